@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.25)
+project(rockpack VERSION 0.1.0 LANGUAGES C CXX)
+
+option(ROCKPACK_TESTS "Build the tests" OFF)
+option(ROCKPACK_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+# Designated initializers leave members at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${ROCKPACK_WERROR}>:-Werror>)
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
+
+# The build tree has the installed layout, so that programs find each other the same way in both.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_subdirectory(formats)
+add_subdirectory(rpath)
+add_subdirectory(plugins)
+add_subdirectory(core)
+
+if(ROCKPACK_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
