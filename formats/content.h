@@ -1,0 +1,79 @@
+// A file's bytes as a list of pieces over untouched sources. Editing makes a new list and copies nothing,
+// so a library of gigabytes is read once, by the pass that packs it.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rockpack {
+
+namespace fs = std::filesystem;
+
+// Bytes that can be read at any offset, from any number of threads.
+class Source {
+ public:
+  virtual ~Source() = default;
+  virtual uint64_t size() const = 0;
+  // Fills all of `out`, or throws. The caller keeps within size().
+  virtual void read(uint64_t offset, std::span<char> out) const = 0;
+};
+
+// Holds no descriptor between reads, since a package can have more files than a process can open.
+class FileSource : public Source {
+ public:
+  explicit FileSource(fs::path path);
+  uint64_t size() const override { return size_; }
+  void read(uint64_t offset, std::span<char> out) const override;
+  const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+  uint64_t size_ = 0;
+  int64_t modified_ns_ = 0;
+};
+
+class Content {
+ public:
+  struct Piece {
+    std::shared_ptr<const Source> source;  // Null for zeros.
+    uint64_t offset = 0;
+    uint64_t size = 0;
+  };
+
+  static Content of_source(std::shared_ptr<const Source> source);
+  static Content of_file(const fs::path& path);
+  static Content of_bytes(std::string bytes);
+  static Content of_zeros(uint64_t size);
+
+  uint64_t size() const { return ends_.empty() ? 0 : ends_.back(); }
+  const std::vector<Piece>& pieces() const { return pieces_; }
+
+  void append(const Content& more);
+  // These throw if the range reaches past the end.
+  Content slice(uint64_t offset, uint64_t size) const;
+  Content overwritten(uint64_t offset, const Content& bytes) const;
+  void read(uint64_t offset, std::span<char> out) const;
+  std::string read(uint64_t offset, uint64_t size) const;
+
+  // Everything at once: for metadata and other small files only.
+  std::string text() const { return read(0, size()); }
+  bool starts_with(std::string_view magic) const;
+  // Streams everything, in order and in bounded memory.
+  void for_each_block(const std::function<void(std::string_view)>& consume) const;
+
+ private:
+  void append(Piece piece);
+  template <class Visit>
+  void visit_range(uint64_t offset, uint64_t size, Visit visit) const;
+
+  std::vector<Piece> pieces_;
+  std::vector<uint64_t> ends_;  // Where each piece ends in the whole.
+};
+
+}  // namespace rockpack

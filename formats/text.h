@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rockpack {
+
+// Cuts at any of `separators` and leaves out empty parts.
+std::vector<std::string> split(std::string_view text, std::string_view separators);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+std::string_view trim(std::string_view text);
+std::string to_lower(std::string_view text);
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+
+// Shell patterns. `*` also matches `/`.
+bool matches_glob(const std::string& pattern, const std::string& text);
+bool matches_any_glob(const std::vector<std::string>& patterns, const std::string& text);
+
+// The candidate that `word` is most likely a misspelling of, or "" if none is close.
+std::string nearest_spelling(std::string_view word, const std::vector<std::string>& candidates);
+
+// "1.31 GB"
+std::string format_size(uint64_t bytes);
+std::string escape_html(std::string_view text);
+// Spares only letters, digits, `-._~` and the characters of `spared`.
+std::string percent_encode(std::string_view text, std::string_view spared = "");
+
+// Whether a path from an archive or a config stays inside its folder: relative, with no `..`.
+bool is_contained_path(std::string_view path);
+
+}  // namespace rockpack

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "formats/content.h"
+
+namespace rockpack {
+
+enum class Compression { fast, standard, best };
+
+struct WriteSettings {
+  Compression compression = Compression::standard;
+  // Seconds since 1970 for every member: SOURCE_DATE_EPOCH or a fixed date, never the clock.
+  int64_t timestamp = 315532800;
+  fs::path cache_folder;  // Empty for no cache.
+  uint64_t cache_limit = 10'000'000'000;
+  // Told of each further amount of uncompressed bytes, from any thread.
+  std::function<void(uint64_t)> on_progress;
+};
+
+}  // namespace rockpack
