@@ -1,0 +1,34 @@
+// The GPU code and per-GPU data in one file.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/config/rules.h"
+#include "rpath/elf_info.h"
+
+namespace rockpack {
+
+struct DeviceCode {
+  enum class Kind { embedded_bundles, bundle_file, code_object, data_file, kpack_reference, kpack_archive };
+
+  Kind kind = Kind::embedded_bundles;
+  std::map<std::string, uint64_t> bytes_by_target;
+  size_t bundle_count = 0;
+  int code_object_version = 0;  // The highest, or 0.
+  // For a kpack reference: globs of its archives, relative to the library's folder.
+  std::vector<std::string> kpack_globs;
+};
+
+// Null for a file with none; `elf` is null for a file that is not ELF. Reads tables and headers only, and
+// throws, naming `path`, if they are truncated or inconsistent.
+std::shared_ptr<const DeviceCode> read_device_code(const std::string& path, const Content& content,
+                                                   const ElfInfo* elf, const Rules& rules);
+
+// Images that hipModuleLoadData takes, one for each of the file's code objects that runs on `gpu_target`.
+std::vector<Content> code_objects_for(const std::string& path, const Content& content, const ElfInfo* elf,
+                                      const std::string& gpu_target, const Rules& rules);
+
+}  // namespace rockpack

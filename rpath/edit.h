@@ -1,0 +1,51 @@
+// Makes all of a file's edits at once, as pieces over the untouched source.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rpath/elf_info.h"
+
+namespace rockpack {
+
+// Puts shorter bytes at the start of a mapped range. The whole pages of the rest get no file bytes, and no
+// address moves.
+struct RangeEdit {
+  uint64_t address = 0;
+  uint64_t size = 0;
+  Content replacement;
+};
+
+// Aims a pointer elsewhere: its relocation, if it has one, and its slot.
+struct PointerEdit {
+  uint64_t slot = 0;
+  uint64_t target = 0;
+};
+
+struct ElfEdits {
+  // Setting one search path removes the other. An empty one removes both.
+  std::optional<std::string> rpath;
+  std::optional<std::string> runpath;
+  std::optional<std::string> soname;
+  std::optional<std::string> interpreter;
+  std::optional<bool> executable_stack;
+  std::map<std::string, std::string> replace_needed;  // Version needs follow.
+  std::vector<std::string> add_needed;
+  std::vector<std::string> remove_needed;
+  std::vector<RangeEdit> ranges;
+  std::vector<PointerEdit> pointers;
+};
+
+// Returns `content` itself if the edits change nothing. The result's structure is checked.
+Content edit_elf(const Content& content, const ElfEdits& edits, const std::string& file);
+
+// Why this file's layout makes these range and pointer edits unsafe, if it does.
+std::optional<std::string> why_unsafe(const Content& content, const ElfEdits& edits, const std::string& file);
+
+// A tiny library with no code, for `model`'s architecture, that needs `needed`. Opening it by name gives
+// the symbols of the real library without a second copy.
+Content make_stub_library(const ElfInfo& model, const std::string& soname, const std::string& needed);
+
+}  // namespace rockpack

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "formats/content.h"
+
+namespace rockpack {
+
+struct DynamicSymbol {
+  std::string name;
+  std::string version;  // Empty if it has none.
+  std::string library;  // For a versioned import: the library that it was linked against.
+  bool weak = false;
+  bool default_version = true;  // name@@version rather than name@version.
+};
+
+struct DynamicSymbols {
+  std::vector<DynamicSymbol> imports;
+  std::vector<DynamicSymbol> exports;
+};
+
+// Works without section headers.
+DynamicSymbols read_symbols(const Content& content, const std::string& file);
+// The same imports, without the cost of the exports.
+std::vector<DynamicSymbol> read_imports(const Content& content, const std::string& file);
+
+// Returns other names as they are.
+std::string demangle(const std::string& name);
+
+}  // namespace rockpack
