@@ -1,6 +1,7 @@
 // A wheel as it lies on disk: its name, its metadata and its members.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,10 +19,23 @@ struct WheelName {
 };
 
 WheelName parse_wheel_name(const std::string& file_name);
+// Normalizes the name and the version, and sorts each set of tags.
 std::string to_file_name(const WheelName& name);
 
 // Lower case, with each run of `-_.` as one `separator`: `-` in indexes and `_` in file names.
 std::string normalize_project_name(std::string_view name, char separator = '-');
+
+struct RecordRow {
+  std::string path;
+  std::string algorithm = "sha256";
+  std::string digest;  // Raw. Empty for RECORD's own row, which has no size either.
+  std::optional<uint64_t> size;
+};
+
+// Throws if it is not CSV of three columns.
+std::vector<RecordRow> parse_record(std::string_view text);
+// One line of RECORD, with its newline.
+std::string to_record_line(const RecordRow& row);
 
 struct WheelFile {
   WheelName name;
@@ -33,5 +47,7 @@ struct WheelFile {
 };
 
 WheelFile read_wheel(const fs::path& path);
+// The text of a file in .dist-info, such as "METADATA", if the wheel has it.
+std::optional<std::string> read_dist_info(const WheelFile& wheel, std::string_view name);
 
 }  // namespace rockpack

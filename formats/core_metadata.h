@@ -1,0 +1,64 @@
+// The text files of a .dist-info folder: METADATA, WHEEL and entry_points.txt.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rockpack {
+
+// Mail headers and a body. What is not edited is kept byte for byte, and new lines end as the old ones do.
+// Field names match in any letter case.
+class MailHeaders {
+ public:
+  explicit MailHeaders(std::string_view text = "");
+
+  // Values are trimmed; one that is folded over several lines has them joined by "\n".
+  std::optional<std::string> first(std::string_view name) const;
+  std::vector<std::string> all(std::string_view name) const;
+  // What follows the first empty line.
+  std::string body() const;
+
+  // After the last field of that name, or else after all fields. Line breaks in a value are folded.
+  void add(std::string_view name, std::string_view value);
+  // Puts `values` where the first field of that name was, and drops the old ones. No values removes it.
+  void set_all(std::string_view name, const std::vector<std::string>& values);
+  void set(std::string_view name, std::string_view value);
+  // Rewrites, each in its place, the fields of that name for which `change` returns another value.
+  void edit(std::string_view name, const std::function<std::string(const std::string&)>& change);
+
+  std::string text() const;
+
+ private:
+  struct Field {
+    std::string name;  // Lower case.
+    std::string lines;
+  };
+
+  Field make_field(std::string_view name, std::string_view value) const;
+
+  std::vector<Field> fields_;
+  std::string rest_;
+  std::string newline_ = "\n";
+};
+
+struct EntryPoint {
+  std::string group;  // "console_scripts"
+  std::string name;
+  std::string module;
+  std::string attribute;  // May be dotted, or empty.
+
+  bool is_command() const { return group == "console_scripts" || group == "gui_scripts"; }
+};
+
+// Throws if a line is malformed.
+std::vector<EntryPoint> parse_entry_points(std::string_view text);
+// One line of a group: "name = module:attribute [extra]".
+EntryPoint parse_entry_point(std::string_view line, std::string group = "console_scripts");
+// The Python source of a command, without a #! line. Throws if its name is no plain file name or it names no
+// function.
+std::string command_source(const EntryPoint& command);
+
+}  // namespace rockpack

@@ -1,0 +1,69 @@
+// What a Linux package may expect of its host (PEP 600). The policy is data/manylinux.yaml.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rockpack {
+
+// Whether every host has this library. The dynamic loader is one.
+bool is_platform_library(const std::string& soname);
+
+// What one ELF file of a package asks of others.
+struct NativeFile {
+  struct VersionNeed {
+    std::string library;
+    std::string version;  // "GLIBC_2.34"
+  };
+  struct Import {
+    std::string name;
+    std::string version;  // Empty if it has none.
+    bool weak = false;
+  };
+
+  std::string name;  // Its path in the package.
+  std::string
+      soname;  // A library that one of the files is, by SONAME or file name, asks nothing of the host.
+  std::vector<std::string> needed;
+  std::vector<VersionNeed> version_needs;
+  std::vector<Import> imports;  // Without them, banned symbols go unseen and no symbol can be named.
+  uint32_t x86_isa_needed = 0;  // GNU_PROPERTY_X86_ISA_1_NEEDED
+};
+
+// Something in a file that rules out older tags.
+struct TagObstacle {
+  std::string file;
+  // "pthread_create@GLIBC_2.34", "GLIBC_ABI_DT_RELR", "libmvec.so.1", "x86-64-v3 instructions"
+  std::string need;
+  std::optional<int> glibc_minor;  // Of the lowest tag that allows it; none if no manylinux tag does.
+};
+
+struct PlatformNeeds {
+  std::string tag;  // The lowest: "manylinux_2_28_x86_64", or "linux_x86_64" if no manylinux tag fits.
+  // The oldest glibc that has all the versions asked for, such as "2.34". It is never below the
+  // architecture's oldest tag, and is below the tag's where libstdc++ or zlib decides that.
+  std::string glibc;
+  std::vector<TagObstacle> obstacles;  // The gravest first; at most one for each file and version.
+};
+
+// Libraries that are neither the platform's nor among `files` do not count: they come from elsewhere.
+// `architecture` is "x86_64" or "aarch64"; any other gets its linux_ tag.
+PlatformNeeds platform_needs(const std::vector<NativeFile>& files, const std::string& architecture);
+// What keeps a package from having `tag`, the gravest first. Empty if it may, and for a linux_ tag.
+std::vector<TagObstacle> obstacles_to(const PlatformNeeds& needs, const std::string& tag);
+
+struct ManylinuxTag {
+  int glibc_minor = 0;
+  std::string architecture;  // Empty if the tag was given without one.
+};
+
+// Also takes manylinux1, manylinux2010 and manylinux2014. None for other tags.
+std::optional<ManylinuxTag> parse_manylinux_tag(std::string_view tag);
+std::string to_string(const ManylinuxTag& tag);
+// The tag and, if it has one, its older name, sorted as in a file name.
+std::vector<std::string> with_legacy_alias(const std::string& tag);
+
+}  // namespace rockpack
