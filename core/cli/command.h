@@ -44,6 +44,8 @@ struct Command {
   std::function<ExitCode(const Arguments&)> run;
   // It gets its words unparsed, because it follows another tool's grammar; `flags` then only documents it.
   bool reads_own_words = false;
+  // More text for the end of --help, which may depend on the flags that came with it.
+  std::function<std::string(const Arguments&)> help_footer;
 };
 
 }  // namespace rockpack

@@ -14,6 +14,11 @@ namespace rockpack {
 void print_result(const std::string& line);
 // Aligned columns. The first row is the heading.
 void print_table(const std::vector<std::vector<std::string>>& rows);
+// A whole JSON document, with its final newline.
+void print_json_text(const std::string& document);
+bool has_printed_json();
+// Throws if any result could not be written.
+void flush_results();
 
 void print_progress(const std::string& line);
 void print_diagnostic(const Diagnostic& diagnostic);

@@ -1,0 +1,33 @@
+// The text of --help, and the phrases that the man page and the completions share with it.
+#pragma once
+
+#include <string_view>
+
+#include "core/cli/command.h"
+
+namespace rockpack {
+
+inline constexpr std::string_view product_summary =
+    "turn a finished ROCm build into wheels and conda packages, prove that they work, and publish them";
+
+std::vector<Flag> flags_with_help(const Command& command);
+std::vector<std::string> spellings_of(const Flag& flag);
+// "-o, --output DIR"
+std::string label_of(const Flag& flag);
+// Its help, with its choices and whether it repeats.
+std::string description_of(const Flag& flag);
+std::string usage_line(const std::string& name, const Command& command);
+
+struct HelpRow {
+  std::string label;
+  std::string text;
+};
+
+// A heading, after an empty line, over two wrapped columns. Empty if there are no rows.
+std::string help_section(const std::string& heading, const std::vector<HelpRow>& rows);
+
+// Lists the commands whose names start with `prefix`.
+std::string overview_help(const std::string& prefix);
+std::string command_help(const std::string& name, const Command& command, const Arguments& arguments);
+
+}  // namespace rockpack

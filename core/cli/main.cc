@@ -1,0 +1,108 @@
+// Finds the command that the first words name, runs it, and turns its ending into an exit status.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "core/cli/command_list.h"
+#include "core/cli/error_report.h"
+#include "core/cli/help.h"
+#include "core/cli/parser.h"
+#include "core/support/console.h"
+#include "core/support/version.h"
+#include "formats/interrupt.h"
+#include "formats/text.h"
+
+namespace rockpack {
+namespace {
+
+using Words = std::vector<std::string>;
+
+bool is_help_flag(const std::string& word) { return word == "--help" || word == "-h"; }
+
+// "plugin " if the words start with a group of commands, else "".
+std::string group_prefix(const Words& words) {
+  for (const ListedCommand& listed : command_list()) {
+    if (!words.empty() && listed.name.starts_with(words[0] + " ")) return words[0] + " ";
+  }
+  return "";
+}
+
+const ListedCommand& find_command(const std::string& name) {
+  Words known = {"--help", "--version"};
+  for (const ListedCommand& listed : command_list()) {
+    if (listed.name == name) return listed;
+    known.push_back(listed.name);
+  }
+  const std::string nearest = nearest_spelling(name, known);
+  throw Error(Diagnostic{.message = fmt::format("'{}' is not a rockpack command", name),
+                         .help = nearest.empty() ? "`rockpack --help` lists the commands"
+                                                 : fmt::format("did you mean `rockpack {}`?", nearest)},
+              ExitCode::usage);
+}
+
+ExitCode dispatch(Words words) {
+  if (!words.empty() && words[0] == "--version") {
+    print_result(fmt::format("rockpack {}", rockpack_version()));
+    return ExitCode::done;
+  }
+  if (!words.empty() && words[0] == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
+
+  const std::string prefix = group_prefix(words);
+  if (!prefix.empty()) words.erase(words.begin());
+  if (words.empty()) {
+    print_progress(overview_help(prefix));
+    return ExitCode::usage;
+  }
+  if (is_help_flag(words[0])) {
+    print_result(overview_help(prefix));
+    return ExitCode::done;
+  }
+
+  const ListedCommand& listed = find_command(prefix + words[0]);
+  const Command command = listed.describe();
+  const Arguments arguments = parse_arguments(listed.name, command, {words.begin() + 1, words.end()});
+  if (!arguments.has("--help")) return command.run(arguments);
+  print_result(command_help(listed.name, command, arguments));
+  return ExitCode::done;
+}
+
+ExitCode fail(const Error& error, const Words& words) {
+  try {
+    report_error(error, std::ranges::count(words, "--json") > 0);
+  } catch (const Error& unwritable) {
+    print_diagnostics(unwritable.diagnostics());
+  }
+  return error.code();
+}
+
+ExitCode run(const Words& words) {
+  try {
+    const ExitCode code = dispatch(words);
+    flush_results();
+    return code;
+  } catch (const Error& error) {
+    return fail(error, words);
+  } catch (const std::bad_alloc&) {
+    return fail(Error("out of memory"), words);
+  } catch (const std::exception& error) {
+    return fail(Error(error.what()), words);
+  }
+}
+
+}  // namespace
+}  // namespace rockpack
+
+int main(int argc, char** argv) {
+  rockpack::catch_interrupts();
+  const rockpack::ExitCode code = rockpack::run({argv + 1, argv + argc});
+  // Only death by the signal tells a calling shell to stop its script too.
+  if (const int signal = rockpack::pending_interrupt()) {
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  }
+  return static_cast<int>(code);
+}

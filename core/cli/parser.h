@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/cli/command.h"
+
+namespace rockpack {
+
+// Reads the words after the command's `name`, or throws a usage error. With --help among them, nothing is
+// required.
+Arguments parse_arguments(const std::string& name, const Command& command,
+                          const std::vector<std::string>& words);
+
+}  // namespace rockpack
