@@ -1,0 +1,43 @@
+// Which GPUs a package's device code is for.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/plan/package.h"
+
+namespace rockpack {
+
+struct DeviceFile {
+  std::string path;
+  const DeviceCode* code = nullptr;
+};
+
+// What has to serve every GPU by itself: a file, or a folder that holds files for one target each. A library
+// with a kpack reference counts its archives as its own.
+struct CoverageRow {
+  std::string name;  // A file's path, or a folder's with a final slash.
+  std::map<std::string, uint64_t> bytes_by_target;
+  std::map<std::vector<std::string>, size_t> bundles_by_targets;  // As in DeviceCode; for one file only.
+  bool tuning = false;                                            // As in DeviceCode.
+  std::vector<size_t> files;                                      // Places in the list that it was made from.
+};
+
+// By name.
+std::vector<CoverageRow> coverage_rows(const std::vector<DeviceFile>& files, const Rules& rules);
+// The same, by the paths in the archive.
+std::vector<CoverageRow> coverage_rows(const Package& package, const Rules& rules);
+
+// How many of the row's bundles have nothing for this GPU.
+size_t bundles_without(const CoverageRow& row, const std::string& gpu_target, const Rules& rules);
+// A GPU whose xnack is not stated has it off, as the driver does.
+bool covers(const CoverageRow& row, const std::string& gpu_target, const Rules& rules);
+// Whether a hole is none of the package's fault: tuning data, AMD's choice, or waived by the config.
+bool is_excused(const CoverageRow& row, const std::string& gpu_target, const Rules& rules,
+                const std::vector<CoverageWaiver>& waivers);
+
+// The concrete GPUs that all of its device code covers, AMD's deliberate holes aside. Empty if it has none.
+std::vector<std::string> covered_targets(const Package& package, const Rules& rules);
+
+}  // namespace rockpack

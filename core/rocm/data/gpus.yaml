@@ -1,0 +1,105 @@
+# GPU targets, their families, and the HIP releases that brought or removed symbols. A config's `rules:`
+# has the same shape. `machine` is the low byte of a code object's e_flags.
+gpus:
+  - {name: gfx801, machine: 0x28, features: [xnack]}
+  - {name: gfx802, machine: 0x29}
+  - {name: gfx803, machine: 0x2a, aliases: [mi6, mi8, rx580]}
+  - {name: gfx805, machine: 0x3c}
+  - {name: gfx810, machine: 0x2b, features: [xnack]}
+  - {name: gfx900, machine: 0x2c, features: [xnack], aliases: [mi25, vega56, vega64]}
+  - {name: gfx902, machine: 0x2d, features: [xnack]}
+  - {name: gfx904, machine: 0x2e, features: [xnack]}
+  - {name: gfx906, machine: 0x2f, features: [sramecc, xnack], aliases: [mi50, mi60, radeon-vii]}
+  - {name: gfx908, machine: 0x30, features: [sramecc, xnack], aliases: [mi100]}
+  - {name: gfx909, machine: 0x31, features: [xnack]}
+  - {name: gfx90a, machine: 0x3f, features: [sramecc, xnack], aliases: [mi200, mi210, mi250, mi250x]}
+  - {name: gfx90c, machine: 0x32, features: [xnack]}
+  - {name: gfx940, machine: 0x40, features: [sramecc, xnack]}
+  - {name: gfx941, machine: 0x4b, features: [sramecc, xnack]}
+  - {name: gfx942, machine: 0x4c, features: [sramecc, xnack], aliases: [mi300, mi300a, mi300x, mi308x, mi325x]}
+  - {name: gfx950, machine: 0x4f, features: [sramecc, xnack], aliases: [mi350, mi350x, mi355x]}
+  - {name: gfx1010, machine: 0x33, features: [xnack], aliases: [rx5700, rx5700xt]}
+  - {name: gfx1011, machine: 0x34, features: [xnack], aliases: [v520]}
+  - {name: gfx1012, machine: 0x35, features: [xnack], aliases: [rx5500, rx5500xt]}
+  - {name: gfx1013, machine: 0x42, features: [xnack]}
+  - {name: gfx1030, machine: 0x36, aliases: [rx6800, rx6800xt, rx6900xt, rx6950xt, v620, w6800]}
+  - {name: gfx1031, machine: 0x37, aliases: [rx6700xt, rx6750xt]}
+  - {name: gfx1032, machine: 0x38, aliases: [rx6600, rx6600xt, w6600]}
+  - {name: gfx1033, machine: 0x39}
+  - {name: gfx1034, machine: 0x3e, aliases: [rx6500xt]}
+  - {name: gfx1035, machine: 0x3d, aliases: [680m]}
+  - {name: gfx1036, machine: 0x45}
+  - {name: gfx1100, machine: 0x41, aliases: [rx7900xt, rx7900xtx, w7800, w7900]}
+  - {name: gfx1101, machine: 0x46, aliases: [rx7700xt, rx7800xt, v710, w7700]}
+  - {name: gfx1102, machine: 0x47, aliases: [rx7600, rx7600xt]}
+  - {name: gfx1103, machine: 0x44, aliases: [780m]}
+  - {name: gfx1150, machine: 0x43, aliases: [890m, strix-point]}
+  - {name: gfx1151, machine: 0x4a, aliases: [8060s, strix-halo]}
+  - {name: gfx1152, machine: 0x55, aliases: [860m]}
+  - {name: gfx1153, machine: 0x58}
+  - {name: gfx1200, machine: 0x48, aliases: [rx9060, rx9060xt]}
+  - {name: gfx1201, machine: 0x4e, aliases: [r9700, rx9070, rx9070xt]}
+  - {name: gfx1250, machine: 0x49, features: [sramecc, xnack]}
+
+  - name: gfx9-generic
+    machine: 0x51
+    features: [xnack]
+    covers: [gfx900, gfx902, gfx904, gfx906, gfx909, gfx90c]
+  - {name: gfx9-4-generic, machine: 0x5f, features: [sramecc, xnack], covers: [gfx942, gfx950]}
+  - {name: gfx10-1-generic, machine: 0x52, features: [xnack], covers: [gfx1010, gfx1011, gfx1012, gfx1013]}
+  - name: gfx10-3-generic
+    machine: 0x53
+    covers: [gfx1030, gfx1031, gfx1032, gfx1033, gfx1034, gfx1035, gfx1036]
+  - name: gfx11-generic
+    machine: 0x54
+    covers: [gfx1100, gfx1101, gfx1102, gfx1103, gfx1150, gfx1151, gfx1152, gfx1153]
+  - {name: gfx12-generic, machine: 0x59, covers: [gfx1200, gfx1201]}
+  - {name: gfx12-5-generic, machine: 0x5b, features: [sramecc, xnack], covers: [gfx1250]}
+
+# As TheRock names them.
+families:
+  - {name: gfx900-dgpu, members: [gfx900]}
+  - {name: gfx906-dgpu, members: [gfx906]}
+  - {name: gfx908-dcgpu, members: [gfx908]}
+  - {name: gfx90a-dcgpu, members: [gfx90a]}
+  - {name: gfx90c-igpu, members: [gfx90c]}
+  - {name: gfx94X-dcgpu, members: [gfx942]}
+  - {name: gfx94X-all, members: [gfx94X-dcgpu]}
+  - {name: gfx950-dcgpu, members: [gfx950]}
+  - {name: gfx950-all, members: [gfx950-dcgpu]}
+  - {name: gfx101X-dgpu, members: [gfx1010, gfx1011, gfx1012]}
+  - {name: gfx101X-all, members: [gfx101X-dgpu]}
+  - {name: gfx103X-dgpu, members: [gfx1030, gfx1031, gfx1032, gfx1034]}
+  - {name: gfx103X-igpu, members: [gfx1033, gfx1035, gfx1036]}
+  - {name: gfx103X-all, members: [gfx1030, gfx1031, gfx1032, gfx1033, gfx1034, gfx1035, gfx1036]}
+  - {name: gfx110X-dgpu, members: [gfx1100, gfx1101, gfx1102]}
+  - {name: gfx110X-igpu, members: [gfx1103]}
+  - {name: gfx110X-all, members: [gfx110X-dgpu, gfx110X-igpu]}
+  - {name: gfx115X-igpu, members: [gfx1150, gfx1151, gfx1152, gfx1153]}
+  - {name: gfx115X-all, members: [gfx115X-igpu]}
+  - {name: gfx120X-all, members: [gfx1200, gfx1201]}
+  - {name: gfx125X-dcgpu, members: [gfx1250]}
+  - {name: gfx125X-all, members: [gfx125X-dcgpu]}
+  - {name: dcgpu-all, members: [gfx908-dcgpu, gfx90a-dcgpu, gfx94X-dcgpu, gfx950-dcgpu, gfx125X-dcgpu]}
+  - {name: dgpu-all, members: [gfx900-dgpu, gfx906-dgpu, gfx101X-dgpu, gfx103X-dgpu, gfx110X-dgpu, gfx120X-all]}
+  - {name: igpu-all, members: [gfx90c-igpu, gfx103X-igpu, gfx110X-igpu, gfx115X-igpu]}
+
+# A symbol that is not here is explained by its version, such as hip_6.2.
+symbols:
+  - match: hip*R0600
+    since: "6.0"
+    note: ROCm 6 headers rename the function to this, because hipDeviceProp_t changed
+  - {match: hipExtGetLastError, since: "6.0"}
+  - {match: "hipDrvGetError*", since: "5.3"}
+  - {match: hipDeviceSetLimit, since: "5.3"}
+  - {match: "hipUserObject*", since: "5.3"}
+  - {match: "hipGraphAddMem[AF]*Node", since: "5.5"}
+  - {match: "hipModuleLaunchCooperativeKernel*", since: "5.5"}
+  - {match: hipGetProcAddress, since: "6.1"}
+  - {match: hipGraphInstantiateWithParams, since: "6.1"}
+  - {match: hipStreamBeginCaptureToGraph, since: "6.1"}
+  - {match: hipGetFuncBySymbol, since: "6.2"}
+  - {match: hipSetValidDevices, since: "6.2"}
+  - match: hiprtc*
+    until: "7.0"
+    note: from HIP 7.0 only libhiprtc defines it, so link with -lhiprtc

@@ -1,0 +1,188 @@
+// A target id is `processor[:sramecc±][:xnack±]`.
+#include "core/rocm/gpus.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+#include "formats/error.h"
+#include "formats/text.h"
+
+namespace rockpack {
+namespace {
+
+bool has(const std::vector<std::string>& list, const std::string& item) {
+  return std::ranges::find(list, item) != list.end();
+}
+
+void add_once(std::vector<std::string>& list, const std::string& item) {
+  if (!has(list, item)) list.push_back(item);
+}
+
+bool is_nvidia_target(const std::string& name) {
+  return matches_any_glob({"sm_[0-9][0-9]", "sm_[0-9][0-9][0-9af]", "sm_[0-9][0-9][0-9][af]"}, name);
+}
+
+// Feature to '+' or '-'. The map's order is the standard one.
+std::map<std::string, char> features_of(const std::string& target) {
+  std::map<std::string, char> features;
+  for (const std::string& part : split(target.substr(processor_of(target).size()), ":"))
+    features[part.substr(0, part.size() - 1)] = part.back();
+  return features;
+}
+
+// All the rules of one name or alias as one: a later rule adds to the lists of an earlier one.
+std::optional<GpuRule> find_gpu(const std::string& lower_name, const Rules& rules) {
+  std::string name;
+  for (const GpuRule& rule : rules.gpus) {
+    const auto is_it = [&](const std::string& spelling) { return to_lower(spelling) == lower_name; };
+    if (is_it(rule.name) || std::ranges::any_of(rule.aliases, is_it)) name = to_lower(rule.name);
+  }
+  if (name.empty()) return std::nullopt;
+  GpuRule merged;
+  merged.name = name;
+  for (const GpuRule& rule : rules.gpus) {
+    if (to_lower(rule.name) != name) continue;
+    for (const std::string& feature : rule.features) add_once(merged.features, feature);
+    for (const std::string& covered : rule.covers) add_once(merged.covers, to_lower(covered));
+  }
+  return merged;
+}
+
+// The last rule of a name counts, so that a config can narrow a family.
+const FamilyRule* find_family(const std::string& lower_name, const Rules& rules) {
+  const FamilyRule* found = nullptr;
+  for (const FamilyRule& family : rules.families)
+    if (to_lower(family.name) == lower_name) found = &family;
+  return found;
+}
+
+[[noreturn]] void refuse(std::string message, std::string help) {
+  Diagnostic diagnostic;
+  diagnostic.message = std::move(message);
+  diagnostic.help = std::move(help);
+  throw Error(std::move(diagnostic), ExitCode::usage);
+}
+
+[[noreturn]] void refuse_unknown(const std::string& word, const std::vector<std::string>& families_above,
+                                 const Rules& rules) {
+  std::vector<std::string> known;
+  for (const GpuRule& rule : rules.gpus) {
+    known.push_back(to_lower(rule.name));
+    for (const std::string& alias : rule.aliases) known.push_back(to_lower(alias));
+  }
+  const std::string name = processor_of(to_lower(word));
+  std::string nearest;
+  for (const FamilyRule& family : rules.families) {
+    known.push_back(to_lower(family.name));
+    if (known.back() == name + "-all") nearest = known.back();
+  }
+  if (nearest.empty()) nearest = nearest_spelling(name, known);
+  if (const FamilyRule* family = find_family(nearest, rules)) nearest = family->name;
+
+  const std::string where = families_above.empty() ? "" : " in the family " + families_above.back();
+  const std::string guess = nearest.empty()
+                                ? "name a target (gfx942), a family (gfx110X-all) or a product (mi300x);"
+                                : fmt::format("did you mean {}?", nearest);
+  refuse(fmt::format("unknown GPU '{}'{}", word, where),
+         fmt::format("{} {} new GPU can be added under `rules: gpus:` in the config", guess,
+                     nearest.empty() ? "a" : "A"));
+}
+
+// ":sramecc+:xnack-", in that order whichever was typed.
+std::string standard_features(const std::string& word, const GpuRule& gpu) {
+  const std::string lower = to_lower(word);
+  const std::map<std::string, char> features = features_of(lower);
+  if (features.size() != static_cast<size_t>(std::ranges::count(lower, ':')))
+    refuse(fmt::format("GPU '{}' has an empty or repeated feature", word), "state each feature once");
+  std::string text;
+  for (const auto& [feature, sign] : features) {
+    if (sign != '+' && sign != '-')
+      refuse(fmt::format("GPU '{}' has a feature with no + or -", word), "write it as in gfx90a:xnack+");
+    if (!has(gpu.features, feature)) {
+      refuse(fmt::format("{} has no feature '{}'", gpu.name, feature),
+             gpu.features.empty() ? "write " + gpu.name : "its features are " + join(gpu.features, " and "));
+    }
+    text += fmt::format(":{}{}", feature, sign);
+  }
+  return text;
+}
+
+GpuEntry parse_entry(const std::string& word, std::vector<std::string> families_above, const Rules& rules) {
+  const std::string lower = to_lower(word);
+  if (is_nvidia_target(lower)) return {lower, {lower}};
+
+  if (const std::optional<GpuRule> gpu = find_gpu(processor_of(lower), rules)) {
+    const std::string features = standard_features(word, *gpu);
+    GpuEntry entry{gpu->name + features, {}};
+    for (const std::string& covered : gpu->covers) entry.targets.push_back(covered + features);
+    if (entry.targets.empty()) entry.targets.push_back(entry.name);
+    return entry;
+  }
+
+  const FamilyRule* family = find_family(processor_of(lower), rules);
+  if (!family) refuse_unknown(word, families_above, rules);
+  if (lower != processor_of(lower))
+    refuse(fmt::format("the family {} cannot take features", family->name), "name a target: gfx90a:xnack+");
+  if (has(families_above, family->name))
+    refuse(fmt::format("the family {} contains itself", family->name), "list its GPUs under `members:`");
+  if (family->members.empty())
+    refuse(fmt::format("the family {} is empty", family->name), "list its GPUs under `members:`");
+  families_above.push_back(family->name);
+  GpuEntry entry{family->name, {}};
+  for (const std::string& member : family->members)
+    for (const std::string& target : parse_entry(member, families_above, rules).targets)
+      add_once(entry.targets, target);
+  return entry;
+}
+
+bool processor_runs_on(const std::string& code, const std::string& gpu, const Rules& rules) {
+  if (code == gpu) return true;
+  if (code == "amdgcnspirv") return gpu.starts_with("gfx");
+  if (code.ends_with('x')) return matches_glob("gfx" + replace_all(code.substr(code.find('x') + 1), "x", "?"), gpu);
+  return std::ranges::any_of(rules.gpus,
+                             [&](const GpuRule& rule) { return rule.name == code && has(rule.covers, gpu); });
+}
+
+}  // namespace
+
+std::vector<GpuEntry> parse_gpu_entries(const std::vector<std::string>& words, const Rules& rules) {
+  std::vector<GpuEntry> entries;
+  for (const std::string& word : split(join(words, ","), ",; \t\n")) {
+    GpuEntry entry = parse_entry(word, {}, rules);
+    if (std::ranges::find(entries, entry.name, &GpuEntry::name) == entries.end())
+      entries.push_back(std::move(entry));
+  }
+  return entries;
+}
+
+std::vector<std::string> amd_targets(const std::vector<GpuEntry>& entries) {
+  std::vector<std::string> targets;
+  for (const GpuEntry& entry : entries)
+    for (const std::string& target : entry.targets)
+      if (!is_nvidia_target(target)) add_once(targets, target);
+  return targets;
+}
+
+std::string processor_of(const std::string& target) { return target.substr(0, target.find(':')); }
+
+bool code_runs_on(const std::string& code_target, const std::string& gpu_target, const Rules& rules) {
+  if (!processor_runs_on(processor_of(code_target), processor_of(gpu_target), rules)) return false;
+  const std::map<std::string, char> settings = features_of(gpu_target);
+  return std::ranges::all_of(features_of(code_target), [&](const auto& feature) {
+    const auto setting = settings.find(feature.first);
+    return setting == settings.end() || setting->second == feature.second;
+  });
+}
+
+bool names_gpu(const std::string& pattern, const std::string& gpu_target, const Rules& rules) {
+  if (pattern.find_first_of("*?[") != std::string::npos)
+    return matches_glob(to_lower(pattern), processor_of(gpu_target));
+  return std::ranges::any_of(amd_targets(parse_gpu_entries({pattern}, rules)), [&](const std::string& target) {
+    return code_runs_on(target, gpu_target, rules);
+  });
+}
+
+}  // namespace rockpack
