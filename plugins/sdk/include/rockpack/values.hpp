@@ -1,0 +1,259 @@
+// The structs of plugin.h as C++ values; that header says what each field means. Views and Content that
+// come from the host last until the plugin's function returns.
+#pragma once
+
+#include <rockpack/plugin.h>
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rockpack::sdk {
+
+using Strings = std::vector<std::string>;
+
+struct Diagnostic {
+  std::string message;
+  Strings notes;
+  std::string help;
+};
+
+// Any exception fails the call with its message. This one also carries notes and help.
+struct Failure : std::runtime_error {
+  explicit Failure(Diagnostic what) : std::runtime_error(what.message), diagnostic(std::move(what)) {}
+  Diagnostic diagnostic;
+};
+
+// A handle, which the services of Host read and make.
+using Content = const rockpack_content*;
+
+enum class Area { site_packages, scripts, headers, data, dist_info, prefix, bundled };
+enum class Role { application, runtime, devel };
+enum class ElfKind { shared_library, executable, static_executable, device_code, other };
+enum class ArchiveKind { zip, zip_stored, tar_zstd };
+
+struct Provider {
+  enum class Kind { payload, sibling, python_distribution, conda_package, platform, external };
+
+  Kind kind = Kind::payload;
+  size_t entry = 0;
+  std::string package;
+  std::string path;
+};
+
+struct Link {
+  std::string name;
+  Provider provider;
+  bool opened_by_name = false;
+};
+
+struct VersionNeed {
+  std::string library;
+  Strings versions;
+};
+
+struct Elf {
+  ElfKind kind = ElfKind::other;
+  std::string architecture;
+  std::string soname;
+  Strings needed;
+  std::vector<VersionNeed> version_needs;
+  uint32_t x86_isa_needed = 0;
+
+  bool is_dynamic() const { return kind == ElfKind::shared_library || kind == ElfKind::executable; }
+};
+
+struct Symbol {
+  std::string name;
+  std::string version;
+  std::string library;
+  bool weak = false;
+};
+
+struct LicenseFile {
+  std::string name;
+  Content content = nullptr;
+};
+
+struct Origin {
+  std::string name;
+  std::string version;
+  std::string purl;
+  std::string license;
+  std::vector<LicenseFile> license_files;
+};
+
+struct Entry {
+  size_t index = 0;  // In the payload.
+  Area area = Area::prefix;
+  std::string path;
+  Content content = nullptr;
+  bool executable = false;
+  bool keeps_name = false;
+  bool is_rocm = false;
+  std::string link_target;
+  std::shared_ptr<const Provider> resolves_to;
+  std::shared_ptr<const Elf> elf;
+  std::vector<Link> links;
+  std::optional<size_t> origin;
+
+  bool is_symlink() const { return !link_target.empty(); }
+};
+
+struct Dependency {
+  Provider::Kind kind = Provider::Kind::sibling;
+  std::string name;
+  std::string version;
+  std::string build;
+};
+
+struct Options {
+  std::map<std::string, Strings> values;
+
+  Strings list(const std::string& name) const { return values.contains(name) ? values.at(name) : Strings(); }
+  std::string text(const std::string& name, const std::string& fallback = "") const {
+    return list(name).empty() ? fallback : values.at(name).front();
+  }
+  bool boolean(const std::string& name, bool fallback = false) const {
+    return list(name).empty() ? fallback : text(name) == "true";
+  }
+  int64_t integer(const std::string& name, int64_t fallback = 0) const {
+    return list(name).empty() ? fallback : std::stoll(text(name));
+  }
+};
+
+struct Payload {
+  Role role = Role::application;
+  std::string name;
+  std::string version;
+  std::string summary;
+  std::string license;
+  std::vector<LicenseFile> license_files;
+  std::string homepage;
+  std::string wheel;
+  std::string architecture;
+  Strings gpus;
+  bool gpu_variant = false;
+  std::string tree_name;
+  Strings build_prefixes;
+  std::vector<Entry> entries;
+  std::vector<Origin> origins;
+  std::vector<Dependency> dependencies;
+  Options options;
+};
+
+struct File {
+  std::string archive_path;
+  std::string install_path;
+  Content content = nullptr;
+  bool executable = false;
+  std::string link_target;
+  std::optional<size_t> entry;
+  std::string new_soname;
+  std::shared_ptr<const Provider> stub_for;
+};
+
+// An entry as it is, at these paths.
+inline File place(const Entry& entry, std::string archive_path, std::string install_path) {
+  return {std::move(archive_path), std::move(install_path), nullptr,
+          entry.executable,        entry.link_target,       entry.index};
+}
+
+// What `plan`, `install` and `restamp` return.
+struct Package {
+  std::string name;
+  std::string version;
+  std::string platform;
+  std::string glibc;
+  std::string python;
+  Strings requirements;
+  Strings required_names;
+  std::string site_packages;
+  std::string file;
+  std::string channel_file;
+  std::string pin;
+  std::string state;
+  std::vector<File> files;
+};
+
+struct Member {
+  std::string path;
+  Content content = nullptr;
+  bool executable = false;
+  std::string link_target;
+  bool is_folder = false;
+  std::string sha256;  // Raw.
+};
+
+inline std::vector<Member> members_of(const std::vector<File>& files) {
+  std::vector<Member> members;
+  members.reserve(files.size());
+  for (const File& file : files) {
+    members.push_back({file.archive_path, file.content, file.executable, file.link_target});
+  }
+  return members;
+}
+
+struct Artifact {
+  Content content = nullptr;
+  std::string index_record;
+};
+
+struct Change {
+  enum class Kind { add, yank };
+
+  Kind kind = Kind::add;
+  std::string channel_file;
+  std::string sha256;  // Hex.
+  uint64_t size = 0;
+  std::string index_record;
+  std::string reason;
+};
+
+struct PlanRequest {
+  Payload payload;
+  std::vector<Package> siblings;
+};
+
+struct WriteRequest {
+  Payload payload;
+  Package plan;
+  int64_t timestamp = 0;
+};
+
+struct InstallRequest {
+  std::string archive;
+  Content content = nullptr;
+  std::string prefix;
+  std::string python_version;
+};
+
+struct RestampRequest {
+  std::string archive;
+  Content content = nullptr;
+  std::string version;
+  std::string old_version;
+  Strings siblings;
+  Strings version_files;
+  int64_t timestamp = 0;
+};
+
+struct Restamped {
+  Package package;
+  Artifact artifact;
+};
+
+struct OptionSpec {
+  enum class Type { text, boolean, integer, list };
+
+  std::string name;
+  Type type = Type::text;
+  std::string help;
+  Strings choices;
+};
+
+}  // namespace rockpack::sdk
