@@ -67,6 +67,8 @@ ArtifactRecord parse_record(std::string_view text, const std::string& origin);
 // The records of a dist and of its GPU folders, each after those that it needs. Throws if there are none.
 std::vector<ArtifactRecord> read_dist(const fs::path& dist);
 void write_record(const ArtifactRecord& record);
+// For an archive that was just written: also clears what earlier failures to build it left.
+void write_fresh_record(const ArtifactRecord& record);
 
 // All the siblings that `record` needs, each after those that it needs. One that `dist` lacks is left out.
 std::vector<const ArtifactRecord*> siblings_of(const ArtifactRecord& record,
