@@ -1,0 +1,1 @@
+"""What the tests and the benchmark share: inputs, real clients and a machine with no ROCm."""

@@ -1,0 +1,123 @@
+"""The real programs that judge rockpack's output, from conda-forge."""
+
+import hashlib
+import json
+import shutil
+from pathlib import Path
+
+from kit.programs import PYTHON, run
+from kit.store import made_once
+
+ENVIRONMENTS = {
+    "clients": [
+        "python=3.12",
+        "uv",
+        "patchelf>=0.19",
+        "auditwheel",
+        "conda-package-handling",
+        "wheel",
+        "pip",
+    ],
+    "conda": ["conda", "pixi", "rattler-build"],
+    "hip63": ["hip-runtime-amd=6.3.3"],
+    "lint": ["ruff", "mypy", "actionlint"],
+    "minio": ["minio-server", "cosign", "rclone"],
+    "pytorch": ["python=3.11", "pytorch-cpu", "numpy"],
+}
+PROGRAMS = {
+    "clients": ["uv", "patchelf", "auditwheel", "cph", "wheel"],
+    "conda": ["conda", "pixi", "rattler-build"],
+    "lint": ["ruff", "mypy", "actionlint"],
+    "minio": ["minio", "cosign", "rclone"],
+}
+
+
+class Unavailable(Exception):
+    """Skips a test, except under CI=true."""
+
+
+def micromamba() -> Path:
+    found = shutil.which("micromamba")
+    if not found:
+        raise Unavailable("needs micromamba on PATH: see https://mamba.readthedocs.io for how to install it")
+    return Path(found)
+
+
+def environment_of(*specs: str) -> Path:
+    """The prefix of a conda-forge environment. It is shared: never write to it."""
+    program = micromamba()
+    key = hashlib.sha256(" ".join(specs).encode()).hexdigest()[:8]
+    return made_once(
+        f"envs/{key}",
+        lambda prefix: run(
+            program, "create", "-qy", "-p", prefix, "--override-channels", "-c", "conda-forge", *specs
+        ),
+    )
+
+
+def environment(name: str) -> Path:
+    return environment_of(*ENVIRONMENTS[name])
+
+
+def client(program: str) -> Path:
+    name = next(name for name, programs in PROGRAMS.items() if program in programs)
+    return environment(name) / "bin" / program
+
+
+def make_venv(folder: Path, python: Path = PYTHON) -> Path:
+    """Returns the interpreter of a new, empty virtual environment."""
+    run(python, "-m", "venv", "--without-pip", folder)
+    return folder / "bin/python"
+
+
+def pip_install(folder: Path, *arguments: object) -> Path:
+    """Installs into a new virtual environment, with no default index, and returns its interpreter."""
+    python = make_venv(folder)
+    index = [] if "--index-url" in arguments else ["--no-index"]
+    run(
+        PYTHON,
+        "-m",
+        "pip",
+        "--isolated",
+        "--python",
+        python,
+        "install",
+        "-q",
+        "--no-cache-dir",
+        "--disable-pip-version-check",
+        *index,
+        *arguments,
+    )
+    return python
+
+
+def uv_install(folder: Path, *arguments: object) -> Path:
+    """As pip_install."""
+    python = make_venv(folder)
+    index = [] if "--index-url" in arguments else ["--no-index"]
+    run(client("uv"), "pip", "install", "-q", "--no-cache", "--python", python, *index, *arguments)
+    return python
+
+
+def micromamba_install(prefix: Path, channel: object, *specs: str, conda_forge: bool = True) -> Path:
+    """Solves and installs from `channel`, and returns the new prefix.
+
+    Tests make different packages under one name, so these go to a package cache of their own. conda-forge's
+    are taken from the usual cache.
+    """
+    channels = ["-c", channel, *(["-c", "conda-forge"] if conda_forge else [])]
+    own_cache = prefix.with_name(prefix.name + "-pkgs")
+    info = json.loads(run(micromamba(), "info", "--json").stdout)
+    caches = ",".join([str(own_cache), *(info["package cache"] if conda_forge else [])])
+    run(
+        micromamba(),
+        "create",
+        "-qy",
+        "-p",
+        prefix,
+        "--override-channels",
+        *channels,
+        *specs,
+        env={"CONDA_PKGS_DIRS": caches},
+    )
+    return prefix

@@ -1,0 +1,26 @@
+"""Things that are slow to make are made once, and kept between runs."""
+
+import fcntl
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = (SOURCE / os.environ.get("ROCKPACK_BUILD", "build/test")).resolve()
+STORE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rockpack-tests"
+
+
+def made_once(name: str, make: Callable[[Path], object]) -> Path:
+    """The folder that `make` creates. It is made in place, because libraries record where they were built."""
+    folder = STORE / name
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    finished = folder.with_name(folder.name + ".finished")
+    with open(folder.with_name(folder.name + ".lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (finished.exists() and folder.exists()):
+            finished.unlink(missing_ok=True)
+            shutil.rmtree(folder, ignore_errors=True)
+            make(folder)
+            finished.touch()
+    return folder
