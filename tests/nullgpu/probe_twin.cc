@@ -1,0 +1,26 @@
+// The CPU twin of the kernel in core/verify/probe/kernels.h, so that tests can reach the passing path.
+#include <cstdlib>
+
+#include "loader.h"
+
+namespace nullgpu {
+namespace {
+
+void run_twin(const void* kernel_arguments) {
+  struct {
+    uint32_t* values;
+    uint32_t count, factor;
+  } arguments;
+  std::memcpy(&arguments, kernel_arguments, sizeof arguments);
+  for (uint32_t i = 0; i < arguments.count; ++i) arguments.values[i] = arguments.values[i] * arguments.factor + i;
+}
+
+}  // namespace
+
+Blit find_probe_twin(const CodeObject& code, const Symbol& kernel) {
+  const bool is_probe = kernel.name == "rockpack_probe.kd" &&
+                        argument_sizes(code.metadata, kernel.name) == std::vector<uint64_t>{8, 4, 4};
+  return is_probe && std::getenv("NULLGPU_PROBE_TWIN") != nullptr ? run_twin : nullptr;
+}
+
+}  // namespace nullgpu
