@@ -26,7 +26,8 @@ struct Check {
 };
 
 struct DeviceEvidence {
-  std::string target;  // As the runtime reported it; empty if no device was reached.
+  // As the runtime reported it or, if it failed before that, as the driver did. Empty if there was no GPU.
+  std::string target;
   std::string name;
   std::string driver_version;
   std::string runtime_version;
@@ -47,6 +48,8 @@ struct Evidence {
 
 // The worst outcome among the checks of one level; not_run if it has none.
 Outcome outcome_of(const Evidence& evidence, Level level);
+// The first check that has that outcome; null if the level has none.
+const Check* worst_check(const Evidence& evidence, Level level);
 
 std::string to_json_text(const Evidence& evidence);
 Evidence parse_evidence(std::string_view text, const std::string& origin);
