@@ -12,3 +12,5 @@ endfunction()
 
 rockpack_add_tests(formats rockpack_formats)
 rockpack_add_tests(core rockpack_core)
+
+add_subdirectory(nullgpu)

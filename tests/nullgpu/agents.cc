@@ -39,11 +39,14 @@ hsa_status_t hsa_shut_down() { return HSA_STATUS_SUCCESS; }
 
 hsa_status_t hsa_system_get_info(hsa_system_info_t attribute, void* out) {
   switch (int(attribute)) {
-    case HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY: return reply(out, ticks_per_second);
+    case HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY:
+      return reply(out, ticks_per_second);
     case HSA_AMD_SYSTEM_INFO_SVM_SUPPORTED:
     case HSA_AMD_SYSTEM_INFO_SVM_ACCESSIBLE_BY_DEFAULT:
-    case system_virtual_memory_supported: return reply(out, false);
-    default: return HSA_STATUS_ERROR_INVALID_ARGUMENT;
+    case system_virtual_memory_supported:
+      return reply(out, false);
+    default:
+      return HSA_STATUS_ERROR_INVALID_ARGUMENT;
   }
 }
 
@@ -56,58 +59,84 @@ hsa_status_t hsa_iterate_agents(hsa_status_t (*visit)(hsa_agent_t, void*), void*
 hsa_status_t hsa_agent_get_info(hsa_agent_t agent, hsa_agent_info_t attribute, void* out) {
   const bool gpu = is_gpu(agent);
   switch (int(attribute)) {
-    case HSA_AGENT_INFO_DEVICE: return reply(out, gpu ? HSA_DEVICE_TYPE_GPU : HSA_DEVICE_TYPE_CPU);
-    case HSA_AGENT_INFO_NAME: return reply_text(out, gpu ? gpu_target()->processor : "host");
-    case HSA_AMD_AGENT_INFO_PRODUCT_NAME: return reply_text(out, "nullgpu (executes no GPU code)");
-    case HSA_AMD_AGENT_INFO_UUID: return reply_text(out, "GPU-0000000000000000");
-    case HSA_AGENT_INFO_PROFILE: return reply(out, gpu ? HSA_PROFILE_BASE : HSA_PROFILE_FULL);
+    case HSA_AGENT_INFO_DEVICE:
+      return reply(out, gpu ? HSA_DEVICE_TYPE_GPU : HSA_DEVICE_TYPE_CPU);
+    case HSA_AGENT_INFO_NAME:
+      return reply_text(out, gpu ? gpu_target()->processor : "host");
+    case HSA_AMD_AGENT_INFO_PRODUCT_NAME:
+      return reply_text(out, "nullgpu (executes no GPU code)");
+    case HSA_AMD_AGENT_INFO_UUID:
+      return reply_text(out, "GPU-0000000000000000");
+    case HSA_AGENT_INFO_PROFILE:
+      return reply(out, gpu ? HSA_PROFILE_BASE : HSA_PROFILE_FULL);
     case HSA_AGENT_INFO_VERSION_MAJOR:
-    case HSA_AGENT_INFO_VERSION_MINOR: return reply<uint16_t>(out, 1);
-    case HSA_AGENT_INFO_WAVEFRONT_SIZE: return reply(out, gpu_target()->wavefront_size());
-    case HSA_AGENT_INFO_WORKGROUP_MAX_SIZE: return reply<uint32_t>(out, 1024);
-    case HSA_AGENT_INFO_WORKGROUP_MAX_DIM: return reply<uint16_t[3]>(out, {1024, 1024, 1024});
-    case HSA_AGENT_INFO_QUEUE_MAX_SIZE: return reply<uint32_t>(out, 4096);
-    case HSA_AGENT_INFO_CACHE_SIZE: return reply<uint32_t[4]>(out, {16 << 10, 4 << 20});
-    case HSA_AGENT_INFO_EXTENSIONS: return reply(out, std::array<uint8_t, 128>{});  // No images.
+    case HSA_AGENT_INFO_VERSION_MINOR:
+      return reply<uint16_t>(out, 1);
+    case HSA_AGENT_INFO_WAVEFRONT_SIZE:
+      return reply(out, gpu_target()->wavefront_size());
+    case HSA_AGENT_INFO_WORKGROUP_MAX_SIZE:
+      return reply<uint32_t>(out, 1024);
+    case HSA_AGENT_INFO_WORKGROUP_MAX_DIM:
+      return reply<uint16_t[3]>(out, {1024, 1024, 1024});
+    case HSA_AGENT_INFO_QUEUE_MAX_SIZE:
+      return reply<uint32_t>(out, 4096);
+    case HSA_AGENT_INFO_CACHE_SIZE:
+      return reply<uint32_t[4]>(out, {16 << 10, 4 << 20});
+    case HSA_AGENT_INFO_EXTENSIONS:
+      return reply(out, std::array<uint8_t, 128>{});  // No images.
     case HSA_AMD_AGENT_INFO_CACHELINE_SIZE:
     case HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT:
-    case HSA_AMD_AGENT_INFO_COOPERATIVE_COMPUTE_UNIT_COUNT: return reply<uint32_t>(out, 64);
-    case HSA_AMD_AGENT_INFO_NUM_SIMDS_PER_CU: return reply<uint32_t>(out, 4);
-    case HSA_AMD_AGENT_INFO_MAX_WAVES_PER_CU: return reply<uint32_t>(out, 32);
-    case HSA_AMD_AGENT_INFO_MEMORY_WIDTH: return reply<uint32_t>(out, 256);
+    case HSA_AMD_AGENT_INFO_COOPERATIVE_COMPUTE_UNIT_COUNT:
+      return reply<uint32_t>(out, 64);
+    case HSA_AMD_AGENT_INFO_NUM_SIMDS_PER_CU:
+      return reply<uint32_t>(out, 4);
+    case HSA_AMD_AGENT_INFO_MAX_WAVES_PER_CU:
+      return reply<uint32_t>(out, 32);
+    case HSA_AMD_AGENT_INFO_MEMORY_WIDTH:
+      return reply<uint32_t>(out, 256);
     case HSA_AMD_AGENT_INFO_MAX_CLOCK_FREQUENCY:
-    case HSA_AMD_AGENT_INFO_MEMORY_MAX_FREQUENCY: return reply<uint32_t>(out, 1000);
-    case HSA_AMD_AGENT_INFO_DRIVER_NODE_ID: return reply<uint32_t>(out, gpu);
+    case HSA_AMD_AGENT_INFO_MEMORY_MAX_FREQUENCY:
+      return reply<uint32_t>(out, 1000);
+    case HSA_AMD_AGENT_INFO_DRIVER_NODE_ID:
+      return reply<uint32_t>(out, gpu);
     case HSA_AMD_AGENT_INFO_CHIP_ID:
     case HSA_AMD_AGENT_INFO_BDFID:
     case HSA_AMD_AGENT_INFO_DOMAIN:
-    case HSA_AMD_AGENT_INFO_ASIC_REVISION: return reply<uint32_t>(out, 0);
+    case HSA_AMD_AGENT_INFO_ASIC_REVISION:
+      return reply<uint32_t>(out, 0);
     case HSA_AMD_AGENT_INFO_COOPERATIVE_QUEUES:
-    case HSA_AMD_AGENT_INFO_SVM_DIRECT_HOST_ACCESS: return reply(out, false);
+    case HSA_AMD_AGENT_INFO_SVM_DIRECT_HOST_ACCESS:
+      return reply(out, false);
     case HSA_AMD_AGENT_INFO_HDP_FLUSH: {
       static uint32_t registers[2];  // HIP writes to these to flush a cache.
       return reply(out, hsa_amd_hdp_flush_t{&registers[0], &registers[1]});
     }
-    case agent_memory_available: return reply(out, gpu_memory_bytes);
-    case agent_timestamp_frequency: return reply(out, ticks_per_second);
-    case agent_sdma_engine_count: return reply<uint32_t>(out, 2);
-    case agent_memory_properties: return reply(out, std::array<uint8_t, 8>{});
+    case agent_memory_available:
+      return reply(out, gpu_memory_bytes);
+    case agent_timestamp_frequency:
+      return reply(out, ticks_per_second);
+    case agent_sdma_engine_count:
+      return reply<uint32_t>(out, 2);
+    case agent_memory_properties:
+      return reply(out, std::array<uint8_t, 8>{});
     default:
       warn("unknown agent attribute " + std::to_string(attribute));
       return HSA_STATUS_ERROR_INVALID_ARGUMENT;
   }
 }
 
-hsa_status_t hsa_agent_iterate_isas(hsa_agent_t agent, hsa_status_t (*visit)(hsa_isa_t, void*),
-                                    void* data) {
+hsa_status_t hsa_agent_iterate_isas(hsa_agent_t agent, hsa_status_t (*visit)(hsa_isa_t, void*), void* data) {
   return is_gpu(agent) ? visit({address_of(gpu_target())}, data) : HSA_STATUS_SUCCESS;
 }
 
 hsa_status_t hsa_isa_get_info_alt(hsa_isa_t isa, hsa_isa_info_t attribute, void* out) {
   const std::string name = "amdgcn-amd-amdhsa--" + object<const Target>(isa).id();
   switch (attribute) {
-    case HSA_ISA_INFO_NAME_LENGTH: return reply<uint32_t>(out, name.size() + 1);
-    case HSA_ISA_INFO_NAME: return reply_text(out, name);
-    default: return HSA_STATUS_ERROR_INVALID_ARGUMENT;
+    case HSA_ISA_INFO_NAME_LENGTH:
+      return reply<uint32_t>(out, name.size() + 1);
+    case HSA_ISA_INFO_NAME:
+      return reply_text(out, name);
+    default:
+      return HSA_STATUS_ERROR_INVALID_ARGUMENT;
   }
 }

@@ -43,7 +43,8 @@ struct FillHip6 {
   void run() const { repeat(to, end, pattern, pattern_units * unit); }
 };
 
-template <class Arguments> void run(const void* kernel_arguments) {
+template <class Arguments>
+void run(const void* kernel_arguments) {
   Arguments arguments;
   std::memcpy(&arguments, kernel_arguments, sizeof arguments);
   arguments.run();

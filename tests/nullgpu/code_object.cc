@@ -27,14 +27,16 @@ std::string_view slice(std::string_view bytes, uint64_t offset, uint64_t size) {
   return bytes.substr(offset, size);
 }
 
-template <class T> std::vector<T> read_array(std::string_view bytes, uint64_t offset, uint64_t n) {
+template <class T>
+std::vector<T> read_array(std::string_view bytes, uint64_t offset, uint64_t n) {
   const std::string_view data = slice(bytes, offset, n * sizeof(T));
   std::vector<T> items(n);
   data.copy(reinterpret_cast<char*>(items.data()), data.size());
   return items;
 }
 
-template <class T> std::vector<T> read_table(std::string_view elf, const Elf64_Shdr& section) {
+template <class T>
+std::vector<T> read_table(std::string_view elf, const Elf64_Shdr& section) {
   return read_array<T>(elf, section.sh_offset, section.sh_size / sizeof(T));
 }
 
@@ -55,8 +57,7 @@ std::vector<char> load_segments(std::string_view elf, const Elf64_Ehdr& header) 
   std::vector<char> image;
   for (const auto& segment : read_array<Elf64_Phdr>(elf, header.e_phoff, header.e_phnum)) {
     if (segment.p_type != PT_LOAD) continue;
-    require(segment.p_filesz <= segment.p_memsz &&
-                fits(segment.p_vaddr, segment.p_memsz, max_image_bytes),
+    require(segment.p_filesz <= segment.p_memsz && fits(segment.p_vaddr, segment.p_memsz, max_image_bytes),
             "bad segment size");
     const std::string_view data = slice(elf, segment.p_offset, segment.p_filesz);
     image.resize(std::max(image.size(), segment.p_vaddr + segment.p_memsz));
@@ -76,8 +77,8 @@ void read_metadata(std::string_view notes, CodeObject& code) {
   }
 }
 
-void read_symbols(std::string_view elf, const std::vector<Elf64_Shdr>& sections,
-                  const Elf64_Shdr& table, CodeObject& code) {
+void read_symbols(std::string_view elf, const std::vector<Elf64_Shdr>& sections, const Elf64_Shdr& table,
+                  CodeObject& code) {
   require(table.sh_link < sections.size(), "bad string table");
   const auto names = slice(elf, sections[table.sh_link].sh_offset, sections[table.sh_link].sh_size);
   for (const auto& entry : read_table<Elf64_Sym>(elf, table)) {
@@ -88,9 +89,8 @@ void read_symbols(std::string_view elf, const std::vector<Elf64_Shdr>& sections,
     const bool is_kernel = name.size() > 3 && name.substr(name.size() - 3) == ".kd";
     require(fits(entry.st_value, is_kernel ? descriptor_bytes : entry.st_size, code.image.size()),
             "symbol outside the loaded segments");
-    code.symbols[name] = {name, address_of(code.image.data()) + entry.st_value,
-                          uint32_t(entry.st_size), is_kernel,
-                          !(sections[entry.st_shndx].sh_flags & SHF_WRITE)};
+    code.symbols[name] = {name, address_of(code.image.data()) + entry.st_value, uint32_t(entry.st_size),
+                          is_kernel, !(sections[entry.st_shndx].sh_flags & SHF_WRITE)};
   }
 }
 
@@ -105,8 +105,7 @@ CodeObject load_code_object(std::string_view elf) {
   for (const auto& section : sections) {
     if (section.sh_type == SHT_DYNSYM || section.sh_type == SHT_SYMTAB)
       read_symbols(elf, sections, section, code);
-    if (section.sh_type == SHT_NOTE)
-      read_metadata(slice(elf, section.sh_offset, section.sh_size), code);
+    if (section.sh_type == SHT_NOTE) read_metadata(slice(elf, section.sh_offset, section.sh_size), code);
   }
   return code;
 }

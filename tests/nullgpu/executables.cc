@@ -38,8 +38,8 @@ hsa_status_t hsa_code_object_reader_destroy(hsa_code_object_reader_t reader) {
   return HSA_STATUS_SUCCESS;
 }
 
-hsa_status_t hsa_executable_create_alt(hsa_profile_t, hsa_default_float_rounding_mode_t,
-                                       const char*, hsa_executable_t* executable) {
+hsa_status_t hsa_executable_create_alt(hsa_profile_t, hsa_default_float_rounding_mode_t, const char*,
+                                       hsa_executable_t* executable) {
   return reply(executable, address_of(new CodeObject));
 }
 
@@ -53,8 +53,7 @@ hsa_status_t hsa_executable_load_agent_code_object(hsa_executable_t executable, 
   const size_t before = registry().kernels.size();
   for (const auto& [name, symbol] : code.symbols)
     if (symbol.is_kernel)
-      registry().kernels[symbol.address] = {name.substr(0, name.rfind(".kd")),
-                                            find_blit(code, symbol)};
+      registry().kernels[symbol.address] = {name.substr(0, name.rfind(".kd")), find_blit(code, symbol)};
   log_event("load kernels=" + std::to_string(registry().kernels.size() - before));
   return HSA_STATUS_SUCCESS;
 } catch (const LoadError& error) {
@@ -80,9 +79,10 @@ hsa_status_t hsa_executable_get_symbol_by_name(hsa_executable_t executable, cons
   return reply(out, address_of(&found->second));
 }
 
-hsa_status_t hsa_executable_iterate_symbols(
-    hsa_executable_t executable,
-    hsa_status_t (*visit)(hsa_executable_t, hsa_executable_symbol_t, void*), void* data) {
+hsa_status_t hsa_executable_iterate_symbols(hsa_executable_t executable,
+                                            hsa_status_t (*visit)(hsa_executable_t, hsa_executable_symbol_t,
+                                                                  void*),
+                                            void* data) {
   for (const auto& [name, symbol] : object<CodeObject>(executable).symbols)
     if (hsa_status_t status = visit(executable, {address_of(&symbol)}, data)) return status;
   return HSA_STATUS_SUCCESS;
@@ -92,14 +92,15 @@ hsa_status_t hsa_executable_symbol_get_info(hsa_executable_symbol_t handle,
                                             hsa_executable_symbol_info_t attribute, void* out) {
   const auto& symbol = object<const Symbol>(handle);
   KernelDescriptor descriptor{};
-  if (symbol.is_kernel)
-    std::memcpy(&descriptor, reinterpret_cast<void*>(symbol.address), sizeof descriptor);
+  if (symbol.is_kernel) std::memcpy(&descriptor, reinterpret_cast<void*>(symbol.address), sizeof descriptor);
   switch (attribute) {
     case HSA_EXECUTABLE_SYMBOL_INFO_TYPE:
       return reply(out, symbol.is_kernel ? HSA_SYMBOL_KIND_KERNEL : HSA_SYMBOL_KIND_VARIABLE);
     case HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT:
-    case HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS: return reply(out, symbol.address);
-    case HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_SIZE: return reply(out, symbol.size);
+    case HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS:
+      return reply(out, symbol.address);
+    case HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_SIZE:
+      return reply(out, symbol.size);
     case HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_IS_CONST:
       return reply(out, symbol.is_constant && !symbol.is_kernel);
     case HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_GROUP_SEGMENT_SIZE:
@@ -110,6 +111,7 @@ hsa_status_t hsa_executable_symbol_get_info(hsa_executable_symbol_t handle,
       return reply(out, descriptor.kernarg_size);
     case HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_DYNAMIC_CALLSTACK:
       return reply<bool>(out, descriptor.properties & uses_dynamic_stack);
-    default: return HSA_STATUS_ERROR_INVALID_ARGUMENT;
+    default:
+      return HSA_STATUS_ERROR_INVALID_ARGUMENT;
   }
 }

@@ -15,17 +15,22 @@ constexpr uint64_t gpu_memory_bytes = 16ull << 30;
 inline bool is_gpu(hsa_agent_t agent) { return agent.handle == gpu_agent.handle; }
 
 // The process-wide T. It is never destroyed: HIP still calls HSA from its static destructors.
-template <class T> T& global() {
+template <class T>
+T& global() {
   static T* instance = new T;
   return *instance;
 }
 
 // An HSA handle is the address of the object behind it.
-template <class T, class Handle> T& object(Handle h) { return *reinterpret_cast<T*>(h.handle); }
+template <class T, class Handle>
+T& object(Handle h) {
+  return *reinterpret_cast<T*>(h.handle);
+}
 inline uint64_t address_of(const void* p) { return reinterpret_cast<uint64_t>(p); }
 
 // Answers a *_get_info query. T must be the type HSA specifies for the attribute.
-template <class T> hsa_status_t reply(void* out, const T& value) {
+template <class T>
+hsa_status_t reply(void* out, const T& value) {
   std::memcpy(out, &value, sizeof value);
   return HSA_STATUS_SUCCESS;
 }

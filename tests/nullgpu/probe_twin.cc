@@ -12,7 +12,8 @@ void run_twin(const void* kernel_arguments) {
     uint32_t count, factor;
   } arguments;
   std::memcpy(&arguments, kernel_arguments, sizeof arguments);
-  for (uint32_t i = 0; i < arguments.count; ++i) arguments.values[i] = arguments.values[i] * arguments.factor + i;
+  for (uint32_t i = 0; i < arguments.count; ++i)
+    arguments.values[i] = arguments.values[i] * arguments.factor + i;
 }
 
 }  // namespace

@@ -41,7 +41,8 @@ Queue& queue_of(const hsa_queue_t* queue) {
 
 [[noreturn]] void fault(const std::string& reason) { warn(reason), std::abort(); }
 
-template <class T> std::string dimensions(const T* xyz) {
+template <class T>
+std::string dimensions(const T* xyz) {
   return std::to_string(xyz[0]) + 'x' + std::to_string(xyz[1]) + 'x' + std::to_string(xyz[2]);
 }
 
@@ -61,16 +62,19 @@ void dispatch(const hsa_kernel_dispatch_packet_t& packet) {
 // Returns false if the packet has to wait, or is still being written.
 bool process(const Packet& packet) {
   switch (__atomic_load_n(&packet.header, __ATOMIC_ACQUIRE) & 0xff) {
-    case HSA_PACKET_TYPE_INVALID: return false;
-    case HSA_PACKET_TYPE_KERNEL_DISPATCH: dispatch(packet.dispatch); return true;
+    case HSA_PACKET_TYPE_INVALID:
+      return false;
+    case HSA_PACKET_TYPE_KERNEL_DISPATCH:
+      dispatch(packet.dispatch);
+      return true;
     case HSA_PACKET_TYPE_BARRIER_AND:
       for (hsa_signal_t signal : packet.barrier.dep_signal)
         if (signal.handle && hsa_signal_load_relaxed(signal) != 0) return false;
       return true;
     case HSA_PACKET_TYPE_VENDOR_SPECIFIC:
       if (const auto& wait = packet.barrier_value; wait.format == barrier_value_format)
-        return !wait.signal.handle || satisfies(hsa_signal_load_relaxed(wait.signal) & wait.mask,
-                                                wait.condition, wait.operand);
+        return !wait.signal.handle ||
+               satisfies(hsa_signal_load_relaxed(wait.signal) & wait.mask, wait.condition, wait.operand);
   }
   fault("unsupported AQL packet, header " + std::to_string(packet.header));
 }
@@ -95,8 +99,8 @@ void ring_doorbell(const std::shared_ptr<Queue>& queue, uint64_t last) {
 }  // namespace
 
 hsa_status_t hsa_queue_create(hsa_agent_t, uint32_t size, hsa_queue_type32_t type,
-                              void (*)(hsa_status_t, hsa_queue_t*, void*), void*, uint32_t,
-                              uint32_t, hsa_queue_t** out) {
+                              void (*)(hsa_status_t, hsa_queue_t*, void*), void*, uint32_t, uint32_t,
+                              hsa_queue_t** out) {
   const auto queue = std::make_shared<Queue>();  // Owned by its doorbell and its pending jobs.
   queue->ring.resize(size);
   hsa_queue_t& visible = queue->abi.hsa_queue;
@@ -108,9 +112,7 @@ hsa_status_t hsa_queue_create(hsa_agent_t, uint32_t size, hsa_queue_type32_t typ
   return reply(out, &visible);
 }
 
-hsa_status_t hsa_queue_destroy(hsa_queue_t* queue) {
-  return hsa_signal_destroy(queue->doorbell_signal);
-}
+hsa_status_t hsa_queue_destroy(hsa_queue_t* queue) { return hsa_signal_destroy(queue->doorbell_signal); }
 
 uint64_t hsa_queue_add_write_index_screlease(const hsa_queue_t* q, uint64_t count) {
   return queue_of(q).reserved.fetch_add(count);
@@ -119,6 +121,4 @@ uint64_t hsa_queue_load_write_index_relaxed(const hsa_queue_t* q) { return queue
 uint64_t hsa_queue_load_read_index_relaxed(const hsa_queue_t* q) { return queue_of(q).finished; }
 uint64_t hsa_queue_load_read_index_scacquire(const hsa_queue_t* q) { return queue_of(q).finished; }
 
-hsa_status_t hsa_amd_queue_set_priority(hsa_queue_t*, hsa_amd_queue_priority_t) {
-  return HSA_STATUS_SUCCESS;
-}
+hsa_status_t hsa_amd_queue_set_priority(hsa_queue_t*, hsa_amd_queue_priority_t) { return HSA_STATUS_SUCCESS; }

@@ -108,23 +108,26 @@ hsa_signal_t nullgpu::create_doorbell(std::function<void(uint64_t)> on_ring) {
 bool nullgpu::satisfies(hsa_signal_value_t value, hsa_signal_condition_t condition,
                         hsa_signal_value_t operand) {
   switch (condition) {
-    case HSA_SIGNAL_CONDITION_EQ: return value == operand;
-    case HSA_SIGNAL_CONDITION_NE: return value != operand;
-    case HSA_SIGNAL_CONDITION_LT: return value < operand;
-    default: return value >= operand;
+    case HSA_SIGNAL_CONDITION_EQ:
+      return value == operand;
+    case HSA_SIGNAL_CONDITION_NE:
+      return value != operand;
+    case HSA_SIGNAL_CONDITION_LT:
+      return value < operand;
+    default:
+      return value >= operand;
   }
 }
 
-hsa_status_t hsa_signal_create(hsa_signal_value_t value, uint32_t, const hsa_agent_t*,
-                               hsa_signal_t* signal) {
+hsa_status_t hsa_signal_create(hsa_signal_value_t value, uint32_t, const hsa_agent_t*, hsa_signal_t* signal) {
   *signal = {address_of(new Signal)};
   abi(*signal).kind = AMD_SIGNAL_KIND_USER;
   abi(*signal).value = value;
   return HSA_STATUS_SUCCESS;
 }
 
-hsa_status_t hsa_amd_signal_create(hsa_signal_value_t value, uint32_t, const hsa_agent_t*,
-                                   uint64_t, hsa_signal_t* signal) {
+hsa_status_t hsa_amd_signal_create(hsa_signal_value_t value, uint32_t, const hsa_agent_t*, uint64_t,
+                                   hsa_signal_t* signal) {
   return hsa_signal_create(value, 0, nullptr, signal);
 }
 
@@ -162,8 +165,7 @@ void hsa_signal_subtract_relaxed(hsa_signal_t signal, hsa_signal_value_t value) 
 }
 
 hsa_signal_value_t hsa_signal_wait_scacquire(hsa_signal_t signal, hsa_signal_condition_t condition,
-                                             hsa_signal_value_t operand, uint64_t timeout,
-                                             hsa_wait_state_t) {
+                                             hsa_signal_value_t operand, uint64_t timeout, hsa_wait_state_t) {
   const uint64_t start = now();
   std::unique_lock lock(scheduler().mutex);
   for (;;) {
@@ -190,9 +192,7 @@ hsa_status_t hsa_amd_signal_async_handler(hsa_signal_t signal, hsa_signal_condit
 
 // Timestamps are always recorded. They keep events in order but measure nothing.
 hsa_status_t hsa_amd_profiling_async_copy_enable(bool) { return HSA_STATUS_SUCCESS; }
-hsa_status_t hsa_amd_profiling_set_profiler_enabled(hsa_queue_t*, int) {
-  return HSA_STATUS_SUCCESS;
-}
+hsa_status_t hsa_amd_profiling_set_profiler_enabled(hsa_queue_t*, int) { return HSA_STATUS_SUCCESS; }
 
 hsa_status_t hsa_amd_profiling_get_dispatch_time(hsa_agent_t, hsa_signal_t signal,
                                                  hsa_amd_profiling_dispatch_time_t* time) {
