@@ -21,4 +21,8 @@ std::vector<ZipMember> read_zip(const fs::path& archive);
 // Makes whatever packs all of a member fail, naming it, unless it has this raw SHA-256.
 void expect_sha256(const ZipMember& member, std::string digest);
 
+// Throws unless every zip member that `content` draws on has its CRC and its expected SHA-256. Whatever
+// packs or unpacks calls this; after a member was read to its end, it costs nothing more.
+void check_zip_sources(const Content& content);
+
 }  // namespace rockpack

@@ -1,0 +1,42 @@
+// The constants of PKWARE's APPNOTE that the zip reader and writer share.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace rockpack::zip {
+
+constexpr std::string_view local_signature = "PK\3\4";
+constexpr std::string_view central_signature = "PK\1\2";
+constexpr std::string_view end_signature = "PK\5\6";
+constexpr std::string_view end64_signature = "PK\6\6";
+constexpr std::string_view locator_signature = "PK\6\7";
+
+constexpr uint64_t local_size = 30;
+constexpr uint64_t central_size = 46;
+constexpr uint64_t end_size = 22;
+constexpr uint64_t end64_size = 56;
+constexpr uint64_t locator_size = 20;
+
+// A field with all bits set says that the true value is in a Zip64 record.
+constexpr uint64_t full16 = 0xffff;
+constexpr uint64_t full32 = 0xffffffff;
+constexpr uint64_t zip64_extra_id = 1;
+
+constexpr uint64_t method_stored = 0;
+constexpr uint64_t method_deflate = 8;
+constexpr uint64_t made_on_unix = 3;
+
+// Numbers are little-endian. The caller keeps within `bytes`.
+inline uint64_t number_at(std::string_view bytes, size_t offset, size_t width) {
+  uint64_t value = 0;
+  for (size_t i = 0; i < width; ++i) value |= uint64_t{static_cast<uint8_t>(bytes[offset + i])} << (8 * i);
+  return value;
+}
+
+inline void append_number(std::string& bytes, uint64_t value, size_t width) {
+  for (size_t i = 0; i < width; ++i) bytes.push_back(static_cast<char>(value >> (8 * i)));
+}
+
+}  // namespace rockpack::zip
