@@ -1,0 +1,60 @@
+# What the manylinux tags promise of a host. A number after a name is the N of the first manylinux_2_N
+# that allows it; 0 is every tag, and `never` none.
+
+libraries:
+  0: [libc.so.6, libm.so.6, libdl.so.2, librt.so.1, libpthread.so.0, libutil.so.1, libnsl.so.1, libanl.so.1,
+      libresolv.so.2, libgcc_s.so.1, libstdc++.so.6, libatomic.so.1, libz.so.1, libGL.so.1, libX11.so.6,
+      libXext.so.6, libXrender.so.1, libICE.so.6, libSM.so.6, libglib-2.0.so.0, libgobject-2.0.so.0,
+      libgthread-2.0.so.0]
+  12: [libexpat.so.1]
+  24: [libmvec.so.1]
+
+# Symbols that carry no version, or an old one, though some hosts lack them. Weak imports are fine.
+symbols:
+  - libraries: [libc.so.6, libm.so.6, libpthread.so.0]
+    from:
+      24: [__cxa_thread_atexit_impl, __issignaling, __issignalingf, __issignalingl,
+           pthread_getattr_default_np, pthread_setattr_default_np]
+  - libraries: [libz.so.1]
+    from:
+      34: [uncompress2]
+      36: [bi_windup, crc_fold_512to32, crc_fold_copy, crc_fold_init, deflate_medium, fill_window, flush_pending,
+           longest_match, slide_hash_sse, static_ltree, x86_check_features, x86_cpu_has_pclmul,
+           x86_cpu_has_sse2, x86_cpu_has_sse42]
+      37: [crc32_combine_gen, crc32_combine_gen64, crc32_combine_op]
+      never: [_dist_code, _length_code, _tr_align, _tr_flush_block, _tr_init, _tr_stored_block, _tr_tally,
+              adler32_default, crc32_acle, crc32_le_vgfm_16, crc32_neon, crc32_vpmsum, crc32_z_default,
+              deflate_copyright, gzflags, inflate_copyright, inflate_fast, inflate_table, sse2_slide_hash,
+              z_errmsg, z_vstring, zcalloc, zcfree]
+
+# For each tag, the newest symbol versions that it adds, and any that are no numbers. GLIBC_2.N goes with
+# manylinux_2_N without saying, also past the last tag here.
+versions:
+  x86_64:
+    5: [GLIBCXX_3.4.8, CXXABI_1.3.1, GCC_4.2.0]
+    12: [GLIBCXX_3.4.13, CXXABI_1.3.3, GCC_4.3.0, ZLIB_1.2.2.4]
+    17: [GLIBCXX_3.4.19, CXXABI_1.3.7, CXXABI_TM_1, GCC_4.8.0, ZLIB_1.2.5.2]
+    24: [GLIBCXX_3.4.22, CXXABI_1.3.10, CXXABI_FLOAT128, LIBATOMIC_1.2]
+    26: []
+    27: [GLIBCXX_3.4.24, CXXABI_1.3.11, GCC_7.0.0, ZLIB_1.2.9]
+    28: []
+    31: [GLIBCXX_3.4.28, CXXABI_1.3.12]
+    34: [GLIBCXX_3.4.29, CXXABI_1.3.13]
+    35: [GLIBCXX_3.4.30, GCC_12.0.0]
+    36: [GLIBC_ABI_DT_RELR]
+    37: [ZLIB_1.2.12]
+    38: []
+    39: [GLIBCXX_3.4.33, CXXABI_1.3.15, GCC_14.0.0]
+  aarch64:
+    17: [GLIBC_2.18, GLIBCXX_3.4.19, CXXABI_1.3.7, CXXABI_TM_1, GCC_4.7.0, LIBATOMIC_1.0, ZLIB_1.2.5.2]
+    24: [GLIBCXX_3.4.22, CXXABI_1.3.10, LIBATOMIC_1.2]
+    26: [GLIBCXX_3.4.24, CXXABI_1.3.11, GCC_7.0.0]
+    27: [ZLIB_1.2.9]
+    28: []
+    31: [GLIBCXX_3.4.28, CXXABI_1.3.12]
+    34: [GLIBCXX_3.4.29, CXXABI_1.3.13, GCC_11.0]
+    35: [GLIBCXX_3.4.30]
+    36: [GLIBC_ABI_DT_RELR]
+    37: [ZLIB_1.2.12]
+    38: []
+    39: [GLIBCXX_3.4.33, CXXABI_1.3.15, GCC_14.0.0]

@@ -1,0 +1,221 @@
+#include "formats/wheel_file.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <set>
+#include <unordered_map>
+
+#include "formats/digest.h"
+#include "formats/error.h"
+#include "formats/text.h"
+#include "formats/version.h"
+
+namespace rockpack {
+namespace {
+
+// Metadata is read whole. This is room for the RECORD of over a million files.
+constexpr uint64_t largest_metadata = 256'000'000;
+
+std::string tag_set(std::vector<std::string> tags) {
+  std::ranges::sort(tags);
+  tags.erase(std::unique(tags.begin(), tags.end()), tags.end());
+  return join(tags, ".");
+}
+
+// Removes one row from the front of `text`. A quoted field may hold commas, line breaks and doubled quotes.
+std::vector<std::string> take_csv_row(std::string_view& text) {
+  std::vector<std::string> fields(1);
+  bool quoted = false;
+  while (!text.empty()) {
+    const char letter = text.front();
+    text.remove_prefix(1);
+    if (quoted && letter == '"' && text.starts_with('"')) {
+      fields.back() += letter;
+      text.remove_prefix(1);
+    } else if (letter == '"' && (quoted || fields.back().empty())) {
+      quoted = !quoted;
+    } else if (!quoted && (letter == '\n' || letter == '\r')) {
+      break;
+    } else if (!quoted && letter == ',') {
+      fields.emplace_back();
+    } else {
+      fields.back() += letter;
+    }
+  }
+  return fields;
+}
+
+RecordRow to_row(const std::vector<std::string>& fields) {
+  const auto malformed = [&](std::string_view what) {
+    return Error(fmt::format("RECORD's row for '{}' {}", fields[0], what));
+  };
+  if (fields.size() != 3) throw malformed(fmt::format("has {} columns, not 3", fields.size()));
+  RecordRow row{.path = fields[0]};
+  if (const std::string& hash = fields[1]; !hash.empty()) {
+    const size_t equals = hash.find('=');
+    if (equals == std::string::npos) throw malformed("has a hash that names no algorithm");
+    row.algorithm = hash.substr(0, equals);
+    row.digest = from_base64(hash.substr(equals + 1));
+  }
+  if (const std::string_view size = trim(fields[2]); !size.empty()) {
+    const auto [end, error] = std::from_chars(size.begin(), size.end(), row.size.emplace());
+    if (error != std::errc() || end != size.end()) throw malformed("has a size that is no number");
+  }
+  return row;
+}
+
+// Old tools spell the folder in any letter case, and with dots.
+std::string find_dist_info(const WheelFile& wheel, const fs::path& path) {
+  std::set<std::string> folders;
+  for (const ZipMember& member : wheel.members) {
+    const std::string top = member.path.substr(0, member.path.find('/'));
+    if (top.ends_with(".dist-info") && top != member.path) folders.insert(top);
+  }
+  const std::string project = normalize_project_name(wheel.name.name) + "-";
+  std::vector<std::string> own;
+  for (const std::string& folder : folders) {
+    if (normalize_project_name(folder).starts_with(project)) own.push_back(folder);
+  }
+  if (own.size() == 1) return own.front();
+  Diagnostic problem{.message = fmt::format("{} has {} .dist-info folder for {}", path.string(),
+                                            own.empty() ? "no" : "more than one", wheel.name.name),
+                     .help = "build the wheel again, or give it back its own file name"};
+  if (!folders.empty()) problem.notes.push_back("it has " + join({folders.begin(), folders.end()}, ", "));
+  throw Error(problem);
+}
+
+std::string find_data_folder(const WheelFile& wheel) {
+  std::string usual = fs::path(wheel.dist_info).replace_extension(".data");
+  for (const ZipMember& member : wheel.members) {
+    std::string top = member.path.substr(0, member.path.find('/'));
+    if (top.ends_with(".data") && normalize_project_name(top) == normalize_project_name(usual)) return top;
+  }
+  return usual;
+}
+
+std::vector<std::string> check_record(const WheelFile& wheel, const std::vector<RecordRow>& rows) {
+  std::unordered_map<std::string_view, const RecordRow*> unseen;
+  for (const RecordRow& row : rows) {
+    if (!row.path.ends_with('/')) unseen[row.path] = &row;
+  }
+  const std::string record = wheel.dist_info + "/RECORD";
+  std::vector<std::string> problems;
+  for (const ZipMember& member : wheel.members) {
+    const auto found = unseen.extract(member.path);
+    // RECORD cannot hold its own digest, nor those of its signatures.
+    if (member.path == record || member.path == record + ".jws" || member.path == record + ".p7s") continue;
+    if (found.empty()) {
+      problems.push_back(fmt::format("{} is not listed in RECORD", member.path));
+      continue;
+    }
+    const RecordRow& row = *found.mapped();
+    if (row.size && *row.size != member.content.size()) {
+      problems.push_back(
+          fmt::format("{} has {} bytes, but RECORD says {}", member.path, member.content.size(), *row.size));
+    }
+    if (row.digest.empty()) {
+      problems.push_back(fmt::format("{} has no digest in RECORD", member.path));
+    } else if (row.algorithm == "sha256") {
+      expect_sha256(member, row.digest);
+    }
+  }
+  for (const RecordRow& row : rows) {
+    if (unseen.contains(row.path))
+      problems.push_back(fmt::format("{} is listed in RECORD, but is absent", row.path));
+  }
+  return problems;
+}
+
+}  // namespace
+
+WheelName parse_wheel_name(const std::string& file_name) {
+  const auto malformed = [&](std::string_view why) {
+    return Error({.message = fmt::format("{} is not the name of a wheel: {}", file_name, why),
+                  .help = "a wheel is named name-version[-build]-python-abi-platform.whl"});
+  };
+  if (!file_name.ends_with(".whl")) throw malformed("it does not end in .whl");
+  const std::string stem = file_name.substr(0, file_name.size() - 4);
+  const std::vector<std::string> parts = split(stem, "-");
+  const size_t count = parts.size();
+  if ((count != 5 && count != 6) || join(parts, "-") != stem)
+    throw malformed("it does not have five or six parts");
+  WheelName name{.name = parts[0],
+                 .version = parts[1],
+                 .build = count == 6 ? parts[2] : "",
+                 .python_tags = split(parts[count - 3], "."),
+                 .abi_tags = split(parts[count - 2], "."),
+                 .platform_tags = split(parts[count - 1], ".")};
+  if (!try_parse_version(name.version)) throw malformed(fmt::format("'{}' is not a version", name.version));
+  if (count == 6 && std::isdigit(static_cast<unsigned char>(name.build.front())) == 0)
+    throw malformed("its build tag does not start with a digit");
+  if (name.python_tags.empty() || name.abi_tags.empty() || name.platform_tags.empty())
+    throw malformed("a tag is empty");
+  return name;
+}
+
+std::string to_file_name(const WheelName& name) {
+  return fmt::format("{}-{}{}-{}-{}-{}.whl", normalize_project_name(name.name, '_'),
+                     normalize_version(name.version), name.build.empty() ? "" : "-" + name.build,
+                     tag_set(name.python_tags), tag_set(name.abi_tags), tag_set(name.platform_tags));
+}
+
+std::string normalize_project_name(std::string_view name, char separator) {
+  std::string normal;
+  for (const char letter : to_lower(name)) {
+    if (letter != '-' && letter != '_' && letter != '.') {
+      normal += letter;
+    } else if (!normal.ends_with(separator)) {
+      normal += separator;
+    }
+  }
+  return normal;
+}
+
+std::vector<RecordRow> parse_record(std::string_view text) {
+  std::vector<RecordRow> rows;
+  while (!text.empty()) {
+    const std::vector<std::string> fields = take_csv_row(text);
+    if (fields.size() > 1 || !fields[0].empty()) rows.push_back(to_row(fields));
+  }
+  return rows;
+}
+
+std::string to_record_line(const RecordRow& row) {
+  const bool needs_quotes = row.path.find_first_of(",\"\r\n") != std::string::npos;
+  return fmt::format("{},{},{}\n",
+                     needs_quotes ? "\"" + replace_all(row.path, "\"", "\"\"") + "\"" : row.path,
+                     row.digest.empty() ? "" : row.algorithm + "=" + to_base64url(row.digest),
+                     row.size ? std::to_string(*row.size) : "");
+}
+
+std::optional<std::string> read_dist_info(const WheelFile& wheel, std::string_view name) {
+  const std::string path = fmt::format("{}/{}", wheel.dist_info, name);
+  const auto member = std::ranges::find(wheel.members, path, &ZipMember::path);
+  if (member == wheel.members.end()) return std::nullopt;
+  if (member->content.size() > largest_metadata)
+    throw Error(
+        fmt::format("{} is larger than the limit of {} for metadata", path, format_size(largest_metadata)));
+  return member->content.text();
+}
+
+WheelFile read_wheel(const fs::path& path) {
+  WheelFile wheel{.name = parse_wheel_name(path.filename()), .members = read_zip(path)};
+  wheel.dist_info = find_dist_info(wheel, path);
+  wheel.data_folder = find_data_folder(wheel);
+  const std::optional<std::string> record = read_dist_info(wheel, "RECORD");
+  if (!record) {
+    wheel.record_problems.push_back(wheel.dist_info + "/RECORD is absent");
+    return wheel;
+  }
+  try {
+    wheel.record_problems = check_record(wheel, parse_record(*record));
+  } catch (const Error& error) {
+    throw Error(fmt::format("{} is corrupt: {}", path.string(), error.diagnostics().front().message));
+  }
+  return wheel;
+}
+
+}  // namespace rockpack
