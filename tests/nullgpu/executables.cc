@@ -49,6 +49,7 @@ hsa_status_t hsa_executable_load_agent_code_object(hsa_executable_t executable, 
   auto& code = object<CodeObject>(executable);
   if (!code.image.empty()) throw LoadError{HSA_STATUS_ERROR, "second code object in an executable"};
   code = load_code_object(object<std::string_view>(reader));
+  if (code.symbols.contains(probe_descriptor)) save_probe_kernel(object<std::string_view>(reader));
   std::lock_guard lock(registry().mutex);
   const size_t before = registry().kernels.size();
   for (const auto& [name, symbol] : code.symbols)

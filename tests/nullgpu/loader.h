@@ -43,7 +43,11 @@ CodeObject load_code_object(std::string_view elf);
 std::vector<uint64_t> argument_sizes(std::string_view metadata, const std::string& descriptor);
 
 Blit find_blit(const CodeObject& code, const Symbol& kernel);
-Blit find_probe_twin(const CodeObject& code, const Symbol& kernel);
 std::optional<Kernel> find_kernel(uint64_t descriptor_address);
+
+constexpr const char* probe_descriptor = "rockpack_probe.kd";
+Blit find_probe_twin(const CodeObject& code, const Symbol& kernel);
+// To the file named by NULLGPU_PROBE_COPY, if any.
+void save_probe_kernel(std::string_view elf);
 
 }  // namespace nullgpu

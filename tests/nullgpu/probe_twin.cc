@@ -1,5 +1,6 @@
 // The CPU twin of the kernel in core/verify/probe/kernels.h, so that tests can reach the passing path.
 #include <cstdlib>
+#include <fstream>
 
 #include "loader.h"
 
@@ -19,9 +20,13 @@ void run_twin(const void* kernel_arguments) {
 }  // namespace
 
 Blit find_probe_twin(const CodeObject& code, const Symbol& kernel) {
-  const bool is_probe = kernel.name == "rockpack_probe.kd" &&
+  const bool is_probe = kernel.name == probe_descriptor &&
                         argument_sizes(code.metadata, kernel.name) == std::vector<uint64_t>{8, 4, 4};
   return is_probe && std::getenv("NULLGPU_PROBE_TWIN") != nullptr ? run_twin : nullptr;
+}
+
+void save_probe_kernel(std::string_view elf) {
+  if (const char* path = std::getenv("NULLGPU_PROBE_COPY")) std::ofstream(path, std::ios::binary) << elf;
 }
 
 }  // namespace nullgpu
