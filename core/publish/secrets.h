@@ -1,0 +1,18 @@
+// Secrets arrive in environment variables, and must not travel on to tests, probes or installers.
+#pragma once
+
+#include <string>
+
+namespace rockpack {
+
+inline constexpr const char* key_variable = "ROCKPACK_KEY";
+inline constexpr const char* passphrase_variable = "ROCKPACK_KEY_PASSPHRASE";
+
+// The variable's value, or "". The first call takes it out of the environment, so make it before any
+// thread starts.
+std::string take_secret(const std::string& variable);
+
+// Takes the signing key, its passphrase and the AWS keys.
+void take_known_secrets();
+
+}  // namespace rockpack

@@ -1,0 +1,64 @@
+// Where a channel's files lie: a folder, a bucket, or a web server that can only be read.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/host/format.h"
+
+namespace rockpack {
+
+// A local file, and all that one pass over it tells.
+struct HashedFile {
+  fs::path path;
+  Content content;
+  std::string sha256;  // Hex.
+  uint64_t part_size = 0;
+  std::vector<uint32_t> part_crcs;  // With these the server checks that it gets the bytes that were hashed.
+};
+
+HashedFile hash_file(const fs::path& path);
+
+// The size of each part but the last, when a file of `size` goes to a bucket.
+uint64_t part_size_for(uint64_t size);
+
+// A stored file, as it was when it was read through.
+struct Fetched {
+  std::string key;
+  std::string sha256;  // Hex.
+  uint64_t size = 0;
+  std::string etag;
+};
+
+// Keys are relative to the channel. Nothing here replaces a package or deletes anything.
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  // Fit to print: it holds no password. With no key, the channel's own.
+  virtual std::string url(const std::string& key) const = 0;
+  virtual std::optional<std::string> read(const std::string& key) const = 0;
+  // Hashes a file of at most `size_limit` bytes, and saves it unless `save_as` is empty.
+  virtual Fetched fetch(const std::string& key, uint64_t size_limit, const fs::path& save_as) const = 0;
+
+  // Throws at once if the calls below are bound to fail.
+  virtual void check_writable() const = 0;
+  // Hex; none if there is no such file.
+  virtual std::optional<std::string> digest_of(const std::string& key) const = 0;
+  // These return false, having changed nothing, if the key is taken.
+  virtual bool create(const std::string& key, const HashedFile& file) const = 0;
+  virtual bool copy(const std::string& key, const Store& source, const Fetched& original) const;
+  // Merges and stores a page so that no concurrent update is lost.
+  virtual void update(const IndexPage& page) const = 0;
+};
+
+// s3://bucket/prefix, http(s)://…, file://… or a folder.
+std::shared_ptr<const Store> open_store(const std::string& url);
+
+std::shared_ptr<const Store> open_folder_store(const fs::path& folder);
+std::shared_ptr<const Store> open_s3_store(const std::string& url);
+std::shared_ptr<const Store> open_web_store(const std::string& url);
+
+}  // namespace rockpack
