@@ -1,0 +1,48 @@
+#include "formats/code_object.h"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <cstddef>
+
+#include "formats/error.h"
+#include "formats/little_endian.h"
+
+namespace rockpack {
+namespace {
+
+// From version 4, two bits say: unsupported, any, off or on.
+std::string feature_text(const std::string& name, uint64_t bits) {
+  if (bits < 2) return "";
+  return ":" + name + (bits == 2 ? "-" : "+");
+}
+
+}  // namespace
+
+std::optional<CodeObjectHeader> read_code_object_header(const Content& content, const std::string& where) {
+  const std::string bytes = content.read(0, std::min<uint64_t>(sizeof(Elf64_Ehdr), content.size()));
+  if (!bytes.starts_with(ELFMAG)) return std::nullopt;
+  if (bytes.size() < sizeof(Elf64_Ehdr)) throw Error(where + " is truncated: it ends inside its ELF header");
+  const auto field = [&](size_t offset, size_t width) { return little_endian_at(bytes, offset, width); };
+  if (bytes[EI_CLASS] != ELFCLASS64 || field(offsetof(Elf64_Ehdr, e_machine), 2) != EM_AMDGPU)
+    return std::nullopt;
+
+  // Linkers put the section headers last, so this finds a code object that was cut short.
+  const uint64_t table = field(offsetof(Elf64_Ehdr, e_shoff), 8);
+  const uint64_t table_size = field(offsetof(Elf64_Ehdr, e_shnum), 2) * sizeof(Elf64_Shdr);
+  if (table > content.size() || table_size > content.size() - table)
+    throw Error(where + " is truncated: its section headers reach past its end");
+
+  const uint64_t flags = field(offsetof(Elf64_Ehdr, e_flags), 4);
+  CodeObjectHeader header;
+  header.version = static_cast<int>(field(EI_ABIVERSION, 1)) + 2;
+  header.machine = flags & 0xff;
+  if (header.version >= 4) {
+    header.features = feature_text("sramecc", flags >> 10 & 3) + feature_text("xnack", flags >> 8 & 3);
+  } else if (flags & 0x100) {
+    header.features = ":xnack+";
+  }
+  return header;
+}
+
+}  // namespace rockpack

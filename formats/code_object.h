@@ -1,0 +1,20 @@
+// The header of an AMDGPU code object, which is a 64-bit little-endian ELF file.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "formats/content.h"
+
+namespace rockpack {
+
+struct CodeObjectHeader {
+  int version = 0;
+  uint32_t machine = 0;
+  std::string features;  // Those that it insists on, as in a target id: ":sramecc+:xnack-".
+};
+
+// None for anything else. Throws, beginning with `where`, if the header's tables reach past the end.
+std::optional<CodeObjectHeader> read_code_object_header(const Content& content, const std::string& where);
+
+}  // namespace rockpack

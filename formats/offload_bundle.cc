@@ -1,0 +1,151 @@
+// A bundle is its magic, a u64 count, and for each entry a u64 offset, a u64 size, a u64 length and an id of
+// that length. Offsets count from the magic. Nothing gives the total size.
+#include "formats/offload_bundle.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <set>
+
+#include "formats/error.h"
+#include "formats/little_endian.h"
+
+namespace rockpack {
+namespace {
+
+constexpr std::string_view magic = "__CLANG_OFFLOAD_BUNDLE__";
+constexpr uint64_t page_size = 4096;
+constexpr uint64_t longest_id = 1024;
+
+struct TableRow {
+  uint64_t offset = 0;
+  uint64_t size = 0;
+  std::string id;
+};
+
+// Reads ahead, since a table is many small fields and nearly always fits in one page.
+class TableReader {
+ public:
+  TableReader(const Content& content, const std::string& where) : content_(content), where_(where) {}
+
+  uint64_t position() const { return position_; }
+  uint64_t number() { return little_endian_at(bytes(8), 0, 8); }
+  std::string bytes(uint64_t count) {
+    if (count > content_.size() - position_) throw Error(where_ + " is truncated: it ends inside its table");
+    if (position_ + count > read_.size())
+      read_ += content_.read(read_.size(), std::min(page_size, content_.size() - read_.size()));
+    position_ += count;
+    return read_.substr(position_ - count, count);
+  }
+
+ private:
+  const Content& content_;
+  const std::string& where_;
+  std::string read_;
+  uint64_t position_ = 0;
+};
+
+// The triple has three or four parts, depending on the compiler, so the target is found by its own look.
+std::string target_of(const std::string& id) {
+  if (id.ends_with("-amdgcnspirv")) return "amdgcnspirv";
+  const size_t start = id.find("-gfx");
+  return start == std::string::npos || id.starts_with("host-") ? "" : id.substr(start + 1);
+}
+
+std::vector<TableRow> read_table(TableReader& table, const std::string& where) {
+  if (table.bytes(magic.size()) != magic) throw Error(where + " does not begin as an offload bundle does");
+  const uint64_t count = table.number();
+  if (count == 0) throw Error(where + " is inconsistent: it has no entries");
+  if (count > most_bundle_entries)
+    throw Error(fmt::format("{} claims {} entries; the limit is {}", where, count, most_bundle_entries));
+
+  std::vector<TableRow> rows(count);
+  std::set<std::string> ids;
+  for (TableRow& row : rows) {
+    row.offset = table.number();
+    row.size = table.number();
+    const uint64_t length = table.number();
+    if (length == 0 || length > longest_id)
+      throw Error(fmt::format("{} is inconsistent: an entry's id is {} bytes long", where, length));
+    row.id = table.bytes(length);
+    if (!std::ranges::all_of(row.id, [](char c) { return c > ' ' && c <= '~'; }))
+      throw Error(where + " is inconsistent: an entry's id is not text");
+    if (!ids.insert(row.id).second)
+      throw Error(fmt::format("{} is inconsistent: it has two entries for {}", where, row.id));
+  }
+  return rows;
+}
+
+// Where the last payload ends.
+uint64_t check_extents(std::vector<TableRow> rows, uint64_t table_end, uint64_t available,
+                       const std::string& where) {
+  std::ranges::sort(rows, {}, &TableRow::offset);
+  uint64_t end = table_end;
+  for (const TableRow& row : rows) {
+    if (row.size == 0) continue;
+    if (row.offset > available || row.size > available - row.offset) {
+      throw Error(fmt::format("{} is truncated: {} is {} bytes at offset {}, but there are only {}", where,
+                              row.id, row.size, row.offset, available));
+    }
+    if (row.offset < end)
+      throw Error(fmt::format("{} is inconsistent: {} overlaps what lies before it", where, row.id));
+    end = row.offset + row.size;
+  }
+  return end;
+}
+
+Bundle read_plain_bundle(const Content& content, const std::string& where) {
+  TableReader table(content, where);
+  const std::vector<TableRow> rows = read_table(table, where);
+  Bundle bundle;
+  bundle.stored = content.slice(0, check_extents(rows, table.position(), content.size(), where));
+  uint64_t offsets = 0;
+  for (const TableRow& row : rows) {
+    bundle.entries.push_back({row.id, target_of(row.id), {}});
+    if (row.size == 0) continue;
+    bundle.entries.back().payload = content.slice(row.offset, row.size);
+    offsets |= row.offset;
+  }
+  bundle.alignment = alignment_of(offsets);
+  return bundle;
+}
+
+}  // namespace
+
+bool starts_with_bundle(const Content& content) {
+  return content.starts_with(magic) || is_compressed_bundle(content);
+}
+
+Bundle read_bundle(const Content& content, const std::string& where) {
+  if (!is_compressed_bundle(content)) return read_plain_bundle(content, where);
+  const CompressedBundle compressed = read_compressed_bundle(content, where);
+  Bundle bundle = read_plain_bundle(compressed.plain, where);
+  bundle.stored = compressed.stored;
+  bundle.compression = compressed.compression;
+  return bundle;
+}
+
+Content make_bundle(const std::vector<BundleEntry>& entries, uint64_t alignment) {
+  uint64_t table_size = magic.size() + 8;
+  for (const BundleEntry& entry : entries) table_size += 24 + entry.id.size();
+
+  std::string table(magic);
+  append_little_endian(table, entries.size(), 8);
+  Content payloads;
+  for (const BundleEntry& entry : entries) {
+    payloads.append(Content::of_zeros(-(table_size + payloads.size()) % alignment));
+    append_little_endian(table, table_size + payloads.size(), 8);
+    append_little_endian(table, entry.payload.size(), 8);
+    append_little_endian(table, entry.id.size(), 8);
+    table += entry.id;
+    payloads.append(entry.payload);
+  }
+  Content bundle = Content::of_bytes(std::move(table));
+  bundle.append(payloads);
+  return bundle;
+}
+
+uint64_t alignment_of(uint64_t offsets) { return uint64_t{1} << std::countr_zero(offsets | page_size); }
+
+}  // namespace rockpack

@@ -1,0 +1,40 @@
+// Clang's offload bundles, which hold one code object for each GPU target. Every function throws an Error
+// that begins with `where` if its input is truncated or inconsistent, or passes a limit.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/compressed_bundle.h"
+
+namespace rockpack {
+
+constexpr uint64_t most_bundle_entries = 4096;
+
+struct BundleEntry {
+  std::string id;      // "hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-"
+  std::string target;  // "gfx90a:xnack-" or "amdgcnspirv"; empty for the host and for other makers' GPUs.
+  Content payload;
+};
+
+struct Bundle {
+  Content stored;  // As it lies in the file, and no more.
+  std::optional<BundleCompression> compression;
+  std::vector<BundleEntry> entries;
+  uint64_t alignment = 1;  // That all payloads have.
+};
+
+bool starts_with_bundle(const Content& content);
+
+// The bundle at the start of `content`. A plain one's payloads are not read; a compressed one's are
+// decompressed as they are read, which is quickest in their order.
+Bundle read_bundle(const Content& content, const std::string& where);
+
+// A plain bundle of these entries, borrowing their bytes.
+Content make_bundle(const std::vector<BundleEntry>& entries, uint64_t alignment);
+
+// The largest power of two, up to a page, that divides `offsets`, which may be several joined by `|`.
+uint64_t alignment_of(uint64_t offsets);
+
+}  // namespace rockpack
