@@ -141,7 +141,8 @@ GpuEntry parse_entry(const std::string& word, std::vector<std::string> families_
 bool processor_runs_on(const std::string& code, const std::string& gpu, const Rules& rules) {
   if (code == gpu) return true;
   if (code == "amdgcnspirv") return gpu.starts_with("gfx");
-  if (code.ends_with('x')) return matches_glob("gfx" + replace_all(code.substr(code.find('x') + 1), "x", "?"), gpu);
+  if (code.ends_with('x'))
+    return matches_glob("gfx" + replace_all(code.substr(code.find('x') + 1), "x", "?"), gpu);
   return std::ranges::any_of(rules.gpus,
                              [&](const GpuRule& rule) { return rule.name == code && has(rule.covers, gpu); });
 }
@@ -180,9 +181,9 @@ bool code_runs_on(const std::string& code_target, const std::string& gpu_target,
 bool names_gpu(const std::string& pattern, const std::string& gpu_target, const Rules& rules) {
   if (pattern.find_first_of("*?[") != std::string::npos)
     return matches_glob(to_lower(pattern), processor_of(gpu_target));
-  return std::ranges::any_of(amd_targets(parse_gpu_entries({pattern}, rules)), [&](const std::string& target) {
-    return code_runs_on(target, gpu_target, rules);
-  });
+  return std::ranges::any_of(
+      amd_targets(parse_gpu_entries({pattern}, rules)),
+      [&](const std::string& target) { return code_runs_on(target, gpu_target, rules); });
 }
 
 }  // namespace rockpack

@@ -84,7 +84,8 @@ families:
   - {name: dgpu-all, members: [gfx900-dgpu, gfx906-dgpu, gfx101X-dgpu, gfx103X-dgpu, gfx110X-dgpu, gfx120X-all]}
   - {name: igpu-all, members: [gfx90c-igpu, gfx103X-igpu, gfx110X-igpu, gfx115X-igpu]}
 
-# A symbol that is not here is explained by its version, such as hip_6.2.
+# A symbol that is not here is explained by its version, such as hip_6.2. Each `since` is a release
+# that has such a version, which is also how the age of a runtime is told.
 symbols:
   - match: hip*R0600
     since: "6.0"
@@ -95,11 +96,13 @@ symbols:
   - {match: "hipUserObject*", since: "5.3"}
   - {match: "hipGraphAddMem[AF]*Node", since: "5.5"}
   - {match: "hipModuleLaunchCooperativeKernel*", since: "5.5"}
+  - {match: hipArrayGetInfo, since: "5.6"}
   - {match: hipGetProcAddress, since: "6.1"}
   - {match: hipGraphInstantiateWithParams, since: "6.1"}
   - {match: hipStreamBeginCaptureToGraph, since: "6.1"}
   - {match: hipGetFuncBySymbol, since: "6.2"}
   - {match: hipSetValidDevices, since: "6.2"}
+  - {match: hipStreamBatchMemOp, since: "6.4"}
   - match: hiprtc*
     until: "7.0"
     note: from HIP 7.0 only libhiprtc defines it, so link with -lhiprtc

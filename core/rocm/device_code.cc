@@ -1,0 +1,170 @@
+#include "core/rocm/device_code.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/rocm/fat_binary.h"
+#include "core/rocm/gpus.h"
+#include "core/rocm/target_files.h"
+#include "formats/code_object.h"
+#include "formats/error.h"
+#include "formats/kpack.h"
+#include "formats/text.h"
+
+namespace rockpack {
+namespace {
+
+using Kind = DeviceCode::Kind;
+
+bool may_be_bundle_file(const std::string& path) {
+  return std::ranges::any_of(std::initializer_list<std::string_view>{".co", ".hsaco", ".hipfb", ".fatbin"},
+                             [&](std::string_view suffix) { return path.ends_with(suffix); });
+}
+
+// Empty if the rules do not know it.
+std::string processor_with(uint32_t machine, const Rules& rules) {
+  std::string name;
+  for (const GpuRule& gpu : rules.gpus)
+    if (machine != 0 && gpu.machine == machine) name = gpu.name;
+  return name;
+}
+
+void require_same_processor(const CodeObjectHeader& header, const BundleEntry& entry,
+                            const std::string& where, const Rules& rules) {
+  const std::string stated = processor_of(entry.target);
+  const std::string actual = processor_with(header.machine, rules);
+  const auto rule = std::ranges::find(rules.gpus, stated, &GpuRule::name);
+  if (actual.empty() || rule == rules.gpus.end() || rule->machine == 0 || rule->machine == header.machine)
+    return;
+  throw Error(fmt::format("{} is inconsistent: its entry for {} holds code for {}", where, stated, actual));
+}
+
+std::optional<DeviceCode> read_code_object(const std::string& path, const Content& content,
+                                           const Rules& rules) {
+  const std::optional<CodeObjectHeader> header = read_code_object_header(content, path);
+  if (!header) return std::nullopt;
+  std::string processor = processor_with(header->machine, rules);
+  if (processor.empty()) {
+    const std::vector<std::string> named = targets_in_path(path, rules);
+    processor = named.empty() ? fmt::format("unknown-{:#x}", header->machine) : processor_of(named.front());
+  }
+  DeviceCode code;
+  code.kind = Kind::code_object;
+  code.bytes_by_target[processor + header->features] = content.size();
+  code.code_object_version = header->version;
+  return code;
+}
+
+std::optional<DeviceCode> read_host_file(const std::string& path, const Content& content, const ElfInfo& elf,
+                                         const Rules& rules) {
+  const FatBinary fat = find_fat_binary(content, elf, path);
+  if (fat.bundles.empty() && !fat.kpack_reference) return std::nullopt;
+  DeviceCode code;
+  for (const FatBinary::Place& place : fat.bundles)
+    count_bundle(code, read_bundle(place.bytes, place.where), place.where, rules);
+  if (fat.kpack_reference) {
+    if (fat.bundles.empty()) code.kind = Kind::kpack_reference;
+    for (const std::string& archive :
+         read_kpack_search_paths(*fat.kpack_reference, "the kpack reference of " + path))
+      code.kpack_globs.push_back(replace_all(archive, "@GFXARCH@", "*"));
+  }
+  return code;
+}
+
+// Most files of a package come here, so the name decides whether anything is read.
+std::optional<DeviceCode> read_other_file(const std::string& path, const Content& content,
+                                          const Rules& rules) {
+  DeviceCode code;
+  if (may_be_bundle_file(path) && starts_with_bundle(content)) {
+    code.kind = Kind::bundle_file;
+    const std::string where = "the device code bundle " + path;
+    count_bundle(code, read_bundle(content, where), where, rules);
+    return code;
+  }
+  if (path.ends_with(".kpack") && is_kpack_archive(content)) {
+    code.kind = Kind::kpack_archive;
+    code.bytes_by_target = read_kpack_targets(content, path);
+    return code;
+  }
+  if (path.find("gfx") == std::string::npos) return std::nullopt;
+  const std::vector<std::string> targets = targets_in_path(path, rules);
+  if (targets.empty() || !is_target_data(path, rules)) return std::nullopt;
+  code.kind = Kind::data_file;
+  code.tuning = is_tuning_data(path);
+  for (const std::string& target : targets) code.bytes_by_target[target] += content.size() / targets.size();
+  return code;
+}
+
+std::optional<DeviceCode> read_any_file(const std::string& path, const Content& content, const ElfInfo* elf,
+                                        const Rules& rules) {
+  if (!elf) return read_other_file(path, content, rules);
+  if (elf->kind == ElfKind::device_code) return read_code_object(path, content, rules);
+  return read_host_file(path, content, *elf, rules);
+}
+
+// HIP takes the GPU's own code before generic code, and compiles SPIR-V only as a last resort.
+void add_image(std::vector<Content>& images, const Bundle& bundle, const std::string& gpu_target,
+               const Rules& rules) {
+  const auto rank = [&](const BundleEntry& entry) {
+    if (entry.payload.size() == 0 || !code_runs_on(entry.target, gpu_target, rules)) return 0;
+    if (entry.target == "amdgcnspirv") return 1;
+    return processor_of(entry.target) == processor_of(gpu_target) ? 3 : 2;
+  };
+  const auto best = std::ranges::max_element(bundle.entries, {}, rank);
+  if (rank(*best) == 0) return;
+  // A whole compressed bundle is what the runtime has to cope with, and it keeps no decompressor alive.
+  images.push_back(bundle.compression || rank(*best) == 1 ? bundle.stored : best->payload);
+}
+
+}  // namespace
+
+void count_bundle(DeviceCode& code, const Bundle& bundle, const std::string& where, const Rules& rules) {
+  uint64_t payload_bytes = 0;
+  for (const BundleEntry& entry : bundle.entries) payload_bytes += entry.payload.size();
+
+  std::vector<std::string> targets;
+  for (const BundleEntry& entry : bundle.entries) {
+    uint64_t size = entry.payload.size();
+    if (entry.target.empty() || size == 0) continue;
+    const std::string what = fmt::format("the {} code in {}", entry.target, where);
+    if (const std::optional<CodeObjectHeader> header = read_code_object_header(entry.payload, what)) {
+      require_same_processor(*header, entry, where, rules);
+      code.code_object_version = std::max(code.code_object_version, header->version);
+    }
+    if (bundle.compression) {
+      const double share = static_cast<double>(size) / static_cast<double>(payload_bytes);
+      size = static_cast<uint64_t>(share * static_cast<double>(bundle.stored.size()));
+    }
+    code.bytes_by_target[entry.target] += size;
+    targets.push_back(entry.target);
+  }
+  ++code.bundle_count;
+  ++code.bundles_by_targets[targets];
+  code.compressed |= bundle.compression.has_value();
+}
+
+std::shared_ptr<const DeviceCode> read_device_code(const std::string& path, const Content& content,
+                                                   const ElfInfo* elf, const Rules& rules) {
+  std::optional<DeviceCode> code = read_any_file(path, content, elf, rules);
+  return code ? std::make_shared<const DeviceCode>(std::move(*code)) : nullptr;
+}
+
+std::vector<Content> code_objects_for(const std::string& path, const Content& content, const ElfInfo* elf,
+                                      const std::string& gpu_target, const Rules& rules) {
+  std::vector<Content> images;
+  if (!elf) {
+    if (may_be_bundle_file(path) && starts_with_bundle(content))
+      add_image(images, read_bundle(content, path), gpu_target, rules);
+  } else if (elf->kind == ElfKind::device_code) {
+    const std::optional<DeviceCode> code = read_code_object(path, content, rules);
+    if (code && code_runs_on(code->bytes_by_target.begin()->first, gpu_target, rules))
+      images.push_back(content);
+  } else {
+    for (const FatBinary::Place& place : find_fat_binary(content, *elf, path).bundles)
+      add_image(images, read_bundle(place.bytes, place.where), gpu_target, rules);
+  }
+  return images;
+}
+
+}  // namespace rockpack

@@ -1,0 +1,95 @@
+// `.hipFatBinSegment` holds a wrapper for each translation unit: a u32 magic, a u32 version, a pointer and
+// 8 spare bytes. The pointer leads to a bundle in `.hip_fatbin` or, after a kpack split, to the reference.
+#include "core/rocm/fat_binary.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "formats/error.h"
+#include "formats/little_endian.h"
+
+namespace rockpack {
+namespace {
+
+constexpr uint64_t wrapper_size = 24;
+constexpr uint64_t pointer_offset = 8;
+
+std::optional<Section> section_named(const std::vector<Section>& sections, const std::string& name,
+                                     uint64_t file_size, const std::string& path) {
+  const auto found = std::ranges::find(sections, name, &Section::name);
+  if (found == sections.end() || !found->has_file_bytes) return std::nullopt;
+  if (found->offset > file_size || found->size > file_size - found->offset)
+    throw Error(fmt::format("{} is truncated: its section {} reaches past its end", path, name));
+  return *found;
+}
+
+std::vector<uint64_t> bundle_slots(const Content& content, const Section& wrappers, const std::string& path) {
+  if (wrappers.size / wrapper_size > most_bundles_in_a_file) {
+    throw Error(fmt::format("{} has {} bundles of device code; the limit is {}", path,
+                            wrappers.size / wrapper_size, most_bundles_in_a_file));
+  }
+  const std::string bytes = content.read(wrappers.offset, wrappers.size);
+  std::vector<uint64_t> slots;
+  for (uint64_t at = 0; at < bytes.size();) {
+    const std::string_view rest = std::string_view(bytes).substr(at);
+    if (rest.front() == '\0') {  // Sanitizers and linkers pad between wrappers.
+      ++at;
+      continue;
+    }
+    const bool is_bundle = rest.starts_with("FPIH");
+    if (rest.size() < wrapper_size || !(is_bundle || rest.starts_with("HIPK")) ||
+        little_endian_at(rest, 4, 4) != 1) {
+      throw Error(
+          fmt::format("{} is inconsistent: .hipFatBinSegment has no HIP wrapper at offset {}", path, at));
+    }
+    if (is_bundle) slots.push_back(wrappers.address + at + pointer_offset);
+    at += wrapper_size;
+  }
+  return slots;
+}
+
+Content bytes_from(uint64_t address, const Content& content, const std::optional<Section>& section,
+                   const std::string& path) {
+  if (section && address >= section->address && address - section->address < section->size) {
+    const uint64_t skipped = address - section->address;
+    return content.slice(section->offset + skipped, section->size - skipped);
+  }
+  if (std::optional<Content> mapped = mapped_from(content, address, path)) return *mapped;
+  throw Error(fmt::format("{} is inconsistent: a HIP wrapper points to {:#x}, where the file has no bytes",
+                          path, address));
+}
+
+}  // namespace
+
+FatBinary find_fat_binary(const Content& content, const ElfInfo& elf, const std::string& path) {
+  FatBinary fat;
+  const bool is_linked = elf.is_dynamic() || elf.kind == ElfKind::static_executable;
+  if (!is_linked || !elf.is_64bit || !elf.little_endian) return fat;
+
+  const std::vector<Section> sections = read_sections(content, path);
+  if (const auto reference = section_named(sections, ".rocm_kpack_ref", content.size(), path))
+    fat.kpack_reference = content.slice(reference->offset, reference->size);
+  const auto wrappers = section_named(sections, ".hipFatBinSegment", content.size(), path);
+  if (!wrappers) return fat;
+  fat.section = section_named(sections, ".hip_fatbin", content.size(), path);
+
+  const std::vector<uint64_t> slots = bundle_slots(content, *wrappers, path);
+  const std::vector<std::optional<uint64_t>> pointers = read_pointers(content, slots, path);
+  // With -fgpu-rdc, many wrappers share one bundle. One that points into another file is that file's.
+  std::map<uint64_t, std::vector<uint64_t>> slots_by_address;
+  for (size_t i = 0; i < slots.size(); ++i)
+    if (pointers[i]) slots_by_address[*pointers[i]].push_back(slots[i]);
+
+  for (const auto& [address, its_slots] : slots_by_address) {
+    if (!fat.bundles.empty()) {
+      FatBinary::Place& last = fat.bundles.back();
+      last.bytes = last.bytes.slice(0, std::min(last.bytes.size(), address - last.address));
+    }
+    fat.bundles.push_back({address, bytes_from(address, content, fat.section, path), its_slots,
+                           fmt::format("device code bundle {} of {}", fat.bundles.size() + 1, path)});
+  }
+  return fat;
+}
+
+}  // namespace rockpack

@@ -1,0 +1,111 @@
+// The conventions:
+//   Tensile, hipBLASLt   TensileLibrary_lazy_gfx90a.dat, Kernels.so-000-gfx90a-xnack+.hsaco, gfx942/…
+//   MIOpen               gfx942130.db.txt, where 130 counts compute units
+//   AOTriton             amd-gfx942/…, amd-gfx110x/…
+#include "core/rocm/target_files.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "formats/text.h"
+
+namespace rockpack {
+namespace {
+
+struct Mention {
+  std::string target;
+  size_t length = 0;  // In the name, where features are spelt -xnack+.
+};
+
+std::string file_name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+// The longest known target that `text` begins with, and the features after it.
+Mention mention_at_start(std::string_view text, const Rules& rules) {
+  Mention mention;
+  for (const GpuRule& gpu : rules.gpus)
+    if (gpu.name.size() > mention.length && text.starts_with(gpu.name)) mention = {gpu.name, gpu.name.size()};
+  if (mention.target.empty()) return mention;
+  for (const std::string feature : {"sramecc+", "sramecc-", "xnack+", "xnack-"}) {
+    const std::string_view rest = text.substr(mention.length);
+    if (!rest.starts_with("-" + feature) && !rest.starts_with(":" + feature)) continue;
+    mention.target += ":" + feature;
+    mention.length += 1 + feature.size();
+  }
+  return mention;
+}
+
+// Empty unless the whole name is a target or one of AOTriton's groups.
+std::string target_of_folder(std::string name, const Rules& rules) {
+  if (name.starts_with("amd-gfx")) {
+    name.erase(0, 4);
+    if (matches_any_glob({"gfx[0-9][0-9][0-9x]x", "gfx9[0-9]x"}, name)) return name;
+  }
+  if (!name.starts_with("gfx")) return "";
+  const Mention mention = mention_at_start(name, rules);
+  return mention.length == name.size() ? mention.target : "";
+}
+
+struct TargetFolder {
+  std::string target;  // Empty if no folder above the file is named after one.
+  std::string parent;  // The folder above that one, or else the file's own.
+};
+
+TargetFolder find_target_folder(const std::string& path, const Rules& rules) {
+  TargetFolder found{"", path.substr(0, path.rfind('/') + 1)};
+  for (size_t start = 0, end = path.find('/'); end != std::string::npos; end = path.find('/', start)) {
+    std::string target = target_of_folder(path.substr(start, end - start), rules);
+    if (!target.empty()) found = {std::move(target), path.substr(0, start)};
+    start = end + 1;
+  }
+  return found;
+}
+
+}  // namespace
+
+std::vector<std::string> targets_in_path(const std::string& path, const Rules& rules) {
+  std::vector<std::string> targets;
+  const std::string name = file_name_of(path);
+  for (size_t at = name.find("gfx"); at != std::string::npos; at = name.find("gfx", at + 1)) {
+    const Mention mention = mention_at_start(std::string_view(name).substr(at), rules);
+    if (mention.target.empty()) continue;
+    const bool runs_on = std::isalnum(static_cast<unsigned char>(name[at + mention.length]));
+    if (!runs_on || is_tuning_data(name)) targets.push_back(mention.target);
+  }
+  if (targets.empty())
+    if (TargetFolder folder = find_target_folder(path, rules); !folder.target.empty()) return {folder.target};
+  return targets;
+}
+
+std::string folder_of_all_targets(const std::string& path, const Rules& rules) {
+  const std::string folder = find_target_folder(path, rules).parent;
+  return folder.empty() ? "./" : folder;
+}
+
+bool is_data_of(const LibraryRule& rule, const std::string& path) {
+  return std::ranges::any_of(rule.data, [&](std::string_view data) {
+    while (data.starts_with("../")) data.remove_prefix(3);
+    if (data.ends_with('/')) data.remove_suffix(1);
+    return matches_glob("*/" + std::string(data) + "/*", "/" + path + "/");
+  });
+}
+
+bool is_target_data(const std::string& path, const Rules& rules) {
+  static const std::vector<std::string> sources = {"*.[chs]", "*.[ch]pp", "*.cc", "*.hh",  "*.cu",
+                                                   "*.cuh",   "*.hip",    "*.cl", "*.inc", "*.cmake",
+                                                   "*.py",    "*.py[ci]", "*.md", "*.rst", "*.html"};
+  static const std::vector<std::string> anywhere = {"TensileLibrary_*.dat", "TensileLibrary_*.yaml",
+                                                    "*.aks2"};
+  const std::string name = file_name_of(path);
+  if (matches_any_glob(sources, name)) return false;
+  return matches_any_glob(anywhere, name) ||
+         std::ranges::any_of(rules.libraries,
+                             [&](const LibraryRule& rule) { return is_data_of(rule, path); });
+}
+
+bool is_tuning_data(const std::string& path) {
+  static const std::vector<std::string> names = {"gfx*db", "gfx*db.txt", "gfx*db.bz2", "gfx*db.txt.bz2",
+                                                 "gfx*.model"};
+  return matches_any_glob(names, file_name_of(path));
+}
+
+}  // namespace rockpack

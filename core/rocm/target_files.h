@@ -1,0 +1,27 @@
+// Files whose names say which GPU they are for.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/config/rules.h"
+
+namespace rockpack {
+
+// The known targets in a file's name or, failing that, the one that a folder above it is named after.
+std::vector<std::string> targets_in_path(const std::string& path, const Rules& rules);
+
+// The folder, with its final slash, that holds this file and its like for other targets.
+std::string folder_of_all_targets(const std::string& path, const Rules& rules);
+
+// Whether `path` lies in what the rule lists as its library's data.
+bool is_data_of(const LibraryRule& rule, const std::string& path);
+
+// Whether a file that is named for a target is data that ROCm picks by that name, and not a source file or
+// anything else that happens to mention one.
+bool is_target_data(const std::string& path, const Rules& rules);
+
+// MIOpen's databases.
+bool is_tuning_data(const std::string& path);
+
+}  // namespace rockpack
