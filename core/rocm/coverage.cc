@@ -1,0 +1,184 @@
+#include "core/rocm/coverage.h"
+
+#include <algorithm>
+#include <set>
+
+#include "core/rocm/gpus.h"
+#include "core/rocm/libraries.h"
+#include "core/rocm/target_files.h"
+#include "formats/text.h"
+
+namespace rockpack {
+namespace {
+
+using Kind = DeviceCode::Kind;
+
+std::string file_name_of(const std::string& path) { return fs::path(path).filename(); }
+
+// The row of a library that comes in one copy for each target: lib/libconv_<gpu>.so, lib/<gpu>/libconv.so.
+std::string row_of_library(const DeviceFile& file, const Rules& rules) {
+  const std::vector<std::string> named = targets_in_path(file.path, rules);
+  if (named.size() != 1) return file.path;
+  const std::string processor = processor_of(named.front());
+  for (const auto& [target, bytes] : file.code->bytes_by_target)
+    if (processor_of(target) != processor) return file.path;
+  return replace_all(replace_all(file.path, replace_all(named.front(), ":", "-"), "<gpu>"), processor,
+                     "<gpu>");
+}
+
+std::string row_of(const DeviceFile& file, const Rules& rules) {
+  switch (file.code->kind) {
+    case Kind::embedded_bundles:
+      return row_of_library(file, rules);
+    case Kind::kpack_reference:
+      return file.path;
+    case Kind::bundle_file: {
+      std::set<std::string> processors;
+      for (const auto& [target, bytes] : file.code->bytes_by_target) processors.insert(processor_of(target));
+      return processors.size() == 1 ? folder_of_all_targets(file.path, rules) : file.path;
+    }
+    default:
+      return folder_of_all_targets(file.path, rules);
+  }
+}
+
+void add_file(CoverageRow& row, const std::vector<DeviceFile>& files, size_t index) {
+  const DeviceCode& code = *files[index].code;
+  row.tuning = code.tuning && (row.tuning || row.files.empty());
+  row.files.push_back(index);
+  for (const auto& [target, bytes] : code.bytes_by_target) row.bytes_by_target[target] += bytes;
+}
+
+std::vector<size_t> archives_of(const DeviceFile& library, const std::vector<DeviceFile>& files) {
+  std::vector<std::string> globs;
+  for (const std::string& glob : library.code->kpack_globs)
+    globs.push_back((fs::path(library.path).parent_path() / glob).lexically_normal());
+  std::vector<size_t> archives;
+  for (size_t i = 0; i < files.size() && !globs.empty(); ++i)
+    if (files[i].code->kind == Kind::kpack_archive && matches_any_glob(globs, files[i].path))
+      archives.push_back(i);
+  return archives;
+}
+
+std::string with_default_xnack(const std::string& gpu_target) {
+  return gpu_target.find(":xnack") == std::string::npos ? gpu_target + ":xnack-" : gpu_target;
+}
+
+bool is_about(const LibraryRule& rule, const CoverageRow& row) {
+  if (row.name.ends_with('/')) return is_data_of(rule, row.name);
+  return matches_glob(rule.match, unhashed_name(file_name_of(row.name)));
+}
+
+bool lacks_on_purpose(const LibraryRule& rule, const std::string& gpu_target, const Rules& rules) {
+  const auto names_it = [&](const std::string& pattern) { return names_gpu(pattern, gpu_target, rules); };
+  return std::ranges::any_of(rule.lacks_gpus, names_it) ||
+         (!rule.only_gpus.empty() && std::ranges::none_of(rule.only_gpus, names_it));
+}
+
+// A waiver names a path's end, with or without a hash or a folder's slash. One for a library also serves
+// for its data.
+bool is_about(const CoverageWaiver& waiver, const CoverageRow& row, const Rules& rules) {
+  const fs::path path = "/" + row.name;
+  const std::string unhashed = path.parent_path() / unhashed_name(path.filename());
+  for (const std::string& pattern : {"*/" + waiver.library, "*/" + waiver.library + "/"})
+    if (matches_glob(pattern, path) || matches_glob(pattern, unhashed)) return true;
+  return row.name.ends_with('/') && std::ranges::any_of(rules.libraries, [&](const LibraryRule& rule) {
+           return is_data_of(rule, row.name) &&
+                  (matches_glob(rule.match, waiver.library) || matches_glob(waiver.library, rule.match));
+         });
+}
+
+}  // namespace
+
+std::vector<CoverageRow> coverage_rows(const std::vector<DeviceFile>& files, const Rules& rules) {
+  std::map<std::string, CoverageRow> by_name;
+  std::set<size_t> referenced;
+  for (const bool archives_turn : {false, true}) {
+    for (size_t i = 0; i < files.size(); ++i) {
+      if ((files[i].code->kind == Kind::kpack_archive) != archives_turn || referenced.contains(i)) continue;
+      CoverageRow& row = by_name[row_of(files[i], rules)];
+      add_file(row, files, i);
+      for (const size_t archive : archives_of(files[i], files)) {
+        add_file(row, files, archive);
+        referenced.insert(archive);
+      }
+    }
+  }
+
+  std::vector<CoverageRow> rows;
+  for (auto& [name, row] : by_name) {
+    row.name = name;
+    const DeviceFile& first = files[row.files.front()];
+    if (row.files.size() == 1 && name == first.path) row.bundles_by_targets = first.code->bundles_by_targets;
+    rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
+std::vector<CoverageRow> coverage_rows(const Package& package, const Rules& rules) {
+  std::vector<DeviceFile> files;
+  std::vector<size_t> places;
+  for (size_t i = 0; i < package.files.size(); ++i) {
+    const PackageFile& file = package.files[i];
+    if (!file.device_code) continue;
+    files.push_back({file.archive_path, file.device_code.get()});
+    places.push_back(i);
+  }
+  std::vector<CoverageRow> rows = coverage_rows(files, rules);
+  for (CoverageRow& row : rows)
+    for (size_t& file : row.files) file = places[file];
+  return rows;
+}
+
+size_t bundles_without(const CoverageRow& row, const std::string& gpu_target, const Rules& rules) {
+  const std::string gpu = with_default_xnack(gpu_target);
+  size_t count = 0;
+  for (const auto& [targets, bundles] : row.bundles_by_targets)
+    if (std::ranges::none_of(targets, [&](const auto& target) { return code_runs_on(target, gpu, rules); }))
+      count += bundles;
+  return count;
+}
+
+bool covers(const CoverageRow& row, const std::string& gpu_target, const Rules& rules) {
+  const std::string gpu = with_default_xnack(gpu_target);
+  const auto runs = [&](const auto& item) { return code_runs_on(item.first, gpu, rules); };
+  return std::ranges::any_of(row.bytes_by_target, runs) && bundles_without(row, gpu, rules) == 0;
+}
+
+bool is_excused(const CoverageRow& row, const std::string& gpu_target, const Rules& rules,
+                const std::vector<CoverageWaiver>& waivers) {
+  const auto by_rule = [&](const LibraryRule& rule) {
+    return is_about(rule, row) && lacks_on_purpose(rule, gpu_target, rules);
+  };
+  const auto by_waiver = [&](const CoverageWaiver& waiver) {
+    return is_about(waiver, row, rules) && (waiver.gpu.empty() || names_gpu(waiver.gpu, gpu_target, rules));
+  };
+  return row.tuning || std::ranges::any_of(rules.libraries, by_rule) ||
+         std::ranges::any_of(waivers, by_waiver);
+}
+
+std::vector<std::string> covered_targets(const Package& package, const Rules& rules) {
+  std::vector<CoverageRow> rows = coverage_rows(package, rules);
+  std::erase_if(rows, [](const CoverageRow& row) { return row.tuning; });
+  const auto all_cover = [&](const std::string& gpu) {
+    const auto covers_it = [&](const CoverageRow& row) { return covers(row, gpu, rules); };
+    const auto is_fine = [&](const CoverageRow& row) {
+      return covers_it(row) || is_excused(row, gpu, rules, {});
+    };
+    return std::ranges::any_of(rows, covers_it) && std::ranges::all_of(rows, is_fine);
+  };
+
+  std::vector<std::string> targets;
+  std::set<std::string> seen;
+  for (const GpuRule& gpu : rules.gpus) {
+    if (!seen.insert(gpu.name).second || !gpu.covers.empty()) continue;
+    if (all_cover(gpu.name)) {
+      targets.push_back(gpu.name);
+    } else if (all_cover(gpu.name + ":xnack+")) {
+      targets.push_back(gpu.name + ":xnack+");
+    }
+  }
+  return targets;
+}
+
+}  // namespace rockpack
