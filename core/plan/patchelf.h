@@ -1,0 +1,16 @@
+// `elf_editor: patchelf`: the same edits, made by the real program.
+#pragma once
+
+#include <string>
+
+#include "rpath/edit.h"
+
+namespace rockpack {
+
+// Patchelf works on a copy in `scratch_folder`, which must outlive the result. It knows nothing of range
+// and pointer edits, so edit_elf makes those first. Returns `content` itself if the edits change nothing.
+// Throws if PATH has no patchelf 0.19 or later. From any thread.
+Content edit_with_patchelf(const Content& content, const ElfEdits& edits, const std::string& file,
+                           const fs::path& scratch_folder);
+
+}  // namespace rockpack

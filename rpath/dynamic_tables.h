@@ -1,0 +1,41 @@
+// The tables that dynamic entries point to: versions, symbols and relocations. Private to rpath/.
+#pragma once
+
+#include "rpath/elf_file.h"
+
+namespace rockpack::elf {
+
+// Names are indexes into the dynamic string table.
+struct Version {
+  uint64_t number = 0;  // What DT_VERSYM calls it.
+  uint64_t name = 0;
+};
+
+struct NeededVersions {
+  uint64_t library = 0;
+  uint64_t library_field = 0;  // The file offset at which `library` is stored.
+  std::vector<Version> versions;
+};
+
+struct DefinedVersion : Version {
+  bool names_the_file = false;
+  std::vector<uint64_t> parents;
+};
+
+std::vector<NeededVersions> needed_versions(const ElfFile& file);
+std::vector<DefinedVersion> defined_versions(const ElfFile& file);
+
+// File offsets of the dynamic symbol table; empty if there is none.
+Range symbol_table(const ElfFile& file);
+Symbol dynamic_symbol(const ElfFile& file, uint64_t index);
+
+// Each RELA entry, with its file offset.
+void for_each_relocation(const ElfFile& file, const std::function<void(const Relocation&, uint64_t)>& visit);
+// Each slot that DT_RELR relocates.
+void for_each_packed_slot(const ElfFile& file, const std::function<void(uint64_t)>& visit);
+
+uint64_t symbol_index(const ElfFile& file, const Relocation& relocation);
+// The address that a relocation stores, were the file loaded at 0; none if it is not one of this file's.
+std::optional<uint64_t> relocation_target(const ElfFile& file, const Relocation& relocation);
+
+}  // namespace rockpack::elf

@@ -1,0 +1,248 @@
+// The one file that sees LLVM's libObject. LLVM wants a file as one buffer, and ours may be gigabytes inside
+// a zip, so it is shown an excerpt: the header, directly followed by the table that it is asked about.
+#include "rpath/records.h"
+
+#include <llvm/Object/ELF.h>
+
+#include <cstring>
+
+#include "formats/error.h"
+
+namespace rockpack::elf {
+namespace {
+
+namespace object = llvm::object;
+
+constexpr uint64_t most_sections = 1 << 22;
+
+template <class Action>
+auto with_layout(Encoding encoding, Action action) {
+  if (encoding.is_64bit)
+    return encoding.little_endian ? action(object::ELF64LE{}) : action(object::ELF64BE{});
+  return encoding.little_endian ? action(object::ELF32LE{}) : action(object::ELF32BE{});
+}
+
+// Each of these pairs our fields with LLVM's once, for both reading and writing.
+template <class Layout, class Record>
+struct Fields;
+
+template <class Layout>
+struct Fields<Layout, Header> {
+  using Raw = typename Layout::Ehdr;
+  static void pair(Header& ours, Raw& raw, auto copy) {
+    copy(ours.type, raw.e_type);
+    copy(ours.machine, raw.e_machine);
+    copy(ours.version, raw.e_version);
+    copy(ours.entry, raw.e_entry);
+    copy(ours.flags, raw.e_flags);
+    copy(ours.size, raw.e_ehsize);
+    copy(ours.segments_offset, raw.e_phoff);
+    copy(ours.segment_size, raw.e_phentsize);
+    copy(ours.segment_count, raw.e_phnum);
+    copy(ours.sections_offset, raw.e_shoff);
+    copy(ours.section_size, raw.e_shentsize);
+    copy(ours.section_count, raw.e_shnum);
+    copy(ours.section_names, raw.e_shstrndx);
+  }
+};
+
+template <class Layout>
+struct Fields<Layout, Segment> {
+  using Raw = typename Layout::Phdr;
+  static void pair(Segment& ours, Raw& raw, auto copy) {
+    copy(ours.type, raw.p_type);
+    copy(ours.flags, raw.p_flags);
+    copy(ours.offset, raw.p_offset);
+    copy(ours.address, raw.p_vaddr);
+    copy(ours.physical_address, raw.p_paddr);
+    copy(ours.file_size, raw.p_filesz);
+    copy(ours.memory_size, raw.p_memsz);
+    copy(ours.alignment, raw.p_align);
+  }
+};
+
+template <class Layout>
+struct Fields<Layout, SectionHeader> {
+  using Raw = typename Layout::Shdr;
+  static void pair(SectionHeader& ours, Raw& raw, auto copy) {
+    copy(ours.name, raw.sh_name);
+    copy(ours.type, raw.sh_type);
+    copy(ours.flags, raw.sh_flags);
+    copy(ours.address, raw.sh_addr);
+    copy(ours.offset, raw.sh_offset);
+    copy(ours.size, raw.sh_size);
+    copy(ours.link, raw.sh_link);
+    copy(ours.info, raw.sh_info);
+    copy(ours.alignment, raw.sh_addralign);
+    copy(ours.entry_size, raw.sh_entsize);
+  }
+};
+
+template <class Layout>
+struct Fields<Layout, DynamicEntry> {
+  using Raw = typename Layout::Dyn;
+  static void pair(DynamicEntry& ours, Raw& raw, auto copy) {
+    copy(ours.tag, raw.d_tag);
+    copy(ours.value, raw.d_un.d_val);
+  }
+};
+
+template <class Layout>
+struct Fields<Layout, Symbol> {
+  using Raw = typename Layout::Sym;
+  static void pair(Symbol& ours, Raw& raw, auto copy) {
+    copy(ours.name, raw.st_name);
+    copy(ours.info, raw.st_info);
+    copy(ours.other, raw.st_other);
+    copy(ours.section, raw.st_shndx);
+    copy(ours.value, raw.st_value);
+    copy(ours.size, raw.st_size);
+  }
+};
+
+template <class Layout>
+struct Fields<Layout, Relocation> {
+  using Raw = typename Layout::Rela;
+  static void pair(Relocation& ours, Raw& raw, auto copy) {
+    copy(ours.slot, raw.r_offset);
+    copy(ours.info, raw.r_info);
+    copy(ours.addend, raw.r_addend);
+  }
+};
+
+template <class Record, class Raw>
+std::vector<Record> decode_all(Encoding encoding, llvm::ArrayRef<Raw> table) {
+  return Codec<Record>::decode(encoding,
+                               {reinterpret_cast<const char*>(table.data()), table.size() * sizeof(Raw)});
+}
+
+template <class Layout>
+class TableReader {
+ public:
+  TableReader(const Content& content, const std::string& file, Encoding encoding)
+      : content_(content), file_(file), encoding_(encoding) {}
+
+  Tables read() const {
+    const std::string start = bytes(0, sizeof(typename Layout::Ehdr), "its header");
+    Tables tables{encoding_, Codec<Header>::decode(encoding_, start).front()};
+    if (tables.header.segment_count > 0) tables.segments = segments(tables.header);
+    if (tables.header.sections_offset > 0) tables.sections = sections(tables.header);
+    return tables;
+  }
+
+ private:
+  std::vector<Segment> segments(Header header) const {
+    const std::string table = bytes(
+        header.segments_offset, header.segment_count * sizeof(typename Layout::Phdr), "its program headers");
+    header.segments_offset = sizeof(typename Layout::Ehdr);
+    const std::string excerpt = Codec<Header>::encode(encoding_, {header}) + table;
+    return decode_all<Segment>(encoding_,
+                               take(take(object::ELFFile<Layout>::create(excerpt)).program_headers()));
+  }
+
+  std::vector<SectionHeader> sections(Header header) const {
+    constexpr uint64_t entry_size = sizeof(typename Layout::Shdr);
+    uint64_t count = header.section_count;
+    if (count == 0) {  // A count too big for the header is kept in the first entry.
+      const std::string first = bytes(header.sections_offset, entry_size, "its section headers");
+      count = std::max<uint64_t>(1, Codec<SectionHeader>::decode(encoding_, first).front().size);
+    }
+    if (count > most_sections) throw_corrupt(file_, "it claims " + std::to_string(count) + " sections");
+    const std::string table = bytes(header.sections_offset, count * entry_size, "its section headers");
+    header.sections_offset = sizeof(typename Layout::Ehdr);
+    const std::string excerpt = Codec<Header>::encode(encoding_, {header}) + table;
+    return decode_all<SectionHeader>(encoding_,
+                                     take(take(object::ELFFile<Layout>::create(excerpt)).sections()));
+  }
+
+  std::string bytes(uint64_t offset, uint64_t size, const std::string& what) const {
+    if (!Range{0, content_.size()}.holds({offset, size}))
+      throw_corrupt(file_, "it ends before the end of " + what);
+    return content_.read(offset, size);
+  }
+
+  template <class Value>
+  Value take(llvm::Expected<Value> result) const {
+    if (!result) throw_corrupt(file_, llvm::toString(result.takeError()));
+    return std::move(*result);
+  }
+
+  const Content& content_;
+  const std::string& file_;
+  Encoding encoding_;
+};
+
+}  // namespace
+
+uint64_t Encoding::number(std::string_view bytes) const {
+  uint64_t value = 0;
+  for (size_t i = 0; i < bytes.size(); ++i)
+    value = value << 8 | static_cast<uint8_t>(bytes[little_endian ? bytes.size() - 1 - i : i]);
+  return value;
+}
+
+std::string Encoding::bytes(uint64_t number, uint64_t size) const {
+  std::string result(size, '\0');
+  for (size_t i = 0; i < size; ++i, number >>= 8)
+    result[little_endian ? i : size - 1 - i] = static_cast<char>(number);
+  return result;
+}
+
+template <class Record>
+uint64_t Codec<Record>::size(Encoding encoding) {
+  return with_layout(encoding,
+                     []<class Layout>(Layout) { return sizeof(typename Fields<Layout, Record>::Raw); });
+}
+
+template <class Record>
+std::vector<Record> Codec<Record>::decode(Encoding encoding, std::string_view table) {
+  return with_layout(encoding, [&]<class Layout>(Layout) {
+    typename Fields<Layout, Record>::Raw raw;
+    std::vector<Record> records(table.size() / sizeof raw);
+    for (size_t i = 0; i < records.size(); ++i) {
+      std::memcpy(&raw, &table[i * sizeof raw], sizeof raw);
+      Fields<Layout, Record>::pair(records[i], raw, [](uint64_t& ours, const auto& field) { ours = field; });
+    }
+    return records;
+  });
+}
+
+template <class Record>
+std::string Codec<Record>::encode(Encoding encoding, const std::vector<Record>& records) {
+  return with_layout(encoding, [&]<class Layout>(Layout) {
+    std::string table;
+    for (Record record : records) {
+      typename Fields<Layout, Record>::Raw raw{};
+      Fields<Layout, Record>::pair(record, raw, [](uint64_t ours, auto& field) { field = ours; });
+      table.append(reinterpret_cast<const char*>(&raw), sizeof raw);
+    }
+    return table;
+  });
+}
+
+template struct Codec<Header>;
+template struct Codec<Segment>;
+template struct Codec<SectionHeader>;
+template struct Codec<DynamicEntry>;
+template struct Codec<Symbol>;
+template struct Codec<Relocation>;
+
+Tables read_tables(const Content& content, const std::string& file) {
+  using namespace llvm::ELF;
+  if (!content.starts_with(ElfMagic)) throw Error(file + " is not an ELF file");
+  if (content.size() < EI_NIDENT) throw_corrupt(file, "it ends before the end of its header");
+  const auto [word_size, byte_order] = object::getElfArchType(content.read(0, EI_NIDENT));
+  if (word_size != ELFCLASS32 && word_size != ELFCLASS64) throw_corrupt(file, "it is neither 32- nor 64-bit");
+  if (byte_order != ELFDATA2LSB && byte_order != ELFDATA2MSB)
+    throw_corrupt(file, "it has no known byte order");
+  const Encoding encoding{word_size == ELFCLASS64, byte_order == ELFDATA2LSB};
+  return with_layout(
+      encoding, [&]<class Layout>(Layout) { return TableReader<Layout>(content, file, encoding).read(); });
+}
+
+void throw_corrupt(const std::string& file, const std::string& fault) {
+  throw Error(
+      Diagnostic{.message = file + " is a corrupt ELF file: " + fault, .help = "build or download it again"});
+}
+
+}  // namespace rockpack::elf

@@ -1,0 +1,232 @@
+// glibc looks for a name in this order:
+//   1. Unless the requester has a RUNPATH: its RPATH, then that of the file that loaded it, and so on up.
+//   2. LD_LIBRARY_PATH.
+//   3. The requester's own RUNPATH.
+//   4. ld.so.cache, then the default folders.
+// It passes over a file for another architecture, and gives up at one that is no library at all.
+#include "rpath/resolver.h"
+
+#include <elf.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "formats/file.h"
+#include "rpath/loader_cache.h"
+
+namespace rockpack {
+namespace {
+
+constexpr const char* cache_file = "/etc/ld.so.cache";
+
+// What $LIB means: Debian's loaders have a folder for each architecture, and the others lib64.
+std::string library_folder(const ElfInfo& elf) {
+  std::string cpu = architecture_name(elf);
+  if (elf.machine == EM_386) cpu = "i386";
+  if (elf.machine == EM_PPC64) cpu.replace(0, 3, "powerpc");
+  const std::string multiarch = "lib/" + cpu + "-linux-gnu";
+  std::error_code absent;
+  if (fs::is_directory("/usr/" + multiarch, absent)) return multiarch;
+  return elf.is_64bit ? "lib64" : "lib32";
+}
+
+std::vector<fs::path> default_folders(const ElfInfo& elf) {
+  const std::string own = library_folder(elf);
+  return {"/" + own, "/usr/" + own, "/lib", "/usr/lib"};
+}
+
+// The length of $NAME or ${NAME} at the start of `text`, or 0.
+size_t token_length(std::string_view text, const std::string& name) {
+  if (text.starts_with("${" + name + "}")) return name.size() + 3;
+  if (!text.starts_with("$" + name)) return 0;
+  const size_t length = name.size() + 1;
+  const bool goes_on =
+      length < text.size() && (std::isalnum(static_cast<uint8_t>(text[length])) || text[length] == '_');
+  return goes_on ? 0 : length;
+}
+
+std::string expand_tokens(std::string_view text, const LoadedFile& file) {
+  std::string result;
+  while (!text.empty()) {
+    size_t length = 1;
+    if (const size_t origin = token_length(text, "ORIGIN")) {
+      result += file.path.parent_path().string();
+      length = origin;
+    } else if (const size_t lib = token_length(text, "LIB")) {
+      result += library_folder(*file.elf);
+      length = lib;
+    } else if (const size_t platform = token_length(text, "PLATFORM")) {
+      result += architecture_name(*file.elf);
+      length = platform;
+    } else {
+      result += text.front();
+    }
+    text.remove_prefix(length);
+  }
+  return result;
+}
+
+// Absolute and normal. `..` after a symlink leads to the parent of its target, so there the disk decides.
+fs::path normal_folder(const fs::path& written) {
+  const fs::path folder = written.empty() ? fs::current_path() : fs::absolute(written);
+  fs::path normal = folder.lexically_normal();
+  if (!normal.has_filename()) normal = normal.parent_path();
+  if (folder.native().find("..") == std::string::npos) return normal;
+  std::error_code absent;
+  fs::path real = fs::canonical(folder, absent);
+  return absent || fs::equivalent(real, normal, absent) ? normal : real;
+}
+
+struct Candidate {
+  std::shared_ptr<const ElfInfo> elf;
+  std::string fault;  // If there is a file, and it is not ELF.
+  bool ends_search = false;
+};
+
+Candidate read_candidate(const fs::path& path) {
+  std::error_code absent;
+  const fs::file_status status = fs::status(path, absent);
+  if (!fs::exists(status))
+    return {.fault = fs::is_symlink(path, absent) ? "a symlink that leads nowhere" : ""};
+  if (access(path.c_str(), R_OK) != 0) return {.fault = "not readable"};
+  if (!fs::is_regular_file(status))
+    return {.fault = "not a file; the loader stops at it", .ends_search = true};
+  const Content content = Content::of_file(path);
+  if (!is_elf(content))
+    return {.fault = "not an ELF file (a linker script?); the loader stops at it", .ends_search = true};
+  return {std::make_shared<const ElfInfo>(read_elf(content, path))};
+}
+
+}  // namespace
+
+std::vector<fs::path> expand_search_path(const std::string& search_path, const LoadedFile& file) {
+  std::vector<fs::path> folders;
+  // An empty part means the working folder, but an empty whole means nothing.
+  for (size_t start = 0; !search_path.empty() && start <= search_path.size();) {
+    const size_t end = std::min(search_path.find(':', start), search_path.size());
+    folders.push_back(normal_folder(expand_tokens(search_path.substr(start, end - start), file)));
+    start = end + 1;
+  }
+  return folders;
+}
+
+struct Resolver::State {
+  LoaderSettings settings;
+  std::map<fs::path, Candidate> candidates;
+  std::optional<std::multimap<std::string, std::string>> cache;
+
+  struct Search {
+    std::string name;
+    std::shared_ptr<const LoadedFile> requester;
+    Resolution result;
+    bool ended = false;
+  };
+
+  Candidate candidate_at(const fs::path& path) {
+    if (const auto planned = settings.planned_files.find(path); planned != settings.planned_files.end())
+      return {planned->second};
+    if (!candidates.contains(path)) candidates.emplace(path, read_candidate(path));
+    return candidates.at(path);
+  }
+
+  // Returns why the file there does not do, if there is one.
+  std::string try_file(Search& search, const fs::path& path) {
+    const Candidate candidate = candidate_at(path);
+    search.ended = candidate.ends_search;
+    if (!candidate.elf) return candidate.fault;
+    if (!same_architecture(*candidate.elf, *search.requester->elf))
+      return "built for " + architecture_name(*candidate.elf);
+    search.ended = true;
+    if (candidate.elf->kind != ElfKind::shared_library) return "not a shared library; the loader stops at it";
+    search.result.found =
+        std::make_shared<const LoadedFile>(LoadedFile{path, candidate.elf, search.requester});
+    return "";
+  }
+
+  void try_folders(Search& search, const std::vector<fs::path>& folders, const std::string& because) {
+    for (const fs::path& folder : folders)
+      if (!search.ended)
+        search.result.searched.push_back({folder, because, try_file(search, folder / search.name)});
+  }
+
+  void try_search_path(Search& search, const LoadedFile& owner, const std::string& tag,
+                       const std::optional<std::string>& search_path) {
+    if (search_path && !search.ended)
+      try_folders(search, expand_search_path(*search_path, owner),
+                  tag + " of " + owner.path.filename().string());
+  }
+
+  void try_system(Search& search) {
+    const ElfInfo& elf = *search.requester->elf;
+    const std::vector<fs::path> defaults = default_folders(elf);
+    if (!cache) cache = elf::parse_loader_cache(access(cache_file, R_OK) == 0 ? read_file(cache_file) : "");
+
+    std::string skipped;
+    for (auto [entry, end] = cache->equal_range(search.name); entry != end && !search.ended; ++entry) {
+      const std::string& path = entry->second;
+      const auto holds_it = [&](const fs::path& folder) { return path.starts_with(folder.string() + "/"); };
+      skipped = elf.skips_default_folders && std::ranges::any_of(defaults, holds_it)
+                    ? "in a default folder, and the file was linked with -z nodefaultlib"
+                    : try_file(search, path);
+    }
+    search.result.searched.push_back({cache_file, "ld.so.cache", skipped});
+    if (!elf.skips_default_folders) try_folders(search, defaults, "default");
+  }
+};
+
+Resolver::Resolver(LoaderSettings settings) : state_(std::make_unique<State>(State{std::move(settings)})) {
+  for (fs::path& folder : state_->settings.library_path) folder = normal_folder(folder);
+}
+
+Resolver::~Resolver() = default;
+
+Resolution Resolver::resolve(const std::string& name, const std::shared_ptr<const LoadedFile>& requester) {
+  const fs::path wanted = expand_tokens(name, *requester);
+  State::Search search{wanted.filename(), requester};
+  if (wanted.has_parent_path()) {
+    state_->try_folders(search, {normal_folder(wanted.parent_path())}, "the path in the name");
+    return search.result;
+  }
+  if (!requester->elf->runpath) {
+    for (const LoadedFile* file = requester.get(); file != nullptr; file = file->parent.get())
+      if (!file->elf->runpath) state_->try_search_path(search, *file, "RPATH", file->elf->rpath);
+  }
+  state_->try_folders(search, state_->settings.library_path, "LD_LIBRARY_PATH");
+  state_->try_search_path(search, *requester, "RUNPATH", requester->elf->runpath);
+  if (state_->settings.use_system && !search.ended) state_->try_system(search);
+  return search.result;
+}
+
+LoadOrder load_order(Resolver& resolver, const std::shared_ptr<const LoadedFile>& root) {
+  LoadOrder order;
+  std::set<std::string> names;
+  std::set<fs::path> real_paths;
+  const auto load = [&](const std::shared_ptr<const LoadedFile>& file) {
+    std::error_code planned;
+    const fs::path real = fs::canonical(file->path, planned);
+    if (!real_paths.insert(planned ? file->path : real).second) return;
+    if (!file->elf->soname.empty()) names.insert(file->elf->soname);
+    order.files.push_back(file);
+  };
+
+  load(root);
+  for (size_t i = 0; i < order.files.size(); ++i) {
+    const std::shared_ptr<const LoadedFile> file = order.files[i];
+    for (const std::string& name : file->elf->needed) {
+      const std::string expanded = expand_tokens(name, *file);
+      if (names.contains(expanded)) continue;
+      Resolution resolution = resolver.resolve(name, file);
+      if (resolution.found) {
+        names.insert(expanded);
+        load(resolution.found);
+      } else {
+        order.missing.push_back({name, file, std::move(resolution.searched)});
+      }
+    }
+  }
+  return order;
+}
+
+}  // namespace rockpack

@@ -1,0 +1,56 @@
+#include "rpath/sections.h"
+
+#include "rpath/dynamic_tables.h"
+
+namespace rockpack {
+
+using namespace elf;
+
+std::vector<Section> read_sections(const Content& content, const std::string& file) {
+  const ElfFile elf(content, file);
+  std::vector<Section> sections;
+  if (elf.sections.empty()) return sections;
+  const uint64_t names =
+      elf.header.section_names == SHN_XINDEX ? elf.sections[0].link : elf.header.section_names;
+  if (names >= elf.sections.size()) elf.corrupt("its section names are in a section that it lacks");
+  for (const SectionHeader& header : elf.sections) {
+    if (header.type == SHT_NULL) continue;
+    Section section{names == SHN_UNDEF ? "" : elf.text(file_range(elf.sections[names]), header.name),
+                    header.address, header.offset, header.size, header.type != SHT_NOBITS};
+    if (file_range(header).size > 0 && !Range{0, content.size()}.holds(file_range(header)))
+      elf.corrupt("it ends before the end of its section " + section.name);
+    sections.push_back(std::move(section));
+  }
+  return sections;
+}
+
+std::optional<Content> mapped_from(const Content& content, uint64_t address, const std::string& file) {
+  const Tables tables = read_tables(content, file);
+  const Segment* load = find_load(tables, {address, 1});
+  if (load == nullptr) return std::nullopt;
+  if (!Range{0, content.size()}.holds(file_range(*load))) throw_corrupt(file, "it ends inside a segment");
+  const uint64_t skipped = address - load->address;
+  return content.slice(load->offset + skipped, load->file_size - skipped);
+}
+
+std::vector<std::optional<uint64_t>> read_pointers(const Content& content, const std::vector<uint64_t>& slots,
+                                                   const std::string& file) {
+  const ElfFile elf(content, file);
+  std::map<uint64_t, std::optional<Relocation>> relocations;
+  for (const uint64_t slot : slots) relocations[slot];
+  for_each_relocation(elf, [&](const Relocation& relocation, uint64_t) {
+    if (const auto wanted = relocations.find(relocation.slot); wanted != relocations.end())
+      wanted->second = relocation;
+  });
+
+  const uint64_t word = elf.encoding.word_size();
+  std::vector<std::optional<uint64_t>> targets;
+  for (const uint64_t slot : slots) {
+    const std::optional<Relocation>& relocation = relocations[slot];
+    targets.push_back(relocation ? relocation_target(elf, *relocation)
+                                 : elf.number(elf.offset_of({slot, word}), word));
+  }
+  return targets;
+}
+
+}  // namespace rockpack

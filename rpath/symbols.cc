@@ -1,0 +1,67 @@
+#include "rpath/symbols.h"
+
+#include <llvm/Demangle/Demangle.h>
+
+#include "rpath/dynamic_tables.h"
+
+namespace rockpack {
+namespace elf {
+namespace {
+
+constexpr uint64_t hidden_version = 0x8000;
+
+// For each number in DT_VERSYM, a symbol with only its version and library filled in.
+std::map<uint64_t, DynamicSymbol> versions_by_number(const ElfFile& file) {
+  std::map<uint64_t, DynamicSymbol> versions;
+  for (const DefinedVersion& version : defined_versions(file))
+    if (!version.names_the_file) versions[version.number] = {.version = file.dynamic_text(version.name)};
+  for (const NeededVersions& need : needed_versions(file))
+    for (const Version& version : need.versions)
+      versions[version.number & ~hidden_version] = {.version = file.dynamic_text(version.name),
+                                                    .library = file.dynamic_text(need.library)};
+  return versions;
+}
+
+DynamicSymbols read_dynamic_symbols(const ElfFile& file, bool with_exports) {
+  DynamicSymbols result;
+  const Range table = symbol_table(file);
+  if (table.size == 0) return result;
+  const std::vector<Symbol> symbols = Codec<Symbol>::decode(file.encoding, file.read(table));
+  const std::string names = file.read(file.strings());
+  std::string numbers;
+  if (const auto address = file.tag(DT_VERSYM))
+    numbers = file.read({file.offset_of({*address, symbols.size() * 2}), symbols.size() * 2});
+  std::map<uint64_t, DynamicSymbol> versions = versions_by_number(file);
+
+  for (size_t i = 1; i < symbols.size(); ++i) {
+    const Symbol& symbol = symbols[i];
+    const bool defined = symbol.section != SHN_UNDEF;
+    if (ELF64_ST_BIND(symbol.info) == STB_LOCAL || symbol.name == 0) continue;
+    if (defined && !with_exports && file.kind != ElfKind::executable) continue;
+    if (symbol.name >= names.size()) file.corrupt("a symbol's name lies outside its string table");
+    const uint64_t number = numbers.empty() ? 0 : file.encoding.number({&numbers[i * 2], 2});
+    DynamicSymbol found = versions[number & ~hidden_version];
+    found.name = &names[symbol.name];
+    found.weak = ELF64_ST_BIND(symbol.info) == STB_WEAK;
+    found.default_version = !(number & hidden_version);
+    // A program defines its own copy of a library's variable, and still needs the library's to fill it.
+    if (!defined || !found.library.empty()) result.imports.push_back(found);
+    if (defined) result.exports.push_back(std::move(found));
+  }
+  return result;
+}
+
+}  // namespace
+}  // namespace elf
+
+DynamicSymbols read_symbols(const Content& content, const std::string& file) {
+  return elf::read_dynamic_symbols(elf::ElfFile(content, file), true);
+}
+
+std::vector<DynamicSymbol> read_imports(const Content& content, const std::string& file) {
+  return elf::read_dynamic_symbols(elf::ElfFile(content, file), false).imports;
+}
+
+std::string demangle(const std::string& name) { return name.starts_with("_Z") ? llvm::demangle(name) : name; }
+
+}  // namespace rockpack
