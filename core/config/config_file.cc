@@ -1,0 +1,154 @@
+#include "core/config/config_file.h"
+
+#include <fmt/core.h>
+
+#include <fstream>
+
+#include "core/config/tables.h"
+#include "core/rocm/gpus.h"
+
+namespace rockpack {
+namespace {
+
+constexpr int newest_schema = 1;
+
+// Stops just past the limit, since the path may name a wheel of gigabytes or an endless device.
+std::string read_bounded(const fs::path& path) {
+  std::ifstream stream(path, std::ios::binary);
+  std::string text(max_config_bytes + 1, '\0');
+  stream.read(text.data(), static_cast<std::streamsize>(text.size()));
+  if (!stream.is_open() || stream.bad()) {
+    throw Error(Diagnostic{.message = fmt::format("cannot read the config {}: {}", path.string(),
+                                                  std::generic_category().message(errno)),
+                           .help = "name a YAML file; `rockpack init` writes one"},
+                ExitCode::usage);
+  }
+  text.resize(stream.gcount());
+  return text;
+}
+
+void check_schema(const YamlNode& node, Reader& reader) {
+  reader.read_text(node, [](const std::string& given) {
+    if (parse_integer(given) == newest_schema) return;
+    throw Error(Diagnostic{
+        .message =
+            fmt::format("the config has schema {}, and this rockpack reads schema {}", given, newest_schema),
+        .help = "use a newer rockpack"});
+  });
+}
+
+// A bare name is looked for on PATH.
+Type<fs::path> program() {
+  return {{}, [](const YamlNode& node, fs::path& value, Reader& reader) {
+            reader.read_text(node, [&](const std::string& given) {
+              value = given.find('/') == std::string::npos ? fs::path(given) : reader.resolve(given);
+            });
+          }};
+}
+
+Field<Config> gpus_field() {
+  return {keyed(names().shape, "gpus", "GPU targets, families or product names to build for"),
+          [](const YamlNode& node, Config& config, Reader& reader) {
+            names([&](const std::string& name) {
+              parse_gpu_entries({name}, config.rules);
+            }).read(node, config.gpus, reader);
+          }};
+}
+
+Field<Config> default_for_packages(const Field<PackageConfig>& shared) {
+  return {shared.shape, [read = shared.read](const YamlNode& node, Config& config, Reader& reader) {
+            read(node, config.defaults, reader);
+          }};
+}
+
+Field<Config> packages_field(const std::vector<FormatInfo>& formats) {
+  const Type<PackageConfig> package = package_type(formats);
+  return {keyed(list_shape(package.shape), "packages", "What to build"),
+          [read = package.read](const YamlNode& node, Config& config, Reader& reader) {
+            for (const YamlNode& item : items_of(node))
+              read(item, config.packages.emplace_back(config.defaults), reader);
+          }};
+}
+
+Field<Config> sparing_unset_variables(const Field<Config>& given) {
+  return {given.shape, [read = given.read](const YamlNode& node, Config& config, Reader& reader) {
+            reader.spares_unset_variables = true;
+            read(node, config, reader);
+            reader.spares_unset_variables = false;
+          }};
+}
+
+std::vector<Field<Config>> build_fields(const std::vector<FormatInfo>& formats) {
+  std::vector<Field<Config>> fields = {
+      field("rocm", &Config::rocm, path(),
+            "The ROCm tree; by default $ROCM_PATH, else where libraries resolve"),
+      field("output", &Config::output, path(), "The dist folder"),
+      gpus_field(),
+      field("each_gpu", &Config::each_gpu, boolean(), "Write one set of packages for each entry of `gpus`"),
+      field("formats", &Config::formats, formats_type(formats), "The formats to write"),
+      field("compression", &Config::compression, choice<Compression>(compression_names),
+            "Speed against size"),
+      field("cache_limit", &Config::cache_limit, scalar<std::optional<uint64_t>>(parse_size),
+            "The most that the cache may hold, such as 10 GB"),
+      field("elf_editor", &Config::use_patchelf, choice<bool>({"rockpack", "patchelf"}),
+            "What edits ELF files"),
+  };
+  for (const Field<PackageConfig>& shared : shared_package_fields(formats))
+    fields.push_back(default_for_packages(shared));
+  fields.push_back(packages_field(formats));
+  return fields;
+}
+
+Type<Config> config_type(const std::vector<FormatInfo>& formats, ConfigUse use) {
+  std::vector<Field<Config>> fields = {
+      {keyed({.kind = Shape::Kind::integer}, "schema", "The version of this file's format: 1"),
+       [](const YamlNode& node, Config&, Reader& reader) { check_schema(node, reader); }},
+      field("plugins", &Config::plugins, list_of(path()), "Format plugins to load"),
+      field("rules", &Config::rules, rules_type(), "Additions to what rockpack knows about ROCm"),
+      field("python", &Config::python, program(), "The Python to build for and to verify with"),
+      field("verify", &Config::verify, verify_type(), "How packages are checked"),
+      field("channels", &Config::channels, channels_type(),
+            "Where to publish, by name, and what each asks for"),
+  };
+  for (const Field<Config>& each : build_fields(formats))
+    fields.push_back(use == ConfigUse::building ? each : sparing_unset_variables(each));
+  return record(fields);
+}
+
+}  // namespace
+
+ConfigFile::ConfigFile(const fs::path& path)
+    : yaml_(path.string(), read_bounded(path)),
+      path_(fs::weakly_canonical(fs::absolute(path).parent_path()) / path.filename()) {
+  if (yaml_.root().kind == YamlNode::Kind::null) {
+    throw Error(Diagnostic{.message = fmt::format("the config {} is empty", path.string()),
+                           .help = "start it with `schema: 1`"},
+                ExitCode::usage);
+  }
+  // Under a later schema, complaints about the other keys would only mislead.
+  Reader reader(yaml_, path_.parent_path());
+  if (const YamlNode* schema = yaml_.root().find("schema")) check_schema(*schema, reader);
+  reader.finish();
+}
+
+std::vector<fs::path> ConfigFile::plugins() const {
+  std::vector<fs::path> files;
+  Reader reader(yaml_, path_.parent_path());
+  if (const YamlNode* node = yaml_.root().find("plugins")) list_of(path()).read(*node, files, reader);
+  reader.finish();
+  return files;
+}
+
+Config ConfigFile::read(const std::vector<FormatInfo>& formats, ConfigUse use) const {
+  Config config{.file = path_};
+  Reader reader(yaml_, path_.parent_path());
+  config_type(formats, use).read(yaml_.root(), config, reader);
+  reader.finish();
+  return config;
+}
+
+Shape config_shape(const std::vector<FormatInfo>& formats) {
+  return config_type(formats, ConfigUse::building).shape;
+}
+
+}  // namespace rockpack

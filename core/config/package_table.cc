@@ -1,0 +1,160 @@
+// The keys of an entry of `packages:`.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/config/tables.h"
+#include "core/host/format.h"
+#include "formats/text.h"
+
+namespace rockpack {
+namespace {
+
+using P = PackageConfig;
+
+Shape option_shape(const OptionSpec& option) {
+  const Shape value{.choices = option.choices};
+  switch (option.type) {
+    case OptionSpec::Type::boolean:
+      return {.kind = Shape::Kind::boolean};
+    case OptionSpec::Type::integer:
+      return {.kind = Shape::Kind::integer};
+    case OptionSpec::Type::list:
+      return list_shape(value);
+    case OptionSpec::Type::text:
+      break;
+  }
+  return value;
+}
+
+// Plugins get each value in one spelling, however the config wrote it.
+std::string standard_spelling(const OptionSpec& option, const std::string& given) {
+  if (option.type == OptionSpec::Type::boolean) return parse_boolean(given) ? "true" : "false";
+  if (option.type == OptionSpec::Type::integer) return std::to_string(parse_integer(given));
+  return option.choices.empty() ? given : option.choices[parse_choice(given, option.choices)];
+}
+
+Field<FormatOptions> option_field(const OptionSpec& option) {
+  return {keyed(option_shape(option), option.name, option.help),
+          [option](const YamlNode& node, FormatOptions& options, Reader& reader) {
+            Texts& values = options[option.name];
+            values.clear();
+            const bool is_list = option.type == OptionSpec::Type::list;
+            for (const YamlNode& item : is_list ? items_of(node) : std::span(&node, 1))
+              reader.read_text(item, [&](const std::string& given) {
+                values.push_back(standard_spelling(option, given));
+              });
+          }};
+}
+
+Type<std::map<std::string, FormatOptions>> options_type(const std::vector<FormatInfo>& formats) {
+  using ByFormat = std::map<std::string, FormatOptions>;
+  std::vector<Field<ByFormat>> fields;
+  for (const FormatInfo& format : formats) {
+    std::vector<Field<FormatOptions>> options;
+    for (const OptionSpec& option : format.options) options.push_back(option_field(option));
+    const Type<FormatOptions> type = record(options);
+    fields.push_back({keyed(type.shape, format.name, format.summary),
+                      [type, name = format.name](const YamlNode& node, ByFormat& all, Reader& reader) {
+                        type.read(node, all[name], reader);
+                      }});
+  }
+  return record(fields);
+}
+
+std::string parse_destination(const std::string& given) {
+  if (is_contained_path(given)) return given;
+  throw Error(Diagnostic{.message = fmt::format("'{}' is not inside the install prefix", given),
+                         .help = "write a relative path without `..`, or `.` for the prefix itself"});
+}
+
+void read_files(const YamlNode& node, std::vector<FileMapping>& files, Reader& reader) {
+  for (const YamlNode& group : items_of(node)) {
+    if (group.kind == YamlNode::Kind::scalar) {
+      return reader.complain(group,
+                             {.message = "`files` needs a destination for each source",
+                              .help = fmt::format("for a whole prefix, write files: {{{}: .}}", group.text)});
+    }
+    if (!reader.expect(group, YamlNode::Kind::mapping)) continue;
+    for (size_t i = 0; i < group.keys.size(); ++i) {
+      FileMapping& mapping = files.emplace_back();
+      path().read(group.keys[i], mapping.source, reader);
+      scalar<std::string>(parse_destination).read(group.items[i], mapping.destination, reader);
+    }
+  }
+}
+
+std::string parse_package_name(const std::string& given) {
+  const std::string lower = to_lower(given);
+  const bool plain = lower.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-") == std::string::npos;
+  if (plain && !given.empty() && std::isalnum(given.front()) != 0 && std::isalnum(given.back()) != 0)
+    return given;
+  throw Error(Diagnostic{.message = fmt::format("'{}' cannot be a package's name", given),
+                         .help = "use ASCII letters and digits, with `.`, `_` or `-` between them"});
+}
+
+void check_package(const YamlNode& node, P& package, Reader& reader) {
+  const bool from_wheel = node.find("wheel");
+  if (from_wheel == (node.find("files") || node.find("components"))) {
+    reader.complain(node,
+                    {.message = from_wheel ? "a package cannot have both `wheel` and `files` or `components`"
+                                           : "this package has nothing in it",
+                     .help = "give it `wheel`, or else `files`, `components` or both"});
+  } else if (!from_wheel && !node.find("name")) {
+    reader.complain(node, {.message = "this package has no name", .help = "add `name`"});
+  } else if (!from_wheel && !node.find("version") && !reader.root().find("version")) {
+    reader.complain(node, {.message = fmt::format("package {} has no version", package.name),
+                           .help = "add `version`, here or at the top level"});
+  }
+}
+
+}  // namespace
+
+Type<Texts> formats_type(const std::vector<FormatInfo>& formats) {
+  Texts known;
+  for (const FormatInfo& format : formats) known.push_back(format.name);
+  return {list_shape({.choices = known}), [known](const YamlNode& node, Texts& chosen, Reader& reader) {
+            chosen.clear();
+            if (items_of(node).empty()) reader.complain(node, {.message = "`formats` names no format"});
+            Texts given;
+            names([&](const std::string& name) {
+              const std::string& format = known[parse_choice(name, known)];
+              if (std::ranges::count(chosen, format) == 0) chosen.push_back(format);
+            }).read(node, given, reader);
+          }};
+}
+
+std::vector<Field<P>> shared_package_fields(const std::vector<FormatInfo>& formats) {
+  return {
+      field("version", &P::version, text(), "The version, which is always text"),
+      field("license", &P::license, text(), "An SPDX expression"),
+      field("license_files", &P::license_files, list_of(path()), "Licence texts to ship"),
+      field("homepage", &P::homepage, text(), "The project's address"),
+      field("runtime", &P::runtime, choice<RuntimeMode>(runtime_names),
+            "Whether ROCm is bundled, taken from other packages, or left to the host"),
+      field("include", &P::include, texts(), "Libraries to bundle though nothing links to them"),
+      field("exclude", &P::exclude, texts(), "Globs of libraries to leave to the user"),
+      field("omit", &P::omit, texts(), "Globs of paths to leave out"),
+      field("max_size", &P::max_size, scalar<std::optional<uint64_t>>(parse_size),
+            "Fail a package that outgrows this, such as 500 MB"),
+      field("version_files", &P::version_files, texts(),
+            "Globs of text files that `promote --version` rewrites"),
+      field("options", &P::options, options_type(formats), "Each format's own options"),
+  };
+}
+
+Type<P> package_type(const std::vector<FormatInfo>& formats) {
+  std::vector<Field<P>> fields = {
+      field("name", &P::name, scalar<std::string>(parse_package_name), "Its name; a wheel has its own"),
+      field("summary", &P::summary, text(), "One line about it"),
+      field("wheel", &P::wheel, path(), "A wheel, or a glob of wheels that each become a package"),
+      field("files", &P::files, {list_shape(mapping_shape({})), read_files},
+            "Files, folders or globs, each with its place in the install prefix"),
+      field("components", &P::components, names(), "Parts of the ROCm tree"),
+      field("formats", &P::formats, formats_type(formats), "Build it in only these of the config's formats"),
+  };
+  std::ranges::copy(shared_package_fields(formats), std::back_inserter(fields));
+  return record<P>(fields, check_package);
+}
+
+}  // namespace rockpack

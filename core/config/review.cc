@@ -1,0 +1,88 @@
+#include "core/config/review.h"
+
+#include <fmt/core.h>
+#include <glob.h>
+
+#include <algorithm>
+
+#include "core/config/values.h"
+#include "core/rocm/gpus.h"
+#include "core/support/process.h"
+
+namespace rockpack {
+namespace {
+
+bool matches_a_file(const fs::path& pattern) {
+  std::error_code unreadable;
+  if (fs::exists(pattern, unreadable)) return true;
+  glob_t matches{};
+  const bool found = glob(pattern.c_str(), GLOB_NOSORT, nullptr, &matches) == 0;
+  globfree(&matches);
+  return found;
+}
+
+void review_input(const std::string& key, const fs::path& pattern, Diagnostics& diagnostics) {
+  if (pattern.empty() || matches_a_file(pattern)) return;
+  diagnostics.error({.message = fmt::format("{}: there is no {}", key, pattern.string()),
+                     .help = "build it first, or mend the path, which starts from the config's folder"});
+}
+
+// Turns the Error of a parser into a diagnostic about `key`.
+void review_name(const std::string& key, Diagnostics& diagnostics, const std::function<void()>& parse) {
+  try {
+    parse();
+  } catch (const Error& error) {
+    for (Diagnostic diagnostic : error.diagnostics()) {
+      diagnostic.message = fmt::format("{}: {}", key, diagnostic.message);
+      diagnostics.error(diagnostic);
+    }
+  }
+}
+
+void review_package(const PackageConfig& package, const Config& config, Diagnostics& diagnostics) {
+  review_input("wheel", package.wheel, diagnostics);
+  for (const FileMapping& mapping : package.files) review_input("files", mapping.source, diagnostics);
+  for (const fs::path& file : package.license_files) review_input("license_files", file, diagnostics);
+
+  std::vector<std::string> components;
+  for (const ComponentRule& rule : config.rules.components) components.push_back(rule.name);
+  for (std::string name : package.components) {
+    if (name.ends_with("-devel")) name.erase(name.rfind('-'));
+    review_name("components", diagnostics, [&] { parse_choice(name, components); });
+  }
+  for (const std::string& format : package.formats) {
+    if (std::ranges::count(config.formats, format) > 0) continue;
+    diagnostics.warning(
+        {.message = fmt::format("a package asks for the format {}, and the config does not", format),
+         .help = "add it to the top-level `formats`, or pass it to --format"});
+  }
+}
+
+void review_verify(const Config& config, Diagnostics& diagnostics) {
+  const auto review_gpu = [&](const std::string& key, const std::string& gpu) {
+    const bool is_pattern = gpu == "any" || gpu.find_first_of("*?[") != std::string::npos;
+    if (!is_pattern) review_name(key, diagnostics, [&] { parse_gpu_entries({gpu}, config.rules); });
+  };
+  for (const CoverageWaiver& waiver : config.verify.waive_coverage)
+    review_gpu("verify.waive_coverage", waiver.gpu);
+  for (const auto& [gpu, options] : config.verify.slurm) review_gpu("verify.slurm", gpu);
+  for (const auto& [gpu, labels] : config.verify.runners) review_gpu("verify.runners", gpu);
+}
+
+}  // namespace
+
+void review_config(const Config& config, Diagnostics& diagnostics) {
+  if (!config.rocm.empty() && !fs::is_directory(config.rocm)) {
+    diagnostics.error({.message = fmt::format("rocm: {} is not a folder", config.rocm.string()),
+                       .help = "name the ROCm tree, or leave the key out"});
+  }
+  if (!config.python.empty() && !find_program(config.python))
+    diagnostics.error({.message = fmt::format("python: there is no program {}", config.python.string())});
+  if (config.each_gpu && config.gpus.empty())
+    diagnostics.warning(
+        {.message = "`each_gpu` is set, and `gpus` is not", .help = "add `gpus`, or pass --gpu"});
+  for (const PackageConfig& package : config.packages) review_package(package, config, diagnostics);
+  review_verify(config, diagnostics);
+}
+
+}  // namespace rockpack

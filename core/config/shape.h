@@ -1,0 +1,34 @@
+// What a config may hold, as data: the JSON Schema is made from this.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace rockpack {
+
+struct Shape {
+  enum class Kind {
+    text,
+    boolean,
+    integer,
+    list,     // Of `parts[0]`. One item can stand for a list of it.
+    mapping,  // Any keys, each with a `parts[0]`.
+    record,   // Only the keys that `parts` name.
+  };
+
+  Kind kind = Kind::text;
+  std::vector<std::string> choices;
+  std::vector<Shape> parts;
+
+  // For a part of a record.
+  std::string key;
+  std::string help;
+  bool required = false;
+};
+
+// Top-level keys that start so are ignored, as a place for anchors.
+inline constexpr char anchor_key_prefix[] = "x-";
+
+std::string to_json_schema(const Shape& config);
+
+}  // namespace rockpack

@@ -1,0 +1,24 @@
+// The tables of the config's sections.
+#pragma once
+
+#include "core/config/config.h"
+#include "core/config/table.h"
+
+namespace rockpack {
+
+struct FormatInfo;
+
+extern const Texts runtime_names;
+extern const Texts level_names;
+extern const Texts compression_names;
+
+Type<Rules> rules_type();
+Type<VerifyConfig> verify_type();
+Type<std::vector<ChannelConfig>> channels_type();
+// A list of format names, which replaces the default.
+Type<Texts> formats_type(const std::vector<FormatInfo>& formats);
+// The keys that a package shares with the top level.
+std::vector<Field<PackageConfig>> shared_package_fields(const std::vector<FormatInfo>& formats);
+Type<PackageConfig> package_type(const std::vector<FormatInfo>& formats);
+
+}  // namespace rockpack

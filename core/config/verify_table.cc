@@ -1,0 +1,127 @@
+// The keys under `verify:` and `channels:`, which together say what a package must pass to go out.
+#include <fmt/core.h>
+
+#include <set>
+
+#include "core/config/tables.h"
+#include "formats/text.h"
+
+namespace rockpack {
+namespace {
+
+Type<std::optional<std::chrono::milliseconds>> duration() {
+  return scalar<std::optional<std::chrono::milliseconds>>(parse_duration);
+}
+
+Type<std::string> reason() {
+  return scalar<std::string>([](const std::string& given) {
+    if (trim(given).empty()) throw Error("a reason cannot be empty");
+    return given;
+  });
+}
+
+Type<Metric> metric() {
+  return record<Metric>({
+      required(field("name", &Metric::name, text(), "The name that the test prints it under")),
+      field("higher_is_better", &Metric::higher_is_better, boolean(), "False for a time or a size"),
+      field("tolerance", &Metric::tolerance, scalar<double>(parse_share),
+            "How much worse than the baseline it may be, such as 5%"),
+  });
+}
+
+void complete_test(const YamlNode& node, TestConfig& test, Reader& reader) {
+  if (test.run.empty()) reader.complain(node, {.message = "this test has nothing to run"});
+  if (test.name.empty()) test.name = join(test.run, " ");
+}
+
+Type<TestConfig> test() {
+  return record<TestConfig>(
+      {
+          field("name", &TestConfig::name, text(), "Its name in reports; the command by default"),
+          required(field("run", &TestConfig::run, command_words(), "The command, which no shell runs")),
+          field("packages", &TestConfig::packages, names(), "Globs of the packages that it tests"),
+          field("needs", &TestConfig::needs_gpu, choice<bool>({"cpu", "gpu"}),
+                "With gpu, it runs at the gpu level"),
+          field("timeout", &TestConfig::timeout, duration(), "How long it may take, such as 10m"),
+          field("env", &TestConfig::env, map_of(text()), "Environment variables for it"),
+          field("metrics", &TestConfig::metrics, list_of(metric()), "Numbers to compare with the baseline"),
+      },
+      complete_test);
+}
+
+// Evidence and baselines know a test by its name.
+void check_test_names(const YamlNode& node, VerifyConfig& verify, Reader& reader) {
+  std::set<std::pair<std::string, Texts>> seen;
+  for (size_t i = 0; i < verify.tests.size(); ++i) {
+    if (seen.emplace(verify.tests[i].name, verify.tests[i].packages).second) continue;
+    reader.complain(items_of(*node.find("tests"))[i],
+                    {.message = fmt::format("two tests are named '{}'", verify.tests[i].name),
+                     .help = "give each its own name"});
+  }
+}
+
+Type<AllowedSymbol> allowed_symbol() {
+  return record<AllowedSymbol>({
+      required(field("symbol", &AllowedSymbol::symbol, text(), "A glob of its mangled or demangled name")),
+      required(field("reason", &AllowedSymbol::reason, reason(), "Why it may stay undefined")),
+  });
+}
+
+Type<CoverageWaiver> coverage_waiver() {
+  return record<CoverageWaiver>({
+      required(field("library", &CoverageWaiver::library, text(), "A glob of its name or path")),
+      required(field("gpu", &CoverageWaiver::gpu, text(), "The target that it may lack")),
+      required(field("reason", &CoverageWaiver::reason, reason(), "Why that is acceptable")),
+  });
+}
+
+Type<std::string> url_or_folder() {
+  return {{}, [](const YamlNode& node, std::string& url, Reader& reader) {
+            reader.read_text(node, [&](const std::string& given) {
+              url = given.find("://") == std::string::npos ? reader.resolve(given).string() : given;
+            });
+          }};
+}
+
+}  // namespace
+
+Type<VerifyConfig> verify_type() {
+  using V = VerifyConfig;
+  return record<V>(
+      {
+          field("level", &V::level, choice<std::optional<Level>, Level>(level_names),
+                "The level to reach; by default the highest that the machine can"),
+          field("timeout", &V::timeout, duration(), "How long each probe or test may take"),
+          field("launcher", &V::launcher, command_words(), "A command that wraps the probe and the tests"),
+          field("tests", &V::tests, list_of(test()), "Your own tests, run in the installed environment"),
+          field("allow_symbols", &V::allow_symbols, list_of(allowed_symbol()),
+                "Symbols that may stay undefined"),
+          field("waive_coverage", &V::waive_coverage, list_of(coverage_waiver()),
+                "Libraries that may lack a GPU's code"),
+          field("baseline", &V::baseline, path(), "A folder of earlier evidence to compare metrics with"),
+          field("slurm", &V::slurm, map_of(command_words()), "For each GPU, the options of srun"),
+          field("runners", &V::runners, map_of(texts()), "For each GPU, the labels of its CI runner"),
+      },
+      check_test_names);
+}
+
+Type<std::vector<ChannelConfig>> channels_type() {
+  using C = ChannelConfig;
+  const Type<std::map<std::string, C>> by_name = map_of(record<C>({
+      required(field("url", &C::url, url_or_folder(), "s3://bucket/prefix, or a folder")),
+      field("require", &C::require, choice<Level>(level_names), "The level that a package must have passed"),
+      field("accept_emulated", &C::accept_emulated, boolean(), "Count a pass on an emulated GPU"),
+      field("every_family_member", &C::every_family_member, boolean(),
+            "A family must pass on each of its members, rather than on one"),
+  }));
+  return {by_name.shape, [by_name](const YamlNode& node, std::vector<C>& channels, Reader& reader) {
+            std::map<std::string, C> named;
+            by_name.read(node, named, reader);
+            for (auto& [name, channel] : named) {
+              channel.name = name;
+              channels.push_back(channel);
+            }
+          }};
+}
+
+}  // namespace rockpack
