@@ -22,6 +22,11 @@ Flag timeout_flag();
 // and the plugins of --plugin and of the config, checks the formats' options, and applies --python and
 // --timeout.
 Project load_project(const Arguments& arguments, const fs::path& config_file = {});
+// The same for a command that takes a dist or a channel: a ${VAR} that only building needs may be unset.
+Project load_release_project(const Arguments& arguments);
+
+// For Command::help_footer: the options of the formats that load_project would register.
+std::string format_options_help(const Arguments& arguments);
 
 // The timestamp from SOURCE_DATE_EPOCH and the config's compression, with no cache.
 WriteSettings write_settings(const Config& config);

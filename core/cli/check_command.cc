@@ -1,0 +1,116 @@
+#include <fmt/core.h>
+
+#include "core/cli/commands.h"
+#include "core/cli/format_list.h"
+#include "core/cli/project.h"
+#include "core/config/review.h"
+#include "core/rocm/gpus.h"
+#include "core/support/console.h"
+#include "core/support/json.h"
+#include "formats/text.h"
+
+namespace rockpack {
+namespace {
+
+const std::vector<std::string>& formats_of(const PackageConfig& package, const Config& config) {
+  return package.formats.empty() ? config.formats : package.formats;
+}
+
+Json package_json(const PackageConfig& package, const Config& config) {
+  Json files = Json::array();
+  for (const FileMapping& mapping : package.files)
+    files.push_back({{"source", mapping.source.string()}, {"destination", mapping.destination}});
+  return {{"name", package.name},
+          {"version", package.version},
+          {"wheel", package.wheel.string()},
+          {"files", files},
+          {"components", package.components},
+          {"formats", formats_of(package, config)},
+          {"runtime", to_string(package.runtime)},
+          {"include", package.include},
+          {"exclude", package.exclude},
+          {"max_size", package.max_size ? Json(*package.max_size) : Json()},
+          {"options", package.options}};
+}
+
+Json format_json(const FormatInfo& format) {
+  Json options = Json::array();
+  for (const OptionSpec& option : format.options) {
+    options.push_back({{"name", option.name},
+                       {"type", to_string(option.type)},
+                       {"help", option.help},
+                       {"choices", option.choices}});
+  }
+  return {{"name", format.name}, {"summary", format.summary}, {"options", options}};
+}
+
+Json project_json(const Project& project) {
+  const Config& config = project.config;
+  Json report = {{"config", config.file.string()}};
+  for (const char* list : {"gpus", "packages", "tests", "channels", "formats"}) report[list] = Json::array();
+  for (const GpuEntry& entry : parse_gpu_entries(config.gpus, config.rules))
+    report["gpus"].push_back({{"name", entry.name}, {"targets", entry.targets}});
+  for (const PackageConfig& package : config.packages)
+    report["packages"].push_back(package_json(package, config));
+  for (const TestConfig& test : config.verify.tests) {
+    report["tests"].push_back(
+        {{"name", test.name},
+         {"run", test.run},
+         {"needs_gpu", test.needs_gpu},
+         {"timeout_seconds",
+          test.timeout ? Json(std::chrono::duration<double>(*test.timeout).count()) : Json()}});
+  }
+  for (const ChannelConfig& channel : config.channels) {
+    report["channels"].push_back(
+        {{"name", channel.name}, {"url", channel.url}, {"require", to_string(channel.require)}});
+  }
+  for (const FormatInfo& format : describe(project.formats)) report["formats"].push_back(format_json(format));
+  return report;
+}
+
+void print_project(const Project& project) {
+  const Config& config = project.config;
+  std::vector<std::vector<std::string>> rows = {{"PACKAGE", "VERSION", "FORMATS", "RUNTIME"}};
+  for (const PackageConfig& package : config.packages) {
+    rows.push_back({package.name.empty() ? package.wheel.filename().string() : package.name,
+                    package.version.empty() ? "its own" : package.version,
+                    join(formats_of(package, config), ", "), to_string(package.runtime)});
+  }
+  std::vector<std::string> gpus;
+  for (const GpuEntry& entry : parse_gpu_entries(config.gpus, config.rules)) gpus.push_back(entry.name);
+
+  print_result(fmt::format("{} is valid.\n", config.file.string()));
+  if (!config.packages.empty()) print_table(rows);
+  print_result("GPUs: " + (gpus.empty() ? "all that the inputs have" : join(gpus, ", ")) +
+               options_help(project.formats));
+}
+
+ExitCode check(const Arguments& arguments) {
+  const Project project = load_project(arguments, arguments.value("CONFIG").value_or(""));
+  if (project.config.file.empty()) {
+    throw Error(Diagnostic{.message = fmt::format("there is no {} here", default_config_name),
+                           .help = "name a config, or write one with `rockpack init`"},
+                ExitCode::usage);
+  }
+  Diagnostics diagnostics;
+  review_config(project.config, diagnostics);
+  diagnostics.throw_if_errors(ExitCode::usage);
+  print_diagnostics(diagnostics.all());
+  if (arguments.has("--json")) {
+    print_json(project_json(project));
+  } else {
+    print_project(project);
+  }
+  return ExitCode::done;
+}
+
+}  // namespace
+
+Command check_command() {
+  return {.summary = "Check a config and its inputs, and build nothing",
+          .operands = {{.name = "CONFIG", .help = "The config, as with --config", .required = false}},
+          .flags = {config_flag(), plugin_flag(), json_flag()},
+          .run = check};
+}
+
+}  // namespace rockpack

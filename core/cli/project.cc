@@ -1,0 +1,82 @@
+#include "core/cli/project.h"
+
+#include <fmt/core.h>
+
+#include "core/cli/format_list.h"
+#include "core/config/values.h"
+#include "core/support/process.h"
+#include "formats/text.h"
+
+namespace rockpack {
+namespace {
+
+// Names the flag or the variable in the error of a parser that only knows the value.
+template <class Parse>
+auto parse_setting(const std::string& name, const std::string& text, Parse parse) {
+  try {
+    return parse(text);
+  } catch (const Error& error) {
+    Diagnostic diagnostic = error.diagnostics().front();
+    diagnostic.message = fmt::format("{}: {}", name, diagnostic.message);
+    throw Error(diagnostic, ExitCode::usage);
+  }
+}
+
+Project load(const Arguments& arguments, const fs::path& config_file, ConfigUse use) {
+  const std::optional<ConfigFile> file = open_config(arguments, config_file);
+  Project project{.formats = load_formats(arguments, file)};
+  if (file) project.config = file->read(describe(project.formats), use);
+  if (const auto python = arguments.value("--python"))
+    project.config.python =
+        python->find('/') == std::string::npos ? fs::path(*python) : fs::absolute(*python);
+  if (const auto timeout = arguments.value("--timeout"))
+    project.config.verify.timeout = parse_setting("--timeout", *timeout, parse_duration);
+  return project;
+}
+
+}  // namespace
+
+Flag config_flag() {
+  return {.names = "--config",
+          .value = "FILE",
+          .help = "The config; by default ./rockpack.yaml, if there is one"};
+}
+
+Flag plugin_flag() {
+  return {.names = "--plugin", .value = "FILE", .help = "Load a format plugin", .repeatable = true};
+}
+
+Flag json_flag() { return {.names = "--json", .help = "Print the result as JSON"}; }
+
+Flag python_flag() {
+  return {.names = "--python", .value = "EXE", .help = "The Python whose environment and version to use"};
+}
+
+Flag timeout_flag() {
+  return {.names = "--timeout",
+          .value = "SECONDS",
+          .help = "How long each probe or test may take; units work too, as in 10m"};
+}
+
+Project load_project(const Arguments& arguments, const fs::path& config_file) {
+  return load(arguments, config_file, ConfigUse::building);
+}
+
+Project load_release_project(const Arguments& arguments) {
+  return load(arguments, {}, ConfigUse::after_building);
+}
+
+std::string format_options_help(const Arguments& arguments) {
+  return options_help(load_formats(arguments, open_config(arguments)));
+}
+
+WriteSettings write_settings(const Config& config) {
+  WriteSettings settings{.compression = config.compression};
+  if (const std::string epoch = environment_variable("SOURCE_DATE_EPOCH"); !epoch.empty())
+    settings.timestamp = parse_setting("SOURCE_DATE_EPOCH", std::string(trim(epoch)), parse_integer);
+  if (settings.timestamp < 0) throw Error("SOURCE_DATE_EPOCH cannot be negative", ExitCode::usage);
+  if (config.cache_limit) settings.cache_limit = *config.cache_limit;
+  return settings;
+}
+
+}  // namespace rockpack

@@ -1,0 +1,23 @@
+#include "core/cli/commands.h"
+#include "core/cli/format_list.h"
+#include "core/cli/project.h"
+#include "core/support/console.h"
+
+namespace rockpack {
+namespace {
+
+ExitCode print_schema(const Arguments& arguments) {
+  const Formats formats = load_formats(arguments, open_config(arguments));
+  print_json_text(to_json_schema(config_shape(describe(formats))));
+  return ExitCode::done;
+}
+
+}  // namespace
+
+Command schema_command() {
+  return {.summary = "Print the config's JSON Schema, for editors",
+          .flags = {config_flag(), plugin_flag(), json_flag()},
+          .run = print_schema};
+}
+
+}  // namespace rockpack
