@@ -12,6 +12,7 @@
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <optional>
 
 namespace rockpack {
 namespace {
@@ -40,23 +41,21 @@ void run_on_threads(const std::function<void()>& start) {
 // Hands out indexes in rising order, so that a caller can put its longest work first.
 class Loop {
  public:
-  Loop(size_t count, const std::function<void(size_t)>& work) : work_(work) {
+  Loop(size_t count, const std::function<void(size_t)>& work) : work_(work), end_(count) {}
+
+  std::optional<size_t> claim() {
     const std::lock_guard lock(mutex_);
-    end_ = count;
+    return next_ < end_ ? std::optional(next_++) : std::nullopt;
   }
 
-  void take_part() {
-    std::unique_lock lock(mutex_);
-    while (next_ < end_) {
-      const size_t index = next_++;
-      lock.unlock();
+  void work_from(std::optional<size_t> index) {
+    for (; index; index = claim()) {
       try {
-        work_(index);
-        lock.lock();
+        work_(*index);
       } catch (...) {
-        lock.lock();
-        if (index < end_) failure_ = std::current_exception();
-        end_ = std::min(end_, index);
+        const std::lock_guard lock(mutex_);
+        if (*index < end_) failure_ = std::current_exception();
+        end_ = std::min(end_, *index);
       }
     }
   }
@@ -70,7 +69,7 @@ class Loop {
   const std::function<void(size_t)>& work_;
   std::mutex mutex_;
   size_t next_ = 0;
-  size_t end_ = 0;
+  size_t end_;
   std::exception_ptr failure_;
 };
 
@@ -85,10 +84,13 @@ unsigned job_count() { return threads()->count; }
 
 void parallel_for(size_t count, const std::function<void(size_t)>& work) {
   Loop loop(count, work);
+  // The caller takes index 0, so that the other threads can join any loop or pipeline nested in it.
+  const std::optional<size_t> first = loop.claim();
   run_on_threads([&] {
     tbb::task_group group;
-    for (size_t i = 1; i < std::min<size_t>(count, job_count()); ++i) group.run([&] { loop.take_part(); });
-    group.run_and_wait([&] { loop.take_part(); });
+    for (size_t i = 1; i < std::min<size_t>(count, job_count()); ++i)
+      group.run([&] { loop.work_from(loop.claim()); });
+    group.run_and_wait([&] { loop.work_from(first); });
   });
   loop.throw_failure();
 }
