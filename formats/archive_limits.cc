@@ -33,7 +33,7 @@ void require_within_limits(const std::string& origin, uint64_t entries, uint64_t
         fmt::format("{} unpacks to more than the limit of {}", origin, format_size(most_unpacked_bytes)));
 }
 
-void require_member_path(const std::string& path) {
+void MemberPaths::add(const std::string& path) {
   if (path.empty() || path.ends_with('/') || !is_contained_path(path))
     throw Error(fmt::format("the path '{}' escapes the archive or names no file", path));
   if (path.size() > longest_path)
@@ -42,6 +42,7 @@ void require_member_path(const std::string& path) {
     throw Error(
         Diagnostic{.message = fmt::format("the path {} is not printable UTF-8", percent_encode(path, "/ ")),
                    .help = "rename the file, since installers refuse such names"});
+  if (!paths_.insert(path).second) throw Error("two files would have the path " + path);
 }
 
 }  // namespace rockpack
