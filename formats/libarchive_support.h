@@ -1,0 +1,59 @@
+// What reading and writing through libarchive have in common.
+#pragma once
+
+#include <archive.h>
+#include <archive_entry.h>
+
+#include <clocale>
+#include <exception>
+#include <memory>
+#include <string>
+
+#include "formats/error.h"
+
+namespace rockpack {
+
+// libarchive converts names between the thread's locale and UTF-8. Ours are UTF-8 whatever the user's locale.
+class Utf8Locale {
+ public:
+  Utf8Locale() : locale_(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)), previous_(uselocale(locale_)) {}
+  Utf8Locale(const Utf8Locale&) = delete;
+  Utf8Locale& operator=(const Utf8Locale&) = delete;
+  ~Utf8Locale() {
+    uselocale(previous_);
+    if (locale_ != nullptr) freelocale(locale_);
+  }
+
+ private:
+  locale_t locale_;
+  locale_t previous_;
+};
+
+// No exception may pass through C, so a callback's is kept until libarchive has returned.
+class CallbackGuard {
+ public:
+  template <class Work>
+  la_ssize_t run(Work work) noexcept {
+    try {
+      if (!failure_) return work();
+    } catch (...) {
+      failure_ = std::current_exception();
+    }
+    return ARCHIVE_FATAL;
+  }
+
+  // Passes on any `status` that is not a failure.
+  la_ssize_t check(archive* handle, la_ssize_t status, const std::string& context) const {
+    if (failure_) std::rethrow_exception(failure_);
+    if (status >= ARCHIVE_OK || status == ARCHIVE_WARN) return status;
+    const char* reason = archive_error_string(handle);
+    throw Error(context + ": " + (reason != nullptr ? reason : "it ends too early"));
+  }
+
+ private:
+  std::exception_ptr failure_;
+};
+
+using ArchiveHandle = std::unique_ptr<archive, int (*)(archive*)>;
+
+}  // namespace rockpack

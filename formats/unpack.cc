@@ -1,0 +1,130 @@
+#include "formats/unpack.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <unordered_set>
+
+#include "formats/error.h"
+#include "formats/file.h"
+#include "formats/parallel.h"
+#include "formats/text.h"
+#include "formats/zip_reader.h"
+
+namespace rockpack {
+namespace {
+
+// A folder is never replaced, so one that was once found to be real stays real.
+class Destination {
+ public:
+  explicit Destination(fs::path root) : root_(std::move(root)) {
+    std::error_code error;
+    fs::create_directories(root_, error);
+    if (error) throw Error(fmt::format("cannot make the folder {}: {}", root_.string(), error.message()));
+  }
+
+  // Makes the folders above `path`. The other calls need this first, and may then come from any thread.
+  void prepare(const std::string& path, TarEntry::Kind kind) {
+    if (path.empty() || !is_contained_path(path))
+      throw Error(fmt::format("the path '{}' escapes {}", path, root_.string()));
+    const std::string folder =
+        kind == TarEntry::Kind::folder ? path + "/" : path.substr(0, path.rfind('/') + 1);
+    if (folders_.contains(folder)) return;
+    for (size_t end = folder.find('/'); end != std::string::npos; end = folder.find('/', end + 1)) {
+      if (!folders_.contains(folder.substr(0, end + 1))) make_folder(root_ / folder.substr(0, end), path);
+      folders_.insert(folder.substr(0, end + 1));
+    }
+  }
+
+  void write(const std::string& path, bool executable, const ReadMember& read) const {
+    const File file(vacate(path), O_WRONLY | O_CREAT | O_EXCL, executable ? 0777 : 0666);
+    uint64_t offset = 0;
+    read([&](std::string_view bytes) {
+      file.write_at(offset, bytes);
+      offset += bytes.size();
+    });
+  }
+
+  void make_symlink(const std::string& path, const std::string& target) const {
+    if (symlink(target.c_str(), vacate(path).c_str()) != 0)
+      throw_system_error("cannot make the link " + (root_ / path).string());
+  }
+
+  void make_hard_link(const std::string& path, const std::string& original) const {
+    if (linkat(AT_FDCWD, (root_ / original).c_str(), AT_FDCWD, vacate(path).c_str(), 0) != 0)
+      throw_system_error("cannot make the link " + (root_ / path).string());
+  }
+
+ private:
+  static void make_folder(const fs::path& folder, const std::string& member) {
+    if (mkdir(folder.c_str(), 0777) == 0) return;
+    struct stat status{};
+    if (errno != EEXIST || lstat(folder.c_str(), &status) != 0)
+      throw_system_error("cannot make the folder " + folder.string());
+    if (!S_ISDIR(status.st_mode))
+      throw Error(fmt::format("cannot unpack {}: {} is a {}, not a folder", member, folder.string(),
+                              S_ISLNK(status.st_mode) ? "symlink" : "file"));
+  }
+
+  // Whatever is there is removed, not written through: it might be a link to a file elsewhere.
+  fs::path vacate(const std::string& path) const {
+    fs::path full = root_ / path;
+    if (unlink(full.c_str()) != 0 && errno != ENOENT) throw_system_error("cannot replace " + full.string());
+    return full;
+  }
+
+  fs::path root_;
+  std::unordered_set<std::string> folders_;  // Each with its final slash.
+};
+
+}  // namespace
+
+void unpack_entries(const std::vector<TarEntry>& entries, const fs::path& folder) {
+  Destination destination(folder);
+  std::unordered_set<std::string_view> paths;
+  std::vector<const TarEntry*> work;
+  for (const TarEntry& entry : entries) {
+    destination.prepare(entry.path, entry.kind);
+    if (entry.kind == TarEntry::Kind::folder) continue;
+    if (!paths.insert(entry.path).second) throw Error("two files would have the path " + entry.path);
+    work.push_back(&entry);
+  }
+  // One thread writes each file, so the large ones must not start last. The rest keep the archive's order.
+  std::ranges::stable_sort(work, std::greater(),
+                           [](const TarEntry* entry) { return entry->content.size() >> 20; });
+  parallel_for(work.size(), [&](size_t index) {
+    const TarEntry& entry = *work[index];
+    if (entry.kind == TarEntry::Kind::symlink) return destination.make_symlink(entry.path, entry.link_target);
+    destination.write(entry.path, entry.executable,
+                      [&](const ByteSink& sink) { entry.content.for_each_block(sink); });
+    check_zip_sources(entry.content);
+  });
+}
+
+std::vector<TarMember> unpack_tar(const Content& archive, const std::string& origin, const fs::path& folder) {
+  Destination destination(folder);
+  std::vector<TarMember> members;
+  std::unordered_set<std::string> files;
+  read_tar(archive, origin, [&](const TarMember& member, const ReadMember& read) {
+    destination.prepare(member.path, member.kind);
+    if (member.kind == TarEntry::Kind::symlink) {
+      destination.make_symlink(member.path, member.link_target);
+    } else if (!member.same_as.empty()) {
+      if (!files.contains(member.same_as))
+        throw Error(fmt::format("{} in {} is a hard link to {}, which is no earlier file of the archive",
+                                member.path, origin, member.same_as));
+      destination.make_hard_link(member.path, member.same_as);
+    } else if (member.kind == TarEntry::Kind::file) {
+      destination.write(member.path, member.executable, read);
+      files.insert(member.path);
+    }
+    members.push_back(member);
+  });
+  return members;
+}
+
+}  // namespace rockpack

@@ -1,0 +1,65 @@
+#include "formats/zstd_stream.h"
+
+#include <zstd.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "formats/error.h"
+#include "formats/parallel.h"
+
+namespace rockpack {
+namespace {
+
+constexpr int least_window_log = 17;
+constexpr int most_window_log = 27;
+constexpr int job_size = 4 << 20;
+
+struct Effort {
+  int level;
+  unsigned most_workers;  // Each has tables of its own, which grow with the level.
+};
+
+size_t checked(size_t result) {
+  if (ZSTD_isError(result) != 0) throw Error(std::string("zstd failed: ") + ZSTD_getErrorName(result));
+  return result;
+}
+
+}  // namespace
+
+ZstdStream::ZstdStream(Compression compression, uint64_t expected_size, ByteSink sink)
+    : context_(ZSTD_createCCtx(), ZSTD_freeCCtx), sink_(std::move(sink)), buffer_(size_t{1} << 20, '\0') {
+  if (!context_) throw std::bad_alloc();
+  const auto set = [&](ZSTD_cParameter name, int value) {
+    checked(ZSTD_CCtx_setParameter(context_.get(), name, value));
+  };
+  const Effort effort =
+      std::array<Effort, 3>{{{1, 24}, {3, 24}, {12, 6}}}.at(static_cast<size_t>(compression));
+  set(ZSTD_c_compressionLevel, effort.level);
+  set(ZSTD_c_checksumFlag, 1);
+  // A library repeats its kernels for each GPU, many megabytes apart.
+  set(ZSTD_c_enableLongDistanceMatching, 1);
+  set(ZSTD_c_windowLog,
+      std::clamp(static_cast<int>(std::bit_width(expected_size)), least_window_log, most_window_log));
+  // With one worker or more, and jobs of a fixed size, the bytes do not depend on the count of workers.
+  set(ZSTD_c_nbWorkers, static_cast<int>(std::min(job_count(), effort.most_workers)));
+  set(ZSTD_c_jobSize, job_size);
+}
+
+void ZstdStream::write(std::string_view bytes) { pump(bytes, false); }
+
+void ZstdStream::finish() { pump({}, true); }
+
+void ZstdStream::pump(std::string_view bytes, bool is_end) {
+  ZSTD_inBuffer input{bytes.data(), bytes.size(), 0};
+  size_t left = 0;
+  do {
+    ZSTD_outBuffer output{buffer_.data(), buffer_.size(), 0};
+    left =
+        checked(ZSTD_compressStream2(context_.get(), &output, &input, is_end ? ZSTD_e_end : ZSTD_e_continue));
+    if (output.pos != 0) sink_({buffer_.data(), output.pos});
+  } while (is_end ? left != 0 : input.pos < input.size);
+}
+
+}  // namespace rockpack
