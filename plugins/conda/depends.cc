@@ -1,0 +1,183 @@
+#include "plugins/conda/depends.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "formats/manylinux.h"
+#include "formats/requirement.h"
+#include "formats/text.h"
+#include "plugins/conda/match_spec.h"
+
+namespace rockpack::conda {
+namespace {
+
+using Kind = sdk::Provider::Kind;
+
+constexpr std::string_view usual_names =
+#include "embedded/names.txt.inc"
+    ;
+
+// How many Pythons after the oldest are asked about when one package serves them all.
+constexpr int later_pythons = 12;
+
+class NameMap {
+ public:
+  NameMap(const sdk::Host& host, const sdk::PlanRequest& request) {
+    for (const std::string& line : split(usual_names, "\n")) {
+      if (!line.starts_with('#')) add(host, line);
+    }
+    for (const sdk::Package& sibling : request.siblings) names_.erase(sibling.name);
+    for (const std::string& line : request.payload.options.list("name_map")) add(host, line);
+  }
+
+  // Empty if the user dropped the requirement.
+  std::string spec_for(Requirement requirement) const {
+    const std::string name = normalize_project_name(requirement.name);
+    const auto mapped = names_.find(name);
+    if (mapped == names_.end()) return to_spec(name, requirement.specifiers);
+    if (mapped->second.empty()) return "";
+    // A local part, as in torch 2.5.1+rocm6.2, names a build of the wheel. Another packager's do not have it.
+    if (mapped->second != name) {
+      for (Specifier& each : requirement.specifiers)
+        each.version = each.version.substr(0, each.version.find('+'));
+    }
+    return to_spec(mapped->second, requirement.specifiers);
+  }
+
+ private:
+  void add(const sdk::Host& host, std::string_view line) {
+    const size_t equals = line.find('=');
+    if (equals == std::string_view::npos) {
+      host.error({.message = fmt::format("the conda option name_map has '{}', which lacks a '='", line),
+                  .help = "write PYPI=CONDA, as in torch=pytorch, or PYPI= to drop a requirement"});
+      return;
+    }
+    names_[normalize_project_name(trim(line.substr(0, equals)))] = trim(line.substr(equals + 1));
+  }
+
+  std::map<std::string, std::string> names_;
+};
+
+// Specs by package name, where a later source replaces what an earlier one said about that package.
+class Specs {
+ public:
+  void override_with(const Strings& specs) {
+    std::map<std::string, Strings> newer;
+    for (const std::string& spec : specs) {
+      if (!spec.empty()) newer[spec_name(spec)].push_back(spec);
+    }
+    newer.merge(by_name_);
+    by_name_ = std::move(newer);
+  }
+
+  Strings sorted() const {
+    Strings all;
+    for (const auto& [name, specs] : by_name_) all.insert(all.end(), specs.begin(), specs.end());
+    return all;
+  }
+
+ private:
+  std::map<std::string, Strings> by_name_;
+};
+
+// Conda has no conditions. A package for many Pythons needs whatever any of them does, and where they differ
+// about one name, the oldest decides.
+Strings required_by_metadata(const sdk::Host& host, const MailHeaders& metadata, const PythonTarget& python,
+                             const std::string& architecture, const NameMap& names) {
+  std::vector<Requirement> requirements;
+  for (const std::string& line : metadata.all("Requires-Dist"))
+    requirements.push_back(parse_requirement(line));
+  MarkerEnvironment environment;
+  if (!architecture.empty()) environment.machine = architecture;
+  Specs specs;
+  for (int minor = python.minor + (python.fixed ? 0 : later_pythons); minor >= python.minor; --minor) {
+    environment.python_version = fmt::format("3.{}", minor);
+    Strings applying;
+    for (const Requirement& requirement : requirements) {
+      if (!applies(requirement, environment)) continue;
+      applying.push_back(names.spec_for(requirement));
+      if (minor != python.minor || applying.back().empty() ||
+          (requirement.url.empty() && requirement.extras.empty()))
+        continue;
+      host.warning(
+          {.message = fmt::format("conda has no extras or URLs, so the requirement '{}' becomes '{}'",
+                                  to_string(requirement), applying.back()),
+           .help = "list what else it needs in the conda option `depends`"});
+    }
+    specs.override_with(applying);
+  }
+  return specs.sorted();
+}
+
+bool comes_from_host(const sdk::Entry& entry, const std::string& library) {
+  const auto link = std::ranges::find(entry.links, library, &sdk::Link::name);
+  return link == entry.links.end() || link->provider.kind == Kind::platform;
+}
+
+// The package uses the host's libstdc++ and zlib too, and conda can ask only about glibc. The manylinux
+// policy knows the oldest glibc that comes with new enough ones.
+std::string glibc_floor(const sdk::Payload& payload) {
+  std::vector<NativeFile> files;
+  for (const sdk::Entry& entry : payload.entries) {
+    if (!entry.elf || !entry.elf->is_dynamic()) continue;
+    NativeFile& file = files.emplace_back(NativeFile{.name = entry.path, .soname = entry.elf->soname});
+    for (const sdk::VersionNeed& need : entry.elf->version_needs) {
+      if (!comes_from_host(entry, need.library)) continue;
+      for (const std::string& version : need.versions) file.version_needs.push_back({need.library, version});
+    }
+  }
+  if (files.empty()) return "";
+  const PlatformNeeds needs = platform_needs(files, payload.architecture);
+  const auto tag = parse_manylinux_tag(needs.tag);
+  if (!tag) return needs.glibc;
+  const std::string by_tag = fmt::format("2.{}", tag->glibc_minor);
+  return parse_version(by_tag) > parse_version(needs.glibc) ? by_tag : needs.glibc;
+}
+
+Strings linked_packages(const sdk::PlanRequest& request, const NameMap& names) {
+  Strings specs;
+  for (const sdk::Dependency& dependency : request.payload.dependencies) {
+    if (dependency.kind == Kind::conda_package)
+      specs.push_back(exact_spec(dependency.name, dependency.version, dependency.build));
+    if (dependency.kind == Kind::python_distribution)
+      specs.push_back(names.spec_for({.name = dependency.name, .specifiers = {{"==", dependency.version}}}));
+  }
+  for (const sdk::Package& sibling : request.siblings) specs.push_back(sibling.pin);
+  return specs;
+}
+
+}  // namespace
+
+Strings depends_of(const sdk::Host& host, const sdk::PlanRequest& request,
+                   const std::optional<PythonTarget>& python, const MailHeaders& metadata) {
+  const sdk::Payload& payload = request.payload;
+  const NameMap names(host, request);
+  Specs specs;
+  if (python) specs.override_with(required_by_metadata(host, metadata, *python, payload.architecture, names));
+  specs.override_with(linked_packages(request, names));
+  if (python) specs.override_with(python_depends(*python, metadata.first("Requires-Python").value_or("")));
+  if (const std::string glibc = glibc_floor(payload); !glibc.empty())
+    specs.override_with({fmt::format("__glibc >={},<3.0.a0", glibc)});
+  specs.override_with(payload.options.list("depends"));
+  return specs.sorted();
+}
+
+Strings run_exports_of(const sdk::PlanRequest& request, const Identity& identity) {
+  const sdk::Payload& payload = request.payload;
+  if (payload.options.values.contains("run_exports")) return payload.options.list("run_exports");
+  Strings exports;
+  if (std::ranges::any_of(payload.entries, [](const sdk::Entry& entry) {
+        return entry.area == sdk::Area::prefix && entry.elf &&
+               entry.elf->kind == sdk::ElfKind::shared_library;
+      }))
+    exports.push_back(compatible_spec(identity.name, identity.version));
+  // What is built against headers needs their libraries, and not the headers.
+  if (payload.role == sdk::Role::devel) {
+    for (const sdk::Package& sibling : request.siblings)
+      exports.push_back(compatible_spec(sibling.name, sibling.version));
+  }
+  return exports;
+}
+
+}  // namespace rockpack::conda

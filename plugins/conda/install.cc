@@ -1,0 +1,100 @@
+// Installs as conda does, without a solver or link scripts. Where files go depends on info/, so they are
+// unpacked to a folder inside the prefix and then renamed into place.
+#include <fmt/core.h>
+
+#include "formats/core_metadata.h"
+#include "formats/error.h"
+#include "formats/file.h"
+#include "formats/text.h"
+#include "plugins/conda/archive.h"
+#include "plugins/conda/conda.h"
+#include "plugins/conda/match_spec.h"
+#include "plugins/conda/prefix_text.h"
+#include "plugins/conda/python_target.h"
+
+namespace rockpack::conda {
+namespace {
+
+// A package can plant a symlink for a later one to write through, so a link is followed only while it stays
+// inside the prefix, as lib64 does.
+void make_folders(const fs::path& prefix, const fs::path& folder) {
+  fs::path reached = prefix;
+  for (const fs::path& part : folder) {
+    reached /= part;
+    if (fs::is_symlink(reached)) {
+      if (!fs::exists(reached) || !is_contained_path(fs::relative(reached, prefix).string()))
+        throw Error(fmt::format("cannot install into {}: the symlink {} leads out of the prefix",
+                                folder.string(), reached.string()));
+    } else {
+      fs::create_directory(reached);
+    }
+  }
+}
+
+// The Python version that a package's own paths name, such as "3.13t".
+std::string python_in_paths(const Members& files) {
+  constexpr std::string_view start = "lib/python";
+  for (const auto& [path, file] : files) {
+    if (!path.starts_with("lib/python3.")) continue;
+    const size_t end = path.find('/', start.size());
+    if (end != std::string::npos && path.substr(end).starts_with("/site-packages/"))
+      return path.substr(start.size(), end - start.size());
+  }
+  return "";
+}
+
+void describe_python(const Contents& contents, const std::string& wanted, sdk::Package& package) {
+  std::string version = wanted;
+  if (contents.identity.noarch != "python") {
+    version = python_in_paths(contents.files);
+    if (!version.empty()) package.python = replace_all(version, "t", "");
+  } else if (version.empty()) {
+    version = package.python.starts_with(">=") ? package.python.substr(2) : "3";
+  }
+  if (!version.empty()) package.site_packages = fmt::format("lib/python{}/site-packages", version);
+}
+
+void make_commands(const sdk::Host& host, const Contents& contents, const fs::path& prefix,
+                   sdk::Package& package) {
+  const auto link = contents.info.find("info/link.json");
+  if (link == contents.info.end()) return;
+  for (const std::string& line : parse_link_json(host.text(link->second.content))) {
+    const EntryPoint command = parse_entry_point(line);
+    const std::string source = command_source(command);
+    const std::string path = "bin/" + command.name;
+    make_folders(prefix, "bin");
+    write_file(prefix / path, fmt::format("#!{}/bin/python\n{}", text_placeholder, source), 0777);
+    replace_placeholder(prefix / path, {text_placeholder}, prefix);
+    std::erase_if(package.files, [&](const sdk::File& file) { return file.install_path == path; });
+    package.files.push_back({.archive_path = path, .install_path = path, .executable = true});
+  }
+}
+
+}  // namespace
+
+sdk::Package install(const sdk::Host& host, const sdk::InstallRequest& request) {
+  const fs::path prefix = fs::absolute(request.prefix);
+  const TemporaryFolder unpacked(prefix);
+  const Contents contents = unpack(host, request.archive, request.content, unpacked.path());
+  for (const std::string& problem : problems_of(host, contents)) host.error({problem});
+
+  sdk::Package package = describe(contents.identity);
+  describe_python(contents, request.python_version, package);
+  const bool is_noarch = contents.identity.noarch == "python";
+  for (const auto& [path, listed] : contents.listed) {
+    const std::string destination = is_noarch ? noarch_install_path(path, package.site_packages) : path;
+    if (listed.kind == ListedPath::Kind::folder) make_folders(prefix, destination);
+    const auto file = contents.files.find(path);
+    if (file == contents.files.end()) continue;
+    const sdk::Member& member = file->second;
+    if (listed.placeholder && member.link_target.empty())
+      replace_placeholder(unpacked.path() / path, *listed.placeholder, prefix);
+    make_folders(prefix, fs::path(destination).parent_path());
+    fs::rename(unpacked.path() / path, prefix / destination);
+    package.files.push_back({path, destination, nullptr, member.executable, member.link_target});
+  }
+  if (is_noarch) make_commands(host, contents, prefix, package);
+  return package;
+}
+
+}  // namespace rockpack::conda

@@ -1,0 +1,206 @@
+#include "plugins/conda/layout.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "formats/text.h"
+#include "formats/version.h"
+#include "plugins/conda/prefix_text.h"
+
+namespace rockpack::conda {
+namespace {
+
+using sdk::Area;
+using Kind = sdk::Provider::Kind;
+
+// Larger files are data, whatever their bytes.
+constexpr uint64_t largest_text = 32'000'000;
+constexpr uint64_t sniffed_bytes = 4096;
+
+std::string python_shebang() { return "#!" + text_placeholder + "/bin/python"; }
+
+class LayoutBuilder {
+ public:
+  LayoutBuilder(const sdk::Host& host, const sdk::PlanRequest& request,
+                const std::optional<PythonTarget>& python)
+      : host_(host), payload_(request.payload), siblings_(request.siblings), python_(python) {}
+
+  Layout build() {
+    if (python_) layout_.dist_info = site_packages() + "/" + dist_info_name(payload_.name, payload_.version);
+    for (const sdk::Entry& entry : payload_.entries) {
+      const std::string path = folder_of(entry.area) + entry.path;
+      layout_.files.push_back(sdk::place(entry, path, install_path(path)));
+    }
+    note_packaged(layout_.files);
+    for (const sdk::Package& sibling : siblings_) note_packaged(sibling.files);
+    for (const sdk::Entry& entry : payload_.entries) adapt(entry, layout_.files[entry.index]);
+    if (python_) {
+      add_commands();
+      add_text(layout_.dist_info + "/INSTALLER", "conda\n");
+    }
+    return std::move(layout_);
+  }
+
+ private:
+  bool is_noarch() const { return python_ && !python_->fixed; }
+  std::string site_packages() const { return is_noarch() ? "site-packages" : python_->site_packages(); }
+
+  std::string install_path(const std::string& archive_path) const {
+    return is_noarch() ? noarch_install_path(archive_path, python_->site_packages()) : archive_path;
+  }
+
+  std::string folder_of(Area area) const {
+    const std::string name = normalize_project_name(payload_.name);
+    if (area == Area::bundled) return fmt::format("lib/{}.libs/", name);
+    if (area == Area::site_packages) return site_packages() + "/";
+    if (area == Area::dist_info) return layout_.dist_info + "/";
+    if (area == Area::scripts) return is_noarch() ? "python-scripts/" : "bin/";
+    if (area == Area::headers)
+      return fmt::format("include/{}{}/", is_noarch() ? "" : python_->folder() + "/", name);
+    return "";
+  }
+
+  void note_packaged(const std::vector<sdk::File>& files) {
+    for (const sdk::File& file : files) {
+      fs::path path = file.install_path;
+      while (!path.empty() && packaged_.insert(path).second) path = path.parent_path();
+    }
+  }
+
+  void adapt(const sdk::Entry& entry, sdk::File& file) {
+    if (file.archive_path.starts_with("info/") || file.archive_path.starts_with("conda-meta/")) {
+      host_.error(
+          {.message = fmt::format("{} lies in a folder that conda keeps for itself", file.archive_path),
+           .help = "move it, for example under share/, or leave it out with `omit`"});
+    }
+    if (entry.area == Area::scripts) file.executable = true;
+    if (entry.is_symlink()) {
+      keep_link_whole(entry, file);
+    } else if (entry.area == Area::scripts) {
+      point_at_python(entry, file);
+    } else if (entry.area == Area::dist_info && entry.path == "METADATA") {
+      restate_metadata(entry, file);
+    } else if (entry.area == Area::prefix && !entry.elf) {
+      insert_placeholder(entry, file);
+    }
+  }
+
+  const sdk::File* file_of(const sdk::Provider& provider) const {
+    if (provider.kind == Kind::payload) return &layout_.files.at(provider.entry);
+    const auto sibling =
+        std::ranges::find(siblings_, normalize_project_name(provider.package), &sdk::Package::name);
+    if (provider.kind != Kind::sibling || sibling == siblings_.end()) return nullptr;
+    const auto file = std::ranges::find(sibling->files, std::optional(provider.entry), &sdk::File::entry);
+    return file == sibling->files.end() ? nullptr : &*file;
+  }
+
+  // A link stays as it is unless what it names has moved, as a bundled library does.
+  void keep_link_whole(const sdk::Entry& entry, sdk::File& file) const {
+    const fs::path folder = fs::path(file.install_path).parent_path();
+    if (!entry.resolves_to || packaged_.contains((folder / entry.link_target).lexically_normal())) return;
+    if (const sdk::File* target = file_of(*entry.resolves_to))
+      file.link_target = fs::path(target->install_path).lexically_relative(folder);
+  }
+
+  // A wheel's "#!python" asks for the interpreter of the environment.
+  void point_at_python(const sdk::Entry& entry, sdk::File& file) {
+    const std::string start = host_.read(entry.content, 0, sniffed_bytes);
+    if (!start.starts_with("#!python")) return;
+    const uint64_t end = std::min(start.find_first_of(" \r\n"), start.size());
+    const uint64_t kept = end + (start.compare(end, 2, "\r\n") == 0 ? 1 : 0);
+    file.content = host_.join(
+        {host_.bytes(python_shebang()), host_.slice(entry.content, kept, host_.size(entry.content) - kept)});
+    layout_.placeholder_paths.push_back(file.archive_path);
+  }
+
+  // The config may give the wheel another name or version.
+  void restate_metadata(const sdk::Entry& entry, sdk::File& file) const {
+    MailHeaders metadata(host_.text(entry.content));
+    metadata.edit("Name", [&](const std::string& name) {
+      return normalize_project_name(name) == normalize_project_name(payload_.name) ? name : payload_.name;
+    });
+    metadata.edit("Version", [&](const std::string&) { return normalize_version(payload_.version); });
+    file.content = host_.bytes(metadata.text());
+  }
+
+  void insert_placeholder(const sdk::Entry& entry, sdk::File& file) {
+    if (payload_.build_prefixes.empty() || host_.size(entry.content) > largest_text) return;
+    std::string text = host_.read(entry.content, 0, sniffed_bytes);
+    if (text.size() == sniffed_bytes && text.find('\0') == std::string::npos)
+      text = host_.text(entry.content);
+    if (text.find('\0') != std::string::npos) return;
+    const std::string changed = with_placeholder(
+        text, payload_.build_prefixes, [&](const std::string& path) { return packaged_.contains(path); });
+    // A prefix that was itself built for conda may hold the placeholder already.
+    if (changed.find(text_placeholder) == std::string::npos) return;
+    file.content = host_.bytes(changed);
+    layout_.placeholder_paths.push_back(file.archive_path);
+  }
+
+  // Takes the place of an entry at that path, as installing the wheel would.
+  sdk::File& add_text(const std::string& path, const std::string& text) {
+    drop(install_path(path));
+    return layout_.files.emplace_back(sdk::File{path, install_path(path), host_.bytes(text)});
+  }
+
+  void drop(const std::string& install_path) {
+    if (packaged_.contains(install_path))
+      std::erase_if(layout_.files, [&](const sdk::File& file) { return file.install_path == install_path; });
+  }
+
+  void add_commands() {
+    for (const EntryPoint& entry : parse_entry_points(dist_info_text(host_, payload_, "entry_points.txt"))) {
+      if (!entry.is_command()) continue;
+      const std::string source = command_source(entry);
+      const std::string path = "bin/" + entry.name;
+      if (is_noarch()) {
+        drop(path);
+        layout_.entry_points.push_back(fmt::format("{} = {}:{}", entry.name, entry.module, entry.attribute));
+      } else {
+        add_text(path, python_shebang() + "\n" + source).executable = true;
+        layout_.placeholder_paths.push_back(path);
+      }
+    }
+  }
+
+  const sdk::Host& host_;
+  const sdk::Payload& payload_;
+  const std::vector<sdk::Package>& siblings_;
+  const std::optional<PythonTarget>& python_;
+  std::set<std::string> packaged_;  // The install paths of this package and its siblings, and their folders.
+  Layout layout_;
+};
+
+}  // namespace
+
+Layout lay_out(const sdk::Host& host, const sdk::PlanRequest& request,
+               const std::optional<PythonTarget>& python) {
+  return LayoutBuilder(host, request, python).build();
+}
+
+const sdk::Entry* reaches_into_site_packages(const sdk::Payload& payload) {
+  const auto leads_inside = [&](const sdk::Link& link) {
+    const sdk::Provider& provider = link.provider;
+    return provider.kind == Kind::python_distribution ||
+           (provider.kind == Kind::payload && payload.entries.at(provider.entry).area == Area::site_packages);
+  };
+  const auto found = std::ranges::find_if(payload.entries, [&](const sdk::Entry& entry) {
+    return entry.area != Area::site_packages && std::ranges::any_of(entry.links, leads_inside);
+  });
+  return found == payload.entries.end() ? nullptr : &*found;
+}
+
+std::string dist_info_text(const sdk::Host& host, const sdk::Payload& payload, const std::string& name) {
+  const auto found = std::ranges::find_if(payload.entries, [&](const sdk::Entry& entry) {
+    return entry.area == Area::dist_info && entry.path == name;
+  });
+  return found == payload.entries.end() ? "" : host.text(found->content);
+}
+
+std::string dist_info_name(const std::string& project, const std::string& version) {
+  return fmt::format("{}-{}.dist-info", normalize_project_name(project, '_'), normalize_version(version));
+}
+
+}  // namespace rockpack::conda

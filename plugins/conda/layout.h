@@ -1,0 +1,29 @@
+// Where each entry of a payload goes. The host then works out every RPATH from the install paths.
+#pragma once
+
+#include <rockpack/host.hpp>
+
+#include "formats/core_metadata.h"
+#include "plugins/conda/python_target.h"
+
+namespace rockpack::conda {
+
+struct Layout {
+  std::vector<sdk::File> files;
+  Strings placeholder_paths;  // In the archive.
+  Strings entry_points;       // The commands that are left for the installer to make.
+  std::string dist_info;      // In the archive.
+};
+
+Layout lay_out(const sdk::Host& host, const sdk::PlanRequest& request,
+               const std::optional<PythonTarget>& python);
+
+// A native file whose RPATH would have to spell out the Python version, or null: one outside site-packages
+// that needs a library inside.
+const sdk::Entry* reaches_into_site_packages(const sdk::Payload& payload);
+
+// Empty if the payload has no such file.
+std::string dist_info_text(const sdk::Host& host, const sdk::Payload& payload, const std::string& name);
+std::string dist_info_name(const std::string& project, const std::string& version);
+
+}  // namespace rockpack::conda

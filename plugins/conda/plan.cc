@@ -1,0 +1,161 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "formats/error.h"
+#include "formats/text.h"
+#include "plugins/conda/conda.h"
+#include "plugins/conda/depends.h"
+#include "plugins/conda/layout.h"
+#include "plugins/conda/match_spec.h"
+
+namespace rockpack::conda {
+namespace {
+
+constexpr size_t longest_field = 64;
+constexpr std::string_view name_letters = "abcdefghijklmnopqrstuvwxyz0123456789-";
+constexpr std::string_view build_letters =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+";
+
+std::string subdir_for(const std::string& architecture) {
+  return architecture == "x86_64" ? "linux-64"
+         : architecture == "i686" ? "linux-32"
+                                  : "linux-" + architecture;
+}
+
+// A package of headers and links is for the platform of the libraries that they stand for.
+std::string subdir_of(const sdk::PlanRequest& request, const std::optional<WheelName>& wheel) {
+  if (!request.payload.architecture.empty()) return subdir_for(request.payload.architecture);
+  if (wheel && wheel->platform_tags.front() != "any")
+    return subdir_for(wheel->platform_tags.front().ends_with("aarch64") ? "aarch64" : "x86_64");
+  for (const sdk::Package& sibling : request.siblings) {
+    if (sibling.platform != "noarch") return sibling.platform;
+  }
+  return "noarch";
+}
+
+int64_t build_number_of(const sdk::Payload& payload, const std::optional<WheelName>& wheel) {
+  int64_t from_tag = 0;
+  if (wheel) std::from_chars(wheel->build.data(), wheel->build.data() + wheel->build.size(), from_tag);
+  return payload.options.integer("build_number", from_tag);
+}
+
+// gfx90a:xnack- becomes gfx90a_xnackoff, and gfx110X-all becomes gfx110X_all.
+std::string gpu_label(const std::string& gpu) {
+  Strings parts = split(gpu, ":");
+  for (std::string& part : parts) {
+    if (part.ends_with('+') || part.ends_with('-'))
+      part.replace(part.size() - 1, 1, part.ends_with('+') ? "on" : "off");
+  }
+  return replace_all(join(parts, "_"), "-", "_");
+}
+
+std::string build_string(const sdk::Payload& payload, const std::optional<PythonTarget>& python,
+                         int64_t number) {
+  Strings parts = payload.options.list("variant");
+  if (python) parts.push_back(python->label);
+  if (payload.gpu_variant) {
+    for (const std::string& gpu : payload.gpus) parts.push_back(gpu_label(gpu));
+  }
+  parts.push_back(std::to_string(number));
+  return join(parts, "_");
+}
+
+void check_field(const sdk::Host& host, const char* field, const std::string& value, std::string_view letters,
+                 const std::string& help) {
+  if (value.size() > longest_field || value.find_first_not_of(letters) != std::string::npos)
+    host.error({.message = fmt::format("conda does not allow the {} '{}'", field, value), .help = help});
+}
+
+std::string first_of(const Strings& candidates) {
+  const auto found = std::ranges::find_if_not(candidates, &std::string::empty);
+  return found == candidates.end() ? "" : *found;
+}
+
+std::string license_of(const sdk::Payload& payload, const MailHeaders& metadata) {
+  // Some projects put a licence's whole text in this field.
+  const std::string stated = metadata.first("License").value_or("");
+  return first_of({payload.license, metadata.first("License-Expression").value_or(""),
+                   stated.substr(0, stated.find('\n'))});
+}
+
+std::string about(const sdk::Payload& payload, const MailHeaders& metadata) {
+  std::map<std::string, std::string> urls;
+  for (const std::string& line : metadata.all("Project-URL")) {
+    const size_t comma = line.find(',');
+    urls[replace_all(to_lower(trim(line.substr(0, comma))), " ", "")] = trim(line.substr(comma + 1));
+  }
+  return about_json(
+      {{"summary", first_of({payload.summary, metadata.first("Summary").value_or("")})},
+       {"description", std::string(trim(metadata.body()))},
+       {"license", license_of(payload, metadata)},
+       {"home", first_of({payload.homepage, metadata.first("Home-page").value_or(""), urls["homepage"]})},
+       {"doc_url", urls["documentation"]},
+       {"dev_url", first_of({urls["source"], urls["sourcecode"], urls["repository"]})}});
+}
+
+PythonTarget python_for(const sdk::Host& host, const sdk::Payload& payload, const WheelName& wheel,
+                        const MailHeaders& metadata) {
+  PythonTarget python = python_target(wheel, metadata.first("Requires-Python").value_or(""));
+  const sdk::Entry* outsider = python.fixed ? nullptr : reaches_into_site_packages(payload);
+  if (outsider == nullptr) return python;
+  python.fixed = true;
+  host.warning(
+      {.message =
+           fmt::format("the conda package of {} is for Python {} only", payload.name, python.version()),
+       .notes = {fmt::format("{} needs a library in site-packages, whose path holds the Python version",
+                             outsider->path)},
+       .help = "move that file into the Python package"});
+  return python;
+}
+
+}  // namespace
+
+sdk::Package plan(const sdk::Host& host, const sdk::PlanRequest& request) {
+  const sdk::Payload& payload = request.payload;
+  const MailHeaders metadata(dist_info_text(host, payload, "METADATA"));
+  std::optional<WheelName> wheel;
+  std::optional<PythonTarget> python;
+  if (!payload.wheel.empty()) {
+    wheel = parse_wheel_name(payload.wheel);
+    python = python_for(host, payload, *wheel, metadata);
+  }
+
+  Identity identity{.name = normalize_project_name(payload.name),
+                    .version = normalize_version(payload.version),
+                    .build_number = build_number_of(payload, wheel),
+                    .subdir = subdir_of(request, wheel),
+                    .license = license_of(payload, metadata),
+                    .depends = depends_of(host, request, python, metadata),
+                    .constrains = payload.options.list("constrains")};
+  try {
+    identity.version = to_conda_version(parse_version(payload.version));
+  } catch (const Error& mistake) {
+    host.error({.message = mistake.what(), .help = mistake.diagnostics().front().help});
+  }
+  identity.build = build_string(payload, python, identity.build_number);
+  if (identity.subdir == "noarch") identity.noarch = "generic";
+  if (python && !python->fixed) identity.noarch = "python";
+  check_field(host, "name", identity.name, name_letters, "use at most 64 letters, digits and dashes");
+  check_field(
+      host, "build string", identity.build, build_letters,
+      "it takes at most 64 letters, digits and _.+; check the conda options `variant` and `build_number`");
+
+  Layout layout = lay_out(host, request, python);
+  Notes notes{.identity = identity,
+              .info_files = {{"info/about.json", about(payload, metadata)}},
+              .placeholder_paths = std::move(layout.placeholder_paths),
+              .dist_info = layout.dist_info};
+  if (identity.noarch == "python") notes.info_files["info/link.json"] = link_json(layout.entry_points);
+  if (const Strings exports = run_exports_of(request, identity); !exports.empty())
+    notes.info_files["info/run_exports.json"] = run_exports_json(exports);
+
+  sdk::Package package = describe(identity);
+  if (python) package.site_packages = python->site_packages();
+  package.state = to_text(notes);
+  package.files = std::move(layout.files);
+  return package;
+}
+
+}  // namespace rockpack::conda
