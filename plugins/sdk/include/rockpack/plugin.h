@@ -305,7 +305,8 @@ typedef struct rockpack_host {
   /* In `write` and `restamp`: packing, with the user's threads, compression level, cache and progress bar,
    * and the same bytes for the same members. A finished archive is content, so archives nest. */
   rockpack_archive* (*archive_begin)(rockpack_call*, uint32_t kind);
-  /* Returns the members with their `sha256`. One long list packs faster than many short ones. */
+  /* Returns the members with their `sha256`. A tar takes one list; a zip takes any number, long ones fastest.
+   */
   const rockpack_members* (*archive_add)(rockpack_call*, rockpack_archive*, rockpack_members);
   const rockpack_content* (*archive_finish)(rockpack_call*, rockpack_archive*);
 

@@ -1,0 +1,179 @@
+// The services by which a plugin packs and unpacks archives.
+#include <fmt/core.h>
+
+#include "core/host/call.h"
+#include "formats/digest.h"
+#include "formats/parallel.h"
+#include "formats/unpack.h"
+
+namespace rockpack::host {
+namespace {
+
+std::vector<TarEntry> entries_from(const rockpack_members& members) {
+  std::vector<TarEntry> entries;
+  entries.reserve(members.count);
+  for (uint64_t i = 0; i < members.count; ++i) {
+    const rockpack_member member = widened(members.items[i]);
+    const auto kind = member.is_folder          ? TarEntry::Kind::folder
+                      : member.link_target.size ? TarEntry::Kind::symlink
+                                                : TarEntry::Kind::file;
+    entries.push_back({from(member.path), kind, content_of(member.content), from(member.link_target),
+                       member.executable != 0});
+  }
+  return entries;
+}
+
+// `files` has a row for each entry, or none.
+const rockpack_members* give(rockpack_call& call, std::vector<TarEntry> entries,
+                             std::vector<PackedFile> files) {
+  files.resize(entries.size());
+  const auto& kept = call.arena.keep(std::move(entries));
+  const auto& digests = call.arena.keep(std::move(files));
+  return &call.arena.keep(call.arena.list<rockpack_members>(kept, [&](const TarEntry& entry) {
+    return rockpack_member{.size = sizeof(rockpack_member),
+                           .executable = entry.executable,
+                           .path = view(entry.path),
+                           .content = entry.kind == TarEntry::Kind::file ? handle_of(entry.content) : nullptr,
+                           .link_target = view(entry.link_target),
+                           .is_folder = entry.kind == TarEntry::Kind::folder,
+                           .sha256 = view(digests[&entry - kept.data()].sha256)};
+  }));
+}
+
+rockpack_archive* archive_begin(rockpack_call& call, uint32_t kind) {
+  if (!call.settings) call.misuse("packs an archive outside `write` and `restamp`");
+  if (kind > ROCKPACK_TAR_ZSTD) call.misuse(fmt::format("asks for the unknown kind of archive {}", kind));
+  OpenArchive& archive = call.archives.emplace_back(call.artifact_path);
+  archive.stored = kind == ROCKPACK_ZIP_STORED;
+  if (archive.stored) {
+    // It wraps what was packed, and counted, before. Channels of such archives list their MD5.
+    archive.zip.emplace(archive.output, WriteSettings{.timestamp = call.settings->timestamp}, true);
+  } else if (kind == ROCKPACK_ZIP) {
+    archive.zip.emplace(archive.output, *call.settings);
+  }
+  return reinterpret_cast<rockpack_archive*>(&archive);
+}
+
+OpenArchive& unfinished(const rockpack_call& call, rockpack_archive* handle) {
+  auto* archive = reinterpret_cast<OpenArchive*>(handle);
+  if (!archive || archive->finished) call.misuse("uses an archive that is not open");
+  return *archive;
+}
+
+std::vector<PackedFile> pack_tar(const rockpack_call& call, OpenArchive& archive,
+                                 const std::vector<TarEntry>& entries) {
+  if (archive.output.size() > 0) call.misuse("gives a tar more than one list of members");
+  return write_tar(entries, TarCompression::zstd, *call.settings,
+                   [&](std::string_view bytes) { archive.output.append(bytes); });
+}
+
+std::vector<PackedFile> pack_zip(const rockpack_call& call, OpenArchive& archive,
+                                 const std::vector<TarEntry>& entries) {
+  std::vector<ZipEntry> files;
+  files.reserve(entries.size());
+  for (const TarEntry& entry : entries) {
+    if (entry.kind != TarEntry::Kind::file) call.misuse("puts a symlink or a folder in a zip: " + entry.path);
+    files.push_back({entry.path, entry.content, entry.executable, archive.stored});
+  }
+  return archive.zip->add(files);
+}
+
+const rockpack_members* archive_add(rockpack_call& call, rockpack_archive* handle, rockpack_members members) {
+  OpenArchive& archive = unfinished(call, handle);
+  std::vector<TarEntry> entries = entries_from(members);
+  std::vector<PackedFile> files = (archive.zip ? pack_zip : pack_tar)(call, archive, entries);
+  return give(call, std::move(entries), std::move(files));
+}
+
+const rockpack_content* archive_finish(rockpack_call& call, rockpack_archive* handle) {
+  OpenArchive& archive = unfinished(call, handle);
+  if (archive.zip) {
+    archive.digests = archive.zip->finish();
+  } else if (archive.output.size() == 0) {
+    pack_tar(call, archive, {});
+  }
+  return handle_of(archive.finished.emplace(Content::of_file(archive.output.file().path())));
+}
+
+const rockpack_members* list_zip(rockpack_call& call, rockpack_string path) {
+  std::vector<TarEntry> entries;
+  // Python's installers write a zip's symlink as a file that holds the target's name.
+  for (ZipMember& member : read_zip(from(path))) {
+    entries.push_back({.path = std::move(member.path),
+                       .content = std::move(member.content),
+                       .executable = member.executable});
+  }
+  return give(call, std::move(entries), {});
+}
+
+fs::path folder_or_scratch(rockpack_call& call, rockpack_string folder) {
+  if (folder.size) return from(folder);
+  if (call.artifact_path.empty()) return call.folders.emplace_back().path();
+  // An unpacked package may not fit in /tmp.
+  fs::create_directories(call.artifact_path.parent_path());
+  return call.folders.emplace_back(call.artifact_path.parent_path()).path();
+}
+
+const rockpack_members* give_unpacked(rockpack_call& call, std::vector<TarEntry> entries,
+                                      const fs::path& folder) {
+  std::erase_if(entries, [](const TarEntry& entry) { return entry.kind == TarEntry::Kind::folder; });
+  std::vector<PackedFile> files(entries.size());
+  parallel_for(entries.size(), [&](size_t i) {
+    if (entries[i].kind != TarEntry::Kind::file) return;
+    entries[i].content = Content::of_file(folder / entries[i].path);
+    files[i].sha256 = sha256(entries[i].content);
+  });
+  return give(call, std::move(entries), std::move(files));
+}
+
+const rockpack_members* unpack_members(rockpack_call& call, rockpack_members members,
+                                       rockpack_string folder) {
+  const fs::path root = folder_or_scratch(call, folder);
+  std::vector<TarEntry> entries = entries_from(members);
+  unpack_entries(entries, root);
+  return give_unpacked(call, std::move(entries), root);
+}
+
+const rockpack_members* unpack_whole_tar(rockpack_call& call, const rockpack_content* tar,
+                                         rockpack_string folder) {
+  const fs::path root = folder_or_scratch(call, folder);
+  std::vector<TarEntry> entries;
+  for (const TarMember& member : unpack_tar(content_of(tar), call.archive_name, root)) {
+    entries.push_back({member.path, member.kind, {}, member.link_target, member.executable});
+  }
+  return give_unpacked(call, std::move(entries), root);
+}
+
+}  // namespace
+
+void add_archive_services(rockpack_host& table) {
+  table.archive_begin = guarded<archive_begin>;
+  table.archive_add = guarded<archive_add>;
+  table.archive_finish = guarded<archive_finish>;
+  table.read_zip = guarded<list_zip>;
+  table.unpack = guarded<unpack_members>;
+  table.unpack_tar = guarded<unpack_whole_tar>;
+}
+
+Written commit_artifact(rockpack_call& call, const fs::path& path) {
+  if (!call.artifact) call.misuse("hands over no archive");
+  const auto whole = std::ranges::find_if(call.archives, [&](const OpenArchive& archive) {
+    return archive.finished && &*archive.finished == call.artifact;
+  });
+  const bool is_whole = whole != call.archives.end();
+  const ArchiveDigests digests =
+      is_whole && whole->zip ? whole->digests : digest_archive(*call.artifact, false);
+  if (is_whole) {
+    whole->output.commit();
+    // A restamp learns the archive's name last.
+    fs::create_directories(path.parent_path());
+    fs::rename(call.artifact_path, path);
+  } else {
+    OutputFile output(path);
+    output.append(*call.artifact);
+    output.commit();
+  }
+  return {to_hex(digests.sha256), digests.size, call.index_record};
+}
+
+}  // namespace rockpack::host

@@ -1,0 +1,106 @@
+// What the host does with a plugin's layout before it trusts it.
+#include <fmt/core.h>
+
+#include <unordered_map>
+
+#include "core/host/call.h"
+#include "formats/text.h"
+
+namespace rockpack::host {
+namespace {
+
+const PackageFile* find_library(const Plan& plan, size_t entry) {
+  const auto found = std::ranges::find_if(
+      plan.files, [&](const PackageFile& file) { return file.entry == entry && file.elf; });
+  return found == plan.files.end() ? nullptr : &*found;
+}
+
+void make_stub(Plan& plan, const Stub& stub, const rockpack_call& call,
+               const std::vector<const Plan*>& siblings) {
+  const PackageFile* real = nullptr;
+  if (stub.real.kind == Provider::Kind::payload) real = find_library(plan, stub.real.entry);
+  for (const Plan* sibling : siblings) {
+    if (stub.real.kind == Provider::Kind::sibling &&
+        normalize_project_name(sibling->name) == normalize_project_name(stub.real.package)) {
+      real = find_library(*sibling, stub.real.entry);
+    }
+  }
+  PackageFile& file = plan.files[stub.file];
+  if (!real) call.misuse(fmt::format("makes {} a stub for a library that no plan has", file.archive_path));
+  std::string needed = real->new_soname.empty() ? real->elf->soname : real->new_soname;
+  if (needed.empty()) needed = fs::path(real->install_path).filename();
+  file.content = make_stub_library(*real->elf, fs::path(file.install_path).filename(), needed);
+  file.elf = std::make_shared<ElfInfo>(read_elf(file.content, file.archive_path));
+  file.links = {{needed, stub.real}};
+  file.link_target.clear();
+}
+
+std::string plain_path(const std::string& path) {
+  if (path.find("./") == std::string::npos && path.find("//") == std::string::npos && !path.ends_with('/')) {
+    return path;
+  }
+  std::vector<std::string> parts = split(path, "/");
+  std::erase(parts, ".");
+  return join(parts, "/");
+}
+
+std::string source_of(const PackageFile& file, const rockpack_call& call) {
+  if (!file.entry) return "one is made by " + call.subject;
+  const Entry& entry = call.payload->entries[*file.entry];
+  return "one is " + (entry.source.empty() ? entry.path : entry.source.string());
+}
+
+// Returns whether all is well.
+bool check_paths(const Plan& plan, std::string PackageFile::* field, const rockpack_call& call,
+                 Diagnostics& diagnostics) {
+  std::vector<Diagnostic> faults;
+  std::unordered_map<std::string, const PackageFile*> owners;
+  owners.reserve(plan.files.size());
+  const auto clash = [&](std::string message, const PackageFile& one, const PackageFile& other) {
+    faults.push_back({.message = std::move(message),
+                      .notes = {source_of(one, call), source_of(other, call)},
+                      .help = "rename one, or leave it out with `omit:`"});
+  };
+  for (const PackageFile& file : plan.files) {
+    const std::string& path = file.*field;
+    if (!is_contained_path(path)) {
+      faults.push_back(
+          {fmt::format("{} puts a file of {} at '{}', outside the package", call.subject, plan.name, path)});
+    } else if (const auto [owner, is_new] = owners.try_emplace(plain_path(path), &file); !is_new) {
+      clash(fmt::format("{} has two files for the path {}", plan.name, path), *owner->second, file);
+    }
+  }
+  std::string checked_folder;
+  for (const PackageFile& file : plan.files) {
+    std::string folder = plain_path(file.*field);
+    folder.resize(folder.rfind('/') + 1);
+    if (folder == checked_folder) continue;
+    checked_folder = folder;
+    for (size_t end = folder.find('/'); end != std::string::npos; end = folder.find('/', end + 1)) {
+      const auto owner = owners.find(folder.substr(0, end));
+      if (owner == owners.end()) continue;
+      clash(fmt::format("{} has {} both as a file and as a folder", plan.name, owner->first), *owner->second,
+            file);
+      owners.erase(owner);
+    }
+  }
+  for (const Diagnostic& fault : faults) diagnostics.error(fault);
+  return faults.empty();
+}
+
+}  // namespace
+
+void complete_plan(Plan& plan, const rockpack_call& call, const std::vector<const Plan*>& siblings,
+                   Diagnostics& diagnostics) {
+  if (plan.name.empty() || plan.version.empty()) call.misuse("gives the package no name or no version");
+  for (const std::string& path : {plan.file, plan.channel_file}) {
+    if (!is_contained_path(path))
+      call.misuse(fmt::format("puts its archive at '{}', outside the dist", path));
+  }
+  for (const Stub& stub : call.stubs) make_stub(plan, stub, call, siblings);
+  if (check_paths(plan, &PackageFile::archive_path, call, diagnostics)) {
+    check_paths(plan, &PackageFile::install_path, call, diagnostics);
+  }
+}
+
+}  // namespace rockpack::host
