@@ -1,0 +1,122 @@
+// CMake and pkg-config files. No installer of wheels rewrites a prefix, so they must find their tree from
+// where they lie, and CMake must find them from the environment's root.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "formats/text.h"
+#include "plugins/wheel/draft.h"
+
+namespace rockpack::wheel {
+namespace {
+
+constexpr std::string_view path_characters =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-/";
+
+// The files and folders of the tree, in this wheel and its siblings.
+std::set<std::string> tree_paths(const Draft& draft) {
+  std::set<std::string> paths;
+  const auto add = [&](const std::vector<sdk::File>& files) {
+    for (const sdk::File& file : files) {
+      if (!file.archive_path.starts_with(draft.tree)) continue;
+      std::string path = file.archive_path.substr(draft.tree.size() - 1);
+      while (paths.insert(path).second && !path.empty()) path.resize(path.rfind('/'));
+    }
+  };
+  add(draft.files);
+  for (const sdk::Package& sibling : draft.siblings) add(sibling.files);
+  return paths;
+}
+
+// Whether a path can start here, as it can after a quote or -I but not inside another path.
+bool starts_path(const std::string& text, size_t start) {
+  const std::string_view before = std::string_view(text).substr(0, start);
+  return before.empty() || before.ends_with("-I") || before.ends_with("-L") || before.ends_with("-isystem") ||
+         (path_characters.find(before.back()) == std::string::npos && before.back() != '}');
+}
+
+std::string replace_prefix(std::string text, const std::string& prefix, const std::string& root,
+                           const std::set<std::string>& tree) {
+  for (size_t start = text.find(prefix); start != std::string::npos; start = text.find(prefix, start + 1)) {
+    const size_t end = start + prefix.size();
+    std::string rest = text.substr(end, text.find_first_not_of(path_characters, end) - end);
+    if (!starts_path(text, start) || (!rest.empty() && rest.front() != '/')) continue;
+    if (rest.ends_with('/')) rest.pop_back();
+    // The system's own files lie under /usr too.
+    if (prefix == "/usr" && !tree.contains(rest)) continue;
+    text.replace(start, prefix.size(), root);
+    start += root.size() - 1;
+  }
+  return text;
+}
+
+std::string forwarder(const std::string& tree, const std::string& path, bool is_version_file) {
+  std::string text =
+      fmt::format(R"(# The package itself is in site-packages, whose path depends on the Python version.
+file(GLOB _wheel_tree "${{CMAKE_CURRENT_LIST_DIR}}/../../../lib*/python*/*-packages/{0}{1}")
+list(GET _wheel_tree 0 _wheel_file)
+get_filename_component(_wheel_file "${{_wheel_file}}" REALPATH)
+)",
+                  tree, path);
+  if (!is_version_file) {
+    text +=
+        fmt::format(R"(get_filename_component(${{CMAKE_FIND_PACKAGE_NAME}}_DIR "${{_wheel_file}}" DIRECTORY)
+get_filename_component(_wheel_tree "${{${{CMAKE_FIND_PACKAGE_NAME}}_DIR}}/{}" ABSOLUTE)
+list(INSERT CMAKE_PREFIX_PATH 0 "${{_wheel_tree}}")
+)",
+                    path_from(path, ""));
+  }
+  return text + "include(\"${_wheel_file}\")\n";
+}
+
+}  // namespace
+
+void relocate_build_files(Draft& draft) {
+  sdk::Strings prefixes = draft.payload.build_prefixes;
+  for (std::string& prefix : prefixes) prefix.erase(prefix.find_last_not_of('/') + 1);
+  std::erase(prefixes, "");
+  std::ranges::sort(prefixes, std::greater(), &std::string::size);
+  const bool shares_usr = std::ranges::count(prefixes, "/usr") > 0;
+  const std::set<std::string> tree = shares_usr ? tree_paths(draft) : std::set<std::string>();
+
+  for (sdk::File& file : draft.files) {
+    const bool is_cmake = file.archive_path.ends_with(".cmake");
+    if ((!is_cmake && !file.archive_path.ends_with(".pc")) || !file.entry) continue;
+    const sdk::Entry& entry = draft.payload.entries[*file.entry];
+    if (entry.area != sdk::Area::prefix) continue;
+    const std::string original = draft.host.text(file.content ? file.content : entry.content);
+    std::string text = original;
+    for (const auto& [full_name, soname] : draft.renamed)
+      text = replace_whole(std::move(text), full_name, soname);
+    const std::string root = (is_cmake ? "${CMAKE_CURRENT_LIST_DIR}/" : "${pcfiledir}/") +
+                             path_from(file.archive_path, draft.tree.substr(0, draft.tree.size() - 1));
+    for (const std::string& prefix : prefixes) text = replace_prefix(std::move(text), prefix, root, tree);
+    if (text != original) file.content = draft.host.bytes(text);
+  }
+}
+
+std::string add_cmake_forwarders(Draft& draft) {
+  std::map<std::string, std::string> forwarders;
+  for (const sdk::File& file : draft.files) {
+    if (!file.archive_path.ends_with(".cmake") || !file.archive_path.starts_with(draft.tree)) continue;
+    const std::string path = file.archive_path.substr(draft.tree.size());
+    const std::string name = file_name(path);
+    for (const std::string_view suffix :
+         {"-config.cmake", "Config.cmake", "-config-version.cmake", "ConfigVersion.cmake"}) {
+      if (!name.ends_with(suffix)) continue;
+      // find_package() looks only in folders that begin with the package's name.
+      const std::string package = name.substr(0, name.size() - suffix.size());
+      if (("/" + to_lower(folder_of(path))).find("/" + to_lower(package)) == std::string::npos) continue;
+      forwarders.try_emplace(package + "/" + name,
+                             forwarder(draft.tree, path, suffix.ends_with("ersion.cmake")));
+    }
+  }
+  if (forwarders.empty() || !draft.payload.wheel.empty()) return "";
+  for (const auto& [path, text] : forwarders)
+    draft.make(draft.scheme.data + "/data/share/cmake/" + path, text);
+  return fmt::format("[cmake.prefix]\n{} = {}\n", normalize_project_name(draft.payload.name),
+                     draft.tree.substr(0, draft.tree.size() - 1));
+}
+
+}  // namespace rockpack::wheel

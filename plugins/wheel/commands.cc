@@ -1,0 +1,77 @@
+// Programs that lie in site-packages become commands through a script in .data/scripts, whose first line
+// the installer points at its own Python.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "formats/text.h"
+#include "plugins/wheel/draft.h"
+
+namespace rockpack::wheel {
+namespace {
+
+std::string python_literal(const std::string& text) {
+  return "b\"" + replace_all(percent_encode(text, "/+ "), "%", "\\x") + "\"";
+}
+
+std::string trampoline(const std::string& program) {
+  return fmt::format(R"(#!python
+import os
+import signal
+import sys
+
+PROGRAM = os.fsdecode({})
+
+for folder in sys.path:
+    path = os.path.join(folder, PROGRAM)
+    if os.path.isfile(path):
+        # Python ignores these, and the program would inherit that.
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+        os.execv(path, [path] + sys.argv[1:])
+sys.exit("cannot find " + PROGRAM + " in site-packages: reinstall its package")
+)",
+                     python_literal(program));
+}
+
+bool is_command(const Draft& draft, const sdk::File& file) {
+  if (folder_of(file.archive_path) != draft.tree + "bin/" || !file.executable) return false;
+  const std::string name = file_name(file.archive_path);
+  if (draft.payload.options.values.contains("commands")) {
+    return matches_any_glob(draft.payload.options.list("commands"), name);
+  }
+  // These would replace the environment's own.
+  return !matches_any_glob({"python", "python[23]*", "pip", "pip[23]*", "activate*", "*.so", "*.so.*"}, name);
+}
+
+// A Python script of the prefix must run under the Python that has the prefix's modules.
+std::optional<std::string> as_python_script(const Draft& draft, const sdk::File& file) {
+  if (file.content) return std::nullopt;
+  const sdk::Content content = draft.payload.entries[*file.entry].content;
+  const std::string start = draft.host.read(content, 0, 512);
+  const std::string first_line = start.substr(0, start.find('\n'));
+  if (!first_line.starts_with("#!") || file_name(first_line).find("python") == std::string::npos)
+    return std::nullopt;
+  return "#!python" + draft.host.text(content).substr(first_line.size());
+}
+
+}  // namespace
+
+void add_commands(Draft& draft) {
+  const bool has_modules = std::ranges::any_of(
+      draft.payload.entries, [](const sdk::Entry& entry) { return as_python_file(entry).has_value(); });
+  const std::string moved = scripts_folder(draft);
+  std::map<std::string, std::string> scripts;
+  for (const sdk::File& file : draft.files) {
+    if (file.entry && draft.payload.entries[*file.entry].area == sdk::Area::scripts &&
+        file.archive_path.starts_with(moved)) {
+      scripts[file.archive_path.substr(moved.size())] = trampoline(file.archive_path);
+    } else if (draft.payload.wheel.empty() && is_command(draft, file)) {
+      const auto script = has_modules ? as_python_script(draft, file) : std::nullopt;
+      scripts[file_name(file.archive_path)] = script ? *script : trampoline(file.archive_path);
+    }
+  }
+  for (const auto& [name, text] : scripts) draft.make(draft.scheme.data + "/scripts/" + name, text, true);
+}
+
+}  // namespace rockpack::wheel

@@ -1,0 +1,148 @@
+// The .dist-info folder, RECORD aside. An input wheel's files change only where they must.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "formats/requirement.h"
+#include "formats/text.h"
+#include "plugins/wheel/draft.h"
+
+namespace rockpack::wheel {
+namespace {
+
+// By path in the folder.
+using Files = std::map<std::string, sdk::File>;
+
+std::string text_of(const Draft& draft, const Files& files, const std::string& path) {
+  const auto found = files.find(path);
+  if (found == files.end()) return "";
+  const sdk::File& file = found->second;
+  return draft.host.text(file.content ? file.content : draft.payload.entries[*file.entry].content);
+}
+
+void set_text(const Draft& draft, Files& files, const std::string& path, const std::string& text) {
+  if (text != text_of(draft, files, path)) files[path].content = draft.host.bytes(text);
+}
+
+// Returns their paths in the licenses folder.
+sdk::Strings add_licenses(const Draft& draft, Files& files) {
+  sdk::Strings paths;
+  const auto add = [&](const std::string& folder, const std::vector<sdk::LicenseFile>& licenses) {
+    for (const sdk::LicenseFile& license : licenses) {
+      const std::string path = folder + license.name;
+      if (files.try_emplace("licenses/" + path, sdk::File{.content = license.content}).second)
+        paths.push_back(path);
+    }
+  };
+  add("", draft.payload.license_files);
+  for (const sdk::Origin& origin : draft.payload.origins)
+    add("bundled/" + origin.name + "/", origin.license_files);
+  return paths;
+}
+
+void add_requirement(const Draft& draft, MailHeaders& metadata, const std::string& line) {
+  const Requirement wanted = parse_requirement(line);
+  const bool is_pin =
+      wanted.specifiers.size() == 1 && wanted.specifiers[0].comparison == "==" && wanted.marker.empty();
+  const auto pinned = is_pin ? try_parse_version(wanted.specifiers[0].version) : std::nullopt;
+  for (const std::string& old_line : metadata.all("Requires-Dist")) {
+    Requirement old = parse_requirement(old_line);
+    if (normalize_project_name(old.name) != normalize_project_name(wanted.name)) continue;
+    old.name = wanted.name;
+    if (to_string(old) == to_string(wanted)) return;
+    if (pinned && old.marker.empty() && !satisfies(*pinned, old.specifiers)) {
+      draft.host.error({.message = fmt::format("{} requires {}, but it is linked to {}", draft.payload.name,
+                                               old_line, line),
+                        .help = "package it against a version that its own metadata allows"});
+    }
+  }
+  metadata.add("Requires-Dist", to_string(wanted));
+}
+
+void add_requirements(const Draft& draft, MailHeaders& metadata) {
+  for (const sdk::Dependency& dependency : draft.payload.dependencies) {
+    if (dependency.kind == sdk::Provider::Kind::conda_package) {
+      draft.host.error(
+          {.message = fmt::format("the wheel of {} cannot depend on the conda package {}", draft.payload.name,
+                                  dependency.name),
+           .help = "use --runtime bundle, or give --python an environment that has ROCm as wheels"});
+      continue;
+    }
+    const sdk::Package* sibling =
+        dependency.kind == sdk::Provider::Kind::sibling ? draft.sibling(dependency.name) : nullptr;
+    add_requirement(draft, metadata, sibling ? sibling->pin : dependency.name + "==" + dependency.version);
+  }
+  for (const std::string& line : draft.payload.options.list("requires"))
+    add_requirement(draft, metadata, line);
+}
+
+MailHeaders make_metadata(const Draft& draft, const std::string& original, const sdk::Strings& licenses) {
+  const sdk::Payload& payload = draft.payload;
+  MailHeaders metadata(original.empty() ? "Metadata-Version: 2.4\n" : original);
+  if (normalize_project_name(metadata.first("Name").value_or("")) != normalize_project_name(payload.name)) {
+    metadata.set("Name", payload.name);
+  }
+  const auto version = try_parse_version(metadata.first("Version").value_or(""));
+  if (!version || to_string(*version) != draft.name.version) metadata.set("Version", draft.name.version);
+
+  const auto fill_in = [&](std::string_view field, const std::string& value) {
+    if (!value.empty() && !metadata.first(field)) metadata.add(field, value);
+  };
+  fill_in("Summary", payload.summary);
+  fill_in("Project-URL", payload.homepage.empty() ? "" : "Homepage, " + payload.homepage);
+  if (!metadata.first("License") && !metadata.first("License-Expression")) {
+    fill_in(original.empty() ? "License-Expression" : "License", payload.license);
+  }
+  if (original.empty()) {
+    metadata.set_all("License-File", licenses);
+    if (const std::string python = python_needed(draft.name); python != "any") {
+      metadata.add("Requires-Python", python.starts_with('>') ? python : "==" + python + ".*");
+    }
+  }
+  add_requirements(draft, metadata);
+  return metadata;
+}
+
+std::string make_wheel_file(const Draft& draft, const std::string& original) {
+  MailHeaders wheel(
+      original.empty() ? "Wheel-Version: 1.0\nGenerator: rockpack " + draft.host.version() + "\n" : original);
+  // The wheels of one tree must all go to the same site-packages, even those with no native code.
+  if (original.empty() || !draft.payload.architecture.empty()) wheel.set("Root-Is-Purelib", "false");
+  sdk::Strings tags;
+  for (const std::string& python : draft.name.python_tags) {
+    for (const std::string& abi : draft.name.abi_tags) {
+      for (const std::string& platform : draft.name.platform_tags)
+        tags.push_back(python + "-" + abi + "-" + platform);
+    }
+  }
+  if (!std::ranges::is_permutation(tags, wheel.all("Tag"))) wheel.set_all("Tag", tags);
+  return wheel.text();
+}
+
+}  // namespace
+
+MailHeaders add_dist_info(Draft& draft, const std::string& entry_points) {
+  Files files;
+  for (const sdk::Entry& entry : draft.payload.entries) {
+    // A signature of RECORD no longer holds.
+    if (entry.area != sdk::Area::dist_info || entry.path == "RECORD.jws" || entry.path == "RECORD.p7s")
+      continue;
+    files[entry.path] = {.executable = entry.executable, .entry = entry.index};
+  }
+  const sdk::Strings licenses = add_licenses(draft, files);
+  MailHeaders metadata = make_metadata(draft, text_of(draft, files, "METADATA"), licenses);
+  set_text(draft, files, "METADATA", metadata.text());
+  set_text(draft, files, "WHEEL", make_wheel_file(draft, text_of(draft, files, "WHEEL")));
+  if (!entry_points.empty()) set_text(draft, files, "entry_points.txt", entry_points);
+  const std::string sbom(sbom_path);
+  set_text(draft, files, sbom, make_sbom(draft, text_of(draft, files, sbom)));
+
+  for (auto& [path, file] : files) {
+    file.archive_path = draft.scheme.dist_info + "/" + path;
+    file.install_path = draft.scheme.install_path(file.archive_path);
+    draft.files.push_back(std::move(file));
+  }
+  return metadata;
+}
+
+}  // namespace rockpack::wheel

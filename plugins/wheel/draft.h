@@ -1,0 +1,51 @@
+// A wheel while it is being planned, and the passes that fill it in.
+#pragma once
+
+#include <map>
+
+#include "plugins/wheel/wheel.h"
+
+namespace rockpack::wheel {
+
+struct Draft {
+  const sdk::Host& host;
+  const sdk::Payload& payload;
+  const std::vector<sdk::Package>& siblings;
+  WheelName name;
+  Scheme scheme;
+  std::string tree;  // The folder of site-packages that stands for the install prefix, with its slash.
+  std::vector<sdk::File> files;
+  // A library's full name to the SONAME under which it is stored, for siblings' libraries too.
+  std::map<std::string, std::string> renamed;
+
+  sdk::File& place(const sdk::Entry& entry, const std::string& archive_path);
+  sdk::File& make(const std::string& archive_path, std::string_view text, bool executable = false);
+  const sdk::Package* sibling(const std::string& package) const;
+  // Where a sibling's file lies beside this wheel's, whichever Python the sibling was planned for.
+  std::string install_path_of(const sdk::Package& sibling, const sdk::File& file) const;
+};
+
+// For a path of a prefix under lib/pythonX.Y/site-packages or the like.
+struct PythonFile {
+  std::string python;  // "3.11", "3.13t", or "3" in Debian's shared folder.
+  std::string path;    // From there.
+};
+std::optional<PythonFile> as_python_file(const sdk::Entry& entry);
+
+WheelName choose_name(const sdk::Host& host, const sdk::PlanRequest& request);
+
+// Where native programs of .data/scripts go if they need an RPATH: the way from bin/ to site-packages is not
+// known until the wheel is installed.
+std::string scripts_folder(const Draft& draft);
+
+void place_entries(Draft& draft);
+void add_commands(Draft& draft);
+void relocate_build_files(Draft& draft);
+// Returns the text of entry_points.txt, by which scikit-build-core finds the tree.
+std::string add_cmake_forwarders(Draft& draft);
+MailHeaders add_dist_info(Draft& draft, const std::string& entry_points);
+
+// A CycloneDX document of the payload's origins, which keeps the components of an earlier one.
+std::string make_sbom(const Draft& draft, const std::string& earlier);
+
+}  // namespace rockpack::wheel

@@ -1,0 +1,131 @@
+// The simple repository API as static pages. Each page is its old links plus the changes, so a publisher
+// that loses a race merges again and nothing is lost; links that another tool wrote stay as they are.
+#include <fmt/core.h>
+
+#include "formats/digest.h"
+#include "formats/text.h"
+#include "plugins/wheel/wheel.h"
+
+namespace rockpack::wheel {
+namespace {
+
+// Each anchor's text, still escaped, to its attributes.
+using Links = std::map<std::string, std::string>;
+
+Links parse_links(const std::string& page, const std::string& key) {
+  const std::string lower = to_lower(page);
+  const auto corrupt = [&] {
+    return sdk::Failure({.message = key + " is not a page of links, or is cut short",
+                         .help = "mend or remove it, and publish again"});
+  };
+  if (!trim(page).empty() && page.find('<') == std::string::npos) throw corrupt();
+  Links links;
+  for (size_t start = lower.find("<a"); start != std::string::npos; start = lower.find("<a", start + 2)) {
+    if (lower.find_first_of(" \t\r\n", start) != start + 2) continue;
+    size_t end = page.find_first_of("\"'>", start);
+    while (end != std::string::npos && page[end] != '>') {
+      end = page.find(page[end], end + 1);
+      if (end != std::string::npos) end = page.find_first_of("\"'>", end + 1);
+    }
+    const size_t close = lower.find("</a", end);
+    if (close == std::string::npos) throw corrupt();
+    links[std::string(trim(page.substr(end + 1, close - end - 1)))] =
+        trim(page.substr(start + 2, end - start - 2));
+    start = close;
+  }
+  return links;
+}
+
+std::string render(const std::string& title, const Links& links) {
+  std::string page = fmt::format(R"(<!DOCTYPE html>
+<html>
+<head>
+<meta charset="utf-8">
+<meta name="pypi:repository-version" content="1.0">
+<title>{}</title>
+</head>
+<body>
+)",
+                                 escape_html(title));
+  for (const auto& [text, attributes] : links) page += fmt::format("<a {}>{}</a><br>\n", attributes, text);
+  return page + "</body>\n</html>\n";
+}
+
+// A bucket does not map `folder/` to `folder/index.html`, so the page is stored under both.
+void update_links(const sdk::Host& host, const std::string& folder, const std::string& title,
+                  const std::function<void(Links&)>& change) {
+  for (const std::string& key : {folder + "index.html", folder}) {
+    host.update_page(key, "text/html", [&](const std::optional<std::string>& old_page) {
+      Links links = parse_links(old_page.value_or(""), key);
+      change(links);
+      return render(title, links);
+    });
+  }
+}
+
+std::string metadata_of(const sdk::Change& change) {
+  if (change.index_record.starts_with(record_heading))
+    return change.index_record.substr(record_heading.size());
+  throw sdk::Failure(
+      {.message = "the record of " + change.channel_file + " is not one that this rockpack wrote",
+       .help = "publish it with the rockpack that built it, or a later one"});
+}
+
+std::string attributes_of(const sdk::Change& change) {
+  const std::string metadata = metadata_of(change);
+  std::string attributes = fmt::format(
+      R"(href="{}#sha256={}")", percent_encode(file_name(change.channel_file)), escape_html(change.sha256));
+  if (const auto python = MailHeaders(metadata).first("Requires-Python")) {
+    attributes += fmt::format(R"( data-requires-python="{}")", escape_html(*python));
+  }
+  return attributes + fmt::format(R"( data-core-metadata="sha256={0}" data-size="{1}")",
+                                  to_hex(sha256(metadata)), change.size);
+}
+
+void apply(const sdk::Change& change, Links& links) {
+  const std::string text = escape_html(file_name(change.channel_file));
+  // A published file never changes, so a link that is there stays, and with it its yank.
+  if (!links.contains(text)) {
+    if (change.index_record.empty())
+      throw sdk::Failure({change.channel_file + " is not in the channel's index"});
+    links[text] = attributes_of(change);
+  }
+  if (change.kind != sdk::Change::Kind::yank) return;
+  std::string& attributes = links[text];
+  if (const size_t old = attributes.find(" data-yanked=\""); old != std::string::npos) {
+    attributes.erase(old, attributes.find('"', attributes.find('"', old) + 1) + 1 - old);
+  }
+  attributes += fmt::format(R"( data-yanked="{}")", escape_html(change.reason));
+}
+
+}  // namespace
+
+void index(const sdk::Host& host, const std::vector<sdk::Change>& changes) {
+  // In the order given, so that a dependency is listed before what needs it.
+  std::vector<std::string> folders;
+  std::map<std::string, std::vector<const sdk::Change*>> changes_in;
+  for (const sdk::Change& change : changes) {
+    const std::string folder = folder_of(change.channel_file);
+    if (!changes_in.contains(folder)) folders.push_back(folder);
+    changes_in[folder].push_back(&change);
+    if (change.index_record.empty()) continue;
+    host.update_page(change.channel_file + ".metadata", "text/plain; charset=utf-8",
+                     [&](const std::optional<std::string>&) { return metadata_of(change); });
+  }
+  const auto project_of = [](const std::string& folder) {
+    return file_name(folder.substr(0, folder.size() - 1));
+  };
+  for (const std::string& folder : folders) {
+    update_links(host, folder, "Links for " + project_of(folder), [&](Links& links) {
+      for (const sdk::Change* change : changes_in[folder]) apply(*change, links);
+    });
+  }
+  update_links(host, "simple/", "Simple index", [&](Links& links) {
+    for (const std::string& folder : folders) {
+      links.try_emplace(escape_html(project_of(folder)),
+                        fmt::format(R"(href="{}/")", percent_encode(project_of(folder))));
+    }
+  });
+}
+
+}  // namespace rockpack::wheel

@@ -1,0 +1,254 @@
+// Where each entry goes. A wheel has no symlinks, and a second copy of a library is a second runtime, so a
+// library is stored once, under its SONAME, and each other name that matters gets a stand-in.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "formats/digest.h"
+#include "formats/text.h"
+#include "plugins/wheel/draft.h"
+
+namespace rockpack::wheel {
+namespace {
+
+using Kind = sdk::Provider::Kind;
+
+bool is_library(const sdk::Entry& entry) {
+  return entry.elf && entry.elf->kind == sdk::ElfKind::shared_library;
+}
+
+// The two ends of a library hold its build id, its symbols and its section table: enough to tell two builds
+// apart without reading gigabytes.
+std::string hashed_name(const sdk::Host& host, const sdk::Entry& entry, std::string name) {
+  constexpr uint64_t sample = 256 * 1024;
+  const uint64_t size = host.size(entry.content);
+  const std::string ends = host.read(entry.content, 0, sample) +
+                           host.read(entry.content, std::max(size, 2 * sample) - sample, sample);
+  const std::string hash = to_hex(sha256(ends + std::to_string(size))).substr(0, 8);
+  return name.insert(std::min(name.find(".so"), name.size()), "-" + hash);
+}
+
+std::string quote_for_shell(const std::string& text) { return "'" + replace_all(text, "'", "'\\''") + "'"; }
+
+class Layout {
+ public:
+  explicit Layout(Draft& draft) : draft_(draft), entries_(draft.payload.entries) {
+    for (const sdk::Entry& entry : entries_) {
+      for (const sdk::Link& link : entry.links) {
+        names_in_use_.insert(link.name);
+        if (link.provider.kind == Kind::payload) linked_.insert(link.provider.entry);
+      }
+      const sdk::Provider* target = entry.resolves_to.get();
+      if (target && target->kind == Kind::payload) aliases_[target->entry].push_back(&entry);
+    }
+    choose_libs_folder();
+  }
+
+  void place_all() {
+    for (const sdk::Entry& entry : entries_) {
+      const std::string path = natural_path(entry);
+      if (path.empty() || entry.is_symlink()) continue;
+      file_of_[entry.index] = draft_.files.size();
+      is_library(entry) ? place_library(entry, path) : void(draft_.place(entry, path));
+    }
+    for (const sdk::Entry& entry : entries_) {
+      const std::string path = entry.is_symlink() ? natural_path(entry) : "";
+      if (!path.empty()) replace_symlink(entry, path);
+    }
+    warn_of(dead_links_, "symlinks that lead to a folder or out of the package",
+            "a wheel cannot hold symlinks");
+    warn_of(foreign_metadata_, "other distributions' metadata", "a wheel has one .dist-info folder");
+  }
+
+ private:
+  // What a symlink leads to.
+  struct Target {
+    sdk::Provider provider;
+    std::string install_path;
+    sdk::Content content;
+    bool executable;
+  };
+
+  // Files in .data/data cannot reach site-packages by an RPATH, since its path names a Python version. The
+  // other direction is the same for every version, so the libraries go to them.
+  void choose_libs_folder() {
+    const std::string suffix = draft_.payload.options.text("libs_folder", ".libs");
+    libs_ = normalize_project_name(draft_.payload.name, '_') + suffix + (suffix.ends_with('/') ? "" : "/");
+    if (python_needed(draft_.name).starts_with('3')) return;
+    bool data_needs_libs = false;
+    for (const sdk::Entry& entry : entries_) {
+      if (entry.area != sdk::Area::data) continue;
+      for (const sdk::Link& link : entry.links) {
+        const Kind kind = link.provider.kind;
+        const sdk::Area area =
+            kind == Kind::payload ? entries_[link.provider.entry].area : sdk::Area::site_packages;
+        data_needs_libs |= area == sdk::Area::bundled;
+        if (area != sdk::Area::site_packages || kind == Kind::platform || kind == Kind::external) continue;
+        draft_.host.error({.message = fmt::format("{} is in .data/data and needs {} from site-packages",
+                                                  entry.path, link.name),
+                           .notes = {"the way there names a Python version, and this wheel is for several"},
+                           .help = "move it into the package's own folder, or to .data/scripts"});
+      }
+    }
+    if (data_needs_libs) libs_ = draft_.scheme.data + "/data/lib/" + libs_;
+  }
+
+  // Empty for an entry that is not placed here.
+  std::string natural_path(const sdk::Entry& entry) {
+    switch (entry.area) {
+      case sdk::Area::site_packages:
+        return entry.path;
+      case sdk::Area::scripts:
+        return (needs_rpath(entry) ? scripts_folder(draft_) : draft_.scheme.data + "/scripts/") + entry.path;
+      case sdk::Area::headers:
+        return draft_.scheme.data + "/headers/" + entry.path;
+      case sdk::Area::data:
+        return draft_.scheme.data + "/data/" + entry.path;
+      case sdk::Area::bundled:
+        return libs_ + entry.path;
+      case sdk::Area::dist_info:
+        return "";
+      case sdk::Area::prefix:
+        break;
+    }
+    const auto python = as_python_file(entry);
+    if (!python) return draft_.tree + entry.path;
+    const std::string top = python->path.substr(0, python->path.find('/'));
+    if (!top.ends_with(".dist-info") && !top.ends_with(".egg-info")) return python->path;
+    foreign_metadata_.insert(top);
+    return "";
+  }
+
+  static bool needs_rpath(const sdk::Entry& entry) {
+    return std::ranges::any_of(entry.links, [](const sdk::Link& link) {
+      return link.provider.kind != Kind::platform && link.provider.kind != Kind::external;
+    });
+  }
+
+  std::string soname_path(const sdk::Entry& entry, const std::string& path) {
+    const std::string& soname = entry.elf->soname;
+    if (soname.empty() || soname.find('/') != std::string::npos || file_name(path) == soname) return path;
+    const std::string beside = folder_of(path) + soname;
+    std::string chosen = entry.area == sdk::Area::bundled && names_in_use_.contains(soname) ? beside : path;
+    for (const sdk::Entry* alias : aliases_[entry.index]) {
+      if (file_name(alias->path) == soname && chosen != beside) chosen = natural_path(*alias);
+    }
+    return chosen;
+  }
+
+  void place_library(const sdk::Entry& entry, const std::string& path) {
+    std::string stored = soname_path(entry, path);
+    const bool is_used = linked_.contains(entry.index) || entry.keeps_name || !aliases_[entry.index].empty();
+    const bool is_hashed = entry.area == sdk::Area::bundled && !entry.is_rocm && is_used;
+    if (is_hashed) stored = folder_of(stored) + hashed_name(draft_.host, entry, file_name(stored));
+    draft_.place(entry, stored).new_soname = is_hashed ? file_name(stored) : "";
+    if (stored == path) return;
+    const Target target{{Kind::payload, entry.index}, draft_.scheme.install_path(stored)};
+    if (!name_library(entry, path, target) && !is_hashed) draft_.renamed[file_name(path)] = file_name(stored);
+  }
+
+  bool is_asked_for(const sdk::Entry& entry, const std::string& name, const Target& target) const {
+    if (entry.keeps_name) return true;
+    // Whatever needs a library that is renamed follows it.
+    const bool is_own = target.provider.kind == Kind::payload;
+    if (is_own && !draft_.files[file_of_.at(target.provider.entry)].new_soname.empty()) return false;
+    // Python code opens libraries beside it by path, where no rule can see it.
+    return names_in_use_.contains(name) || entry.area == sdk::Area::site_packages || as_python_file(entry);
+  }
+
+  // Gives a library a further name, if that name matters.
+  bool name_library(const sdk::Entry& entry, const std::string& path, const Target& target) {
+    const std::string name = file_name(path);
+    if (name == file_name(target.install_path)) return false;
+    if (is_asked_for(entry, name, target)) {
+      draft_.make(path, "").stub_for = std::make_shared<sdk::Provider>(target.provider);
+    } else if (name.ends_with(".so") && entry.area != sdk::Area::bundled) {
+      // A stub defines no symbols, so a linker needs a script. It looks beside the script first.
+      const std::string way = path_from(draft_.scheme.install_path(path), target.install_path);
+      draft_.make(path, fmt::format("/* GNU ld script */\nINPUT(\"{}\")\n", way));
+    } else {
+      return false;
+    }
+    if (entry.is_symlink()) draft_.files.back().entry = entry.index;
+    return true;
+  }
+
+  std::optional<Target> find_target(const sdk::Entry& link) const {
+    if (!link.resolves_to) return std::nullopt;
+    const sdk::Provider& provider = *link.resolves_to;
+    if (provider.kind == Kind::payload && file_of_.contains(provider.entry)) {
+      const sdk::File& file = draft_.files[file_of_.at(provider.entry)];
+      return Target{provider, file.install_path, entries_[provider.entry].content, file.executable};
+    }
+    const sdk::Package* sibling = provider.kind == Kind::sibling ? draft_.sibling(provider.package) : nullptr;
+    if (!sibling) return std::nullopt;
+    const auto file = std::ranges::find(sibling->files, std::optional(provider.entry), &sdk::File::entry);
+    if (file == sibling->files.end()) return std::nullopt;
+    return Target{provider, draft_.install_path_of(*sibling, *file), file->content, file->executable};
+  }
+
+  void replace_symlink(const sdk::Entry& link, const std::string& path) {
+    const std::optional<Target> target = find_target(link);
+    if (!target) return void(dead_links_.insert(link.path));
+    const std::string install_path = draft_.scheme.install_path(path);
+    if (install_path == target->install_path) return;
+
+    const sdk::Entry* own =
+        target->provider.kind == Kind::payload ? &entries_[target->provider.entry] : nullptr;
+    const std::string start = draft_.host.read(target->content, 0, 4);
+    const bool is_elf = start == "\177ELF";
+    // A sibling's plan has no ELF facts, and some libraries can also be run.
+    const bool named_as_library = file_name(target->install_path).find(".so") != std::string::npos;
+    if (own ? is_library(*own) || (is_elf && own->elf->is_dynamic() && named_as_library)
+            : is_elf && named_as_library) {
+      if (!name_library(link, path, *target) && link.area != sdk::Area::bundled) {
+        draft_.renamed[file_name(path)] = file_name(target->install_path);
+      }
+    } else if (target->executable && (is_elf || start.starts_with("#!")) &&
+               !(own && own->elf && own->elf->kind == sdk::ElfKind::device_code)) {
+      // Programs such as clang++ choose their job by the name that they were started under.
+      draft_
+          .make(
+              path,
+              fmt::format(
+                  "#!/usr/bin/env bash\nexec -a \"$0\" \"$(dirname \"$(readlink -f \"$0\")\")\"/{} \"$@\"\n",
+                  quote_for_shell(path_from(install_path, target->install_path))),
+              true)
+          .entry = link.index;
+    } else if (own && !(own->elf && own->elf->is_dynamic())) {
+      draft_.place(*own, path);
+    } else {
+      draft_.place(link, path).content = target->content;
+    }
+  }
+
+  void warn_of(const std::set<std::string>& paths, std::string_view what, const std::string& reason) const {
+    if (paths.empty()) return;
+    const std::string more = paths.size() > 1 ? fmt::format(" and {} more", paths.size() - 1) : "";
+    draft_.host.warning({.message = fmt::format("the wheel of {} leaves out {}: {}{}", draft_.payload.name,
+                                                what, *paths.begin(), more),
+                         .notes = {reason},
+                         .help = "list them under `omit:` to say that this is meant"});
+  }
+
+  Draft& draft_;
+  const std::vector<sdk::Entry>& entries_;
+  std::string libs_;
+  std::set<std::string> names_in_use_;
+  std::set<size_t> linked_;
+  std::map<size_t, std::vector<const sdk::Entry*>> aliases_;
+  std::map<size_t, size_t> file_of_;
+  std::set<std::string> dead_links_;
+  std::set<std::string> foreign_metadata_;
+};
+
+}  // namespace
+
+std::string scripts_folder(const Draft& draft) {
+  return normalize_project_name(draft.payload.name, '_') + ".scripts/";
+}
+
+void place_entries(Draft& draft) { Layout(draft).place_all(); }
+
+}  // namespace rockpack::wheel

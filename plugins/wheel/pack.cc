@@ -1,0 +1,85 @@
+// Writing a wheel: from a plan, or from another wheel under a new version.
+#include <algorithm>
+#include <utility>
+
+#include "formats/requirement.h"
+#include "formats/text.h"
+#include "plugins/wheel/wheel.h"
+
+namespace rockpack::wheel {
+namespace {
+
+// RECORD goes last, with the digests from the pass that packed the rest.
+sdk::Artifact pack(const sdk::Host& host, const std::vector<sdk::Member>& members,
+                   const std::string& dist_info) {
+  rockpack_archive* zip = host.begin(sdk::ArchiveKind::zip);
+  std::string record;
+  std::string metadata;
+  for (const sdk::Member& member : host.add(zip, members)) {
+    record +=
+        to_record_line({.path = member.path, .digest = member.sha256, .size = host.size(member.content)});
+    if (member.path == dist_info + "/METADATA") metadata = host.text(member.content);
+  }
+  record += to_record_line({.path = dist_info + "/RECORD"});
+  host.add(zip, {{dist_info + "/RECORD", host.bytes(record)}});
+  return {host.finish(zip), std::string(record_heading) + metadata};
+}
+
+std::string repin(const std::string& line, const sdk::Strings& siblings, const std::string& version) {
+  Requirement requirement = parse_requirement(line);
+  const bool is_sibling = std::ranges::any_of(siblings, [&](const std::string& sibling) {
+    return normalize_project_name(sibling) == normalize_project_name(requirement.name);
+  });
+  if (!is_sibling || satisfies(parse_version(version), requirement.specifiers)) return line;
+  requirement.specifiers = {{"==", version}};
+  return to_string(requirement);
+}
+
+std::string restamp_version_file(const sdk::Host& host, const sdk::Member& member,
+                                 const sdk::RestampRequest& request, const std::string& old_version) {
+  if (host.read(member.content, 0, 4096).find('\0') != std::string::npos) {
+    throw sdk::Failure({.message = member.path + " is listed under `version_files:`, but it is not text",
+                        .help = "list text files only: a new version leaves native files untouched"});
+  }
+  const std::string text = host.text(member.content);
+  const std::string changed = replace_whole(text, request.old_version, request.version);
+  return changed != text ? changed : replace_whole(text, old_version, request.version);
+}
+
+}  // namespace
+
+sdk::Artifact write(const sdk::Host& host, const sdk::WriteRequest& request) {
+  return pack(host, sdk::members_of(request.plan.files),
+              Scheme(parse_wheel_name(request.plan.file), "").dist_info);
+}
+
+sdk::Restamped restamp(const sdk::Host& host, const sdk::RestampRequest& request) {
+  WheelName name = parse_wheel_name(file_name(request.archive));
+  const std::string old_version = std::exchange(name.version, normalize_version(request.version));
+  const Scheme scheme(name, "3");
+  std::vector<sdk::Member> members = host.read_zip(request.archive);
+  const std::string old_dist_info = find_dist_info(members, request.archive);
+  const std::string old_data = old_dist_info.substr(0, old_dist_info.rfind('.')) + ".data";
+  std::erase_if(members, [&](const sdk::Member& member) { return member.path == old_dist_info + "/RECORD"; });
+
+  MailHeaders metadata;
+  for (sdk::Member& member : members) {
+    if (member.path == old_dist_info + "/METADATA") {
+      metadata = MailHeaders(host.text(member.content));
+      metadata.set("Version", name.version);
+      metadata.edit("Requires-Dist",
+                    [&](const std::string& line) { return repin(line, request.siblings, name.version); });
+      member.content = host.bytes(metadata.text());
+    } else if (member.path == old_dist_info + "/" + std::string(sbom_path)) {
+      member.content = host.bytes(restamp_sbom(host.text(member.content), name));
+    } else if (matches_any_glob(request.version_files, member.path)) {
+      member.content = host.bytes(restamp_version_file(host, member, request, old_version));
+    }
+    const std::string top = member.path.substr(0, member.path.find('/'));
+    if (top == old_dist_info) member.path.replace(0, top.size(), scheme.dist_info);
+    if (top == old_data) member.path.replace(0, top.size(), scheme.data);
+  }
+  return {describe_package(name, scheme, metadata), pack(host, members, scheme.dist_info)};
+}
+
+}  // namespace rockpack::wheel

@@ -1,0 +1,172 @@
+// A wheel's name: which Pythons and which platforms its files allow.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "formats/manylinux.h"
+#include "formats/text.h"
+#include "formats/version.h"
+#include "plugins/wheel/draft.h"
+
+namespace rockpack::wheel {
+namespace {
+
+constexpr size_t most_obstacles_told = 5;
+
+std::vector<NativeFile> native_files(const sdk::Host& host, const sdk::Payload& payload) {
+  std::vector<NativeFile> files;
+  for (const sdk::Entry& entry : payload.entries) {
+    if (!entry.elf || entry.elf->architecture != payload.architecture) continue;
+    if (!entry.elf->is_dynamic() && entry.elf->kind != sdk::ElfKind::static_executable) continue;
+    NativeFile& file = files.emplace_back(NativeFile{.name = entry.path,
+                                                     .soname = entry.elf->soname,
+                                                     .needed = entry.elf->needed,
+                                                     .x86_isa_needed = entry.elf->x86_isa_needed});
+    // A sibling may hold a library that is normally the host's, such as a newer libstdc++.
+    std::set<std::string> supplied;
+    for (const sdk::Link& link : entry.links) {
+      if (link.provider.kind == sdk::Provider::Kind::sibling) supplied.insert(link.name);
+    }
+    std::erase_if(file.needed, [&](const std::string& library) { return supplied.contains(library); });
+    for (const sdk::VersionNeed& need : entry.elf->version_needs) {
+      if (supplied.contains(need.library)) continue;
+      for (const std::string& version : need.versions) file.version_needs.push_back({need.library, version});
+    }
+    if (!entry.elf->is_dynamic()) continue;
+    for (sdk::Symbol& symbol : host.imports(entry.content, entry.path)) {
+      file.imports.push_back({std::move(symbol.name), std::move(symbol.version), symbol.weak});
+    }
+  }
+  return files;
+}
+
+sdk::Diagnostic explain(const std::string& subject, const std::vector<TagObstacle>& obstacles) {
+  sdk::Diagnostic diagnostic{subject};
+  for (const TagObstacle& obstacle : obstacles) {
+    const std::string need = fmt::format("{} needs {}", obstacle.file, obstacle.need);
+    if (&obstacle == obstacles.data()) {
+      diagnostic.message += ": " + need;
+    } else if (diagnostic.notes.size() < most_obstacles_told) {
+      diagnostic.notes.push_back(need);
+    }
+  }
+  return diagnostic;
+}
+
+// With its architecture, and in today's spelling. Empty if the user left the choice to us.
+std::string tag_asked_for(const sdk::Payload& payload, const std::string& architecture) {
+  const std::string asked = payload.options.text("platform", "auto");
+  if (asked == "auto") return "";
+  if (asked == "linux" || asked == "linux_" + architecture) return "linux_" + architecture;
+  const auto tag = parse_manylinux_tag(asked);
+  if (tag && (tag->architecture.empty() || tag->architecture == architecture)) {
+    return to_string(ManylinuxTag{tag->glibc_minor, architecture});
+  }
+  throw sdk::Failure(
+      {.message = fmt::format("{} has {} code for glibc, so it cannot be tagged {}", payload.name,
+                              architecture, asked),
+       .help = fmt::format("ask for a tag such as manylinux_2_28_{0}, or linux_{0}", architecture)});
+}
+
+sdk::Strings native_platforms(const sdk::Host& host, const sdk::Payload& payload) {
+  const PlatformNeeds needs = platform_needs(native_files(host, payload), payload.architecture);
+  const std::string asked = tag_asked_for(payload, payload.architecture);
+  if (asked.empty() && needs.tag.starts_with("linux_")) {
+    sdk::Diagnostic warning = explain("no manylinux tag fits " + payload.name, needs.obstacles);
+    warning.help = "it is tagged " + needs.tag +
+                   ", which PyPI refuses; the wheel option `platform: linux` says that this is meant";
+    host.warning(warning);
+  }
+  if (const auto obstacles = asked.empty() ? std::vector<TagObstacle>() : obstacles_to(needs, asked);
+      !obstacles.empty()) {
+    sdk::Diagnostic error = explain(fmt::format("{} cannot be tagged {}", payload.name, asked), obstacles);
+    error.help = fmt::format("ask for {}, or build on an older system", needs.tag);
+    host.error(error);
+  }
+  std::set<std::string> wanted = {asked.empty() ? needs.tag : asked};
+  if (!payload.options.boolean("only_platform") && !asked.starts_with("linux_")) wanted.insert(needs.tag);
+  sdk::Strings tags;
+  for (const std::string& tag : wanted) std::ranges::copy(with_legacy_alias(tag), std::back_inserter(tags));
+  std::ranges::sort(tags);
+  return tags;
+}
+
+// Headers and link names are as bound to a platform as the libraries that they go with.
+sdk::Strings platforms_of_siblings(const std::vector<sdk::Package>& siblings) {
+  std::string highest = "any";
+  for (const sdk::Package& sibling : siblings) {
+    if (sibling.platform.starts_with("linux_")) return {sibling.platform};
+    const auto tag = parse_manylinux_tag(sibling.platform);
+    const auto known = parse_manylinux_tag(highest);
+    if (tag && (!known || tag->glibc_minor > known->glibc_minor)) highest = sibling.platform;
+  }
+  return highest == "any" ? sdk::Strings{highest} : with_legacy_alias(highest);
+}
+
+bool uses_python_api(const sdk::Host& host, const sdk::Entry& entry) {
+  return std::ranges::any_of(host.imports(entry.content, entry.path), [](const sdk::Symbol& symbol) {
+    return symbol.name.starts_with("Py") || symbol.name.starts_with("_Py");
+  });
+}
+
+// A prefix is for any Python, unless it has extension modules.
+void choose_python_tags(const sdk::Host& host, const sdk::Payload& payload, WheelName& name) {
+  std::map<std::string, std::string> versions;  // "311" to a module that needs it.
+  bool stable_abi = true;
+  for (const sdk::Entry& entry : payload.entries) {
+    const auto file =
+        entry.elf && entry.elf->kind == sdk::ElfKind::shared_library ? as_python_file(entry) : std::nullopt;
+    if (!file) continue;
+    const std::vector<std::string> parts = split(file_name(entry.path), ".");
+    const std::string suffix = parts.size() > 2 ? parts[parts.size() - 2] : "";
+    const bool names_version = suffix.starts_with("cpython-3");
+    if (!names_version && suffix != "abi3" && !uses_python_api(host, entry)) continue;
+    stable_abi &= suffix == "abi3";
+    versions[names_version ? split(suffix, "-")[1] : replace_all(file->python, ".", "")] = entry.path;
+  }
+  if (versions.size() > 1) {
+    host.error(
+        {.message = payload.name + " has extension modules for several Pythons, and a wheel is for one",
+         .notes = {versions.begin()->second, versions.rbegin()->second},
+         .help = "make a package for each Python"});
+  }
+  if (versions.empty()) return;
+  const std::string& version = versions.begin()->first;
+  // The stable ABI began with Python 3.2.
+  name.python_tags = {"cp" + (version == "3" ? "32" : replace_all(version, "t", ""))};
+  name.abi_tags = {stable_abi || version == "3" ? "abi3" : "cp" + version};
+}
+
+}  // namespace
+
+std::optional<PythonFile> as_python_file(const sdk::Entry& entry) {
+  if (entry.area != sdk::Area::prefix || entry.path.find("-packages/") == std::string::npos)
+    return std::nullopt;
+  std::vector<std::string> parts = split(entry.path, "/");
+  if (parts[0] == "local") parts.erase(parts.begin());
+  if (parts.size() < 4 || (parts[0] != "lib" && parts[0] != "lib64") || !parts[1].starts_with("python3") ||
+      (parts[2] != "site-packages" && parts[2] != "dist-packages")) {
+    return std::nullopt;
+  }
+  return PythonFile{parts[1].substr(parts[1].find('3')), join({parts.begin() + 3, parts.end()}, "/")};
+}
+
+WheelName choose_name(const sdk::Host& host, const sdk::PlanRequest& request) {
+  const sdk::Payload& payload = request.payload;
+  const bool from_wheel = !payload.wheel.empty();
+  WheelName name =
+      from_wheel ? parse_wheel_name(payload.wheel) : WheelName{.python_tags = {"py3"}, .abi_tags = {"none"}};
+  name.name = payload.name;
+  name.version = normalize_version(payload.version);
+  if (!from_wheel) choose_python_tags(host, payload, name);
+  if (!payload.architecture.empty()) {
+    const sdk::Strings platforms = native_platforms(host, payload);
+    if (!from_wheel || payload.options.boolean("update_tags", true)) name.platform_tags = platforms;
+  } else if (!from_wheel) {
+    name.platform_tags = platforms_of_siblings(request.siblings);
+  }
+  return name;
+}
+
+}  // namespace rockpack::wheel

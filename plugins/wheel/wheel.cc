@@ -1,0 +1,149 @@
+#include "plugins/wheel/wheel.h"
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "formats/manylinux.h"
+#include "formats/requirement.h"
+#include "formats/text.h"
+#include "plugins/builtin_errors.h"
+
+namespace rockpack::wheel {
+namespace {
+
+bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
+
+// Of a tag such as cp311 or py38.
+std::optional<int> python_minor(const std::string& tag) {
+  const size_t digits = tag.find_first_of("0123456789");
+  if (digits == std::string::npos || tag[digits] != '3' || digits + 1 == tag.size()) return std::nullopt;
+  return std::atoi(tag.c_str() + digits + 1);
+}
+
+}  // namespace
+
+std::string python_needed(const WheelName& name) {
+  std::set<int> minors;
+  for (const std::string& tag : name.python_tags) {
+    if (const auto minor = python_minor(tag)) minors.insert(*minor);
+    if (tag == "py3") return "any";
+  }
+  if (minors.empty()) return "any";
+  const bool is_floor = minors.size() > 1 || name.python_tags.front().starts_with("py") ||
+                        std::ranges::count(name.abi_tags, "abi3") > 0;
+  return (is_floor ? ">=3." : "3.") + std::to_string(*minors.begin());
+}
+
+Scheme::Scheme(const WheelName& name, const std::string& python) {
+  const std::string stem = normalize_project_name(name.name, '_') + "-" + normalize_version(name.version);
+  const std::string needed = python_needed(name);
+  const bool free_threaded = name.abi_tags.front().ends_with('t');
+  const std::string folder =
+      "python" + (needed.starts_with('3') ? needed + (free_threaded ? "t" : "") : python);
+  dist_info = stem + ".dist-info";
+  data = stem + ".data";
+  site_packages = "lib/" + folder + "/site-packages";
+  headers = "include/site/" + folder + "/" + normalize_project_name(name.name);
+}
+
+std::string Scheme::install_path(const std::string& archive_path) const {
+  if (!archive_path.starts_with(data + "/")) return site_packages + "/" + archive_path;
+  const std::string inside = archive_path.substr(data.size() + 1);
+  const std::string kind = inside.substr(0, inside.find('/') + 1);
+  const std::string rest = inside.substr(kind.size());
+  if (kind == "purelib/" || kind == "platlib/") return site_packages + "/" + rest;
+  if (kind == "scripts/") return "bin/" + rest;
+  if (kind == "headers/") return headers + "/" + rest;
+  if (kind == "data/") return rest;
+  throw sdk::Failure({.message = archive_path + " is in no folder that a wheel's .data may have",
+                      .help = "use purelib, platlib, scripts, headers or data"});
+}
+
+sdk::Package describe_package(const WheelName& name, const Scheme& scheme, const MailHeaders& metadata) {
+  const std::string project = normalize_project_name(name.name);
+  sdk::Package package{.name = metadata.first("Name").value_or(name.name),
+                       .version = normalize_version(name.version),
+                       .platform = name.platform_tags.front(),
+                       .python = python_needed(name),
+                       .requirements = metadata.all("Requires-Dist"),
+                       .site_packages = scheme.site_packages,
+                       .file = to_file_name(name)};
+  package.channel_file = "simple/" + project + "/" + package.file;
+  package.pin = project + "==" + package.version;
+
+  std::optional<ManylinuxTag> lowest;
+  for (const std::string& text : name.platform_tags) {
+    const auto tag = parse_manylinux_tag(text);
+    if (tag && (!lowest || tag->glibc_minor < lowest->glibc_minor)) lowest = tag;
+  }
+  MarkerEnvironment environment;
+  if (lowest) {
+    package.platform = to_string(*lowest);
+    package.glibc = "2." + std::to_string(lowest->glibc_minor);
+    environment.machine = lowest->architecture;
+  }
+  if (package.python != "any") environment.python_version = package.python.substr(package.python.find('3'));
+  for (const std::string& line : package.requirements) {
+    const Requirement requirement = parse_requirement(line);
+    const std::string required = normalize_project_name(requirement.name);
+    if (applies(requirement, environment) && std::ranges::count(package.required_names, required) == 0) {
+      package.required_names.push_back(required);
+    }
+  }
+  return package;
+}
+
+std::string find_dist_info(const std::vector<sdk::Member>& members, const std::string& archive) {
+  std::set<std::string> folders;
+  for (const sdk::Member& member : members) {
+    const std::string top = member.path.substr(0, member.path.find('/'));
+    if (top.ends_with(".dist-info")) folders.insert(top);
+  }
+  if (folders.size() == 1) return *folders.begin();
+  throw sdk::Failure({archive + " has " + std::to_string(folders.size()) + " .dist-info folders, not one"});
+}
+
+std::string path_from(const std::string& file, const std::string& target) {
+  return fs::path("/" + target).lexically_relative("/" + folder_of(file));
+}
+
+std::string replace_whole(std::string text, const std::string& from, const std::string& to) {
+  if (from.empty()) return text;
+  const auto at = [&](size_t index) { return index < text.size() ? text[index] : '\0'; };
+  const auto is_digit = [&](size_t index) { return at(index) >= '0' && at(index) <= '9'; };
+  for (size_t start = text.find(from); start != std::string::npos; start = text.find(from, start)) {
+    const size_t end = start + from.size();
+    const bool joins_before = is_digit(start - 1) || (at(start - 1) == '.' && is_digit(start - 2));
+    const bool joins_after = is_word_character(at(end)) || (at(end) == '.' && is_digit(end + 1));
+    if (!joins_before && !joins_after) text.replace(start, from.size(), to);
+    start += joins_before || joins_after ? 1 : to.size();
+  }
+  return text;
+}
+
+namespace {
+
+sdk::Format format() {
+  using Type = sdk::OptionSpec::Type;
+  return {.name = "wheel",
+          .summary = "A Python wheel, for pip and uv",
+          .suffixes = {".whl"},
+          .options =
+              {{"platform", Type::text, "The manylinux tag to meet; the build fails if a file rules it out"},
+               {"only_platform", Type::boolean, "Give the wheel that tag alone, even if a lower one fits"},
+               {"update_tags", Type::boolean, "Whether to replace the input's platform tags (true)"},
+               {"libs_folder", Type::text, "What follows the name in the bundled libraries' folder (.libs)"},
+               {"requires", Type::list, "Requirements to add to Requires-Dist"},
+               {"commands", Type::list, "Globs of the programs in a prefix's bin/ that become commands (*)"}},
+          .plan = keeping_help<plan>,
+          .write = keeping_help<write>,
+          .install = keeping_help<install>,
+          .index = keeping_help<index>,
+          .restamp = keeping_help<restamp>};
+}
+
+}  // namespace
+}  // namespace rockpack::wheel
+
+ROCKPACK_EXPORT_FORMAT(rockpack::wheel::format())

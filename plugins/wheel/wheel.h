@@ -1,0 +1,55 @@
+// The wheel format's functions, and what they share.
+#pragma once
+
+#include <rockpack/plugin.hpp>
+
+#include "formats/core_metadata.h"
+#include "formats/wheel_file.h"
+
+namespace rockpack::wheel {
+
+sdk::Package plan(const sdk::Host& host, const sdk::PlanRequest& request);
+sdk::Artifact write(const sdk::Host& host, const sdk::WriteRequest& request);
+sdk::Package install(const sdk::Host& host, const sdk::InstallRequest& request);
+void index(const sdk::Host& host, const std::vector<sdk::Change>& changes);
+sdk::Restamped restamp(const sdk::Host& host, const sdk::RestampRequest& request);
+
+// An index record is this line and then the wheel's METADATA.
+constexpr std::string_view record_heading = "rockpack-wheel-record 1\n";
+
+constexpr std::string_view sbom_path = "sboms/rockpack.cdx.json";
+// The same SBOM, about the wheel of this name.
+std::string restamp_sbom(const std::string& text, const WheelName& name);
+
+// Where a wheel's folders go in a virtual environment.
+struct Scheme {
+  // `python` is "3.11", and counts only if the wheel's tags leave the version open.
+  Scheme(const WheelName& name, const std::string& python);
+
+  std::string install_path(const std::string& archive_path) const;
+
+  std::string dist_info;
+  std::string data;
+  std::string site_packages;
+  std::string headers;
+};
+
+// "3.11", ">=3.11" or "any".
+std::string python_needed(const WheelName& name);
+
+// All but its files.
+sdk::Package describe_package(const WheelName& name, const Scheme& scheme, const MailHeaders& metadata);
+
+// The .dist-info folder of an archive, as it is spelt there. Throws unless there is exactly one.
+std::string find_dist_info(const std::vector<sdk::Member>& members, const std::string& archive);
+
+inline std::string file_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+// With its trailing slash; empty at the top.
+inline std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
+// The way to `target` from the folder that holds `file`.
+std::string path_from(const std::string& file, const std::string& target);
+
+// Replaces `from` wherever it is not part of a longer name or version.
+std::string replace_whole(std::string text, const std::string& from, const std::string& to);
+
+}  // namespace rockpack::wheel
