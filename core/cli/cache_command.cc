@@ -1,0 +1,57 @@
+#include <fmt/core.h>
+
+#include "core/cli/commands.h"
+#include "core/cli/project.h"
+#include "core/support/console.h"
+#include "core/support/json.h"
+#include "formats/cache.h"
+#include "formats/text.h"
+
+namespace rockpack {
+namespace {
+
+Json to_json(const CacheUsage& usage) { return {{"entries", usage.entries}, {"bytes", usage.bytes}}; }
+
+std::string describe(const CacheUsage& usage) {
+  return fmt::format("{} {}, {}", usage.entries, usage.entries == 1 ? "entry" : "entries",
+                     format_size(usage.bytes));
+}
+
+ExitCode run_cache(const Arguments& arguments) {
+  const std::string action = arguments.value("ACTION").value_or("show");
+  if (action != "show" && action != "clear")
+    throw Error(Diagnostic{.message = fmt::format("'{}' is not an action of rockpack cache", action),
+                           .help = "use show or clear"},
+                ExitCode::usage);
+  const fs::path folder = arguments.value("--cache-dir").value_or(default_cache_folder());
+  if (folder.empty())
+    throw Error(Diagnostic{.message = "there is no cache, since neither XDG_CACHE_HOME nor HOME is set",
+                           .help = "name one with --cache-dir"});
+
+  const CacheUsage removed = action == "clear" ? trim_cache(folder, 0) : CacheUsage();
+  const CacheUsage usage = cache_usage(folder);
+  if (arguments.has("--json")) {
+    Json report = to_json(usage);
+    report["folder"] = folder.string();
+    if (action == "clear") report["removed"] = to_json(removed);
+    print_json(report);
+  } else {
+    print_result(action == "clear" ? fmt::format("{}: removed {}", folder.string(), describe(removed))
+                                   : fmt::format("{}: {}", folder.string(), describe(usage)));
+  }
+  return ExitCode::done;
+}
+
+}  // namespace
+
+Command cache_command() {
+  return {.summary = "Show or clear the cache of compressed files",
+          .operands = {{.name = "ACTION", .help = "show (the default) or clear", .required = false}},
+          .flags = {{.names = "--cache-dir",
+                     .value = "DIR",
+                     .help = "The cache's folder, in place of $XDG_CACHE_HOME/rockpack"},
+                    json_flag()},
+          .run = run_cache};
+}
+
+}  // namespace rockpack
