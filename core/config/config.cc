@@ -7,7 +7,7 @@ namespace rockpack {
 // Each in the order of its enum.
 const Texts runtime_names = {"bundle", "depend", "system"};
 const Texts level_names = {"static", "load", "gpu"};
-const Texts compression_names = {"fast", "standard", "best"};
+const Texts compression_names = {"fast", "default", "best"};
 
 std::string to_string(RuntimeMode mode) { return runtime_names[static_cast<size_t>(mode)]; }
 std::string to_string(Level level) { return level_names[static_cast<size_t>(level)]; }
