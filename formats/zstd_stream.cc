@@ -14,7 +14,7 @@ namespace {
 
 constexpr int least_window_log = 17;
 constexpr int most_window_log = 27;
-constexpr int job_size = 4 << 20;
+constexpr int job_size = 8 << 20;
 
 struct Effort {
   int level;
@@ -35,7 +35,7 @@ ZstdStream::ZstdStream(Compression compression, uint64_t expected_size, ByteSink
     checked(ZSTD_CCtx_setParameter(context_.get(), name, value));
   };
   const Effort effort =
-      std::array<Effort, 3>{{{1, 24}, {3, 24}, {12, 6}}}.at(static_cast<size_t>(compression));
+      std::array<Effort, 3>{{{1, 16}, {3, 16}, {12, 6}}}.at(static_cast<size_t>(compression));
   set(ZSTD_c_compressionLevel, effort.level);
   set(ZSTD_c_checksumFlag, 1);
   // A library repeats its kernels for each GPU, many megabytes apart.
