@@ -76,6 +76,9 @@ Thinned thin_embedded_bundles(const std::string& path, const Content& content, c
     packed.append(Content::of_zeros(1));  // Compilers end each bundle so.
   }
   if (packed.size() > room) return kept_whole("its bundles, compressed again, do not fit where they were");
+  // HIP hands comgr a page from each bundle's start, however short the bundle is.
+  const uint64_t readable = std::min(room, thinned.edits.pointers.back().target - start + 4096);
+  if (packed.size() < readable) packed.append(Content::of_zeros(readable - packed.size()));
 
   thinned.edits.ranges.push_back({start, room, std::move(packed)});
   thinned.why_whole = why_unsafe(content, thinned.edits, path).value_or("");
