@@ -1,0 +1,168 @@
+// With --gpu, everything that holds device code has to hold some for each GPU.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/rocm/coverage.h"
+#include "core/rocm/libraries.h"
+#include "core/verify/static_findings.h"
+#include "formats/text.h"
+
+namespace rockpack {
+namespace {
+
+using Owner = Native::Owner;
+
+// Rows are made over the siblings too, since one may hold a library's archives or the rest of its data.
+struct DeviceFiles {
+  std::vector<DeviceFile> files;
+  std::vector<const PackageFile*> own;  // The first of `files`.
+};
+
+DeviceFiles list_device_files(const StaticWorld& world) {
+  DeviceFiles list;
+  for (const Package* package : world.packages()) {
+    for (const PackageFile& file : package->files) {
+      if (!file.device_code) continue;
+      list.files.push_back({file.install_path, file.device_code.get()});
+      if (package == &world.package) list.own.push_back(&file);
+    }
+  }
+  return list;
+}
+
+// The row's name as the archive spells it.
+std::string shown_name(const CoverageRow& row, const PackageFile& first) {
+  if (row.name == first.install_path) return first.archive_path;
+  if (!first.install_path.ends_with(first.archive_path)) return row.name;
+  const size_t prefix = first.install_path.size() - first.archive_path.size();
+  return prefix < row.name.size() ? row.name.substr(prefix) : row.name;
+}
+
+std::string what_it_has(const CoverageRow& row, const DeviceCode& code) {
+  std::vector<std::string> targets;
+  for (const auto& [target, bytes] : row.bytes_by_target) targets.push_back(target);
+  if (!targets.empty()) return "it has " + join(targets, ", ");
+  if (code.kpack_globs.empty()) return "it has none for any GPU";
+  return fmt::format("it looks for its kpack archives at {}, and there are none",
+                     join(code.kpack_globs, " and "));
+}
+
+// How to ask for no more than it has, where a family is the cause.
+std::string how_to_narrow(const StaticWorld& world, const std::vector<std::string>& holes,
+                          std::vector<std::string>& notes) {
+  const auto is_hole = [&](const std::string& target) { return std::ranges::count(holes, target) > 0; };
+  std::vector<std::string> narrowed;
+  bool by_family = false;
+  for (const GpuEntry& entry : world.subject.gpus) {
+    if (std::ranges::none_of(entry.targets, is_hole)) {
+      narrowed.push_back(entry.name);
+      continue;
+    }
+    std::ranges::remove_copy_if(entry.targets, std::back_inserter(narrowed), is_hole);
+    if (entry.targets == std::vector{entry.name}) continue;
+    by_family = true;
+    notes.push_back(fmt::format("{} needs each of its members: {}", entry.name, join(entry.targets, ", ")));
+  }
+  if (!narrowed.empty()) return fmt::format("narrow the GPUs with --gpu {}, ", join(narrowed, ","));
+  return by_family ? "name only the GPUs that it has with --gpu, " : "";
+}
+
+void report_holes(const StaticWorld& world, const CoverageRow& row, const PackageFile& first,
+                  const std::vector<std::string>& holes, Findings& findings) {
+  const DeviceCode& code = *first.device_code;
+  const std::string name = shown_name(row, first);
+  std::string message = fmt::format("{} has no {} for {}", name,
+                                    row.name.ends_with('/') ? "files" : "device code", join(holes, ", "));
+  const size_t lacking = bundles_without(row, holes.front(), world.config.rules);
+  if (lacking > 0 && lacking < code.bundle_count)
+    message += fmt::format(" in {} of its {} bundles", lacking, code.bundle_count);
+
+  std::vector<std::string> notes = {what_it_has(row, code)};
+  if (row.name.ends_with('/'))
+    notes.push_back(fmt::format("it holds {}, such as {}", count_of(row.files.size(), "per-GPU file"),
+                                fs::path(first.archive_path).filename().string()));
+  const std::string narrow = how_to_narrow(world, holes, notes);
+  std::string help =
+      fmt::format("build it for {}, {}or waive it with a reason under `verify: waive_coverage:`",
+                  join(holes, ", "), narrow);
+  findings.error(std::move(message), std::move(notes), std::move(help));
+}
+
+// A kpack split may put a library's archives into a package that this one requires.
+bool has_archives_in_dependencies(const StaticWorld& world, const PackageFile& library,
+                                  const std::string& gpu) {
+  const fs::path folder = fs::path(library.install_path).parent_path();
+  return std::ranges::any_of(library.device_code->kpack_globs, [&](const std::string& glob) {
+    return world.dependencies.files.contains(
+        (folder / replace_all(glob, "*", processor_of(gpu))).lexically_normal());
+  });
+}
+
+void require_some_device_code(const StaticWorld& world, const std::vector<std::string>& targets,
+                              Findings& findings) {
+  const Rules& rules = world.config.rules;
+  std::set<const Native*> mapped;
+  for (const Scope& scope : world.scopes()) mapped.insert(scope.files.begin(), scope.files.end());
+  for (const Native& native : world.natives()) {
+    const bool counts =
+        native.owner == Owner::dependency || (native.owner == Owner::external && mapped.contains(&native));
+    if (counts && read_device_code(native.name, native.content, native.elf.get(), rules)) return;
+  }
+
+  std::string message =
+      fmt::format("{} is built for {}, but has no device code, and nor has anything that it needs",
+                  world.package.name, join(targets, ", "));
+  for (const Scope& scope : world.scopes()) {
+    for (const std::string& name : scope.unseen) {
+      if (!world.is_external(name) || is_hip_runtime(name)) continue;
+      findings.warning(fmt::format("{} has no device code of its own", world.package.name),
+                       {fmt::format("it may count on {}, which this machine does not have", name)}, "");
+      return;
+    }
+  }
+  findings.error_unless_absent(world, std::move(message),
+                               {"a build that did not find HIP often falls back to the CPU"},
+                               "build it with --offload-arch=" + processor_of(targets.front()) +
+                                   ", or leave out --gpu if it needs no GPU");
+}
+
+}  // namespace
+
+Check check_coverage(const StaticWorld& world) {
+  const Rules& rules = world.config.rules;
+  const std::vector<std::string> targets = amd_targets(world.subject.gpus);
+  const DeviceFiles list = list_device_files(world);
+  Findings findings;
+  std::vector<std::string> excused;
+  for (const CoverageRow& row : coverage_rows(list.files, rules)) {
+    if (row.files.front() >= list.own.size()) continue;
+    const PackageFile& first = *list.own[row.files.front()];
+    std::vector<std::string> holes;
+    for (const std::string& gpu : targets) {
+      if (covers(row, gpu, rules) || row.tuning || has_archives_in_dependencies(world, first, gpu)) continue;
+      if (is_excused(row, gpu, rules, world.config.verify.waive_coverage)) {
+        excused.push_back(fmt::format("{} in {}", gpu, shown_name(row, first)));
+      } else {
+        holes.push_back(gpu);
+      }
+    }
+    if (!holes.empty()) report_holes(world, row, first, holes, findings);
+    if (targets.empty() && row.bytes_by_target.empty()) {
+      findings.warning(shown_name(row, first) + " has no device code", {what_it_has(row, *first.device_code)},
+                       "name the GPUs with --gpu to make this an error");
+    }
+  }
+
+  if (targets.empty()) {
+    const std::vector<std::string> covered = covered_targets(world.package, rules);
+    return findings.finish("no AMD GPU was asked for" +
+                           (covered.empty() ? "" : "; it covers " + join(covered, ", ")));
+  }
+  if (list.files.empty() && world.subject.role == Role::application)
+    require_some_device_code(world, targets, findings);
+  if (list.own.empty()) return findings.finish("it has no device code of its own");
+  return findings.finish(join(targets, ", ") + (excused.empty() ? "" : "; waived: " + join(excused, ", ")));
+}
+
+}  // namespace rockpack

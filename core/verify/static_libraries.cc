@@ -1,0 +1,121 @@
+// Every library that the package needs, or that ROCm opens by name, has to be found without the host's help.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/rocm/libraries.h"
+#include "core/verify/static_findings.h"
+#include "formats/text.h"
+
+namespace rockpack {
+namespace {
+
+using Owner = Native::Owner;
+
+std::string rpath_between(const Native& from, const Native& to) {
+  const fs::path way =
+      fs::path(to.install_path).parent_path().lexically_relative(fs::path(from.install_path).parent_path());
+  return way == "." ? "$ORIGIN" : "$ORIGIN/" + way.string();
+}
+
+// Whether something else in the package may have loaded it by the time a plugin asks for it.
+bool is_mapped_for_another(const StaticWorld& world, const Scope& scope, const Unreached& unreached) {
+  if (scope.root->elf->kind != ElfKind::shared_library || is_extension_module(*scope.root, world.package))
+    return false;
+  return std::ranges::any_of(world.scopes(), [&](const Scope& other) {
+    return other.root != unreached.elsewhere && other.loaded.contains(unreached.elsewhere) &&
+           std::ranges::find(other.unreached, unreached.name, &Unreached::name) == other.unreached.end();
+  });
+}
+
+void report(const StaticWorld& world, const Scope& scope, const Unreached& unreached, Findings& findings) {
+  const Native& requester = *unreached.requester;
+  const Native* elsewhere = unreached.elsewhere;
+  if (!elsewhere) {
+    findings.error_unless_absent(
+        world,
+        fmt::format("{} needs {}, which is not in the package or its dependencies", requester.name,
+                    unreached.name),
+        {},
+        fmt::format("have `rockpack build` bundle it, or declare with --exclude {} that users bring it",
+                    unreached.name));
+    return;
+  }
+
+  std::string message = fmt::format("{} needs {}, and no RPATH leads to it", requester.name, unreached.name);
+  std::string help = elsewhere->file_name() == unreached.name || world.by_file_name().contains(unreached.name)
+                         ? fmt::format("add {} to its RPATH", rpath_between(requester, *elsewhere))
+                         : fmt::format("install the library under the name {}", unreached.name);
+  // Python code imports torch before the extension that links to it.
+  const bool may_come_first =
+      elsewhere->owner != Owner::package && scope.root->elf->kind == ElfKind::shared_library;
+  if (may_come_first || is_mapped_for_another(world, scope, unreached)) {
+    findings.warning(std::move(message), {"it loads only after " + elsewhere->name + " has been loaded"},
+                     std::move(help));
+  } else {
+    findings.error(std::move(message), {"the library is " + elsewhere->name}, std::move(help));
+  }
+}
+
+bool finds(const StaticWorld& world, const Scope& scope, const Native& opener, const std::string& glob) {
+  const auto is_loaded = [&](const auto& item) { return matches_glob(glob, item.first); };
+  const auto is_in_reach = [&](const auto& item) {
+    return matches_glob(glob, item.first) && world.can_open(item.first, scope.loaded.at(&opener));
+  };
+  return std::ranges::any_of(scope.by_name, is_loaded) ||
+         std::ranges::any_of(world.by_file_name(), is_in_reach);
+}
+
+void report_unopened(const StaticWorld& world, const Native& opener, const std::string& glob,
+                     Findings& findings) {
+  const std::string name = glob.substr(0, glob.find('*'));
+  std::string message = fmt::format("{} opens {} by name, and would not find it", opener.name, name);
+  for (const auto& [file_name, native] : world.by_file_name()) {
+    if (!matches_glob(glob, unhashed_name(file_name))) continue;
+    const std::string why = matches_glob(glob, file_name) ? "no RPATH leads there" : "under another name";
+    findings.error(std::move(message), {fmt::format("there is {}, but {}", native->name, why)},
+                   "put it beside the library that opens it, under its own name, as `rockpack build` does");
+    return;
+  }
+  findings.error_unless_absent(
+      world, std::move(message),
+      {"it does not work without it, and a copy on this machine is no part of the package"},
+      fmt::format("have `rockpack build` bundle it, or declare with --exclude '{}' that users bring it",
+                  glob));
+}
+
+}  // namespace
+
+Check check_libraries(const StaticWorld& world) {
+  Findings findings;
+  std::set<std::pair<const Native*, std::string>> reported;
+  for (const Scope& scope : world.scopes()) {
+    for (const Unreached& unreached : scope.unreached) {
+      // The others answer for their own files.
+      if (unreached.requester->owner != Owner::package) continue;
+      if (reported.emplace(unreached.requester, unreached.name).second)
+        report(world, scope, unreached, findings);
+    }
+  }
+  const size_t count = std::ranges::count(world.natives(), Owner::package, &Native::owner);
+  return findings.finish(fmt::format("all that {} need is found", count_of(count, "native file")));
+}
+
+Check check_opened_by_name(const StaticWorld& world) {
+  Findings findings;
+  std::set<const Native*> seen;
+  size_t count = 0;
+  for (const Scope& scope : world.scopes()) {
+    for (const Native* opener : scope.files) {
+      if (opener->owner != Owner::package || opener->is_stub() || !seen.insert(opener).second) continue;
+      for (const std::string& glob : rule_for_library(opener->library_name(), world.config.rules).opens) {
+        ++count;
+        if (!world.is_external(glob) && !finds(world, scope, *opener, glob))
+          report_unopened(world, *opener, glob, findings);
+      }
+    }
+  }
+  return findings.finish(count_of(count, "name") + " that ROCm opens");
+}
+
+}  // namespace rockpack

@@ -1,0 +1,248 @@
+#include "core/verify/static_world.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/rocm/libraries.h"
+#include "formats/manylinux.h"
+#include "formats/parallel.h"
+#include "formats/text.h"
+
+namespace rockpack {
+namespace {
+
+using Owner = Native::Owner;
+
+// No folder can lie here, so the resolver finds nothing but the files that it is given.
+const fs::path imagined_prefix = "/dev/null/prefix";
+
+// Other folders are no part of the package, whatever this machine has in them.
+std::shared_ptr<const ElfInfo> with_own_folders_only(const ElfInfo& elf) {
+  auto copy = std::make_shared<ElfInfo>(elf);
+  for (std::optional<std::string>* path : {&copy->rpath, &copy->runpath}) {
+    if (!*path) continue;
+    std::vector<std::string> folders = split(**path, ":");
+    std::erase_if(folders, [](const std::string& folder) { return !folder.starts_with('$'); });
+    *path = folders.empty() ? imagined_prefix.parent_path().string() : join(folders, ":");
+  }
+  std::erase_if(copy->needed, [](const std::string& name) { return name.starts_with('/'); });
+  return copy;
+}
+
+bool is_named_like_a_library(const std::string& path) {
+  return path.ends_with(".so") || path.find(".so.", path.rfind('/') + 1) != std::string::npos;
+}
+
+void add_once(Scope& scope, const Native* native) {
+  if (std::ranges::find(scope.files, native) == scope.files.end()) scope.files.push_back(native);
+}
+
+}  // namespace
+
+std::string Native::library_name() const {
+  return unhashed_name(elf->soname.empty() ? file_name() : elf->soname);
+}
+
+bool Native::is_stub() const {
+  return elf->needed.size() == 1 && elf->needed.front().starts_with(file_name() + ".");
+}
+
+bool is_extension_module(const Native& native, const Package& package) {
+  const std::string name = native.file_name();
+  if (native.elf->kind != ElfKind::shared_library || package.python.empty()) return false;
+  return matches_any_glob({"*.cpython-*.so", "*.abi3.so"}, name) ||
+         (name.ends_with(".so") && !name.starts_with("lib"));
+}
+
+StaticWorld::StaticWorld(const StaticSubject& subject, const Config& config)
+    : subject(subject), config(config), package(*subject.package), dependencies(find_dependencies(subject)) {
+  LoaderSettings settings;
+  settings.use_system = false;
+  for (const Package* owner : packages()) add_files(*owner, settings);
+  add_dependency_files(settings);
+  // Links come last, since they may lead into another package, and through each other.
+  for (size_t placed = 0; placed != by_path_.size();) {
+    placed = by_path_.size();
+    for (const Package* owner : packages()) {
+      for (const PackageFile& file : owner->files) {
+        if (file.link_target.empty()) continue;
+        const fs::path target = (imagined_prefix / file.install_path).parent_path() / file.link_target;
+        if (const auto found = by_path_.find(target.lexically_normal()); found != by_path_.end())
+          place(file.install_path, found->second, settings);
+      }
+    }
+  }
+  installed_ = std::make_unique<Resolver>(std::move(settings));
+
+  std::vector<const Native*> own;
+  std::set<const Native*> needed;
+  for (const Native& native : natives_) {
+    if (native.owner != Owner::package) continue;
+    own.push_back(&native);
+    for (const std::string& name : native.elf->needed)
+      for (auto [it, end] = by_file_name_.equal_range(name); it != end; ++it) needed.insert(it->second);
+  }
+  // A library is judged in the company of those that load it, so the ones that nothing needs go first.
+  std::ranges::stable_partition(own, [&](const Native* native) { return !needed.contains(native); });
+  std::set<const Native*> mapped;
+  for (const Native* native : own) {
+    if (mapped.contains(native)) continue;
+    add_scope(*native);
+    mapped.insert(scopes_.back().files.begin(), scopes_.back().files.end());
+  }
+}
+
+std::vector<const Package*> StaticWorld::packages() const {
+  std::vector<const Package*> all = {&package};
+  all.insert(all.end(), subject.siblings.begin(), subject.siblings.end());
+  return all;
+}
+
+bool StaticWorld::is_external(const std::string& name) const {
+  return std::ranges::any_of(subject.externals, [&](const External& external) {
+    return matches_glob(external.name, name) || matches_glob(name, external.name);
+  });
+}
+
+bool StaticWorld::can_open(const std::string& name, const std::shared_ptr<const LoadedFile>& opener) const {
+  const Resolution resolution = installed_->resolve(name, opener);
+  return resolution.found && by_path_.contains(resolution.found->path.lexically_normal());
+}
+
+void StaticWorld::place(const std::string& install_path, const Native* native, LoaderSettings& settings) {
+  const fs::path path = (imagined_prefix / install_path).lexically_normal();
+  if (!by_path_.emplace(path, native).second) return;
+  settings.planned_files[path] = with_own_folders_only(*native->elf);
+  by_file_name_.emplace(path.filename(), native);
+}
+
+void StaticWorld::add_files(const Package& owner, LoaderSettings& settings) {
+  const bool is_own = &owner == &package;
+  for (const PackageFile& file : owner.files) {
+    if (!file.elf || !file.elf->is_dynamic() || !file.link_target.empty()) continue;
+    natives_.push_back({is_own ? Owner::package : Owner::sibling,
+                        is_own ? file.archive_path : fmt::format("{} of {}", file.archive_path, owner.name),
+                        file.install_path, file.content, file.elf});
+    place(file.install_path, &natives_.back(), settings);
+  }
+}
+
+void StaticWorld::add_dependency_files(LoaderSettings& settings) {
+  std::map<fs::path, std::vector<std::string>> names_by_real_path;
+  for (const auto& [install_path, file] : dependencies.files) {
+    if (!is_named_like_a_library(install_path)) continue;
+    std::error_code missing;
+    const fs::path real = fs::canonical(file.on_disk, missing);
+    if (!missing && fs::is_regular_file(real)) names_by_real_path[real].push_back(install_path);
+  }
+  const std::vector<std::pair<fs::path, std::vector<std::string>>> files(names_by_real_path.begin(),
+                                                                         names_by_real_path.end());
+  std::vector<Native> read(files.size());
+  parallel_for(files.size(), [&](size_t i) {
+    const auto& [real, names] = files[i];
+    const Content content = Content::of_file(real);
+    if (!is_elf(content)) return;
+    read[i] = {Owner::dependency,
+               fmt::format("{} of {}", real.filename().string(), dependencies.files.at(names.back()).owner),
+               names.back(), content, std::make_shared<const ElfInfo>(read_elf(content, real))};
+  });
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (!read[i].elf || !read[i].elf->is_dynamic()) continue;
+    natives_.push_back(std::move(read[i]));
+    for (const std::string& name : files[i].second) place(name, &natives_.back(), settings);
+  }
+}
+
+void StaticWorld::add_scope(const Native& root) {
+  Scope scope;
+  scope.root = &root;
+  load(root, scope);
+  // Whatever opens a library has these already.
+  if (root.elf->kind == ElfKind::shared_library) {
+    for (const char* name : {"libc.so.6", "libm.so.6"}) {
+      const auto found = host_.resolve(name, scope.loaded.at(&root)).found;
+      if (found) load_from_host(name, found, Owner::platform, scope);
+    }
+  }
+  scopes_.push_back(std::move(scope));
+}
+
+void StaticWorld::load(const Native& start, Scope& scope) {
+  const auto root = std::make_shared<const LoadedFile>(LoadedFile{
+      (imagined_prefix / start.install_path).lexically_normal(), with_own_folders_only(*start.elf), nullptr});
+  const LoadOrder order = load_order(*installed_, root);
+  const auto native_of = [&](const std::shared_ptr<const LoadedFile>& file) -> const Native* {
+    if (file == root) return &start;
+    const auto found = by_path_.find(file->path.lexically_normal());
+    return found == by_path_.end() ? nullptr : found->second;
+  };
+  for (const auto& file : order.files) {
+    const Native* native = native_of(file);
+    if (!native) continue;
+    add_once(scope, native);
+    scope.loaded.emplace(native, file);
+    scope.by_name.emplace(file->path.filename(), native);
+    scope.by_name.emplace(native->elf->soname, native);
+    for (const std::string& name : native->elf->needed)
+      if (name.starts_with('/')) supply({name, file, {}}, *native, scope);
+  }
+  for (const MissingLibrary& missing : order.missing)
+    if (const Native* requester = native_of(missing.requester)) supply(missing, *requester, scope);
+}
+
+void StaticWorld::supply(const MissingLibrary& missing, const Native& requester, Scope& scope) {
+  const std::string& name = missing.name;
+  if (scope.by_name.contains(name)) return;
+  if (is_platform_library(name)) {
+    load_from_host(name, host_.resolve(name, missing.requester).found, Owner::platform, scope);
+    return;
+  }
+  if (is_external(name)) {
+    // Only the copy that the build saw says anything about it.
+    const auto external = std::ranges::find(subject.externals, name, &External::name);
+    const bool is_here = external != subject.externals.end() && fs::is_regular_file(external->found_at);
+    load_from_host(name, is_here ? host_.resolve(external->found_at, missing.requester).found : nullptr,
+                   Owner::external, scope);
+    return;
+  }
+  if (matches_any_glob(config.rules.host_libraries, name)) {
+    // The Python API is known by its names.
+    if (!name.starts_with("libpython")) scope.unseen.insert(name);
+    return;
+  }
+
+  const auto fits = [&](const Native& native) {
+    return !native.install_path.empty() && (native.elf->soname == name || native.file_name() == name) &&
+           same_architecture(*native.elf, *requester.elf);
+  };
+  const auto elsewhere = std::ranges::find_if(natives_, fits);
+  scope.unreached.push_back({name, &requester, elsewhere == natives_.end() ? nullptr : &*elsewhere});
+  if (const Native* native = scope.unreached.back().elsewhere) {
+    scope.by_name.emplace(name, native);
+    load(*native, scope);
+  }
+}
+
+void StaticWorld::load_from_host(const std::string& name, const std::shared_ptr<const LoadedFile>& found,
+                                 Owner owner, Scope& scope) {
+  if (!found) {
+    scope.unseen.insert(name);
+    return;
+  }
+  if (scope.by_name.contains(name)) return;
+  // As a root it inherits no RPATH from the imagined prefix.
+  const auto root = std::make_shared<const LoadedFile>(LoadedFile{found->path, found->elf, nullptr});
+  for (const auto& file : load_order(host_, root).files) {
+    const Native*& native = by_path_[file->path];
+    if (!native) {
+      const Owner its_owner = is_platform_library(file->path.filename()) ? Owner::platform : owner;
+      native =
+          &natives_.emplace_back(Native{its_owner, file->path, "", Content::of_file(file->path), file->elf});
+    }
+    add_once(scope, native);
+    if (file == root) scope.by_name.emplace(name, native);
+  }
+}
+
+}  // namespace rockpack
