@@ -132,13 +132,8 @@ Range symbol_table(const ElfFile& file) {
   return {file.offset_of({*address, size}), size};
 }
 
-Symbol dynamic_symbol(const ElfFile& file, uint64_t index) {
-  const auto address = file.tag(DT_SYMTAB);
-  if (!address) file.corrupt("a relocation names a symbol, and there is no symbol table");
-  const uint64_t size = Codec<Symbol>::size(file.encoding);
-  return Codec<Symbol>::decode(file.encoding,
-                               file.read({file.offset_of({*address + index * size, size}), size}))
-      .front();
+std::vector<Symbol> dynamic_symbols(const ElfFile& file) {
+  return Codec<Symbol>::decode(file.encoding, file.read(symbol_table(file)));
 }
 
 void for_each_relocation(const ElfFile& file, const std::function<void(const Relocation&, uint64_t)>& visit) {
@@ -166,16 +161,38 @@ uint64_t symbol_index(const ElfFile& file, const Relocation& relocation) {
   return relocation.info >> (file.encoding.is_64bit ? 32 : 8);
 }
 
-std::optional<uint64_t> relocation_target(const ElfFile& file, const Relocation& relocation) {
+std::optional<uint64_t> relocation_target(const ElfFile& file, const Relocation& relocation,
+                                          const std::vector<Symbol>& symbols) {
   const uint64_t type = relocation.info & (file.encoding.is_64bit ? 0xffffffff : 0xff);
   for (const PointerRelocations& types : pointer_relocations) {
     if (types.machine != file.header.machine) continue;
     if (type == types.relative) return relocation.addend;
     if (type != types.absolute && type != types.table_entry) break;
-    const Symbol symbol = dynamic_symbol(file, symbol_index(file, relocation));
+    const uint64_t index = symbol_index(file, relocation);
+    if (index >= symbols.size()) file.corrupt("a relocation names a symbol that it lacks");
+    const Symbol& symbol = symbols[index];
     if (symbol.section != SHN_UNDEF) return symbol.value + relocation.addend;
   }
   return std::nullopt;
+}
+
+std::vector<std::optional<uint64_t>> pointer_targets(const ElfFile& file, const std::vector<uint64_t>& slots,
+                                                     const std::vector<Symbol>& symbols) {
+  std::map<uint64_t, std::optional<Relocation>> relocations;
+  for (const uint64_t slot : slots) relocations[slot];
+  for_each_relocation(file, [&](const Relocation& relocation, uint64_t) {
+    if (const auto wanted = relocations.find(relocation.slot); wanted != relocations.end())
+      wanted->second = relocation;
+  });
+
+  const uint64_t word = file.encoding.word_size();
+  std::vector<std::optional<uint64_t>> targets;
+  for (const uint64_t slot : slots) {
+    const std::optional<Relocation>& relocation = relocations[slot];
+    targets.push_back(relocation ? relocation_target(file, *relocation, symbols)
+                                 : file.number(file.offset_of({slot, word}), word));
+  }
+  return targets;
 }
 
 }  // namespace rockpack::elf

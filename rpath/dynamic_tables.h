@@ -27,7 +27,7 @@ std::vector<DefinedVersion> defined_versions(const ElfFile& file);
 
 // File offsets of the dynamic symbol table; empty if there is none.
 Range symbol_table(const ElfFile& file);
-Symbol dynamic_symbol(const ElfFile& file, uint64_t index);
+std::vector<Symbol> dynamic_symbols(const ElfFile& file);
 
 // Each RELA entry, with its file offset.
 void for_each_relocation(const ElfFile& file, const std::function<void(const Relocation&, uint64_t)>& visit);
@@ -36,6 +36,10 @@ void for_each_packed_slot(const ElfFile& file, const std::function<void(uint64_t
 
 uint64_t symbol_index(const ElfFile& file, const Relocation& relocation);
 // The address that a relocation stores, were the file loaded at 0; none if it is not one of this file's.
-std::optional<uint64_t> relocation_target(const ElfFile& file, const Relocation& relocation);
+std::optional<uint64_t> relocation_target(const ElfFile& file, const Relocation& relocation,
+                                          const std::vector<Symbol>& symbols);
+// The same for slots, which hold the address themselves if no RELA entry names them.
+std::vector<std::optional<uint64_t>> pointer_targets(const ElfFile& file, const std::vector<uint64_t>& slots,
+                                                     const std::vector<Symbol>& symbols);
 
 }  // namespace rockpack::elf

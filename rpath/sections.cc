@@ -36,21 +36,7 @@ std::optional<Content> mapped_from(const Content& content, uint64_t address, con
 std::vector<std::optional<uint64_t>> read_pointers(const Content& content, const std::vector<uint64_t>& slots,
                                                    const std::string& file) {
   const ElfFile elf(content, file);
-  std::map<uint64_t, std::optional<Relocation>> relocations;
-  for (const uint64_t slot : slots) relocations[slot];
-  for_each_relocation(elf, [&](const Relocation& relocation, uint64_t) {
-    if (const auto wanted = relocations.find(relocation.slot); wanted != relocations.end())
-      wanted->second = relocation;
-  });
-
-  const uint64_t word = elf.encoding.word_size();
-  std::vector<std::optional<uint64_t>> targets;
-  for (const uint64_t slot : slots) {
-    const std::optional<Relocation>& relocation = relocations[slot];
-    targets.push_back(relocation ? relocation_target(elf, *relocation)
-                                 : elf.number(elf.offset_of({slot, word}), word));
-  }
-  return targets;
+  return pointer_targets(elf, slots, dynamic_symbols(elf));
 }
 
 }  // namespace rockpack

@@ -24,9 +24,8 @@ std::map<uint64_t, DynamicSymbol> versions_by_number(const ElfFile& file) {
 
 DynamicSymbols read_dynamic_symbols(const ElfFile& file, bool with_exports) {
   DynamicSymbols result;
-  const Range table = symbol_table(file);
-  if (table.size == 0) return result;
-  const std::vector<Symbol> symbols = Codec<Symbol>::decode(file.encoding, file.read(table));
+  const std::vector<Symbol> symbols = dynamic_symbols(file);
+  if (symbols.empty()) return result;
   const std::string names = file.read(file.strings());
   std::string numbers;
   if (const auto address = file.tag(DT_VERSYM))

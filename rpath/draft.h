@@ -1,0 +1,35 @@
+// An ELF file part way through an edit, and the passes that edit_elf runs over it. Private to rpath/.
+#pragma once
+
+#include "rpath/edit.h"
+#include "rpath/elf_file.h"
+
+namespace rockpack::elf {
+
+// New bytes, by file offset.
+using Patches = std::map<uint64_t, std::string>;
+Content patched(const Content& content, const Patches& patches, const std::string& file);
+
+// Its tables say what the file is to become. Only lay_out writes them into `content`.
+struct Draft : Tables {
+  explicit Draft(const ElfFile& file)
+      : Tables(file), source(file), content(file.content), dynamic(file.dynamic) {}
+
+  const ElfFile& source;
+  Content content;
+  std::vector<DynamicEntry> dynamic;
+  std::optional<Content> strings;          // A new dynamic string table.
+  std::optional<std::string> interpreter;  // A new one.
+};
+
+// These two patch `content` at the source's offsets, so they come before any range is cut.
+void edit_dynamic_entries(Draft& draft, const ElfEdits& edits);
+void aim_pointers(Draft& draft, const ElfEdits& edits);
+
+std::optional<std::string> find_hazard(const ElfFile& file, const ElfEdits& edits);
+void cut_ranges(Draft& draft, const std::vector<RangeEdit>& ranges);
+
+// Finds room for whatever has grown, and writes the tables.
+Content lay_out(Draft draft);
+
+}  // namespace rockpack::elf

@@ -1,0 +1,127 @@
+// Edits the dynamic entries that hold names: NEEDED, SONAME, RPATH and RUNPATH.
+#include <algorithm>
+
+#include "rpath/draft.h"
+#include "rpath/dynamic_tables.h"
+#include "rpath/string_table.h"
+
+namespace rockpack::elf {
+namespace {
+
+bool holds_a_name(uint64_t tag) {
+  return tag == DT_NEEDED || tag == DT_SONAME || tag == DT_RPATH || tag == DT_RUNPATH ||
+         tag == DT_AUXILIARY || tag == DT_FILTER || tag == DT_AUDIT || tag == DT_DEPAUDIT || tag == DT_CONFIG;
+}
+
+struct Entry : DynamicEntry {
+  std::string name;
+  bool has_new_name = false;  // So `value` is yet to be chosen.
+};
+
+using Entries = std::vector<Entry>;
+
+void rename(Entry& entry, const std::string& name) {
+  entry.has_new_name |= entry.name != name;
+  entry.name = name;
+}
+
+// Leaves one entry with this tag, or none for an empty name.
+void set_name(Entries& entries, uint64_t tag, const std::string& name) {
+  bool wanted = !name.empty();
+  for (auto entry = entries.begin(); entry != entries.end();) {
+    if (entry->tag == tag && !wanted) {
+      entry = entries.erase(entry);
+      continue;
+    }
+    if (entry->tag == tag) {
+      rename(*entry, name);
+      wanted = false;
+    }
+    ++entry;
+  }
+  if (!wanted) return;
+  const auto after_needed =
+      std::ranges::find_if(entries, [](const Entry& entry) { return entry.tag != DT_NEEDED; });
+  entries.insert(after_needed, {{tag}, name, true});
+}
+
+void edit_needed(Entries& entries, const ElfEdits& edits) {
+  for (const std::string& name : edits.remove_needed)
+    std::erase_if(entries, [&](const Entry& entry) { return entry.tag == DT_NEEDED && entry.name == name; });
+  for (Entry& entry : entries)
+    if (entry.tag == DT_NEEDED && edits.replace_needed.contains(entry.name))
+      rename(entry, edits.replace_needed.at(entry.name));
+  // New libraries go first, so that their symbols win, as with patchelf.
+  size_t added = 0;
+  for (const std::string& name : edits.add_needed) {
+    const auto is_it = [&](const Entry& entry) { return entry.tag == DT_NEEDED && entry.name == name; };
+    if (std::ranges::none_of(entries, is_it))
+      entries.insert(entries.begin() + added++, {{DT_NEEDED}, name, true});
+  }
+}
+
+Entries edited_entries(const ElfFile& file, const ElfEdits& edits) {
+  Entries entries;
+  for (const DynamicEntry& entry : file.dynamic)
+    entries.push_back({entry, holds_a_name(entry.tag) ? file.dynamic_text(entry.value) : ""});
+  edit_needed(entries, edits);
+  if (edits.soname) set_name(entries, DT_SONAME, *edits.soname);
+  if (edits.rpath || edits.runpath) {
+    set_name(entries, DT_RPATH, edits.rpath.value_or(""));
+    set_name(entries, DT_RUNPATH, edits.runpath.value_or(""));
+  }
+  return entries;
+}
+
+// The names of symbols and versions, which no edit changes.
+std::vector<uint64_t> fixed_names(const ElfFile& file, const std::vector<NeededVersions>& needs) {
+  std::vector<uint64_t> names;
+  file.for_each<Symbol>(symbol_table(file),
+                        [&](const Symbol& symbol, uint64_t) { names.push_back(symbol.name); });
+  for (const DefinedVersion& version : defined_versions(file)) {
+    names.push_back(version.name);
+    names.insert(names.end(), version.parents.begin(), version.parents.end());
+  }
+  for (const NeededVersions& need : needs)
+    for (const Version& version : need.versions) names.push_back(version.name);
+  return names;
+}
+
+}  // namespace
+
+void edit_dynamic_entries(Draft& draft, const ElfEdits& edits) {
+  const ElfFile& file = draft.source;
+  Entries entries = edited_entries(file, edits);
+  if (std::ranges::none_of(entries, &Entry::has_new_name) && entries.size() == file.dynamic.size()) return;
+
+  const std::vector<NeededVersions> needs = needed_versions(file);
+  std::vector<uint64_t> in_use = fixed_names(file, needs);
+  std::map<uint64_t, std::string> renamed_needs;
+  for (const NeededVersions& need : needs) {
+    const auto renamed = edits.replace_needed.find(file.dynamic_text(need.library));
+    if (renamed != edits.replace_needed.end()) {
+      renamed_needs[need.library_field] = renamed->second;
+    } else {
+      in_use.push_back(need.library);
+    }
+  }
+  for (const Entry& entry : entries)
+    if (holds_a_name(entry.tag) && !entry.has_new_name) in_use.push_back(entry.value);
+
+  const Range old_table = file.strings();
+  StringTable table(file.content.slice(old_table.start, old_table.size), std::move(in_use));
+  for (const DynamicEntry& entry : file.dynamic)
+    if (holds_a_name(entry.tag)) table.release(entry.value);
+  for (Entry& entry : entries)
+    if (entry.has_new_name) entry.value = table.add(entry.name);
+  Patches patches;
+  for (const auto& [field, name] : renamed_needs) patches[field] = file.encoding.bytes(table.add(name), 4);
+
+  draft.content = patched(draft.content, patches, file.name);
+  draft.strings = table.content();
+  draft.dynamic.clear();
+  for (const Entry& entry : entries)
+    draft.dynamic.push_back({entry.tag, entry.tag == DT_STRSZ ? draft.strings->size() : entry.value});
+}
+
+}  // namespace rockpack::elf

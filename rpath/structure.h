@@ -1,0 +1,18 @@
+// Checks an ELF file's headers by the rules of loaders back to glibc 2.17 and Linux 4.18.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "formats/content.h"
+
+namespace rockpack {
+
+// A rule that an edit has broken, if there is one. An oddity that the file already had does not count.
+std::optional<std::string> new_structure_fault(const Content& before, const Content& after,
+                                               const std::string& file);
+
+// Whether the file says what its stack may do, rather than leaving that to the loader.
+bool has_stack_header(const Content& content, const std::string& file);
+
+}  // namespace rockpack
