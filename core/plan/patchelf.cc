@@ -1,0 +1,110 @@
+#include "core/plan/patchelf.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <utility>
+
+#include "core/support/process.h"
+#include "formats/error.h"
+#include "formats/file.h"
+#include "formats/text.h"
+#include "rpath/structure.h"
+
+namespace rockpack {
+namespace {
+
+using Words = std::vector<std::string>;
+
+constexpr std::pair oldest_patchelf{0, 19};
+
+fs::path find_patchelf() {
+  const std::string help =
+      "install patchelf 0.19 or later (conda-forge has it), or take `elf_editor: patchelf` out of the config";
+  const std::optional<fs::path> program = find_program("patchelf");
+  if (!program)
+    throw Error(Diagnostic{.message = "the config asks for patchelf, which is not on PATH", .help = help});
+  const std::string answer(trim(run_program({.arguments = {*program, "--version"}}).output));
+  std::pair version{0, 0};
+  if (std::sscanf(answer.c_str(), "patchelf %4d.%4d", &version.first, &version.second) != 2 ||
+      version < oldest_patchelf)
+    throw Error(
+        Diagnostic{.message = fmt::format("{} is too old: it calls itself \"{}\"", program->string(), answer),
+                   .notes = {"older versions corrupt a file when they make several edits at once"},
+                   .help = help});
+  return *program;
+}
+
+Words name_flags(const ElfInfo& elf, const ElfEdits& edits) {
+  Words words;
+  const auto add = [&](const Words& more) { words.insert(words.end(), more.begin(), more.end()); };
+  const auto needs = [&](const std::string& name) { return std::ranges::count(elf.needed, name) > 0; };
+  if (edits.soname && *edits.soname != elf.soname) add({"--set-soname", *edits.soname});
+  if (edits.interpreter && *edits.interpreter != elf.interpreter)
+    add({"--set-interpreter", *edits.interpreter});
+  for (const auto& [from, to] : edits.replace_needed)
+    if (from != to && needs(from)) add({"--replace-needed", from, to});
+  for (const std::string& name : edits.remove_needed)
+    if (needs(name)) add({"--remove-needed", name});
+  for (const std::string& name : edits.add_needed)
+    if (!needs(name)) add({"--add-needed", name});
+  if (edits.executable_stack && *edits.executable_stack != elf.executable_stack)
+    add({*edits.executable_stack ? "--set-execstack" : "--clear-execstack"});
+  return words;
+}
+
+// The flags of each run of patchelf.
+std::vector<Words> plan_runs(const ElfInfo& elf, const ElfEdits& edits) {
+  std::vector<Words> runs;
+  Words words = name_flags(elf, edits);
+  const std::string rpath = edits.rpath.value_or("");
+  const std::string runpath = edits.runpath.value_or("");
+  if ((edits.rpath || edits.runpath) &&
+      (rpath != elf.rpath.value_or("") || runpath != elf.runpath.value_or(""))) {
+    // Given a file with both, patchelf would keep both.
+    if ((elf.rpath && elf.runpath) || (rpath.empty() && runpath.empty())) runs.push_back({"--remove-rpath"});
+    if (!rpath.empty()) words.insert(words.end(), {"--force-rpath", "--set-rpath", rpath});
+    if (!runpath.empty()) words.insert(words.end(), {"--set-rpath", runpath});
+  }
+  if (!words.empty()) runs.push_back(std::move(words));
+  return runs;
+}
+
+}  // namespace
+
+Content edit_with_patchelf(const Content& content, const ElfEdits& edits, const std::string& file,
+                           const fs::path& scratch_folder) {
+  const Content thinned = edit_elf(content, {.ranges = edits.ranges, .pointers = edits.pointers}, file);
+  std::vector<Words> runs = plan_runs(read_elf(thinned, file), edits);
+  if (runs.empty()) return thinned;
+
+  static const fs::path patchelf = find_patchelf();
+  static std::atomic<uint64_t> copies = 0;
+  const fs::path copy = fs::absolute(scratch_folder) / fmt::format("patchelf-{}", copies++);
+  OutputFile output(copy, 0600);
+  output.append(thinned);
+  output.commit();
+
+  for (Words& words : runs) {
+    for (const std::string& word : words)
+      if (word.starts_with('@'))
+        throw Error(
+            fmt::format("patchelf cannot write {} into {}: it takes @ to mean a file to read", word, file));
+    words.insert(words.begin(), patchelf);
+    words.push_back(copy);
+    const ProgramResult result = run_program({.arguments = words});
+    if (!result.succeeded())
+      throw Error(
+          Diagnostic{.message = fmt::format("patchelf {} while editing {}", describe_ending(result), file),
+                     .notes = split(result.errors, "\n")});
+  }
+  const Content edited = Content::of_file(copy);
+  if (const auto fault = new_structure_fault(thinned, edited, file))
+    throw Error(Diagnostic{.message = fmt::format("patchelf cannot edit {}: {}", file, *fault),
+                           .help = "take `elf_editor: patchelf` out of the config"});
+  return edited;
+}
+
+}  // namespace rockpack
