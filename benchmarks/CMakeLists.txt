@@ -1,0 +1,3 @@
+add_executable(benchmark_floor floor.cc)
+target_link_libraries(benchmark_floor PRIVATE rockpack_formats)
+set_target_properties(benchmark_floor PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
