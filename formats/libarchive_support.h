@@ -4,7 +4,6 @@
 #include <archive.h>
 #include <archive_entry.h>
 
-#include <clocale>
 #include <exception>
 #include <memory>
 #include <string>
@@ -12,22 +11,6 @@
 #include "formats/error.h"
 
 namespace rockpack {
-
-// libarchive converts names between the thread's locale and UTF-8. Ours are UTF-8 whatever the user's locale.
-class Utf8Locale {
- public:
-  Utf8Locale() : locale_(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)), previous_(uselocale(locale_)) {}
-  Utf8Locale(const Utf8Locale&) = delete;
-  Utf8Locale& operator=(const Utf8Locale&) = delete;
-  ~Utf8Locale() {
-    uselocale(previous_);
-    if (locale_ != nullptr) freelocale(locale_);
-  }
-
- private:
-  locale_t locale_;
-  locale_t previous_;
-};
 
 // No exception may pass through C, so a callback's is kept until libarchive has returned.
 class CallbackGuard {

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <clocale>
 
 #include "formats/archive_limits.h"
 #include "formats/libarchive_support.h"
@@ -14,6 +15,22 @@ namespace {
 constexpr uint64_t block_size = uint64_t{1} << 18;
 
 std::string text_or_empty(const char* text) { return text != nullptr ? text : ""; }
+
+// libarchive converts pax names from UTF-8 to the thread's locale. Ours are UTF-8 whatever the user's is.
+class Utf8Locale {
+ public:
+  Utf8Locale() : locale_(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)), previous_(uselocale(locale_)) {}
+  Utf8Locale(const Utf8Locale&) = delete;
+  Utf8Locale& operator=(const Utf8Locale&) = delete;
+  ~Utf8Locale() {
+    uselocale(previous_);
+    if (locale_ != nullptr) freelocale(locale_);
+  }
+
+ private:
+  locale_t locale_;
+  locale_t previous_;
+};
 
 class TarReader {
  public:

@@ -15,8 +15,8 @@ class TarStream {
  public:
   TarStream(const WriteSettings& settings, ByteSink sink) : settings_(settings), sink_(std::move(sink)) {
     if (!handle_ || !header_) throw std::bad_alloc();
-    // Plain ustar, with a pax header only where a name or a size needs one.
-    check(archive_write_set_format_pax_restricted(handle_.get()));
+    // GNU's form holds any name and size, and unlike pax it is also read by dpkg.
+    check(archive_write_set_format_gnutar(handle_.get()));
     check(archive_write_set_bytes_per_block(handle_.get(), 0));
     check(archive_write_open(handle_.get(), this, nullptr, pass_on, nullptr));
   }
@@ -67,7 +67,6 @@ class TarStream {
         archive_entry_set_mode(header, AE_IFDIR | 0755);
         break;
     }
-    const Utf8Locale locale;
     check(archive_write_header(handle_.get(), header));
   }
 
