@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ctime>
 
 #include "core/support/json.h"
 #include "core/support/version.h"
@@ -85,6 +86,15 @@ Evidence evidence_from_json(const Json& json) {
 std::string to_string(Outcome outcome) {
   constexpr std::array names = {"passed", "failed", "timed out", "not run"};
   return names.at(static_cast<size_t>(outcome));
+}
+
+std::string time_now() {
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME, &now);
+  std::tm parts{};
+  std::array<char, 32> text{};
+  std::strftime(text.data(), text.size(), "%FT%T", gmtime_r(&now.tv_sec, &parts));
+  return fmt::format("{}.{:06}Z", text.data(), now.tv_nsec / 1000);
 }
 
 const Check* worst_check(const Evidence& evidence, Level level) {

@@ -46,6 +46,9 @@ struct Evidence {
   std::vector<Check> checks;
 };
 
+// The clock's, as Evidence::time has it.
+std::string time_now();
+
 // The worst outcome among the checks of one level; not_run if it has none.
 Outcome outcome_of(const Evidence& evidence, Level level);
 // The first check that has that outcome; null if the level has none.

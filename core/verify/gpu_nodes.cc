@@ -44,7 +44,8 @@ std::vector<GpuNode> amd_gpu_nodes() {
   std::map<long, std::string> properties_by_node;
   std::error_code no_driver;
   for (const fs::path& node : fs::directory_iterator("/sys/class/kfd/kfd/topology/nodes", no_driver))
-    properties_by_node[std::strtol(node.filename().c_str(), nullptr, 10)] = read_if_allowed(node / "properties");
+    properties_by_node[std::strtol(node.filename().c_str(), nullptr, 10)] =
+        read_if_allowed(node / "properties");
 
   std::vector<GpuNode> nodes;
   for (const auto& [number, properties] : properties_by_node) {
@@ -54,7 +55,8 @@ std::vector<GpuNode> amd_gpu_nodes() {
     GpuNode node{.target = fmt::format("gfx{}{:x}{:x}", version / 10000, version / 100 % 100, version % 100),
                  .obstacle = obstacle_to_opening("/dev/kfd")};
     if (node.obstacle.empty())
-      node.obstacle = obstacle_to_opening(fmt::format("/dev/dri/renderD{}", property(properties, "drm_render_minor")));
+      node.obstacle =
+          obstacle_to_opening(fmt::format("/dev/dri/renderD{}", property(properties, "drm_render_minor")));
     nodes.push_back(std::move(node));
   }
   return nodes;

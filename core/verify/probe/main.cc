@@ -19,7 +19,8 @@ class Probe {
   void run(std::istream& job) {
     tell("started", "", "");
     for (const char* name : {"LD_PRELOAD", "LD_AUDIT", "HSA_OVERRIDE_GFX_VERSION"})
-      if (const char* value = std::getenv(name); value != nullptr && *value != '\0') tell("altered", name, "");
+      if (const char* value = std::getenv(name); value != nullptr && *value != '\0')
+        tell("altered", name, "");
     for (const std::string& file : mapped_files()) tell("preloaded", file, "");
 
     for (std::string verb, subject; std::getline(job, verb, '\0') && std::getline(job, subject, '\0');) {
@@ -57,7 +58,8 @@ class Probe {
 
   void take_step(const std::string& verb, const std::string& subject) {
     if (verb == "open" || verb == "share" || verb == "lazy") {
-      const Library opened(subject, (verb == "open" ? RTLD_NOW : RTLD_LAZY) | (verb == "share" ? RTLD_GLOBAL : 0));
+      const Library opened(subject,
+                           (verb == "open" ? RTLD_NOW : RTLD_LAZY) | (verb == "share" ? RTLD_GLOBAL : 0));
     } else if (verb == "hip" || verb == "cuda") {
       runtime_.emplace(verb == "hip" ? Runtime::Platform::amd : Runtime::Platform::nvidia, subject);
     } else if (verb == "devices") {

@@ -29,7 +29,9 @@ class Runtime {
 
  private:
   // The two platforms' functions differ in name only.
-  const char* pick(const char* hip, const char* cuda) const { return platform_ == Platform::amd ? hip : cuda; }
+  const char* pick(const char* hip, const char* cuda) const {
+    return platform_ == Platform::amd ? hip : cuda;
+  }
   void* load_module(const std::string& image) const;
 
   Platform platform_;

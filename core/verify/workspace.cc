@@ -1,0 +1,216 @@
+#include "core/verify/workspace.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/verify/static_checks.h"
+#include "formats/text.h"
+#include "rpath/resolver.h"
+
+namespace rockpack {
+namespace {
+
+const std::vector<std::string> kept_variables = split(
+    "PATH HOME USER LOGNAME LANG LC_ALL LC_CTYPE TZ NO_COLOR XDG_RUNTIME_DIR *_VISIBLE_DEVICES "
+    "GPU_DEVICE_ORDINAL HSA_OVERRIDE_GFX_VERSION HSA_XNACK HSA_ENABLE_SDMA AMD_LOG_LEVEL",
+    " ");
+
+// Some version has to name site-packages, even with no interpreter.
+std::string version_to_install_for(const std::optional<Python>& python, const std::string& wanted) {
+  if (python && python_suits(python->version, wanted)) return python->version;
+  const size_t digits = wanted.find("3.");
+  return digits == wanted.npos ? "3.12" : wanted.substr(digits);
+}
+
+template <class T>
+void add_once(std::vector<T>& list, const T& item) {
+  if (std::ranges::find(list, item) == list.end()) list.push_back(item);
+}
+
+}  // namespace
+
+std::shared_ptr<const ElfInfo> own_elf() {
+  static const auto elf =
+      std::make_shared<const ElfInfo>(read_elf(Content::of_file("/proc/self/exe"), "rockpack"));
+  return elf;
+}
+
+Workspace::Workspace(const ArtifactRecord& record, const std::vector<const ArtifactRecord*>& siblings,
+                     fs::path evidence_folder, const Config& config, const Formats& formats)
+    : config_(config),
+      prefix_(folder_.path() / "prefix"),
+      evidence_folder_(std::move(evidence_folder)),
+      python_(find_python(record.python, config.python)),
+      python_version_(version_to_install_for(python_, record.python)),
+      externals_(record.externals) {
+  fs::create_directories(prefix_);
+  fs::create_directories(folder_.path() / "tmp");
+  for (const ArtifactRecord* sibling : siblings) {
+    packages_.push_back(install(*sibling, formats));
+    externals_.insert(externals_.end(), sibling->externals.begin(), sibling->externals.end());
+  }
+  packages_.push_back(install(record, formats));
+  for (Installation& installed : packages_) read_native_facts(installed, config.rules);
+
+  // An archive with no record tells only now which Python it wants.
+  if (python() == nullptr && package().python != record.python)
+    python_ = find_python(package().python, config.python);
+  make_virtual_environment();
+  borrow_dependencies(record);
+  find_externals();
+}
+
+Installation Workspace::install(const ArtifactRecord& record, const Formats& formats) const {
+  return formats.named(record.format).install(record.path(), {prefix_, python_version_});
+}
+
+const Python* Workspace::python() const {
+  return python_ && python_suits(python_->version, package().python) ? &*python_ : nullptr;
+}
+
+std::string Workspace::why_no_python() const {
+  const std::string& wanted = package().python;
+  const std::string name = wanted.empty() || wanted == "any" ? "Python" : "Python " + wanted;
+  if (config_.python.empty()) return fmt::format("no {} is on PATH; name one with --python", name);
+  return fmt::format("it needs {}, and {} is {}", name, config_.python.string(), python_->version);
+}
+
+void Workspace::make_virtual_environment() {
+  if (python() == nullptr) return;
+  site_packages_ = prefix_ / "lib" / ("python" + python_->version) / "site-packages";
+  if (!package().site_packages.empty() && prefix_ / package().site_packages != site_packages_) {
+    fs::create_directories(prefix_ / package().site_packages);
+    link_tree(prefix_ / package().site_packages, site_packages_);
+  }
+  fs::create_directories(site_packages_);
+  const fs::path interpreter = fs::canonical(python_->executable);
+  write_file(prefix_ / "pyvenv.cfg", fmt::format("home = {}\ninclude-system-site-packages = false\n",
+                                                 interpreter.parent_path().string()));
+  for (const std::string& suffix : {std::string(), std::string("3"), python_->version})
+    link_tree(interpreter, prefix_ / "bin" / ("python" + suffix));
+}
+
+void Workspace::borrow_dependencies(const ArtifactRecord& record) {
+  std::set<std::string> installed;
+  for (const Installation& each : packages_) installed.insert(normalize_project_name(each.name));
+  std::vector<std::string> required;
+  for (const Installation& each : packages_)
+    for (const std::string& name : each.required_names)
+      if (!installed.contains(normalize_project_name(name))) add_once(required, name);
+  for (const Dependency& dependency : record.dependencies)
+    if (dependency.kind != Provider::Kind::sibling) add_once(required, dependency.name);
+
+  for (const fs::path& folder : {config_.rocm, python_ ? python_->base_prefix : fs::path(),
+                                 fs::path(environment_variable("CONDA_PREFIX"))})
+    if (!folder.empty() && fs::is_directory(folder / "conda-meta"))
+      add_once(conda_environments_, fs::canonical(folder));
+
+  // Whole folders first, since that takes far fewer links. What is there already stays.
+  if (python() != nullptr) borrow_distributions(*python_, required, installed, site_packages_, borrowed_);
+  const std::set<std::string> distributions = borrowed_.names;
+  for (const fs::path& environment : conda_environments_) {
+    std::set<std::string> taken = installed;
+    for (const std::string& name : borrowed_.names)
+      if (!distributions.contains(name)) taken.insert(name);
+    borrow_conda_packages(environment, required, taken, prefix_, borrowed_);
+  }
+  for (const std::string& name : required) {
+    const bool describes_host = name.starts_with("__") || name == "python" || name == "python_abi";
+    if (!describes_host && !borrowed_.names.contains(normalize_project_name(name))) missing_.push_back(name);
+  }
+}
+
+bool Workspace::is_external(const std::string& library) const {
+  return std::ranges::any_of(externals_,
+                             [&](const External& external) { return matches_glob(external.name, library); });
+}
+
+void Workspace::find_externals() {
+  for (const std::string& pattern : config_.defaults.exclude)
+    for (const PackageFile& file : package().files)
+      for (const std::string& name : file.elf ? file.elf->needed : std::vector<std::string>{})
+        if (matches_glob(pattern, name) && !is_external(name)) externals_.push_back({name, "excluded"});
+
+  Resolver system({});
+  const auto anyone =
+      std::make_shared<const LoadedFile>(LoadedFile{.path = "/proc/self/exe", .elf = own_elf()});
+  for (External& external : externals_) {
+    std::vector<fs::path> folders;
+    if (!config_.rocm.empty()) folders.push_back(config_.rocm / "lib");
+    if (!external.found_at.empty()) folders.push_back(external.found_at.parent_path());
+    for (const std::string& folder : split(environment_variable("LD_LIBRARY_PATH"), ":"))
+      folders.push_back(fs::absolute(folder));
+    if (const std::string rocm = environment_variable("ROCM_PATH"); !rocm.empty())
+      folders.push_back(fs::absolute(rocm) / "lib");
+
+    const auto by_default = system.resolve(external.name, anyone).found;
+    const auto folder =
+        std::ranges::find_if(folders, [&](const fs::path& each) { return fs::exists(each / external.name); });
+    external.found_at = by_default ? by_default->path : fs::path();
+    if (folder == folders.end() || (by_default && fs::equivalent(by_default->path, *folder / external.name)))
+      continue;
+    external.found_at = *folder / external.name;
+    add_once(library_path_, *folder);
+  }
+}
+
+Environment Workspace::clean_environment() const {
+  Environment environment = current_environment();
+  std::erase_if(environment,
+                [](const auto& variable) { return !matches_any_glob(kept_variables, variable.first); });
+  environment["PATH"] = (prefix_ / "bin").string() + ":" +
+                        (environment.contains("PATH") ? environment["PATH"] : "/usr/bin:/bin");
+  environment["TMPDIR"] = folder_.path() / "tmp";
+  environment["ROCKPACK_PREFIX"] = prefix_;
+  environment["PYTHONNOUSERSITE"] = "1";
+  // Otherwise it would be written through our links, into the user's environment.
+  environment["PYTHONDONTWRITEBYTECODE"] = "1";
+  if (!library_path_.empty())
+    environment["LD_LIBRARY_PATH"] = join({library_path_.begin(), library_path_.end()}, ":");
+  return environment;
+}
+
+std::vector<std::string> Workspace::launched(const std::vector<std::string>& command) const {
+  std::vector<std::string> words = config_.verify.launcher;
+  if (!words.empty()) {
+    std::optional<fs::path> program = find_program(words[0]);
+    if (!program && !config_.file.empty()) program = find_program(config_.file.parent_path() / words[0]);
+    if (!program) throw Error(fmt::format("cannot find the launcher {}", words[0]), ExitCode::usage);
+    words[0] = *program;
+  }
+  words.insert(words.end(), command.begin(), command.end());
+  return words;
+}
+
+fs::path Workspace::scratch_path(const std::string& name) {
+  return folder_.path() / fmt::format("{}-{}", ++scratch_count_, name);
+}
+
+std::string Workspace::keep_log(const fs::path& log) const {
+  if (evidence_folder_.empty()) return "";
+  const fs::path kept =
+      fs::path("logs") / (package().name + "-" + folder_.path().filename().string()) / log.filename();
+  OutputFile copy(evidence_folder_ / kept);
+  copy.append(Content::of_file(log));
+  copy.commit();
+  return kept;
+}
+
+std::string Workspace::without_prefix(const std::string& text) const {
+  const std::string site = (prefix_ / package().site_packages / "").string();
+  return replace_all(replace_all(text, site, ""), prefix_.string() + "/", "");
+}
+
+void Workspace::add_for_tests(const std::vector<const ArtifactRecord*>& companions, const Formats& formats) {
+  for (const ArtifactRecord* companion : companions) {
+    // Its files would go through our links, into the user's environment.
+    if (!borrowed_.names.contains(normalize_project_name(companion->name))) install(*companion, formats);
+  }
+  if (python() == nullptr) return;
+  std::string folders;
+  for (const fs::path& folder : python_->site_folders) folders += folder.string() + "\n";
+  write_file(site_packages_ / "zz-rockpack-tests.pth", folders);
+}
+
+}  // namespace rockpack
