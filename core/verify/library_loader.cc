@@ -1,0 +1,136 @@
+#include "core/verify/library_loader.h"
+
+#include <algorithm>
+
+#include "formats/text.h"
+#include "rpath/symbols.h"
+
+namespace rockpack {
+
+std::string missing_symbol(const std::string& error) {
+  constexpr std::string_view before = "undefined symbol: ";
+  const size_t at = error.find(before);
+  if (at == error.npos) return "";
+  const std::string rest = error.substr(at + before.size());
+  return rest.substr(0, rest.find_first_of(", \n"));
+}
+
+std::string missing_library(const std::string& error) {
+  const size_t end = error.find(": cannot open shared object file");
+  if (end == error.npos) return "";
+  const std::string head = error.substr(0, end);
+  return head.substr(head.find_last_of(" \n") + 1);
+}
+
+std::string describe_step(const ProbeStep& step, const Workspace& workspace) {
+  return (step.verb == "import" ? "importing " : "loading ") + workspace.without_prefix(step.subject);
+}
+
+bool is_allowed_symbol(const std::string& symbol, const Config& config) {
+  return !symbol.empty() &&
+         std::ranges::any_of(config.verify.allow_symbols, [&](const AllowedSymbol& allowed) {
+           return matches_glob(allowed.symbol, symbol) || matches_glob(allowed.symbol, demangle(symbol));
+         });
+}
+
+LibraryLoader::LibraryLoader(Workspace& workspace, Prober prober, Environment variables, Check& check,
+                             Mappings& mappings)
+    : workspace_(workspace),
+      prober_(prober),
+      variables_(std::move(variables)),
+      check_(check),
+      mappings_(mappings) {}
+
+fs::path LibraryLoader::supplier_for(const std::string& error) {
+  const std::string lacking = missing_symbol(error) + missing_library(error);
+  if (lacking.empty()) return {};
+  if (suppliers_.empty()) {
+    for (const Installation& package : workspace_.packages()) {
+      for (const PackageFile& file : package.files) {
+        if (!file.elf || !file.elf->is_dynamic() || !same_architecture(*file.elf, *own_elf())) continue;
+        const fs::path path = workspace_.prefix() / file.install_path;
+        for (const std::string& name : {path.filename().string(), file.elf->soname})
+          suppliers_.emplace(name, path);
+        for (const DynamicSymbol& symbol : read_symbols(file.content, file.archive_path).exports)
+          suppliers_.emplace(symbol.name, path);
+      }
+    }
+    for (const fs::path& path : workspace_.borrowed().paths) {
+      suppliers_.emplace(path.filename(), path);
+      if (!fs::is_directory(path)) continue;
+      for (const fs::path& file : fs::recursive_directory_iterator(path))
+        suppliers_.emplace(file.filename(), file);
+    }
+  }
+  const auto found = suppliers_.find(lacking);
+  return found == suppliers_.end() ? fs::path() : found->second;
+}
+
+bool LibraryLoader::settle(ProbeStep& step, const std::string& error, size_t parents_in_run, bool alone) {
+  if (step.verb == "open" && is_allowed_symbol(missing_symbol(error), workspace_.config())) {
+    step.verb = "lazy";
+    return false;
+  }
+  // An import has its real parents already.
+  if (const fs::path supplier = step.verb == "import" ? fs::path() : supplier_for(error); !supplier.empty()) {
+    // Only that program can load it.
+    if (read_elf(Content::of_file(supplier), supplier).kind == ElfKind::executable) return true;
+    const size_t place =
+        std::ranges::find(parents_, supplier.string(), &ProbeStep::subject) - parents_.begin();
+    if (place == parents_.size()) parents_.push_back({"share", supplier});
+    if (place >= parents_in_run) return false;
+  }
+  const bool company_may_matter = !alone && missing_symbol(error).empty() && missing_library(error).empty() &&
+                                  std::ranges::count(failures_, error, &LoadFailure::error) == 0;
+  if (company_may_matter) {
+    load({step});
+  } else {
+    failures_.push_back({step, error});
+  }
+  return true;
+}
+
+void LibraryLoader::stop(const std::string& doing, const ProbeRun& run) {
+  fail_by_ending(check_, doing, run.result, workspace_);
+  check_.log = run.log;
+  stopped_ = true;
+}
+
+void LibraryLoader::load(std::vector<ProbeStep> pending) {
+  while (!pending.empty() && !stopped_) {
+    // The parent that was found last may be what an earlier one lacked.
+    std::vector<ProbeStep> steps(parents_.rbegin(), parents_.rend());
+    const size_t parent_count = steps.size();
+    const bool alone = pending.size() == 1;
+    steps.insert(steps.end(), pending.begin(), pending.end());
+    const ProbeRun run = run_probe(workspace_, prober_, steps, variables_);
+    mappings_.add(run);
+    if (!run.log.empty()) check_.log = run.log;
+
+    const size_t ended = std::min(run.errors.size(), steps.size());
+    if (!run.ended_well && ended == steps.size()) return stop("after all was loaded, the process", run);
+    if (!run.ended_well && (alone || run.result.timed_out || ended < parent_count))
+      return stop(describe_step(steps[ended], workspace_), run);
+
+    std::vector<ProbeStep> together;
+    pending.clear();
+    for (size_t i = 0; i < steps.size(); ++i) {
+      if (i < ended && !run.errors[i]) {
+        together.push_back(steps[i]);
+      } else if (i < parent_count) {
+        continue;
+      } else if (i == ended) {
+        load({steps[i]});
+      } else if (i > ended || !settle(steps[i], *run.errors[i], parent_count, alone)) {
+        pending.push_back(steps[i]);
+      }
+    }
+    // A crash took the list of mapped files with it.
+    if (!run.ended_well)
+      std::ranges::copy_if(together, std::back_inserter(pending),
+                           [](const ProbeStep& step) { return step.verb != "share"; });
+    if (run.ended_well && together.size() > loaded_.size()) loaded_ = together;
+  }
+}
+
+}  // namespace rockpack

@@ -1,0 +1,56 @@
+// Loads many files in few processes, and still blames none for its company.
+//
+// All go into one process, since a runtime is slow to start. One that fails there gets a process to itself,
+// and one that counts on a parent for a symbol or a library gets that parent loaded first. Whether a real
+// parent would be there is for the static checks to say.
+#pragma once
+
+#include "core/verify/mappings.h"
+
+namespace rockpack {
+
+struct LoadFailure {
+  ProbeStep step;
+  std::string error;
+};
+
+// What the dynamic loader's message says is lacking; empty if it is about something else.
+std::string missing_symbol(const std::string& error);
+std::string missing_library(const std::string& error);
+
+class LibraryLoader {
+ public:
+  // A crash or a hang fails `check`, and ends the loading.
+  LibraryLoader(Workspace& workspace, Prober prober, Environment variables, Check& check, Mappings& mappings);
+
+  void load(std::vector<ProbeStep> pending);
+
+  const std::vector<LoadFailure>& failures() const { return failures_; }
+  // Those that went well together.
+  const std::vector<ProbeStep>& loaded() const { return loaded_; }
+
+ private:
+  fs::path supplier_for(const std::string& error);
+  // Returns whether the step is settled, or should be taken again with the others.
+  bool settle(ProbeStep& step, const std::string& error, size_t parents_in_run, bool alone);
+  void stop(const std::string& doing, const ProbeRun& run);
+
+  Workspace& workspace_;
+  Prober prober_;
+  Environment variables_;
+  Check& check_;
+  Mappings& mappings_;
+  std::vector<ProbeStep> parents_;
+  std::vector<ProbeStep> loaded_;
+  std::vector<LoadFailure> failures_;
+  std::map<std::string, fs::path> suppliers_;  // By symbol or library name. Filled at the first need.
+  bool stopped_ = false;
+};
+
+// "importing pkg._core", "loading lib/libfoo.so"
+std::string describe_step(const ProbeStep& step, const Workspace& workspace);
+
+// Whether the config's allow_symbols covers it.
+bool is_allowed_symbol(const std::string& symbol, const Config& config);
+
+}  // namespace rockpack

@@ -1,0 +1,202 @@
+#include "core/verify/load_checks.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/verify/library_loader.h"
+#include "formats/text.h"
+#include "rpath/symbols.h"
+
+namespace rockpack {
+namespace {
+
+// Compilers and sysroots ship these, and they work only as a process's first library.
+const std::vector<std::string> never_opened = {"libclang_rt.*", "lib?san.so*", "libhwasan.so*", "ld-*.so*",
+                                               "libc.so.*"};
+
+struct Loadable {
+  std::vector<ProbeStep> libraries;  // Those that nothing in the package needs come first.
+  std::vector<ProbeStep> modules;
+  std::string foreign_architecture;
+};
+
+bool is_identifier(const std::string& word) {
+  return matches_glob("[A-Za-z_]*", word) && !matches_glob("*[!A-Za-z0-9_]*", word);
+}
+
+// Whether this Python would take NAME.abi3.so or NAME.cpython-311-x86_64-linux-gnu.so for NAME.
+bool suffix_suits(const std::string& suffix, const Python* python) {
+  const std::string digits = python == nullptr ? "*" : replace_all(python->version, ".", "");
+  return matches_any_glob({".so", ".abi3.so", ".cpython-" + digits + "-*.so"}, suffix);
+}
+
+// "pkg._core"; empty for a file that is no extension module.
+std::string module_name(const PackageFile& file, const Package& package) {
+  if (package.site_packages.empty() || !file.install_path.starts_with(package.site_packages + "/")) return "";
+  std::vector<std::string> parts = split(file.install_path.substr(package.site_packages.size()), "/");
+  parts.back() = parts.back().substr(0, parts.back().find('.'));
+  if (!file.install_path.ends_with(".so") || !std::ranges::all_of(parts, is_identifier)) return "";
+  // A package's own extension module is PKG/__init__.so.
+  if (parts.size() > 1 && parts.back() == "__init__") parts.pop_back();
+  const DynamicSymbols symbols = read_symbols(file.content, file.archive_path);
+  return std::ranges::count(symbols.exports, "PyInit_" + parts.back(), &DynamicSymbol::name) > 0
+             ? join(parts, ".")
+             : "";
+}
+
+Loadable find_loadable(const Workspace& workspace) {
+  Loadable loadable;
+  std::set<std::string> needed;
+  for (const PackageFile& file : workspace.package().files)
+    if (file.elf) needed.insert(file.elf->needed.begin(), file.elf->needed.end());
+  std::vector<ProbeStep> dependencies;
+  for (const PackageFile& file : workspace.package().files) {
+    const fs::path path = workspace.prefix() / file.install_path;
+    const std::string name = path.filename();
+    if (!file.elf || !file.elf->is_dynamic() || !file.link_target.empty()) continue;
+    if (!same_architecture(*file.elf, *own_elf())) {
+      loadable.foreign_architecture = architecture_name(*file.elf);
+    } else if (file.elf->kind != ElfKind::shared_library || matches_any_glob(never_opened, name)) {
+      continue;
+    } else if (const std::string module = module_name(file, workspace.package()); !module.empty()) {
+      if (suffix_suits(name.substr(name.find('.')), workspace.python()))
+        loadable.modules.push_back({"import", module});
+    } else {
+      const bool is_needed = needed.contains(name) || needed.contains(file.elf->soname);
+      (is_needed ? dependencies : loadable.libraries).push_back({"open", path});
+    }
+  }
+  loadable.libraries.insert(loadable.libraries.end(), dependencies.begin(), dependencies.end());
+  return loadable;
+}
+
+bool wants_python(const std::string& error) {
+  return matches_any_glob({"Py*", "_Py*"}, missing_symbol(error)) ||
+         missing_library(error).starts_with("libpython3");
+}
+
+void judge(const std::vector<LoadFailure>& failures, const Workspace& workspace, Check& check) {
+  std::set<std::string> told;
+  for (const auto& [step, error] : failures) {
+    if (!told.insert(error).second) continue;
+    const std::string library = missing_library(error);
+    const std::string symbol = missing_symbol(error);
+    const bool lacks_module = error.starts_with("ModuleNotFoundError");
+    const bool lacks_something = lacks_module || !library.empty() || error.find("version `") != error.npos;
+    Diagnostic finding{.message =
+                           describe_step(step, workspace) + " failed: " + workspace.without_prefix(error)};
+    if (demangle(symbol) != symbol) finding.notes.push_back("the symbol is " + demangle(symbol));
+
+    if (is_allowed_symbol(symbol, workspace.config())) {
+      finding.severity = Severity::warning;
+      finding.notes.emplace_back("the config allows this symbol");
+      check.findings.push_back(finding);
+    } else if (!library.empty() && (workspace.is_external(library) ||
+                                    matches_any_glob(workspace.config().rules.host_libraries, library))) {
+      skip(check, fmt::format("{} is left to the user, and this machine lacks it", library));
+    } else if (wants_python(error) && workspace.python() == nullptr) {
+      skip(check, workspace.why_no_python());
+    } else if (lacks_something && !workspace.missing_requirements().empty()) {
+      skip(check, fmt::format("{}; give --python an environment that has {}", finding.message,
+                              join(workspace.missing_requirements(), ", ")));
+    } else {
+      if (lacks_module) finding.help = "add what provides that module to the package's requirements";
+      fail(check, finding);
+    }
+  }
+}
+
+// A module that lacks another project's module, in a package that itself imports, is for an optional extra.
+std::vector<ProbeStep> take_optional_modules(std::vector<LoadFailure>& failures, Workspace& workspace,
+                                             const Environment& variables, Check& check) {
+  std::map<std::string, bool> imports_well;
+  std::vector<ProbeStep> optional;
+  std::erase_if(failures, [&](const LoadFailure& failure) {
+    const std::string& module = failure.step.subject;
+    const std::string top = module.substr(0, module.find('.'));
+    if (top == module || !failure.error.starts_with("ModuleNotFoundError") ||
+        failure.error.find("'" + top + ".") != failure.error.npos)
+      return false;
+    if (!imports_well.contains(top)) {
+      const ProbeRun run = run_probe(workspace, Prober::python, {{"import", top}}, variables);
+      imports_well[top] = run.ended_well && !run.errors.at(0);
+    }
+    if (!imports_well[top]) return false;
+    check.findings.push_back(
+        {.message = fmt::format("{} was loaded but not imported: {}", module, failure.error),
+         .severity = Severity::warning});
+    for (const PackageFile& file : workspace.package().files)
+      if (file.elf && module_name(file, workspace.package()) == module)
+        optional.push_back({"open", workspace.prefix() / file.install_path});
+    return true;
+  });
+  return optional;
+}
+
+Check check_imports(const std::vector<ProbeStep>& steps, size_t module_count, Workspace& workspace,
+                    const Environment& variables, Mappings& mappings) {
+  const Stopwatch stopwatch;
+  Check check{.name = "imports", .level = Level::load};
+  if (workspace.python() == nullptr) {
+    skip(check, workspace.why_no_python());
+    return check;
+  }
+  check.summary = fmt::format("{} on Python {}", module_count, workspace.python()->version);
+  LibraryLoader loader(workspace, Prober::python, variables, check, mappings);
+  loader.load(steps);
+  std::vector<LoadFailure> failures = loader.failures();
+  if (workspace.missing_requirements().empty()) {
+    LibraryLoader optional(workspace, Prober::python, variables, check, mappings);
+    optional.load(take_optional_modules(failures, workspace, variables, check));
+    failures.insert(failures.end(), optional.failures().begin(), optional.failures().end());
+  }
+  judge(failures, workspace, check);
+  check.seconds = stopwatch.seconds();
+  return check;
+}
+
+}  // namespace
+
+LoadReport run_load_checks(Workspace& workspace, const Environment& variables) {
+  const Stopwatch stopwatch;
+  const Loadable loadable = find_loadable(workspace);
+  Check libraries{
+      .name = "libraries load", .level = Level::load, .summary = std::to_string(loadable.libraries.size())};
+  if (loadable.libraries.empty() && loadable.modules.empty()) {
+    const std::string& foreign = loadable.foreign_architecture;
+    libraries.summary = "it has none";
+    if (!foreign.empty() && workspace.package().platform.find(foreign) != std::string::npos)
+      skip(libraries,
+           fmt::format("it is for {}, and this machine is {}", foreign, architecture_name(*own_elf())));
+    return {.checks = {libraries}};
+  }
+
+  Mappings mappings;
+  LibraryLoader loader(workspace, Prober::probe, variables, libraries, mappings);
+  loader.load(loadable.libraries);
+  if (loadable.libraries.empty() && !workspace.config().verify.launcher.empty())
+    mappings.add(run_probe(workspace, Prober::probe, {}, variables));
+
+  // What lacks a symbol or a library here may be meant for Python's process, after the imports.
+  std::vector<ProbeStep> for_python = loadable.modules;
+  std::vector<LoadFailure> failures = loader.failures();
+  std::erase_if(failures, [&](const LoadFailure& failure) {
+    const bool lacks = !missing_symbol(failure.error).empty() || !missing_library(failure.error).empty();
+    if (!wants_python(failure.error) && (!lacks || loadable.modules.empty())) return false;
+    for_python.push_back(failure.step);
+    return true;
+  });
+  judge(failures, workspace, libraries);
+  libraries.seconds = stopwatch.seconds();
+
+  LoadReport report{.checks = {libraries}, .steps = loader.loaded()};
+  if (libraries.outcome == Outcome::failed || libraries.outcome == Outcome::timed_out) return report;
+  if (!for_python.empty())
+    report.checks.push_back(
+        check_imports(for_python, loadable.modules.size(), workspace, variables, mappings));
+  if (!mappings.files.empty()) report.checks.push_back(check_mappings(workspace, mappings, Level::load));
+  return report;
+}
+
+}  // namespace rockpack

@@ -1,0 +1,15 @@
+// The load level: every library with immediate binding, every extension module, and what they mapped.
+#pragma once
+
+#include "core/verify/mappings.h"
+
+namespace rockpack {
+
+struct LoadReport {
+  std::vector<Check> checks;
+  std::vector<ProbeStep> steps;  // Load the package's libraries into another probe.
+};
+
+LoadReport run_load_checks(Workspace& workspace, const Environment& variables);
+
+}  // namespace rockpack

@@ -1,0 +1,124 @@
+#include "core/verify/mappings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/rocm/libraries.h"
+#include "formats/manylinux.h"
+#include "formats/text.h"
+
+namespace rockpack {
+namespace {
+
+// Each keeps state that a process may have only once.
+const std::map<std::string, std::string> single_libraries = {
+    {"HIP", "libamdhip64.so*"}, {"HSA", "libhsa-runtime64.so*"}, {"comgr", "libamd_comgr.so*"}};
+// glibc opens these by name.
+const std::vector<std::string> glibc_modules = {"*/gconv/*.so", "*/libnss_*.so*"};
+
+struct Mapped {
+  fs::path path;
+  std::string name;                // Its SONAME, if it has one.
+  std::vector<std::string> wants;  // Globs of what it needs or opens.
+};
+
+bool lies_in(const fs::path& path, const fs::path& folder) {
+  return path.string().starts_with((folder / "").string());
+}
+
+std::vector<Mapped> read_mapped(const Mappings& mappings, const Rules& rules) {
+  std::vector<Mapped> all;
+  for (const fs::path& path : mappings.files) {
+    // Generated code is mapped from devices and deleted files.
+    if (mappings.preloaded.contains(path) || lies_in(path, "/dev") || path.string().ends_with(" (deleted)"))
+      continue;
+    Mapped mapped{.path = path, .name = path.filename()};
+    // A launcher's container may have files that we cannot see.
+    if (fs::is_regular_file(path) && is_elf(Content::of_file(path))) {
+      const ElfInfo elf = read_elf(Content::of_file(path), path);
+      if (!elf.soname.empty()) mapped.name = elf.soname;
+      mapped.wants = elf.needed;
+    }
+    const LibraryRule rule = rule_for_library(mapped.name, rules);
+    for (const auto* names : {&rule.opens, &rule.may_open})
+      mapped.wants.insert(mapped.wants.end(), names->begin(), names->end());
+    all.push_back(std::move(mapped));
+  }
+  return all;
+}
+
+bool is_expected(const Mapped& mapped, const Workspace& workspace) {
+  const Python* python = workspace.python();
+  if (python != nullptr && (mapped.path == fs::canonical(python->executable) ||
+                            lies_in(mapped.path, fs::weakly_canonical(python->modules))))
+    return true;
+  // Without a SONAME, libc.so.6 may be known to us only as the file libc.so.6.1 behind it.
+  const std::string short_name = mapped.name.substr(0, mapped.name.find('.', mapped.name.find(".so.") + 4));
+  return workspace.borrowed().holds(mapped.path) || workspace.is_external(mapped.name) ||
+         workspace.is_external(mapped.path.filename()) || is_platform_library(mapped.name) ||
+         is_platform_library(short_name) ||
+         matches_any_glob(workspace.config().rules.host_libraries, mapped.name) ||
+         matches_any_glob(glibc_modules, mapped.path) ||
+         std::ranges::any_of(workspace.externals(), [&](const External& external) {
+           std::error_code absent;
+           return fs::equivalent(external.found_at, mapped.path, absent);
+         });
+}
+
+// What the host's and the dependencies' own files bring in is their business.
+std::vector<Mapped> find_strangers(std::vector<Mapped> all, const Workspace& workspace) {
+  std::erase_if(all, [&](const Mapped& mapped) { return lies_in(mapped.path, workspace.prefix()); });
+  std::vector<std::string> wanted;
+  const auto is_accounted_for = [&](const Mapped& mapped) {
+    if (!matches_any_glob(wanted, mapped.name) && !matches_any_glob(wanted, mapped.path.filename()) &&
+        !is_expected(mapped, workspace))
+      return false;
+    wanted.insert(wanted.end(), mapped.wants.begin(), mapped.wants.end());
+    return true;
+  };
+  while (std::erase_if(all, is_accounted_for) > 0) continue;
+
+  // The one that came first stands for those that it brought.
+  std::vector<Mapped> first;
+  std::ranges::copy_if(all, std::back_inserter(first), [&](const Mapped& mapped) {
+    return std::ranges::none_of(all, [&](const Mapped& other) {
+      return &other != &mapped && matches_any_glob(other.wants, mapped.name);
+    });
+  });
+  return first.empty() ? all : first;
+}
+
+}  // namespace
+
+void Mappings::add(const ProbeRun& run) {
+  files.insert(run.mapped.begin(), run.mapped.end());
+  preloaded.insert(run.preloaded.begin(), run.preloaded.end());
+}
+
+Check check_mappings(const Workspace& workspace, const Mappings& mappings, Level level) {
+  const Stopwatch stopwatch;
+  const std::vector<Mapped> all = read_mapped(mappings, workspace.config().rules);
+  Check check{
+      .name = "mappings", .level = level, .summary = "nothing came from outside, and no runtime twice"};
+  for (const auto& [runtime, pattern] : single_libraries) {
+    std::vector<std::string> copies;
+    for (const Mapped& mapped : all)
+      if (matches_glob(pattern, unhashed_name(mapped.name)))
+        copies.push_back(workspace.without_prefix(mapped.path));
+    if (copies.size() < 2) continue;
+    fail(check, {.message = fmt::format("{} is mapped twice: {}", runtime, join(copies, " and ")),
+                 .help = "keep one copy, and have everything open it by its SONAME"});
+  }
+  for (const Mapped& mapped : find_strangers(all, workspace)) {
+    fail(check,
+         {.message = fmt::format("{} was loaded from this machine, outside the package", mapped.name),
+          .notes = {fmt::format("it is {}, which a user's machine may lack", mapped.path.string())},
+          .help = fmt::format("bundle it with --include {0}, or leave it to the user with --exclude {0}",
+                              mapped.name)});
+  }
+  check.seconds = stopwatch.seconds();
+  return check;
+}
+
+}  // namespace rockpack

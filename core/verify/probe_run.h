@@ -1,0 +1,65 @@
+// Runs the probe, or its counterpart inside Python, behind the launcher.
+//
+// Both read a job file of (verb, subject) pairs and write a report file of (event, subject, text) triples,
+// with a NUL after each field. Each step is told as `begin`, then `done` or `failed`.
+#pragma once
+
+#include "core/verify/evidence.h"
+#include "core/verify/workspace.h"
+
+namespace rockpack {
+
+struct ProbeStep {
+  // Both: open, lazy, share (with RTLD_GLOBAL). The probe: hip, cuda, devices, select, kernel, code.
+  // Python: import.
+  std::string verb;
+  std::string subject;
+};
+
+struct ProbeRun {
+  struct Device {
+    std::string target;
+    std::string name;
+  };
+
+  // One for each step that came to an end: nothing, or its error.
+  std::vector<std::optional<std::string>> errors;
+  bool ended_well = false;  // Otherwise it died or hung in the next step, or after the last.
+  ProgramResult result;
+  std::string log;
+
+  std::set<fs::path> preloaded;  // Mapped before the first step.
+  std::set<fs::path> mapped;     // After the last.
+  bool altered = false;          // Whether anything stands between the runtime and the driver.
+  std::string runtime_version;
+  std::vector<Device> devices;
+};
+
+enum class Prober { probe, python };
+
+// Beside rockpack, whether or not it is there.
+fs::path probe_path();
+
+// Throws if the launcher does not start it, which is no fault of the package.
+ProbeRun run_probe(Workspace& workspace, Prober prober, const std::vector<ProbeStep>& steps,
+                   const Environment& more_variables);
+
+// Adds an error to a check, and makes the first one its summary.
+void fail(Check& check, Diagnostic finding, Outcome outcome = Outcome::failed);
+// "<doing> was killed by SIGABRT", with the last output.
+void fail_by_ending(Check& check, const std::string& doing, const ProgramResult& result,
+                    const Workspace& workspace);
+// Leaves a failure as it is.
+void skip(Check& check, const std::string& reason);
+
+class Stopwatch {
+ public:
+  double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace rockpack
