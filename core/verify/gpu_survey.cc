@@ -1,0 +1,100 @@
+#include "core/verify/gpu_survey.h"
+
+#include <algorithm>
+
+#include "core/rocm/coverage.h"
+#include "core/rocm/libraries.h"
+#include "formats/text.h"
+#include "rpath/resolver.h"
+
+namespace rockpack {
+namespace {
+
+constexpr int newest_hip = 9;
+constexpr int oldest_hip = 5;
+
+// The package's own, else the one that its libraries would get.
+std::string find_hip(const Workspace& workspace) {
+  std::vector<std::shared_ptr<const LoadedFile>> files;
+  for (const Installation& package : workspace.packages()) {
+    for (const PackageFile& file : package.files) {
+      if (!file.elf || !file.elf->is_dynamic() || !same_architecture(*file.elf, *own_elf())) continue;
+      files.push_back(
+          std::make_shared<const LoadedFile>(LoadedFile{workspace.prefix() / file.install_path, file.elf}));
+      if (is_hip_runtime(files.back()->path.filename())) return files.back()->path;
+    }
+  }
+  Resolver resolver({.library_path = workspace.library_path()});
+  for (const auto& root : files)
+    for (const auto& file : load_order(resolver, root).files)
+      if (is_hip_runtime(file->path.filename())) return file->path;
+  return "";
+}
+
+std::string find_hosts_hip(const Workspace& workspace) {
+  Resolver resolver({.library_path = workspace.library_path()});
+  const auto anyone = std::make_shared<const LoadedFile>(LoadedFile{"/proc/self/exe", own_elf()});
+  for (int major = newest_hip; major >= oldest_hip; --major) {
+    const std::string name = "libamdhip64.so." + std::to_string(major);
+    if (fs::exists(workspace.prefix() / "lib" / name)) return workspace.prefix() / "lib" / name;
+    if (const auto found = resolver.resolve(name, anyone).found) return found->path;
+  }
+  return "";
+}
+
+}  // namespace
+
+bool is_nvidia(const GpuEntry& entry) { return entry.name.starts_with("sm_"); }
+
+bool is_member(const GpuEntry& entry, const std::string& device_target, const Rules& rules) {
+  if (is_nvidia(entry) || !device_target.starts_with("gfx")) return entry.name == device_target;
+  return entry.name == any_gpu || std::ranges::any_of(entry.targets, [&](const std::string& target) {
+           return code_runs_on(target, device_target, rules);
+         });
+}
+
+GpuSurvey survey_gpus(Workspace& workspace, bool nvidia) {
+  // /dev/dxg is how either vendor's GPU shows under WSL.
+  if (workspace.config().verify.launcher.empty() && !fs::exists(nvidia ? "/dev/nvidiactl" : "/dev/kfd") &&
+      !fs::exists("/dev/dxg"))
+    return {.error = nvidia ? "this machine has no NVIDIA GPU" : "this machine has no AMD GPU"};
+
+  GpuSurvey survey{.runtime =
+                       nvidia ? ProbeStep{"cuda", "libcuda.so.1"} : ProbeStep{"hip", find_hip(workspace)}};
+  survey.is_hosts = survey.runtime.subject.empty();
+  if (survey.is_hosts) survey.runtime.subject = find_hosts_hip(workspace);
+  if (survey.runtime.subject.empty())
+    return {.error = "neither the package nor this machine has a HIP runtime"};
+  const Stopwatch stopwatch;
+  survey.run = run_probe(workspace, Prober::probe, {survey.runtime, {"devices"}}, {});
+  survey.seconds = stopwatch.seconds();
+  const auto failed =
+      std::ranges::find_if(survey.run->errors, [](const auto& error) { return error.has_value(); });
+  survey.error = failed == survey.run->errors.end() ? "it lists none" : workspace.without_prefix(**failed);
+  return survey;
+}
+
+std::string first_uncovered(const Workspace& workspace, const std::string& device_target) {
+  const Config& config = workspace.config();
+  for (const Installation& package : workspace.packages())
+    for (const CoverageRow& row : coverage_rows(package, config.rules))
+      if (!covers(row, device_target, config.rules) &&
+          !is_excused(row, device_target, config.rules, config.verify.waive_coverage))
+        return row.name;
+  return "";
+}
+
+Environment showing_only(const std::vector<size_t>& devices, const GpuSurvey& survey) {
+  if (!survey.run || devices.size() == survey.run->devices.size()) return {};
+  // HIP also obeys CUDA's variable, where its own is not set.
+  const std::string name = survey.runtime.verb == "hip" ? "HIP_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES";
+  const std::string chosen = environment_variable(name);
+  const std::vector<std::string> visible =
+      split(chosen.empty() ? environment_variable("CUDA_VISIBLE_DEVICES") : chosen, ",");
+  std::vector<std::string> shown;
+  for (const size_t device : devices)
+    shown.push_back(device < visible.size() ? visible[device] : std::to_string(device));
+  return {{name, shown.empty() ? "-1" : join(shown, ",")}};
+}
+
+}  // namespace rockpack

@@ -1,0 +1,35 @@
+// Which devices a package's own runtime sees. It is asked in a process that holds nothing else, because
+// HIP 5 aborts when any library in the process lacks code for any visible device.
+#pragma once
+
+#include "core/rocm/gpus.h"
+#include "core/verify/probe_run.h"
+
+namespace rockpack {
+
+// The entry of a package that uses HIP and names no GPU. It has no targets.
+inline const std::string any_gpu = "any";
+
+bool is_nvidia(const GpuEntry& entry);
+// Whether a device's target id is one of the entry's. Every AMD device is one of `any`.
+bool is_member(const GpuEntry& entry, const std::string& device_target, const Rules& rules);
+
+struct GpuSurvey {
+  ProbeStep runtime;  // Opens it.
+  // None if there is no driver and no launcher, or no runtime.
+  std::optional<ProbeRun> run;
+  std::string error;  // Why it lists no device.
+  double seconds = 0;
+  bool is_hosts = false;  // The package asks for no runtime, so it is tried on this machine's.
+};
+
+GpuSurvey survey_gpus(Workspace& workspace, bool nvidia);
+
+// The first file or folder of the package and its siblings that has no code for this target; empty if none.
+std::string first_uncovered(const Workspace& workspace, const std::string& device_target);
+
+// Variables that hide all devices but these, within those that the user has left visible. Empty if there
+// is nothing to hide.
+Environment showing_only(const std::vector<size_t>& devices, const GpuSurvey& survey);
+
+}  // namespace rockpack
