@@ -1,0 +1,90 @@
+#include "core/verify/performance.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "core/rocm/gpus.h"
+#include "core/verify/probe_run.h"
+#include "formats/text.h"
+
+namespace rockpack {
+namespace {
+
+// The last one that is printed. A unit may follow the number.
+std::optional<double> find_metric(const std::string& name, const std::string& output) {
+  std::optional<double> value;
+  for (const std::string& line : split(output, "\r\n")) {
+    std::string_view rest = trim(line);
+    if (!rest.starts_with(name)) continue;
+    rest = trim(rest.substr(name.size()));
+    if (!rest.starts_with(':') && !rest.starts_with('=')) continue;
+    rest = trim(rest.substr(1));
+    double number = 0;
+    if (std::from_chars(rest.begin(), rest.end(), number).ec == std::errc() && std::isfinite(number))
+      value = number;
+  }
+  return value;
+}
+
+// One target is sold in products of different speeds, and an emulator's numbers say nothing of either.
+bool same_device(const DeviceEvidence& one, const DeviceEvidence& other) {
+  return processor_of(one.target) == processor_of(other.target) && one.name == other.name &&
+         one.hardware == other.hardware;
+}
+
+std::optional<double> find_baseline(const std::string& metric, const Check& check, const Evidence& run,
+                                    const std::vector<Evidence>& baselines) {
+  std::optional<double> newest;
+  for (const Evidence& earlier : baselines) {
+    if (earlier.name != run.name || earlier.format != run.format) continue;
+    if (check.level == Level::gpu && !same_device(earlier.device, run.device)) continue;
+    for (const Check& old : earlier.checks)
+      if (old.name == check.name && old.outcome == Outcome::passed && old.metrics.contains(metric))
+        newest = old.metrics.at(metric);
+  }
+  return newest;
+}
+
+}  // namespace
+
+std::vector<Evidence> read_baselines(const fs::path& folder) {
+  std::vector<Evidence> runs;
+  if (!fs::is_directory(folder)) return runs;
+  for (const fs::path& file : fs::recursive_directory_iterator(folder)) {
+    if (file.extension() != ".json" || !fs::is_regular_file(file)) continue;
+    const std::string text = read_file(file);
+    // Signed statements hold evidence too, but encoded.
+    if (text.find("\"rockpack-evidence\"") != text.npos) runs.push_back(parse_evidence(text, file));
+  }
+  std::ranges::sort(runs, {}, &Evidence::time);
+  return runs;
+}
+
+void judge_metrics(const std::vector<Metric>& metrics, const std::string& output, const Evidence& run,
+                   const std::vector<Evidence>& baselines, Check& check) {
+  std::vector<std::string> verdicts;
+  for (const Metric& metric : metrics) {
+    const std::optional<double> value = find_metric(metric.name, output);
+    if (!value) {
+      fail(check, {.message = fmt::format("{} printed no number for {}", check.name, metric.name),
+                   .help = fmt::format("have it write a line such as \"{}: 1.5\" to stdout", metric.name)});
+      continue;
+    }
+    check.metrics[metric.name] = *value;
+    const std::optional<double> baseline = find_baseline(metric.name, check, run, baselines);
+    verdicts.push_back(fmt::format("{} {:g} ({})", metric.name, *value,
+                                   baseline ? fmt::format("baseline {:g}", *baseline) : "new baseline"));
+    if (!baseline) continue;
+    const double loss = metric.higher_is_better ? *baseline - *value : *value - *baseline;
+    if (loss <= metric.tolerance * std::abs(*baseline)) continue;
+    fail(check, {.message = fmt::format("{} is {:g} in {}, more than {:g}% worse than its baseline of {:g}",
+                                        metric.name, *value, check.name, metric.tolerance * 100, *baseline),
+                 .help = "if the loss is meant, run once with an empty --baseline folder"});
+  }
+  if (check.outcome == Outcome::passed && !verdicts.empty()) check.summary = join(verdicts, ", ");
+}
+
+}  // namespace rockpack

@@ -1,0 +1,110 @@
+#include "core/verify/user_tests.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/verify/performance.h"
+#include "core/verify/test_selection.h"
+#include "formats/interrupt.h"
+#include "formats/text.h"
+
+namespace rockpack {
+namespace {
+
+constexpr std::chrono::minutes default_timeout(30);
+
+// A wheel holds its install prefix somewhere below site-packages.
+std::string cmake_prefixes(const Workspace& workspace) {
+  std::set<std::string> prefixes = {workspace.prefix()};
+  for (const Installation& package : workspace.packages())
+    for (const PackageFile& file : package.files)
+      for (const char* folder : {"/lib/cmake/", "/lib64/cmake/", "/share/cmake/", "-linux-gnu/cmake/"})
+        if (const size_t at = file.install_path.find(folder); at != std::string::npos)
+          prefixes.insert(
+              workspace.prefix() /
+              file.install_path.substr(0, folder[0] == '/' ? at : file.install_path.rfind("lib/", at)));
+  return join({prefixes.begin(), prefixes.end()}, ":");
+}
+
+bool runs_python(const TestConfig& test) {
+  return matches_any_glob({"python", "python3", "python3.*"}, test.run.at(0));
+}
+
+Environment test_environment(const TestConfig& test, const Workspace& workspace, const Environment& variables,
+                             const Evidence& run) {
+  Environment environment = test.env;
+  environment.insert(variables.begin(), variables.end());
+  environment.merge(workspace.clean_environment());
+  environment.emplace("CMAKE_PREFIX_PATH", cmake_prefixes(workspace));
+  if (workspace.python() != nullptr) environment.emplace("VIRTUAL_ENV", workspace.prefix());
+  if (test.needs_gpu) environment.emplace("ROCKPACK_GPU", run.device.target);
+  // These two would import from the project's folder, and so test its sources instead of the package.
+  if (runs_python(test) && std::ranges::count(test.run, "-m") + std::ranges::count(test.run, "-c") > 0)
+    environment.emplace("PYTHONSAFEPATH", "1");
+  return environment;
+}
+
+}  // namespace
+
+Check skipped_test(const TestConfig& test, const std::string& reason) {
+  return {.name = check_name(test),
+          .level = test.needs_gpu ? Level::gpu : Level::load,
+          .outcome = Outcome::not_run,
+          .summary = reason};
+}
+
+Check run_user_test(const TestConfig& test, Workspace& workspace, const Environment& variables,
+                    const Evidence& run, const std::vector<Evidence>& baselines) {
+  if (runs_python(test) && workspace.python() == nullptr)
+    return skipped_test(test, workspace.why_no_python());
+  const Config& config = workspace.config();
+  const Stopwatch stopwatch;
+  const Program program{.arguments = workspace.launched(test.run),
+                        .environment = test_environment(test, workspace, variables, run),
+                        .folder = config.file.parent_path(),
+                        .timeout = test.timeout.value_or(config.verify.timeout.value_or(default_timeout)),
+                        .log = workspace.scratch_path("test.log")};
+  Check check{.name = check_name(test), .level = test.needs_gpu ? Level::gpu : Level::load};
+  ProgramResult result;
+  try {
+    result = run_program(program);
+  } catch (const Error& error) {
+    throw_if_interrupted();
+    // The package may well be what should have brought the program.
+    fail(check, {.message = fmt::format("{} did not start: {}", check.name, error.what())});
+    return check;
+  }
+  check.seconds = stopwatch.seconds();
+  check.log = workspace.keep_log(program.log);
+  if (result.succeeded()) {
+    judge_metrics(test.metrics, result.output, run, baselines, check);
+  } else {
+    fail_by_ending(check, check.name, result, workspace);
+  }
+  return check;
+}
+
+std::vector<const ArtifactRecord*> companions_of(const ArtifactRecord& record,
+                                                 const std::vector<ArtifactRecord>& dist,
+                                                 const Workspace& workspace) {
+  std::map<std::string, const ArtifactRecord*> by_name;
+  for (const ArtifactRecord& other : dist) {
+    const bool python_fits = workspace.python() == nullptr
+                                 ? other.python.empty()
+                                 : python_suits(workspace.python()->version, other.python);
+    if (other.root != record.root || other.format != record.format || !python_fits ||
+        !fs::exists(other.path()))
+      continue;
+    // A dist may hold several builds of a name.
+    const ArtifactRecord*& chosen = by_name[other.name];
+    if (chosen == nullptr || chosen->source_version != record.source_version) chosen = &other;
+  }
+  by_name.erase(record.name);
+  for (const ArtifactRecord* sibling : siblings_of(record, dist)) by_name.erase(sibling->name);
+  std::vector<const ArtifactRecord*> companions;
+  for (const auto& [name, other] : by_name) companions.push_back(other);
+  return companions;
+}
+
+}  // namespace rockpack
