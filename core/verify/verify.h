@@ -28,4 +28,9 @@ VerifyResult verify_artifacts(const std::vector<ArtifactRecord>& records,
                               const std::vector<ArtifactRecord>& dist, const VerifyRequest& request,
                               const Config& config, const Formats& formats);
 
+// The same for an archive that has no record, which is never moved. Its evidence is stored only if a
+// folder is given.
+VerifyResult verify_archive(const fs::path& archive, const fs::path& evidence_folder,
+                            const VerifyRequest& request, const Config& config, const Formats& formats);
+
 }  // namespace rockpack

@@ -1,0 +1,170 @@
+#include <fmt/core.h>
+
+#include <set>
+
+#include "core/cli/commands.h"
+#include "core/cli/project.h"
+#include "core/config/values.h"
+#include "core/publish/trust.h"
+#include "core/support/json.h"
+#include "core/verify/slurm.h"
+#include "core/verify/verdicts.h"
+#include "formats/file.h"
+
+namespace rockpack {
+namespace {
+
+constexpr const char* subject_operand = "DIST|FILE";
+
+// What the operand names: a whole dist, one of a dist's archives, or an archive that stands alone.
+struct Subject {
+  std::vector<ArtifactRecord> records;
+  std::vector<ArtifactRecord> dist;
+  fs::path lone_archive;
+};
+
+Subject find_subject(const fs::path& path) {
+  if (!fs::exists(path)) throw Error(fmt::format("{} does not exist", path.string()), ExitCode::usage);
+  if (fs::is_directory(path)) {
+    const std::vector<ArtifactRecord> dist = read_dist(path);
+    return {dist, dist};
+  }
+  // As deep as broken/conda/linux-64.
+  constexpr int deepest = 4;
+  fs::path root = fs::absolute(path).lexically_normal();
+  for (int depth = 0; depth < deepest; ++depth) {
+    root = root.parent_path();
+    if (!fs::is_directory(root / "manifest")) continue;
+    std::vector<ArtifactRecord> dist;
+    try {
+      dist = read_dist(root);
+    } catch (const Error&) {
+      // Other tools have folders of that name too.
+      continue;
+    }
+    for (const ArtifactRecord& record : dist)
+      if (std::error_code absent;
+          record.state != ArtifactRecord::State::build_failed && fs::equivalent(record.path(), path, absent))
+        return {{record}, dist};
+  }
+  return {.lone_archive = path};
+}
+
+// Before anything of the packages runs.
+void check_signatures(const Subject& subject, const std::vector<std::string>& key_files) {
+  if (key_files.empty()) return;
+  std::set<fs::path> archives;
+  if (!subject.lone_archive.empty()) archives.insert(subject.lone_archive);
+  for (const ArtifactRecord& record : subject.records) {
+    if (record.state != ArtifactRecord::State::build_failed) archives.insert(record.path());
+    for (const ArtifactRecord* sibling : siblings_of(record, subject.dist)) archives.insert(sibling->path());
+  }
+  Diagnostics problems;
+  for (const fs::path& archive : archives)
+    for (const Diagnostic& problem : check_signature(archive, {key_files.begin(), key_files.end()}))
+      problems.error(problem);
+  problems.throw_if_errors(ExitCode::check_failed);
+}
+
+void apply_flags(const Arguments& arguments, Config& config) {
+  if (const auto level = arguments.value("--level")) config.verify.level = parse_level(*level);
+  if (const auto launcher = arguments.value("--launcher"))
+    config.verify.launcher = launcher->empty() ? std::vector<std::string>{} : split_command(*launcher);
+  if (const auto baseline = arguments.value("--baseline")) {
+    if (!fs::is_directory(*baseline))
+      throw Error(fmt::format("--baseline: {} is not a folder", *baseline), ExitCode::usage);
+    config.verify.baseline = fs::absolute(*baseline);
+  }
+  for (const std::string& pattern : arguments.values("--exclude")) config.defaults.exclude.push_back(pattern);
+}
+
+// srun keeps our folder, so relative paths hold on the node.
+std::vector<std::string> command_for_node(const Arguments& arguments, const fs::path& subject) {
+  std::vector<std::string> command = {fs::read_symlink("/proc/self/exe"), "verify", fs::absolute(subject),
+                                      "--level", "gpu"};
+  for (const char* flag : {"--config", "--plugin", "--python", "--timeout", "--launcher", "--baseline",
+                           "--exclude", "--evidence"})
+    for (const std::string& value : arguments.values(flag)) command.insert(command.end(), {flag, value});
+  return command;
+}
+
+VerifyResult verify_subject(const Arguments& arguments, const Project& project) {
+  const fs::path path = arguments.value(subject_operand)
+                            .value_or(project.config.output.empty() ? "dist" : project.config.output);
+  const Subject subject = find_subject(path);
+  if (arguments.has("--evidence") && subject.lone_archive.empty())
+    throw Error("--evidence is for a package outside a dist: a dist keeps its own", ExitCode::usage);
+  if (arguments.has("--slurm") && arguments.value("--level").value_or("gpu") != "gpu")
+    throw Error("--slurm runs the gpu level, so --level cannot name another", ExitCode::usage);
+  check_signatures(subject, arguments.values("--trust"));
+
+  const VerifyRequest request{.gpus = arguments.values("--gpu")};
+  if (arguments.has("--slurm"))
+    return verify_on_slurm(subject.records, request.gpus, command_for_node(arguments, path), project.config);
+  if (subject.lone_archive.empty())
+    return verify_artifacts(subject.records, subject.dist, request, project.config, project.formats);
+  return verify_archive(path, arguments.value("--evidence").value_or(""), request, project.config,
+                        project.formats);
+}
+
+ExitCode verify(const Arguments& arguments) {
+  Project project = load_release_project(arguments);
+  apply_flags(arguments, project.config);
+  // To name a GPU is to ask for it.
+  if (arguments.has("--gpu") && !project.config.verify.level) project.config.verify.level = Level::gpu;
+  const VerifyResult result = verify_subject(arguments, project);
+
+  if (const auto junit = arguments.value("--junit")) write_file(*junit, to_junit(result.evidence));
+  if (arguments.has("--json")) {
+    Json runs = Json::array();
+    for (const Evidence& run : result.evidence) runs.push_back(Json::parse(to_json_text(run)));
+    print_json({{"exit_code", static_cast<int>(result.code)}, {"evidence", runs}});
+  } else if (!result.evidence.empty()) {
+    print_verdict_table(result.evidence);
+  }
+  return result.code;
+}
+
+}  // namespace
+
+Command verify_command() {
+  return {.summary = "Check that packages link, load and compute, and record the evidence",
+          .operands = {{.name = subject_operand,
+                        .help = "A dist, or one package of any tool; by default dist",
+                        .required = false}},
+          .flags = {{.names = "--level",
+                     .value = "LEVEL",
+                     .help = "How far to go; by default, as far as this machine can",
+                     .choices = {"static", "load", "gpu"}},
+                    {.names = "--gpu",
+                     .value = "LIST",
+                     .help = "The GPUs to check; by default, those of each package",
+                     .repeatable = true},
+                    python_flag(),
+                    timeout_flag(),
+                    {.names = "--launcher",
+                     .value = "COMMAND",
+                     .help = "Run the probes and tests behind an emulator or a container"},
+                    {.names = "--slurm", .help = "Send one job for each GPU to a Slurm cluster"},
+                    {.names = "--trust",
+                     .value = "FILE",
+                     .help = "Require a signature by this public key",
+                     .repeatable = true},
+                    {.names = "--exclude",
+                     .value = "GLOB",
+                     .help = "A library that the package leaves to its user",
+                     .repeatable = true},
+                    {.names = "--baseline",
+                     .value = "DIR",
+                     .help = "Earlier evidence, for the performance checks"},
+                    {.names = "--evidence",
+                     .value = "DIR",
+                     .help = "Where to store the evidence of a package that is in no dist"},
+                    {.names = "--junit", .value = "FILE", .help = "Also write the checks as JUnit XML"},
+                    config_flag(),
+                    plugin_flag(),
+                    json_flag()},
+          .run = verify};
+}
+
+}  // namespace rockpack
