@@ -27,8 +27,9 @@ void Download::restart() {
 void Download::append(std::string_view bytes) {
   size_ += bytes.size();
   if (size_ > size_limit_) {
-    throw Error(fmt::format("{} is not the file that was signed: it is longer than {} bytes", url_, size_limit_),
-                ExitCode::check_failed);
+    throw Error(
+        fmt::format("{} is not the file that was signed: it is longer than {} bytes", url_, size_limit_),
+        ExitCode::check_failed);
   }
   hasher_.update(bytes);
   if (output_) output_->append(bytes);

@@ -12,12 +12,14 @@ namespace {
 
 // After a power cut a name must not lead to bytes that were never written.
 void flush_to_disk(const OutputFile& output) {
-  if (fdatasync(output.file().descriptor()) != 0) throw_system_error("cannot write " + output.file().path().string());
+  if (fdatasync(output.file().descriptor()) != 0)
+    throw_system_error("cannot write " + output.file().path().string());
 }
 
 class FolderStore : public Store {
  public:
-  explicit FolderStore(const fs::path& folder) : folder_((fs::absolute(folder) / "").lexically_normal().parent_path()) {}
+  explicit FolderStore(const fs::path& folder)
+      : folder_((fs::absolute(folder) / "").lexically_normal().parent_path()) {}
 
   std::string url(const std::string& key) const override { return key.empty() ? folder_ : folder_ / key; }
 
@@ -35,7 +37,8 @@ class FolderStore : public Store {
   void check_writable() const override {
     fs::path nearest = folder_;
     while (!fs::exists(nearest)) nearest = nearest.parent_path();
-    if (!fs::is_directory(nearest)) throw Error(nearest.string() + " is a file, and a channel needs a folder", ExitCode::usage);
+    if (!fs::is_directory(nearest))
+      throw Error(nearest.string() + " is a file, and a channel needs a folder", ExitCode::usage);
     if (access(nearest.c_str(), W_OK) != 0) throw_system_error("cannot write in " + nearest.string());
   }
 

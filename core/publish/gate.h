@@ -60,6 +60,9 @@ struct Judgement {
   bool released() const;
 };
 
+// The entries that a package needs a verdict for: `no_gpu` if it needs none.
+std::vector<std::string> gated_gpus(const ArtifactRecord& record);
+
 // One judgement for each candidate, in their order.
 std::vector<Judgement> judge(const std::vector<Candidate>& candidates, const GatePolicy& policy,
                              const Config& config);

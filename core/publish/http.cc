@@ -31,7 +31,8 @@ unsigned positive_setting(const char* variable, unsigned otherwise) {
   unsigned value = 0;
   const char* end = text.data() + text.size();
   if (std::from_chars(text.data(), end, value).ptr != end || value == 0)
-    throw Error(fmt::format("${} is '{}', and must be a whole number above 0", variable, text), ExitCode::usage);
+    throw Error(fmt::format("${} is '{}', and must be a whole number above 0", variable, text),
+                ExitCode::usage);
   return value;
 }
 
@@ -112,7 +113,8 @@ class Exchange {
       set(CURLOPT_USERNAME, request_.user.c_str());
       set(CURLOPT_PASSWORD, request_.password.c_str());
     }
-    if (!request_.aws_region.empty()) set(CURLOPT_AWS_SIGV4, ("aws:amz:" + request_.aws_region + ":s3").c_str());
+    if (!request_.aws_region.empty())
+      set(CURLOPT_AWS_SIGV4, ("aws:amz:" + request_.aws_region + ":s3").c_str());
     for (const std::string& header : request_.headers)
       headers_.reset(curl_slist_append(headers_.release(), header.c_str()));
     set(CURLOPT_HTTPHEADER, headers_.get());
@@ -174,7 +176,8 @@ class Exchange {
   static int watch(void* self, curl_off_t /*to_receive*/, curl_off_t received, curl_off_t /*to_send*/,
                    curl_off_t sent) {
     auto& exchange = *static_cast<Exchange*>(self);
-    if (std::exchange(exchange.moved_, received + sent) != received + sent) exchange.last_moved_ = Clock::now();
+    if (std::exchange(exchange.moved_, received + sent) != received + sent)
+      exchange.last_moved_ = Clock::now();
     return pending_interrupt() != 0 || Clock::now() - exchange.last_moved_ > exchange.patience_ ? 1 : 0;
   }
 
@@ -194,14 +197,16 @@ class Exchange {
       case CURLE_PEER_FAILED_VERIFICATION:
       case CURLE_SSL_CACERT_BADFILE:
         return {.fault = fault,
-                .help = "if the server has a private authority, name its certificate in $AWS_CA_BUNDLE or "
-                        "$SSL_CERT_FILE"};
+                .help =
+                    "if the server has a private authority, name its certificate in $AWS_CA_BUNDLE or "
+                    "$SSL_CERT_FILE"};
       case CURLE_URL_MALFORMAT:
       case CURLE_UNSUPPORTED_PROTOCOL:
       case CURLE_TOO_MANY_REDIRECTS:
         return {.fault = fault, .help = "check the address"};
       default:
-        return {.fault = fault, .help = "check the address and the network, and run it again", .transient = true};
+        return {
+            .fault = fault, .help = "check the address and the network, and run it again", .transient = true};
     }
   }
 

@@ -145,7 +145,8 @@ std::vector<PublicKey> read_public_keys(const std::vector<fs::path>& files) {
     if (mentions(file.string(), "-----BEGIN"))
       refuse("--trust was given a key's text, and takes the name of its file", "write the key to a file");
     const std::string pem = read_key_file(file);
-    if (mentions(pem, "PRIVATE KEY")) refuse(file.string() + " is a private key", "--trust takes the .pub file");
+    if (mentions(pem, "PRIVATE KEY"))
+      refuse(file.string() + " is a private key", "--trust takes the .pub file");
     const auto key = own(PEM_read_bio_PUBKEY(reading(pem).get(), nullptr, nullptr, nullptr));
     if (!key) refuse(file.string() + " holds no PEM public key", "--trust takes the publisher's .pub file");
     check_type(key.get(), file.string());

@@ -108,11 +108,13 @@ void S3Client::fail(const std::string& verb, const std::string& key, const HttpR
   if (!region.empty() && region != settings_.region) {
     explained.help = fmt::format("the bucket is in {0}: set AWS_REGION={0}", region);
   } else if (reply.status == 403 && is_anonymous_) {
-    explained.help = "no credentials were found: set $AWS_ACCESS_KEY_ID and $AWS_SECRET_ACCESS_KEY, or $AWS_PROFILE";
+    explained.help =
+        "no credentials were found: set $AWS_ACCESS_KEY_ID and $AWS_SECRET_ACCESS_KEY, or $AWS_PROFILE";
   } else if (reply.help.empty()) {
     explained.help = likely_mend(code, reply.status);
   }
-  Diagnostic diagnostic = describe_failure(fmt::format("cannot {} s3://{}/{}", verb, bucket_, key), explained);
+  Diagnostic diagnostic =
+      describe_failure(fmt::format("cannot {} s3://{}/{}", verb, bucket_, key), explained);
   diagnostic.notes.push_back("the bucket's address is " + bucket_url(settings_, bucket_));
   throw Error(diagnostic);
 }

@@ -41,7 +41,8 @@ std::vector<Part> cut_into_parts(uint64_t size) {
   std::vector<Part> parts;
   const uint64_t part_size = part_size_for(size);
   for (uint64_t offset = 0; offset < size; offset += part_size)
-    parts.push_back({.number = parts.size() + 1, .offset = offset, .size = std::min(part_size, size - offset)});
+    parts.push_back(
+        {.number = parts.size() + 1, .offset = offset, .size = std::min(part_size, size - offset)});
   return parts;
 }
 
@@ -131,7 +132,8 @@ void send_parts(const S3Client& client, Upload& upload) {
 HttpReply complete(const S3Client& client, const Upload& upload) {
   std::string xml = "<CompleteMultipartUpload>";
   for (const Part& part : upload.parts) {
-    xml += fmt::format("<Part><PartNumber>{}</PartNumber><ETag>{}</ETag>", part.number, escape_html(part.etag));
+    xml +=
+        fmt::format("<Part><PartNumber>{}</PartNumber><ETag>{}</ETag>", part.number, escape_html(part.etag));
     if (!part.checksum.empty()) xml += "<ChecksumCRC32>" + part.checksum + "</ChecksumCRC32>";
     xml += "</Part>";
   }
@@ -171,7 +173,8 @@ std::vector<std::string> package_headers(const std::string& sha256) {
 }
 
 bool upload_in_parts(const S3Client& client, const std::string& key, const HashedFile& file) {
-  Upload upload{.key = key, .headers = package_headers(file.sha256), .parts = cut_into_parts(file.content.size())};
+  Upload upload{
+      .key = key, .headers = package_headers(file.sha256), .parts = cut_into_parts(file.content.size())};
   upload.headers.emplace_back("x-amz-checksum-algorithm: CRC32");
   for (Part& part : upload.parts) part.checksum = encode_crc(file.part_crcs[part.number - 1]);
   upload.fill = [&](const Part& part, S3Request& request) {
@@ -188,7 +191,8 @@ bool upload_in_parts(const S3Client& client, const std::string& key, const Hashe
 
 bool copy_in_parts(const S3Client& client, const std::string& key, const std::string& source,
                    const Fetched& original) {
-  Upload upload{.key = key, .headers = package_headers(original.sha256), .parts = cut_into_parts(original.size)};
+  Upload upload{
+      .key = key, .headers = package_headers(original.sha256), .parts = cut_into_parts(original.size)};
   const bool is_whole = upload.parts.size() == 1;  // S3 takes no range of a small object.
   upload.fill = [&](const Part& part, S3Request& request) {
     request.headers = {"x-amz-copy-source: /" + percent_encode(source, "/"),

@@ -72,8 +72,8 @@ class S3Store : public Store {
   bool copy(const std::string& key, const Store& source, const Fetched& original) const override {
     const auto* other = dynamic_cast<const S3Store*>(&source);
     if (other == nullptr) return Store::copy(key, source, original);
-    return copy_in_parts(client_, prefix_ + key, other->client_.bucket() + "/" + other->prefix_ + original.key,
-                         original);
+    return copy_in_parts(client_, prefix_ + key,
+                         other->client_.bucket() + "/" + other->prefix_ + original.key, original);
   }
 
   void update(const IndexPage& page) const override {

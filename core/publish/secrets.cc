@@ -18,8 +18,8 @@ std::string take_secret(const std::string& variable) {
 }
 
 void take_known_secrets() {
-  for (const char* variable : {key_variable, passphrase_variable, "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY",
-                               "AWS_SESSION_TOKEN"})
+  for (const char* variable :
+       {key_variable, passphrase_variable, "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"})
     take_secret(variable);
 }
 

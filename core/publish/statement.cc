@@ -33,7 +33,8 @@ Json build_definition(const Statement& statement) {
     if (!input.purl.empty()) inputs.back()["uri"] = input.purl;
   }
   for (const ChannelFile& file : statement.needs) inputs.push_back(resource(file.path, file.sha256));
-  if (const auto& earlier = statement.promoted_from) inputs.push_back(resource(earlier->path, earlier->sha256));
+  if (const auto& earlier = statement.promoted_from)
+    inputs.push_back(resource(earlier->path, earlier->sha256));
 
   return {{"buildType", "urn:rockpack:build:v1"},
           {"externalParameters",
@@ -53,8 +54,9 @@ Json run_details() {
   const std::string workflow = environment_variable("GITHUB_WORKFLOW_REF");
   if (!server.empty() && !workflow.empty()) {
     details["builder"]["id"] = server + "/" + workflow;
-    details["metadata"]["invocationId"] = fmt::format(
-        "{}/{}/actions/runs/{}", server, environment_variable("GITHUB_REPOSITORY"), environment_variable("GITHUB_RUN_ID"));
+    details["metadata"]["invocationId"] =
+        fmt::format("{}/{}/actions/runs/{}", server, environment_variable("GITHUB_REPOSITORY"),
+                    environment_variable("GITHUB_RUN_ID"));
   }
   return details;
 }
@@ -78,8 +80,10 @@ Json release_section(const Statement& statement) {
                   {"gate", gate_section(statement)},
                   {"needs", Json::array()},
                   {"evidence", Json::array()}};
-  for (const ChannelFile& file : statement.needs) release["needs"].push_back(resource(file.path, file.sha256));
-  for (const Evidence& run : statement.evidence) release["evidence"].push_back(Json::parse(to_json_text(run)));
+  for (const ChannelFile& file : statement.needs)
+    release["needs"].push_back(resource(file.path, file.sha256));
+  for (const Evidence& run : statement.evidence)
+    release["evidence"].push_back(Json::parse(to_json_text(run)));
   if (const auto& earlier = statement.promoted_from)
     release["promoted_from"] = resource(earlier->path, earlier->sha256);
   return release;
@@ -109,7 +113,8 @@ Statement parse_statement(std::string_view text, const std::string& origin) {
     const Json release = parse_stored(document.at("predicate").at(extension).dump(), origin, kind, schema);
     Statement statement{.record = parse_record(release.at("record").dump(), origin)};
     for (const Json& file : release.at("needs")) statement.needs.push_back(parse_resource(file));
-    for (const Json& run : release.at("evidence")) statement.evidence.push_back(parse_evidence(run.dump(), origin));
+    for (const Json& run : release.at("evidence"))
+      statement.evidence.push_back(parse_evidence(run.dump(), origin));
     if (release.contains("promoted_from")) statement.promoted_from = parse_resource(release["promoted_from"]);
     return statement;
   } catch (const Json::exception&) {

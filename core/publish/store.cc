@@ -22,10 +22,11 @@ HashedFile hash_file(const fs::path& path) {
   Hasher hasher;
   for (uint64_t offset = 0; offset < size; offset += file.part_size) {
     uint32_t& crc = file.part_crcs.emplace_back();
-    file.content.slice(offset, std::min(file.part_size, size - offset)).for_each_block([&](std::string_view block) {
-      hasher.update(block);
-      crc = libdeflate_crc32(crc, block.data(), block.size());
-    });
+    file.content.slice(offset, std::min(file.part_size, size - offset))
+        .for_each_block([&](std::string_view block) {
+          hasher.update(block);
+          crc = libdeflate_crc32(crc, block.data(), block.size());
+        });
   }
   file.sha256 = to_hex(hasher.finish());
   return file;

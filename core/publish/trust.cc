@@ -14,8 +14,9 @@ std::vector<Diagnostic> check_signature(const fs::path& archive, const std::vect
   const std::string name = archive.filename();
   const std::string bundle = archive.string() + bundle_suffix;
   if (!fs::exists(bundle)) {
-    return {{.message = fmt::format("{} is not signed: there is no {}", name, bundle),
-             .help = "`rockpack publish` writes that file beside the package, in the dist and in the channel"}};
+    return {
+        {.message = fmt::format("{} is not signed: there is no {}", name, bundle),
+         .help = "`rockpack publish` writes that file beside the package, in the dist and in the channel"}};
   }
   ArtifactRecord record;
   try {
@@ -27,7 +28,8 @@ std::vector<Diagnostic> check_signature(const fs::path& archive, const std::vect
   const std::string digest = to_hex(sha256(Content::of_file(archive)));
   if (digest != record.archive.sha256) {
     return {{.message = name + " is not the file that was signed",
-             .notes = {fmt::format("its SHA-256 is {}, and the signature is for {}", digest, record.archive.sha256)},
+             .notes = {fmt::format("its SHA-256 is {}, and the signature is for {}", digest,
+                                   record.archive.sha256)},
              .help = "fetch it again from its channel"}};
   }
   const std::string signed_name = fs::path(record.channel_file).filename();

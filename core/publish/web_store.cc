@@ -9,8 +9,8 @@ namespace rockpack {
 namespace {
 
 std::string percent_decode(const std::string& text) {
-  const std::unique_ptr<char, decltype(&curl_free)> decoded(curl_easy_unescape(nullptr, text.c_str(), 0, nullptr),
-                                                            curl_free);
+  const std::unique_ptr<char, decltype(&curl_free)> decoded(
+      curl_easy_unescape(nullptr, text.c_str(), 0, nullptr), curl_free);
   return decoded.get();
 }
 
@@ -54,8 +54,11 @@ class WebStore : public Store {
 
  private:
   HttpReply get(const std::string& key, BodySink sink) const {
-    const HttpRequest request{
-        .url = url(key), .user = user_, .password = password_, .follow_redirects = true, .sink = std::move(sink)};
+    const HttpRequest request{.url = url(key),
+                              .user = user_,
+                              .password = password_,
+                              .follow_redirects = true,
+                              .sink = std::move(sink)};
     return with_retries([&] { return send(request); });
   }
 
@@ -67,9 +70,10 @@ class WebStore : public Store {
   }
 
   [[noreturn]] void refuse_writing() const {
-    throw Error(Diagnostic{.message = base_ + " can only be read",
-                           .help = "name the bucket (s3://BUCKET/PREFIX) or the folder that the server shows"},
-                ExitCode::usage);
+    throw Error(
+        Diagnostic{.message = base_ + " can only be read",
+                   .help = "name the bucket (s3://BUCKET/PREFIX) or the folder that the server shows"},
+        ExitCode::usage);
   }
 
   std::string base_;
@@ -79,6 +83,8 @@ class WebStore : public Store {
 
 }  // namespace
 
-std::shared_ptr<const Store> open_web_store(const std::string& url) { return std::make_shared<WebStore>(url); }
+std::shared_ptr<const Store> open_web_store(const std::string& url) {
+  return std::make_shared<WebStore>(url);
+}
 
 }  // namespace rockpack

@@ -1,0 +1,131 @@
+#include "core/cli/channel_flags.h"
+
+#include <fmt/core.h>
+
+#include "core/publish/secrets.h"
+#include "core/rocm/gpus.h"
+#include "formats/text.h"
+
+namespace rockpack {
+namespace {
+
+// So that two spellings of one place get one policy.
+std::string normal_address(const std::string& url) {
+  const std::string address = url.starts_with("file://") ? url.substr(url.find("://") + 3) : url;
+  const bool is_folder = address.find("://") == std::string::npos;
+  return join(split(is_folder ? fs::weakly_canonical(fs::absolute(address)).string() : address, "/"), "/");
+}
+
+std::map<std::string, std::string> read_reasons(const Arguments& arguments, const std::string& flag,
+                                                const Rules& rules) {
+  std::map<std::string, std::string> reasons;
+  for (const std::string& word : arguments.values(flag)) {
+    const size_t equals = word.find('=');
+    const std::string reason(equals == std::string::npos ? ""
+                                                         : trim(std::string_view(word).substr(equals + 1)));
+    if (equals == 0 || reason.empty()) {
+      throw Error(Diagnostic{.message = fmt::format("{} takes GPU=REASON, and got '{}'", flag, word),
+                             .help = fmt::format(
+                                 "write, for example, {} gfx942=\"the runner is being repaired\"", flag)},
+                  ExitCode::usage);
+    }
+    for (const std::string& gpu : split(word.substr(0, equals), ",")) {
+      if (to_lower(gpu) == any_gpu || to_lower(gpu) == no_gpu) {
+        reasons[to_lower(gpu)] = reason;
+      } else {
+        for (const GpuEntry& entry : parse_gpu_entries({gpu}, rules)) reasons[entry.name] = reason;
+      }
+    }
+  }
+  return reasons;
+}
+
+}  // namespace
+
+Flag to_flag() {
+  return {.names = "--to",
+          .value = "URL",
+          .help = "s3://BUCKET/PREFIX, a folder or a channel of the config; by default ./channel"};
+}
+
+Flag from_flag() {
+  return {.names = "--from",
+          .value = "URL",
+          .help = "The channel that has it, by address or by its name in the config",
+          .required = true};
+}
+
+Flag trust_flag() {
+  return {.names = "--trust",
+          .value = "FILE",
+          .help = "A public key whose signatures are believed",
+          .repeatable = true};
+}
+
+Flag dry_run_flag() { return {.names = "--dry-run", .help = "Say what would be done, and change nothing"}; }
+
+Flag release_gpu_flag() {
+  return {
+      .names = "--gpu", .value = "LIST", .help = "Only the builds for these GPU entries", .repeatable = true};
+}
+
+Operand release_operand() {
+  return {.name = "RELEASE", .help = "NAME==VERSION, or VERSION for every package that has it"};
+}
+
+std::vector<Flag> gate_flags() {
+  return {{.names = "--waive",
+           .value = "GPU=REASON",
+           .help = "Accept that a GPU's checks were not run; never covers a failure",
+           .repeatable = true},
+          {.names = "--supersede",
+           .value = "GPU=REASON",
+           .help = "Accept a pass that came after a failure on this GPU",
+           .repeatable = true}};
+}
+
+ChannelConfig find_channel(const std::string& name_or_url, const Config& config) {
+  if (name_or_url.empty()) throw Error("the channel's address is empty", ExitCode::usage);
+  for (const ChannelConfig& channel : config.channels) {
+    if (channel.name == name_or_url) return channel;
+  }
+  for (const ChannelConfig& channel : config.channels) {
+    if (normal_address(channel.url) == normal_address(name_or_url)) return channel;
+  }
+  return {.url = name_or_url};
+}
+
+std::shared_ptr<const Store> open_source(const Arguments& arguments, const Config& config) {
+  take_known_secrets();
+  return open_store(find_channel(arguments.value("--from").value(), config).url);
+}
+
+GatePolicy read_gate_policy(const std::string& channel, const Arguments& arguments, const Config& config) {
+  return {find_channel(channel, config), read_reasons(arguments, "--waive", config.rules),
+          read_reasons(arguments, "--supersede", config.rules)};
+}
+
+Destination open_destination(const std::string& channel, const Arguments& arguments, const Config& config) {
+  take_known_secrets();
+  Destination destination{.policy = read_gate_policy(channel, arguments, config),
+                          .dry_run = arguments.has("--dry-run")};
+  if (!destination.dry_run || arguments.has("--key") || !take_secret(key_variable).empty())
+    destination.key = PrivateKey::load(arguments.value("--key").value_or(""));
+  destination.store = open_store(destination.policy.channel.url);
+  destination.store->check_writable();
+  return destination;
+}
+
+std::vector<PublicKey> read_trust(const Arguments& arguments) {
+  const std::vector<std::string> files = arguments.values("--trust");
+  return read_public_keys({files.begin(), files.end()});
+}
+
+ReleaseQuery read_release(const Arguments& arguments, const Config& config) {
+  ReleaseQuery query = parse_release(arguments.value("RELEASE").value());
+  for (const GpuEntry& entry : parse_gpu_entries(arguments.values("--gpu"), config.rules))
+    query.gpus.push_back(entry.name);
+  return query;
+}
+
+}  // namespace rockpack

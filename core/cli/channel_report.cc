@@ -1,0 +1,149 @@
+#include "core/cli/channel_report.h"
+
+#include <fmt/core.h>
+
+#include "core/publish/bundle.h"
+#include "core/support/console.h"
+#include "core/support/json.h"
+#include "formats/text.h"
+
+namespace rockpack {
+namespace {
+
+std::string dist_path(const ArtifactRecord& record) { return fs::path(record.gpu_folder) / record.file; }
+
+std::string count_of(size_t count) { return fmt::format("{} package{}", count, count == 1 ? "" : "s"); }
+
+bool is_released(const ReportedPackage& package) { return package.judgement.released(); }
+
+std::string to_string(Transfer transfer) {
+  if (transfer == Transfer::none) return "none";
+  return transfer == Transfer::uploaded ? "uploaded" : "present";
+}
+
+std::string address_of(const Destination& destination) {
+  return destination.store ? destination.store->url("") : destination.policy.channel.url;
+}
+
+std::string release_json(const std::vector<ReportedPackage>& packages, const Destination& destination) {
+  Json report = {{"channel", address_of(destination)},
+                 {"dry_run", destination.dry_run},
+                 {"verdict", std::ranges::all_of(packages, is_released) ? "released" : "held"},
+                 {"packages", Json::array()},
+                 {"rows", Json::array()}};
+  for (const ReportedPackage& package : packages) {
+    const ArtifactRecord& record = package.record;
+    const Json common = {{"name", record.name},       {"version", record.version},
+                         {"format", record.format},   {"python", record.python},
+                         {"file", dist_path(record)}, {"released", is_released(package)}};
+    const std::string url =
+        is_released(package) && destination.store ? destination.store->url(channel_path(record)) : "";
+    report["packages"].emplace_back(common).update(
+        {{"sha256", record.archive.sha256},
+         {"size", record.archive.size},
+         {"upload", to_string(package.transfer)},
+         {"url", url},
+         {"signature_url", url.empty() ? "" : url + bundle_suffix}});
+    for (const Cell& cell : package.judgement.cells)
+      report["rows"].emplace_back(common).update(
+          {{"gpu", cell.gpu}, {"verdict", to_string(cell.verdict)}, {"reason", cell.reason}});
+  }
+  return to_json_text(report);
+}
+
+void print_release(const std::vector<ReportedPackage>& packages, const Destination& destination) {
+  std::vector<std::vector<std::string>> rows{{"package", "GPU", "verdict", "reason"}};
+  for (const ReportedPackage& package : packages) {
+    const std::string label = fs::path(package.record.gpu_folder) / fs::path(package.record.file).filename();
+    for (const Cell& cell : package.judgement.cells)
+      rows.push_back({label, cell.gpu, replace_all(to_string(cell.verdict), "_", " "), cell.reason});
+  }
+  print_table(rows);
+
+  const size_t released = std::ranges::count_if(packages, is_released);
+  const size_t present = std::ranges::count(packages, Transfer::present, &ReportedPackage::transfer);
+  std::string summary = destination.store
+                            ? fmt::format("{} {} to {}", destination.dry_run ? "would publish" : "published",
+                                          count_of(released), address_of(destination))
+                            : count_of(released) + " can go out";
+  if (present != 0) summary += fmt::format(" ({} already there)", present);
+  if (released != packages.size()) summary += fmt::format("; {} held back", packages.size() - released);
+  print_result(summary);
+}
+
+void warn_of_unused(const std::vector<ReportedPackage>& packages, const std::string& flag,
+                    const std::map<std::string, std::string>& given,
+                    std::map<std::string, std::string> Judgement::* used) {
+  for (const auto& reason : given) {
+    const auto uses_it = [&](const ReportedPackage& package) {
+      return (package.judgement.*used).contains(reason.first);
+    };
+    if (std::ranges::any_of(packages, uses_it)) continue;
+    print_diagnostic({.message = fmt::format("{} {} covers nothing here", flag, reason.first),
+                      .help = "it takes a name from the GPU column, or a member of a family there",
+                      .severity = Severity::warning});
+  }
+}
+
+}  // namespace
+
+PublishOutcome report_release(const std::vector<ReportedPackage>& packages, const Destination& destination,
+                              bool as_json) {
+  if (!as_json) print_release(packages, destination);
+  const bool all_released = std::ranges::all_of(packages, is_released);
+  if (!all_released) {
+    warn_of_unused(packages, "--waive", destination.policy.waivers, &Judgement::waivers);
+    warn_of_unused(packages, "--supersede", destination.policy.supersessions, &Judgement::supersessions);
+  }
+  return {all_released ? ExitCode::done : ExitCode::held_back, release_json(packages, destination)};
+}
+
+void report_yank(const std::vector<Listing>& listings, const Store& store, const Arguments& arguments) {
+  const bool dry_run = arguments.has("--dry-run");
+  Json report = {{"channel", store.url("")}, {"dry_run", dry_run}, {"packages", Json::array()}};
+  for (const Listing& listing : listings) {
+    if (!arguments.has("--json"))
+      print_result((dry_run ? "would yank " : "yanked ") + store.url(listing.path));
+    report["packages"].push_back({{"name", listing.name},
+                                  {"version", listing.version},
+                                  {"format", listing.format},
+                                  {"sha256", listing.sha256},
+                                  {"url", store.url(listing.path)}});
+  }
+  if (arguments.has("--json")) print_json(report);
+}
+
+void report_pull(const PullPlan& plan, const Store& store, const fs::path& place,
+                 const Arguments& arguments) {
+  const bool dry_run = arguments.has("--dry-run");
+  Json report = {{"channel", store.url("")},
+                 {"dry_run", dry_run},
+                 {"destination", place.string()},
+                 {"packages", Json::array()},
+                 {"other_requirements", plan.other_requirements}};
+  for (const ArtifactRecord& record : plan.records) {
+    if (!arguments.has("--json"))
+      print_result(fmt::format("{} {} in {}", dry_run ? "would install" : "installed", channel_path(record),
+                               place.string()));
+    report["packages"].push_back({{"name", record.name},
+                                  {"version", record.version},
+                                  {"format", record.format},
+                                  {"gpus", record.gpus},
+                                  {"sha256", record.archive.sha256},
+                                  {"url", store.url(channel_path(record))}});
+  }
+  if (arguments.has("--json")) print_json(report);
+}
+
+void report_key_pair(const std::string& private_file, const std::string& public_file, const PublicKey& key,
+                     bool as_json) {
+  if (as_json) {
+    print_json(
+        {{"private_key", private_file}, {"public_key", public_file}, {"fingerprint", key.fingerprint()}});
+  } else {
+    print_result(fmt::format("{} signs (--key); keep it secret", private_file));
+    print_result(fmt::format("{} checks (--trust); hand it out", public_file));
+  }
+}
+
+}  // namespace rockpack

@@ -1,0 +1,46 @@
+#include <fcntl.h>
+
+#include "core/cli/channel_report.h"
+#include "core/cli/commands.h"
+#include "core/publish/secrets.h"
+#include "formats/file.h"
+
+namespace rockpack {
+namespace {
+
+ExitCode run_keygen(const Arguments& arguments) {
+  const std::string prefix = arguments.value("PREFIX").value();
+  const std::string private_file = prefix + ".key";
+  const std::string public_file = prefix + ".pub";
+  for (const std::string& file : {private_file, public_file}) {
+    if (fs::exists(fs::symlink_status(file)))
+      throw Error(Diagnostic{.message = file + " exists, and a key is never overwritten",
+                             .help = "choose another prefix"});
+  }
+  const PrivateKey key =
+      PrivateKey::generate(arguments.value("--type") == "ed25519" ? KeyType::ed25519 : KeyType::ecdsa_p256);
+  fs::create_directories(fs::absolute(private_file).parent_path());
+  constexpr int create_new = O_WRONLY | O_CREAT | O_EXCL;
+  File(private_file, create_new, 0600).write_at(0, key.pem(take_secret(passphrase_variable)));
+  File(public_file, create_new).write_at(0, key.public_key().pem());
+  report_key_pair(private_file, public_file, key.public_key(), arguments.has("--json"));
+  return ExitCode::done;
+}
+
+}  // namespace
+
+Command keygen_command() {
+  return {
+      .summary = "Make a key pair for signing",
+      .operands = {{.name = "PREFIX",
+                    .help =
+                        "Writes PREFIX.key, encrypted if $ROCKPACK_KEY_PASSPHRASE is set, and PREFIX.pub"}},
+      .flags = {{.names = "--type",
+                 .value = "TYPE",
+                 .help = "The algorithm; by default ecdsa-p256",
+                 .choices = {"ecdsa-p256", "ed25519"}},
+                json_flag()},
+      .run = run_keygen};
+}
+
+}  // namespace rockpack

@@ -1,0 +1,73 @@
+#include "core/cli/channel_flags.h"
+#include "core/cli/channel_report.h"
+#include "core/cli/commands.h"
+#include "core/publish/promote.h"
+#include "core/support/console.h"
+
+namespace rockpack {
+namespace {
+
+// `folder` is a dist, with or without GPU folders, or a folder of evidence.
+std::vector<Evidence> find_evidence(const fs::path& folder) {
+  if (!fs::is_directory(folder))
+    throw Error("--evidence takes a folder, and " + folder.string() + " is none", ExitCode::usage);
+  std::vector<Evidence> found = read_evidence(folder / "evidence");
+  for (const fs::path& child : fs::directory_iterator(folder)) {
+    if (fs::is_directory(child))
+      std::ranges::move(read_evidence(child / "evidence"), std::back_inserter(found));
+  }
+  if (found.empty() && !fs::exists(folder / "manifest")) found = read_evidence(folder);
+  if (found.empty()) throw Error(folder.string() + " holds no evidence", ExitCode::usage);
+  return found;
+}
+
+ExitCode run_promote(const Arguments& arguments) {
+  const Project project = load_release_project(arguments);
+  const Destination destination =
+      open_destination(arguments.value("--to").value(), arguments, project.config);
+  Promotion promotion{.source = open_source(arguments, project.config),
+                      .release = read_release(arguments, project.config),
+                      .trusted = read_trust(arguments),
+                      .settings = write_settings(project.config)};
+  if (promotion.trusted.empty()) {
+    if (!destination.key)
+      throw Error("promote needs --trust or --key to check signatures with", ExitCode::usage);
+    promotion.trusted.push_back(destination.key->public_key());
+  }
+  if (const auto version = arguments.value("--version")) promotion.new_version = normalize_version(*version);
+  for (const std::string& folder : arguments.values("--evidence"))
+    std::ranges::move(find_evidence(folder), std::back_inserter(promotion.new_evidence));
+
+  const PublishOutcome outcome = report_release(
+      promote(promotion, destination, project.config, project.formats), destination, arguments.has("--json"));
+  if (arguments.has("--json")) print_json_text(outcome.json);
+  return outcome.code;
+}
+
+}  // namespace
+
+Command promote_command() {
+  std::vector<Flag> flags = publish_flags();
+  flags.insert(
+      flags.begin(),
+      {from_flag(),
+       {.names = "--to",
+        .value = "URL",
+        .help = "The channel that gets it, whose gate applies",
+        .required = true},
+       {.names = "--version", .value = "VERSION", .help = "Give it this version, and verify it again"},
+       {.names = "--evidence",
+        .value = "DIR",
+        .help = "A dist or a folder with newer evidence",
+        .repeatable = true},
+       trust_flag(),
+       release_gpu_flag()});
+  flags.insert(flags.end(),
+               {python_flag(), timeout_flag(), dry_run_flag(), config_flag(), plugin_flag(), json_flag()});
+  return {.summary = "Copy a release to another channel, checking signatures and the gate again",
+          .operands = {release_operand()},
+          .flags = flags,
+          .run = run_promote};
+}
+
+}  // namespace rockpack

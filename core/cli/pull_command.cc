@@ -1,0 +1,164 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/cli/channel_flags.h"
+#include "core/cli/channel_report.h"
+#include "core/cli/commands.h"
+#include "core/cli/installers.h"
+#include "core/rocm/gpus.h"
+#include "core/support/console.h"
+#include "core/support/process.h"
+#include "core/verify/gpu_nodes.h"
+#include "formats/file.h"
+#include "formats/requirement.h"
+#include "formats/text.h"
+
+namespace rockpack {
+namespace {
+
+fs::path default_prefix(const fs::path& python) {
+  const fs::path around_python = python.parent_path().parent_path();
+  if (python.empty()) {
+    for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
+      if (std::string active = environment_variable(variable); !active.empty()) return active;
+    }
+  } else if (fs::exists(around_python / "pyvenv.cfg") || fs::exists(around_python / "conda-meta")) {
+    return around_python;
+  }
+  return ".venv";
+}
+
+TargetEnvironment read_environment(const Arguments& arguments) {
+  TargetEnvironment environment{.installer = arguments.value("--installer").value_or("")};
+  if (const auto python = arguments.value("--python")) {
+    const std::optional<fs::path> found = find_program(*python);
+    if (!found) throw Error("--python: there is no program " + *python, ExitCode::usage);
+    environment.base_python = fs::absolute(*found);
+  }
+  environment.prefix =
+      fs::absolute(arguments.value("--env").value_or(default_prefix(environment.base_python)));
+  return environment;
+}
+
+std::string version_of(const fs::path& python) {
+  if (python.empty()) return "";
+  const ProgramResult result =
+      run_program({.arguments = {python, "-I", "-c", "import sys; print(*sys.version_info[:2], sep='.')"}});
+  if (!result.succeeded()) throw Error(fmt::format("{} {}", python.string(), describe_ending(result)));
+  return std::string(trim(result.output));
+}
+
+std::vector<std::string> wanted_formats(const Arguments& arguments, const TargetEnvironment& environment) {
+  const std::optional<std::string> named = arguments.value("--format");
+  if (arguments.has("--into"))
+    return named ? std::vector{*named} : std::vector<std::string>{"wheel", "conda", ""};
+  std::vector<std::string> possible = environment.formats();
+  if (!named) return possible;
+  if (std::ranges::count(possible, *named) != 0) return {*named};
+  throw Error(Diagnostic{.message = fmt::format(
+                             "no {} package can be installed in {}{}", *named, environment.prefix.string(),
+                             environment.installer.empty() ? "" : " by " + environment.installer),
+                         .help = "name another environment with --env, or unpack with --into"},
+              ExitCode::usage);
+}
+
+PullRequest read_request(const Arguments& arguments, const TargetEnvironment& environment,
+                         const Rules& rules) {
+  Requirement wanted;
+  try {
+    wanted = parse_requirement(arguments.value("NAME").value());
+  } catch (const Error& error) {
+    throw Error(error.diagnostics(), ExitCode::usage);
+  }
+  PullRequest request{.name = wanted.name,
+                      .versions = wanted.specifiers,
+                      .formats = wanted_formats(arguments, environment),
+                      .trusted = read_trust(arguments)};
+  for (const GpuEntry& entry : parse_gpu_entries(arguments.values("--gpu"), rules))
+    request.gpus.insert(request.gpus.end(), entry.targets.begin(), entry.targets.end());
+  if (request.gpus.empty()) {
+    for (const GpuNode& node : amd_gpu_nodes()) request.gpus.push_back(node.target);
+  }
+  // A new conda environment gets whichever Python the package asks for.
+  const bool is_free = request.formats.front() == "conda" && !fs::exists(environment.prefix) &&
+                       environment.base_python.empty();
+  if (!is_free) request.python_version = version_of(environment.python());
+  return request;
+}
+
+ExitCode run_pull(const Arguments& arguments) {
+  for (const char* flag : {"--env", "--installer", "--with-deps"}) {
+    if (arguments.has("--into") && arguments.has(flag))
+      throw Error(fmt::format("--into uses no environment, so it does not go with {}", flag),
+                  ExitCode::usage);
+  }
+  const Project project = load_release_project(arguments);
+  const std::shared_ptr<const Store> store = open_source(arguments, project.config);
+  const TargetEnvironment environment = read_environment(arguments);
+  const PullRequest request = read_request(arguments, environment, project.config.rules);
+  const PullPlan plan = plan_pull(*store, request, project.config.rules);
+  const fs::path place = fs::absolute(arguments.value("--into").value_or(environment.prefix));
+
+  if (!arguments.has("--dry-run")) {
+    const TemporaryFolder scratch;
+    std::vector<DownloadedPackage> packages;
+    for (const ArtifactRecord& record : plan.records) {
+      packages.push_back({record, scratch.path() / channel_path(record)});
+      fetch_package(*store, record, packages.back().archive);
+    }
+    if (arguments.has("--into")) {
+      drop_into_checkout(packages, place, request.python_version, project.formats);
+    } else {
+      install_packages(packages,
+                       arguments.has("--with-deps") ? plan.other_requirements : std::vector<std::string>{},
+                       environment);
+    }
+  }
+  report_pull(plan, *store, place, arguments);
+  if (!plan.other_requirements.empty() && !arguments.has("--with-deps")) {
+    print_progress(fmt::format("note: it also needs, from outside the channel: {}{}",
+                               join(plan.other_requirements, "; "),
+                               arguments.has("--into") ? "" : " (--with-deps installs these)"));
+  }
+  return ExitCode::done;
+}
+
+}  // namespace
+
+Command pull_command() {
+  Flag trust = trust_flag();
+  trust.required = true;
+  return {.summary = "Fetch the newest build for this GPU and Python, check its signature, and install it",
+          .operands = {{.name = "NAME", .help = "The package, with or without versions, as in mypkg==1.2"}},
+          .flags = {from_flag(),
+                    trust,
+                    {.names = "--gpu",
+                     .value = "LIST",
+                     .help = "The GPU to suit; by default this machine's",
+                     .repeatable = true},
+                    python_flag(),
+                    {.names = "--env",
+                     .value = "DIR",
+                     .help = "A new or existing environment; by default the active one, else ./.venv"},
+                    {.names = "--installer",
+                     .value = "NAME",
+                     .help = "The program that installs; by default one that is on PATH",
+                     .choices = {"uv", "pip", "micromamba"}},
+                    {.names = "--format",
+                     .value = "NAME",
+                     .help = "The format to take; by default the environment's own"},
+                    {.names = "--with-deps",
+                     .help = "Also install what it needs from outside the channel, unchecked, from the "
+                             "installer's own indexes"},
+                    {.names = "--into",
+                     .value = "DIR",
+                     .help = "Drop the binaries into a source checkout instead"},
+                    dry_run_flag(),
+                    config_flag(),
+                    plugin_flag(),
+                    json_flag()},
+          .run = run_pull};
+}
+
+}  // namespace rockpack
