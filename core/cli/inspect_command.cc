@@ -1,0 +1,44 @@
+#include "core/cli/commands.h"
+#include "core/cli/project.h"
+#include "core/report/report.h"
+#include "core/support/console.h"
+#include "formats/file.h"
+
+namespace rockpack {
+namespace {
+
+ExitCode run_inspect(const Arguments& arguments) {
+  const Project project = load_release_project(arguments);
+  const fs::path path = *arguments.value("FILE");
+  const std::optional<std::string> page = arguments.value("--html");
+  if (std::error_code absent; page && fs::equivalent(*page, path, absent))
+    throw Error("--html names the file that is being inspected", ExitCode::usage);
+
+  const std::vector<Inspection> inspections = inspect(path, project.formats, project.config.rules);
+  if (page) {
+    write_file(*page, html_report(fs::canonical(path).filename(), inspections, project.config));
+    print_progress("wrote " + *page);
+  }
+  if (arguments.has("--json")) {
+    print_json_text(json_report(inspections, project.config));
+  } else {
+    print_report(inspections, project.config);
+  }
+  return ExitCode::done;
+}
+
+}  // namespace
+
+Command inspect_command() {
+  return {.summary = "Show what a file, a package or a dist holds and needs, and which GPUs it covers",
+          .operands = {{.name = "FILE", .help = "An ELF file, a package or a dist folder"}},
+          .flags = {{.names = "--html",
+                     .value = "FILE",
+                     .help = "Also write the report as one self-contained page"},
+                    config_flag(),
+                    plugin_flag(),
+                    json_flag()},
+          .run = run_inspect};
+}
+
+}  // namespace rockpack

@@ -1,0 +1,74 @@
+#include "core/report/coverage_table.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "core/rocm/coverage.h"
+#include "core/rocm/gpus.h"
+#include "formats/text.h"
+
+namespace rockpack {
+namespace {
+
+using State = CoverageCell::State;
+
+std::string gpu_of(const std::string& target) { return target.substr(0, target.find(':')); }
+
+// Each GPU that the package was built for, with the target id that was asked for.
+std::map<std::string, std::string> wanted_targets(const Inspection& inspection, const Rules& rules) {
+  std::map<std::string, std::string> wanted;
+  if (!inspection.record) return wanted;
+  for (const GpuEntry& entry : parse_gpu_entries(inspection.record->gpus, rules)) {
+    for (const std::string& target : entry.targets) wanted[gpu_of(target)] = target;
+  }
+  return wanted;
+}
+
+}  // namespace
+
+std::map<std::string, uint64_t> bytes_by_gpu(const std::map<std::string, uint64_t>& bytes_by_target) {
+  std::map<std::string, uint64_t> sums;
+  for (const auto& [target, bytes] : bytes_by_target) sums[gpu_of(target)] += bytes;
+  return sums;
+}
+
+CoverageTable coverage_table(const Inspection& inspection, const Config& config) {
+  const std::vector<CoverageRow> rows = coverage_rows(inspection.package, config.rules);
+  const std::map<std::string, std::string> wanted = wanted_targets(inspection, config.rules);
+  std::set<std::string> gpus;
+  for (const auto& [gpu, target] : wanted) gpus.insert(gpu);
+  for (const CoverageRow& row : rows) {
+    for (const auto& [target, bytes] : row.bytes_by_target) gpus.insert(gpu_of(target));
+  }
+
+  CoverageTable table{.gpus = {gpus.begin(), gpus.end()}};
+  // Shorter names first puts gfx90a before gfx1030.
+  std::ranges::stable_sort(table.gpus, {}, &std::string::size);
+  for (const CoverageRow& row : rows) {
+    std::map<std::string, uint64_t> bytes = bytes_by_gpu(row.bytes_by_target);
+    table.rows.push_back({.name = row.name});
+    for (const std::string& gpu : table.gpus) {
+      const std::string& target = wanted.contains(gpu) ? wanted.at(gpu) : gpu;
+      State state = wanted.contains(gpu) ? State::missing : State::absent;
+      if (is_excused(row, target, config.rules, config.verify.waive_coverage)) state = State::excused;
+      if (bytes.contains(gpu)) state = State::partial;
+      if (covers(row, target, config.rules)) state = State::covered;
+      table.rows.back().cells.push_back({state, bytes[gpu]});
+    }
+  }
+  return table;
+}
+
+std::string to_string(State state) {
+  constexpr std::array names = {"covered", "partial", "excused", "missing", "absent"};
+  return names[static_cast<size_t>(state)];
+}
+
+std::string to_text(const CoverageCell& cell) {
+  if (cell.state == State::covered) return cell.bytes > 0 ? format_size(cell.bytes) : "shared";
+  if (cell.state == State::partial) return format_size(cell.bytes) + " (partial)";
+  return cell.state == State::absent ? "-" : to_string(cell.state);
+}
+
+}  // namespace rockpack

@@ -1,0 +1,35 @@
+// Markup as a type of its own. Text becomes Html only by being escaped, so a file's name cannot become a tag.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace rockpack {
+
+class Html {
+ public:
+  using Attributes = std::vector<std::pair<const char*, std::string>>;
+
+  Html() = default;
+  Html(const std::string& text);
+  Html(const char* text) : Html(std::string(text)) {}
+
+  // The element's name and its attributes' names are the program's own; values are escaped.
+  static Html element(const char* name, const Attributes& attributes, const Html& content);
+
+  Html& operator+=(const Html& more);
+  const std::string& markup() const { return markup_; }
+
+ private:
+  std::string markup_;
+};
+
+Html operator+(Html left, const Html& right);
+
+Html tag(const char* name, const Html& content);
+// `classes` is the value of the class attribute.
+Html tag(const char* name, const std::string& classes, const Html& content);
+
+}  // namespace rockpack

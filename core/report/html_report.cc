@@ -1,0 +1,141 @@
+#include <fmt/core.h>
+
+#include "core/report/coverage_table.h"
+#include "core/report/figures.h"
+#include "core/report/report.h"
+#include "core/support/version.h"
+#include "formats/text.h"
+
+namespace rockpack {
+namespace {
+
+constexpr std::string_view style_sheet =
+#include "embedded/report.css.inc"
+    ;
+
+Html panel(const char* heading, const Html& content) {
+  return content.markup().empty() ? Html() : tag("section", tag("h3", heading) + content);
+}
+
+Html table(const std::vector<std::string>& headings, const Html& rows) {
+  if (rows.markup().empty()) return {};
+  Html cells;
+  for (const std::string& heading : headings) cells += tag("th", heading);
+  return tag("div", "scroll", tag("table", tag("thead", tag("tr", cells)) + tag("tbody", rows)));
+}
+
+Html badge(Outcome outcome, const std::string& label) {
+  const char* style = outcome == Outcome::passed ? "good" : outcome == Outcome::not_run ? "idle" : "bad";
+  return tag("span", fmt::format("badge {}", style), label + replace_all(to_string(outcome), "_", " "));
+}
+
+Html level_badges(const Evidence& run) {
+  Html badges;
+  for (const Level level : {Level::static_checks, Level::load, Level::gpu}) {
+    const std::string device = level == Level::gpu ? describe_device(run) : "";
+    badges += badge(outcome_of(run, level), (device.empty() ? to_string(level) : device) + " ");
+  }
+  return badges;
+}
+
+Html latest_result(const Inspection& inspection) {
+  if (!inspection.evidence.empty()) return level_badges(inspection.evidence.back());
+  if (!inspection.record) return {};
+  return inspection.record->failure.empty() ? tag("span", "badge idle", "not verified")
+                                            : tag("span", "badge bad", "build failed");
+}
+
+Html facts(const Inspection& inspection, const Rules& rules) {
+  Html list;
+  for (const auto& [label, value] : summary_of(inspection, rules)) {
+    const bool is_fault = label == "problem" || label == "failure";
+    list += tag("div", is_fault ? "fault" : "", tag("dt", label) + tag("dd", value));
+  }
+  return tag("dl", list);
+}
+
+Html coverage(const CoverageTable& coverage) {
+  Html rows;
+  for (const CoverageTable::Row& row : coverage.rows) {
+    Html cells = tag("td", "path", row.name);
+    for (const CoverageCell& cell : row.cells)
+      cells += tag("td", tag("span", "cell " + to_string(cell.state), to_text(cell)));
+    rows += tag("tr", cells);
+  }
+  std::vector<std::string> headings = {"Library"};
+  headings.insert(headings.end(), coverage.gpus.begin(), coverage.gpus.end());
+  return table(headings, rows);
+}
+
+Html reasons(const Inspection& inspection) {
+  if (!inspection.record || inspection.record->added_files.empty()) return {};
+  Html rows;
+  for (const RecordedFile& file : inspection.record->added_files)
+    rows +=
+        tag("tr", tag("td", "path", file.path) + tag("td", file.reason) + tag("td", "path", file.wanted_by));
+  const std::string heading =
+      fmt::format("Why each of the {} added files is here", inspection.record->added_files.size());
+  return tag("details", tag("summary", heading) + table({"File", "Reason", "Wanted by"}, rows));
+}
+
+Html check_row(const Check& check) {
+  Html details = check.summary;
+  for (const auto& [name, value] : check.metrics) details += tag("div", fmt::format("{} = {}", name, value));
+  for (const Diagnostic& finding : check.findings) details += tag("pre", to_text(finding));
+  return tag("tr", tag("td", to_string(check.level)) + tag("td", check.name) +
+                       tag("td", badge(check.outcome, "")) + tag("td", "wide", details) +
+                       tag("td", fmt::format("{:.2f} s", check.seconds)));
+}
+
+// Newest first, and only that one unfolded.
+Html checks(const std::vector<Evidence>& runs) {
+  Html all;
+  for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
+    Html rows;
+    for (const Check& check : run->checks) rows += check_row(check);
+    const std::string time = replace_all(run->time.substr(0, run->time.find('.')), "T", " ") + " UTC ";
+    all +=
+        Html::element("details", run == runs.rbegin() ? Html::Attributes{{"open", ""}} : Html::Attributes{},
+                      tag("summary", time + level_badges(*run)) +
+                          table({"Level", "Check", "Outcome", "Details", "Time"}, rows));
+  }
+  return all;
+}
+
+Html article(const Inspection& inspection, const std::string& id, const Config& config) {
+  const CoverageTable covered = coverage_table(inspection, config);
+  return Html::element(
+      "article", {{"id", id}},
+      tag("header", tag("h2", inspection.file) + tag("div", latest_result(inspection))) +
+          facts(inspection, config.rules) +
+          panel("Where the bytes go", treemap(inspection.package, covered.gpus, config.rules)) +
+          panel("GPU coverage", coverage(covered)) +
+          panel("Dependencies", dependency_graph(inspection) + reasons(inspection)) +
+          panel("Checks", checks(inspection.evidence)) +
+          tag("footer", inspection.sha256.empty() ? "" : "SHA-256 " + inspection.sha256));
+}
+
+}  // namespace
+
+std::string html_report(const std::string& title, const std::vector<Inspection>& inspections,
+                        const Config& config) {
+  Html contents;
+  Html articles;
+  for (const Inspection& inspection : inspections) {
+    const std::string id = fmt::format("package-{}", &inspection - inspections.data() + 1);
+    contents += tag("tr", tag("td", "path", Html::element("a", {{"href", "#" + id}}, inspection.file)) +
+                              tag("td", format_size(inspection.size)) + tag("td", latest_result(inspection)));
+    articles += article(inspection, id, config);
+  }
+  Html body = tag("h1", tag("b", "rockpack") + " " + title);
+  if (inspections.size() > 1) body += tag("nav", table({"Package", "Size", "Latest run"}, contents));
+  return fmt::format(
+      "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
+      "'unsafe-inline'\">\n"
+      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+      "<meta name=\"generator\" content=\"rockpack {}\">\n{}\n<style>\n{}</style></head>\n{}</html>\n",
+      rockpack_version(), tag("title", title).markup(), style_sheet, tag("body", body + articles).markup());
+}
+
+}  // namespace rockpack

@@ -1,0 +1,221 @@
+#include "core/report/inspection.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/rocm/coverage.h"
+#include "core/verify/static_checks.h"
+#include "formats/digest.h"
+#include "formats/file.h"
+#include "formats/interrupt.h"
+#include "formats/text.h"
+
+namespace rockpack {
+namespace {
+
+Inspection identify(const fs::path& path) {
+  const Content content = Content::of_file(path);
+  return {.file = path.filename(), .size = content.size(), .sha256 = to_hex(sha256(content))};
+}
+
+// Empty unless the file is ELF or holds device code.
+std::optional<Package> read_native_file(const fs::path& path, const Rules& rules) {
+  const std::string name = path.filename();
+  Package package{.name = name,
+                  .files = {{.archive_path = name, .install_path = name, .content = Content::of_file(path)}}};
+  read_native_facts(package, rules);
+  if (!package.files[0].elf && !package.files[0].device_code) return std::nullopt;
+  return package;
+}
+
+void read_archive(Inspection& inspection, const fs::path& path, const Format& format, const Rules& rules) {
+  const TemporaryFolder prefix;
+  // Nothing runs from this prefix, so any Python will do.
+  Installation installed = format.install(path, {.prefix = prefix.path(), .python_version = "3.11"});
+  read_native_facts(installed, rules);
+  inspection.problems = installed.problems;
+  inspection.package = std::move(static_cast<Package&>(installed));
+}
+
+void attach_record(Inspection& inspection, const ArtifactRecord& record) {
+  if (record.archive.sha256 != inspection.sha256) {
+    inspection.problems.emplace_back(
+        "it has changed since it was built, so its record and evidence do not apply");
+    return;
+  }
+  inspection.record = record;
+  for (Evidence& evidence : read_evidence(record.root / "evidence")) {
+    if (evidence.sha256 == inspection.sha256) inspection.evidence.push_back(std::move(evidence));
+  }
+}
+
+std::optional<ArtifactRecord> find_record(const fs::path& archive) {
+  constexpr int deepest_place_in_dist = 3;  // broken/conda/linux-64
+  fs::path root = fs::canonical(archive).parent_path();
+  for (int depth = 0; depth <= deepest_place_in_dist; ++depth, root = root.parent_path()) {
+    if (!fs::is_directory(root / "manifest")) continue;
+    try {
+      for (const ArtifactRecord& record : read_dist(root)) {
+        std::error_code absent;
+        if (fs::equivalent(record.path(), archive, absent)) return record;
+      }
+    } catch (const Error&) {
+      continue;  // Any project may have a folder of that name.
+    }
+  }
+  return std::nullopt;
+}
+
+Inspection inspect_file(const fs::path& path, const Formats& formats, const Rules& rules) {
+  Inspection inspection = identify(path);
+  if (std::optional<Package> lone = read_native_file(path, rules)) {
+    inspection.package = std::move(*lone);
+    return inspection;
+  }
+  read_archive(inspection, path, formats.for_archive(path), rules);
+  if (const std::optional<ArtifactRecord> record = find_record(path)) attach_record(inspection, *record);
+  return inspection;
+}
+
+Inspection inspect_artifact(const ArtifactRecord& record, const Formats& formats, const Rules& rules) {
+  const bool present = record.state != ArtifactRecord::State::build_failed && fs::exists(record.path());
+  Inspection inspection = present ? identify(record.path()) : Inspection{.record = record};
+  inspection.file = fs::path(record.gpu_folder) / (record.file.empty() ? record.name : record.file);
+  inspection.package = {.format = record.format,
+                        .name = record.name,
+                        .version = record.version,
+                        .platform = record.platform,
+                        .python = record.python,
+                        .requirements = record.requirements};
+  if (!present) {
+    if (record.failure.empty()) inspection.problems.emplace_back("its file is not in the dist");
+    return inspection;
+  }
+  attach_record(inspection, record);
+  // One unreadable package is no reason to hide the others.
+  try {
+    read_archive(inspection, record.path(), formats.named(record.format), rules);
+  } catch (const Error& error) {
+    throw_if_interrupted();
+    inspection.problems.push_back(fmt::format("its files cannot be listed: {}", error.what()));
+  }
+  return inspection;
+}
+
+std::string describe_elf(const ElfInfo& elf) {
+  switch (elf.kind) {
+    case ElfKind::shared_library:
+      return "shared library, " + architecture_name(elf);
+    case ElfKind::executable:
+      return "executable, " + architecture_name(elf);
+    case ElfKind::static_executable:
+      return "static executable, " + architecture_name(elf);
+    case ElfKind::device_code:
+      return "GPU code object";
+    case ElfKind::other:
+      break;
+  }
+  return "ELF file that the loader does not load";
+}
+
+}  // namespace
+
+std::vector<Inspection> inspect(const fs::path& path, const Formats& formats, const Rules& rules) {
+  if (!fs::is_directory(path)) return {inspect_file(path, formats, rules)};
+  std::vector<Inspection> inspections;
+  for (const ArtifactRecord& record : read_dist(path))
+    inspections.push_back(inspect_artifact(record, formats, rules));
+  return inspections;
+}
+
+uint64_t installed_size(const Package& package) {
+  uint64_t size = 0;
+  for (const PackageFile& file : package.files) size += file.content.size();
+  return size;
+}
+
+std::vector<const PackageFile*> files_by_size(const Package& package) {
+  std::vector<const PackageFile*> files;
+  for (const PackageFile& file : package.files) files.push_back(&file);
+  std::ranges::stable_sort(files, std::greater(),
+                           [](const PackageFile* file) { return file->content.size(); });
+  return files;
+}
+
+std::map<std::string, size_t> libraries_by_name(const Package& package) {
+  std::map<std::string, size_t> libraries;
+  for (size_t i = 0; i < package.files.size(); ++i) {
+    const PackageFile& file = package.files[i];
+    if (!file.elf || file.elf->kind != ElfKind::shared_library) continue;
+    libraries[fs::path(file.archive_path).filename()] = i;
+    if (!file.elf->soname.empty()) libraries.emplace(file.elf->soname, i);
+  }
+  for (const PackageFile& file : package.files) {
+    const auto target = libraries.find(fs::path(file.link_target).filename());
+    if (target != libraries.end()) libraries.emplace(fs::path(file.archive_path).filename(), target->second);
+  }
+  return libraries;
+}
+
+std::vector<std::string> outside_libraries(const Package& package) {
+  const std::map<std::string, size_t> held = libraries_by_name(package);
+  std::set<std::string> names;
+  for (const PackageFile& file : package.files) {
+    if (!file.elf) continue;
+    for (const std::string& name : file.elf->needed) {
+      if (!held.contains(name)) names.insert(name);
+    }
+  }
+  return {names.begin(), names.end()};
+}
+
+std::string describe_device(const Evidence& run) {
+  if (run.device.target.empty()) return "";
+  return fmt::format("{} ({})", run.device.target, run.device.hardware ? "hardware" : "emulated");
+}
+
+std::vector<std::pair<std::string, std::string>> summary_of(const Inspection& inspection,
+                                                            const Rules& rules) {
+  const Package& package = inspection.package;
+  std::vector<std::pair<std::string, std::string>> facts;
+  const auto add = [&](const std::string& label, const std::string& value) {
+    if (!value.empty()) facts.emplace_back(label, value);
+  };
+  if (!package.format.empty()) {
+    add("package", fmt::format("{} {} ({})", package.name, package.version, package.format));
+    add("size", fmt::format("{} packed, {} installed, {} files", format_size(inspection.size),
+                            format_size(installed_size(package)), package.files.size()));
+  } else {
+    const ElfInfo* elf = package.files[0].elf.get();
+    add("kind", elf ? describe_elf(*elf) : "device code");
+    add("size", format_size(inspection.size));
+    if (elf) {
+      add("soname", elf->soname);
+      add("interpreter", elf->interpreter);
+      add("rpath", elf->rpath.value_or(""));
+      add("runpath", elf->runpath.value_or(""));
+      add("stack", elf->executable_stack ? "executable" : "");
+    }
+  }
+  add("platform", package.platform);
+  add("python", package.python);
+  add("requires", join(package.requirements, "; "));
+  add("needs", join(outside_libraries(package), ", "));
+  if (inspection.record) {
+    add("runtime", inspection.record->uses_hip ? to_string(inspection.record->runtime) : "");
+    add("built for", join(inspection.record->gpus, ", "));
+    add("failure", inspection.record->failure);
+  }
+  const std::vector<std::string> targets = covered_targets(package, rules);
+  const bool has_device_code = !coverage_rows(package, rules).empty();
+  add("runs on", !targets.empty()  ? join(targets, ", ")
+                 : has_device_code ? "no GPU: none has all of its device code"
+                                   : "");
+  add("device code", has_device_code || package.files.empty() ? "" : "none");
+  for (const std::string& problem : inspection.problems) add("problem", problem);
+  return facts;
+}
+
+}  // namespace rockpack

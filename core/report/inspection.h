@@ -1,0 +1,36 @@
+// What a package or a single native file holds and needs.
+#pragma once
+
+#include "core/plan/manifest.h"
+#include "core/verify/evidence.h"
+
+namespace rockpack {
+
+struct Inspection {
+  std::string file;    // As it is shown: its name, or its path in the dist.
+  uint64_t size = 0;   // On disk.
+  std::string sha256;  // Hex.
+  // Only the sizes of its files' content can still be read. A lone file is a package of one, with no format.
+  Package package;
+  std::vector<std::string> problems;
+  // These are known for a package in a dist, if its bytes are those that were recorded.
+  std::optional<ArtifactRecord> record;
+  std::vector<Evidence> evidence;  // Oldest first.
+};
+
+// `path` is a native file, an archive or a dist.
+std::vector<Inspection> inspect(const fs::path& path, const Formats& formats, const Rules& rules);
+
+uint64_t installed_size(const Package& package);
+std::vector<const PackageFile*> files_by_size(const Package& package);
+// The places of the files that the loader finds under each name.
+std::map<std::string, size_t> libraries_by_name(const Package& package);
+// What its files link to and it does not hold.
+std::vector<std::string> outside_libraries(const Package& package);
+
+// "gfx942 (hardware)"; empty if the run reached no device.
+std::string describe_device(const Evidence& run);
+// Labelled one-line facts, for people: what it is, its size, what it needs and where it runs.
+std::vector<std::pair<std::string, std::string>> summary_of(const Inspection& inspection, const Rules& rules);
+
+}  // namespace rockpack

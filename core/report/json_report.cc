@@ -1,0 +1,84 @@
+#include "core/report/coverage_table.h"
+#include "core/report/report.h"
+#include "core/rocm/coverage.h"
+#include "core/support/json.h"
+
+namespace rockpack {
+namespace {
+
+Json elf_json(const ElfInfo& elf) {
+  return {{"architecture", elf.kind == ElfKind::device_code ? "gpu" : architecture_name(elf)},
+          {"soname", elf.soname},
+          {"interpreter", elf.interpreter},
+          {"needed", elf.needed},
+          {"rpath", elf.rpath.value_or("")},
+          {"runpath", elf.runpath.value_or("")},
+          {"executable_stack", elf.executable_stack}};
+}
+
+Json files_json(const Inspection& inspection) {
+  std::map<std::string, const RecordedFile*> added;
+  if (inspection.record) {
+    for (const RecordedFile& file : inspection.record->added_files) added[file.path] = &file;
+  }
+  Json files = Json::array();
+  for (const PackageFile& file : inspection.package.files) {
+    Json entry = {{"path", file.archive_path}, {"size", file.content.size()}};
+    if (!file.link_target.empty()) entry["link_target"] = file.link_target;
+    if (file.elf) entry["elf"] = elf_json(*file.elf);
+    if (file.device_code) {
+      entry["device_code"] = {{"bytes_by_target", file.device_code->bytes_by_target},
+                              {"bundles", file.device_code->bundle_count},
+                              {"code_object_version", file.device_code->code_object_version}};
+    }
+    if (const auto found = added.find(file.archive_path); found != added.end()) {
+      entry["reason"] = found->second->reason;
+      entry["wanted_by"] = found->second->wanted_by;
+    }
+    files.push_back(std::move(entry));
+  }
+  return files;
+}
+
+Json coverage_json(const CoverageTable& table) {
+  Json rows = Json::object();
+  for (const CoverageTable::Row& row : table.rows) {
+    for (size_t i = 0; i < table.gpus.size(); ++i)
+      rows[row.name][table.gpus[i]] = {{"state", to_string(row.cells[i].state)},
+                                       {"bytes", row.cells[i].bytes}};
+  }
+  return rows;
+}
+
+Json inspection_json(const Inspection& inspection, const Config& config) {
+  const Package& package = inspection.package;
+  Json evidence = Json::array();
+  for (const Evidence& run : inspection.evidence) evidence.push_back(Json::parse(to_json_text(run)));
+  return {{"file", inspection.file},
+          {"size", inspection.size},
+          {"sha256", inspection.sha256},
+          {"format", package.format},
+          {"name", package.name},
+          {"version", package.version},
+          {"platform", package.platform},
+          {"python", package.python},
+          {"installed_size", installed_size(package)},
+          {"requirements", package.requirements},
+          {"needs", outside_libraries(package)},
+          {"runs_on", covered_targets(package, config.rules)},
+          {"coverage", coverage_json(coverage_table(inspection, config))},
+          {"failure", inspection.record ? inspection.record->failure : ""},
+          {"problems", inspection.problems},
+          {"files", files_json(inspection)},
+          {"evidence", evidence}};
+}
+
+}  // namespace
+
+std::string json_report(const std::vector<Inspection>& inspections, const Config& config) {
+  Json packages = Json::array();
+  for (const Inspection& inspection : inspections) packages.push_back(inspection_json(inspection, config));
+  return to_json_text(Json{{"packages", packages}});
+}
+
+}  // namespace rockpack
