@@ -9,13 +9,18 @@
 
 namespace rockpack {
 
+std::optional<fs::path> find_config(const fs::path& folder) {
+  for (const char* name : {default_config_name, "rockpack.yml"}) {
+    // A dangling link counts, and is reported: going on without the config would drop its policy.
+    if (fs::exists(fs::symlink_status(folder / name))) return (folder / name).lexically_normal();
+  }
+  return std::nullopt;
+}
+
 std::optional<ConfigFile> open_config(const Arguments& arguments, const fs::path& named) {
   if (!named.empty()) return ConfigFile(named);
   if (const auto given = arguments.value("--config")) return ConfigFile(*given);
-  // A dangling link counts, and is reported: going on without the config would drop its policy.
-  for (const char* name : {default_config_name, "rockpack.yml"}) {
-    if (fs::exists(fs::symlink_status(name))) return ConfigFile(name);
-  }
+  if (const auto found = find_config(".")) return ConfigFile(*found);
   return std::nullopt;
 }
 

@@ -9,6 +9,8 @@ namespace rockpack {
 
 inline constexpr char default_config_name[] = "rockpack.yaml";
 
+// A folder's rockpack.yaml, or rockpack.yml.
+std::optional<fs::path> find_config(const fs::path& folder);
 // `named`, else --config, else ./rockpack.yaml if there is one.
 std::optional<ConfigFile> open_config(const Arguments& arguments, const fs::path& named = {});
 
