@@ -29,25 +29,19 @@ const sdk::Member* follow_links(const Members& files, const sdk::Member* member)
   return nullptr;
 }
 
-// Python's tools learn from it which files a distribution owns.
-std::string record_text(const sdk::Host& host, const Contents& contents, const std::string& dist_info) {
-  const fs::path archive_root = fs::path(dist_info).parent_path();
+// Python's tools learn from it which files a distribution owns. An installed RECORD need not have digests,
+// and those of paths.json are known only once the files, this one among them, are packed.
+std::string record_text(const Contents& contents, const std::string& dist_info) {
   const bool is_noarch = contents.identity.noarch == "python";
   // Any version gives the same relative paths.
-  const std::string site_packages = is_noarch ? "lib/python3/site-packages" : archive_root.string();
+  const std::string site_packages =
+      is_noarch ? "lib/python3/site-packages" : fs::path(dist_info).parent_path().string();
   std::string text;
   for (const auto& [path, file] : contents.files) {
-    RecordRow row{.path = fs::path(is_noarch ? noarch_install_path(path, site_packages) : path)
-                              .lexically_relative(site_packages)};
-    const auto listed = contents.listed.find(path);
-    const bool changes_on_install = listed != contents.listed.end() && listed->second.placeholder;
-    if (file.link_target.empty() && !changes_on_install) {
-      row.digest = file.sha256;
-      row.size = host.size(file.content);
-    }
-    text += to_record_line(row);
+    const fs::path installed = is_noarch ? noarch_install_path(path, site_packages) : path;
+    text += to_record_line({.path = installed.lexically_relative(site_packages)});
   }
-  return text + to_record_line({.path = fs::path(dist_info).filename() / "RECORD"});
+  return text;
 }
 
 std::vector<ListedPath> list_paths(const sdk::Host& host, const Contents& contents) {
@@ -70,14 +64,13 @@ std::vector<ListedPath> list_paths(const sdk::Host& host, const Contents& conten
 
 // Fills in the digests of the files.
 sdk::Content pack_files(const sdk::Host& host, Contents& contents, const std::string& dist_info) {
+  if (!dist_info.empty()) {
+    sdk::Member& record = contents.files[dist_info + "/RECORD"];
+    record = {dist_info + "/RECORD", host.bytes(record_text(contents, dist_info))};
+  }
   rockpack_archive* tar = host.begin(sdk::ArchiveKind::tar_zstd);
-  const auto add = [&](const std::vector<sdk::Member>& members) {
-    for (const sdk::Member& packed : host.add(tar, members)) contents.files[packed.path] = packed;
-  };
-  const std::string record = dist_info + "/RECORD";
-  contents.files.erase(record);
-  add(to_list(contents.files));
-  if (!dist_info.empty()) add({{record, host.bytes(record_text(host, contents, dist_info))}});
+  for (const sdk::Member& packed : host.add(tar, to_list(contents.files)))
+    contents.files[packed.path] = packed;
   return host.finish(tar);
 }
 

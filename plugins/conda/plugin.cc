@@ -1,21 +1,8 @@
-#include <rockpack/plugin.hpp>
-
-#include "formats/error.h"
+#include "plugins/builtin_errors.h"
 #include "plugins/conda/conda.h"
 
 namespace rockpack::conda {
 namespace {
-
-// The SDK would keep only the message of an Error.
-template <auto function, class Request>
-auto keeping_advice(const sdk::Host& host, const Request& request) {
-  try {
-    return function(host, request);
-  } catch (const Error& error) {
-    const Diagnostic& first = error.diagnostics().front();
-    throw sdk::Failure({first.message, first.notes, first.help});
-  }
-}
 
 sdk::Format describe() {
   using Type = sdk::OptionSpec::Type;
@@ -29,11 +16,11 @@ sdk::Format describe() {
                       {"run_exports", Type::list, "What packages built against this one depend on"},
                       {"name_map", Type::list, "PYPI=CONDA renames a requirement, and PYPI= drops it"}},
           .indexes_dist = true,
-          .plan = keeping_advice<plan, sdk::PlanRequest>,
-          .write = keeping_advice<write, sdk::WriteRequest>,
-          .install = keeping_advice<install, sdk::InstallRequest>,
-          .index = keeping_advice<index, std::vector<sdk::Change>>,
-          .restamp = keeping_advice<restamp, sdk::RestampRequest>};
+          .plan = keeping_help<plan>,
+          .write = keeping_help<write>,
+          .install = keeping_help<install>,
+          .index = keeping_help<index>,
+          .restamp = keeping_help<restamp>};
 }
 
 }  // namespace
