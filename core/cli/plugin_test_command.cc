@@ -1,0 +1,49 @@
+#include <algorithm>
+
+#include "core/cli/commands.h"
+#include "core/cli/project.h"
+#include "core/host/conformance.h"
+#include "core/support/console.h"
+#include "core/support/json.h"
+
+namespace rockpack {
+namespace {
+
+using Outcome = ConformanceResult::Outcome;
+
+std::string to_text(Outcome outcome) {
+  return outcome == Outcome::passed ? "passed" : (outcome == Outcome::failed ? "failed" : "skipped");
+}
+
+ExitCode test_plugin(const Arguments& arguments) {
+  Formats formats;
+  formats.load(*arguments.value("FILE"));
+  const Format& format = formats.all().front();
+  const std::vector<ConformanceResult> results = check_conformance(format);
+  const bool passed = std::ranges::count(results, Outcome::failed, &ConformanceResult::outcome) == 0;
+
+  Json checks = Json::array();
+  std::vector<std::vector<std::string>> rows = {{"CHECK", "SAMPLE", "RESULT", "DETAIL"}};
+  for (const auto& [check, sample, outcome, detail] : results) {
+    checks.push_back(
+        {{"check", check}, {"sample", sample}, {"result", to_text(outcome)}, {"detail", detail}});
+    rows.push_back({check, sample, to_text(outcome), detail});
+  }
+  if (arguments.has("--json")) {
+    print_json({{"format", format.info().name}, {"passed", passed}, {"checks", checks}});
+  } else {
+    print_table(rows);
+  }
+  return passed ? ExitCode::done : ExitCode::check_failed;
+}
+
+}  // namespace
+
+Command plugin_test_command() {
+  return {.summary = "Run the conformance kit on a plugin",
+          .operands = {{.name = "FILE", .help = "The plugin"}},
+          .flags = {json_flag()},
+          .run = test_plugin};
+}
+
+}  // namespace rockpack

@@ -1,0 +1,329 @@
+#include "core/host/conformance.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+#include <set>
+#include <thread>
+
+#include "core/host/conformance_samples.h"
+#include "formats/digest.h"
+#include "formats/file.h"
+#include "formats/interrupt.h"
+#include "formats/parallel.h"
+
+namespace rockpack {
+namespace {
+
+using Outcome = ConformanceResult::Outcome;
+using MakeSample = Payload (*)(const std::string& version);
+using Channel = std::map<std::string, std::string>;
+
+constexpr unsigned seconds_allowed = 60;
+constexpr const char* first_version = "1.0rc1";
+constexpr const char* second_version = "1.0";
+
+void require(bool holds, const std::string& complaint) {
+  if (!holds) throw Error(complaint);
+}
+
+// Returns what `work` returns, and throws what it throws or how its process died.
+std::string in_child_process(const std::function<std::string(const fs::path& folder)>& work) {
+  const TemporaryFolder folder;
+  const fs::path answer = folder.path() / "answer";
+  const pid_t child = fork();
+  if (child < 0) throw_system_error("cannot start a process");
+  if (child == 0) {
+    alarm(seconds_allowed);
+    int status = 0;
+    try {
+      write_file(answer, work(folder.path()));
+    } catch (const std::exception& error) {
+      write_file(answer, error.what());
+      status = 1;
+    }
+    _exit(status);
+  }
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+  if (WIFSIGNALED(status)) {
+    throw Error(WTERMSIG(status) == SIGALRM
+                    ? fmt::format("it did not finish in {} seconds", seconds_allowed)
+                    : fmt::format("it crashed with SIG{}", sigabbrev_np(WTERMSIG(status))));
+  }
+  require(fs::exists(answer), "it ended the process");
+  require(WEXITSTATUS(status) == 0, read_file(answer));
+  return read_file(answer);
+}
+
+// The checks of one format on one sample. Each throws what it finds wrong.
+class Trial {
+ public:
+  Trial(const Format& format, MakeSample sample, fs::path folder)
+      : format_(format), sample_(sample), folder_(std::move(folder)) {}
+
+  // Why the format declines the sample, or "".
+  std::string refusal() const {
+    try {
+      plan_of(sample_(first_version));
+      return "";
+    } catch (const Error& error) {
+      return error.what();
+    }
+  }
+
+  void layout() const {
+    const Payload payload = sample_(first_version);
+    const Plan plan = plan_of(payload);
+    require(std::ranges::any_of(format_.info().suffixes,
+                                [&](const std::string& suffix) { return plan.file.ends_with(suffix); }),
+            fmt::format("{} ends in none of the format's suffixes", plan.file));
+    require(plan.channel_file != plan_of(sample_(second_version)).channel_file,
+            "two versions would share one file name");
+    std::set<size_t> placed;
+    for (const PackageFile& file : plan.files) {
+      if (file.entry) placed.insert(*file.entry);
+    }
+    for (size_t i = 0; i < payload.entries.size(); ++i) {
+      // A format may have no links, and may write metadata of its own.
+      const Entry& entry = payload.entries[i];
+      require(placed.contains(i) || !entry.link_target.empty() || entry.area == Area::dist_info,
+              fmt::format("the plan leaves out {}", entry.path));
+    }
+  }
+
+  std::string fingerprint() const {
+    const Built built = build(first_version);
+    return built.plan.file + built.written.sha256 + built.written.index_record;
+  }
+
+  void round_trip() const {
+    const Built built = build(first_version);
+    const Installation installed = install(built.archive);
+    require(installed.name == built.plan.name && installed.version == built.plan.version,
+            fmt::format("{} {} installs as {} {}", built.plan.name, built.plan.version, installed.name,
+                        installed.version));
+    compare(built, installed);
+  }
+
+  void damaged_archives() const {
+    const Built built = build(first_version);
+    const std::string whole = read_file(built.archive);
+    const std::map<std::string, std::string> damaged{{"is empty", ""},
+                                                     {"is cut short", whole.substr(0, whole.size() / 2)},
+                                                     {"is only text", "This is no archive.\n"}};
+    for (const auto& [fault, bytes] : damaged) {
+      write_file(built.archive, bytes);
+      require(fails([&] { install(built.archive); }),
+              fmt::format("an archive that {} installs with no error", fault));
+    }
+  }
+
+  void unreadable_input() const {
+    Payload payload = sample_(first_version);
+    const fs::path source = folder_ / "source";
+    write_file(source, "gone before it is packed");
+    payload.entries.front().content = Content::of_file(source);
+    const Plan plan = plan_of(payload);
+    fs::remove(source);
+    require(fails([&] { format_.write(plan, payload, folder_ / "dist", {}); }),
+            "it wrote a package without one of its files");
+  }
+
+  void index() const {
+    const IndexChange first = addition(first_version);
+    const IndexChange second = addition(second_version);
+    IndexChange yank = first;
+    yank.kind = IndexChange::Kind::yank;
+    const Channel both = indexed({{}, {first, second}});
+    require(both != indexed({{}, {second}}), "the pages do not list a package that was added");
+    require(both == indexed({{}, {first}, {second}}) && both == indexed({{}, {second}, {first}}),
+            "adding two packages one after the other gives other pages than adding both, so publishers lose "
+            "each other's");
+    require(both == indexed({{}, {first, second}, {first}, {}}), "adding a package again changes the pages");
+    require(both != indexed({{}, {first, second}, {yank}}), "a yank changes nothing");
+  }
+
+  void restamp() const {
+    const Built built = build(first_version);
+    const Restamped restamped = format_.restamp(
+        built.archive, {.version = second_version, .old_version = first_version}, folder_ / "final", {});
+    const Built fresh = build(second_version);
+    const Installation installed = install(folder_ / "final" / restamped.file);
+    require(restamped.file == fresh.plan.file && installed.version == fresh.plan.version,
+            fmt::format("it gives {}, version {}, where a build gives {}", restamped.file, installed.version,
+                        fresh.plan.file));
+    compare(fresh, installed);
+  }
+
+ private:
+  struct Built {
+    Payload payload;
+    Plan plan;
+    Written written;
+    fs::path archive;
+  };
+
+  static bool fails(const std::function<void()>& work) {
+    try {
+      work();
+      return false;
+    } catch (const Error&) {
+      return true;
+    }
+  }
+
+  Plan plan_of(const Payload& payload) const {
+    Diagnostics diagnostics;
+    Plan plan = format_.plan(payload, {}, diagnostics);
+    diagnostics.throw_if_errors(ExitCode::failed);
+    return plan;
+  }
+
+  Built build(const std::string& version) const {
+    Built built{.payload = sample_(version)};
+    built.plan = plan_of(built.payload);
+    built.written = format_.write(built.plan, built.payload, folder_ / "dist", {});
+    built.archive = folder_ / "dist" / built.plan.file;
+    return built;
+  }
+
+  Installation install(const fs::path& archive) const {
+    const fs::path prefix = folder_ / "prefix";
+    fs::create_directories(prefix);
+    Installation installed = format_.install(archive, {.prefix = prefix, .python_version = "3.11"});
+    if (!installed.problems.empty()) throw Error(installed.problems.front());
+    return installed;
+  }
+
+  void compare(const Built& built, const Installation& installed) const {
+    for (const PackageFile& planned : built.plan.files) {
+      const std::string& path = planned.archive_path;
+      const auto found = std::ranges::find(installed.files, path, &PackageFile::archive_path);
+      require(found != installed.files.end(), fmt::format("{} is planned, but not installed", path));
+      // The Python version in a plan may be only an example.
+      require(
+          found->install_path == planned.install_path || built.plan.site_packages != installed.site_packages,
+          fmt::format("{} is installed as {}, but RPATHs expect {}", path, found->install_path,
+                      planned.install_path));
+      const fs::path on_disk = folder_ / "prefix" / found->install_path;
+      if (!planned.link_target.empty()) {
+        require(fs::is_symlink(on_disk) && fs::read_symlink(on_disk) == planned.link_target,
+                fmt::format("{} is not installed as the planned symlink", path));
+      } else if (planned.entry && built.payload.entries[*planned.entry].area != Area::dist_info) {
+        require(read_file(on_disk) == planned.content.text(),
+                fmt::format("{} is installed with other bytes", path));
+        require(!built.payload.entries[*planned.entry].executable || access(on_disk.c_str(), X_OK) == 0,
+                fmt::format("{} is no longer executable", path));
+      }
+    }
+  }
+
+  IndexChange addition(const std::string& version) const {
+    const Built built = build(version);
+    return {.channel_file = built.plan.channel_file, .archive = built.written};
+  }
+
+  Channel indexed(const std::vector<std::vector<IndexChange>>& runs) const {
+    Channel channel;
+    for (const std::vector<IndexChange>& changes : runs) {
+      format_.index(changes, [&](const IndexPage& page) {
+        const auto old_page = channel.contains(page.key) ? std::optional(channel[page.key]) : std::nullopt;
+        // A publisher that loses a race throws its first merge away.
+        page.merge(old_page);
+        channel[page.key] = page.merge(old_page);
+      });
+    }
+    return channel;
+  }
+
+  const Format& format_;
+  MakeSample sample_;
+  fs::path folder_;
+};
+
+void check_determinism(const Format& format, MakeSample sample) {
+  const auto fingerprint = [&](unsigned jobs, mode_t mask) {
+    return in_child_process([&](const fs::path& folder) {
+      limit_jobs(jobs);
+      umask(mask);
+      return Trial(format, sample, folder).fingerprint();
+    });
+  };
+  const std::string first = fingerprint(1, 022);
+  // So that a plugin that reads the clock reads another second.
+  std::this_thread::sleep_for(std::chrono::seconds(1));
+  require(first == fingerprint(4, 077),
+          "a later build, in another process with other threads and umask, differs");
+}
+
+void check_description(const FormatInfo& info) {
+  require(!info.summary.empty(), "the format has no summary");
+  require(!info.suffixes.empty(), "the format names no suffix");
+  for (const OptionSpec& option : info.options)
+    require(!option.help.empty(), fmt::format("the option {} has no help", option.name));
+}
+
+ConformanceResult attempt(std::string check, std::string sample, const std::function<void()>& work) {
+  ConformanceResult result{.check = std::move(check), .sample = std::move(sample)};
+  try {
+    work();
+  } catch (const Error& error) {
+    result.outcome = Outcome::failed;
+    result.detail = error.what();
+  }
+  throw_if_interrupted();
+  return result;
+}
+
+void check_sample(const Format& format, const std::string& name, MakeSample sample,
+                  std::vector<ConformanceResult>& results) {
+  std::string refusal;
+  results.push_back(attempt("plan", name, [&] {
+    refusal =
+        in_child_process([&](const fs::path& folder) { return Trial(format, sample, folder).refusal(); });
+  }));
+  if (!refusal.empty()) results.back() = {"plan", name, Outcome::skipped, refusal};
+  if (results.back().outcome != Outcome::passed) return;
+
+  const auto run = [&](const char* check, void (Trial::*method)() const, const char* lacking = nullptr) {
+    if (lacking != nullptr)
+      return results.push_back(
+          {check, name, Outcome::skipped, fmt::format("the format has no `{}`", lacking)});
+    results.push_back(attempt(check, name, [&] {
+      in_child_process([&](const fs::path& folder) {
+        (Trial(format, sample, folder).*method)();
+        return "";
+      });
+    }));
+  };
+  const FormatInfo& info = format.info();
+  const char* lacks_install = info.can_install ? nullptr : "install";
+  run("layout", &Trial::layout);
+  results.push_back(attempt("determinism", name, [&] { check_determinism(format, sample); }));
+  run("round trip", &Trial::round_trip, lacks_install);
+  run("damaged archives", &Trial::damaged_archives, lacks_install);
+  run("unreadable input", &Trial::unreadable_input);
+  run("index", &Trial::index, info.can_index ? nullptr : "index");
+  run("restamp", &Trial::restamp, info.can_restamp ? lacks_install : "restamp");
+}
+
+}  // namespace
+
+std::vector<ConformanceResult> check_conformance(const Format& format) {
+  std::vector<ConformanceResult> results{
+      attempt("description", "", [&] { check_description(format.info()); })};
+  check_sample(format, "prefix", sample_prefix, results);
+  check_sample(format, "wheel", sample_wheel, results);
+  // A format may decline one kind of input, but not both.
+  if (std::ranges::count(results, "layout", &ConformanceResult::check) == 0)
+    results.push_back({"plan", "", Outcome::failed, "the format planned none of the samples"});
+  return results;
+}
+
+}  // namespace rockpack

@@ -1,0 +1,21 @@
+// What the rest of rockpack relies on in a format, tried on small sample packages.
+#pragma once
+
+#include "core/host/format.h"
+
+namespace rockpack {
+
+struct ConformanceResult {
+  enum class Outcome { passed, failed, skipped };
+
+  std::string check;
+  std::string sample;  // Empty for a check of the format as a whole.
+  Outcome outcome = Outcome::passed;
+  std::string detail;  // Why it failed or was skipped.
+};
+
+// Each check runs in a child process, so that a crash or a hang is a result too. Call it before any other
+// thread has started.
+std::vector<ConformanceResult> check_conformance(const Format& format);
+
+}  // namespace rockpack

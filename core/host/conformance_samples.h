@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/stage/payload.h"
+
+namespace rockpack {
+
+// Each has the kinds of file that formats get wrong: empty, large, executable, linked, oddly named.
+Payload sample_prefix(const std::string& version);
+Payload sample_wheel(const std::string& version);
+
+}  // namespace rockpack
