@@ -13,4 +13,6 @@ endfunction()
 rockpack_add_tests(formats rockpack_formats)
 rockpack_add_tests(core rockpack_core)
 
+add_subdirectory(examples)
+add_subdirectory(formats)
 add_subdirectory(nullgpu)

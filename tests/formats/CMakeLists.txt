@@ -1,0 +1,2 @@
+add_executable(ask_formats ask_formats.cc)
+target_link_libraries(ask_formats PRIVATE rockpack_formats)
