@@ -19,6 +19,14 @@ inline Range file_range(const SectionHeader& section) {
   return {section.offset, section.type == SHT_NOBITS || section.type == SHT_NULL ? 0 : section.size};
 }
 
+// File offsets of the program and section headers.
+inline Range segment_table(const Tables& tables) {
+  return {tables.header.segments_offset, tables.header.segment_count * tables.header.segment_size};
+}
+inline Range section_table(const Tables& tables) {
+  return {tables.header.sections_offset, tables.sections.size() * tables.header.section_size};
+}
+
 // The last of a type, which is the one that the loader heeds; or null.
 const Segment* find_segment(const Tables& tables, uint64_t type);
 // The LOAD whose file bytes hold these addresses; or null.

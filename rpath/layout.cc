@@ -1,6 +1,6 @@
 // Finds room for what an edit has made larger, without moving any code or data.
 //
-// What no longer fits goes into one new LOAD at the end of the file, and the next edit takes that LOAD
+// What no longer fits goes into one new LOAD after the others, and the next edit takes that LOAD
 // apart again, so a file does not keep growing. The new LOAD needs a program header. Kernels before 5.18
 // and GNU strip both expect those to stay where they are, so the table grows in place, and what stood in
 // its way (the interpreter's name, notes, a hash table) joins the new LOAD. Only when that cannot be done
@@ -48,19 +48,50 @@ bool describes_a_block(const Segment& segment) {
          segment.type == PT_GNU_PROPERTY;
 }
 
+// Where the bytes that only tools read begin: debug information, section headers, an appended archive. They
+// stay at the end of the file, where patchelf and self-extracting programs expect them.
+uint64_t mapped_size(const Draft& draft) {
+  uint64_t end = segment_table(draft).end();
+  for (const Segment& segment : draft.segments)
+    if (segment.file_size > 0) end = std::max(end, file_range(segment).end());
+  const auto straddles = [&](Range range) { return range.start < end && range.has(end); };
+  bool divisible = end <= draft.content.size() && !straddles(section_table(draft));
+  for (const SectionHeader& section : draft.sections) divisible = divisible && !straddles(file_range(section));
+  return divisible ? end : draft.content.size();
+}
+
+// Appends what `whole` has from `start` on, keeping its alignment.
+void append_unmapped(Draft& draft, const Content& whole, uint64_t start) {
+  std::vector<uint64_t*> offsets;
+  if (!draft.sections.empty() && draft.header.sections_offset >= start) offsets.push_back(&draft.header.sections_offset);
+  for (SectionHeader& section : draft.sections)
+    if (!(section.flags & SHF_ALLOC) && section.offset >= start) offsets.push_back(&section.offset);
+  if (!offsets.empty()) {
+    const uint64_t first = **std::ranges::min_element(offsets, {}, [](const uint64_t* offset) { return *offset; });
+    if (first - start < largest_block_alignment && first <= whole.size()) start = first;  // Drops the old padding.
+    draft.content.append(Content::of_zeros((start - draft.content.size()) % largest_block_alignment));
+  }
+  for (uint64_t* offset : offsets) *offset += draft.content.size() - start;
+  draft.content.append(whole.slice(start, whole.size() - start));
+}
+
 class Layout {
  public:
   explicit Layout(Draft draft)
       : draft_(std::move(draft)),
         file_(draft_.source),
-        old_table_{draft_.header.segments_offset, table_size(draft_.header.segment_count)} {}
+        old_table_(segment_table(draft_)) {}
 
   Content run() {
     find_blocks();
     if (any_block_moves() || !make_room_for_table(draft_.segments.size()) || any_block_moves()) {
+      const Content whole = draft_.content;
+      const uint64_t mapped = mapped_size(draft_);
+      draft_.content = whole.slice(0, mapped);
       take_last_load_apart();
       table_moves_ = table_moves_ || !make_room_for_table(draft_.segments.size() + 1);
       add_load();
+      append_unmapped(draft_, whole, mapped);
     }
     write_blocks();
     write_tables();
@@ -121,8 +152,7 @@ class Layout {
     // Without section headers, nothing says what the bytes after the table are.
     if (draft_.sections.empty() || std::ranges::none_of(draft_.segments, maps_table)) return false;
 
-    std::vector<Range> occupied{
-        {draft_.header.sections_offset, draft_.sections.size() * draft_.header.section_size}};
+    std::vector<Range> occupied{section_table(draft_)};
     for (const SectionHeader& section : draft_.sections) occupied.push_back(file_range(section));
     for (const Segment& segment : draft_.segments)
       if (!maps_table(segment) && segment.type != PT_PHDR) occupied.push_back(file_range(segment));
@@ -141,7 +171,7 @@ class Layout {
     return last;
   }
 
-  // If it ends the file and holds nothing but blocks, as that of an earlier edit does.
+  // If it ends the mapped bytes and holds nothing but blocks, as that of an earlier edit does.
   void take_last_load_apart() {
     const auto load = last_load();
     const Range offsets = file_range(*load);

@@ -46,10 +46,9 @@ std::optional<std::string> layout_hazard(const ElfFile& file, const RangeEdit& e
   if (addresses(edit).end() == load->address + load->file_size && load->memory_size > load->file_size)
     return "zero-filled variables directly follow the data";
   const Range offsets{file.offset_of(addresses(edit)), edit.size};
-  const Header& header = file.header;
   if (offsets.overlaps({0, Codec<Header>::size(file.encoding)}) ||
-      offsets.overlaps({header.segments_offset, file.segments.size() * header.segment_size}) ||
-      offsets.overlaps({header.sections_offset, file.sections.size() * header.section_size}))
+      offsets.overlaps(segment_table(file)) ||
+      offsets.overlaps(section_table(file)))
     return "the data overlaps the file's headers";
   for (const Segment& segment : file.segments)
     if (&segment != load && offsets.overlaps(file_range(segment)))

@@ -38,7 +38,7 @@ void check_loads(const ElfFile& file, Faults& faults) {
 }
 
 void check_program_headers(const ElfFile& file, Faults& faults) {
-  const Range table{file.header.segments_offset, file.segments.size() * file.header.segment_size};
+  const Range table = segment_table(file);
   const auto is_load = [](const Segment& segment) { return segment.type == PT_LOAD; };
   const auto load = std::ranges::find_if(file.segments, [&](const Segment& segment) {
     return is_load(segment) && file_range(segment).holds(table);
@@ -83,8 +83,8 @@ void check_other_segments(const ElfFile& file, Faults& faults) {
 
 void check_sections(const ElfFile& file, Faults& faults) {
   std::vector<Range> parts{{0, Codec<Header>::size(file.encoding)},
-                           {file.header.segments_offset, file.segments.size() * file.header.segment_size},
-                           {file.header.sections_offset, file.sections.size() * file.header.section_size}};
+                           segment_table(file),
+                           section_table(file)};
   for (const SectionHeader& section : file.sections) {
     const Range offsets = file_range(section);
     if (offsets.size == 0) continue;
