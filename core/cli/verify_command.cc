@@ -1,11 +1,13 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 #include "core/cli/commands.h"
 #include "core/cli/project.h"
 #include "core/config/values.h"
 #include "core/publish/trust.h"
+#include "core/support/console.h"
 #include "core/support/json.h"
 #include "core/verify/slurm.h"
 #include "core/verify/verdicts.h"
@@ -16,45 +18,67 @@ namespace {
 
 constexpr const char* subject_operand = "DIST|FILE";
 
-// What the operand names: a whole dist, one of a dist's archives, or an archive that stands alone.
+// What the operands name: whole dists, some of a dist's archives, or archives that stand alone.
 struct Subject {
   std::vector<ArtifactRecord> records;
   std::vector<ArtifactRecord> dist;
-  fs::path lone_archive;
+  std::vector<fs::path> lone_archives;
 };
 
-Subject find_subject(const fs::path& path) {
-  if (!fs::exists(path)) throw Error(fmt::format("{} does not exist", path.string()), ExitCode::usage);
-  if (fs::is_directory(path)) {
-    const std::vector<ArtifactRecord> dist = read_dist(path);
-    return {dist, dist};
+void add_once(std::vector<ArtifactRecord>& records, const ArtifactRecord& record) {
+  const auto is_same = [&](const ArtifactRecord& other) {
+    return other.root == record.root && other.file == record.file && other.state == record.state;
+  };
+  if (std::ranges::none_of(records, is_same)) records.push_back(record);
+}
+
+// Empty if the folder is none of ours: other tools have a manifest/ too.
+std::vector<ArtifactRecord> records_in(const fs::path& folder) {
+  try {
+    return fs::is_directory(folder / "manifest") ? read_dist(folder) : std::vector<ArtifactRecord>{};
+  } catch (const Error& error) {
+    print_diagnostic({.message = error.what(), .severity = Severity::warning});
+    return {};
   }
+}
+
+void add_archive(const fs::path& path, Subject& subject) {
   // As deep as broken/conda/linux-64.
   constexpr int deepest = 4;
-  fs::path root = fs::absolute(path).lexically_normal();
+  fs::path root = fs::canonical(path);
   for (int depth = 0; depth < deepest; ++depth) {
     root = root.parent_path();
-    if (!fs::is_directory(root / "manifest")) continue;
-    std::vector<ArtifactRecord> dist;
-    try {
-      dist = read_dist(root);
-    } catch (const Error&) {
-      // Other tools have folders of that name too.
+    const std::vector<ArtifactRecord> dist = records_in(root);
+    for (const ArtifactRecord& record : dist) {
+      std::error_code absent;
+      if (record.state == ArtifactRecord::State::build_failed || !fs::equivalent(record.path(), path, absent)) continue;
+      for (const ArtifactRecord& each : dist) add_once(subject.dist, each);
+      return add_once(subject.records, record);
+    }
+  }
+  subject.lone_archives.push_back(path);
+}
+
+Subject find_subject(const std::vector<std::string>& paths) {
+  Subject subject;
+  for (const std::string& path : paths) {
+    if (!fs::exists(path)) throw Error(fmt::format("{} does not exist", path), ExitCode::usage);
+    if (!fs::is_directory(path)) {
+      add_archive(path, subject);
       continue;
     }
-    for (const ArtifactRecord& record : dist)
-      if (std::error_code absent;
-          record.state != ArtifactRecord::State::build_failed && fs::equivalent(record.path(), path, absent))
-        return {{record}, dist};
+    for (const ArtifactRecord& record : read_dist(fs::canonical(path))) {
+      add_once(subject.records, record);
+      add_once(subject.dist, record);
+    }
   }
-  return {.lone_archive = path};
+  return subject;
 }
 
 // Before anything of the packages runs.
 void check_signatures(const Subject& subject, const std::vector<std::string>& key_files) {
   if (key_files.empty()) return;
-  std::set<fs::path> archives;
-  if (!subject.lone_archive.empty()) archives.insert(subject.lone_archive);
+  std::set<fs::path> archives(subject.lone_archives.begin(), subject.lone_archives.end());
   for (const ArtifactRecord& record : subject.records) {
     if (record.state != ArtifactRecord::State::build_failed) archives.insert(record.path());
     for (const ArtifactRecord* sibling : siblings_of(record, subject.dist)) archives.insert(sibling->path());
@@ -79,9 +103,9 @@ void apply_flags(const Arguments& arguments, Config& config) {
 }
 
 // srun keeps our folder, so relative paths hold on the node.
-std::vector<std::string> command_for_node(const Arguments& arguments, const fs::path& subject) {
-  std::vector<std::string> command = {fs::read_symlink("/proc/self/exe"), "verify", fs::absolute(subject),
-                                      "--level", "gpu"};
+std::vector<std::string> command_for_node(const Arguments& arguments, const std::vector<std::string>& paths) {
+  std::vector<std::string> command = {fs::read_symlink("/proc/self/exe"), "verify", "--level", "gpu"};
+  for (const std::string& path : paths) command.push_back(fs::absolute(path));
   for (const char* flag : {"--config", "--plugin", "--python", "--timeout", "--launcher", "--baseline",
                            "--exclude", "--evidence"})
     for (const std::string& value : arguments.values(flag)) command.insert(command.end(), {flag, value});
@@ -89,10 +113,10 @@ std::vector<std::string> command_for_node(const Arguments& arguments, const fs::
 }
 
 VerifyResult verify_subject(const Arguments& arguments, const Project& project) {
-  const fs::path path = arguments.value(subject_operand)
-                            .value_or(project.config.output.empty() ? "dist" : project.config.output);
-  const Subject subject = find_subject(path);
-  if (arguments.has("--evidence") && subject.lone_archive.empty())
+  std::vector<std::string> paths = arguments.values(subject_operand);
+  if (paths.empty()) paths.push_back(project.config.output.empty() ? "dist" : project.config.output);
+  const Subject subject = find_subject(paths);
+  if (arguments.has("--evidence") && subject.lone_archives.empty())
     throw Error("--evidence is for a package outside a dist: a dist keeps its own", ExitCode::usage);
   if (arguments.has("--slurm") && arguments.value("--level").value_or("gpu") != "gpu")
     throw Error("--slurm runs the gpu level, so --level cannot name another", ExitCode::usage);
@@ -100,11 +124,16 @@ VerifyResult verify_subject(const Arguments& arguments, const Project& project) 
 
   const VerifyRequest request{.gpus = arguments.values("--gpu")};
   if (arguments.has("--slurm"))
-    return verify_on_slurm(subject.records, request.gpus, command_for_node(arguments, path), project.config);
-  if (subject.lone_archive.empty())
-    return verify_artifacts(subject.records, subject.dist, request, project.config, project.formats);
-  return verify_archive(path, arguments.value("--evidence").value_or(""), request, project.config,
-                        project.formats);
+    return verify_on_slurm(subject.records, request.gpus, command_for_node(arguments, paths), project.config);
+  VerifyResult result;
+  if (!subject.records.empty())
+    result = verify_artifacts(subject.records, subject.dist, request, project.config, project.formats);
+  for (const fs::path& archive : subject.lone_archives) {
+    const VerifyResult one = verify_archive(archive, arguments.value("--evidence").value_or(""), request, project.config, project.formats);
+    result.evidence.insert(result.evidence.end(), one.evidence.begin(), one.evidence.end());
+    result.code = graver(result.code, one.code);
+  }
+  return result;
 }
 
 ExitCode verify(const Arguments& arguments) {
@@ -130,7 +159,7 @@ ExitCode verify(const Arguments& arguments) {
 Command verify_command() {
   return {.summary = "Check that packages link, load and compute, and record the evidence",
           .operands = {{.name = subject_operand,
-                        .help = "A dist, or one package of any tool; by default dist",
+                        .help = "A dist, or a package of any tool; by default dist", .repeatable = true,
                         .required = false}},
           .flags = {{.names = "--level",
                      .value = "LEVEL",

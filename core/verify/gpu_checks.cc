@@ -160,7 +160,7 @@ Check check_code_objects(Workspace& workspace, const GpuSurvey& survey, const Gp
       }
     }
   }
-  Check check{.name = "code objects", .level = Level::gpu, .summary = fmt::format("{} loaded", count)};
+  Check check{.name = "device code", .level = Level::gpu, .summary = fmt::format("{} loaded", count)};
   if (count > 0) job.run(workspace, run.variables, check);
   check.seconds = stopwatch.seconds();
   return check;

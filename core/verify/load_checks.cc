@@ -142,7 +142,7 @@ Check check_imports(const std::vector<ProbeStep>& steps, size_t module_count, Wo
     skip(check, workspace.why_no_python());
     return check;
   }
-  check.summary = fmt::format("{} on Python {}", module_count, workspace.python()->version);
+  check.summary = fmt::format("{} in all, on Python {}", module_count, workspace.python()->version);
   LibraryLoader loader(workspace, Prober::python, variables, check, mappings);
   loader.load(steps);
   std::vector<LoadFailure> failures = loader.failures();
@@ -162,7 +162,7 @@ LoadReport run_load_checks(Workspace& workspace, const Environment& variables) {
   const Stopwatch stopwatch;
   const Loadable loadable = find_loadable(workspace);
   Check libraries{
-      .name = "libraries load", .level = Level::load, .summary = std::to_string(loadable.libraries.size())};
+      .name = "libraries load", .level = Level::load, .summary = fmt::format("{} in all", loadable.libraries.size())};
   if (loadable.libraries.empty() && loadable.modules.empty()) {
     const std::string& foreign = loadable.foreign_architecture;
     libraries.summary = "it has none";

@@ -127,10 +127,16 @@ bool Workspace::is_external(const std::string& library) const {
 }
 
 void Workspace::find_externals() {
-  for (const std::string& pattern : config_.defaults.exclude)
-    for (const PackageFile& file : package().files)
-      for (const std::string& name : file.elf ? file.elf->needed : std::vector<std::string>{})
-        if (matches_glob(pattern, name) && !is_external(name)) externals_.push_back({name, "excluded"});
+  std::vector<std::string> excluded = config_.defaults.exclude;
+  for (const PackageConfig& configured : config_.packages)
+    if (normalize_project_name(configured.name) == normalize_project_name(package().name))
+      excluded.insert(excluded.end(), configured.exclude.begin(), configured.exclude.end());
+  // A glob stays, for what is only opened at run time. What is needed outright is also looked for.
+  for (const std::string& glob : excluded) externals_.push_back({glob, "excluded"});
+  for (const PackageFile& file : package().files)
+    for (const std::string& name : file.elf ? file.elf->needed : std::vector<std::string>{})
+      if (is_external(name) && std::ranges::count(externals_, name, &External::name) == 0)
+        externals_.push_back({name, "excluded"});
 
   Resolver system({});
   const auto anyone =

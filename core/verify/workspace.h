@@ -43,7 +43,7 @@ class Workspace {
   // With the prefix taken out of paths, since it is gone by the time anyone reads them.
   std::string without_prefix(const std::string& text) const;
 
-  // For tests, once the load checks have seen the package without them. Removing them again is not possible.
+  // For tests, once the load checks have seen the package without them.
   void add_for_tests(const std::vector<const ArtifactRecord*>& companions, const Formats& formats);
 
  private:
