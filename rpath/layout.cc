@@ -56,19 +56,23 @@ uint64_t mapped_size(const Draft& draft) {
     if (segment.file_size > 0) end = std::max(end, file_range(segment).end());
   const auto straddles = [&](Range range) { return range.start < end && range.has(end); };
   bool divisible = end <= draft.content.size() && !straddles(section_table(draft));
-  for (const SectionHeader& section : draft.sections) divisible = divisible && !straddles(file_range(section));
+  for (const SectionHeader& section : draft.sections)
+    divisible = divisible && !straddles(file_range(section));
   return divisible ? end : draft.content.size();
 }
 
 // Appends what `whole` has from `start` on, keeping its alignment.
 void append_unmapped(Draft& draft, const Content& whole, uint64_t start) {
   std::vector<uint64_t*> offsets;
-  if (!draft.sections.empty() && draft.header.sections_offset >= start) offsets.push_back(&draft.header.sections_offset);
+  if (!draft.sections.empty() && draft.header.sections_offset >= start)
+    offsets.push_back(&draft.header.sections_offset);
   for (SectionHeader& section : draft.sections)
     if (!(section.flags & SHF_ALLOC) && section.offset >= start) offsets.push_back(&section.offset);
   if (!offsets.empty()) {
-    const uint64_t first = **std::ranges::min_element(offsets, {}, [](const uint64_t* offset) { return *offset; });
-    if (first - start < largest_block_alignment && first <= whole.size()) start = first;  // Drops the old padding.
+    const uint64_t first =
+        **std::ranges::min_element(offsets, {}, [](const uint64_t* offset) { return *offset; });
+    if (first - start < largest_block_alignment && first <= whole.size())
+      start = first;  // Drops the old padding.
     draft.content.append(Content::of_zeros((start - draft.content.size()) % largest_block_alignment));
   }
   for (uint64_t* offset : offsets) *offset += draft.content.size() - start;
@@ -78,9 +82,7 @@ void append_unmapped(Draft& draft, const Content& whole, uint64_t start) {
 class Layout {
  public:
   explicit Layout(Draft draft)
-      : draft_(std::move(draft)),
-        file_(draft_.source),
-        old_table_(segment_table(draft_)) {}
+      : draft_(std::move(draft)), file_(draft_.source), old_table_(segment_table(draft_)) {}
 
   Content run() {
     find_blocks();

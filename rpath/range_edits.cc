@@ -46,8 +46,7 @@ std::optional<std::string> layout_hazard(const ElfFile& file, const RangeEdit& e
   if (addresses(edit).end() == load->address + load->file_size && load->memory_size > load->file_size)
     return "zero-filled variables directly follow the data";
   const Range offsets{file.offset_of(addresses(edit)), edit.size};
-  if (offsets.overlaps({0, Codec<Header>::size(file.encoding)}) ||
-      offsets.overlaps(segment_table(file)) ||
+  if (offsets.overlaps({0, Codec<Header>::size(file.encoding)}) || offsets.overlaps(segment_table(file)) ||
       offsets.overlaps(section_table(file)))
     return "the data overlaps the file's headers";
   for (const Segment& segment : file.segments)

@@ -82,9 +82,7 @@ void check_other_segments(const ElfFile& file, Faults& faults) {
 }
 
 void check_sections(const ElfFile& file, Faults& faults) {
-  std::vector<Range> parts{{0, Codec<Header>::size(file.encoding)},
-                           segment_table(file),
-                           section_table(file)};
+  std::vector<Range> parts{{0, Codec<Header>::size(file.encoding)}, segment_table(file), section_table(file)};
   for (const SectionHeader& section : file.sections) {
     const Range offsets = file_range(section);
     if (offsets.size == 0) continue;

@@ -11,8 +11,13 @@ function(rockpack_add_tests folder library)
 endfunction()
 
 rockpack_add_tests(formats rockpack_formats)
+rockpack_add_tests(rpath rockpack_rpath)
 rockpack_add_tests(core rockpack_core)
 
 add_subdirectory(examples)
 add_subdirectory(formats)
 add_subdirectory(nullgpu)
+
+add_executable(elf_driver rpath/elf_driver.cc)
+target_link_libraries(elf_driver PRIVATE rockpack_rpath)
+target_compile_options(elf_driver PRIVATE -O0)
