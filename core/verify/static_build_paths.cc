@@ -84,11 +84,20 @@ class BuildPathCheck {
     }
   }
 
-  // The import prefix is some folder above the file.
+  // A list of targets with no config file beside it is a leftover, which find_package never reads.
+  bool has_config_beside(const PackageFile& file) const {
+    const std::string folder = file.install_path.substr(0, file.install_path.rfind('/') + 1);
+    for (auto it = installed_.lower_bound(folder); it != installed_.end() && it->starts_with(folder); ++it)
+      if (it->ends_with("Config.cmake") || it->ends_with("-config.cmake")) return true;
+    return false;
+  }
+
   void check_location(const PackageFile& file, const std::string& location, const std::string& line) {
     if (installed_.empty())
       for (const Package* package : world_.packages())
         for (const PackageFile& each : package->files) installed_.insert(each.install_path);
+    if (!has_config_beside(file)) return;
+    // The import prefix is some folder above the file.
     for (fs::path folder = file.install_path; !folder.empty();) {
       folder = folder.parent_path();
       const std::string path = (folder / location).lexically_normal();
