@@ -126,6 +126,30 @@ Bundle read_bundle(const Content& content, const std::string& where) {
   return bundle;
 }
 
+void for_each_bundle(const Content& file, const std::string& where,
+                     const std::function<void(Bundle)>& visit) {
+  for (uint64_t offset = 0, count = 0; offset < file.size(); offset = skip_padding(file, offset)) {
+    const Content rest = file.slice(offset, file.size() - offset);
+    if (!starts_with_bundle(rest))
+      throw Error(
+          fmt::format("{} is inconsistent: no entry accounts for its bytes at offset {}", where, offset));
+    if (++count > most_bundles_in_a_file)
+      throw Error(fmt::format("{} has too many bundles; the limit is {}", where, most_bundles_in_a_file));
+    Bundle bundle = read_bundle(rest, where);
+    offset += bundle.stored.size();
+    visit(std::move(bundle));
+  }
+}
+
+uint64_t skip_padding(const Content& content, uint64_t offset) {
+  for (; offset < content.size(); offset += page_size) {
+    const size_t data =
+        content.read(offset, std::min(page_size, content.size() - offset)).find_first_not_of('\0');
+    if (data != std::string::npos) return offset + data;
+  }
+  return content.size();
+}
+
 Content make_bundle(const std::vector<BundleEntry>& entries, uint64_t alignment) {
   uint64_t table_size = magic.size() + 8;
   for (const BundleEntry& entry : entries) table_size += 24 + entry.id.size();

@@ -10,6 +10,7 @@
 
 namespace rockpack {
 
+constexpr uint64_t most_bundles_in_a_file = 100'000;
 constexpr uint64_t most_bundle_entries = 4096;
 
 struct BundleEntry {
@@ -30,6 +31,12 @@ bool starts_with_bundle(const Content& content);
 // The bundle at the start of `content`. A plain one's payloads are not read; a compressed one's are
 // decompressed as they are read, which is quickest in their order.
 Bundle read_bundle(const Content& content, const std::string& where);
+
+// Each bundle of a file that holds nothing else but zeros between them.
+void for_each_bundle(const Content& file, const std::string& where, const std::function<void(Bundle)>& visit);
+
+// Where the zeros that begin at `offset` end.
+uint64_t skip_padding(const Content& content, uint64_t offset);
 
 // A plain bundle of these entries, borrowing their bytes.
 Content make_bundle(const std::vector<BundleEntry>& entries, uint64_t alignment);

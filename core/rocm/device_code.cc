@@ -79,7 +79,7 @@ std::optional<DeviceCode> read_other_file(const std::string& path, const Content
   if (may_be_bundle_file(path) && starts_with_bundle(content)) {
     code.kind = Kind::bundle_file;
     const std::string where = "the device code bundle " + path;
-    count_bundle(code, read_bundle(content, where), where, rules);
+    for_each_bundle(content, where, [&](const Bundle& bundle) { count_bundle(code, bundle, where, rules); });
     return code;
   }
   if (path.ends_with(".kpack") && is_kpack_archive(content)) {
@@ -155,7 +155,8 @@ std::vector<Content> code_objects_for(const std::string& path, const Content& co
   std::vector<Content> images;
   if (!elf) {
     if (may_be_bundle_file(path) && starts_with_bundle(content))
-      add_image(images, read_bundle(content, path), gpu_target, rules);
+      for_each_bundle(content, path,
+                      [&](const Bundle& bundle) { add_image(images, bundle, gpu_target, rules); });
   } else if (elf->kind == ElfKind::device_code) {
     const std::optional<DeviceCode> code = read_code_object(path, content, rules);
     if (code && code_runs_on(code->bytes_by_target.begin()->first, gpu_target, rules))

@@ -2,10 +2,13 @@
 // 8 spare bytes. The pointer leads to a bundle in `.hip_fatbin` or, after a kpack split, to the reference.
 #include "core/rocm/fat_binary.h"
 
+#include <elf.h>
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstddef>
 
+#include "core/rocm/libraries.h"
 #include "formats/error.h"
 #include "formats/little_endian.h"
 
@@ -25,10 +28,8 @@ std::optional<Section> section_named(const std::vector<Section>& sections, const
 }
 
 std::vector<uint64_t> bundle_slots(const Content& content, const Section& wrappers, const std::string& path) {
-  if (wrappers.size / wrapper_size > most_bundles_in_a_file) {
-    throw Error(fmt::format("{} has {} bundles of device code; the limit is {}", path,
-                            wrappers.size / wrapper_size, most_bundles_in_a_file));
-  }
+  if (wrappers.size / wrapper_size > most_bundles_in_a_file)
+    throw Error(fmt::format("{} has too many bundles; the limit is {}", path, most_bundles_in_a_file));
   const std::string bytes = content.read(wrappers.offset, wrappers.size);
   std::vector<uint64_t> slots;
   for (uint64_t at = 0; at < bytes.size();) {
@@ -45,6 +46,28 @@ std::vector<uint64_t> bundle_slots(const Content& content, const Section& wrappe
     }
     if (is_bundle) slots.push_back(wrappers.address + at + pointer_offset);
     at += wrapper_size;
+  }
+  return slots;
+}
+
+// Without section headers, the wrappers are known by their look among the writable data.
+std::vector<uint64_t> search_for_slots(const Content& content, const std::string& path) {
+  constexpr std::string_view start("FPIH\1\0\0\0", 8);
+  const auto number = [&](uint64_t offset, size_t width) {
+    return little_endian_at(content.read(offset, width), 0, width);
+  };
+  const uint64_t table = number(offsetof(Elf64_Ehdr, e_phoff), 8);
+  std::vector<uint64_t> slots;
+  for (uint64_t i = 0, count = number(offsetof(Elf64_Ehdr, e_phnum), 2); i < count; ++i) {
+    const uint64_t header = table + i * sizeof(Elf64_Phdr);
+    if (number(header, 4) != PT_LOAD || (number(header + offsetof(Elf64_Phdr, p_flags), 4) & PF_W) == 0)
+      continue;
+    uint64_t address = number(header + offsetof(Elf64_Phdr, p_vaddr), 8) & ~uint64_t{7};
+    mapped_from(content, address, path).value_or(Content()).for_each_block([&](std::string_view block) {
+      for (size_t at = block.find(start); at != std::string::npos; at = block.find(start, at + 1))
+        if (at % 8 == 0) slots.push_back(address + at + pointer_offset);
+      address += block.size();
+    });
   }
   return slots;
 }
@@ -71,10 +94,11 @@ FatBinary find_fat_binary(const Content& content, const ElfInfo& elf, const std:
   if (const auto reference = section_named(sections, ".rocm_kpack_ref", content.size(), path))
     fat.kpack_reference = content.slice(reference->offset, reference->size);
   const auto wrappers = section_named(sections, ".hipFatBinSegment", content.size(), path);
-  if (!wrappers) return fat;
+  if (!wrappers && !(sections.empty() && std::ranges::any_of(elf.needed, is_hip_runtime))) return fat;
   fat.section = section_named(sections, ".hip_fatbin", content.size(), path);
 
-  const std::vector<uint64_t> slots = bundle_slots(content, *wrappers, path);
+  const std::vector<uint64_t> slots =
+      wrappers ? bundle_slots(content, *wrappers, path) : search_for_slots(content, path);
   const std::vector<std::optional<uint64_t>> pointers = read_pointers(content, slots, path);
   // With -fgpu-rdc, many wrappers share one bundle. One that points into another file is that file's.
   std::map<uint64_t, std::vector<uint64_t>> slots_by_address;

@@ -12,8 +12,6 @@
 
 namespace rockpack {
 
-constexpr uint64_t most_bundles_in_a_file = 100'000;
-
 struct FatBinary {
   struct Place {
     uint64_t address = 0;

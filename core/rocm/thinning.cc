@@ -11,15 +11,6 @@
 namespace rockpack {
 namespace {
 
-bool is_all_zeros(const Content& content, uint64_t from) {
-  constexpr uint64_t step = 8192;
-  for (; from < content.size(); from += step)
-    if (content.read(from, std::min(step, content.size() - from)).find_first_not_of('\0') !=
-        std::string::npos)
-      return false;
-  return true;
-}
-
 // Counts what is kept into `code`.
 Content thin_bundle(Bundle bundle, DeviceCode& code, const std::string& where,
                     const std::vector<std::string>& gpu_targets, const Rules& rules) {
@@ -54,13 +45,13 @@ bool is_wanted(const std::string& code_target, const std::vector<std::string>& g
 Thinned thin_embedded_bundles(const std::string& path, const Content& content, const ElfInfo& elf,
                               const std::vector<std::string>& gpu_targets, const Rules& rules) {
   const FatBinary fat = find_fat_binary(content, elf, path);
+  if (!fat.section || fat.bundles.empty()) return kept_whole("it has no section .hip_fatbin");
   uint64_t addresses = 0;
   for (const FatBinary::Place& place : fat.bundles) {
-    if (!fat.section || place.address - fat.section->address >= fat.section->size)
+    if (place.address - fat.section->address >= fat.section->size)
       return kept_whole("it has a bundle outside the section .hip_fatbin");
     addresses |= place.address;
   }
-  if (fat.bundles.empty()) return kept_whole("it has no bundles of its own");
 
   const uint64_t start = fat.bundles.front().address;
   const uint64_t room = fat.section->address + fat.section->size - start;
@@ -68,7 +59,7 @@ Thinned thin_embedded_bundles(const std::string& path, const Content& content, c
   Content packed;
   for (const FatBinary::Place& place : fat.bundles) {
     Bundle bundle = read_bundle(place.bytes, place.where);
-    if (!is_all_zeros(place.bytes, bundle.stored.size()))
+    if (skip_padding(place.bytes, bundle.stored.size()) < place.bytes.size())
       return kept_whole("its section .hip_fatbin holds data that no HIP wrapper points to");
     packed.append(Content::of_zeros(-packed.size() % alignment_of(addresses)));
     for (const uint64_t slot : place.slots) thinned.edits.pointers.push_back({slot, start + packed.size()});
@@ -87,11 +78,12 @@ Thinned thin_embedded_bundles(const std::string& path, const Content& content, c
 
 Thinned thin_bundle_file(const std::string& path, const Content& content,
                          const std::vector<std::string>& gpu_targets, const Rules& rules) {
-  Bundle bundle = read_bundle(content, path);
-  if (!is_all_zeros(content, bundle.stored.size())) return kept_whole("other data follows its bundle");
   Thinned thinned;
   thinned.code.kind = DeviceCode::Kind::bundle_file;
-  thinned.content = thin_bundle(std::move(bundle), thinned.code, path, gpu_targets, rules);
+  for_each_bundle(content, path, [&](Bundle bundle) {
+    thinned.content.append(Content::of_zeros(-thinned.content.size() % bundle.alignment));
+    thinned.content.append(thin_bundle(std::move(bundle), thinned.code, path, gpu_targets, rules));
+  });
   return thinned;
 }
 
