@@ -79,8 +79,8 @@ void report_holes(const StaticWorld& world, const CoverageRow& row, const Packag
     message += fmt::format(" in {} of its {} bundles", lacking, code.bundle_count);
 
   std::vector<std::string> notes = {what_it_has(row, code)};
-  if (row.name.ends_with('/'))
-    notes.push_back(fmt::format("it holds {}, such as {}", count_of(row.files.size(), "per-GPU file"),
+  if (row.name != first.install_path)
+    notes.push_back(fmt::format("it stands for {}, such as {}", count_of(row.files.size(), "per-GPU file"),
                                 fs::path(first.archive_path).filename().string()));
   const std::string narrow = how_to_narrow(world, holes, notes);
   std::string help =
@@ -102,11 +102,9 @@ bool has_archives_in_dependencies(const StaticWorld& world, const PackageFile& l
 void require_some_device_code(const StaticWorld& world, const std::vector<std::string>& targets,
                               Findings& findings) {
   const Rules& rules = world.config.rules;
-  std::set<const Native*> mapped;
-  for (const Scope& scope : world.scopes()) mapped.insert(scope.files.begin(), scope.files.end());
   for (const Native& native : world.natives()) {
     const bool counts =
-        native.owner == Owner::dependency || (native.owner == Owner::external && mapped.contains(&native));
+        native.owner == Owner::dependency || (native.owner == Owner::external && world.is_mapped(native));
     if (counts && read_device_code(native.name, native.content, native.elf.get(), rules)) return;
   }
 

@@ -52,15 +52,13 @@ std::optional<Release> release_of_header(const Content& header) {
 
 void check_copies(const StaticWorld& world, const std::string& stem, const std::string& what,
                   Findings& findings) {
-  std::set<const Native*> mapped;
-  for (const Scope& scope : world.scopes()) mapped.insert(scope.files.begin(), scope.files.end());
   std::vector<std::string> used;
   std::vector<std::string> beside;
   bool is_own = false;
   for (const Native& native : world.natives()) {
     if (native.install_path.empty() || !native.library_name().starts_with(stem) || native.is_stub()) continue;
     is_own |= native.is_shipped();
-    (native.is_shipped() || mapped.contains(&native) ? used : beside).push_back(native.name);
+    (native.is_shipped() || world.is_mapped(native) ? used : beside).push_back(native.name);
   }
   if (!is_own) return;
   for (const External& external : world.subject.externals)

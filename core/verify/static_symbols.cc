@@ -44,11 +44,10 @@ Definitions read_definitions(const StaticWorld& world, const Imports& imports) {
   for (const auto& [native, symbols] : imports)
     for (const DynamicSymbol& symbol : symbols) definitions.try_emplace(symbol.name);
 
-  std::set<const Native*> mapped;
-  for (const Scope& scope : world.scopes()) mapped.insert(scope.files.begin(), scope.files.end());
+  // A sibling's program may be what opens this package's plugins.
   std::vector<const Native*> natives;
   for (const Native& native : world.natives())
-    if (mapped.contains(&native)) natives.push_back(&native);
+    if (world.is_mapped(native) || native.elf->kind == ElfKind::executable) natives.push_back(&native);
 
   std::vector<std::vector<DynamicSymbol>> exports(natives.size());
   parallel_for(natives.size(), [&](size_t i) {
@@ -111,7 +110,7 @@ class SymbolCheck {
                             std::ranges::any_of(scope.files, [&](const Native* native) {
                               return std::ranges::any_of(native->elf->needed, is_python);
                             });
-    return has_python && matches_any_glob({"Py[A-Z_]*", "_Py[A-Z_]*"}, symbol.name);
+    return has_python && matches_any_glob({"Py[A-Z_]*", "_Py[A-Z_]*", "PY_TIMEOUT_MAX"}, symbol.name);
   }
 
   // The libraries that may define it, and that cannot be read here. The `libraries` check tells of those

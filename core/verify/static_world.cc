@@ -85,11 +85,10 @@ StaticWorld::StaticWorld(const StaticSubject& subject, const Config& config)
   }
   // A library is judged in the company of those that load it, so the ones that nothing needs go first.
   std::ranges::stable_partition(own, [&](const Native* native) { return !needed.contains(native); });
-  std::set<const Native*> mapped;
   for (const Native* native : own) {
-    if (mapped.contains(native)) continue;
+    if (is_mapped(*native)) continue;
     add_scope(*native);
-    mapped.insert(scopes_.back().files.begin(), scopes_.back().files.end());
+    mapped_.insert(scopes_.back().files.begin(), scopes_.back().files.end());
   }
 }
 

@@ -58,6 +58,7 @@ class StaticWorld {
   const std::deque<Native>& natives() const { return natives_; }
   // One for each program and extension module, and for each library that none of those maps.
   const std::vector<Scope>& scopes() const { return scopes_; }
+  bool is_mapped(const Native& native) const { return mapped_.contains(&native); }
   // The package first, then its siblings.
   std::vector<const Package*> packages() const;
   // Libraries by the names that they are installed under, symlinks included.
@@ -82,6 +83,7 @@ class StaticWorld {
   std::map<fs::path, const Native*> by_path_;
   std::multimap<std::string, const Native*> by_file_name_;
   std::vector<Scope> scopes_;
+  std::set<const Native*> mapped_;
   std::unique_ptr<Resolver> installed_;
   Resolver host_{{}};
 };
