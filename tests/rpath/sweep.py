@@ -23,7 +23,7 @@ from kit.clients import client, environment
 from kit.programs import ROCKPACK, run
 
 LOADER = Path("/lib64/ld-linux-x86-64.so.2")
-# The loader maps and relocates, and runs no constructor, IFUNC resolver or main. With --list it would only map.
+# The loader maps and relocates, but runs no constructor, IFUNC resolver or main. `--list` would only map.
 TRACE_MODE = {"LD_TRACE_LOADED_OBJECTS": "1", "LD_BIND_NOW": "1", "LD_WARN": "1"}
 LIBC = Path("/lib/x86_64-linux-gnu/libc.so.6")
 SYSTEM = [Path("/usr", name) for name in ("bin", "sbin", "lib", "libexec")]
