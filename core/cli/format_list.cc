@@ -26,12 +26,8 @@ std::optional<ConfigFile> open_config(const Arguments& arguments, const fs::path
 
 Formats load_formats(const Arguments& arguments, const std::optional<ConfigFile>& config) {
   Formats formats;
-#ifdef HAS_FORMAT_wheel
   formats.add(Format(rockpack_wheel_plugin(), "built-in"));
-#endif
-#ifdef HAS_FORMAT_conda
   formats.add(Format(rockpack_conda_plugin(), "built-in"));
-#endif
 
   std::vector<fs::path> files = config ? config->plugins() : std::vector<fs::path>();
   for (const std::string& file : arguments.values("--plugin")) files.emplace_back(file);
