@@ -15,7 +15,7 @@ constexpr int newest_schema = 1;
 // Stops just past the limit, since the path may name a wheel of gigabytes or an endless device.
 std::string read_bounded(const fs::path& path) {
   std::ifstream stream(path, std::ios::binary);
-  std::string text(max_config_bytes + 1, '\0');
+  std::string text(most_config_bytes + 1, '\0');
   stream.read(text.data(), static_cast<std::streamsize>(text.size()));
   if (!stream.is_open() || stream.bad()) {
     throw Error(Diagnostic{.message = fmt::format("cannot read the config {}: {}", path.string(),

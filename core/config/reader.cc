@@ -138,8 +138,8 @@ std::string Reader::substitute(std::string_view text) const {
     }
     result += value ? value : "${" + name + "}";
     text.remove_prefix(end + 1);
-    if (result.size() > max_config_bytes)
-      throw Error("this value expands to more than " + format_size(max_config_bytes));
+    if (result.size() > most_config_bytes)
+      throw Error("this value expands to more than " + format_size(most_config_bytes));
   }
   return result.append(text);
 }

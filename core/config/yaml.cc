@@ -91,14 +91,14 @@ class TreeBuilder : public YAML::EventHandler {
   }
 
   void check_depth(const YamlNode& place, size_t more) const {
-    if (open_.size() + more > max_config_depth)
-      refuse(place, fmt::format("the config is nested more than {} levels deep", max_config_depth), "");
+    if (open_.size() + more > deepest_config)
+      refuse(place, fmt::format("the config is nested more than {} levels deep", deepest_config), "");
   }
 
   void charge(const YamlNode& place, size_t weight) {
     expanded_bytes_ += weight;
-    if (expanded_bytes_ > max_config_expanded_bytes) {
-      refuse(place, "the config expands to more than " + format_size(max_config_expanded_bytes),
+    if (expanded_bytes_ > most_expanded_config_bytes) {
+      refuse(place, "the config expands to more than " + format_size(most_expanded_config_bytes),
              "use fewer values, or fewer aliases of aliases");
     }
   }
@@ -163,7 +163,7 @@ class TreeBuilder : public YAML::EventHandler {
   void finish_document(YamlNode node) {
     if (node.kind == Kind::null) {
       // The parser makes endless empty documents of some stray characters, without moving past them.
-      if (++empty_documents_ > max_config_depth) refuse(document_, "this is not valid YAML", "");
+      if (++empty_documents_ > deepest_config) refuse(document_, "this is not valid YAML", "");
     } else if (root_.kind != Kind::null) {
       refuse(document_, "a second YAML document starts here",
              "keep one, and indent its top-level keys alike");
@@ -189,11 +189,14 @@ const YamlNode* YamlNode::find(std::string_view key) const {
 }
 
 YamlFile::YamlFile(std::string name, std::string text) : name_(std::move(name)), text_(std::move(text)) {
-  if (text_.size() > max_config_bytes) {
+  if (text_.size() > most_config_bytes) {
     throw Error(
-        fmt::format("{} is too large for a config: the limit is {}", name_, format_size(max_config_bytes)),
+        fmt::format("{} is too large for a config: the limit is {}", name_, format_size(most_config_bytes)),
         ExitCode::usage);
   }
+  // YAML also ends a line at a lone CR, which the parser misses. UTF-16, with its zeros, is left to it.
+  if (text_.find('\0') == std::string::npos)
+    text_ = replace_all(replace_all(text_, "\r\n", "\n"), "\r", "\n");
   std::istringstream stream(text_);
   TreeBuilder builder(*this);
   try {
@@ -215,6 +218,8 @@ Diagnostic YamlFile::explain_syntax_error(const std::string& complaint, const Ya
   }
   std::string help = "check the indentation, the brackets and the quotes here and just above";
   if (line.find("${") != std::string_view::npos) help = "inside [ ] or { }, quote a value that holds ${VAR}";
+  if (text_.find("\u00a0") != std::string::npos) help = "the file holds no-break spaces: use plain ones";
+  if (line.starts_with("```")) help = "remove the Markdown fence";
   if (complaint.starts_with(YAML::ErrorMsg::UNKNOWN_ANCHOR) || complaint == YAML::ErrorMsg::ALIAS_NOT_FOUND)
     help = "YAML takes a leading * for an alias: quote a pattern that starts with one";
   return locate({.message = "this is not valid YAML: " + complaint, .help = help}, place);

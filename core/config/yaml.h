@@ -11,10 +11,10 @@
 
 namespace rockpack {
 
-inline constexpr size_t max_config_bytes = 1'000'000;
-inline constexpr size_t max_config_depth = 32;
+inline constexpr size_t most_config_bytes = 1'000'000;
+inline constexpr size_t deepest_config = 32;
 // With every alias expanded. A node counts as its text and a little more.
-inline constexpr size_t max_config_expanded_bytes = 16'000'000;
+inline constexpr size_t most_expanded_config_bytes = 16'000'000;
 
 struct YamlNode {
   enum class Kind { null, scalar, sequence, mapping };
