@@ -1,0 +1,111 @@
+"""The step's inputs, and the rockpack command line that they stand for."""
+
+from __future__ import annotations
+
+import glob
+import json
+import os
+from pathlib import Path
+
+COMMON = {"config": "--config"}
+CHECKING = {"gpus": "--gpu", "python": "--python", "timeout": "--timeout"}
+# For each mode, the inputs that are one flag's value.
+FLAGS = {
+    "build": {
+        **COMMON,
+        **CHECKING,
+        "level": "--verify",
+        "formats": "--format",
+        "runtime": "--runtime",
+        "rocm": "--rocm",
+    },
+    "matrix": COMMON,
+    "verify": {**COMMON, **CHECKING, "launcher": "--launcher", "baseline": "--baseline"},
+    "publish": {**COMMON, "to": "--to"},
+}
+
+
+class StepError(Exception):
+    """A fault in the step's own set-up, before rockpack runs."""
+
+
+class Inputs:
+    """Takes the inputs out of the environment, so that no child sees a secret that is not its own."""
+
+    def __init__(self) -> None:
+        self.values = {
+            name[len("INPUT_") :].lower().replace("_", "-"): os.environ.pop(name).strip()
+            for name in list(os.environ)
+            if name.startswith("INPUT_")
+        }
+        self.unread = {name for name, value in self.values.items() if value}
+        self.mode = self.text("mode")
+        self.dist = Path(self.text("dist") or "dist")
+
+    def text(self, name: str) -> str:
+        self.unread.discard(name)
+        return self.values.get(name, "")
+
+    def lines(self, name: str) -> list[str]:
+        return [line.strip() for line in self.text(name).splitlines() if line.strip()]
+
+    def boolean(self, name: str) -> bool:
+        value = self.text(name).lower()
+        if value not in ("", "true", "false"):
+            raise StepError(f"the input {name} must be true or false, not '{value}'")
+        return value == "true"
+
+    def paths(self, name: str) -> list[str]:
+        """Lines that are paths or globs, each of which must match."""
+        paths = []
+        for pattern in self.lines(name):
+            matches = [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern))
+            if not matches:
+                raise StepError(f"the input {name} names '{pattern}', which matches no file")
+            paths += matches
+        return paths
+
+    def files(self) -> list[str]:
+        try:
+            files = json.loads(self.text("files") or "[]")
+        except ValueError:
+            files = None
+        if not isinstance(files, list) or not all(isinstance(file, str) for file in files):
+            raise StepError("the input files must be a JSON list of paths: pass toJSON(matrix.files)")
+        return files
+
+    def plugin_flags(self) -> list[str]:
+        return [f"--plugin={file}" for file in self.paths("plugins")]
+
+    def refuse_unread(self) -> None:
+        if self.unread:
+            raise StepError(f"mode {self.mode} does not take these inputs: {', '.join(sorted(self.unread))}")
+
+
+def command_line(inputs: Inputs, scratch: Path) -> list[str]:
+    """Values are joined to their flags and operands follow `--`, so that no input can become a flag."""
+    if inputs.mode not in FLAGS:
+        raise StepError(f"the input mode must be one of {', '.join(FLAGS)}, not '{inputs.mode}'")
+    flags = [f"{flag}={inputs.text(name)}" for name, flag in FLAGS[inputs.mode].items() if inputs.text(name)]
+    operands = [str(inputs.dist)]
+    cached = inputs.boolean("cache")
+    if inputs.mode == "build":
+        flags.append(f"--output={inputs.dist}")
+        flags.append(f"--cache-dir={scratch / 'rockpack-cache'}" if cached else "--no-cache")
+        flags += ["--each-gpu"] if inputs.boolean("each-gpu") else []
+        operands = inputs.paths("wheels")
+    elif inputs.mode == "verify":
+        flags.append(f"--level={inputs.text('level') or 'gpu'}")
+        operands = [str(inputs.dist / file) for file in inputs.files()] or operands
+    elif inputs.mode == "publish":
+        flags += [f"--{name}={line}" for name in ("waive", "supersede") for line in inputs.lines(name)]
+        flags += ["--dry-run"] if inputs.boolean("dry-run") else []
+    return [inputs.mode, "--json", *flags, *inputs.plugin_flags(), "--", *operands]
+
+
+def secrets(inputs: Inputs) -> dict[str, str]:
+    """The environment variables from which rockpack takes the signing key."""
+    names = {"key": "ROCKPACK_KEY", "key-passphrase": "ROCKPACK_KEY_PASSPHRASE"}
+    if inputs.mode != "publish":
+        return {}
+    return {variable: inputs.text(name) for name, variable in names.items() if inputs.text(name)}
