@@ -9,8 +9,8 @@ install(TARGETS rockpack)
 function(rockpack_install_printed destination name)
   set(file ${CMAKE_CURRENT_BINARY_DIR}/${name})
   install(CODE "execute_process(COMMAND [[$<TARGET_FILE:rockpack>]] ${ARGN} OUTPUT_FILE [[${file}]]
-                                COMMAND_ERROR_IS_FATAL ANY)")
-  install(FILES ${file} DESTINATION ${destination})
+                                COMMAND_ERROR_IS_FATAL ANY)" COMPONENT manual)
+  install(FILES ${file} DESTINATION ${destination} COMPONENT manual)
 endfunction()
 
 rockpack_install_printed(${CMAKE_INSTALL_MANDIR}/man1 rockpack.1 man)
