@@ -51,7 +51,8 @@ void add_archive(const fs::path& path, Subject& subject) {
     const std::vector<ArtifactRecord> dist = records_in(root);
     for (const ArtifactRecord& record : dist) {
       std::error_code absent;
-      if (record.state == ArtifactRecord::State::build_failed || !fs::equivalent(record.path(), path, absent)) continue;
+      if (record.state == ArtifactRecord::State::build_failed || !fs::equivalent(record.path(), path, absent))
+        continue;
       for (const ArtifactRecord& each : dist) add_once(subject.dist, each);
       return add_once(subject.records, record);
     }
@@ -129,7 +130,8 @@ VerifyResult verify_subject(const Arguments& arguments, const Project& project) 
   if (!subject.records.empty())
     result = verify_artifacts(subject.records, subject.dist, request, project.config, project.formats);
   for (const fs::path& archive : subject.lone_archives) {
-    const VerifyResult one = verify_archive(archive, arguments.value("--evidence").value_or(""), request, project.config, project.formats);
+    const VerifyResult one = verify_archive(archive, arguments.value("--evidence").value_or(""), request,
+                                            project.config, project.formats);
     result.evidence.insert(result.evidence.end(), one.evidence.begin(), one.evidence.end());
     result.code = graver(result.code, one.code);
   }
@@ -159,7 +161,8 @@ ExitCode verify(const Arguments& arguments) {
 Command verify_command() {
   return {.summary = "Check that packages link, load and compute, and record the evidence",
           .operands = {{.name = subject_operand,
-                        .help = "A dist, or a package of any tool; by default dist", .repeatable = true,
+                        .help = "A dist, or a package of any tool; by default dist",
+                        .repeatable = true,
                         .required = false}},
           .flags = {{.names = "--level",
                      .value = "LEVEL",

@@ -42,6 +42,13 @@ bool Borrowed::holds(const fs::path& real_path) const {
   return false;
 }
 
+std::vector<fs::path> Borrowed::files() const {
+  std::vector<fs::path> all(paths.begin(), paths.end());
+  for (const fs::path& path : paths)
+    if (fs::is_directory(path)) all.insert(all.end(), fs::recursive_directory_iterator(path), {});
+  return all;
+}
+
 void link_tree(const fs::path& target, const fs::path& link) {
   const fs::file_status there = fs::symlink_status(link);
   if (!fs::exists(there)) {

@@ -13,6 +13,8 @@ struct Borrowed {
   std::set<fs::path> paths;     // The real files and folders that the links lead to.
 
   bool holds(const fs::path& real_path) const;
+  // All that `paths` are or hold.
+  std::vector<fs::path> files() const;
 };
 
 // These take `names` and all that those need, but for the packages in `installed`, which is normalized.

@@ -13,7 +13,7 @@ namespace {
 constexpr int newest_hip = 9;
 constexpr int oldest_hip = 5;
 
-// The package's own, else the one that its libraries would get.
+// The package's own, else the one that its libraries would get, else that of a dependency such as torch.
 std::string find_hip(const Workspace& workspace) {
   std::vector<std::shared_ptr<const LoadedFile>> files;
   for (const Installation& package : workspace.packages()) {
@@ -28,6 +28,8 @@ std::string find_hip(const Workspace& workspace) {
   for (const auto& root : files)
     for (const auto& file : load_order(resolver, root).files)
       if (is_hip_runtime(file->path.filename())) return file->path;
+  for (const fs::path& file : workspace.borrowed().files())
+    if (is_hip_runtime(file.filename())) return file;
   return "";
 }
 
@@ -36,7 +38,7 @@ std::string find_hosts_hip(const Workspace& workspace) {
   const auto anyone = std::make_shared<const LoadedFile>(LoadedFile{"/proc/self/exe", own_elf()});
   for (int major = newest_hip; major >= oldest_hip; --major) {
     const std::string name = "libamdhip64.so." + std::to_string(major);
-    if (fs::exists(workspace.prefix() / "lib" / name)) return workspace.prefix() / "lib" / name;
+
     if (const auto found = resolver.resolve(name, anyone).found) return found->path;
   }
   return "";

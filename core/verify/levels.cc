@@ -36,10 +36,10 @@ class Climb {
         const Formats& formats)
       : assignment_(assignment),
         record_(assignment.record),
-        dist_(dist),
+
         config_(config),
-        formats_(formats),
-        workspace_(record_, siblings_of(record_, dist), assignment.evidence_folder, config, formats),
+
+        workspace_(record_, dist, assignment.evidence_folder, config, formats),
         evidence_(new_evidence(record_, assignment.level)) {
     // An archive with no record has only now told its name.
     if (record_.name.empty()) evidence_.name = record_.name = workspace_.package().name;
@@ -120,11 +120,8 @@ class Climb {
     library_steps_ = report.steps;
     if (any_failed(evidence_.checks) || tests_.empty()) return;
 
-    const bool any_is_general =
-        std::ranges::any_of(tests_, [](const TestConfig& test) { return test.packages.empty(); });
     workspace_.add_for_tests(
-        any_is_general ? companions_of(record_, dist_, workspace_) : std::vector<const ArtifactRecord*>{},
-        formats_);
+        std::ranges::any_of(tests_, [](const TestConfig& test) { return test.packages.empty(); }));
     if (std::ranges::any_of(tests_, [](const TestConfig& test) { return !test.metrics.empty(); }))
       baselines_ = read_baselines(config_.verify.baseline.empty() ? assignment_.evidence_folder
                                                                   : config_.verify.baseline);
@@ -156,9 +153,9 @@ class Climb {
 
   const Assignment& assignment_;
   ArtifactRecord record_;
-  const std::vector<ArtifactRecord>& dist_;
+
   const Config& config_;
-  const Formats& formats_;
+
   Workspace workspace_;
   Evidence evidence_;  // What all the runs share.
   std::vector<TestConfig> tests_;

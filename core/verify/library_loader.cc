@@ -55,12 +55,7 @@ fs::path LibraryLoader::supplier_for(const std::string& error) {
           suppliers_.emplace(symbol.name, path);
       }
     }
-    for (const fs::path& path : workspace_.borrowed().paths) {
-      suppliers_.emplace(path.filename(), path);
-      if (!fs::is_directory(path)) continue;
-      for (const fs::path& file : fs::recursive_directory_iterator(path))
-        suppliers_.emplace(file.filename(), file);
-    }
+    for (const fs::path& file : workspace_.borrowed().files()) suppliers_.emplace(file.filename(), file);
   }
   const auto found = suppliers_.find(lacking);
   return found == suppliers_.end() ? fs::path() : found->second;

@@ -161,8 +161,9 @@ Check check_imports(const std::vector<ProbeStep>& steps, size_t module_count, Wo
 LoadReport run_load_checks(Workspace& workspace, const Environment& variables) {
   const Stopwatch stopwatch;
   const Loadable loadable = find_loadable(workspace);
-  Check libraries{
-      .name = "libraries load", .level = Level::load, .summary = fmt::format("{} in all", loadable.libraries.size())};
+  Check libraries{.name = "libraries load",
+                  .level = Level::load,
+                  .summary = fmt::format("{} in all", loadable.libraries.size())};
   if (loadable.libraries.empty() && loadable.modules.empty()) {
     const std::string& foreign = loadable.foreign_architecture;
     libraries.summary = "it has none";

@@ -53,11 +53,9 @@ bool is_expected(const Mapped& mapped, const Workspace& workspace) {
   if (python != nullptr && (mapped.path == fs::canonical(python->executable) ||
                             lies_in(mapped.path, fs::weakly_canonical(python->modules))))
     return true;
-  // Without a SONAME, libc.so.6 may be known to us only as the file libc.so.6.1 behind it.
-  const std::string short_name = mapped.name.substr(0, mapped.name.find('.', mapped.name.find(".so.") + 4));
   return workspace.borrowed().holds(mapped.path) || workspace.is_external(mapped.name) ||
          workspace.is_external(mapped.path.filename()) || is_platform_library(mapped.name) ||
-         is_platform_library(short_name) ||
+
          matches_any_glob(workspace.config().rules.host_libraries, mapped.name) ||
          matches_any_glob(glibc_modules, mapped.path) ||
          std::ranges::any_of(workspace.externals(), [&](const External& external) {

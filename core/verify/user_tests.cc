@@ -85,26 +85,4 @@ Check run_user_test(const TestConfig& test, Workspace& workspace, const Environm
   return check;
 }
 
-std::vector<const ArtifactRecord*> companions_of(const ArtifactRecord& record,
-                                                 const std::vector<ArtifactRecord>& dist,
-                                                 const Workspace& workspace) {
-  std::map<std::string, const ArtifactRecord*> by_name;
-  for (const ArtifactRecord& other : dist) {
-    const bool python_fits = workspace.python() == nullptr
-                                 ? other.python.empty()
-                                 : python_suits(workspace.python()->version, other.python);
-    if (other.root != record.root || other.format != record.format || !python_fits ||
-        !fs::exists(other.path()))
-      continue;
-    // A dist may hold several builds of a name.
-    const ArtifactRecord*& chosen = by_name[other.name];
-    if (chosen == nullptr || chosen->source_version != record.source_version) chosen = &other;
-  }
-  by_name.erase(record.name);
-  for (const ArtifactRecord* sibling : siblings_of(record, dist)) by_name.erase(sibling->name);
-  std::vector<const ArtifactRecord*> companions;
-  for (const auto& [name, other] : by_name) companions.push_back(other);
-  return companions;
-}
-
 }  // namespace rockpack

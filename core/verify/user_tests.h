@@ -11,10 +11,4 @@ Check run_user_test(const TestConfig& test, Workspace& workspace, const Environm
 
 Check skipped_test(const TestConfig& test, const std::string& reason);
 
-// The other packages of the dist that a test for no package in particular may count on, without
-// those that the workspace has.
-std::vector<const ArtifactRecord*> companions_of(const ArtifactRecord& record,
-                                                 const std::vector<ArtifactRecord>& dist,
-                                                 const Workspace& workspace);
-
 }  // namespace rockpack

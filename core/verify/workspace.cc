@@ -36,22 +36,18 @@ std::shared_ptr<const ElfInfo> own_elf() {
   return elf;
 }
 
-Workspace::Workspace(const ArtifactRecord& record, const std::vector<const ArtifactRecord*>& siblings,
+Workspace::Workspace(const ArtifactRecord& record, const std::vector<ArtifactRecord>& dist,
                      fs::path evidence_folder, const Config& config, const Formats& formats)
     : config_(config),
+      formats_(formats),
       prefix_(folder_.path() / "prefix"),
       evidence_folder_(std::move(evidence_folder)),
       python_(find_python(record.python, config.python)),
-      python_version_(version_to_install_for(python_, record.python)),
-      externals_(record.externals) {
-  fs::create_directories(prefix_);
+      python_version_(version_to_install_for(python_, record.python)) {
   fs::create_directories(folder_.path() / "tmp");
-  for (const ArtifactRecord* sibling : siblings) {
-    packages_.push_back(install(*sibling, formats));
-    externals_.insert(externals_.end(), sibling->externals.begin(), sibling->externals.end());
-  }
-  packages_.push_back(install(record, formats));
-  for (Installation& installed : packages_) read_native_facts(installed, config.rules);
+  find_rest_of_dist(record, dist);
+  install_with_siblings(record, dist);
+  std::ranges::reverse(packages_);
 
   // An archive with no record tells only now which Python it wants.
   if (python() == nullptr && package().python != record.python)
@@ -61,8 +57,41 @@ Workspace::Workspace(const ArtifactRecord& record, const std::vector<const Artif
   find_externals();
 }
 
-Installation Workspace::install(const ArtifactRecord& record, const Formats& formats) const {
-  return formats.named(record.format).install(record.path(), {prefix_, python_version_});
+void Workspace::find_rest_of_dist(const ArtifactRecord& record, const std::vector<ArtifactRecord>& dist) {
+  for (const ArtifactRecord& other : dist) {
+    if (other.root != record.root || other.format != record.format ||
+        !python_suits(python_version_, other.python) || !fs::exists(other.path()))
+      continue;
+    // A dist may hold several builds of a name.
+    const ArtifactRecord*& chosen = rest_of_dist_[normalize_project_name(other.name)];
+    if (chosen == nullptr || chosen->source_version != record.source_version) chosen = &other;
+  }
+}
+
+Installation Workspace::install(const ArtifactRecord& record, const fs::path& prefix) const {
+  fs::create_directories(prefix);
+  return formats_.named(record.format).install(record.path(), {prefix, python_version_});
+}
+
+// Siblings are those that it links to. It may also just require a package of the dist.
+void Workspace::install_with_siblings(const ArtifactRecord& record, const std::vector<ArtifactRecord>& dist) {
+  std::vector<const ArtifactRecord*> wanted = siblings_of(record, dist);
+  wanted.insert(wanted.begin(), &record);
+  std::vector<std::string> required;
+  for (const ArtifactRecord* each : wanted) {
+    const auto has_its_name = [&](const Installation& other) {
+      return normalize_project_name(other.name) == normalize_project_name(each->name);
+    };
+    rest_of_dist_.erase(normalize_project_name(each->name));
+    if (std::ranges::any_of(packages_, has_its_name)) continue;
+    Installation& installed = packages_.emplace_back(install(*each, prefix_));
+    read_native_facts(installed, config_.rules);
+    externals_.insert(externals_.end(), each->externals.begin(), each->externals.end());
+    required.insert(required.end(), installed.required_names.begin(), installed.required_names.end());
+  }
+  for (const std::string& name : required)
+    if (const auto other = rest_of_dist_.find(normalize_project_name(name)); other != rest_of_dist_.end())
+      install_with_siblings(*other->second, dist);
 }
 
 const Python* Workspace::python() const {
@@ -195,8 +224,9 @@ fs::path Workspace::scratch_path(const std::string& name) {
 
 std::string Workspace::keep_log(const fs::path& log) const {
   if (evidence_folder_.empty()) return "";
-  const fs::path kept =
-      fs::path("logs") / (package().name + "-" + folder_.path().filename().string()) / log.filename();
+  const fs::path kept = fs::path("logs") /
+                        (percent_encode(package().name) + "-" + folder_.path().filename().string()) /
+                        log.filename();
   OutputFile copy(evidence_folder_ / kept);
   copy.append(Content::of_file(log));
   copy.commit();
@@ -208,15 +238,18 @@ std::string Workspace::without_prefix(const std::string& text) const {
   return replace_all(replace_all(text, site, ""), prefix_.string() + "/", "");
 }
 
-void Workspace::add_for_tests(const std::vector<const ArtifactRecord*>& companions, const Formats& formats) {
-  for (const ArtifactRecord* companion : companions) {
-    // Its files would go through our links, into the user's environment.
-    if (!borrowed_.names.contains(normalize_project_name(companion->name))) install(*companion, formats);
+void Workspace::add_for_tests(bool with_rest_of_dist) {
+  if (python() != nullptr)
+    write_file(site_packages_ / "zz-rockpack-tests.pth",
+               join({python_->site_folders.begin(), python_->site_folders.end()}, "\n"));
+  if (with_rest_of_dist && !rest_of_dist_.empty()) {
+    // Apart, or their files could go through our links into the user's environment. Each side then sees the
+    // other.
+    const fs::path others = scratch_path("prefix");
+    for (const auto& [name, record] : rest_of_dist_) install(*record, others);
+    link_tree(prefix_, others);
+    link_tree(others, prefix_);
   }
-  if (python() == nullptr) return;
-  std::string folders;
-  for (const fs::path& folder : python_->site_folders) folders += folder.string() + "\n";
-  write_file(site_packages_ / "zz-rockpack-tests.pth", folders);
 }
 
 }  // namespace rockpack

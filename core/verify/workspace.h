@@ -11,13 +11,13 @@ namespace rockpack {
 class Workspace {
  public:
   // Logs go below `evidence_folder`, or nowhere if that is empty.
-  Workspace(const ArtifactRecord& record, const std::vector<const ArtifactRecord*>& siblings,
-            fs::path evidence_folder, const Config& config, const Formats& formats);
+  Workspace(const ArtifactRecord& record, const std::vector<ArtifactRecord>& dist, fs::path evidence_folder,
+            const Config& config, const Formats& formats);
 
   const Config& config() const { return config_; }
   const fs::path& prefix() const { return prefix_; }
   const Installation& package() const { return packages_.back(); }
-  // The siblings, then the package itself.
+  // What it needs from the dist, then the package itself.
   const std::vector<Installation>& packages() const { return packages_; }
   const std::vector<External>& externals() const { return externals_; }
   bool is_external(const std::string& library) const;
@@ -43,16 +43,19 @@ class Workspace {
   // With the prefix taken out of paths, since it is gone by the time anyone reads them.
   std::string without_prefix(const std::string& text) const;
 
-  // For tests, once the load checks have seen the package without them.
-  void add_for_tests(const std::vector<const ArtifactRecord*>& companions, const Formats& formats);
+  // Adds what the Python environment has, once the load checks have seen the package without it.
+  void add_for_tests(bool with_rest_of_dist);
 
  private:
-  Installation install(const ArtifactRecord& record, const Formats& formats) const;
+  Installation install(const ArtifactRecord& record, const fs::path& prefix) const;
+  void install_with_siblings(const ArtifactRecord& record, const std::vector<ArtifactRecord>& dist);
+  void find_rest_of_dist(const ArtifactRecord& record, const std::vector<ArtifactRecord>& dist);
   void make_virtual_environment();
   void borrow_dependencies(const ArtifactRecord& record);
   void find_externals();
 
   const Config& config_;
+  const Formats& formats_;
   TemporaryFolder folder_;
   fs::path prefix_;
   fs::path evidence_folder_;
@@ -60,6 +63,7 @@ class Workspace {
   std::string python_version_;
   fs::path site_packages_;
   std::vector<Installation> packages_;
+  std::map<std::string, const ArtifactRecord*> rest_of_dist_;  // Not installed, by normalized name.
   std::vector<External> externals_;
   std::vector<fs::path> library_path_;
   std::vector<fs::path> conda_environments_;

@@ -18,7 +18,9 @@ def tell(event: str, subject: str = "", text: str = "") -> None:
     if os.getpid() != PROCESS:
         os._exit(0)
     with open(sys.argv[2], "ab") as report:
-        report.write(b"".join(os.fsencode(field.replace("\0", "")) + b"\0" for field in (event, subject, text)))
+        report.write(
+            b"".join(os.fsencode(field.replace("\0", "")) + b"\0" for field in (event, subject, text))
+        )
 
 
 def open_library(path: str, flags: int) -> None:
