@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "formats/error.h"
 #include "formats/file.h"
@@ -143,6 +144,15 @@ std::string Content::read(uint64_t offset, uint64_t size) const {
 
 bool Content::starts_with(std::string_view magic) const {
   return size() >= magic.size() && read(0, magic.size()) == magic;
+}
+
+bool Content::contains(std::string_view text) const {
+  // Blocks overlap, so that the text is found where it crosses from one to the next.
+  for (uint64_t offset = 0; offset < size(); offset += block_size) {
+    const std::string block = read(offset, std::min(block_size + text.size(), size() - offset));
+    if (memmem(block.data(), block.size(), text.data(), text.size()) != nullptr) return true;
+  }
+  return false;
 }
 
 void Content::for_each_block(const std::function<void(std::string_view)>& consume) const {

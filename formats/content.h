@@ -64,6 +64,7 @@ class Content {
   // Everything at once: for metadata and other small files only.
   std::string text() const { return read(0, size()); }
   bool starts_with(std::string_view magic) const;
+  bool contains(std::string_view text) const;
   // Streams everything, in order and in bounded memory.
   void for_each_block(const std::function<void(std::string_view)>& consume) const;
 

@@ -124,6 +124,9 @@ struct Payload {
   std::vector<Entry> entries;
   std::vector<Dependency> dependencies;
   std::vector<External> externals;
+  // The environments on this machine in which its Python and conda dependencies were found.
+  std::vector<fs::path> site_packages_folders;
+  std::vector<fs::path> conda_prefixes;
 };
 
 }  // namespace rockpack

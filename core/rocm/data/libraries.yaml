@@ -9,6 +9,8 @@ libraries:
   - match: libhiprtc.so*
     opens: [libamd_comgr.so*]
     may_open: [libhiprtc-builtins.so.*, libamdhip64.so]
+    # Device bitcode, in the layouts of /opt/rocm, Debian, TheRock and conda.
+    data: [../amdgcn/bitcode, amdgcn/bitcode, llvm/amdgcn/bitcode, clang/*/lib/amdgcn]
   - match: libhiprtc-builtins.so*
   - match: libamd_comgr.so*
   - match: libhsa-runtime64.so*

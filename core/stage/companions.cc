@@ -1,0 +1,185 @@
+// The part of the closure that no ELF header shows: libraries that are opened by name, data that libraries
+// find beside themselves, and --include.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/rocm/libraries.h"
+#include "core/stage/closure.h"
+#include "core/stage/disk_files.h"
+#include "core/stage/glob.h"
+#include "formats/text.h"
+
+namespace rockpack {
+namespace {
+
+using Kind = Provider::Kind;
+
+// Of libfoo.so, libfoo.so.2 and libfoo.so.2.4, a glob means the SONAME.
+std::vector<std::string> sonames_of(const std::vector<fs::path>& files) {
+  std::set<std::string> names;
+  for (const fs::path& file : files) {
+    const std::string soname = read_elf(Content::of_file(file), file).soname;
+    const bool has_link = !soname.empty() && fs::exists(file.parent_path() / soname);
+    names.insert(has_link ? soname : file.filename().string());
+  }
+  return {names.begin(), names.end()};
+}
+
+// With two major versions of a library installed, the opener's own text says which one it means.
+std::vector<std::string> those_mentioned(const std::vector<std::string>& names, const Content& opener) {
+  const auto stem = [](const std::string& name) { return name.substr(0, name.find(".so")); };
+  if (names.size() < 2 || stem(names.front()) != stem(names.back())) return names;
+  std::vector<std::string> mentioned;
+  std::ranges::copy_if(names, std::back_inserter(mentioned),
+                       [&](const std::string& name) { return opener.contains(name + '\0'); });
+  return mentioned.empty() ? names : mentioned;
+}
+
+// A multiarch folder is one level deeper than the lib/ that bundled libraries get.
+fs::path inside_package(const fs::path& path) {
+  return (fs::path("/") / path).lexically_normal().relative_path();
+}
+
+}  // namespace
+
+bool Closure::is_included(const std::string& name) const {
+  return std::ranges::any_of(config_.include, [&](const std::string& included) {
+    return matches_glob(fs::path(included).filename(), name);
+  });
+}
+
+void Closure::add_companions(size_t index) {
+  const LibraryRule rule = rule_for_library(file_name_of(package_[index]), context_.rules);
+  for (const std::string& pattern : rule.opens) open_by_name(index, pattern, true);
+  for (const std::string& pattern : rule.may_open) open_by_name(index, pattern, false);
+  for (const std::string& pattern : rule.data) add_data(index, pattern);
+  if (const std::shared_ptr<const DeviceCode> device_code = package_[index].device_code) {
+    for (const std::string& pattern : device_code->kpack_globs) add_data(index, pattern);
+  }
+}
+
+void Closure::open_by_name(size_t index, const std::string& pattern, bool required) {
+  const bool is_linked = std::ranges::any_of(package_[index].elf->needed, [&](const std::string& name) {
+    return is_glob(pattern)
+               ? matches_glob(pattern, unhashed_name(name)) && pattern.find(".so") < pattern.find('*')
+               : name == pattern;
+  });
+  if (is_linked) return;
+  std::vector<std::string> names = names_for(pattern, index);
+  if (names.empty() && required) names = {pattern};
+  // Whoever put this library into the wheel chose its extras, and this machine's may be of another release.
+  if (!required && package_[index].source.empty())
+    std::erase_if(names, [&](const std::string& name) { return !package_.libraries().contains(name); });
+  for (const std::string& name : names) {
+    if (const std::optional<Provider> provider = provide_by_name(name, index, Reason::Kind::opened_by_name)) {
+      package_[index].links.push_back({name, *provider, true});
+    } else if (required) {
+      report_missing(name, index, Reason::Kind::opened_by_name);
+    }
+  }
+}
+
+std::vector<std::string> Closure::names_for(const std::string& pattern, size_t opener) {
+  if (!is_glob(pattern)) return {pattern};
+  std::set<std::string> names;
+  bool has_inputs = false;
+  for (const auto& [name, index] : package_.libraries()) {
+    const Entry& entry = package_[index];
+    if (!entry.elf || !matches_glob(pattern, name) ||
+        (!entry.elf->soname.empty() && entry.elf->soname != name))
+      continue;
+    names.insert(name);
+    has_inputs = has_inputs || entry.reason.kind == Reason::Kind::input;
+  }
+  const std::vector<std::string> in_siblings = suppliers_.sibling_names(pattern);
+  if (!has_inputs) {
+    const std::vector<std::string> more =
+        in_siblings.empty() ? sonames_of(search_.expand(pattern, loaded_.at(opener))) : in_siblings;
+    names.insert(more.begin(), more.end());
+  }
+  return those_mentioned({names.begin(), names.end()}, package_[opener].content);
+}
+
+std::optional<Provider> Closure::provide_by_name(const std::string& name, size_t opener,
+                                                 Reason::Kind reason) {
+  // A name without a version is a development link, which may not be installed. It means the library that
+  // the package has anyway, if it has one.
+  Link real{name};
+  const bool has_exact = package_.libraries().contains(name);
+  if (name.ends_with(".so") && !has_exact && !matches_any_glob(config_.exclude, name)) {
+    const std::vector<std::string> versioned = names_for(name + ".*", opener);
+    if (!versioned.empty()) real.name = versioned.back();
+  }
+  const std::optional<Provider> provider = provide(real.name, opener, reason);
+  if (!provider) return std::nullopt;
+  real.provider = real_file(*provider);
+
+  if (provider->kind == Kind::payload) {
+    Entry& entry = package_[provider->entry];
+    if (file_name_of(entry) != name) return add_stub(name, real, opener, reason);
+    entry.keeps_name = true;
+  } else if (real.name != name && provider->kind != Kind::platform && provider->kind != Kind::external) {
+    return add_stub(name, real, opener, reason);
+  }
+  return provider;
+}
+
+// A second copy of a library would be a second runtime, and not every format has symlinks.
+Provider Closure::add_stub(const std::string& name, const Link& real, size_t opener, Reason::Kind reason) {
+  const size_t index = package_.add({.area = Area::bundled,
+                                     .path = "lib/" + name,
+                                     .content = make_stub_library(*package_[opener].elf, name, real.name),
+                                     .executable = true,
+                                     .keeps_name = true,
+                                     .is_rocm = true,
+                                     .links = {real},
+                                     .reason = {reason, opener}});
+  package_.read_new_entries(context_.rules);
+  loaded_[index] = loaded_.at(opener);
+  return {Kind::payload, index};
+}
+
+void Closure::add_data(size_t index, const std::string& pattern) {
+  const Entry library = package_[index];
+  if (library.source.empty()) return;
+  // Some libraries look beside the name that they were loaded by, and others beside the file behind it.
+  fs::path folder = library.source.parent_path();
+  if (expand_glob(folder / pattern).empty()) folder = loaded_.at(index)->path.parent_path();
+  const size_t first = package_.size();
+  for (const fs::path& match : expand_glob(folder / pattern)) {
+    const fs::path relative = match.native().substr((folder / "").native().size());
+    const fs::path path = inside_package(fs::path(library.path).parent_path() / relative);
+    add_from_disk(package_, match, library.area, path, {Reason::Kind::data, index}, Symlinks::follow);
+  }
+  package_.read_new_entries(context_.rules);
+  for (size_t added = first; added < package_.size(); ++added) {
+    Entry& entry = package_[added];
+    if (!entry.elf || !entry.elf->is_dynamic()) continue;
+    entry.is_rocm = true;
+    visit(added, nullptr);
+  }
+}
+
+// Nothing says who opens an included library, so each of the package's own files gets a path to it.
+void Closure::add_includes() {
+  for (const std::string& included : config_.include) {
+    const std::string pattern = fs::path(included).filename();
+    std::vector<Link> links;
+    for (auto opener = inputs_.begin(); links.empty() && opener != inputs_.end(); ++opener) {
+      for (const std::string& name : names_for(pattern, *opener)) {
+        if (const std::optional<Provider> provider = provide_by_name(name, *opener, Reason::Kind::included))
+          links.push_back({name, *provider, true});
+      }
+    }
+    link_visited();
+    for (const size_t input : inputs_) std::ranges::copy(links, std::back_inserter(package_[input].links));
+    if (!links.empty() || inputs_.empty()) continue;
+    context_.diagnostics.error(
+        {.message = fmt::format("{}: --include {} names no library", config_.name, included),
+         .notes = describe_search(search_.find(pattern, loaded_.at(inputs_.front())).searched),
+         .help = "give its path, or add its folder to LD_LIBRARY_PATH"});
+  }
+}
+
+}  // namespace rockpack

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/stage/payload.h"
+#include "formats/error.h"
+
+namespace rockpack {
+
+// Warns of programs and libraries that have the folder they were installed in compiled into them. No RPATH
+// moves such a path, so whatever they look for there is missing on a user's machine.
+void warn_of_compiled_prefixes(const Payload& payload, Diagnostics& diagnostics);
+
+}  // namespace rockpack

@@ -1,0 +1,66 @@
+#include "core/stage/disk_files.h"
+
+#include <algorithm>
+
+#include "core/stage/glob.h"
+#include "formats/interrupt.h"
+#include "formats/text.h"
+
+namespace rockpack {
+namespace {
+
+struct Walk {
+  StagedPackage& package;
+  Area area;
+  Reason reason;
+  Symlinks symlinks;
+  std::vector<fs::path> open_folders;  // Following a link back into one would never end.
+
+  // `source` has no link in it but, perhaps, its last part.
+  void add(const fs::path& source, const fs::path& path) {
+    throw_if_interrupted();
+    if (matches_any_glob(package.payload.package.omit, path)) return;
+    const fs::file_status status = fs::symlink_status(source);
+    if (fs::is_directory(status)) {
+      add_folder(source, path);
+    } else if (!fs::is_symlink(status)) {
+      package.add({.area = area,
+                   .path = path,
+                   .content = Content::of_file(source),
+                   .executable = (status.permissions() & fs::perms::owner_exec) != fs::perms::none,
+                   .reason = reason,
+                   .source = source});
+    } else if (symlinks == Symlinks::keep) {
+      package.add({.area = area,
+                   .path = path,
+                   .link_target = fs::read_symlink(source),
+                   .reason = reason,
+                   .source = source});
+    } else if (std::error_code leads_nowhere; fs::exists(source, leads_nowhere)) {
+      add(fs::canonical(source), path);
+    }
+  }
+
+  void add_folder(const fs::path& folder, const fs::path& path) {
+    if (std::ranges::count(open_folders, folder) > 0) return;
+    open_folders.push_back(folder);
+    for (const fs::path& child : children_matching(folder, "*")) add(child, path / child.filename());
+    open_folders.pop_back();
+  }
+};
+
+}  // namespace
+
+void add_from_disk(StagedPackage& package, const fs::path& source, Area area, const fs::path& path,
+                   const Reason& reason, Symlinks symlinks) {
+  std::error_code leads_nowhere;
+  const fs::path absolute = fs::absolute(source);
+  const fs::path start = fs::is_directory(absolute, leads_nowhere)
+                             ? fs::canonical(absolute)
+                             : fs::canonical(absolute.parent_path()) / absolute.filename();
+  fs::path normal = path.lexically_normal();
+  if (!normal.has_filename()) normal = normal.parent_path();
+  Walk{package, area, reason, symlinks}.add(start, normal == "." ? fs::path() : normal);
+}
+
+}  // namespace rockpack

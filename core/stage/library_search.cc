@@ -1,0 +1,122 @@
+#include "core/stage/library_search.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/rocm/libraries.h"
+#include "core/stage/glob.h"
+#include "core/support/process.h"
+#include "formats/text.h"
+
+namespace rockpack {
+namespace {
+
+// A wheel's members lie in no folder yet. This one is on no disk, and deep enough for any $ORIGIN/../..
+fs::path wheel_location(const Entry& entry) {
+  const fs::path prefix = "/<environment>";
+  if (entry.area == Area::site_packages) return prefix / "lib/python3/site-packages" / entry.path;
+  return (entry.area == Area::scripts ? prefix / "bin" : prefix) / entry.path;
+}
+
+std::map<fs::path, size_t> wheel_members(const StagedPackage& package) {
+  std::map<fs::path, size_t> members;
+  for (const auto& [name, index] : package.libraries())
+    if (package[index].source.empty()) members.emplace(wheel_location(package[index]), index);
+  return members;
+}
+
+LoaderSettings loader_settings(const StagedPackage& package, const std::map<fs::path, size_t>& members) {
+  LoaderSettings settings;
+  for (const std::string& folder : split(environment_variable("LD_LIBRARY_PATH"), ":;"))
+    settings.library_path.push_back(fs::absolute(folder));
+  for (const auto& [location, index] : members) {
+    const Entry& entry = package[index];
+    settings.planned_files[location] = entry.resolves_to ? package[entry.resolves_to->entry].elf : entry.elf;
+  }
+  return settings;
+}
+
+}  // namespace
+
+LibrarySearch::LibrarySearch(const StagedPackage& package, std::optional<RocmTree> tree, const Rules& rules)
+    : package_(package),
+      tree_(std::move(tree)),
+      rules_(rules),
+      wheel_members_(wheel_members(package)),
+      resolver_(loader_settings(package, wheel_members_)) {}
+
+fs::path LibrarySearch::location_of(const Entry& entry) const {
+  return entry.source.empty() ? wheel_location(entry) : entry.source;
+}
+
+std::optional<size_t> LibrarySearch::entry_at(const fs::path& location) const {
+  if (const auto member = wheel_members_.find(location.lexically_normal()); member != wheel_members_.end())
+    return member->second;
+  return package_.from_source(fs::weakly_canonical(location));
+}
+
+Resolution LibrarySearch::find_in(const std::vector<fs::path>& folders, const std::string& name,
+                                  const Requester& requester) {
+  for (const fs::path& folder : folders) {
+    // A name with a slash is a path to the loader.
+    Resolution resolution = resolver_.resolve(folder / name, requester);
+    if (resolution.found) return resolution;
+  }
+  return {};
+}
+
+Resolution LibrarySearch::find(const std::string& name, const Requester& requester) {
+  for (const fs::path included : package_.payload.package.include) {
+    if (included.has_parent_path() && matches_glob(included.filename(), name))
+      return resolver_.resolve(fs::absolute(included).parent_path() / name, requester);
+  }
+  const bool tree_first = tree_ && is_rocm_library(name, rules_);
+  Resolution in_tree = tree_first ? find_in(tree_->library_folders(), name, requester) : Resolution{};
+  if (in_tree.found) return in_tree;
+  Resolution resolution = resolver_.resolve(name, requester);
+  if (resolution.found || !tree_) return resolution;
+  resolution.found = find_in(tree_->library_folders(), name, requester).found;
+  for (const fs::path& folder : tree_->library_folders())
+    resolution.searched.push_back({.place = folder, .because = "the ROCm tree"});
+  return resolution;
+}
+
+Resolution LibrarySearch::find_near(const std::string& name, const Requester& requester) {
+  Resolution beside = find_in({requester->path.parent_path()}, name, requester);
+  return beside.found ? beside : find(name, requester);
+}
+
+std::vector<fs::path> LibrarySearch::expand(const std::string& pattern, const Requester& requester) {
+  std::vector<fs::path> folders{requester->path.parent_path()};
+  for (const fs::path included : package_.payload.package.include) {
+    if (included.has_parent_path() && included.filename() == pattern)
+      folders = {fs::absolute(included).parent_path()};
+  }
+  if (tree_) std::ranges::copy(tree_->library_folders(), std::back_inserter(folders));
+  // No file has the pattern as its name, so the loader goes through all of its folders.
+  for (const SearchedPlace& searched : resolver_.resolve(pattern, requester).searched)
+    folders.emplace_back(searched.place);
+  for (const fs::path& folder : folders) {
+    std::vector<fs::path> matches = children_matching(folder, pattern);
+    std::erase_if(matches, [&](const fs::path& match) { return !resolver_.resolve(match, requester).found; });
+    if (!matches.empty()) return matches;
+  }
+  return {};
+}
+
+std::vector<std::string> describe_search(const std::vector<SearchedPlace>& searched) {
+  std::vector<std::string> notes;
+  for (auto group = searched.begin(); group != searched.end();) {
+    const std::string& because = group->because;
+    std::vector<std::string> places;
+    for (; group != searched.end() && group->because == because; ++group)
+      places.push_back(group->skipped.empty() ? group->place
+                                              : fmt::format("{} ({})", group->place, group->skipped));
+    notes.push_back(fmt::format("looked in {}: {}", because == "default" ? "the default folders" : because,
+                                join(places, ", ")));
+  }
+  return notes;
+}
+
+}  // namespace rockpack

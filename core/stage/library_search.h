@@ -1,0 +1,43 @@
+// Where a library comes from on the build machine: where the loader finds it, but ROCm's own libraries from
+// the tree that the user named.
+#pragma once
+
+#include "core/stage/rocm_tree.h"
+#include "core/stage/staged_package.h"
+#include "formats/error.h"
+#include "rpath/resolver.h"
+
+namespace rockpack {
+
+using Requester = std::shared_ptr<const LoadedFile>;
+
+class LibrarySearch {
+ public:
+  LibrarySearch(const StagedPackage& package, std::optional<RocmTree> tree, const Rules& rules);
+
+  // Where the loader would see an entry: on disk, or in a folder that stands for the installed wheel.
+  fs::path location_of(const Entry& entry) const;
+  // The entry that lies there.
+  std::optional<size_t> entry_at(const fs::path& location) const;
+
+  Resolution find(const std::string& name, const Requester& requester);
+  // For a library that is opened by name, which is often not on its opener's search path but beside it.
+  Resolution find_near(const std::string& name, const Requester& requester);
+  // The file names that fit a glob, in the first folder that has any.
+  std::vector<fs::path> expand(const std::string& pattern, const Requester& requester);
+
+ private:
+  Resolution find_in(const std::vector<fs::path>& folders, const std::string& name,
+                     const Requester& requester);
+
+  const StagedPackage& package_;
+  std::optional<RocmTree> tree_;
+  const Rules& rules_;
+  std::map<fs::path, size_t> wheel_members_;
+  Resolver resolver_;
+};
+
+// One note for each group of places in which a library was looked for.
+std::vector<std::string> describe_search(const std::vector<SearchedPlace>& searched);
+
+}  // namespace rockpack

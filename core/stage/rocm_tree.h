@@ -1,0 +1,36 @@
+// A ROCm installation: /opt/rocm, a TheRock build, Debian's /usr or a conda prefix.
+#pragma once
+
+#include <optional>
+
+#include "core/config/config.h"
+
+namespace rockpack {
+
+class RocmTree {
+ public:
+  explicit RocmTree(const fs::path& root);
+
+  const fs::path& root() const { return root_; }
+  // Where ROCm's own libraries are.
+  const fs::path& library_folder() const { return library_folders_.front(); }
+  // That folder, and those of the libraries that a tree carries for them.
+  const std::vector<fs::path>& library_folders() const { return library_folders_; }
+  // A glob relative to the root, in which `{lib}` is the library folder.
+  std::vector<fs::path> expand(const std::string& pattern) const;
+
+ private:
+  fs::path root_;
+  std::vector<fs::path> library_folders_;
+};
+
+// The tree that --rocm, `rocm:` or $ROCM_PATH names.
+std::optional<RocmTree> named_rocm_tree(const Config& config);
+// That one or, since components have no inputs to go by, the one that is installed.
+RocmTree rocm_tree_for_components(const Config& config);
+
+bool is_devel_component(const std::string& name);
+// All rules of that name as one, with or without `-devel`. An unknown name is a usage error.
+ComponentRule find_component(const std::string& name, const Rules& rules);
+
+}  // namespace rockpack
