@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "formats/error.h"
+#include "core/support/console.h"
 
 namespace rockpack {
 
@@ -10,7 +10,7 @@ std::string to_json_text(const Json& value) {
   return value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-void print_json(const Json& value) { fmt::print("{}", to_json_text(value)); }
+void print_json(const Json& value) { print_json_text(to_json_text(value)); }
 
 Json parse_stored(std::string_view text, const std::string& origin, std::string_view kind,
                   int newest_schema) {

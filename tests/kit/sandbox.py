@@ -11,7 +11,7 @@ ROCM_LIBRARIES = ["libamd*", "libhip*", "libhsa*", "libroc*", "libLLVM-15*", "li
 
 
 def hiding(*paths: Path) -> list[object]:
-    """The start of a command line under which these files are empty and these folders have nothing in them."""
+    """The start of a command line under which these files and folders are empty."""
     command: list[object] = ["bwrap", "--dev-bind", "/", "/", "--die-with-parent"]
     for path in sorted({path.resolve() for path in paths if path.exists()}):
         command += ["--tmpfs", path] if path.is_dir() else ["--ro-bind", "/dev/null", path]
