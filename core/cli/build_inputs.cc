@@ -1,0 +1,131 @@
+#include "core/cli/build_inputs.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "core/rocm/gpus.h"
+#include "formats/cache.h"
+#include "formats/parallel.h"
+#include "formats/text.h"
+
+namespace rockpack {
+namespace {
+
+bool is_config(const std::string& input) { return input.ends_with(".yaml") || input.ends_with(".yml"); }
+
+fs::path config_among(const std::vector<std::string>& inputs) {
+  for (const std::string& input : inputs) {
+    if (is_config(input) && inputs.size() == 1) return input;
+    if (to_lower(input).ends_with(".whl")) continue;
+    throw Error(
+        Diagnostic{.message = input + (is_config(input) ? " is not the only input"
+                                                        : " is neither a wheel nor a config"),
+                   .help = is_config(input) ? "to build these wheels with its settings, give it as --config"
+                                            : "for an install prefix, `rockpack init` writes a config"},
+        ExitCode::usage);
+  }
+  return {};
+}
+
+void use_wheels(Config& config, const std::vector<std::string>& wheels) {
+  // The config's ROCm packages stay, since the wheels may depend on them.
+  std::erase_if(config.packages, [](const PackageConfig& package) { return package.components.empty(); });
+  for (const std::string& wheel : wheels) config.packages.emplace_back(config.defaults).wheel = wheel;
+}
+
+void apply_package_flags(const Arguments& arguments, PackageConfig& package) {
+  const std::optional<std::string> runtime = arguments.value("--runtime");
+  if (runtime && package.components.empty()) package.runtime = parse_runtime_mode(*runtime);
+  std::ranges::copy(arguments.values("--include"), std::back_inserter(package.include));
+  std::ranges::copy(arguments.values("--exclude"), std::back_inserter(package.exclude));
+  if (arguments.has("--format")) package.formats.clear();
+}
+
+unsigned parse_jobs(const std::string& text) {
+  constexpr unsigned most_jobs = 4096;
+  unsigned jobs = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), jobs);
+  if (error != std::errc() || *end != '\0' || jobs == 0 || jobs > most_jobs)
+    throw Error("--jobs takes a number from 1 to " + std::to_string(most_jobs) + ", not " + text,
+                ExitCode::usage);
+  return jobs;
+}
+
+}  // namespace
+
+std::vector<Flag> staging_flags() {
+  return {
+      {.names = "--rocm", .value = "DIR", .help = "Take ROCm's libraries from this tree"},
+      {.names = "--runtime",
+       .value = "MODE",
+       .help = "Bundle ROCm, depend on the packages that hold it, or leave it to the system",
+       .choices = {"bundle", "depend", "system"}},
+      {.names = "--include",
+       .value = "LIB",
+       .help = "Also bundle this library: a name, a glob or a path",
+       .repeatable = true},
+      {.names = "--exclude",
+       .value = "GLOB",
+       .help = "Leave these libraries to the user",
+       .repeatable = true},
+      python_flag(),
+      config_flag(),
+      plugin_flag(),
+  };
+}
+
+std::vector<Flag> writing_flags() {
+  return {
+      {.names = "--gpu",
+       .value = "LIST",
+       .help = "Require code for these GPUs, and remove the rest",
+       .repeatable = true},
+      {.names = "-j,--jobs", .value = "N", .help = "Use this many threads"},
+      {.names = "--cache-dir", .value = "DIR", .help = "Keep compressed members here"},
+      {.names = "--no-cache", .help = "Neither read nor write the cache"},
+  };
+}
+
+Project load_build_project(const Arguments& arguments, const std::vector<std::string>& inputs) {
+  if (const std::optional<std::string> jobs = arguments.value("--jobs")) limit_jobs(parse_jobs(*jobs));
+  const fs::path config_file = config_among(inputs);
+  Project project = load_project(arguments, config_file);
+  Config& config = project.config;
+  if (!inputs.empty() && config_file.empty()) use_wheels(config, inputs);
+  if (config.packages.empty()) {
+    throw Error(
+        Diagnostic{
+            .message =
+                config.file.empty()
+                    ? "there is nothing to build: no wheel is named, and there is no rockpack.yaml here"
+                    : config.file.string() + " lists no packages",
+            .help = "name a wheel, or run `rockpack init`"},
+        ExitCode::usage);
+  }
+  for (PackageConfig& package : config.packages) apply_package_flags(arguments, package);
+  if (const std::optional<std::string> rocm = arguments.value("--rocm")) config.rocm = *rocm;
+  if (arguments.has("--gpu")) config.gpus = arguments.values("--gpu");
+  if (arguments.has("--each-gpu")) config.each_gpu = true;
+  if (arguments.has("--format")) config.formats = split(join(arguments.values("--format"), ","), ", ");
+  if (const std::optional<std::string> level = arguments.value("--verify"))
+    config.verify.level = parse_level(*level);
+  if (const std::optional<std::string> compression = arguments.value("--compression"))
+    config.compression = parse_compression(*compression);
+
+  // These throw at a misspelling, which should not have to wait for staging.
+  if (parse_gpu_entries(config.gpus, config.rules).empty() && arguments.has("--gpu"))
+    throw Error("--gpu names no GPU", ExitCode::usage);
+  if (config.formats.empty()) throw Error("--format names no format", ExitCode::usage);
+  for (const std::string& format : config.formats) project.formats.named(format);
+  return project;
+}
+
+WriteSettings build_write_settings(const Arguments& arguments, const Config& config) {
+  WriteSettings settings = write_settings(config);
+  if (!arguments.has("--no-cache"))
+    settings.cache_folder = arguments.value("--cache-dir").value_or(default_cache_folder());
+  if (config.cache_limit) settings.cache_limit = *config.cache_limit;
+  return settings;
+}
+
+}  // namespace rockpack
