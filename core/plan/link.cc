@@ -21,31 +21,37 @@ struct Target {
 
 class Layout {
  public:
-  explicit Layout(const Plan& plan) : format_(plan.format) {
+  // Paths come out as a package with this site-packages sees them: in one environment there is only one.
+  Layout(const Plan& plan, std::string site_packages)
+      : plan_(plan), site_packages_(std::move(site_packages)) {
     for (const PackageFile& file : plan.files) {
       if (!file.elf && file.link_target.empty()) continue;
       paths_.insert(file.install_path);
-      if (!file.entry) continue;
-      // An entry's own file counts, not a stub that leads to it.
-      const PackageFile*& known = by_entry_[*file.entry];
-      if (known == nullptr || !file.new_soname.empty()) known = &file;
+      if (file.entry && (file.elf || !by_entry_.contains(*file.entry))) by_entry_[*file.entry] = &file;
     }
   }
 
   Target target_of(const Link& link) const {
     const auto found = by_entry_.find(link.provider.entry);
     if (found == by_entry_.end())
-      throw Error(fmt::format("the {} format left out {}, which other files need", format_, link.name));
+      throw Error(fmt::format("the {} format left out {}, which other files need", plan_.format, link.name));
     const PackageFile& file = *found->second;
     const fs::path path = file.install_path;
     const std::string asked = fs::path(link.name).filename();
-    if (!file.new_soname.empty()) return {path.parent_path(), file.new_soname};
-    return {path.parent_path(),
-            paths_.contains(path.parent_path() / asked) ? asked : path.filename().string()};
+    std::string name = file.new_soname;
+    if (name.empty()) name = paths_.contains(path.parent_path() / asked) ? asked : path.filename().string();
+    return {rebased(file.install_path).parent_path(), name};
   }
 
  private:
-  std::string format_;
+  fs::path rebased(const std::string& path) const {
+    const std::string& own = plan_.site_packages;
+    if (own.empty() || site_packages_.empty() || !path.starts_with(own + "/")) return path;
+    return site_packages_ + path.substr(own.size());
+  }
+
+  const Plan& plan_;
+  std::string site_packages_;
   std::unordered_map<size_t, const PackageFile*> by_entry_;
   std::unordered_set<std::string> paths_;
 };
@@ -91,9 +97,9 @@ class Linker {
  public:
   Linker(const Plan& plan, const Payload& payload, const std::vector<const Plan*>& siblings,
          const std::vector<const Payload*>& sibling_payloads)
-      : plan_(plan), payload_(payload), own_(plan) {
+      : plan_(plan), payload_(payload), own_(plan, plan.site_packages) {
     for (size_t i = 0; i < siblings.size(); ++i)
-      siblings_.emplace(sibling_payloads[i]->package.name, *siblings[i]);
+      siblings_.try_emplace(sibling_payloads[i]->package.name, *siblings[i], plan.site_packages);
   }
 
   ElfEdits edits_for(const PackageFile& file) const {

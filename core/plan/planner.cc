@@ -34,16 +34,17 @@ void append_new(std::vector<Item>& items, const std::vector<Item>& more) {
     if (std::ranges::count(items, item) == 0) items.push_back(item);
 }
 
-void add_to_subject(const PlannedArtifact& artifact, StaticSubject& subject) {
-  const Payload& payload = *artifact.payload;
+// Its siblings and theirs.
+std::vector<const PlannedArtifact*> all_siblings(const PlannedArtifact& artifact) {
+  std::vector<const PlannedArtifact*> all = artifact.siblings;
+  for (const PlannedArtifact* sibling : artifact.siblings) append_new(all, all_siblings(*sibling));
+  return all;
+}
+
+void add_suppliers(const Payload& payload, StaticSubject& subject) {
   std::ranges::copy(payload.externals, std::back_inserter(subject.externals));
   append_new(subject.site_packages_folders, payload.site_packages_folders);
   append_new(subject.conda_prefixes, payload.conda_prefixes);
-  for (const PlannedArtifact* sibling : artifact.siblings) {
-    if (std::ranges::count(subject.siblings, &sibling->plan) > 0) continue;
-    subject.siblings.push_back(&sibling->plan);
-    add_to_subject(*sibling, subject);
-  }
 }
 
 void refuse_shared_paths(const std::deque<PlannedArtifact>& artifacts, Diagnostics& diagnostics) {
@@ -70,7 +71,7 @@ class Planner {
   void add_variant(const std::vector<Payload>& staged, const std::vector<GpuEntry>& gpus) {
     const auto payloads =
         std::make_shared<const std::vector<Payload>>(variant_for(staged, gpus, config_, diagnostics_));
-    // The latest plan of each payload, by format.
+    // By payload and format.
     std::map<std::pair<size_t, std::string>, const PlannedArtifact*> planned;
     for (size_t index = 0; index < payloads->size(); ++index) {
       const Payload& payload = (*payloads)[index];
@@ -103,7 +104,7 @@ class Planner {
   void plan(PlannedArtifact& artifact, const std::vector<GpuEntry>& gpus) {
     std::vector<const Plan*> plans;
     std::vector<const Payload*> payloads;
-    for (const PlannedArtifact* sibling : artifact.siblings) {
+    for (const PlannedArtifact* sibling : all_siblings(artifact)) {
       plans.push_back(&sibling->plan);
       payloads.push_back(sibling->payload.get());
     }
@@ -111,8 +112,10 @@ class Planner {
     diagnostics_.throw_if_errors(ExitCode::failed);
     link_plan(artifact.plan, *artifact.payload, plans, payloads, edit_);
 
-    StaticSubject subject{.package = &artifact.plan, .role = artifact.payload->role, .gpus = gpus};
-    add_to_subject(artifact, subject);
+    StaticSubject subject{
+        .package = &artifact.plan, .siblings = plans, .role = artifact.payload->role, .gpus = gpus};
+    add_suppliers(*artifact.payload, subject);
+    for (const Payload* payload : payloads) add_suppliers(*payload, subject);
     artifact.static_checks = run_static_checks(subject, config_);
   }
 
