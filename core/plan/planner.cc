@@ -112,8 +112,10 @@ class Planner {
     diagnostics_.throw_if_errors(ExitCode::failed);
     link_plan(artifact.plan, *artifact.payload, plans, payloads, edit_);
 
-    StaticSubject subject{
-        .package = &artifact.plan, .siblings = plans, .role = artifact.payload->role, .gpus = gpus};
+    StaticSubject subject{.package = &artifact.plan,
+                          .siblings = {plans.begin(), plans.end()},
+                          .role = artifact.payload->role,
+                          .gpus = gpus};
     add_suppliers(*artifact.payload, subject);
     for (const Payload* payload : payloads) add_suppliers(*payload, subject);
     artifact.static_checks = run_static_checks(subject, config_);

@@ -27,6 +27,9 @@ void Closure::complete() {
     link_visited();
   }
   add_includes();
+  // A library that is only opened at run time can be declared in no other way.
+  for (const std::string& pattern : config_.exclude)
+    if (!context_.used_excludes.contains(pattern)) package_.add_external({pattern, "excluded"});
 }
 
 // Files that nothing else needs come first, so that the others inherit their RPATHs.
