@@ -4,52 +4,11 @@
 
 #include "formats/digest.h"
 #include "formats/text.h"
+#include "plugins/wheel/links.h"
 #include "plugins/wheel/wheel.h"
 
 namespace rockpack::wheel {
 namespace {
-
-// Each anchor's text, still escaped, to its attributes.
-using Links = std::map<std::string, std::string>;
-
-Links parse_links(const std::string& page, const std::string& key) {
-  const std::string lower = to_lower(page);
-  const auto corrupt = [&] {
-    return sdk::Failure({.message = key + " is not a page of links, or is cut short",
-                         .help = "mend or remove it, and publish again"});
-  };
-  if (!trim(page).empty() && page.find('<') == std::string::npos) throw corrupt();
-  Links links;
-  for (size_t start = lower.find("<a"); start != std::string::npos; start = lower.find("<a", start + 2)) {
-    if (lower.find_first_of(" \t\r\n", start) != start + 2) continue;
-    size_t end = page.find_first_of("\"'>", start);
-    while (end != std::string::npos && page[end] != '>') {
-      end = page.find(page[end], end + 1);
-      if (end != std::string::npos) end = page.find_first_of("\"'>", end + 1);
-    }
-    const size_t close = lower.find("</a", end);
-    if (close == std::string::npos) throw corrupt();
-    links[std::string(trim(page.substr(end + 1, close - end - 1)))] =
-        trim(page.substr(start + 2, end - start - 2));
-    start = close;
-  }
-  return links;
-}
-
-std::string render(const std::string& title, const Links& links) {
-  std::string page = fmt::format(R"(<!DOCTYPE html>
-<html>
-<head>
-<meta charset="utf-8">
-<meta name="pypi:repository-version" content="1.0">
-<title>{}</title>
-</head>
-<body>
-)",
-                                 escape_html(title));
-  for (const auto& [text, attributes] : links) page += fmt::format("<a {}>{}</a><br>\n", attributes, text);
-  return page + "</body>\n</html>\n";
-}
 
 // A bucket does not map `folder/` to `folder/index.html`, so the page is stored under both.
 void update_links(const sdk::Host& host, const std::string& folder, const std::string& title,
@@ -58,7 +17,7 @@ void update_links(const sdk::Host& host, const std::string& folder, const std::s
     host.update_page(key, "text/html", [&](const std::optional<std::string>& old_page) {
       Links links = parse_links(old_page.value_or(""), key);
       change(links);
-      return render(title, links);
+      return render_links(title, links);
     });
   }
 }

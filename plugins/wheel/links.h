@@ -1,0 +1,16 @@
+// A page of the simple repository API: nothing but links.
+#pragma once
+
+#include <map>
+#include <string>
+
+namespace rockpack::wheel {
+
+// Each anchor's text, still escaped, to its attributes.
+using Links = std::map<std::string, std::string>;
+
+// Takes other tools' pages too. Throws sdk::Failure, naming `key`, if it is no such page.
+Links parse_links(const std::string& page, const std::string& key);
+std::string render_links(const std::string& title, const Links& links);
+
+}  // namespace rockpack::wheel
