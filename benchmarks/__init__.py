@@ -1,0 +1,1 @@
+"""rockpack beside its peers. `benchmarks/run` is the command."""

@@ -1,0 +1,111 @@
+"""Runs each side, checks what it made, and keeps the figures. A peer is run once, however many rows ask."""
+
+import json
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks import checks, workloads
+from benchmarks.measure import Run, measure, read_through, size_under
+from benchmarks.report import Report
+from kit.cases import case
+from kit.clients import client
+from kit.programs import ROCKPACK, only
+from kit.store import BUILD
+
+PACKAGES = ("*.whl", "*.conda")
+
+
+class Bench:
+    def __init__(self, work: Path, repeats: int) -> None:
+        self.work = work
+        self.repeats = repeats
+        self.report = Report()
+        # What the latest build made, and the latest wheel that was checked.
+        self.dist = work / "dist"
+        self.cache = work / "cache"
+        self.venv = work / "venv"
+        self._peers: dict[str, Run] = {}
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        folder = self.work / "scratch"
+        folder.mkdir()
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder)
+
+    def workload(self, name: str) -> Path:
+        wheel = case(name)
+        read_through(wheel, *workloads.libraries_of(wheel, self.work))
+        return wheel
+
+    def median(self, once: Callable[[], Run], repeats: int | None = None) -> Run:
+        runs = sorted((once() for _ in range(repeats or self.repeats)), key=lambda run: run.wall)
+        return self.report.add_run(runs[len(runs) // 2])
+
+    def build(self, label: str, *arguments: object, warm: bool = False, repeats: int | None = None) -> Run:
+        def once() -> Run:
+            for folder in [self.dist] if warm else [self.dist, self.cache]:
+                shutil.rmtree(folder, ignore_errors=True)
+            cache = [] if "--no-cache" in arguments else ["--cache-dir", self.cache]
+            command = [ROCKPACK, "build", *arguments, "-o", self.dist, "--verify", "static", *cache]
+            return replace(measure(f"{label}: rockpack", *command), size=size_under(self.dist, *PACKAGES))
+
+        return self.median(once, repeats)
+
+    def check_dist(self, name: str) -> None:
+        wheels, packages = (sorted(self.dist.rglob(pattern)) for pattern in PACKAGES)
+        if not wheels and not packages:
+            raise AssertionError(f"the build of {name} made nothing")
+        for wheel in wheels:
+            checks.check_wheel(wheel, self.venv)
+        if packages:
+            with self.scratch() as folder:
+                checks.check_conda(self.dist / "conda", name, folder)
+
+    def floor(self, label: str, method: str, unpacked: Path) -> Run:
+        command = [BUILD / "benchmarks/benchmark_floor", method, unpacked]
+        return self.median(lambda: measure(f"{label}: the floor", *command))
+
+    def auditwheel(self, name: str) -> Run:
+        label = f"`{name}` to a wheel: auditwheel"
+        if label not in self._peers:
+            wheel, program = self.workload(name), client("auditwheel")
+            with self.scratch() as folder:
+                env = {"PATH": f"{program.parent}:{os.environ['PATH']}", "TMPDIR": folder}
+                run = measure(label, program, "repair", wheel, "-w", folder / "out", env=env)
+                checks.check_wheel(only(folder, "out/*.whl"), folder / "venv")
+                self._peers[label] = self.report.add_run(
+                    replace(run, size=size_under(folder / "out", "*.whl"))
+                )
+        return self._peers[label]
+
+    def rattler_build(self, name: str, level: int | None) -> Run:
+        """It copies the workload's libraries into a prefix, makes them relocatable and packs them."""
+        libraries = [str(path) for path in workloads.libraries_of(self.workload(name), self.work)]
+        recipe = {
+            "package": {"name": name, "version": "1.0"},
+            "build": {"script": ["mkdir -p $PREFIX/lib", f"cp -L {' '.join(libraries)} $PREFIX/lib"]},
+        }
+        label = f"`{name}` to conda: rattler-build" + (f", level {level}" if level else "")
+        program = client("rattler-build")
+        with self.scratch() as folder:
+            (folder / "recipe.yaml").write_text(json.dumps(recipe))
+            options = ["--test", "skip", "--package-format", f"conda:{level}" if level else "conda"]
+            command = [
+                program,
+                "build",
+                "-r",
+                folder / "recipe.yaml",
+                "--output-dir",
+                folder / "out",
+                *options,
+            ]
+            run = measure(label, *command, env={"PATH": f"{program.parent}:{os.environ['PATH']}"})
+            checks.check_conda_libraries(folder / "out", name, folder)
+            return self.report.add_run(replace(run, size=size_under(folder / "out/linux-64", "*.conda")))
