@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 #include "formats/text.h"
 #include "plugins/wheel/draft.h"
@@ -14,21 +13,6 @@ namespace {
 constexpr std::string_view path_characters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-/";
 
-// The files and folders of the tree, in this wheel and its siblings.
-std::set<std::string> tree_paths(const Draft& draft) {
-  std::set<std::string> paths;
-  const auto add = [&](const std::vector<sdk::File>& files) {
-    for (const sdk::File& file : files) {
-      if (!file.archive_path.starts_with(draft.tree)) continue;
-      std::string path = file.archive_path.substr(draft.tree.size() - 1);
-      while (paths.insert(path).second && !path.empty()) path.resize(path.rfind('/'));
-    }
-  };
-  add(draft.files);
-  for (const sdk::Package& sibling : draft.siblings) add(sibling.files);
-  return paths;
-}
-
 // Whether a path can start here, as it can after a quote or -I but not inside another path.
 bool starts_path(const std::string& text, size_t start) {
   const std::string_view before = std::string_view(text).substr(0, start);
@@ -36,15 +20,11 @@ bool starts_path(const std::string& text, size_t start) {
          (path_characters.find(before.back()) == std::string::npos && before.back() != '}');
 }
 
-std::string replace_prefix(std::string text, const std::string& prefix, const std::string& root,
-                           const std::set<std::string>& tree) {
+std::string replace_prefix(std::string text, const std::string& prefix, const std::string& root) {
   for (size_t start = text.find(prefix); start != std::string::npos; start = text.find(prefix, start + 1)) {
     const size_t end = start + prefix.size();
-    std::string rest = text.substr(end, text.find_first_not_of(path_characters, end) - end);
-    if (!starts_path(text, start) || (!rest.empty() && rest.front() != '/')) continue;
-    if (rest.ends_with('/')) rest.pop_back();
-    // The system's own files lie under /usr too.
-    if (prefix == "/usr" && !tree.contains(rest)) continue;
+    const bool ends_name = text[end] == '/' || path_characters.find(text[end]) == std::string::npos;
+    if (!starts_path(text, start) || !ends_name) continue;
     text.replace(start, prefix.size(), root);
     start += root.size() - 1;
   }
@@ -74,11 +54,7 @@ list(INSERT CMAKE_PREFIX_PATH 0 "${{_wheel_tree}}")
 
 void relocate_build_files(Draft& draft) {
   sdk::Strings prefixes = draft.payload.build_prefixes;
-  for (std::string& prefix : prefixes) prefix.erase(prefix.find_last_not_of('/') + 1);
-  std::erase(prefixes, "");
   std::ranges::sort(prefixes, std::greater(), &std::string::size);
-  const bool shares_usr = std::ranges::count(prefixes, "/usr") > 0;
-  const std::set<std::string> tree = shares_usr ? tree_paths(draft) : std::set<std::string>();
 
   for (sdk::File& file : draft.files) {
     const bool is_cmake = file.archive_path.ends_with(".cmake");
@@ -91,7 +67,7 @@ void relocate_build_files(Draft& draft) {
       text = replace_whole(std::move(text), full_name, soname);
     const std::string root = (is_cmake ? "${CMAKE_CURRENT_LIST_DIR}/" : "${pcfiledir}/") +
                              path_from(file.archive_path, draft.tree.substr(0, draft.tree.size() - 1));
-    for (const std::string& prefix : prefixes) text = replace_prefix(std::move(text), prefix, root, tree);
+    for (const std::string& prefix : prefixes) text = replace_prefix(std::move(text), prefix, root);
     if (text != original) file.content = draft.host.bytes(text);
   }
 }

@@ -108,7 +108,8 @@ std::string make_wheel_file(const Draft& draft, const std::string& original) {
       original.empty() ? "Wheel-Version: 1.0\nGenerator: rockpack " + draft.host.version() + "\n" : original);
   // The wheels of one tree must all go to the same site-packages, even those with no native code.
   if (original.empty() || !draft.payload.architecture.empty()) wheel.set("Root-Is-Purelib", "false");
-  if (!draft.name.build.empty() && wheel.first("Build") != draft.name.build) wheel.set("Build", draft.name.build);
+  if (!draft.name.build.empty() && wheel.first("Build") != draft.name.build)
+    wheel.set("Build", draft.name.build);
   sdk::Strings tags;
   for (const std::string& python : draft.name.python_tags) {
     for (const std::string& abi : draft.name.abi_tags) {

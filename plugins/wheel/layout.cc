@@ -37,6 +37,7 @@ class Layout {
     for (const sdk::Entry& entry : entries_) {
       for (const sdk::Link& link : entry.links) {
         names_in_use_.insert(link.name);
+        if (!link.opened_by_name) needed_names_.insert(link.name);
         if (link.provider.kind == Kind::payload) linked_.insert(link.provider.entry);
       }
       const sdk::Provider* target = entry.resolves_to.get();
@@ -161,15 +162,21 @@ class Layout {
   bool name_library(const sdk::Entry& entry, const std::string& path, const Target& target) {
     const std::string name = file_name(path);
     if (name == file_name(target.install_path)) return false;
-    if (is_asked_for(entry, name, target)) {
-      draft_.make(path, "").stub_for = std::make_shared<sdk::Provider>(target.provider);
-    } else if (name.ends_with(".so") && entry.area != sdk::Area::bundled) {
+    const bool is_asked = is_asked_for(entry, name, target);
+    const bool is_link_name = name.ends_with(".so") && entry.area == sdk::Area::prefix &&
+                              !as_python_file(entry) && !needed_names_.contains(name) &&
+                              (entry.is_symlink() || !is_asked);
+    if (is_link_name) {
       // A stub defines no symbols, so a linker needs a script. It looks beside the script first.
       const std::string way = path_from(draft_.scheme.install_path(path), target.install_path);
       draft_.make(path, fmt::format("/* GNU ld script */\nINPUT(\"{}\")\n", way));
-    } else {
-      return false;
     }
+    if (is_asked) {
+      // The RPATH of whatever opens it has the stub's folder first.
+      const std::string stub = is_link_name ? folder_of(path) + "by-name/" + name : path;
+      draft_.make(stub, "").stub_for = std::make_shared<sdk::Provider>(target.provider);
+    }
+    if (!is_asked && !is_link_name) return false;
     if (entry.is_symlink()) draft_.files.back().entry = entry.index;
     return true;
   }
@@ -236,6 +243,7 @@ class Layout {
   const std::vector<sdk::Entry>& entries_;
   std::string libs_;
   std::set<std::string> names_in_use_;
+  std::set<std::string> needed_names_;
   std::set<size_t> linked_;
   std::map<size_t, std::vector<const sdk::Entry*>> aliases_;
   std::map<size_t, size_t> file_of_;

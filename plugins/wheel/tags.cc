@@ -92,18 +92,6 @@ sdk::Strings native_platforms(const sdk::Host& host, const sdk::Payload& payload
   return tags;
 }
 
-// Headers and link names are as bound to a platform as the libraries that they go with.
-sdk::Strings platforms_of_siblings(const std::vector<sdk::Package>& siblings) {
-  std::string highest = "any";
-  for (const sdk::Package& sibling : siblings) {
-    if (sibling.platform.starts_with("linux_")) return {sibling.platform};
-    const auto tag = parse_manylinux_tag(sibling.platform);
-    const auto known = parse_manylinux_tag(highest);
-    if (tag && (!known || tag->glibc_minor > known->glibc_minor)) highest = sibling.platform;
-  }
-  return highest == "any" ? sdk::Strings{highest} : with_legacy_alias(highest);
-}
-
 bool uses_python_api(const sdk::Host& host, const sdk::Entry& entry) {
   return std::ranges::any_of(host.imports(entry.content, entry.path), [](const sdk::Symbol& symbol) {
     return symbol.name.starts_with("Py") || symbol.name.starts_with("_Py");
@@ -152,19 +140,17 @@ std::optional<PythonFile> as_python_file(const sdk::Entry& entry) {
   return PythonFile{parts[1].substr(parts[1].find('3')), join({parts.begin() + 3, parts.end()}, "/")};
 }
 
-WheelName choose_name(const sdk::Host& host, const sdk::PlanRequest& request) {
-  const sdk::Payload& payload = request.payload;
+WheelName choose_name(const sdk::Host& host, const sdk::Payload& payload) {
   const bool from_wheel = !payload.wheel.empty();
-  WheelName name =
-      from_wheel ? parse_wheel_name(payload.wheel) : WheelName{.python_tags = {"py3"}, .abi_tags = {"none"}};
+  WheelName name = from_wheel
+                       ? parse_wheel_name(payload.wheel)
+                       : WheelName{.python_tags = {"py3"}, .abi_tags = {"none"}, .platform_tags = {"any"}};
   name.name = payload.name;
   name.version = normalize_version(payload.version);
   if (!from_wheel) choose_python_tags(host, payload, name);
   if (!payload.architecture.empty()) {
     const sdk::Strings platforms = native_platforms(host, payload);
     if (!from_wheel || payload.options.boolean("update_tags", true)) name.platform_tags = platforms;
-  } else if (!from_wheel) {
-    name.platform_tags = platforms_of_siblings(request.siblings);
   }
   return name;
 }
