@@ -1,0 +1,212 @@
+"""An install prefix as wheels: no symlinks, yet everything that used them still works."""
+
+import json
+import zipfile
+
+import pytest
+
+from kit.clients import client, pip_install, uv_install
+from kit.programs import ROCKPACK, dynamic_entries, only, run
+from kit.sandbox import hiding, probe
+from kit.wheels import compile_library, compile_module, compile_program, names_in
+
+TOOL = """
+#include <cstdio>
+#include <cstring>
+extern "C" int answer();
+int main(int, char** words) { printf("%s %d\\n", strrchr(words[0], '/') + 1, answer()); }
+"""
+USER = 'extern "C" int answer();\nint main() { return answer(); }'
+CONFIG = """
+add_library(Answer::answer SHARED IMPORTED)
+set_target_properties(Answer::answer PROPERTIES
+  IMPORTED_LOCATION "{prefix}/lib/libanswer.so.1.2.3" INTERFACE_INCLUDE_DIRECTORIES "{prefix}/include")
+"""
+PROJECT = """
+cmake_minimum_required(VERSION 3.20)
+project(user CXX)
+find_package(Answer 1.2 REQUIRED)
+add_executable(user user.cc)
+target_link_libraries(user Answer::answer)
+"""
+
+
+def write(path, text, mode=0o644):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    path.chmod(mode)
+
+
+def make_prefix(prefix):
+    source = 'extern "C" int answer() { return 7; }'
+    compile_library(prefix / "lib/libanswer.so.1.2.3", source, "-Wl,-soname,libanswer.so.1")
+    (prefix / "lib/libanswer.so.1").symlink_to("libanswer.so.1.2.3")
+    (prefix / "lib/libanswer.so").symlink_to("libanswer.so.1")
+    link = [f"-L{prefix}/lib", "-lanswer", f"-Wl,-rpath,{prefix}/lib"]
+    compile_program(prefix / "bin/tool", TOOL, *link)
+    (prefix / "bin/tool++").symlink_to("tool")
+    write(prefix / "include/answer.h", 'extern "C" int answer();\n')
+    (prefix / "include/old_answer.h").symlink_to("answer.h")
+    (prefix / "headers").symlink_to("include")
+    write(prefix / "lib/cmake/Answer/AnswerConfig.cmake", CONFIG.format(prefix=prefix))
+    write(
+        prefix / "lib/cmake/Answer/AnswerConfigVersion.cmake",
+        "set(PACKAGE_VERSION 1.2.3)\nset(PACKAGE_VERSION_COMPATIBLE TRUE)\n",
+    )
+    write(
+        prefix / "lib/pkgconfig/answer.pc",
+        f"prefix={prefix}\nName: answer\nDescription: x\nVersion: 1\n"
+        f"Cflags: -I{prefix}/include\nLibs: -L${{prefix}}/lib -lanswer\n",
+    )
+    return link
+
+
+def build(folder, *packages, status=0, **settings):
+    config = {"schema": 1, "version": "1.0.dev0+g12ab", "packages": packages, **settings}
+    (folder / "rockpack.yaml").write_text(json.dumps(config))
+    return run(ROCKPACK, "build", "--verify", "static", cwd=folder, status=status)
+
+
+@pytest.fixture(scope="module")
+def split(tmp_path_factory):
+    """A runtime wheel, and a devel wheel that is installed by its name alone."""
+    folder = tmp_path_factory.mktemp("split")
+    make_prefix(folder / "prefix")
+    write(folder / "LICENSE", "Use it.")
+    runtime = {
+        "name": "answer-runtime",
+        "files": {"prefix/": "."},
+        "omit": ["include/*", "headers", "lib/cmake/*", "lib/pkgconfig/*", "lib/*.so", "bin/*"],
+        "summary": "Answers",
+        "license": "MIT",
+        "license_files": ["LICENSE"],
+    }
+    devel = {"name": "answer-devel", "files": {"prefix/": "."}, "omit": ["lib/*.so.*"], "runtime": "depend"}
+    (folder / "log").write_text(build(folder, runtime, devel).stderr)
+    pip_install(folder / "venv", "--find-links", folder / "dist", "answer-devel==1.0.dev0+g12ab")
+    return folder
+
+
+def tree(split):
+    return only(split, "venv/lib/python3.11/site-packages/_answer*")
+
+
+def test_metadata_is_generated_with_pins(split, tmp_path):
+    for wheel in split.glob("dist/*.whl"):
+        assert "-py3-none-manylinux" in wheel.name
+        run(client("wheel"), "unpack", wheel, "-d", tmp_path)
+    code = (
+        "from importlib.metadata import metadata, requires; m = metadata('answer-runtime');"
+        "print(m['Summary'], m['License-Expression'], m['License-File'], *requires('answer-devel'))"
+    )
+    shown = run(split / "venv/bin/python", "-c", code).stdout
+    assert shown == "Answers MIT LICENSE answer-runtime==1.0.dev0+g12ab\n"
+    assert only(tmp_path, "*/*.dist-info/licenses/LICENSE").read_text() == "Use it."
+
+
+def test_a_library_is_stored_once_under_its_soname(split):
+    libraries = [path for path in (tree(split) / "lib").glob("lib*") if path.read_bytes()[:4] == b"\x7fELF"]
+    assert [path.name for path in libraries] == ["libanswer.so.1"]
+    runtime, devel = (names_in(only(split, f"dist/answer_{part}-*.whl")) for part in ("runtime", "devel"))
+    assert not set(runtime) & set(devel)
+
+
+def test_a_file_link_is_a_copy_and_a_folder_link_is_left_out_with_a_warning(split):
+    assert (tree(split) / "include/old_answer.h").read_text() == 'extern "C" int answer();\n'
+    assert not (tree(split) / "headers").exists()
+    assert "leaves out symlinks" in (split / "log").read_text()
+
+
+@pytest.mark.parametrize("name", ["tool", "tool++"])
+def test_programs_are_commands_that_know_their_name(split, name):
+    assert run(*hiding(split / "prefix"), split / "venv/bin" / name).stdout == f"{name} 7\n"
+
+
+@pytest.mark.parametrize("linker", ["bfd", "gold"])
+def test_pkg_config_and_the_link_name_work(split, tmp_path, linker):
+    path = {"PKG_CONFIG_PATH": tree(split) / "lib/pkgconfig"}
+    flags = run("pkg-config", "--cflags", "--libs", "answer", env=path).stdout.split()
+    assert str(split / "prefix") not in " ".join(flags)
+    source = "#include <answer.h>\n" + USER
+    program = compile_program(tmp_path / "user", source, *flags, f"-fuse-ld={linker}")
+    assert "libanswer.so.1" in dynamic_entries(program, "NEEDED")
+
+
+def test_cmake_finds_the_package_from_the_environment(split, tmp_path):
+    write(tmp_path / "CMakeLists.txt", PROJECT)
+    write(tmp_path / "user.cc", "#include <answer.h>\n" + USER)
+    hidden = hiding(split / "prefix")
+    run(*hidden, "cmake", "-S", tmp_path, "-B", tmp_path / "out", f"-DCMAKE_PREFIX_PATH={split}/venv")
+    run(*hidden, "cmake", "--build", tmp_path / "out")
+    run(*hidden, tmp_path / "out/user", status=7)
+    code = (
+        "from importlib import metadata;"
+        "print(*(p.load().__path__[0] for p in metadata.entry_points(group='cmake.prefix')))"
+    )
+    assert run(split / "venv/bin/python", "-c", code).stdout.strip() == str(tree(split))
+
+
+@pytest.mark.parametrize(
+    ("module", "tags"),
+    [("_core.abi3.so", "cp311-abi3"), ("_core.cpython-311-x86_64-linux-gnu.so", "cp311-cp311")],
+)
+def test_python_files_of_a_prefix_go_to_the_root(tmp_path, module, tags):
+    prefix = tmp_path / "prefix"
+    link = make_prefix(prefix)
+    site = prefix / "lib/python3.11/site-packages"
+    write(site / "answer/__init__.py", "from ._core import probe\n")
+    write(site / "answer-0.1.dist-info/METADATA", "Name: answer\n")
+    write(prefix / "bin/ask", "#!/build/python3\nimport answer\nprint(answer.probe())\n", 0o755)
+    (site / "answer" / module).write_bytes(
+        compile_module(tmp_path, 'extern "C" int answer();', "answer()", *link)
+    )
+    build(tmp_path, {"name": "answer", "files": {"prefix/": "."}, "options": {"wheel": {"commands": "ask"}}})
+    wheel = only(tmp_path, f"dist/answer-*-{tags}-manylinux*.whl")
+    python = uv_install(tmp_path / "venv", wheel)
+    assert probe(python, "answer", *hiding(prefix)) == 7
+    assert run(*hiding(prefix), python.with_name("ask")).stdout == "7\n"
+    assert not python.with_name("tool").exists()
+    with zipfile.ZipFile(wheel) as archive:
+        assert all(member.external_attr >> 28 == 0o10 for member in archive.infolist())
+
+
+def test_two_siblings_may_not_share_a_file(tmp_path):
+    make_prefix(tmp_path / "prefix")
+    files = {"prefix/include/answer.h": "include/"}
+    runtime = {"name": "one", "files": files | {"prefix/lib/libanswer.so.*": "lib/"}}
+    tool = {"name": "two", "files": files | {"prefix/bin/tool": "bin/"}, "runtime": "depend"}
+    assert "two and one both have" in build(tmp_path, runtime, tool, status=1).stderr
+
+
+OPENER = """
+#include <dlfcn.h>
+extern "C" int opened() {
+  return reinterpret_cast<int (*)()>(dlsym(dlopen("libanswer.so", RTLD_NOW), "answer"))();
+}
+"""
+
+
+@pytest.mark.parametrize("name", ["libanswer.so", "libanswer.so.1"])
+def test_a_name_can_be_both_opened_and_linked(tmp_path, name):
+    prefix = tmp_path / "prefix"
+    make_prefix(prefix)
+    compile_library(prefix / "lib/libopener.so", OPENER.replace("libanswer.so", name))
+    rules = {"libraries": [{"match": "libopener.so", "opens": [name]}]}
+    build(tmp_path, {"name": "answer", "files": {"prefix/": "."}}, rules=rules)
+    pip_install(tmp_path / "venv", only(tmp_path, "dist/*.whl"))
+    folder = tree(tmp_path) / "lib"
+    source = 'extern "C" int answer(), opened();\nint main() { return answer() + opened(); }'
+    flags = [f"-L{folder}", "-lanswer", "-lopener", f"-Wl,-rpath,{folder}"]
+    run(*hiding(prefix), compile_program(tmp_path / "user", source, *flags), status=14)
+
+
+@pytest.mark.full
+def test_300_000_files(tmp_path):
+    for folder in range(300):
+        (tmp_path / f"prefix/include/{folder}").mkdir(parents=True)
+        for file in range(1000):
+            (tmp_path / f"prefix/include/{folder}/{file}.h").write_text(str(file))
+    build(tmp_path, {"name": "headers", "files": {"prefix/": "."}})
+    with zipfile.ZipFile(only(tmp_path, "dist/headers-*-py3-none-any.whl")) as archive:
+        assert len(archive.read(archive.namelist()[-1]).splitlines()) == len(archive.namelist()) == 300_003
+        assert archive.read("_headers/include/299/999.h") == b"999"
