@@ -1,0 +1,3 @@
+#include "scale.h"
+
+int scale(int value, int factor) { return value * factor; }
