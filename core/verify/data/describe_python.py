@@ -10,7 +10,7 @@ import sysconfig
 
 
 def locate(names: list[str]) -> dict[str, list[str]]:
-    """The top-level files and folders of each installed distribution that `names` need, themselves included."""
+    """The top-level files and folders of the installed `names`, and of all that they need."""
     from importlib import metadata
 
     found: dict[str, list[str]] = {}

@@ -1,0 +1,231 @@
+"""The gpu level, on the real HIP runtimes over the stand-in GPU. Nothing here runs on hardware."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from verify_support import HOST_HIP, TWIN, build, launcher, verify, with_driver, write_config
+
+from kit.cases import case
+from kit.clients import client, environment
+from kit.programs import ROCKPACK, dynamic_entries, only, run
+from kit.sandbox import LIBRARIES, NULLGPU, without_rocm
+from kit.store import BUILD
+from kit.wheels import compile_library, unzip, write_wheel
+
+GFX90A, GFX1030 = 90010, 100300
+ALL_PASSED = {"device": "passed", "kernel": "passed", "mappings": "passed", "device code": "passed"}
+
+
+def on_gpu(*words, wheel="kernel_only", **options):
+    return verify(case(wheel), *HOST_HIP, "--level", "gpu", *words, **options)
+
+
+def test_the_probe_needs_libc_alone():
+    needed = dynamic_entries(BUILD / "libexec/rockpack/rockpack-probe", "NEEDED")
+    assert [name for name in needed if not name.startswith("ld-")] == ["libc.so.6"]
+    assert not [name for name in dynamic_entries(ROCKPACK, "NEEDED") if re.search("hip|hsa|comgr|cuda", name)]
+
+
+def test_a_device_that_computes_nothing_fails(tmp_path):
+    report = on_gpu("--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log"), status=3)
+    assert "the kernel was launched, but value 0 is 3" in report.check("kernel")["summary"]
+    assert (
+        "dispatch rockpack_probe grid=1024x1x1 workgroup=64x1x1 not-executed"
+        in (tmp_path / "log").read_text()
+    )
+
+
+@pytest.mark.parametrize("target", ["gfx90a", "gfx1030"])
+def test_the_real_kernel_multiplies_and_adds_within_bounds(tmp_path, target):
+    copy = f"NULLGPU_PROBE_COPY={tmp_path}/kernel.co"
+    report = on_gpu("--gpu", target, *launcher(target, tmp_path / "log", TWIN, copy))
+    assert report.outcomes("gpu") == ALL_PASSED
+    assert report.check("device code")["summary"] == "1 loaded"
+    device = report.run["device"]
+    assert device["target"].startswith(target) and device["runtime_version"].startswith("HIP 5.2")
+    assert device["hardware"] is False
+    assert_is_the_kernel(tmp_path / "kernel.co", target)
+
+
+def assert_is_the_kernel(code_object, target):
+    assert target in run("llvm-readelf-19", "--file-header", code_object).stdout
+    listing = " ".join(
+        re.findall(r"^\t(\w+)", run("llvm-objdump-19", "-d", code_object).stdout, re.MULTILINE)
+    )
+    steps = [
+        "v_lshl_(or|add)_",
+        "v_cmpx?_gt_u32",
+        "global_load_",
+        "v_mad_(co_)?u64_u32",
+        "global_store_",
+        "s_endpgm",
+    ]
+    assert re.search(".*".join(steps), listing), listing
+
+
+def test_no_gpu_is_not_run_and_fails_only_when_asked_for(tmp_path):
+    bare = ["bwrap", "--bind", "/", "/", "--dev", "/dev", "--tmpfs", "/sys"]
+    assert on_gpu(under=bare, status=4).outcomes("gpu") == {"device": "not_run"}
+    assert "no AMD GPU" in verify(case("kernel_only"), *HOST_HIP, under=bare).stderr
+
+
+def test_another_gpu_is_not_run_though_hip_would_abort_on_it(tmp_path):
+    """This package starts HIP as it is imported, and HIP 5.2 aborts on a device that it has no code for."""
+    files = {"kernel_only/__init__.py": b"from ._core import probe\nprobe()\n"}
+    module = only(unzip(case("kernel_only"), tmp_path / "in"), "*/_core*").read_bytes()
+    wheel = write_wheel(tmp_path, "kernel_only", module, files)
+    report = verify(
+        wheel, *HOST_HIP, "--gpu", "gfx90a", *launcher("gfx906", tmp_path / "log", TWIN), status=4
+    )
+    assert report.outcomes("load")["imports"] == "passed"
+    assert re.match("the GPU here is gfx906.*, not gfx90a", report.check("device")["summary"])
+
+
+def test_any_is_met_by_a_gpu_that_the_code_covers(tmp_path):
+    assert on_gpu(*launcher("gfx1030", tmp_path / "log", TWIN)).run["gpu"] == "any"
+    assert (
+        "no code for this machine's gfx906" in on_gpu(*launcher("gfx906", tmp_path / "log"), status=4).stderr
+    )
+
+
+def test_a_family_is_tried_on_the_member_that_is_here(tmp_path):
+    write_config(tmp_path, rules={"families": [{"name": "ours", "members": ["gfx90a", "gfx1030"]}]})
+    run = on_gpu("--gpu", "ours", *launcher("gfx1030", tmp_path / "log", TWIN), cwd=tmp_path).run
+    assert (run["gpu"], run["device"]["target"]) == ("ours", "gfx1030")
+
+
+def test_a_code_object_that_the_runtime_rejects_fails(tmp_path):
+    files = unzip(case("device_file"), tmp_path / "in")
+    code = bytearray(only(files, "*/*.hsaco").read_bytes())
+    sound = write_wheel(tmp_path / "sound", "pkg", None, {"pkg/kernel.hsaco": bytes(code)})
+    words = ("--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log", TWIN))
+    assert verify(sound, *words).check("device code")["summary"] == "1 loaded"
+    # The first loadable segment now claims more bytes in the file than in memory.
+    header = next(at for at in range(64, 1000, 56) if code[at] == 1)
+    code[header + 40 : header + 48] = (1).to_bytes(8, "little")
+    damaged = write_wheel(tmp_path, "pkg", None, {"pkg/kernel.hsaco": bytes(code)})
+    assert "pkg/kernel.hsaco" in verify(damaged, *words, status=3).check("device code")["summary"]
+
+
+def test_visible_devices_are_kept(tmp_path):
+    words = ("--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log", TWIN))
+    assert on_gpu(*words, env={"HIP_VISIBLE_DEVICES": "-1"}, status=4).outcomes("gpu") == {
+        "device": "not_run"
+    }
+
+
+def test_an_open_gpu_that_the_runtime_does_not_find_fails(tmp_path):
+    no_comgr = [
+        *with_driver(tmp_path, GFX90A),
+        "--ro-bind",
+        "/dev/null",
+        (LIBRARIES / "libamd_comgr.so.2").resolve(),
+    ]
+    report = on_gpu("--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log", TWIN), under=no_comgr, status=3)
+    assert "the runtime finds no device" in report.check("device")["summary"]
+    assert "comgr" in report.stderr
+    assert report.run["device"]["target"] == "gfx90a"
+
+
+@pytest.mark.parametrize(
+    ("version", "closed", "env", "reason"),
+    [
+        (GFX90A, ["kfd"], {}, "not accessible: cannot open /dev/kfd"),
+        (GFX90A, ["dri/renderD128"], {}, "not accessible: cannot open /dev/dri/renderD128"),
+        (GFX1030, [], {}, "the GPU here is gfx1030, not gfx90a"),
+        (GFX90A, [], {"ROCR_VISIBLE_DEVICES": "-1"}, "ROCR_VISIBLE_DEVICES hides"),
+    ],
+)
+def test_a_gpu_that_is_closed_hidden_or_another_is_not_run(tmp_path, version, closed, env, reason):
+    report = on_gpu("--gpu", "gfx90a", under=with_driver(tmp_path, version, closed=closed), env=env, status=4)
+    assert reason in report.check("device")["summary"]
+
+
+def test_the_rule_for_hardware(tmp_path):
+    """A HIP that links the stand-in has nothing preloaded, so only the made-up driver decides."""
+    runtime = tmp_path / "rocm/lib/libamdhip64.so.5"
+    runtime.parent.mkdir(parents=True)
+    shutil.copy(LIBRARIES / runtime.name, runtime)
+    run(client("patchelf"), "--add-needed", NULLGPU.name, runtime)
+    shutil.copy(NULLGPU, runtime.parent)
+
+    def device(version, *variables, env=None, closed=()):
+        wrapper = " ".join(["env NULLGPU_TARGET=gfx90a", TWIN, *variables])
+        env = {"ROCM_PATH": tmp_path / "rocm", **(env or {})}
+        under = with_driver(tmp_path, version, closed=closed)
+        return on_gpu("--gpu", "gfx90a", "--launcher", wrapper, under=under, env=env).run["device"]
+
+    seen = device(GFX90A)
+    assert (seen["hardware"], seen["driver_version"]) == (True, "amdgpu 6.10.5")
+    assert not device(GFX1030)["hardware"]
+    assert not device(GFX90A, closed=["dri/renderD128"])["hardware"]
+    assert not device(GFX90A, f"LD_PRELOAD={NULLGPU}")["hardware"]
+    assert not device(GFX90A, env={"HSA_OVERRIDE_GFX_VERSION": "9.0.10"})["hardware"]
+
+
+@pytest.fixture(scope="module")
+def mock_cuda(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cuda")
+    compile_library(folder / "libcuda.so.1", Path(__file__).with_name("mock_cuda.cc").read_text())
+    return lambda *variables: ("--launcher", " ".join([f"env LD_LIBRARY_PATH={folder}", *variables]))
+
+
+def test_the_nvidia_back_end_on_a_mock_driver(tmp_path, mock_cuda):
+    report = verify(
+        case("cpu_only"), "--gpu", "sm_90", *mock_cuda(f"MOCK_PTX={tmp_path}/kernel.ptx", "MOCK_COMPUTES=1")
+    )
+    assert report.outcomes("gpu") == {"device": "passed", "kernel": "passed", "mappings": "passed"}
+    device = report.run["device"]
+    assert (device["target"], device["runtime_version"], device["hardware"]) == ("sm_90", "CUDA 12.4", False)
+    assert ".entry rockpack_probe" in (tmp_path / "kernel.ptx").read_text()
+    if shutil.which("ptxas"):
+        run("ptxas", "-arch=sm_90", tmp_path / "kernel.ptx", "-o", tmp_path / "kernel.cubin")
+    assert (
+        verify(case("cpu_only"), "--gpu", "sm_90", *mock_cuda(), status=3).outcomes("gpu")["kernel"]
+        == "failed"
+    )
+    # The test's device is chosen from among those that the user has left visible.
+    verify(
+        case("cpu_only"), "--gpu", "sm_90", *mock_cuda("MOCK_COMPUTES=1"), env={"CUDA_VISIBLE_DEVICES": "1,0"}
+    )
+    assert (
+        "sm_75, sm_90, not sm_80" in verify(case("cpu_only"), "--gpu", "sm_80", *mock_cuda(), status=4).stderr
+    )
+
+
+def test_an_nvidia_gpu_never_counts_for_an_amd_target(tmp_path, mock_cuda):
+    for words in (["--gpu", "gfx90a"], []):
+        report = on_gpu(*words, *mock_cuda("MOCK_COMPUTES=1"), under=with_driver(tmp_path), status=4)
+        assert report.run["device"]["target"] == ""
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("wheel", "version"), [("plain", "HIP 5.2"), ("kernel_hip63", "HIP 6.3")])
+def test_a_bundled_runtime_on_a_machine_with_no_rocm_and_no_compiler(tmp_path, wheel, version):
+    include = ["--rocm", environment("hip63")] if wheel == "kernel_hip63" else []
+    dist = build(tmp_path, case(wheel), "--gpu", "gfx90a", *include)
+    bare = without_rocm(environment("hip63"), *Path("/usr/lib").glob("llvm-*"), Path("/usr/lib/gcc"))
+    verify(dist, "--level", "gpu", *launcher("gfx90a", tmp_path / "log"), under=bare, status=3)
+    copy = f"NULLGPU_PROBE_COPY={tmp_path}/kernel.co"
+    report = verify(dist, "--level", "gpu", *launcher("gfx90a", tmp_path / "log", TWIN, copy), under=bare)
+    assert report.outcomes("gpu") == ALL_PASSED
+    assert report.run["device"]["runtime_version"].startswith(version)
+    assert_is_the_kernel(tmp_path / "kernel.co", "gfx90a")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("target", ["gfx942", "gfx1100", "gfx1201"])
+def test_the_kernel_is_built_for_any_target_that_the_runtime_knows(tmp_path, target):
+    """Debian's compiler knows none of these."""
+    folder = environment("hip63") / "lib"
+    source = 'extern "C" int hipInit(unsigned); int start() { return hipInit(0); }'
+    library = compile_library(tmp_path / "libuser.so", source, f"-L{folder}", "-lamdhip64").read_bytes()
+    wheel = write_wheel(tmp_path, "pkg", None, {"pkg/libuser.so": library})
+    write_config(tmp_path, rocm=str(folder.parent))
+    dist = build(tmp_path, wheel, "--runtime", "system")
+    copy = f"NULLGPU_PROBE_COPY={tmp_path}/kernel.co"
+    report = verify(dist, "--gpu", target, *launcher(target, tmp_path / "log", TWIN, copy), cwd=tmp_path)
+    assert report.outcomes("gpu")["kernel"] == "passed"
+    assert_is_the_kernel(tmp_path / "kernel.co", target)

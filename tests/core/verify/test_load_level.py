@@ -1,0 +1,263 @@
+"""The load level, on packages that no rockpack has touched."""
+
+import shutil
+
+import pytest
+from verify_support import (
+    build,
+    processes_with,
+    shared_object,
+    stored_evidence,
+    verify,
+    write_config,
+)
+
+from kit.cases import case
+from kit.clients import client, environment, make_venv, pip_install
+from kit.programs import PYTHON, only, run
+from kit.sandbox import probe, without_rocm
+from kit.wheels import compile_module, compile_program, write_wheel
+
+ORIGIN = ("-Wl,--disable-new-dtags", "-Wl,-rpath,$ORIGIN")
+
+
+def on_load(statements):
+    return f"""
+        #include <dlfcn.h>
+        #include <unistd.h>
+        #include <cstdio>
+        #include <cstdlib>
+        __attribute__((constructor)) static void start() {{ {statements} }}"""
+
+
+def library_wheel(folder, files, module=None, **options):
+    return write_wheel(
+        folder, "pkg", module, {f"pkg/{name}": data for name, data in files.items()}, **options
+    )
+
+
+def test_a_sound_wheel_passes_and_is_left_alone(tmp_path):
+    wheel = shutil.copy(case("cpu_only"), tmp_path)
+    (tmp_path / "tmp").mkdir()
+    report = verify(wheel, "--level", "load", env={"TMPDIR": tmp_path / "tmp"})
+    assert report.outcomes("load") == {"libraries load": "passed", "imports": "passed", "mappings": "passed"}
+    assert set(report.outcomes("static").values()) == {"passed"}
+    assert sorted(path.name for path in tmp_path.rglob("*")) == [case("cpu_only").name, "tmp"]
+
+
+def test_aborts_names_the_signal_and_goes_to_broken(rockpack, tmp_path):
+    result = rockpack("build", case("aborts"), "--python", PYTHON, status=3)
+    assert "importing aborts._core was killed by SIGABRT" in result.stderr
+    assert only(tmp_path, "dist/broken/*.whl") and not list(tmp_path.glob("dist/*.whl"))
+
+
+def test_hangs_times_out_and_leaves_no_process(rockpack, tmp_path):
+    scratch = tmp_path / "scratch-of-hangs"
+    scratch.mkdir()
+    result = rockpack(
+        "build", case("hangs"), "--timeout", 3, "--python", PYTHON, status=3, env={"TMPDIR": scratch}
+    )
+    assert "importing hangs._core timed out" in result.stderr
+    assert "timed_out" in [check["outcome"] for check in stored_evidence(tmp_path / "dist")[-1]["checks"]]
+    assert processes_with(str(scratch)) == []
+
+
+def test_opens_host_library_is_named_and_mended_by_include(rockpack, tmp_path):
+    result = rockpack("build", case("opens_host_library"), "--python", PYTHON, status=3)
+    assert "--include libnuma.so.1" in result.stderr
+    rockpack(
+        "build", case("opens_host_library"), "--include", "libnuma.so.1", "--verify", "load", "-o", "mended"
+    )
+    python = pip_install(tmp_path / "venv", only(tmp_path, "mended/*.whl"))
+    assert probe(python, "opens_host_library", *without_rocm()) == 7
+
+
+def test_a_declared_external_may_come_from_the_host():
+    verify(case("opens_host_library"), "--level", "load", status=3)
+    verify(case("opens_host_library"), "--level", "load", "--exclude", "libnuma.so*")
+
+
+def test_an_external_that_this_machine_lacks_is_not_run(tmp_path):
+    shared_object(tmp_path, "libtheirs.so.1", 'extern "C" int theirs() { return 7; }')
+    module = compile_module(tmp_path, 'extern "C" int theirs();', "theirs()", tmp_path / "libtheirs.so.1")
+    arguments = (library_wheel(tmp_path, {}, module), "--level", "load", "--exclude", "libtheirs.so.1")
+    assert "this machine lacks it" in verify(*arguments, status=4).check("imports")["summary"]
+    verify(*arguments, env={"LD_LIBRARY_PATH": tmp_path})
+
+
+def test_what_the_launcher_preloads_is_allowed_and_our_own_preload_is_dropped(tmp_path):
+    shared_object(tmp_path, "libextra.so", on_load('if (getenv("ROCKPACK_PREFIX")) puts("preloaded");'))
+    preload = f"LD_PRELOAD={tmp_path}/libextra.so"
+    words = (case("cpu_only"), "--level", "load", "--evidence", tmp_path / "evidence")
+    assert verify(*words, under=["env", preload]).check("imports")["log"] == ""
+    log = verify(*words, "--launcher", f"env {preload}").check("imports")["log"]
+    assert (tmp_path / "evidence" / log).read_text() == "preloaded\n"
+
+
+def test_a_launcher_that_starts_nothing_is_no_fault_of_the_package(tmp_path):
+    dist = build(tmp_path, case("cpu_only"))
+    assert "before any check began" in verify(dist, "--launcher", "false", status=1).stderr
+    assert "cannot find the launcher" in verify(dist, "--launcher", "no-such-launcher", status=2).stderr
+    assert only(dist, "*.whl")
+
+
+def test_binding_is_immediate(tmp_path):
+    """The static checks take a name that begins with Py for the interpreter's."""
+    source = 'extern "C" void PyNothing_Here(); void never_called() { PyNothing_Here(); }'
+    wheel = library_wheel(tmp_path, {"liblazy.so": shared_object(tmp_path, "liblazy.so", source)})
+    assert "undefined symbol: PyNothing_Here" in verify(wheel, "--level", "load", status=3).stderr
+
+
+def test_an_allowed_symbol_does_not_fail_the_load(tmp_path):
+    source = 'extern "C" void host_hook(); void never_called() { host_hook(); }'
+    wheel = library_wheel(tmp_path, {"libhook.so": shared_object(tmp_path, "libhook.so", source)})
+    write_config(
+        tmp_path, verify={"allow_symbols": [{"symbol": "host_*", "reason": "the host program has it"}]}
+    )
+    assert verify(wheel, "--level", "load", cwd=tmp_path).outcomes("load")["libraries load"] == "passed"
+
+
+@pytest.mark.parametrize("name", ["libamdhip64.so.5", "libhsa-runtime64.so.1", "libamd_comgr.so.2"])
+def test_a_runtime_that_is_mapped_twice(tmp_path, name):
+    """The second copy is the host's, which only shows in memory."""
+    opener = on_load(f'dlopen("/usr/lib/x86_64-linux-gnu/{name}", RTLD_NOW);')
+    files = {name: shared_object(tmp_path, name, opener)}
+    report = verify(library_wheel(tmp_path, files), "--level", "load", "--exclude", "libamd_comgr*", status=3)
+    assert "is mapped twice" in report.check("mappings")["summary"]
+
+
+def test_libraries_that_count_on_a_parent_raise_no_alarm(tmp_path):
+    files = {"deep/libleaf.so": shared_object(tmp_path, "libleaf.so", "int leaf() { return 7; }")}
+    # It has no RPATH, and takes one symbol from the library that needs it.
+    child = "int leaf(); int parent(); int child() { return leaf() + parent(); }"
+    files["deep/libchild.so"] = shared_object(tmp_path, "libchild.so", child, tmp_path / "libleaf.so")
+    parent = "int child(); int parent() { return 0; } int use() { return child(); }"
+    flags = (tmp_path / "libchild.so", "-Wl,--disable-new-dtags", "-Wl,-rpath,$ORIGIN/deep")
+    files["libparent.so"] = shared_object(tmp_path, "libparent.so", parent, *flags)
+    # Only a program loads this one.
+    files["libofmain.so"] = shared_object(
+        tmp_path, "libofmain.so", "extern int hook; int f() { return hook; }"
+    )
+    program = "int hook; int f(); int main() { return f(); }"
+    files["tool"] = compile_program(
+        tmp_path / "tool", program, tmp_path / "libofmain.so", *ORIGIN
+    ).read_bytes()
+    files["libscript.so"] = b"INPUT(libparent.so)\n"
+    run(
+        "aarch64-linux-gnu-g++",
+        "-shared",
+        "-nostdlib",
+        "-xc++",
+        "-",
+        "-o",
+        tmp_path / "arm.so",
+        stdin="int x;",
+    )
+    files["cross/libarm.so"] = (tmp_path / "arm.so").read_bytes()
+    report = verify(library_wheel(tmp_path, files), "--level", "load")
+    assert report.check("libraries load")["summary"] == "4 in all"
+
+
+def test_libraries_that_cannot_share_a_process_pass_apart(tmp_path):
+    jealous = on_load('if (getenv("TAKEN")) abort(); setenv("TAKEN", "1", 1);')
+    files = {name: shared_object(tmp_path, name, jealous) for name in ("liba.so", "libb.so", "libc2.so")}
+    verify(library_wheel(tmp_path, files), "--level", "load")
+
+
+def test_many_libraries_share_one_start_of_their_runtime(tmp_path):
+    starts = tmp_path / "starts"
+    counter = (
+        on_load(f'FILE* log = fopen("{starts}", "a"); fputs("x", log); fclose(log);')
+        + "int base() { return 1; }"
+    )
+    files = {"libbase.so": shared_object(tmp_path, "libbase.so", counter)}
+    user = shared_object(
+        tmp_path, "op.so", "int base(); int op() { return base(); }", tmp_path / "libbase.so", *ORIGIN
+    )
+    files |= {f"op{i}.so": user for i in range(300)}
+    assert (
+        verify(library_wheel(tmp_path, files), "--level", "load").check("libraries load")["summary"]
+        == "301 in all"
+    )
+    assert starts.read_text() == "x"
+
+
+def test_a_package_for_another_architecture_is_not_run(tmp_path):
+    run(
+        "aarch64-linux-gnu-g++",
+        "-shared",
+        "-nostdlib",
+        "-xc++",
+        "-",
+        "-o",
+        tmp_path / "arm.so",
+        stdin="int x;",
+    )
+    wheel = library_wheel(
+        tmp_path, {"libarm.so": (tmp_path / "arm.so").read_bytes()}, tag="py3-none-linux_aarch64"
+    )
+    assert "it is for aarch64" in verify(wheel, "--level", "load", status=4).stderr
+
+
+def test_with_no_matching_python_imports_are_not_run(tmp_path):
+    wheel = library_wheel(tmp_path, {}, compile_module(tmp_path, "", "7"), tag="cp399-abi3-linux_x86_64")
+    assert "Python >=3.99" in verify(wheel, "--level", "load", status=4).check("imports")["summary"]
+    report = verify(case("cpu_only"), python=None, env={"PATH": tmp_path})
+    assert report.outcomes("load")["imports"] == "not_run"
+    assert "imports not run: no Python >=3.11 is on PATH" in report.stderr
+
+
+def test_the_first_matching_python_on_path_is_taken(tmp_path):
+    (tmp_path / "shims").mkdir()
+    (tmp_path / "shims/python3").write_text("#!/bin/sh\nexit 127\n")
+    (tmp_path / "shims/python3").chmod(0o755)
+    wheel = library_wheel(tmp_path, {}, compile_module(tmp_path, "", "7"), tag="cp311-cp311-linux_x86_64")
+    path = f"{tmp_path}/shims:{environment('clients')}/bin:/usr/bin"
+    assert "Python 3.11" in verify(wheel, python=None, env={"PATH": path}).check("imports")["summary"]
+    assert (
+        "Python 3.12" in verify(case("cpu_only"), python=None, env={"PATH": path}).check("imports")["summary"]
+    )
+
+
+def test_a_dependency_comes_from_the_python_environment_through_its_rpath(tmp_path):
+    core = shared_object(tmp_path, "libframe.so", 'extern "C" int frame() { return 7; }')
+    python = pip_install(
+        tmp_path / "venv", write_wheel(tmp_path, "frame", None, {"frame/lib/libframe.so": core})
+    )
+    flags = (tmp_path / "libframe.so", "-Wl,-rpath,$ORIGIN/../frame/lib")
+    module = compile_module(tmp_path, 'extern "C" int frame();', "frame()", *flags)
+    wheel = library_wheel(tmp_path, {}, module, metadata="Requires-Dist: frame\n")
+    before = sorted((tmp_path / "venv").rglob("*"))
+    assert verify(wheel, "--level", "load", python=python).outcomes("load")["imports"] == "passed"
+    assert sorted((tmp_path / "venv").rglob("*")) == before
+
+
+def test_a_missing_module_is_the_machines_fault_only_if_it_is_required(tmp_path):
+    module = compile_module(tmp_path, "", "7")
+    files = {"__init__.py": b"import frame\n"}
+    python = make_venv(tmp_path / "venv")
+    required = library_wheel(tmp_path, files, module, metadata="Requires-Dist: frame\n")
+    assert "that has frame" in verify(required, "--level", "load", python=python, status=4).stderr
+    assert (
+        "No module named 'frame'"
+        in verify(library_wheel(tmp_path, files, module), python=python, status=3).stderr
+    )
+    optional = library_wheel(
+        tmp_path, {"extra/__init__.py": b"import frame\n", "extra/_core.abi3.so": module}, module
+    )
+    assert (
+        "pkg.extra._core was loaded but not imported"
+        in verify(optional, "--level", "load", python=python).stderr
+    )
+
+
+def test_it_needs_no_root(tmp_path):
+    nobody = ["bwrap", "--dev-bind", "/", "/", "--unshare-user", "--uid", "65534", "--cap-drop", "ALL"]
+    assert verify(case("cpu_only"), "--level", "load", under=nobody).outcomes("load")["imports"] == "passed"
+
+
+@pytest.mark.full
+def test_auditwheels_plain_wheel_fails_naming_comgr(tmp_path):
+    path = f"{client('patchelf').parent}:/usr/bin"
+    run(client("auditwheel"), "repair", case("plain"), "-w", tmp_path, env={"PATH": path})
+    assert "comgr" in verify(only(tmp_path, "*.whl"), status=3).stderr

@@ -1,0 +1,77 @@
+"""--slurm on a real Slurm of two nodes, in namespaces of its own, where it listens on no outside address."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from verify_support import TWIN, build, stored_evidence, verify, write_config
+
+from kit.cases import case
+from kit.clients import Unavailable
+from kit.programs import PYTHON, ROCKPACK, run
+from kit.sandbox import NULLGPU
+
+# Each job waits for the other, so the test passes only if they run side by side.
+MEETING = "touch met-$ROCKPACK_GPU; until [ $(ls met-* | wc -l) = 2 ]; do sleep 0.1; done"
+
+
+def on_cluster(folder):
+    if not shutil.which("slurmctld"):
+        raise Unavailable("needs Debian's slurmctld, slurmd, slurm-client and munge")
+    script = Path(__file__).with_name("slurm_cluster.sh")
+    return [
+        "unshare",
+        "--net",
+        "--uts",
+        "--pid",
+        "--fork",
+        "--kill-child",
+        "--mount-proc",
+        "sh",
+        script,
+        folder,
+    ]
+
+
+@pytest.mark.full
+def test_one_job_for_each_gpu_and_none_for_a_gpu_with_no_node(tmp_path):
+    dist = build(tmp_path, case("kernel_only"), "--runtime", "system")
+    # A node's GPU is the stand-in, of the target that the node's prolog names.
+    gpu = tmp_path / "gpu"
+    gpu.write_text(
+        f'#!/bin/sh\nexec env LD_PRELOAD={NULLGPU} {TWIN} NULLGPU_TARGET=$NODE_VISIBLE_DEVICES "$@"\n'
+    )
+    gpu.chmod(0o755)
+    test = {"run": ["sh", "-c", MEETING], "needs": "gpu", "timeout": "2m"}
+    write_config(tmp_path, verify={"slurm": {"gfx1030": "--partition=radeon"}, "tests": [test]})
+
+    words = (dist, "--slurm", "--gpu", "gfx90a,gfx1030,gfx942", "--launcher", gpu)
+    report = verify(*words, under=on_cluster(tmp_path / "cluster"), cwd=tmp_path, status=4)
+    verdicts = {
+        run["gpu"]: (run["device"]["target"][:6], run["checks"][-1]["outcome"]) for run in report.runs
+    }
+    assert verdicts == {
+        "gfx90a": ("gfx90a", "passed"),
+        "gfx1030": ("gfx103", "passed"),
+        "gfx942": ("", "not_run"),
+    }
+    assert "Invalid feature specification" in report.stderr
+    assert sorted(map(json.dumps, stored_evidence(dist)[1:])) == sorted(map(json.dumps, report.runs))
+
+
+def test_slurm_says_what_it_lacks(tmp_path):
+    assert (
+        "needs srun"
+        in run(
+            ROCKPACK,
+            "verify",
+            case("cpu_only"),
+            "--slurm",
+            "--python",
+            PYTHON,
+            env={"PATH": tmp_path},
+            status=4,
+        ).stderr
+    )
+    assert "runs the gpu level" in verify(case("cpu_only"), "--slurm", "--level", "load", status=2).stderr

@@ -1,0 +1,121 @@
+"""What the verifier's tests share: small packages, a made-up driver and a reader of evidence."""
+
+import json
+import shlex
+from pathlib import Path
+
+from kit.programs import PYTHON, ROCKPACK, run
+from kit.sandbox import stand_in_gpu
+from kit.wheels import compile_library, write_wheel
+
+# The stand-in GPU, with a CPU twin of the probe's kernel.
+TWIN = "NULLGPU_PROBE_TWIN=1"
+# The host's HIP, which is quicker to use than a bundled one.
+HOST_HIP = ("--exclude", "libamdhip64.so*")
+
+
+class Report:
+    """What one `rockpack verify --json` printed."""
+
+    def __init__(self, result):
+        self.stderr = result.stderr
+        self.runs = json.loads(result.stdout).get("evidence", [])
+
+    @property
+    def run(self):
+        (one,) = self.runs
+        return one
+
+    def check(self, name, level=None):
+        (one,) = [c for c in self.run["checks"] if c["name"] == name and level in (None, c["level"])]
+        return one
+
+    def outcomes(self, level):
+        return {check["name"]: check["outcome"] for check in self.run["checks"] if check["level"] == level}
+
+
+def verify(*words, under=(), python=PYTHON, **options):
+    chosen = ["--python", python] if python else []
+    return Report(run(*under, ROCKPACK, "verify", *words, *chosen, "--json", **options))
+
+
+def build(folder, *words, status=0, **options):
+    """Builds into folder/dist, with the static checks alone."""
+    command = [ROCKPACK, "build", *words, "--python", PYTHON]
+    run(
+        *command,
+        *([] if "--verify" in words else ["--verify", "static"]),
+        cwd=folder,
+        status=status,
+        **options,
+    )
+    return folder / "dist"
+
+
+def launcher(target, log, *variables):
+    return "--launcher", shlex.join([*map(str, stand_in_gpu(target, log)), *variables])
+
+
+def shared_object(folder, name, source, *flags):
+    return compile_library(folder / name, source, f"-Wl,-soname,{name}", *flags).read_bytes()
+
+
+def plain_wheel(folder):
+    """A package with no native code, for tests of what runs around it."""
+    return write_wheel(
+        folder, "pure", None, {"pure/selftest.py": b"print('installed')\n"}, tag="py3-none-any"
+    )
+
+
+def write_config(folder, **keys):
+    (folder / "rockpack.yaml").write_text(json.dumps({"schema": 1, **keys}))
+
+
+def stored_evidence(folder):
+    runs = [json.loads(file.read_text()) for file in folder.glob("evidence/*.json")]
+    return sorted(runs, key=lambda run: run["time"])
+
+
+def with_driver(folder, *versions, closed=()):
+    """The start of a command line under which /sys and /dev show AMD GPUs of these gfx_target_versions.
+
+    The device nodes are plain files. Those named in `closed` cannot be opened for writing.
+    """
+    nodes = folder / "sys/class/kfd/kfd/topology/nodes"
+    devices = ["kfd"]
+    for number, version in enumerate([0, *versions]):
+        (nodes / str(number)).mkdir(parents=True, exist_ok=True)
+        minor = 127 + number if version else 0
+        properties = f"simd_count 4\ngfx_target_version {version}\ndrm_render_minor {minor}\n"
+        (nodes / str(number) / "properties").write_text(properties)
+        devices += [f"dri/renderD{minor}"] if version else []
+    (folder / "sys/module/amdgpu").mkdir(parents=True, exist_ok=True)
+    (folder / "sys/module/amdgpu/version").write_text("6.10.5\n")
+    (folder / "node").touch()
+    command = [
+        "bwrap",
+        "--bind",
+        "/",
+        "/",
+        "--dev",
+        "/dev",
+        "--bind",
+        folder / "sys",
+        "/sys",
+        "--die-with-parent",
+    ]
+    for device in devices:
+        command += ["--ro-bind" if device in closed else "--bind", folder / "node", f"/dev/{device}"]
+    return command
+
+
+def processes_with(marker):
+    """The processes whose command line or environment holds this text."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if marker.encode() in (process / "cmdline").read_bytes() + (process / "environ").read_bytes():
+                found.append(process.name)
+        except OSError:
+            continue
+    return found
