@@ -26,7 +26,7 @@ def note(text: str) -> None:
 
 
 def measure(label: str, *command: object, env: Mapping[str, object] | None = None) -> Run:
-    """Children count too. GNU time starts the command, since a child of ours would inherit our peak memory."""
+    """Children count too. GNU time starts it, since a child of ours would inherit our peak memory."""
     # An earlier run's writing must not be charged to this one.
     os.sync()
     with tempfile.NamedTemporaryFile("r") as usage:

@@ -60,7 +60,7 @@ def crowded_wheel(headers: int, libraries: int) -> Path:
 
 
 def heavy_project(folder: Path, size: int) -> Path:
-    """The config of `size` bytes of machine code, three tenths of them in one file and a tenth in each other."""
+    """A config for `size` bytes of machine code: three tenths in one file, and a tenth in each other."""
     data = folder / "prefix/share/heavy"
     data.mkdir(parents=True)
     # Without its header, a library is plain data.

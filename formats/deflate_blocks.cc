@@ -15,7 +15,7 @@ namespace {
 
 constexpr unsigned longest_code = 15;
 constexpr unsigned end_of_block = 256;
-constexpr unsigned table_bits = 10;
+constexpr unsigned table_bits = 11;
 constexpr unsigned table_mask = (1U << table_bits) - 1;
 
 // A step is a count of bits to skip, plus where the next alphabet's half of the table starts.
@@ -110,15 +110,14 @@ void skip_symbols(Bits& bits, const Code& literals, const Code& distances) {
   }
 
   for (unsigned step = literals_next;;) {
+    uint64_t ahead = bits.peek();
     do {
-      // Any two steps in a row skip at most 38 bits, which leaves enough to look up a third.
-      uint64_t ahead = bits.peek();
-      const unsigned first = steps[(step & distance_next) | (ahead & table_mask)];
-      ahead >>= first & skip_mask;
-      const unsigned second = steps[(first & distance_next) | (ahead & table_mask)];
-      ahead >>= second & skip_mask;
-      step = steps[(second & distance_next) | (ahead & table_mask)];
-      bits.position += (first + second + step) & skip_mask;
+      // Loaded during the lookup, which would otherwise wait for it next time round.
+      const uint64_t word = bits.peek();
+      const uint16_t* const alphabet = steps + (step & distance_next);
+      step = alphabet[ahead & table_mask];
+      ahead = word >> (step & skip_mask);
+      bits.position += step & skip_mask;
     } while ((step & skip_mask) != 0);
 
     const unsigned symbol = (step == literals_next ? literals : distances).decode(bits);
