@@ -24,7 +24,9 @@ auto parse_setting(const std::string& name, const std::string& text, Parse parse
 
 Project load(const Arguments& arguments, const fs::path& config_file, ConfigUse use) {
   const std::optional<ConfigFile> file = open_config(arguments, config_file);
-  Project project{.formats = load_formats(arguments, file)};
+  // Not by an initializer: gcc 12 destroys the members before a throwing one twice.
+  Project project;
+  project.formats = load_formats(arguments, file);
   if (file) project.config = file->read(describe(project.formats), use);
   if (const auto python = arguments.value("--python"))
     project.config.python =
