@@ -97,7 +97,7 @@ std::string zsh_case(const Place& place) {
   text += fmt::format("      shift {0} words; (( CURRENT -= {0} ))\n", depth);
   Words next;
   for (const HelpRow& word : place.next_words) next.push_back(shell_quoted(word.label + ":" + word.text));
-  if (!next.empty()) text += fmt::format("      next=({})\n", join(next, " "));
+  if (!next.empty()) text += fmt::format("      offered=({})\n", join(next, " "));
   text += "      _arguments";
   for (const Flag& flag : place.flags) {
     const std::string help = replace_all(replace_all(flag.help, "[", "\\["), "]", "\\]");
@@ -110,7 +110,7 @@ std::string zsh_case(const Place& place) {
                                                          takes_equals ? "=" : "", help, value));
     }
   }
-  return text + (next.empty() ? " '*:file:_files' ;;\n" : " '1:word:{_describe word next}' ;;\n");
+  return text + (next.empty() ? " '*:file:_files' ;;\n" : " '1:word:{_describe word offered}' ;;\n");
 }
 
 std::string zsh_script() {
@@ -118,7 +118,7 @@ std::string zsh_script() {
   for (const Place& place : places()) cases += zsh_case(place);
   return fmt::format(R"script(#compdef rockpack
 _rockpack() {{
-  local -a next
+  local -a offered
   case "${{words[2,CURRENT-1]}} " in
 {}  esac
 }}

@@ -35,7 +35,7 @@ void read_archive(Inspection& inspection, const fs::path& path, const Format& fo
   // Nothing runs from this prefix, so any Python will do.
   Installation installed = format.install(path, {.prefix = prefix.path(), .python_version = "3.11"});
   read_native_facts(installed, rules);
-  inspection.problems = installed.problems;
+  std::ranges::copy(installed.problems, std::back_inserter(inspection.problems));
   inspection.package = std::move(static_cast<Package&>(installed));
 }
 
