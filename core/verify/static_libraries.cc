@@ -57,6 +57,18 @@ void report(const StaticWorld& world, const Scope& scope, const Unreached& unrea
   }
 }
 
+// A rule's glob fits any major version, and the opener's own text says which one it means.
+std::string narrowed(const std::string& glob, const Native& opener, const StaticWorld& world) {
+  if (!glob.ends_with(".so*")) return glob;
+  const auto is_mentioned = [&](const std::string& name) { return opener.content.contains(name + '\0'); };
+  for (const auto& [name, native] : world.by_file_name())
+    if (matches_glob(glob, name) && name == native->elf->soname && is_mentioned(name)) return name;
+  for (int major = 1; major <= 9; ++major)
+    if (std::string name = fmt::format("{}.{}", glob.substr(0, glob.size() - 1), major); is_mentioned(name))
+      return name;
+  return glob;
+}
+
 bool finds(const StaticWorld& world, const Scope& scope, const Native& opener, const std::string& glob) {
   const auto is_loaded = [&](const auto& item) { return matches_glob(glob, item.first); };
   const auto is_in_reach = [&](const auto& item) {
@@ -110,8 +122,9 @@ Check check_opened_by_name(const StaticWorld& world) {
       if (opener->owner != Owner::package || opener->is_stub() || !seen.insert(opener).second) continue;
       for (const std::string& glob : rule_for_library(opener->library_name(), world.config.rules).opens) {
         ++count;
-        if (!world.is_external(glob) && !finds(world, scope, *opener, glob))
-          report_unopened(world, *opener, glob, findings);
+        if (world.is_external(glob)) continue;
+        const std::string wanted = narrowed(glob, *opener, world);
+        if (!finds(world, scope, *opener, wanted)) report_unopened(world, *opener, wanted, findings);
       }
     }
   }
