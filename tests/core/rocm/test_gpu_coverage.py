@@ -1,0 +1,122 @@
+"""A package that is built for a GPU has code for it, everywhere."""
+
+import pytest
+
+from kit.cases import case
+from kit.clients import pip_install
+from kit.device_code import bundle, code_object, embedded_payloads, fat_library
+from kit.programs import only
+from kit.sandbox import probe, without_rocm
+from kit.wheels import names_in, unzip, write_wheel
+
+STATIC = ("--verify", "static")
+
+
+def wheel_with(folder, *bundles, name="libk.so"):
+    library = fat_library(folder / name, bundles, f"-Wl,-soname,{name}")
+    return write_wheel(folder / "in", "k", None, {f"k/{name}": library.read_bytes()})
+
+
+def write_config(folder, wheel, more):
+    (folder / "rockpack.yaml").write_text(f"schema: 1\npackages: [{{wheel: {wheel}}}]\n{more}\n")
+
+
+def test_missing_target(rockpack, tmp_path):
+    said = rockpack("build", case("missing_target"), "--gpu", "gfx90a", status=3).stderr
+    assert "missing_target/_core.abi3.so has no device code for gfx90a" in said
+    assert "it has gfx1030" in said
+    assert not list(tmp_path.glob("dist/*.whl"))
+
+
+def test_cpu_only(rockpack, tmp_path):
+    said = rockpack("build", case("cpu_only"), "--gpu", "gfx90a", status=3).stderr
+    assert "cpu_only is built for gfx90a, but has no device code" in said
+    rockpack("build", case("cpu_only"), "-o", "plain", *STATIC)
+    assert only(tmp_path, "plain/*.whl")
+
+
+def test_data_beside_library(rockpack, tmp_path):
+    said = rockpack("build", case("data_beside_library"), "--gpu", "gfx942", status=3).stderr
+    assert "rocblas/library/ has no files for gfx942" in said and "it has gfx1030, gfx90a" in said
+    rockpack("build", case("data_beside_library"), "--gpu", "gfx90a", "-o", "good", *STATIC)
+    python = pip_install(tmp_path / "venv", only(tmp_path, "good/*.whl"))
+    assert probe(python, "data_beside_library", *without_rocm()) == 7
+
+
+def test_a_family_needs_each_member(rockpack, tmp_path):
+    wheel = wheel_with(tmp_path, bundle("gfx90a", "gfx1100", "gfx1101"))
+    said = rockpack("build", wheel, "--gpu", "gfx110X-all,mi250", status=3).stderr
+    assert "k/libk.so has no device code for gfx1102, gfx1103" in said
+    assert "gfx110X-all needs each of its members" in said
+    assert "--gpu gfx1100,gfx1101,gfx90a," in said
+
+
+def test_one_translation_unit_can_have_a_hole(rockpack, tmp_path):
+    wheel = wheel_with(tmp_path, bundle("gfx90a", "gfx942"), bundle("gfx942"), bundle("gfx90a", "gfx942"))
+    assert "for gfx90a in 1 of its 3 bundles" in rockpack("build", wheel, "--gpu", "gfx90a", status=3).stderr
+
+
+def test_xnack_is_off_unless_it_is_asked_for(rockpack, tmp_path):
+    wheel = wheel_with(tmp_path, bundle("gfx90a:xnack+"))
+    assert "it has gfx90a:xnack+" in rockpack("build", wheel, "--gpu", "gfx90a", status=3).stderr
+    rockpack("build", wheel, "--gpu", "gfx90a:xnack+", *STATIC)
+
+
+def test_a_waiver_covers_one_library_and_one_gpu(rockpack, tmp_path):
+    wheel = wheel_with(tmp_path, bundle("gfx90a", "gfx942"))
+    write_config(
+        tmp_path, wheel, "verify: {waive_coverage: [{library: libk.so, gpu: gfx1100, reason: unused}]}"
+    )
+    assert "for gfx1101" in rockpack("build", "--gpu", "gfx90a,gfx1101", status=3).stderr
+    rockpack("build", "--gpu", "gfx90a,gfx1100", *STATIC)
+    thin = unzip(only(tmp_path, "dist/*.whl"), tmp_path / "out") / "k/libk.so"
+    assert list(embedded_payloads(thin)) == [{"gfx90a": code_object("gfx90a")}]
+
+    write_config(
+        tmp_path, wheel, "verify: {waive_coverage: [{library: libj.so, gpu: gfx1100, reason: unused}]}"
+    )
+    rockpack("build", "--gpu", "gfx90a,gfx1100", status=3)
+
+
+@pytest.mark.parametrize(
+    ("name", "gpu", "status"),
+    [
+        ("hipblaslt", "gfx1030", 0),
+        ("hipblaslt", "gfx1100", 3),
+        ("hipsparselt", "gfx1100", 0),
+        ("hipsparselt", "gfx950", 3),
+    ],
+)
+def test_the_rules_know_amds_own_holes(rockpack, tmp_path, name, gpu, status):
+    library = fat_library(tmp_path / f"lib{name}.so.0", [bundle("gfx942")])
+    files = {
+        f"k/{library.name}": library.read_bytes(),
+        f"k/{name}/library/TensileLibrary_lazy_gfx942.dat": b"",
+    }
+    rockpack(
+        "build", write_wheel(tmp_path, "k", None, files), "--gpu", f"gfx942,{gpu}", *STATIC, status=status
+    )
+
+
+def test_a_library_for_each_gpu_covers_them_together(rockpack, tmp_path):
+    files = {
+        f"k/libconv_{gpu}.so": fat_library(tmp_path / "libconv.so", [bundle(gpu)]).read_bytes()
+        for gpu in ("gfx90a", "gfx942")
+    }
+    wheel = write_wheel(tmp_path, "k", None, files)
+    rockpack("build", wheel, "--gpu", "gfx90a,gfx942", *STATIC)
+    assert "k/libconv_<gpu>.so has no" in rockpack("build", wheel, "--gpu", "gfx1030", status=3).stderr
+
+
+def test_a_config_adds_a_gpu_and_a_family(rockpack, tmp_path):
+    files = {
+        f"k/rocblas/library/TensileLibrary_lazy_{gpu}.dat": b"" for gpu in ("gfx1300", "gfx1301", "gfx942")
+    }
+    wheel = write_wheel(tmp_path, "k", None, files)
+    assert "unknown GPU 'next'" in rockpack("build", wheel, "--gpu", "next", status=2).stderr
+    rules = "{gpus: [{name: gfx1300}, {name: gfx1301}], families: [{name: next, members: [gfx1300, mi300x]}]}"
+    write_config(tmp_path, wheel, f"rules: {rules}")
+    rockpack("build", "--gpu", "NEXT", *STATIC)
+    assert set(files) - set(names_in(only(tmp_path, "dist/*.whl"))) == {
+        "k/rocblas/library/TensileLibrary_lazy_gfx1301.dat"
+    }
