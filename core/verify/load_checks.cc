@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/verify/library_loader.h"
+#include "formats/manylinux.h"
 #include "formats/text.h"
 #include "rpath/symbols.h"
 
@@ -76,6 +77,15 @@ bool wants_python(const std::string& error) {
          missing_library(error).starts_with("libpython3");
 }
 
+// The host's library that lacks a symbol version. The static checks have held that version against the tag.
+std::string outdated_platform_library(const std::string& error, const Workspace& workspace) {
+  const size_t end = error.find(": version `");
+  if (end == error.npos) return "";
+  const std::string path = error.substr(0, end);
+  const std::string name = fs::path(path).filename();
+  return is_platform_library(name) && path.find(workspace.prefix()) == path.npos ? name : "";
+}
+
 void judge(const std::vector<LoadFailure>& failures, const Workspace& workspace, Check& check) {
   std::set<std::string> told;
   for (const auto& [step, error] : failures) {
@@ -95,6 +105,9 @@ void judge(const std::vector<LoadFailure>& failures, const Workspace& workspace,
     } else if (!library.empty() && (workspace.is_external(library) ||
                                     matches_any_glob(workspace.config().rules.host_libraries, library))) {
       skip(check, fmt::format("{} is left to the user, and this machine lacks it", library));
+    } else if (const std::string old = outdated_platform_library(error, workspace); !old.empty()) {
+      skip(check,
+           fmt::format("this machine's {} is too old for a {} package", old, workspace.package().platform));
     } else if (wants_python(error) && workspace.python() == nullptr) {
       skip(check, workspace.why_no_python());
     } else if (lacks_something && !workspace.missing_requirements().empty()) {

@@ -204,7 +204,10 @@ def test_an_nvidia_gpu_never_counts_for_an_amd_target(tmp_path, mock_cuda):
 @pytest.mark.full
 @pytest.mark.parametrize(("wheel", "version"), [("plain", "HIP 5.2"), ("kernel_hip63", "HIP 6.3")])
 def test_a_bundled_runtime_on_a_machine_with_no_rocm_and_no_compiler(tmp_path, wheel, version):
-    include = ["--rocm", environment("hip63")] if wheel == "kernel_hip63" else []
+    # That HIP needs a newer libstdc++ than Debian 12 has.
+    include = (
+        ["--rocm", environment("hip63"), "--include", "libstdc++.so.6"] if wheel == "kernel_hip63" else []
+    )
     dist = build(tmp_path, case(wheel), "--gpu", "gfx90a", *include)
     bare = without_rocm(environment("hip63"), *Path("/usr/lib").glob("llvm-*"), Path("/usr/lib/gcc"))
     verify(dist, "--level", "gpu", *launcher("gfx90a", tmp_path / "log"), under=bare, status=3)

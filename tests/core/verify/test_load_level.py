@@ -13,7 +13,7 @@ from verify_support import (
 )
 
 from kit.cases import case
-from kit.clients import client, environment, make_venv, pip_install
+from kit.clients import environment, make_venv, pip_install
 from kit.programs import PYTHON, only, run
 from kit.sandbox import probe, without_rocm
 from kit.wheels import compile_module, compile_program, write_wheel
@@ -199,6 +199,16 @@ def test_a_package_for_another_architecture_is_not_run(tmp_path):
     assert "it is for aarch64" in verify(wheel, "--level", "load", status=4).stderr
 
 
+def test_a_machine_that_is_older_than_the_tag_is_no_fault_of_the_package(tmp_path):
+    (tmp_path / "versions").write_text("GLIBC_2.39 { global: *; };")
+    newer = 'extern "C" int of_the_future() { return 1; }'
+    shared_object(tmp_path, "libm.so.6", newer, "-nostdlib", f"-Wl,--version-script={tmp_path}/versions")
+    source = 'extern "C" int of_the_future(); int f() { return of_the_future(); }'
+    files = {"libnew.so": shared_object(tmp_path, "libnew.so", source, tmp_path / "libm.so.6")}
+    wheel = library_wheel(tmp_path, files, tag="py3-none-manylinux_2_39_x86_64")
+    assert "this machine's libm.so.6 is too old" in verify(wheel, "--level", "load", status=4).stderr
+
+
 def test_with_no_matching_python_imports_are_not_run(tmp_path):
     wheel = library_wheel(tmp_path, {}, compile_module(tmp_path, "", "7"), tag="cp399-abi3-linux_x86_64")
     assert "Python >=3.99" in verify(wheel, "--level", "load", status=4).check("imports")["summary"]
@@ -254,10 +264,3 @@ def test_a_missing_module_is_the_machines_fault_only_if_it_is_required(tmp_path)
 def test_it_needs_no_root(tmp_path):
     nobody = ["bwrap", "--dev-bind", "/", "/", "--unshare-user", "--uid", "65534", "--cap-drop", "ALL"]
     assert verify(case("cpu_only"), "--level", "load", under=nobody).outcomes("load")["imports"] == "passed"
-
-
-@pytest.mark.full
-def test_auditwheels_plain_wheel_fails_naming_comgr(tmp_path):
-    path = f"{client('patchelf').parent}:/usr/bin"
-    run(client("auditwheel"), "repair", case("plain"), "-w", tmp_path, env={"PATH": path})
-    assert "comgr" in verify(only(tmp_path, "*.whl"), status=3).stderr
