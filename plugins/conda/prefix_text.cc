@@ -68,7 +68,7 @@ std::string with_placeholder(std::string text, Strings build_prefixes,
   for (std::string& prefix : build_prefixes) {
     prefix.erase(prefix.find_last_not_of('/') + 1);
     if (prefix.empty()) continue;
-    const bool is_shared = prefix == "/usr" || prefix == "/usr/local";
+    const bool is_shared = prefix == "/usr/local";
     std::string result;
     size_t done = 0;
     for (size_t at = 0; (at = text.find(prefix, at)) != std::string::npos; at += prefix.size()) {

@@ -11,8 +11,8 @@ namespace rockpack::conda {
 // Conda's traditional one. In text its length does not matter.
 inline const std::string text_placeholder = "/opt/anaconda1anaconda2anaconda3";
 
-// Replaces each path that starts with one of `build_prefixes`. The host has files under /usr too, so there
-// `is_packaged` decides, from the rest of the path.
+// Replaces each path that starts with one of `build_prefixes`. The host has files under /usr/local too, so
+// there `is_packaged` decides, from the rest of the path.
 std::string with_placeholder(std::string text, Strings build_prefixes,
                              const std::function<bool(const std::string&)>& is_packaged);
 

@@ -113,6 +113,7 @@ class Restamper {
 
   // One glob serves both formats, so it also matches the path that a file has in a wheel.
   bool is_version_file(const std::string& path) const {
+    if (path.find(".dist-info/") != std::string::npos) return false;
     constexpr std::string_view folder = "site-packages/";
     const size_t start = path.find(folder);
     return matches_any_glob(request_.version_files, path) ||

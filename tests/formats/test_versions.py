@@ -116,7 +116,9 @@ def test_markers_hold_as_in_packaging(ask):
     def marker(depth):
         if depth == 0 or rng.random() < 0.3:
             return rng.choice(terms)
-        return rng.choice(["{} and {}", "{} or {}", "({} or {})"]).format(marker(depth - 1), marker(depth - 1))
+        return rng.choice(["{} and {}", "{} or {}", "({} or {})"]).format(
+            marker(depth - 1), marker(depth - 1)
+        )
 
     cases = [("a[b] (>=1) ; " + marker(3), rng.choice(["3.8", "3.10", "3.12"])) for _ in range(1000)]
     facts = "dict(python_version=words[1], python_full_version=words[1] + '.0', platform_machine='x86_64')"
@@ -141,11 +143,15 @@ def test_versions_order_as_in_conda(ask):
 def test_conda_spelling_keeps_pythons_order(ask):
     rng = random.Random(6)
     texts = [("7.1." + some_version(rng, 1, local=False).split("!")[-1].lstrip("v"),) for _ in range(600)]
-    spelt = {text: version for (text,), version in ask("conda-spelling", texts).items() if version != "invalid"}
+    spelt = {
+        text: version for (text,), version in ask("conda-spelling", texts).items() if version != "invalid"
+    }
     pairs = list({tuple(rng.choices(list(spelt), k=2)) for _ in range(4000)})
     in_python = oracle("clients", PACKAGING, "sign(*map(Version, words))", pairs)
     imports = "from conda.models.version import VersionOrder"
-    in_conda = oracle("conda", imports, "sign(*map(VersionOrder, words))", [(spelt[a], spelt[b]) for a, b in pairs])
+    in_conda = oracle(
+        "conda", imports, "sign(*map(VersionOrder, words))", [(spelt[a], spelt[b]) for a, b in pairs]
+    )
     assert {(a, b): in_conda[spelt[a], spelt[b]] for a, b in pairs} == in_python
 
 
@@ -163,10 +169,14 @@ def test_conda_spelling_and_its_limits(ask):
 
 @pytest.mark.parametrize("architecture", ["x86_64", "aarch64"])
 def test_manylinux_policy_agrees_with_auditwheels(ask, architecture):
-    (path,) = environment("clients").glob("lib/python3.12/site-packages/auditwheel/policy/manylinux-policy.json")
+    (path,) = environment("clients").glob(
+        "lib/python3.12/site-packages/auditwheel/policy/manylinux-policy.json"
+    )
     policies = [each for each in json.loads(path.read_text()) if architecture in each["symbol_versions"]]
     policies.sort(key=lambda policy: -policy["priority"])
-    banned = {(library, name) for each in policies for library, names in each["blacklist"].items() for name in names}
+    banned = {
+        (library, name) for each in policies for library, names in each["blacklist"].items() for name in names
+    }
     expected = {}
     for policy in reversed(policies):
         tag = f"{policy['name']}_{architecture}"
