@@ -1,0 +1,14 @@
+# rockpack's own packages. build.sh sets the variables.
+schema: 1
+version: ${ROCKPACK_VERSION}
+formats: [wheel, conda, tarball]
+packages:
+  - name: rockpack
+    summary: Packages, verifies, signs and publishes ROCm software
+    license: Apache-2.0
+    license_files: [../LICENSE]
+    files: {"${ROCKPACK_PREFIX}/": .}
+    max_size: 40 MB
+verify:
+  tests:
+    - run: rockpack --version

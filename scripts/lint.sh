@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Checks every file of the project with its language's formatter and linter.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+scripts/install-packages.sh build examples tests lint
+scripts/build.sh test
+tools=$(PYTHONPATH=tests /usr/bin/python3 -c 'from kit.clients import environment; print(environment("lint"))')/bin
+
+files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
+
+echo "shellcheck"
+files '*.sh' .ci/run | xargs -0 shellcheck
+
+echo "ruff and mypy"
+"$tools/ruff" check --quiet
+"$tools/ruff" format --quiet --check
+files '*.py' ':!tests/' ':!examples/hello_hip' | xargs -0 "$tools/mypy" --no-error-summary tests/kit
+
+echo "clang-format"
+files '*.c' '*.cc' '*.h' '*.hpp' '*.hip' | xargs -0 clang-format-19 --dry-run --Werror
+
+echo "clang-tidy"
+# A file that the build does not compile gets the flags of its nearest neighbour.
+files '*.c' '*.cc' | xargs -0 -n 1 -P "$(nproc)" clang-tidy-19 -p build/test --quiet --extra-arg=-fno-caret-diagnostics
+files '*.hip' | xargs -0 -I{} clang-tidy-19 --quiet {} -- -x hip --cuda-host-only -nogpulib --rocm-path=/usr \
+  -Wall -Wextra -Werror -Wno-missing-field-initializers -isystem /usr/include/python3.11 -fno-caret-diagnostics
