@@ -31,6 +31,8 @@ class Layout {
     }
   }
 
+  bool has(size_t entry) const { return by_entry_.contains(entry); }
+
   Target target_of(const Link& link) const {
     const auto found = by_entry_.find(link.provider.entry);
     if (found == by_entry_.end())
@@ -107,7 +109,8 @@ class Linker {
     ElfEdits edits = entry != nullptr && entry->thinning ? *entry->thinning : ElfEdits{};
     // A stub's folder has to come before that of a linker script with the same name.
     std::vector<Link> links = file.links;
-    std::ranges::stable_partition(links, &Link::opened_by_name);
+    std::ranges::stable_partition(
+        links, [](const Link& link) { return link.opened_by_name && link.name.ends_with(".so"); });
     std::vector<std::string> folders;
     for (const Link& link : links) {
       const std::optional<Target> target = target_of(link);
@@ -127,7 +130,10 @@ class Linker {
   }
 
  private:
-  std::optional<Target> target_of(const Link& link) const {
+  std::optional<Target> target_of(Link link) const {
+    // A format with no symlinks may have moved the real file into the link's place.
+    if (link.provider.kind == Provider::Kind::payload && !own_.has(link.provider.entry))
+      link.provider = payload_.entries[link.provider.entry].resolves_to.value_or(link.provider);
     switch (link.provider.kind) {
       case Provider::Kind::payload:
         return own_.target_of(link);

@@ -43,6 +43,7 @@ class Closure {
   // companions.cc: what they do not show.
   void add_companions(size_t index);
   void open_by_name(size_t index, const std::string& pattern, bool required);
+  bool belongs_with(const std::string& name, size_t opener) const;
   std::vector<std::string> names_for(const std::string& pattern, size_t opener);
   std::optional<Provider> provide_by_name(const std::string& name, size_t opener, Reason::Kind reason);
   Provider add_stub(const std::string& name, const Link& real, size_t opener, Reason::Kind reason);

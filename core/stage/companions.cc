@@ -68,9 +68,7 @@ void Closure::open_by_name(size_t index, const std::string& pattern, bool requir
   if (is_linked) return;
   std::vector<std::string> names = names_for(pattern, index);
   if (names.empty() && required) names = {pattern};
-  // Whoever put this library into the wheel chose its extras, and this machine's may be of another release.
-  if (!required && package_[index].source.empty())
-    std::erase_if(names, [&](const std::string& name) { return !package_.libraries().contains(name); });
+  if (!required) std::erase_if(names, [&](const std::string& name) { return !belongs_with(name, index); });
   for (const std::string& name : names) {
     if (const std::optional<Provider> provider = provide_by_name(name, index, Reason::Kind::opened_by_name)) {
       package_[index].links.push_back({name, *provider, true});
@@ -78,6 +76,16 @@ void Closure::open_by_name(size_t index, const std::string& pattern, bool requir
       report_missing(name, index, Reason::Kind::opened_by_name);
     }
   }
+}
+
+// An optional part of ROCm from another tree would be of another release. And whoever put a library into an
+// input wheel has chosen its optional parts already.
+bool Closure::belongs_with(const std::string& name, size_t opener) const {
+  const fs::path& source = package_[opener].source;
+  if (package_.libraries().contains(name)) return true;
+  if (source.empty()) return false;
+  return !is_rocm_library(name, context_.rules) || !suppliers_.sibling_names(name + "*").empty() ||
+         !children_matching(source.parent_path(), name + "*").empty();
 }
 
 std::vector<std::string> Closure::names_for(const std::string& pattern, size_t opener) {
@@ -173,7 +181,12 @@ void Closure::add_includes() {
       }
     }
     link_visited();
-    for (const size_t input : inputs_) std::ranges::copy(links, std::back_inserter(package_[input].links));
+    for (const Link& link : links) {
+      // A wheel that has it already, as after an earlier repair, has its own paths to it.
+      if (link.provider.kind == Kind::payload && package_[link.provider.entry].area == Area::site_packages)
+        continue;
+      for (const size_t input : inputs_) package_[input].links.push_back(link);
+    }
     if (!links.empty() || inputs_.empty()) continue;
     context_.diagnostics.error(
         {.message = fmt::format("{}: --include {} names no library", config_.name, included),

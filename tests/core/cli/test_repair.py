@@ -1,0 +1,75 @@
+"""auditwheel's command line."""
+
+import zipfile
+
+import pytest
+
+from kit.cases import case
+from kit.clients import client, uv_install
+from kit.programs import only, run
+from kit.sandbox import probe, without_rocm
+from kit.wheels import compile_module, names_in, unzip, write_wheel
+
+
+def tags_of(wheel):
+    return set(wheel.stem.split("-")[-1].split("."))
+
+
+@pytest.mark.parametrize(
+    ("flags", "env"),
+    [
+        ([], {}),
+        (["--plat", "manylinux_2_28_x86_64"], {}),
+        (["--plat=manylinux_2_28_x86_64", "--only-plat"], {}),
+        (["--only-plat"], {"AUDITWHEEL_PLAT": "manylinux2014_x86_64"}),
+        (["--no-update-tags"], {}),
+    ],
+)
+def test_the_same_line_gives_auditwheels_tags(rockpack, tmp_path, flags, env):
+    path = {"PATH": f"{client('patchelf').parent}:/usr/bin"}
+    run(client("auditwheel"), "repair", *flags, "-w", tmp_path / "theirs", case("helper"), env=env | path)
+    rockpack("repair", *flags, "-w", "ours", case("helper"), env=env)
+    assert tags_of(only(tmp_path / "ours", "*")) == tags_of(only(tmp_path / "theirs", "*"))
+
+
+def test_a_stripped_wheel_with_its_own_library_folder_works(rockpack, tmp_path):
+    rockpack("repair", "--strip", "-L", "_deps", "-z", "9", case("device_file"))
+    wheel = only(tmp_path / "wheelhouse", "*")
+    assert probe(uv_install(tmp_path / "venv", wheel), "device_file", *without_rocm()) == 7
+    out = unzip(wheel, tmp_path / "out")
+    for binary in [only(out, "device_file_deps/lib/*"), out / "device_file/_core.abi3.so"]:
+        assert ".symtab" not in run("readelf", "--sections", binary).stdout
+    with zipfile.ZipFile(case("device_file")) as original:
+        assert only(out, "*/*.hsaco").read_bytes() == original.read("device_file/kernel_gfx90a.hsaco")
+
+
+def test_exclude_and_several_wheels(rockpack, tmp_path):
+    rockpack("repair", "--exclude", "libhelper.so.*", case("helper"), case("cpu_only"))
+    assert len(list((tmp_path / "wheelhouse").iterdir())) == 2
+    assert not any("libhelper" in name for name in names_in(only(tmp_path / "wheelhouse", "helper*")))
+
+
+@pytest.mark.parametrize("name", ["helper", "data_beside_library", "kernel_only"])
+def test_repairing_twice_changes_nothing(rockpack, tmp_path, name):
+    rockpack("repair", "-w", "once", case(name))
+    rockpack("repair", "-w", "twice", only(tmp_path / "once", "*"))
+    assert run("cmp", only(tmp_path / "once", "*"), only(tmp_path / "twice", "*"), status=None).stdout == ""
+
+
+def test_a_tag_that_a_symbol_rules_out_fails_by_name(rockpack, tmp_path):
+    wheel = write_wheel(tmp_path, "pkg", compile_module(tmp_path, "#include <unistd.h>", "gettid()"))
+    errors = rockpack("repair", "--plat", "manylinux_2_17_x86_64", wheel, status=None)
+    assert errors.returncode != 0 and "pkg/_core.abi3.so" in errors.stderr and "gettid" in errors.stderr
+    assert not (tmp_path / "wheelhouse").exists()
+
+
+def test_a_broken_wheel_is_not_written(rockpack, tmp_path):
+    assert "queue_from_hip" in rockpack("repair", case("wrong_variant"), status=3).stderr
+    assert not (tmp_path / "wheelhouse").exists()
+
+
+def test_a_flag_that_is_not_supported_is_refused_by_name(rockpack):
+    assert (
+        "--disable-isa-ext-check"
+        in rockpack("repair", "--disable-isa-ext-check", case("helper"), status=2).stderr
+    )
