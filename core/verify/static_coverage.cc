@@ -99,6 +99,26 @@ bool has_archives_in_dependencies(const StaticWorld& world, const PackageFile& l
   });
 }
 
+// A warning only: its users may install another build of the dependency than this machine has.
+void warn_of_holes_in_dependencies(const StaticWorld& world, const std::vector<std::string>& targets,
+                                   Findings& findings) {
+  const Rules& rules = world.config.rules;
+  for (const Native& native : world.natives()) {
+    if (native.is_shipped() || native.owner == Owner::platform || !world.is_mapped(native)) continue;
+    const auto code = read_device_code(native.name, native.content, native.elf.get(), rules);
+    if (!code || !code->kpack_globs.empty()) continue;
+    const CoverageRow row = coverage_rows({{native.library_name(), code.get()}}, rules).front();
+    std::vector<std::string> holes;
+    for (const std::string& gpu : targets)
+      if (!covers(row, gpu, rules) && !is_excused(row, gpu, rules, world.config.verify.waive_coverage))
+        holes.push_back(gpu);
+    if (holes.empty()) continue;
+    findings.warning(fmt::format("{}, which {} needs, lacks device code for {}", native.name,
+                                 world.package.name, join(holes, ", ")),
+                     {what_it_has(row, *code)}, "make sure that users get a build of it for their GPU");
+  }
+}
+
 void require_some_device_code(const StaticWorld& world, const std::vector<std::string>& targets,
                               Findings& findings) {
   const Rules& rules = world.config.rules;
@@ -157,6 +177,7 @@ Check check_coverage(const StaticWorld& world) {
     return findings.finish("no AMD GPU was asked for" +
                            (covered.empty() ? "" : "; it covers " + join(covered, ", ")));
   }
+  warn_of_holes_in_dependencies(world, targets, findings);
   if (list.files.empty() && world.subject.role == Role::application)
     require_some_device_code(world, targets, findings);
   if (list.own.empty()) return findings.finish("it has no device code of its own");
