@@ -83,7 +83,8 @@ def test_a_bundled_runtime_dispatches_what_is_kept_and_refuses_the_rest(rockpack
     assert dispatched(tmp_path / "log") == ["_Z5scalePff"]
 
     refused = run(*host, *stand_in_gpu("gfx1030", tmp_path / "other"), *launch, cwd=site, status=None)
-    assert refused.returncode == 209 or "hipErrorNoBinaryForGpu" in refused.stderr
+    # HIP 6.3 returns hipErrorInvalidDeviceFunction, and HIP 5.2 aborts.
+    assert refused.returncode == 98 or "hipErrorNoBinaryForGpu" in refused.stderr
     assert dispatched(tmp_path / "other") == []
 
 

@@ -8,13 +8,14 @@ import pytest
 
 from kit.cases import case
 from kit.clients import client, environment, pip_install
-from kit.device_code import bundle, compressed
+from kit.device_code import bundle, compressed, fat_library
 from kit.programs import dynamic_entries, only, run
 from kit.wheels import compile_library, compile_program, names_in, unzip, write_wheel
 
 BESIDE = "-Wl,-rpath,$ORIGIN,--disable-new-dtags,--no-as-needed"
 CALLS_F = 'extern "C" int f(); int g() { return f(); }'
 DEFINES_F = 'extern "C" int f() { return 7; }'
+NEEDS_GLIBC_2_34 = '#include <dlfcn.h>\nvoid* g() { return dlopen("", 0); }'
 
 
 class Report:
@@ -174,6 +175,19 @@ def test_a_dependency_counts_if_it_is_required_and_cannot_be_judged_if_it_is_abs
     assert "needs f," in verify(files, "--python", python, metadata=required).failure("symbols")
 
 
+def test_device_code_may_lie_in_a_dependency(verify, lib, tmp_path):
+    kernels = fat_library(tmp_path / "libkernels.so", [bundle("gfx942")], "-Wl,-soname,libkernels.so")
+    base = write_wheel(tmp_path / "base", "base", None, {"base/libkernels.so": kernels.read_bytes()})
+    flags = ["--python", pip_install(tmp_path / "venv", base), "--gpu", "gfx942,gfx90a"]
+    module = lib("_m.so", "", kernels, "-Wl,-rpath,$ORIGIN/../base")
+    report = verify({"_m.so": module}, *flags, metadata="Requires-Dist: base\n")
+    report.assert_passed()
+    assert "warning: libkernels.so of base, which k needs, lacks device code for gfx90a" in report.said(
+        "coverage"
+    )
+    assert "has no device code" in verify({}, *flags).failure("coverage")
+
+
 def test_rocm_has_to_find_what_it_opens_by_name(verify, lib, tmp_path):
     files = hip(lib, tmp_path, "5.2")
     verify(files).assert_passed()
@@ -260,7 +274,7 @@ def test_cmake_and_pkg_config_files_describe_the_installed_package(verify, name,
 
 
 def test_the_platform_tag_has_to_be_true(verify, lib):
-    files = {"_m.so": lib("_m.so", '#include <dlfcn.h>\nvoid* g() { return dlopen("", 0); }')}
+    files = {"_m.so": lib("_m.so", NEEDS_GLIBC_2_34)}
     verify(files, tag="py3-none-manylinux_2_34_x86_64").assert_passed()
     assert "dlopen@GLIBC_2.34" in verify(files, tag="py3-none-manylinux_2_28_x86_64").failure("platform")
     assert "is for x86_64" in verify(files, tag="py3-none-manylinux_2_34_aarch64").failure("platform")
@@ -274,13 +288,31 @@ def test_record_has_to_list_each_file(verify_file, tmp_path):
     assert "k/added_later.py" in verify_file(wheel).failure("file list")
 
 
-def test_paths_json_has_to_describe_each_file(rockpack, verify_file, tmp_path):
-    rockpack("build", case("cpu_only"), "--format", "conda", "--verify", "static")
+def test_a_conda_package_has_to_describe_its_files_and_its_glibc(rockpack, verify_file, lib, tmp_path):
+    wheel = write_wheel(tmp_path, "k", None, {"k/_m.so": lib("_m.so", NEEDS_GLIBC_2_34).read_bytes()})
+    rockpack("build", wheel, "--format", "conda", "--verify", "static")
     archive = only(tmp_path, "dist/conda/*/*.conda")
     run(client("cph"), "extract", archive, "--dest", tmp_path / "open")
     only(tmp_path, "open/**/__init__.py").write_text("changed")
+    index = tmp_path / "open/info/index.json"
+    index.write_text(index.read_text().replace("__glibc >=2.34", "__glibc >=2.17"))
     run(client("cph"), "create", tmp_path / "open", archive.name, "--out-folder", tmp_path)
-    assert "__init__.py" in verify_file(tmp_path / archive.name).failure("file list")
+    report = verify_file(tmp_path / archive.name)
+    assert report.status == 3 and "__init__.py" in report.said("file list")
+    assert "claims to run on glibc 2.17, but its files need 2.34" in report.said("platform")
+
+
+def test_two_packages_of_one_set_may_not_each_bring_hip(rockpack, lib, tmp_path):
+    runtime = hip(lib, tmp_path, "6.2")
+
+    def wheel(name, library):
+        files = {f"{name}/{path.name}": path.read_bytes() for path in [library, *runtime.values()]}
+        return write_wheel(tmp_path, name, None, files)
+
+    needed = lib("librocrand.so.1")
+    wheels = [wheel("base", needed), wheel("top", lib("_m.so", "", needed))]
+    result = rockpack("build", *wheels, "--runtime", "depend", "--verify", "static", status=3)
+    assert "2 copies of the HIP runtime: top/libamdhip64.so.6, base/libamdhip64.so.6 of base" in result.stderr
 
 
 @pytest.mark.full
