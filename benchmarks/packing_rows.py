@@ -82,7 +82,9 @@ def conda(bench: Bench) -> None:
     with bench.scratch() as folder:
         checks.check_other_conda_clients(bench.dist / "conda", "large", folder)
         checks.check_conda(bench.dist / "conda", "large", folder)
-        floor = bench.floor(text, "zstd", only(folder, "micromamba-pkgs/**/info/paths.json").parents[1])
+        floor = bench.floor(
+            text, "zstd", only(folder, "micromamba-pkgs/**/large-*/info/paths.json").parents[1]
+        )
     bench.report.race(text, run, "rattler-build", peer.wall, least=10)
     bench.report.goal(f"{text}: speed over rattler-build at level 3", quick_peer.wall / run.wall)
     bench.report.goal(f"{text}: size over rattler-build's", run.size / peer.size, most=1)
