@@ -56,7 +56,7 @@ class Graph {
     for (const size_t index : placed_) {
       const Node& node = nodes_[index];
       for (const size_t needed : node.needs) {
-        if (nodes_[needed].column > node.column && nodes_[needed].parent != index)
+        if (nodes_[needed].column >= 0 && nodes_[needed].parent != index)
           faint += draw_edge(node, nodes_[needed], "also");
       }
       if (node.parent) strong += draw_edge(nodes_[*node.parent], node, style_of(node));
@@ -156,12 +156,16 @@ class Graph {
   static std::string style_of(const Node& node) { return replace_all(node.reason, " ", "-"); }
 
   static Html draw_edge(const Node& from, const Node& to, const std::string& style) {
-    const int start = from.column * column_width + node_width;
-    const int end = to.column * column_width;
-    const std::string curve =
-        fmt::format("M{0} {1} C{2} {1} {2} {4} {3} {4}", start, from.row * row_height + node_height / 2,
-                    (start + end) / 2, end, to.row * row_height + node_height / 2);
-    return Html::element("path", {{"class", style}, {"d", curve}}, {});
+    constexpr int gap = column_width - node_width;
+    const int start_x = from.column * column_width + node_width;
+    const int start_y = from.row * row_height + node_height / 2;
+    const int end_x = to.column * column_width;
+    const int end_y = to.row * row_height + node_height / 2;
+    const std::string route = style == "also" ? fmt::format("C{} {} {} {} {} {}", start_x + 2 * gap, start_y,
+                                                            end_x - 2 * gap, end_y, end_x, end_y)
+                                              : fmt::format("h{} V{} H{}", gap / 2, end_y, end_x);
+    return Html::element("path", {{"class", style}, {"d", fmt::format("M{} {} {}", start_x, start_y, route)}},
+                         {});
   }
 
   Html draw_node(const Node& node) const {

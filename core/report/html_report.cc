@@ -29,17 +29,31 @@ Html badge(Outcome outcome, const std::string& label) {
   return tag("span", fmt::format("badge {}", style), label + replace_all(to_string(outcome), "_", " "));
 }
 
-Html level_badges(const Evidence& run) {
-  Html badges;
-  for (const Level level : {Level::static_checks, Level::load, Level::gpu}) {
-    const std::string device = level == Level::gpu ? describe_device(run) : "";
-    badges += badge(outcome_of(run, level), (device.empty() ? to_string(level) : device) + " ");
-  }
-  return badges;
+Html level_badge(const Evidence& run, Level level) {
+  std::string label = to_string(level);
+  if (level == Level::gpu && !run.gpu.empty() && run.gpu != "any") label = run.gpu;
+  if (level == Level::gpu && !run.device.target.empty()) label = describe_device(run);
+  return badge(outcome_of(run, level), label + " ");
 }
 
+Html level_badges(const Evidence& run) {
+  return level_badge(run, Level::static_checks) + level_badge(run, Level::load) +
+         level_badge(run, Level::gpu);
+}
+
+// For each level, and at the gpu level for each GPU, the last run that got as far.
 Html latest_result(const Inspection& inspection) {
-  if (!inspection.evidence.empty()) return level_badges(inspection.evidence.back());
+  std::map<std::pair<Level, std::string>, const Evidence*> latest;
+  for (const Evidence& run : inspection.evidence) {
+    for (const Level level : {Level::static_checks, Level::load, Level::gpu}) {
+      if (level > run.level) break;
+      const Evidence*& shown = latest[{level, level == Level::gpu ? run.gpu : ""}];
+      if (!shown || outcome_of(run, level) != Outcome::not_run) shown = &run;
+    }
+  }
+  Html badges;
+  for (const auto& [key, run] : latest) badges += level_badge(*run, key.first);
+  if (!latest.empty()) return badges;
   if (!inspection.record) return {};
   return inspection.record->failure.empty() ? tag("span", "badge idle", "not verified")
                                             : tag("span", "badge bad", "build failed");
@@ -128,7 +142,7 @@ std::string html_report(const std::string& title, const std::vector<Inspection>&
     articles += article(inspection, id, config);
   }
   Html body = tag("h1", tag("b", "rockpack") + " " + title);
-  if (inspections.size() > 1) body += tag("nav", table({"Package", "Size", "Latest run"}, contents));
+  if (inspections.size() > 1) body += tag("nav", table({"Package", "Size", "Latest results"}, contents));
   return fmt::format(
       "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
       "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "

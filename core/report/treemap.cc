@@ -124,7 +124,11 @@ std::string colour(const std::string& gpu, const std::vector<std::string>& gpus)
                      place / hues.size() % 2 ? 82 : 70);
 }
 
-bool fits_a_label(const Box& box) { return box.width > 52 && box.height > 38; }
+// A part's label lies at its foot, and must stay clear of the tile's name.
+std::string label_that_fits(const Box& box, const std::string& name, const std::string& size) {
+  if (box.width < 60 || box.height < 22 || box.y + box.height < 60) return "";
+  return box.width < 125 ? name : name + " " + size;
+}
 
 Html draw_tile(const Tile& tile, const Box& box, const std::vector<std::string>& gpus) {
   const Box inside{0, 0, box.width, box.height};
@@ -134,16 +138,17 @@ Html draw_tile(const Tile& tile, const Box& box, const std::vector<std::string>&
   Html content;
   for (size_t i = 0; i < parts.size(); ++i) {
     const Tile& part = parts[i];
-    const std::string label =
-        fmt::format("{} {}", part.name.empty() ? "host" : part.name, format_size(part.bytes));
+    const std::string owner = part.name.empty() ? "host" : part.name;
+    const std::string share = format_size(part.bytes);
     content += Html::element("div",
                              {{"class", part.name.empty() ? "part" : "part device"},
                               {"style", position(boxes[i], inside) + ";" + colour(part.name, gpus)},
-                              {"title", fmt::format("{}: {} of {}", tile.name, label, size)}},
-                             parts.size() > 1 && fits_a_label(boxes[i]) ? Html(label) : Html());
+                              {"title", fmt::format("{}: {} {} of {}", tile.name, owner, share, size)}},
+                             parts.size() > 1 ? label_that_fits(boxes[i], owner, share) : "");
   }
   const std::string name = tile.name.substr(tile.name.rfind('/', tile.name.size() - 2) + 1);
-  if (fits_a_label(box)) content += tag("div", "name", tag("b", name) + " " + tag("span", size));
+  if (box.width > 52 && box.height > 38)
+    content += tag("div", "name", tag("b", name) + " " + tag("span", size));
   return Html::element("div", {{"class", "tile"}, {"style", position(box, canvas)}}, content);
 }
 
