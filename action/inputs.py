@@ -82,7 +82,7 @@ class Inputs:
             raise StepError(f"mode {self.mode} does not take these inputs: {', '.join(sorted(self.unread))}")
 
 
-def command_line(inputs: Inputs, scratch: Path) -> list[str]:
+def command_line(inputs: Inputs, cache: Path) -> list[str]:
     """Values are joined to their flags and operands follow `--`, so that no input can become a flag."""
     if inputs.mode not in FLAGS:
         raise StepError(f"the input mode must be one of {', '.join(FLAGS)}, not '{inputs.mode}'")
@@ -91,7 +91,7 @@ def command_line(inputs: Inputs, scratch: Path) -> list[str]:
     cached = inputs.boolean("cache")
     if inputs.mode == "build":
         flags.append(f"--output={inputs.dist}")
-        flags.append(f"--cache-dir={scratch / 'rockpack-cache'}" if cached else "--no-cache")
+        flags.append(f"--cache-dir={cache}" if cached else "--no-cache")
         flags += ["--each-gpu"] if inputs.boolean("each-gpu") else []
         operands = inputs.paths("wheels")
     elif inputs.mode == "verify":

@@ -51,12 +51,16 @@ def annotate_diagnostics(report: Report) -> None:
         for diagnostic in report.get(severity + "s", []):
             place = re.search(r"--> (?P<file>.*):(?P<line>\d+):(?P<col>\d+)", diagnostic.get("excerpt", ""))
             lines = [diagnostic["message"], *diagnostic.get("notes", []), diagnostic.get("help", "")]
-            annotate(severity, "\n".join(lines).strip(), title="rockpack", **(place.groupdict() if place else {}))
+            annotate(
+                severity, "\n".join(lines).strip(), title="rockpack", **(place.groupdict() if place else {})
+            )
 
 
 def run_step(inputs: Inputs) -> int:
     scratch = Path(os.environ["RUNNER_TEMP"])
-    words, variables = command_line(inputs, scratch), secrets(inputs)
+    cache = scratch / "rockpack-cache"
+    cache.mkdir(exist_ok=True)  # The step that saves it warns if it is absent.
+    words, variables = command_line(inputs, cache), secrets(inputs)
     program = find_program(inputs, scratch)
     inputs.refuse_unread()
 
@@ -87,7 +91,9 @@ def run_step(inputs: Inputs) -> int:
             "matrix": json.dumps(report) if report.get("include") else "",
         }
     )
-    add_summary(summarize(inputs.mode, verdict, rows, [error["message"] for error in report.get("errors", [])]))
+    add_summary(
+        summarize(inputs.mode, verdict, rows, [error["message"] for error in report.get("errors", [])])
+    )
     return status
 
 

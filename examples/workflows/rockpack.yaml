@@ -1,0 +1,17 @@
+schema: 1
+formats: [wheel, conda]
+gpus: [gfx94X-dcgpu, gfx950-dcgpu, gfx120X-all]
+each_gpu: true
+packages:
+  - wheel: build/mypkg-*.whl
+verify:
+  tests:
+    - run: python -m mypkg.selftest
+      needs: gpu
+  # gfx950 has no runner yet, so its packages are held back until someone waives it.
+  runners:
+    gfx942: [self-hosted, mi300x]
+    gfx1201: [self-hosted, rx9070]
+channels:
+  nightly:
+    url: s3://example-bucket/nightly
