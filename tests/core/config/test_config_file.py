@@ -30,7 +30,9 @@ FORMS = {
     "no final newline": CLEAN.rstrip().encode(),
     "document markers": f"---\n{CLEAN}...\n".encode(),
     "bare version": CLEAN.replace('"7.10"', "7.10").encode(),
-    "one value for a list": CLEAN.replace("[wheel]", "wheel").replace("[libfoo.so.1]", "libfoo.so.1").encode(),
+    "one value for a list": CLEAN.replace("[wheel]", "wheel")
+    .replace("[libfoo.so.1]", "libfoo.so.1")
+    .encode(),
     "semicolons": CLEAN.replace("[gfx90a, gfx942]", "gfx90a;gfx942").encode(),
     "commas and capitals": CLEAN.replace("[gfx90a, gfx942]", "GFX90A, MI300X").encode(),
     "tab after a colon": CLEAN.replace("runtime: ", "runtime:\t").encode(),
@@ -38,7 +40,9 @@ FORMS = {
         "x-shared: &shared {runtime: depend, exclude: libfoo.so.1, name: overridden}\n"
         + CLEAN.replace(SHARED, "    <<: *shared\n")
     ).encode(),
-    "anchors": CLEAN.replace("[libfoo.so.1]", "&out [libfoo.so.1]", 1).replace(": [libfoo.so.1]", ": *out").encode(),
+    "anchors": CLEAN.replace("[libfoo.so.1]", "&out [libfoo.so.1]", 1)
+    .replace(": [libfoo.so.1]", ": *out")
+    .encode(),
     "top-level defaults": (CLEAN.replace(SHARED, "") + "runtime: depend\nexclude: [libfoo.so.1]\n").encode(),
 }
 
