@@ -10,6 +10,16 @@
 namespace rockpack {
 namespace {
 
+// CLI11 takes the words last first. It reads `--flag=` as `--flag`, so that gets its empty value as a word.
+std::vector<std::string> reversed_for_cli11(const std::vector<std::string>& words) {
+  std::vector<std::string> reversed;
+  for (auto word = words.rbegin(); word != words.rend(); ++word) {
+    if (word->starts_with("--") && word->find('=') == word->size() - 1) reversed.emplace_back();
+    reversed.push_back(*word);
+  }
+  return reversed;
+}
+
 class WordParser {
  public:
   WordParser(const std::string& name, const Command& command)
@@ -39,7 +49,7 @@ class WordParser {
       option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
     }
     try {
-      app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
+      app.parse(reversed_for_cli11(words));
     } catch (const CLI::ParseError& error) {
       throw Error(Diagnostic{.message = error.what(), .help = see_help()}, ExitCode::usage);
     }
@@ -94,6 +104,8 @@ class WordParser {
       spare -= extra;
       for (size_t i = 0; i < extra + operand.required; ++i) arguments_.given[operand.name].push_back(*next++);
     }
+    if (std::ranges::count(words, "") > 0)
+      mistakes_.error({.message = "an argument is empty", .help = see_help()});
     if (next != words.end()) {
       mistakes_.error({.message = fmt::format("unexpected argument '{}'", *next),
                        .help = "usage: " + usage_line(name_, command_)});
@@ -112,8 +124,16 @@ class WordParser {
                                               values.back()),
                        .help = "give it once"});
     }
-    for (const std::string& value : values) {
-      if (flag.choices.empty() || std::ranges::count(flag.choices, value) > 0) continue;
+    for (const std::string& value : values) check_value(flag, value);
+  }
+
+  // An unset shell variable leaves a value empty, or lets the next flag slip into its place.
+  void check_value(const Flag& flag, const std::string& value) {
+    const std::string name = spellings_of(flag).back();
+    const bool may_be_empty = flag.value == "COMMAND" || flag.value == "TEXT";
+    if ((value.empty() && !may_be_empty) || std::ranges::count(known_spellings(), value) > 0) {
+      mistakes_.error({.message = fmt::format("{} needs a value: {}", name, flag.value), .help = see_help()});
+    } else if (!flag.choices.empty() && std::ranges::count(flag.choices, value) == 0) {
       mistakes_.error({.message = fmt::format("{} cannot be '{}'", name, value),
                        .help = "use one of: " + join(flag.choices, ", ")});
     }

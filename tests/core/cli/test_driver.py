@@ -32,6 +32,8 @@ def test_help_goes_to_stdout_only_when_asked_for(rockpack):
         ("inspect", "FILE is missing"),
         ("inspect a b", "unexpected argument 'b'"),
         ("inspect a --html", "--html"),
+        ("inspect --html= a", "--html needs a value"),
+        ("publish dist --to --dry-run", "--to needs a value"),
         ("inspect a --html x --html y", "given twice"),
         ("verify --level high", "use one of: static, load, gpu"),
         ("verify --timeout soon", "--timeout: 'soon' is not a duration"),
@@ -44,6 +46,7 @@ def test_wrong_usage(rockpack, words, expected):
 
 
 def test_words_after_two_dashes_are_operands(rockpack, tmp_path):
+    assert "an argument is empty" in rockpack("check", "", status=2).stderr
     (tmp_path / "--help").write_text("schema: 1")
     assert "--help is valid" in rockpack("check", "--", "--help").stdout
 

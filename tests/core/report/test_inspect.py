@@ -14,7 +14,8 @@ from kit.wheels import compile_module, library, unzip, write_wheel
 HOSTILE = "<img src=x onerror=alert(1)>\"'&lt;"
 TAGS = {
     *"html head meta title style body nav article header footer section details summary".split(),
-    *"h1 h2 h3 p pre div span a b i ul li dl dt dd table thead tbody tr th td svg g path foreignobject".split(),
+    *"h1 h2 h3 p pre div span a b i ul li dl dt dd".split(),
+    *"table thead tbody tr th td svg g path foreignobject".split(),
 }
 
 
