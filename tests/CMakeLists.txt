@@ -16,6 +16,7 @@ rockpack_add_tests(core rockpack_core)
 
 add_subdirectory(examples)
 add_subdirectory(formats)
+add_subdirectory(fuzz)
 add_subdirectory(nullgpu)
 
 add_executable(elf_driver rpath/elf_driver.cc)

@@ -1,0 +1,26 @@
+#include "formats/code_object.h"
+#include "formats/kpack.h"
+#include "formats/offload_bundle.h"
+#include "tests/fuzz/targets.h"
+
+namespace rockpack::fuzz {
+
+void fuzz_bundle(const std::string& input) {
+  const Bundle bundle = read_bundle(Content::of_bytes(input), "input");
+  for (const BundleEntry& entry : bundle.entries)
+    may_refuse([&] { read_code_object_header(entry.payload, "input"); });
+  const Bundle again = read_bundle(make_bundle(bundle.entries, bundle.alignment), "output");
+  require(again.entries.size() == bundle.entries.size(), "a bundle keeps its entries");
+  for (size_t i = 0; i < again.entries.size(); ++i)
+    require(again.entries[i].id == bundle.entries[i].id &&
+                again.entries[i].payload.text() == bundle.entries[i].payload.text(),
+            "an entry keeps its id and its bytes");
+}
+
+void fuzz_kpack(const std::string& input) {
+  const Content content = Content::of_bytes(input);
+  may_refuse([&] { read_kpack_search_paths(content, "input"); });
+  if (is_kpack_archive(content)) read_kpack_targets(content, "input");
+}
+
+}  // namespace rockpack::fuzz
