@@ -142,7 +142,9 @@ Installation Format::install(const fs::path& archive, const InstallTarget& targe
                                          view(target.python_version)};
   state_->run(state_->plugin.install, "install its packages", call, request);
 
-  Installation installation{state_->take_package(call)};
+  Plan described = state_->take_package(call);
+  Package& package = described;
+  Installation installation{std::move(package)};
   for (const Diagnostic& report : call.reports) {
     if (report.severity == Severity::error) installation.problems.push_back(report.message);
   }

@@ -81,7 +81,7 @@ sdk::Package plan(const sdk::Host& host, const sdk::PlanRequest& request) {
 
   // The order depends on the paths alone, so that a second repair changes nothing. Metadata goes last.
   const std::string dist_info = draft.scheme.dist_info + "/";
-  std::ranges::stable_sort(draft.files, {}, [&](const sdk::File& file) {
+  std::ranges::sort(draft.files, {}, [&](const sdk::File& file) {
     return std::pair<bool, std::string_view>(file.archive_path.starts_with(dist_info), file.archive_path);
   });
   sdk::Package package = describe_package(name, draft.scheme, metadata);
