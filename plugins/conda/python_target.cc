@@ -48,7 +48,7 @@ PythonTarget python_target(const WheelName& wheel, const std::string& requires_p
   const auto& [minor, tag] = *tags.begin();
   const auto has_abi = [&](const std::string& abi) { return std::ranges::count(wheel.abi_tags, abi) > 0; };
   PythonTarget target{.minor = minor, .abi3 = has_abi("abi3"), .free_threaded = has_abi(tag + "t")};
-  target.fixed = !target.abi3 && tag.starts_with("cp") && minor > 0 && tags.size() == 1;
+  target.fixed = !target.abi3 && tag.starts_with("cp") && minor > 0 && (tags.size() == 1 || !has_abi("none"));
   target.label = minor == 0 ? "py" : fmt::format("py3{}", minor);
   if (target.fixed) {
     if (target.free_threaded) target.label += "t";

@@ -35,7 +35,7 @@ def write_files(folder: Path, files: dict[str, str]) -> Path:
 
 
 def greet_prefix(work: Path) -> Path:
-    """Builds work/prefix, whose bin/greet prints 7 through lib/libgreet.so.1 and work/outside/libseven.so.1."""
+    """Builds work/prefix, whose bin/greet prints 7 through lib/libgreet.so and a library in work/outside."""
     prefix = work / "prefix"
     seven = library(work / "outside", "libseven.so.1", "int seven() { return 7; }")
     source = "int seven(); int greet() { return seven(); }"

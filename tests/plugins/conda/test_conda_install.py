@@ -16,7 +16,7 @@ COPY_OUT = 'sh -c \'cp -a "$ROCKPACK_PREFIX" installed && printf %s "$ROCKPACK_P
 
 
 def tar_bz2(folder, files, listed=None, info=None, **index):
-    """`files` maps paths to bytes, or to a link's target as text. `listed` changes paths.json; None drops a row."""
+    """`files` has bytes, or a link's target as text. `listed` changes rows of paths.json, or drops them."""
     rows = {
         path: {"path_type": "softlink"}
         if isinstance(data, str)

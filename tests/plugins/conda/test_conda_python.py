@@ -159,16 +159,7 @@ def test_a_python_distributions_library_is_pinned_under_its_conda_name(rockpack,
     python = pip_install(tmp_path / "venv", torch)
     installed = only(tmp_path, "venv/lib/*/site-packages/torch/lib/libtorch.so")
     module = compile_module(tmp_path, "int seven();", "seven()", installed, f"-Wl,-rpath,{installed.parent}")
-    rockpack(
-        "build",
-        write_wheel(tmp_path, "pkg", module),
-        "--format",
-        "conda",
-        "--python",
-        python,
-        "--verify",
-        "static",
-    )
+    rockpack("build", write_wheel(tmp_path, "pkg", module), "--format", "conda", "--python", python)
     (record,) = records(tmp_path / "dist/conda").values()
     assert named(record) == ["python >=3.11", "python-gil", "pytorch ==2.5.1"]
 
