@@ -10,6 +10,7 @@
 #include "core/support/console.h"
 #include "core/support/process.h"
 #include "core/verify/gpu_nodes.h"
+#include "core/verify/python.h"
 #include "formats/file.h"
 #include "formats/requirement.h"
 #include "formats/text.h"
@@ -39,14 +40,6 @@ TargetEnvironment read_environment(const Arguments& arguments) {
   environment.prefix =
       fs::absolute(arguments.value("--env").value_or(default_prefix(environment.base_python)));
   return environment;
-}
-
-std::string version_of(const fs::path& python) {
-  if (python.empty()) return "";
-  const ProgramResult result =
-      run_program({.arguments = {python, "-I", "-c", "import sys; print(*sys.version_info[:2], sep='.')"}});
-  if (!result.succeeded()) throw Error(fmt::format("{} {}", python.string(), describe_ending(result)));
-  return std::string(trim(result.output));
 }
 
 std::vector<std::string> wanted_formats(const Arguments& arguments, const TargetEnvironment& environment) {
@@ -83,7 +76,7 @@ PullRequest read_request(const Arguments& arguments, const TargetEnvironment& en
   // A new conda environment gets whichever Python the package asks for.
   const bool is_free = request.formats.front() == "conda" && !fs::exists(environment.prefix) &&
                        environment.base_python.empty();
-  if (!is_free) request.python_version = version_of(environment.python());
+  if (!is_free && !environment.python().empty()) request.python_version = find_python("any", environment.python()).value().version;
   return request;
 }
 

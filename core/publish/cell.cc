@@ -6,13 +6,13 @@
 #include <optional>
 
 #include "core/rocm/gpus.h"
+#include "core/verify/levels.h"
 #include "core/verify/test_selection.h"
 #include "formats/text.h"
 
 namespace rockpack {
 namespace {
 
-bool is_failure(Outcome outcome) { return outcome == Outcome::failed || outcome == Outcome::timed_out; }
 bool is_nvidia(const std::string& target) { return target.starts_with("sm_"); }
 
 std::string describe(const Check& check) {
@@ -60,7 +60,7 @@ class CellJudge {
 
   bool ran_on(const Evidence& run, const std::string& member) const {
     const std::string& device = run.device.target;
-    if (device.empty() || member == no_gpu) return false;
+    if (device.empty()) return false;
     if (member != any_gpu) return code_runs_on(member, device, question_.rules);
     const auto runs_there = [&](const std::string& code) {
       return code_runs_on(code, device, question_.rules);
@@ -71,6 +71,7 @@ class CellJudge {
 
   // Where no device was reached, what was asked for is all that is known.
   bool concerns(const Evidence& run, const std::string& member) const {
+    if (member == no_gpu) return true;
     if (!run.device.target.empty()) return ran_on(run, member);
     if (member == any_gpu) return !run.gpu.empty() && !is_nvidia(run.gpu);
     return run.gpu == question_.gpu || run.gpu == any_gpu || processor_of(run.gpu) == processor_of(member);

@@ -44,7 +44,6 @@ void check_paths(const std::vector<Shipment>& shipments, const Formats& formats)
     if (record.state != ArtifactRecord::State::built) continue;
     formats.named(record.format);  // Throws now if its plugin is missing, and not at the indexes.
     const std::string path = channel_path(record);
-    if (!is_contained_path(path)) diagnostics.error({.message = path + " would lie outside the channel"});
     const ArtifactRecord* owner = owners.emplace(path, &record).first->second;
     if (owner->archive.sha256 == record.archive.sha256) continue;
     diagnostics.error(owner->gpus != record.gpus

@@ -43,7 +43,16 @@ class Gate {
   }
 
  private:
-  bool needs_gpu(size_t index) const { return gated_gpus(records_[index]).front() != no_gpu; }
+  std::vector<TestConfig> tests_of(size_t index) const { return tests_for(records_[index], records_, config_); }
+
+  // A test that needs a GPU asks for a verdict even if the package does not use HIP itself.
+  std::vector<std::string> gpus_of(size_t index) const {
+    ArtifactRecord record = records_[index];
+    record.uses_hip |= std::ranges::any_of(tests_of(index), &TestConfig::needs_gpu);
+    return gated_gpus(record);
+  }
+
+  bool needs_gpu(size_t index) const { return gpus_of(index).front() != no_gpu; }
 
   // The packages whose GPU verdict this one takes.
   std::vector<size_t> leaders_of(size_t index) const {
@@ -67,11 +76,8 @@ class Gate {
 
   Judgement judge_alone(size_t index, Level require) const {
     Judgement judgement;
-    for (const std::string& gpu : gated_gpus(records_[index])) {
-      judge_cell({candidates_[index], gpu, require, tests_for(records_[index], records_, config_), policy_,
-                  config_.rules},
-                 judgement);
-    }
+    for (const std::string& gpu : gpus_of(index))
+ judge_cell({candidates_[index], gpu, require, tests_of(index), policy_, config_.rules}, judgement);
     return judgement;
   }
 

@@ -7,10 +7,10 @@
 
 #include "core/publish/binaries.h"
 #include "core/support/console.h"
+#include "core/verify/levels.h"
 #include "core/verify/verify.h"
 #include "formats/digest.h"
 #include "formats/file.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {
@@ -37,9 +37,8 @@ class VersionChange {
       const bool inherits = keeps_native_files(records_[index]);
       for (const Evidence& run : originals_[index].evidence) {
         if (worst_check(run, Level::gpu) == nullptr) continue;
-        const Outcome outcome = outcome_of(run, Level::gpu);
         // A new version never clears a failure.
-        if (inherits || outcome == Outcome::failed || outcome == Outcome::timed_out)
+        if (inherits || is_failure(outcome_of(run, Level::gpu)))
           candidate.evidence.push_back(run);
       }
       sort_evidence(candidate.evidence);
@@ -53,7 +52,6 @@ class VersionChange {
   }
 
   ArtifactRecord rewrite(const ArtifactRecord& original) {
-    if (!is_contained_path(original.file)) throw Error(original.file + " would lie outside the dist");
     ArtifactRecord record = original;
     record.root = scratch_ / "dist" / original.gpu_folder;
     for (std::string& file : record.sibling_files) {

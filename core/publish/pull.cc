@@ -7,6 +7,7 @@
 #include <set>
 
 #include "core/rocm/gpus.h"
+#include "core/verify/python.h"
 #include "formats/requirement.h"
 #include "formats/text.h"
 #include "formats/wheel_file.h"
@@ -29,9 +30,7 @@ bool suits_machine(const Listing& listing) {
 }
 
 bool suits_python(const Listing& listing, const std::string& python_version) {
-  if (listing.python.empty() || listing.python == "any" || python_version.empty()) return true;
-  if (try_parse_version(listing.python)) return listing.python == python_version;
-  return satisfies(parse_version(python_version), parse_specifiers(listing.python));
+  return listing.python.empty() || python_version.empty() || python_suits(python_version, listing.python);
 }
 
 // A conda requirement is "name version build", which is no PEP 508 line. Its version still reads as one.
@@ -163,7 +162,7 @@ class Puller {
   void meet(const std::string& text, const ArtifactRecord& dependent) {
     const Requirement requirement = read_requirement(text);
     MarkerEnvironment environment{.machine = this_machine()};
-    if (!request_.python_version.empty()) environment.python_version = request_.python_version;
+    if (!request_.python_version.empty()) environment.python_version = replace_all(request_.python_version, "t", "");
     if (!applies(requirement, environment)) return;
 
     const std::string name = normalize_project_name(requirement.name);

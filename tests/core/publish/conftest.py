@@ -1,0 +1,56 @@
+import shutil
+
+import pytest
+from releases import NIGHTLY, Bucket, build_tool
+
+from kit.fault_proxy import fault_proxy
+from kit.minio import running_minio
+from kit.programs import ROCKPACK, run
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("minio")
+    with running_minio(folder) as server:
+        yield server
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def bucket(minio):
+    return Bucket(minio, minio.make_bucket())
+
+
+@pytest.fixture
+def proxy(minio):
+    with fault_proxy(minio.port) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def key(tmp_path_factory):
+    """The private key. The public one is beside it, as .pub."""
+    prefix = tmp_path_factory.mktemp("key") / "release"
+    run(ROCKPACK, "keygen", prefix)
+    return prefix.with_suffix(".key")
+
+
+@pytest.fixture
+def trust(key):
+    return key.with_suffix(".pub")
+
+
+@pytest.fixture
+def publish(rockpack, key):
+    return lambda dist, *words, **options: rockpack("publish", dist, "--key", key, *words, **options)
+
+
+@pytest.fixture(scope="session")
+def shared_dist(tmp_path_factory):
+    return build_tool(tmp_path_factory.mktemp("tool"), NIGHTLY)
+
+
+@pytest.fixture
+def dist(shared_dist, tmp_path):
+    """`tool` and the library package that it needs, as wheels and conda packages, verified up to load."""
+    return shutil.copytree(shared_dist, tmp_path / "dist")

@@ -1,0 +1,243 @@
+import base64
+import json
+import shutil
+
+import pytest
+from releases import NIGHTLY, as_hip, build_tool, build_wheel, bundle_of, folder_files
+
+from kit import fault_proxy as faults
+from kit.clients import client, environment, make_venv
+from kit.programs import PYTHON, ROCKPACK, only, run
+from kit.sandbox import probe, without_rocm
+
+NO_KEYS = {"AWS_ACCESS_KEY_ID": None, "AWS_SECRET_ACCESS_KEY": None}
+
+
+@pytest.fixture
+def pull(rockpack, trust):
+    def pull(name, *words, source="channel", env=None, **options):
+        path = f"/usr/bin:{client('uv').parent}:{shutil.which('micromamba').rpartition('/')[0]}:/bin"
+        env = {"PATH": path, "VIRTUAL_ENV": None, "CONDA_PREFIX": None, "no_proxy": "*"} | (env or {})
+        return rockpack("pull", name, "--from", source, "--trust", trust, *words, env=env, **options)
+
+    return pull
+
+
+@pytest.fixture
+def chosen(pull):
+    def chosen(*words, **options):
+        report = json.loads(pull(*words, "--dry-run", "--json", **options).stdout)
+        return [package["url"].split("/channel/")[1] for package in report["packages"]]
+
+    return chosen
+
+
+@pytest.fixture(scope="module")
+def older(tmp_path_factory):
+    return build_tool(tmp_path_factory.mktemp("older"), "7.9.0")
+
+
+@pytest.mark.parametrize("installer", ["uv", "pip", "micromamba"])
+def test_it_installs_into_a_new_and_then_the_existing_environment(publish, pull, older, dist, tmp_path, installer):
+    publish(dist)
+    publish(older)
+    for name, version in [("tool<7.10", "7.9.0"), ("Tool", NIGHTLY)]:
+        pull(name, "--env", "my env", "--installer", installer)
+        assert run(*without_rocm(), tmp_path / "my env/bin/tool").stdout == "42\n"
+        assert {path.read_text() for path in (tmp_path / "my env").rglob("VERSION")} == {f"tool {version}\n"}
+    records = "conda-meta/*.json" if installer == "micromamba" else "lib/*/site-packages/*.dist-info"
+    assert sorted(path.name[:9] for path in (tmp_path / "my env").glob(records)) == ["answer-7.", "tool-7.12"]
+
+
+def test_it_reads_s3_with_or_without_keys_and_plain_http(publish, pull, dist, bucket, proxy, tmp_path):
+    publish(dist, "--to", bucket.s3(), env=bucket.env())
+    pull("tool", "--env", "signed", source=bucket.s3(), env=bucket.env())
+    pull("tool", "--env", "anonymous", source=bucket.s3(), env=bucket.env(**NO_KEYS))
+    proxy.break_first_attempts(faults.cut_short)
+    pull("tool", source=f"{proxy.endpoint}/{bucket.name}/nightly/")
+    assert not any("?" in each.target for each in proxy.requests)
+    for prefix in ["signed", "anonymous", ".venv"]:
+        assert run(tmp_path / prefix / "bin/tool").stdout == "42\n"
+
+
+def test_a_password_in_the_address_is_sent_and_not_printed(pull, proxy):
+    proxy.answer = lambda request: faults.Reply(401)
+    result = pull("tool", "--json", source=proxy.endpoint.replace("://", "://me:hunter%402@"), status=1)
+    assert "hunter" not in result.stdout + result.stderr
+    assert proxy.requests[0].headers["Authorization"] == "Basic " + base64.b64encode(b"me:hunter@2").decode()
+
+
+def test_the_active_environment_is_the_default_and_installers_get_no_secret(publish, pull, bucket, tmp_path):
+    publish(build_wheel(tmp_path / "dist", "native", native=True))
+    python = make_venv(tmp_path / "active")
+    (tmp_path / "uv").write_text(f'#!/bin/sh\nenv > "{tmp_path}/seen"\nexec "{client("uv")}" "$@"\n')
+    (tmp_path / "uv").chmod(0o755)
+    secrets = {"ROCKPACK_KEY": "hunter2", "AWS_SECRET_ACCESS_KEY": "hunter2"}
+    pull("native", env={"VIRTUAL_ENV": tmp_path / "active", "PATH": f"{tmp_path}:/usr/bin", **secrets})
+    assert probe(python, "native") == 7
+    assert "hunter2" not in (tmp_path / "seen").read_text()
+
+
+@pytest.fixture(scope="module")
+def shared_matrix(tmp_path_factory, key):
+    folder = tmp_path_factory.mktemp("matrix")
+    for gpu, version in [("gfx90a", "1.9"), ("gfx90a", "1.10"), ("gfx110X-all", "1.9"), ("gfx942", "2.0")]:
+        dist = build_wheel(folder / "dist" / gpu, "same", version=version, extra={f"same/{gpu}.py": b""})
+        as_hip(dist, gpu, gpu_folder=gpu)
+    run(ROCKPACK, "publish", "dist", "--key", key, "--waive", "gfx90a,gfx110X-all,gfx942=none", cwd=folder)
+    return folder / "channel"
+
+
+@pytest.fixture
+def matrix(shared_matrix, tmp_path):
+    return shutil.copytree(shared_matrix, tmp_path / "channel")
+
+
+def test_it_picks_the_newest_version_for_the_gpu(rockpack, pull, chosen, matrix):
+    assert chosen("same", "--gpu", "gfx90a") == ["gfx90a/simple/same/same-1.10-py3-none-any.whl"]
+    assert chosen("same", "--gpu", "gfx1101") == ["gfx110X-all/simple/same/same-1.9-py3-none-any.whl"]
+    rockpack("yank", "same==1.10", "--from", matrix)
+    assert chosen("same", "--gpu", "gfx90a:xnack-") == ["gfx90a/simple/same/same-1.9-py3-none-any.whl"]
+    errors = pull("same", "--gpu", "gfx1030", status=1).stderr
+    assert "no build of same for gfx1030" in errors and "it has 2.0 (wheel, gfx942" in errors
+    assert "did you mean same?" in pull("smae", status=1).stderr
+    assert "there is no channel" in pull("same", source=matrix / "gfx90a", status=1).stderr
+
+
+def test_it_finds_this_machines_gpu(matrix, trust, tmp_path):
+    def pull(status):
+        with_topology = ["bwrap", "--dev-bind", "/", "/", "--bind", tmp_path / "class", "/sys/class"]
+        words = ["pull", "same", "--from", matrix, "--trust", trust, "--dry-run"]
+        return run(*with_topology, ROCKPACK, *words, cwd=tmp_path, status=status)
+
+    node = tmp_path / "class/kfd/kfd/topology/nodes/1"
+    node.mkdir(parents=True)
+    assert "a machine with no GPU" in pull(1).stderr
+    (node / "properties").write_text("gfx_target_version 110002\n")
+    assert "gfx110X-all/simple/same/same-1.9" in pull(0).stdout
+
+
+def test_another_gpus_build_replaces_the_same_version(pull, matrix, tmp_path):
+    for gpu in ["gfx90a", "gfx110X-all"]:
+        pull("same==1.9", "--gpu", gpu)
+        assert only(tmp_path, ".venv/lib/*/site-packages/same/gfx*.py").stem == gpu
+
+
+def test_it_picks_by_python(publish, chosen, tmp_path):
+    newer = environment("clients") / "bin/python"
+    build_wheel(tmp_path / "dist", "same", native=True, tag="cp311-cp311-linux_x86_64")
+    build_wheel(tmp_path / "dist", "same", f"--python={newer}", native=True, version="2", tag="cp312-cp312-linux_x86_64")
+    publish("dist")
+    assert "same-1.0-cp311" in chosen("same", "--python", PYTHON)[0]
+    assert "same-2-cp312" in chosen("same", "--python", newer, "--env", "new")[0]
+
+
+def test_requirements_come_from_the_channel_or_are_named(publish, pull, chosen, tmp_path):
+    needs = "Requires-Dist: base<2\nRequires-Dist: outside\nRequires-Dist: docs; extra == 'docs'\n"
+    build_wheel(tmp_path / "dist", "top", metadata=needs)
+    for version in ["1.0", "2.0"]:
+        build_wheel(tmp_path / "dist", "base", version=version)
+    publish("dist")
+    assert [path.split("/")[-1][:8] for path in chosen("top")] == ["base-1.0", "top-1.0-"]
+    assert "from outside the channel: outside (" in pull("top").stderr
+    python = tmp_path / ".venv/bin/python"
+    run(python, "-c", "import top, base")
+    run(python, "-c", "import outside", status=1)
+    elsewhere = build_wheel(tmp_path / "elsewhere", "outside")
+    pull("top", "--with-deps", env={"UV_FIND_LINKS": elsewhere, "UV_OFFLINE": "1"})
+    run(python, "-c", "import outside")
+
+    bundle_of(only(tmp_path / "channel", "simple/base/base-1.0*.whl")).unlink()
+    assert "is not signed" in pull("top", status=3).stderr
+
+
+def test_into_drops_binaries_in_a_checkout_and_keeps_its_sources(publish, pull, tmp_path):
+    publish(build_wheel(tmp_path / "dist", "native", native=True, extra={"native/generated.py": b""}))
+    package = tmp_path / "checkout/native"
+    package.mkdir(parents=True)
+    (package / "__init__.py").write_text("from ._core import probe  # edited\n")
+    (package / "_core.abi3.so").write_text("stale")
+    pull("native", "--into", "checkout")
+    assert "edited" in (package / "__init__.py").read_text()
+    assert set(folder_files(package.parent)) == {f"native/{n}" for n in ["__init__.py", "_core.abi3.so", "generated.py"]}
+    assert run(PYTHON, "-c", "import native; print(native.probe())", cwd=package.parent).stdout == "7\n"
+
+    (tmp_path / "linked").mkdir()
+    (tmp_path / "linked/native").symlink_to(package)
+    assert "would lie outside" in pull("native", "--into", "linked", status=1).stderr
+
+
+def test_into_keeps_the_shape_of_a_prefix(publish, pull, dist, tmp_path):
+    publish(dist)
+    pull("tool", "--into", "checkout", "--format", "conda")
+    assert run(*without_rocm(), tmp_path / "checkout/bin/tool").stdout == "42\n"
+
+
+def change_bytes(wheel, older):
+    wheel.write_bytes(wheel.read_bytes()[:-1] + b"x")
+
+
+def lengthen(wheel, older):
+    wheel.write_bytes(wheel.read_bytes() * 2)
+
+
+def remove_signature(wheel, older):
+    bundle_of(wheel).unlink()
+
+
+def edit_statement(wheel, older):
+    bundle = json.loads(bundle_of(wheel).read_text())
+    payload = base64.b64decode(bundle["dsseEnvelope"]["payload"])
+    bundle["dsseEnvelope"]["payload"] = base64.b64encode(payload + b" ").decode()
+    bundle_of(wheel).write_text(json.dumps(bundle))
+
+
+def swap_in_an_older_signed_build(wheel, older):
+    shutil.copy(older, wheel)
+    shutil.copy(bundle_of(older), bundle_of(wheel))
+
+
+@pytest.mark.parametrize("name", ["tool", "answer"])
+@pytest.mark.parametrize("damage", [change_bytes, lengthen, remove_signature, edit_statement, swap_in_an_older_signed_build])
+def test_a_bad_package_or_dependency_installs_nothing(publish, pull, dist, older, tmp_path, damage, name):
+    publish(older)
+    publish(dist)
+    folder = tmp_path / "channel/simple" / name
+    damage(only(folder, "*-7.12*.whl"), only(folder, "*-7.9*.whl"))
+    pull("tool", "--env", "env", status=3)
+    pull("tool", "--into", "env", status=3)
+    assert not (tmp_path / "env").exists()
+
+
+def test_another_keys_signature_installs_nothing(rockpack, pull, dist, tmp_path):
+    rockpack("keygen", "other")
+    rockpack("publish", dist, "--key", "other.key")
+    assert "no valid signature from a trusted key" in pull("tool", status=3).stderr
+    assert not (tmp_path / ".venv").exists()
+    pull("tool", "--trust", "other.pub")
+    assert "--trust" in rockpack("pull", "tool", "--from", "channel", status=2).stderr
+
+
+@pytest.mark.parametrize("lie", [{"version": "9.0"}, {"gpus": ["gfx942"]}, {"name": "other"}, {"path": "../x"}])
+def test_the_catalog_is_not_believed(pull, matrix, lie):
+    page = json.loads((matrix / "catalog/same.json").read_text())
+    listing = next(each for each in page["files"] if each["gpus"] == ["gfx90a"]) | lie
+    name = listing["name"]
+    (matrix / f"catalog/{name}.json").write_text(json.dumps(page | {"files": [listing]}))
+    (matrix / "catalog.json").write_text(json.dumps({"kind": "rockpack-catalog", "schema": 1, "names": [name]}))
+    pull(name, "--gpu", listing["gpus"][0], status=3)
+
+
+def test_a_dependency_must_suit_the_gpu_and_not_be_yanked(rockpack, publish, pull, dist):
+    as_hip(dist, "gfx90a", name="answer")
+    publish(dist, "--waive", "gfx90a=none here")
+    assert "no build of answer" in pull("tool", "--gpu", "gfx942", status=1).stderr
+    rockpack("yank", f"answer=={NIGHTLY}", "--from", "channel")
+    assert "which was yanked" in pull("tool", "--gpu", "gfx90a", status=1).stderr
+
+
+def test_a_folder_that_is_no_environment_is_left_alone(publish, pull, dist):
+    publish(dist)
+    assert "neither a Python nor a conda environment" in pull("tool", "--env", dist, status=2).stderr
+    assert "no conda package" in pull("tool", "--format", "conda", "--installer", "pip", status=2).stderr
+    assert "does not go with --env" in pull("tool", "--into", "a", "--env", "b", status=2).stderr

@@ -1,0 +1,135 @@
+import json
+import shutil
+
+import pytest
+from releases import NIGHTLY, bundle_of, compiled, cosign_verify, folder_files, records, statement_of
+
+from kit.programs import only, run
+from kit.wheels import write_wheel
+
+PASSPHRASE = {"ROCKPACK_KEY_PASSPHRASE": "correct horse"}
+
+
+@pytest.mark.parametrize(("flags", "algorithm"), [([], "prime256v1"), (["--type", "ed25519"], "ED25519")])
+def test_cosign_accepts_both_kinds_of_key(rockpack, dist, trust, tmp_path, flags, algorithm):
+    rockpack("keygen", "keys/mine", *flags)
+    mine = tmp_path / "keys/mine.key"
+    assert mine.stat().st_mode & 0o777 == 0o600
+    assert algorithm in run("openssl", "pkey", "-in", mine, "-text", "-noout").stdout
+    rockpack("publish", dist, "--key", mine)
+    package = only(tmp_path / "channel", "conda/*/tool*.conda")
+    cosign_verify(package, mine.with_suffix(".pub"))
+    cosign_verify(package, trust, status=1)
+
+
+@pytest.mark.parametrize("taken", ["mine.key", "mine.pub"])
+def test_keygen_never_overwrites(rockpack, tmp_path, taken):
+    (tmp_path / taken).write_text("precious")
+    assert "never overwritten" in rockpack("keygen", "mine", status=1).stderr
+    assert folder_files(tmp_path) == {taken: b"precious"}
+
+
+def test_a_passphrase_encrypts_the_key(rockpack, dist, tmp_path):
+    assert json.loads(rockpack("keygen", "mine", "--json", env=PASSPHRASE).stdout)["public_key"] == "mine.pub"
+    run("openssl", "pkey", "-in", tmp_path / "mine.key", "-passin", "pass:correct horse", "-noout")
+    words = ["publish", dist, "--key", "mine.key"]
+    assert "needs a passphrase" in rockpack(*words, status=2).stderr
+    assert "does not open" in rockpack(*words, env={"ROCKPACK_KEY_PASSPHRASE": "no"}, status=2).stderr
+    rockpack(*words, env=PASSPHRASE)
+
+
+@pytest.mark.parametrize(("variable", "flags"), [("ROCKPACK_KEY", []), ("MINE", ["--key", "env://MINE"])])
+def test_the_key_can_come_from_a_variable(rockpack, dist, key, trust, variable, flags):
+    rockpack("publish", dist, *flags, env={variable: key.read_text().replace("\n", "\r\n")})
+    rockpack("verify", dist, "--level", "static", "--trust", trust)
+
+
+def test_mistakes_with_keys_are_named_and_never_quoted(rockpack, dist, key, trust, tmp_path):
+    run("openssl", "genpkey", "-algorithm", "ed448", "-out", tmp_path / "ed448.key")
+    mistakes = {
+        "no key to sign with": [],
+        "is a public key": ["--key", trust],
+        "neither an ECDSA P-256 nor an Ed25519": ["--key", "ed448.key"],
+        "No such file": ["--key", "absent.key"],
+        "takes the name of its file": [f"--key={key.read_text()}"],
+    }
+    for message, flags in mistakes.items():
+        errors = rockpack("publish", dist, *flags, status=2).stderr
+        assert message in errors and key.read_text().splitlines()[1] not in errors
+    assert "is a private key" in rockpack("verify", dist, "--trust", key, status=2).stderr
+    assert not (tmp_path / "channel").exists()
+
+
+def test_the_statement_has_provenance_and_the_evidence(publish, dist):
+    workflow = {"GITHUB_SERVER_URL": "https://git.example", "GITHUB_WORKFLOW_REF": "o/r/release.yml@main"}
+    publish(dist, env=workflow)
+    wheel = only(dist, "tool*.whl")
+    digests = {record["file"]: record["archive"]["sha256"] for record in records(dist)}
+    statement = statement_of(bundle_of(wheel).read_bytes())
+    assert statement["subject"] == [{"name": wheel.name, "digest": {"sha256": digests[wheel.name]}}]
+    assert statement["predicateType"] == "https://slsa.dev/provenance/v1"
+    predicate = statement["predicate"]
+    assert predicate["runDetails"]["builder"]["id"] == "https://git.example/o/r/release.yml@main"
+    assert predicate["buildDefinition"]["externalParameters"]["version"] == NIGHTLY
+    inputs = [each.get("digest") for each in predicate["buildDefinition"]["resolvedDependencies"]]
+    assert {"sha256": digests[only(dist, "answer*.whl").name]} in inputs
+    on_disk = [json.loads(path.read_text()) for path in dist.glob("evidence/tool*.whl*.json")]
+    assert predicate["rockpack_release"]["evidence"] == on_disk != []
+
+
+def test_verify_checks_the_signature(rockpack, publish, dist, trust, tmp_path):
+    rockpack("keygen", "other")
+    wheel = only(dist, "answer*.whl")
+
+    def verify(path, *keys, status):
+        flags = [f"--trust={each}" for each in keys]
+        return rockpack("verify", path, "--level", "static", *flags, status=status).stderr
+
+    assert "is not signed" in verify(wheel, trust, status=3)
+    publish(dist)
+    verify(wheel, "other.pub", trust, status=0)
+    assert "no valid signature from a trusted key" in verify(wheel, "other.pub", status=3)
+
+    renamed = shutil.copy(wheel, tmp_path / wheel.name.replace("7.12", "8.12"))
+    shutil.copy(bundle_of(wheel), bundle_of(renamed))
+    assert "was signed as" in verify(renamed, trust, status=3)
+    shutil.copy(bundle_of(only(dist, "tool*.whl")), bundle_of(renamed))
+    assert "not the file that was signed" in verify(renamed, trust, status=3)
+    bundle_of(renamed).write_text("{}")
+    assert "not a Sigstore bundle" in verify(renamed, trust, status=3)
+
+
+# A user's test that shows its own environment and that of each ancestor that is rockpack.
+SHOW_ENVIRONMENTS = """
+import os, sys
+pid, seen = os.getpid(), []
+while pid > 1:
+    if pid == os.getpid() or os.readlink(f"/proc/{pid}/exe").endswith("/rockpack"):
+        seen.append(open(f"/proc/{pid}/environ", "rb").read())
+    elif len(seen) > 1:
+        break
+    pid = int(open(f"/proc/{pid}/stat").read().rsplit(")", 1)[1].split()[1])
+open(sys.argv[1], "wb").write(b"".join(seen))
+"""
+
+
+def test_no_secret_leaves_a_build_that_publishes(rockpack, bucket, tmp_path):
+    rockpack("keygen", tmp_path / "keys/mine", env=PASSPHRASE)
+    pem = (tmp_path / "keys/mine.key").read_text()
+    shutil.rmtree(tmp_path / "keys")
+    wheel = write_wheel(tmp_path, "native", (compiled() / "module").read_bytes())
+    (tmp_path / "show.py").write_text(SHOW_ENVIRONMENTS)
+    test = {"run": ["python", f"{tmp_path}/show.py", f"{tmp_path}/environments"]}
+    config = {"schema": 1, "packages": [{"wheel": wheel.name}], "verify": {"tests": [test]}}
+    (tmp_path / "rockpack.yaml").write_text(json.dumps(config))
+    env = bucket.server.session_env() | PASSPHRASE | {"MINE": pem}
+
+    result = rockpack("build", "--publish", bucket.s3(), "--key", "env://MINE", "--json", env=env)
+    assert b"AWS_ENDPOINT_URL" in (tmp_path / "environments").read_bytes()
+    published = bucket.files()
+    statements = [json.dumps(statement_of(data)) for key, data in published.items() if "sigstore" in key]
+    assert len(statements) == 1
+    texts = [result.stdout, result.stderr, *statements]
+    everything = b"".join([*folder_files(tmp_path).values(), *published.values(), *map(str.encode, texts)])
+    secrets = [env["AWS_SECRET_ACCESS_KEY"], env["AWS_SESSION_TOKEN"], "correct horse", pem.splitlines()[2]]
+    assert [secret for secret in secrets if secret.encode() in everything] == []
