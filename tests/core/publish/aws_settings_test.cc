@@ -4,7 +4,9 @@
 
 #include <cstdlib>
 
+#include "core/publish/sigv4.h"
 #include "core/publish/store.h"
+#include "formats/digest.h"
 #include "formats/file.h"
 
 namespace rockpack {
@@ -23,7 +25,8 @@ TEST(AwsSettings, AProfileGivesTheEndpointAndItsStyle) {
   write_file(folder.path() / "config",
              "[profile lab]\nendpoint_url = http://localhost:1/\ns3 =\n  addressing_style = virtual\n"
              "ca_bundle = /lab.pem\n");
-  for (const char* variable : {"AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_S3_ADDRESSING_STYLE", "AWS_CA_BUNDLE"})
+  for (const char* variable :
+       {"AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_S3_ADDRESSING_STYLE", "AWS_CA_BUNDLE"})
     unsetenv(variable);
   setenv("AWS_CONFIG_FILE", (folder.path() / "config").c_str(), 1);
   setenv("AWS_SHARED_CREDENTIALS_FILE", "/dev/null", 1);
@@ -31,6 +34,16 @@ TEST(AwsSettings, AProfileGivesTheEndpointAndItsStyle) {
   const AwsSettings settings = read_aws_settings();
   EXPECT_EQ(bucket_url(settings, "wheels"), "http://wheels.localhost:1");
   EXPECT_EQ(settings.ca_bundle, "/lab.pem");
+}
+
+// The example in Amazon's documentation, with its dummy keys.
+TEST(SigV4, MatchesAmazonsExample) {
+  HttpRequest request{.url = "https://examplebucket.s3.amazonaws.com/test.txt",
+                      .headers = {"Range:  bytes=0-9"}};
+  sign_request(request, to_hex(sha256("")),
+               {"AKIAIOSFODNN7EXAMPLE", "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY"}, "us-east-1", 1369353600);
+  EXPECT_TRUE(
+      request.headers.back().ends_with("f0e8bdb87c964420e857bd35b5d6ed310bd44f0170aba48dd91039c6036bdb41"));
 }
 
 TEST(PartSize, NeverMakesMoreThanTenThousandParts) {

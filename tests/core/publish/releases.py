@@ -30,6 +30,7 @@ packages:
     files: {{"{built}/lib/libanswer.so": lib/libanswer.so}}
   - name: tool
     files: {{"{built}/bin/tool": bin/tool, VERSION: share/tool/VERSION}}
+    runtime: depend
     version_files: ["*/VERSION"]
 """
 
@@ -140,7 +141,9 @@ def cosign_verify(archive: Path, trust: Path, status: int = 0) -> None:
 
 
 def folder_files(channel: Path) -> dict[str, bytes]:
-    return {str(path.relative_to(channel)): path.read_bytes() for path in channel.rglob("*") if path.is_file()}
+    return {
+        str(path.relative_to(channel)): path.read_bytes() for path in channel.rglob("*") if path.is_file()
+    }
 
 
 @dataclass
@@ -183,7 +186,9 @@ def audit(files: dict[str, bytes]) -> dict[str, set[str]]:
             links = _links(key, page)
             for path, digest in links.items():
                 assert hashlib.sha256(files[path]).hexdigest() == digest, f"{key} is wrong about {path}"
-                assert statement_of(files[path + ".sigstore.json"])["subject"][0]["digest"]["sha256"] == digest
+                assert (
+                    statement_of(files[path + ".sigstore.json"])["subject"][0]["digest"]["sha256"] == digest
+                )
                 assert key.startswith("catalog/") or not path.endswith(".whl") or path + ".metadata" in files
             listed[key] = set(links)
     return listed

@@ -25,7 +25,8 @@ def test_real_clients_install_a_local_version_from_the_bucket(publish, dist, buc
     index = ["--index-url", bucket.http() + "/simple/"]
     pip_install(tmp_path / "pip", *index, f"tool=={NIGHTLY}")
     uv_install(tmp_path / "uv", *index, f"tool=={NIGHTLY}")
-    micromamba_install(tmp_path / "mamba", bucket.http() + "/conda", f"tool=={NIGHTLY}", conda_forge=False)
+    conda_spec = "tool==" + NIGHTLY.replace(".dev", "dev")
+    micromamba_install(tmp_path / "mamba", bucket.http() + "/conda", conda_spec, conda_forge=False)
     for prefix in ["pip", "uv", "mamba"]:
         assert run(tmp_path / prefix / "bin/tool").stdout == "42\n"
 
@@ -58,7 +59,9 @@ def test_a_dry_run_needs_no_key_and_writes_nothing(rockpack, dist, tmp_path):
 @pytest.fixture(scope="module")
 def eight_dists(tmp_path_factory):
     folder = tmp_path_factory.mktemp("eight")
-    return [build_wheel(folder / str(n), "same", "--format", "wheel,conda", version=f"1.{n}") for n in range(8)]
+    return [
+        build_wheel(folder / str(n), "same", "--format", "wheel,conda", version=f"1.{n}") for n in range(8)
+    ]
 
 
 @pytest.fixture(params=["bucket", "folder"])
@@ -163,7 +166,9 @@ def test_yank_withdraws_a_release_and_deletes_nothing(rockpack, publish, eight_d
     for page in ["conda/noarch/repodata.json", "conda/noarch/repodata.json.zst"]:
         assert ["same-1.0" in path for path in audit(after)[page]] == [True]
     for install in [pip_install, uv_install]:
-        env = install(tmp_path / install.__name__, "--index-url", bucket.http() + "/simple", "same").parents[1]
+        env = install(tmp_path / install.__name__, "--index-url", bucket.http() + "/simple", "same").parents[
+            1
+        ]
         assert only(env, "lib/*/site-packages/same-*").name == "same-1.0.dist-info"
 
 
@@ -174,7 +179,9 @@ def test_yank_takes_a_whole_version_or_one_gpu(rockpack, publish, dist, tmp_path
     publish(dist)
     assert rockpack("yank", NIGHTLY, "--from", "channel").stdout.count("yanked") == 4
     rockpack("yank", "1.0", "--gpu", "mi300x", "--from", "channel")
-    yanked = [page for page in (tmp_path / "channel").glob("*/simple/same/index.html") if "yank" in page.read_text()]
+    yanked = [
+        page for page in (tmp_path / "channel").glob("*/simple/same/index.html") if "yank" in page.read_text()
+    ]
     assert [page.parts[-4] for page in yanked] == ["gfx942"]
     assert "it has 1.0" in rockpack("yank", "same==2", "--from", "channel", status=1).stderr
     assert "NAME==VERSION" in rockpack("yank", "same", "--from", "channel", status=2).stderr

@@ -6,7 +6,6 @@ import pytest
 from releases import (
     KERNEL_FAILED,
     NIGHTLY,
-    amend,
     as_hip,
     audit,
     build_three_part_wheel,
@@ -45,10 +44,12 @@ def shared_candidate(tmp_path_factory):
 
 @pytest.fixture
 def candidate(shared_candidate, tmp_path):
-    return as_hip(shutil.copytree(shared_candidate, tmp_path / "candidate"), "gfx90a", name="tool")
+    return as_hip(shutil.copytree(shared_candidate, tmp_path / "candidate"), name="tool")
 
 
-def test_the_server_copies_a_release_with_what_it_needs(publish, promote, dist, bucket, proxy, trust, tmp_path):
+def test_the_server_copies_a_release_with_what_it_needs(
+    publish, promote, dist, bucket, proxy, trust, tmp_path
+):
     build_wheel(dist, "unrelated", version=NIGHTLY)
     publish(dist, "--to", bucket.s3(), env=bucket.env())
     places = {"source": bucket.s3(), "to": bucket.s3("release"), "env": bucket.env(proxy)}
@@ -59,7 +60,10 @@ def test_the_server_copies_a_release_with_what_it_needs(publish, promote, dist, 
     assert not any(each.body.startswith(b"PK") for each in proxy.requests)
     assert sum("x-amz-copy-source" in each.headers for each in proxy.requests) == 4
     files = bucket.files("release")
-    assert {page for page in audit(files) if "catalog" in page} == {"catalog/answer.json", "catalog/tool.json"}
+    assert {page for page in audit(files) if "catalog" in page} == {
+        "catalog/answer.json",
+        "catalog/tool.json",
+    }
     uv_install(tmp_path / "env", "--index-url", bucket.http("release") + "/simple", f"tool=={NIGHTLY}")
     assert run(tmp_path / "env/bin/tool").stdout == "42\n"
     assert "4 already there" in promote(f"tool=={NIGHTLY}", **places).stdout
@@ -113,7 +117,7 @@ def test_the_gate_judges_again_with_new_evidence(publish, promote, candidate, tm
     assert "no runner" in promote("2.0rc1", status=5).stdout
     record_run(candidate, "tool", "gfx90a")
     record_run(candidate, "tool", "gfx90a", KERNEL_FAILED, folder=tmp_path / "later")
-    promote("2.0rc1", "--evidence", candidate, "--evidence", "later", "--waive", "gfx90a=x", status=5)
+    promote("2.0rc1", "--evidence", candidate, "--evidence", "later", "--waive", "any=x", status=5)
     assert not (tmp_path / "released").exists()
     promote("2.0rc1", "--evidence", candidate)
     signed = release_of(bundle_of(only(tmp_path / "released", "simple/tool/*.whl")).read_bytes())
@@ -121,7 +125,7 @@ def test_the_gate_judges_again_with_new_evidence(publish, promote, candidate, tm
 
 
 def test_a_waiver_does_not_travel_and_a_yanked_release_stays(rockpack, publish, promote, candidate):
-    publish(candidate, "--waive", "gfx90a=nightly")
+    publish(candidate, "--waive", "any=nightly")
     promote("2.0rc1", source="channel", status=5)
     rockpack("yank", "answer==2.0rc1", "--from", "channel")
     assert "which was yanked" in promote("2.0rc1", source="channel", status=1).stderr
@@ -134,12 +138,16 @@ def native_files(wheel):
         return sorted(data for data in map(archive.read, archive.namelist()) if data.startswith(b"\x7fELF"))
 
 
-def test_a_candidate_becomes_the_final_version(rockpack, publish, promote, candidate, bucket, trust, tmp_path):
+def test_a_candidate_becomes_the_final_version(
+    rockpack, publish, promote, candidate, bucket, trust, tmp_path
+):
     record_run(candidate, "tool", "gfx90a")
     publish(candidate, "--to", bucket.s3(), env=bucket.env())
     places = {"source": bucket.s3(), "env": bucket.env()}
     report = json.loads(promote("2.0rc1", "--version", "2.0", "--json", **places).stdout)
-    assert {row["reason"] for row in report["rows"] if row["name"] == "tool"} == {"on gfx90a (hardware, inherited)"}
+    assert {row["reason"] for row in report["rows"] if row["name"] == "tool"} == {
+        "on gfx90a (hardware, inherited)"
+    }
     released = tmp_path / "released"
     assert [name for name in folder_files(released) if "rc1" in name] == []
 
@@ -166,15 +174,16 @@ def test_a_candidate_becomes_the_final_version(rockpack, publish, promote, candi
 def test_the_new_version_is_loaded_again(publish, promote, tmp_path):
     check = b"from importlib.metadata import version\nassert 'rc' in version('fussy')\n"
     fussy = {"fussy/__init__.py": check}
-    publish(build_wheel(tmp_path / "dist", "fussy", native=True, version="2.0rc1", extra=fussy), "--to", "staging")
+    publish(
+        build_wheel(tmp_path / "dist", "fussy", native=True, version="2.0rc1", extra=fussy), "--to", "staging"
+    )
     assert "imports" in promote("2.0rc1", "--version", "2.0", status=5).stdout
     assert not (tmp_path / "released").exists()
 
 
 def test_gpu_evidence_is_not_inherited_if_a_binary_changes(publish, promote, tmp_path):
-    table = {"solo/table.dat": b"2.0rc1 " + bytes(range(256))}
-    dist = as_hip(build_wheel(tmp_path / "dist", "solo", version="2.0rc1", extra=table), "gfx90a")
-    amend(dist, version_files=["*/table.dat"])
+    """The built-in formats rewrite text only, so a NUL makes the file that they must rewrite count as binary."""
+    dist = as_hip(build_wheel(tmp_path / "dist", "solo", version="2.0rc1", metadata="\n\0"))
     record_run(dist, "solo", "gfx90a")
     publish(dist, "--to", "staging")
     assert "inherits GPU evidence" in promote("2.0rc1", "--version", "2.0", status=5).stderr

@@ -38,15 +38,17 @@ def older(tmp_path_factory):
 
 
 @pytest.mark.parametrize("installer", ["uv", "pip", "micromamba"])
-def test_it_installs_into_a_new_and_then_the_existing_environment(publish, pull, older, dist, tmp_path, installer):
+def test_it_installs_into_a_new_and_then_the_existing_environment(
+    publish, pull, older, dist, tmp_path, installer
+):
     publish(dist)
     publish(older)
     for name, version in [("tool<7.10", "7.9.0"), ("Tool", NIGHTLY)]:
-        pull(name, "--env", "my env", "--installer", installer)
-        assert run(*without_rocm(), tmp_path / "my env/bin/tool").stdout == "42\n"
-        assert {path.read_text() for path in (tmp_path / "my env").rglob("VERSION")} == {f"tool {version}\n"}
+        pull(name, "--env", "env", "--installer", installer)
+        assert run(*without_rocm(), tmp_path / "env/bin/tool").stdout == "42\n"
+        assert {path.read_text() for path in (tmp_path / "env").rglob("VERSION")} == {f"tool {version}\n"}
     records = "conda-meta/*.json" if installer == "micromamba" else "lib/*/site-packages/*.dist-info"
-    assert sorted(path.name[:9] for path in (tmp_path / "my env").glob(records)) == ["answer-7.", "tool-7.12"]
+    assert sorted(path.name[:9] for path in (tmp_path / "env").glob(records)) == ["answer-7.", "tool-7.12"]
 
 
 def test_it_reads_s3_with_or_without_keys_and_plain_http(publish, pull, dist, bucket, proxy, tmp_path):
@@ -126,7 +128,14 @@ def test_another_gpus_build_replaces_the_same_version(pull, matrix, tmp_path):
 def test_it_picks_by_python(publish, chosen, tmp_path):
     newer = environment("clients") / "bin/python"
     build_wheel(tmp_path / "dist", "same", native=True, tag="cp311-cp311-linux_x86_64")
-    build_wheel(tmp_path / "dist", "same", f"--python={newer}", native=True, version="2", tag="cp312-cp312-linux_x86_64")
+    build_wheel(
+        tmp_path / "dist",
+        "same",
+        f"--python={newer}",
+        native=True,
+        version="2",
+        tag="cp312-cp312-linux_x86_64",
+    )
     publish("dist")
     assert "same-1.0-cp311" in chosen("same", "--python", PYTHON)[0]
     assert "same-2-cp312" in chosen("same", "--python", newer, "--env", "new")[0]
@@ -159,7 +168,9 @@ def test_into_drops_binaries_in_a_checkout_and_keeps_its_sources(publish, pull, 
     (package / "_core.abi3.so").write_text("stale")
     pull("native", "--into", "checkout")
     assert "edited" in (package / "__init__.py").read_text()
-    assert set(folder_files(package.parent)) == {f"native/{n}" for n in ["__init__.py", "_core.abi3.so", "generated.py"]}
+    assert set(folder_files(package.parent)) == {
+        f"native/{n}" for n in ["__init__.py", "_core.abi3.so", "generated.py"]
+    }
     assert run(PYTHON, "-c", "import native; print(native.probe())", cwd=package.parent).stdout == "7\n"
 
     (tmp_path / "linked").mkdir()
@@ -198,7 +209,9 @@ def swap_in_an_older_signed_build(wheel, older):
 
 
 @pytest.mark.parametrize("name", ["tool", "answer"])
-@pytest.mark.parametrize("damage", [change_bytes, lengthen, remove_signature, edit_statement, swap_in_an_older_signed_build])
+@pytest.mark.parametrize(
+    "damage", [change_bytes, lengthen, remove_signature, edit_statement, swap_in_an_older_signed_build]
+)
 def test_a_bad_package_or_dependency_installs_nothing(publish, pull, dist, older, tmp_path, damage, name):
     publish(older)
     publish(dist)
@@ -218,13 +231,17 @@ def test_another_keys_signature_installs_nothing(rockpack, pull, dist, tmp_path)
     assert "--trust" in rockpack("pull", "tool", "--from", "channel", status=2).stderr
 
 
-@pytest.mark.parametrize("lie", [{"version": "9.0"}, {"gpus": ["gfx942"]}, {"name": "other"}, {"path": "../x"}])
+@pytest.mark.parametrize(
+    "lie", [{"version": "9.0"}, {"gpus": ["gfx942"]}, {"name": "other"}, {"path": "../x"}]
+)
 def test_the_catalog_is_not_believed(pull, matrix, lie):
     page = json.loads((matrix / "catalog/same.json").read_text())
     listing = next(each for each in page["files"] if each["gpus"] == ["gfx90a"]) | lie
     name = listing["name"]
     (matrix / f"catalog/{name}.json").write_text(json.dumps(page | {"files": [listing]}))
-    (matrix / "catalog.json").write_text(json.dumps({"kind": "rockpack-catalog", "schema": 1, "names": [name]}))
+    (matrix / "catalog.json").write_text(
+        json.dumps({"kind": "rockpack-catalog", "schema": 1, "names": [name]})
+    )
     pull(name, "--gpu", listing["gpus"][0], status=3)
 
 

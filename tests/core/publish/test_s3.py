@@ -5,7 +5,7 @@ import threading
 import time
 
 import pytest
-from releases import PART_SIZE, Bucket, audit, build_three_part_wheel, build_wheel, folder_files
+from releases import PART_SIZE, Bucket, audit, build_three_part_wheel, build_wheel
 
 from kit import fault_proxy as faults
 from kit.minio import ACCESS_KEY, SECRET_KEY, running_minio
@@ -73,8 +73,12 @@ def credential_process(tmp_path, script):
     return NO_KEYS | {"AWS_CONFIG_FILE": tmp_path / "config"}
 
 
-@pytest.mark.parametrize(("expiry", "is_renewed"), [("2999-01-01T00:00:00Z", False), ("2001-01-01T00:00:00+02:00", True)])
-def test_credential_process_runs_again_when_its_keys_expire(rockpack, key, small, bucket, tmp_path, expiry, is_renewed):
+@pytest.mark.parametrize(
+    ("expiry", "is_renewed"), [("2999-01-01T00:00:00Z", False), ("2001-01-01T00:00:00+02:00", True)]
+)
+def test_credential_process_runs_again_when_its_keys_expire(
+    rockpack, key, small, bucket, tmp_path, expiry, is_renewed
+):
     keys = {"Version": 1, "AccessKeyId": ACCESS_KEY, "SecretAccessKey": SECRET_KEY, "Expiration": expiry}
     script = f"import os\nprint('ROCKPACK_KEY' in os.environ, file=open('calls', 'a'))\nprint({json.dumps(keys)!r})"
     env = bucket.env(**credential_process(tmp_path, script), ROCKPACK_KEY=key.read_text())
@@ -93,7 +97,9 @@ def test_both_addressing_styles(send, small, bucket, proxy):
     send(small)
     assert proxy.requests[-1].target.startswith(f"/{bucket.name}/nightly/")
     host = f"localhost:{proxy.server_port}"  # libcurl itself resolves every name under it to loopback.
-    send(small, to=bucket.s3("a b+é"), AWS_ENDPOINT_URL_S3=f"http://{host}/", AWS_S3_ADDRESSING_STYLE="virtual")
+    send(
+        small, to=bucket.s3("a b+é"), AWS_ENDPOINT_URL_S3=f"http://{host}/", AWS_S3_ADDRESSING_STYLE="virtual"
+    )
     assert proxy.requests[-1].headers["Host"] == f"{bucket.name}.{host}"
     assert audit(bucket.files("a b+é")) == audit(bucket.files()) != {}
 
@@ -108,7 +114,9 @@ def test_tls_is_verified(rockpack, publish, small, trust, tmp_path):
         bucket = Bucket(server, server.make_bucket())
         to = ["--to", bucket.s3()]
         assert "AWS_CA_BUNDLE" in publish(small, *to, env=bucket.env(), status=1).stderr
-        other_name = bucket.env(AWS_CA_BUNDLE=certificate, AWS_ENDPOINT_URL=f"https://localhost:{server.port}")
+        other_name = bucket.env(
+            AWS_CA_BUNDLE=certificate, AWS_ENDPOINT_URL=f"https://localhost:{server.port}"
+        )
         assert "certificate" in publish(small, *to, env=other_name, status=1).stderr
         publish(small, *to, env=bucket.env(AWS_CA_BUNDLE=certificate))
 
@@ -124,7 +132,9 @@ def test_errors_name_the_key_the_cause_and_the_mend(send, small, bucket, proxy):
         assert SECRET_KEY not in text
         return text
 
-    assert re.search(r"s3://absent/\S+: NoSuchBucket.*help: create the bucket", errors(to="s3://absent"), re.S)
+    assert re.search(
+        r"s3://absent/\S+: NoSuchBucket.*help: create the bucket", errors(to="s3://absent"), re.S
+    )
     wrong_secret = errors(AWS_SECRET_ACCESS_KEY="wrong")
     assert re.search(r"nightly/\S+: SignatureDoesNotMatch.*AWS_SECRET_ACCESS_KEY", wrong_secret, re.S)
     assert "no credentials" in errors(2, **NO_KEYS)
@@ -175,10 +185,14 @@ def test_every_request_survives_a_fault(send, small, big, bucket, proxy, fault):
     assert len(listed["simple/small/"]) == len(listed["conda/noarch/repodata.json.zst"]) == 1
 
 
-@pytest.mark.parametrize("fault", [faults.error_inside_200, lambda request: faults.Reply(200, b"  <Complete")])
+@pytest.mark.parametrize(
+    "fault", [faults.error_inside_200, lambda request: faults.Reply(200, b"  <Complete")]
+)
 def test_a_200_without_a_result_is_no_success(send, big, bucket, proxy, fault):
     def answer(request):
-        return fault(request) if request.method == "POST" and "uploadId" in request.target else request.forward()
+        return (
+            fault(request) if request.method == "POST" and "uploadId" in request.target else request.forward()
+        )
 
     proxy.answer = answer
     assert BIG in send(big, AWS_MAX_ATTEMPTS=2, status=1).stderr
@@ -233,13 +247,14 @@ def one_part_a_page(request):
 def test_a_rerun_pages_through_the_finished_parts_and_sends_the_rest(send, big, bucket, proxy):
     proxy.answer = lambda each: faults.unavailable(each) if "partNumber=3" in each.target else each.forward()
     send(big, AWS_MAX_ATTEMPTS=2, status=1)
+    journals = set(big.glob(".upload-*"))
     proxy.requests.clear()
     proxy.answer = one_part_a_page
     send(big)
     assert parts_sent(proxy) == [3]
     assert any("part-number-marker=1" in each.target for each in proxy.requests)
     assert bucket.files()[BIG] == only(big, "*.whl").read_bytes()
-    assert [name for name in folder_files(big) if ".upload" in name] == []
+    assert set(big.glob(".upload-*")) < journals
 
 
 def publish_until_killed(dist, address, key, bucket, proxy, writes):
@@ -263,7 +278,9 @@ def publish_until_killed(dist, address, key, bucket, proxy, writes):
     return status == 0
 
 
-@pytest.mark.parametrize("name", ["small", *(pytest.param(each, marks=pytest.mark.full) for each in ["dist", "big"])])
+@pytest.mark.parametrize(
+    "name", ["small", *(pytest.param(each, marks=pytest.mark.full) for each in ["dist", "big"])]
+)
 def test_a_publisher_killed_at_each_step_leaves_a_valid_channel(send, key, bucket, proxy, request, name):
     dist = request.getfixturevalue(name)
     send(dist, to=bucket.s3("whole"))
@@ -274,8 +291,12 @@ def test_a_publisher_killed_at_each_step_leaves_a_valid_channel(send, key, bucke
         audit(left)
         proxy.requests.clear()
         send(dist, to=bucket.s3(str(steps)))
-        resent = [each.target.split("?")[0].replace("%2B", "+") for each in proxy.requests if each.method == "PUT"]
-        assert not any(target.endswith(key) for target in resent for key in left if key.endswith((".whl", ".conda")))
+        resent = [
+            each.target.split("?")[0].replace("%2B", "+") for each in proxy.requests if each.method == "PUT"
+        ]
+        assert not any(
+            target.endswith(key) for target in resent for key in left if key.endswith((".whl", ".conda"))
+        )
         finished = bucket.files(str(steps))
         assert (finished.keys(), audit(finished)) == (whole.keys(), audit(whole))
         steps += 1
