@@ -76,7 +76,8 @@ PullRequest read_request(const Arguments& arguments, const TargetEnvironment& en
   // A new conda environment gets whichever Python the package asks for.
   const bool is_free = request.formats.front() == "conda" && !fs::exists(environment.prefix) &&
                        environment.base_python.empty();
-  if (!is_free && !environment.python().empty()) request.python_version = find_python("any", environment.python()).value().version;
+  if (!is_free && !environment.python().empty())
+    request.python_version = find_python("any", environment.python()).value().version;
   return request;
 }
 

@@ -16,7 +16,7 @@ namespace {
 bool is_nvidia(const std::string& target) { return target.starts_with("sm_"); }
 
 std::string describe(const Check& check) {
-  if (check.summary.starts_with("test ")) return check.summary;
+  if (check.summary.starts_with(check.name)) return check.summary;
   return check.name + ": " + (check.summary.empty() ? to_string(check.outcome) : check.summary);
 }
 

@@ -43,7 +43,9 @@ class Gate {
   }
 
  private:
-  std::vector<TestConfig> tests_of(size_t index) const { return tests_for(records_[index], records_, config_); }
+  std::vector<TestConfig> tests_of(size_t index) const {
+    return tests_for(records_[index], records_, config_);
+  }
 
   // A test that needs a GPU asks for a verdict even if the package does not use HIP itself.
   std::vector<std::string> gpus_of(size_t index) const {
@@ -77,7 +79,7 @@ class Gate {
   Judgement judge_alone(size_t index, Level require) const {
     Judgement judgement;
     for (const std::string& gpu : gpus_of(index))
- judge_cell({candidates_[index], gpu, require, tests_of(index), policy_, config_.rules}, judgement);
+      judge_cell({candidates_[index], gpu, require, tests_of(index), policy_, config_.rules}, judgement);
     return judgement;
   }
 

@@ -113,8 +113,6 @@ class Exchange {
       set(CURLOPT_USERNAME, request_.user.c_str());
       set(CURLOPT_PASSWORD, request_.password.c_str());
     }
-    if (!request_.aws_region.empty())
-      set(CURLOPT_AWS_SIGV4, ("aws:amz:" + request_.aws_region + ":s3").c_str());
     for (const std::string& header : request_.headers)
       headers_.reset(curl_slist_append(headers_.release(), header.c_str()));
     set(CURLOPT_HTTPHEADER, headers_.get());

@@ -24,7 +24,6 @@ struct HttpRequest {
   Content body;
   std::string user;
   std::string password;
-  std::string aws_region;  // If set, the request is signed with SigV4 instead of carrying the password.
   bool follow_redirects = false;
   fs::path ca_bundle;  // Empty for $AWS_CA_BUNDLE, $SSL_CERT_FILE or the host's.
   BodySink sink;       // If empty, the reply holds the body.

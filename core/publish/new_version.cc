@@ -38,8 +38,7 @@ class VersionChange {
       for (const Evidence& run : originals_[index].evidence) {
         if (worst_check(run, Level::gpu) == nullptr) continue;
         // A new version never clears a failure.
-        if (inherits || is_failure(outcome_of(run, Level::gpu)))
-          candidate.evidence.push_back(run);
+        if (inherits || is_failure(outcome_of(run, Level::gpu))) candidate.evidence.push_back(run);
       }
       sort_evidence(candidate.evidence);
     }

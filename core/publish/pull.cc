@@ -162,7 +162,8 @@ class Puller {
   void meet(const std::string& text, const ArtifactRecord& dependent) {
     const Requirement requirement = read_requirement(text);
     MarkerEnvironment environment{.machine = this_machine()};
-    if (!request_.python_version.empty()) environment.python_version = replace_all(request_.python_version, "t", "");
+    if (!request_.python_version.empty())
+      environment.python_version = replace_all(request_.python_version, "t", "");
     if (!applies(requirement, environment)) return;
 
     const std::string name = normalize_project_name(requirement.name);

@@ -4,6 +4,7 @@
 
 #include <pugixml.hpp>
 
+#include "core/publish/sigv4.h"
 #include "formats/digest.h"
 #include "formats/text.h"
 
@@ -74,15 +75,8 @@ HttpReply S3Client::attempt(const S3Request& request, const std::string& body_sh
     http.url += separator + name + "=" + percent_encode(value);
     separator = '&';
   }
-  if (!is_anonymous_) {
-    const AwsCredentials credentials = current_credentials();
-    http.user = credentials.access_key;
-    http.password = credentials.secret_key;
-    http.aws_region = settings_.region;
-    http.headers.push_back("x-amz-content-sha256: " + body_sha256);
-    if (!credentials.session_token.empty())
-      http.headers.push_back("x-amz-security-token: " + credentials.session_token);
-  }
+  if (!is_anonymous_)
+    sign_request(http, body_sha256, current_credentials(), settings_.region, std::time(nullptr));
 
   HttpReply reply = send(http);
   // A slow operation sends its 200 first, and learns the outcome later.

@@ -49,7 +49,11 @@ class S3Store : public Store {
   std::optional<std::string> digest_of(const std::string& key) const override {
     const HttpReply reply = client_.call({.method = "HEAD", .key = prefix_ + key});
     if (is_missing(reply)) return std::nullopt;
-    if (!reply.succeeded()) client_.fail("read", prefix_ + key, reply);
+    if (!reply.succeeded()) {
+      // Only a GET is told why.
+      if (!reply.transient && reply.status != 0) get(key, {"Range: bytes=0-0"});
+      client_.fail("read", prefix_ + key, reply);
+    }
     const std::string recorded = reply.header(digest_header);
     return recorded.empty() ? fetch(key, UINT64_MAX, {}).sha256 : recorded;  // Another tool put it there.
   }
@@ -97,8 +101,8 @@ class S3Store : public Store {
 
  private:
   // The reply is a success, or says that there is no such key.
-  HttpReply get(const std::string& key) const {
-    HttpReply reply = client_.call({.key = prefix_ + key});
+  HttpReply get(const std::string& key, std::vector<std::string> headers = {}) const {
+    HttpReply reply = client_.call({.key = prefix_ + key, .headers = std::move(headers)});
     if (!reply.succeeded() && !is_missing(reply)) client_.fail("read", prefix_ + key, reply);
     return reply;
   }
