@@ -35,10 +35,10 @@ void Findings::error_unless_absent(const StaticWorld& world, std::string message
 
 Check Findings::finish(std::string covered) const {
   Check check;
-  check.findings = all_;
   const auto is_error = [](const Diagnostic& finding) { return finding.severity == Severity::error; };
-  std::ranges::stable_partition(check.findings, is_error);
-  const size_t errors = std::ranges::count_if(all_, is_error);
+  std::ranges::copy_if(all_, std::back_inserter(check.findings), is_error);
+  const size_t errors = check.findings.size();
+  std::ranges::remove_copy_if(all_, std::back_inserter(check.findings), is_error);
   if (errors > 0) {
     check.outcome = Outcome::failed;
     check.summary =

@@ -84,12 +84,10 @@ StaticWorld::StaticWorld(const StaticSubject& subject, const Config& config)
       for (auto [it, end] = by_file_name_.equal_range(name); it != end; ++it) needed.insert(it->second);
   }
   // A library is judged in the company of those that load it, so the ones that nothing needs go first.
-  std::ranges::stable_partition(own, [&](const Native* native) { return !needed.contains(native); });
-  for (const Native* native : own) {
-    if (is_mapped(*native)) continue;
-    add_scope(*native);
-    mapped_.insert(scopes_.back().files.begin(), scopes_.back().files.end());
-  }
+  for (const Native* native : own)
+    if (!needed.contains(native)) add_scope(*native);
+  for (const Native* native : own)
+    if (!is_mapped(*native)) add_scope(*native);
 }
 
 std::vector<const Package*> StaticWorld::packages() const {
@@ -164,6 +162,7 @@ void StaticWorld::add_scope(const Native& root) {
       if (found) load_from_host(name, found, Owner::platform, scope);
     }
   }
+  mapped_.insert(scope.files.begin(), scope.files.end());
   scopes_.push_back(std::move(scope));
 }
 
