@@ -26,10 +26,15 @@ def pytest_runtest_makereport(item, call):
     if report.skipped and os.environ.get("CI") == "true":
         report.outcome = "failed"
         report.longrepr = f"a test may not skip under CI=true: {report.longrepr}"
-    # Packages are large, so only the folder of a test that failed is kept.
-    if call.when == "call" and report.passed and "tmp_path" in item.fixturenames:
-        folder = item.funcargs["tmp_path"]
-        item.session.addfinalizer(lambda: shutil.rmtree(folder, ignore_errors=True))
+    item.has_failed = report.failed or getattr(item, "has_failed", False)
+
+
+@pytest.fixture
+def tmp_path(tmp_path, request):
+    """Packages are large, so only the folder of a test that failed is kept."""
+    yield tmp_path
+    if not request.node.has_failed:
+        shutil.rmtree(tmp_path, ignore_errors=True)
 
 
 @pytest.fixture

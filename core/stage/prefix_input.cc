@@ -38,6 +38,14 @@ void add_configured_prefix(Payload& payload, const fs::path& folder) {
   }
 }
 
+// Where install/lib goes to lib, or install goes to the top, the build's prefix was install.
+std::optional<fs::path> prefix_of(const fs::path& folder, const fs::path& destination) {
+  const std::string whole = (fs::absolute(folder) / "").lexically_normal();
+  const std::string ending = ("/" / destination / "").lexically_normal();
+  if (!whole.ends_with(ending)) return std::nullopt;
+  return whole.substr(0, whole.size() - ending.size());
+}
+
 void add_mapping(StagedPackage& package, const FileMapping& mapping) {
   const std::vector<fs::path> matches = expand_glob(mapping.source);
   if (matches.empty()) {
@@ -52,10 +60,12 @@ void add_mapping(StagedPackage& package, const FileMapping& mapping) {
     fs::path path = mapping.destination;
     if (!is_literal || (!is_folder && names_a_folder(mapping.destination))) path /= source.filename();
     add_from_disk(package, source, Area::prefix, path, {}, Symlinks::keep);
-    if (is_literal && is_folder && (fs::path(".") / path / "").lexically_normal() == ".") {
-      add_build_prefix(package.payload, source);
-      add_build_prefix(package.payload, fs::canonical(source));
-      add_configured_prefix(package.payload, fs::canonical(source));
+    if (!is_folder) continue;
+    for (const fs::path& spelling : {source, fs::canonical(source)}) {
+      if (const std::optional<fs::path> prefix = prefix_of(spelling, path); prefix && !prefix->empty()) {
+        add_build_prefix(package.payload, *prefix);
+        add_configured_prefix(package.payload, *prefix);
+      }
     }
   }
 }

@@ -50,4 +50,5 @@ def test_conda_forges_hip_dispatches_with_its_own_libstdcxx(rockpack, tmp_path):
     conda = micromamba_install(tmp_path / "env", tmp_path / "dist/conda", "kernel-hip63", "python=3.12")
     for python in [wheel, conda / "bin/python"]:
         assert dispatches(python, "kernel_hip63", python.with_name("log"), environment("hip63"))
-    assert only(tmp_path / "venv", "**/licenses/**/hip-runtime-amd/*").stat().st_size > 0
+    licenses = only(tmp_path / "venv", "**/licenses/bundled/hip-runtime-amd").rglob("LICENSE*")
+    assert any("Advanced Micro Devices" in path.read_text() for path in licenses)

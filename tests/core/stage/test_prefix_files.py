@@ -122,3 +122,16 @@ def test_a_prefix_that_is_compiled_into_a_binary_is_reported(rockpack, tmp_path)
     warnings = rockpack("build", "--dry-run").stderr
     assert f"the path {prefix} is compiled into its binaries" in warnings
     assert "in bin/reads" in warnings and "bin/clean" not in warnings
+
+
+@pytest.mark.parametrize("files", [{"stage/opt/tool/": "."}, {"stage/opt/tool/lib": "lib"}])
+@pytest.mark.parametrize("configured", ["{}/stage/opt/tool", "/opt/tool"])
+def test_pkg_config_gives_the_installed_prefix_however_it_was_staged(rockpack, tmp_path, files, configured):
+    file = tmp_path / "stage/opt/tool/lib/pkgconfig/tool.pc"
+    file.parent.mkdir(parents=True)
+    file.write_text(f"prefix={configured.format(tmp_path)}\nName: tool\nDescription: tool\nVersion: 1\n")
+    write_config(tmp_path, {"name": "tool", "files": files})
+    rockpack("build", "--format", "conda")
+    prefix = micromamba_install(tmp_path / "env", tmp_path / "dist/conda", "tool", conda_forge=False)
+    found = run("pkg-config", "--variable=prefix", prefix / "lib/pkgconfig/tool.pc").stdout
+    assert found.strip() == str(prefix)
