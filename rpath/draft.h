@@ -13,7 +13,10 @@ Content patched(const Content& content, const Patches& patches, const std::strin
 // Its tables say what the file is to become. Only lay_out writes them into `content`.
 struct Draft : Tables {
   explicit Draft(const ElfFile& file)
-      : Tables(file), source(file), content(file.content), dynamic(file.dynamic) {}
+      : Tables{file.encoding, file.header, file.segments, file.sections},
+        source(file),
+        content(file.content),
+        dynamic(file.dynamic) {}
 
   const ElfFile& source;
   Content content;
