@@ -100,9 +100,15 @@ void check_package(const YamlNode& node, P& package, Reader& reader) {
                     {.message = from_wheel ? "a package cannot have both `wheel` and `files` or `components`"
                                            : "this package has nothing in it",
                      .help = "give it `wheel`, or else `files`, `components` or both"});
-  } else if (!from_wheel && !node.find("name")) {
+  } else if (from_wheel && (node.find("name") || node.find("version"))) {
+    reader.complain(*node.find(node.find("name") ? "name" : "version"),
+                    {.message = "a wheel keeps its own name and version",
+                     .help = "remove this key, and set it where the wheel is built"});
+  } else if (from_wheel) {
+    package.version.clear();
+  } else if (!node.find("name")) {
     reader.complain(node, {.message = "this package has no name", .help = "add `name`"});
-  } else if (!from_wheel && !node.find("version") && !reader.root().find("version")) {
+  } else if (!node.find("version") && !reader.root().find("version")) {
     reader.complain(node, {.message = fmt::format("package {} has no version", package.name),
                            .help = "add `version`, here or at the top level"});
   }

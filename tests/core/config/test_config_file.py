@@ -119,6 +119,7 @@ def test_all_mistakes_come_at_once_with_line_caret_and_spelling(rockpack, tmp_pa
         ("packages: [{wheel: build/*.whl}]\n", "there is no"),
         ("packages: [{name: a}]\n", "nothing in it"),
         ("packages: [{wheel: a.whl, components: rocrand}]\n", "cannot have both"),
+        ("packages: [{wheel: a.whl, version: 2}]\n", "keeps its own name and version"),
         ("packages: [{version: 1, components: rocrand}]\n", "no name"),
         ("packages: [{name: a, components: rocrand}]\n", "no version"),
         ("packages: [{name: a/b, version: 1, components: rocrand}]\n", "cannot be a package's name"),
