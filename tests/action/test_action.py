@@ -13,6 +13,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 from threading import Thread
 
 import pytest
+import yaml
 from markdown_it import MarkdownIt
 
 from kit.cases import case
@@ -38,7 +39,7 @@ runtime: system
 each_gpu: true
 packages: [{{wheel: build/*.whl}}]
 verify:
-  tests: [{{name: {json.dumps(HOSTILE)}, run: python -m demo.selftest, needs: gpu, timeout: 5s}}]
+  tests: [{{name: {json.dumps(HOSTILE)}, run: python -m demo.selftest, needs: gpu, timeout: 8s}}]
   runners: {{{PASSES}: [self-hosted, mi250], {ABORTS}: w6800, {HANGS}: mi100}}
 channels:
   nightly: {{url: "s3://${{BUCKET}}/nightly", accept_emulated: true}}
@@ -67,6 +68,11 @@ def demo_module():
         (work / "module").write_bytes(module)
 
     return (made_once("inputs/kernel-" + "-".join(GPUS), make) / "module").read_bytes()
+
+
+def verify_on(gpu, job):
+    launcher = [*stand_in_gpu(gpu, job / "gpu.log"), "NULLGPU_PROBE_TWIN=1"]
+    return {"mode": "verify", "gpus": gpu, "python": PYTHON, "launcher": shlex.join(map(str, launcher))}
 
 
 @pytest.mark.full
@@ -100,10 +106,9 @@ def test_a_release_with_cells_that_abort_hang_and_have_no_runner(tmp_path, rockp
         verified = {}
         for gpu, cell in cells.items():
             job = checkout(cell["name"], "dists")
-            launcher = [*stand_in_gpu(gpu, job / "gpu.log"), "NULLGPU_PROBE_TWIN=1"]
-            inputs = {"mode": "verify", "gpus": gpu, "files": json.dumps(cell["files"], indent=2)}
-            inputs |= {"python": PYTHON, "launcher": shlex.join(map(str, launcher))}
-            verified[gpu] = run_action(job, inputs, env)
+            verified[gpu] = run_action(
+                job, verify_on(gpu, job) | {"files": json.dumps(cell["files"], indent=2)}, env
+            )
             for evidence in job.glob("dist/*/evidence"):
                 uploaded = tmp_path / "evidence" / evidence.relative_to(job / "dist")
                 shutil.copytree(evidence, uploaded, dirs_exist_ok=True)
@@ -149,6 +154,27 @@ def test_a_release_with_cells_that_abort_hang_and_have_no_runner(tmp_path, rockp
 
         inputs = {"mode": "publish", "to": "nightly", "key": key, "waive": f"{NO_RUNNER}=no card in the lab"}
         assert len(run_action(job, inputs, env | minio.env).json("files")) == 2
+
+
+@pytest.mark.full
+def test_the_nightly_performance_job_fails_a_slower_night(workspace):
+    (workspace / "baseline").mkdir()
+    inputs = {"config": SOURCE / "examples/workflows/performance.yaml", "baseline": "baseline"}
+
+    def night(tflops):
+        shutil.rmtree(workspace / "dist", ignore_errors=True)
+        benchmark = f"print('gemm_tflops: {tflops}'); print('latency_ms: 2')".encode()
+        wheel = write_wheel(workspace, "mypkg", demo_module(), {"mypkg/benchmark.py": benchmark})
+        flags = f"--gpu {PASSES} --each-gpu --runtime system --verify static"
+        run(ROCKPACK, "build", wheel, *flags.split(), cwd=workspace)
+        return run_action(workspace, verify_on(PASSES, workspace) | inputs)
+
+    first = night(40)
+    assert first.outputs["verdict"] == "passed", first.log
+    workflow = yaml.safe_load((SOURCE / "examples/workflows/release.yml").read_text())
+    run("bash", "-ec", workflow["jobs"]["performance"]["steps"][-1]["run"], cwd=workspace)
+    slower = night(30)
+    assert slower.outputs["verdict"] == "failed" and "gemm_tflops" in slower.commands[0][2]
 
 
 @contextmanager
