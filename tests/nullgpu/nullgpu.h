@@ -31,7 +31,7 @@ inline uint64_t address_of(const void* p) { return reinterpret_cast<uint64_t>(p)
 // Answers a *_get_info query. T must be the type HSA specifies for the attribute.
 template <class T>
 hsa_status_t reply(void* out, const T& value) {
-  std::memcpy(out, &value, sizeof value);
+  std::memcpy(out, &value, sizeof(T));
   return HSA_STATUS_SUCCESS;
 }
 

@@ -109,6 +109,35 @@ def test_a_code_object_that_the_runtime_rejects_fails(tmp_path):
     assert "pkg/kernel.hsaco" in verify(damaged, *words, status=3).check("device code")["summary"]
 
 
+def build_with_gpu_side_effect(folder, statement):
+    """A dist with a library that runs `statement` only in a process whose HIP has found a device."""
+    source = f"""
+        #include <dlfcn.h>
+        #include <unistd.h>
+        extern "C" int hipInit(unsigned);
+        int start() {{ return hipInit(0); }}
+        __attribute__((constructor)) static void act() {{
+          if (dlopen("libamd_comgr.so.2", RTLD_NOW | RTLD_NOLOAD)) {statement};
+        }}"""
+    library = compile_library(folder / "libact.so", source, "-lamdhip64").read_bytes()
+    return build(folder, write_wheel(folder, "pkg", None, {"pkg/libact.so": library}), "--runtime", "system")
+
+
+def test_a_host_library_that_only_a_gpu_brings_out_breaks_the_package(tmp_path):
+    dist = build_with_gpu_side_effect(tmp_path, 'dlopen("libuuid.so.1", RTLD_NOW)')
+    report = verify(dist, *launcher("gfx90a", tmp_path / "log", TWIN), status=3)
+    assert "libuuid.so.1" in report.check("mappings", "gpu")["summary"]
+    assert only(dist, "broken/*.whl")
+
+
+@pytest.mark.full
+def test_a_hang_on_the_gpu_is_bounded(tmp_path):
+    dist = build_with_gpu_side_effect(tmp_path, "sleep(120)")
+    report = verify(dist, "--timeout", 10, *launcher("gfx90a", tmp_path / "log", TWIN), status=3)
+    assert report.outcomes("gpu") == {"device": "passed", "kernel": "timed_out"}
+    assert only(dist, "*.whl")
+
+
 def test_visible_devices_are_kept(tmp_path):
     words = ("--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log", TWIN))
     assert on_gpu(*words, env={"HIP_VISIBLE_DEVICES": "-1"}, status=4).outcomes("gpu") == {

@@ -30,6 +30,13 @@ def on_load(statements):
         __attribute__((constructor)) static void start() {{ {statements} }}"""
 
 
+def arm_library(folder):
+    run(
+        "aarch64-linux-gnu-g++", "-shared", "-nostdlib", "-xc++", "-", "-o", folder / "arm.so", stdin="int x;"
+    )
+    return (folder / "arm.so").read_bytes()
+
+
 def library_wheel(folder, files, module=None, **options):
     return write_wheel(
         folder, "pkg", module, {f"pkg/{name}": data for name, data in files.items()}, **options
@@ -143,17 +150,7 @@ def test_libraries_that_count_on_a_parent_raise_no_alarm(tmp_path):
         tmp_path / "tool", program, tmp_path / "libofmain.so", *ORIGIN
     ).read_bytes()
     files["libscript.so"] = b"INPUT(libparent.so)\n"
-    run(
-        "aarch64-linux-gnu-g++",
-        "-shared",
-        "-nostdlib",
-        "-xc++",
-        "-",
-        "-o",
-        tmp_path / "arm.so",
-        stdin="int x;",
-    )
-    files["cross/libarm.so"] = (tmp_path / "arm.so").read_bytes()
+    files["cross/libarm.so"] = arm_library(tmp_path)
     report = verify(library_wheel(tmp_path, files), "--level", "load")
     assert report.check("libraries load")["summary"] == "4 in all"
 
@@ -183,19 +180,7 @@ def test_many_libraries_share_one_start_of_their_runtime(tmp_path):
 
 
 def test_a_package_for_another_architecture_is_not_run(tmp_path):
-    run(
-        "aarch64-linux-gnu-g++",
-        "-shared",
-        "-nostdlib",
-        "-xc++",
-        "-",
-        "-o",
-        tmp_path / "arm.so",
-        stdin="int x;",
-    )
-    wheel = library_wheel(
-        tmp_path, {"libarm.so": (tmp_path / "arm.so").read_bytes()}, tag="py3-none-linux_aarch64"
-    )
+    wheel = library_wheel(tmp_path, {"libarm.so": arm_library(tmp_path)}, tag="py3-none-linux_aarch64")
     assert "it is for aarch64" in verify(wheel, "--level", "load", status=4).stderr
 
 
