@@ -5,6 +5,7 @@
 #include <hsa/hsa_ext_amd.h>
 
 #include <cstring>
+#include <span>
 #include <string>
 
 namespace nullgpu {
@@ -31,7 +32,7 @@ inline uint64_t address_of(const void* p) { return reinterpret_cast<uint64_t>(p)
 // Answers a *_get_info query. T must be the type HSA specifies for the attribute.
 template <class T>
 hsa_status_t reply(void* out, const T& value) {
-  std::memcpy(out, &value, sizeof(T));
+  std::memcpy(out, &value, std::span(&value, 1).size_bytes());
   return HSA_STATUS_SUCCESS;
 }
 
