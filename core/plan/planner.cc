@@ -63,68 +63,93 @@ void refuse_shared_paths(const std::deque<PlannedArtifact>& artifacts, Diagnosti
   }
 }
 
-class Planner {
+// The artifacts of one set of GPUs.
+class VariantPlanner {
  public:
-  Planner(const Config& config, const Formats& formats, const ElfEditor& edit, Diagnostics& diagnostics)
-      : config_(config), formats_(formats), edit_(edit), diagnostics_(diagnostics) {}
+  VariantPlanner(std::vector<Payload> payloads, const std::vector<GpuEntry>& gpus, const Config& config)
+      : payloads_(std::make_shared<const std::vector<Payload>>(std::move(payloads))),
+        gpus_(gpus),
+        config_(config) {}
 
-  void add_variant(const std::vector<Payload>& staged, const std::vector<GpuEntry>& gpus) {
-    const auto payloads =
-        std::make_shared<const std::vector<Payload>>(variant_for(staged, gpus, config_, diagnostics_));
-    // By payload and format.
-    std::map<std::pair<size_t, std::string>, const PlannedArtifact*> planned;
-    for (size_t index = 0; index < payloads->size(); ++index) {
-      const Payload& payload = (*payloads)[index];
+  void plan(const Formats& formats, const ElfEditor& edit, std::deque<PlannedArtifact>& artifacts,
+            Diagnostics& diagnostics) {
+    for (size_t index = 0; index < payloads_->size(); ++index) {
+      const Payload& payload = (*payloads_)[index];
       for (const std::string& format : formats_of(payload, config_)) {
-        if (planned.contains({index, format})) continue;
+        if (planned_.contains({index, format})) continue;
         PlannedArtifact& artifact = artifacts.emplace_back();
-        artifact.format = &formats_.named(format);
-        artifact.payload = {payloads, &payload};
-        if (config_.each_gpu) artifact.gpu_folder = replace_all(gpus.front().name, ":", "-");
-        for (const Dependency& dependency : payload.dependencies) {
-          if (dependency.kind != Provider::Kind::sibling) continue;
-          const auto sibling = planned.find({find_sibling(*payloads, payload, dependency.name), format});
-          if (sibling == planned.end()) {
-            throw Error(Diagnostic{.message = fmt::format("the {} package of {} needs {} in that format",
-                                                          format, payload.package.name, dependency.name),
-                                   .help = "give both the same `formats:`"},
-                        ExitCode::usage);
-          }
-          artifact.siblings.push_back(sibling->second);
-        }
-        plan(artifact, gpus);
-        planned[{index, format}] = &artifact;
+        artifact.format = &formats.named(format);
+        artifact.payload = {payloads_, &payload};
+        if (config_.each_gpu) artifact.gpu_folder = replace_all(gpus_.front().name, ":", "-");
+        artifact.siblings = linked_siblings(payload, format);
+        lay_out(artifact, edit, diagnostics);
+        planned_[{index, format}] = &artifact;
       }
     }
+    for (const auto& [key, artifact] : planned_) add_required_siblings(*artifact);
+    for (const auto& [key, artifact] : planned_) check(*artifact);
   }
 
-  std::deque<PlannedArtifact> artifacts;
-
  private:
-  void plan(PlannedArtifact& artifact, const std::vector<GpuEntry>& gpus) {
+  PlannedArtifact* sibling_named(const std::string& name, const Payload& payload,
+                                 const std::string& format) const {
+    const auto found = planned_.find({find_sibling(*payloads_, payload, name), format});
+    return found == planned_.end() ? nullptr : found->second;
+  }
+
+  std::vector<const PlannedArtifact*> linked_siblings(const Payload& payload,
+                                                      const std::string& format) const {
+    std::vector<const PlannedArtifact*> siblings;
+    for (const Dependency& dependency : payload.dependencies) {
+      if (dependency.kind != Provider::Kind::sibling) continue;
+      if (siblings.emplace_back(sibling_named(dependency.name, payload, format)) != nullptr) continue;
+      throw Error(Diagnostic{.message = fmt::format("the {} package of {} needs {} in that format", format,
+                                                    payload.package.name, dependency.name),
+                             .help = "give both the same `formats:`"},
+                  ExitCode::usage);
+    }
+    return siblings;
+  }
+
+  static void lay_out(PlannedArtifact& artifact, const ElfEditor& edit, Diagnostics& diagnostics) {
     std::vector<const Plan*> plans;
     std::vector<const Payload*> payloads;
     for (const PlannedArtifact* sibling : all_siblings(artifact)) {
       plans.push_back(&sibling->plan);
       payloads.push_back(sibling->payload.get());
     }
-    artifact.plan = artifact.format->plan(*artifact.payload, plans, diagnostics_);
-    diagnostics_.throw_if_errors(ExitCode::failed);
-    link_plan(artifact.plan, *artifact.payload, plans, payloads, edit_);
+    artifact.plan = artifact.format->plan(*artifact.payload, plans, diagnostics);
+    diagnostics.throw_if_errors(ExitCode::failed);
+    link_plan(artifact.plan, *artifact.payload, plans, payloads, edit);
+  }
 
-    StaticSubject subject{.package = &artifact.plan,
-                          .siblings = {plans.begin(), plans.end()},
-                          .role = artifact.payload->role,
-                          .gpus = gpus};
+  // A package that its metadata requires is installed with it too, though no library links the two.
+  void add_required_siblings(PlannedArtifact& artifact) const {
+    for (const std::string& required : artifact.plan.required_names) {
+      for (const auto& [key, other] : planned_) {
+        const bool is_meant =
+            normalize_project_name(other->plan.name) == normalize_project_name(required) &&
+            other == sibling_named(other->payload->package.name, *artifact.payload, artifact.plan.format);
+        if (is_meant && std::ranges::count(all_siblings(*other), &artifact) == 0)
+          append_new(artifact.siblings, {other});
+      }
+    }
+  }
+
+  void check(PlannedArtifact& artifact) const {
+    StaticSubject subject{.package = &artifact.plan, .role = artifact.payload->role, .gpus = gpus_};
     add_suppliers(*artifact.payload, subject);
-    for (const Payload* payload : payloads) add_suppliers(*payload, subject);
+    for (const PlannedArtifact* sibling : all_siblings(artifact)) {
+      subject.siblings.push_back(&sibling->plan);
+      add_suppliers(*sibling->payload, subject);
+    }
     artifact.static_checks = run_static_checks(subject, config_);
   }
 
+  std::shared_ptr<const std::vector<Payload>> payloads_;
+  const std::vector<GpuEntry>& gpus_;
   const Config& config_;
-  const Formats& formats_;
-  const ElfEditor& edit_;
-  Diagnostics& diagnostics_;
+  std::map<std::pair<size_t, std::string>, PlannedArtifact*> planned_;  // By payload and format.
 };
 
 }  // namespace
@@ -132,10 +157,13 @@ class Planner {
 std::deque<PlannedArtifact> plan_artifacts(const std::vector<Payload>& staged, const Config& config,
                                            const Formats& formats, const ElfEditor& edit,
                                            Diagnostics& diagnostics) {
-  Planner planner(config, formats, edit, diagnostics);
-  for (const std::vector<GpuEntry>& gpus : gpu_sets(config)) planner.add_variant(staged, gpus);
-  refuse_shared_paths(planner.artifacts, diagnostics);
-  return std::move(planner.artifacts);
+  std::deque<PlannedArtifact> artifacts;
+  for (const std::vector<GpuEntry>& gpus : gpu_sets(config)) {
+    VariantPlanner(variant_for(staged, gpus, config, diagnostics), gpus, config)
+        .plan(formats, edit, artifacts, diagnostics);
+  }
+  refuse_shared_paths(artifacts, diagnostics);
+  return artifacts;
 }
 
 }  // namespace rockpack

@@ -21,8 +21,8 @@ struct PlannedArtifact {
   fs::path path() const { return fs::path(gpu_folder) / plan.file; }
 };
 
-// One artifact for each payload, format and set of GPUs, each after its siblings, with its static checks
-// made. They refer to each other, hence the deque.
+// One artifact for each payload, format and set of GPUs, with its static checks made.
+// They refer to each other, hence the deque.
 std::deque<PlannedArtifact> plan_artifacts(const std::vector<Payload>& staged, const Config& config,
                                            const Formats& formats, const ElfEditor& edit,
                                            Diagnostics& diagnostics);

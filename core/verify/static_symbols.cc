@@ -134,7 +134,7 @@ class SymbolCheck {
   void judge(const Native& native, const DynamicSymbol& symbol, const Scope& scope) {
     const std::vector<std::string> unreadable = unreadable_sources(native, symbol, scope);
     unseen_.insert(unreadable.begin(), unreadable.end());
-    if (!unreadable.empty() || !reported_.emplace(&native, symbol.name).second) return;
+    if (!unreadable.empty() || reported_.contains({&native, symbol.name})) return;
     const auto allows = [&](const AllowedSymbol& allowed) {
       const std::string readable = demangle(symbol.name);
       return allowed.symbol == readable || matches_glob(allowed.symbol, symbol.name) ||
@@ -142,19 +142,25 @@ class SymbolCheck {
     };
     if (std::ranges::any_of(world_.config.verify.allow_symbols, allows)) {
       ++allowed_;
+    } else if (is_plugin(scope) && is_supplied_in_another_scope(native, symbol)) {
+      return;
     } else if (!report_definition_elsewhere(native, symbol, scope)) {
       report_undefined(native, symbol, scope);
     }
+    reported_.emplace(&native, symbol.name);
+  }
+
+  // A plugin may count on the program that opens it, or on a library that was opened globally.
+  bool is_plugin(const Scope& scope) const {
+    return scope.root->elf->kind == ElfKind::shared_library &&
+           !is_extension_module(*scope.root, world_.package);
   }
 
   bool report_definition_elsewhere(const Native& native, const DynamicSymbol& symbol, const Scope& scope) {
-    // A plugin may count on the program that opens it, or on a library that was opened globally.
-    const bool is_plugin =
-        scope.root->elf->kind == ElfKind::shared_library && !is_extension_module(*scope.root, world_.package);
     const Native* definer = nullptr;
     for (const Definition& definition : definitions_.at(symbol.name)) {
       if (!has_version(definition, symbol)) continue;
-      if (is_plugin && definition.native->elf->kind == ElfKind::executable) return true;
+      if (is_plugin(scope) && definition.native->elf->kind == ElfKind::executable) return true;
       if (!definer) definer = definition.native;
     }
     if (!definer) return false;
@@ -164,12 +170,23 @@ class SymbolCheck {
         fmt::format("{} defines it, but {} does not load that", definer->name, scope.root->name)};
     std::string help = fmt::format("link against {}; if it is always opened first with RTLD_GLOBAL, {}",
                                    definer->file_name(), how_to_allow);
-    if (is_plugin) {
-      findings_.warning(std::move(message), std::move(notes), std::move(help));
-    } else {
+    if (!is_plugin(scope)) {
       findings_.error(std::move(message), std::move(notes), std::move(help));
+    } else if (warned_.emplace(&native, definer).second) {
+      findings_.warning(std::move(message), std::move(notes), std::move(help));
     }
     return true;
+  }
+
+  // A plugin that needs its opener finds that loaded already, as MKL's kernels find its core.
+  bool is_supplied_in_another_scope(const Native& native, const DynamicSymbol& symbol) const {
+    return std::ranges::any_of(world_.scopes(), [&](const Scope& scope) {
+      const auto is_member = [&](const Native* each) { return std::ranges::count(scope.files, each) > 0; };
+      return is_member(&native) &&
+             std::ranges::any_of(definitions_.at(symbol.name), [&](const Definition& each) {
+               return is_member(each.native) && has_version(each, symbol);
+             });
+    });
   }
 
   // What the rules, or its version, say about a HIP symbol. Empty for any other.
@@ -235,6 +252,7 @@ class SymbolCheck {
   const Definitions definitions_;
   Findings findings_;
   std::set<std::pair<const Native*, std::string>> reported_;
+  std::set<std::pair<const Native*, const Native*>> warned_;  // A file, and the library that it counts on.
   std::set<std::string> unseen_;
   size_t allowed_ = 0;
 };

@@ -226,3 +226,14 @@ def test_ctrl_c_leaves_no_artifact(tmp_path, format):
         assert "interrupted" in build.communicate()[1]
     assert build.returncode == -signal.SIGINT
     assert files_under(tmp_path / "dist") == []
+
+
+def test_a_wheel_that_requires_another_of_the_build_is_checked_along_with_it(rockpack, tmp_path):
+    link = ["-Wl,--no-as-needed", *library(tmp_path / "rocm", "libhsa-runtime64.so.1", "")]
+    module = compile_module(tmp_path, "", "7", *link)
+    wheels = [
+        write_wheel(tmp_path, "top", module, metadata="Requires-Dist: Base_Lib\n"),
+        write_wheel(tmp_path, "base_lib", module),
+    ]
+    assert "2 copies" in rockpack("build", *wheels, status=3).stderr
+    assert record_of(tmp_path / "dist", "top*")["sibling_files"] == [only(tmp_path / "dist", "*.whl").name]
