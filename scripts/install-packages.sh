@@ -10,7 +10,8 @@ declare -A groups=(
   [examples]="hipcc libamdhip64-dev librocrand-dev make python3-dev python3-pip python3-venv python3-wheel"
   [tests]="bubblewrap ccache clang-19 clang-tools-19 fish g++-aarch64-linux-gnu git groff-base libarchive-tools
            libgmock-dev libgtest-dev librocsparse-dev lld-19 llvm-19 man-db openssl procps python3-jsonschema
-           python3-markdown-it python3-packaging python3-pytest python3-pytest-xdist python3-yaml qemu-user zsh zstd"
+           python3-markdown-it python3-packaging python3-pytest python3-pytest-xdist python3-yaml qemu-user
+           time zsh zstd"
   [full]="chromium iproute2 libclang-rt-19-dev munge slurm-client slurmctld slurmd"
   [lint]="clang-format-19 clang-tidy-19 git shellcheck"
 )
