@@ -75,6 +75,14 @@ void install_conda(const std::vector<DownloadedPackage>& packages, const Words& 
   if (fs::exists(prefix) && fs::is_empty(prefix)) fs::create_directory(prefix / "conda-meta");
   if (!requirements.empty()) run(add(), requirements);
 
+  for (const DownloadedPackage& package : packages) {
+    if (package.record.python.empty() || fs::exists(prefix / "bin/python")) continue;
+    throw Error(Diagnostic{.message = fmt::format("{} needs Python, and {} has none", package.record.name,
+                                                  prefix.string()),
+                           .help = "add --with-deps, or name an environment that has Python"},
+                ExitCode::usage);
+  }
+
   // micromamba would trust a cached package of the same name, and puts files over an older version's.
   const TemporaryFolder cache;
   const Environment own_cache{{"CONDA_PKGS_DIRS", cache.path()}};

@@ -160,6 +160,7 @@ class Puller {
   }
 
   void meet(const std::string& text, const ArtifactRecord& dependent) {
+    if (text.starts_with("__")) return;  // A virtual package, such as __glibc, describes the host.
     const Requirement requirement = read_requirement(text);
     MarkerEnvironment environment{.machine = this_machine()};
     if (!request_.python_version.empty())

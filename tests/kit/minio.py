@@ -147,7 +147,7 @@ class Minio:
 
 @contextmanager
 def running_minio(folder: Path) -> Iterator[Minio]:
-    """Serves TLS if folder/certs has public.crt and private.key. Buckets also answer at <bucket>.localhost."""
+    """Serves TLS if folder/certs has public.crt and private.key. Buckets answer at <bucket>.localhost."""
     (folder / "certs").mkdir(parents=True, exist_ok=True)
     certificate = folder / "certs/public.crt"
     server = Minio(free_port(), certificate if certificate.exists() else None)

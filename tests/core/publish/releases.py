@@ -14,9 +14,9 @@ from pathlib import Path
 
 from kit.clients import client
 from kit.minio import Minio
-from kit.programs import ROCKPACK, run
+from kit.programs import ROCKPACK, only, run
 from kit.store import made_once
-from kit.wheels import compile_library, compile_module, compile_program, write_wheel
+from kit.wheels import KERNEL, compile_library, compile_module, compile_program, write_wheel
 
 NIGHTLY = "7.12.0.dev0+gab23b96"
 PART_SIZE = 16 << 20
@@ -44,6 +44,15 @@ def _compile(folder: Path) -> None:
 
 def compiled() -> Path:
     return made_once("inputs/releases-1", _compile)
+
+
+def hip_wheel() -> Path:
+    """Package `hip`, whose probe() launches a kernel that is built for gfx90a and gfx1030."""
+
+    def make(work: Path) -> None:
+        write_wheel(work, "hip", compile_module(work, KERNEL, "launch()", gpus=["gfx90a", "gfx1030"]))
+
+    return only(made_once("inputs/releases-hip-1", make), "*.whl")
 
 
 def build_tool(folder: Path, version: str) -> Path:

@@ -2,11 +2,10 @@ import json
 import shutil
 
 import pytest
-from releases import KERNEL_FAILED, amend, as_hip, build_wheel, bundle_of, record_run, release_of
+from releases import KERNEL_FAILED, amend, as_hip, build_wheel, bundle_of, hip_wheel, record_run, release_of
 
 from kit.programs import only
 from kit.sandbox import NULLGPU
-from kit.wheels import KERNEL, compile_module, write_wheel
 
 CHANNELS = """
 schema: 1
@@ -186,8 +185,7 @@ def test_evidence_for_another_digest_is_refused(solo, bucket, publish, tmp_path)
 
 
 def test_a_really_failed_gpu_run_is_refused_with_a_waiver(rockpack, bucket, publish, verdicts, tmp_path):
-    wheel = write_wheel(tmp_path, "hip", compile_module(tmp_path, KERNEL, "launch()", gpus=["gfx90a"]))
-    rockpack("build", wheel, "--gpu", "gfx90a", "--runtime", "system", "--verify", "static")
+    rockpack("build", hip_wheel(), "--gpu", "gfx90a", "--runtime", "system", "--verify", "static")
     launcher = f"env LD_PRELOAD={NULLGPU} NULLGPU_TARGET=gfx90a"
     rockpack("verify", "dist", "--level", "gpu", "--launcher", launcher, status=3)
     result = publish("dist", "--to", bucket.s3(), "--waive", "gfx90a=x", env=bucket.env(), status=5)

@@ -70,6 +70,7 @@ def test_the_server_copies_a_release_with_what_it_needs(
     assert bucket.files("release") == files
 
 
+@pytest.mark.full
 def test_a_copy_in_parts_survives_errors_inside_a_200(publish, promote, bucket, proxy, tmp_path):
     publish(build_three_part_wheel(tmp_path / "dist"), "--to", bucket.s3(), env=bucket.env())
     proxy.break_first_attempts(faults.error_inside_200)
@@ -182,7 +183,7 @@ def test_the_new_version_is_loaded_again(publish, promote, tmp_path):
 
 
 def test_gpu_evidence_is_not_inherited_if_a_binary_changes(publish, promote, tmp_path):
-    """The built-in formats rewrite text only, so a NUL makes the file that they must rewrite count as binary."""
+    # The built-in formats rewrite only text, so a NUL makes a file that they rewrite count as binary.
     dist = as_hip(build_wheel(tmp_path / "dist", "solo", version="2.0rc1", metadata="\n\0"))
     record_run(dist, "solo", "gfx90a")
     publish(dist, "--to", "staging")

@@ -3,12 +3,12 @@ import json
 import shutil
 
 import pytest
-from releases import NIGHTLY, as_hip, build_tool, build_wheel, bundle_of, folder_files
+from releases import NIGHTLY, amend, as_hip, build_tool, build_wheel, bundle_of, folder_files, hip_wheel
 
 from kit import fault_proxy as faults
 from kit.clients import client, environment, make_venv
 from kit.programs import PYTHON, ROCKPACK, only, run
-from kit.sandbox import probe, without_rocm
+from kit.sandbox import probe, stand_in_gpu, without_rocm
 
 NO_KEYS = {"AWS_ACCESS_KEY_ID": None, "AWS_SECRET_ACCESS_KEY": None}
 
@@ -37,7 +37,9 @@ def older(tmp_path_factory):
     return build_tool(tmp_path_factory.mktemp("older"), "7.9.0")
 
 
-@pytest.mark.parametrize("installer", ["uv", "pip", "micromamba"])
+@pytest.mark.parametrize(
+    "installer", ["uv", *(pytest.param(name, marks=pytest.mark.full) for name in ["pip", "micromamba"])]
+)
 def test_it_installs_into_a_new_and_then_the_existing_environment(
     publish, pull, older, dist, tmp_path, installer
 ):
@@ -119,12 +121,31 @@ def test_it_finds_this_machines_gpu(matrix, trust, tmp_path):
     assert "gfx110X-all/simple/same/same-1.9" in pull(0).stdout
 
 
+@pytest.mark.full
 def test_another_gpus_build_replaces_the_same_version(pull, matrix, tmp_path):
     for gpu in ["gfx90a", "gfx110X-all"]:
         pull("same==1.9", "--gpu", gpu)
         assert only(tmp_path, ".venv/lib/*/site-packages/same/gfx*.py").stem == gpu
 
 
+@pytest.mark.full
+def test_a_pulled_gpu_build_dispatches_with_the_hosts_rocm_hidden(rockpack, pull, key, tmp_path):
+    gpus = "gfx90a,gfx1030"
+    publishing = ["--publish", "channel", "--key", key, "--waive", f"{gpus}=no GPU here"]
+    rockpack("build", hip_wheel(), "--gpu", gpus, "--each-gpu", *publishing)
+    assert "gfx1030/simple/hip/" in pull("hip", "--gpu", "gfx1030").stdout
+    log = tmp_path / "gpu.log"
+    assert probe(tmp_path / ".venv/bin/python", "hip", *without_rocm(), *stand_in_gpu("gfx1030", log)) == 0
+    assert "dispatch" in log.read_text()
+
+
+def test_a_conda_package_that_needs_python_asks_for_it(publish, pull, tmp_path):
+    publish(build_wheel(tmp_path / "dist", "solo", "--format", "conda"))
+    assert "add --with-deps" in pull("solo", status=2).stderr
+    assert not (tmp_path / ".venv").exists()
+
+
+@pytest.mark.full
 def test_it_picks_by_python(publish, chosen, tmp_path):
     newer = environment("clients") / "bin/python"
     build_wheel(tmp_path / "dist", "same", native=True, tag="cp311-cp311-linux_x86_64")
@@ -141,6 +162,7 @@ def test_it_picks_by_python(publish, chosen, tmp_path):
     assert "same-2-cp312" in chosen("same", "--python", newer, "--env", "new")[0]
 
 
+@pytest.mark.full
 def test_requirements_come_from_the_channel_or_are_named(publish, pull, chosen, tmp_path):
     needs = "Requires-Dist: base<2\nRequires-Dist: outside\nRequires-Dist: docs; extra == 'docs'\n"
     build_wheel(tmp_path / "dist", "top", metadata=needs)
@@ -158,6 +180,25 @@ def test_requirements_come_from_the_channel_or_are_named(publish, pull, chosen, 
 
     bundle_of(only(tmp_path / "channel", "simple/base/base-1.0*.whl")).unlink()
     assert "is not signed" in pull("top", status=3).stderr
+
+
+@pytest.mark.full
+def test_with_deps_asks_condas_own_channels(publish, pull, older, dist, tmp_path):
+    amend(dist, "answer", requirements=["tool 7.9.* 0", "__glibc >=2.5"])
+    for record in dist.glob("manifest/*tool*"):
+        record.unlink()
+    publish(dist)
+    assert "outside the channel: tool 7.9.* 0 (" in pull("answer", "--format", "conda").stderr
+    elsewhere = {
+        "CONDA_CHANNELS": older / "conda",
+        "CONDA_PKGS_DIRS": tmp_path / "cache",
+        "MAMBA_NO_RC": "true",
+    }
+    pull("answer", "--with-deps", env=elsewhere)
+    assert sorted(path.name[:10] for path in tmp_path.glob(".venv/conda-meta/*.json")) == [
+        "answer-7.1",
+        "tool-7.9.0",
+    ]
 
 
 def test_into_drops_binaries_in_a_checkout_and_keeps_its_sources(publish, pull, tmp_path):

@@ -80,7 +80,8 @@ def test_credential_process_runs_again_when_its_keys_expire(
     rockpack, key, small, bucket, tmp_path, expiry, is_renewed
 ):
     keys = {"Version": 1, "AccessKeyId": ACCESS_KEY, "SecretAccessKey": SECRET_KEY, "Expiration": expiry}
-    script = f"import os\nprint('ROCKPACK_KEY' in os.environ, file=open('calls', 'a'))\nprint({json.dumps(keys)!r})"
+    script = "import os\nprint('ROCKPACK_KEY' in os.environ, file=open('calls', 'a'))\n"
+    script += f"print({json.dumps(keys)!r})"
     env = bucket.env(**credential_process(tmp_path, script), ROCKPACK_KEY=key.read_text())
     rockpack("publish", small, "--to", bucket.s3(), env=env)
     calls = (tmp_path / "calls").read_text().split()
@@ -104,6 +105,7 @@ def test_both_addressing_styles(send, small, bucket, proxy):
     assert audit(bucket.files("a b+é")) == audit(bucket.files()) != {}
 
 
+@pytest.mark.full
 def test_tls_is_verified(rockpack, publish, small, trust, tmp_path):
     certificate = tmp_path / "minio/certs/public.crt"
     certificate.parent.mkdir(parents=True)
@@ -161,6 +163,7 @@ def test_parts_go_side_by_side_with_checksums(send, big, bucket, proxy):
 
 
 @pytest.mark.parametrize("size", ["small", "big"])
+@pytest.mark.full
 def test_bytes_that_change_on_the_way_are_never_stored(send, bucket, proxy, request, size):
     def corrupt(request):
         if request.method == "PUT":
@@ -188,6 +191,7 @@ def test_every_request_survives_a_fault(send, small, big, bucket, proxy, fault):
 @pytest.mark.parametrize(
     "fault", [faults.error_inside_200, lambda request: faults.Reply(200, b"  <Complete")]
 )
+@pytest.mark.full
 def test_a_200_without_a_result_is_no_success(send, big, bucket, proxy, fault):
     def answer(request):
         return (
@@ -203,6 +207,7 @@ def test_a_200_without_a_result_is_no_success(send, big, bucket, proxy, fault):
     assert audit(bucket.files())["simple/big/"] == {BIG}
 
 
+@pytest.mark.full
 def test_a_conflict_starts_the_upload_again(send, small, big, bucket, proxy):
     conflicts = {"PUT": 1, "POST": 1}
 
@@ -218,6 +223,7 @@ def test_a_conflict_starts_the_upload_again(send, small, big, bucket, proxy):
     assert audit(bucket.files())["simple/big/"] == {BIG}
 
 
+@pytest.mark.full
 def test_an_upload_in_parts_never_replaces_a_file(send, big, bucket, proxy):
     def answer(request):
         if request.method == "POST" and "uploadId" in request.target:
@@ -278,9 +284,8 @@ def publish_until_killed(dist, address, key, bucket, proxy, writes):
     return status == 0
 
 
-@pytest.mark.parametrize(
-    "name", ["small", *(pytest.param(each, marks=pytest.mark.full) for each in ["dist", "big"])]
-)
+@pytest.mark.full
+@pytest.mark.parametrize("name", ["small", "dist", "big"])
 def test_a_publisher_killed_at_each_step_leaves_a_valid_channel(send, key, bucket, proxy, request, name):
     dist = request.getfixturevalue(name)
     send(dist, to=bucket.s3("whole"))
