@@ -1,0 +1,69 @@
+"""Stores what this rockpack writes, for later releases to open. Run it once for each release:
+
+PYTHONPATH=tests python3 tests/compat/store_release.py
+"""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from kit.programs import ROCKPACK, run
+from kit.sandbox import NULLGPU
+from kit.wheels import KERNEL, compile_library, compile_module, compile_program, write_wheel
+
+# The stored key signs nothing but these files, so its passphrase is no secret.
+PASSPHRASE = {"ROCKPACK_KEY_PASSPHRASE": "for tests only"}
+
+BUILD = """\
+schema: 1
+version: 1.0rc1
+formats: [wheel, conda]
+packages:
+  - name: answer
+    files: {lib/libanswer.so: lib/libanswer.so}
+  - name: tool
+    files: {bin/tool: bin/tool}
+    runtime: depend
+"""
+CHANNELS = """\
+schema: 1
+channels:
+  stored: {url: channel, accept_emulated: true}
+  next: {url: next, accept_emulated: true}
+"""
+
+
+def store_release(work: Path, folder: Path) -> None:
+    def rockpack(*words: object) -> None:
+        run(ROCKPACK, *words, cwd=work, env=PASSPHRASE)
+
+    compile_library(
+        work / "lib/libanswer.so", "int answer() { return 42; }", "-s", "-Wl,-soname,libanswer.so"
+    )
+    source = "int answer();\nint main() { return answer(); }"
+    compile_program(work / "bin/tool", source, "-s", f"-L{work}/lib", "-lanswer", "-Wl,-rpath,$ORIGIN/../lib")
+    (work / "build.yaml").write_text(BUILD)
+    rockpack("build", "build.yaml", "--verify", "load")
+
+    wheel = write_wheel(work, "kernel", compile_module(work, KERNEL, "launch()", "-s", gpus=["gfx90a"]))
+    rockpack("build", wheel, "--gpu", "gfx90a", "--runtime", "system", "--verify", "static")
+    stand_in = f"env LD_PRELOAD={NULLGPU} NULLGPU_TARGET=gfx90a NULLGPU_PROBE_TWIN=1"
+    rockpack("verify", "dist", "--level", "gpu", "--launcher", stand_in)
+
+    (work / "rockpack.yaml").write_text(CHANNELS)
+    rockpack("keygen", "stored")
+    rockpack("publish", "dist", "--to", "stored", "--key", "stored.key")
+    rockpack("yank", "kernel==1.0", "--from", "stored", "--reason", "an example")
+
+    # Logs name this machine's folders, and nothing reads them.
+    left_out = shutil.ignore_patterns("*.log", ".rockpack.lock")
+    for name in ["dist", "channel"]:
+        shutil.copytree(work / name, folder / name, ignore=left_out)
+    for name in ["rockpack.yaml", "stored.key", "stored.pub"]:
+        shutil.copy(work / name, folder)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        version = run(ROCKPACK, "--version").stdout.split()[1]
+        store_release(Path(scratch), Path(__file__).parent / "releases" / version)

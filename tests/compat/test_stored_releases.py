@@ -1,0 +1,52 @@
+"""What any earlier release stored must still open. Never edit or remake a folder under releases/."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from store_release import PASSPHRASE
+
+from kit.programs import run
+from kit.wheels import write_wheel
+
+RELEASES = Path(__file__).parent / "releases"
+SIGNED = ["--key", "stored.key"]
+
+
+@pytest.fixture(autouse=True, params=sorted(folder.name for folder in RELEASES.iterdir()))
+def stored(request, tmp_path):
+    shutil.copytree(RELEASES / request.param, tmp_path, dirs_exist_ok=True)
+
+
+def test_the_dist_and_its_evidence_pass_the_gate(rockpack):
+    rows = json.loads(rockpack("status", "dist", "--to", "stored", "--json").stdout)["rows"]
+    assert len(rows) == 5
+    assert [row["reason"] for row in rows if row["name"] == "kernel"] == ["on gfx90a (emulated)"]
+
+
+def test_the_key_signs_and_the_dist_can_be_published(rockpack):
+    assert "published 5" in rockpack("publish", "dist", "--to", "next", *SIGNED, env=PASSPHRASE).stdout
+
+
+def test_the_signatures_hold(rockpack):
+    rockpack("verify", "dist", "--level", "static", "--trust", "stored.pub")
+
+
+def test_the_channel_takes_more_and_keeps_what_it_has(rockpack, tmp_path):
+    rockpack(
+        "build", write_wheel(tmp_path, "tool", None, version="0.9", tag="py3-none-any"), "--verify", "load"
+    )
+    assert "5 already there" in rockpack("publish", "dist", *SIGNED, env=PASSPHRASE).stdout
+    assert (tmp_path / "channel/simple/tool/index.html").read_text().count("<a ") == 2
+    pull = ["--from", "stored", "--trust", "stored.pub", "--into", "pulled"]
+    rockpack("pull", "tool", "--format", "conda", *pull)
+    run(tmp_path / "pulled/bin/tool", status=42)
+    assert "yanked" in rockpack("pull", "kernel", "--gpu", "gfx90a", *pull, status=1).stderr
+
+
+def test_a_release_can_be_promoted_and_yanked(rockpack):
+    places = ["--from", "stored", "--to", "next"]
+    result = rockpack("promote", "1.0rc1", "--version", "1.0", *places, *SIGNED, env=PASSPHRASE)
+    assert "published 4" in result.stdout
+    assert rockpack("yank", "1.0rc1", "--from", "stored").stdout.count("yanked") == 4
