@@ -10,6 +10,7 @@
 #include <climits>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "formats/content.h"
 #include "formats/version.h"
@@ -115,8 +116,9 @@ class Audit {
       if (file.x86_isa_needed > 1)
         note(file, fmt::format("x86-64-v{} instructions", std::bit_width(file.x86_isa_needed)), std::nullopt);
     }
-    std::ranges::stable_sort(obstacles_, std::greater(),
-                             [](const TagObstacle& each) { return each.glibc_minor.value_or(INT_MAX); });
+    std::ranges::sort(obstacles_, {}, [](const TagObstacle& each) {
+      return std::tuple(-each.glibc_minor.value_or(INT_MAX), each.file, each.need);
+    });
   }
 
   PlatformNeeds result(const std::string& architecture) const {
