@@ -104,6 +104,8 @@ std::string MailHeaders::text() const {
     if (!text.empty() && !text.ends_with('\n')) text += newline_;
     text += field.lines;
   }
+  // A body that starts with a space would otherwise read as more of the last field.
+  if (!text.empty() && rest_.find_first_of(" \t") == 0) text += newline_;
   return text + rest_;
 }
 

@@ -38,6 +38,12 @@ TEST(MailHeaders, AddsAfterALastLineWithNoNewline) {
   EXPECT_EQ(headers.text(), "Name: a\nVersion: 1\n");
 }
 
+TEST(MailHeaders, KeepsAnIndentedFirstLineOutOfANewField) {
+  MailHeaders headers(" x\n");
+  headers.set("Version", "1");
+  EXPECT_EQ(MailHeaders(headers.text()).first("Version"), "1");
+}
+
 TEST(EntryPoints, BecomeCommandsOnlyIfTheyAreSafe) {
   const auto entries =
       parse_entry_points("# note\r\n[console_scripts]\r\ntool = a.b:C.main [x]\r\n[other]\r\np = q\r\n");
