@@ -8,6 +8,7 @@
 #include "core/cli/error_report.h"
 #include "core/cli/help.h"
 #include "core/cli/parser.h"
+#include "core/publish/secrets.h"
 #include "core/support/console.h"
 #include "core/support/version.h"
 #include "formats/interrupt.h"
@@ -97,6 +98,7 @@ ExitCode run(const Words& words) {
 }  // namespace rockpack
 
 int main(int argc, char** argv) {
+  rockpack::take_known_secrets();
   rockpack::catch_interrupts();
   const rockpack::ExitCode code = rockpack::run({argv + 1, argv + argc});
   // Only death by the signal tells a calling shell to stop its script too.
