@@ -85,7 +85,6 @@ std::vector<Flag> gate_flags() {
 }
 
 ChannelConfig find_channel(const std::string& name_or_url, const Config& config) {
-  if (name_or_url.empty()) throw Error("the channel's address is empty", ExitCode::usage);
   for (const ChannelConfig& channel : config.channels) {
     if (channel.name == name_or_url) return channel;
   }

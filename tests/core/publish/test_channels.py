@@ -194,7 +194,7 @@ def test_places_that_cannot_be_channels_are_explained(publish, dist, bucket, tmp
         bucket.http(): "can only be read",
         "gs://bucket": "no channels at gs://",
         "s3://": "s3://BUCKET",
-        "": "is empty",
+        "": "needs a value",
     }.items():
         assert message in publish(dist, "--to", address, env=bucket.env(), status=2).stderr
 
