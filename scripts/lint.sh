@@ -15,7 +15,8 @@ files '*.sh' .ci/run | xargs -0 shellcheck
 echo "ruff and mypy"
 "$tools/ruff" check --quiet
 "$tools/ruff" format --quiet --check
-files '*.py' ':!tests/' ':!examples/hello_hip' | xargs -0 "$tools/mypy" --no-error-summary tests/kit
+"$tools/mypy" --no-error-summary action
+files '*.py' ':!action/' ':!tests/' | xargs -0 "$tools/mypy" --no-error-summary tests/kit
 
 echo "clang-format"
 files '*.c' '*.cc' '*.h' '*.hpp' '*.hip' | xargs -0 clang-format-19 --dry-run --Werror
