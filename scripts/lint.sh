@@ -10,7 +10,7 @@ tools=$(PYTHONPATH=tests /usr/bin/python3 -c 'from kit.clients import environmen
 files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
 echo "shellcheck"
-files '*.sh' .ci/run | xargs -0 shellcheck
+files '*.sh' .ci/run benchmarks/run | xargs -0 shellcheck
 
 echo "ruff and mypy"
 "$tools/ruff" check --quiet
