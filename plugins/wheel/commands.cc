@@ -41,7 +41,8 @@ bool is_command(const Draft& draft, const sdk::File& file) {
     return matches_any_glob(draft.payload.options.list("commands"), name);
   }
   // These would replace the environment's own.
-  return !matches_any_glob({"python", "python[23]*", "pip", "pip[23]*", "activate*", "*.so", "*.so.*"}, name);
+  return !matches_any_glob(
+      {"python", "python[23]*", "pip", "pip[23]*", "activate*", "*.pm", "*.so", "*.so.*"}, name);
 }
 
 // A Python script of the prefix must run under the Python that has the prefix's modules.
