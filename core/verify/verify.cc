@@ -54,24 +54,55 @@ bool has_all_siblings(const ArtifactRecord& record, const std::vector<ArtifactRe
 
 // A fault that would show on every GPU. Any other leaves the archive in place, held back by its evidence
 // alone: the GPU may have been at fault, and other GPUs' runners still need the file.
+bool is_own_fault(const Check& check) {
+  return is_failure(check.outcome) && (check.level != Level::gpu || check.name == "mappings");
+}
+
 const Check* own_fault(const std::vector<Evidence>& runs) {
   for (const Evidence& run : runs)
     for (const Check& check : run.checks)
-      if (is_failure(check.outcome) && (check.level != Level::gpu || check.name == "mappings")) return &check;
+      if (is_own_fault(check)) return &check;
   return nullptr;
 }
 
-void file_away(ArtifactRecord record, const std::vector<Evidence>& runs, const Formats& formats) {
-  if (const Check* fault = own_fault(runs)) {
+bool passed_in(const std::vector<Evidence>& runs, const Check& earlier) {
+  for (const Evidence& run : runs)
+    for (const Check& check : run.checks)
+      if (check.name == earlier.name && check.level == earlier.level && check.outcome == Outcome::passed)
+        return true;
+  return false;
+}
+
+// A run that leaves out the check that failed proves nothing, and no check mends a max_size.
+bool is_mended(const ArtifactRecord& record, const std::vector<Evidence>& runs) {
+  bool was_a_checks_fault = false;
+  for (const Evidence& earlier : read_evidence(record.root / "evidence")) {
+    if (earlier.sha256 != record.archive.sha256) continue;
+    for (const Check& check : earlier.checks) {
+      if (!is_own_fault(check)) continue;
+      if (!passed_in(runs, check)) return false;
+      was_a_checks_fault = was_a_checks_fault || check.summary == record.failure;
+    }
+  }
+  return was_a_checks_fault && outcome_of(runs[0], Level::load) == Outcome::passed;
+}
+
+// Returns whether the package is broken now.
+bool file_away(ArtifactRecord record, const std::vector<Evidence>& runs, const Formats& formats) {
+  if (record.state != State::broken) {
+    const Check* fault = own_fault(runs);
+    if (fault == nullptr) return false;
     mark_broken(record, fault->summary);
     print_progress(fmt::format("{}: moved to {}", runs[0].file, record.path().parent_path().string()));
-  } else if (record.state == State::broken && outcome_of(runs[0], Level::load) == Outcome::passed) {
+  } else if (is_mended(record, runs)) {
     mark_built(record);
     print_progress(fmt::format("{}: moved back out of broken/", runs[0].file));
   } else {
-    return;
+    mark_broken(record, std::string(record.failure));
+    print_progress(fmt::format("{}: stays in broken/: {}", runs[0].file, record.failure));
   }
   index_dist(record.root, formats);
+  return record.state == State::broken;
 }
 
 void record_runs(const std::vector<Evidence>& runs, const Assignment& assignment, const Config& config,
@@ -123,7 +154,7 @@ VerifyResult verify_artifacts(const std::vector<ArtifactRecord>& records,
     }
     const std::vector<Evidence> runs = run_levels(assignment, dist, config, formats);
     record_runs(runs, assignment, config, result);
-    file_away(record, runs, formats);
+    if (file_away(record, runs, formats)) result.code = graver(result.code, ExitCode::check_failed);
   }
   if (!any_is_for_asked) {
     throw Error(

@@ -110,6 +110,7 @@ def test_a_package_over_its_max_size_is_broken_and_its_largest_files_are_listed(
     errors = rockpack("build", status=3).stderr
     assert "over its max_size of 100 kB" in errors
     assert "2.1 MB unpacked: " in errors and "share/bulk" in errors
+    assert "over its max_size" in rockpack("verify", status=3).stderr
     assert only(tmp_path / "dist", "**/*.whl").parent.name == "broken"
 
 

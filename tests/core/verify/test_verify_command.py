@@ -159,3 +159,12 @@ def test_real_conda_packages_load_with_no_false_alarm(name):
     archive = Path(record["extracted_package_dir"]).with_name(record["fn"])
     report = verify(archive, "--level", "load", python=prefix / "bin/python")
     assert report.outcomes("load")["mappings"] == "passed"
+
+
+def test_only_the_check_that_failed_brings_a_package_back(tmp_path):
+    dist = build(tmp_path, case("cpu_only"))
+    write_config(tmp_path, verify={"tests": [{"run": "false"}]})
+    verify(dist, cwd=tmp_path, status=3)
+    (tmp_path / "rockpack.yaml").unlink()
+    assert "stays in broken/" in verify(dist, cwd=tmp_path, status=3).stderr
+    assert only(dist, "**/*.whl").parent.name == "broken"
