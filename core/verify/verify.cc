@@ -124,6 +124,7 @@ VerifyResult verify_artifacts(const std::vector<ArtifactRecord>& records,
   VerifyResult result;
   DigestCheck digests;
   bool any_is_for_asked = asked.empty();
+  bool any_build_failed = false;
   for (const ArtifactRecord& record : records) {
     const auto gpus = choose_gpus(record, asked, config.rules);
     if (!gpus) continue;
@@ -131,6 +132,7 @@ VerifyResult verify_artifacts(const std::vector<ArtifactRecord>& records,
     if (record.state == State::build_failed) {
       print_progress(
           fmt::format("{}: nothing to verify, since its build failed: {}", record.name, record.failure));
+      any_build_failed = true;
       continue;
     }
     Assignment assignment{
@@ -156,6 +158,7 @@ VerifyResult verify_artifacts(const std::vector<ArtifactRecord>& records,
     record_runs(runs, assignment, config, result);
     if (file_away(record, runs, formats)) result.code = graver(result.code, ExitCode::check_failed);
   }
+  if (any_build_failed && result.evidence.empty()) result.code = ExitCode::check_failed;
   if (!any_is_for_asked) {
     throw Error(
         Diagnostic{.message = fmt::format("no package here is built for {}", join(request.gpus, ", ")),

@@ -168,3 +168,8 @@ def test_only_the_check_that_failed_brings_a_package_back(tmp_path):
     (tmp_path / "rockpack.yaml").unlink()
     assert "stays in broken/" in verify(dist, cwd=tmp_path, status=3).stderr
     assert only(dist, "**/*.whl").parent.name == "broken"
+
+
+def test_a_dist_of_failed_builds_does_not_pass(rockpack, tmp_path):
+    rockpack("build", case("wrong_variant"), status=3)
+    assert "its build failed" in verify(tmp_path / "dist", status=3).stderr
