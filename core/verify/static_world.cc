@@ -34,6 +34,14 @@ bool is_named_like_a_library(const std::string& path) {
   return path.ends_with(".so") || path.find(".so.", path.rfind('/') + 1) != std::string::npos;
 }
 
+// A sibling may have been planned for another Python, but an environment has one site-packages.
+std::string path_beside(const Package& package, const Package& owner, const PackageFile& file) {
+  if (package.site_packages.empty() || owner.site_packages.empty() ||
+      !file.install_path.starts_with(owner.site_packages + "/"))
+    return file.install_path;
+  return package.site_packages + file.install_path.substr(owner.site_packages.size());
+}
+
 void add_once(Scope& scope, const Native* native) {
   if (std::ranges::find(scope.files, native) == scope.files.end()) scope.files.push_back(native);
 }
@@ -67,9 +75,10 @@ StaticWorld::StaticWorld(const StaticSubject& subject, const Config& config)
     for (const Package* owner : packages()) {
       for (const PackageFile& file : owner->files) {
         if (file.link_target.empty()) continue;
-        const fs::path target = (imagined_prefix / file.install_path).parent_path() / file.link_target;
+        const std::string path = path_beside(package, *owner, file);
+        const fs::path target = (imagined_prefix / path).parent_path() / file.link_target;
         if (const auto found = by_path_.find(target.lexically_normal()); found != by_path_.end())
-          place(file.install_path, found->second, settings);
+          place(path, found->second, settings);
       }
     }
   }
@@ -120,8 +129,8 @@ void StaticWorld::add_files(const Package& owner, LoaderSettings& settings) {
     if (!file.elf || !file.elf->is_dynamic() || !file.link_target.empty()) continue;
     natives_.push_back({is_own ? Owner::package : Owner::sibling,
                         is_own ? file.archive_path : fmt::format("{} of {}", file.archive_path, owner.name),
-                        file.install_path, file.content, file.elf});
-    place(file.install_path, &natives_.back(), settings);
+                        path_beside(package, owner, file), file.content, file.elf});
+    place(natives_.back().install_path, &natives_.back(), settings);
   }
 }
 

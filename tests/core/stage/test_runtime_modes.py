@@ -119,3 +119,12 @@ def test_packages_that_need_each_other_are_refused(rockpack, tmp_path):
 def test_a_component_that_cannot_be_cut_is_explained(rockpack, tmp_path, component, status, message):
     write_config(tmp_path, {"name": "part", "components": [component]}, rocm="/usr")
     assert message in rockpack("build", status=status).stderr
+
+
+def test_wheels_for_several_pythons_reach_one_prefix_package(rockpack, tmp_path):
+    link = library(tmp_path / "install/lib", "libmine.so.1", ROCRAND)
+    module = compile_module(tmp_path, 'extern "C" int rocrand();', "rocrand()", *link)
+    for python in ["cp310", "cp312"]:
+        write_wheel(tmp_path, "pkg", module, tag=f"{python}-{python}-linux_x86_64")
+    write_config(tmp_path, {"wheel": "*.whl"}, {"name": "mine", "files": {"install/": "."}}, runtime="depend")
+    assert "warning" not in rockpack("build", "--format", "wheel,conda", "--verify", "static").stderr
