@@ -15,12 +15,20 @@
 namespace rockpack {
 namespace {
 
-// A wheel is tied to its Python, so it supplies only wheels for the same one.
+// What tells manylinux_2_28_x86_64 from linux_aarch64, and not from linux_x86_64.
+std::string tag_ending(const WheelName& wheel) { return split(wheel.platform_tags.front(), "_").back(); }
+
+// A wheel supplies only wheels that it can be installed beside.
 bool can_supply(const Payload& supplier, const Payload& user) {
   if (supplier.package.name == user.package.name) return false;
   if (!supplier.wheel) return true;
-  return user.wheel && user.wheel->python_tags == supplier.wheel->python_tags &&
-         user.wheel->abi_tags == supplier.wheel->abi_tags;
+  if (!user.wheel) return false;
+  const WheelName& wheel = *supplier.wheel;
+  if (tag_ending(wheel) != "any" && tag_ending(wheel) != tag_ending(*user.wheel)) return false;
+  const bool fits_any_python =
+      std::ranges::count(wheel.python_tags, "py3") > 0 && std::ranges::count(wheel.abi_tags, "none") > 0;
+  return fits_any_python ||
+         (user.wheel->python_tags == wheel.python_tags && user.wheel->abi_tags == wheel.abi_tags);
 }
 
 std::vector<const StagedPackage*> siblings_of(const StagedPackage& package,

@@ -128,3 +128,14 @@ def test_wheels_for_several_pythons_reach_one_prefix_package(rockpack, tmp_path)
         write_wheel(tmp_path, "pkg", module, tag=f"{python}-{python}-linux_x86_64")
     write_config(tmp_path, {"wheel": "*.whl"}, {"name": "mine", "files": {"install/": "."}}, runtime="depend")
     assert "warning" not in rockpack("build", "--format", "wheel,conda", "--verify", "static").stderr
+
+
+def test_a_wheel_for_any_python_supplies_a_wheel_for_one(rockpack, tmp_path):
+    work = tmp_path / "work"
+    link = library(work / "lib", "libmine.so.1", ROCRAND)
+    other = write_wheel(work, "core", None, version="1.0", tag="py3-none-linux_aarch64")
+    wheels = [other, extension(work, *link), holding(work, "core", "2.0", link[0])]
+    rockpack("build", *wheels, "--runtime", "depend", "--verify", "static")
+    assert bundled(names_in(only(tmp_path / "dist", "pkg*.whl"))) == []
+    assert record_of(tmp_path / "dist", "pkg*")["requirements"] == ["core==2.0"]
+    assert probe(uv_install(tmp_path / "venv", "-f", tmp_path / "dist", "pkg"), "pkg", *hiding(work)) == 7
