@@ -66,6 +66,18 @@ void change_state(ArtifactRecord& record, State state, const std::string& failur
   write_record(record);
 }
 
+// Mending a wheel can change its glibc floor, and so the last part of its name.
+bool differs_in_floor_only(const ArtifactRecord& one, const ArtifactRecord& other) {
+  const auto start = [](const ArtifactRecord& record) {
+    return record.file.substr(0, record.file.rfind('-'));
+  };
+  const auto ending = [](const ArtifactRecord& record) {
+    return record.platform.substr(record.platform.rfind('_') + 1);
+  };
+  return one.format == other.format && one.platform != other.platform && start(one) == start(other) &&
+         ending(one) == ending(other);
+}
+
 }  // namespace
 
 fs::path ArtifactRecord::path() const {
@@ -103,6 +115,11 @@ void write_fresh_record(const ArtifactRecord& record) {
   write_record(record);
   fs::remove(record_path(record, State::build_failed));
   fs::remove(archive_path(record, State::broken));
+  for (const ArtifactRecord& earlier : read_root(record.root)) {
+    if (earlier.state == State::built || !differs_in_floor_only(earlier, record)) continue;
+    fs::remove(record_path(earlier, earlier.state));
+    fs::remove(archive_path(earlier, State::broken));
+  }
 }
 
 std::vector<const ArtifactRecord*> siblings_of(const ArtifactRecord& record,

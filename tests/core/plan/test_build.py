@@ -238,3 +238,14 @@ def test_a_wheel_that_requires_another_of_the_build_is_checked_along_with_it(roc
     ]
     assert "2 copies" in rockpack("build", *wheels, status=3).stderr
     assert record_of(tmp_path / "dist", "top*")["sibling_files"] == [only(tmp_path / "dist", "*.whl").name]
+
+
+@pytest.mark.parametrize("fault", ["wrong_variant", "aborts"])
+def test_a_mended_wheel_replaces_its_failure_though_its_tag_has_changed(rockpack, tmp_path, fault):
+    rockpack("build", case(fault), status=3)
+    failed = record_of(tmp_path / "dist")
+    module = compile_module(tmp_path, "#include <dlfcn.h>", "dlerror() == nullptr")
+    rockpack("build", write_wheel(tmp_path, fault, module))
+    assert record_of(tmp_path / "dist")["platform"] != failed["platform"]
+    assert only(tmp_path / "dist", "**/*.whl").parent.name == "dist"
+    rockpack("status", "dist")
