@@ -10,7 +10,19 @@
 
 namespace rockpack {
 
+namespace {
+
 using Kind = Provider::Kind;
+
+bool holds(const RocmTree& tree, const fs::path& library) {
+  std::error_code absent;
+  return fs::canonical(library).native().starts_with((fs::canonical(tree.root()) / "").native()) ||
+         std::ranges::any_of(tree.library_folders(), [&](const fs::path& folder) {
+           return fs::equivalent(folder / library.filename(), library, absent);
+         });
+}
+
+}  // namespace
 
 Closure::Closure(StagedPackage& package, std::vector<const StagedPackage*> siblings, StageContext& context)
     : package_(package),
@@ -105,6 +117,15 @@ std::optional<Provider> Closure::provide(const std::string& name, size_t wanted_
                            package_.payload.role == Role::application &&
                            is_rocm_library(name, context_.rules) && !is_included(name);
   if (!resolution.found || must_depend) return std::nullopt;
+  const bool is_stray = context_.tree && is_rocm_library(name, context_.rules) && !is_included(name) &&
+                        !holds(*context_.tree, resolution.found->path);
+  if (is_stray && reported_.insert(name).second) {
+    context_.diagnostics.warning(
+        {.message = fmt::format("{}: the ROCm tree at {} has no {}", config_.name,
+                                context_.tree->root().string(), name),
+         .notes = {resolution.found->path.string() + " is bundled instead, and may be of another release"},
+         .help = "name the tree that you built with"});
+  }
   return bundle(resolution.found, {reason, wanted_by});
 }
 

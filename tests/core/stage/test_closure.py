@@ -192,3 +192,11 @@ def test_an_aarch64_package_is_staged_and_tagged_on_any_machine(tmp_path, work):
     (plan,) = plans(wheel)
     assert plan["file"].endswith("manylinux_2_17_aarch64.whl")
     assert bundled([file["path"] for file in plan["files"]]) == ["lib/libinner.so.1"]
+
+
+def test_a_rocm_library_from_outside_the_named_tree_is_reported(rockpack, work):
+    link = library(work / "old/lib", "librocrand.so.8", 'extern "C" int rocrand() { return 7; }')
+    library(work / "new/lib", "librocrand.so.9", "")
+    words = ["build", calling(work, "rocrand", *link), "--dry-run", "--rocm"]
+    assert "new has no librocrand.so.8" in rockpack(*words, work / "new").stderr
+    assert "warning" not in rockpack(*words, work / "old").stderr
