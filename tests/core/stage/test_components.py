@@ -1,0 +1,35 @@
+"""Packages that are cut from a ROCm tree."""
+
+from kit.clients import environment
+from kit.projects import plans, write_config
+from kit.wheels import library
+
+PARTS = [
+    {"name": "runtime", "components": ["hip-runtime"]},
+    {"name": "devel", "components": ["hip-runtime-devel"]},
+]
+
+
+def test_only_runtime_and_devel_components_need_no_device_code(rockpack, tmp_path):
+    library(tmp_path / "rocm/lib", "libhsa-runtime64.so.1", "")
+    (tmp_path / "rocm/include/hsa").mkdir(parents=True)
+    (tmp_path / "rocm/include/hsa/hsa.h").write_text("")
+    write_config(tmp_path, *PARTS, rocm="rocm", gpus=["gfx90a", "gfx942"])
+    rockpack("build", "--each-gpu", "--verify", "static")
+    assert len(list(tmp_path.glob("dist/gfx*/*.whl"))) == 4
+    rockpack("verify", "--level", "static")
+
+    write_config(tmp_path, {"name": "same", "files": {"rocm/": "."}}, gpus=["gfx90a"])
+    assert "has no device code" in rockpack("build", status=3).stderr
+
+
+def test_a_conda_prefix_is_cut_into_runtime_and_devel(tmp_path):
+    config = write_config(tmp_path, *PARTS, rocm=environment("hip63"), formats=["conda"], gpus=["gfx90a"])
+    runtime, devel = plans(config)
+    held = [file["path"] for file in runtime["files"]]
+    assert {"lib/libamdhip64.so.6", "lib/libamd_comgr.so.2", "lib/libhsa-runtime64.so.1"} <= set(held)
+    assert [path for path in held if "libLLVM" in path and ".libs/" in path]
+    assert not [path for path in held if path.startswith("include/")]
+    held = {file["path"] for file in devel["files"]}
+    assert {"include/hsa/hsa.h", "lib/cmake/hip/hip-targets.cmake", "lib/libamdhip64.so"} <= held
+    assert [each for each in devel["requirements"] if each.startswith("runtime ==1.0")]
