@@ -22,7 +22,11 @@ echo "clang-format"
 files '*.c' '*.cc' '*.h' '*.hpp' '*.hip' | xargs -0 clang-format-19 --dry-run --Werror
 
 echo "clang-tidy"
-# A file that the build does not compile gets the flags of its nearest neighbour.
-files '*.c' '*.cc' | xargs -0 -n 1 -P "$(nproc)" clang-tidy-19 -p build/test --quiet --extra-arg=-fno-caret-diagnostics
-files '*.hip' | xargs -0 -I{} clang-tidy-19 --quiet {} -- -x hip --cuda-host-only -nogpulib --rocm-path=/usr \
-  -Wall -Wextra -Werror -Wno-missing-field-initializers -isystem /usr/include/python3.11 -fno-caret-diagnostics
+# C++ that the build does not compile gets the flags of its nearest neighbour.
+tidy=(clang-tidy-19 --quiet --extra-arg-before=-fno-caret-diagnostics)
+warnings=(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+files '*.cc' 'plugins/*.c' | xargs -0 -n 1 -P "$(nproc)" "${tidy[@]}" -p build/test
+files '*.c' ':!plugins/' | xargs -0 -I{} "${tidy[@]}" {} -- "${warnings[@]}" \
+  -Iplugins/sdk/include -Iexamples/cmake-consumer/library
+files '*.hip' | xargs -0 -I{} "${tidy[@]}" {} -- "${warnings[@]}" \
+  -x hip --cuda-host-only -nogpulib --rocm-path=/usr -isystem /usr/include/python3.11
