@@ -198,15 +198,3 @@ def test_a_name_can_be_both_opened_and_linked(tmp_path, name):
     source = 'extern "C" int answer(), opened();\nint main() { return answer() + opened(); }'
     flags = [f"-L{folder}", "-lanswer", "-lopener", f"-Wl,-rpath,{folder}"]
     run(*hiding(prefix), compile_program(tmp_path / "user", source, *flags), status=14)
-
-
-@pytest.mark.full
-def test_300_000_files(tmp_path):
-    for folder in range(300):
-        (tmp_path / f"prefix/include/{folder}").mkdir(parents=True)
-        for file in range(1000):
-            (tmp_path / f"prefix/include/{folder}/{file}.h").write_text(str(file))
-    build(tmp_path, {"name": "headers", "files": {"prefix/": "."}})
-    with zipfile.ZipFile(only(tmp_path, "dist/headers-*-py3-none-any.whl")) as archive:
-        assert len(archive.read(archive.namelist()[-1]).splitlines()) == len(archive.namelist()) == 300_003
-        assert archive.read("_headers/include/299/999.h") == b"999"

@@ -228,3 +228,14 @@ def test_verify_holds_a_wheel_to_its_record(rockpack, tmp_path, changes, problem
                 archive.writestr(name, data)
     result = rockpack("verify", wheel, "--level", "static", status=3)
     assert problem in result.stdout + result.stderr
+
+
+@pytest.mark.full
+def test_300_000_files(rockpack, tmp_path):
+    extra = {f"headers/{i // 1000}/{i}.h": str(i).encode() for i in range(300_000)}
+    wheel = write_wheel(tmp_path / "in", "headers", None, extra, tag="py3-none-any")
+    rockpack("build", wheel, "--verify", "static")
+    with zipfile.ZipFile(only(tmp_path, "dist/*.whl")) as archive:
+        record = archive.read("headers-1.0.dist-info/RECORD")
+        assert len(record.splitlines()) == len(archive.namelist()) == 300_004
+        assert archive.read("headers/299/299999.h") == b"299999"
