@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/support/console.h"
+#include "core/support/json_nesting.h"
 
 namespace rockpack {
 
@@ -14,6 +15,7 @@ void print_json(const Json& value) { print_json_text(to_json_text(value)); }
 
 Json parse_stored(std::string_view text, const std::string& origin, std::string_view kind,
                   int newest_schema) {
+  require_shallow_json(text, origin);
   Json document = Json::parse(text, nullptr, false);
   if (!document.is_object() || document["kind"] != kind || !document["schema"].is_number_integer())
     throw Error(fmt::format("{} is damaged: it is not a {} document", origin, kind));

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace rockpack {
+
+// Copying, comparing and printing JSON recurse, so text from outside passes this before it is parsed.
+// Throws, naming `origin`.
+void require_shallow_json(std::string_view text, const std::string& origin);
+
+}  // namespace rockpack
