@@ -12,6 +12,11 @@ constexpr size_t most_recent_blocks = 64;
 // Symbol and string tables are the largest things read at once. libtorch's are a few megabytes.
 constexpr uint64_t largest_table = uint64_t{1} << 30;
 
+void require_small_table(uint64_t size, const std::string& file) {
+  if (size > largest_table)
+    throw_corrupt(file, fmt::format("it claims a table of {} bytes; the limit is 1 GiB", size));
+}
+
 }  // namespace
 
 const Segment* find_segment(const Tables& tables, uint64_t type) {
@@ -105,7 +110,7 @@ uint64_t ElfFile::offset_of(Range addresses) const {
 std::string ElfFile::read(Range offsets) const {
   if (!Range{0, content.size()}.holds(offsets))
     corrupt(fmt::format("{} bytes at offset {:#x} reach past its end", offsets.size, offsets.start));
-  if (offsets.size > largest_table) corrupt(fmt::format("it claims a table of {} bytes", offsets.size));
+  require_small_table(offsets.size, name);
   const uint64_t within = offsets.start % block_size;
   if (within + offsets.size > block_size) return content.read(offsets.start, offsets.size);
 
@@ -135,6 +140,7 @@ Range ElfFile::strings() const {
   const auto address = tag(DT_STRTAB);
   const auto size = tag(DT_STRSZ);
   if (!address || !size) corrupt("it has no dynamic string table");
+  require_small_table(*size, name);
   return {offset_of({*address, *size}), *size};
 }
 
