@@ -40,8 +40,12 @@ void Closure::complete() {
   }
   add_includes();
   // A library that is only opened at run time can be declared in no other way.
-  for (const std::string& pattern : config_.exclude)
-    if (!context_.used_excludes.contains(pattern)) package_.add_external({pattern, "excluded"});
+  for (const std::string& pattern : config_.exclude) {
+    const auto fits = [&](const Link& link) { return matches_glob(pattern, fs::path(link.name).filename()); };
+    const auto links_to_it = [&](const Entry& entry) { return std::ranges::any_of(entry.links, fits); };
+    if (std::ranges::none_of(package_.payload.entries, links_to_it))
+      package_.add_external({pattern, "excluded"});
+  }
 }
 
 // Files that nothing else needs come first, so that the others inherit their RPATHs.

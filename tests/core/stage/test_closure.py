@@ -200,3 +200,8 @@ def test_a_rocm_library_from_outside_the_named_tree_is_reported(rockpack, work):
     words = ["build", calling(work, "rocrand", *link), "--dry-run", "--rocm"]
     assert "new has no librocrand.so.8" in rockpack(*words, work / "new").stderr
     assert "warning" not in rockpack(*words, work / "old").stderr
+
+
+def test_an_exclude_holds_for_every_wheel_of_a_build(rockpack, work):
+    linked = calling(work, "numa_available", "-l:libnuma.so.1")
+    rockpack("build", linked, case("opens_host_library"), "--exclude", "libnuma.so.1")
