@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/support/console.h"
-#include "core/support/json_nesting.h"
+#include "formats/json_nesting.h"
 
 namespace rockpack {
 

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "formats/error.h"
+#include "formats/json_nesting.h"
 
 namespace rockpack::conda {
 namespace {
@@ -17,6 +18,7 @@ std::string dump(const Json& value) {
 
 template <class Read>
 auto parse(const std::string& text, const char* file, Read read) {
+  require_shallow_json(text, fmt::format("info/{}", file));
   try {
     return read(Json::parse(text));
   } catch (const Json::exception& error) {
@@ -65,6 +67,7 @@ Identity parse_index_json(const std::string& text) {
 }
 
 std::string index_json(const Identity& identity, int64_t timestamp, const std::string& base) {
+  require_shallow_json(base, "info/index.json");
   Json index = Json::parse(base);
   index["name"] = identity.name;
   index["version"] = identity.version;
@@ -80,6 +83,7 @@ std::string index_json(const Identity& identity, int64_t timestamp, const std::s
 }
 
 std::string index_record(const std::string& index_json, const std::string& md5_hex) {
+  require_shallow_json(index_json, "info/index.json");
   Json record = Json::parse(index_json);
   record["md5"] = md5_hex;
   return record.dump();

@@ -8,6 +8,7 @@
 
 #include "formats/content.h"
 #include "formats/error.h"
+#include "formats/json_nesting.h"
 #include "plugins/conda/conda.h"
 
 namespace rockpack::conda {
@@ -64,6 +65,7 @@ void apply(const sdk::Change& change, Json& page, std::set<std::string>& removed
   if (removed.contains(file) ||
       (records.contains(file) && records[file].value("sha256", "") == change.sha256))
     return;
+  require_shallow_json(change.index_record, "the record of " + file);
   Json& record = records[file] = Json::parse(change.index_record);
   record["sha256"] = change.sha256;
   record["size"] = change.size;
@@ -71,6 +73,7 @@ void apply(const sdk::Change& change, Json& page, std::set<std::string>& removed
 
 std::string merge(const std::optional<std::string>& old_text, const std::string& key,
                   const std::string& subdir, const Changes& changes) {
+  if (old_text) require_shallow_json(*old_text, key);
   try {
     const Json old_page = old_text ? Json::parse(*old_text) : Json::object();
     Json page = old_page;

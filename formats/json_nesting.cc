@@ -1,4 +1,4 @@
-#include "core/support/json_nesting.h"
+#include "formats/json_nesting.h"
 
 #include <fmt/core.h>
 
