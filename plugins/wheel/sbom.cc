@@ -2,6 +2,7 @@
 // so that the same input gives the same bytes.
 #include <nlohmann/json.hpp>
 
+#include "formats/json_nesting.h"
 #include "formats/text.h"
 #include "plugins/wheel/draft.h"
 
@@ -35,6 +36,7 @@ std::string with_subject(Json sbom, const WheelName& name) {
 std::string make_sbom(const Draft& draft, const std::string& earlier) {
   std::map<std::string, Json> components;
   const auto add = [&](const Json& component) { components[component.value("bom-ref", "")] = component; };
+  require_shallow_json(earlier, "the wheel's SBOM");
   if (const Json old = Json::parse(earlier, nullptr, false); old.is_object()) {
     for (const Json& component : old.value("components", Json::array())) add(component);
   }
@@ -59,6 +61,7 @@ std::string make_sbom(const Draft& draft, const std::string& earlier) {
 }
 
 std::string restamp_sbom(const std::string& text, const WheelName& name) {
+  require_shallow_json(text, "the wheel's SBOM");
   return with_subject(Json::parse(text), name);
 }
 

@@ -163,6 +163,11 @@ def escaping_path(work):
     return write_wheel(work, "pkg", None, {"../outside": b""})
 
 
+def deep_sbom(work):
+    text = b'{"components": [{"a": ' + b"[" * 300_000 + b"]" * 300_000 + b"}]}"
+    return write_wheel(work, "pkg", None, {"pkg-1.0.dist-info/sboms/rockpack.cdx.json": text})
+
+
 def two_files_for_a_path(work):
     return write_wheel(work, "pkg", None, {"pkg-1.0.data/purelib/pkg/__init__.py": b"other"})
 
@@ -175,6 +180,7 @@ def two_files_for_a_path(work):
         (truncated_module, "pkg/_core.abi3.so"),
         (truncated_library, "libinner.so.1"),
         (escaping_path, "../outside"),
+        (deep_sbom, "SBOM is nested more than 100 levels"),
         (two_files_for_a_path, "two files for pkg/__init__.py"),
     ],
 )
