@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/support/console.h"
 #include "formats/file.h"
 #include "formats/text.h"
 
@@ -78,6 +79,14 @@ bool differs_in_floor_only(const ArtifactRecord& one, const ArtifactRecord& othe
          ending(one) == ending(other);
 }
 
+void warn_of_replacing(const ArtifactRecord& earlier, const ArtifactRecord& record) {
+  if (earlier.file != record.file || earlier.gpus.empty() || earlier.gpus == record.gpus) return;
+  print_diagnostic(
+      {.message = fmt::format("{} has replaced the one for {}", record.file, join(earlier.gpus, ", ")),
+       .help = "to keep a package for each GPU, build with --each-gpu",
+       .severity = Severity::warning});
+}
+
 }  // namespace
 
 fs::path ArtifactRecord::path() const {
@@ -112,10 +121,12 @@ void write_record(const ArtifactRecord& record) {
 }
 
 void write_fresh_record(const ArtifactRecord& record) {
+  const std::vector<ArtifactRecord> before = read_root(record.root);
   write_record(record);
   fs::remove(record_path(record, State::build_failed));
   fs::remove(archive_path(record, State::broken));
-  for (const ArtifactRecord& earlier : read_root(record.root)) {
+  for (const ArtifactRecord& earlier : before) {
+    if (earlier.state == State::built) warn_of_replacing(earlier, record);
     if (earlier.state == State::built || !differs_in_floor_only(earlier, record)) continue;
     fs::remove(record_path(earlier, earlier.state));
     fs::remove(archive_path(earlier, State::broken));

@@ -255,3 +255,10 @@ def test_a_mended_wheel_replaces_its_failure_though_its_tag_has_changed(rockpack
     assert record_of(tmp_path / "dist")["platform"] != failed["platform"]
     assert only(tmp_path / "dist", "**/*.whl").parent.name == "dist"
     rockpack("status", "dist")
+
+
+def test_a_build_for_another_gpu_says_what_it_replaces(rockpack):
+    words = ["build", case("data_beside_library"), "--verify", "static", "--gpu"]
+    rockpack(*words, "gfx90a")
+    assert "warning" not in rockpack(*words, "gfx90a").stderr
+    assert "has replaced the one for gfx90a" in rockpack(*words, "gfx1030").stderr
