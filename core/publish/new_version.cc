@@ -36,9 +36,10 @@ class VersionChange {
           packages.emplace_back(read_local_package(records_[index], result.evidence)).candidate;
       const bool inherits = keeps_native_files(records_[index]);
       for (const Evidence& run : originals_[index].evidence) {
-        if (worst_check(run, Level::gpu) == nullptr) continue;
-        // A new version never clears a failure.
-        if (inherits || is_failure(outcome_of(run, Level::gpu))) candidate.evidence.push_back(run);
+        // A new version never clears a failure, at any level.
+        const bool has_failed = std::ranges::any_of(run.checks, is_failure, &Check::outcome);
+        if (has_failed || (inherits && worst_check(run, Level::gpu) != nullptr))
+          candidate.evidence.push_back(run);
       }
       sort_evidence(candidate.evidence);
     }

@@ -1,6 +1,7 @@
 import json
 import shutil
 import zipfile
+from datetime import UTC, datetime
 
 import pytest
 from releases import (
@@ -180,6 +181,19 @@ def test_the_new_version_is_loaded_again(publish, promote, tmp_path):
     )
     assert "imports" in promote("2.0rc1", "--version", "2.0", status=5).stdout
     assert not (tmp_path / "released").exists()
+
+
+def test_a_new_version_does_not_clear_a_load_failure(publish, promote, tmp_path):
+    dist = build_wheel(tmp_path / "dist", "solo", version="2.0rc1")
+    publish(dist, "--to", "staging")
+    path = only(dist, "evidence/*.json")
+    failed = json.loads(path.read_text()) | {"time": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")}
+    failed["checks"][-1]["outcome"] = "failed"
+    path.write_text(json.dumps(failed))
+    words = ["2.0rc1", "--version", "2.0", "--evidence", dist]
+    assert "--supersede none=REASON" in promote(*words, status=5).stdout
+    assert not (tmp_path / "released").exists()
+    promote(*words, "--supersede", "none=that runner had a bad disk")
 
 
 def test_gpu_evidence_is_not_inherited_if_a_binary_changes(publish, promote, tmp_path):
