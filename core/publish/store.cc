@@ -44,6 +44,12 @@ bool Store::copy(const std::string& key, const Store& source, const Fetched& ori
 std::shared_ptr<const Store> open_store(const std::string& url) {
   const size_t scheme_end = url.find("://");
   if (url.empty()) throw Error("the channel's address is empty", ExitCode::usage);
+  for (const std::string scheme : {"s3", "http", "https", "file"}) {
+    if (!url.starts_with(scheme + ":") || scheme_end == scheme.size()) continue;
+    throw Error(Diagnostic{.message = url + " is not an address",
+                           .help = "begin it with " + scheme + "://, or with ./ if it is a folder"},
+                ExitCode::usage);
+  }
   if (scheme_end == std::string::npos) return open_folder_store(url);
   const std::string scheme = url.substr(0, scheme_end);
   if (scheme == "file") return open_folder_store(url.substr(scheme_end + 3));

@@ -193,6 +193,7 @@ def test_places_that_cannot_be_channels_are_explained(publish, dist, bucket, tmp
         "file/below": "is a file",
         bucket.http(): "can only be read",
         "gs://bucket": "no channels at gs://",
+        "s3:/bucket": "begin it with s3://",
         "s3://": "s3://BUCKET",
         "": "needs a value",
     }.items():
