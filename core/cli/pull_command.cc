@@ -65,6 +65,7 @@ PullRequest read_request(const Arguments& arguments, const TargetEnvironment& en
     throw Error(error.diagnostics(), ExitCode::usage);
   }
   PullRequest request{.name = wanted.name,
+                      .extras = wanted.extras,
                       .versions = wanted.specifiers,
                       .formats = wanted_formats(arguments, environment),
                       .trusted = read_trust(arguments)};

@@ -68,6 +68,7 @@ class Puller {
 
   PullPlan run() {
     add(choose(request_.name, find_package(store_, request_.name), request_.versions, request_.formats));
+    add_extras(normalize_project_name(request_.name), request_.extras);
     return plan_;
   }
 
@@ -145,37 +146,50 @@ class Puller {
     records.push_back(statement.record);
     std::erase_if(records, [&](const ArtifactRecord& record) { return !take(record); });
     for (const ArtifactRecord& record : records) {
-      for (const std::string& requirement : record.requirements) meet(requirement, record);
+      for (const std::string& requirement : record.requirements) meet(requirement, record, {});
       plan_.records.push_back(record);
+    }
+  }
+
+  // For a package that is taken.
+  void add_extras(const std::string& name, const std::vector<std::string>& extras) {
+    const ArtifactRecord& record = taken_.at(name);
+    for (const std::string& extra : extras) {
+      if (!extras_.emplace(name, extra).second) continue;
+      for (const std::string& requirement : record.requirements) meet(requirement, record, {extra});
     }
   }
 
   // Returns false if it is taken already.
   bool take(const ArtifactRecord& record) {
-    const auto [earlier, is_new] = taken_.emplace(normalize_project_name(record.name), listing_of(record));
-    if (earlier->second.sha256 != record.archive.sha256)
+    const auto [earlier, is_new] = taken_.emplace(normalize_project_name(record.name), record);
+    if (earlier->second.archive.sha256 != record.archive.sha256)
       throw Error(fmt::format("both {} and {} are needed, and only one can be installed",
-                              earlier->second.path, channel_path(record)));
+                              channel_path(earlier->second), channel_path(record)));
     return is_new;
   }
 
-  void meet(const std::string& text, const ArtifactRecord& dependent) {
+  void meet(const std::string& text, const ArtifactRecord& dependent,
+            const std::vector<std::string>& extras) {
     if (text.starts_with("__")) return;  // A virtual package, such as __glibc, describes the host.
     const Requirement requirement = read_requirement(text);
-    MarkerEnvironment environment{.machine = this_machine()};
+    MarkerEnvironment environment{.machine = this_machine(), .extras = extras};
     if (!request_.python_version.empty())
       environment.python_version = replace_all(request_.python_version, "t", "");
     if (!applies(requirement, environment)) return;
 
     const std::string name = normalize_project_name(requirement.name);
     if (const auto taken = taken_.find(name); taken != taken_.end()) {
-      if (satisfies(parse_version(taken->second.version), requirement.specifiers)) return;
-      throw Error(fmt::format("{} needs {}, and {} is needed too", dependent.name, text, taken->second.path));
+      const Listing listing = listing_of(taken->second);
+      if (satisfies(parse_version(listing.version), requirement.specifiers))
+        return add_extras(name, requirement.extras);
+      throw Error(fmt::format("{} needs {}, and {} is needed too", dependent.name, text, listing.path));
     }
     const std::vector<Listing> listings =
         names_.contains(name) ? Catalog(store_).listings(name) : std::vector<Listing>{};
     if (std::ranges::count(listings, dependent.format, &Listing::format) != 0) {
       add(choose(name, listings, requirement.specifiers, {dependent.format}));
+      add_extras(name, requirement.extras);
     } else if (std::ranges::count(plan_.other_requirements, text) == 0) {
       plan_.other_requirements.push_back(text);
     }
@@ -189,7 +203,8 @@ class Puller {
   const PullRequest& request_;
   const Rules& rules_;
   std::set<std::string> names_ = as_set(Catalog(store_).names());
-  std::map<std::string, Listing> taken_;  // By normalized name.
+  std::map<std::string, ArtifactRecord> taken_;           // By normalized name.
+  std::set<std::pair<std::string, std::string>> extras_;  // Name and extra, once its needs are met.
   PullPlan plan_;
 };
 

@@ -7,6 +7,7 @@ namespace rockpack {
 
 struct PullRequest {
   std::string name;
+  std::vector<std::string> extras;
   std::vector<Specifier> versions;
   std::vector<std::string> formats;  // The first that has a fitting build is taken. "" stands for any.
   std::vector<std::string> gpus;     // Targets, of which the package must suit one. Empty if none is known.

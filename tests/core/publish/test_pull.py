@@ -183,6 +183,20 @@ def test_requirements_come_from_the_channel_or_are_named(publish, pull, chosen, 
 
 
 @pytest.mark.full
+def test_extras_bring_their_packages(publish, chosen, tmp_path):
+    needs = {
+        "top": ["middle[fast]; extra == 'devel'", "unwanted; extra == 'docs'"],
+        "middle": ["bottom; extra == 'fast'", "top[devel]; extra == 'fast'"],
+        "bottom": [],
+        "unwanted": [],
+    }
+    for name, lines in needs.items():
+        build_wheel(tmp_path / "dist", name, metadata="".join(f"Requires-Dist: {line}\n" for line in lines))
+    publish(tmp_path / "dist")
+    assert len(chosen("top")) == 1
+    assert {path.split("/")[1] for path in chosen("top[devel]")} == {"top", "middle", "bottom"}
+
+
 def test_with_deps_asks_condas_own_channels(publish, pull, older, dist, tmp_path):
     amend(dist, "answer", requirements=["tool 7.9.* 0", "__glibc >=2.5"])
     for record in dist.glob("manifest/*tool*"):
