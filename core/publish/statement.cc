@@ -5,6 +5,7 @@
 #include "core/support/json.h"
 #include "core/support/process.h"
 #include "core/support/version.h"
+#include "formats/json_nesting.h"
 
 namespace rockpack {
 namespace {
@@ -108,6 +109,7 @@ std::string to_json_text(const Statement& statement) {
 }
 
 Statement parse_statement(std::string_view text, const std::string& origin) {
+  require_shallow_json(text, origin);
   try {
     const Json document = Json::parse(text);
     const Json release = parse_stored(document.at("predicate").at(extension).dump(), origin, kind, schema);
