@@ -1,0 +1,255 @@
+"""Past each limit of docs/limits.md comes a clear refusal, under caps on memory and time.
+
+Those of a config are in test_config_file.py, and those of a zip's directory in test_zip_rules.py.
+"""
+
+import base64
+import http.server
+import json
+import os
+import struct
+import tarfile
+import threading
+import zipfile
+
+import pytest
+
+from kit.conda import write_config, write_files
+from kit.device_code import MAGIC, bundle, compressed, library_of_assembly, zstd
+from kit.programs import ROCKPACK, only, run
+from kit.wheels import compile_library, write_wheel
+
+pytestmark = pytest.mark.unsanitized
+
+MIB = 1 << 20
+DEEP_JSON = "[" * 300_000 + "]" * 300_000
+
+
+@pytest.fixture
+def refusal(tmp_path):
+    """What rockpack says as it gives up."""
+
+    def run_capped(*words, memory=256 * MIB, seconds=20, status=1):
+        caps = ["prlimit", f"--data={memory}", f"--cpu={seconds}", "taskset", "--cpu-list"]
+        one_core = min(os.sched_getaffinity(0))  # Each thread's stack counts as data.
+        return run(*caps, one_core, ROCKPACK, *words, cwd=tmp_path, status=status).stderr
+
+    return run_capped
+
+
+def sparse_file(path, start, size):
+    path.write_bytes(start)
+    os.truncate(path, size)
+    return path
+
+
+EMPTY_BUNDLE = MAGIC + struct.pack("<4Q", 1, 0, 0, 8) + b"host-x86"
+KPACK_HEADER = b"KPAK" + struct.pack("<IQ", 1, 16)
+DEVICE_CODE = {
+    "too many bundles; the limit is 100000": lambda: ("a.co", EMPTY_BUNDLE * 100_001),
+    "4097 entries; the limit is 4096": lambda: ("a.co", MAGIC + struct.pack("<Q", 4097)),
+    "the limit is 16 GiB": lambda: (
+        "a.co",
+        compressed(bundle("gfx90a"), 3, "zlib")[:8] + struct.pack("<2Q", 64, (16 << 30) + 1) + bytes(40),
+    ),
+    "the limit is 64 MiB": lambda: ("a.kpack", KPACK_HEADER + bytes(64 * MIB + 1)),
+    "its table does not parse": lambda: ("a.kpack", KPACK_HEADER + b"\x91" * MIB + b"\0"),
+}
+
+
+@pytest.mark.parametrize("message", DEVICE_CODE)
+def test_device_code(refusal, tmp_path, message):
+    name, data = DEVICE_CODE[message]()
+    said = refusal("build", write_wheel(tmp_path, "k", None, {f"k/{name}": data}))
+    assert f"k/{name}" in said and message in said
+
+
+def test_bundles_in_a_library(refusal, tmp_path):
+    lines = ['.section .hip_fatbin,"a"', ".byte 0", '.section .hipFatBinSegment,"aw"']
+    lines += [".rept 100001", ".long 0x48495046, 1", ".quad 0, 0", ".endr"]
+    said = refusal("inspect", library_of_assembly(tmp_path / "libk.so", lines))
+    assert "libk.so" in said and "too many bundles; the limit is 100000" in said
+
+
+def tar_header(name, size=0, kind=tarfile.REGTYPE):
+    member = tarfile.TarInfo(name)
+    member.size, member.type = size, kind
+    return member.tobuf(tarfile.GNU_FORMAT)
+
+
+def conda_package(folder, packed_tar):
+    """A .conda with a true info/index.json beside this zstd-compressed tar."""
+    index = json.dumps({"name": "k", "version": "1", "build": "0", "subdir": "linux-64"}).encode()
+    info = tar_header("info/index.json", len(index)) + index.ljust(2048, b"\0")
+    with zipfile.ZipFile(folder / "k-1-0.conda", "w") as archive:
+        archive.writestr("metadata.json", '{"conda_pkg_format_version": 2}')
+        archive.writestr("info-k-1-0.tar.zst", zstd(info))
+        archive.writestr("pkg-k-1-0.tar.zst", packed_tar)
+    return folder / "k-1-0.conda"
+
+
+def test_the_unpacked_size_of_a_tar(refusal, tmp_path):
+    package = conda_package(tmp_path, zstd(tar_header("huge", 500_000_000_001) + bytes(MIB)))
+    assert "unpacks to more than the limit of 500 GB" in refusal("verify", package, status=None)
+
+
+@pytest.mark.full
+def test_the_entries_of_a_tar(refusal, tmp_path):
+    package = conda_package(tmp_path, zstd(tar_header("a", kind=tarfile.DIRTYPE) * 10_000) * 501)
+    said = refusal("verify", package, memory=4096 * MIB, seconds=300, status=None)
+    assert "more entries than the limit of 5000000" in said
+
+
+def test_the_length_of_a_path(refusal, tmp_path):
+    wheel = write_wheel(tmp_path, "k", None, {"k/" + "d/" * 2047 + "f": b""})
+    assert "longer than 4095 bytes" in refusal("build", wheel)
+
+
+@pytest.mark.full
+def test_a_wheels_metadata(refusal, tmp_path):
+    wheel = write_wheel(tmp_path, "k", None, metadata="\n" * 256_000_000)
+    assert "METADATA is larger than the limit of 256 MB" in refusal("build", wheel)
+
+
+def test_a_conda_packages_metadata(refusal, tmp_path):
+    tar = zstd(tar_header("info/paths.json", 257 * MIB)) + zstd(bytes(MIB)) * 258
+    said = refusal("verify", conda_package(tmp_path, tar), status=None)
+    assert "paths.json is larger than the limit of 256 MB" in said
+
+
+def test_parentheses_in_a_marker(refusal, tmp_path):
+    marker = "(" * 100_000 + "os_name == 'posix'" + ")" * 100_000
+    wheel = write_wheel(tmp_path, "k", None, metadata=f"Requires-Dist: other; {marker}\n")
+    assert "fewer parentheses" in refusal("build", wheel, "--format", "conda")
+
+
+@pytest.fixture
+def library(tmp_path):
+    source = '#include <cstdio>\nint hello() { return puts("hello"); }'
+    return compile_library(tmp_path / "libk.so", source)
+
+
+def dynamic_value_offset(library, tag):
+    """Where the file keeps the value of the dynamic entry with this number."""
+    start = int(run("readelf", "-d", library).stdout.split("offset ")[1].split()[0], 16)
+    entries = struct.iter_unpack("<2Q", library.read_bytes()[start:][:512])
+    return start + 16 * [number for number, _ in entries].index(tag) + 8
+
+
+def last_segment(data):
+    headers = range(64, 64 + 56 * struct.unpack_from("<H", data, 56)[0], 56)
+    return max(at for at in headers if data[at : at + 4] == b"\1\0\0\0")
+
+
+def address_of(offset, data):
+    """For an offset in the last loaded segment."""
+    start, address = struct.unpack_from("<2Q", data, last_segment(data) + 8)
+    return address + offset - start
+
+
+def with_last_segment_of(library, data, size):
+    """Makes the last loaded segment reach the end of a file of this size."""
+    offset = struct.unpack_from("<Q", data, last_segment(data) + 8)[0]
+    struct.pack_into("<2Q", data, last_segment(data) + 32, size - offset, size - offset)
+    return sparse_file(library, data, size)
+
+
+def test_an_elf_files_table(refusal, library):
+    data = bytearray(library.read_bytes())
+    struct.pack_into("<Q", data, dynamic_value_offset(library, 5), address_of(MIB, data))  # DT_STRTAB
+    struct.pack_into("<Q", data, dynamic_value_offset(library, 10), 1024 * MIB + 1)  # DT_STRSZ
+    said = refusal("elf", "--add-needed", "libmore.so", with_last_segment_of(library, data, 2048 * MIB))
+    assert "libk.so" in said and "a table of 1073741825 bytes" in said
+
+
+def test_an_elf_files_sections(refusal, library):
+    data = bytearray(library.read_bytes())
+    struct.pack_into("<H", data, 60, 0)  # The count is then in the first section header.
+    struct.pack_into("<Q", data, struct.unpack_from("<Q", data, 40)[0] + 32, (1 << 22) + 1)
+    said = refusal("elf", "--set-rpath", "/lib", sparse_file(library, data, 512 * MIB))
+    assert "libk.so" in said and "4194305 sections" in said
+
+
+def test_an_elf_files_symbol_versions(refusal, library):
+    data = bytearray(library.read_bytes()).ljust(MIB, b"\0")
+    struct.pack_into(
+        "<Q", data, dynamic_value_offset(library, 0x6FFFFFFE), address_of(MIB, data)
+    )  # DT_VERNEED
+    data += struct.pack("<2H3I", 1, 1, 1, 16, 16) * 140_000
+    said = refusal("inspect", with_last_segment_of(library, data, len(data)))
+    assert "libk.so" in said and "symbol versions have no end" in said
+
+
+@pytest.fixture
+def channel(rockpack, tmp_path):
+    """Has the conda package `k`, which dist/ has too, signed with release.key."""
+    write_files(tmp_path / "prefix", {"share/k": "k"})
+    write_config(tmp_path, {"name": "k", "version": "1", "files": {"prefix/": "."}})
+    rockpack("keygen", "release")
+    rockpack("build", "--publish", "channel", "--key", "release.key")
+    return tmp_path / "channel"
+
+
+PULL = ("pull", "k", "--trust", "release.pub", "--into", "checkout", "--from")
+PUBLISH = ("publish", "dist", "--key", "release.key")
+
+
+def test_a_download(refusal, channel):
+    os.truncate(only(channel, "conda/*/*.conda"), 1 << 40)
+    assert "is not the file that was signed: it is longer" in refusal(*PULL, channel, status=3)
+
+
+def test_a_page_in_a_folder(refusal, channel):
+    os.truncate(channel / "catalog.json", 1024 * MIB + 1)
+    assert "catalog.json is larger than 1 GiB" in refusal(*PULL, channel)
+
+
+class EndlessReply(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+        try:
+            while True:
+                self.wfile.write(bytes(MIB))
+        except ConnectionError:
+            pass
+
+
+@pytest.mark.full
+def test_a_page_from_a_server(refusal, channel):
+    with http.server.HTTPServer(("127.0.0.1", 0), EndlessReply) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        said = refusal(*PULL, f"http://127.0.0.1:{server.server_port}", memory=4096 * MIB)
+    assert "catalog.json is larger than 1 GiB" in said
+
+
+@pytest.mark.full
+def test_a_compressed_page(refusal, channel):
+    (channel / "conda/noarch/repodata.json.zst").write_bytes(zstd(bytes(16 * MIB)) * 1000)
+    assert "unpacks to more than 1 GB" in refusal(*PUBLISH, memory=2048 * MIB)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "command"),
+    [
+        ("dist/manifest/*.json", PUBLISH),
+        ("dist/evidence/*.json", PUBLISH),
+        ("channel/catalog.json", PUBLISH),
+        ("channel/catalog/k.json", (*PULL, "channel")),
+        ("channel/conda/linux-64/repodata.json", PUBLISH),
+    ],
+)
+def test_the_nesting_of_json(refusal, channel, tmp_path, pattern, command):
+    path = only(tmp_path, pattern)
+    path.write_text(path.read_text().replace("{", '{"deep": ' + DEEP_JSON + ",", 1))
+    said = refusal(*command)
+    assert path.name in said and "nested more than 100" in said
+
+
+def test_the_nesting_of_a_statement_that_is_read_unchecked(refusal, channel):
+    path = only(channel, "conda/*/*.sigstore.json")
+    bundle = json.loads(path.read_text())
+    statement = '{"predicate": {"rockpack_release": ' + DEEP_JSON + "}}"
+    bundle["dsseEnvelope"]["payload"] = base64.b64encode(statement.encode()).decode()
+    path.write_text(json.dumps(bundle))
+    assert "nested more than 100" in refusal("yank", "k==1", "--from", channel)
