@@ -88,6 +88,8 @@ ExitCode run_pull(const Arguments& arguments) {
       throw Error(fmt::format("--into uses no environment, so it does not go with {}", flag),
                   ExitCode::usage);
   }
+  if (const auto into = arguments.value("--into"); into && fs::exists(*into) && !fs::is_directory(*into))
+    throw Error("--into takes a folder, and " + *into + " is none", ExitCode::usage);
   const Project project = load_release_project(arguments);
   const std::shared_ptr<const Store> store = open_source(arguments, project.config);
   const TargetEnvironment environment = read_environment(arguments);

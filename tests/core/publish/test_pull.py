@@ -228,6 +228,7 @@ def test_into_drops_binaries_in_a_checkout_and_keeps_its_sources(publish, pull, 
     }
     assert run(PYTHON, "-c", "import native; print(native.probe())", cwd=package.parent).stdout == "7\n"
 
+    assert "takes a folder" in pull("native", "--into", package / "__init__.py", status=2).stderr
     (tmp_path / "linked").mkdir()
     (tmp_path / "linked/native").symlink_to(package)
     assert "would lie outside" in pull("native", "--into", "linked", status=1).stderr
