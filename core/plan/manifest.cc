@@ -79,10 +79,20 @@ bool differs_in_floor_only(const ArtifactRecord& one, const ArtifactRecord& othe
          ending(one) == ending(other);
 }
 
-void warn_of_replacing(const ArtifactRecord& earlier, const ArtifactRecord& record) {
-  if (earlier.file != record.file || earlier.gpus.empty() || earlier.gpus == record.gpus) return;
+// Empty if there is no record, or a damaged one: building again is what mends that.
+std::vector<std::string> gpus_recorded_at(const fs::path& path) {
+  try {
+    return parse_record(read_file(path), path).gpus;
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+void warn_of_replacing(const ArtifactRecord& record) {
+  const std::vector<std::string> earlier = gpus_recorded_at(record_path(record, State::built));
+  if (earlier.empty() || earlier == record.gpus) return;
   print_diagnostic(
-      {.message = fmt::format("{} has replaced the one for {}", record.file, join(earlier.gpus, ", ")),
+      {.message = fmt::format("{} has replaced the one for {}", record.file, join(earlier, ", ")),
        .help = "to keep a package for each GPU, build with --each-gpu",
        .severity = Severity::warning});
 }
@@ -121,12 +131,11 @@ void write_record(const ArtifactRecord& record) {
 }
 
 void write_fresh_record(const ArtifactRecord& record) {
-  const std::vector<ArtifactRecord> before = read_root(record.root);
+  warn_of_replacing(record);
   write_record(record);
   fs::remove(record_path(record, State::build_failed));
   fs::remove(archive_path(record, State::broken));
-  for (const ArtifactRecord& earlier : before) {
-    if (earlier.state == State::built) warn_of_replacing(earlier, record);
+  for (const ArtifactRecord& earlier : read_root(record.root)) {
     if (earlier.state == State::built || !differs_in_floor_only(earlier, record)) continue;
     fs::remove(record_path(earlier, earlier.state));
     fs::remove(archive_path(earlier, State::broken));

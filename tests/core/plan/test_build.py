@@ -262,3 +262,10 @@ def test_a_build_for_another_gpu_says_what_it_replaces(rockpack):
     rockpack(*words, "gfx90a")
     assert "warning" not in rockpack(*words, "gfx90a").stderr
     assert "has replaced the one for gfx90a" in rockpack(*words, "gfx1030").stderr
+
+
+def test_building_again_mends_a_damaged_record(rockpack, tmp_path):
+    rockpack("build", case("cpu_only"), "--verify", "static")
+    only(tmp_path / "dist/manifest", "*").write_text("")
+    rockpack("build", case("cpu_only"), "--verify", "static")
+    assert record_of(tmp_path / "dist")["state"] == "built"
