@@ -85,6 +85,18 @@ const rockpack_members* archive_add(rockpack_call& call, rockpack_archive* handl
   return give(call, std::move(entries), std::move(files));
 }
 
+const rockpack_members* archive_add_tar(rockpack_call& call, rockpack_archive* handle, rockpack_string path,
+                                        rockpack_members members) {
+  OpenArchive& archive = unfinished(call, handle);
+  if (!archive.zip) call.misuse("streams a tar into an archive that is no zip");
+  std::vector<TarEntry> entries = entries_from(members);
+  std::vector<PackedFile> files;
+  archive.zip->add_stream(from(path), [&](const ByteSink& sink) {
+    files = write_tar(entries, TarCompression::zstd, *call.settings, sink);
+  });
+  return give(call, std::move(entries), std::move(files));
+}
+
 const rockpack_content* archive_finish(rockpack_call& call, rockpack_archive* handle) {
   OpenArchive& archive = unfinished(call, handle);
   if (archive.zip) {
@@ -149,6 +161,7 @@ const rockpack_members* unpack_whole_tar(rockpack_call& call, const rockpack_con
 void add_archive_services(rockpack_host& table) {
   table.archive_begin = guarded<archive_begin>;
   table.archive_add = guarded<archive_add>;
+  table.archive_add_tar = guarded<archive_add_tar>;
   table.archive_finish = guarded<archive_finish>;
   table.read_zip = guarded<list_zip>;
   table.unpack = guarded<unpack_members>;

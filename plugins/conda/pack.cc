@@ -62,23 +62,20 @@ std::vector<ListedPath> list_paths(const sdk::Host& host, const Contents& conten
   return paths;
 }
 
-// Fills in the digests of the files.
-sdk::Content pack_files(const sdk::Host& host, Contents& contents, const std::string& dist_info) {
-  if (!dist_info.empty()) {
-    sdk::Member& record = contents.files[dist_info + "/RECORD"];
-    record = {dist_info + "/RECORD", host.bytes(record_text(contents, dist_info))};
-  }
-  rockpack_archive* tar = host.begin(sdk::ArchiveKind::tar_zstd);
-  for (const sdk::Member& packed : host.add(tar, to_list(contents.files)))
-    contents.files[packed.path] = packed;
-  return host.finish(tar);
-}
-
 }  // namespace
 
 sdk::Artifact pack(const sdk::Host& host, Contents contents, const std::string& dist_info,
                    int64_t timestamp) {
-  const sdk::Content files = pack_files(host, contents, dist_info);
+  if (!dist_info.empty()) {
+    sdk::Member& record = contents.files[dist_info + "/RECORD"];
+    record = {dist_info + "/RECORD", host.bytes(record_text(contents, dist_info))};
+  }
+  const std::string stem = contents.identity.stem();
+  rockpack_archive* zip = host.begin(sdk::ArchiveKind::zip_stored);
+  host.add(zip, {{"metadata.json", host.bytes(R"({"conda_pkg_format_version": 2})")}});
+  // The files come back with the digests that paths.json needs.
+  for (const sdk::Member& packed : host.add_tar(zip, "pkg-" + stem + ".tar.zst", to_list(contents.files)))
+    contents.files[packed.path] = packed;
 
   const auto old_index = contents.info.find("info/index.json");
   const std::string index =
@@ -93,12 +90,8 @@ sdk::Artifact pack(const sdk::Host& host, Contents contents, const std::string& 
   put("info/paths.json", paths_json(list_paths(host, contents)));
   put("info/files", names);
 
-  const std::string stem = contents.identity.stem();
-  const sdk::Content archive = host.pack(
-      sdk::ArchiveKind::zip_stored,
-      {{"metadata.json", host.bytes(R"({"conda_pkg_format_version": 2})")},
-       {"pkg-" + stem + ".tar.zst", files},
-       {"info-" + stem + ".tar.zst", host.pack(sdk::ArchiveKind::tar_zstd, to_list(contents.info))}});
+  host.add_tar(zip, "info-" + stem + ".tar.zst", to_list(contents.info));
+  const sdk::Content archive = host.finish(zip);
   return {archive, index_record(index, to_hex(host.md5(archive)))};
 }
 

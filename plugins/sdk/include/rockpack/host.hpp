@@ -49,6 +49,10 @@ class Host {
     return finish(archive);
   }
 
+  // Streams a .tar.zst of the members into a zip, with no file in between.
+  std::vector<Member> add_tar(rockpack_archive* zip, std::string_view path,
+                              const std::vector<Member>& members) const;
+
   std::vector<Member> read_zip(std::string_view path) const;
   // With no folder, to one that goes with the call.
   std::vector<Member> unpack(const std::vector<Member>& members, std::string_view folder = "") const;
@@ -111,6 +115,13 @@ inline std::vector<Symbol> Host::imports(Content elf, std::string_view name) con
 inline std::vector<Member> Host::add(rockpack_archive* archive, const std::vector<Member>& members) const {
   detail::Arena arena;
   return detail::each(*checked(table_->archive_add(call_, archive, detail::to_c(members, arena))));
+}
+
+inline std::vector<Member> Host::add_tar(rockpack_archive* zip, std::string_view path,
+                                         const std::vector<Member>& members) const {
+  detail::Arena arena;
+  return detail::each(
+      *checked(table_->archive_add_tar(call_, zip, detail::view(path), detail::to_c(members, arena))));
 }
 
 inline std::vector<Member> Host::read_zip(std::string_view path) const {

@@ -319,6 +319,11 @@ typedef struct rockpack_host {
 
   /* In `index`: stores one page before it returns 1. */
   uint32_t (*update_page)(rockpack_call*, const rockpack_page*);
+
+  /* Packs the members as a .tar.zst straight into a zip, as its stored member `path`, so that they are
+   * written once. Returns them as `archive_add` does. */
+  const rockpack_members* (*archive_add_tar)(rockpack_call*, rockpack_archive* zip, rockpack_string path,
+                                             rockpack_members);
 } rockpack_host;
 
 /* The plugin's side. */
