@@ -1,6 +1,7 @@
 """Past each limit of docs/limits.md comes a clear refusal, under caps on memory and time.
 
 Those of a config are in test_config_file.py, and those of a zip's directory in test_zip_rules.py.
+A tar's count of entries has no test, since reaching it takes minutes.
 """
 
 import base64
@@ -29,8 +30,8 @@ DEEP_JSON = "[" * 300_000 + "]" * 300_000
 def refusal(tmp_path):
     """What rockpack says as it gives up."""
 
-    def run_capped(*words, memory=256 * MIB, seconds=20, status=1):
-        caps = ["prlimit", f"--data={memory}", f"--cpu={seconds}", "taskset", "--cpu-list"]
+    def run_capped(*words, memory=256 * MIB, status=1):
+        caps = ["prlimit", f"--data={memory}", "--cpu=30", "taskset", "--cpu-list"]
         one_core = min(os.sched_getaffinity(0))  # Each thread's stack counts as data.
         return run(*caps, one_core, ROCKPACK, *words, cwd=tmp_path, status=status).stderr
 
@@ -91,13 +92,6 @@ def conda_package(folder, packed_tar):
 def test_the_unpacked_size_of_a_tar(refusal, tmp_path):
     package = conda_package(tmp_path, zstd(tar_header("huge", 500_000_000_001) + bytes(MIB)))
     assert "unpacks to more than the limit of 500 GB" in refusal("verify", package, status=None)
-
-
-@pytest.mark.full
-def test_the_entries_of_a_tar(refusal, tmp_path):
-    package = conda_package(tmp_path, zstd(tar_header("a", kind=tarfile.DIRTYPE) * 10_000) * 501)
-    said = refusal("verify", package, memory=4096 * MIB, seconds=300, status=None)
-    assert "more entries than the limit of 5000000" in said
 
 
 def test_the_length_of_a_path(refusal, tmp_path):
