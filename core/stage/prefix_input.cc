@@ -83,14 +83,15 @@ void add_component(StagedPackage& package, const std::string& name, const RocmTr
   std::vector<fs::path> files;
   std::ranges::copy_if(libraries, std::back_inserter(files),
                        [&](const fs::path& library) { return is_link_name(library) == devel; });
-  const size_t library_count = files.size();
   for (const std::string& pattern : devel ? rule.devel : rule.files)
     std::ranges::move(tree.expand(pattern), std::back_inserter(files));
-  if (files.size() == (devel ? library_count : 0) || (libraries.empty() && !rule.libraries.empty())) {
+  // A runtime's tree may have the CMake files too, so the rule's first path, its headers, is the test.
+  const bool lacks_headers = devel && !rule.devel.empty() && tree.expand(rule.devel.front()).empty();
+  if (files.empty() || lacks_headers || (libraries.empty() && !rule.libraries.empty())) {
     throw Error(Diagnostic{
         .message =
             fmt::format("{}: the ROCm tree at {} has no {}", package.name(), tree.root().string(), name),
-        .notes = {"looked for " + join(devel && !libraries.empty() ? rule.devel : rule.libraries, ", ")},
+        .notes = {"looked for " + (lacks_headers ? rule.devel.front() : join(rule.libraries, ", "))},
         .help = "install it there, or name another tree with --rocm"});
   }
   for (const fs::path& file : files)

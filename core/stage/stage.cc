@@ -27,7 +27,13 @@ bool can_supply(const Payload& supplier, const Payload& user) {
   if (tag_ending(wheel) != "any" && tag_ending(wheel) != tag_ending(*user.wheel)) return false;
   const bool fits_any_python =
       std::ranges::count(wheel.python_tags, "py3") > 0 && std::ranges::count(wheel.abi_tags, "none") > 0;
-  return fits_any_python ||
+  // cp39 sorts before cp310 by its length.
+  const auto order = [](const WheelName& each) {
+    return std::pair(each.python_tags.front().size(), each.python_tags.front());
+  };
+  const bool fits_later_pythons =
+      std::ranges::count(wheel.abi_tags, "abi3") > 0 && !user.wheel->abi_tags.front().ends_with('t');
+  return fits_any_python || (fits_later_pythons && order(wheel) <= order(*user.wheel)) ||
          (user.wheel->python_tags == wheel.python_tags && user.wheel->abi_tags == wheel.abi_tags);
 }
 

@@ -12,8 +12,8 @@ PARTS = [
 
 def test_only_runtime_and_devel_components_need_no_device_code(rockpack, tmp_path):
     library(tmp_path / "rocm/lib", "libhsa-runtime64.so.1", "")
-    (tmp_path / "rocm/include/hsa").mkdir(parents=True)
-    (tmp_path / "rocm/include/hsa/hsa.h").write_text("")
+    (tmp_path / "rocm/include/hip").mkdir(parents=True)
+    (tmp_path / "rocm/include/hip/hip_runtime.h").write_text("")
     write_config(tmp_path, *PARTS, rocm="rocm", gpus=["gfx90a", "gfx942"])
     rockpack("build", "--each-gpu", "--verify", "static")
     assert len(list(tmp_path.glob("dist/gfx*/*.whl"))) == 4
@@ -23,13 +23,28 @@ def test_only_runtime_and_devel_components_need_no_device_code(rockpack, tmp_pat
     assert "has no device code" in rockpack("build", status=3).stderr
 
 
-def test_a_conda_prefix_is_cut_into_runtime_and_devel(tmp_path):
-    config = write_config(tmp_path, *PARTS, rocm=environment("hip63"), formats=["conda"], gpus=["gfx90a"])
+def test_a_conda_prefix_is_cut_into_runtime_and_devel(rockpack, tmp_path):
+    keys = {"rocm": environment("hip63"), "formats": ["conda"], "gpus": ["gfx90a"]}
+    # This prefix has HSA's headers but not HIP's.
+    write_config(tmp_path, *PARTS, **keys)
+    assert "looked for include/hip" in rockpack("build", status=1).stderr
+
+    hsa = {
+        "name": "hsa",
+        "libraries": ["libhsa-runtime64.so*"],
+        "devel": ["include/hsa", "{lib}/cmake/hsa-*"],
+    }
+    devel = {"name": "devel", "components": ["hsa-devel"]}
+    config = write_config(tmp_path, PARTS[0], devel, rules={"components": [hsa]}, **keys)
     runtime, devel = plans(config)
     held = [file["path"] for file in runtime["files"]]
     assert {"lib/libamdhip64.so.6", "lib/libamd_comgr.so.2", "lib/libhsa-runtime64.so.1"} <= set(held)
     assert [path for path in held if "libLLVM" in path and ".libs/" in path]
     assert not [path for path in held if path.startswith("include/")]
     held = {file["path"] for file in devel["files"]}
-    assert {"include/hsa/hsa.h", "lib/cmake/hip/hip-targets.cmake", "lib/libamdhip64.so"} <= held
+    assert {
+        "include/hsa/hsa.h",
+        "lib/cmake/hsa-runtime64/hsa-runtime64Targets.cmake",
+        "lib/libhsa-runtime64.so",
+    } <= held
     assert [each for each in devel["requirements"] if each.startswith("runtime ==1.0")]

@@ -139,3 +139,12 @@ def test_a_wheel_for_any_python_supplies_a_wheel_for_one(rockpack, tmp_path):
     assert bundled(names_in(only(tmp_path / "dist", "pkg*.whl"))) == []
     assert record_of(tmp_path / "dist", "pkg*")["requirements"] == ["core==2.0"]
     assert probe(uv_install(tmp_path / "venv", "-f", tmp_path / "dist", "pkg"), "pkg", *hiding(work)) == 7
+
+
+@pytest.mark.parametrize(("python", "requirements"), [("cp312", ["core==1.0"]), ("cp39", [])])
+def test_an_abi3_wheel_supplies_the_wheels_of_later_pythons(tmp_path, python, requirements):
+    link = library(tmp_path / "lib", "libmine.so.1", ROCRAND)
+    core = write_wheel(tmp_path, "core", None, {"core/libmine.so.1": link[0].read_bytes()})
+    module = compile_module(tmp_path, 'extern "C" int rocrand();', "rocrand()", *link)
+    user = write_wheel(tmp_path, "pkg", module, tag=f"{python}-{python}-linux_x86_64")
+    assert plans(core, user, "--runtime", "depend")[-1]["requirements"] == requirements
