@@ -6,6 +6,7 @@
 #include "core/cli/commands.h"
 #include "core/cli/project.h"
 #include "core/config/values.h"
+#include "core/plan/enclosing_dist.h"
 #include "core/publish/trust.h"
 #include "core/support/console.h"
 #include "core/support/json.h"
@@ -32,32 +33,11 @@ void add_once(std::vector<ArtifactRecord>& records, const ArtifactRecord& record
   if (std::ranges::none_of(records, is_same)) records.push_back(record);
 }
 
-// Empty if the folder is none of ours: other tools have a manifest/ too.
-std::vector<ArtifactRecord> records_in(const fs::path& folder) {
-  try {
-    return fs::is_directory(folder / "manifest") ? read_dist(folder) : std::vector<ArtifactRecord>{};
-  } catch (const Error& error) {
-    print_diagnostic({.message = error.what(), .severity = Severity::warning});
-    return {};
-  }
-}
-
 void add_archive(const fs::path& path, Subject& subject) {
-  // As deep as broken/conda/linux-64.
-  constexpr int deepest = 4;
-  fs::path root = fs::canonical(path);
-  for (int depth = 0; depth < deepest; ++depth) {
-    root = root.parent_path();
-    const std::vector<ArtifactRecord> dist = records_in(root);
-    for (const ArtifactRecord& record : dist) {
-      std::error_code absent;
-      if (record.state == ArtifactRecord::State::build_failed || !fs::equivalent(record.path(), path, absent))
-        continue;
-      for (const ArtifactRecord& each : dist) add_once(subject.dist, each);
-      return add_once(subject.records, record);
-    }
-  }
-  subject.lone_archives.push_back(path);
+  const std::optional<EnclosingDist> dist = enclosing_dist(path);
+  if (!dist) return subject.lone_archives.push_back(path);
+  for (const ArtifactRecord& each : dist->records) add_once(subject.dist, each);
+  add_once(subject.records, dist->record);
 }
 
 Subject find_subject(const std::vector<std::string>& paths) {

@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "formats/error.h"
+#include "formats/lists.h"
 #include "formats/parallel.h"
 #include "formats/text.h"
 
@@ -75,10 +76,6 @@ bool is_relocatable(const std::string& folder) {
   return folder.starts_with("$ORIGIN") || folder.starts_with("${ORIGIN}");
 }
 
-void append_new(std::vector<std::string>& folders, const std::string& folder) {
-  if (std::ranges::count(folders, folder) == 0) folders.push_back(folder);
-}
-
 // DT_RPATH rather than DT_RUNPATH, because LD_LIBRARY_PATH would come before that and bring in another ROCm.
 std::optional<std::string> new_rpath(const ElfInfo& elf, std::vector<std::string> wanted,
                                      bool keeps_own_folders) {
@@ -91,7 +88,7 @@ std::optional<std::string> new_rpath(const ElfInfo& elf, std::vector<std::string
       std::ranges::all_of(wanted, [&](const auto& each) { return std::ranges::count(kept, each) > 0; });
   const bool is_right_kind = !elf.runpath || (wanted.empty() && !elf.rpath);
   if (suffices && is_right_kind && !kept.empty() && join(kept, ":") == *old) return std::nullopt;
-  for (const std::string& folder : kept) append_new(wanted, folder);
+  for (const std::string& folder : kept) add_once(wanted, folder);
   return join(wanted, ":");
 }
 
@@ -115,7 +112,7 @@ class Linker {
     for (const Link& link : links) {
       const std::optional<Target> target = target_of(link);
       if (!target) continue;
-      append_new(folders, from_origin(target->folder, file.install_path));
+      add_once(folders, from_origin(target->folder, file.install_path));
       if (!link.opened_by_name && target->name != link.name) edits.replace_needed[link.name] = target->name;
     }
     // In a library that was taken out of its tree, even $ORIGIN entries lead astray.

@@ -7,6 +7,7 @@
 #include "core/plan/gpu_variant.h"
 #include "core/stage/stage.h"
 #include "core/verify/static_checks.h"
+#include "formats/lists.h"
 #include "formats/text.h"
 
 namespace rockpack {
@@ -28,23 +29,19 @@ const std::vector<std::string>& formats_of(const Payload& payload, const Config&
   return payload.package.formats.empty() ? config.formats : payload.package.formats;
 }
 
-template <class Item>
-void append_new(std::vector<Item>& items, const std::vector<Item>& more) {
-  for (const Item& item : more)
-    if (std::ranges::count(items, item) == 0) items.push_back(item);
-}
-
 // Its siblings and theirs.
 std::vector<const PlannedArtifact*> all_siblings(const PlannedArtifact& artifact) {
   std::vector<const PlannedArtifact*> all = artifact.siblings;
-  for (const PlannedArtifact* sibling : artifact.siblings) append_new(all, all_siblings(*sibling));
+  for (const PlannedArtifact* sibling : artifact.siblings)
+    for (const PlannedArtifact* further : all_siblings(*sibling)) add_once(all, further);
   return all;
 }
 
 void add_suppliers(const Payload& payload, StaticSubject& subject) {
-  std::ranges::copy(payload.externals, std::back_inserter(subject.externals));
-  append_new(subject.site_packages_folders, payload.site_packages_folders);
-  append_new(subject.conda_prefixes, payload.conda_prefixes);
+  append(subject.externals, payload.externals);
+  for (const fs::path& folder : payload.site_packages_folders)
+    add_once(subject.site_packages_folders, folder);
+  for (const fs::path& prefix : payload.conda_prefixes) add_once(subject.conda_prefixes, prefix);
 }
 
 void refuse_shared_paths(const std::deque<PlannedArtifact>& artifacts, Diagnostics& diagnostics) {
@@ -131,7 +128,7 @@ class VariantPlanner {
             normalize_project_name(other->plan.name) == normalize_project_name(required) &&
             other == sibling_named(other->payload->package.name, *artifact.payload, artifact.plan.format);
         if (is_meant && std::ranges::count(all_siblings(*other), &artifact) == 0)
-          append_new(artifact.siblings, {other});
+          add_once(artifact.siblings, other);
       }
     }
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/plan/enclosing_dist.h"
 #include "core/rocm/coverage.h"
 #include "core/verify/static_checks.h"
 #include "formats/digest.h"
@@ -51,23 +52,6 @@ void attach_record(Inspection& inspection, const ArtifactRecord& record) {
   }
 }
 
-std::optional<ArtifactRecord> find_record(const fs::path& archive) {
-  constexpr int deepest_place_in_dist = 3;  // broken/conda/linux-64
-  fs::path root = fs::canonical(archive).parent_path();
-  for (int depth = 0; depth <= deepest_place_in_dist; ++depth, root = root.parent_path()) {
-    if (!fs::is_directory(root / "manifest")) continue;
-    try {
-      for (const ArtifactRecord& record : read_dist(root)) {
-        std::error_code absent;
-        if (fs::equivalent(record.path(), archive, absent)) return record;
-      }
-    } catch (const Error&) {
-      continue;  // Any project may have a folder of that name.
-    }
-  }
-  return std::nullopt;
-}
-
 Inspection inspect_file(const fs::path& path, const Formats& formats, const Rules& rules) {
   Inspection inspection = identify(path);
   if (std::optional<Package> lone = read_native_file(path, rules)) {
@@ -75,7 +59,7 @@ Inspection inspect_file(const fs::path& path, const Formats& formats, const Rule
     return inspection;
   }
   read_archive(inspection, path, formats.for_archive(path), rules);
-  if (const std::optional<ArtifactRecord> record = find_record(path)) attach_record(inspection, *record);
+  if (const std::optional<EnclosingDist> dist = enclosing_dist(path)) attach_record(inspection, dist->record);
   return inspection;
 }
 

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "formats/error.h"
+#include "formats/lists.h"
 #include "formats/text.h"
 
 namespace rockpack {
@@ -15,10 +16,6 @@ namespace {
 
 bool has(const std::vector<std::string>& list, const std::string& item) {
   return std::ranges::find(list, item) != list.end();
-}
-
-void add_once(std::vector<std::string>& list, const std::string& item) {
-  if (!has(list, item)) list.push_back(item);
 }
 
 bool is_nvidia_target(const std::string& name) {

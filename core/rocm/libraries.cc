@@ -1,15 +1,9 @@
 #include "core/rocm/libraries.h"
 
+#include "formats/lists.h"
 #include "formats/text.h"
 
 namespace rockpack {
-namespace {
-
-void append(std::vector<std::string>& list, const std::vector<std::string>& more) {
-  list.insert(list.end(), more.begin(), more.end());
-}
-
-}  // namespace
 
 std::string unhashed_name(const std::string& name) {
   constexpr size_t hash_size = 8;

@@ -11,6 +11,7 @@
 #include "core/verify/static_checks.h"
 #include "core/verify/test_selection.h"
 #include "core/verify/user_tests.h"
+#include "formats/lists.h"
 #include "formats/text.h"
 
 namespace rockpack {
@@ -18,10 +19,6 @@ namespace {
 
 bool any_failed(const std::vector<Check>& checks) {
   return std::ranges::any_of(checks, is_failure, &Check::outcome);
-}
-
-void append(std::vector<Check>& checks, const std::vector<Check>& more) {
-  checks.insert(checks.end(), more.begin(), more.end());
 }
 
 bool needs_hip(const Workspace& workspace) {
@@ -36,9 +33,7 @@ class Climb {
         const Formats& formats)
       : assignment_(assignment),
         record_(assignment.record),
-
         config_(config),
-
         workspace_(record_, dist, assignment.evidence_folder, config, formats),
         evidence_(new_evidence(record_, assignment.level)) {
     // An archive with no record has only now told its name.
@@ -153,9 +148,7 @@ class Climb {
 
   const Assignment& assignment_;
   ArtifactRecord record_;
-
   const Config& config_;
-
   Workspace workspace_;
   Evidence evidence_;  // What all the runs share.
   std::vector<TestConfig> tests_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/rocm/libraries.h"
+#include "formats/lists.h"
 #include "formats/manylinux.h"
 #include "formats/parallel.h"
 #include "formats/text.h"
@@ -40,10 +41,6 @@ std::string path_beside(const Package& package, const Package& owner, const Pack
       !file.install_path.starts_with(owner.site_packages + "/"))
     return file.install_path;
   return package.site_packages + file.install_path.substr(owner.site_packages.size());
-}
-
-void add_once(Scope& scope, const Native* native) {
-  if (std::ranges::find(scope.files, native) == scope.files.end()) scope.files.push_back(native);
 }
 
 }  // namespace
@@ -187,7 +184,7 @@ void StaticWorld::load(const Native& start, Scope& scope) {
   for (const auto& file : order.files) {
     const Native* native = native_of(file);
     if (!native) continue;
-    add_once(scope, native);
+    add_once(scope.files, native);
     scope.loaded.emplace(native, file);
     scope.by_name.emplace(file->path.filename(), native);
     scope.by_name.emplace(native->elf->soname, native);
@@ -247,7 +244,7 @@ void StaticWorld::load_from_host(const std::string& name, const std::shared_ptr<
       native =
           &natives_.emplace_back(Native{its_owner, file->path, "", Content::of_file(file->path), file->elf});
     }
-    add_once(scope, native);
+    add_once(scope.files, native);
     if (file == root) scope.by_name.emplace(name, native);
   }
 }

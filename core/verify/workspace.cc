@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/verify/static_checks.h"
+#include "formats/lists.h"
 #include "formats/text.h"
 #include "rpath/resolver.h"
 
@@ -21,11 +22,6 @@ std::string version_to_install_for(const std::optional<Python>& python, const st
   if (python && python_suits(python->version, wanted)) return python->version;
   const size_t digits = wanted.find("3.");
   return digits == wanted.npos ? "3.12" : wanted.substr(digits);
-}
-
-template <class T>
-void add_once(std::vector<T>& list, const T& item) {
-  if (std::ranges::find(list, item) == list.end()) list.push_back(item);
 }
 
 }  // namespace

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+
+#include "core/plan/manifest.h"
+
+namespace rockpack {
+
+struct EnclosingDist {
+  ArtifactRecord record;  // Of the archive that was asked about.
+  std::vector<ArtifactRecord> records;
+};
+
+// The dist that an archive lies in, if it lies in one.
+std::optional<EnclosingDist> enclosing_dist(const fs::path& archive);
+
+}  // namespace rockpack
