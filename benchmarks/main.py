@@ -20,13 +20,13 @@ ROWS = {
     "gpu": packing_rows.one_gpu,
     "matrix": packing_rows.matrix,
     "conda": packing_rows.conda,
-    "levels": packing_rows.levels,
     "verify": release_rows.verify,
     "publish": release_rows.publish,
     "threads": growth_rows.threads,
-    "bytes": growth_rows.growth_in_bytes,
     "files": growth_rows.growth_in_files,
     "libraries": growth_rows.growth_in_libraries,
+    "levels": packing_rows.levels,
+    "bytes": growth_rows.growth_in_bytes,
 }
 
 
@@ -57,6 +57,9 @@ def main() -> int:
             except AssertionError:
                 traceback.print_exc()
                 broken.append(row)
+            except KeyboardInterrupt:
+                broken.append(row)
+                break
     report = bench.report
     if arguments.json:
         print(json.dumps({**asdict(report), "hardware": hardware(), "broken_rows": broken}, indent=2))
@@ -66,7 +69,7 @@ def main() -> int:
         arguments.chart.write_text(chart.draw(report.races))
     if broken:
         print(
-            f"error: a run or a check failed, so these rows do not count: {', '.join(broken)}",
+            f"error: these rows failed or were cut short, and do not count: {', '.join(broken)}",
             file=sys.stderr,
         )
         return 1
