@@ -35,6 +35,8 @@ class DepthCheck : public json::json_sax_t {
   bool binary(binary_t&) override { return true; }
   bool key(string_t&) override { return true; }
 
+  bool is_too_deep() const { return depth_ > deepest_nesting; }
+
  private:
   int depth_ = 0;
 };
@@ -47,8 +49,11 @@ json read_table(const Content& content, const std::string& where) {
   }
   const std::string bytes = content.text();
   DepthCheck check;
-  if (!json::sax_parse(bytes, &check, json::input_format_t::msgpack, false))
-    throw Error(where + " is truncated or inconsistent: its table does not parse");
+  const bool parses = json::sax_parse(bytes, &check, json::input_format_t::msgpack, false);
+  if (check.is_too_deep())
+    throw Error(
+        fmt::format("{} has a table that is nested past the limit of {} levels", where, deepest_nesting));
+  if (!parses) throw Error(where + " is truncated or inconsistent: its table does not parse");
   return json::from_msgpack(bytes, false);
 }
 

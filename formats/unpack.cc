@@ -110,6 +110,11 @@ std::vector<TarMember> unpack_tar(const Content& archive, const std::string& ori
   std::vector<TarMember> members;
   std::unordered_set<std::string> files;
   read_tar(archive, origin, [&](const TarMember& member, const ReadMember& read) {
+    // A tar has no directory. Reading through an unusually long one finds a passed limit in seconds, where
+    // making its files would take minutes.
+    constexpr size_t unusually_many = 50'000;
+    if (members.size() == unusually_many)
+      read_tar(archive, origin, [](const TarMember&, const ReadMember&) {});
     destination.prepare(member.path, member.kind);
     if (member.kind == TarEntry::Kind::symlink) {
       destination.make_symlink(member.path, member.link_target);

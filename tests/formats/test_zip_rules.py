@@ -170,6 +170,7 @@ def zip_of_claims(path, claims, entries=None):
     path.write_bytes(local + rows + end64 + locator + b"PK\5\6" + bytes(18))
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize(
     ("claims", "entries", "message"),
     [

@@ -1,7 +1,6 @@
 """Past each limit of docs/limits.md comes a clear refusal, under caps on memory and time.
 
 Those of a config are in test_config_file.py, and those of a zip's directory in test_zip_rules.py.
-A tar's count of entries has no test, since reaching it takes minutes.
 """
 
 import base64
@@ -54,7 +53,7 @@ DEVICE_CODE = {
         compressed(bundle("gfx90a"), 3, "zlib")[:8] + struct.pack("<2Q", 64, (16 << 30) + 1) + bytes(40),
     ),
     "the limit is 64 MiB": lambda: ("a.kpack", KPACK_HEADER + bytes(64 * MIB + 1)),
-    "its table does not parse": lambda: ("a.kpack", KPACK_HEADER + b"\x91" * MIB + b"\0"),
+    "nested past the limit of 16 levels": lambda: ("a.kpack", KPACK_HEADER + b"\x91" * MIB + b"\0"),
 }
 
 
@@ -92,6 +91,12 @@ def conda_package(folder, packed_tar):
 def test_the_unpacked_size_of_a_tar(refusal, tmp_path):
     package = conda_package(tmp_path, zstd(tar_header("huge", 500_000_000_001) + bytes(MIB)))
     assert "unpacks to more than the limit of 500 GB" in refusal("verify", package, status=None)
+
+
+@pytest.mark.full
+def test_the_entries_of_a_tar(refusal, tmp_path):
+    package = conda_package(tmp_path, zstd(tar_header("file") * 10_000) * 101)
+    assert "more entries than the limit" in refusal("verify", package, status=None)
 
 
 def test_the_length_of_a_path(refusal, tmp_path):

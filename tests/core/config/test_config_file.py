@@ -220,6 +220,7 @@ PAST_LIMITS = {
 }
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("limit", PAST_LIMITS)
 def test_a_config_past_a_limit_is_refused_under_caps_on_memory_and_time(tmp_path, limit):
     text, expected = PAST_LIMITS[limit]

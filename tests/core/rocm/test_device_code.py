@@ -233,9 +233,8 @@ def test_a_bundle_cannot_reach_into_the_next(build, tmp_path):
     [
         kpack_archive("gfx90a")[:-5],
         kpack_archive("gfx90a")[:999],
-        b"KPAK\1\0\0\0\x10" + bytes(7) + b"\x91" * 10**6,
     ],
-    ids=["table", "data", "nesting"],
+    ids=["table", "data"],
 )
 def test_a_damaged_kpack_archive_is_an_error(build, archive):
     assert "k/a.kpack is truncated" in build({"a.kpack": archive}, status=1)
