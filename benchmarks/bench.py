@@ -39,6 +39,15 @@ class Bench:
         finally:
             shutil.rmtree(folder)
 
+    @contextmanager
+    def noting_failure(self, label: str) -> Iterator[None]:
+        """A peer's time stands even if its output does not work, but the report says so."""
+        try:
+            yield
+        except AssertionError as failure:
+            reason = str(failure).strip().splitlines()[-1]
+            self.report.notes.append(f"{label}: its output does not install and load: `{reason}`")
+
     def workload(self, name: str) -> Path:
         wheel = case(name)
         read_through(wheel, *workloads.libraries_of(wheel, self.work))
@@ -79,7 +88,8 @@ class Bench:
             with self.scratch() as folder:
                 env = {"PATH": f"{program.parent}:{os.environ['PATH']}", "TMPDIR": folder}
                 run = measure(label, program, "repair", wheel, "-w", folder / "out", env=env)
-                checks.check_wheel(only(folder, "out/*.whl"), folder / "venv")
+                with self.noting_failure(label):
+                    checks.check_wheel(only(folder, "out/*.whl"), folder / "venv")
                 self._peers[label] = self.report.add_run(
                     replace(run, size=size_under(folder / "out", "*.whl"))
                 )
@@ -107,5 +117,6 @@ class Bench:
                 *options,
             ]
             run = measure(label, *command, env={"PATH": f"{program.parent}:{os.environ['PATH']}"})
-            checks.check_conda_libraries(folder / "out", name, folder)
+            with self.noting_failure(label):
+                checks.check_conda_libraries(folder / "out", name, folder)
             return self.report.add_run(replace(run, size=size_under(folder / "out/linux-64", "*.conda")))

@@ -1,4 +1,4 @@
-"""A figure counts only if what was built installs and loads, with the host's ROCm hidden."""
+"""Checks that what was built installs and loads, with the host's ROCm hidden."""
 
 import json
 import shutil

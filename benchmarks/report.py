@@ -46,6 +46,7 @@ class Report:
     runs: list[Run] = field(default_factory=list)
     goals: list[Goal] = field(default_factory=list)
     races: list[Race] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     def add_run(self, run: Run) -> Run:
         self.runs.append(run)
@@ -86,6 +87,7 @@ class Report:
             [
                 table(["Figure", "Measured", "Goal", ""], [goal.cells() for goal in self.goals]),
                 table(["Run", "Wall s", "CPU s", "Peak MB", "Written MB", "Size MB"], runs),
+                *self.notes,
                 f"Measured on {hardware()}.",
             ]
         )
