@@ -23,7 +23,8 @@ inline std::string sample_bytes(uint64_t seed, size_t size) {
       bytes += bytes.substr(bytes.size() - 1 - random() % std::min<size_t>(bytes.size(), 40'000), length);
     } else {
       for (size_t i = 0; i < length; i += 8) {
-        const uint64_t word = kind == 2 ? random() : random() & random() & 0x0f0f0f0f0f0f0f0f;
+        uint64_t word = random();
+        if (kind != 2) word &= random() & 0x0f0f0f0f0f0f0f0f;
         bytes.append(reinterpret_cast<const char*>(&word), sizeof word);
       }
     }
