@@ -8,7 +8,9 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = (SOURCE / os.environ.get("ROCKPACK_BUILD", "build/test")).resolve()
-STORE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rockpack-tests"
+CACHE_HOME = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+# Set, so that child processes share it though the tests change XDG_CACHE_HOME.
+STORE = Path(os.environ.setdefault("ROCKPACK_TEST_STORE", str(CACHE_HOME / "rockpack-tests")))
 
 
 def made_once(name: str, make: Callable[[Path], object]) -> Path:

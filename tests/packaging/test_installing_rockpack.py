@@ -79,6 +79,7 @@ def test_pip_builds_it_from_source(tmp_path, kind):
     variables = {
         "PATH": "/usr/bin:/bin",
         "PYTHONPATH": only(builder, "lib/python3.11/site-packages"),
+        "CXX": "/usr/bin/c++",
         "TMPDIR": tmp_path,
         "CCACHE_BASEDIR": tmp_path,
         "CCACHE_NOHASHDIR": 1,
