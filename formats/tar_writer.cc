@@ -21,8 +21,14 @@ class TarStream {
     check(archive_write_open(handle_.get(), this, nullptr, pass_on, nullptr));
   }
 
-  // Otherwise libarchive would pad an unfinished member to its full size.
-  ~TarStream() { archive_write_fail(handle_.get()); }
+  // libarchive pads an unfinished member to its full size unless it has failed, and leaks unless it is
+  // closed.
+  ~TarStream() {
+    if (finished_) return;
+    sink_ = [](std::string_view) {};
+    archive_write_fail(handle_.get());
+    archive_write_close(handle_.get());
+  }
 
   PackedFile add(const TarEntry& entry) {
     write_header(entry);
@@ -37,7 +43,10 @@ class TarStream {
     return {hasher.finish(), entry.content.size()};
   }
 
-  void finish() { check(archive_write_close(handle_.get())); }
+  void finish() {
+    finished_ = true;
+    check(archive_write_close(handle_.get()));
+  }
 
  private:
   static la_ssize_t pass_on(archive*, void* stream, const void* bytes, size_t size) {
@@ -72,6 +81,7 @@ class TarStream {
 
   const WriteSettings& settings_;
   ByteSink sink_;
+  bool finished_ = false;
   CallbackGuard guard_;
   ArchiveHandle handle_{archive_write_new(), archive_write_free};
   std::unique_ptr<archive_entry, void (*)(archive_entry*)> header_{archive_entry_new(), archive_entry_free};
