@@ -11,7 +11,7 @@ from kit.cases import case
 from kit.clients import environment_of, make_venv, micromamba_install, pip_install
 from kit.programs import ROCKPACK, only, run
 from kit.sandbox import hiding
-from kit.store import BUILD, SOURCE
+from kit.store import BUILD, SOURCE, STORE
 
 pytestmark = pytest.mark.unsanitized
 
@@ -83,6 +83,7 @@ def test_pip_builds_it_from_source(tmp_path, kind):
         "TMPDIR": tmp_path,
         "CCACHE_BASEDIR": tmp_path,
         "CCACHE_NOHASHDIR": 1,
+        "XDG_CACHE_HOME": STORE.parent,
         "CMAKE_ARGS": "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DROCKPACK_WERROR=ON",
         "CMAKE_BUILD_PARALLEL_LEVEL": os.cpu_count(),
     }
