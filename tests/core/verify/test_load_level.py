@@ -92,6 +92,7 @@ def test_an_external_that_this_machine_lacks_is_not_run(tmp_path):
     verify(*arguments, env={"LD_LIBRARY_PATH": tmp_path})
 
 
+@pytest.mark.unsanitized
 def test_what_the_launcher_preloads_is_allowed_and_our_own_preload_is_dropped(tmp_path):
     shared_object(tmp_path, "libextra.so", on_load('if (getenv("ROCKPACK_PREFIX")) puts("preloaded");'))
     preload = f"LD_PRELOAD={tmp_path}/libextra.so"
