@@ -13,8 +13,6 @@ namespace {
 
 using Kind = DeviceCode::Kind;
 
-std::string file_name_of(const std::string& path) { return fs::path(path).filename(); }
-
 // The row of a library that comes in one copy for each target: lib/libconv_<gpu>.so, lib/<gpu>/libconv.so.
 std::string row_of_library(const DeviceFile& file, const Rules& rules) {
   const std::vector<std::string> named = targets_in_path(file.path, rules);

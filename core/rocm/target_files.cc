@@ -17,8 +17,6 @@ struct Mention {
   size_t length = 0;  // In the name, where features are spelt -xnack+.
 };
 
-std::string file_name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
-
 // The longest known target that `text` begins with, and the features after it.
 Mention mention_at_start(std::string_view text, const Rules& rules) {
   Mention mention;
@@ -61,6 +59,8 @@ TargetFolder find_target_folder(const std::string& path, const Rules& rules) {
 }
 
 }  // namespace
+
+std::string file_name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
 std::vector<std::string> targets_in_path(const std::string& path, const Rules& rules) {
   std::vector<std::string> targets;

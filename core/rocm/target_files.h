@@ -8,6 +8,9 @@
 
 namespace rockpack {
 
+// Empty for a path with a final slash.
+std::string file_name_of(const std::string& path);
+
 // The known targets in a file's name or, failing that, the one that a folder above it is named after.
 std::vector<std::string> targets_in_path(const std::string& path, const Rules& rules);
 
