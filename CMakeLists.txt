@@ -25,10 +25,12 @@ include(cmake/embed.cmake)
 # The build tree has the installed layout, so that programs find each other the same way in both.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+add_subdirectory(base)
 add_subdirectory(formats)
 add_subdirectory(rpath)
 add_subdirectory(plugins)
 add_subdirectory(core)
+add_subdirectory(runtime/probe)
 
 if(ROCKPACK_TESTS)
   enable_testing()

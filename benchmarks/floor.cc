@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <atomic>
 
-#include "formats/deflate.h"
-#include "formats/digest.h"
-#include "formats/parallel.h"
+#include "base/digest.h"
+#include "base/parallel.h"
+#include "formats/zip/deflate.h"
 #include "formats/zstd_stream.h"
 
 namespace rockpack {

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <openssl/asn1.h>
 
-#include "formats/error.h"
-#include "formats/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "formats/unpack.h"
 
 namespace rockpack {

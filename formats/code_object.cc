@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "formats/error.h"
-#include "formats/little_endian.h"
+#include "base/error.h"
+#include "base/little_endian.h"
 
 namespace rockpack {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "formats/content.h"
+#include "base/content.h"
 
 namespace rockpack {
 

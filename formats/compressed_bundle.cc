@@ -12,9 +12,9 @@
 #include <algorithm>
 #include <mutex>
 
-#include "formats/digest.h"
-#include "formats/error.h"
-#include "formats/little_endian.h"
+#include "base/digest.h"
+#include "base/error.h"
+#include "base/little_endian.h"
 
 namespace rockpack {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include "formats/error.h"
-#include "formats/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 namespace rockpack {
 namespace {

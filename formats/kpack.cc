@@ -6,8 +6,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "formats/error.h"
-#include "formats/little_endian.h"
+#include "base/error.h"
+#include "base/little_endian.h"
 
 namespace rockpack {
 namespace {

@@ -8,7 +8,7 @@
 #include <memory>
 #include <string>
 
-#include "formats/error.h"
+#include "base/error.h"
 
 namespace rockpack {
 

@@ -12,7 +12,7 @@
 #include <set>
 #include <tuple>
 
-#include "formats/content.h"
+#include "base/content.h"
 #include "formats/version.h"
 
 namespace rockpack {

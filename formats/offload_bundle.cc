@@ -8,8 +8,8 @@
 #include <bit>
 #include <set>
 
-#include "formats/error.h"
-#include "formats/little_endian.h"
+#include "base/error.h"
+#include "base/little_endian.h"
 
 namespace rockpack {
 namespace {

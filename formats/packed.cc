@@ -1,7 +1,7 @@
 #include "formats/packed.h"
 
-#include "formats/digest.h"
-#include "formats/parallel.h"
+#include "base/digest.h"
+#include "base/parallel.h"
 
 namespace rockpack {
 

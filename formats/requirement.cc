@@ -6,8 +6,8 @@
 #include <cctype>
 #include <map>
 
-#include "formats/error.h"
-#include "formats/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "formats/wheel_file.h"
 
 namespace rockpack {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <clocale>
 
+#include "base/text.h"
 #include "formats/archive_limits.h"
 #include "formats/libarchive_support.h"
-#include "formats/text.h"
 #include "formats/unpack.h"
-#include "formats/zip_reader.h"
+#include "formats/zip/reader.h"
 
 namespace rockpack {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <optional>
 
+#include "base/digest.h"
 #include "formats/archive_limits.h"
-#include "formats/digest.h"
 #include "formats/libarchive_support.h"
-#include "formats/zip_reader.h"
+#include "formats/zip/reader.h"
 #include "formats/zstd_stream.h"
 
 namespace rockpack {

@@ -9,11 +9,11 @@
 #include <cerrno>
 #include <unordered_set>
 
-#include "formats/error.h"
-#include "formats/file.h"
-#include "formats/parallel.h"
-#include "formats/text.h"
-#include "formats/zip_reader.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "formats/zip/reader.h"
 
 namespace rockpack {
 namespace {

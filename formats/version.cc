@@ -7,8 +7,8 @@
 #include <charconv>
 #include <tuple>
 
-#include "formats/error.h"
-#include "formats/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 namespace rockpack {
 namespace {

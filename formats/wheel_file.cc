@@ -8,9 +8,9 @@
 #include <set>
 #include <unordered_map>
 
-#include "formats/digest.h"
-#include "formats/error.h"
-#include "formats/text.h"
+#include "base/digest.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "formats/version.h"
 
 namespace rockpack {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/zip_reader.h"
+#include "formats/zip/reader.h"
 
 namespace rockpack {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "formats/content.h"
+#include "base/content.h"
 
 namespace rockpack {
 

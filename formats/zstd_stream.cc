@@ -6,8 +6,8 @@
 #include <array>
 #include <bit>
 
-#include "formats/error.h"
-#include "formats/parallel.h"
+#include "base/error.h"
+#include "base/parallel.h"
 
 namespace rockpack {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <rockpack/plugin.hpp>
 
-#include "formats/error.h"
+#include "base/error.h"
 
 namespace rockpack {
 

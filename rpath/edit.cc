@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "formats/error.h"
+#include "base/error.h"
 #include "rpath/draft.h"
 #include "rpath/structure.h"
 

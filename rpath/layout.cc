@@ -9,7 +9,7 @@
 
 #include <algorithm>
 
-#include "formats/error.h"
+#include "base/error.h"
 #include "rpath/draft.h"
 
 namespace rockpack::elf {

@@ -6,7 +6,7 @@
 
 #include <cstring>
 
-#include "formats/error.h"
+#include "base/error.h"
 
 namespace rockpack::elf {
 namespace {

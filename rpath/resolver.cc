@@ -13,7 +13,7 @@
 #include <cctype>
 #include <set>
 
-#include "formats/file.h"
+#include "base/file.h"
 #include "rpath/loader_cache.h"
 
 namespace rockpack {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/content.h"
+#include "base/content.h"
 
 namespace rockpack {
 

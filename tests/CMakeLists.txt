@@ -10,6 +10,7 @@ function(rockpack_add_tests folder library)
   add_test(NAME ${folder} COMMAND ${folder}_tests)
 endfunction()
 
+rockpack_add_tests(base rockpack_base)
 rockpack_add_tests(formats rockpack_formats)
 rockpack_add_tests(rpath rockpack_rpath)
 rockpack_add_tests(core rockpack_core)

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/cache.h"
+#include "base/parallel.h"
+#include "base/text.h"
 #include "core/rocm/gpus.h"
-#include "formats/cache.h"
-#include "formats/parallel.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {
@@ -113,7 +113,7 @@ Project load_build_project(const Arguments& arguments, const std::vector<std::st
     config.compression = parse_compression(*compression);
 
   // These throw at a misspelling, which should not have to wait for staging.
-  if (parse_gpu_entries(config.gpus, config.rules).empty() && arguments.has("--gpu"))
+  if (parse_gpu_specs(config.gpus, config.rules).empty() && arguments.has("--gpu"))
     throw Error("--gpu names no GPU", ExitCode::usage);
   if (config.formats.empty()) throw Error("--format names no format", ExitCode::usage);
   for (const std::string& format : config.formats) project.formats.named(format);

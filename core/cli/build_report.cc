@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "core/stage/why.h"
 #include "core/support/console.h"
-#include "core/support/json.h"
-#include "formats/text.h"
+#include "formats/json.h"
 
 namespace rockpack {
 namespace {

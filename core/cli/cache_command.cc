@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
+#include "base/cache.h"
+#include "base/text.h"
 #include "core/cli/commands.h"
 #include "core/cli/project.h"
 #include "core/support/console.h"
-#include "core/support/json.h"
-#include "formats/cache.h"
-#include "formats/text.h"
+#include "formats/json.h"
 
 namespace rockpack {
 namespace {

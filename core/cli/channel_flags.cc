@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "core/publish/secrets.h"
+#include "base/secrets.h"
+#include "base/text.h"
 #include "core/rocm/gpus.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {
@@ -33,7 +33,7 @@ std::map<std::string, std::string> read_reasons(const Arguments& arguments, cons
       if (to_lower(gpu) == any_gpu || to_lower(gpu) == no_gpu) {
         reasons[to_lower(gpu)] = reason;
       } else {
-        for (const GpuEntry& entry : parse_gpu_entries({gpu}, rules)) reasons[entry.name] = reason;
+        for (const GpuSpec& entry : parse_gpu_specs({gpu}, rules)) reasons[entry.name] = reason;
       }
     }
   }
@@ -122,7 +122,7 @@ std::vector<PublicKey> read_trust(const Arguments& arguments) {
 
 ReleaseQuery read_release(const Arguments& arguments, const Config& config) {
   ReleaseQuery query = parse_release(arguments.value("RELEASE").value());
-  for (const GpuEntry& entry : parse_gpu_entries(arguments.values("--gpu"), config.rules))
+  for (const GpuSpec& entry : parse_gpu_specs(arguments.values("--gpu"), config.rules))
     query.gpus.push_back(entry.name);
   return query;
 }

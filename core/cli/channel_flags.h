@@ -1,8 +1,8 @@
 // The flags that the commands on channels share.
 #pragma once
 
+#include "core/channel/channel.h"
 #include "core/cli/project.h"
-#include "core/publish/channel.h"
 
 namespace rockpack {
 

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "core/publish/bundle.h"
+#include "base/text.h"
+#include "core/sign/bundle.h"
 #include "core/support/console.h"
-#include "core/support/json.h"
-#include "formats/text.h"
+#include "formats/json.h"
 
 namespace rockpack {
 namespace {
@@ -44,7 +44,7 @@ std::string release_json(const std::vector<ReportedPackage>& packages, const Des
          {"upload", to_string(package.transfer)},
          {"url", url},
          {"signature_url", url.empty() ? "" : url + bundle_suffix}});
-    for (const Cell& cell : package.judgement.cells)
+    for (const GpuVerdict& cell : package.judgement.cells)
       report["rows"].emplace_back(common).update(
           {{"gpu", cell.gpu}, {"verdict", to_string(cell.verdict)}, {"reason", cell.reason}});
   }
@@ -55,7 +55,7 @@ void print_release(const std::vector<ReportedPackage>& packages, const Destinati
   std::vector<std::vector<std::string>> rows{{"package", "GPU", "verdict", "reason"}};
   for (const ReportedPackage& package : packages) {
     const std::string label = fs::path(package.record.gpu_folder) / fs::path(package.record.file).filename();
-    for (const Cell& cell : package.judgement.cells)
+    for (const GpuVerdict& cell : package.judgement.cells)
       rows.push_back({label, cell.gpu, replace_all(to_string(cell.verdict), "_", " "), cell.reason});
   }
   print_table(rows);

@@ -1,9 +1,9 @@
 // What the commands on channels print: a table, or JSON.
 #pragma once
 
+#include "core/channel/channel.h"
+#include "core/channel/pull.h"
 #include "core/cli/publish_step.h"
-#include "core/publish/channel.h"
-#include "core/publish/pull.h"
 
 namespace rockpack {
 

@@ -1,13 +1,13 @@
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "core/cli/commands.h"
 #include "core/cli/format_list.h"
 #include "core/cli/project.h"
 #include "core/config/review.h"
 #include "core/rocm/gpus.h"
 #include "core/support/console.h"
-#include "core/support/json.h"
-#include "formats/text.h"
+#include "formats/json.h"
 
 namespace rockpack {
 namespace {
@@ -48,7 +48,7 @@ Json project_json(const Project& project) {
   const Config& config = project.config;
   Json report = {{"config", config.file.string()}};
   for (const char* list : {"gpus", "packages", "tests", "channels", "formats"}) report[list] = Json::array();
-  for (const GpuEntry& entry : parse_gpu_entries(config.gpus, config.rules))
+  for (const GpuSpec& entry : parse_gpu_specs(config.gpus, config.rules))
     report["gpus"].push_back({{"name", entry.name}, {"targets", entry.targets}});
   for (const PackageConfig& package : config.packages)
     report["packages"].push_back(package_json(package, config));
@@ -77,7 +77,7 @@ void print_project(const Project& project) {
                     join(formats_of(package, config), ", "), to_string(package.runtime)});
   }
   std::vector<std::string> gpus;
-  for (const GpuEntry& entry : parse_gpu_entries(config.gpus, config.rules)) gpus.push_back(entry.name);
+  for (const GpuSpec& entry : parse_gpu_specs(config.gpus, config.rules)) gpus.push_back(entry.name);
 
   print_result(fmt::format("{} is valid.\n", config.file.string()));
   if (!config.packages.empty()) print_table(rows);

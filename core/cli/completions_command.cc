@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
+#include "base/text.h"
+#include "base/values.h"
 #include "core/cli/command_list.h"
 #include "core/cli/commands.h"
 #include "core/cli/help.h"
-#include "core/config/rules.h"
-#include "core/config/values.h"
+#include "core/rocm/rules.h"
 #include "core/support/console.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {

@@ -1,8 +1,8 @@
 #include "core/cli/commands.h"
 #include "core/cli/project.h"
 #include "core/support/console.h"
-#include "core/support/json.h"
-#include "core/verify/abilities.h"
+#include "core/verify/capabilities.h"
+#include "formats/json.h"
 
 namespace rockpack {
 namespace {
@@ -11,10 +11,12 @@ ExitCode doctor(const Arguments& arguments) {
   std::string level;
   Json checks = Json::array();
   std::vector<std::vector<std::string>> rows = {{"check", "can run", "detail"}};
-  for (const Ability& ability : find_abilities(load_release_project(arguments).config)) {
-    if (ability.available && ability.name != "imports" && ability.name != "slurm") level = ability.name;
-    checks.push_back({{"name", ability.name}, {"available", ability.available}, {"detail", ability.detail}});
-    rows.push_back({ability.name, ability.available ? "yes" : "no", ability.detail});
+  for (const Capability& capability : find_capabilities(load_release_project(arguments).config)) {
+    if (capability.available && capability.name != "imports" && capability.name != "slurm")
+      level = capability.name;
+    checks.push_back(
+        {{"name", capability.name}, {"available", capability.available}, {"detail", capability.detail}});
+    rows.push_back({capability.name, capability.available ? "yes" : "no", capability.detail});
   }
   if (arguments.has("--json")) {
     print_json({{"level", level}, {"checks", checks}});

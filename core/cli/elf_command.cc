@@ -6,12 +6,12 @@
 
 #include <algorithm>
 
+#include "base/file.h"
+#include "base/process.h"
+#include "base/text.h"
 #include "core/cli/commands.h"
 #include "core/support/console.h"
-#include "core/support/json.h"
-#include "core/support/process.h"
-#include "formats/file.h"
-#include "formats/text.h"
+#include "formats/json.h"
 #include "rpath/edit.h"
 #include "rpath/resolver.h"
 #include "rpath/structure.h"

@@ -3,7 +3,7 @@
 #include <cstdio>
 
 #include "core/support/console.h"
-#include "core/support/json.h"
+#include "formats/json.h"
 
 namespace rockpack {
 

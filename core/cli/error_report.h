@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/error.h"
+#include "base/error.h"
 
 namespace rockpack {
 

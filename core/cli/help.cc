@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "core/cli/command_list.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {

@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
+#include "base/file.h"
 #include "core/cli/commands.h"
 #include "core/cli/format_list.h"
 #include "core/cli/project.h"
 #include "core/config/starter.h"
 #include "core/support/console.h"
-#include "core/support/json.h"
-#include "formats/file.h"
+#include "formats/json.h"
 
 namespace rockpack {
 namespace {

@@ -1,8 +1,8 @@
+#include "base/file.h"
 #include "core/cli/commands.h"
 #include "core/cli/project.h"
 #include "core/report/report.h"
 #include "core/support/console.h"
-#include "formats/file.h"
 
 namespace rockpack {
 namespace {

@@ -1,9 +1,9 @@
 #include <fcntl.h>
 
+#include "base/file.h"
+#include "base/secrets.h"
 #include "core/cli/channel_report.h"
 #include "core/cli/commands.h"
-#include "core/publish/secrets.h"
-#include "formats/file.h"
 
 namespace rockpack {
 namespace {

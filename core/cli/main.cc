@@ -4,15 +4,15 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/interrupt.h"
+#include "base/own_version.h"
+#include "base/secrets.h"
+#include "base/text.h"
 #include "core/cli/command_list.h"
 #include "core/cli/error_report.h"
 #include "core/cli/help.h"
 #include "core/cli/parser.h"
-#include "core/publish/secrets.h"
 #include "core/support/console.h"
-#include "core/support/version.h"
-#include "formats/interrupt.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {

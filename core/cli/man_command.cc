@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
+#include "base/own_version.h"
+#include "base/text.h"
 #include "core/cli/command_list.h"
 #include "core/cli/commands.h"
 #include "core/cli/help.h"
 #include "core/support/console.h"
-#include "core/support/version.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {

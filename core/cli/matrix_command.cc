@@ -4,13 +4,13 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
 #include "core/cli/commands.h"
 #include "core/cli/project.h"
-#include "core/plan/manifest.h"
+#include "core/dist/dist.h"
 #include "core/rocm/gpus.h"
 #include "core/support/console.h"
-#include "core/support/json.h"
-#include "formats/text.h"
+#include "formats/json.h"
 
 namespace rockpack {
 namespace {
@@ -19,13 +19,13 @@ using Words = std::vector<std::string>;
 
 // Something to verify on one GPU entry.
 struct Subject {
-  GpuEntry gpu;
+  GpuSpec gpu;
   std::string python;  // Empty if any will do.
   std::string file;    // Empty if nothing is built yet.
 };
 
 struct Runner {
-  GpuEntry gpu;
+  GpuSpec gpu;
   Words labels;
 };
 
@@ -41,9 +41,9 @@ std::vector<Subject> subjects_in_dist(const fs::path& dist, const Rules& rules) 
     // Runtime and devel packages take their dependents' verdict.
     const bool needs_gpu = record.role == Role::application && (record.uses_hip || !record.gpus.empty());
     if (record.state != ArtifactRecord::State::built || !needs_gpu) continue;
-    std::vector<GpuEntry> entries = parse_gpu_entries(record.gpus, rules);
+    std::vector<GpuSpec> entries = parse_gpu_specs(record.gpus, rules);
     if (entries.empty()) entries.push_back({"any", record.device_targets});
-    for (const GpuEntry& entry : entries)
+    for (const GpuSpec& entry : entries)
       subjects.push_back({entry, python_for(record), fs::path(record.gpu_folder) / record.file});
   }
   return subjects;
@@ -51,13 +51,13 @@ std::vector<Subject> subjects_in_dist(const fs::path& dist, const Rules& rules) 
 
 std::vector<Subject> subjects_in_config(const Config& config) {
   std::vector<Subject> subjects;
-  for (const GpuEntry& entry : parse_gpu_entries(config.gpus, config.rules)) subjects.push_back({entry});
+  for (const GpuSpec& entry : parse_gpu_specs(config.gpus, config.rules)) subjects.push_back({entry});
   if (subjects.empty()) subjects.push_back({{"any"}});
   return subjects;
 }
 
 // A runner is named for a GPU, or for a family if it may have any of its members.
-bool serves(const Runner& runner, const GpuEntry& wanted, const Rules& rules) {
+bool serves(const Runner& runner, const GpuSpec& wanted, const Rules& rules) {
   const auto is_wanted = [&](const std::string& target) {
     return std::ranges::any_of(wanted.targets, [&](const std::string& each) {
       return code_runs_on(each, target, rules) || code_runs_on(target, each, rules);
@@ -86,7 +86,7 @@ ExitCode print_matrix(const Arguments& arguments) {
   std::set<std::string> unserved;
   for (const Subject& subject : subjects) unserved.insert(subject.gpu.name);
   for (const auto& [name, labels] : config.verify.runners) {
-    for (const GpuEntry& gpu : parse_gpu_entries({name}, config.rules)) {
+    for (const GpuSpec& gpu : parse_gpu_specs({name}, config.rules)) {
       const Runner runner{gpu, labels};
       std::map<std::string, std::set<std::string>> files_by_python;
       for (const Subject& subject : subjects) {

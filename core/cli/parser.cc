@@ -4,8 +4,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/text.h"
 #include "core/cli/help.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {

@@ -4,7 +4,7 @@
 #include "core/cli/project.h"
 #include "core/host/conformance.h"
 #include "core/support/console.h"
-#include "core/support/json.h"
+#include "formats/json.h"
 
 namespace rockpack {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "base/process.h"
+#include "base/text.h"
+#include "base/values.h"
 #include "core/cli/format_list.h"
-#include "core/config/values.h"
-#include "core/support/process.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {

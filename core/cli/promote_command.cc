@@ -1,7 +1,7 @@
+#include "core/channel/promote.h"
 #include "core/cli/channel_flags.h"
 #include "core/cli/channel_report.h"
 #include "core/cli/commands.h"
-#include "core/publish/promote.h"
 #include "core/support/console.h"
 
 namespace rockpack {

@@ -1,8 +1,8 @@
 #include "core/cli/publish_step.h"
 
+#include "core/channel/release.h"
 #include "core/cli/channel_flags.h"
 #include "core/cli/channel_report.h"
-#include "core/publish/dist_release.h"
 
 namespace rockpack {
 
@@ -21,7 +21,7 @@ std::function<PublishOutcome(const fs::path& dist)> prepare_publishing(const std
                                                                        const Project& project) {
   return [opened = open_destination(destination, arguments, project.config), project,
           as_json = arguments.has("--json")](const fs::path& dist) {
-    const std::vector<Shipment> shipments = judge_dist(dist, opened.policy, project.config);
+    const std::vector<Upload> shipments = judge_dist(dist, opened.policy, project.config);
     return report_release(deliver(shipments, opened, project.formats), opened, as_json);
   };
 }

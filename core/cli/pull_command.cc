@@ -2,18 +2,18 @@
 
 #include <algorithm>
 
+#include "base/file.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "core/channel/installers.h"
 #include "core/cli/channel_flags.h"
 #include "core/cli/channel_report.h"
 #include "core/cli/commands.h"
-#include "core/cli/installers.h"
 #include "core/rocm/gpus.h"
 #include "core/support/console.h"
-#include "core/support/process.h"
 #include "core/verify/gpu_nodes.h"
 #include "core/verify/python.h"
-#include "formats/file.h"
 #include "formats/requirement.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {
@@ -69,7 +69,7 @@ PullRequest read_request(const Arguments& arguments, const TargetEnvironment& en
                       .versions = wanted.specifiers,
                       .formats = wanted_formats(arguments, environment),
                       .trusted = read_trust(arguments)};
-  for (const GpuEntry& entry : parse_gpu_entries(arguments.values("--gpu"), rules))
+  for (const GpuSpec& entry : parse_gpu_specs(arguments.values("--gpu"), rules))
     request.gpus.insert(request.gpus.end(), entry.targets.begin(), entry.targets.end());
   if (request.gpus.empty()) {
     for (const GpuNode& node : amd_gpu_nodes()) request.gpus.push_back(node.target);

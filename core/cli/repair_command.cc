@@ -2,12 +2,12 @@
 // next step of such a pipeline often uploads all that is in it.
 #include <fmt/core.h>
 
+#include "base/parallel.h"
+#include "base/process.h"
 #include "core/cli/build_inputs.h"
 #include "core/cli/commands.h"
 #include "core/plan/build.h"
 #include "core/support/console.h"
-#include "core/support/process.h"
-#include "formats/parallel.h"
 
 namespace rockpack {
 namespace {

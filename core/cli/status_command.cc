@@ -1,7 +1,7 @@
+#include "core/channel/release.h"
 #include "core/cli/channel_flags.h"
 #include "core/cli/channel_report.h"
 #include "core/cli/commands.h"
-#include "core/publish/dist_release.h"
 #include "core/support/console.h"
 
 namespace rockpack {
@@ -13,7 +13,7 @@ ExitCode run_status(const Arguments& arguments) {
       .policy = read_gate_policy(arguments.value("--to").value_or(default_channel), arguments, config),
       .dry_run = true};
   std::vector<ReportedPackage> packages;
-  for (const Shipment& shipment : judge_dist(arguments.value("DIST").value(), destination.policy, config))
+  for (const Upload& shipment : judge_dist(arguments.value("DIST").value(), destination.policy, config))
     packages.push_back({shipment.statement.record, shipment.statement.judgement});
   const PublishOutcome outcome = report_release(packages, destination, arguments.has("--json"));
   if (arguments.has("--json")) print_json_text(outcome.json);

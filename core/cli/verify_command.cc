@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <set>
 
+#include "base/file.h"
+#include "base/values.h"
 #include "core/cli/commands.h"
 #include "core/cli/project.h"
-#include "core/config/values.h"
 #include "core/plan/enclosing_dist.h"
-#include "core/publish/trust.h"
+#include "core/sign/trust.h"
 #include "core/support/console.h"
-#include "core/support/json.h"
 #include "core/verify/slurm.h"
 #include "core/verify/verdicts.h"
-#include "formats/file.h"
+#include "formats/json.h"
 
 namespace rockpack {
 namespace {
@@ -113,7 +113,7 @@ VerifyResult verify_subject(const Arguments& arguments, const Project& project) 
     const VerifyResult one = verify_archive(archive, arguments.value("--evidence").value_or(""), request,
                                             project.config, project.formats);
     result.evidence.insert(result.evidence.end(), one.evidence.begin(), one.evidence.end());
-    result.code = graver(result.code, one.code);
+    result.code = more_severe(result.code, one.code);
   }
   return result;
 }

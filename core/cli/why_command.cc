@@ -5,7 +5,7 @@
 #include "core/plan/build.h"
 #include "core/stage/why.h"
 #include "core/support/console.h"
-#include "core/support/json.h"
+#include "formats/json.h"
 
 namespace rockpack {
 namespace {

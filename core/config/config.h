@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/config/rules.h"
+#include "core/rocm/rules.h"
 #include "formats/write_settings.h"
 
 namespace rockpack {

@@ -50,7 +50,7 @@ Field<Config> gpus_field() {
   return {keyed(names().shape, "gpus", "GPU targets, families or product names to build for"),
           [](const YamlNode& node, Config& config, Reader& reader) {
             names([&](const std::string& name) {
-              parse_gpu_entries({name}, config.rules);
+              parse_gpu_specs({name}, config.rules);
             }).read(node, config.gpus, reader);
           }};
 }
@@ -70,11 +70,11 @@ Field<Config> packages_field(const std::vector<FormatInfo>& formats) {
           }};
 }
 
-Field<Config> sparing_unset_variables(const Field<Config>& given) {
+Field<Config> keeping_unset_variables(const Field<Config>& given) {
   return {given.shape, [read = given.read](const YamlNode& node, Config& config, Reader& reader) {
-            reader.spares_unset_variables = true;
+            reader.keeps_unset_variables = true;
             read(node, config, reader);
-            reader.spares_unset_variables = false;
+            reader.keeps_unset_variables = false;
           }};
 }
 
@@ -111,7 +111,7 @@ Type<Config> config_type(const std::vector<FormatInfo>& formats, ConfigUse use) 
             "Where to publish, by name, and what each asks for"),
   };
   for (const Field<Config>& each : build_fields(formats))
-    fields.push_back(use == ConfigUse::building ? each : sparing_unset_variables(each));
+    fields.push_back(use == ConfigUse::building ? each : keeping_unset_variables(each));
   return record(fields);
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/config/config.h"
-#include "core/config/shape.h"
-#include "core/config/yaml.h"
+#include "formats/yaml/document.h"
+#include "formats/yaml/shape.h"
 
 namespace rockpack {
 

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "core/config/tables.h"
 #include "core/host/format.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {

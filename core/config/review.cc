@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "core/config/values.h"
+#include "base/process.h"
+#include "base/values.h"
 #include "core/rocm/gpus.h"
-#include "core/support/process.h"
 
 namespace rockpack {
 namespace {
@@ -61,7 +61,7 @@ void review_package(const PackageConfig& package, const Config& config, Diagnost
 void review_verify(const Config& config, Diagnostics& diagnostics) {
   const auto review_gpu = [&](const std::string& key, const std::string& gpu) {
     const bool is_pattern = gpu == "any" || gpu.find_first_of("*?[") != std::string::npos;
-    if (!is_pattern) review_name(key, diagnostics, [&] { parse_gpu_entries({gpu}, config.rules); });
+    if (!is_pattern) review_name(key, diagnostics, [&] { parse_gpu_specs({gpu}, config.rules); });
   };
   for (const CoverageWaiver& waiver : config.verify.waive_coverage)
     review_gpu("verify.waive_coverage", waiver.gpu);

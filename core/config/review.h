@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/error.h"
 #include "core/config/config.h"
-#include "formats/error.h"
 
 namespace rockpack {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "formats/file.h"
-#include "formats/text.h"
+#include "base/file.h"
+#include "base/text.h"
 
 namespace rockpack {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "formats/content.h"
+#include "base/content.h"
 
 namespace rockpack {
 

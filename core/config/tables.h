@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/config/config.h"
-#include "core/config/table.h"
+#include "formats/yaml/table.h"
 
 namespace rockpack {
 

@@ -3,8 +3,8 @@
 
 #include <set>
 
+#include "base/text.h"
 #include "core/config/tables.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {

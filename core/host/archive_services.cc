@@ -1,9 +1,9 @@
 // The services by which a plugin packs and unpacks archives.
 #include <fmt/core.h>
 
+#include "base/digest.h"
+#include "base/parallel.h"
 #include "core/host/call.h"
-#include "formats/digest.h"
-#include "formats/parallel.h"
 #include "formats/unpack.h"
 
 namespace rockpack::host {
@@ -168,7 +168,7 @@ void add_archive_services(rockpack_host& table) {
   table.unpack_tar = guarded<unpack_whole_tar>;
 }
 
-Written commit_artifact(rockpack_call& call, const fs::path& path) {
+ArchiveInfo commit_artifact(rockpack_call& call, const fs::path& path) {
   if (!call.artifact) call.misuse("hands over no archive");
   const auto whole = std::ranges::find_if(call.archives, [&](const OpenArchive& archive) {
     return archive.finished && &*archive.finished == call.artifact;

@@ -3,9 +3,9 @@
 
 #include <fmt/core.h>
 
-#include "core/support/version.h"
-#include "formats/digest.h"
-#include "formats/text.h"
+#include "base/digest.h"
+#include "base/own_version.h"
+#include "base/text.h"
 #include "rpath/symbols.h"
 
 void rockpack_call::fail(std::exception_ptr failure) {

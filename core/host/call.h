@@ -5,10 +5,10 @@
 #include <exception>
 #include <mutex>
 
+#include "base/file.h"
 #include "core/host/format.h"
 #include "core/host/marshal.h"
-#include "formats/file.h"
-#include "formats/zip_writer.h"
+#include "formats/zip/writer.h"
 
 namespace rockpack::host {
 
@@ -94,7 +94,7 @@ template <auto service>
 constexpr auto guarded = Guarded<service>::run;
 
 // Puts the call's artifact at `path`, in one step.
-Written commit_artifact(rockpack_call& call, const fs::path& path);
+ArchiveInfo commit_artifact(rockpack_call& call, const fs::path& path);
 
 // Gives each stub its content, and reports paths that escape or are taken twice.
 void complete_plan(Plan& plan, const rockpack_call& call, const std::vector<const Plan*>& siblings,

@@ -11,11 +11,11 @@
 #include <set>
 #include <thread>
 
+#include "base/digest.h"
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "base/parallel.h"
 #include "core/host/conformance_samples.h"
-#include "formats/digest.h"
-#include "formats/file.h"
-#include "formats/interrupt.h"
-#include "formats/parallel.h"
 
 namespace rockpack {
 namespace {
@@ -165,7 +165,7 @@ class Trial {
   struct Built {
     Payload payload;
     Plan plan;
-    Written written;
+    ArchiveInfo written;
     fs::path archive;
   };
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "formats/digest.h"
+#include "base/digest.h"
 
 namespace rockpack {
 namespace {

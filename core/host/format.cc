@@ -3,8 +3,8 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "core/host/call.h"
-#include "formats/text.h"
 
 namespace rockpack {
 
@@ -121,8 +121,8 @@ Plan Format::plan(const Payload& payload, const std::vector<const Plan*>& siblin
   return plan;
 }
 
-Written Format::write(const Plan& plan, const Payload& payload, const fs::path& dist,
-                      const WriteSettings& settings) const {
+ArchiveInfo Format::write(const Plan& plan, const Payload& payload, const fs::path& dist,
+                          const WriteSettings& settings) const {
   rockpack_call call;
   call.settings = &settings;
   call.artifact_path = fs::absolute(dist / plan.file);

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "core/plan/package.h"
-#include "formats/error.h"
+#include "base/error.h"
+#include "core/model/package.h"
 
 struct rockpack_plugin;
 
@@ -35,7 +35,7 @@ struct FormatInfo {
   bool indexes_dist = false;  // A dist is a channel as it stands, so build indexes it too.
 };
 
-struct Written {
+struct ArchiveInfo {
   std::string sha256;  // Hex.
   uint64_t size = 0;
   std::string index_record;  // Text: all that the plugin needs to index the archive without opening it.
@@ -56,7 +56,7 @@ struct IndexChange {
 
   Kind kind = Kind::add;
   std::string channel_file;
-  Written archive;
+  ArchiveInfo archive;
   std::string reason;  // For a yank.
 };
 
@@ -82,7 +82,7 @@ struct Restamped {
   std::vector<std::string> requirements;
   std::string file;
   std::string channel_file;
-  Written archive;
+  ArchiveInfo archive;
 };
 
 class Format {
@@ -98,8 +98,8 @@ class Format {
   // plans, in this format, of its sibling dependencies.
   Plan plan(const Payload& payload, const std::vector<const Plan*>& siblings, Diagnostics& diagnostics) const;
   // Writes dist/plan.file, or nothing.
-  Written write(const Plan& plan, const Payload& payload, const fs::path& dist,
-                const WriteSettings& settings) const;
+  ArchiveInfo write(const Plan& plan, const Payload& payload, const fs::path& dist,
+                    const WriteSettings& settings) const;
   Installation install(const fs::path& archive, const InstallTarget& target) const;
   // With no changes, writes the pages that an empty channel needs.
   void index(const std::vector<IndexChange>& changes, const UpdatePage& update) const;

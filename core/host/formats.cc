@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/text.h"
 #include "core/host/format.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {

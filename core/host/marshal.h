@@ -6,7 +6,7 @@
 #include <cstring>
 #include <rockpack/convert.hpp>
 
-#include "core/plan/package.h"
+#include "core/model/package.h"
 
 namespace rockpack::host {
 

@@ -3,8 +3,8 @@
 
 #include <unordered_map>
 
+#include "base/text.h"
 #include "core/host/call.h"
-#include "formats/text.h"
 
 namespace rockpack::host {
 namespace {

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
+#include "core/dist/record_for_plan.h"
 #include "core/plan/patchelf.h"
-#include "core/plan/record_for_plan.h"
 #include "core/stage/stage.h"
 #include "core/support/console.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {
@@ -53,7 +53,7 @@ std::vector<Payload> stage(const Config& config) {
   return payloads;
 }
 
-bool is_over_max_size(const PlannedArtifact& artifact, const Written& archive) {
+bool is_over_max_size(const PlannedArtifact& artifact, const ArchiveInfo& archive) {
   const std::optional<uint64_t> limit = artifact.payload->package.max_size;
   if (!limit || archive.size <= *limit) return false;
   print_diagnostic(too_large(artifact, archive.size, *limit));
@@ -86,8 +86,8 @@ std::optional<std::string> Build::failure_of(const PlannedArtifact& artifact) co
   return std::nullopt;
 }
 
-Written Build::write_archive(const PlannedArtifact& artifact, const fs::path& folder,
-                             WriteSettings settings) const {
+ArchiveInfo Build::write_archive(const PlannedArtifact& artifact, const fs::path& folder,
+                                 WriteSettings settings) const {
   const fs::path output = folder / artifact.plan.file;
   for (const PlannedArtifact& each : artifacts_) {
     std::error_code absent;

@@ -1,16 +1,16 @@
 // A build, step by step. Each step prints its warnings and progress.
 #pragma once
 
-#include "core/plan/manifest.h"
-#include "core/plan/planner.h"
-#include "formats/file.h"
+#include "base/file.h"
+#include "core/dist/dist.h"
+#include "core/plan/plan.h"
 
 namespace rockpack {
 
 std::vector<Payload> stage(const Config& config);
 
 // If it is, this also prints an error that lists the largest files.
-bool is_over_max_size(const PlannedArtifact& artifact, const Written& archive);
+bool is_over_max_size(const PlannedArtifact& artifact, const ArchiveInfo& archive);
 
 class Build {
  public:
@@ -22,8 +22,8 @@ class Build {
   std::optional<std::string> failure_of(const PlannedArtifact& artifact) const;
 
   // The archive alone.
-  Written write_archive(const PlannedArtifact& artifact, const fs::path& folder,
-                        WriteSettings settings) const;
+  ArchiveInfo write_archive(const PlannedArtifact& artifact, const fs::path& folder,
+                            WriteSettings settings) const;
   // Every archive that has no failure, a record for each artifact, and the dist's indexes.
   std::vector<ArtifactRecord> write_dist(const fs::path& dist, const WriteSettings& settings) const;
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/plan/manifest.h"
+#include "core/dist/dist.h"
 
 namespace rockpack {
 

@@ -53,7 +53,7 @@ void renumber(std::vector<Payload>& payloads, size_t which, const std::vector<Pl
 
 }  // namespace
 
-std::vector<Payload> variant_for(const std::vector<Payload>& staged, const std::vector<GpuEntry>& gpus,
+std::vector<Payload> variant_for(const std::vector<Payload>& staged, const std::vector<GpuSpec>& gpus,
                                  const Config& config, Diagnostics& diagnostics) {
   if (gpus.empty()) return staged;
   std::vector<Payload> payloads;
@@ -62,7 +62,7 @@ std::vector<Payload> variant_for(const std::vector<Payload>& staged, const std::
     GpuSelection selection =
         select_gpus(payload, gpus, config.rules, diagnostics, config.verify.waive_coverage);
     selection.payload.gpus.clear();
-    for (const GpuEntry& gpu : gpus) selection.payload.gpus.push_back(gpu.name);
+    for (const GpuSpec& gpu : gpus) selection.payload.gpus.push_back(gpu.name);
     selection.payload.gpu_variant = config.each_gpu;
     places.push_back(places_of(with_their_links(selection.payload, selection.dropped)));
     payloads.push_back(std::move(selection.payload));

@@ -7,10 +7,10 @@
 #include <cstdio>
 #include <utility>
 
-#include "core/support/process.h"
-#include "formats/error.h"
-#include "formats/file.h"
-#include "formats/text.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/process.h"
+#include "base/text.h"
 #include "rpath/structure.h"
 
 namespace rockpack {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/parallel.h"
 #include "core/rocm/coverage.h"
 #include "core/rocm/thinning.h"
-#include "formats/parallel.h"
 
 namespace rockpack {
 namespace {
@@ -80,7 +80,7 @@ void drop_references(GpuSelection& selection) {
 
 }  // namespace
 
-GpuSelection select_gpus(const Payload& staged, const std::vector<GpuEntry>& gpus, const Rules& rules,
+GpuSelection select_gpus(const Payload& staged, const std::vector<GpuSpec>& gpus, const Rules& rules,
                          Diagnostics& diagnostics, const std::vector<CoverageWaiver>& waivers) {
   GpuSelection selection{staged, std::vector<bool>(staged.entries.size())};
   const std::vector<std::string> targets = amd_targets(gpus);

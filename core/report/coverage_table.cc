@@ -4,9 +4,9 @@
 #include <array>
 #include <set>
 
+#include "base/text.h"
 #include "core/rocm/coverage.h"
 #include "core/rocm/gpus.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {
@@ -19,7 +19,7 @@ std::string gpu_of(const std::string& target) { return target.substr(0, target.f
 std::map<std::string, std::string> wanted_targets(const Inspection& inspection, const Rules& rules) {
   std::map<std::string, std::string> wanted;
   if (!inspection.record) return wanted;
-  for (const GpuEntry& entry : parse_gpu_entries(inspection.record->gpus, rules)) {
+  for (const GpuSpec& entry : parse_gpu_specs(inspection.record->gpus, rules)) {
     for (const std::string& target : entry.targets) wanted[gpu_of(target)] = target;
   }
   return wanted;

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
 #include "core/report/figures.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {

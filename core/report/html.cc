@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "formats/text.h"
+#include "base/text.h"
 
 namespace rockpack {
 

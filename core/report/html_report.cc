@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
+#include "base/own_version.h"
+#include "base/text.h"
 #include "core/report/coverage_table.h"
 #include "core/report/figures.h"
 #include "core/report/report.h"
-#include "core/support/version.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {

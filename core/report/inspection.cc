@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <set>
 
+#include "base/digest.h"
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "core/check/check.h"
 #include "core/plan/enclosing_dist.h"
 #include "core/rocm/coverage.h"
-#include "core/verify/static_checks.h"
-#include "formats/digest.h"
-#include "formats/file.h"
-#include "formats/interrupt.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {

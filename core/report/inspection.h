@@ -1,8 +1,8 @@
 // What a package or a single native file holds and needs.
 #pragma once
 
-#include "core/plan/manifest.h"
-#include "core/verify/evidence.h"
+#include "core/dist/dist.h"
+#include "core/model/evidence.h"
 
 namespace rockpack {
 

@@ -1,7 +1,7 @@
 #include "core/report/coverage_table.h"
 #include "core/report/report.h"
 #include "core/rocm/coverage.h"
-#include "core/support/json.h"
+#include "formats/json.h"
 
 namespace rockpack {
 namespace {

@@ -1,7 +1,7 @@
+#include "base/text.h"
 #include "core/report/coverage_table.h"
 #include "core/report/report.h"
 #include "core/support/console.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {

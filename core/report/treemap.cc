@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "core/report/coverage_table.h"
 #include "core/report/figures.h"
 #include "core/rocm/coverage.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
 #include "core/rocm/gpus.h"
 #include "core/rocm/libraries.h"
 #include "core/rocm/target_files.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/plan/package.h"
+#include "core/model/package.h"
 
 namespace rockpack {
 

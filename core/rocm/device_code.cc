@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+#include "base/text.h"
 #include "core/rocm/fat_binary.h"
 #include "core/rocm/gpus.h"
 #include "core/rocm/target_files.h"
 #include "formats/code_object.h"
-#include "formats/error.h"
 #include "formats/kpack.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {

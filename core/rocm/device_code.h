@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/config/rules.h"
+#include "core/rocm/rules.h"
 #include "rpath/elf_info.h"
 
 namespace rockpack {

@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "base/error.h"
+#include "base/little_endian.h"
 #include "core/rocm/libraries.h"
-#include "formats/error.h"
-#include "formats/little_endian.h"
 
 namespace rockpack {
 namespace {

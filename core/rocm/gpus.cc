@@ -7,9 +7,9 @@
 #include <map>
 #include <optional>
 
-#include "formats/error.h"
-#include "formats/lists.h"
-#include "formats/text.h"
+#include "base/error.h"
+#include "base/lists.h"
+#include "base/text.h"
 
 namespace rockpack {
 namespace {
@@ -107,13 +107,13 @@ std::string standard_features(const std::string& word, const GpuRule& gpu) {
   return text;
 }
 
-GpuEntry parse_entry(const std::string& word, std::vector<std::string> families_above, const Rules& rules) {
+GpuSpec parse_entry(const std::string& word, std::vector<std::string> families_above, const Rules& rules) {
   const std::string lower = to_lower(word);
   if (is_nvidia_target(lower)) return {lower, {lower}};
 
   if (const std::optional<GpuRule> gpu = find_gpu(processor_of(lower), rules)) {
     const std::string features = standard_features(word, *gpu);
-    GpuEntry entry{gpu->name + features, {}};
+    GpuSpec entry{gpu->name + features, {}};
     for (const std::string& covered : gpu->covers) entry.targets.push_back(covered + features);
     if (entry.targets.empty()) entry.targets.push_back(entry.name);
     return entry;
@@ -128,7 +128,7 @@ GpuEntry parse_entry(const std::string& word, std::vector<std::string> families_
   if (family->members.empty())
     refuse(fmt::format("the family {} is empty", family->name), "list its GPUs under `members:`");
   families_above.push_back(family->name);
-  GpuEntry entry{family->name, {}};
+  GpuSpec entry{family->name, {}};
   for (const std::string& member : family->members)
     for (const std::string& target : parse_entry(member, families_above, rules).targets)
       add_once(entry.targets, target);
@@ -146,19 +146,19 @@ bool processor_runs_on(const std::string& code, const std::string& gpu, const Ru
 
 }  // namespace
 
-std::vector<GpuEntry> parse_gpu_entries(const std::vector<std::string>& words, const Rules& rules) {
-  std::vector<GpuEntry> entries;
+std::vector<GpuSpec> parse_gpu_specs(const std::vector<std::string>& words, const Rules& rules) {
+  std::vector<GpuSpec> entries;
   for (const std::string& word : split(join(words, ","), ",; \t\n")) {
-    GpuEntry entry = parse_entry(word, {}, rules);
-    if (std::ranges::find(entries, entry.name, &GpuEntry::name) == entries.end())
+    GpuSpec entry = parse_entry(word, {}, rules);
+    if (std::ranges::find(entries, entry.name, &GpuSpec::name) == entries.end())
       entries.push_back(std::move(entry));
   }
   return entries;
 }
 
-std::vector<std::string> amd_targets(const std::vector<GpuEntry>& entries) {
+std::vector<std::string> amd_targets(const std::vector<GpuSpec>& entries) {
   std::vector<std::string> targets;
-  for (const GpuEntry& entry : entries)
+  for (const GpuSpec& entry : entries)
     for (const std::string& target : entry.targets)
       if (!is_nvidia_target(target)) add_once(targets, target);
   return targets;
@@ -178,9 +178,9 @@ bool code_runs_on(const std::string& code_target, const std::string& gpu_target,
 bool names_gpu(const std::string& pattern, const std::string& gpu_target, const Rules& rules) {
   if (pattern.find_first_of("*?[") != std::string::npos)
     return matches_glob(to_lower(pattern), processor_of(gpu_target));
-  return std::ranges::any_of(
-      amd_targets(parse_gpu_entries({pattern}, rules)),
-      [&](const std::string& target) { return code_runs_on(target, gpu_target, rules); });
+  return std::ranges::any_of(amd_targets(parse_gpu_specs({pattern}, rules)), [&](const std::string& target) {
+    return code_runs_on(target, gpu_target, rules);
+  });
 }
 
 }  // namespace rockpack

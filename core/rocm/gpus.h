@@ -4,21 +4,21 @@
 #include <string>
 #include <vector>
 
-#include "core/config/rules.h"
+#include "core/rocm/rules.h"
 
 namespace rockpack {
 
 // One item of --gpu or `gpus:`.
-struct GpuEntry {
+struct GpuSpec {
   std::string name;                  // In its standard spelling: gfx110X-all, gfx90a:xnack+, sm_90.
   std::vector<std::string> targets;  // Its members, the GPUs that a generic target covers, or itself.
 };
 
 // Each word may be a list, joined by commas, semicolons or spaces. An unknown name is a usage error.
-std::vector<GpuEntry> parse_gpu_entries(const std::vector<std::string>& words, const Rules& rules);
+std::vector<GpuSpec> parse_gpu_specs(const std::vector<std::string>& words, const Rules& rules);
 
 // The AMD targets of all the entries, each once.
-std::vector<std::string> amd_targets(const std::vector<GpuEntry>& entries);
+std::vector<std::string> amd_targets(const std::vector<GpuSpec>& entries);
 
 // "gfx90a" of "gfx90a:xnack+".
 std::string processor_of(const std::string& target);

@@ -1,7 +1,7 @@
 #include "core/rocm/libraries.h"
 
-#include "formats/lists.h"
-#include "formats/text.h"
+#include "base/lists.h"
+#include "base/text.h"
 
 namespace rockpack {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/config/rules.h"
+#include "core/rocm/rules.h"
 
 namespace rockpack {
 

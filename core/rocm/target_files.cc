@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "formats/text.h"
+#include "base/text.h"
 
 namespace rockpack {
 namespace {

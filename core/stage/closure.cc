@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "core/rocm/libraries.h"
 #include "formats/manylinux.h"
-#include "formats/text.h"
 
 namespace rockpack {
 
@@ -29,7 +29,7 @@ Closure::Closure(StagedPackage& package, std::vector<const StagedPackage*> sibli
       config_(package.payload.package),
       context_(context),
       search_(package, context.tree, context.rules),
-      suppliers_(package, std::move(siblings), context.distributions, context.conda),
+      providers_(package, std::move(siblings), context.distributions, context.conda),
       inputs_(inputs_in_load_order()) {}
 
 void Closure::complete() {
@@ -73,9 +73,9 @@ void Closure::find_distributions() {
     for (const std::string& name : entry.elf->needed) {
       if (!seen.insert(name).second || package_.libraries().contains(name) || is_platform_library(name) ||
           is_rocm_library(name, context_.rules) || matches_any_glob(config_.exclude, name) ||
-          suppliers_.sibling(name, *entry.elf))
+          providers_.sibling(name, *entry.elf))
         continue;
-      suppliers_.distribution(name, search_.find(name, requester).found.get());
+      providers_.distribution(name, search_.find(name, requester).found.get());
     }
   }
 }
@@ -190,14 +190,14 @@ std::optional<Provider> Closure::supplied(const std::string& name, const Resolut
   if (is_included(name)) return std::nullopt;
   const LoadedFile* found = resolution.found.get();
   const bool depends = config_.runtime == RuntimeMode::depend;
-  if (auto provider = suppliers_.sibling(name, *package_[wanted_by].elf)) return provider;
-  if (auto provider = suppliers_.known_distribution(name)) return provider;
-  if (auto provider = suppliers_.distribution(name, found)) return provider;
+  if (auto provider = providers_.sibling(name, *package_[wanted_by].elf)) return provider;
+  if (auto provider = providers_.known_distribution(name)) return provider;
+  if (auto provider = providers_.distribution(name, found)) return provider;
   if (!depends || found == nullptr) return std::nullopt;
   if (is_rocm_library(name, context_.rules)) {
-    if (auto provider = suppliers_.distribution(name, nullptr)) return provider;
+    if (auto provider = providers_.distribution(name, nullptr)) return provider;
   }
-  return suppliers_.conda_package(*found);
+  return providers_.conda_package(*found);
 }
 
 // Under its SONAME, so that the loader knows it when another package asks for the same library.

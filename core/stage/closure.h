@@ -4,7 +4,7 @@
 #include <deque>
 #include <set>
 
-#include "core/stage/suppliers.h"
+#include "core/stage/providers.h"
 
 namespace rockpack {
 
@@ -55,7 +55,7 @@ class Closure {
   const PackageConfig& config_;
   StageContext& context_;
   LibrarySearch search_;
-  Suppliers suppliers_;
+  Providers providers_;
   std::vector<size_t> inputs_;          // The package's own programs and libraries.
   std::map<size_t, Requester> loaded_;  // Each entry that was reached, as the loader would reach it.
   std::deque<size_t> unlinked_;

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "base/glob.h"
+#include "base/text.h"
 #include "core/rocm/libraries.h"
 #include "core/stage/closure.h"
 #include "core/stage/disk_files.h"
-#include "core/stage/glob.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {
@@ -84,7 +84,7 @@ bool Closure::belongs_with(const std::string& name, size_t opener) const {
   const fs::path& source = package_[opener].source;
   if (package_.libraries().contains(name)) return true;
   if (source.empty()) return false;
-  return !is_rocm_library(name, context_.rules) || !suppliers_.sibling_names(name + "*").empty() ||
+  return !is_rocm_library(name, context_.rules) || !providers_.sibling_names(name + "*").empty() ||
          !children_matching(source.parent_path(), name + "*").empty();
 }
 
@@ -100,7 +100,7 @@ std::vector<std::string> Closure::names_for(const std::string& pattern, size_t o
     names.insert(name);
     has_inputs = has_inputs || entry.reason.kind == Reason::Kind::input;
   }
-  const std::vector<std::string> in_siblings = suppliers_.sibling_names(pattern);
+  const std::vector<std::string> in_siblings = providers_.sibling_names(pattern);
   if (!has_inputs) {
     const std::vector<std::string> more =
         in_siblings.empty() ? sonames_of(search_.expand(pattern, loaded_.at(opener))) : in_siblings;

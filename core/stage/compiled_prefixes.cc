@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "base/parallel.h"
 #include "core/stage/conda_meta.h"
-#include "formats/parallel.h"
 #include "rpath/sections.h"
 
 namespace rockpack {

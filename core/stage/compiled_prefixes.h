@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/stage/payload.h"
-#include "formats/error.h"
+#include "base/error.h"
+#include "core/model/payload.h"
 
 namespace rockpack {
 

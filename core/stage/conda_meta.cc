@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/stage/glob.h"
-#include "core/support/json.h"
-#include "formats/error.h"
-#include "formats/file.h"
-#include "formats/text.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/glob.h"
+#include "base/text.h"
+#include "formats/json.h"
 
 namespace rockpack {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/stage/glob.h"
-#include "formats/interrupt.h"
-#include "formats/text.h"
+#include "base/glob.h"
+#include "base/interrupt.h"
+#include "base/text.h"
 
 namespace rockpack {
 namespace {

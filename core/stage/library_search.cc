@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "base/glob.h"
+#include "base/process.h"
+#include "base/text.h"
 #include "core/rocm/libraries.h"
-#include "core/stage/glob.h"
-#include "core/support/process.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {

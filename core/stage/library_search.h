@@ -2,9 +2,9 @@
 // the tree that the user named.
 #pragma once
 
+#include "base/error.h"
 #include "core/stage/rocm_tree.h"
 #include "core/stage/staged_package.h"
-#include "formats/error.h"
 #include "rpath/resolver.h"
 
 namespace rockpack {

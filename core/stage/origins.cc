@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/stage/dpkg.h"
-#include "core/stage/glob.h"
-#include "formats/text.h"
+#include "base/glob.h"
+#include "base/text.h"
+#include "core/environment/dpkg.h"
 
 namespace rockpack {
 namespace {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include "base/error.h"
+#include "base/glob.h"
+#include "base/text.h"
 #include "core/stage/disk_files.h"
-#include "core/stage/glob.h"
 #include "core/stage/inputs.h"
-#include "formats/error.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {

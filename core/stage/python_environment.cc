@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "core/stage/glob.h"
-#include "core/support/process.h"
-#include "formats/error.h"
-#include "formats/file.h"
-#include "formats/text.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/glob.h"
+#include "base/process.h"
+#include "base/text.h"
 
 namespace rockpack {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "core/stage/payload.h"
+#include "core/model/payload.h"
 
 namespace rockpack {
 

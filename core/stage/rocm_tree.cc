@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "core/stage/glob.h"
-#include "core/support/process.h"
-#include "formats/error.h"
-#include "formats/text.h"
+#include "base/error.h"
+#include "base/glob.h"
+#include "base/process.h"
+#include "base/text.h"
 
 namespace rockpack {
 namespace {

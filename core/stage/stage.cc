@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
+#include "base/glob.h"
+#include "base/text.h"
 #include "core/stage/closure.h"
 #include "core/stage/compiled_prefixes.h"
-#include "core/stage/glob.h"
 #include "core/stage/inputs.h"
 #include "core/stage/origins.h"
 #include "core/stage/symlinks.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {
@@ -151,7 +151,7 @@ std::vector<Payload> stage_packages(const Config& config, Diagnostics& diagnosti
                        .diagnostics = diagnostics};
   std::vector<StagedPackage> packages = read_inputs(config);
   for (StagedPackage& package : packages)
-    settle_symlinks(package, siblings_of(package, packages), diagnostics);
+    normalize_symlinks(package, siblings_of(package, packages), diagnostics);
   for (StagedPackage& package : packages) package.read_new_entries(config.rules);
   for (StagedPackage& package : packages) resolve_symlinks(package, siblings_of(package, packages));
   for (StagedPackage& package : packages) {

@@ -1,8 +1,8 @@
 // From a config's packages to payloads. It reads headers and tables, and copies and runs nothing.
 #pragma once
 
-#include "core/stage/payload.h"
-#include "formats/error.h"
+#include "base/error.h"
+#include "core/model/payload.h"
 
 namespace rockpack {
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/error.h"
+#include "base/parallel.h"
+#include "base/text.h"
 #include "core/rocm/libraries.h"
-#include "formats/error.h"
-#include "formats/parallel.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "core/stage/payload.h"
+#include "core/model/payload.h"
 
 namespace rockpack {
 

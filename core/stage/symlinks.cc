@@ -98,7 +98,7 @@ bool is_link(const Entry& entry) { return !entry.link_target.empty(); }
 
 }  // namespace
 
-void settle_symlinks(StagedPackage& package, const Packages& siblings, Diagnostics& diagnostics) {
+void normalize_symlinks(StagedPackage& package, const Packages& siblings, Diagnostics& diagnostics) {
   if (std::ranges::none_of(package.payload.entries, is_link)) return;
   const Packages packages = with_first(package, siblings);
   StagedPackage settled;

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/error.h"
 #include "core/stage/staged_package.h"
-#include "formats/error.h"
 
 namespace rockpack {
 
@@ -9,8 +9,8 @@ namespace rockpack {
 // package or of a sibling stays a link, and is made relative. One that leads elsewhere gives way to what it
 // leads to. One that leads nowhere is left out, with a warning. Entries may change places, so this comes
 // before anything that refers to them.
-void settle_symlinks(StagedPackage& package, const std::vector<const StagedPackage*>& siblings,
-                     Diagnostics& diagnostics);
+void normalize_symlinks(StagedPackage& package, const std::vector<const StagedPackage*>& siblings,
+                        Diagnostics& diagnostics);
 
 // Sets each remaining link's `resolves_to`, once the entries of all packages are read and in their places.
 void resolve_symlinks(StagedPackage& package, const std::vector<const StagedPackage*>& siblings);

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
+#include "base/error.h"
+#include "base/text.h"
 #include "core/stage/inputs.h"
-#include "formats/error.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {

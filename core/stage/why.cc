@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
 #include "core/rocm/libraries.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/stage/payload.h"
+#include "core/model/payload.h"
 
 namespace rockpack {
 

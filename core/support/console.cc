@@ -11,7 +11,8 @@
 #include <cstdlib>
 #include <mutex>
 
-#include "formats/text.h"
+#include "base/text.h"
+#include "formats/json.h"
 
 namespace rockpack {
 namespace {
@@ -114,6 +115,8 @@ void print_json_text(const std::string& document) {
   // No line of JSON starts with `::`, and `##[` can only be inside a string.
   write_to(stdout, in_github_actions() ? replace_all(document, "##[", "##\\u005b") : document);
 }
+
+void print_json(const Json& value) { print_json_text(to_json_text(value)); }
 
 bool has_printed_json() { return json_was_printed; }
 

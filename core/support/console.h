@@ -4,16 +4,18 @@
 
 #include <cstdint>
 #include <memory>
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <vector>
 
-#include "formats/error.h"
+#include "base/error.h"
 
 namespace rockpack {
 
 void print_result(const std::string& line);
 // Aligned columns. The first row is the heading.
 void print_table(const std::vector<std::vector<std::string>>& rows);
+void print_json(const nlohmann::json& value);
 // A whole JSON document, with its final newline.
 void print_json_text(const std::string& document);
 bool has_printed_json();

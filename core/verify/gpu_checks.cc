@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "core/verify/gpu_nodes.h"
 #include "core/verify/library_loader.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {
 
-bool suits(const GpuEntry& entry, const std::string& target, const Workspace& workspace) {
+bool suits(const GpuSpec& entry, const std::string& target, const Workspace& workspace) {
   return is_member(entry, target, workspace.config().rules) &&
          (entry.name != any_gpu || first_uncovered(workspace, target).empty());
 }
@@ -34,7 +34,7 @@ std::string what_is_here(const GpuSurvey& survey, const std::vector<GpuNode>& no
   return join({targets.begin(), targets.end()}, ", ");
 }
 
-GpuRun explain_absence(const Workspace& workspace, const GpuEntry& entry, const GpuSurvey& survey) {
+GpuRun explain_absence(const Workspace& workspace, const GpuSpec& entry, const GpuSurvey& survey) {
   const std::vector<GpuNode> nodes = is_nvidia(entry) ? std::vector<GpuNode>{} : amd_gpu_nodes();
   const GpuNode* node = nullptr;
   for (const GpuNode& each : nodes)
@@ -74,8 +74,7 @@ GpuRun explain_absence(const Workspace& workspace, const GpuEntry& entry, const 
   return run;
 }
 
-DeviceEvidence describe_device(const ProbeRun::Device& device, const GpuEntry& entry,
-                               const ProbeRun& survey) {
+DeviceEvidence describe_device(const ProbeRun::Device& device, const GpuSpec& entry, const ProbeRun& survey) {
   const auto is_it = [&](const GpuNode& node) {
     return node.obstacle.empty() && node.target == processor_of(device.target);
   };
@@ -106,7 +105,7 @@ class DeviceJob {
     doings_.push_back(std::move(doing));
   }
 
-  ProbeRun run(Workspace& workspace, const Environment& variables, Check& check) const {
+  ProbeRun run(Workspace& workspace, const Variables& variables, Check& check) const {
     ProbeRun run = run_probe(workspace, Prober::probe, steps_, variables);
     check.log = run.log;
     std::set<std::string> told;
@@ -166,7 +165,7 @@ Check check_code_objects(Workspace& workspace, const GpuSurvey& survey, const Gp
   return check;
 }
 
-GpuRun run_on(const std::string& target, Workspace& workspace, const GpuEntry& entry, const GpuSurvey& survey,
+GpuRun run_on(const std::string& target, Workspace& workspace, const GpuSpec& entry, const GpuSurvey& survey,
               const std::vector<ProbeStep>& library_steps) {
   std::vector<size_t> devices;
   for (size_t i = 0; i < survey.run->devices.size(); ++i)
@@ -193,7 +192,7 @@ GpuRun run_on(const std::string& target, Workspace& workspace, const GpuEntry& e
 
 }  // namespace
 
-std::vector<GpuRun> run_gpu_checks(Workspace& workspace, const GpuEntry& entry, const GpuSurvey& survey,
+std::vector<GpuRun> run_gpu_checks(Workspace& workspace, const GpuSpec& entry, const GpuSurvey& survey,
                                    const std::vector<ProbeStep>& library_steps) {
   std::set<std::string> targets;
   if (survey.run && survey.run->ended_well)

@@ -7,9 +7,9 @@
 #include <cstdlib>
 #include <map>
 
-#include "formats/error.h"
-#include "formats/file.h"
-#include "formats/text.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
 
 namespace rockpack {
 namespace {

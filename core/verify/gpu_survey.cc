@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "core/rocm/coverage.h"
 #include "core/rocm/libraries.h"
-#include "formats/text.h"
 #include "rpath/resolver.h"
 
 namespace rockpack {
@@ -46,9 +46,9 @@ std::string find_hosts_hip(const Workspace& workspace) {
 
 }  // namespace
 
-bool is_nvidia(const GpuEntry& entry) { return entry.name.starts_with("sm_"); }
+bool is_nvidia(const GpuSpec& entry) { return entry.name.starts_with("sm_"); }
 
-bool is_member(const GpuEntry& entry, const std::string& device_target, const Rules& rules) {
+bool is_member(const GpuSpec& entry, const std::string& device_target, const Rules& rules) {
   if (is_nvidia(entry) || !device_target.starts_with("gfx")) return entry.name == device_target;
   return entry.name == any_gpu || std::ranges::any_of(entry.targets, [&](const std::string& target) {
            return code_runs_on(target, device_target, rules);
@@ -86,7 +86,7 @@ std::string first_uncovered(const Workspace& workspace, const std::string& devic
   return "";
 }
 
-Environment showing_only(const std::vector<size_t>& devices, const GpuSurvey& survey) {
+Variables showing_only(const std::vector<size_t>& devices, const GpuSurvey& survey) {
   if (!survey.run || devices.size() == survey.run->devices.size()) return {};
   // HIP also obeys CUDA's variable, where its own is not set.
   const std::string name = survey.runtime.verb == "hip" ? "HIP_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES";

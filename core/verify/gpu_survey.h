@@ -10,9 +10,9 @@ namespace rockpack {
 // The entry of a package that uses HIP and names no GPU. It has no targets.
 inline const std::string any_gpu = "any";
 
-bool is_nvidia(const GpuEntry& entry);
+bool is_nvidia(const GpuSpec& entry);
 // Whether a device's target id is one of the entry's. Every AMD device is one of `any`.
-bool is_member(const GpuEntry& entry, const std::string& device_target, const Rules& rules);
+bool is_member(const GpuSpec& entry, const std::string& device_target, const Rules& rules);
 
 struct GpuSurvey {
   ProbeStep runtime;  // Opens it.
@@ -30,6 +30,6 @@ std::string first_uncovered(const Workspace& workspace, const std::string& devic
 
 // Variables that hide all devices but these, within those that the user has left visible. Empty if there
 // is nothing to hide.
-Environment showing_only(const std::vector<size_t>& devices, const GpuSurvey& survey);
+Variables showing_only(const std::vector<size_t>& devices, const GpuSurvey& survey);
 
 }  // namespace rockpack

@@ -4,15 +4,15 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
+#include "base/text.h"
+#include "core/check/check.h"
 #include "core/rocm/libraries.h"
 #include "core/verify/gpu_checks.h"
 #include "core/verify/load_checks.h"
 #include "core/verify/performance.h"
-#include "core/verify/static_checks.h"
 #include "core/verify/test_selection.h"
 #include "core/verify/user_tests.h"
-#include "formats/lists.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {
@@ -27,19 +27,19 @@ bool needs_hip(const Workspace& workspace) {
   });
 }
 
-class Climb {
+class LevelRunner {
  public:
-  Climb(const Assignment& assignment, const std::vector<ArtifactRecord>& dist, const Config& config,
-        const Formats& formats)
-      : assignment_(assignment),
-        record_(assignment.record),
+  LevelRunner(const VerifyJob& job, const std::vector<ArtifactRecord>& dist, const Config& config,
+              const Formats& formats)
+      : job_(job),
+        record_(job.record),
         config_(config),
-        workspace_(record_, dist, assignment.evidence_folder, config, formats),
-        evidence_(new_evidence(record_, assignment.level)) {
+        workspace_(record_, dist, job.evidence_folder, config, formats),
+        evidence_(new_evidence(record_, job.level)) {
     // An archive with no record has only now told its name.
     if (record_.name.empty()) evidence_.name = record_.name = workspace_.package().name;
     tests_ = tests_for(record_, dist, config);
-    gpus_ = assignment.gpus;
+    gpus_ = job.gpus;
     if (!record_.uses_hip && record_.gpus.empty() && !needs_hip(workspace_) &&
         std::ranges::none_of(tests_, &TestConfig::needs_gpu)) {
       gpus_.clear();
@@ -50,22 +50,22 @@ class Climb {
 
   std::vector<Evidence> run() {
     const std::string absent = absent_dependency();
-    if (assignment_.static_checks) {
-      evidence_.checks = *assignment_.static_checks;
+    if (job_.static_checks) {
+      evidence_.checks = *job_.static_checks;
     } else if (absent.empty()) {
       evidence_.checks = check_statically();
     }
     if (!absent.empty()) {
-      const Level level = assignment_.static_checks ? Level::load : Level::static_checks;
+      const Level level = job_.static_checks ? Level::load : Level::static_checks;
       evidence_.checks.push_back({"dependencies", level, Outcome::not_run, absent});
     }
-    if (!absent.empty() || any_failed(evidence_.checks) || assignment_.level == Level::static_checks)
+    if (!absent.empty() || any_failed(evidence_.checks) || job_.level == Level::static_checks)
       return {evidence_};
 
     check_loading();
-    if (any_failed(evidence_.checks) || assignment_.level == Level::load || gpus_.empty()) return {evidence_};
+    if (any_failed(evidence_.checks) || job_.level == Level::load || gpus_.empty()) return {evidence_};
     std::vector<Evidence> runs;
-    for (const GpuEntry& entry : gpus_)
+    for (const GpuSpec& entry : gpus_)
       for (const GpuRun& run : run_gpu_checks(workspace_, entry, survey(is_nvidia(entry)), library_steps_))
         runs.push_back(finish_on_gpu(entry, run));
     return runs;
@@ -83,7 +83,7 @@ class Climb {
   std::vector<Check> check_statically() const {
     StaticSubject subject{.package = &workspace_.package(),
                           .role = record_.role,
-                          .gpus = parse_gpu_entries(record_.gpus, config_.rules),
+                          .gpus = parse_gpu_specs(record_.gpus, config_.rules),
                           .externals = workspace_.externals(),
                           .conda_prefixes = workspace_.conda_environments(),
                           .archive_problems = workspace_.package().problems};
@@ -99,7 +99,7 @@ class Climb {
   }
 
   // A GPU that the package is not built for must not make it fail to load.
-  Environment hiding_unusable_gpus() {
+  Variables hiding_unusable_gpus() {
     if (gpus_.empty() || std::ranges::all_of(gpus_, is_nvidia) || !survey(false).run) return {};
     const std::vector<ProbeRun::Device>& devices = survey(false).run->devices;
     std::vector<size_t> usable;
@@ -109,7 +109,7 @@ class Climb {
   }
 
   void check_loading() {
-    const Environment variables = hiding_unusable_gpus();
+    const Variables variables = hiding_unusable_gpus();
     const LoadReport report = run_load_checks(workspace_, variables);
     append(evidence_.checks, report.checks);
     library_steps_ = report.steps;
@@ -118,8 +118,8 @@ class Climb {
     workspace_.add_for_tests(
         std::ranges::any_of(tests_, [](const TestConfig& test) { return test.packages.empty(); }));
     if (std::ranges::any_of(tests_, [](const TestConfig& test) { return !test.metrics.empty(); }))
-      baselines_ = read_baselines(config_.verify.baseline.empty() ? assignment_.evidence_folder
-                                                                  : config_.verify.baseline);
+      baselines_ =
+          read_baselines(config_.verify.baseline.empty() ? job_.evidence_folder : config_.verify.baseline);
     // A test of a package that cannot load here would only fail for the same reason.
     const Check libraries = report.checks.front();
     for (const TestConfig& test : tests_) {
@@ -130,7 +130,7 @@ class Climb {
     }
   }
 
-  Evidence finish_on_gpu(const GpuEntry& entry, const GpuRun& run) {
+  Evidence finish_on_gpu(const GpuSpec& entry, const GpuRun& run) {
     Evidence evidence = evidence_;
     evidence.time = time_now();
     evidence.gpu = entry.name;
@@ -146,13 +146,13 @@ class Climb {
     return evidence;
   }
 
-  const Assignment& assignment_;
+  const VerifyJob& job_;
   ArtifactRecord record_;
   const Config& config_;
   Workspace workspace_;
   Evidence evidence_;  // What all the runs share.
   std::vector<TestConfig> tests_;
-  std::vector<GpuEntry> gpus_;
+  std::vector<GpuSpec> gpus_;
   std::map<bool, GpuSurvey> surveys_;  // By whether it is NVIDIA's.
   std::vector<ProbeStep> library_steps_;
   std::vector<Evidence> baselines_;
@@ -171,15 +171,14 @@ Evidence new_evidence(const ArtifactRecord& record, Level level) {
           .level = level};
 }
 
-std::vector<Evidence> run_levels(const Assignment& assignment, const std::vector<ArtifactRecord>& dist,
+std::vector<Evidence> run_levels(const VerifyJob& job, const std::vector<ArtifactRecord>& dist,
                                  const Config& config, const Formats& formats) {
-  if (assignment.static_checks &&
-      (assignment.level == Level::static_checks || any_failed(*assignment.static_checks))) {
-    Evidence evidence = new_evidence(assignment.record, assignment.level);
-    evidence.checks = *assignment.static_checks;
+  if (job.static_checks && (job.level == Level::static_checks || any_failed(*job.static_checks))) {
+    Evidence evidence = new_evidence(job.record, job.level);
+    evidence.checks = *job.static_checks;
     return {evidence};
   }
-  return Climb(assignment, dist, config, formats).run();
+  return LevelRunner(job, dist, config, formats).run();
 }
 
 }  // namespace rockpack

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/text.h"
+#include "base/text.h"
 #include "rpath/symbols.h"
 
 namespace rockpack {
@@ -33,7 +33,7 @@ bool is_allowed_symbol(const std::string& symbol, const Config& config) {
          });
 }
 
-LibraryLoader::LibraryLoader(Workspace& workspace, Prober prober, Environment variables, Check& check,
+LibraryLoader::LibraryLoader(Workspace& workspace, Prober prober, Variables variables, Check& check,
                              Mappings& mappings)
     : workspace_(workspace),
       prober_(prober),
@@ -44,21 +44,21 @@ LibraryLoader::LibraryLoader(Workspace& workspace, Prober prober, Environment va
 fs::path LibraryLoader::supplier_for(const std::string& error) {
   const std::string lacking = missing_symbol(error) + missing_library(error);
   if (lacking.empty()) return {};
-  if (suppliers_.empty()) {
+  if (providers_.empty()) {
     for (const Installation& package : workspace_.packages()) {
       for (const PackageFile& file : package.files) {
         if (!file.elf || !file.elf->is_dynamic() || !same_architecture(*file.elf, *own_elf())) continue;
         const fs::path path = workspace_.prefix() / file.install_path;
         for (const std::string& name : {path.filename().string(), file.elf->soname})
-          suppliers_.emplace(name, path);
+          providers_.emplace(name, path);
         for (const DynamicSymbol& symbol : read_symbols(file.content, file.archive_path).exports)
-          suppliers_.emplace(symbol.name, path);
+          providers_.emplace(symbol.name, path);
       }
     }
-    for (const fs::path& file : workspace_.borrowed().files()) suppliers_.emplace(file.filename(), file);
+    for (const fs::path& file : workspace_.borrowed().files()) providers_.emplace(file.filename(), file);
   }
-  const auto found = suppliers_.find(lacking);
-  return found == suppliers_.end() ? fs::path() : found->second;
+  const auto found = providers_.find(lacking);
+  return found == providers_.end() ? fs::path() : found->second;
 }
 
 bool LibraryLoader::settle(ProbeStep& step, const std::string& error, size_t parents_in_run, bool alone) {

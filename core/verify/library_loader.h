@@ -21,7 +21,7 @@ std::string missing_library(const std::string& error);
 class LibraryLoader {
  public:
   // A crash or a hang fails `check`, and ends the loading.
-  LibraryLoader(Workspace& workspace, Prober prober, Environment variables, Check& check, Mappings& mappings);
+  LibraryLoader(Workspace& workspace, Prober prober, Variables variables, Check& check, Mappings& mappings);
 
   void load(std::vector<ProbeStep> pending);
 
@@ -37,13 +37,13 @@ class LibraryLoader {
 
   Workspace& workspace_;
   Prober prober_;
-  Environment variables_;
+  Variables variables_;
   Check& check_;
   Mappings& mappings_;
   std::vector<ProbeStep> parents_;
   std::vector<ProbeStep> loaded_;
   std::vector<LoadFailure> failures_;
-  std::map<std::string, fs::path> suppliers_;  // By symbol or library name. Filled at the first need.
+  std::map<std::string, fs::path> providers_;  // By symbol or library name. Filled at the first need.
   bool stopped_ = false;
 };
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "core/verify/library_loader.h"
 #include "formats/manylinux.h"
-#include "formats/text.h"
 #include "rpath/symbols.h"
 
 namespace rockpack {
@@ -122,7 +122,7 @@ void judge(const std::vector<LoadFailure>& failures, const Workspace& workspace,
 
 // A module that lacks another project's module, in a package that itself imports, is for an optional extra.
 std::vector<ProbeStep> take_optional_modules(std::vector<LoadFailure>& failures, Workspace& workspace,
-                                             const Environment& variables, Check& check) {
+                                             const Variables& variables, Check& check) {
   std::map<std::string, bool> imports_well;
   std::vector<ProbeStep> optional;
   std::erase_if(failures, [&](const LoadFailure& failure) {
@@ -148,7 +148,7 @@ std::vector<ProbeStep> take_optional_modules(std::vector<LoadFailure>& failures,
 }
 
 Check check_imports(const std::vector<ProbeStep>& steps, size_t module_count, Workspace& workspace,
-                    const Environment& variables, Mappings& mappings) {
+                    const Variables& variables, Mappings& mappings) {
   const Stopwatch stopwatch;
   Check check{.name = "imports", .level = Level::load};
   if (workspace.python() == nullptr) {
@@ -171,7 +171,7 @@ Check check_imports(const std::vector<ProbeStep>& steps, size_t module_count, Wo
 
 }  // namespace
 
-LoadReport run_load_checks(Workspace& workspace, const Environment& variables) {
+LoadReport run_load_checks(Workspace& workspace, const Variables& variables) {
   const Stopwatch stopwatch;
   const Loadable loadable = find_loadable(workspace);
   Check libraries{.name = "libraries load",

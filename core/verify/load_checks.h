@@ -10,6 +10,6 @@ struct LoadReport {
   std::vector<ProbeStep> steps;  // Load the package's libraries into another probe.
 };
 
-LoadReport run_load_checks(Workspace& workspace, const Environment& variables);
+LoadReport run_load_checks(Workspace& workspace, const Variables& variables);
 
 }  // namespace rockpack

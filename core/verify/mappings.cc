@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "core/rocm/libraries.h"
 #include "formats/manylinux.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {
@@ -65,7 +65,7 @@ bool is_expected(const Mapped& mapped, const Workspace& workspace) {
 }
 
 // What the host's and the dependencies' own files bring in is their business.
-std::vector<Mapped> find_strangers(std::vector<Mapped> all, const Workspace& workspace) {
+std::vector<Mapped> find_outsiders(std::vector<Mapped> all, const Workspace& workspace) {
   std::erase_if(all, [&](const Mapped& mapped) { return lies_in(mapped.path, workspace.prefix()); });
   std::vector<std::string> wanted;
   const auto is_accounted_for = [&](const Mapped& mapped) {
@@ -108,7 +108,7 @@ Check check_mappings(const Workspace& workspace, const Mappings& mappings, Level
     fail(check, {.message = fmt::format("{} is mapped twice: {}", runtime, join(copies, " and ")),
                  .help = "keep one copy, and have everything open it by its SONAME"});
   }
-  for (const Mapped& mapped : find_strangers(all, workspace)) {
+  for (const Mapped& mapped : find_outsiders(all, workspace)) {
     fail(check,
          {.message = fmt::format("{} was loaded from this machine, outside the package", mapped.name),
           .notes = {fmt::format("it is {}, which a user's machine may lack", mapped.path.string())},

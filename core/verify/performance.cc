@@ -6,9 +6,9 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/text.h"
 #include "core/rocm/gpus.h"
 #include "core/verify/probe_run.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {

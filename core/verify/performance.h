@@ -1,7 +1,7 @@
 // Performance checks: a test's numbers against those of its last pass on the same kind of GPU.
 #pragma once
 
-#include "core/verify/evidence.h"
+#include "core/model/evidence.h"
 
 namespace rockpack {
 

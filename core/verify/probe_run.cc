@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "formats/text.h"
+#include "base/text.h"
 
 namespace rockpack {
 namespace {
@@ -77,7 +77,7 @@ fs::path probe_path() {
 }
 
 ProbeRun run_probe(Workspace& workspace, Prober prober, const std::vector<ProbeStep>& steps,
-                   const Environment& more_variables) {
+                   const Variables& more_variables) {
   const fs::path job = workspace.scratch_path("job");
   const fs::path report = workspace.scratch_path("report");
   std::string text;
@@ -87,7 +87,7 @@ ProbeRun run_probe(Workspace& workspace, Prober prober, const std::vector<ProbeS
 
   std::vector<std::string> command = prober_command(workspace, prober);
   command.insert(command.end(), {job, report});
-  Environment environment = more_variables;
+  Variables environment = more_variables;
   environment.merge(workspace.clean_environment());
   const Program program{.arguments = workspace.launched(command),
                         .environment = environment,

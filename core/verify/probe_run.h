@@ -4,7 +4,7 @@
 // with a NUL after each field. Each step is told as `begin`, then `done` or `failed`.
 #pragma once
 
-#include "core/verify/evidence.h"
+#include "core/model/evidence.h"
 #include "core/verify/workspace.h"
 
 namespace rockpack {
@@ -42,7 +42,7 @@ fs::path probe_path();
 
 // Throws if the launcher does not start it, which is no fault of the package.
 ProbeRun run_probe(Workspace& workspace, Prober prober, const std::vector<ProbeStep>& steps,
-                   const Environment& more_variables);
+                   const Variables& more_variables);
 
 // Adds an error to a check, and makes the first one its summary.
 void fail(Check& check, Diagnostic finding, Outcome outcome = Outcome::failed);

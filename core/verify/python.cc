@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "core/support/json.h"
-#include "core/support/process.h"
-#include "formats/error.h"
-#include "formats/text.h"
+#include "base/error.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "formats/json.h"
 
 namespace rockpack {
 namespace {

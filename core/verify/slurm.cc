@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <future>
 
+#include "base/text.h"
 #include "core/support/console.h"
-#include "core/support/json.h"
 #include "core/verify/gpu_choice.h"
 #include "core/verify/gpu_survey.h"
 #include "core/verify/levels.h"
 #include "core/verify/verdicts.h"
-#include "formats/text.h"
+#include "formats/json.h"
 
 namespace rockpack {
 namespace {
@@ -25,8 +25,8 @@ struct Job {
   std::vector<std::string> options;
 };
 
-std::vector<GpuEntry> entries_to_send(const std::vector<ArtifactRecord>& records,
-                                      const std::vector<std::string>& gpus, const Config& config) {
+std::vector<GpuSpec> entries_to_send(const std::vector<ArtifactRecord>& records,
+                                     const std::vector<std::string>& gpus, const Config& config) {
   std::vector<std::string> names = gpus;
   if (names.empty())
     for (const ArtifactRecord& record : records)
@@ -40,16 +40,16 @@ std::vector<GpuEntry> entries_to_send(const std::vector<ArtifactRecord>& records
   }
   std::ranges::sort(names);
   names.erase(std::unique(names.begin(), names.end()), names.end());
-  return parse_gpu_entries(names, config.rules);
+  return parse_gpu_specs(names, config.rules);
 }
 
 // A family with no options of its own goes out once for each member.
-std::vector<Job> jobs_for(const GpuEntry& entry, const Config& config) {
+std::vector<Job> jobs_for(const GpuSpec& entry, const Config& config) {
   std::vector<Job> configured;
   for (const auto& [gpu, options] : config.verify.slurm) {
-    const GpuEntry key = parse_gpu_entries({gpu}, config.rules).at(0);
+    const GpuSpec key = parse_gpu_specs({gpu}, config.rules).at(0);
     if (key.name == entry.name) return {{entry.name, options}};
-    const auto holds = [&](const GpuEntry& family, const GpuEntry& one) {
+    const auto holds = [&](const GpuSpec& family, const GpuSpec& one) {
       return one.targets.size() == 1 && is_member(family, one.targets[0], config.rules);
     };
     if (holds(entry, key)) configured.push_back({entry.targets.size() == 1 ? entry.name : key.name, options});
@@ -83,21 +83,21 @@ void gather(const Job& job, const ProgramResult& ended, VerifyResult& result) {
   if (report.is_object() && report.contains("evidence")) {
     for (const Json& run : report["evidence"])
       result.evidence.push_back(parse_evidence(run.dump(), "a Slurm job's report"));
-    result.code = graver(result.code, static_cast<ExitCode>(ended.exit_status));
+    result.code = more_severe(result.code, static_cast<ExitCode>(ended.exit_status));
     return;
   }
   print_diagnostic(
       {.message = fmt::format("the Slurm job for {} {} with no evidence", job.gpu, describe_ending(ended)),
        .help = "every node needs rockpack, the dist and the config at the paths that they have here"});
-  result.code = graver(result.code, ended.exit_status == static_cast<int>(ExitCode::check_failed)
-                                        ? ExitCode::check_failed
-                                        : ExitCode::failed);
+  result.code = more_severe(result.code, ended.exit_status == static_cast<int>(ExitCode::check_failed)
+                                             ? ExitCode::check_failed
+                                             : ExitCode::failed);
 }
 
-void record_no_node(const GpuEntry& entry, const std::string& reason,
+void record_no_node(const GpuSpec& entry, const std::string& reason,
                     const std::vector<ArtifactRecord>& records, const Config& config, VerifyResult& result) {
   print_progress(fmt::format("[{}] not run: {}", entry.name, reason));
-  result.code = graver(result.code, ExitCode::not_run);
+  result.code = more_severe(result.code, ExitCode::not_run);
   for (const ArtifactRecord& record : records) {
     if (record.state != ArtifactRecord::State::built || (!record.uses_hip && record.gpus.empty()) ||
         !choose_gpus(record, {entry}, config.rules))
@@ -119,9 +119,9 @@ VerifyResult verify_on_slurm(const std::vector<ArtifactRecord>& records, const s
                            .help = "run it on the cluster's login node"},
                 ExitCode::not_run);
   }
-  const std::vector<GpuEntry> entries = entries_to_send(records, gpus, config);
+  const std::vector<GpuSpec> entries = entries_to_send(records, gpus, config);
   std::map<std::string, std::shared_future<ProgramResult>> sent;
-  for (const GpuEntry& entry : entries) {
+  for (const GpuSpec& entry : entries) {
     for (const Job& job : jobs_for(entry, config)) {
       if (sent.contains(job.gpu)) continue;
       print_progress(fmt::format("[{}] srun {}", job.gpu, join(job.options, " ")));
@@ -131,7 +131,7 @@ VerifyResult verify_on_slurm(const std::vector<ArtifactRecord>& records, const s
 
   VerifyResult result;
   std::set<std::string> gathered;
-  for (const GpuEntry& entry : entries) {
+  for (const GpuSpec& entry : entries) {
     std::string reason;
     bool any_ran = false;
     for (const Job& job : jobs_for(entry, config)) {

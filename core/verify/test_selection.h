@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/plan/manifest.h"
+#include "core/dist/dist.h"
 
 namespace rockpack {
 

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "base/interrupt.h"
+#include "base/text.h"
 #include "core/verify/performance.h"
 #include "core/verify/test_selection.h"
-#include "formats/interrupt.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {
@@ -31,9 +31,9 @@ bool runs_python(const TestConfig& test) {
   return matches_any_glob({"python", "python3", "python3.*"}, test.run.at(0));
 }
 
-Environment test_environment(const TestConfig& test, const Workspace& workspace, const Environment& variables,
-                             const Evidence& run) {
-  Environment environment = test.env;
+Variables test_environment(const TestConfig& test, const Workspace& workspace, const Variables& variables,
+                           const Evidence& run) {
+  Variables environment = test.env;
   environment.insert(variables.begin(), variables.end());
   environment.merge(workspace.clean_environment());
   environment.emplace("CMAKE_PREFIX_PATH", cmake_prefixes(workspace));
@@ -54,7 +54,7 @@ Check skipped_test(const TestConfig& test, const std::string& reason) {
           .summary = reason};
 }
 
-Check run_user_test(const TestConfig& test, Workspace& workspace, const Environment& variables,
+Check run_user_test(const TestConfig& test, Workspace& workspace, const Variables& variables,
                     const Evidence& run, const std::vector<Evidence>& baselines) {
   if (runs_python(test) && workspace.python() == nullptr)
     return skipped_test(test, workspace.why_no_python());

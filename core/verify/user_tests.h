@@ -6,7 +6,7 @@
 namespace rockpack {
 
 // `run` says which package and device this is, for the test's metrics.
-Check run_user_test(const TestConfig& test, Workspace& workspace, const Environment& variables,
+Check run_user_test(const TestConfig& test, Workspace& workspace, const Variables& variables,
                     const Evidence& run, const std::vector<Evidence>& baselines);
 
 Check skipped_test(const TestConfig& test, const std::string& reason);

@@ -57,7 +57,7 @@ void print_verdict_table(const std::vector<Evidence>& runs) {
   print_table(rows);
 }
 
-ExitCode graver(ExitCode one, ExitCode other) {
+ExitCode more_severe(ExitCode one, ExitCode other) {
   constexpr std::array gravest_first = {ExitCode::check_failed, ExitCode::usage, ExitCode::failed,
                                         ExitCode::not_run};
   for (const ExitCode code : gravest_first)

@@ -1,7 +1,7 @@
 // What a user is told of the evidence.
 #pragma once
 
-#include "core/verify/evidence.h"
+#include "core/model/evidence.h"
 
 namespace rockpack {
 
@@ -15,7 +15,7 @@ void print_verdict_table(const std::vector<Evidence>& runs);
 // A check that did not run counts only if its level was asked for.
 ExitCode exit_code_of(const std::vector<Evidence>& runs, bool level_was_asked);
 // Of two exit codes, the one that a CI job should end with.
-ExitCode graver(ExitCode one, ExitCode other);
+ExitCode more_severe(ExitCode one, ExitCode other);
 
 // A suite for each run and a case for each check.
 std::string to_junit(const std::vector<Evidence>& runs);

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <set>
 
+#include "base/digest.h"
+#include "base/text.h"
 #include "core/support/console.h"
 #include "core/verify/gpu_choice.h"
 #include "core/verify/levels.h"
 #include "core/verify/verdicts.h"
-#include "formats/digest.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {
@@ -105,14 +105,14 @@ bool file_away(ArtifactRecord record, const std::vector<Evidence>& runs, const F
   return record.state == State::broken;
 }
 
-void record_runs(const std::vector<Evidence>& runs, const Assignment& assignment, const Config& config,
+void record_runs(const std::vector<Evidence>& runs, const VerifyJob& job, const Config& config,
                  VerifyResult& result) {
   for (const Evidence& run : runs) {
-    if (!assignment.evidence_folder.empty()) write_evidence(run, assignment.evidence_folder);
+    if (!job.evidence_folder.empty()) write_evidence(run, job.evidence_folder);
     result.evidence.push_back(run);
   }
-  print_runs(runs, assignment.evidence_folder, assignment.static_checks.has_value());
-  result.code = graver(result.code, exit_code_of(runs, config.verify.level.has_value()));
+  print_runs(runs, job.evidence_folder, job.static_checks.has_value());
+  result.code = more_severe(result.code, exit_code_of(runs, config.verify.level.has_value()));
 }
 
 }  // namespace
@@ -120,7 +120,7 @@ void record_runs(const std::vector<Evidence>& runs, const Assignment& assignment
 VerifyResult verify_artifacts(const std::vector<ArtifactRecord>& records,
                               const std::vector<ArtifactRecord>& dist, const VerifyRequest& request,
                               const Config& config, const Formats& formats) {
-  const std::vector<GpuEntry> asked = parse_gpu_entries(request.gpus, config.rules);
+  const std::vector<GpuSpec> asked = parse_gpu_specs(request.gpus, config.rules);
   VerifyResult result;
   DigestCheck digests;
   bool any_is_for_asked = asked.empty();
@@ -135,28 +135,27 @@ VerifyResult verify_artifacts(const std::vector<ArtifactRecord>& records,
       any_build_failed = true;
       continue;
     }
-    Assignment assignment{
-        record, config.verify.level.value_or(Level::gpu), *gpus, {}, record.root / "evidence"};
+    VerifyJob job{record, config.verify.level.value_or(Level::gpu), *gpus, {}, record.root / "evidence"};
     if (const auto made = request.static_checks.find(record.archive.sha256);
         made != request.static_checks.end())
-      assignment.static_checks = made->second;
-    if (!formats.named(record.format).info().can_install && assignment.static_checks) {
-      if (assignment.level != Level::static_checks)
-        assignment.static_checks->push_back({"install", Level::load, Outcome::not_run,
-                                             fmt::format("the {} format cannot install", record.format)});
-      assignment.level = Level::static_checks;
+      job.static_checks = made->second;
+    if (!formats.named(record.format).info().can_install && job.static_checks) {
+      if (job.level != Level::static_checks)
+        job.static_checks->push_back({"install", Level::load, Outcome::not_run,
+                                      fmt::format("the {} format cannot install", record.format)});
+      job.level = Level::static_checks;
     }
 
     const auto is_intact = [&](const ArtifactRecord* each) { return digests.holds(*each); };
-    const bool only_records = assignment.static_checks && assignment.level == Level::static_checks;
+    const bool only_records = job.static_checks && job.level == Level::static_checks;
     if (!only_records && !(digests.holds(record) && has_all_siblings(record, dist) &&
                            std::ranges::all_of(siblings_of(record, dist), is_intact))) {
       result.code = ExitCode::check_failed;
       continue;
     }
-    const std::vector<Evidence> runs = run_levels(assignment, dist, config, formats);
-    record_runs(runs, assignment, config, result);
-    if (file_away(record, runs, formats)) result.code = graver(result.code, ExitCode::check_failed);
+    const std::vector<Evidence> runs = run_levels(job, dist, config, formats);
+    record_runs(runs, job, config, result);
+    if (file_away(record, runs, formats)) result.code = more_severe(result.code, ExitCode::check_failed);
   }
   if (any_build_failed && result.evidence.empty()) result.code = ExitCode::check_failed;
   if (!any_is_for_asked) {
@@ -171,16 +170,16 @@ VerifyResult verify_artifacts(const std::vector<ArtifactRecord>& records,
 VerifyResult verify_archive(const fs::path& archive, const fs::path& evidence_folder,
                             const VerifyRequest& request, const Config& config, const Formats& formats) {
   const fs::path path = fs::absolute(archive);
-  const Assignment assignment{.record = {.root = path.parent_path(),
-                                         .format = formats.for_archive(path).info().name,
-                                         .file = path.filename(),
-                                         .archive = {.sha256 = to_hex(sha256(Content::of_file(path)))},
-                                         .gpus = request.gpus},
-                              .level = config.verify.level.value_or(Level::gpu),
-                              .gpus = parse_gpu_entries(request.gpus, config.rules),
-                              .evidence_folder = evidence_folder};
+  const VerifyJob job{.record = {.root = path.parent_path(),
+                                 .format = formats.for_archive(path).info().name,
+                                 .file = path.filename(),
+                                 .archive = {.sha256 = to_hex(sha256(Content::of_file(path)))},
+                                 .gpus = request.gpus},
+                      .level = config.verify.level.value_or(Level::gpu),
+                      .gpus = parse_gpu_specs(request.gpus, config.rules),
+                      .evidence_folder = evidence_folder};
   VerifyResult result;
-  record_runs(run_levels(assignment, {}, config, formats), assignment, config, result);
+  record_runs(run_levels(job, {}, config, formats), job, config, result);
   return result;
 }
 

@@ -4,8 +4,8 @@
 #include <map>
 #include <optional>
 
-#include "core/plan/manifest.h"
-#include "core/verify/evidence.h"
+#include "core/dist/dist.h"
+#include "core/model/evidence.h"
 
 namespace rockpack {
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/verify/static_checks.h"
-#include "formats/lists.h"
-#include "formats/text.h"
+#include "base/lists.h"
+#include "base/text.h"
+#include "core/check/check.h"
 #include "rpath/resolver.h"
 
 namespace rockpack {
@@ -186,8 +186,8 @@ void Workspace::find_externals() {
   }
 }
 
-Environment Workspace::clean_environment() const {
-  Environment environment = current_environment();
+Variables Workspace::clean_environment() const {
+  Variables environment = current_environment();
   std::erase_if(environment,
                 [](const auto& variable) { return !matches_any_glob(kept_variables, variable.first); });
   environment["PATH"] = (prefix_ / "bin").string() + ":" +

@@ -1,10 +1,10 @@
 // One artifact, installed as its user would have it, in a folder that no one has seen before.
 #pragma once
 
-#include "core/plan/manifest.h"
-#include "core/support/process.h"
-#include "core/verify/borrow.h"
-#include "formats/file.h"
+#include "base/file.h"
+#include "base/process.h"
+#include "core/dist/dist.h"
+#include "core/verify/linked_dependencies.h"
 
 namespace rockpack {
 
@@ -31,7 +31,7 @@ class Workspace {
   const std::vector<std::string>& missing_requirements() const { return missing_; }
 
   // Only what is on an allow-list comes from ours, so that no secret does.
-  Environment clean_environment() const;
+  Variables clean_environment() const;
   // Where externals lie that the loader would not find.
   const std::vector<fs::path>& library_path() const { return library_path_; }
   std::vector<std::string> launched(const std::vector<std::string>& command) const;

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "formats/manylinux.h"
 #include "formats/requirement.h"
-#include "formats/text.h"
 #include "plugins/conda/match_spec.h"
 
 namespace rockpack::conda {

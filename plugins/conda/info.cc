@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "formats/error.h"
+#include "base/error.h"
 #include "formats/json_nesting.h"
 
 namespace rockpack::conda {

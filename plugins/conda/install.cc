@@ -2,10 +2,10 @@
 // unpacked to a folder inside the prefix and then renamed into place.
 #include <fmt/core.h>
 
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
 #include "formats/core_metadata.h"
-#include "formats/error.h"
-#include "formats/file.h"
-#include "formats/text.h"
 #include "plugins/conda/archive.h"
 #include "plugins/conda/conda.h"
 #include "plugins/conda/match_spec.h"

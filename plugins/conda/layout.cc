@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "formats/text.h"
+#include "base/text.h"
 #include "formats/version.h"
 #include "plugins/conda/prefix_text.h"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "formats/text.h"
+#include "base/text.h"
 
 namespace rockpack::conda {
 namespace {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "formats/digest.h"
+#include "base/digest.h"
 #include "formats/wheel_file.h"
 #include "plugins/conda/archive.h"
 #include "plugins/conda/python_target.h"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "formats/error.h"
-#include "formats/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "plugins/conda/conda.h"
 #include "plugins/conda/depends.h"
 #include "plugins/conda/layout.h"

@@ -6,9 +6,9 @@
 #include <cctype>
 #include <utility>
 
-#include "formats/error.h"
-#include "formats/file.h"
-#include "formats/text.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
 
 namespace rockpack::conda {
 namespace {

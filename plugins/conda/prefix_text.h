@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "formats/content.h"
+#include "base/content.h"
 #include "plugins/conda/info.h"
 
 namespace rockpack::conda {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "formats/error.h"
-#include "formats/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "plugins/conda/match_spec.h"
 
 namespace rockpack::conda {

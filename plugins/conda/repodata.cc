@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "formats/content.h"
-#include "formats/error.h"
+#include "base/content.h"
+#include "base/error.h"
 #include "formats/json_nesting.h"
 #include "plugins/conda/conda.h"
 

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+#include "base/text.h"
 #include "formats/core_metadata.h"
-#include "formats/error.h"
 #include "formats/requirement.h"
-#include "formats/text.h"
 #include "plugins/conda/archive.h"
 #include "plugins/conda/conda.h"
 #include "plugins/conda/layout.h"

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "formats/digest.h"
-#include "formats/error.h"
-#include "formats/text.h"
+#include "base/digest.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "plugins/conda/archive.h"
 #include "plugins/conda/prefix_text.h"
 

@@ -1,4 +1,4 @@
-#include "formats/text.h"
+#include "base/text.h"
 #include "plugins/conda/archive.h"
 #include "plugins/conda/conda.h"
 #include "plugins/conda/prefix_text.h"

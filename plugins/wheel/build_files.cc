@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "formats/text.h"
+#include "base/text.h"
 #include "plugins/wheel/draft.h"
 
 namespace rockpack::wheel {

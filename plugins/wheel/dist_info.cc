@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "formats/requirement.h"
-#include "formats/text.h"
 #include "plugins/wheel/draft.h"
 
 namespace rockpack::wheel {

@@ -2,8 +2,8 @@
 // that loses a race merges again and nothing is lost; links that another tool wrote stay as they are.
 #include <fmt/core.h>
 
-#include "formats/digest.h"
-#include "formats/text.h"
+#include "base/digest.h"
+#include "base/text.h"
 #include "plugins/wheel/links.h"
 #include "plugins/wheel/wheel.h"
 

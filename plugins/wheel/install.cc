@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "formats/text.h"
+#include "base/text.h"
 #include "plugins/wheel/wheel.h"
 
 namespace rockpack::wheel {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "formats/digest.h"
-#include "formats/text.h"
+#include "base/digest.h"
+#include "base/text.h"
 #include "plugins/wheel/draft.h"
 
 namespace rockpack::wheel {

@@ -4,7 +4,7 @@
 
 #include <rockpack/values.hpp>
 
-#include "formats/text.h"
+#include "base/text.h"
 
 namespace rockpack::wheel {
 

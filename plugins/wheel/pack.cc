@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "formats/requirement.h"
-#include "formats/text.h"
 #include "plugins/wheel/wheel.h"
 
 namespace rockpack::wheel {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "formats/text.h"
+#include "base/text.h"
 #include "plugins/wheel/draft.h"
 
 namespace rockpack::wheel {

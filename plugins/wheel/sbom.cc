@@ -2,8 +2,8 @@
 // so that the same input gives the same bytes.
 #include <nlohmann/json.hpp>
 
+#include "base/text.h"
 #include "formats/json_nesting.h"
-#include "formats/text.h"
 #include "plugins/wheel/draft.h"
 
 namespace rockpack::wheel {

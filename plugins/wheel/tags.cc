@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
 #include "formats/manylinux.h"
-#include "formats/text.h"
 #include "formats/version.h"
 #include "plugins/wheel/draft.h"
 

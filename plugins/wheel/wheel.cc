@@ -4,9 +4,9 @@
 #include <cctype>
 #include <set>
 
+#include "base/text.h"
 #include "formats/manylinux.h"
 #include "formats/requirement.h"
-#include "formats/text.h"
 #include "plugins/builtin_errors.h"
 
 namespace rockpack::wheel {

@@ -2,11 +2,11 @@
 // Reads a file with one question on each line, in words divided by tabs, and prints one answer for each.
 #include <fmt/core.h>
 
-#include "formats/error.h"
-#include "formats/file.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
 #include "formats/manylinux.h"
 #include "formats/requirement.h"
-#include "formats/text.h"
 
 namespace rockpack {
 namespace {

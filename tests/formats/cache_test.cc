@@ -1,12 +1,12 @@
-#include "formats/cache.h"
+#include "base/cache.h"
 
 #include <fcntl.h>
 
 #include <thread>
 
-#include "formats/cache_layout.h"
-#include "formats/digest.h"
-#include "formats/fingerprint.h"
+#include "base/cache_layout.h"
+#include "base/digest.h"
+#include "formats/zip/fingerprint.h"
 #include "tests/formats/samples.h"
 
 namespace rockpack {

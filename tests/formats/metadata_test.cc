@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
+#include "base/digest.h"
+#include "base/error.h"
 #include "formats/core_metadata.h"
-#include "formats/digest.h"
-#include "formats/error.h"
 #include "formats/manylinux.h"
 #include "formats/requirement.h"
 #include "formats/wheel_file.h"

@@ -5,8 +5,8 @@
 
 #include <random>
 
-#include "formats/error.h"
-#include "formats/zip_writer.h"
+#include "base/error.h"
+#include "formats/zip/writer.h"
 
 namespace rockpack {
 

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "formats/digest.h"
-#include "formats/parallel.h"
+#include "base/digest.h"
+#include "base/parallel.h"
 #include "formats/unpack.h"
 #include "tests/formats/samples.h"
 

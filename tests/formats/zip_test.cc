@@ -1,9 +1,9 @@
-#include "formats/deflate.h"
-#include "formats/digest.h"
-#include "formats/inflate_index.h"
-#include "formats/parallel.h"
+#include "base/digest.h"
+#include "base/parallel.h"
 #include "formats/unpack.h"
-#include "formats/zip_reader.h"
+#include "formats/zip/deflate.h"
+#include "formats/zip/inflate_index.h"
+#include "formats/zip/reader.h"
 #include "tests/formats/samples.h"
 
 namespace rockpack {

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <map>
 
-#include "formats/error.h"
+#include "base/error.h"
 #include "tests/fuzz/targets.h"
 
 namespace rockpack::fuzz {

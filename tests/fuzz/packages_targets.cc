@@ -1,10 +1,10 @@
 #include <rockpack/values.hpp>
 
+#include "base/file.h"
+#include "base/text.h"
 #include "formats/core_metadata.h"
-#include "formats/file.h"
 #include "formats/manylinux.h"
 #include "formats/requirement.h"
-#include "formats/text.h"
 #include "formats/wheel_file.h"
 #include "plugins/wheel/links.h"
 #include "tests/fuzz/targets.h"

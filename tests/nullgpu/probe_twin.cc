@@ -1,4 +1,4 @@
-// The CPU twin of the kernel in core/verify/probe/kernels.h, so that tests can reach the passing path.
+// The CPU twin of the kernel in runtime/probe/kernels.h, so that tests can reach the passing path.
 #include <cstdlib>
 #include <fstream>
 

@@ -1,8 +1,8 @@
 // Gives pytest the parts of rpath/ that no command reaches directly, so that the real loader can judge them.
 #include <fmt/core.h>
 
-#include "formats/error.h"
-#include "formats/file.h"
+#include "base/error.h"
+#include "base/file.h"
 #include "rpath/edit.h"
 #include "rpath/sections.h"
 #include "rpath/symbols.h"

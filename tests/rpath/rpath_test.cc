@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include "formats/error.h"
+#include "base/error.h"
 #include "rpath/edit.h"
 #include "rpath/resolver.h"
 #include "rpath/structure.h"

@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include "base/error.h"
 #include "core/rocm/device_code.h"
 #include "core/rocm/thinning.h"
-#include "formats/error.h"
 #include "formats/offload_bundle.h"
 
 namespace rockpack {
@@ -14,8 +14,8 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-GpuEntry entry(const std::string& word, const Rules& rules = builtin_rules()) {
-  return parse_gpu_entries({word}, rules).at(0);
+GpuSpec entry(const std::string& word, const Rules& rules = builtin_rules()) {
+  return parse_gpu_specs({word}, rules).at(0);
 }
 
 std::string refusal(const std::string& word, const Rules& rules = builtin_rules()) {
@@ -65,12 +65,12 @@ TEST(Gpus, FamiliesAndGenericTargetsHaveMembers) {
 }
 
 TEST(Gpus, TheUmbrellasHoldTheRocksTargets) {
-  EXPECT_EQ(amd_targets(parse_gpu_entries({"dcgpu-all,dgpu-all,igpu-all"}, builtin_rules())).size(), 28);
+  EXPECT_EQ(amd_targets(parse_gpu_specs({"dcgpu-all,dgpu-all,igpu-all"}, builtin_rules())).size(), 28);
   for (const FamilyRule& family : builtin_rules().families) EXPECT_EQ(entry(family.name).name, family.name);
 }
 
 TEST(Gpus, ListsTakeAnySeparatorAndLoseRepeats) {
-  const auto entries = parse_gpu_entries({"gfx90a;gfx942", "mi300x, sm_90 gfx90a"}, builtin_rules());
+  const auto entries = parse_gpu_specs({"gfx90a;gfx942", "mi300x, sm_90 gfx90a"}, builtin_rules());
   EXPECT_EQ(entries.size(), 3);
   EXPECT_THAT(amd_targets(entries), ElementsAre("gfx90a", "gfx942"));
 }

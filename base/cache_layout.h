@@ -1,0 +1,23 @@
+// The cache's files, all in one folder that is named for the version of this layout:
+//
+//   SIZE-KEY.member     A member of SIZE bytes, deflated. KEY hashes its SHA-256 and the settings. After the
+//                       chunks come each one's size and CRC, the member's CRC, and a seal over these and KEY.
+//   FINGERPRINT.source  The SHA-256 of the content that has this fingerprint, and a seal over both.
+//
+// Each is written under a temporary name and renamed, and its mtime says when it was last used.
+#pragma once
+
+#include <string_view>
+
+#include "base/content.h"
+
+namespace rockpack {
+
+constexpr std::string_view cache_version_folder = "members-v1";
+constexpr std::string_view cached_member_extension = ".member";
+constexpr std::string_view cached_source_extension = ".source";
+
+// Empty if the folder is missing or cannot be read.
+std::vector<fs::path> list_cache_files(const fs::path& cache_folder);
+
+}  // namespace rockpack

@@ -1,0 +1,167 @@
+#include "base/content.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/interrupt.h"
+
+namespace rockpack {
+namespace {
+
+constexpr uint64_t block_size = uint64_t{1} << 20;
+
+int64_t modified_ns(const struct stat& status) {
+  return status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+}
+
+void require_within(uint64_t offset, uint64_t size, uint64_t total) {
+  if (offset > total || size > total - offset)
+    throw Error(fmt::format("{} bytes at offset {} reach past the end, at {}", size, offset, total));
+}
+
+class BytesSource : public Source {
+ public:
+  explicit BytesSource(std::string bytes) : bytes_(std::move(bytes)) {}
+  uint64_t size() const override { return bytes_.size(); }
+  void read(uint64_t offset, std::span<char> out) const override {
+    bytes_.copy(out.data(), out.size(), offset);
+  }
+
+ private:
+  std::string bytes_;
+};
+
+}  // namespace
+
+FileSource::FileSource(fs::path path) : path_(std::move(path)) {
+  struct stat status{};
+  if (stat(path_.c_str(), &status) != 0) throw_system_error("cannot read " + path_.string());
+  if (!S_ISREG(status.st_mode)) throw Error(path_.string() + " is not a regular file");
+  size_ = status.st_size;
+  modified_ns_ = modified_ns(status);
+}
+
+void FileSource::read(uint64_t offset, std::span<char> out) const {
+  const File file(path_, O_RDONLY);
+  struct stat status{};
+  if (fstat(file.descriptor(), &status) != 0) throw_system_error("cannot read " + path_.string());
+  if (static_cast<uint64_t>(status.st_size) != size_ || modified_ns(status) != modified_ns_)
+    throw Error(path_.string() + " changed while it was being read");
+  file.read_at(offset, out);
+}
+
+Content Content::of_source(std::shared_ptr<const Source> source) {
+  Content content;
+  const uint64_t size = source->size();
+  content.append(Piece{std::move(source), 0, size});
+  return content;
+}
+
+Content Content::of_file(const fs::path& path) { return of_source(std::make_shared<FileSource>(path)); }
+
+Content Content::of_bytes(std::string bytes) {
+  return of_source(std::make_shared<BytesSource>(std::move(bytes)));
+}
+
+Content Content::of_zeros(uint64_t size) {
+  Content content;
+  content.append(Piece{nullptr, 0, size});
+  return content;
+}
+
+void Content::append(Piece piece) {
+  if (piece.size == 0) return;
+  if (!pieces_.empty()) {
+    Piece& last = pieces_.back();
+    if (last.source == piece.source && (!piece.source || last.offset + last.size == piece.offset)) {
+      last.size += piece.size;
+      ends_.back() += piece.size;
+      return;
+    }
+  }
+  ends_.push_back(size() + piece.size);
+  pieces_.push_back(std::move(piece));
+}
+
+void Content::append(const Content& more) {
+  for (Piece& piece : std::vector(more.pieces_)) append(std::move(piece));
+}
+
+template <class Visit>
+void Content::visit_range(uint64_t offset, uint64_t size, Visit visit) const {
+  require_within(offset, size, this->size());
+  for (size_t i = std::ranges::upper_bound(ends_, offset) - ends_.begin(); size > 0; ++i) {
+    const Piece& piece = pieces_[i];
+    const uint64_t left_in_piece = ends_[i] - offset;
+    const uint64_t taken = std::min(size, left_in_piece);
+    visit(piece.source, piece.offset + piece.size - left_in_piece, taken);
+    offset += taken;
+    size -= taken;
+  }
+}
+
+Content Content::slice(uint64_t offset, uint64_t size) const {
+  Content part;
+  visit_range(offset, size, [&](const auto& source, uint64_t start, uint64_t length) {
+    part.append(Piece{source, start, length});
+  });
+  return part;
+}
+
+Content Content::overwritten(uint64_t offset, const Content& bytes) const {
+  require_within(offset, bytes.size(), size());
+  const uint64_t end = offset + bytes.size();
+  Content result = slice(0, offset);
+  result.append(bytes);
+  result.append(slice(end, size() - end));
+  return result;
+}
+
+void Content::read(uint64_t offset, std::span<char> out) const {
+  throw_if_interrupted();
+  visit_range(offset, out.size(), [&](const auto& source, uint64_t start, uint64_t length) {
+    if (source) {
+      source->read(start, out.first(length));
+    } else {
+      std::ranges::fill(out.first(length), '\0');
+    }
+    out = out.subspan(length);
+  });
+}
+
+std::string Content::read(uint64_t offset, uint64_t size) const {
+  require_within(offset, size, this->size());
+  std::string bytes(size, '\0');
+  read(offset, bytes);
+  return bytes;
+}
+
+bool Content::starts_with(std::string_view magic) const {
+  return size() >= magic.size() && read(0, magic.size()) == magic;
+}
+
+bool Content::contains(std::string_view text) const {
+  // Blocks overlap, so that the text is found where it crosses from one to the next.
+  for (uint64_t offset = 0; offset < size(); offset += block_size) {
+    const std::string block = read(offset, std::min(block_size + text.size(), size() - offset));
+    if (memmem(block.data(), block.size(), text.data(), text.size()) != nullptr) return true;
+  }
+  return false;
+}
+
+void Content::for_each_block(const std::function<void(std::string_view)>& consume) const {
+  std::string block;
+  for (uint64_t offset = 0; offset < size(); offset += block.size()) {
+    block.resize(std::min(block_size, size() - offset));
+    read(offset, block);
+    consume(block);
+  }
+}
+
+}  // namespace rockpack

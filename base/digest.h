@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/content.h"
+
+struct evp_md_ctx_st;
+
+namespace rockpack {
+
+class Hasher {
+ public:
+  enum class Algorithm { sha256, md5 };
+
+  explicit Hasher(Algorithm algorithm = Algorithm::sha256);
+  void update(std::string_view bytes);
+  // The raw digest.
+  std::string finish();
+
+ private:
+  std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
+};
+
+// Raw digests.
+std::string sha256(std::string_view bytes);
+std::string sha256(const Content& content);
+
+std::string to_hex(std::string_view bytes);
+std::string to_base64(std::string_view bytes);
+// URL-safe and unpadded, as in a wheel's RECORD.
+std::string to_base64url(std::string_view bytes);
+// Takes either alphabet, padded or not.
+std::string from_base64(std::string_view text);
+
+}  // namespace rockpack

@@ -1,0 +1,55 @@
+#include "base/error.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+
+namespace rockpack {
+namespace {
+
+bool is_error(const Diagnostic& diagnostic) { return diagnostic.severity == Severity::error; }
+
+std::string first_error(const std::vector<Diagnostic>& diagnostics) {
+  const auto found = std::ranges::find_if(diagnostics, is_error);
+  return found == diagnostics.end() ? "" : found->message;
+}
+
+}  // namespace
+
+std::string to_text(const Diagnostic& diagnostic) {
+  std::string text = (is_error(diagnostic) ? "error: " : "warning: ") + diagnostic.message;
+  if (!diagnostic.excerpt.empty()) text += "\n" + diagnostic.excerpt;
+  for (const std::string& note : diagnostic.notes) text += "\n  note: " + note;
+  if (!diagnostic.help.empty()) text += "\n  help: " + diagnostic.help;
+  return text;
+}
+
+Error::Error(std::string message, ExitCode code) : Error(Diagnostic{.message = std::move(message)}, code) {}
+
+Error::Error(Diagnostic diagnostic, ExitCode code) : Error(std::vector{std::move(diagnostic)}, code) {}
+
+Error::Error(std::vector<Diagnostic> diagnostics, ExitCode code)
+    : std::runtime_error(first_error(diagnostics)), diagnostics_(std::move(diagnostics)), code_(code) {}
+
+void throw_system_error(const std::string& action) {
+  const int cause = errno;
+  throw Error(action + ": " + std::generic_category().message(cause));
+}
+
+void Diagnostics::error(Diagnostic diagnostic) {
+  diagnostic.severity = Severity::error;
+  all_.push_back(std::move(diagnostic));
+}
+
+void Diagnostics::warning(Diagnostic diagnostic) {
+  diagnostic.severity = Severity::warning;
+  all_.push_back(std::move(diagnostic));
+}
+
+bool Diagnostics::has_errors() const { return std::ranges::any_of(all_, is_error); }
+
+void Diagnostics::throw_if_errors(ExitCode code) const {
+  if (has_errors()) throw Error(all_, code);
+}
+
+}  // namespace rockpack

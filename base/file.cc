@@ -1,0 +1,112 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+#include <random>
+#include <utility>
+
+#include "base/error.h"
+#include "base/interrupt.h"
+
+namespace rockpack {
+namespace {
+
+File create_beside(const fs::path& path, mode_t mode) {
+  const fs::path folder = path.parent_path();
+  std::error_code error;
+  if (!folder.empty()) fs::create_directories(folder, error);
+  if (error) throw Error(fmt::format("cannot make the folder {}: {}", folder.string(), error.message()));
+  std::random_device random;
+  return {folder / fmt::format(".rockpack-{:08x}{:08x}.part", random(), random()), O_RDWR | O_CREAT | O_EXCL,
+          mode};
+}
+
+}  // namespace
+
+File::File(fs::path path, int open_flags, mode_t mode)
+    : path_(std::move(path)), descriptor_(open(path_.c_str(), open_flags | O_CLOEXEC, mode)) {
+  if (descriptor_ < 0) throw_system_error("cannot open " + path_.string());
+}
+
+File::File(File&& other) noexcept
+    : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
+
+File::~File() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+void File::read_at(uint64_t offset, std::span<char> out) const {
+  while (!out.empty()) {
+    const ssize_t count = pread(descriptor_, out.data(), out.size(), static_cast<off_t>(offset));
+    if (count < 0) throw_system_error("cannot read " + path_.string());
+    if (count == 0) throw Error(path_.string() + " ends too early");
+    out = out.subspan(count);
+    offset += count;
+  }
+}
+
+void File::write_at(uint64_t offset, std::string_view bytes) const {
+  throw_if_interrupted();
+  while (!bytes.empty()) {
+    const ssize_t count = pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (count < 0) throw_system_error("cannot write " + path_.string());
+    bytes.remove_prefix(count);
+    offset += count;
+  }
+}
+
+OutputFile::OutputFile(fs::path path, mode_t mode)
+    : path_(std::move(path)), file_(create_beside(path_, mode)) {}
+
+OutputFile::~OutputFile() {
+  if (!committed_) unlink(file_.path().c_str());
+}
+
+void OutputFile::append(std::string_view bytes) {
+  file_.write_at(size_, bytes);
+  size_ += bytes.size();
+}
+
+void OutputFile::append(const Content& content) {
+  content.for_each_block([this](std::string_view block) { append(block); });
+}
+
+void OutputFile::commit() {
+  throw_if_interrupted();
+  if (rename(file_.path().c_str(), path_.c_str()) != 0) throw_system_error("cannot write " + path_.string());
+  committed_ = true;
+}
+
+TemporaryFolder::TemporaryFolder(const fs::path& parent) {
+  std::string name = fs::absolute(parent / "rockpack-XXXXXX");
+  if (mkdtemp(name.data()) == nullptr) throw_system_error("cannot make a folder in " + parent.string());
+  path_ = fs::canonical(name);
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+std::string read_file(const fs::path& path) {
+  const File file(path, O_RDONLY);
+  std::string bytes;
+  std::array<char, 65536> block;
+  while (const ssize_t count = read(file.descriptor(), block.data(), block.size())) {
+    if (count < 0) throw_system_error("cannot read " + path.string());
+    bytes.append(block.data(), count);
+  }
+  return bytes;
+}
+
+void write_file(const fs::path& path, std::string_view bytes, mode_t mode) {
+  OutputFile output(path, mode);
+  output.append(bytes);
+  output.commit();
+}
+
+}  // namespace rockpack

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "base/content.h"
+
+namespace rockpack {
+
+// The paths that a pattern matches, sorted. A part that exists as it is written is never read as a pattern,
+// so that a folder can have brackets in its name.
+std::vector<fs::path> expand_glob(const fs::path& pattern);
+
+// The names in a folder that match, sorted. None if there is no such folder.
+std::vector<fs::path> children_matching(const fs::path& folder, const std::string& pattern);
+
+bool is_glob(const std::string& text);
+
+}  // namespace rockpack

@@ -1,0 +1,134 @@
+// oneTBB orders its threads inside a library that ThreadSanitizer cannot see into. So each hand-over
+// between threads also goes through a mutex, which is hardly ever contended.
+#include "base/parallel.h"
+
+#include <tbb/global_control.h>
+#include <tbb/info.h>
+#include <tbb/parallel_pipeline.h>
+#include <tbb/task_arena.h>
+#include <tbb/task_group.h>
+
+#include <algorithm>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+namespace rockpack {
+namespace {
+
+struct Threads {
+  explicit Threads(unsigned jobs)
+      : count(jobs != 0 ? static_cast<int>(jobs) : tbb::info::default_concurrency()),
+        limit(tbb::global_control::max_allowed_parallelism, count),
+        arena(count) {}
+
+  int count;
+  tbb::global_control limit;
+  tbb::task_arena arena;
+};
+
+std::unique_ptr<Threads>& threads() {
+  static auto current = std::make_unique<Threads>(0);
+  return current;
+}
+
+// A thread that waits takes no work from outer loops, which might want a lock that it holds.
+void run_on_threads(const std::function<void()>& start) {
+  threads()->arena.execute([&] { tbb::this_task_arena::isolate(start); });
+}
+
+// Hands out indexes in rising order, so that a caller can put its longest work first.
+class Loop {
+ public:
+  Loop(size_t count, const std::function<void(size_t)>& work) : work_(work), end_(count) {}
+
+  std::optional<size_t> claim() {
+    const std::lock_guard lock(mutex_);
+    return next_ < end_ ? std::optional(next_++) : std::nullopt;
+  }
+
+  void work_from(std::optional<size_t> index) {
+    for (; index; index = claim()) {
+      try {
+        work_(*index);
+      } catch (...) {
+        const std::lock_guard lock(mutex_);
+        if (*index < end_) failure_ = std::current_exception();
+        end_ = std::min(end_, *index);
+      }
+    }
+  }
+
+  void throw_failure() {
+    const std::lock_guard lock(mutex_);
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  const std::function<void(size_t)>& work_;
+  std::mutex mutex_;
+  size_t next_ = 0;
+  size_t end_;
+  std::exception_ptr failure_;
+};
+
+}  // namespace
+
+void limit_jobs(unsigned jobs) {
+  threads().reset();
+  threads() = std::make_unique<Threads>(jobs);
+}
+
+unsigned job_count() { return threads()->count; }
+
+void parallel_for(size_t count, const std::function<void(size_t)>& work) {
+  Loop loop(count, work);
+  // The caller takes index 0, so that the other threads can join any loop or pipeline nested in it.
+  const std::optional<size_t> first = loop.claim();
+  run_on_threads([&] {
+    tbb::task_group group;
+    for (size_t i = 1; i < std::min<size_t>(count, job_count()); ++i)
+      group.run([&] { loop.work_from(loop.claim()); });
+    group.run_and_wait([&] { loop.work_from(first); });
+  });
+  loop.throw_failure();
+}
+
+void run_pipeline(size_t count, size_t slots, const std::vector<PipelineStage>& stages) {
+  std::vector<std::mutex> slot_mutexes(slots);
+  std::vector<std::mutex> stage_mutexes(stages.size());
+  const auto hand_over_slots = [&] {
+    for (std::mutex& mutex : slot_mutexes) const std::lock_guard lock(mutex);
+  };
+
+  size_t next = 0;
+  auto chain =
+      tbb::make_filter<void, size_t>(tbb::filter_mode::serial_in_order, [&](tbb::flow_control& flow) {
+        if (next == count) flow.stop();
+        return next == count ? count : next++;
+      });
+  for (size_t i = 0; i < stages.size(); ++i) {
+    const bool ordered = stages[i].ordered;
+    const auto mode = ordered ? tbb::filter_mode::serial_in_order : tbb::filter_mode::parallel;
+    chain = chain & tbb::make_filter<size_t, size_t>(mode, [&, i, ordered](size_t item) {
+              const std::lock_guard slot(slot_mutexes[item % slots]);
+              const auto turn = ordered ? std::unique_lock(stage_mutexes[i]) : std::unique_lock<std::mutex>();
+              stages[i].work(item);
+              return item;
+            });
+  }
+  const auto whole = chain & tbb::make_filter<size_t, void>(tbb::filter_mode::serial_in_order, [](size_t) {});
+
+  hand_over_slots();
+  std::exception_ptr failure;
+  try {
+    run_on_threads([&] { tbb::parallel_pipeline(slots, whole); });
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  hand_over_slots();
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace rockpack

@@ -1,0 +1,26 @@
+#include "base/secrets.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+
+namespace rockpack {
+
+std::string take_secret(const std::string& variable) {
+  static std::map<std::string, std::string> taken;
+  if (char* value = std::getenv(variable.c_str())) {
+    const std::string& copy = taken[variable] = value;
+    // /proc/PID/environ shows the original block, which unsetenv leaves as it is.
+    std::fill_n(value, copy.size(), '\0');
+    unsetenv(variable.c_str());
+  }
+  return taken[variable];
+}
+
+void take_known_secrets() {
+  for (const char* variable :
+       {key_variable, passphrase_variable, "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"})
+    take_secret(variable);
+}
+
+}  // namespace rockpack

@@ -1,0 +1,140 @@
+#include "base/supervisor.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <charconv>
+#include <csignal>
+#include <string_view>
+
+namespace rockpack {
+namespace {
+
+constexpr int socket_descriptor = 3;
+constexpr int step_ms = 10;
+// srun and container clients need a moment to pass SIGTERM on to work that runs elsewhere.
+constexpr int grace_steps = 100;
+// A process that is stuck in a GPU driver outlives even SIGKILL, and must not hold us for ever.
+constexpr int kill_steps = 500;
+
+void report(SupervisorReport message) { send(socket_descriptor, &message, sizeof message, MSG_NOSIGNAL); }
+
+[[noreturn]] void fail_to_start() {
+  report({.start_error = errno});
+  _exit(127);
+}
+
+pid_t leading_number(std::string_view text) {
+  pid_t number = 0;
+  std::from_chars(text.begin(), text.end(), number);
+  return number;
+}
+
+// /proc/PID/stat begins "PID (name) S PARENT", and the name may hold anything.
+pid_t parent_of(int proc, const char* process) {
+  std::array<char, 256> bytes;
+  const int folder = openat(proc, process, O_RDONLY | O_DIRECTORY);
+  const int file = openat(folder, "stat", O_RDONLY);
+  const ssize_t count = read(file, bytes.data(), bytes.size());
+  close(file);
+  close(folder);
+  const std::string_view text(bytes.data(), count < 0 ? 0 : count);
+  const size_t name_end = text.rfind(')');
+  if (name_end == text.npos || name_end + 4 >= text.size()) return 0;
+  return leading_number(text.substr(name_end + 4));
+}
+
+void kill_children() {
+  const int proc = open("/proc", O_RDONLY | O_DIRECTORY);
+  alignas(dirent64) std::array<char, 8192> entries;
+  for (ssize_t size = 0; (size = getdents64(proc, entries.data(), entries.size())) > 0;) {
+    for (ssize_t at = 0; at < size;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(entries.data() + at);
+      const pid_t process = leading_number(entry->d_name);
+      if (process > 0 && parent_of(proc, entry->d_name) == getpid()) kill(process, SIGKILL);
+      at += entry->d_reclen;
+    }
+  }
+  close(proc);
+}
+
+struct Tree {
+  pid_t program = 0;
+  bool program_ended = false;
+
+  // Returns whether any child is left.
+  bool reap() {
+    int status = 0;
+    pid_t child = 0;
+    while ((child = waitpid(-1, &status, WNOHANG)) > 0) {
+      if (child != program) continue;
+      program_ended = true;
+      report({.wait_status = status});
+    }
+    return child == 0;
+  }
+};
+
+[[noreturn]] void become_program(const SupervisorJob& job) {
+  setpgid(0, 0);
+  for (int signal = 1; signal < NSIG; ++signal) std::signal(signal, SIG_DFL);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  if (job.folder == nullptr || chdir(job.folder) == 0) execve(job.path, job.arguments, job.environment);
+  fail_to_start();
+}
+
+void keep_only_own_descriptors(const SupervisorJob& job) {
+  std::array<int, 4> kept = {open("/dev/null", O_RDONLY), job.output, job.errors, job.socket};
+  // Out of the way first, since one of them may have the number that another is to get.
+  for (int& descriptor : kept) descriptor = fcntl(descriptor, F_DUPFD, kept.size());
+  for (int number = 0; const int descriptor : kept) dup2(descriptor, number++);
+  fcntl(socket_descriptor, F_SETFD, FD_CLOEXEC);
+  closefrom(socket_descriptor + 1);
+}
+
+}  // namespace
+
+void supervise(const SupervisorJob& job) {
+  keep_only_own_descriptors(job);
+  sigset_t signals;
+  sigfillset(&signals);
+  sigprocmask(SIG_SETMASK, &signals, nullptr);
+  std::signal(SIGCHLD, SIG_DFL);
+  setsid();
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGCHLD);
+  const int child_ended = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+
+  Tree tree{.program = fork()};
+  if (tree.program < 0) fail_to_start();
+  if (tree.program == 0) become_program(job);
+
+  std::array<pollfd, 2> events = {{{socket_descriptor, POLLIN}, {child_ended, POLLIN}}};
+  while (tree.reap() && !tree.program_ended && events[0].revents == 0) {
+    poll(events.data(), events.size(), -1);
+    signalfd_siginfo ignored;
+    while (read(child_ended, &ignored, sizeof ignored) > 0) continue;
+  }
+  if (!tree.program_ended) kill(-tree.program, SIGTERM);
+  for (int step = 0; step < grace_steps && tree.reap() && !tree.program_ended; ++step)
+    poll(nullptr, 0, step_ms);
+  if (!tree.program_ended) kill(-tree.program, SIGKILL);
+  for (int step = 0; step < kill_steps && tree.reap(); ++step) {
+    kill_children();
+    poll(nullptr, 0, step_ms);
+  }
+  _exit(0);
+}
+
+}  // namespace rockpack

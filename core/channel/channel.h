@@ -1,0 +1,53 @@
+// Changes to a channel, in an order that leaves it valid wherever they are cut short: packages, each
+// after those that it needs and followed by its signature; then the catalog; then the formats' indexes.
+#pragma once
+
+#include "core/channel/catalog.h"
+#include "core/sign/keys.h"
+#include "core/sign/statement.h"
+
+namespace rockpack {
+
+struct Upload {
+  Statement statement;
+  // Stores the package under the key, and returns false if that is taken.
+  std::function<bool(const Store&, const std::string& key)> send;
+  fs::path bundle_copy;  // If set, gets the bundle that the channel has.
+};
+
+enum class Transfer { none, uploaded, present };
+
+struct ReportedPackage {
+  ArtifactRecord record;
+  Judgement judgement;
+  Transfer transfer = Transfer::none;
+};
+
+struct Destination {
+  std::shared_ptr<const Store> store;
+  GatePolicy policy;
+  std::optional<PrivateKey> key;  // A dry run needs none.
+  bool dry_run = false;
+};
+
+// Delivers those that the gate released. They come each after those that it needs. A path that other bytes
+// have taken stops everything before the first write.
+std::vector<ReportedPackage> deliver(const std::vector<Upload>& shipments, const Destination& destination,
+                                     const Formats& formats);
+
+// Throws, as a failed check, unless a trusted key signed it for this path and these bytes.
+Statement read_signed_statement(const Store& store, const ChannelFile& file,
+                                const std::vector<PublicKey>& trusted);
+// The same, and everything else that the listing says must agree too.
+Statement read_signed_statement(const Store& store, const Listing& listing,
+                                const std::vector<PublicKey>& trusted);
+// Throws, as a failed check, unless the file is the one that `record` describes.
+Fetched fetch_package(const Store& store, const ArtifactRecord& record, const fs::path& save_as);
+
+// For a package that `dependent` needs.
+void refuse_if_yanked(const Store& store, const ArtifactRecord& needed, const ArtifactRecord& dependent);
+
+void yank(const Store& store, const std::vector<Listing>& listings, const std::string& reason,
+          const Formats& formats);
+
+}  // namespace rockpack

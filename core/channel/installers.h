@@ -1,0 +1,23 @@
+// Hands checked files to uv, pip or micromamba.
+#pragma once
+
+#include "core/channel/checkout.h"
+
+namespace rockpack {
+
+struct TargetEnvironment {
+  fs::path prefix;        // It is made if it does not exist.
+  fs::path base_python;   // Makes a new virtual environment; empty for python3.
+  std::string installer;  // Empty to choose by the format and by what is on PATH.
+
+  // The formats that can go there, the best first.
+  std::vector<std::string> formats() const;
+  // The environment's own, or else the one that would make it; empty if there is none.
+  fs::path python() const;
+};
+
+// Installs `requirements` from the installer's own indexes, and then exactly these files.
+void install_packages(const std::vector<DownloadedPackage>& packages,
+                      const std::vector<std::string>& requirements, const TargetEnvironment& environment);
+
+}  // namespace rockpack

@@ -1,0 +1,146 @@
+#include "core/channel/new_version.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/digest.h"
+#include "base/file.h"
+#include "core/channel/checkout.h"
+#include "core/support/console.h"
+#include "core/verify/levels.h"
+#include "core/verify/verify.h"
+
+namespace rockpack {
+namespace {
+
+class VersionChange {
+ public:
+  VersionChange(const std::vector<Candidate>& originals, const Promotion& promotion, fs::path scratch,
+                const Formats& formats)
+      : originals_(originals), promotion_(promotion), scratch_(std::move(scratch)), formats_(formats) {
+    for (const Candidate& original : originals) {
+      if (is_in_release(original.record)) renamed_.push_back(original.record.name);
+    }
+  }
+
+  std::vector<LocalPackage> run(Config config) {
+    for (const Candidate& original : originals_) records_.push_back(rewrite(original.record));
+    config.verify.level = Level::load;
+    const VerifyResult result = verify_artifacts(records_, records_, {}, config, formats_);
+
+    std::vector<LocalPackage> packages;
+    for (size_t index = 0; index < records_.size(); ++index) {
+      Candidate& candidate =
+          packages.emplace_back(read_local_package(records_[index], result.evidence)).candidate;
+      const bool inherits = keeps_native_files(records_[index]);
+      for (const Evidence& run : originals_[index].evidence) {
+        // A new version never clears a failure, at any level.
+        const bool has_failed = std::ranges::any_of(run.checks, is_failure, &Check::outcome);
+        if (has_failed || (inherits && worst_check(run, Level::gpu) != nullptr))
+          candidate.evidence.push_back(run);
+      }
+      sort_evidence(candidate.evidence);
+    }
+    return packages;
+  }
+
+ private:
+  bool is_in_release(const ArtifactRecord& record) const {
+    return try_parse_version(listing_of(record).version) == promotion_.release.version;
+  }
+
+  ArtifactRecord rewrite(const ArtifactRecord& original) {
+    ArtifactRecord record = original;
+    record.root = scratch_ / "dist" / original.gpu_folder;
+    for (std::string& file : record.sibling_files) {
+      if (const auto found = new_files_.find(record.root / file); found != new_files_.end())
+        file = found->second;
+    }
+    if (is_in_release(original)) {
+      restamp(record);
+    } else if (record.sibling_files == original.sibling_files) {
+      fetch_package(*promotion_.source, original, record.root / record.file);
+    } else {
+      throw Error(fmt::format("{} {} pins a package of this release, and has a version of its own",
+                              record.name, record.version));
+    }
+    write_record(record);
+    return record;
+  }
+
+  void restamp(ArtifactRecord& record) {
+    const Format& format = formats_.named(record.format);
+    if (!format.info().can_restamp) {
+      throw Error(
+          Diagnostic{.message = fmt::format("the {} format cannot change a package's version", record.format),
+                     .help = "promote it without --version, or build the final version"});
+    }
+    const TemporaryFolder download(scratch_);
+    const fs::path old_archive = download.path() / fs::path(record.file).filename();
+    fetch_package(*promotion_.source, record, old_archive);
+    const Restamp change{promotion_.new_version, listing_of(record).version, renamed_, record.version_files};
+    const Restamped written = format.restamp(old_archive, change, record.root, promotion_.settings);
+
+    const fs::path new_archive = record.root / written.file;
+    if (binary_digests(format, old_archive) != binary_digests(format, new_archive)) {
+      changed_.insert(new_archive);
+      print_diagnostic(
+          {.message = fmt::format("the native files of {} changed with its version", written.file),
+           .notes = {"so neither it nor what needs it inherits GPU evidence"},
+           .severity = Severity::warning});
+    }
+    new_files_[record.root / record.file] = written.file;
+    for (Dependency& dependency : record.dependencies) {
+      if (dependency.kind == Provider::Kind::sibling && std::ranges::count(renamed_, dependency.name) != 0)
+        dependency.version = promotion_.new_version;
+    }
+    record.source_version = promotion_.new_version;
+    record.version = written.version;
+    record.requirements = written.requirements;
+    record.file = written.file;
+    record.channel_file = written.channel_file;
+    record.archive = written.archive;
+  }
+
+  // A path may hold the version, and installing may write the prefix into a file: so both archives go to
+  // the same prefix, and a file is known by its own name.
+  std::multiset<std::string> binary_digests(const Format& format, const fs::path& archive) const {
+    const fs::path prefix = scratch_ / "prefix";
+    fs::create_directories(prefix);
+    std::multiset<std::string> digests;
+    for (const PackageFile& file : format.install(archive, {prefix, "3.11"}).files) {
+      if (is_binary(file))
+        digests.insert(sha256(file.content) + fs::path(file.install_path).filename().string());
+    }
+    fs::remove_all(prefix);
+    return digests;
+  }
+
+  bool keeps_native_files(const ArtifactRecord& record) const {
+    std::vector<const ArtifactRecord*> involved = siblings_of(record, records_);
+    involved.push_back(&record);
+    return std::ranges::none_of(
+        involved, [&](const ArtifactRecord* each) { return changed_.contains(each->root / each->file); });
+  }
+
+  const std::vector<Candidate>& originals_;
+  const Promotion& promotion_;
+  fs::path scratch_;
+  const Formats& formats_;
+  std::vector<std::string> renamed_;
+  std::vector<ArtifactRecord> records_;
+  std::map<fs::path, std::string> new_files_;  // By the old file's path under the new root.
+  std::set<fs::path> changed_;                 // Archives whose native files differ from the old ones.
+};
+
+}  // namespace
+
+std::vector<LocalPackage> give_new_version(const std::vector<Candidate>& originals,
+                                           const Promotion& promotion, const fs::path& scratch,
+                                           const Config& config, const Formats& formats) {
+  return VersionChange(originals, promotion, scratch, formats).run(config);
+}
+
+}  // namespace rockpack

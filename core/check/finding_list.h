@@ -1,0 +1,41 @@
+// The static checks one by one, and how they report.
+#pragma once
+
+#include "core/check/simulated_install.h"
+
+namespace rockpack {
+
+class FindingList {
+ public:
+  void error(std::string message, std::vector<std::string> notes, std::string help);
+  void warning(std::string message, std::vector<std::string> notes, std::string help);
+  // What would be an error, unless a dependency that this machine lacks puts it right. The check is then
+  // not run, rather than failed or passed.
+  void error_unless_absent(const SimulatedInstall& install, std::string message,
+                           std::vector<std::string> notes, std::string help);
+
+  // `covered` is the summary if it passed.
+  Check finish(std::string covered) const;
+
+ private:
+  std::vector<Diagnostic> all_;
+  std::string why_not_run_;
+};
+
+// "1 file", "2 files"
+std::string count_of(size_t count, const std::string& one, const std::string& many = "");
+
+Check check_libraries(const SimulatedInstall& install);
+Check check_opened_by_name(const SimulatedInstall& install);
+Check check_symbols(const SimulatedInstall& install);
+Check check_coverage(const SimulatedInstall& install);
+Check check_code_objects(const SimulatedInstall& install);
+Check check_hip_headers(const SimulatedInstall& install);
+Check check_one_runtime(const SimulatedInstall& install);
+Check check_rpaths(const SimulatedInstall& install);
+Check check_stacks(const SimulatedInstall& install);
+Check check_platform(const SimulatedInstall& install);
+Check check_build_paths(const SimulatedInstall& install);
+Check check_file_list(const SimulatedInstall& install);
+
+}  // namespace rockpack

@@ -1,0 +1,91 @@
+#include "core/check/hip_release.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/text.h"
+#include "core/rocm/libraries.h"
+
+namespace rockpack {
+namespace {
+
+constexpr std::string_view stem = "libamdhip64.so.";
+constexpr int any_minor = 99;
+
+// A plan has renamed the file, but its bytes still come from libamdhip64.so.5.2.21153.
+std::optional<Release> release_in_file_name(const Binary& binary) {
+  std::vector<std::string> names = {binary.file_name()};
+  for (const Content::Piece& piece : binary.content.pieces()) {
+    std::error_code gone;
+    if (const auto* file = dynamic_cast<const FileSource*>(piece.source.get()))
+      names.push_back(fs::canonical(file->path(), gone).filename());
+  }
+  for (const std::string& name : names)
+    if (matches_glob(std::string(stem) + "*.*", unhashed_name(name)))
+      return parse_release(unhashed_name(name).substr(stem.size()));
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Release> parse_release(std::string_view text) {
+  Release release;
+  const char* end = text.data() + text.size();
+  const auto [rest, failure] = std::from_chars(text.data(), text.data() + text.size(), release.major);
+  if (failure != std::errc()) return std::nullopt;
+  if (rest != end && *rest == '.') std::from_chars(rest + 1, end, release.minor);
+  return release;
+}
+
+std::string to_string(Release release) { return fmt::format("{}.{}", release.major, release.minor); }
+
+std::string HipRuntime::describe() const {
+  std::string release = to_string(earliest);
+  if (latest.minor == any_minor) {
+    release = earliest.minor == 0 ? fmt::format("{}.x", earliest.major)
+                                  : fmt::format("{} or a later {}.x", release, earliest.major);
+  } else if (latest != earliest) {
+    release += " to " + to_string(latest);
+  }
+  const std::string name =
+      binary->owner == Binary::Owner::package ? "the bundled " + binary->file_name() : binary->name;
+  return fmt::format("{} is HIP {}", name, release);
+}
+
+std::optional<HipRuntime> as_hip_runtime(const Binary& binary, const Rules& rules) {
+  const std::string name = binary.library_name();
+  if (!name.starts_with(stem) || binary.is_stub()) return std::nullopt;
+  if (const std::optional<Release> exact = release_in_file_name(binary))
+    return HipRuntime{&binary, *exact, *exact};
+  const std::optional<Release> major = parse_release(name.substr(stem.size()));
+  if (!major) return std::nullopt;
+
+  HipRuntime runtime{&binary, *major, {major->major, any_minor}};
+  bool has_versions = false;
+  for (const std::string& version : binary.elf->version_definitions) {
+    const std::optional<Release> release =
+        version.starts_with("hip_") ? parse_release(version.substr(4)) : std::nullopt;
+    if (!release) continue;
+    has_versions = true;
+    runtime.earliest = std::max(runtime.earliest, *release);
+  }
+  // It is older than the first release whose symbol version it lacks.
+  for (const SymbolRule& rule : rules.symbols) {
+    const std::optional<Release> since = parse_release(rule.since);
+    if (has_versions && since && *since > runtime.earliest && since->major == major->major)
+      runtime.latest = std::min(runtime.latest, {since->major, since->minor - 1});
+  }
+  return runtime;
+}
+
+std::optional<HipRuntime> installed_hip_runtime(const SimulatedInstall& install) {
+  for (const Binary& binary : install.binaries()) {
+    if (binary.install_path.empty()) continue;
+    if (std::optional<HipRuntime> runtime = as_hip_runtime(binary, install.config.rules)) return runtime;
+  }
+  return std::nullopt;
+}
+
+}  // namespace rockpack

@@ -1,0 +1,138 @@
+// Every library that the package needs, or that ROCm opens by name, has to be found without the host's help.
+#include "core/rocm/libraries.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "core/check/finding_list.h"
+
+namespace rockpack {
+namespace {
+
+using Owner = Binary::Owner;
+
+std::string rpath_between(const Binary& from, const Binary& to) {
+  const fs::path way =
+      fs::path(to.install_path).parent_path().lexically_relative(fs::path(from.install_path).parent_path());
+  return way == "." ? "$ORIGIN" : "$ORIGIN/" + way.string();
+}
+
+// Whether something else in the package may have loaded it by the time a plugin asks for it.
+bool is_mapped_for_another(const SimulatedInstall& install, const Scope& scope, const Unreached& unreached) {
+  if (scope.root->elf->kind != ElfKind::shared_library || is_extension_module(*scope.root, install.package))
+    return false;
+  return std::ranges::any_of(install.scopes(), [&](const Scope& other) {
+    return other.root != unreached.elsewhere && other.loaded.contains(unreached.elsewhere) &&
+           std::ranges::find(other.unreached, unreached.name, &Unreached::name) == other.unreached.end();
+  });
+}
+
+void report(const SimulatedInstall& install, const Scope& scope, const Unreached& unreached,
+            FindingList& findings) {
+  const Binary& requester = *unreached.requester;
+  const Binary* elsewhere = unreached.elsewhere;
+  if (!elsewhere) {
+    findings.error_unless_absent(
+        install,
+        fmt::format("{} needs {}, which is not in the package or its dependencies", requester.name,
+                    unreached.name),
+        {},
+        fmt::format("have `rockpack build` bundle it, or declare with --exclude {} that users bring it",
+                    unreached.name));
+    return;
+  }
+
+  std::string message = fmt::format("{} needs {}, and no RPATH leads to it", requester.name, unreached.name);
+  std::string help =
+      elsewhere->file_name() == unreached.name || install.by_file_name().contains(unreached.name)
+          ? fmt::format("add {} to its RPATH", rpath_between(requester, *elsewhere))
+          : fmt::format("install the library under the name {}", unreached.name);
+  // Python code imports torch before the extension that links to it.
+  const bool may_come_first =
+      elsewhere->owner != Owner::package && scope.root->elf->kind == ElfKind::shared_library;
+  if (may_come_first || is_mapped_for_another(install, scope, unreached)) {
+    findings.warning(std::move(message), {"it loads only after " + elsewhere->name + " has been loaded"},
+                     std::move(help));
+  } else {
+    findings.error(std::move(message), {"the library is " + elsewhere->name}, std::move(help));
+  }
+}
+
+// A rule's glob fits any major version, and the opener's own text says which one it means.
+std::string narrowed(const std::string& glob, const Binary& opener, const SimulatedInstall& install) {
+  if (!glob.ends_with(".so*")) return glob;
+  const auto is_mentioned = [&](const std::string& name) { return opener.content.contains(name + '\0'); };
+  for (const auto& [name, binary] : install.by_file_name())
+    if (matches_glob(glob, name) && name == binary->elf->soname && is_mentioned(name)) return name;
+  for (int major = 1; major <= 9; ++major)
+    if (std::string name = fmt::format("{}.{}", glob.substr(0, glob.size() - 1), major); is_mentioned(name))
+      return name;
+  return glob;
+}
+
+bool finds(const SimulatedInstall& install, const Scope& scope, const Binary& opener,
+           const std::string& glob) {
+  const auto is_loaded = [&](const auto& item) { return matches_glob(glob, item.first); };
+  const auto is_in_reach = [&](const auto& item) {
+    return matches_glob(glob, item.first) && install.can_open(item.first, scope.loaded.at(&opener));
+  };
+  return std::ranges::any_of(scope.by_name, is_loaded) ||
+         std::ranges::any_of(install.by_file_name(), is_in_reach);
+}
+
+void report_unopened(const SimulatedInstall& install, const Binary& opener, const std::string& glob,
+                     FindingList& findings) {
+  const std::string name = glob.substr(0, glob.find('*'));
+  std::string message = fmt::format("{} opens {} by name, and would not find it", opener.name, name);
+  for (const auto& [file_name, binary] : install.by_file_name()) {
+    if (!matches_glob(glob, unhashed_name(file_name))) continue;
+    const std::string why = matches_glob(glob, file_name) ? "no RPATH leads there" : "under another name";
+    findings.error(std::move(message), {fmt::format("there is {}, but {}", binary->name, why)},
+                   "put it beside the library that opens it, under its own name, as `rockpack build` does");
+    return;
+  }
+  findings.error_unless_absent(
+      install, std::move(message),
+      {"it does not work without it, and a copy on this machine is no part of the package"},
+      fmt::format("have `rockpack build` bundle it, or declare with --exclude '{}' that users bring it",
+                  glob));
+}
+
+}  // namespace
+
+Check check_libraries(const SimulatedInstall& install) {
+  FindingList findings;
+  std::set<std::pair<const Binary*, std::string>> reported;
+  for (const Scope& scope : install.scopes()) {
+    for (const Unreached& unreached : scope.unreached) {
+      // The others answer for their own files.
+      if (unreached.requester->owner != Owner::package) continue;
+      if (reported.emplace(unreached.requester, unreached.name).second)
+        report(install, scope, unreached, findings);
+    }
+  }
+  const size_t count = std::ranges::count(install.binaries(), Owner::package, &Binary::owner);
+  return findings.finish(fmt::format("all that {} need is found", count_of(count, "native file")));
+}
+
+Check check_opened_by_name(const SimulatedInstall& install) {
+  FindingList findings;
+  std::set<const Binary*> seen;
+  size_t count = 0;
+  for (const Scope& scope : install.scopes()) {
+    for (const Binary* opener : scope.files) {
+      if (opener->owner != Owner::package || opener->is_stub() || !seen.insert(opener).second) continue;
+      for (const std::string& glob : rule_for_library(opener->library_name(), install.config.rules).opens) {
+        ++count;
+        if (install.is_external(glob)) continue;
+        const std::string wanted = narrowed(glob, *opener, install);
+        if (!finds(install, scope, *opener, wanted)) report_unopened(install, *opener, wanted, findings);
+      }
+    }
+  }
+  return findings.finish(count_of(count, "name") + " that ROCm opens");
+}
+
+}  // namespace rockpack

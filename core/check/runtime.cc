@@ -1,0 +1,128 @@
+// There has to be one HIP runtime, and it has to be new enough for the code and the headers beside it.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "core/check/finding_list.h"
+#include "core/check/hip_release.h"
+
+namespace rockpack {
+namespace {
+
+struct Demand {
+  std::string what;
+  Release release;
+  std::string flag;  // How to build without it.
+};
+
+// Whether a wanted GPU, or with none wanted every GPU, has only generic code.
+bool counts_on_generic_code(const DeviceCode& code, const std::vector<std::string>& wanted,
+                            const Rules& rules) {
+  const auto has = [&](bool generic, const std::string& gpu) {
+    return std::ranges::any_of(code.bytes_by_target, [&](const auto& item) {
+      return processor_of(item.first).ends_with("-generic") == generic &&
+             (gpu.empty() || code_runs_on(item.first, gpu, rules));
+    });
+  };
+  const auto has_only_generic = [&](const std::string& gpu) { return has(true, gpu) && !has(false, gpu); };
+  return wanted.empty() ? has_only_generic("") : std::ranges::any_of(wanted, has_only_generic);
+}
+
+std::vector<Demand> demands_of(const DeviceCode& code, const SimulatedInstall& install) {
+  std::vector<Demand> demands;
+  const std::string version = fmt::format("code object version {}", code.code_object_version);
+  if (code.code_object_version >= 6) demands.push_back({version, {6, 3}, "with -mcode-object-version=4"});
+  if (code.code_object_version == 5) demands.push_back({version, {5, 2}, "with -mcode-object-version=4"});
+  if (counts_on_generic_code(code, amd_targets(install.subject.gpus), install.config.rules)) {
+    demands.push_back({code.compressed ? "compressed generic code" : "generic code",
+                       code.compressed ? Release{7, 0} : Release{6, 4}, "for each GPU by name"});
+  }
+  if (code.compressed) demands.push_back({"compressed device code", {6, 2}, "without --offload-compress"});
+  return demands;
+}
+
+std::optional<Release> release_of_header(const Content& header) {
+  std::map<std::string, std::string> macros;
+  for (const std::string& line : split(header.text(), "\r\n"))
+    if (const std::vector<std::string> words = split(line, " \t"); words.size() >= 3 && words[0] == "#define")
+      macros[words[1]] = words[2];
+  return parse_release(macros["HIP_VERSION_MAJOR"] + "." + macros["HIP_VERSION_MINOR"]);
+}
+
+void check_copies(const SimulatedInstall& install, const std::string& stem, const std::string& what,
+                  FindingList& findings) {
+  std::vector<std::string> used;
+  std::vector<std::string> beside;
+  bool is_own = false;
+  for (const Binary& binary : install.binaries()) {
+    if (binary.install_path.empty() || !binary.library_name().starts_with(stem) || binary.is_stub()) continue;
+    is_own |= binary.is_shipped();
+    (binary.is_shipped() || install.is_mapped(binary) ? used : beside).push_back(binary.name);
+  }
+  if (!is_own) return;
+  for (const External& external : install.subject.externals)
+    if (external.name.starts_with(stem + ".")) used.push_back(external.name + " from the host");
+
+  const std::string note =
+      "if one process maps both, each keeps its own state, and launches fail or it aborts";
+  if (used.size() > 1) {
+    findings.error(fmt::format("there are {} copies of {}: {}", used.size(), what, join(used, ", ")), {note},
+                   "keep one, under its SONAME; with --runtime depend, packages share it");
+  } else if (!beside.empty()) {
+    findings.warning(
+        fmt::format("{} is a second copy of {}, beside {}", used.front(), what, join(beside, ", ")), {note},
+        "use the dependency's copy, with --runtime depend");
+  }
+}
+
+}  // namespace
+
+Check check_code_objects(const SimulatedInstall& install) {
+  FindingList findings;
+  const std::optional<HipRuntime> runtime = installed_hip_runtime(install);
+  if (!runtime) return findings.finish("it brings no HIP runtime");
+  for (const PackageFile& file : install.package.files) {
+    if (!file.device_code) continue;
+    for (const Demand& demand : demands_of(*file.device_code, install)) {
+      if (runtime->latest >= demand.release) continue;
+      findings.error(
+          fmt::format("{} has {}, which its HIP runtime cannot load", file.archive_path, demand.what),
+          {fmt::format("{}; this needs HIP {}", runtime->describe(), to_string(demand.release))},
+          fmt::format("build it {}, or point --rocm at the ROCm that you built with", demand.flag));
+    }
+  }
+  return findings.finish(runtime->describe());
+}
+
+Check check_hip_headers(const SimulatedInstall& install) {
+  FindingList findings;
+  const std::optional<HipRuntime> runtime = installed_hip_runtime(install);
+  if (!runtime) return findings.finish("it brings no HIP runtime");
+  size_t count = 0;
+  for (const Package* package : install.packages()) {
+    if (package != &install.package && runtime->binary->owner != Binary::Owner::package) continue;
+    for (const PackageFile& file : package->files) {
+      if (!file.install_path.ends_with("/hip_version.h")) continue;
+      const std::optional<Release> release = release_of_header(file.content);
+      count += release.has_value();
+      if (!release || *release <= runtime->latest) continue;
+      findings.error(
+          fmt::format("{} is from HIP {}, which is newer than the runtime", file.archive_path,
+                      to_string(*release)),
+          {runtime->describe(), "code that is compiled against it at run time may call what is not there"},
+          "take the headers and the runtime from one ROCm");
+    }
+  }
+  return findings.finish(count == 0 ? "it has no HIP headers" : "none is newer than the runtime");
+}
+
+Check check_one_runtime(const SimulatedInstall& install) {
+  FindingList findings;
+  check_copies(install, "libamdhip64.so", "the HIP runtime", findings);
+  check_copies(install, "libhsa-runtime64.so", "the HSA runtime", findings);
+  check_copies(install, "libamd_comgr.so", "comgr", findings);
+  return findings.finish("no second copy of HIP, HSA or comgr");
+}
+
+}  // namespace rockpack

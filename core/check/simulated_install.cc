@@ -1,0 +1,254 @@
+#include "core/check/simulated_install.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/lists.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "core/rocm/libraries.h"
+#include "formats/manylinux.h"
+
+namespace rockpack {
+namespace {
+
+using Owner = Binary::Owner;
+
+// No folder can lie here, so the resolver finds nothing but the files that it is given.
+const fs::path imagined_prefix = "/dev/null/prefix";
+
+// Other folders are no part of the package, whatever this machine has in them.
+std::shared_ptr<const ElfInfo> with_own_folders_only(const ElfInfo& elf) {
+  auto copy = std::make_shared<ElfInfo>(elf);
+  for (std::optional<std::string>* path : {&copy->rpath, &copy->runpath}) {
+    if (!*path) continue;
+    std::vector<std::string> folders = split(**path, ":");
+    std::erase_if(folders, [](const std::string& folder) { return !folder.starts_with('$'); });
+    *path = folders.empty() ? imagined_prefix.parent_path().string() : join(folders, ":");
+  }
+  std::erase_if(copy->needed, [](const std::string& name) { return name.starts_with('/'); });
+  return copy;
+}
+
+bool is_named_like_a_library(const std::string& path) {
+  return path.ends_with(".so") || path.find(".so.", path.rfind('/') + 1) != std::string::npos;
+}
+
+// A sibling may have been planned for another Python, but an environment has one site-packages.
+std::string path_beside(const Package& package, const Package& owner, const PackageFile& file) {
+  if (package.site_packages.empty() || owner.site_packages.empty() ||
+      !file.install_path.starts_with(owner.site_packages + "/"))
+    return file.install_path;
+  return package.site_packages + file.install_path.substr(owner.site_packages.size());
+}
+
+}  // namespace
+
+std::string Binary::library_name() const {
+  return unhashed_name(elf->soname.empty() ? file_name() : elf->soname);
+}
+
+bool Binary::is_stub() const {
+  return elf->needed.size() == 1 && elf->needed.front().starts_with(file_name() + ".");
+}
+
+bool is_extension_module(const Binary& binary, const Package& package) {
+  const std::string name = binary.file_name();
+  if (binary.elf->kind != ElfKind::shared_library || package.python.empty()) return false;
+  return matches_any_glob({"*.cpython-*.so", "*.abi3.so"}, name) ||
+         (name.ends_with(".so") && !name.starts_with("lib"));
+}
+
+SimulatedInstall::SimulatedInstall(const StaticSubject& subject, const Config& config)
+    : subject(subject), config(config), package(*subject.package), dependencies(find_dependencies(subject)) {
+  LoaderSettings settings;
+  settings.use_system = false;
+  for (const Package* owner : packages()) add_files(*owner, settings);
+  add_dependency_files(settings);
+  // Links come last, since they may lead into another package, and through each other.
+  for (size_t placed = 0; placed != by_path_.size();) {
+    placed = by_path_.size();
+    for (const Package* owner : packages()) {
+      for (const PackageFile& file : owner->files) {
+        if (file.link_target.empty()) continue;
+        const std::string path = path_beside(package, *owner, file);
+        const fs::path target = (imagined_prefix / path).parent_path() / file.link_target;
+        if (const auto found = by_path_.find(target.lexically_normal()); found != by_path_.end())
+          place(path, found->second, settings);
+      }
+    }
+  }
+  installed_ = std::make_unique<Resolver>(std::move(settings));
+
+  std::vector<const Binary*> own;
+  std::set<const Binary*> needed;
+  for (const Binary& binary : binaries_) {
+    if (binary.owner != Owner::package) continue;
+    own.push_back(&binary);
+    for (const std::string& name : binary.elf->needed)
+      for (auto [it, end] = by_file_name_.equal_range(name); it != end; ++it) needed.insert(it->second);
+  }
+  // A library is judged in the company of those that load it, so the ones that nothing needs go first.
+  for (const Binary* binary : own)
+    if (!needed.contains(binary)) add_scope(*binary);
+  for (const Binary* binary : own)
+    if (!is_mapped(*binary)) add_scope(*binary);
+}
+
+std::vector<const Package*> SimulatedInstall::packages() const {
+  std::vector<const Package*> all = {&package};
+  all.insert(all.end(), subject.siblings.begin(), subject.siblings.end());
+  return all;
+}
+
+bool SimulatedInstall::is_external(const std::string& name) const {
+  return std::ranges::any_of(subject.externals, [&](const External& external) {
+    return matches_glob(external.name, name) || matches_glob(name, external.name);
+  });
+}
+
+bool SimulatedInstall::can_open(const std::string& name,
+                                const std::shared_ptr<const LoadedFile>& opener) const {
+  const Resolution resolution = installed_->resolve(name, opener);
+  return resolution.found && by_path_.contains(resolution.found->path.lexically_normal());
+}
+
+void SimulatedInstall::place(const std::string& install_path, const Binary* binary,
+                             LoaderSettings& settings) {
+  const fs::path path = (imagined_prefix / install_path).lexically_normal();
+  if (!by_path_.emplace(path, binary).second) return;
+  settings.planned_files[path] = with_own_folders_only(*binary->elf);
+  by_file_name_.emplace(path.filename(), binary);
+}
+
+void SimulatedInstall::add_files(const Package& owner, LoaderSettings& settings) {
+  const bool is_own = &owner == &package;
+  for (const PackageFile& file : owner.files) {
+    if (!file.elf || !file.elf->is_dynamic() || !file.link_target.empty()) continue;
+    binaries_.push_back({is_own ? Owner::package : Owner::sibling,
+                         is_own ? file.archive_path : fmt::format("{} of {}", file.archive_path, owner.name),
+                         path_beside(package, owner, file), file.content, file.elf});
+    place(binaries_.back().install_path, &binaries_.back(), settings);
+  }
+}
+
+void SimulatedInstall::add_dependency_files(LoaderSettings& settings) {
+  std::map<fs::path, std::vector<std::string>> names_by_real_path;
+  for (const auto& [install_path, file] : dependencies.files) {
+    if (!is_named_like_a_library(install_path)) continue;
+    std::error_code missing;
+    const fs::path real = fs::canonical(file.on_disk, missing);
+    if (!missing && fs::is_regular_file(real)) names_by_real_path[real].push_back(install_path);
+  }
+  const std::vector<std::pair<fs::path, std::vector<std::string>>> files(names_by_real_path.begin(),
+                                                                         names_by_real_path.end());
+  std::vector<Binary> read(files.size());
+  parallel_for(files.size(), [&](size_t i) {
+    const auto& [real, names] = files[i];
+    const Content content = Content::of_file(real);
+    if (!is_elf(content)) return;
+    read[i] = {Owner::dependency,
+               fmt::format("{} of {}", real.filename().string(), dependencies.files.at(names.back()).owner),
+               names.back(), content, std::make_shared<const ElfInfo>(read_elf(content, real))};
+  });
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (!read[i].elf || !read[i].elf->is_dynamic()) continue;
+    binaries_.push_back(std::move(read[i]));
+    for (const std::string& name : files[i].second) place(name, &binaries_.back(), settings);
+  }
+}
+
+void SimulatedInstall::add_scope(const Binary& root) {
+  Scope scope;
+  scope.root = &root;
+  load(root, scope);
+  // Whatever opens a library has these already.
+  if (root.elf->kind == ElfKind::shared_library) {
+    for (const char* name : {"libc.so.6", "libm.so.6"}) {
+      const auto found = host_.resolve(name, scope.loaded.at(&root)).found;
+      if (found) load_from_host(name, found, Owner::platform, scope);
+    }
+  }
+  mapped_.insert(scope.files.begin(), scope.files.end());
+  scopes_.push_back(std::move(scope));
+}
+
+void SimulatedInstall::load(const Binary& start, Scope& scope) {
+  const auto root = std::make_shared<const LoadedFile>(LoadedFile{
+      (imagined_prefix / start.install_path).lexically_normal(), with_own_folders_only(*start.elf), nullptr});
+  const LoadOrder order = load_order(*installed_, root);
+  const auto binary_of = [&](const std::shared_ptr<const LoadedFile>& file) -> const Binary* {
+    if (file == root) return &start;
+    const auto found = by_path_.find(file->path.lexically_normal());
+    return found == by_path_.end() ? nullptr : found->second;
+  };
+  for (const auto& file : order.files) {
+    const Binary* binary = binary_of(file);
+    if (!binary) continue;
+    add_once(scope.files, binary);
+    scope.loaded.emplace(binary, file);
+    scope.by_name.emplace(file->path.filename(), binary);
+    scope.by_name.emplace(binary->elf->soname, binary);
+    for (const std::string& name : binary->elf->needed)
+      if (name.starts_with('/')) supply({name, file, {}}, *binary, scope);
+  }
+  for (const MissingLibrary& missing : order.missing)
+    if (const Binary* requester = binary_of(missing.requester)) supply(missing, *requester, scope);
+}
+
+void SimulatedInstall::supply(const MissingLibrary& missing, const Binary& requester, Scope& scope) {
+  const std::string& name = missing.name;
+  if (scope.by_name.contains(name)) return;
+  if (is_platform_library(name)) {
+    load_from_host(name, host_.resolve(name, missing.requester).found, Owner::platform, scope);
+    return;
+  }
+  if (is_external(name)) {
+    // Only the copy that the build saw says anything about it.
+    const auto external = std::ranges::find(subject.externals, name, &External::name);
+    const bool is_here = external != subject.externals.end() && fs::is_regular_file(external->found_at);
+    load_from_host(name, is_here ? host_.resolve(external->found_at, missing.requester).found : nullptr,
+                   Owner::external, scope);
+    return;
+  }
+  if (matches_any_glob(config.rules.host_libraries, name)) {
+    // The Python API is known by its names.
+    if (!name.starts_with("libpython")) scope.unseen.insert(name);
+    return;
+  }
+
+  const auto fits = [&](const Binary& binary) {
+    return !binary.install_path.empty() && (binary.elf->soname == name || binary.file_name() == name) &&
+           same_architecture(*binary.elf, *requester.elf);
+  };
+  const auto elsewhere = std::ranges::find_if(binaries_, fits);
+  scope.unreached.push_back({name, &requester, elsewhere == binaries_.end() ? nullptr : &*elsewhere});
+  if (const Binary* binary = scope.unreached.back().elsewhere) {
+    scope.by_name.emplace(name, binary);
+    load(*binary, scope);
+  }
+}
+
+void SimulatedInstall::load_from_host(const std::string& name, const std::shared_ptr<const LoadedFile>& found,
+                                      Owner owner, Scope& scope) {
+  if (!found) {
+    scope.unseen.insert(name);
+    return;
+  }
+  if (scope.by_name.contains(name)) return;
+  // As a root it inherits no RPATH from the imagined prefix.
+  const auto root = std::make_shared<const LoadedFile>(LoadedFile{found->path, found->elf, nullptr});
+  for (const auto& file : load_order(host_, root).files) {
+    const Binary*& binary = by_path_[file->path];
+    if (!binary) {
+      const Owner its_owner = is_platform_library(file->path.filename()) ? Owner::platform : owner;
+      binary =
+          &binaries_.emplace_back(Binary{its_owner, file->path, "", Content::of_file(file->path), file->elf});
+    }
+    add_once(scope.files, binary);
+    if (file == root) scope.by_name.emplace(name, binary);
+  }
+}
+
+}  // namespace rockpack

@@ -1,0 +1,94 @@
+// A package, its siblings and its dependencies as if they were installed together, and what the loader would
+// map for each of the package's files.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+
+#include "core/check/dependencies.h"
+#include "rpath/resolver.h"
+
+namespace rockpack {
+
+// A library or a program.
+struct Binary {
+  enum class Owner { package, sibling, dependency, external, platform };
+
+  Owner owner = Owner::package;
+  std::string name;          // For messages.
+  std::string install_path;  // Empty for an external or a platform library.
+  Content content;
+  std::shared_ptr<const ElfInfo> elf;
+
+  std::string file_name() const { return fs::path(install_path.empty() ? name : install_path).filename(); }
+  // The name that the rules know it by.
+  std::string library_name() const;
+  bool is_shipped() const { return owner == Owner::package || owner == Owner::sibling; }
+  // A second name for a library, made by needing it.
+  bool is_stub() const;
+};
+
+// A NEEDED entry that no RPATH leads to.
+struct Unreached {
+  std::string name;
+  const Binary* requester = nullptr;
+  const Binary* elsewhere = nullptr;  // A file of that name that is installed all the same.
+};
+
+// What loading one file of the package maps.
+struct Scope {
+  const Binary* root = nullptr;
+  std::vector<const Binary*> files;              // The root first.
+  std::map<std::string, const Binary*> by_name;  // As NEEDED entries name them.
+  std::map<const Binary*, std::shared_ptr<const LoadedFile>> loaded;
+  std::vector<Unreached> unreached;
+  std::set<std::string> unseen;  // Externals and the host's libraries, where this machine has no copy.
+};
+
+class SimulatedInstall {
+ public:
+  SimulatedInstall(const StaticSubject& subject, const Config& config);
+
+  const StaticSubject& subject;
+  const Config& config;
+  const Package& package;
+  const InstalledDependencies dependencies;
+
+  const std::deque<Binary>& binaries() const { return binaries_; }
+  // One for each program and extension module, and for each library that none of those maps.
+  const std::vector<Scope>& scopes() const { return scopes_; }
+  bool is_mapped(const Binary& binary) const { return mapped_.contains(&binary); }
+  // The package first, then its siblings.
+  std::vector<const Package*> packages() const;
+  // Libraries by the names that they are installed under, symlinks included.
+  const std::multimap<std::string, const Binary*>& by_file_name() const { return by_file_name_; }
+
+  // Whether a library of this name, or one that fits this glob, is declared to come from elsewhere.
+  bool is_external(const std::string& name) const;
+  // Whether dlopen would find an installed file.
+  bool can_open(const std::string& name, const std::shared_ptr<const LoadedFile>& opener) const;
+
+ private:
+  void add_files(const Package& owner, LoaderSettings& settings);
+  void add_dependency_files(LoaderSettings& settings);
+  void place(const std::string& install_path, const Binary* binary, LoaderSettings& settings);
+  void add_scope(const Binary& root);
+  void load(const Binary& start, Scope& scope);
+  void supply(const MissingLibrary& missing, const Binary& requester, Scope& scope);
+  void load_from_host(const std::string& name, const std::shared_ptr<const LoadedFile>& found,
+                      Binary::Owner owner, Scope& scope);
+
+  std::deque<Binary> binaries_;
+  std::map<fs::path, const Binary*> by_path_;
+  std::multimap<std::string, const Binary*> by_file_name_;
+  std::vector<Scope> scopes_;
+  std::set<const Binary*> mapped_;
+  std::unique_ptr<Resolver> installed_;
+  Resolver host_{{}};
+};
+
+// Goes by the name alone: lib*.so is a library, and any other *.so a module.
+bool is_extension_module(const Binary& binary, const Package& package);
+
+}  // namespace rockpack

@@ -1,0 +1,265 @@
+// The loader looks a symbol up in everything that was mapped along with the first file, so a library may use
+// what its parent or its parent's other libraries define. Each import is judged in each such scope.
+#include "rpath/symbols.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/parallel.h"
+#include "base/text.h"
+#include "core/check/finding_list.h"
+#include "core/check/hip_release.h"
+#include "formats/manylinux.h"
+
+namespace rockpack {
+namespace {
+
+using Owner = Binary::Owner;
+
+struct Definition {
+  const Binary* binary = nullptr;
+  std::string version;
+};
+
+// Only of the names that the package imports: a few libraries export a hundred thousand others.
+using Definitions = std::unordered_map<std::string, std::vector<Definition>>;
+using Imports = std::map<const Binary*, std::vector<DynamicSymbol>>;
+
+Imports read_strong_imports(const SimulatedInstall& install) {
+  Imports imports;
+  std::vector<Imports::value_type*> slots;
+  for (const Binary& binary : install.binaries())
+    if (binary.owner == Owner::package) slots.push_back(&*imports.try_emplace(&binary).first);
+  parallel_for(slots.size(), [&](size_t i) {
+    auto& [binary, symbols] = *slots[i];
+    symbols = read_imports(binary->content, binary->name);
+    std::erase_if(symbols, [](const DynamicSymbol& symbol) { return symbol.weak; });
+  });
+  return imports;
+}
+
+Definitions read_definitions(const SimulatedInstall& install, const Imports& imports) {
+  Definitions definitions;
+  for (const auto& [binary, symbols] : imports)
+    for (const DynamicSymbol& symbol : symbols) definitions.try_emplace(symbol.name);
+
+  // A sibling's program may be what opens this package's plugins.
+  std::vector<const Binary*> binaries;
+  for (const Binary& binary : install.binaries())
+    if (install.is_mapped(binary) || binary.elf->kind == ElfKind::executable) binaries.push_back(&binary);
+
+  std::vector<std::vector<DynamicSymbol>> exports(binaries.size());
+  parallel_for(binaries.size(), [&](size_t i) {
+    for (DynamicSymbol& symbol : read_symbols(binaries[i]->content, binaries[i]->name).exports)
+      if (definitions.contains(symbol.name)) exports[i].push_back(std::move(symbol));
+  });
+  for (size_t i = 0; i < binaries.size(); ++i)
+    for (const DynamicSymbol& symbol : exports[i])
+      definitions[symbol.name].push_back({binaries[i], symbol.version});
+  return definitions;
+}
+
+bool has_version(const Definition& definition, const DynamicSymbol& import) {
+  return import.version.empty() || definition.version.empty() || definition.version == import.version;
+}
+
+std::string display_name(const DynamicSymbol& symbol) {
+  return demangle(symbol.name) + (symbol.version.empty() ? "" : "@" + symbol.version);
+}
+
+class SymbolCheck {
+ public:
+  explicit SymbolCheck(const SimulatedInstall& install)
+      : install_(install),
+        imports_(read_strong_imports(install)),
+        definitions_(read_definitions(install, imports_)) {}
+
+  Check run() {
+    for (const Scope& scope : install_.scopes()) {
+      const std::set<const Binary*> members(scope.files.begin(), scope.files.end());
+      for (const Binary* binary : scope.files) {
+        if (binary->owner != Owner::package) continue;
+        for (const DynamicSymbol& symbol : imports_.at(binary))
+          if (!is_supplied(symbol, scope, members)) judge(*binary, symbol, scope);
+      }
+    }
+    size_t count = 0;
+    for (const auto& [binary, symbols] : imports_) count += symbols.size();
+    std::string summary = count_of(count, "import");
+    if (allowed_ > 0) summary += fmt::format(", {} allowed by the config", allowed_);
+    if (!unseen_.empty())
+      summary += "; not judged: those from " + join({unseen_.begin(), unseen_.end()}, ", ");
+    return findings_.finish(summary);
+  }
+
+ private:
+  bool is_supplied(const DynamicSymbol& symbol, const Scope& scope,
+                   const std::set<const Binary*>& members) const {
+    const auto is_in_scope = [&](const Definition& definition) {
+      return members.contains(definition.binary) && has_version(definition, symbol);
+    };
+    if (std::ranges::any_of(definitions_.at(symbol.name), is_in_scope)) return true;
+    // The platform tag answers for the host's versions, which need not be this machine's.
+    if (is_platform_library(symbol.library)) {
+      const auto library = scope.by_name.find(symbol.library);
+      return library == scope.by_name.end() || library->second->install_path.empty();
+    }
+    const auto is_python = [](const std::string& name) { return name.starts_with("libpython3"); };
+    const bool has_python = scope.root->elf->kind == ElfKind::shared_library ||
+                            std::ranges::any_of(scope.files, [&](const Binary* binary) {
+                              return std::ranges::any_of(binary->elf->needed, is_python);
+                            });
+    return has_python && matches_any_glob({"Py[A-Z_]*", "_Py[A-Z_]*", "PY_TIMEOUT_MAX"}, symbol.name);
+  }
+
+  // The libraries that may define it, and that cannot be read here. The `libraries` check tells of those
+  // that are missing.
+  static std::vector<std::string> unreadable_sources(const Binary& binary, const DynamicSymbol& symbol,
+                                                     const Scope& scope) {
+    std::vector<std::string> names(scope.unseen.begin(), scope.unseen.end());
+    // Had it come from a library with versions, the symbol would have one.
+    std::erase_if(names, [&](const std::string& name) {
+      const std::vector<VersionNeed>& needs = binary.elf->version_needs;
+      return is_platform_library(name) &&
+             std::ranges::find(needs, name, &VersionNeed::library) != needs.end();
+    });
+    for (const Unreached& unreached : scope.unreached)
+      if (!unreached.elsewhere) names.push_back(unreached.name);
+    if (!symbol.library.empty())
+      std::erase_if(names, [&](const std::string& name) { return name != symbol.library; });
+    return names;
+  }
+
+  void judge(const Binary& binary, const DynamicSymbol& symbol, const Scope& scope) {
+    const std::vector<std::string> unreadable = unreadable_sources(binary, symbol, scope);
+    unseen_.insert(unreadable.begin(), unreadable.end());
+    if (!unreadable.empty() || reported_.contains({&binary, symbol.name})) return;
+    const auto allows = [&](const AllowedSymbol& allowed) {
+      const std::string readable = demangle(symbol.name);
+      return allowed.symbol == readable || matches_glob(allowed.symbol, symbol.name) ||
+             matches_glob(allowed.symbol, readable);
+    };
+    if (std::ranges::any_of(install_.config.verify.allow_symbols, allows)) {
+      ++allowed_;
+    } else if (is_plugin(scope) && is_supplied_in_another_scope(binary, symbol)) {
+      return;
+    } else if (!report_definition_elsewhere(binary, symbol, scope)) {
+      report_undefined(binary, symbol, scope);
+    }
+    reported_.emplace(&binary, symbol.name);
+  }
+
+  // A plugin may count on the program that opens it, or on a library that was opened globally.
+  bool is_plugin(const Scope& scope) const {
+    return scope.root->elf->kind == ElfKind::shared_library &&
+           !is_extension_module(*scope.root, install_.package);
+  }
+
+  bool report_definition_elsewhere(const Binary& binary, const DynamicSymbol& symbol, const Scope& scope) {
+    const Binary* definer = nullptr;
+    for (const Definition& definition : definitions_.at(symbol.name)) {
+      if (!has_version(definition, symbol)) continue;
+      if (is_plugin(scope) && definition.binary->elf->kind == ElfKind::executable) return true;
+      if (!definer) definer = definition.binary;
+    }
+    if (!definer) return false;
+    std::string message = fmt::format("{} needs {}, which nothing that is loaded with it defines",
+                                      binary.name, display_name(symbol));
+    std::vector<std::string> notes = {
+        fmt::format("{} defines it, but {} does not load that", definer->name, scope.root->name)};
+    std::string help = fmt::format("link against {}; if it is always opened first with RTLD_GLOBAL, {}",
+                                   definer->file_name(), how_to_allow);
+    if (!is_plugin(scope)) {
+      findings_.error(std::move(message), std::move(notes), std::move(help));
+    } else if (warned_.emplace(&binary, definer).second) {
+      findings_.warning(std::move(message), std::move(notes), std::move(help));
+    }
+    return true;
+  }
+
+  // A plugin that needs its opener finds that loaded already, as MKL's kernels find its core.
+  bool is_supplied_in_another_scope(const Binary& binary, const DynamicSymbol& symbol) const {
+    return std::ranges::any_of(install_.scopes(), [&](const Scope& scope) {
+      const auto is_member = [&](const Binary* each) { return std::ranges::count(scope.files, each) > 0; };
+      return is_member(&binary) &&
+             std::ranges::any_of(definitions_.at(symbol.name), [&](const Definition& each) {
+               return is_member(each.binary) && has_version(each, symbol);
+             });
+    });
+  }
+
+  // What the rules, or its version, say about a HIP symbol. Empty for any other.
+  std::vector<std::string> explain_by_release(const DynamicSymbol& symbol, const Scope& scope) const {
+    SymbolRule known;
+    if (symbol.version.starts_with("hip_")) known.since = symbol.version.substr(4);
+    for (const SymbolRule& rule : install_.config.rules.symbols)
+      if (matches_glob(rule.match, symbol.name)) known = rule;
+    if (known.since.empty() && known.until.empty()) return {};
+
+    std::vector<std::string> facts;
+    for (const Binary* binary : scope.files)
+      if (const auto runtime = as_hip_runtime(*binary, install_.config.rules)) facts = {runtime->describe()};
+    if (facts.empty()) return {};
+    if (!known.since.empty()) facts.push_back("this symbol came with HIP " + known.since);
+    if (!known.until.empty()) facts.push_back("this symbol left with HIP " + known.until);
+    std::vector<std::string> notes = {join(facts, "; ")};
+    if (!known.note.empty()) notes.push_back(known.note);
+    return notes;
+  }
+
+  void report_undefined(const Binary& binary, const DynamicSymbol& symbol, const Scope& scope) {
+    std::string message = fmt::format("{} needs {}, which nothing in the package{} defines", binary.name,
+                                      display_name(symbol), others(scope));
+    std::vector<std::string> notes = explain_by_release(symbol, scope);
+    if (!notes.empty()) {
+      findings_.error(
+          std::move(message), std::move(notes),
+          "build against the headers of the ROCm that you package, or point --rocm at the one you "
+          "built with");
+      return;
+    }
+
+    if (demangle(symbol.name) != symbol.name) notes.push_back("its mangled name is " + symbol.name);
+    for (const Definition& definition : definitions_.at(symbol.name))
+      notes.push_back(
+          fmt::format("{} has it, but as version {}", definition.binary->name, definition.version));
+    std::vector<std::string> linked = binary.elf->needed;
+    std::erase_if(linked, is_platform_library);
+    if (!linked.empty()) notes.push_back("it links to " + join(linked, ", "));
+    const std::string mend = demangle(symbol.name).find('<') == std::string::npos
+                                 ? "package the same build of each library that it was linked against"
+                                 : "instantiate the template in the library and export it";
+    std::string help = fmt::format("{}; if something supplies it at run time, {}", mend, how_to_allow);
+    if (symbol.library.empty() && binary.elf->kind == ElfKind::shared_library && linked.empty()) {
+      findings_.error_unless_absent(install_, std::move(message), std::move(notes), std::move(help));
+    } else {
+      findings_.error(std::move(message), std::move(notes), std::move(help));
+    }
+  }
+
+  static std::string others(const Scope& scope) {
+    const auto is_other = [](const Binary* binary) {
+      return binary->owner != Owner::package && binary->owner != Owner::platform;
+    };
+    return std::ranges::any_of(scope.files, is_other) ? " or the libraries that it needs" : "";
+  }
+
+  static constexpr const char* how_to_allow = "list it under `verify: allow_symbols:`";
+
+  const SimulatedInstall& install_;
+  const Imports imports_;
+  const Definitions definitions_;
+  FindingList findings_;
+  std::set<std::pair<const Binary*, std::string>> reported_;
+  std::set<std::pair<const Binary*, const Binary*>> warned_;  // A file, and the library that it counts on.
+  std::set<std::string> unseen_;
+  size_t allowed_ = 0;
+};
+
+}  // namespace
+
+Check check_symbols(const SimulatedInstall& install) { return SymbolCheck(install).run(); }
+
+}  // namespace rockpack

@@ -1,0 +1,100 @@
+#include "core/rocm/rules.h"
+
+#include "core/config/tables.h"
+
+namespace rockpack {
+namespace {
+
+constexpr std::string_view gpus_yaml =
+#include "embedded/gpus.yaml.inc"
+    ;
+constexpr std::string_view libraries_yaml =
+#include "embedded/libraries.yaml.inc"
+    ;
+
+Type<GpuRule> gpu_rule() {
+  using R = GpuRule;
+  return record<R>({
+      required(field("name", &R::name, text(), "The target, such as gfx942")),
+      field("machine", &R::machine, scalar<uint32_t>(parse_integer, {.kind = Shape::Kind::integer}),
+            "Its number in a code object's e_flags"),
+      field("aliases", &R::aliases, texts(), "Product names"),
+      field("features", &R::features, names(), "Which of xnack and sramecc it has"),
+      field("covers", &R::covers, names(), "For a generic target, the GPUs that run its code"),
+  });
+}
+
+Type<FamilyRule> family_rule() {
+  using R = FamilyRule;
+  return record<R>({
+      required(field("name", &R::name, text(), "The family's name")),
+      required(field("members", &R::members, names(), "GPUs or other families")),
+  });
+}
+
+Type<LibraryRule> library_rule() {
+  using R = LibraryRule;
+  return record<R>({
+      required(field("match", &R::match, text(), "A glob of the library's name")),
+      field("rocm", &R::rocm, boolean(), "Whether it is part of ROCm, and so keeps its name"),
+      field("opens", &R::opens, texts(), "Libraries that it opens by name and cannot do without"),
+      field("may_open", &R::may_open, texts(), "Libraries that it opens by name if they are there"),
+      field("data", &R::data, texts(), "Files and folders that it finds relative to its own folder"),
+      field("lacks_gpus", &R::lacks_gpus, names(), "Targets that it leaves out on purpose"),
+      field("only_gpus", &R::only_gpus, names(), "The only targets that it is meant to have"),
+  });
+}
+
+Type<ComponentRule> component_rule() {
+  using R = ComponentRule;
+  return record<R>({
+      required(field("name", &R::name, text(), "Its name under `components`")),
+      field("libraries", &R::libraries, texts(), "Globs of names in the tree's library folder"),
+      field("files", &R::files, texts(), "Globs of other paths in the tree"),
+      field("devel", &R::devel, texts(), "Globs of the paths that NAME-devel takes"),
+  });
+}
+
+Type<SymbolRule> symbol_rule() {
+  using R = SymbolRule;
+  return record<R>({
+      required(field("match", &R::match, text(), "A glob of the symbol's name")),
+      field("since", &R::since, text(), "The HIP release that brought it"),
+      field("until", &R::until, text(), "The HIP release that removed it"),
+      field("note", &R::note, text(), "What to tell a user who lacks it"),
+  });
+}
+
+void add_rules(const std::string& name, std::string_view text, Rules& rules) {
+  const YamlFile file(name, std::string(text));
+  Reader reader(file, {});
+  rules_type().read(file.root(), rules, reader);
+  reader.finish();
+}
+
+}  // namespace
+
+Type<Rules> rules_type() {
+  return record<Rules>({
+      field("gpus", &Rules::gpus, list_of(gpu_rule()), "GPU targets"),
+      field("families", &Rules::families, list_of(family_rule()), "Names for sets of targets"),
+      field("libraries", &Rules::libraries, list_of(library_rule()),
+            "What libraries need beyond their links"),
+      field("components", &Rules::components, list_of(component_rule()), "Parts of a ROCm tree"),
+      field("symbols", &Rules::symbols, list_of(symbol_rule()),
+            "Symbols that came or went with a HIP release"),
+      field("host_libraries", &Rules::host_libraries, texts(), "Globs of libraries that stay on the host"),
+  });
+}
+
+const Rules& builtin_rules() {
+  static const Rules builtin = [] {
+    Rules rules;
+    add_rules("gpus.yaml", gpus_yaml, rules);
+    add_rules("libraries.yaml", libraries_yaml, rules);
+    return rules;
+  }();
+  return builtin;
+}
+
+}  // namespace rockpack

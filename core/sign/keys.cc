@@ -1,0 +1,158 @@
+#include "core/sign/keys.h"
+
+#include <fmt/core.h>
+#include <openssl/evp.h>
+#include <openssl/pem.h>
+
+#include <array>
+
+#include "base/digest.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/secrets.h"
+
+namespace rockpack {
+namespace {
+
+using Bio = std::unique_ptr<BIO, decltype(&BIO_free)>;
+using DigestContext = std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)>;
+
+constexpr std::string_view variable_scheme = "env://";
+
+std::shared_ptr<EVP_PKEY> own(EVP_PKEY* key) { return {key, EVP_PKEY_free}; }
+const unsigned char* bytes_of(std::string_view text) {
+  return reinterpret_cast<const unsigned char*>(text.data());
+}
+Bio reading(const std::string& text) {
+  return {BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), BIO_free};
+}
+
+template <class Write>
+std::string written_by(Write write) {
+  const Bio bio(BIO_new(BIO_s_mem()), BIO_free);
+  if (!bio || write(bio.get()) != 1) throw Error("OpenSSL cannot encode the key");
+  char* data = nullptr;
+  const long size = BIO_get_mem_data(bio.get(), &data);
+  return {data, static_cast<size_t>(size)};
+}
+
+bool mentions(const std::string& pem, std::string_view word) { return pem.find(word) != std::string::npos; }
+
+// Ed25519 hashes the message itself.
+const EVP_MD* digest_for(EVP_PKEY* key) { return EVP_PKEY_is_a(key, "ED25519") ? nullptr : EVP_sha256(); }
+
+[[noreturn]] void refuse(std::string message, std::string help) {
+  throw Error(Diagnostic{.message = std::move(message), .help = std::move(help)}, ExitCode::usage);
+}
+
+void check_type(EVP_PKEY* key, const std::string& origin) {
+  std::array<char, 64> group{};
+  EVP_PKEY_get_group_name(key, group.data(), group.size(), nullptr);
+  if (!EVP_PKEY_is_a(key, "ED25519") && std::string_view(group.data()) != "prime256v1")
+    refuse(origin + " is neither an ECDSA P-256 nor an Ed25519 key", "make one with `rockpack keygen`");
+}
+
+std::string read_key_file(const fs::path& file) {
+  try {
+    return read_file(file);
+  } catch (const Error& error) {
+    refuse(error.what(), "`rockpack keygen PREFIX` writes PREFIX.key for --key and PREFIX.pub for --trust");
+  }
+}
+
+std::shared_ptr<EVP_PKEY> parse_private_key(const std::string& pem, const std::string& origin) {
+  // With a passphrase given, even an empty one, OpenSSL never prompts.
+  std::string passphrase = take_secret(passphrase_variable);
+  auto key = own(PEM_read_bio_PrivateKey(reading(pem).get(), nullptr, nullptr, passphrase.data()));
+  if (key) {
+    check_type(key.get(), origin);
+    return key;
+  }
+  if (mentions(pem, "PUBLIC KEY")) refuse(origin + " is a public key", "--key takes the .key file");
+  if (mentions(pem, "SIGSTORE") || mentions(pem, "COSIGN"))
+    refuse(origin + " is in cosign's own format", "make a key with `rockpack keygen`; cosign reads its .pub");
+  if (mentions(pem, "ENCRYPTED")) {
+    refuse(passphrase.empty() ? origin + " needs a passphrase" : "the passphrase does not open " + origin,
+           fmt::format("put its passphrase in ${}", passphrase_variable));
+  }
+  refuse(origin + " holds no PEM private key", "make one with `rockpack keygen`");
+}
+
+}  // namespace
+
+bool PublicKey::verifies(std::string_view message, std::string_view signature) const {
+  const DigestContext context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
+  return EVP_DigestVerifyInit(context.get(), nullptr, digest_for(key_.get()), nullptr, key_.get()) == 1 &&
+         EVP_DigestVerify(context.get(), bytes_of(signature), signature.size(), bytes_of(message),
+                          message.size()) == 1;
+}
+
+std::string PublicKey::fingerprint() const {
+  return to_base64(sha256(written_by([&](BIO* bio) { return i2d_PUBKEY_bio(bio, key_.get()); })));
+}
+
+std::string PublicKey::pem() const {
+  return written_by([&](BIO* bio) { return PEM_write_bio_PUBKEY(bio, key_.get()); });
+}
+
+PrivateKey PrivateKey::generate(KeyType type) {
+  EVP_PKEY* key = type == KeyType::ed25519 ? EVP_PKEY_Q_keygen(nullptr, nullptr, "ED25519")
+                                           : EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256");
+  if (key == nullptr) throw Error("OpenSSL cannot make a key");
+  return PrivateKey(own(key));
+}
+
+PrivateKey PrivateKey::load(const std::string& source) {
+  if (mentions(source, "-----BEGIN")) {
+    refuse("--key was given a key's text, and takes the name of its file",
+           fmt::format("put the text in ${} and leave --key out", key_variable));
+  }
+  if (!source.empty() && !source.starts_with(variable_scheme))
+    return PrivateKey(parse_private_key(read_key_file(source), source));
+
+  const std::string variable = source.empty() ? key_variable : source.substr(variable_scheme.size());
+  const std::string pem = take_secret(variable);
+  if (pem.empty()) {
+    refuse(fmt::format("there is no key to sign with: ${} is empty", variable),
+           "pass --key FILE, or put the key's text in that variable; `rockpack keygen PREFIX` makes a key");
+  }
+  return PrivateKey(parse_private_key(pem, "$" + variable));
+}
+
+std::string PrivateKey::sign(std::string_view message) const {
+  const DigestContext context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
+  std::string signature(EVP_PKEY_get_size(key_.get()), '\0');
+  size_t size = signature.size();
+  if (EVP_DigestSignInit(context.get(), nullptr, digest_for(key_.get()), nullptr, key_.get()) != 1 ||
+      EVP_DigestSign(context.get(), reinterpret_cast<unsigned char*>(signature.data()), &size,
+                     bytes_of(message), message.size()) != 1)
+    throw Error("OpenSSL cannot sign with this key");
+  signature.resize(size);
+  return signature;
+}
+
+std::string PrivateKey::pem(const std::string& passphrase) const {
+  return written_by([&](BIO* bio) {
+    return PEM_write_bio_PKCS8PrivateKey(bio, key_.get(), passphrase.empty() ? nullptr : EVP_aes_256_cbc(),
+                                         passphrase.data(), static_cast<int>(passphrase.size()), nullptr,
+                                         nullptr);
+  });
+}
+
+std::vector<PublicKey> read_public_keys(const std::vector<fs::path>& files) {
+  std::vector<PublicKey> keys;
+  for (const fs::path& file : files) {
+    if (mentions(file.string(), "-----BEGIN"))
+      refuse("--trust was given a key's text, and takes the name of its file", "write the key to a file");
+    const std::string pem = read_key_file(file);
+    if (mentions(pem, "PRIVATE KEY"))
+      refuse(file.string() + " is a private key", "--trust takes the .pub file");
+    const auto key = own(PEM_read_bio_PUBKEY(reading(pem).get(), nullptr, nullptr, nullptr));
+    if (!key) refuse(file.string() + " holds no PEM public key", "--trust takes the publisher's .pub file");
+    check_type(key.get(), file.string());
+    keys.emplace_back(key);
+  }
+  return keys;
+}
+
+}  // namespace rockpack

@@ -1,0 +1,49 @@
+// Signing keys, as PEM files that OpenSSL reads and, for the public half, cosign too.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/content.h"
+
+struct evp_pkey_st;
+
+namespace rockpack {
+
+enum class KeyType { ecdsa_p256, ed25519 };
+
+class PublicKey {
+ public:
+  explicit PublicKey(std::shared_ptr<evp_pkey_st> key) : key_(std::move(key)) {}
+
+  bool verifies(std::string_view message, std::string_view signature) const;
+  // The base64 SHA-256 of its DER form, which a bundle gives as its hint.
+  std::string fingerprint() const;
+  std::string pem() const;
+
+ private:
+  std::shared_ptr<evp_pkey_st> key_;
+};
+
+class PrivateKey {
+ public:
+  static PrivateKey generate(KeyType type);
+  // `source` is a file or env://VARIABLE; empty for $ROCKPACK_KEY. The passphrase comes from
+  // $ROCKPACK_KEY_PASSPHRASE. Throws a usage error that never quotes the key.
+  static PrivateKey load(const std::string& source);
+
+  std::string sign(std::string_view message) const;
+  PublicKey public_key() const { return PublicKey(key_); }
+  // PKCS #8, encrypted unless `passphrase` is empty.
+  std::string pem(const std::string& passphrase) const;
+
+ private:
+  explicit PrivateKey(std::shared_ptr<evp_pkey_st> key) : key_(std::move(key)) {}
+
+  std::shared_ptr<evp_pkey_st> key_;
+};
+
+std::vector<PublicKey> read_public_keys(const std::vector<fs::path>& files);
+
+}  // namespace rockpack

@@ -1,0 +1,127 @@
+#include "core/sign/statement.h"
+
+#include <fmt/core.h>
+
+#include "base/own_version.h"
+#include "base/process.h"
+#include "formats/json.h"
+#include "formats/json_nesting.h"
+
+namespace rockpack {
+namespace {
+
+// SLSA lets a producer add fields under its own prefix.
+constexpr const char* extension = "rockpack_release";
+constexpr const char* kind = "rockpack-release";
+constexpr int schema = 1;
+
+Json resource(const std::string& name, const std::string& sha256) {
+  Json descriptor = {{"name", name}};
+  if (!sha256.empty()) descriptor["digest"]["sha256"] = sha256;
+  return descriptor;
+}
+
+ChannelFile parse_resource(const Json& descriptor) {
+  return {descriptor.at("name"), descriptor.at("digest").at("sha256")};
+}
+
+Json build_definition(const Statement& statement) {
+  const ArtifactRecord& record = statement.record;
+  Json inputs = Json::array();
+  for (const RecordedInput& input : record.inputs) {
+    if (input.sha256.empty() && input.purl.empty()) continue;  // SLSA wants a digest or a URI.
+    inputs.push_back(resource(input.name, input.sha256));
+    if (!input.purl.empty()) inputs.back()["uri"] = input.purl;
+  }
+  for (const ChannelFile& file : statement.needs) inputs.push_back(resource(file.path, file.sha256));
+  if (const auto& earlier = statement.promoted_from)
+    inputs.push_back(resource(earlier->path, earlier->sha256));
+
+  return {{"buildType", "urn:rockpack:build:v1"},
+          {"externalParameters",
+           {{"name", record.name},
+            {"version", record.version},
+            {"format", record.format},
+            {"gpus", record.gpus},
+            {"runtime", to_string(record.runtime)}}},
+          {"resolvedDependencies", inputs}};
+}
+
+Json run_details() {
+  Json details;
+  details["builder"]["id"] = "urn:rockpack:builder:unattested";
+  details["builder"]["version"]["rockpack"] = rockpack_version();
+  const std::string server = environment_variable("GITHUB_SERVER_URL");
+  const std::string workflow = environment_variable("GITHUB_WORKFLOW_REF");
+  if (!server.empty() && !workflow.empty()) {
+    details["builder"]["id"] = server + "/" + workflow;
+    details["metadata"]["invocationId"] =
+        fmt::format("{}/{}/actions/runs/{}", server, environment_variable("GITHUB_REPOSITORY"),
+                    environment_variable("GITHUB_RUN_ID"));
+  }
+  return details;
+}
+
+Json gate_section(const Statement& statement) {
+  Json cells = Json::array();
+  for (const GpuVerdict& cell : statement.judgement.cells)
+    cells.push_back({{"gpu", cell.gpu}, {"verdict", to_string(cell.verdict)}, {"reason", cell.reason}});
+  return {{"require", to_string(statement.policy.require)},
+          {"accept_emulated", statement.policy.accept_emulated},
+          {"every_family_member", statement.policy.every_family_member},
+          {"verdicts", cells},
+          {"waivers", statement.judgement.waivers},
+          {"supersessions", statement.judgement.supersessions}};
+}
+
+Json release_section(const Statement& statement) {
+  Json release = {{"kind", kind},
+                  {"schema", schema},
+                  {"record", Json::parse(to_json_text(statement.record))},
+                  {"gate", gate_section(statement)},
+                  {"needs", Json::array()},
+                  {"evidence", Json::array()}};
+  for (const ChannelFile& file : statement.needs)
+    release["needs"].push_back(resource(file.path, file.sha256));
+  for (const Evidence& run : statement.evidence)
+    release["evidence"].push_back(Json::parse(to_json_text(run)));
+  if (const auto& earlier = statement.promoted_from)
+    release["promoted_from"] = resource(earlier->path, earlier->sha256);
+  return release;
+}
+
+}  // namespace
+
+std::string channel_path(const ArtifactRecord& record) {
+  return (fs::path(record.gpu_folder) / record.channel_file).string();
+}
+
+std::string to_json_text(const Statement& statement) {
+  Json document;
+  document["_type"] = "https://in-toto.io/Statement/v1";
+  document["subject"][0] =
+      resource(fs::path(statement.record.channel_file).filename(), statement.record.archive.sha256);
+  document["predicateType"] = "https://slsa.dev/provenance/v1";
+  document["predicate"]["buildDefinition"] = build_definition(statement);
+  document["predicate"]["runDetails"] = run_details();
+  document["predicate"][extension] = release_section(statement);
+  return to_json_text(document);
+}
+
+Statement parse_statement(std::string_view text, const std::string& origin) {
+  require_shallow_json(text, origin);
+  try {
+    const Json document = Json::parse(text);
+    const Json release = parse_stored(document.at("predicate").at(extension).dump(), origin, kind, schema);
+    Statement statement{.record = parse_record(release.at("record").dump(), origin)};
+    for (const Json& file : release.at("needs")) statement.needs.push_back(parse_resource(file));
+    for (const Json& run : release.at("evidence"))
+      statement.evidence.push_back(parse_evidence(run.dump(), origin));
+    if (release.contains("promoted_from")) statement.promoted_from = parse_resource(release["promoted_from"]);
+    return statement;
+  } catch (const Json::exception&) {
+    throw Error(origin + " does not hold a statement made by rockpack", ExitCode::check_failed);
+  }
+}
+
+}  // namespace rockpack

@@ -1,0 +1,97 @@
+// Every file appears by a rename, under a lock that the kernel drops when its holder dies.
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/interrupt.h"
+#include "core/store/download.h"
+#include "core/store/store.h"
+
+namespace rockpack {
+namespace {
+
+constexpr uint64_t largest_page = uint64_t{1} << 30;
+
+// After a power cut a name must not lead to bytes that were never written.
+void flush_to_disk(const OutputFile& output) {
+  if (fdatasync(output.file().descriptor()) != 0)
+    throw_system_error("cannot write " + output.file().path().string());
+}
+
+class FolderStore : public Store {
+ public:
+  explicit FolderStore(const fs::path& folder)
+      : folder_((fs::absolute(folder) / "").lexically_normal().parent_path()) {}
+
+  std::string url(const std::string& key) const override { return key.empty() ? folder_ : folder_ / key; }
+
+  std::optional<std::string> read(const std::string& key) const override {
+    if (!fs::exists(folder_ / key)) return std::nullopt;
+    if (fs::file_size(folder_ / key) > largest_page) throw Error(url(key) + " is larger than 1 GiB");
+    return read_file(folder_ / key);
+  }
+
+  Fetched fetch(const std::string& key, uint64_t size_limit, const fs::path& save_as) const override {
+    Download download(url(key), size_limit, save_as);
+    Content::of_file(folder_ / key).for_each_block(download.sink().append);
+    return download.finish(key, "");
+  }
+
+  void check_writable() const override {
+    fs::path nearest = folder_;
+    while (!fs::exists(nearest)) nearest = nearest.parent_path();
+    if (!fs::is_directory(nearest))
+      throw Error(nearest.string() + " is a file, and a channel needs a folder", ExitCode::usage);
+    if (access(nearest.c_str(), W_OK) != 0) throw_system_error("cannot write in " + nearest.string());
+  }
+
+  std::optional<std::string> digest_of(const std::string& key) const override {
+    if (!fs::exists(folder_ / key)) return std::nullopt;
+    return fetch(key, UINT64_MAX, {}).sha256;
+  }
+
+  bool create(const std::string& key, const HashedFile& file) const override {
+    OutputFile output(folder_ / key);
+    output.append(file.content);
+    if (hash_file(output.file().path()).sha256 != file.sha256)
+      throw Error(file.path.string() + " changed while it was being published");
+    flush_to_disk(output);
+    const File lock = take_lock();
+    if (fs::exists(folder_ / key)) return false;
+    output.commit();
+    return true;
+  }
+
+  void update(const IndexPage& page) const override {
+    if (page.key.ends_with('/')) return;  // Clients and web servers find index.html there by themselves.
+    const File lock = take_lock();
+    const std::optional<std::string> before = read(page.key);
+    const std::string after = page.merge(before);
+    if (before == after) return;
+    OutputFile output(folder_ / page.key);
+    output.append(after);
+    flush_to_disk(output);
+    output.commit();
+  }
+
+ private:
+  File take_lock() const {
+    fs::create_directories(folder_);
+    File lock(folder_ / ".rockpack.lock", O_RDWR | O_CREAT);
+    while (flock(lock.descriptor(), LOCK_EX) != 0) {
+      if (errno != EINTR) throw_system_error("cannot lock " + lock.path().string());
+      throw_if_interrupted();
+    }
+    return lock;
+  }
+
+  fs::path folder_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Store> open_folder_store(const fs::path& folder) {
+  return std::make_shared<FolderStore>(folder);
+}
+
+}  // namespace rockpack

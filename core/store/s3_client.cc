@@ -1,0 +1,116 @@
+#include "core/store/s3_client.h"
+
+#include <fmt/core.h>
+
+#include <pugixml.hpp>
+
+#include "base/digest.h"
+#include "base/text.h"
+#include "core/store/sigv4.h"
+
+namespace rockpack {
+namespace {
+
+constexpr time_t renewal_margin_seconds = 60;
+
+std::string likely_mend(const std::string& code, long status) {
+  static const std::map<std::string, std::string> mends = {
+      {"NoSuchBucket", "create the bucket, or correct its name or $AWS_ENDPOINT_URL"},
+      {"NoSuchKey", "the channel lacks a file that it lists; publish that package again"},
+      {"InvalidAccessKeyId", "check $AWS_ACCESS_KEY_ID or the profile, and $AWS_ENDPOINT_URL"},
+      {"SignatureDoesNotMatch", "check $AWS_SECRET_ACCESS_KEY or the profile's secret key"},
+      {"ExpiredToken", "renew the session, or use a credential_process, which rockpack runs again as needed"},
+      {"InvalidToken", "check that $AWS_SESSION_TOKEN belongs to this access key"},
+      {"InvalidTokenId", "check that $AWS_SESSION_TOKEN belongs to this access key"},
+      {"RequestTimeTooSkewed", "set this machine's clock"},
+      {"AuthorizationHeaderMalformed", "set $AWS_REGION to the bucket's region"},
+      {"PermanentRedirect", "set $AWS_REGION to the bucket's region"},
+      {"BadDigest", "the file changed on disk or on the way; run it again"},
+      {"XAmzContentChecksumMismatch", "the file changed on disk or on the way; run it again"},
+      {"XAmzContentSHA256Mismatch", "the file changed on disk or on the way; run it again"},
+      {"NotImplemented", "the server must support conditional writes and CRC32 checksums"},
+  };
+  if (const auto found = mends.find(code); found != mends.end()) return found->second;
+  if (status == 403)
+    return "check the credentials; they need s3:GetObject, s3:PutObject and s3:ListBucket, without which a "
+           "missing key is refused too";
+  return "";
+}
+
+bool has_root(const std::string& xml, const std::string& name) {
+  pugi::xml_document document;
+  return document.load_buffer(xml.data(), xml.size()) && document.document_element().name() == name;
+}
+
+}  // namespace
+
+std::string xml_text(const std::string& xml, const char* path) {
+  pugi::xml_document document;
+  document.load_buffer(xml.data(), xml.size());
+  return document.first_element_by_path(path).child_value();
+}
+
+S3Client::S3Client(AwsSettings settings, std::string bucket)
+    : settings_(std::move(settings)),
+      bucket_(std::move(bucket)),
+      is_anonymous_(settings_.credentials.access_key.empty()),
+      credentials_(settings_.credentials) {}
+
+AwsCredentials S3Client::current_credentials() const {
+  const std::lock_guard lock(mutex_);
+  if (credentials_.expiry && *credentials_.expiry - renewal_margin_seconds < std::time(nullptr))
+    credentials_ = run_credential_process(settings_.credential_process);
+  return credentials_;
+}
+
+HttpReply S3Client::attempt(const S3Request& request, const std::string& body_sha256) const {
+  HttpRequest http{.method = request.method,
+                   .url = bucket_url(settings_, bucket_) + "/" + percent_encode(request.key, "/"),
+                   .headers = request.headers,
+                   .body = request.body,
+                   .ca_bundle = settings_.ca_bundle,
+                   .sink = request.sink};
+  char separator = '?';
+  for (const auto& [name, value] : request.query) {
+    http.url += separator + name + "=" + percent_encode(value);
+    separator = '&';
+  }
+  if (!is_anonymous_)
+    sign_request(http, body_sha256, current_credentials(), settings_.region, std::time(nullptr));
+
+  HttpReply reply = send(http);
+  // A slow operation sends its 200 first, and learns the outcome later.
+  if (reply.succeeded() && !request.result.empty() && !has_root(reply.body, request.result)) {
+    reply.status = 500;
+    reply.fault = "the reply is not a whole " + request.result;
+    reply.transient = true;
+  }
+  if (reply.status == 400 && xml_text(reply.body, "Error/Code") == "RequestTimeout") reply.transient = true;
+  return reply;
+}
+
+HttpReply S3Client::call(const S3Request& request) const {
+  const std::string digest = request.body_sha256.empty() ? to_hex(sha256(request.body)) : request.body_sha256;
+  return with_retries([&] { return attempt(request, digest); });
+}
+
+void S3Client::fail(const std::string& verb, const std::string& key, const HttpReply& reply) const {
+  HttpReply explained = reply;
+  const std::string code = xml_text(reply.body, "Error/Code");
+  if (!code.empty()) explained.fault = fmt::format("{} ({})", code, xml_text(reply.body, "Error/Message"));
+  const std::string region = reply.header("x-amz-bucket-region");
+  if (!region.empty() && region != settings_.region) {
+    explained.help = fmt::format("the bucket is in {0}: set AWS_REGION={0}", region);
+  } else if (reply.status == 403 && is_anonymous_) {
+    explained.help =
+        "no credentials were found: set $AWS_ACCESS_KEY_ID and $AWS_SECRET_ACCESS_KEY, or $AWS_PROFILE";
+  } else if (reply.help.empty()) {
+    explained.help = likely_mend(code, reply.status);
+  }
+  Diagnostic diagnostic =
+      describe_failure(fmt::format("cannot {} s3://{}/{}", verb, bucket_, key), explained);
+  diagnostic.notes.push_back("the bucket's address is " + bucket_url(settings_, bucket_));
+  throw Error(diagnostic);
+}
+
+}  // namespace rockpack

@@ -1,0 +1,48 @@
+// Signed requests to one bucket, with retries and with S3's errors explained.
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "core/store/aws_settings.h"
+#include "core/store/http.h"
+
+namespace rockpack {
+
+struct S3Request {
+  std::string method = "GET";
+  std::string key;                           // Within the bucket.
+  std::map<std::string, std::string> query;  // Sorted, as SigV4 wants it.
+  std::vector<std::string> headers;
+  Content body;
+  std::string body_sha256;  // Hex, or UNSIGNED-PAYLOAD. If empty, the body is hashed for the request.
+  std::string result;       // The root element of the XML that a good reply holds, if it holds any.
+  BodySink sink;
+};
+
+class S3Client {
+ public:
+  S3Client(AwsSettings settings, std::string bucket);
+
+  const std::string& bucket() const { return bucket_; }
+  bool is_anonymous() const { return is_anonymous_; }
+  // The last reply, which may be a refusal. An error inside a 200 becomes a 500. For any thread.
+  HttpReply call(const S3Request& request) const;
+  // Throws "cannot <verb> s3://bucket/key: <cause>", with the likely mend.
+  [[noreturn]] void fail(const std::string& verb, const std::string& key, const HttpReply& reply) const;
+
+ private:
+  AwsCredentials current_credentials() const;
+  HttpReply attempt(const S3Request& request, const std::string& body_sha256) const;
+
+  AwsSettings settings_;
+  std::string bucket_;
+  bool is_anonymous_;
+  mutable std::mutex mutex_;
+  mutable AwsCredentials credentials_;
+};
+
+// The text at a path such as "Error/Code", or "".
+std::string xml_text(const std::string& xml, const char* path);
+
+}  // namespace rockpack

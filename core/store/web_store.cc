@@ -1,0 +1,90 @@
+// A channel behind any web server, which needs no directory listings.
+#include <curl/curl.h>
+
+#include "base/text.h"
+#include "core/store/download.h"
+#include "core/store/store.h"
+
+namespace rockpack {
+namespace {
+
+std::string percent_decode(const std::string& text) {
+  const std::unique_ptr<char, decltype(&curl_free)> decoded(
+      curl_easy_unescape(nullptr, text.c_str(), 0, nullptr), curl_free);
+  return decoded.get();
+}
+
+class WebStore : public Store {
+ public:
+  explicit WebStore(std::string address) : base_(std::move(address)) {
+    const size_t host = base_.find("://") + 3;
+    const size_t at = base_.rfind('@', base_.find('/', host));
+    if (at != std::string::npos) {
+      const std::string login = base_.substr(host, at - host);
+      const size_t colon = login.find(':');
+      user_ = percent_decode(login.substr(0, colon));
+      if (colon != std::string::npos) password_ = percent_decode(login.substr(colon + 1));
+      base_.erase(host, at + 1 - host);
+    }
+    while (base_.ends_with('/')) base_.pop_back();
+  }
+
+  std::string url(const std::string& key) const override {
+    return key.empty() ? base_ : base_ + "/" + percent_encode(key, "/");
+  }
+
+  std::optional<std::string> read(const std::string& key) const override {
+    HttpReply reply = get(key, {});
+    if (reply.status == 404) return std::nullopt;
+    if (!reply.succeeded()) fail(key, reply);
+    return std::move(reply.body);
+  }
+
+  Fetched fetch(const std::string& key, uint64_t size_limit, const fs::path& save_as) const override {
+    Download download(url(key), size_limit, save_as);
+    const HttpReply reply = get(key, download.sink());
+    if (!reply.succeeded()) fail(key, reply);
+    return download.finish(key, "");
+  }
+
+  void check_writable() const override { refuse_writing(); }
+  std::optional<std::string> digest_of(const std::string& /*key*/) const override { refuse_writing(); }
+  bool create(const std::string& /*key*/, const HashedFile& /*file*/) const override { refuse_writing(); }
+  void update(const IndexPage& /*page*/) const override { refuse_writing(); }
+
+ private:
+  HttpReply get(const std::string& key, BodySink sink) const {
+    const HttpRequest request{.url = url(key),
+                              .user = user_,
+                              .password = password_,
+                              .follow_redirects = true,
+                              .sink = std::move(sink)};
+    return with_retries([&] { return send(request); });
+  }
+
+  [[noreturn]] void fail(const std::string& key, const HttpReply& reply) const {
+    Diagnostic diagnostic = describe_failure("cannot read " + url(key), reply);
+    if (reply.status == 401 || reply.status == 403)
+      diagnostic.help = "check the address, which a bucket also refuses so; a private bucket needs s3://";
+    throw Error(diagnostic);
+  }
+
+  [[noreturn]] void refuse_writing() const {
+    throw Error(
+        Diagnostic{.message = base_ + " can only be read",
+                   .help = "name the bucket (s3://BUCKET/PREFIX) or the folder that the server shows"},
+        ExitCode::usage);
+  }
+
+  std::string base_;
+  std::string user_;
+  std::string password_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Store> open_web_store(const std::string& url) {
+  return std::make_shared<WebStore>(url);
+}
+
+}  // namespace rockpack

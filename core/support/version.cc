@@ -1,7 +1,0 @@
-#include "core/support/version.h"
-
-namespace rockpack {
-
-std::string_view rockpack_version() { return ROCKPACK_VERSION; }
-
-}  // namespace rockpack

@@ -1,0 +1,78 @@
+#include "core/verify/capabilities.h"
+
+#include <fmt/core.h>
+#include <sys/statvfs.h>
+
+#include "base/text.h"
+#include "core/verify/gpu_nodes.h"
+#include "core/verify/probe_run.h"
+
+namespace rockpack {
+namespace {
+
+Capability load_capability() {
+  if (!find_program(probe_path()))
+    return {"load", false,
+            fmt::format("the probe is not at {}; install rockpack whole", probe_path().string())};
+  const fs::path folder = fs::temp_directory_path();
+  struct statvfs mount{};
+  if (statvfs(folder.c_str(), &mount) != 0 || (mount.f_flag & (ST_NOEXEC | ST_RDONLY)) != 0)
+    return {"load", false,
+            fmt::format("no code can run from {}; set TMPDIR to another folder", folder.string())};
+  return {"load", true,
+          fmt::format("{} packages, in {} ({} free)", architecture_name(*own_elf()), folder.string(),
+                      format_size(fs::space(folder).available))};
+}
+
+Capability import_capability(const Config& config) {
+  const std::optional<Python> python = find_python("", config.python);
+  if (!python) return {"imports", false, "no Python is on PATH; name one with --python"};
+  return {"imports", true, fmt::format("Python {} ({})", python->version, python->executable.string())};
+}
+
+std::vector<Capability> gpu_capabilities(const Config& config) {
+  const bool is_overridden = !environment_variable("HSA_OVERRIDE_GFX_VERSION").empty();
+  std::vector<Capability> capabilities;
+  for (const GpuNode& node : amd_gpu_nodes()) {
+    if (node.obstacle.empty()) {
+      capabilities.push_back(
+          {"gpu", true,
+           fmt::format("{} ({}){}", node.target, amd_driver_version(),
+                       is_overridden ? "; emulated while HSA_OVERRIDE_GFX_VERSION is set" : "")});
+    } else {
+      capabilities.push_back(
+          {"gpu", false,
+           fmt::format("{}: {}; join the render group, or give the container /dev/kfd and /dev/dri",
+                       node.target, node.obstacle)});
+    }
+  }
+  if (const std::string driver = nvidia_driver_version(); !driver.empty())
+    capabilities.push_back({"gpu", true, fmt::format("sm_ targets only ({})", driver)});
+  if (!config.verify.launcher.empty())
+    capabilities.push_back(
+        {"gpu", true, "whatever the launcher shows: " + join(config.verify.launcher, " ")});
+  if (capabilities.empty())
+    capabilities.push_back(
+        {"gpu", false,
+         "no GPU driver lists a device; use a GPU runner, --slurm, or an emulator as --launcher"});
+  return capabilities;
+}
+
+}  // namespace
+
+std::vector<Capability> find_capabilities(const Config& config) {
+  const Capability load = load_capability();
+  std::vector<Capability> capabilities = {{"static", true, "packages of any architecture"}, load};
+  std::vector<Capability> after_load = gpu_capabilities(config);
+  after_load.insert(after_load.begin(), import_capability(config));
+  for (const Capability& capability : after_load)
+    capabilities.push_back(load.available || !capability.available
+                               ? capability
+                               : Capability{capability.name, false, "it needs the load level"});
+  const std::optional<fs::path> srun = find_program("srun");
+  capabilities.push_back({"slurm", srun.has_value(),
+                          srun ? srun->string() + "; the cluster was not asked" : "srun is not on PATH"});
+  return capabilities;
+}
+
+}  // namespace rockpack

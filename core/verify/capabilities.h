@@ -1,0 +1,16 @@
+// What this machine can verify, and why not more.
+#pragma once
+
+#include "core/config/config.h"
+
+namespace rockpack {
+
+struct Capability {
+  std::string name;  // static, load, imports, gpu, slurm
+  bool available = false;
+  std::string detail;  // With what, or why not and what mends it.
+};
+
+std::vector<Capability> find_capabilities(const Config& config);
+
+}  // namespace rockpack

@@ -1,0 +1,29 @@
+#include "formats/json.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "formats/json_nesting.h"
+
+namespace rockpack {
+
+std::string to_json_text(const Json& value) {
+  return value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+Json parse_stored(std::string_view text, const std::string& origin, std::string_view kind,
+                  int newest_schema) {
+  require_shallow_json(text, origin);
+  Json document = Json::parse(text, nullptr, false);
+  if (!document.is_object() || document["kind"] != kind || !document["schema"].is_number_integer())
+    throw Error(fmt::format("{} is damaged: it is not a {} document", origin, kind));
+  const int schema = document["schema"];
+  if (schema > newest_schema) {
+    throw Error(Diagnostic{.message = fmt::format("{} has schema {}, and this rockpack reads up to {}",
+                                                  origin, schema, newest_schema),
+                           .help = "use the rockpack that wrote it, or a newer one"});
+  }
+  return document;
+}
+
+}  // namespace rockpack

@@ -1,0 +1,52 @@
+// One pass over a YAML file, which collects every mistake with its place.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "base/content.h"
+#include "formats/yaml/document.h"
+#include "formats/yaml/shape.h"
+
+namespace rockpack {
+
+class Reader {
+ public:
+  // Relative paths start from `folder`.
+  Reader(const YamlFile& file, fs::path folder) : file_(file), folder_(std::move(folder)) {}
+
+  const YamlNode& root() const { return file_.root(); }
+
+  void complain(const YamlNode& node, Diagnostic diagnostic);
+  size_t complaint_count() const { return complaints_.size(); }
+  // Throws the complaints, in the file's order, as a usage error.
+  void finish();
+
+  // Complains unless the node is of that kind. An empty value passes for an empty mapping.
+  bool expect(const YamlNode& node, YamlNode::Kind kind);
+  // Complains of unknown and missing keys.
+  void check_keys(const YamlNode& node, const Shape& record);
+  // Turns an Error of `step` into a complaint about the node.
+  void attempt(const YamlNode& node, const std::function<void()>& step);
+  // Hands a scalar's text, with its variables replaced, to `convert`, which may throw.
+  void read_text(const YamlNode& node, const std::function<void(const std::string&)>& convert);
+
+  // Replaces each ${VAR}, or throws. `$${` stands for a literal `${`.
+  std::string substitute(std::string_view text) const;
+  fs::path resolve(const std::string& path) const;
+
+  // While this is set, a variable that is not set stays as it is written.
+  bool keeps_unset_variables = false;
+
+ private:
+  struct Complaint {
+    std::pair<int, int> place;
+    Diagnostic diagnostic;
+  };
+
+  const YamlFile& file_;
+  fs::path folder_;
+  std::vector<Complaint> complaints_;
+};
+
+}  // namespace rockpack

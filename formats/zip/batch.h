@@ -1,0 +1,12 @@
+#pragma once
+
+#include "formats/zip/output.h"
+#include "formats/zip/writer.h"
+
+namespace rockpack {
+
+// Appends `entries` to `output`, working on all threads and in bounded memory.
+std::vector<PackedFile> pack_zip_batch(const std::vector<ZipEntry>& entries, const WriteSettings& settings,
+                                       ZipOutput& output);
+
+}  // namespace rockpack

@@ -1,0 +1,67 @@
+#include "formats/zip/deflate.h"
+
+#include <fmt/core.h>
+#include <libdeflate.h>
+#include <zlib.h>
+
+#include <array>
+
+#include "formats/zip/deflate_blocks.h"
+
+namespace rockpack {
+namespace {
+
+// Level 4 is the fastest that stays within 3% of zlib's default size.
+int level_of(Compression compression) { return std::array{1, 4, 9}.at(static_cast<size_t>(compression)); }
+
+struct FreeCompressor {
+  void operator()(libdeflate_compressor* compressor) const { libdeflate_free_compressor(compressor); }
+};
+
+// The result has `deflate_overread` bytes of room after it.
+std::span<char> compress(std::string_view bytes, Compression compression) {
+  thread_local std::array<std::unique_ptr<libdeflate_compressor, FreeCompressor>, 3> compressors;
+  thread_local std::string buffer;
+  auto& compressor = compressors.at(static_cast<size_t>(compression));
+  if (!compressor) compressor.reset(libdeflate_alloc_compressor(level_of(compression)));
+  if (!compressor) throw std::bad_alloc();
+  const size_t bound = libdeflate_deflate_compress_bound(compressor.get(), bytes.size());
+  if (buffer.size() < bound + deflate_overread) buffer.resize(bound + deflate_overread);
+  return {buffer.data(),
+          libdeflate_deflate_compress(compressor.get(), bytes.data(), bytes.size(), buffer.data(), bound)};
+}
+
+}  // namespace
+
+std::string_view deflate_whole(std::string_view bytes, Compression compression) {
+  const std::span<char> stream = compress(bytes, compression);
+  return {stream.data(), stream.size()};
+}
+
+std::string_view deflate_open_ended(std::string_view bytes, Compression compression) {
+  char* const stream = compress(bytes, compression).data();
+  const DeflateBlock block = find_final_block(stream);
+  // A block's first bit marks it as final.
+  stream[block.start / 8] &= static_cast<char>(~(1U << (block.start % 8)));
+
+  // An empty stored block pads to a byte boundary: three zero bits, zeros to the boundary, and its length.
+  constexpr std::string_view empty_length("\0\0\xff\xff", 4);
+  const size_t padded_size = (block.end + 3 + 7) / 8;
+  stream[block.end / 8] &= static_cast<char>((1U << (block.end % 8)) - 1);
+  stream[block.end / 8 + 1] = 0;
+  empty_length.copy(stream + padded_size, empty_length.size());
+  return {stream, padded_size + empty_length.size()};
+}
+
+std::string describe_deflate(Compression compression) {
+  return fmt::format("libdeflate {}, level {}, chunks of {}", LIBDEFLATE_VERSION_STRING,
+                     level_of(compression), deflate_chunk_size);
+}
+
+uint32_t crc32_of(std::string_view bytes) { return libdeflate_crc32(0, bytes.data(), bytes.size()); }
+
+uint32_t join_crc32(uint32_t first, uint32_t second, uint64_t second_size) {
+  return crc32_combine(first, second, static_cast<z_off_t>(second_size));
+}
+
+}  // namespace rockpack

@@ -1,0 +1,57 @@
+// A file's size and mtime can be set back after a change, but its ctime cannot: the kernel moves it on every
+// write, and on every attempt to hide one.
+#include "formats/zip/fingerprint.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <ctime>
+
+#include "base/digest.h"
+#include "base/file.h"
+#include "formats/zip/source.h"
+
+namespace rockpack {
+namespace {
+
+// Past this, hashing the owned bytes is no shortcut.
+constexpr uint64_t most_hashed_bytes = uint64_t{16} << 20;
+
+std::string identify_file(const fs::path& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return "";
+  // A second change within one tick of the clock would leave the ctime as it is, and a file system without
+  // nanoseconds (squashfs, FAT) keeps no true ctime.
+  if (status.st_ctim.tv_sec + 1 >= std::time(nullptr) || status.st_ctim.tv_nsec == 0) return "";
+  return fmt::format("file {} {} {} {}.{} {}.{}", status.st_dev, status.st_ino, status.st_size,
+                     status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_ctim.tv_sec,
+                     status.st_ctim.tv_nsec);
+}
+
+}  // namespace
+
+std::string fingerprint_of(const Content& content) {
+  const fs::path boot_id = "/proc/sys/kernel/random/boot_id";
+  if (std::error_code ignored; !fs::exists(boot_id, ignored)) return "";
+  Hasher hasher;
+  hasher.update(read_file(boot_id));
+
+  uint64_t hashed_bytes = 0;
+  for (const auto& [source, offset, size] : content.pieces()) {
+    std::string identity = "zeros";
+    if (const auto* file = dynamic_cast<const FileSource*>(source.get())) {
+      identity = identify_file(file->path());
+    } else if (const auto* member = dynamic_cast<const ZipSource*>(source.get())) {
+      identity = "member " + to_hex(member->checked_sha256());
+    } else if (source) {
+      hashed_bytes += size;
+      if (hashed_bytes > most_hashed_bytes) return "";
+      identity = "bytes " + to_hex(sha256(Content::of_source(source).slice(offset, size)));
+    }
+    if (identity.empty()) return "";
+    hasher.update(fmt::format("{} {} {}\n", identity, offset, size));
+  }
+  return to_hex(hasher.finish());
+}
+
+}  // namespace rockpack

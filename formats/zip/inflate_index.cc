@@ -1,0 +1,137 @@
+#include "formats/zip/inflate_index.h"
+
+#include <fmt/core.h>
+#include <libdeflate.h>
+#include <zlib.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace rockpack {
+namespace {
+
+// A saved state takes 40 kB, so an index stays under 6 MB however long its stream is.
+constexpr uint64_t most_checkpoints = 128;
+constexpr size_t most_parked = 8;
+constexpr uint64_t least_spacing = uint64_t{1} << 20;
+constexpr uint64_t step_size = uint64_t{1} << 18;
+
+}  // namespace
+
+class InflateIndex::Cursor {
+ public:
+  explicit Cursor(const InflateIndex& index) : index_(index) {
+    if (inflateInit2(&stream_, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
+  }
+  Cursor(const Cursor& other) : index_(other.index_), ended_(other.ended_) {
+    if (inflateCopy(&stream_, const_cast<z_stream*>(&other.stream_)) != Z_OK) throw std::bad_alloc();
+  }
+  Cursor& operator=(const Cursor&) = delete;
+  ~Cursor() { inflateEnd(&stream_); }
+
+  uint64_t position() const { return stream_.total_out; }
+
+  // Decodes the next `size` bytes, at most a step, into `out` or else into a buffer of this thread's.
+  std::string_view step(uint64_t size, char* out) {
+    thread_local std::string skipped(step_size, '\0');
+    if (out == nullptr) out = skipped.data();
+    if (decode(out, size) != size) fail("its data ends too early");
+    return {out, size};
+  }
+
+  void advance(uint64_t end, char* out) {
+    while (position() < end) {
+      const size_t size = step(std::min(step_size, end - position()), out).size();
+      if (out != nullptr) out += size;
+    }
+  }
+
+  void require_end() {
+    char extra = 0;
+    if (decode(&extra, 1) != 0 || stream_.total_in != index_.deflated_.size())
+      fail("its data is longer than its header says");
+  }
+
+ private:
+  // Input is read anew on each call, so that a cursor at rest holds none.
+  uint64_t decode(char* out, uint64_t size) {
+    thread_local std::string input(step_size / 4, '\0');
+    stream_.next_out = reinterpret_cast<Bytef*>(out);
+    stream_.avail_out = size;
+    while (stream_.avail_out > 0 && !ended_) {
+      const uint64_t wanted = std::min<uint64_t>(input.size(), stream_.avail_out / 2 + 1024);
+      stream_.avail_in = std::min(wanted, index_.deflated_.size() - stream_.total_in);
+      stream_.next_in = reinterpret_cast<Bytef*>(input.data());
+      index_.deflated_.read(stream_.total_in, std::span(input.data(), stream_.avail_in));
+      const int status = inflate(&stream_, Z_NO_FLUSH);
+      if (status == Z_BUF_ERROR) fail("its data ends too early");
+      if (status != Z_OK && status != Z_STREAM_END) fail("its data cannot be inflated");
+      ended_ = status == Z_STREAM_END;
+    }
+    return size - stream_.avail_out;
+  }
+
+  [[noreturn]] void fail(std::string_view reason) const {
+    throw Error(fmt::format("{} is corrupt: {}", index_.name_, reason));
+  }
+
+  const InflateIndex& index_;
+  z_stream stream_{};
+  bool ended_ = false;
+};
+
+InflateIndex::InflateIndex(Content deflated, uint64_t size, std::string name, OnEnd on_end)
+    : deflated_(std::move(deflated)),
+      size_(size),
+      name_(std::move(name)),
+      on_end_(std::move(on_end)),
+      spacing_(std::max(least_spacing, size / most_checkpoints)),
+      first_pass_(std::make_unique<Cursor>(*this)) {}
+
+InflateIndex::~InflateIndex() = default;
+
+void InflateIndex::advance_first_pass(uint64_t end, char* out) {
+  while (first_pass_->position() < end) {
+    const uint64_t position = first_pass_->position();
+    if (position == checkpoints_.size() * spacing_)
+      checkpoints_.push_back(std::make_unique<Cursor>(*first_pass_));
+    const uint64_t size = std::min({step_size, end - position, spacing_ - position % spacing_});
+    const std::string_view bytes = first_pass_->step(size, out);
+    if (out != nullptr) out += size;
+    crc_ = libdeflate_crc32(crc_, bytes.data(), size);
+    hasher_.update(bytes);
+    if (position + size == size_) {
+      first_pass_->require_end();
+      on_end_({crc_, hasher_.finish()});
+    }
+  }
+}
+
+void InflateIndex::read(uint64_t offset, std::span<char> out) {
+  const uint64_t end = offset + out.size();
+  std::unique_lock lock(mutex_);
+  if (!first_pass_) throw Error(name_ + " is corrupt");
+  const uint64_t seen_end = std::clamp(first_pass_->position(), offset, end);
+  try {
+    advance_first_pass(seen_end, nullptr);
+    advance_first_pass(end, out.data() + (seen_end - offset));
+  } catch (const Error&) {
+    first_pass_.reset();
+    throw;
+  }
+  if (seen_end == offset) return;
+
+  const Cursor* nearest = checkpoints_[offset / spacing_].get();
+  for (const auto& parked : parked_)
+    if (parked->position() > nearest->position() && parked->position() <= offset) nearest = parked.get();
+  auto cursor = std::make_unique<Cursor>(*nearest);
+  lock.unlock();
+  cursor->advance(offset, nullptr);
+  cursor->advance(seen_end, out.data());
+  lock.lock();
+  parked_.push_back(std::move(cursor));
+  if (parked_.size() > most_parked) parked_.pop_front();
+}
+
+}  // namespace rockpack

@@ -1,0 +1,62 @@
+// The records of a zip, and the digest of the whole file. A member's header comes before its data but holds
+// its CRC and sizes, so it may have to be filled in afterwards; the digest follows as far as the bytes are
+// final.
+#pragma once
+
+#include <atomic>
+
+#include "base/digest.h"
+#include "base/file.h"
+#include "formats/packed.h"
+
+namespace rockpack {
+
+struct ZipRecord {
+  std::string_view path;
+  uint64_t size = 0;
+  uint64_t packed_size = 0;
+  uint32_t crc = 0;
+  bool deflated = false;
+  bool executable = false;
+  bool zip64 = false;  // The header has room for sizes past 4 GiB.
+};
+
+class ZipOutput {
+ public:
+  ZipOutput(OutputFile& output, int64_t timestamp, bool with_md5);
+
+  // From any thread.
+  std::string local_header(const ZipRecord& record) const;
+
+  // `bytes` is the local header and the data of each of `records` in turn.
+  void append_members(const std::vector<ZipRecord>& records, std::string_view bytes);
+
+  // If `record` is not complete yet, end_member writes its header again.
+  void begin_member(const ZipRecord& record, bool complete);
+  void append_data(std::string_view bytes);
+  void end_member(const ZipRecord& record);
+
+  // Hashes up to `most` more of the final bytes. It may run beside the calls above.
+  void advance_digest(uint64_t most);
+  ArchiveDigests finish();
+
+ private:
+  void append_common_fields(std::string& header, const ZipRecord& record, size_t extra_size) const;
+  void add_to_directory(const ZipRecord& record, uint64_t offset);
+  std::string end_records() const;
+
+  OutputFile& output_;
+  uint32_t dos_time_;
+  bool with_md5_;
+  std::string directory_;
+  uint64_t entries_ = 0;
+  uint64_t member_offset_ = 0;
+  bool header_is_final_ = true;
+
+  std::atomic<uint64_t> final_size_ = 0;
+  uint64_t hashed_size_ = 0;
+  Hasher hasher_;
+  std::string block_;
+};
+
+}  // namespace rockpack

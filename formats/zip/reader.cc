@@ -1,0 +1,214 @@
+// A zip is read from its end: the end record points at the central directory, which lists the members.
+// Sizes and CRCs are taken from there, so it does not matter whether a member has a data descriptor.
+#include "formats/zip/reader.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "formats/archive_limits.h"
+#include "formats/unpack.h"
+#include "formats/zip/format.h"
+#include "formats/zip/source.h"
+
+namespace rockpack {
+namespace {
+
+using zip::number_at;
+
+struct Directory {
+  uint64_t entries = 0;
+  uint64_t size = 0;
+  uint64_t offset = 0;
+};
+
+struct CentralEntry {
+  std::string path;
+  ZipSource::Place place;
+  uint64_t header_offset = 0;
+  mode_t mode = 0;
+};
+
+class ZipReader {
+ public:
+  explicit ZipReader(const fs::path& path)
+      : name_(path.string()), source_(ZipSource::open_archive(path)), archive_(Content::of_source(source_)) {}
+
+  std::vector<ZipMember> read_members() {
+    const Directory directory = find_directory();
+    require_within_limits(name_, directory.entries, 0);
+    position_ = directory.offset;
+    directory_end_ = directory.offset + directory.size;
+
+    std::vector<ZipMember> members;
+    members.reserve(std::min(directory.entries, directory.size / zip::central_size));
+    std::vector<std::pair<uint64_t, uint64_t>> extents = {{directory.offset, archive_.size()}};
+    uint64_t unpacked = 0;
+    // Some writers let a count past 65,535 wrap around, so the directory's size says where it ends.
+    for (uint64_t count = 1; position_ < directory_end_; ++count) {
+      CentralEntry entry = read_central_entry();
+      unpacked += std::min(entry.place.size, most_unpacked_bytes + 1);
+      require_within_limits(name_, count, unpacked);
+      if (entry.path.ends_with('/')) continue;
+      locate_data(entry);
+      extents.emplace_back(entry.header_offset, entry.place.offset + entry.place.packed_size);
+      members.push_back(
+          {.path = entry.path,
+           .content = Content::of_source(std::make_shared<ZipSource>(source_, entry.path, entry.place)),
+           .executable = (entry.mode & 0111) != 0 && !S_ISLNK(entry.mode),
+           .symlink = S_ISLNK(entry.mode)});
+    }
+    require_no_overlap(extents);
+    require_safe_paths(members);
+    return members;
+  }
+
+ private:
+  [[noreturn]] void fail(const std::string& reason) const {
+    throw Error(fmt::format("{} is corrupt: {}", name_, reason));
+  }
+
+  bool holds(uint64_t offset, uint64_t size) const {
+    return offset <= archive_.size() && size <= archive_.size() - offset;
+  }
+
+  std::string read_record(uint64_t offset, uint64_t size, std::string_view signature,
+                          const std::string& what) const {
+    std::string record = holds(offset, size) ? archive_.read(offset, size) : "";
+    if (!record.starts_with(signature)) fail(what + " is missing");
+    return record;
+  }
+
+  Directory find_directory() const {
+    const uint64_t tail_offset = archive_.size() - std::min(archive_.size(), zip::end_size + zip::full16);
+    const std::string tail = archive_.read(tail_offset, archive_.size() - tail_offset);
+    const size_t end = tail.size() < zip::end_size
+                           ? std::string::npos
+                           : tail.rfind(zip::end_signature, tail.size() - zip::end_size);
+    if (end == std::string::npos) throw Error(name_ + " is not a zip archive, or is corrupt or cut short");
+    Directory directory{number_at(tail, end + 10, 2), number_at(tail, end + 12, 4),
+                        number_at(tail, end + 16, 4)};
+
+    if (tail_offset + end >= zip::locator_size) {
+      const std::string locator = archive_.read(tail_offset + end - zip::locator_size, zip::locator_size);
+      if (locator.starts_with(zip::locator_signature)) {
+        const std::string end64 = read_record(number_at(locator, 8, 8), zip::end64_size, zip::end64_signature,
+                                              "its Zip64 end record");
+        directory = {number_at(end64, 32, 8), number_at(end64, 40, 8), number_at(end64, 48, 8)};
+      }
+    }
+    if (!holds(directory.offset, directory.size)) fail("its directory lies past its end");
+    if (directory.entries > directory.size / zip::central_size && directory.entries <= most_archive_entries)
+      fail("its directory is too short for its entries");
+    return directory;
+  }
+
+  // The directory is read through a window, since its stated size is not to be trusted with memory.
+  std::string take(uint64_t size) {
+    if (size > directory_end_ - position_) fail("its directory ends inside an entry");
+    if (position_ + size > window_offset_ + window_.size()) {
+      window_offset_ = position_;
+      window_ = archive_.read(position_, std::min(directory_end_ - position_, uint64_t{1} << 18));
+    }
+    position_ += size;
+    return window_.substr(position_ - size - window_offset_, size);
+  }
+
+  CentralEntry read_central_entry() {
+    const std::string record = take(zip::central_size);
+    if (!record.starts_with(zip::central_signature)) fail("an entry of its directory is damaged");
+    CentralEntry entry{.path = take(number_at(record, 28, 2)),
+                       .place = {.packed_size = number_at(record, 20, 4),
+                                 .size = number_at(record, 24, 4),
+                                 .crc = static_cast<uint32_t>(number_at(record, 16, 4))},
+                       .header_offset = number_at(record, 42, 4)};
+    read_zip64_extra(take(number_at(record, 30, 2)), entry);
+    take(number_at(record, 32, 2));
+    if (number_at(record, 5, 1) == zip::made_on_unix) entry.mode = number_at(record, 40, 2);
+
+    if ((number_at(record, 8, 2) & 1) != 0)
+      throw Error(fmt::format("{} in {} is encrypted", entry.path, name_));
+    const uint64_t method = number_at(record, 10, 2);
+    if (method != zip::method_stored && method != zip::method_deflate)
+      throw Error(
+          fmt::format("{} in {} is compressed with method {}; a package may only use stored or deflate",
+                      entry.path, name_, method));
+    entry.place.deflated = method == zip::method_deflate;
+    return entry;
+  }
+
+  void read_zip64_extra(std::string_view extras, CentralEntry& entry) const {
+    while (extras.size() >= 4) {
+      std::string_view extra = extras.substr(4, number_at(extras, 2, 2));
+      const bool is_zip64 = number_at(extras, 0, 2) == zip::zip64_extra_id;
+      extras.remove_prefix(4 + extra.size());
+      if (!is_zip64) continue;
+      for (uint64_t* field : {&entry.place.size, &entry.place.packed_size, &entry.header_offset}) {
+        if (*field != zip::full32) continue;
+        if (extra.size() < 8) fail(fmt::format("the Zip64 sizes of {} are cut short", entry.path));
+        *field = number_at(extra, 0, 8);
+        extra.remove_prefix(8);
+      }
+    }
+  }
+
+  void locate_data(CentralEntry& entry) const {
+    const std::string header = read_record(entry.header_offset, zip::local_size + entry.path.size(),
+                                           zip::local_signature, "the header of " + entry.path);
+    if (number_at(header, 26, 2) != entry.path.size() || !header.ends_with(entry.path))
+      fail(fmt::format("{} has another name in its own header", entry.path));
+    ZipSource::Place& place = entry.place;
+    place.offset = entry.header_offset + header.size() + number_at(header, 28, 2);
+    if (!holds(place.offset, place.packed_size)) fail(fmt::format("{} lies past its end", entry.path));
+    // Deflate cannot shrink anything more than 1,032 times.
+    const bool sizes_agree =
+        place.deflated ? place.size / 1032 <= place.packed_size : place.size == place.packed_size;
+    if (!sizes_agree || (place.size == 0 && place.crc != 0))
+      fail(fmt::format("the sizes of {} are wrong", entry.path));
+  }
+
+  // Members that share their data are how a small zip claims a huge size.
+  void require_no_overlap(std::vector<std::pair<uint64_t, uint64_t>>& extents) const {
+    std::ranges::sort(extents);
+    for (size_t i = 1; i < extents.size(); ++i)
+      if (extents[i].first < extents[i - 1].second) fail("its members overlap");
+  }
+
+  void require_safe_paths(const std::vector<ZipMember>& members) const {
+    std::unordered_set<std::string_view> seen(members.size());
+    for (const ZipMember& member : members) {
+      if (member.path.empty() || member.path.find('\0') != std::string::npos ||
+          !is_contained_path(member.path))
+        throw Error(fmt::format("the path '{}' in {} escapes the archive's folder", member.path, name_));
+      if (!seen.insert(member.path).second) throw Error(fmt::format("{} holds {} twice", name_, member.path));
+    }
+  }
+
+  std::string name_;
+  std::shared_ptr<const Source> source_;
+  Content archive_;
+  uint64_t position_ = 0;
+  uint64_t directory_end_ = 0;
+  std::string window_;
+  uint64_t window_offset_ = 0;
+};
+
+}  // namespace
+
+std::vector<ZipMember> read_zip(const fs::path& archive) { return ZipReader(archive).read_members(); }
+
+void expect_sha256(const ZipMember& member, std::string digest) {
+  // An empty Content has no source that could be checked later; its size, which RECORD also gives, says all.
+  if (const ZipSource* source = ZipSource::whole(member.content)) source->expect_sha256(std::move(digest));
+}
+
+void check_zip_sources(const Content& content) {
+  for (const Content::Piece& piece : content.pieces())
+    if (const auto* source = dynamic_cast<const ZipSource*>(piece.source.get())) source->checked_sha256();
+}
+
+}  // namespace rockpack

@@ -1,0 +1,58 @@
+// One member of a zip as a Source. At rest it holds a few numbers, since an archive can have very many.
+#pragma once
+
+#include <array>
+#include <mutex>
+#include <optional>
+
+#include "base/file.h"
+
+namespace rockpack {
+
+class InflateIndex;
+
+class ZipSource : public Source, public std::enable_shared_from_this<ZipSource> {
+ public:
+  struct Place {
+    uint64_t offset = 0;  // Of the data, after the local header.
+    uint64_t packed_size = 0;
+    uint64_t size = 0;
+    uint32_t crc = 0;
+    bool deflated = false;
+  };
+
+  // The member that `content` is all of, unchanged, or null.
+  static const ZipSource* whole(const Content& content);
+  // An archive that stays open for as long as any of its members is in use.
+  static std::shared_ptr<const Source> open_archive(const fs::path& path);
+
+  ZipSource(std::shared_ptr<const Source> archive, std::string path, Place place);
+
+  uint64_t size() const override { return place_.size; }
+  void read(uint64_t offset, std::span<char> out) const override;
+
+  const Place& place() const { return place_; }
+  // The bytes as they lie in the archive.
+  Content packed() const;
+  void expect_sha256(std::string digest) const;
+  // Reads the member unless that was done, and throws if its CRC or expected SHA-256 is not met.
+  std::string checked_sha256() const;
+
+ private:
+  std::string name() const;
+  void require_crc(uint32_t crc) const;
+  void note_sha256(std::string_view digest) const;
+  std::optional<std::string> known_sha256() const;
+  std::string_view load_whole() const;
+  std::shared_ptr<InflateIndex> index() const;
+
+  std::shared_ptr<const Source> archive_;
+  std::string path_;
+  Place place_;
+
+  mutable std::mutex mutex_;
+  mutable std::optional<std::array<char, 32>> sha256_;
+  mutable std::string expected_sha256_;
+};
+
+}  // namespace rockpack

@@ -1,0 +1,38 @@
+// Zips as PyPI and uv demand them: no data descriptors, comments or gaps, and Zip64 only where it is needed.
+// The bytes depend on the members, the compression and the timestamp, and on nothing else.
+#pragma once
+
+#include <vector>
+
+#include "base/file.h"
+#include "formats/packed.h"
+#include "formats/write_settings.h"
+
+namespace rockpack {
+
+struct ZipEntry {
+  std::string path;
+  Content content;
+  bool executable = false;
+  bool stored = false;  // Not deflated.
+};
+
+// Every call throws if a path escapes, is not printable UTF-8 or is there twice.
+class ZipWriter {
+ public:
+  // `output` starts empty and outlives the writer. The caller commits it after finish().
+  ZipWriter(OutputFile& output, WriteSettings settings, bool with_md5 = false);
+  ~ZipWriter();
+
+  // Packs a batch on all threads, so a few large batches are faster than many small ones.
+  std::vector<PackedFile> add(const std::vector<ZipEntry>& entries);
+  // A stored member of unknown size, made of whatever `produce` gives to its sink.
+  void add_stream(const std::string& path, const std::function<void(const ByteSink&)>& produce);
+  ArchiveDigests finish();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace rockpack

@@ -1,0 +1,121 @@
+#include "runtime/probe/runtime.h"
+
+#include <array>
+#include <cstdint>
+
+#include "runtime/probe/comgr.h"
+#include "runtime/probe/kernels.h"
+
+namespace rockpack::probe {
+namespace {
+
+// Where hipDeviceProp_t has gcnArchName, from HIP 6 and before it. It begins with the product's name.
+constexpr size_t target_offset = 1160;
+constexpr size_t old_target_offset = 396;
+constexpr int capability_major_attribute = 75;
+constexpr int capability_minor_attribute = 76;
+constexpr unsigned non_blocking_stream = 1;
+
+// Not a multiple of the block, so that the values past it show whether the kernel keeps its bounds.
+constexpr uint32_t value_count = 1000;
+constexpr unsigned block_count = 16;
+constexpr uint32_t factor = 2654435761;
+
+uint32_t input_value(uint32_t i) { return 7 * i + 3; }
+
+void check_results(const std::vector<uint32_t>& values) {
+  for (uint32_t i = 0; i < values.size(); ++i) {
+    const uint32_t expected = i < value_count ? input_value(i) * factor + i : input_value(i);
+    if (values[i] == expected) continue;
+    throw std::runtime_error("the kernel was launched, but value " + std::to_string(i) + " is " +
+                             std::to_string(values[i]) + " instead of " + std::to_string(expected));
+  }
+}
+
+}  // namespace
+
+Runtime::Runtime(Platform platform, const std::string& path) : platform_(platform), library_(path) {}
+
+std::string Runtime::version() const {
+  int number = 0;
+  library_.require(pick("hipRuntimeGetVersion", "cuDriverGetVersion"), &number);
+  if (platform_ == Platform::nvidia)
+    return "CUDA " + std::to_string(number / 1000) + "." + std::to_string(number % 1000 / 10);
+  return "HIP " + std::to_string(number / 10'000'000) + "." + std::to_string(number / 100'000 % 100) + "." +
+         std::to_string(number % 100'000);
+}
+
+int Runtime::device_count() const {
+  int count = 0;
+  library_.require(pick("hipInit", "cuInit"), 0U);
+  library_.require(pick("hipGetDeviceCount", "cuDeviceGetCount"), &count);
+  return count;
+}
+
+Device Runtime::describe(int device) const {
+  // Far larger than any known hipDeviceProp_t.
+  alignas(8) std::array<char, 8192> text{};
+  if (platform_ == Platform::amd) {
+    const bool from_6 = library_.has("hipGetDevicePropertiesR0600");
+    library_.require(from_6 ? "hipGetDevicePropertiesR0600" : "hipGetDeviceProperties", text.data(), device);
+    const std::string target = text.data() + (from_6 ? target_offset : old_target_offset);
+    if (!target.starts_with("gfx")) throw std::runtime_error("this HIP's device properties name no target");
+    return {target, text.data()};
+  }
+  int handle = 0;
+  int major = 0;
+  int minor = 0;
+  library_.require("cuDeviceGet", &handle, device);
+  library_.require("cuDeviceGetName", text.data(), static_cast<int>(text.size() - 1), handle);
+  library_.require("cuDeviceGetAttribute", &major, capability_major_attribute, handle);
+  library_.require("cuDeviceGetAttribute", &minor, capability_minor_attribute, handle);
+  return {"sm_" + std::to_string(major) + std::to_string(minor), text.data()};
+}
+
+void Runtime::select(int device) {
+  device_count();
+  target_ = describe(device).target;
+  if (platform_ == Platform::amd) return library_.require("hipSetDevice", device);
+  int handle = 0;
+  void* context = nullptr;
+  library_.require("cuDeviceGet", &handle, device);
+  library_.require("cuDevicePrimaryCtxRetain", &context, handle);
+  library_.require("cuCtxSetCurrent", context);
+}
+
+void* Runtime::load_module(const std::string& image) const {
+  void* module = nullptr;
+  library_.require(pick("hipModuleLoadData", "cuModuleLoadData"), &module, image.c_str());
+  return module;
+}
+
+void Runtime::load_code_object(const std::string& image) const {
+  library_.require(pick("hipModuleUnload", "cuModuleUnload"), load_module(image));
+}
+
+void Runtime::run_kernel() const {
+  // With two runtimes in a process, only streams other than the default one fail.
+  void* stream = nullptr;
+  library_.require(pick("hipStreamCreateWithFlags", "cuStreamCreate"), &stream, non_blocking_stream);
+
+  std::vector<uint32_t> values(size_t{block_count} * block_size);
+  for (uint32_t i = 0; i < values.size(); ++i) values[i] = input_value(i);
+  const size_t size = values.size() * sizeof(uint32_t);
+  void* buffer = nullptr;
+  library_.require(pick("hipMalloc", "cuMemAlloc_v2"), &buffer, size);
+  library_.require(pick("hipMemcpyHtoDAsync", "cuMemcpyHtoDAsync_v2"), buffer, values.data(), size, stream);
+
+  const std::string image = platform_ == Platform::amd ? build_amd_kernel(target_) : nvidia_kernel_source;
+  void* function = nullptr;
+  library_.require(pick("hipModuleGetFunction", "cuModuleGetFunction"), &function, load_module(image),
+                   kernel_name);
+  std::array<const void*, 3> arguments = {&buffer, &value_count, &factor};
+  library_.require(pick("hipModuleLaunchKernel", "cuLaunchKernel"), function, block_count, 1U, 1U, block_size,
+                   1U, 1U, 0U, stream, arguments.data(), nullptr);
+
+  library_.require(pick("hipMemcpyDtoHAsync", "cuMemcpyDtoHAsync_v2"), values.data(), buffer, size, stream);
+  library_.require(pick("hipStreamSynchronize", "cuStreamSynchronize"), stream);
+  check_results(values);
+}
+
+}  // namespace rockpack::probe

@@ -1,0 +1,44 @@
+#include "core/model/evidence.h"
+
+#include <gmock/gmock.h>
+
+#include "base/text.h"
+
+namespace rockpack {
+namespace {
+
+// As the first release stored it. Every later one has to read this.
+constexpr const char* schema_1 = R"({
+  "kind": "rockpack-evidence", "schema": 1, "rockpack": "0.1.0",
+  "file": "a-1.whl", "sha256": "00ff", "name": "a", "format": "wheel",
+  "time": "2026-01-02T03:04:05.000006Z", "level": "gpu", "gpu": "gfx110X-all",
+  "device": {"target": "gfx1100", "name": "card", "driver_version": "d", "runtime_version": "r", "hardware": true},
+  "checks": [
+    {"name": "kernel", "level": "gpu", "outcome": "passed", "summary": "", "findings": [], "seconds": 1,
+     "metrics": {}, "log": ""},
+    {"name": "test: a", "level": "gpu", "outcome": "not_run", "summary": "why", "seconds": 0.5,
+     "findings": [{"severity": "warning", "message": "m", "notes": ["n"], "help": "h"}],
+     "metrics": {"speed": 2.5}, "log": "logs/1"}]})";
+
+TEST(Evidence, ReadsTheFirstSchemaAndWritesItAgain) {
+  const Evidence evidence = parse_evidence(to_json_text(parse_evidence(schema_1, "old")), "new");
+  EXPECT_TRUE(evidence.device.hardware);
+  EXPECT_EQ(evidence.checks.at(1).metrics.at("speed"), 2.5);
+  EXPECT_EQ(to_text(evidence.checks.at(1).findings.at(0)), "warning: m\n  note: n\n  help: h");
+}
+
+TEST(Evidence, ALevelPassesOnlyIfItHasChecksAndAllOfThemPass) {
+  Evidence evidence = parse_evidence(schema_1, "file");
+  EXPECT_EQ(outcome_of(evidence, Level::load), Outcome::not_run);
+  EXPECT_EQ(outcome_of(evidence, Level::gpu), Outcome::not_run);
+  evidence.checks[0].outcome = Outcome::timed_out;
+  EXPECT_EQ(outcome_of(evidence, Level::gpu), Outcome::timed_out);
+}
+
+TEST(Evidence, AnUnknownOutcomeIsNeverTakenForAPass) {
+  EXPECT_THAT([] { parse_evidence(replace_all(schema_1, "not_run", "fine"), "file"); },
+              testing::ThrowsMessage<Error>(testing::HasSubstr("file is damaged")));
+}
+
+}  // namespace
+}  // namespace rockpack
