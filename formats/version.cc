@@ -192,6 +192,16 @@ std::string to_string(const Version& version) {
 
 std::string normalize_version(std::string_view text) { return to_string(parse_version(text)); }
 
+std::optional<MajorMinor> parse_major_minor(std::string_view text) {
+  MajorMinor version;
+  const auto [rest, failure] = std::from_chars(text.begin(), text.end(), version.major);
+  if (failure != std::errc()) return std::nullopt;
+  if (rest != text.end() && *rest == '.') std::from_chars(rest + 1, text.end(), version.minor);
+  return version;
+}
+
+std::string to_string(MajorMinor version) { return fmt::format("{}.{}", version.major, version.minor); }
+
 std::vector<Specifier> parse_specifiers(std::string_view text) {
   constexpr std::array comparisons{"===", "~=", "==", "!=", "<=", ">=", "<", ">"};
   std::vector<Specifier> specifiers;

@@ -38,6 +38,18 @@ Version parse_version(std::string_view text);
 std::string to_string(const Version& version);
 std::string normalize_version(std::string_view text);
 
+// The first two numbers of a version, which is all that counts of glibc's and HIP's.
+struct MajorMinor {
+  int major = 0;
+  int minor = 0;
+
+  auto operator<=>(const MajorMinor&) const = default;
+};
+
+// Of text that begins "6.2" or "6".
+std::optional<MajorMinor> parse_major_minor(std::string_view text);
+std::string to_string(MajorMinor version);
+
 // One clause, such as ">=1.2" or "==3.*".
 struct Specifier {
   std::string comparison;  // ~= == != <= >= < > ===

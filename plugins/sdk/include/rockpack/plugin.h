@@ -344,6 +344,14 @@ typedef struct rockpack_option_spec {
 } rockpack_option_spec;
 ROCKPACK_LIST(rockpack_option_specs, const rockpack_option_spec*);
 
+/* Which kind of package a format's requirements name, and so where they are installed and how they are spelt.
+ */
+enum rockpack_dependency_kind {
+  ROCKPACK_DEPENDENCIES_UNSTATED, /* Each is looked for among Python distributions, then conda packages. */
+  ROCKPACK_DEPENDENCIES_PYTHON,
+  ROCKPACK_DEPENDENCIES_CONDA
+};
+
 typedef struct rockpack_format {
   uint32_t size;
   uint32_t indexes_dist; /* A dist is a channel as it stands, so `build` indexes it too. */
@@ -351,6 +359,7 @@ typedef struct rockpack_format {
   rockpack_string summary;
   rockpack_strings suffixes; /* Of its archives: ".whl". */
   rockpack_option_specs options;
+  uint32_t dependencies; /* rockpack_dependency_kind */
 } rockpack_format;
 
 typedef struct rockpack_plan_request {

@@ -1,0 +1,22 @@
+// A requirement as conda spells it: [channel::]name [version [build]]
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "formats/requirement.h"
+
+namespace rockpack {
+
+std::string conda_spec_name(const std::string& spec);
+// Leaves out the build string.
+Requirement parse_conda_spec(const std::string& spec);
+// The major.minor from which the spec of that name starts, or "".
+std::string conda_floor(const std::vector<std::string>& specs, const std::string& name);
+
+// A virtual package, such as __glibc, describes the host. Nothing installs it.
+bool is_virtual_package(const std::string& name);
+// One of conda's names for the interpreter itself.
+bool is_interpreter_package(const std::string& name);
+
+}  // namespace rockpack

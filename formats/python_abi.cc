@@ -1,0 +1,104 @@
+#include "formats/python_abi.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <set>
+
+#include "base/text.h"
+
+namespace rockpack {
+namespace {
+
+using Kind = PythonAbi::Kind;
+
+// The number that follows `start`, and the text after it.
+std::optional<std::pair<int, std::string_view>> number_after(std::string_view start, std::string_view text) {
+  if (!text.starts_with(start)) return std::nullopt;
+  text.remove_prefix(start.size());
+  int number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc() || number < 0) return std::nullopt;
+  return std::pair(number, std::string_view(end, text.end()));
+}
+
+}  // namespace
+
+std::string PythonVersion::number() const { return fmt::format("3.{}", minor); }
+
+std::string PythonVersion::site_packages() const {
+  return "lib/python" + to_string(*this) + "/site-packages";
+}
+
+std::optional<PythonVersion> parse_python_version(std::string_view text) {
+  const auto minor = number_after("3.", text);
+  if (!minor) return std::nullopt;
+  return PythonVersion{.minor = minor->first, .free_threaded = minor->second.starts_with('t')};
+}
+
+std::string to_string(PythonVersion version) { return version.number() + (version.free_threaded ? "t" : ""); }
+
+std::optional<PythonVersion> python_in_path(std::string_view path) {
+  constexpr std::string_view start = "python";
+  const std::vector<std::string> parts = split(path, "/");
+  for (size_t i = 0; i + 1 < parts.size(); ++i) {
+    if (parts[i].starts_with(start) && parts[i + 1].ends_with("-packages"))
+      return parse_python_version(std::string_view(parts[i]).substr(start.size()));
+  }
+  return std::nullopt;
+}
+
+bool PythonAbi::accepts(PythonVersion version) const {
+  if (!(version.free_threaded ? free_threaded : with_gil)) return false;
+  return kind == Kind::exact ? version.minor == minor : version.minor >= minor;
+}
+
+bool PythonAbi::includes(const PythonAbi& other) const {
+  if ((other.with_gil && !with_gil) || (other.free_threaded && !free_threaded)) return false;
+  return kind == Kind::exact ? other.kind == Kind::exact && other.minor == minor : other.minor >= minor;
+}
+
+std::optional<PythonVersion> PythonAbi::oldest() const {
+  if (minor == 0) return std::nullopt;
+  return PythonVersion{.minor = minor, .free_threaded = !with_gil};
+}
+
+PythonAbi parse_python_abi(std::string_view text, bool has_native_code) {
+  PythonAbi abi{.text = std::string(text)};
+  if (text.empty()) return abi;
+  abi.kind = text == "any" ? Kind::any : text.starts_with(">=") ? Kind::since : Kind::exact;
+  if (abi.kind == Kind::any) return abi;
+
+  const auto minor = number_after(abi.kind == Kind::since ? ">=3." : "3.", text);
+  if (!minor) return abi;
+  abi.minor = minor->first;
+  abi.with_gil = !minor->second.starts_with('t');
+  abi.free_threaded =
+      !abi.with_gil || minor->second.starts_with("[t]") || (abi.kind == Kind::since && !has_native_code);
+  return abi;
+}
+
+PythonAbi python_abi_of(const WheelName& wheel) {
+  std::set<int> minors;
+  for (const std::string& tag : wheel.python_tags) {
+    if (tag == "py3") return parse_python_abi("any");
+    const size_t digits = std::min(tag.find_first_of("0123456789"), tag.size());
+    if (const auto minor = number_after("3", std::string_view(tag).substr(digits)))
+      minors.insert(minor->first);
+  }
+  if (minors.empty()) return parse_python_abi("any");
+
+  const auto has_abi = [&](const std::vector<std::string>& globs) {
+    return std::ranges::count_if(wheel.abi_tags,
+                                 [&](const auto& tag) { return matches_any_glob(globs, tag); });
+  };
+  const bool is_range =
+      minors.size() > 1 || wheel.python_tags.front().starts_with("py") || has_abi({"abi3", "abi3t"}) > 0;
+  const ptrdiff_t without_gil = has_abi({"cp3*t", "abi3t"});
+  const char* builds = without_gil == 0 ? "" : without_gil == std::ssize(wheel.abi_tags) ? "t" : "[t]";
+  return parse_python_abi(fmt::format("{}3.{}{}", is_range ? ">=" : "", *minors.begin(), builds),
+                          wheel.abi_tags != std::vector<std::string>{"none"});
+}
+
+}  // namespace rockpack

@@ -1,0 +1,57 @@
+// Python interpreters, and the sets of them that packages are for.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "formats/wheel_file.h"
+
+namespace rockpack {
+
+// A build of CPython 3.
+struct PythonVersion {
+  int minor = 0;
+  bool free_threaded = false;
+
+  // "3.13", with or without the GIL.
+  std::string number() const;
+  // "lib/python3.13t/site-packages"
+  std::string site_packages() const;
+  bool operator==(const PythonVersion&) const = default;
+};
+
+// Of text that begins "3.11" or "3.13t".
+std::optional<PythonVersion> parse_python_version(std::string_view text);
+// "3.11", "3.13t"
+std::string to_string(PythonVersion version);
+// The version in a path such as lib/python3.13t/site-packages/module.py.
+std::optional<PythonVersion> python_in_path(std::string_view path);
+
+// Plugins, records and catalogs spell it as one of these:
+//   ""          needs no Python         "any"        any Python 3
+//   "3.13"      that version            ">=3.11"     from that version on: abi3, or no native code
+//   "3.13t"     it, free-threaded       ">=3.15t"    abi3t
+//   "3.13[t]"   either build of it      ">=3.15[t]"  abi3 and abi3t
+struct PythonAbi {
+  enum class Kind { none, any, exact, since };
+
+  std::string text;
+  Kind kind = Kind::none;
+  int minor = 0;  // The one version, or the oldest.
+  bool with_gil = true;
+  bool free_threaded = true;
+
+  bool accepts(PythonVersion version) const;
+  // Whether it accepts every Python that `other` does.
+  bool includes(const PythonAbi& other) const;
+  // None if it names no version.
+  std::optional<PythonVersion> oldest() const;
+  bool operator==(const PythonAbi& other) const { return text == other.text; }
+};
+
+// Without native code the GIL makes no difference. A spelling that is not known accepts no Python.
+PythonAbi parse_python_abi(std::string_view text, bool has_native_code = true);
+PythonAbi python_abi_of(const WheelName& wheel);
+
+}  // namespace rockpack
