@@ -21,6 +21,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${ROC
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
+include(cmake/layers.cmake)
 
 # The build tree has the installed layout, so that programs find each other the same way in both.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -16,6 +16,13 @@ std::string first_error(const std::vector<Diagnostic>& diagnostics) {
 
 }  // namespace
 
+ExitCode more_severe(ExitCode one, ExitCode other) {
+  for (const ExitCode code :
+       {ExitCode::check_failed, ExitCode::usage, ExitCode::failed, ExitCode::not_run, ExitCode::held_back})
+    if (one == code || other == code) return code;
+  return ExitCode::done;
+}
+
 std::string to_text(const Diagnostic& diagnostic) {
   std::string text = (is_error(diagnostic) ? "error: " : "warning: ") + diagnostic.message;
   if (!diagnostic.excerpt.empty()) text += "\n" + diagnostic.excerpt;

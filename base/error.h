@@ -1,4 +1,4 @@
-// How failure is told. I/O faults and corrupt input throw at once; a user's mistakes are collected, so
+// How failure is reported. I/O faults and corrupt input throw at once; a user's mistakes are collected, so
 // that one run reports all those of a phase.
 #pragma once
 
@@ -10,12 +10,15 @@ namespace rockpack {
 
 enum class ExitCode { done = 0, failed = 1, usage = 2, check_failed = 3, not_run = 4, held_back = 5 };
 
+// Of two exit codes, the one that a CI job should end with.
+ExitCode more_severe(ExitCode one, ExitCode other);
+
 enum class Severity { error, warning };
 
 struct Diagnostic {
   std::string message;  // What is wrong, and where.
   std::vector<std::string> notes;
-  std::string help;     // What mends it.
+  std::string help;     // How to fix it.
   std::string excerpt;  // For a text file: its name, the line and a caret.
   Severity severity = Severity::error;
 };

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <optional>
 #include <random>
 #include <utility>
 
@@ -90,6 +91,21 @@ TemporaryFolder::TemporaryFolder(const fs::path& parent) {
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
   fs::remove_all(path_, ignored);
+}
+
+Content edit_on_disk(const Content& content, const std::function<void(const fs::path&)>& edit) {
+  struct Copy {
+    TemporaryFolder folder;
+    std::optional<FileSource> source;
+  };
+
+  const auto copy = std::make_shared<Copy>();
+  const fs::path path = fs::absolute(copy->folder.path() / "copy");
+  OutputFile output(path, 0600);
+  output.append(content);
+  output.commit();
+  edit(path);
+  return Content::of_source({copy, &copy->source.emplace(path)});
 }
 
 std::string read_file(const fs::path& path) {

@@ -60,6 +60,9 @@ class TemporaryFolder {
   fs::path path_;
 };
 
+// Lets a program edit a copy of `content` on disk. The copy lasts as long as the result.
+Content edit_on_disk(const Content& content, const std::function<void(const fs::path&)>& edit);
+
 // Reads to the end, so that it also suits pipes and /proc.
 std::string read_file(const fs::path& path);
 

@@ -133,8 +133,15 @@ std::optional<fs::path> find_program(const std::string& name) {
   return find_on_path(name, environment_variable("PATH"));
 }
 
-ProgramResult run_program(const Program& program) {
+ProgramResult run_program(const Program& program, Reporter& reporter) {
   throw_if_interrupted();
+  std::vector<std::string> shown = program.arguments;
+  if (shown.size() > program.shown_arguments) {
+    shown.resize(program.shown_arguments);
+    shown.emplace_back("...");
+  }
+  reporter.detail("running " + join(shown, " "));
+
   const std::string path = locate(program);
   std::vector<std::string> arguments = program.arguments;
   std::vector<std::string> variables;
@@ -169,7 +176,7 @@ ProgramResult run_program(const Program& program) {
   };
   std::string reports;
   const auto start = std::chrono::steady_clock::now();
-  // The supervisor's end, not that of the pipes, ends the wait: a stranger may hold those.
+  // The supervisor's end, not that of the pipes, ends the wait: another process may hold those.
   while (!control.ended()) {
     std::array events = {output.event(), errors.event(), control.event()};
     poll(events.data(), events.size(), wake_ms);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/content.h"
+#include "base/reporter.h"
 
 namespace rockpack {
 
@@ -25,7 +26,8 @@ struct Program {
   std::optional<Variables> environment;  // Ours if there is none.
   fs::path folder;                       // Ours if it is empty.
   std::optional<std::chrono::milliseconds> timeout;
-  fs::path log;  // If set, gets all of both outputs.
+  fs::path log;                       // If set, gets all of both outputs.
+  size_t shown_arguments = SIZE_MAX;  // --verbose leaves out the rest, which may be a secret or a script.
 };
 
 struct ProgramResult {
@@ -40,7 +42,7 @@ struct ProgramResult {
 
 // Leaves no descendant running, whether the program ends, times out or rockpack is interrupted. Throws if
 // it cannot be started.
-ProgramResult run_program(const Program& program);
+ProgramResult run_program(const Program& program, Reporter& reporter);
 
 // "exited with status 2", "was killed by SIGABRT", "timed out"
 std::string describe_ending(const ProgramResult& result);

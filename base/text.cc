@@ -83,6 +83,11 @@ std::string nearest_spelling(std::string_view word, const std::vector<std::strin
   return nearest;
 }
 
+std::string count_of(size_t count, const std::string& one, const std::string& many) {
+  if (count == 1) return "1 " + one;
+  return fmt::format("{} {}", count, many.empty() ? one + "s" : many);
+}
+
 std::string format_size(uint64_t bytes) {
   constexpr std::array units{"B", "kB", "MB", "GB", "TB", "PB", "EB"};
   auto value = static_cast<double>(bytes);
@@ -99,8 +104,8 @@ std::string escape_html(std::string_view text) {
   return escaped;
 }
 
-std::string percent_encode(std::string_view text, std::string_view spared) {
-  const std::string plain = std::string("-._~").append(spared);
+std::string percent_encode(std::string_view text, std::string_view kept) {
+  const std::string plain = std::string("-._~").append(kept);
   std::string encoded;
   for (const char letter : text) {
     const auto byte = static_cast<unsigned char>(letter);

@@ -21,11 +21,13 @@ bool matches_any_glob(const std::vector<std::string>& patterns, const std::strin
 // The candidate that `word` is most likely a misspelling of, or "" if none is close.
 std::string nearest_spelling(std::string_view word, const std::vector<std::string>& candidates);
 
+// "1 file", "2 files"
+std::string count_of(size_t count, const std::string& one, const std::string& many = "");
 // "1.31 GB"
 std::string format_size(uint64_t bytes);
 std::string escape_html(std::string_view text);
-// Spares only letters, digits, `-._~` and the characters of `spared`.
-std::string percent_encode(std::string_view text, std::string_view spared = "");
+// Encodes all but letters, digits, `-._~` and the characters of `kept`.
+std::string percent_encode(std::string_view text, std::string_view kept = "");
 
 // Whether a path from an archive or a config stays inside its folder: relative, with no `..`.
 bool is_contained_path(std::string_view path);

@@ -1,13 +1,29 @@
-file(GLOB sources CONFIGURE_DEPENDS
-     channel/*.cc check/*.cc config/*.cc dist/*.cc environment/*.cc gate/*.cc host/*.cc model/*.cc plan/*.cc
-     report/*.cc rocm/*.cc sign/*.cc stage/*.cc store/*.cc support/*.cc verify/*.cc)
-file(GLOB data CONFIGURE_DEPENDS */data/*)
-add_library(rockpack_core STATIC ${sources})
-rockpack_embed(rockpack_core ${data})
+# Each folder is a library, rockpack_<folder>, that links those of the rows below it.
+set(rows ${ROCKPACK_LAYERS})
+list(FILTER rows INCLUDE REGEX "^core/")
+list(REMOVE_ITEM rows core/cli)
+list(REVERSE rows)
 
-target_link_libraries(rockpack_core
-  PUBLIC rockpack_formats rockpack_rpath rockpack_sdk nlohmann_json::nlohmann_json
-  PRIVATE CURL::libcurl OpenSSL::Crypto PkgConfig::deflate pugixml::pugixml TBB::tbb yaml-cpp ${CMAKE_DL_LIBS})
+set(below rockpack_rpath rockpack_sdk)
+foreach(row IN LISTS rows)
+  string(REGEX MATCHALL "[^ /]+( |$)" folders "${row}")
+  list(TRANSFORM folders STRIP)
+  foreach(folder IN LISTS folders)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+    file(GLOB data CONFIGURE_DEPENDS ${folder}/data/*)
+    add_library(rockpack_${folder} STATIC ${sources})
+    rockpack_embed(rockpack_${folder} ${data})
+    target_link_libraries(rockpack_${folder} PUBLIC ${below})
+  endforeach()
+  list(TRANSFORM folders PREPEND rockpack_ OUTPUT_VARIABLE below)
+endforeach()
+
+add_library(rockpack_core INTERFACE)
+target_link_libraries(rockpack_core INTERFACE ${below})
+
+target_link_libraries(rockpack_host PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(rockpack_report PRIVATE pugixml::pugixml)
+target_link_libraries(rockpack_sign PRIVATE OpenSSL::Crypto)
+target_link_libraries(rockpack_store PRIVATE CURL::libcurl OpenSSL::Crypto PkgConfig::deflate pugixml::pugixml)
 
 add_subdirectory(cli)
-

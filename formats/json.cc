@@ -11,11 +11,12 @@ std::string to_json_text(const Json& value) {
   return value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-Json parse_stored(std::string_view text, const std::string& origin, std::string_view kind,
-                  int newest_schema) {
-  require_shallow_json(text, origin);
-  Json document = Json::parse(text, nullptr, false);
-  if (!document.is_object() || document["kind"] != kind || !document["schema"].is_number_integer())
+std::string valid_utf8(const std::string& text) { return Json::parse(to_json_text(text)); }
+
+void require_stored(const Json& document, const std::string& origin, std::string_view kind,
+                    int newest_schema) {
+  if (!document.is_object() || document.value("kind", Json()) != kind ||
+      !document.value("schema", Json()).is_number_integer())
     throw Error(fmt::format("{} is damaged: it is not a {} document", origin, kind));
   const int schema = document["schema"];
   if (schema > newest_schema) {
@@ -23,6 +24,13 @@ Json parse_stored(std::string_view text, const std::string& origin, std::string_
                                                   origin, schema, newest_schema),
                            .help = "use the rockpack that wrote it, or a newer one"});
   }
+}
+
+Json parse_stored(std::string_view text, const std::string& origin, std::string_view kind,
+                  int newest_schema) {
+  require_shallow_json(text, origin);
+  Json document = Json::parse(text, nullptr, false);
+  require_stored(document, origin, kind, newest_schema);
   return document;
 }
 

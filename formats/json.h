@@ -4,16 +4,20 @@
 #include <nlohmann/json.hpp>
 
 #include "base/content.h"
+#include "formats/json_fwd.h"
 
 namespace rockpack {
-
-using Json = nlohmann::json;
 
 // Indented, with a final newline. Bytes that are not UTF-8 become U+FFFD.
 std::string to_json_text(const Json& value);
 
-// Every stored document begins {"kind": "rockpack-…", "schema": N}. This throws, naming `origin`, unless
-// the text is JSON of that kind and of a schema up to `newest_schema`.
+// The text with the same replacement.
+std::string valid_utf8(const std::string& text);
+
+// Every stored document has {"kind": "rockpack-…", "schema": N}. These throw, naming `origin`, unless it is
+// of that kind and of a schema up to `newest_schema`.
+void require_stored(const Json& document, const std::string& origin, std::string_view kind,
+                    int newest_schema);
 Json parse_stored(std::string_view text, const std::string& origin, std::string_view kind, int newest_schema);
 
 }  // namespace rockpack

@@ -13,7 +13,7 @@ endfunction()
 rockpack_add_tests(base rockpack_base)
 rockpack_add_tests(formats rockpack_formats)
 rockpack_add_tests(rpath rockpack_rpath)
-rockpack_add_tests(core rockpack_core)
+rockpack_add_tests(core rockpack_core rockpack_builtin_formats)
 
 add_subdirectory(examples)
 add_subdirectory(formats)

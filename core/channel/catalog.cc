@@ -5,7 +5,8 @@
 #include <set>
 
 #include "base/text.h"
-#include "core/sign/statement.h"
+#include "core/dist/record_json.h"
+#include "core/dist/required_runs.h"
 #include "formats/json.h"
 #include "formats/wheel_file.h"
 
@@ -48,17 +49,29 @@ void edit_page(const Store& store, const Page& page, const std::function<void(Js
 }
 
 Json listing_to_json(const Listing& listing) {
-  return {{"path", listing.path},         {"sha256", listing.sha256},
-          {"size", listing.size},         {"name", listing.name},
-          {"version", listing.version},   {"format", listing.format},
-          {"platform", listing.platform}, {"python", listing.python},
-          {"gpus", listing.gpus},         {"device_targets", listing.device_targets}};
+  return {{"path", listing.path},
+          {"sha256", listing.sha256},
+          {"size", listing.size},
+          {"name", listing.name},
+          {"version", listing.version},
+          {"format", listing.format},
+          {"platform", listing.platform.text},
+          {"python", listing.python.text},
+          {"gpus", listing.gpus},
+          {"device_targets", listing.device_targets}};
 }
 
 Listing parse_listing(const Json& file) {
-  Listing listing{file.at("path"),    file.at("sha256"),        file.at("size"),     file.at("name"),
-                  file.at("version"), file.at("format"),        file.at("platform"), file.at("python"),
-                  file.at("gpus"),    file.at("device_targets")};
+  Listing listing{.path = file.at("path"),
+                  .sha256 = file.at("sha256"),
+                  .size = file.at("size"),
+                  .name = file.at("name"),
+                  .version = file.at("version"),
+                  .format = file.at("format"),
+                  .platform = parse_platform(file.at("platform").get<std::string>()),
+                  .gpus = file.at("gpus"),
+                  .device_targets = file.at("device_targets")};
+  listing.python = stored_python_abi(file.at("python"), listing.platform, listing.path);
   if (file.contains("yanked")) listing.yanked = file["yanked"].get<std::string>();
   if (!is_contained_path(listing.path))
     throw Error(fmt::format("the catalog lists {}, which is outside the channel", listing.path),
@@ -76,7 +89,7 @@ Json& find_or_add(Json& files, const Listing& listing) {
 }  // namespace
 
 Listing listing_of(const ArtifactRecord& record) {
-  Listing listing{.path = channel_path(record),
+  Listing listing{.path = record.channel_path(),
                   .sha256 = record.archive.sha256,
                   .size = record.archive.size,
                   .name = record.name,
@@ -86,7 +99,7 @@ Listing listing_of(const ArtifactRecord& record) {
                   .python = record.python,
                   .device_targets = record.device_targets};
   // With no GPU code of its own, a package of --each-gpu still leads to the siblings of its GPU.
-  if (gated_gpus(record).front() != no_gpu || !record.gpu_folder.empty()) listing.gpus = record.gpus;
+  if (!gpus_used_by(record).empty() || !record.gpu_folder.empty()) listing.gpus = record.gpus;
   return listing;
 }
 

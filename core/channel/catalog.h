@@ -2,7 +2,7 @@
 // catalog/<name>.json each one's files. It is not signed, so it only says where to look.
 #pragma once
 
-#include "core/dist/dist.h"
+#include "core/model/record.h"
 #include "core/store/store.h"
 #include "formats/version.h"
 
@@ -15,8 +15,8 @@ struct Listing {
   std::string name;
   std::string version;  // As its build spelt it, which is the same in every format.
   std::string format;
-  std::string platform;
-  std::string python;
+  Platform platform;  // Without the glibc of a format whose spelling has no place for it.
+  PythonAbi python;
   std::vector<std::string> gpus;
   std::vector<std::string> device_targets;
   std::optional<std::string> yanked;  // The reason, which may be empty.
@@ -47,7 +47,7 @@ class Catalog {
 struct ReleaseQuery {
   std::string name;
   Version version;
-  std::vector<std::string> gpus;  // If set, only the builds for one of these entries.
+  std::vector<std::string> gpus;  // If set, only the builds for one of these specs.
 };
 
 ReleaseQuery parse_release(const std::string& text);

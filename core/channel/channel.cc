@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "core/sign/bundle.h"
-#include "core/support/console.h"
 
 namespace rockpack {
 namespace {
@@ -36,14 +35,14 @@ Diagnostic taken_path(const Store& store, const ArtifactRecord& record) {
           .help = "give this build a new version; `rockpack yank` withdraws the old one"};
 }
 
-void check_paths(const std::vector<Upload>& shipments, const Formats& formats) {
+void check_paths(const std::vector<Upload>& uploads, const Formats& formats) {
   Diagnostics diagnostics;
   std::map<std::string, const ArtifactRecord*> owners;
-  for (const Upload& shipment : shipments) {
-    const ArtifactRecord& record = shipment.statement.record;
+  for (const Upload& upload : uploads) {
+    const ArtifactRecord& record = upload.statement.record;
     if (record.state != ArtifactRecord::State::built) continue;
     formats.named(record.format);  // Throws now if its plugin is missing, and not at the indexes.
-    const std::string path = channel_path(record);
+    const std::string path = record.channel_path();
     const ArtifactRecord* owner = owners.emplace(path, &record).first->second;
     if (owner->archive.sha256 == record.archive.sha256) continue;
     diagnostics.error(owner->gpus != record.gpus
@@ -53,14 +52,14 @@ void check_paths(const std::vector<Upload>& shipments, const Formats& formats) {
   diagnostics.throw_if_errors(ExitCode::failed);
 }
 
-std::vector<ReportedPackage> survey(const std::vector<Upload>& shipments, const Store& store) {
+std::vector<PublishedPackage> find_present(const std::vector<Upload>& uploads, const Store& store) {
   Diagnostics diagnostics;
-  std::vector<ReportedPackage> packages;
-  for (const Upload& shipment : shipments) {
-    const ArtifactRecord& record = shipment.statement.record;
-    packages.push_back({record, shipment.statement.judgement});
-    if (!shipment.statement.judgement.released()) continue;
-    const std::optional<std::string> digest = store.digest_of(channel_path(record));
+  std::vector<PublishedPackage> packages;
+  for (const Upload& upload : uploads) {
+    const ArtifactRecord& record = upload.statement.record;
+    packages.push_back({record, upload.statement.judgement});
+    if (!upload.statement.judgement.released()) continue;
+    const std::optional<std::string> digest = store.digest_of(record.channel_path());
     if (digest == record.archive.sha256) {
       packages.back().transfer = Transfer::present;
     } else if (digest) {
@@ -71,20 +70,20 @@ std::vector<ReportedPackage> survey(const std::vector<Upload>& shipments, const 
   return packages;
 }
 
-void upload(const Upload& shipment, const Store& store) {
-  const ArtifactRecord& record = shipment.statement.record;
-  const std::string path = channel_path(record);
-  print_progress(fmt::format("sending {} ({})", path, format_size(record.archive.size)));
+void send_package(const Upload& upload, const Store& store, Reporter& reporter) {
+  const ArtifactRecord& record = upload.statement.record;
+  const std::string path = record.channel_path();
+  reporter.status(fmt::format("sending {} ({})", path, format_size(record.archive.size)));
   // If the key is taken, it may be by our own request whose reply was lost.
-  if (!shipment.send(store, path) && store.digest_of(path) != record.archive.sha256)
+  if (!upload.send(store, path) && store.digest_of(path) != record.archive.sha256)
     throw Error(taken_path(store, record));
 }
 
 // The first signature stays, like the file that it is for.
-void sign(const Upload& shipment, const Store& store, const PrivateKey& key) {
-  const ArtifactRecord& record = shipment.statement.record;
-  const std::string path = channel_path(record) + bundle_suffix;
-  const std::string ours = sign_bundle(to_json_text(shipment.statement), key);
+void sign(const Upload& upload, const Store& store, const PrivateKey& key, Reporter& reporter) {
+  const ArtifactRecord& record = upload.statement.record;
+  const std::string path = record.channel_path() + bundle_suffix;
+  const std::string ours = sign_bundle(to_json_text(upload.statement), key);
   std::string stored;
   store.update({path, "application/json",
                 [&](const std::optional<std::string>& earlier) { return stored = earlier.value_or(ours); }});
@@ -93,11 +92,10 @@ void sign(const Upload& shipment, const Store& store, const PrivateKey& key) {
   if (parse_statement(peek_bundle(stored, origin), origin).record.archive.sha256 != record.archive.sha256)
     throw Error(taken_path(store, record));
   if (!is_signed_by(stored, key.public_key(), origin))
-    print_diagnostic({.message = origin + " was signed earlier with another key, and stays so",
-                      .severity = Severity::warning});
-  if (!shipment.bundle_copy.empty() &&
-      access(fs::absolute(shipment.bundle_copy).parent_path().c_str(), W_OK) == 0)
-    write_file(shipment.bundle_copy, stored);
+    reporter.warning({.message = origin + " was signed earlier with another key, and stays so"});
+  if (!upload.bundle_copy.empty() &&
+      access(fs::absolute(upload.bundle_copy).parent_path().c_str(), W_OK) == 0)
+    write_file(upload.bundle_copy, stored);
 }
 
 // Each GPU folder has indexes of its own.
@@ -139,36 +137,36 @@ std::string read_bundle(const Store& store, const std::string& path) {
       Diagnostic{.message = store.url(path) + " is not what the channel says it is",
                  .notes = {fmt::format("its signature is for {} {} for {}, at {}, with SHA-256 {}",
                                        record.name, record.version, gpu_list(record.gpus),
-                                       channel_path(record), record.archive.sha256)},
+                                       record.channel_path(), record.archive.sha256)},
                  .help = "the channel was changed by someone other than the publisher; tell its owner"},
       ExitCode::check_failed);
 }
 
 }  // namespace
 
-std::vector<ReportedPackage> deliver(const std::vector<Upload>& shipments, const Destination& destination,
-                                     const Formats& formats) {
+std::vector<PublishedPackage> publish(const std::vector<Upload>& uploads, const Destination& destination,
+                                      const Formats& formats, Reporter& reporter) {
+  const PassTimer timer(reporter, "upload");
   const Store& store = *destination.store;
-  check_paths(shipments, formats);
-  std::vector<ReportedPackage> packages = survey(shipments, store);
+  check_paths(uploads, formats);
+  std::vector<PublishedPackage> packages = find_present(uploads, store);
   if (destination.dry_run) return packages;
 
-  for (size_t index = 0; index < shipments.size(); ++index) {
+  for (size_t index = 0; index < uploads.size(); ++index) {
     if (!packages[index].judgement.released()) continue;
     if (packages[index].transfer == Transfer::none) {
-      upload(shipments[index], store);
+      send_package(uploads[index], store, reporter);
       packages[index].transfer = Transfer::uploaded;
     }
-    sign(shipments[index], store, destination.key.value());
+    sign(uploads[index], store, destination.key.value(), reporter);
   }
 
   IndexChanges changes;
-  for (const ReportedPackage& package : packages) {
+  for (const PublishedPackage& package : packages) {
     if (!package.judgement.released()) continue;
     const Listing listing = Catalog(store).add(listing_of(package.record));
     if (listing.yanked) {
-      print_diagnostic(
-          {.message = listing.path + " was yanked, and stays so", .severity = Severity::warning});
+      reporter.warning({.message = listing.path + " was yanked, and stays so"});
     } else {
       changes.add(package.record, IndexChange::Kind::add, "");
     }
@@ -181,7 +179,7 @@ Statement read_signed_statement(const Store& store, const ChannelFile& file,
                                 const std::vector<PublicKey>& trusted) {
   const std::string origin = store.url(file.path + bundle_suffix);
   Statement statement = parse_statement(open_bundle(read_bundle(store, file.path), trusted, origin), origin);
-  if (channel_path(statement.record) != file.path || statement.record.archive.sha256 != file.sha256)
+  if (statement.record.channel_path() != file.path || statement.record.archive.sha256 != file.sha256)
     refuse_mismatch(store, file.path, statement.record);
   return statement;
 }
@@ -195,9 +193,10 @@ Statement read_signed_statement(const Store& store, const Listing& listing,
   return statement;
 }
 
-Fetched fetch_package(const Store& store, const ArtifactRecord& record, const fs::path& save_as) {
-  const std::string path = channel_path(record);
-  print_progress(fmt::format("reading {} ({})", path, format_size(record.archive.size)));
+Fetched fetch_package(const Store& store, const ArtifactRecord& record, const fs::path& save_as,
+                      Reporter& reporter) {
+  const std::string path = record.channel_path();
+  reporter.status(fmt::format("reading {} ({})", path, format_size(record.archive.size)));
   Fetched fetched = store.fetch(path, record.archive.size, save_as);
   if (fetched.sha256 == record.archive.sha256) return fetched;
   throw Error(Diagnostic{.message = store.url(path) + " is not the file that was signed",
@@ -208,7 +207,7 @@ Fetched fetch_package(const Store& store, const ArtifactRecord& record, const fs
 
 void refuse_if_yanked(const Store& store, const ArtifactRecord& needed, const ArtifactRecord& dependent) {
   for (const Listing& listing : Catalog(store).listings(needed.name)) {
-    if (listing.path != channel_path(needed) || !listing.yanked) continue;
+    if (listing.path != needed.channel_path() || !listing.yanked) continue;
     throw Error(Diagnostic{.message = fmt::format("{} {} needs {}, which was yanked", dependent.name,
                                                   dependent.version, listing.path),
                            .help = "name another version, as NAME==VERSION"});

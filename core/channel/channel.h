@@ -3,6 +3,8 @@
 #pragma once
 
 #include "core/channel/catalog.h"
+#include "core/gate/gate.h"
+#include "core/host/format.h"
 #include "core/sign/keys.h"
 #include "core/sign/statement.h"
 
@@ -17,7 +19,7 @@ struct Upload {
 
 enum class Transfer { none, uploaded, present };
 
-struct ReportedPackage {
+struct PublishedPackage {
   ArtifactRecord record;
   Judgement judgement;
   Transfer transfer = Transfer::none;
@@ -30,10 +32,10 @@ struct Destination {
   bool dry_run = false;
 };
 
-// Delivers those that the gate released. They come each after those that it needs. A path that other bytes
+// Publishes those that the gate released. They come each after those that it needs. A path that other bytes
 // have taken stops everything before the first write.
-std::vector<ReportedPackage> deliver(const std::vector<Upload>& shipments, const Destination& destination,
-                                     const Formats& formats);
+std::vector<PublishedPackage> publish(const std::vector<Upload>& uploads, const Destination& destination,
+                                      const Formats& formats, Reporter& reporter);
 
 // Throws, as a failed check, unless a trusted key signed it for this path and these bytes.
 Statement read_signed_statement(const Store& store, const ChannelFile& file,
@@ -42,7 +44,8 @@ Statement read_signed_statement(const Store& store, const ChannelFile& file,
 Statement read_signed_statement(const Store& store, const Listing& listing,
                                 const std::vector<PublicKey>& trusted);
 // Throws, as a failed check, unless the file is the one that `record` describes.
-Fetched fetch_package(const Store& store, const ArtifactRecord& record, const fs::path& save_as);
+Fetched fetch_package(const Store& store, const ArtifactRecord& record, const fs::path& save_as,
+                      Reporter& reporter);
 
 // For a package that `dependent` needs.
 void refuse_if_yanked(const Store& store, const ArtifactRecord& needed, const ArtifactRecord& dependent);

@@ -10,14 +10,10 @@
 namespace rockpack {
 namespace {
 
-bool is_in_site_packages(const PackageFile& file, const Package& package) {
-  return !package.site_packages.empty() && file.install_path.starts_with(package.site_packages + "/");
-}
-
-// Otherwise its RPATHs or links count on the prefix around site-packages.
+// If not, its RPATHs or symlinks count on the prefix around site-packages.
 bool fits_a_checkout(const Package& package) {
   return !package.site_packages.empty() && std::ranges::all_of(package.files, [&](const PackageFile& file) {
-    return is_in_site_packages(file, package) || (file.link_target.empty() && !is_binary(file));
+    return package.path_in_site_packages(file) || (file.link_target.empty() && !is_binary(file));
   });
 }
 
@@ -47,13 +43,14 @@ bool is_binary(const PackageFile& file) {
          file.content.read(0, std::min(sample_size, file.content.size())).find('\0') != std::string::npos;
 }
 
-void drop_into_checkout(const std::vector<DownloadedPackage>& packages, const fs::path& checkout,
-                        const std::string& python_version, const Formats& formats) {
+void unpack_into_checkout(const std::vector<DownloadedPackage>& packages, const fs::path& checkout,
+                          std::optional<PythonVersion> python, const Formats& formats) {
   const TemporaryFolder prefix;
+  InstallTarget target{.prefix = prefix.path()};
+  if (python) target.python = *python;
   std::vector<Installation> installations;
   for (const DownloadedPackage& package : packages)
-    installations.push_back(
-        formats.named(package.record.format).install(package.archive, {prefix.path(), python_version}));
+    installations.push_back(formats.named(package.record.format).install(package.archive, target));
   const bool flattens = std::ranges::all_of(installations, fits_a_checkout);
 
   fs::create_directories(checkout);
@@ -61,14 +58,15 @@ void drop_into_checkout(const std::vector<DownloadedPackage>& packages, const fs
   for (size_t index = 0; index < packages.size(); ++index) {
     const Installation& installation = installations[index];
     for (const PackageFile& file : installation.files) {
-      if (flattens && !is_in_site_packages(file, installation)) continue;
-      const fs::path path = file.install_path.substr(flattens ? installation.site_packages.size() + 1 : 0);
+      const std::optional<std::string> inside = installation.path_in_site_packages(file);
+      if (flattens && !inside) continue;
+      const fs::path path = flattens ? *inside : file.install_path;
       if (is_bookkeeping(path)) continue;
-      const fs::path target = root / path;
-      if (!(fs::weakly_canonical(target.parent_path()) / "").string().starts_with(root))
+      const fs::path destination = root / path;
+      if (!(fs::weakly_canonical(destination.parent_path()) / "").string().starts_with(root))
         throw Error(
             fmt::format("{} would lie outside {}, by way of a symlink", path.string(), checkout.string()));
-      place(file, target,
+      place(file, destination,
             std::ranges::count(packages[index].record.added_files, file.archive_path, &RecordedFile::path) !=
                 0);
     }

@@ -1,7 +1,8 @@
-// The files of an installed package that are not text.
+// Puts the files of packages into a source checkout, for `pull --into`.
 #pragma once
 
-#include "core/dist/dist.h"
+#include "core/host/format.h"
+#include "core/model/record.h"
 
 namespace rockpack {
 
@@ -15,7 +16,7 @@ struct DownloadedPackage {
 // Lays packages out in a source checkout as they would lie in site-packages, so that its Python files find
 // their binaries. Text files that the checkout has are left alone. Packages with native files outside
 // site-packages keep the shape of a prefix.
-void drop_into_checkout(const std::vector<DownloadedPackage>& packages, const fs::path& checkout,
-                        const std::string& python_version, const Formats& formats);
+void unpack_into_checkout(const std::vector<DownloadedPackage>& packages, const fs::path& checkout,
+                          std::optional<PythonVersion> python, const Formats& formats);
 
 }  // namespace rockpack

@@ -1,6 +1,7 @@
 // Hands checked files to uv, pip or micromamba.
 #pragma once
 
+#include "base/reporter.h"
 #include "core/channel/checkout.h"
 
 namespace rockpack {
@@ -10,14 +11,15 @@ struct TargetEnvironment {
   fs::path base_python;   // Makes a new virtual environment; empty for python3.
   std::string installer;  // Empty to choose by the format and by what is on PATH.
 
-  // The formats that can go there, the best first.
-  std::vector<std::string> formats() const;
+  // The kinds of package that can go there, the best first.
+  std::vector<DependencyKind> kinds() const;
   // The environment's own, or else the one that would make it; empty if there is none.
   fs::path python() const;
 };
 
 // Installs `requirements` from the installer's own indexes, and then exactly these files.
 void install_packages(const std::vector<DownloadedPackage>& packages,
-                      const std::vector<std::string>& requirements, const TargetEnvironment& environment);
+                      const std::vector<std::string>& requirements, DependencyKind kind,
+                      const TargetEnvironment& environment, Reporter& reporter);
 
 }  // namespace rockpack

@@ -8,8 +8,6 @@
 #include "base/digest.h"
 #include "base/file.h"
 #include "core/channel/checkout.h"
-#include "core/support/console.h"
-#include "core/verify/levels.h"
 #include "core/verify/verify.h"
 
 namespace rockpack {
@@ -17,27 +15,36 @@ namespace {
 
 class VersionChange {
  public:
-  VersionChange(const std::vector<Candidate>& originals, const Promotion& promotion, fs::path scratch,
-                const Formats& formats)
-      : originals_(originals), promotion_(promotion), scratch_(std::move(scratch)), formats_(formats) {
+  VersionChange(const Candidates& originals, const Promotion& promotion, fs::path scratch,
+                const VerifyContext& context)
+      : originals_(originals),
+        promotion_(promotion),
+        scratch_(std::move(scratch)),
+        context_(context),
+        dist_(scratch_ / "dist", context.formats, context.reporter) {
     for (const Candidate& original : originals) {
       if (is_in_release(original.record)) renamed_.push_back(original.record.name);
     }
   }
 
-  std::vector<LocalPackage> run(Config config) {
-    for (const Candidate& original : originals_) records_.push_back(rewrite(original.record));
+  std::vector<LocalPackage> run() {
+    std::vector<ArtifactRecord> records;
+    for (const Candidate& original : originals_) records.push_back(rewrite(original.record));
+    const Manifest manifest(std::move(records));
+    Config config = context_.config;
     config.verify.level = Level::load;
-    const VerifyResult result = verify_artifacts(records_, records_, {}, config, formats_);
+    const VerifyResult result =
+        verify(manifest, required_runs(manifest, config), {.artifacts = manifest.ids()},
+               {config, context_.formats, context_.environment, context_.reporter});
 
     std::vector<LocalPackage> packages;
-    for (size_t index = 0; index < records_.size(); ++index) {
+    for (const ArtifactId id : manifest.ids()) {
       Candidate& candidate =
-          packages.emplace_back(read_local_package(records_[index], result.evidence)).candidate;
-      const bool inherits = keeps_native_files(records_[index]);
-      for (const Evidence& run : originals_[index].evidence) {
+          packages.emplace_back(read_local_package(manifest[id], result.evidence)).candidate;
+      const bool inherits = keeps_native_files(manifest, id);
+      for (const Evidence& run : originals_[id].evidence) {
         // A new version never clears a failure, at any level.
-        const bool has_failed = std::ranges::any_of(run.checks, is_failure, &Check::outcome);
+        const bool has_failed = any_failed(run.checks);
         if (has_failed || (inherits && worst_check(run, Level::gpu) != nullptr))
           candidate.evidence.push_back(run);
       }
@@ -53,7 +60,7 @@ class VersionChange {
 
   ArtifactRecord rewrite(const ArtifactRecord& original) {
     ArtifactRecord record = original;
-    record.root = scratch_ / "dist" / original.gpu_folder;
+    record.root = dist_.root_for(original.gpu_folder);
     for (std::string& file : record.sibling_files) {
       if (const auto found = new_files_.find(record.root / file); found != new_files_.end())
         file = found->second;
@@ -61,39 +68,38 @@ class VersionChange {
     if (is_in_release(original)) {
       restamp(record);
     } else if (record.sibling_files == original.sibling_files) {
-      fetch_package(*promotion_.source, original, record.root / record.file);
+      fetch_package(*promotion_.source, original, record.root / record.file, context_.reporter);
     } else {
       throw Error(fmt::format("{} {} pins a package of this release, and has a version of its own",
                               record.name, record.version));
     }
-    write_record(record);
+    dist_.add_archive(record, [] {});
     return record;
   }
 
   void restamp(ArtifactRecord& record) {
-    const Format& format = formats_.named(record.format);
+    const Format& format = context_.formats.named(record.format);
     if (!format.info().can_restamp) {
       throw Error(
           Diagnostic{.message = fmt::format("the {} format cannot change a package's version", record.format),
                      .help = "promote it without --version, or build the final version"});
     }
     const TemporaryFolder download(scratch_);
-    const fs::path old_archive = download.path() / fs::path(record.file).filename();
-    fetch_package(*promotion_.source, record, old_archive);
+    const fs::path old_archive = download.path() / record.file_name();
+    fetch_package(*promotion_.source, record, old_archive, context_.reporter);
     const Restamp change{promotion_.new_version, listing_of(record).version, renamed_, record.version_files};
     const Restamped written = format.restamp(old_archive, change, record.root, promotion_.settings);
 
     const fs::path new_archive = record.root / written.file;
     if (binary_digests(format, old_archive) != binary_digests(format, new_archive)) {
       changed_.insert(new_archive);
-      print_diagnostic(
+      context_.reporter.warning(
           {.message = fmt::format("the native files of {} changed with its version", written.file),
-           .notes = {"so neither it nor what needs it inherits GPU evidence"},
-           .severity = Severity::warning});
+           .notes = {"so neither it nor what needs it inherits GPU evidence"}});
     }
     new_files_[record.root / record.file] = written.file;
     for (Dependency& dependency : record.dependencies) {
-      if (dependency.kind == Provider::Kind::sibling && std::ranges::count(renamed_, dependency.name) != 0)
+      if (dependency.kind == Dependency::Kind::sibling && std::ranges::count(renamed_, dependency.name) != 0)
         dependency.version = promotion_.new_version;
     }
     record.source_version = promotion_.new_version;
@@ -110,7 +116,7 @@ class VersionChange {
     const fs::path prefix = scratch_ / "prefix";
     fs::create_directories(prefix);
     std::multiset<std::string> digests;
-    for (const PackageFile& file : format.install(archive, {prefix, "3.11"}).files) {
+    for (const PackageFile& file : format.install(archive, {prefix}).files) {
       if (is_binary(file))
         digests.insert(sha256(file.content) + fs::path(file.install_path).filename().string());
     }
@@ -118,29 +124,29 @@ class VersionChange {
     return digests;
   }
 
-  bool keeps_native_files(const ArtifactRecord& record) const {
-    std::vector<const ArtifactRecord*> involved = siblings_of(record, records_);
-    involved.push_back(&record);
-    return std::ranges::none_of(
-        involved, [&](const ArtifactRecord* each) { return changed_.contains(each->root / each->file); });
+  bool keeps_native_files(const Manifest& manifest, ArtifactId id) const {
+    const auto has_changed = [&](ArtifactId each) {
+      return changed_.contains(manifest[each].root / manifest[each].file);
+    };
+    return !has_changed(id) && std::ranges::none_of(manifest.all_siblings(id), has_changed);
   }
 
-  const std::vector<Candidate>& originals_;
+  const Candidates& originals_;
   const Promotion& promotion_;
   fs::path scratch_;
-  const Formats& formats_;
+  const VerifyContext& context_;
+  Dist dist_;
   std::vector<std::string> renamed_;
-  std::vector<ArtifactRecord> records_;
+
   std::map<fs::path, std::string> new_files_;  // By the old file's path under the new root.
   std::set<fs::path> changed_;                 // Archives whose native files differ from the old ones.
 };
 
 }  // namespace
 
-std::vector<LocalPackage> give_new_version(const std::vector<Candidate>& originals,
-                                           const Promotion& promotion, const fs::path& scratch,
-                                           const Config& config, const Formats& formats) {
-  return VersionChange(originals, promotion, scratch, formats).run(config);
+std::vector<LocalPackage> give_new_version(const Candidates& originals, const Promotion& promotion,
+                                           const fs::path& scratch, const VerifyContext& context) {
+  return VersionChange(originals, promotion, scratch, context).run();
 }
 
 }  // namespace rockpack

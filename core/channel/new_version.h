@@ -8,8 +8,7 @@ namespace rockpack {
 
 // `originals` come each after those that it needs. Makes a dist of them in `scratch`, and verifies it up to
 // the load level. One package for each original, in their order.
-std::vector<LocalPackage> give_new_version(const std::vector<Candidate>& originals,
-                                           const Promotion& promotion, const fs::path& scratch,
-                                           const Config& config, const Formats& formats);
+std::vector<LocalPackage> give_new_version(const Candidates& originals, const Promotion& promotion,
+                                           const fs::path& scratch, const VerifyContext& context);
 
 }  // namespace rockpack

@@ -14,15 +14,12 @@ namespace {
 std::vector<Statement> read_release(const Promotion& promotion) {
   const Store& source = *promotion.source;
   std::vector<Statement> statements;
-  const auto has = [&](const std::string& path) {
-    return std::ranges::any_of(statements,
-                               [&](const Statement& each) { return channel_path(each.record) == path; });
-  };
+  std::set<std::string> paths;
   for (const Listing& listing : find_release(source, promotion.release)) {
-    if (listing.yanked || has(listing.path)) continue;
+    if (listing.yanked || !paths.insert(listing.path).second) continue;
     Statement statement = read_signed_statement(source, listing, promotion.trusted);
     for (const ChannelFile& needed : statement.needs) {
-      if (has(needed.path)) continue;
+      if (!paths.insert(needed.path).second) continue;
       statements.push_back(read_signed_statement(source, needed, promotion.trusted));
       refuse_if_yanked(source, statements.back().record, statement.record);
     }
@@ -46,40 +43,41 @@ Candidate candidate_of(const Statement& statement, const std::vector<Evidence>& 
 
 }  // namespace
 
-std::vector<ReportedPackage> promote(const Promotion& promotion, const Destination& destination,
-                                     const Config& config, const Formats& formats) {
+std::vector<PublishedPackage> promote(const Promotion& promotion, const Destination& destination,
+                                      const VerifyContext& context) {
   const Store& source = *promotion.source;
-  std::vector<Candidate> originals;
+  Candidates originals;
   for (const Statement& statement : read_release(promotion))
-    originals.push_back(candidate_of(statement, promotion.new_evidence));
+    originals.add(candidate_of(statement, promotion.new_evidence));
 
   const TemporaryFolder scratch;
   std::vector<LocalPackage> remade;
-  std::vector<Candidate> candidates = originals;
+  Candidates candidates = originals;
   if (!promotion.new_version.empty()) {
-    remade = give_new_version(originals, promotion, scratch.path(), config, formats);
+    remade = give_new_version(originals, promotion, scratch.path(), context);
     std::ranges::transform(remade, candidates.begin(), &LocalPackage::candidate);
   }
 
-  std::vector<Upload> shipments;
-  for (Statement& statement : draft_statements(candidates, destination.policy, config)) {
-    const size_t index = shipments.size();
-    const ArtifactRecord& original = originals[index].record;
-    statement.promoted_from = {channel_path(original), original.archive.sha256};
-    Upload& shipment = shipments.emplace_back(Upload{std::move(statement)});
+  std::vector<Upload> uploads;
+  for (Statement& statement :
+       draft_statements(candidates, destination.policy, context.config, context.reporter)) {
+    const size_t index = uploads.size();
+    const ArtifactRecord& original = originals[static_cast<ArtifactId>(index)].record;
+    statement.promoted_from = {original.channel_path(), original.archive.sha256};
+    Upload& upload = uploads.emplace_back(Upload{std::move(statement)});
     if (!remade.empty()) {
-      shipment.send = [&remade, index](const Store& store, const std::string& key) {
+      upload.send = [&remade, index](const Store& store, const std::string& key) {
         return store.create(key, remade[index].file.value());
       };
-    } else if (shipment.statement.judgement.released()) {
+    } else if (upload.statement.judgement.released()) {
       // The signature is on a digest, so the bytes are read once even though the server copies them.
-      shipment.send = [&source, checked = fetch_package(source, original, {})](const Store& store,
-                                                                               const std::string& key) {
+      upload.send = [&source, checked = fetch_package(source, original, {}, context.reporter)](
+                        const Store& store, const std::string& key) {
         return store.copy(key, source, checked);
       };
     }
   }
-  return deliver(shipments, destination, formats);
+  return publish(uploads, destination, context.formats, context.reporter);
 }
 
 }  // namespace rockpack

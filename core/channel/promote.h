@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/channel/channel.h"
+#include "core/verify/context.h"
 
 namespace rockpack {
 
@@ -14,7 +15,7 @@ struct Promotion {
   WriteSettings settings;
 };
 
-std::vector<ReportedPackage> promote(const Promotion& promotion, const Destination& destination,
-                                     const Config& config, const Formats& formats);
+std::vector<PublishedPackage> promote(const Promotion& promotion, const Destination& destination,
+                                      const VerifyContext& context);
 
 }  // namespace rockpack

@@ -1,70 +1,24 @@
 #include "core/channel/pull.h"
 
 #include <fmt/core.h>
-#include <sys/utsname.h>
 
 #include <algorithm>
 #include <set>
 
 #include "base/text.h"
 #include "core/rocm/gpus.h"
-#include "core/verify/python.h"
+#include "formats/conda_spec.h"
 #include "formats/requirement.h"
 #include "formats/wheel_file.h"
 
 namespace rockpack {
 namespace {
 
-std::string this_machine() {
-  utsname system{};
-  uname(&system);
-  return system.machine;
-}
-
-bool suits_machine(const Listing& listing) {
-  const std::string platform = replace_all(listing.platform, "linux-64", "x86_64");
-  for (const char* machine : {"x86_64", "aarch64", "ppc64le"}) {
-    if (platform.find(machine) != std::string::npos) return this_machine() == machine;
-  }
-  return true;
-}
-
-bool suits_python(const Listing& listing, const std::string& python_version) {
-  return listing.python.empty() || python_version.empty() || python_suits(python_version, listing.python);
-}
-
-// A conda requirement is "name version build", which is no PEP 508 line. Its version still reads as one.
-Requirement read_requirement(const std::string& text) {
-  try {
-    return parse_requirement(text);
-  } catch (const Error&) {
-    const std::vector<std::string> words = split(text, " ");
-    Requirement requirement{.name = text.substr(0, text.find_first_of(" <>=!~"))};
-    if (words.size() < 2 || words[1] == "*") return requirement;
-    const bool has_comparison = words[1].find_first_of("<>=!~") == 0;
-    try {
-      requirement.specifiers = parse_specifiers(has_comparison ? words[1] : "==" + words[1]);
-    } catch (const Error&) {
-      requirement.specifiers = {{"===", words[1]}};  // Only that very text meets it.
-    }
-    return requirement;
-  }
-}
-
-std::string describe(const Listing& listing) {
-  std::vector<std::string> traits{listing.format};
-  const std::vector<std::string>& gpus = listing.gpus.empty() ? listing.device_targets : listing.gpus;
-  if (!gpus.empty()) traits.push_back(join(gpus, " "));
-  if (!listing.python.empty()) traits.push_back("Python " + listing.python);
-  if (!suits_machine(listing)) traits.push_back(listing.platform);
-  if (listing.yanked) traits.emplace_back("yanked");
-  return fmt::format("it has {} ({})", listing.version, join(traits, ", "));
-}
-
 class PullPlanner {
  public:
-  PullPlanner(const Store& store, const PullRequest& request, const Rules& rules)
-      : store_(store), request_(request), rules_(rules) {}
+  PullPlanner(const Store& store, const PullRequest& request, const Formats& formats, const Rules& rules,
+              Reporter& reporter)
+      : store_(store), request_(request), formats_(formats), rules_(rules), reporter_(reporter) {}
 
   PullPlan run() {
     add(choose(request_.name, find_package(store_, request_.name), request_.versions, request_.formats));
@@ -73,9 +27,9 @@ class PullPlanner {
   }
 
  private:
-  bool is_known_entry(const std::string& entry) const {
+  bool is_known_spec(const std::string& spec) const {
     try {
-      return !parse_gpu_specs({entry}, rules_).empty();
+      return !parse_gpu_specs({spec}, rules_).empty();
     } catch (const Error&) {
       return false;
     }
@@ -83,10 +37,10 @@ class PullPlanner {
 
   bool suits_gpu(const Listing& listing, const std::string& gpu) const {
     if (std::ranges::any_of(listing.gpus,
-                            [&](const std::string& entry) { return names_gpu(entry, gpu, rules_); }))
+                            [&](const std::string& spec) { return names_gpu(spec, gpu, rules_); }))
       return true;
     // Its code decides if it names no GPU, or a family that only its publisher's config defines.
-    const auto is_known = [&](const std::string& entry) { return is_known_entry(entry); };
+    const auto is_known = [&](const std::string& spec) { return is_known_spec(spec); };
     if (!listing.gpus.empty() && std::ranges::all_of(listing.gpus, is_known)) return false;
     const auto runs = [&](const std::string& code) { return code_runs_on(code, gpu, rules_); };
     return listing.device_targets.empty() || std::ranges::any_of(listing.device_targets, runs);
@@ -98,33 +52,85 @@ class PullPlanner {
                                [&](const std::string& gpu) { return suits_gpu(listing, gpu); });
   }
 
-  Listing choose(const std::string& name, const std::vector<Listing>& listings,
-                 const std::vector<Specifier>& versions, const std::vector<std::string>& formats) const {
+  // Why a build cannot run here, whatever the GPU, or "".
+  std::string why_unsuitable(const Platform& platform, const PythonAbi& python) const {
+    if (!platform.runs_on(request_.machine)) return "is for " + describe(platform);
+    return request_.python && !python.accepts(*request_.python) ? "is for Python " + python.text : "";
+  }
+
+  // The listing's record and those that it needs, each after those that it needs. None if one of them cannot
+  // run here, which only their signed records say in full.
+  std::vector<ArtifactRecord> read_if_suitable(const Listing& listing) {
+    const auto pass_over = [&](const std::string& why) {
+      reporter_.detail(fmt::format("passing over {}, which {}", listing.path, why));
+      return std::vector<ArtifactRecord>();
+    };
+    if (listing.yanked) return pass_over("is yanked");
+    if (!suits_gpus(listing)) return pass_over("is for other GPUs");
+    if (const std::string why = why_unsuitable(listing.platform, listing.python); !why.empty())
+      return pass_over(why);
+
+    const Statement statement = read_signed_statement(store_, listing, request_.trusted);
+    const ArtifactRecord& record = statement.record;
+    if (const std::string why = why_unsuitable(record.platform, record.python); !why.empty())
+      return pass_over(obstacles_[listing.path] = why);
+    std::vector<ArtifactRecord> records;
+    for (const ChannelFile& file : statement.needs) {
+      const ArtifactRecord& sibling = records.emplace_back(read_sibling(file, record));
+      if (const std::string why = why_unsuitable(sibling.platform, sibling.python); !why.empty())
+        return pass_over(obstacles_[listing.path] = fmt::format("needs {}, which {}", sibling.name, why));
+    }
+    records.push_back(record);
+    return records;
+  }
+
+  std::vector<ArtifactRecord> choose(const std::string& name, const std::vector<Listing>& listings,
+                                     const std::vector<Specifier>& versions,
+                                     const std::vector<std::string>& formats) {
     for (const std::string& format : formats) {
-      const Listing* newest = nullptr;
+      std::multimap<Version, const Listing*> by_version;
       for (const Listing& listing : listings) {
         const std::optional<Version> version = try_parse_version(listing.version);
-        const bool fits = version && satisfies(*version, versions) && !listing.yanked &&
-                          normalize_project_name(listing.name) == normalize_project_name(name) &&
-                          (format.empty() || listing.format == format) && suits_machine(listing) &&
-                          suits_python(listing, request_.python_version) && suits_gpus(listing);
-        if (fits && (newest == nullptr || *version >= parse_version(newest->version))) newest = &listing;
+        if (version && satisfies(*version, versions) &&
+            normalize_project_name(listing.name) == normalize_project_name(name) &&
+            (format.empty() || listing.format == format))
+          by_version.emplace(*version, &listing);
       }
-      if (newest != nullptr) return *newest;
+      // Of one version, the build that was published last comes first.
+      for (auto each = by_version.rbegin(); each != by_version.rend(); ++each)
+        if (std::vector<ArtifactRecord> records = read_if_suitable(*each->second); !records.empty())
+          return records;
     }
     throw Error(nothing_fits(name + to_string(versions), listings));
   }
 
+  std::string describe_build(const Listing& listing) const {
+    std::vector<std::string> traits{listing.format};
+    const std::vector<std::string>& gpus = listing.gpus.empty() ? listing.device_targets : listing.gpus;
+    if (!gpus.empty()) traits.push_back(join(gpus, " "));
+    if (!listing.python.text.empty()) traits.push_back("Python " + listing.python.text);
+    if (!listing.platform.runs_on(request_.machine)) traits.push_back(listing.platform.text);
+    if (listing.yanked) traits.emplace_back("yanked");
+    const auto obstacle = obstacles_.find(listing.path);
+    return fmt::format("it has {} ({}){}", listing.version, join(traits, ", "),
+                       obstacle == obstacles_.end() ? "" : ", which " + obstacle->second);
+  }
+
   Diagnostic nothing_fits(const std::string& wanted, const std::vector<Listing>& listings) const {
     const std::string gpu = request_.gpus.empty() ? "a machine with no GPU" : join(request_.gpus, " or ");
-    const std::string python =
-        request_.python_version.empty() ? "" : " and Python " + request_.python_version;
+    const std::string python = request_.python ? " and Python " + to_string(*request_.python) : "";
     Diagnostic diagnostic{
         .message = fmt::format("{} has no build of {} for {}{}", store_.url(""), wanted, gpu, python),
         .help = "choose among these with --gpu, --python and --format"};
     constexpr size_t most_shown = 8;
     for (size_t index = listings.size(); index > 0 && diagnostic.notes.size() < most_shown; --index)
-      diagnostic.notes.push_back(describe(listings[index - 1]));
+      diagnostic.notes.push_back(describe_build(listings[index - 1]));
+    const auto is_for_other_machine = [&](const Listing& listing) {
+      return !listing.platform.runs_on(request_.machine) || obstacles_.contains(listing.path);
+    };
+    if (std::ranges::any_of(listings, is_for_other_machine))
+      diagnostic.notes.push_back(fmt::format("this machine is {} with glibc {}",
+                                             request_.machine.architecture, request_.machine.glibc()));
     return diagnostic;
   }
 
@@ -139,11 +145,7 @@ class PullPlanner {
     return record;
   }
 
-  void add(const Listing& listing) {
-    const Statement statement = read_signed_statement(store_, listing, request_.trusted);
-    std::vector<ArtifactRecord> records;
-    for (const ChannelFile& file : statement.needs) records.push_back(read_sibling(file, statement.record));
-    records.push_back(statement.record);
+  void add(std::vector<ArtifactRecord> records) {
     std::erase_if(records, [&](const ArtifactRecord& record) { return !take(record); });
     for (const ArtifactRecord& record : records) {
       for (const std::string& requirement : record.requirements) meet(requirement, record, {});
@@ -165,17 +167,18 @@ class PullPlanner {
     const auto [earlier, is_new] = taken_.emplace(normalize_project_name(record.name), record);
     if (earlier->second.archive.sha256 != record.archive.sha256)
       throw Error(fmt::format("both {} and {} are needed, and only one can be installed",
-                              channel_path(earlier->second), channel_path(record)));
+                              earlier->second.channel_path(), record.channel_path()));
     return is_new;
   }
 
   void meet(const std::string& text, const ArtifactRecord& dependent,
             const std::vector<std::string>& extras) {
-    if (text.starts_with("__")) return;  // A virtual package, such as __glibc, describes the host.
-    const Requirement requirement = read_requirement(text);
-    MarkerEnvironment environment{.machine = this_machine(), .extras = extras};
-    if (!request_.python_version.empty())
-      environment.python_version = replace_all(request_.python_version, "t", "");
+    if (is_virtual_package(text)) return;
+    const Format* format = formats_.find(dependent.format);
+    const Requirement requirement =
+        parse_requirement(text, format ? format->info().dependencies : DependencyKind::unstated);
+    MarkerEnvironment environment{.machine = request_.machine.architecture, .extras = extras};
+    if (request_.python) environment.python_version = request_.python->number();
     if (!applies(requirement, environment)) return;
 
     const std::string name = normalize_project_name(requirement.name);
@@ -201,7 +204,11 @@ class PullPlanner {
 
   const Store& store_;
   const PullRequest& request_;
+  const Formats& formats_;
   const Rules& rules_;
+  Reporter& reporter_;
+  std::map<std::string, std::string>
+      obstacles_;  // By path: what its signed statement showed against a build.
   std::set<std::string> names_ = as_set(Catalog(store_).names());
   std::map<std::string, ArtifactRecord> taken_;           // By normalized name.
   std::set<std::pair<std::string, std::string>> extras_;  // Name and extra, once its needs are met.
@@ -210,8 +217,10 @@ class PullPlanner {
 
 }  // namespace
 
-PullPlan plan_pull(const Store& store, const PullRequest& request, const Rules& rules) {
-  return PullPlanner(store, request, rules).run();
+PullPlan plan_pull(const Store& store, const PullRequest& request, const Formats& formats, const Rules& rules,
+                   Reporter& reporter) {
+  const PassTimer timer(reporter, "choose");
+  return PullPlanner(store, request, formats, rules, reporter).run();
 }
 
 }  // namespace rockpack

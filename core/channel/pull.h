@@ -1,4 +1,4 @@
-// The consumer's side. The catalog proposes a file, and only its signed statement is believed.
+// The consumer's side. The catalog proposes a file, and only its signed statement is trusted.
 #pragma once
 
 #include "core/channel/channel.h"
@@ -11,7 +11,8 @@ struct PullRequest {
   std::vector<Specifier> versions;
   std::vector<std::string> formats;  // The first that has a fitting build is taken. "" stands for any.
   std::vector<std::string> gpus;     // Targets, of which the package must suit one. Empty if none is known.
-  std::string python_version;        // "3.11"; empty if there is no Python.
+  Platform machine;
+  std::optional<PythonVersion> python;  // None if any will do.
   std::vector<PublicKey> trusted;
 };
 
@@ -20,6 +21,8 @@ struct PullPlan {
   std::vector<std::string> other_requirements;  // Those that the channel has no package for.
 };
 
-PullPlan plan_pull(const Store& store, const PullRequest& request, const Rules& rules);
+// Takes the newest release that suits the machine, its GPUs and its Python. It downloads no package.
+PullPlan plan_pull(const Store& store, const PullRequest& request, const Formats& formats, const Rules& rules,
+                   Reporter& reporter);
 
 }  // namespace rockpack

@@ -17,72 +17,64 @@ LocalPackage read_local_package(const ArtifactRecord& record, const std::vector<
     if (run.sha256 == record.archive.sha256) candidate.evidence.push_back(run);
   }
   candidate.has_stale_evidence =
-      candidate.evidence.empty() &&
-      std::ranges::count(evidence, fs::path(record.file).filename().string(), &Evidence::file) != 0;
+      candidate.evidence.empty() && std::ranges::count(evidence, record.file_name(), &Evidence::file) != 0;
 
-  if (record.state == ArtifactRecord::State::broken) return package;
-  if (!fs::exists(record.path())) {
+  if (record.is_broken()) return package;
+  if (!fs::exists(archive_path(record))) {
     candidate.damage = "its file is missing from the dist";
-  } else if (record.path() != record.root / record.file) {
+  } else if (archive_path(record) != record.root / record.file) {
     candidate.record.state = ArtifactRecord::State::broken;
     candidate.record.failure = "its file lies in broken/; run `rockpack verify` again";
   } else {
-    package.file = hash_file(record.path());
+    package.file = hash_file(archive_path(record));
     if (package.file->sha256 != record.archive.sha256)
       candidate.damage = "its bytes are not those of the manifest: it was changed after the build";
   }
   return package;
 }
 
-std::vector<Statement> draft_statements(const std::vector<Candidate>& candidates, const GatePolicy& policy,
-                                        const Config& config) {
-  const std::vector<Judgement> judgements = judge(candidates, policy, config);
-  std::vector<ArtifactRecord> records;
-  for (const Candidate& candidate : candidates) records.push_back(candidate.record);
-
+std::vector<Statement> draft_statements(const Candidates& candidates, const GatePolicy& policy,
+                                        const Config& config, Reporter& reporter) {
+  const PassTimer timer(reporter, "gate");
+  const IdTable<ArtifactId, Judgement> judgements = judge(candidates, policy, config);
+  const Manifest manifest = manifest_of(candidates);
   std::vector<Statement> statements;
-  for (size_t index = 0; index < records.size(); ++index) {
-    statements.push_back({.record = records[index],
+  for (const ArtifactId id : manifest.ids()) {
+    statements.push_back({.record = manifest[id],
                           .policy = policy.channel,
-                          .judgement = judgements[index],
-                          .evidence = candidates[index].evidence});
-    for (const ArtifactRecord* sibling : siblings_of(records[index], records))
-      statements.back().needs.push_back({channel_path(*sibling), sibling->archive.sha256});
+                          .judgement = judgements[id],
+                          .evidence = candidates[id].evidence});
+    for (const ArtifactId sibling : manifest.all_siblings(id))
+      statements.back().needs.push_back({manifest[sibling].channel_path(), manifest[sibling].archive.sha256});
   }
   return statements;
 }
 
-std::vector<Upload> judge_dist(const fs::path& dist, const GatePolicy& policy, const Config& config) {
-  const std::vector<ArtifactRecord> records = read_dist(dist);
+std::vector<Upload> judge_dist(const Manifest& manifest, const GatePolicy& policy, const Config& config,
+                               Reporter& reporter) {
   std::map<fs::path, std::vector<Evidence>> evidence;  // By root.
-  for (const ArtifactRecord& record : records) {
-    if (!evidence.contains(record.root)) evidence[record.root] = read_evidence(record.root / "evidence");
+  for (const ArtifactRecord& record : manifest) {
+    if (!evidence.contains(record.root)) evidence[record.root] = evidence_folder(record).read();
   }
-  std::vector<LocalPackage> packages(records.size());
-  parallel_for(records.size(), [&](size_t index) {
-    packages[index] = read_local_package(records[index], evidence.at(records[index].root));
+  const std::vector<ArtifactId> ids = manifest.ids();
+  std::vector<LocalPackage> packages(ids.size());
+  parallel_for(ids.size(), [&](size_t index) {
+    const ArtifactRecord& record = manifest[ids[index]];
+    packages[index] = read_local_package(record, evidence.at(record.root));
   });
+  Candidates candidates;
+  for (const LocalPackage& package : packages) candidates.add(package.candidate);
 
-  std::vector<Candidate> candidates;
-  for (const LocalPackage& package : packages) candidates.push_back(package.candidate);
-  std::vector<Upload> shipments;
-  for (Statement& statement : draft_statements(candidates, policy, config)) {
-    const std::optional<HashedFile>& file = packages[shipments.size()].file;
-    const fs::path bundle_copy = statement.record.path().string() + bundle_suffix;
-    shipments.push_back(
+  std::vector<Upload> uploads;
+  for (Statement& statement : draft_statements(candidates, policy, config, reporter)) {
+    const std::optional<HashedFile>& file = packages[uploads.size()].file;
+    const fs::path bundle_copy = archive_path(statement.record).string() + bundle_suffix;
+    uploads.push_back(
         {std::move(statement),
          [file](const Store& store, const std::string& key) { return store.create(key, file.value()); },
          bundle_copy});
   }
-  return shipments;
-}
-
-void sort_evidence(std::vector<Evidence>& evidence) {
-  const auto identity = [](const Evidence& run) {
-    return std::tie(run.time, run.sha256, run.gpu, run.device.target);
-  };
-  std::ranges::stable_sort(evidence, {}, identity);
-  evidence.erase(std::ranges::unique(evidence, {}, identity).begin(), evidence.end());
+  return uploads;
 }
 
 }  // namespace rockpack

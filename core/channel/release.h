@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/channel/channel.h"
+#include "core/dist/dist.h"
 
 namespace rockpack {
 
@@ -10,16 +11,15 @@ struct LocalPackage {
   Candidate candidate;
   std::optional<HashedFile> file;
 };
+
 LocalPackage read_local_package(const ArtifactRecord& record, const std::vector<Evidence>& evidence);
 
-// A judged statement for each candidate, in their order.
-std::vector<Statement> draft_statements(const std::vector<Candidate>& candidates, const GatePolicy& policy,
-                                        const Config& config);
+// A statement for each candidate, with the gate's verdicts, in their order.
+std::vector<Statement> draft_statements(const Candidates& candidates, const GatePolicy& policy,
+                                        const Config& config, Reporter& reporter);
 
-// One shipment for each record, released or not.
-std::vector<Upload> judge_dist(const fs::path& dist, const GatePolicy& policy, const Config& config);
-
-// Oldest first, and each once.
-void sort_evidence(std::vector<Evidence>& evidence);
+// One send_package for each record, released or not.
+std::vector<Upload> judge_dist(const Manifest& manifest, const GatePolicy& policy, const Config& config,
+                               Reporter& reporter);
 
 }  // namespace rockpack

@@ -39,7 +39,7 @@ bool is_system_path(const std::string& path) {
 bool is_install_prefix(const std::string& line, const PackageFile& file) {
   if (matches_any_glob({"*placehold*", "*anaconda1anaconda2*"}, line)) return true;
   const auto* source = dynamic_cast<const FileSource*>(file.content.pieces().front().source.get());
-  if (!source || file.entry || !source->path().string().ends_with("/" + file.install_path)) return false;
+  if (!source || file.staged || !source->path().string().ends_with("/" + file.install_path)) return false;
   const std::string path = source->path();
   return line.find(path.substr(0, path.size() - file.install_path.size() - 1)) != std::string::npos;
 }
@@ -94,7 +94,7 @@ class BuildPathCheck {
 
   void check_location(const PackageFile& file, const std::string& location, const std::string& line) {
     if (installed_.empty())
-      for (const Package* package : install_.packages())
+      for (const Package* package : install_.subject.packages())
         for (const PackageFile& each : package->files) installed_.insert(each.install_path);
     if (!has_config_beside(file)) return;
     // The import prefix is some folder above the file.

@@ -1,51 +1,96 @@
 #include "core/check/check.h"
 
-#include <chrono>
+#include <fmt/core.h>
 
-#include "base/parallel.h"
+#include <utility>
+
+#include "base/lists.h"
 #include "core/check/finding_list.h"
 
 namespace rockpack {
+namespace {
 
-void read_native_facts(Package& package, const Rules& rules) {
-  parallel_for(package.files.size(), [&](size_t i) {
-    PackageFile& file = package.files[i];
-    if (!file.link_target.empty()) return;
-    if (is_elf(file.content))
-      file.elf = std::make_shared<const ElfInfo>(read_elf(file.content, file.archive_path));
-    file.device_code = read_device_code(file.archive_path, file.content, file.elf.get(), rules);
-  });
+constexpr std::pair<CheckKind, Check (*)(const SimulatedInstall&)> static_checks[] = {
+    {CheckKind::libraries, check_libraries},
+    {CheckKind::symbols, check_symbols},
+    {CheckKind::opened_by_name, check_opened_by_name},
+    {CheckKind::coverage, check_coverage},
+    {CheckKind::code_objects, check_code_objects},
+    {CheckKind::hip_headers, check_hip_headers},
+    {CheckKind::one_runtime, check_one_runtime},
+    {CheckKind::rpaths, check_rpaths},
+    {CheckKind::stacks, check_stacks},
+    {CheckKind::build_paths, check_build_paths},
+    {CheckKind::platform, check_platform},
+    {CheckKind::file_list, check_file_list},
+};
+
+StaticSubject subject_of(const Plans& plans, ArtifactId id) {
+  const Plan& plan = plans[id];
+  StaticSubject subject{.package = &plan,
+                        .role = plan.payload().role,
+                        .gpus = plan.variant->gpus(),
+                        .externals = plan.payload().externals,
+                        .search_path = plan.payload().search_path};
+  for (const ArtifactId sibling : all_siblings(plans, id)) {
+    const Payload& payload = plans[sibling].payload();
+    subject.siblings.push_back(&plans[sibling]);
+    append(subject.externals, payload.externals);
+    for (const fs::path& folder : payload.search_path.site_packages)
+      add_once(subject.search_path.site_packages, folder);
+    for (const fs::path& prefix : payload.search_path.conda_prefixes)
+      add_once(subject.search_path.conda_prefixes, prefix);
+  }
+  return subject;
 }
 
-std::vector<Check> run_static_checks(const StaticSubject& subject, const Config& config) {
-  using Clock = std::chrono::steady_clock;
-  constexpr std::pair<const char*, Check (*)(const SimulatedInstall&)> all[] = {
-      {"libraries", check_libraries},
-      {"symbols", check_symbols},
-      {"opened by name", check_opened_by_name},
-      {"coverage", check_coverage},
-      {"code objects", check_code_objects},
-      {"hip headers", check_hip_headers},
-      {"one runtime", check_one_runtime},
-      {"rpaths", check_rpaths},
-      {"stacks", check_stacks},
-      {"build paths", check_build_paths},
-      {"platform", check_platform},
-      {"file list", check_file_list},
-  };
+// Its siblings have theirs already.
+std::optional<std::string> failure_of(const Plans& plans, ArtifactId id, const Findings& findings) {
+  for (const Check& check : findings[id].checks)
+    if (check.outcome == Outcome::failed) return check.name() + ": " + check.summary;
+  for (const ArtifactId sibling : plans[id].siblings)
+    if (findings[sibling].failure) return "it needs " + plans[sibling].name + ", which failed";
+  return std::nullopt;
+}
 
-  // Resolving the libraries is the first check's work.
-  Clock::time_point start = Clock::now();
-  const SimulatedInstall install(subject, config);
+}  // namespace
+
+std::vector<const Package*> StaticSubject::packages() const {
+  std::vector<const Package*> all = {package};
+  append(all, siblings);
+  return all;
+}
+
+std::vector<Check> run_static_checks(const StaticSubject& subject, const Config& config,
+                                     Environment& environment) {
+  // Resolving the libraries counts towards the first check's time.
+  Stopwatch stopwatch;
+  const SimulatedInstall install(subject, find_dependency_files(subject, environment), config);
   std::vector<Check> checks;
-  for (const auto& [name, run] : all) {
+  for (const auto& [kind, run] : static_checks) {
     Check& check = checks.emplace_back(run(install));
-    const Clock::time_point end = Clock::now();
-    check.name = name;
-    check.seconds = std::chrono::duration<double>(end - start).count();
-    start = end;
+    check.id = {kind};
+    check.seconds = std::exchange(stopwatch, {}).seconds();
   }
   return checks;
+}
+
+Findings check(const Plans& plans, const Config& config, Environment& environment, Reporter& reporter) {
+  const PassTimer timer(reporter, "check");
+  Findings findings(plans.size());
+  std::vector<Diagnostic> found;
+  for (const ArtifactId id : plans.ids()) {
+    findings[id].checks = run_static_checks(subject_of(plans, id), config, environment);
+    for (const Check& check : findings[id].checks) {
+      append(found, check.findings);
+      reporter.detail(fmt::format("{}: {}", plans[id].path().string(), describe(check)));
+    }
+  }
+  for (const ArtifactId id :
+       dependencies_first(plans.ids(), [&](ArtifactId each) { return plans[each].siblings; }))
+    findings[id].failure = failure_of(plans, id, findings);
+  reporter.distinct_diagnostics(found);
+  return findings;
 }
 
 }  // namespace rockpack

@@ -1,9 +1,10 @@
-// All that can be found without running anything, on a plan or on an installed archive.
+// All that can be found without running anything, on a plan or on an installed archive. The checks change
+// nothing.
 #pragma once
 
-#include "core/model/evidence.h"
-#include "core/model/package.h"
-#include "core/rocm/gpus.h"
+#include "core/config/config.h"
+#include "core/environment/environment.h"
+#include "core/model/plan.h"
 
 namespace rockpack {
 
@@ -13,16 +14,18 @@ struct StaticSubject {
   Role role = Role::application;
   std::vector<GpuSpec> gpus;
   std::vector<External> externals;
-  // Environments on this machine that hold its other dependencies. The package's files count as if they
-  // were installed into each.
-  std::vector<fs::path> site_packages_folders;
-  std::vector<fs::path> conda_prefixes;
+  // Where its other dependencies are. The package's files count as if they were installed there too.
+  SearchPath search_path;
   std::vector<std::string> archive_problems;  // From Installation, for RECORD and paths.json.
+
+  // The package first, then its siblings.
+  std::vector<const Package*> packages() const;
 };
 
-// Fills in `elf` and `device_code` for files that came from an archive.
-void read_native_facts(Package& package, const Rules& rules);
+std::vector<Check> run_static_checks(const StaticSubject& subject, const Config& config,
+                                     Environment& environment);
 
-std::vector<Check> run_static_checks(const StaticSubject& subject, const Config& config);
+// Runs them on each plan, and reports what they find.
+Findings check(const Plans& plans, const Config& config, Environment& environment, Reporter& reporter);
 
 }  // namespace rockpack

@@ -7,6 +7,8 @@
 
 #include "base/text.h"
 #include "core/check/finding_list.h"
+#include "core/rocm/device_code.h"
+#include "core/rocm/gpus.h"
 #include "core/rocm/libraries.h"
 
 namespace rockpack {
@@ -22,7 +24,7 @@ struct DeviceFiles {
 
 DeviceFiles list_device_files(const SimulatedInstall& install) {
   DeviceFiles list;
-  for (const Package* package : install.packages()) {
+  for (const Package* package : install.subject.packages()) {
     for (const PackageFile& file : package->files) {
       if (!file.device_code) continue;
       list.files.push_back({file.install_path, file.device_code.get()});
@@ -55,15 +57,15 @@ std::string how_to_narrow(const SimulatedInstall& install, const std::vector<std
   const auto is_hole = [&](const std::string& target) { return std::ranges::count(holes, target) > 0; };
   std::vector<std::string> narrowed;
   bool by_family = false;
-  for (const GpuSpec& entry : install.subject.gpus) {
-    if (std::ranges::none_of(entry.targets, is_hole)) {
-      narrowed.push_back(entry.name);
+  for (const GpuSpec& spec : install.subject.gpus) {
+    if (std::ranges::none_of(spec.targets, is_hole)) {
+      narrowed.push_back(spec.name);
       continue;
     }
-    std::ranges::remove_copy_if(entry.targets, std::back_inserter(narrowed), is_hole);
-    if (entry.targets == std::vector{entry.name}) continue;
+    std::ranges::remove_copy_if(spec.targets, std::back_inserter(narrowed), is_hole);
+    if (spec.targets == std::vector{spec.name}) continue;
     by_family = true;
-    notes.push_back(fmt::format("{} needs each of its members: {}", entry.name, join(entry.targets, ", ")));
+    notes.push_back(fmt::format("{} needs each of its members: {}", spec.name, join(spec.targets, ", ")));
   }
   if (!narrowed.empty()) return fmt::format("narrow the GPUs with --gpu {}, ", join(narrowed, ","));
   return by_family ? "name only the GPUs that it has with --gpu, " : "";
@@ -111,8 +113,7 @@ void warn_of_holes_in_dependencies(const SimulatedInstall& install, const std::v
     const CoverageRow row = coverage_rows({{binary.library_name(), code.get()}}, rules).front();
     std::vector<std::string> holes;
     for (const std::string& gpu : targets)
-      if (!covers(row, gpu, rules) && !is_excused(row, gpu, rules, install.config.verify.waive_coverage))
-        holes.push_back(gpu);
+      if (has_hole(row, gpu, rules, install.config.verify.waive_coverage)) holes.push_back(gpu);
     if (holes.empty()) continue;
     findings.warning(fmt::format("{}, which {} needs, lacks device code for {}", binary.name,
                                  install.package.name, join(holes, ", ")),

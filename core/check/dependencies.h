@@ -1,9 +1,5 @@
-// What a package's requirements, and theirs, have installed on this machine.
+// The files that a package's requirements, and theirs, have installed on this machine.
 #pragma once
-
-#include <map>
-#include <string>
-#include <vector>
 
 #include "core/check/check.h"
 
@@ -14,12 +10,12 @@ struct DependencyFile {
   fs::path on_disk;
 };
 
-struct InstalledDependencies {
+struct DependencyFiles {
   std::map<std::string, DependencyFile> files;  // By install path.
   std::vector<std::string> absent;              // Required, and neither a sibling nor installed here.
 };
 
 // Only what is required counts: a library that merely happens to be in the environment is no dependency.
-InstalledDependencies find_dependencies(const StaticSubject& subject);
+DependencyFiles find_dependency_files(const StaticSubject& subject, Environment& environment);
 
 }  // namespace rockpack

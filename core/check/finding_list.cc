@@ -57,9 +57,4 @@ Check FindingList::finish(std::string covered) const {
   return check;
 }
 
-std::string count_of(size_t count, const std::string& one, const std::string& many) {
-  if (count == 1) return "1 " + one;
-  return fmt::format("{} {}", count, many.empty() ? one + "s" : many);
-}
-
 }  // namespace rockpack

@@ -9,8 +9,7 @@ class FindingList {
  public:
   void error(std::string message, std::vector<std::string> notes, std::string help);
   void warning(std::string message, std::vector<std::string> notes, std::string help);
-  // What would be an error, unless a dependency that this machine lacks puts it right. The check is then
-  // not run, rather than failed or passed.
+  // An error, unless this machine lacks a dependency that might put it right. The check is then not run.
   void error_unless_absent(const SimulatedInstall& install, std::string message,
                            std::vector<std::string> notes, std::string help);
 
@@ -21,9 +20,6 @@ class FindingList {
   std::vector<Diagnostic> all_;
   std::string why_not_run_;
 };
-
-// "1 file", "2 files"
-std::string count_of(size_t count, const std::string& one, const std::string& many = "");
 
 Check check_libraries(const SimulatedInstall& install);
 Check check_opened_by_name(const SimulatedInstall& install);

@@ -3,19 +3,21 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/text.h"
+#include "core/rocm/layout.h"
 #include "core/rocm/libraries.h"
 
 namespace rockpack {
 namespace {
 
-constexpr std::string_view stem = "libamdhip64.so.";
 constexpr int any_minor = 99;
 
+// What comes before the version in the library's name.
+std::string stem() { return rocm_layout().hip.library + "."; }
+
 // A plan has renamed the file, but its bytes still come from libamdhip64.so.5.2.21153.
-std::optional<Release> release_in_file_name(const Binary& binary) {
+std::optional<MajorMinor> release_in_file_name(const Binary& binary) {
   std::vector<std::string> names = {binary.file_name()};
   for (const Content::Piece& piece : binary.content.pieces()) {
     std::error_code gone;
@@ -23,23 +25,12 @@ std::optional<Release> release_in_file_name(const Binary& binary) {
       names.push_back(fs::canonical(file->path(), gone).filename());
   }
   for (const std::string& name : names)
-    if (matches_glob(std::string(stem) + "*.*", unhashed_name(name)))
-      return parse_release(unhashed_name(name).substr(stem.size()));
+    if (matches_glob(stem() + "*.*", unhashed_name(name)))
+      return parse_major_minor(unhashed_name(name).substr(stem().size()));
   return std::nullopt;
 }
 
 }  // namespace
-
-std::optional<Release> parse_release(std::string_view text) {
-  Release release;
-  const char* end = text.data() + text.size();
-  const auto [rest, failure] = std::from_chars(text.data(), text.data() + text.size(), release.major);
-  if (failure != std::errc()) return std::nullopt;
-  if (rest != end && *rest == '.') std::from_chars(rest + 1, end, release.minor);
-  return release;
-}
-
-std::string to_string(Release release) { return fmt::format("{}.{}", release.major, release.minor); }
 
 std::string HipRuntime::describe() const {
   std::string release = to_string(earliest);
@@ -54,26 +45,30 @@ std::string HipRuntime::describe() const {
   return fmt::format("{} is HIP {}", name, release);
 }
 
+std::string release_of_symbol_version(const std::string& version) {
+  const std::string& start = rocm_layout().hip.symbol_version;
+  return version.starts_with(start) ? version.substr(start.size()) : "";
+}
+
 std::optional<HipRuntime> as_hip_runtime(const Binary& binary, const Rules& rules) {
   const std::string name = binary.library_name();
-  if (!name.starts_with(stem) || binary.is_stub()) return std::nullopt;
-  if (const std::optional<Release> exact = release_in_file_name(binary))
+  if (!name.starts_with(stem()) || binary.is_stub()) return std::nullopt;
+  if (const std::optional<MajorMinor> exact = release_in_file_name(binary))
     return HipRuntime{&binary, *exact, *exact};
-  const std::optional<Release> major = parse_release(name.substr(stem.size()));
+  const std::optional<MajorMinor> major = parse_major_minor(name.substr(stem().size()));
   if (!major) return std::nullopt;
 
   HipRuntime runtime{&binary, *major, {major->major, any_minor}};
   bool has_versions = false;
   for (const std::string& version : binary.elf->version_definitions) {
-    const std::optional<Release> release =
-        version.starts_with("hip_") ? parse_release(version.substr(4)) : std::nullopt;
+    const std::optional<MajorMinor> release = parse_major_minor(release_of_symbol_version(version));
     if (!release) continue;
     has_versions = true;
     runtime.earliest = std::max(runtime.earliest, *release);
   }
   // It is older than the first release whose symbol version it lacks.
   for (const SymbolRule& rule : rules.symbols) {
-    const std::optional<Release> since = parse_release(rule.since);
+    const std::optional<MajorMinor> since = parse_major_minor(rule.since);
     if (has_versions && since && *since > runtime.earliest && since->major == major->major)
       runtime.latest = std::min(runtime.latest, {since->major, since->minor - 1});
   }

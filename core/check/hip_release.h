@@ -8,27 +8,18 @@
 
 namespace rockpack {
 
-struct Release {
-  int major = 0;
-  int minor = 0;
-
-  auto operator<=>(const Release&) const = default;
-};
-
-// Of text that begins "6.2" or "6".
-std::optional<Release> parse_release(std::string_view text);
-std::string to_string(Release release);
-
 struct HipRuntime {
   const Binary* binary = nullptr;
   // Its full file name gives both. Under its SONAME alone, its symbol versions may leave a few releases open.
-  Release earliest;
-  Release latest;
+  MajorMinor earliest;
+  MajorMinor latest;
 
   // "the bundled libamdhip64.so.5 is HIP 5.2"
   std::string describe() const;
 };
 
+// "6.0" of hip_6.0; empty for a version that is not HIP's.
+std::string release_of_symbol_version(const std::string& version);
 // None for any other library.
 std::optional<HipRuntime> as_hip_runtime(const Binary& binary, const Rules& rules);
 // The one that the package, a sibling or a dependency brings, in that order.

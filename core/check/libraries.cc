@@ -7,17 +7,12 @@
 
 #include "base/text.h"
 #include "core/check/finding_list.h"
+#include "rpath/origin.h"
 
 namespace rockpack {
 namespace {
 
 using Owner = Binary::Owner;
-
-std::string rpath_between(const Binary& from, const Binary& to) {
-  const fs::path way =
-      fs::path(to.install_path).parent_path().lexically_relative(fs::path(from.install_path).parent_path());
-  return way == "." ? "$ORIGIN" : "$ORIGIN/" + way.string();
-}
 
 // Whether something else in the package may have loaded it by the time a plugin asks for it.
 bool is_mapped_for_another(const SimulatedInstall& install, const Scope& scope, const Unreached& unreached) {
@@ -47,7 +42,9 @@ void report(const SimulatedInstall& install, const Scope& scope, const Unreached
   std::string message = fmt::format("{} needs {}, and no RPATH leads to it", requester.name, unreached.name);
   std::string help =
       elsewhere->file_name() == unreached.name || install.by_file_name().contains(unreached.name)
-          ? fmt::format("add {} to its RPATH", rpath_between(requester, *elsewhere))
+          ? fmt::format(
+                "add {} to its RPATH",
+                origin_relative(fs::path(elsewhere->install_path).parent_path(), requester.install_path))
           : fmt::format("install the library under the name {}", unreached.name);
   // Python code imports torch before the extension that links to it.
   const bool may_come_first =
@@ -60,16 +57,17 @@ void report(const SimulatedInstall& install, const Scope& scope, const Unreached
   }
 }
 
-// A rule's glob fits any major version, and the opener's own text says which one it means.
+// The one major version of a rule's glob that the opener means, or else the glob.
 std::string narrowed(const std::string& glob, const Binary& opener, const SimulatedInstall& install) {
   if (!glob.ends_with(".so*")) return glob;
-  const auto is_mentioned = [&](const std::string& name) { return opener.content.contains(name + '\0'); };
+  std::vector<std::string> installed;
   for (const auto& [name, binary] : install.by_file_name())
-    if (matches_glob(glob, name) && name == binary->elf->soname && is_mentioned(name)) return name;
-  for (int major = 1; major <= 9; ++major)
-    if (std::string name = fmt::format("{}.{}", glob.substr(0, glob.size() - 1), major); is_mentioned(name))
-      return name;
-  return glob;
+    if (matches_glob(glob, name) && name == binary->elf->soname) installed.push_back(name);
+  std::vector<std::string> mentioned = names_mentioned_in(opener.content, installed);
+  for (int major = 1; mentioned.empty() && major <= 9; ++major)
+    mentioned =
+        names_mentioned_in(opener.content, {fmt::format("{}.{}", glob.substr(0, glob.size() - 1), major)});
+  return mentioned.empty() ? glob : mentioned.front();
 }
 
 bool finds(const SimulatedInstall& install, const Scope& scope, const Binary& opener,

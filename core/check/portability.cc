@@ -6,8 +6,8 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "core/check/finding_list.h"
-#include "core/check/hip_release.h"
 #include "formats/manylinux.h"
+#include "rpath/origin.h"
 #include "rpath/symbols.h"
 
 namespace rockpack {
@@ -34,35 +34,20 @@ std::vector<const PackageFile*> linked_files(const Package& package) {
 PlatformNeeds needs_of(const std::vector<const PackageFile*>& files, const std::string& architecture) {
   std::vector<NativeFile> binaries(files.size());
   parallel_for(files.size(), [&](size_t i) {
-    const ElfInfo& elf = *files[i]->elf;
-    NativeFile& binary = binaries[i];
-    binary.name = files[i]->archive_path;
-    binary.soname = elf.soname;
-    binary.needed = elf.needed;
-    binary.x86_isa_needed = elf.x86_isa_needed;
-    for (const VersionNeed& need : elf.version_needs)
-      for (const std::string& version : need.versions)
-        binary.version_needs.push_back({need.library, version});
-    if (!elf.is_dynamic()) return;
-    for (const DynamicSymbol& symbol : read_imports(files[i]->content, binary.name))
-      binary.imports.push_back({symbol.name, symbol.version, symbol.weak});
+    const PackageFile& file = *files[i];
+    const auto imports =
+        file.elf->is_dynamic() ? read_imports(file.content, file.archive_path) : std::vector<DynamicSymbol>();
+    binaries[i] = native_file(file.archive_path, *file.elf, imports, [](const std::string&) { return true; });
   });
   return platform_needs(binaries, architecture);
 }
 
-// Empty for a platform that names none, such as a plugin's own.
-std::string architecture_of(const std::string& platform) {
-  if (platform == "linux-64") return "x86_64";
-  if (platform.starts_with("linux")) return platform.substr(std::min<size_t>(6, platform.size()));
-  const std::optional<ManylinuxTag> tag = parse_manylinux_tag(platform);
-  return tag ? tag->architecture : "";
-}
-
-void check_tag(const Package& package, const std::string& tag, std::vector<const PackageFile*> files,
-               FindingList& findings) {
+void check_tag(const Package& package, std::vector<const PackageFile*> files, FindingList& findings) {
   const PackageFile& first = *files.front();
-  const std::string architecture = architecture_of(tag);
-  if (tag == "any" || tag == "noarch") {
+  const Platform& platform = package.platform;
+  const std::string& tag = platform.text;
+  const std::string& architecture = platform.architecture;
+  if (platform.kind == Platform::Kind::pure) {
     findings.error(
         fmt::format("{} is native code, but the package's platform is {}", first.archive_path, tag), {},
         "build the package for one platform");
@@ -78,16 +63,17 @@ void check_tag(const Package& package, const std::string& tag, std::vector<const
   }
 
   const PlatformNeeds needs = needs_of(files, architecture);
-  if (parse_manylinux_tag(tag)) {
-    const std::vector<TagObstacle> obstacles = obstacles_to(needs, tag);
+  if (platform.kind == Platform::Kind::manylinux) {
+    const std::vector<TagObstacle> obstacles =
+        obstacles_to(needs, to_string(ManylinuxTag{platform.libc_version.minor, architecture}));
     if (obstacles.empty()) return;
     findings.error(fmt::format("{} needs {}, which {} does not promise", obstacles.front().file,
                                obstacles.front().need, tag),
                    {"the lowest tag that fits is " + needs.tag},
                    "use that tag, or build on a system as old as the one that you want");
-  } else if (!package.glibc.empty() && parse_release(needs.glibc) > parse_release(package.glibc)) {
+  } else if (platform.libc == Libc::glibc && parse_major_minor(needs.glibc) > platform.libc_version) {
     findings.error(fmt::format("{} claims to run on glibc {}, but its files need {}", package.name,
-                               package.glibc, needs.glibc),
+                               platform.glibc(), needs.glibc),
                    {}, fmt::format("require __glibc >={}, or build on an older system", needs.glibc));
   }
 }
@@ -100,9 +86,7 @@ Check check_rpaths(const SimulatedInstall& install) {
     if (binary.owner != Owner::package) continue;
     for (const std::string& folder :
          split(binary.elf->runpath.value_or(binary.elf->rpath.value_or("")), ":")) {
-      if (folder.starts_with("$ORIGIN") || folder.starts_with("${ORIGIN}") ||
-          holds_an_external(install, folder))
-        continue;
+      if (is_relative_to_origin(folder) || holds_an_external(install, folder)) continue;
       const bool absolute = folder.starts_with('/');
       findings.error(
           fmt::format("{} has the {} RPATH {}", binary.name, absolute ? "absolute" : "relative", folder),
@@ -133,10 +117,8 @@ Check check_stacks(const SimulatedInstall& install) {
 Check check_platform(const SimulatedInstall& install) {
   FindingList findings;
   const std::vector<const PackageFile*> files = linked_files(install.package);
-  if (!files.empty())
-    for (const std::string& tag : split(install.package.platform, "."))
-      check_tag(install.package, tag, files, findings);
-  return findings.finish(install.package.platform);
+  if (!files.empty()) check_tag(install.package, files, findings);
+  return findings.finish(install.package.platform.text);
 }
 
 Check check_file_list(const SimulatedInstall& install) {

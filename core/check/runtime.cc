@@ -6,15 +6,11 @@
 #include "base/text.h"
 #include "core/check/finding_list.h"
 #include "core/check/hip_release.h"
+#include "core/rocm/gpus.h"
+#include "core/rocm/layout.h"
 
 namespace rockpack {
 namespace {
-
-struct Demand {
-  std::string what;
-  Release release;
-  std::string flag;  // How to build without it.
-};
 
 // Whether a wanted GPU, or with none wanted every GPU, has only generic code.
 bool counts_on_generic_code(const DeviceCode& code, const std::vector<std::string>& wanted,
@@ -29,29 +25,31 @@ bool counts_on_generic_code(const DeviceCode& code, const std::vector<std::strin
   return wanted.empty() ? has_only_generic("") : std::ranges::any_of(wanted, has_only_generic);
 }
 
-std::vector<Demand> demands_of(const DeviceCode& code, const SimulatedInstall& install) {
-  std::vector<Demand> demands;
-  const std::string version = fmt::format("code object version {}", code.code_object_version);
-  if (code.code_object_version >= 6) demands.push_back({version, {6, 3}, "with -mcode-object-version=4"});
-  if (code.code_object_version == 5) demands.push_back({version, {5, 2}, "with -mcode-object-version=4"});
-  if (counts_on_generic_code(code, amd_targets(install.subject.gpus), install.config.rules)) {
-    demands.push_back({code.compressed ? "compressed generic code" : "generic code",
-                       code.compressed ? Release{7, 0} : Release{6, 4}, "for each GPU by name"});
+// The features of this code that only some HIP releases can load.
+std::vector<const RocmLayout::DeviceCodeKind*> kinds_of(const DeviceCode& code,
+                                                        const SimulatedInstall& install) {
+  const bool generic = counts_on_generic_code(code, amd_targets(install.subject.gpus), install.config.rules);
+  std::vector<const RocmLayout::DeviceCodeKind*> kinds;
+  std::set<std::string> features;
+  for (const RocmLayout::DeviceCodeKind& kind : rocm_layout().device_code) {
+    const bool fits = code.code_object_version >= kind.from_version && (generic || !kind.generic) &&
+                      (code.compressed || !kind.compressed);
+    if (fits && features.insert(kind.feature).second) kinds.push_back(&kind);
   }
-  if (code.compressed) demands.push_back({"compressed device code", {6, 2}, "without --offload-compress"});
-  return demands;
+  return kinds;
 }
 
-std::optional<Release> release_of_header(const Content& header) {
+std::optional<MajorMinor> release_of_header(const Content& header) {
   std::map<std::string, std::string> macros;
   for (const std::string& line : split(header.text(), "\r\n"))
     if (const std::vector<std::string> words = split(line, " \t"); words.size() >= 3 && words[0] == "#define")
       macros[words[1]] = words[2];
-  return parse_release(macros["HIP_VERSION_MAJOR"] + "." + macros["HIP_VERSION_MINOR"]);
+  return parse_major_minor(macros["HIP_VERSION_MAJOR"] + "." + macros["HIP_VERSION_MINOR"]);
 }
 
-void check_copies(const SimulatedInstall& install, const std::string& stem, const std::string& what,
+void check_copies(const SimulatedInstall& install, const RocmLayout::Runtime& runtime,
                   FindingList& findings) {
+  const std::string& stem = runtime.library;
   std::vector<std::string> used;
   std::vector<std::string> beside;
   bool is_own = false;
@@ -67,12 +65,12 @@ void check_copies(const SimulatedInstall& install, const std::string& stem, cons
   const std::string note =
       "if one process maps both, each keeps its own state, and launches fail or it aborts";
   if (used.size() > 1) {
-    findings.error(fmt::format("there are {} copies of {}: {}", used.size(), what, join(used, ", ")), {note},
-                   "keep one, under its SONAME; with --runtime depend, packages share it");
+    findings.error(fmt::format("there are {} copies of {}: {}", used.size(), runtime.title, join(used, ", ")),
+                   {note}, "keep one, under its SONAME; with --runtime depend, packages share it");
   } else if (!beside.empty()) {
     findings.warning(
-        fmt::format("{} is a second copy of {}, beside {}", used.front(), what, join(beside, ", ")), {note},
-        "use the dependency's copy, with --runtime depend");
+        fmt::format("{} is a second copy of {}, beside {}", used.front(), runtime.title, join(beside, ", ")),
+        {note}, "use the dependency's copy, with --runtime depend");
   }
 }
 
@@ -84,12 +82,14 @@ Check check_code_objects(const SimulatedInstall& install) {
   if (!runtime) return findings.finish("it brings no HIP runtime");
   for (const PackageFile& file : install.package.files) {
     if (!file.device_code) continue;
-    for (const Demand& demand : demands_of(*file.device_code, install)) {
-      if (runtime->latest >= demand.release) continue;
+    for (const RocmLayout::DeviceCodeKind* kind : kinds_of(*file.device_code, install)) {
+      if (runtime->latest >= kind->since) continue;
       findings.error(
-          fmt::format("{} has {}, which its HIP runtime cannot load", file.archive_path, demand.what),
-          {fmt::format("{}; this needs HIP {}", runtime->describe(), to_string(demand.release))},
-          fmt::format("build it {}, or point --rocm at the ROCm that you built with", demand.flag));
+          fmt::format(
+              "{} has {}, which its HIP runtime cannot load", file.archive_path,
+              replace_all(kind->what, "{version}", std::to_string(file.device_code->code_object_version))),
+          {fmt::format("{}; this needs HIP {}", runtime->describe(), to_string(kind->since))},
+          fmt::format("build it {}, or point --rocm at the ROCm that you built with", kind->avoid));
     }
   }
   return findings.finish(runtime->describe());
@@ -100,11 +100,11 @@ Check check_hip_headers(const SimulatedInstall& install) {
   const std::optional<HipRuntime> runtime = installed_hip_runtime(install);
   if (!runtime) return findings.finish("it brings no HIP runtime");
   size_t count = 0;
-  for (const Package* package : install.packages()) {
+  for (const Package* package : install.subject.packages()) {
     if (package != &install.package && runtime->binary->owner != Binary::Owner::package) continue;
     for (const PackageFile& file : package->files) {
-      if (!file.install_path.ends_with("/hip_version.h")) continue;
-      const std::optional<Release> release = release_of_header(file.content);
+      if (!file.install_path.ends_with("/" + rocm_layout().hip.version_header)) continue;
+      const std::optional<MajorMinor> release = release_of_header(file.content);
       count += release.has_value();
       if (!release || *release <= runtime->latest) continue;
       findings.error(
@@ -119,9 +119,7 @@ Check check_hip_headers(const SimulatedInstall& install) {
 
 Check check_one_runtime(const SimulatedInstall& install) {
   FindingList findings;
-  check_copies(install, "libamdhip64.so", "the HIP runtime", findings);
-  check_copies(install, "libhsa-runtime64.so", "the HSA runtime", findings);
-  check_copies(install, "libamd_comgr.so", "comgr", findings);
+  for (const RocmLayout::Runtime& runtime : rocm_layout().runtimes) check_copies(install, runtime, findings);
   return findings.finish("no second copy of HIP, HSA or comgr");
 }
 

@@ -16,7 +16,7 @@ namespace {
 using Owner = Binary::Owner;
 
 // No folder can lie here, so the resolver finds nothing but the files that it is given.
-const fs::path imagined_prefix = "/dev/null/prefix";
+const fs::path simulated_prefix = "/dev/null/prefix";
 
 // Other folders are no part of the package, whatever this machine has in them.
 std::shared_ptr<const ElfInfo> with_own_folders_only(const ElfInfo& elf) {
@@ -25,7 +25,7 @@ std::shared_ptr<const ElfInfo> with_own_folders_only(const ElfInfo& elf) {
     if (!*path) continue;
     std::vector<std::string> folders = split(**path, ":");
     std::erase_if(folders, [](const std::string& folder) { return !folder.starts_with('$'); });
-    *path = folders.empty() ? imagined_prefix.parent_path().string() : join(folders, ":");
+    *path = folders.empty() ? simulated_prefix.parent_path().string() : join(folders, ":");
   }
   std::erase_if(copy->needed, [](const std::string& name) { return name.starts_with('/'); });
   return copy;
@@ -33,14 +33,6 @@ std::shared_ptr<const ElfInfo> with_own_folders_only(const ElfInfo& elf) {
 
 bool is_named_like_a_library(const std::string& path) {
   return path.ends_with(".so") || path.find(".so.", path.rfind('/') + 1) != std::string::npos;
-}
-
-// A sibling may have been planned for another Python, but an environment has one site-packages.
-std::string path_beside(const Package& package, const Package& owner, const PackageFile& file) {
-  if (package.site_packages.empty() || owner.site_packages.empty() ||
-      !file.install_path.starts_with(owner.site_packages + "/"))
-    return file.install_path;
-  return package.site_packages + file.install_path.substr(owner.site_packages.size());
 }
 
 }  // namespace
@@ -55,25 +47,27 @@ bool Binary::is_stub() const {
 
 bool is_extension_module(const Binary& binary, const Package& package) {
   const std::string name = binary.file_name();
-  if (binary.elf->kind != ElfKind::shared_library || package.python.empty()) return false;
+  if (binary.elf->kind != ElfKind::shared_library || package.python.kind == PythonAbi::Kind::none)
+    return false;
   return matches_any_glob({"*.cpython-*.so", "*.abi3.so"}, name) ||
          (name.ends_with(".so") && !name.starts_with("lib"));
 }
 
-SimulatedInstall::SimulatedInstall(const StaticSubject& subject, const Config& config)
-    : subject(subject), config(config), package(*subject.package), dependencies(find_dependencies(subject)) {
+SimulatedInstall::SimulatedInstall(const StaticSubject& subject, DependencyFiles dependencies,
+                                   const Config& config)
+    : subject(subject), config(config), package(*subject.package), dependencies(std::move(dependencies)) {
   LoaderSettings settings;
   settings.use_system = false;
-  for (const Package* owner : packages()) add_files(*owner, settings);
+  for (const Package* owner : subject.packages()) add_files(*owner, settings);
   add_dependency_files(settings);
-  // Links come last, since they may lead into another package, and through each other.
+  // Symlinks come last, since they may lead into another package, and through each other.
   for (size_t placed = 0; placed != by_path_.size();) {
     placed = by_path_.size();
-    for (const Package* owner : packages()) {
+    for (const Package* owner : subject.packages()) {
       for (const PackageFile& file : owner->files) {
         if (file.link_target.empty()) continue;
-        const std::string path = path_beside(package, *owner, file);
-        const fs::path target = (imagined_prefix / path).parent_path() / file.link_target;
+        const std::string path = owner->path_beside(package, file);
+        const fs::path target = (simulated_prefix / path).parent_path() / file.link_target;
         if (const auto found = by_path_.find(target.lexically_normal()); found != by_path_.end())
           place(path, found->second, settings);
       }
@@ -89,23 +83,11 @@ SimulatedInstall::SimulatedInstall(const StaticSubject& subject, const Config& c
     for (const std::string& name : binary.elf->needed)
       for (auto [it, end] = by_file_name_.equal_range(name); it != end; ++it) needed.insert(it->second);
   }
-  // A library is judged in the company of those that load it, so the ones that nothing needs go first.
+  // A library is checked together with those that load it, so the ones that nothing needs go first.
   for (const Binary* binary : own)
     if (!needed.contains(binary)) add_scope(*binary);
   for (const Binary* binary : own)
     if (!is_mapped(*binary)) add_scope(*binary);
-}
-
-std::vector<const Package*> SimulatedInstall::packages() const {
-  std::vector<const Package*> all = {&package};
-  all.insert(all.end(), subject.siblings.begin(), subject.siblings.end());
-  return all;
-}
-
-bool SimulatedInstall::is_external(const std::string& name) const {
-  return std::ranges::any_of(subject.externals, [&](const External& external) {
-    return matches_glob(external.name, name) || matches_glob(name, external.name);
-  });
 }
 
 bool SimulatedInstall::can_open(const std::string& name,
@@ -116,7 +98,7 @@ bool SimulatedInstall::can_open(const std::string& name,
 
 void SimulatedInstall::place(const std::string& install_path, const Binary* binary,
                              LoaderSettings& settings) {
-  const fs::path path = (imagined_prefix / install_path).lexically_normal();
+  const fs::path path = (simulated_prefix / install_path).lexically_normal();
   if (!by_path_.emplace(path, binary).second) return;
   settings.planned_files[path] = with_own_folders_only(*binary->elf);
   by_file_name_.emplace(path.filename(), binary);
@@ -128,7 +110,7 @@ void SimulatedInstall::add_files(const Package& owner, LoaderSettings& settings)
     if (!file.elf || !file.elf->is_dynamic() || !file.link_target.empty()) continue;
     binaries_.push_back({is_own ? Owner::package : Owner::sibling,
                          is_own ? file.archive_path : fmt::format("{} of {}", file.archive_path, owner.name),
-                         path_beside(package, owner, file), file.content, file.elf});
+                         owner.path_beside(package, file), file.content, file.elf});
     place(binaries_.back().install_path, &binaries_.back(), settings);
   }
 }
@@ -175,8 +157,9 @@ void SimulatedInstall::add_scope(const Binary& root) {
 }
 
 void SimulatedInstall::load(const Binary& start, Scope& scope) {
-  const auto root = std::make_shared<const LoadedFile>(LoadedFile{
-      (imagined_prefix / start.install_path).lexically_normal(), with_own_folders_only(*start.elf), nullptr});
+  const auto root = std::make_shared<const LoadedFile>(
+      LoadedFile{(simulated_prefix / start.install_path).lexically_normal(),
+                 with_own_folders_only(*start.elf), nullptr});
   const LoadOrder order = load_order(*installed_, root);
   const auto binary_of = [&](const std::shared_ptr<const LoadedFile>& file) -> const Binary* {
     if (file == root) return &start;
@@ -205,7 +188,7 @@ void SimulatedInstall::supply(const MissingLibrary& missing, const Binary& reque
     return;
   }
   if (is_external(name)) {
-    // Only the copy that the build saw says anything about it.
+    // Only the copy that the build saw is read, since another may be of another version.
     const auto external = std::ranges::find(subject.externals, name, &External::name);
     const bool is_here = external != subject.externals.end() && fs::is_regular_file(external->found_at);
     load_from_host(name, is_here ? host_.resolve(external->found_at, missing.requester).found : nullptr,
@@ -213,7 +196,7 @@ void SimulatedInstall::supply(const MissingLibrary& missing, const Binary& reque
     return;
   }
   if (matches_any_glob(config.rules.host_libraries, name)) {
-    // The Python API is known by its names.
+    // The symbol check knows the Python API by its names.
     if (!name.starts_with("libpython")) scope.unseen.insert(name);
     return;
   }
@@ -237,7 +220,7 @@ void SimulatedInstall::load_from_host(const std::string& name, const std::shared
     return;
   }
   if (scope.by_name.contains(name)) return;
-  // As a root it inherits no RPATH from the imagined prefix.
+  // As a root it inherits no RPATH from the simulated prefix.
   const auto root = std::make_shared<const LoadedFile>(LoadedFile{found->path, found->elf, nullptr});
   for (const auto& file : load_order(host_, root).files) {
     const Binary*& binary = by_path_[file->path];

@@ -25,7 +25,7 @@ struct Binary {
   // The name that the rules know it by.
   std::string library_name() const;
   bool is_shipped() const { return owner == Owner::package || owner == Owner::sibling; }
-  // A second name for a library, made by needing it.
+  // A stub gives a library a second name, and does nothing but need it.
   bool is_stub() const;
 };
 
@@ -48,24 +48,22 @@ struct Scope {
 
 class SimulatedInstall {
  public:
-  SimulatedInstall(const StaticSubject& subject, const Config& config);
+  SimulatedInstall(const StaticSubject& subject, DependencyFiles dependencies, const Config& config);
 
   const StaticSubject& subject;
   const Config& config;
   const Package& package;
-  const InstalledDependencies dependencies;
+  const DependencyFiles dependencies;
 
   const std::deque<Binary>& binaries() const { return binaries_; }
   // One for each program and extension module, and for each library that none of those maps.
   const std::vector<Scope>& scopes() const { return scopes_; }
   bool is_mapped(const Binary& binary) const { return mapped_.contains(&binary); }
-  // The package first, then its siblings.
-  std::vector<const Package*> packages() const;
+
   // Libraries by the names that they are installed under, symlinks included.
   const std::multimap<std::string, const Binary*>& by_file_name() const { return by_file_name_; }
 
-  // Whether a library of this name, or one that fits this glob, is declared to come from elsewhere.
-  bool is_external(const std::string& name) const;
+  bool is_external(const std::string& name) const { return rockpack::is_external(name, subject.externals); }
   // Whether dlopen would find an installed file.
   bool can_open(const std::string& name, const std::shared_ptr<const LoadedFile>& opener) const;
 

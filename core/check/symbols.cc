@@ -23,7 +23,7 @@ struct Definition {
   std::string version;
 };
 
-// Only of the names that the package imports: a few libraries export a hundred thousand others.
+// Only the names that the package imports are kept, since a few libraries export a hundred thousand others.
 using Definitions = std::unordered_map<std::string, std::vector<Definition>>;
 using Imports = std::map<const Binary*, std::vector<DynamicSymbol>>;
 
@@ -114,7 +114,7 @@ class SymbolCheck {
     return has_python && matches_any_glob({"Py[A-Z_]*", "_Py[A-Z_]*", "PY_TIMEOUT_MAX"}, symbol.name);
   }
 
-  // The libraries that may define it, and that cannot be read here. The `libraries` check tells of those
+  // The libraries that may define it, and that cannot be read here. The `libraries` check reports those
   // that are missing.
   static std::vector<std::string> unreadable_sources(const Binary& binary, const DynamicSymbol& symbol,
                                                      const Scope& scope) {
@@ -136,12 +136,7 @@ class SymbolCheck {
     const std::vector<std::string> unreadable = unreadable_sources(binary, symbol, scope);
     unseen_.insert(unreadable.begin(), unreadable.end());
     if (!unreadable.empty() || reported_.contains({&binary, symbol.name})) return;
-    const auto allows = [&](const AllowedSymbol& allowed) {
-      const std::string readable = demangle(symbol.name);
-      return allowed.symbol == readable || matches_glob(allowed.symbol, symbol.name) ||
-             matches_glob(allowed.symbol, readable);
-    };
-    if (std::ranges::any_of(install_.config.verify.allow_symbols, allows)) {
+    if (install_.config.verify.allows_symbol(symbol.name)) {
       ++allowed_;
     } else if (is_plugin(scope) && is_supplied_in_another_scope(binary, symbol)) {
       return;
@@ -192,8 +187,7 @@ class SymbolCheck {
 
   // What the rules, or its version, say about a HIP symbol. Empty for any other.
   std::vector<std::string> explain_by_release(const DynamicSymbol& symbol, const Scope& scope) const {
-    SymbolRule known;
-    if (symbol.version.starts_with("hip_")) known.since = symbol.version.substr(4);
+    SymbolRule known{.since = release_of_symbol_version(symbol.version)};
     for (const SymbolRule& rule : install_.config.rules.symbols)
       if (matches_glob(rule.match, symbol.name)) known = rule;
     if (known.since.empty() && known.until.empty()) return {};
@@ -228,10 +222,10 @@ class SymbolCheck {
     std::vector<std::string> linked = binary.elf->needed;
     std::erase_if(linked, is_platform_library);
     if (!linked.empty()) notes.push_back("it links to " + join(linked, ", "));
-    const std::string mend = demangle(symbol.name).find('<') == std::string::npos
-                                 ? "package the same build of each library that it was linked against"
-                                 : "instantiate the template in the library and export it";
-    std::string help = fmt::format("{}; if something supplies it at run time, {}", mend, how_to_allow);
+    const std::string fix = demangle(symbol.name).find('<') == std::string::npos
+                                ? "package the same build of each library that it was linked against"
+                                : "instantiate the template in the library and export it";
+    std::string help = fmt::format("{}; if something supplies it at run time, {}", fix, how_to_allow);
     if (symbol.library.empty() && binary.elf->kind == ElfKind::shared_library && linked.empty()) {
       findings_.error_unless_absent(install_, std::move(message), std::move(notes), std::move(help));
     } else {

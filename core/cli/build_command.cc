@@ -1,72 +1,88 @@
 #include <algorithm>
 
+#include "core/channel/release.h"
+#include "core/check/check.h"
 #include "core/cli/build_inputs.h"
 #include "core/cli/build_report.h"
+#include "core/cli/channel_flags.h"
+#include "core/cli/channel_report.h"
 #include "core/cli/commands.h"
-#include "core/cli/publish_step.h"
+#include "core/cli/console.h"
+#include "core/cli/help.h"
+#include "core/dist/write.h"
+#include "core/plan/plan.h"
+#include "core/stage/stage.h"
 #include "core/verify/verify.h"
+#include "formats/json.h"
 
 namespace rockpack {
 namespace {
 
 bool is_built(const ArtifactRecord& record) { return record.state == ArtifactRecord::State::built; }
 
-ExitCode dry_run(const Build& build, const Arguments& arguments) {
-  print_plans(build, arguments.has("--json"));
-  const bool fails = std::ranges::any_of(
-      build.artifacts(), [&](const auto& each) { return build.failure_of(each).has_value(); });
-  return fails ? ExitCode::check_failed : ExitCode::done;
+// The key and the credentials are read first, so that a mistake shows before hours of work.
+std::optional<Destination> read_destination(const Arguments& arguments, const Config& config,
+                                            Reporter& reporter) {
+  if (const std::optional<std::string> channel = arguments.value("--publish")) {
+    if (arguments.has("--dry-run")) return std::nullopt;
+    return open_destination(*channel, arguments, config, reporter);
+  }
+  for (const Flag& flag : publish_flags()) {
+    const std::string name = spellings_of(flag).back();
+    if (arguments.has(name)) throw Error(name + " does nothing without --publish", ExitCode::usage);
+  }
+  return std::nullopt;
 }
 
-// Brings `records` up to date, since verifying marks what fails as broken.
-VerifyResult verify(const Build& build, std::vector<ArtifactRecord>& records, const fs::path& dist,
-                    const Project& project) {
+// Brings `records` up to date, since verifying moves what fails to broken/.
+VerifyResult verify_written(std::vector<ArtifactRecord>& records, const Findings& findings, const Dist& dist,
+                            const VerifyContext& context) {
+  const Manifest manifest = dist.read();
   VerifyRequest request;
-  std::vector<ArtifactRecord> built;
-  for (size_t i = 0; i < records.size(); ++i) {
-    if (!is_built(records[i])) continue;
-    built.push_back(records[i]);
-    request.static_checks[records[i].archive.sha256] = build.artifacts()[i].static_checks;
+  for (auto found = findings.begin(); const ArtifactRecord& record : records) {
+    const std::vector<Check>& checks = (found++)->checks;
+    if (!is_built(record)) continue;
+    request.artifacts.push_back(manifest.find(record.root, record.file).value());
+    request.static_checks[record.archive.sha256] = checks;
   }
-  if (built.empty()) return {};
-  VerifyResult result = verify_artifacts(built, read_dist(dist), request, project.config, project.formats);
-  for (const ArtifactRecord& stored : read_dist(dist)) {
-    for (ArtifactRecord& record : records)
-      if (is_built(record) && stored.archive.sha256 == record.archive.sha256 &&
-          stored.path() == record.path())
-        record = stored;
-  }
+  VerifyResult result = verify(manifest, required_runs(manifest, context.config), request, context);
+  for (ArtifactRecord& record : records)
+    if (is_built(record)) record = dist.current(record);
   return result;
 }
 
-void refuse_publish_flags(const Arguments& arguments) {
-  for (const Flag& flag : publish_flags()) {
-    const std::string name = flag.names.substr(flag.names.rfind(',') + 1);
-    if (arguments.has(name)) throw Error(name + " does nothing without --publish", ExitCode::usage);
-  }
-}
-
-ExitCode run_build(const Arguments& arguments) {
+ExitCode run_build(const Arguments& arguments, Reporter& reporter) {
   const Project project = load_build_project(arguments, arguments.values("INPUT"));
-  const Config& config = project.config;
-  const fs::path dist =
-      arguments.value("--output").value_or(config.output.empty() ? "dist" : config.output.string());
-  const WriteSettings settings = build_write_settings(arguments, config);
-  const std::optional<std::string> channel = arguments.value("--publish");
-  if (!channel) refuse_publish_flags(arguments);
-  const auto publish =
-      channel && !arguments.has("--dry-run") ? prepare_publishing(*channel, arguments, project) : nullptr;
+  const auto& [config, formats] = project;
+  const Dist dist(arguments.value("--output").value_or(default_dist(config)), formats, reporter);
+  const Writer writer{config, formats, build_write_settings(arguments, config), reporter};
+  const std::optional<Destination> destination = read_destination(arguments, config, reporter);
+  const bool as_json = arguments.has("--json");
+  Environment environment(config.python, reporter);
 
-  const Build build(stage(config), config, project.formats);
-  if (arguments.has("--dry-run")) return dry_run(build, arguments);
-  std::vector<ArtifactRecord> records = build.write_dist(dist, settings);
-  const VerifyResult verified = verify(build, records, dist, project);
-  if (!arguments.has("--json")) print_artifacts(records);
-  const PublishOutcome published = publish ? publish(dist) : PublishOutcome{};
-  if (arguments.has("--json")) print_artifacts_as_json(records, verified.evidence, published.json);
+  const PackageGraph graph = stage(config, environment, reporter);
+  const Plans plans = plan(graph, config, formats, reporter);
+  const Findings findings = check(plans, config, environment, reporter);
+  // Nothing has been written yet.
+  if (arguments.has("--dry-run")) {
+    print_plans(plans, findings, as_json);
+    const auto fails = [](const PlanFindings& found) { return found.failure.has_value(); };
+    return std::ranges::any_of(findings, fails) ? ExitCode::check_failed : ExitCode::done;
+  }
+  std::vector<ArtifactRecord> records = write(plans, findings, dist, writer);
+  const VerifyResult verified =
+      verify_written(records, findings, dist, {config, formats, environment, reporter});
 
-  if (!std::ranges::all_of(records, is_built)) return ExitCode::check_failed;
-  return verified.code != ExitCode::done ? verified.code : published.code;
+  ExitCode code = std::ranges::all_of(records, is_built) ? verified.code : ExitCode::check_failed;
+  Json report = as_json ? artifacts_as_json(records, verified.evidence) : Json();
+  if (!as_json) print_artifacts(records);
+  if (destination) {
+    const std::vector<Upload> uploads = judge_dist(dist.read(), destination->policy, config, reporter);
+    const std::vector<PublishedPackage> published = publish(uploads, *destination, formats, reporter);
+    code = more_severe(code, report_release(published, *destination, as_json ? &report["publish"] : nullptr));
+  }
+  if (as_json) print_json(report);
+  return code;
 }
 
 }  // namespace
@@ -78,7 +94,7 @@ Command build_command() {
        .value = "LIST",
        .help = "Make these formats, such as wheel,conda",
        .repeatable = true},
-      {.names = "--each-gpu", .help = "Make one set of packages for each GPU entry"},
+      {.names = "--each-gpu", .help = "Make one set of packages for each item of --gpu"},
       {.names = "--compression",
        .value = "LEVEL",
        .help = "Trade time for size",

@@ -1,16 +1,16 @@
 // What `build` prints on stdout.
 #pragma once
 
-#include "core/plan/build.h"
+#include "core/model/plan.h"
+#include "core/model/record.h"
+#include "formats/json_fwd.h"
 
 namespace rockpack {
 
 // For --dry-run: each artifact's files, with the edits and the reason for each.
-void print_plans(const Build& build, bool as_json);
+void print_plans(const Plans& plans, const Findings& findings, bool as_json);
 
 void print_artifacts(const std::vector<ArtifactRecord>& records);
-// `publish_json` is empty if nothing was published.
-void print_artifacts_as_json(const std::vector<ArtifactRecord>& records,
-                             const std::vector<Evidence>& evidence, const std::string& publish_json);
+Json artifacts_as_json(const std::vector<ArtifactRecord>& records, const std::vector<Evidence>& evidence);
 
 }  // namespace rockpack

@@ -3,8 +3,8 @@
 #include "base/cache.h"
 #include "base/text.h"
 #include "core/cli/commands.h"
+#include "core/cli/console.h"
 #include "core/cli/project.h"
-#include "core/support/console.h"
 #include "formats/json.h"
 
 namespace rockpack {
@@ -13,11 +13,10 @@ namespace {
 Json to_json(const CacheUsage& usage) { return {{"entries", usage.entries}, {"bytes", usage.bytes}}; }
 
 std::string describe(const CacheUsage& usage) {
-  return fmt::format("{} {}, {}", usage.entries, usage.entries == 1 ? "entry" : "entries",
-                     format_size(usage.bytes));
+  return count_of(usage.entries, "entry", "entries") + ", " + format_size(usage.bytes);
 }
 
-ExitCode run_cache(const Arguments& arguments) {
+ExitCode run_cache(const Arguments& arguments, Reporter&) {
   const std::string action = arguments.value("ACTION").value_or("show");
   if (action != "show" && action != "clear")
     throw Error(Diagnostic{.message = fmt::format("'{}' is not an action of rockpack cache", action),

@@ -33,7 +33,7 @@ std::map<std::string, std::string> read_reasons(const Arguments& arguments, cons
       if (to_lower(gpu) == any_gpu || to_lower(gpu) == no_gpu) {
         reasons[to_lower(gpu)] = reason;
       } else {
-        for (const GpuSpec& entry : parse_gpu_specs({gpu}, rules)) reasons[entry.name] = reason;
+        for (const GpuSpec& spec : parse_gpu_specs({gpu}, rules)) reasons[spec.name] = reason;
       }
     }
   }
@@ -58,15 +58,14 @@ Flag from_flag() {
 Flag trust_flag() {
   return {.names = "--trust",
           .value = "FILE",
-          .help = "A public key whose signatures are believed",
+          .help = "A public key whose signatures are trusted",
           .repeatable = true};
 }
 
 Flag dry_run_flag() { return {.names = "--dry-run", .help = "Say what would be done, and change nothing"}; }
 
 Flag release_gpu_flag() {
-  return {
-      .names = "--gpu", .value = "LIST", .help = "Only the builds for these GPU entries", .repeatable = true};
+  return {.names = "--gpu", .value = "LIST", .help = "Only the builds for these GPUs", .repeatable = true};
 }
 
 Operand release_operand() {
@@ -84,6 +83,16 @@ std::vector<Flag> gate_flags() {
            .repeatable = true}};
 }
 
+std::vector<Flag> publish_flags() {
+  std::vector<Flag> flags = gate_flags();
+  flags.insert(
+      flags.begin(),
+      {.names = "--key",
+       .value = "FILE",
+       .help = "The private key that signs, or env://VARIABLE; by default the text of $ROCKPACK_KEY"});
+  return flags;
+}
+
 ChannelConfig find_channel(const std::string& name_or_url, const Config& config) {
   for (const ChannelConfig& channel : config.channels) {
     if (channel.name == name_or_url) return channel;
@@ -94,9 +103,10 @@ ChannelConfig find_channel(const std::string& name_or_url, const Config& config)
   return {.url = name_or_url};
 }
 
-std::shared_ptr<const Store> open_source(const Arguments& arguments, const Config& config) {
+std::shared_ptr<const Store> open_source(const Arguments& arguments, const Config& config,
+                                         Reporter& reporter) {
   take_known_secrets();
-  return open_store(find_channel(arguments.value("--from").value(), config).url);
+  return open_store(find_channel(arguments.value("--from").value(), config).url, reporter);
 }
 
 GatePolicy read_gate_policy(const std::string& channel, const Arguments& arguments, const Config& config) {
@@ -104,13 +114,14 @@ GatePolicy read_gate_policy(const std::string& channel, const Arguments& argumen
           read_reasons(arguments, "--supersede", config.rules)};
 }
 
-Destination open_destination(const std::string& channel, const Arguments& arguments, const Config& config) {
+Destination open_destination(const std::string& channel, const Arguments& arguments, const Config& config,
+                             Reporter& reporter) {
   take_known_secrets();
   Destination destination{.policy = read_gate_policy(channel, arguments, config),
                           .dry_run = arguments.has("--dry-run")};
   if (!destination.dry_run || arguments.has("--key") || !take_secret(key_variable).empty())
     destination.key = PrivateKey::load(arguments.value("--key").value_or(""));
-  destination.store = open_store(destination.policy.channel.url);
+  destination.store = open_store(destination.policy.channel.url, reporter);
   destination.store->check_writable();
   return destination;
 }
@@ -122,8 +133,8 @@ std::vector<PublicKey> read_trust(const Arguments& arguments) {
 
 ReleaseQuery read_release(const Arguments& arguments, const Config& config) {
   ReleaseQuery query = parse_release(arguments.value("RELEASE").value());
-  for (const GpuSpec& entry : parse_gpu_specs(arguments.values("--gpu"), config.rules))
-    query.gpus.push_back(entry.name);
+  for (const GpuSpec& spec : parse_gpu_specs(arguments.values("--gpu"), config.rules))
+    query.gpus.push_back(spec.name);
   return query;
 }
 

@@ -3,18 +3,14 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "core/cli/console.h"
 #include "core/sign/bundle.h"
-#include "core/support/console.h"
 #include "formats/json.h"
 
 namespace rockpack {
 namespace {
 
-std::string dist_path(const ArtifactRecord& record) { return fs::path(record.gpu_folder) / record.file; }
-
-std::string count_of(size_t count) { return fmt::format("{} package{}", count, count == 1 ? "" : "s"); }
-
-bool is_released(const ReportedPackage& package) { return package.judgement.released(); }
+bool is_released(const PublishedPackage& package) { return package.judgement.released(); }
 
 std::string to_string(Transfer transfer) {
   if (transfer == Transfer::none) return "none";
@@ -25,57 +21,56 @@ std::string address_of(const Destination& destination) {
   return destination.store ? destination.store->url("") : destination.policy.channel.url;
 }
 
-std::string release_json(const std::vector<ReportedPackage>& packages, const Destination& destination) {
+Json release_json(const std::vector<PublishedPackage>& packages, const Destination& destination) {
   Json report = {{"channel", address_of(destination)},
                  {"dry_run", destination.dry_run},
                  {"verdict", std::ranges::all_of(packages, is_released) ? "released" : "held"},
                  {"packages", Json::array()},
                  {"rows", Json::array()}};
-  for (const ReportedPackage& package : packages) {
+  for (const PublishedPackage& package : packages) {
     const ArtifactRecord& record = package.record;
-    const Json common = {{"name", record.name},       {"version", record.version},
-                         {"format", record.format},   {"python", record.python},
-                         {"file", dist_path(record)}, {"released", is_released(package)}};
+    const Json common = {{"name", record.name},        {"version", record.version},
+                         {"format", record.format},    {"python", record.python.text},
+                         {"file", record.dist_path()}, {"released", is_released(package)}};
     const std::string url =
-        is_released(package) && destination.store ? destination.store->url(channel_path(record)) : "";
+        is_released(package) && destination.store ? destination.store->url(record.channel_path()) : "";
     report["packages"].emplace_back(common).update(
         {{"sha256", record.archive.sha256},
          {"size", record.archive.size},
          {"upload", to_string(package.transfer)},
          {"url", url},
          {"signature_url", url.empty() ? "" : url + bundle_suffix}});
-    for (const GpuVerdict& cell : package.judgement.cells)
+    for (const GpuVerdict& each : package.judgement.verdicts)
       report["rows"].emplace_back(common).update(
-          {{"gpu", cell.gpu}, {"verdict", to_string(cell.verdict)}, {"reason", cell.reason}});
+          {{"gpu", each.gpu}, {"verdict", to_string(each.verdict)}, {"reason", each.reason}});
   }
-  return to_json_text(report);
+  return report;
 }
 
-void print_release(const std::vector<ReportedPackage>& packages, const Destination& destination) {
+void print_release(const std::vector<PublishedPackage>& packages, const Destination& destination) {
   std::vector<std::vector<std::string>> rows{{"package", "GPU", "verdict", "reason"}};
-  for (const ReportedPackage& package : packages) {
-    const std::string label = fs::path(package.record.gpu_folder) / fs::path(package.record.file).filename();
-    for (const GpuVerdict& cell : package.judgement.cells)
-      rows.push_back({label, cell.gpu, replace_all(to_string(cell.verdict), "_", " "), cell.reason});
+  for (const PublishedPackage& package : packages) {
+    const std::string label = fs::path(package.record.gpu_folder) / package.record.file_name();
+    for (const GpuVerdict& each : package.judgement.verdicts)
+      rows.push_back({label, each.gpu, replace_all(to_string(each.verdict), "_", " "), each.reason});
   }
   print_table(rows);
 
   const size_t released = std::ranges::count_if(packages, is_released);
-  const size_t present = std::ranges::count(packages, Transfer::present, &ReportedPackage::transfer);
+  const size_t present = std::ranges::count(packages, Transfer::present, &PublishedPackage::transfer);
   std::string summary = destination.store
                             ? fmt::format("{} {} to {}", destination.dry_run ? "would publish" : "published",
-                                          count_of(released), address_of(destination))
-                            : count_of(released) + " can go out";
+                                          count_of(released, "package"), address_of(destination))
+                            : count_of(released, "package") + " can go out";
   if (present != 0) summary += fmt::format(" ({} already there)", present);
   if (released != packages.size()) summary += fmt::format("; {} held back", packages.size() - released);
   print_result(summary);
 }
 
-void warn_of_unused(const std::vector<ReportedPackage>& packages, const std::string& flag,
-                    const std::map<std::string, std::string>& given,
-                    std::map<std::string, std::string> Judgement::* used) {
+void warn_of_unused(const std::vector<PublishedPackage>& packages, const std::string& flag,
+                    const ReasonsByGpu& given, ReasonsByGpu Judgement::* used) {
   for (const auto& reason : given) {
-    const auto uses_it = [&](const ReportedPackage& package) {
+    const auto uses_it = [&](const PublishedPackage& package) {
       return (package.judgement.*used).contains(reason.first);
     };
     if (std::ranges::any_of(packages, uses_it)) continue;
@@ -87,15 +82,27 @@ void warn_of_unused(const std::vector<ReportedPackage>& packages, const std::str
 
 }  // namespace
 
-PublishOutcome report_release(const std::vector<ReportedPackage>& packages, const Destination& destination,
-                              bool as_json) {
-  if (!as_json) print_release(packages, destination);
+ExitCode report_release(const std::vector<PublishedPackage>& packages, const Destination& destination,
+                        Json* json) {
+  if (json) {
+    *json = release_json(packages, destination);
+  } else {
+    print_release(packages, destination);
+  }
   const bool all_released = std::ranges::all_of(packages, is_released);
   if (!all_released) {
     warn_of_unused(packages, "--waive", destination.policy.waivers, &Judgement::waivers);
     warn_of_unused(packages, "--supersede", destination.policy.supersessions, &Judgement::supersessions);
   }
-  return {all_released ? ExitCode::done : ExitCode::held_back, release_json(packages, destination)};
+  return all_released ? ExitCode::done : ExitCode::held_back;
+}
+
+ExitCode report_release(const std::vector<PublishedPackage>& packages, const Destination& destination,
+                        const Arguments& arguments) {
+  Json report;
+  const ExitCode code = report_release(packages, destination, arguments.has("--json") ? &report : nullptr);
+  if (arguments.has("--json")) print_json(report);
+  return code;
 }
 
 void report_yank(const std::vector<Listing>& listings, const Store& store, const Arguments& arguments) {
@@ -123,14 +130,14 @@ void report_pull(const PullPlan& plan, const Store& store, const fs::path& place
                  {"other_requirements", plan.other_requirements}};
   for (const ArtifactRecord& record : plan.records) {
     if (!arguments.has("--json"))
-      print_result(fmt::format("{} {} in {}", dry_run ? "would install" : "installed", channel_path(record),
+      print_result(fmt::format("{} {} in {}", dry_run ? "would install" : "installed", record.channel_path(),
                                place.string()));
     report["packages"].push_back({{"name", record.name},
                                   {"version", record.version},
                                   {"format", record.format},
                                   {"gpus", record.gpus},
                                   {"sha256", record.archive.sha256},
-                                  {"url", store.url(channel_path(record))}});
+                                  {"url", store.url(record.channel_path())}});
   }
   if (arguments.has("--json")) print_json(report);
 }

@@ -3,13 +3,18 @@
 
 #include "core/channel/channel.h"
 #include "core/channel/pull.h"
-#include "core/cli/publish_step.h"
+#include "core/cli/command.h"
+#include "formats/json_fwd.h"
 
 namespace rockpack {
 
-// A row for each package and GPU. `destination.store` is null for `status`. With `as_json` it prints nothing.
-PublishOutcome report_release(const std::vector<ReportedPackage>& packages, const Destination& destination,
-                              bool as_json);
+// A row for each package and GPU. `destination.store` is null for `status`. Given `json`, it puts the report
+// there instead of printing it.
+ExitCode report_release(const std::vector<PublishedPackage>& packages, const Destination& destination,
+                        Json* json);
+// The same, printed as a table or as JSON.
+ExitCode report_release(const std::vector<PublishedPackage>& packages, const Destination& destination,
+                        const Arguments& arguments);
 
 void report_yank(const std::vector<Listing>& listings, const Store& store, const Arguments& arguments);
 void report_pull(const PullPlan& plan, const Store& store, const fs::path& place, const Arguments& arguments);

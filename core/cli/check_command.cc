@@ -2,19 +2,15 @@
 
 #include "base/text.h"
 #include "core/cli/commands.h"
+#include "core/cli/console.h"
 #include "core/cli/format_list.h"
 #include "core/cli/project.h"
 #include "core/config/review.h"
 #include "core/rocm/gpus.h"
-#include "core/support/console.h"
 #include "formats/json.h"
 
 namespace rockpack {
 namespace {
-
-const std::vector<std::string>& formats_of(const PackageConfig& package, const Config& config) {
-  return package.formats.empty() ? config.formats : package.formats;
-}
 
 Json package_json(const PackageConfig& package, const Config& config) {
   Json files = Json::array();
@@ -25,7 +21,7 @@ Json package_json(const PackageConfig& package, const Config& config) {
           {"wheel", package.wheel.string()},
           {"files", files},
           {"components", package.components},
-          {"formats", formats_of(package, config)},
+          {"formats", config.formats_of(package)},
           {"runtime", to_string(package.runtime)},
           {"include", package.include},
           {"exclude", package.exclude},
@@ -48,8 +44,8 @@ Json project_json(const Project& project) {
   const Config& config = project.config;
   Json report = {{"config", config.file.string()}};
   for (const char* list : {"gpus", "packages", "tests", "channels", "formats"}) report[list] = Json::array();
-  for (const GpuSpec& entry : parse_gpu_specs(config.gpus, config.rules))
-    report["gpus"].push_back({{"name", entry.name}, {"targets", entry.targets}});
+  for (const GpuSpec& spec : parse_gpu_specs(config.gpus, config.rules))
+    report["gpus"].push_back({{"name", spec.name}, {"targets", spec.targets}});
   for (const PackageConfig& package : config.packages)
     report["packages"].push_back(package_json(package, config));
   for (const TestConfig& test : config.verify.tests) {
@@ -74,10 +70,10 @@ void print_project(const Project& project) {
   for (const PackageConfig& package : config.packages) {
     rows.push_back({package.name.empty() ? package.wheel.filename().string() : package.name,
                     package.version.empty() ? "its own" : package.version,
-                    join(formats_of(package, config), ", "), to_string(package.runtime)});
+                    join(config.formats_of(package), ", "), to_string(package.runtime)});
   }
   std::vector<std::string> gpus;
-  for (const GpuSpec& entry : parse_gpu_specs(config.gpus, config.rules)) gpus.push_back(entry.name);
+  for (const GpuSpec& spec : parse_gpu_specs(config.gpus, config.rules)) gpus.push_back(spec.name);
 
   print_result(fmt::format("{} is valid.\n", config.file.string()));
   if (!config.packages.empty()) print_table(rows);
@@ -85,7 +81,7 @@ void print_project(const Project& project) {
                options_help(project.formats));
 }
 
-ExitCode check(const Arguments& arguments) {
+ExitCode run_check(const Arguments& arguments, Reporter&) {
   const Project project = load_project(arguments, arguments.value("CONFIG").value_or(""));
   if (project.config.file.empty()) {
     throw Error(Diagnostic{.message = fmt::format("there is no {} here", default_config_name),
@@ -110,7 +106,7 @@ Command check_command() {
   return {.summary = "Check a config and its inputs, and build nothing",
           .operands = {{.name = "CONFIG", .help = "The config, as with --config", .required = false}},
           .flags = {config_flag(), plugin_flag(), json_flag()},
-          .run = check};
+          .run = run_check};
 }
 
 }  // namespace rockpack

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/reporter.h"
 
 namespace rockpack {
 
@@ -41,7 +42,7 @@ struct Command {
   std::string summary;
   std::vector<Operand> operands;
   std::vector<Flag> flags;
-  std::function<ExitCode(const Arguments&)> run;
+  std::function<ExitCode(const Arguments&, Reporter&)> run;
   // It gets its words unparsed, because it follows another tool's grammar; `flags` then only documents it.
   bool reads_own_words = false;
   // More text for the end of --help, which may depend on the flags that came with it.

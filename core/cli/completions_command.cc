@@ -4,9 +4,9 @@
 #include "base/values.h"
 #include "core/cli/command_list.h"
 #include "core/cli/commands.h"
+#include "core/cli/console.h"
 #include "core/cli/help.h"
 #include "core/rocm/rules.h"
-#include "core/support/console.h"
 
 namespace rockpack {
 namespace {
@@ -33,10 +33,10 @@ Words gpu_names() {
 std::vector<Place> places() {
   std::vector<Place> all;
   std::map<std::string, Place> groups;
-  Place top{.flags = flags_with_help({.flags = {{.names = "--version", .help = "Show the version"}}})};
+  Place top{.flags = all_flags({.flags = {{.names = "--version", .help = "Show the version"}}})};
   for (const ListedCommand& listed : command_list()) {
     const Command command = listed.describe();
-    Place& place = all.emplace_back(Place{.name = listed.name, .flags = flags_with_help(command)});
+    Place& place = all.emplace_back(Place{.name = listed.name, .flags = all_flags(command)});
     for (Flag& flag : place.flags) {
       if (flag.names == "--gpu") flag.choices = gpu_names();
     }
@@ -156,7 +156,7 @@ end)script";
   return script;
 }
 
-ExitCode print_completions(const Arguments& arguments) {
+ExitCode print_completions(const Arguments& arguments, Reporter&) {
   const std::string& shell = shells[parse_choice(*arguments.value("SHELL"), shells)];
   print_result(shell == "bash" ? bash_script() : shell == "zsh" ? zsh_script() : fish_script());
   return ExitCode::done;

@@ -1,17 +1,19 @@
 #include "core/cli/commands.h"
+#include "core/cli/console.h"
 #include "core/cli/project.h"
-#include "core/support/console.h"
 #include "core/verify/capabilities.h"
 #include "formats/json.h"
 
 namespace rockpack {
 namespace {
 
-ExitCode doctor(const Arguments& arguments) {
+ExitCode doctor(const Arguments& arguments, Reporter& reporter) {
+  const Config config = load_release_project(arguments).config;
+  Environment environment(config.python, reporter);
   std::string level;
   Json checks = Json::array();
   std::vector<std::vector<std::string>> rows = {{"check", "can run", "detail"}};
-  for (const Capability& capability : find_capabilities(load_release_project(arguments).config)) {
+  for (const Capability& capability : find_capabilities(config, environment)) {
     if (capability.available && capability.name != "imports" && capability.name != "slurm")
       level = capability.name;
     checks.push_back(

@@ -10,7 +10,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "core/cli/commands.h"
-#include "core/support/console.h"
+#include "core/cli/console.h"
 #include "formats/json.h"
 #include "rpath/edit.h"
 #include "rpath/resolver.h"
@@ -208,7 +208,7 @@ bool asks_for_an_edit(const Arguments& arguments) {
   });
 }
 
-ExitCode run_elf(const Arguments& unparsed) {
+ExitCode run_elf(const Arguments& unparsed, Reporter&) {
   const Arguments arguments = parse_words(unparsed.raw);
   Json files = Json::array();
   for (const std::string& file : arguments.values("FILE")) {

@@ -2,7 +2,7 @@
 
 #include <cstdio>
 
-#include "core/support/console.h"
+#include "core/cli/console.h"
 #include "formats/json.h"
 
 namespace rockpack {

@@ -32,8 +32,10 @@ std::string as_sentence(std::string text) { return text.ends_with('.') ? text : 
 
 }  // namespace
 
-std::vector<Flag> flags_with_help(const Command& command) {
+std::vector<Flag> all_flags(const Command& command) {
   std::vector<Flag> flags = command.flags;
+  flags.push_back({.names = "-v,--verbose",
+                   .help = "Show each pass with its time, each decision, and each program that is run"});
   const auto is_help = [](const Flag& flag) { return flag.names.ends_with("--help"); };
   if (std::ranges::none_of(flags, is_help)) flags.push_back({.names = "-h,--help", .help = "Show this help"});
   return flags;
@@ -97,7 +99,7 @@ std::string command_help(const std::string& name, const Command& command, const 
   std::vector<HelpRow> operands;
   for (const Operand& operand : command.operands) operands.push_back({operand.name, operand.help});
   std::vector<HelpRow> flags;
-  for (const Flag& flag : flags_with_help(command)) flags.push_back({label_of(flag), description_of(flag)});
+  for (const Flag& flag : all_flags(command)) flags.push_back({label_of(flag), description_of(flag)});
   return wrap(command.summary, 0) + "\n\nUsage: " + usage_line(name, command) +
          help_section("Arguments", operands) + help_section("Flags", flags) +
          (command.help_footer ? command.help_footer(arguments) : "");

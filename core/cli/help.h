@@ -10,7 +10,8 @@ namespace rockpack {
 inline constexpr std::string_view product_summary =
     "turn a finished ROCm build into wheels and conda packages, prove that they work, and publish them";
 
-std::vector<Flag> flags_with_help(const Command& command);
+// The command's own, and those that every command takes.
+std::vector<Flag> all_flags(const Command& command);
 std::vector<std::string> spellings_of(const Flag& flag);
 // "-o, --output DIR"
 std::string label_of(const Flag& flag);

@@ -2,16 +2,16 @@
 
 #include "base/file.h"
 #include "core/cli/commands.h"
+#include "core/cli/console.h"
 #include "core/cli/format_list.h"
 #include "core/cli/project.h"
 #include "core/config/starter.h"
-#include "core/support/console.h"
 #include "formats/json.h"
 
 namespace rockpack {
 namespace {
 
-ExitCode init(const Arguments& arguments) {
+ExitCode init(const Arguments& arguments, Reporter&) {
   const fs::path folder = arguments.value("DIR").value_or(".");
   if (!fs::is_directory(folder))
     throw Error(fmt::format("{} is not a folder", folder.string()), ExitCode::usage);

@@ -1,20 +1,20 @@
 #include "base/file.h"
 #include "core/cli/commands.h"
+#include "core/cli/console.h"
 #include "core/cli/project.h"
 #include "core/report/report.h"
-#include "core/support/console.h"
 
 namespace rockpack {
 namespace {
 
-ExitCode run_inspect(const Arguments& arguments) {
+ExitCode run_inspect(const Arguments& arguments, Reporter& reporter) {
   const Project project = load_release_project(arguments);
   const fs::path path = *arguments.value("FILE");
   const std::optional<std::string> page = arguments.value("--html");
   if (std::error_code absent; page && fs::equivalent(*page, path, absent))
     throw Error("--html names the file that is being inspected", ExitCode::usage);
 
-  const std::vector<Inspection> inspections = inspect(path, project.formats, project.config.rules);
+  const std::vector<Inspection> inspections = inspect(path, project.formats, project.config.rules, reporter);
   if (page) {
     write_file(*page, html_report(fs::canonical(path).filename(), inspections, project.config));
     print_progress("wrote " + *page);
@@ -22,7 +22,8 @@ ExitCode run_inspect(const Arguments& arguments) {
   if (arguments.has("--json")) {
     print_json_text(json_report(inspections, project.config));
   } else {
-    print_report(inspections, project.config);
+    for (const Table& table : text_report(inspections, project.config))
+      table.empty() ? print_result("") : print_table(table);
   }
   return ExitCode::done;
 }

@@ -4,11 +4,12 @@
 #include "base/secrets.h"
 #include "core/cli/channel_report.h"
 #include "core/cli/commands.h"
+#include "core/cli/project.h"
 
 namespace rockpack {
 namespace {
 
-ExitCode run_keygen(const Arguments& arguments) {
+ExitCode run_keygen(const Arguments& arguments, Reporter&) {
   const std::string prefix = arguments.value("PREFIX").value();
   const std::string private_file = prefix + ".key";
   const std::string public_file = prefix + ".pub";

@@ -9,17 +9,15 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "core/cli/command_list.h"
+#include "core/cli/console.h"
 #include "core/cli/error_report.h"
 #include "core/cli/help.h"
 #include "core/cli/parser.h"
-#include "core/support/console.h"
 
 namespace rockpack {
 namespace {
 
 using Words = std::vector<std::string>;
-
-bool is_help_flag(const std::string& word) { return word == "--help" || word == "-h"; }
 
 // "plugin " if the words start with a group of commands, else "".
 std::string group_prefix(const Words& words) {
@@ -43,6 +41,8 @@ const ListedCommand& find_command(const std::string& name) {
 }
 
 ExitCode dispatch(Words words) {
+  ConsoleReporter reporter;
+  for (; !words.empty() && is_verbose_flag(words[0]); words.erase(words.begin())) reporter.show_details();
   if (!words.empty() && words[0] == "--version") {
     print_result(fmt::format("rockpack {}", rockpack_version()));
     return ExitCode::done;
@@ -66,9 +66,13 @@ ExitCode dispatch(Words words) {
   const ListedCommand& listed = find_command(prefix + words[0]);
   const Command command = listed.describe();
   const Arguments arguments = parse_arguments(listed.name, command, {words.begin() + 1, words.end()});
-  if (!arguments.has("--help")) return command.run(arguments);
-  print_result(command_help(listed.name, command, arguments));
-  return ExitCode::done;
+  if (arguments.has("--help")) {
+    print_result(command_help(listed.name, command, arguments));
+    return ExitCode::done;
+  }
+  if (arguments.has("--verbose")) reporter.show_details();
+  const PassTimer timer(reporter, listed.name);
+  return command.run(arguments, reporter);
 }
 
 ExitCode fail(const Error& error, const Words& words) {

@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "core/cli/command_list.h"
 #include "core/cli/commands.h"
+#include "core/cli/console.h"
 #include "core/cli/help.h"
-#include "core/support/console.h"
 
 namespace rockpack {
 namespace {
@@ -33,7 +33,7 @@ std::string command_section(const std::string& name, const Command& command) {
   return text;
 }
 
-ExitCode print_man_page(const Arguments&) {
+ExitCode print_man_page(const Arguments&, Reporter&) {
   std::string page = fmt::format(
       ".TH ROCKPACK 1 \"\" \"rockpack {}\"\n.nh\n.ad l\n.SH NAME\nrockpack \\- {}\n"
       ".SH SYNOPSIS\n.B rockpack\n.I COMMAND\n[flags]\n.br\n.B rockpack \\-\\-version\n"

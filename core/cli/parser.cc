@@ -2,7 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <deque>
 
 #include "base/text.h"
 #include "core/cli/help.h"
@@ -10,26 +11,17 @@
 namespace rockpack {
 namespace {
 
-// CLI11 takes the words last first. It reads `--flag=` as `--flag`, so that gets its empty value as a word.
-std::vector<std::string> reversed_for_cli11(const std::vector<std::string>& words) {
-  std::vector<std::string> reversed;
-  for (auto word = words.rbegin(); word != words.rend(); ++word) {
-    if (word->starts_with("--") && word->find('=') == word->size() - 1) reversed.emplace_back();
-    reversed.push_back(*word);
-  }
-  return reversed;
-}
-
 class WordParser {
  public:
   WordParser(const std::string& name, const Command& command)
-      : name_(name), command_(command), flags_(flags_with_help(command)) {}
+      : name_(name), command_(command), flags_(all_flags(command)) {}
 
   Arguments parse(const std::vector<std::string>& words) {
-    arguments_.raw = words;
-    const std::vector<std::string> rest = read_flags(words);
+    const std::vector<std::string> operands = read_flags(words);
     if (arguments_.has("--help")) return arguments_;
-    read_operands(without_unknown_flags(rest));
+    // An unknown flag's value would be taken for an operand, so nothing more can be judged.
+    mistakes_.throw_if_errors(ExitCode::usage);
+    read_operands(operands);
     for (const Flag& flag : flags_) check_flag(flag);
     mistakes_.throw_if_errors(ExitCode::usage);
     return arguments_;
@@ -38,26 +30,48 @@ class WordParser {
  private:
   std::string see_help() const { return fmt::format("see `rockpack {} --help`", name_); }
 
-  // Returns the words that no flag took.
+  // Returns the operands.
   std::vector<std::string> read_flags(const std::vector<std::string>& words) {
-    CLI::App app;
-    app.set_help_flag();
-    app.allow_extras();
-    for (const Flag& flag : flags_) {
-      CLI::Option* option = flag.value.empty() ? app.add_flag(flag.names)->disable_flag_override()
-                                               : app.add_option(flag.names)->type_name(flag.value);
-      option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    std::vector<std::string> operands;
+    for (std::deque<std::string> rest(words.begin(), words.end()); !rest.empty();) {
+      const std::string word = rest.front();
+      rest.pop_front();
+      if (word == "--") {
+        operands.insert(operands.end(), rest.begin(), rest.end());
+        break;
+      }
+      if (word.size() < 2 || word[0] != '-') {
+        operands.push_back(word);
+      } else {
+        read_flag(word, rest);
+      }
     }
-    try {
-      app.parse(reversed_for_cli11(words));
-    } catch (const CLI::ParseError& error) {
-      throw Error(Diagnostic{.message = error.what(), .help = see_help()}, ExitCode::usage);
+    return operands;
+  }
+
+  // A value is joined on, as in --output=DIR and -oDIR, or else it is the next word.
+  void read_flag(const std::string& word, std::deque<std::string>& rest) {
+    const bool is_long = word[1] == '-';
+    const std::string name = word.substr(0, is_long ? word.find('=') : 2);
+    const auto flag = std::ranges::find_if(
+        flags_, [&](const Flag& each) { return std::ranges::count(spellings_of(each), name) > 0; });
+    if (flag == flags_.end()) return report_unknown(word.substr(0, word.find('=')));
+
+    std::optional<std::string> value;
+    if (name != word) value = word.substr(name.size() + (is_long ? 1 : 0));
+    if (flag->value.empty()) {
+      if (value && !is_long) rest.push_front("-" + *value);
+      if (value && is_long && value != "true")
+        mistakes_.error({.message = name + " takes no value", .help = see_help()});
+      value = "true";
+    } else if (!value && rest.empty()) {
+      return mistakes_.error(
+          {.message = fmt::format("{} needs a value: {}", name, flag->value), .help = see_help()});
+    } else if (!value) {
+      value = rest.front();
+      rest.pop_front();
     }
-    for (const Flag& flag : flags_) {
-      const CLI::Option* option = app.get_option(spellings_of(flag).back());
-      if (option->count() > 0) arguments_.given[spellings_of(flag).back()] = option->results();
-    }
-    return app.remaining();
+    arguments_.given[spellings_of(*flag).back()].push_back(*value);
   }
 
   std::vector<std::string> known_spellings() const {
@@ -68,24 +82,10 @@ class WordParser {
     return known;
   }
 
-  std::vector<std::string> without_unknown_flags(const std::vector<std::string>& words) {
-    std::vector<std::string> operands;
-    bool flags_ended = false;
-    for (const std::string& word : words) {
-      if (flags_ended || word.size() < 2 || word[0] != '-') {
-        operands.push_back(word);
-      } else if (word == "--") {
-        flags_ended = true;
-      } else {
-        const std::string flag = word.substr(0, word.find('='));
-        const std::string nearest = flag.size() > 2 ? nearest_spelling(flag, known_spellings()) : "";
-        mistakes_.error({.message = fmt::format("rockpack {} has no flag {}", name_, flag),
-                         .help = nearest.empty() ? see_help() : fmt::format("did you mean {}?", nearest)});
-      }
-    }
-    // An unknown flag's value would be taken for an operand, so nothing more can be judged.
-    mistakes_.throw_if_errors(ExitCode::usage);
-    return operands;
+  void report_unknown(const std::string& flag) {
+    const std::string nearest = flag.size() > 2 ? nearest_spelling(flag, known_spellings()) : "";
+    mistakes_.error({.message = fmt::format("rockpack {} has no flag {}", name_, flag),
+                     .help = nearest.empty() ? see_help() : fmt::format("did you mean {}?", nearest)});
   }
 
   void read_operands(const std::vector<std::string>& words) {
@@ -151,8 +151,21 @@ class WordParser {
 Arguments parse_arguments(const std::string& name, const Command& command,
                           const std::vector<std::string>& words) {
   if (!command.reads_own_words) return WordParser(name, command).parse(words);
-  Arguments arguments{.raw = words};
-  if (words.size() == 1 && (words[0] == "--help" || words[0] == "-h")) arguments.given["--help"] = {"true"};
+  Arguments arguments;
+  size_t values_to_come = 0;
+  for (const std::string& word : words) {
+    if (values_to_come > 0) {
+      --values_to_come;
+    } else if (is_verbose_flag(word)) {
+      arguments.given["--verbose"] = {"true"};
+      continue;
+    } else if (const auto flag = std::ranges::find(command.flags, word, &Flag::names);
+               flag != command.flags.end()) {
+      values_to_come = split(flag->value, " ").size();
+    }
+    arguments.raw.push_back(word);
+  }
+  if (arguments.raw.size() == 1 && is_help_flag(arguments.raw[0])) arguments.given["--help"] = {"true"};
   return arguments;
 }
 

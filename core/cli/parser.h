@@ -4,6 +4,9 @@
 
 namespace rockpack {
 
+inline bool is_help_flag(const std::string& word) { return word == "--help" || word == "-h"; }
+inline bool is_verbose_flag(const std::string& word) { return word == "--verbose" || word == "-v"; }
+
 // Reads the words after the command's `name`, or throws a usage error. With --help among them, nothing is
 // required.
 Arguments parse_arguments(const std::string& name, const Command& command,

@@ -3,8 +3,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "core/cli/commands.h"
+#include "core/cli/console.h"
 #include "core/cli/project.h"
-#include "core/support/console.h"
 #include "formats/json.h"
 
 namespace rockpack {
@@ -20,7 +20,7 @@ constexpr std::string_view source_template =
 #include "embedded/plugin_source.txt.inc"
     ;
 
-ExitCode write_project(const Arguments& arguments) {
+ExitCode write_project(const Arguments& arguments, Reporter&) {
   const std::string name = *arguments.value("NAME");
   if (name.empty() || name.front() < 'a' ||
       name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string::npos) {

@@ -1,21 +1,17 @@
 #include <algorithm>
 
 #include "core/cli/commands.h"
+#include "core/cli/console.h"
 #include "core/cli/project.h"
 #include "core/host/conformance.h"
-#include "core/support/console.h"
 #include "formats/json.h"
 
 namespace rockpack {
 namespace {
 
-using Outcome = ConformanceResult::Outcome;
+std::string to_text(Outcome outcome) { return outcome == Outcome::not_run ? "skipped" : to_string(outcome); }
 
-std::string to_text(Outcome outcome) {
-  return outcome == Outcome::passed ? "passed" : (outcome == Outcome::failed ? "failed" : "skipped");
-}
-
-ExitCode test_plugin(const Arguments& arguments) {
+ExitCode test_plugin(const Arguments& arguments, Reporter&) {
   Formats formats;
   formats.load(*arguments.value("FILE"));
   const Format& format = formats.all().front();

@@ -28,6 +28,7 @@ Project load(const Arguments& arguments, const fs::path& config_file, ConfigUse 
   Project project;
   project.formats = load_formats(arguments, file);
   if (file) project.config = file->read(describe(project.formats), use);
+  if (project.config.formats.empty()) project.config.formats = {"wheel"};
   if (const auto python = arguments.value("--python"))
     project.config.python =
         python->find('/') == std::string::npos ? fs::path(*python) : fs::absolute(*python);

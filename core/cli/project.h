@@ -28,6 +28,8 @@ Project load_release_project(const Arguments& arguments);
 // For Command::help_footer: the options of the formats that load_project would register.
 std::string format_options_help(const Arguments& arguments);
 
+inline fs::path default_dist(const Config& config) { return config.output.empty() ? "dist" : config.output; }
+
 // The timestamp from SOURCE_DATE_EPOCH and the config's compression, with no cache.
 WriteSettings write_settings(const Config& config);
 

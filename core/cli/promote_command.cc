@@ -2,30 +2,26 @@
 #include "core/cli/channel_flags.h"
 #include "core/cli/channel_report.h"
 #include "core/cli/commands.h"
-#include "core/support/console.h"
+#include "core/dist/dist.h"
 
 namespace rockpack {
 namespace {
 
 // `folder` is a dist, with or without GPU folders, or a folder of evidence.
-std::vector<Evidence> find_evidence(const fs::path& folder) {
+std::vector<Evidence> find_evidence(const fs::path& folder, const Formats& formats, Reporter& reporter) {
   if (!fs::is_directory(folder))
     throw Error("--evidence takes a folder, and " + folder.string() + " is none", ExitCode::usage);
-  std::vector<Evidence> found = read_evidence(folder / "evidence");
-  for (const fs::path& child : fs::directory_iterator(folder)) {
-    if (fs::is_directory(child))
-      std::ranges::move(read_evidence(child / "evidence"), std::back_inserter(found));
-  }
-  if (found.empty() && !fs::exists(folder / "manifest")) found = read_evidence(folder);
+  std::vector<Evidence> found = Dist(folder, formats, reporter).all_evidence();
+  if (found.empty()) found = EvidenceFolder(folder).read();
   if (found.empty()) throw Error(folder.string() + " holds no evidence", ExitCode::usage);
   return found;
 }
 
-ExitCode run_promote(const Arguments& arguments) {
+ExitCode run_promote(const Arguments& arguments, Reporter& reporter) {
   const Project project = load_release_project(arguments);
   const Destination destination =
-      open_destination(arguments.value("--to").value(), arguments, project.config);
-  Promotion promotion{.source = open_source(arguments, project.config),
+      open_destination(arguments.value("--to").value(), arguments, project.config, reporter);
+  Promotion promotion{.source = open_source(arguments, project.config, reporter),
                       .release = read_release(arguments, project.config),
                       .trusted = read_trust(arguments),
                       .settings = write_settings(project.config)};
@@ -36,12 +32,13 @@ ExitCode run_promote(const Arguments& arguments) {
   }
   if (const auto version = arguments.value("--version")) promotion.new_version = normalize_version(*version);
   for (const std::string& folder : arguments.values("--evidence"))
-    std::ranges::move(find_evidence(folder), std::back_inserter(promotion.new_evidence));
+    std::ranges::move(find_evidence(folder, project.formats, reporter),
+                      std::back_inserter(promotion.new_evidence));
 
-  const PublishOutcome outcome = report_release(
-      promote(promotion, destination, project.config, project.formats), destination, arguments.has("--json"));
-  if (arguments.has("--json")) print_json_text(outcome.json);
-  return outcome.code;
+  Environment environment(project.config.python, reporter);
+  const std::vector<PublishedPackage> promoted =
+      promote(promotion, destination, {project.config, project.formats, environment, reporter});
+  return report_release(promoted, destination, arguments);
 }
 
 }  // namespace

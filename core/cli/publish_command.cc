@@ -1,17 +1,20 @@
+#include "core/channel/release.h"
 #include "core/cli/channel_flags.h"
+#include "core/cli/channel_report.h"
 #include "core/cli/commands.h"
-#include "core/cli/publish_step.h"
-#include "core/support/console.h"
 
 namespace rockpack {
 namespace {
 
-ExitCode run_publish(const Arguments& arguments) {
-  const auto publish = prepare_publishing(arguments.value("--to").value_or(default_channel), arguments,
-                                          load_release_project(arguments));
-  const PublishOutcome outcome = publish(arguments.value("DIST").value());
-  if (arguments.has("--json")) print_json_text(outcome.json);
-  return outcome.code;
+ExitCode run_publish(const Arguments& arguments, Reporter& reporter) {
+  const auto [config, formats] = load_release_project(arguments);
+  const Destination destination =
+      open_destination(arguments.value("--to").value_or(default_channel), arguments, config, reporter);
+
+  const Manifest manifest = Dist(arguments.value("DIST").value(), formats, reporter).read();
+  const std::vector<Upload> uploads = judge_dist(manifest, destination.policy, config, reporter);
+  const std::vector<PublishedPackage> published = publish(uploads, destination, formats, reporter);
+  return report_release(published, destination, arguments);
 }
 
 }  // namespace

@@ -9,10 +9,12 @@
 #include "core/cli/channel_flags.h"
 #include "core/cli/channel_report.h"
 #include "core/cli/commands.h"
+#include "core/cli/console.h"
+#include "core/environment/gpu_nodes.h"
+#include "core/environment/installed_package.h"
+#include "core/environment/machine.h"
+#include "core/environment/python.h"
 #include "core/rocm/gpus.h"
-#include "core/support/console.h"
-#include "core/verify/gpu_nodes.h"
-#include "core/verify/python.h"
 #include "formats/requirement.h"
 
 namespace rockpack {
@@ -24,7 +26,7 @@ fs::path default_prefix(const fs::path& python) {
     for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
       if (std::string active = environment_variable(variable); !active.empty()) return active;
     }
-  } else if (fs::exists(around_python / "pyvenv.cfg") || fs::exists(around_python / "conda-meta")) {
+  } else if (fs::exists(around_python / "pyvenv.cfg") || is_conda_prefix(around_python)) {
     return around_python;
   }
   return ".venv";
@@ -46,7 +48,9 @@ std::vector<std::string> wanted_formats(const Arguments& arguments, const Target
   const std::optional<std::string> named = arguments.value("--format");
   if (arguments.has("--into"))
     return named ? std::vector{*named} : std::vector<std::string>{"wheel", "conda", ""};
-  std::vector<std::string> possible = environment.formats();
+  std::vector<std::string> possible;
+  for (const DependencyKind kind : environment.kinds())
+    possible.emplace_back(kind == DependencyKind::conda ? "conda" : "wheel");
   if (!named) return possible;
   if (std::ranges::count(possible, *named) != 0) return {*named};
   throw Error(Diagnostic{.message = fmt::format(
@@ -56,8 +60,8 @@ std::vector<std::string> wanted_formats(const Arguments& arguments, const Target
               ExitCode::usage);
 }
 
-PullRequest read_request(const Arguments& arguments, const TargetEnvironment& environment,
-                         const Rules& rules) {
+PullRequest read_request(const Arguments& arguments, const TargetEnvironment& environment, const Rules& rules,
+                         Reporter& reporter) {
   Requirement wanted;
   try {
     wanted = parse_requirement(arguments.value("NAME").value());
@@ -68,21 +72,22 @@ PullRequest read_request(const Arguments& arguments, const TargetEnvironment& en
                       .extras = wanted.extras,
                       .versions = wanted.specifiers,
                       .formats = wanted_formats(arguments, environment),
+                      .machine = this_platform(),
                       .trusted = read_trust(arguments)};
-  for (const GpuSpec& entry : parse_gpu_specs(arguments.values("--gpu"), rules))
-    request.gpus.insert(request.gpus.end(), entry.targets.begin(), entry.targets.end());
+  for (const GpuSpec& spec : parse_gpu_specs(arguments.values("--gpu"), rules))
+    request.gpus.insert(request.gpus.end(), spec.targets.begin(), spec.targets.end());
   if (request.gpus.empty()) {
     for (const GpuNode& node : amd_gpu_nodes()) request.gpus.push_back(node.target);
   }
   // A new conda environment gets whichever Python the package asks for.
-  const bool is_free = request.formats.front() == "conda" && !fs::exists(environment.prefix) &&
-                       environment.base_python.empty();
-  if (!is_free && !environment.python().empty())
-    request.python_version = find_python("any", environment.python()).value().version;
+  const bool has_no_python_yet = request.formats.front() == "conda" && !fs::exists(environment.prefix) &&
+                                 environment.base_python.empty();
+  if (!has_no_python_yet && !environment.python().empty())
+    request.python = Pythons(environment.python(), reporter).find({}).value().version;
   return request;
 }
 
-ExitCode run_pull(const Arguments& arguments) {
+ExitCode run_pull(const Arguments& arguments, Reporter& reporter) {
   for (const char* flag : {"--env", "--installer", "--with-deps"}) {
     if (arguments.has("--into") && arguments.has(flag))
       throw Error(fmt::format("--into uses no environment, so it does not go with {}", flag),
@@ -91,25 +96,26 @@ ExitCode run_pull(const Arguments& arguments) {
   if (const auto into = arguments.value("--into"); into && fs::exists(*into) && !fs::is_directory(*into))
     throw Error("--into takes a folder, and " + *into + " is none", ExitCode::usage);
   const Project project = load_release_project(arguments);
-  const std::shared_ptr<const Store> store = open_source(arguments, project.config);
+  const std::shared_ptr<const Store> store = open_source(arguments, project.config, reporter);
   const TargetEnvironment environment = read_environment(arguments);
-  const PullRequest request = read_request(arguments, environment, project.config.rules);
-  const PullPlan plan = plan_pull(*store, request, project.config.rules);
+  const PullRequest request = read_request(arguments, environment, project.config.rules, reporter);
+  const PullPlan plan = plan_pull(*store, request, project.formats, project.config.rules, reporter);
   const fs::path place = fs::absolute(arguments.value("--into").value_or(environment.prefix));
 
   if (!arguments.has("--dry-run")) {
     const TemporaryFolder scratch;
     std::vector<DownloadedPackage> packages;
     for (const ArtifactRecord& record : plan.records) {
-      packages.push_back({record, scratch.path() / channel_path(record)});
-      fetch_package(*store, record, packages.back().archive);
+      packages.push_back({record, scratch.path() / record.channel_path()});
+      fetch_package(*store, record, packages.back().archive, reporter);
     }
     if (arguments.has("--into")) {
-      drop_into_checkout(packages, place, request.python_version, project.formats);
+      unpack_into_checkout(packages, place, request.python, project.formats);
     } else {
-      install_packages(packages,
-                       arguments.has("--with-deps") ? plan.other_requirements : std::vector<std::string>{},
-                       environment);
+      install_packages(
+          packages, arguments.has("--with-deps") ? plan.other_requirements : std::vector<std::string>{},
+          plan.records.front().format == "conda" ? DependencyKind::conda : DependencyKind::python,
+          environment, reporter);
     }
   }
   report_pull(plan, *store, place, arguments);

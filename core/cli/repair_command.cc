@@ -2,12 +2,15 @@
 // next step of such a pipeline often uploads all that is in it.
 #include <fmt/core.h>
 
-#include "base/parallel.h"
 #include "base/process.h"
+#include "core/check/check.h"
 #include "core/cli/build_inputs.h"
 #include "core/cli/commands.h"
-#include "core/plan/build.h"
-#include "core/support/console.h"
+#include "core/cli/console.h"
+#include "core/dist/write.h"
+#include "core/plan/plan.h"
+#include "core/stage/stage.h"
+#include "core/stage/strip.h"
 
 namespace rockpack {
 namespace {
@@ -41,53 +44,22 @@ void apply_auditwheel_flags(const Arguments& arguments, Config& config) {
   }
 }
 
-// strip works on files, so this alone needs scratch space.
-void strip_binaries(Payload& payload, const fs::path& scratch) {
-  parallel_for(payload.entries.size(), [&](size_t index) {
-    Entry& entry = payload.entries[index];
-    if (!entry.elf || !entry.elf->is_dynamic()) return;
-    const fs::path copy = scratch / std::to_string(index);
-    OutputFile output(copy);
-    output.append(entry.content);
-    check_zip_sources(entry.content);
-    output.commit();
-    const ProgramResult result = run_program({.arguments = {"strip", "--strip-all", copy}});
-    if (!result.succeeded()) {
-      throw Error(Diagnostic{.message = fmt::format("strip {} on {}", describe_ending(result), entry.path),
-                             .notes = {result.errors}});
-    }
-    entry.content = Content::of_file(copy);
-  });
-}
-
-ExitCode run_repair(const Arguments& arguments) {
+ExitCode run_repair(const Arguments& arguments, Reporter& reporter) {
   Project project = load_build_project(arguments, arguments.values("WHEEL"));
   apply_auditwheel_flags(arguments, project.config);
   const fs::path folder = arguments.value("--wheel-dir").value_or("wheelhouse");
-  const WriteSettings settings = build_write_settings(arguments, project.config);
+  const auto& [config, formats] = project;
+  const Writer writer{config, formats, build_write_settings(arguments, config), reporter};
+  Environment environment(config.python, reporter);
 
-  std::vector<Payload> payloads = stage(project.config);
-  std::optional<TemporaryFolder> scratch;
-  if (arguments.has("--strip")) {
-    scratch.emplace();
-    for (size_t i = 0; i < payloads.size(); ++i)
-      strip_binaries(payloads[i], scratch->path() / std::to_string(i));
-  }
-  const Build build(payloads, project.config, project.formats);
-  ExitCode code = ExitCode::done;
-  for (const PlannedArtifact& artifact : build.artifacts()) {
-    const fs::path path = folder / artifact.plan.file;
-    if (const std::optional<std::string> failure = build.failure_of(artifact)) {
-      print_progress(fmt::format("{} was not written: {}", path.string(), *failure));
-      code = ExitCode::check_failed;
-    } else if (is_over_max_size(artifact, build.write_archive(artifact, folder, settings))) {
-      fs::remove(path);
-      code = ExitCode::check_failed;
-    } else {
-      print_result(path);
-    }
-  }
-  return code;
+  PackageGraph graph = stage(config, environment, reporter);
+  if (arguments.has("--strip")) strip_binaries(graph, reporter);
+  const Plans plans = plan(graph, config, formats, reporter);
+  const Findings findings = check(plans, config, environment, reporter);
+  const std::vector<fs::path> wheels = write_archives(plans, findings, folder, writer);
+
+  for (const fs::path& wheel : wheels) print_result(wheel);
+  return wheels.size() == plans.size() ? ExitCode::done : ExitCode::check_failed;
 }
 
 }  // namespace

@@ -1,12 +1,12 @@
 #include "core/cli/commands.h"
+#include "core/cli/console.h"
 #include "core/cli/format_list.h"
 #include "core/cli/project.h"
-#include "core/support/console.h"
 
 namespace rockpack {
 namespace {
 
-ExitCode print_schema(const Arguments& arguments) {
+ExitCode print_schema(const Arguments& arguments, Reporter&) {
   const Formats formats = load_formats(arguments, open_config(arguments));
   print_json_text(to_json_schema(config_shape(describe(formats))));
   return ExitCode::done;

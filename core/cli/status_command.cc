@@ -2,22 +2,20 @@
 #include "core/cli/channel_flags.h"
 #include "core/cli/channel_report.h"
 #include "core/cli/commands.h"
-#include "core/support/console.h"
 
 namespace rockpack {
 namespace {
 
-ExitCode run_status(const Arguments& arguments) {
-  const Config config = load_release_project(arguments).config;
+ExitCode run_status(const Arguments& arguments, Reporter& reporter) {
+  const auto [config, formats] = load_release_project(arguments);
   const Destination destination{
       .policy = read_gate_policy(arguments.value("--to").value_or(default_channel), arguments, config),
       .dry_run = true};
-  std::vector<ReportedPackage> packages;
-  for (const Upload& shipment : judge_dist(arguments.value("DIST").value(), destination.policy, config))
-    packages.push_back({shipment.statement.record, shipment.statement.judgement});
-  const PublishOutcome outcome = report_release(packages, destination, arguments.has("--json"));
-  if (arguments.has("--json")) print_json_text(outcome.json);
-  return outcome.code;
+  const Manifest manifest = Dist(arguments.value("DIST").value(), formats, reporter).read();
+  std::vector<PublishedPackage> packages;
+  for (const Upload& upload : judge_dist(manifest, destination.policy, config, reporter))
+    packages.push_back({upload.statement.record, upload.statement.judgement});
+  return report_release(packages, destination, arguments);
 }
 
 }  // namespace

@@ -4,14 +4,16 @@
 #include <set>
 
 #include "base/file.h"
+#include "base/lists.h"
 #include "base/values.h"
 #include "core/cli/commands.h"
+#include "core/cli/console.h"
 #include "core/cli/project.h"
-#include "core/plan/enclosing_dist.h"
+#include "core/dist/evidence_json.h"
+#include "core/report/junit.h"
 #include "core/sign/trust.h"
-#include "core/support/console.h"
+#include "core/verify/run_summary.h"
 #include "core/verify/slurm.h"
-#include "core/verify/verdicts.h"
 #include "formats/json.h"
 
 namespace rockpack {
@@ -21,48 +23,45 @@ constexpr const char* subject_operand = "DIST|FILE";
 
 // What the operands name: whole dists, some of a dist's archives, or archives that stand alone.
 struct Subject {
-  std::vector<ArtifactRecord> records;
-  std::vector<ArtifactRecord> dist;
+  Manifest manifest;                  // Of all the dists that are involved.
+  std::vector<ArtifactId> artifacts;  // Those to verify.
   std::vector<fs::path> lone_archives;
 };
 
-void add_once(std::vector<ArtifactRecord>& records, const ArtifactRecord& record) {
-  const auto is_same = [&](const ArtifactRecord& other) {
-    return other.root == record.root && other.file == record.file && other.state == record.state;
-  };
-  if (std::ranges::none_of(records, is_same)) records.push_back(record);
-}
-
-void add_archive(const fs::path& path, Subject& subject) {
-  const std::optional<EnclosingDist> dist = enclosing_dist(path);
-  if (!dist) return subject.lone_archives.push_back(path);
-  for (const ArtifactRecord& each : dist->records) add_once(subject.dist, each);
-  add_once(subject.records, dist->record);
-}
-
-Subject find_subject(const std::vector<std::string>& paths) {
+Subject find_subject(const std::vector<std::string>& paths, const Formats& formats, Reporter& reporter) {
   Subject subject;
+  std::vector<ArtifactRecord> records;
+  std::map<std::pair<fs::path, ArtifactRecord::State>, ArtifactId> ids;
+  const auto take = [&](const ArtifactRecord& record, bool is_named) {
+    const auto [id, is_new] =
+        ids.try_emplace({record.root / record.file, record.state}, static_cast<ArtifactId>(records.size()));
+    if (is_new) records.push_back(record);
+    if (is_named) add_once(subject.artifacts, id->second);
+  };
   for (const std::string& path : paths) {
     if (!fs::exists(path)) throw Error(fmt::format("{} does not exist", path), ExitCode::usage);
-    if (!fs::is_directory(path)) {
-      add_archive(path, subject);
-      continue;
-    }
-    for (const ArtifactRecord& record : read_dist(fs::canonical(path))) {
-      add_once(subject.records, record);
-      add_once(subject.dist, record);
+    if (fs::is_directory(path)) {
+      for (const ArtifactRecord& record : Dist(fs::canonical(path), formats, reporter).read())
+        take(record, true);
+    } else if (const auto found = Dist::find_around(path, reporter)) {
+      for (const ArtifactId id : found->first.ids()) take(found->first[id], id == found->second);
+    } else {
+      subject.lone_archives.emplace_back(path);
     }
   }
+  subject.manifest = Manifest(std::move(records));
   return subject;
 }
 
-// Before anything of the packages runs.
+// This comes before any of the packages' code runs.
 void check_signatures(const Subject& subject, const std::vector<std::string>& key_files) {
   if (key_files.empty()) return;
   std::set<fs::path> archives(subject.lone_archives.begin(), subject.lone_archives.end());
-  for (const ArtifactRecord& record : subject.records) {
-    if (record.state != ArtifactRecord::State::build_failed) archives.insert(record.path());
-    for (const ArtifactRecord* sibling : siblings_of(record, subject.dist)) archives.insert(sibling->path());
+  for (const ArtifactId id : subject.artifacts) {
+    const ArtifactRecord& record = subject.manifest[id];
+    if (record.state != ArtifactRecord::State::build_failed) archives.insert(archive_path(record));
+    for (const ArtifactId sibling : subject.manifest.all_siblings(id))
+      archives.insert(archive_path(subject.manifest[sibling]));
   }
   Diagnostics problems;
   for (const fs::path& archive : archives)
@@ -90,48 +89,57 @@ std::vector<std::string> command_for_node(const Arguments& arguments, const std:
   for (const char* flag : {"--config", "--plugin", "--python", "--timeout", "--launcher", "--baseline",
                            "--exclude", "--evidence"})
     for (const std::string& value : arguments.values(flag)) command.insert(command.end(), {flag, value});
+  if (arguments.has("--verbose")) command.emplace_back("--verbose");
   return command;
 }
 
-VerifyResult verify_subject(const Arguments& arguments, const Project& project) {
+VerifyResult verify_subject(const Arguments& arguments, const Project& project, Reporter& reporter) {
   std::vector<std::string> paths = arguments.values(subject_operand);
-  if (paths.empty()) paths.push_back(project.config.output.empty() ? "dist" : project.config.output);
-  const Subject subject = find_subject(paths);
+  if (paths.empty()) paths.push_back(default_dist(project.config));
+  const Subject subject = find_subject(paths, project.formats, reporter);
   if (arguments.has("--evidence") && subject.lone_archives.empty())
     throw Error("--evidence is for a package outside a dist: a dist keeps its own", ExitCode::usage);
   if (arguments.has("--slurm") && arguments.value("--level").value_or("gpu") != "gpu")
     throw Error("--slurm runs the gpu level, so --level cannot name another", ExitCode::usage);
   check_signatures(subject, arguments.values("--trust"));
 
-  const VerifyRequest request{.gpus = arguments.values("--gpu")};
+  Environment environment(project.config.python, reporter);
+  const VerifyContext context{project.config, project.formats, environment, reporter};
+  const VerifyRequest request{.artifacts = subject.artifacts, .gpus = arguments.values("--gpu")};
+  const RequiredRuns required = required_runs(subject.manifest, project.config);
   if (arguments.has("--slurm"))
-    return verify_on_slurm(subject.records, request.gpus, command_for_node(arguments, paths), project.config);
+    return verify_on_slurm(subject.manifest, required, request, command_for_node(arguments, paths), context);
+
   VerifyResult result;
-  if (!subject.records.empty())
-    result = verify_artifacts(subject.records, subject.dist, request, project.config, project.formats);
-  for (const fs::path& archive : subject.lone_archives) {
-    const VerifyResult one = verify_archive(archive, arguments.value("--evidence").value_or(""), request,
-                                            project.config, project.formats);
-    result.evidence.insert(result.evidence.end(), one.evidence.begin(), one.evidence.end());
-    result.code = more_severe(result.code, one.code);
-  }
+  if (!request.artifacts.empty()) result = verify(subject.manifest, required, request, context);
+  const EvidenceFolder evidence(arguments.value("--evidence").value_or(""));
+  for (const fs::path& archive : subject.lone_archives)
+    result.add(verify_archive(archive, request.gpus, evidence, context));
   return result;
 }
 
-ExitCode verify(const Arguments& arguments) {
+void print_runs(const std::vector<Evidence>& runs) {
+  std::vector<std::vector<std::string>> rows = {{"package", "for", "static", "load", "gpu"}};
+  for (const Evidence& run : runs) {
+    rows.push_back({run.file, run.gpu.empty() ? "-" : run.gpu});
+    for (const Level level : {Level::static_checks, Level::load, Level::gpu})
+      rows.back().push_back(describe_level(run, level));
+  }
+  print_table(rows);
+}
+
+ExitCode run_verify(const Arguments& arguments, Reporter& reporter) {
   Project project = load_release_project(arguments);
   apply_flags(arguments, project.config);
-  // To name a GPU is to ask for it.
+  // Naming a GPU asks for the gpu level.
   if (arguments.has("--gpu") && !project.config.verify.level) project.config.verify.level = Level::gpu;
-  const VerifyResult result = verify_subject(arguments, project);
+  const VerifyResult result = verify_subject(arguments, project, reporter);
 
   if (const auto junit = arguments.value("--junit")) write_file(*junit, to_junit(result.evidence));
   if (arguments.has("--json")) {
-    Json runs = Json::array();
-    for (const Evidence& run : result.evidence) runs.push_back(Json::parse(to_json_text(run)));
-    print_json({{"exit_code", static_cast<int>(result.code)}, {"evidence", runs}});
+    print_json({{"exit_code", static_cast<int>(result.code)}, {"evidence", result.evidence}});
   } else if (!result.evidence.empty()) {
-    print_verdict_table(result.evidence);
+    print_runs(result.evidence);
   }
   return result.code;
 }
@@ -176,7 +184,7 @@ Command verify_command() {
                     config_flag(),
                     plugin_flag(),
                     json_flag()},
-          .run = verify};
+          .run = run_verify};
 }
 
 }  // namespace rockpack

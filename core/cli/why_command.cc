@@ -2,9 +2,9 @@
 
 #include "core/cli/build_inputs.h"
 #include "core/cli/commands.h"
-#include "core/plan/build.h"
+#include "core/cli/console.h"
+#include "core/stage/stage.h"
 #include "core/stage/why.h"
-#include "core/support/console.h"
 #include "formats/json.h"
 
 namespace rockpack {
@@ -29,7 +29,7 @@ void print_chain(const std::string& package, const Chain& chain) {
   for (size_t depth = 0; depth < chain.steps.size(); ++depth) {
     const ChainStep& step = chain.steps[depth];
     const bool is_last = depth + 1 == chain.steps.size();
-    const std::string origin = is_last && !chain.supplier.empty() ? chain.supplier : step.source.string();
+    const std::string origin = is_last && !chain.provider.empty() ? chain.provider : step.source.string();
     const std::string start =
         depth == 0 ? package + " has " : std::string(2 * depth, ' ') + verb_for(step.reason);
     print_result(start + step.path + (origin.empty() ? "" : " (" + origin + ")"));
@@ -41,17 +41,20 @@ Json chain_as_json(const std::string& package, const Chain& chain) {
   for (const ChainStep& step : chain.steps)
     steps.push_back(
         {{"path", step.path}, {"reason", to_string(step.reason)}, {"source", step.source.string()}});
-  return {{"package", package}, {"steps", steps}, {"supplier", chain.supplier}};
+  return {{"package", package}, {"steps", steps}, {"supplier", chain.provider}};
 }
 
-ExitCode run_why(const Arguments& arguments) {
+ExitCode run_why(const Arguments& arguments, Reporter& reporter) {
   const std::string name = arguments.value("NAME").value_or("");
   const Project project = load_build_project(arguments, arguments.values("INPUT"));
+  Environment environment(project.config.python, reporter);
+  const PackageGraph graph = stage(project.config, environment, reporter);
+
   Json chains = Json::array();
-  for (const Payload& payload : stage(project.config)) {
-    for (const Chain& chain : explain(payload, name)) {
-      chains.push_back(chain_as_json(payload.package.name, chain));
-      if (!arguments.has("--json")) print_chain(payload.package.name, chain);
+  for (const PackageId package : graph.packages()) {
+    for (const Chain& chain : explain(graph, package, name)) {
+      chains.push_back(chain_as_json(graph[package].config.name, chain));
+      if (!arguments.has("--json")) print_chain(graph[package].config.name, chain);
     }
   }
   if (chains.empty()) {

@@ -5,10 +5,10 @@
 namespace rockpack {
 namespace {
 
-ExitCode run_yank(const Arguments& arguments) {
+ExitCode run_yank(const Arguments& arguments, Reporter& reporter) {
   const Project project = load_release_project(arguments);
   const ReleaseQuery release = read_release(arguments, project.config);
-  const std::shared_ptr<const Store> store = open_source(arguments, project.config);
+  const std::shared_ptr<const Store> store = open_source(arguments, project.config, reporter);
   store->check_writable();
   const std::vector<Listing> listings = find_release(*store, release);
   if (!arguments.has("--dry-run"))

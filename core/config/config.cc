@@ -1,25 +1,27 @@
 #include "core/config/config.h"
 
+#include <algorithm>
+
+#include "base/text.h"
 #include "core/config/tables.h"
+#include "rpath/symbols.h"
 
 namespace rockpack {
 
-// Each in the order of its enum.
-const Texts runtime_names = {"bundle", "depend", "system"};
-const Texts level_names = {"static", "load", "gpu"};
+// In the order of the enum.
 const Texts compression_names = {"fast", "default", "best"};
-
-std::string to_string(RuntimeMode mode) { return runtime_names[static_cast<size_t>(mode)]; }
-std::string to_string(Level level) { return level_names[static_cast<size_t>(level)]; }
-
-RuntimeMode parse_runtime_mode(const std::string& text) {
-  return static_cast<RuntimeMode>(parse_choice(text, runtime_names));
-}
-
-Level parse_level(const std::string& text) { return static_cast<Level>(parse_choice(text, level_names)); }
 
 Compression parse_compression(const std::string& text) {
   return static_cast<Compression>(parse_choice(text, compression_names));
+}
+
+bool VerifyConfig::allows_symbol(const std::string& symbol) const {
+  return !symbol.empty() && std::ranges::any_of(allow_symbols, [&](const AllowedSymbol& allowed) {
+    // A demangled name may hold brackets, which a glob would misread.
+    const std::string readable = demangle(symbol);
+    return allowed.symbol == readable || matches_glob(allowed.symbol, symbol) ||
+           matches_glob(allowed.symbol, readable);
+  });
 }
 
 }  // namespace rockpack

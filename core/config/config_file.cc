@@ -6,6 +6,7 @@
 
 #include "core/config/tables.h"
 #include "core/rocm/gpus.h"
+#include "core/rocm/rules_table.h"
 
 namespace rockpack {
 namespace {
@@ -84,7 +85,7 @@ std::vector<Field<Config>> build_fields(const std::vector<FormatInfo>& formats) 
             "The ROCm tree; by default $ROCM_PATH, else where libraries resolve"),
       field("output", &Config::output, path(), "The dist folder"),
       gpus_field(),
-      field("each_gpu", &Config::each_gpu, boolean(), "Write one set of packages for each entry of `gpus`"),
+      field("each_gpu", &Config::each_gpu, boolean(), "Write one set of packages for each item of `gpus`"),
       field("formats", &Config::formats, formats_type(formats), "The formats to write"),
       field("compression", &Config::compression, choice<Compression>(compression_names),
             "Speed against size"),

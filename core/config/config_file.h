@@ -2,12 +2,11 @@
 #pragma once
 
 #include "core/config/config.h"
+#include "core/model/format_info.h"
 #include "formats/yaml/document.h"
 #include "formats/yaml/shape.h"
 
 namespace rockpack {
-
-struct FormatInfo;
 
 enum class ConfigUse {
   building,

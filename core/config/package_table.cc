@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "core/config/tables.h"
-#include "core/host/format.h"
 
 namespace rockpack {
 namespace {

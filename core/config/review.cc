@@ -1,28 +1,19 @@
 #include "core/config/review.h"
 
 #include <fmt/core.h>
-#include <glob.h>
 
 #include <algorithm>
 
+#include "base/glob.h"
 #include "base/process.h"
-#include "base/values.h"
 #include "core/rocm/gpus.h"
+#include "core/rocm/libraries.h"
 
 namespace rockpack {
 namespace {
 
-bool matches_a_file(const fs::path& pattern) {
-  std::error_code unreadable;
-  if (fs::exists(pattern, unreadable)) return true;
-  glob_t matches{};
-  const bool found = glob(pattern.c_str(), GLOB_NOSORT, nullptr, &matches) == 0;
-  globfree(&matches);
-  return found;
-}
-
 void review_input(const std::string& key, const fs::path& pattern, Diagnostics& diagnostics) {
-  if (pattern.empty() || matches_a_file(pattern)) return;
+  if (pattern.empty() || !expand_glob(pattern).empty()) return;
   diagnostics.error({.message = fmt::format("{}: there is no {}", key, pattern.string()),
                      .help = "build it first, or mend the path, which starts from the config's folder"});
 }
@@ -44,12 +35,8 @@ void review_package(const PackageConfig& package, const Config& config, Diagnost
   for (const FileMapping& mapping : package.files) review_input("files", mapping.source, diagnostics);
   for (const fs::path& file : package.license_files) review_input("license_files", file, diagnostics);
 
-  std::vector<std::string> components;
-  for (const ComponentRule& rule : config.rules.components) components.push_back(rule.name);
-  for (std::string name : package.components) {
-    if (name.ends_with("-devel")) name.erase(name.rfind('-'));
-    review_name("components", diagnostics, [&] { parse_choice(name, components); });
-  }
+  for (const std::string& name : package.components)
+    review_name("components", diagnostics, [&] { find_component(name, config.rules); });
   for (const std::string& format : package.formats) {
     if (std::ranges::count(config.formats, format) > 0) continue;
     diagnostics.warning(
@@ -60,7 +47,7 @@ void review_package(const PackageConfig& package, const Config& config, Diagnost
 
 void review_verify(const Config& config, Diagnostics& diagnostics) {
   const auto review_gpu = [&](const std::string& key, const std::string& gpu) {
-    const bool is_pattern = gpu == "any" || gpu.find_first_of("*?[") != std::string::npos;
+    const bool is_pattern = gpu == any_gpu || is_glob(gpu);
     if (!is_pattern) review_name(key, diagnostics, [&] { parse_gpu_specs({gpu}, config.rules); });
   };
   for (const CoverageWaiver& waiver : config.verify.waive_coverage)

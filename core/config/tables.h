@@ -2,17 +2,13 @@
 #pragma once
 
 #include "core/config/config.h"
+#include "core/model/format_info.h"
 #include "formats/yaml/table.h"
 
 namespace rockpack {
 
-struct FormatInfo;
-
-extern const Texts runtime_names;
-extern const Texts level_names;
 extern const Texts compression_names;
 
-Type<Rules> rules_type();
 Type<VerifyConfig> verify_type();
 Type<std::vector<ChannelConfig>> channels_type();
 // A list of format names, which replaces the default.

@@ -3,176 +3,229 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
-#include "base/file.h"
+#include "base/file_lock.h"
+#include "base/graph_walk.h"
+#include "base/lists.h"
 #include "base/text.h"
-#include "core/support/console.h"
+#include "core/dist/broken.h"
+#include "core/dist/record_json.h"
+#include "core/dist/stored_files.h"
+#include "formats/json.h"
 
 namespace rockpack {
 namespace {
 
 using State = ArtifactRecord::State;
 
-// A failed build has a record of its own, so that it never replaces that of an archive.
-fs::path record_path(const ArtifactRecord& record, State state) {
-  const std::string suffix = state == State::build_failed ? ".failed.json" : ".json";
-  return record.root / "manifest" / (replace_all(record.file, "/", "_") + suffix);
+fs::path record_path(const ArtifactRecord& record, bool build_failed) {
+  return record.root / "manifest" /
+         (replace_all(record.file, "/", "_") + (build_failed ? ".failed.json" : ".json"));
 }
 
-fs::path archive_path(const ArtifactRecord& record, State state) {
-  return state == State::broken ? record.root / "broken" / record.file : record.root / record.file;
+fs::path record_path(const ArtifactRecord& record) {
+  return record_path(record, record.state == State::build_failed);
 }
 
-std::vector<fs::path> sorted_children(const fs::path& folder) {
-  std::vector<fs::path> children;
-  if (fs::is_directory(folder)) children.assign(fs::directory_iterator(folder), fs::directory_iterator());
-  std::ranges::sort(children);
-  return children;
+fs::path place_of(const ArtifactRecord& record, bool is_broken) {
+  return is_broken ? record.root / "broken" / record.file : record.root / record.file;
 }
 
-std::vector<ArtifactRecord> read_root(const fs::path& root) {
+std::vector<ArtifactRecord> read_records(const fs::path& root, const std::vector<fs::path>& files) {
   std::vector<ArtifactRecord> records;
-  for (const fs::path& path : sorted_children(root / "manifest")) {
-    if (path.extension() != ".json") continue;
-    records.push_back(parse_record(read_file(path), path));
-    records.back().root = root;
-  }
+  // A record is named after its archive, whose own name has a suffix.
+  for_each_document(files, record_kind, "*.*.json", [&](const fs::path& file, const Json& json) {
+    ArtifactRecord record = record_from_json(json, file);
+    record.root = root;
+    const bool is_copy = file != record_path(record) &&
+                         (fs::exists(record_path(record)) || fs::exists(record_path(record, false)));
+    if (!is_copy) records.push_back(std::move(record));
+  });
   return records;
 }
 
-void collect_siblings(const ArtifactRecord& record, const std::vector<ArtifactRecord>& dist,
-                      std::set<const ArtifactRecord*>& seen, std::vector<const ArtifactRecord*>& order) {
-  for (const std::string& file : record.sibling_files) {
-    const ArtifactRecord* sibling = nullptr;
-    for (const ArtifactRecord& other : dist) {
-      if (other.root != record.root || other.file != file) continue;
-      if (sibling == nullptr || sibling->state == State::build_failed) sibling = &other;
-    }
-    if (sibling == nullptr || !seen.insert(sibling).second) continue;
-    collect_siblings(*sibling, dist, seen, order);
-    order.push_back(sibling);
+std::vector<ArtifactRecord> read_root(const fs::path& root) {
+  return read_records(root, visible_children(root / "manifest"));
+}
+
+Manifest read_manifest(const fs::path& folder) {
+  std::vector<ArtifactRecord> records = read_root(folder);
+  for (const fs::path& gpu_folder : visible_children(folder)) append(records, read_root(gpu_folder));
+  const Manifest unordered(std::move(records));
+  records.clear();
+  for (const ArtifactId id :
+       dependencies_first(unordered.ids(), [&](ArtifactId each) { return unordered.siblings(each); }))
+    records.push_back(unordered[id]);
+  return Manifest(std::move(records));
+}
+
+// The record of the archive of that name. A damaged one counts as none, since building again is what fixes
+// it.
+std::optional<ArtifactRecord> stored_record(const ArtifactRecord& record) {
+  try {
+    const std::vector<ArtifactRecord> stored = read_records(record.root, {record_path(record, false)});
+    return stored.empty() ? std::nullopt : std::optional(stored.front());
+  } catch (const Error&) {
+    throw_if_interrupted();
+    return std::nullopt;
   }
 }
 
-void change_state(ArtifactRecord& record, State state, const std::string& failure) {
-  const fs::path from = record.path();
-  const fs::path to = archive_path(record, state);
-  if (from != to && fs::exists(from)) {
-    fs::create_directories(to.parent_path());
-    fs::rename(from, to);
+// Moves the archive to where the record's state says, and stores the record.
+void store(const ArtifactRecord& record, const fs::path& archive) {
+  if (const fs::path place = place_of(record, record.is_broken()); archive != place && fs::exists(archive)) {
+    fs::create_directories(place.parent_path());
+    fs::rename(archive, place);
   }
-  record.state = state;
-  record.failure = failure;
-  write_record(record);
+  write_file(record_path(record), to_json_text(record));
 }
 
-// Mending a wheel can change its glibc floor, and so the last part of its name.
-bool differs_in_floor_only(const ArtifactRecord& one, const ArtifactRecord& other) {
+// Fixing a wheel can change the glibc that it needs, and so the last part of its name.
+bool differs_in_glibc_only(const ArtifactRecord& one, const ArtifactRecord& other) {
   const auto start = [](const ArtifactRecord& record) {
     return record.file.substr(0, record.file.rfind('-'));
   };
-  const auto ending = [](const ArtifactRecord& record) {
-    return record.platform.substr(record.platform.rfind('_') + 1);
-  };
   return one.format == other.format && one.platform != other.platform && start(one) == start(other) &&
-         ending(one) == ending(other);
+         one.platform.architecture == other.platform.architecture;
 }
 
-// Empty if there is no record, or a damaged one: building again is what mends that.
-std::vector<std::string> gpus_recorded_at(const fs::path& path) {
-  try {
-    return parse_record(read_file(path), path).gpus;
-  } catch (const Error&) {
-    return {};
+void clear_earlier_failures(const ArtifactRecord& record) {
+  fs::remove(record_path(record, true));
+  if (!record.is_broken()) fs::remove(place_of(record, true));
+  std::vector<fs::path> namesakes = visible_children(record.root / "manifest");
+  const std::string own_name = record_path(record).filename();
+  std::erase_if(namesakes, [&](const fs::path& file) {
+    return !file.filename().native().starts_with(own_name.substr(0, own_name.rfind('-')));
+  });
+  for (const ArtifactRecord& earlier : read_records(record.root, namesakes)) {
+    if (earlier.state == State::built || !differs_in_glibc_only(earlier, record)) continue;
+    fs::remove(record_path(earlier));
+    fs::remove(place_of(earlier, true));
   }
 }
 
-void warn_of_replacing(const ArtifactRecord& record) {
-  const std::vector<std::string> earlier = gpus_recorded_at(record_path(record, State::built));
-  if (earlier.empty() || earlier == record.gpus) return;
-  print_diagnostic(
-      {.message = fmt::format("{} has replaced the one for {}", record.file, join(earlier, ", ")),
-       .help = "to keep a package for each GPU, build with --each-gpu",
-       .severity = Severity::warning});
+// Rebuilds the format's indexes, such as conda/*/repodata.json, from the root's records.
+void write_indexes(const fs::path& root, const Format* format) {
+  if (format == nullptr || !format->info().indexes_dist) return;
+  std::vector<IndexChange> changes;
+  for (const ArtifactRecord& record : read_root(root)) {
+    if (record.format == format->info().name && record.state == State::built)
+      changes.push_back({.channel_file = record.channel_file, .archive = record.archive});
+  }
+  format->index(changes, [&](const IndexPage& page) {
+    if (!page.key.ends_with('/')) write_file(root / page.key, page.merge(std::nullopt));
+  });
 }
 
 }  // namespace
 
-fs::path ArtifactRecord::path() const {
+fs::path archive_path(const ArtifactRecord& record) {
   // Merging the dists of two runners can bring one's record and the other's archive.
-  const fs::path expected = archive_path(*this, state);
-  const fs::path other = archive_path(*this, state == State::broken ? State::built : State::broken);
+  const fs::path expected = place_of(record, record.is_broken());
+  const fs::path other = place_of(record, !record.is_broken());
   return !fs::exists(expected) && fs::exists(other) ? other : expected;
 }
 
-std::vector<ArtifactRecord> read_dist(const fs::path& dist) {
-  std::vector<ArtifactRecord> records = read_root(dist);
-  for (const fs::path& gpu_folder : sorted_children(dist))
-    std::ranges::move(read_root(gpu_folder), std::back_inserter(records));
-  if (records.empty()) {
-    throw Error(Diagnostic{.message = fmt::format("{} is not a dist: it has no manifest", dist.string()),
-                           .help = "name the folder that `rockpack build` wrote"});
-  }
-  std::set<const ArtifactRecord*> seen;
-  std::vector<const ArtifactRecord*> order;
-  for (const ArtifactRecord& record : records) {
-    if (!seen.insert(&record).second) continue;
-    collect_siblings(record, records, seen, order);
-    order.push_back(&record);
-  }
-  std::vector<ArtifactRecord> ordered;
-  for (const ArtifactRecord* record : order) ordered.push_back(*record);
-  return ordered;
+EvidenceFolder evidence_folder(const ArtifactRecord& record) {
+  return EvidenceFolder(record.root / "evidence");
 }
 
-void write_record(const ArtifactRecord& record) {
-  write_file(record_path(record, record.state), to_json_text(record));
-}
-
-void write_fresh_record(const ArtifactRecord& record) {
-  warn_of_replacing(record);
-  write_record(record);
-  fs::remove(record_path(record, State::build_failed));
-  fs::remove(archive_path(record, State::broken));
-  for (const ArtifactRecord& earlier : read_root(record.root)) {
-    if (earlier.state == State::built || !differs_in_floor_only(earlier, record)) continue;
-    fs::remove(record_path(earlier, earlier.state));
-    fs::remove(archive_path(earlier, State::broken));
-  }
-}
-
-std::vector<const ArtifactRecord*> siblings_of(const ArtifactRecord& record,
-                                               const std::vector<ArtifactRecord>& dist) {
-  std::set<const ArtifactRecord*> seen{&record};
-  std::vector<const ArtifactRecord*> order;
-  collect_siblings(record, dist, seen, order);
-  return order;
-}
-
-void mark_broken(ArtifactRecord& record, const std::string& failure) {
-  change_state(record, State::broken, failure);
-}
-
-void mark_built(ArtifactRecord& record) { change_state(record, State::built, ""); }
-
-void index_dist(const fs::path& root, const Formats& formats) {
-  const std::vector<ArtifactRecord> records = read_root(root);
-  for (const Format& format : formats.all()) {
-    if (!format.info().indexes_dist) continue;
-    bool has_records = false;
-    std::vector<IndexChange> changes;
-    for (const ArtifactRecord& record : records) {
-      if (record.format != format.info().name || record.state == State::build_failed) continue;
-      has_records = true;
-      if (record.state == State::built)
-        changes.push_back({.channel_file = record.channel_file, .archive = record.archive});
+std::optional<std::pair<Manifest, ArtifactId>> Dist::find_around(const fs::path& archive,
+                                                                 Reporter& reporter) {
+  constexpr int deepest = 4;  // broken/conda/linux-64/FILE
+  fs::path root = fs::canonical(archive);
+  for (int depth = 0; depth < deepest; ++depth) {
+    root = root.parent_path();
+    Manifest manifest;
+    try {
+      if (fs::is_directory(root / "manifest")) manifest = read_manifest(root);
+    } catch (const Error& error) {
+      // Other tools have a manifest/ too.
+      reporter.warning({.message = error.what()});
     }
-    if (!has_records) continue;
-    format.index(changes, [&](const IndexPage& page) {
-      if (!page.key.ends_with('/')) write_file(root / page.key, page.merge(std::nullopt));
-    });
+    for (const ArtifactId id : manifest.ids()) {
+      std::error_code absent;
+      if (manifest[id].state != State::build_failed &&
+          fs::equivalent(archive_path(manifest[id]), archive, absent))
+        return std::pair(manifest, id);
+    }
   }
+  return std::nullopt;
+}
+
+Manifest Dist::read() const {
+  Manifest manifest = read_manifest(folder_);
+  if (manifest.size() > 0) return manifest;
+  throw Error(Diagnostic{.message = fmt::format("{} is not a dist: it has no manifest", folder_.string()),
+                         .help = "name the folder that `rockpack build` wrote"});
+}
+
+ArtifactRecord Dist::current(const ArtifactRecord& record) const {
+  const std::optional<ArtifactRecord> stored = stored_record(record);
+  return stored && stored->archive.sha256 == record.archive.sha256 ? *stored : record;
+}
+
+std::vector<Evidence> Dist::all_evidence() const {
+  std::vector<Evidence> runs = evidence_folder({.root = folder_}).read();
+  for (const fs::path& gpu_folder : visible_children(folder_))
+    append(runs, evidence_folder({.root = gpu_folder}).read());
+  return runs;
+}
+
+void Dist::change(const fs::path& root, const std::function<void()>& make_change) const {
+  // The file goes with the lock, so that it is never uploaded with the dist.
+  const FileLock lock(root / "manifest/.lock", FileLock::Afterwards::remove_file);
+  if (!lock.is_held()) reporter_.detail(root.string() + " is changed with no lock: its file system has none");
+  make_change();
+}
+
+void Dist::add_archive(const ArtifactRecord& record, const std::function<void()>& place) const {
+  change(record.root, [&] {
+    if (const auto earlier = stored_record(record);
+        earlier && !earlier->gpus.empty() && earlier->gpus != record.gpus) {
+      reporter_.warning(
+          {.message = fmt::format("{} has replaced the one for {}", record.file, join(earlier->gpus, ", ")),
+           .help = "to keep a package for each GPU, build with --each-gpu"});
+    }
+    place();
+    store(record, place_of(record, false));
+    clear_earlier_failures(record);
+    write_indexes(record.root, formats_.find(record.format));
+  });
+}
+
+void Dist::add_failure(const ArtifactRecord& record) const {
+  change(record.root, [&] { write_file(record_path(record), to_json_text(record)); });
+}
+
+bool Dist::add_runs(const ArtifactRecord& verified, const std::vector<Evidence>& runs) const {
+  const EvidenceFolder evidence = evidence_folder(verified);
+  for (const Evidence& run : runs) evidence.add(run);
+  const Check* fault = find_package_fault(runs);
+  if (fault == nullptr && !verified.is_broken()) return false;
+
+  bool is_broken = true;
+  change(verified.root, [&] {
+    // Another process may have verified it meanwhile, or built it again.
+    ArtifactRecord record = stored_record(verified).value_or(verified);
+    if (record.archive.sha256 != verified.archive.sha256) return;
+    const fs::path archive = archive_path(record);
+    std::string news = "stays in broken/: " + record.failure;
+    if (!record.is_broken() && fault != nullptr) {
+      record.state = State::broken;
+      record.failure = fault->summary;
+      news = "moved to " + place_of(record, true).parent_path().string();
+    } else if (!record.is_broken() || is_fixed(record, runs, evidence.read())) {
+      record.state = State::built;
+      record.failure.clear();
+      news = "moved back out of broken/";
+    }
+    store(record, archive);
+    write_indexes(record.root, formats_.find(record.format));
+    reporter_.status(record.file_name() + ": " + news);
+    is_broken = record.is_broken();
+  });
+  return is_broken;
 }
 
 }  // namespace rockpack

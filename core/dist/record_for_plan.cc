@@ -7,77 +7,88 @@
 #include "base/digest.h"
 #include "core/rocm/coverage.h"
 #include "core/rocm/libraries.h"
-#include "core/stage/why.h"
 
 namespace rockpack {
 namespace {
 
-bool uses_hip(const PlannedArtifact& artifact) {
-  const auto is_hip = [](const Link& link) { return is_hip_runtime(fs::path(link.name).filename()); };
-  const bool by_itself = std::ranges::any_of(artifact.payload->entries, [&](const Entry& entry) {
-    return entry.device_code || std::ranges::any_of(entry.links, is_hip) ||
-           (entry.elf && is_hip_runtime(fs::path(entry.path).filename()));
+bool uses_hip_itself(const Plan& plan) {
+  const auto is_hip = [](const LibraryUse& use) { return is_hip_runtime(fs::path(use.name).filename()); };
+  return std::ranges::any_of(plan.variant->files(plan.package), [&](FileId id) {
+    const StagedFile& file = plan.variant->graph()[id];
+    return file.device_code || std::ranges::any_of(file.uses, is_hip) ||
+           (file.elf && is_hip_runtime(file.name()));
   });
-  return by_itself ||
-         std::ranges::any_of(artifact.siblings, [](const auto* sibling) { return uses_hip(*sibling); });
 }
 
-std::vector<RecordedInput> inputs_of(const Payload& payload) {
+// `digests` remembers the input wheels, since one may become many artifacts.
+std::vector<RecordedInput> inputs_of(const Plan& plan, std::map<PackageId, std::string>& digests) {
   std::vector<RecordedInput> inputs;
-  if (const fs::path& wheel = payload.package.wheel; !wheel.empty())
-    inputs.push_back({.name = wheel.filename(), .sha256 = to_hex(sha256(Content::of_file(wheel)))});
+  if (const fs::path& wheel = plan.payload().config.wheel; !wheel.empty()) {
+    std::string& digest = digests[plan.package];
+    if (digest.empty()) digest = to_hex(sha256(Content::of_file(wheel)));
+    inputs.push_back({.name = wheel.filename(), .sha256 = digest});
+  }
   std::set<std::string> seen;
-  for (const Entry& entry : payload.entries) {
-    if (entry.origin && seen.insert(entry.origin->name).second)
-      inputs.push_back({.name = entry.origin->name, .purl = entry.origin->purl});
+  for (const FileId id : plan.variant->files(plan.package)) {
+    const std::shared_ptr<const Origin>& origin = plan.variant->graph()[id].origin;
+    if (origin && seen.insert(origin->name).second)
+      inputs.push_back({.name = origin->name, .purl = origin->purl});
   }
   return inputs;
 }
 
-std::vector<RecordedFile> added_files(const Plan& plan, const Payload& payload) {
-  std::unordered_map<size_t, const PackageFile*> by_entry;
+std::vector<RecordedFile> added_files(const Plan& plan) {
+  std::unordered_map<FileId, const PackageFile*> placed;
   for (const PackageFile& file : plan.files)
-    if (file.entry) by_entry.emplace(*file.entry, &file);
+    if (file.staged) placed.emplace(*file.staged, &file);
+
   std::vector<RecordedFile> added;
   for (const PackageFile& file : plan.files) {
-    const Reason reason = file.entry ? payload.entries[*file.entry].reason : Reason{};
+    const Reason reason = file.staged ? plan.variant->graph()[*file.staged].reason : Reason{};
     if (reason.kind == Reason::Kind::input) continue;
     const bool has_parent =
-        reason.parent && reason.kind != Reason::Kind::included && by_entry.contains(*reason.parent);
-    added.push_back({file.archive_path, to_string(reason.kind),
-                     has_parent ? by_entry[*reason.parent]->archive_path : ""});
+        reason.parent && reason.kind != Reason::Kind::included && placed.contains(*reason.parent);
+    added.push_back(
+        {file.archive_path, to_string(reason.kind), has_parent ? placed[*reason.parent]->archive_path : ""});
   }
   return added;
 }
 
 }  // namespace
 
-ArtifactRecord record_for(const PlannedArtifact& artifact, const fs::path& dist, const Rules& rules) {
-  const Plan& plan = artifact.plan;
-  const Payload& payload = *artifact.payload;
-  ArtifactRecord record{.root = artifact.gpu_folder.empty() ? dist : dist / artifact.gpu_folder,
-                        .format = plan.format,
-                        .name = plan.name,
-                        .version = plan.version,
-                        .source_version = payload.package.version,
-                        .file = plan.file,
-                        .channel_file = plan.channel_file,
-                        .platform = plan.platform,
-                        .python = plan.python,
-                        .role = payload.role,
-                        .runtime = payload.package.runtime,
-                        .uses_hip = uses_hip(artifact),
-                        .gpus = payload.gpus,
-                        .gpu_folder = artifact.gpu_folder,
-                        .device_targets = covered_targets(plan, rules),
-                        .requirements = plan.requirements,
-                        .dependencies = payload.dependencies,
-                        .externals = payload.externals,
-                        .version_files = payload.package.version_files,
-                        .inputs = inputs_of(payload),
-                        .added_files = added_files(plan, payload)};
-  for (const PlannedArtifact* sibling : artifact.siblings) record.sibling_files.push_back(sibling->plan.file);
-  return record;
+IdTable<ArtifactId, ArtifactRecord> records_for(const Plans& plans, const Rules& rules) {
+  IdTable<ArtifactId, ArtifactRecord> records(plans.size());
+  std::map<PackageId, std::string> digests;
+  for (const ArtifactId id :
+       dependencies_first(plans.ids(), [&](ArtifactId each) { return plans[each].siblings; })) {
+    const Plan& plan = plans[id];
+    const Payload& payload = plan.payload();
+    records[id] = {.format = plan.format,
+                   .name = plan.name,
+                   .version = plan.version,
+                   .source_version = payload.config.version,
+                   .file = plan.file,
+                   .channel_file = plan.channel_file,
+                   .platform = plan.platform,
+                   .python = plan.python,
+                   .role = payload.role,
+                   .runtime = payload.config.runtime,
+                   .uses_hip = uses_hip_itself(plan),
+                   .gpus = plan.variant->gpu_names(),
+                   .gpu_folder = plan.variant->gpu_folder(),
+                   .device_targets = covered_targets(plan, rules),
+                   .requirements = plan.requirements,
+                   .dependencies = payload.dependencies,
+                   .externals = payload.externals,
+                   .version_files = payload.config.version_files,
+                   .inputs = inputs_of(plan, digests),
+                   .added_files = added_files(plan)};
+    for (const ArtifactId sibling : plan.siblings) {
+      records[id].sibling_files.push_back(plans[sibling].file);
+      records[id].uses_hip |= records[sibling].uses_hip;
+    }
+  }
+  return records;
 }
 
 }  // namespace rockpack

@@ -1,11 +1,12 @@
 #pragma once
 
-#include "core/dist/dist.h"
-#include "core/plan/plan.h"
+#include "core/model/plan.h"
+#include "core/model/record.h"
+#include "core/rocm/rules.h"
 
 namespace rockpack {
 
-// All of an artifact's record but the digest and size of its archive.
-ArtifactRecord record_for(const PlannedArtifact& artifact, const fs::path& dist, const Rules& rules);
+// All of each record but its root, its state and its archive.
+IdTable<ArtifactId, ArtifactRecord> records_for(const Plans& plans, const Rules& rules);
 
 }  // namespace rockpack

@@ -1,55 +1,94 @@
-// The stored form of a record. Keys are only ever added; a reader gives a missing one its default.
+
+#include "core/dist/record_json.h"
+
 #include <fmt/core.h>
 
+#include "base/error.h"
 #include "base/own_version.h"
 #include "base/text.h"
-#include "core/dist/dist.h"
+#include "formats/conda_spec.h"
 #include "formats/json.h"
 
 namespace rockpack {
 
 NLOHMANN_JSON_SERIALIZE_ENUM(ArtifactRecord::State, {{ArtifactRecord::State::build_failed, "build failed"},
                                                      {ArtifactRecord::State::built, "built"},
-                                                     {ArtifactRecord::State::broken, "broken"}})
+                                                     {ArtifactRecord::State::broken, "broken"},
+                                                     {ArtifactRecord::State::too_large, "broken"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Role, {{Role::application, "application"},
                                     {Role::runtime, "runtime"},
                                     {Role::devel, "devel"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(RuntimeMode, {{RuntimeMode::bundle, "bundle"},
                                            {RuntimeMode::depend, "depend"},
                                            {RuntimeMode::system, "system"}})
-NLOHMANN_JSON_SERIALIZE_ENUM(Provider::Kind, {{Provider::Kind::sibling, "sibling"},
-                                              {Provider::Kind::python_distribution, "python"},
-                                              {Provider::Kind::conda_package, "conda"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Dependency::Kind, {{Dependency::Kind::sibling, "sibling"},
+                                                {Dependency::Kind::python_distribution, "python"},
+                                                {Dependency::Kind::conda_package, "conda"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Dependency, kind, name, version, build)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(External, name, reason)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RecordedInput, name, sha256, purl)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RecordedFile, path, reason, wanted_by)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ArchiveInfo, sha256, size, index_record)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ArtifactRecord, state, failure, format, name, version,
-                                                source_version, file, channel_file, archive, platform, python,
-                                                role, runtime, uses_hip, gpus, gpu_folder, device_targets,
-                                                requirements, sibling_files, dependencies, externals,
-                                                version_files, inputs, added_files)
-
 namespace {
 
-constexpr std::string_view record_kind = "rockpack-artifact";
 constexpr int record_schema = 1;
+
+// The fields that are stored as they are.
+template <class Record, class Visit>
+void visit_fields(Record& record, Visit visit) {
+  visit("state", record.state);
+  visit("failure", record.failure);
+  visit("format", record.format);
+  visit("name", record.name);
+  visit("version", record.version);
+  visit("source_version", record.source_version);
+  visit("file", record.file);
+  visit("channel_file", record.channel_file);
+  visit("archive", record.archive);
+  visit("role", record.role);
+  visit("runtime", record.runtime);
+  visit("uses_hip", record.uses_hip);
+  visit("gpus", record.gpus);
+  visit("gpu_folder", record.gpu_folder);
+  visit("device_targets", record.device_targets);
+  visit("requirements", record.requirements);
+  visit("sibling_files", record.sibling_files);
+  visit("dependencies", record.dependencies);
+  visit("externals", record.externals);
+  visit("version_files", record.version_files);
+  visit("inputs", record.inputs);
+  visit("added_files", record.added_files);
+}
 
 }  // namespace
 
-std::string to_json_text(const ArtifactRecord& record) {
-  Json document = record;
-  document["kind"] = record_kind;
-  document["schema"] = record_schema;
-  document["rockpack"] = rockpack_version();
-  return to_json_text(document);
+void to_json(Json& json, const ArtifactRecord& record) {
+  json = {{"kind", record_kind},
+          {"schema", record_schema},
+          {"rockpack", rockpack_version()},
+          {"platform", record.platform.text},
+          {"python", record.python.text}};
+  visit_fields(record, [&](const char* key, const auto& value) { json[key] = value; });
 }
 
-ArtifactRecord parse_record(std::string_view text, const std::string& origin) {
+PythonAbi stored_python_abi(const std::string& text, const Platform& platform, const std::string& path) {
+  // The first release stored a free-threaded package's Python as "3.13". Its name has cp313t or py313t.
+  const bool lost_its_t =
+      !text.empty() && matches_glob(fmt::format("*[-_][cp][py]{}t[-_]*", replace_all(text, ".", "")), path);
+  return parse_python_abi(lost_its_t ? text + "t" : text, platform.kind != Platform::Kind::pure);
+}
+
+ArtifactRecord record_from_json(const Json& json, const std::string& origin) {
+  require_stored(json, origin, record_kind, record_schema);
   ArtifactRecord record;
   try {
-    record = parse_stored(text, origin, record_kind, record_schema);
+    visit_fields(record, [&](const char* key, auto& value) {
+      if (json.contains(key)) json[key].get_to(value);
+    });
+    if (record.is_broken() && record.failure == too_large_failure)
+      record.state = ArtifactRecord::State::too_large;
+    record.platform = parse_platform(json.value("platform", ""), conda_floor(record.requirements, "__glibc"));
+    record.python = stored_python_abi(json.value("python", ""), record.platform, record.file);
   } catch (const Json::exception& error) {
     throw Error(fmt::format("{} is damaged: {}", origin, error.what()));
   }

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "core/model/payload.h"
+#include "core/model/graph.h"
 
 namespace rockpack {
 

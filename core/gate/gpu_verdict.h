@@ -1,20 +1,20 @@
-// The verdict on one package for one GPU entry, from its own evidence.
+// The verdict on one package for one GPU spec, from its own evidence.
 #pragma once
 
 #include "core/gate/gate.h"
 
 namespace rockpack {
 
-struct CellQuestion {
+struct VerdictRequest {
   const Candidate& candidate;
-  std::string gpu;
+  std::string gpu;  // A spec, `any`, or `none` for a package that needs no GPU run.
   Level require;
-  std::vector<TestConfig> tests;  // Those that the config has for this package.
+  const std::vector<TestConfig>& tests;
   const GatePolicy& policy;
   const Rules& rules;
 };
 
-// Adds the cell to `judgement`, with the waivers and supersessions that it uses.
-void judge_cell(const CellQuestion& question, Judgement& judgement);
+// Adds the verdict to `judgement`, with the waivers and supersessions that it uses.
+void add_gpu_verdict(const VerdictRequest& request, Judgement& judgement);
 
 }  // namespace rockpack

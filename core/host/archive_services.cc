@@ -168,7 +168,7 @@ void add_archive_services(rockpack_host& table) {
   table.unpack_tar = guarded<unpack_whole_tar>;
 }
 
-ArchiveInfo commit_artifact(rockpack_call& call, const fs::path& path) {
+ArchiveInfo commit_artifact(rockpack_call& call, const fs::path& path, const PlaceArchive& place) {
   if (!call.artifact) call.misuse("hands over no archive");
   const auto whole = std::ranges::find_if(call.archives, [&](const OpenArchive& archive) {
     return archive.finished && &*archive.finished == call.artifact;
@@ -176,17 +176,19 @@ ArchiveInfo commit_artifact(rockpack_call& call, const fs::path& path) {
   const bool is_whole = whole != call.archives.end();
   const ArchiveDigests digests =
       is_whole && whole->zip ? whole->digests : digest_archive(*call.artifact, false);
-  if (is_whole) {
-    whole->output.commit();
+  std::optional<OutputFile> copy;
+  if (!is_whole) copy.emplace(call.artifact_path).append(*call.artifact);
+
+  const ArchiveInfo archive{
+      .sha256 = to_hex(digests.sha256), .size = digests.size, .index_record = call.index_record};
+  const auto rename = [&] {
+    (is_whole ? whole->output : *copy).commit();
     // A restamp learns the archive's name last.
     fs::create_directories(path.parent_path());
     fs::rename(call.artifact_path, path);
-  } else {
-    OutputFile output(path);
-    output.append(*call.artifact);
-    output.commit();
-  }
-  return {to_hex(digests.sha256), digests.size, call.index_record};
+  };
+  place ? place(archive, rename) : rename();
+  return archive;
 }
 
 }  // namespace rockpack::host

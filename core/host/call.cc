@@ -58,31 +58,29 @@ void set_package(rockpack_call& call, const rockpack_package* package) {
 
 void add_file(rockpack_call& call, const rockpack_file* given) {
   const rockpack_file c = widened(given);
-  PackageFile file{.archive_path = from(c.archive_path),
-                   .install_path = from(c.install_path),
-                   .content = content_of(c.content),
-                   .executable = c.executable != 0,
-                   .link_target = from(c.link_target),
-                   .new_soname = from(c.new_soname)};
-  if (call.payload && c.entry != ROCKPACK_NO_INDEX) {
-    if (c.entry >= call.payload->entries.size()) {
+  PackageFile file = file_from(c);
+  if (call.variant && c.entry != ROCKPACK_NO_INDEX) {
+    const Variant& variant = *call.variant;
+    if (c.entry >= variant.files(call.planned).size())
       call.misuse(fmt::format("takes {} from entry {}, which the payload lacks", file.archive_path, c.entry));
-    }
-    const Entry& entry = call.payload->entries[c.entry];
-    const bool own_content = !c.content || c.content == handle_of(entry.content);
+    const FileId id = variant.files(call.planned)[c.entry];
+    const bool own_content = !c.content || c.content == handle_of(variant.content(id));
     const bool is_itself = own_content && !c.stub_for && file.link_target.empty();
-    // Whatever needs a library must find one file for its entry.
-    if (is_itself || !entry.elf) file.entry = c.entry;
+    // Whatever needs a library must find one file for it.
+    if (is_itself || !variant.graph()[id].elf) file.staged = id;
     if (is_itself) {
-      file.content = entry.content;
-      file.elf = entry.elf;
-      file.device_code = entry.device_code;
-      file.links = entry.links;
+      file.content = variant.content(id);
+      file.elf = variant.graph()[id].elf;
+      file.device_code = variant.device_code(id);
+      file.uses = variant.uses(id);
     }
   }
   if (c.stub_for) {
     const rockpack_provider real = widened(c.stub_for);
-    call.stubs.push_back({call.files.size(), {Provider::Kind(real.kind), real.entry, from(real.package)}});
+    call.stubs.push_back({.file = call.files.size(),
+                          .is_of_sibling = real.kind != ROCKPACK_PROVIDER_PAYLOAD,
+                          .sibling = from(real.package),
+                          .position = real.entry});
   }
   call.files.push_back(std::move(file));
 }
@@ -129,8 +127,11 @@ rockpack_string content_digest(rockpack_call& call, const rockpack_content* hand
 const rockpack_symbols* list_imports(rockpack_call& call, const rockpack_content* elf, rockpack_string name) {
   const auto& symbols = call.arena.keep(read_imports(content_of(elf), from(name)));
   return &call.arena.keep(call.arena.list<rockpack_symbols>(symbols, [](const DynamicSymbol& symbol) {
-    return rockpack_symbol{sizeof(rockpack_symbol), symbol.weak, view(symbol.name), view(symbol.version),
-                           view(symbol.library)};
+    return rockpack_symbol{.size = sizeof(rockpack_symbol),
+                           .weak = symbol.weak,
+                           .name = view(symbol.name),
+                           .version = view(symbol.version),
+                           .library = view(symbol.library)};
   }));
 }
 
@@ -146,7 +147,7 @@ uint32_t update_page(rockpack_call& call, const rockpack_page* given) {
     if (!merged) call.misuse("gives no content for the page " + key);
     return content_of(merged).text();
   };
-  (*call.update_page)({key, from(page.content_type), merge});
+  (*call.update_page)({.key = key, .content_type = from(page.content_type), .merge = merge});
   return 1;
 }
 

@@ -20,12 +20,15 @@ struct OpenArchive {
   std::optional<ZipWriter> zip;  // None for a tar.
   bool stored = false;
   std::optional<Content> finished;
-  ArchiveDigests digests;  // Those that came for free.
+  ArchiveDigests digests;  // Those that writing it gave.
 };
 
+// A second name for a library, as the plugin asked for it.
 struct Stub {
-  size_t file = 0;
-  Provider real;
+  size_t file = 0;  // Among the call's files.
+  bool is_of_sibling = false;
+  std::string sibling;
+  uint64_t position = 0;  // Of the real library, among its package's files.
 };
 
 }  // namespace rockpack::host
@@ -35,7 +38,8 @@ struct rockpack_call {
   std::string origin;   // The plugin's file; empty for a built-in format.
 
   // What the function that is running may use.
-  const rockpack::Payload* payload = nullptr;
+  const rockpack::Variant* variant = nullptr;
+  rockpack::PackageId planned{};
   const rockpack::WriteSettings* settings = nullptr;
   rockpack::fs::path artifact_path;
   std::string archive_name;  // Of the archive that it reads, for messages.
@@ -57,7 +61,7 @@ struct rockpack_call {
   const rockpack_content* keep(rockpack::Content content) {
     return rockpack::host::handle_of(arena.keep(std::move(content)));
   }
-  // The first failure is the one that is told.
+  // The first failure is the one that is reported.
   void fail(std::exception_ptr failure);
   bool failed() const;
   void throw_if_failed() const;
@@ -94,7 +98,7 @@ template <auto service>
 constexpr auto guarded = Guarded<service>::run;
 
 // Puts the call's artifact at `path`, in one step.
-ArchiveInfo commit_artifact(rockpack_call& call, const fs::path& path);
+ArchiveInfo commit_artifact(rockpack_call& call, const fs::path& path, const PlaceArchive& place = {});
 
 // Gives each stub its content, and reports paths that escape or are taken twice.
 void complete_plan(Plan& plan, const rockpack_call& call, const std::vector<const Plan*>& siblings,

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstring>
+#include <deque>
 #include <set>
 #include <thread>
 
@@ -20,8 +21,7 @@
 namespace rockpack {
 namespace {
 
-using Outcome = ConformanceResult::Outcome;
-using MakeSample = Payload (*)(const std::string& version);
+using MakeSample = PackageGraph (*)(const std::string& version);
 using Channel = std::map<std::string, std::string>;
 
 constexpr unsigned seconds_allowed = 60;
@@ -78,22 +78,19 @@ class Trial {
   }
 
   void layout() const {
-    const Payload payload = sample_(first_version);
-    const Plan plan = plan_of(payload);
+    const Plan plan = plan_of(sample_(first_version));
     require(std::ranges::any_of(format_.info().suffixes,
                                 [&](const std::string& suffix) { return plan.file.ends_with(suffix); }),
             fmt::format("{} ends in none of the format's suffixes", plan.file));
     require(plan.channel_file != plan_of(sample_(second_version)).channel_file,
             "two versions would share one file name");
-    std::set<size_t> placed;
-    for (const PackageFile& file : plan.files) {
-      if (file.entry) placed.insert(*file.entry);
-    }
-    for (size_t i = 0; i < payload.entries.size(); ++i) {
-      // A format may have no links, and may write metadata of its own.
-      const Entry& entry = payload.entries[i];
-      require(placed.contains(i) || !entry.link_target.empty() || entry.area == Area::dist_info,
-              fmt::format("the plan leaves out {}", entry.path));
+    std::set<std::optional<FileId>> placed;
+    for (const PackageFile& file : plan.files) placed.insert(file.staged);
+    for (const FileId id : plan.payload().files) {
+      // A format may have no symlinks, and may write metadata of its own.
+      const StagedFile& file = plan.variant->graph()[id];
+      require(placed.contains(id) || !file.link_target.empty() || file.area == Area::dist_info,
+              fmt::format("the plan leaves out {}", file.path));
     }
   }
 
@@ -125,13 +122,13 @@ class Trial {
   }
 
   void unreadable_input() const {
-    Payload payload = sample_(first_version);
+    PackageGraph graph = sample_(first_version);
     const fs::path source = folder_ / "source";
     write_file(source, "gone before it is packed");
-    payload.entries.front().content = Content::of_file(source);
-    const Plan plan = plan_of(payload);
+    graph[graph[sample_package].files.front()].content = Content::of_file(source);
+    const Plan plan = plan_of(std::move(graph));
     fs::remove(source);
-    require(fails([&] { format_.write(plan, payload, folder_ / "dist", {}); }),
+    require(fails([&] { format_.write(plan, folder_ / "dist", {}); }),
             "it wrote a package without one of its files");
   }
 
@@ -163,7 +160,6 @@ class Trial {
 
  private:
   struct Built {
-    Payload payload;
     Plan plan;
     ArchiveInfo written;
     fs::path archive;
@@ -178,17 +174,17 @@ class Trial {
     }
   }
 
-  Plan plan_of(const Payload& payload) const {
+  Plan plan_of(PackageGraph graph) const {
+    const auto variant = std::make_shared<const Variant>(graphs_.emplace_back(std::move(graph)));
     Diagnostics diagnostics;
-    Plan plan = format_.plan(payload, {}, diagnostics);
+    Plan plan = format_.plan(variant, sample_package, {}, diagnostics);
     diagnostics.throw_if_errors(ExitCode::failed);
     return plan;
   }
 
   Built build(const std::string& version) const {
-    Built built{.payload = sample_(version)};
-    built.plan = plan_of(built.payload);
-    built.written = format_.write(built.plan, built.payload, folder_ / "dist", {});
+    Built built{.plan = plan_of(sample_(version))};
+    built.written = format_.write(built.plan, folder_ / "dist", {});
     built.archive = folder_ / "dist" / built.plan.file;
     return built;
   }
@@ -196,7 +192,7 @@ class Trial {
   Installation install(const fs::path& archive) const {
     const fs::path prefix = folder_ / "prefix";
     fs::create_directories(prefix);
-    Installation installed = format_.install(archive, {.prefix = prefix, .python_version = "3.11"});
+    Installation installed = format_.install(archive, {.prefix = prefix});
     if (!installed.problems.empty()) throw Error(installed.problems.front());
     return installed;
   }
@@ -215,11 +211,12 @@ class Trial {
       if (!planned.link_target.empty()) {
         require(fs::is_symlink(on_disk) && fs::read_symlink(on_disk) == planned.link_target,
                 fmt::format("{} is not installed as the planned symlink", path));
-      } else if (planned.entry && built.payload.entries[*planned.entry].area != Area::dist_info) {
+      } else if (planned.staged && built.plan.variant->graph()[*planned.staged].area != Area::dist_info) {
         require(read_file(on_disk) == planned.content.text(),
                 fmt::format("{} is installed with other bytes", path));
-        require(!built.payload.entries[*planned.entry].executable || access(on_disk.c_str(), X_OK) == 0,
-                fmt::format("{} is no longer executable", path));
+        require(
+            !built.plan.variant->graph()[*planned.staged].executable || access(on_disk.c_str(), X_OK) == 0,
+            fmt::format("{} is no longer executable", path));
       }
     }
   }
@@ -244,6 +241,7 @@ class Trial {
 
   const Format& format_;
   MakeSample sample_;
+  mutable std::deque<PackageGraph> graphs_;  // Plans refer to these.
   fs::path folder_;
 };
 
@@ -288,13 +286,13 @@ void check_sample(const Format& format, const std::string& name, MakeSample samp
     refusal =
         in_child_process([&](const fs::path& folder) { return Trial(format, sample, folder).refusal(); });
   }));
-  if (!refusal.empty()) results.back() = {"plan", name, Outcome::skipped, refusal};
+  if (!refusal.empty()) results.back() = {"plan", name, Outcome::not_run, refusal};
   if (results.back().outcome != Outcome::passed) return;
 
   const auto run = [&](const char* check, void (Trial::*method)() const, const char* lacking = nullptr) {
     if (lacking != nullptr)
       return results.push_back(
-          {check, name, Outcome::skipped, fmt::format("the format has no `{}`", lacking)});
+          {check, name, Outcome::not_run, fmt::format("the format has no `{}`", lacking)});
     results.push_back(attempt(check, name, [&] {
       in_child_process([&](const fs::path& folder) {
         (Trial(format, sample, folder).*method)();

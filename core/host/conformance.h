@@ -6,12 +6,10 @@
 namespace rockpack {
 
 struct ConformanceResult {
-  enum class Outcome { passed, failed, skipped };
-
   std::string check;
   std::string sample;  // Empty for a check of the format as a whole.
   Outcome outcome = Outcome::passed;
-  std::string detail;  // Why it failed or was skipped.
+  std::string detail;  // Why it failed or was not run.
 };
 
 // Each check runs in a child process, so that a crash or a hang is a result too. Call it before any other

@@ -9,10 +9,10 @@ namespace {
 
 constexpr const char* sample_name = "sample";
 
-Entry text_entry(Area area, std::string path, std::string text) {
-  Entry entry{.area = area, .path = std::move(path), .executable = text.starts_with("#!")};
-  entry.content = Content::of_bytes(std::move(text));
-  return entry;
+FileId add_text(PackageGraph& graph, Area area, std::string path, std::string text) {
+  StagedFile file{.area = area, .path = std::move(path), .executable = text.starts_with("#!")};
+  file.content = Content::of_bytes(std::move(text));
+  return graph.add_file(sample_package, std::move(file));
 }
 
 // Of an odd size, and hard to compress.
@@ -22,41 +22,44 @@ std::string noise() {
   return bytes;
 }
 
-Payload common_payload(const std::string& version, Area area, const std::string& folder) {
-  Payload payload{
-      .package = {.name = sample_name, .version = version, .summary = "A sample", .license = "MIT"}};
-  payload.entries = {text_entry(area, folder + "/empty", ""),
-                     text_entry(area, folder + "/with space, comma and \u00e9.txt", "text\r\n"),
-                     text_entry(area, folder + "/" + std::string(120, 'n'), "a long name\n"),
-                     text_entry(area, folder + "/noise.bin", noise()),
-                     text_entry(Area::bundled, "share/library/kernels.dat", "data of a bundled library\n")};
-  return payload;
+// Returns the large file.
+FileId add_common_files(PackageGraph& graph, const std::string& version, Area area,
+                        const std::string& folder) {
+  graph.add_package(
+      {.config = {.name = sample_name, .version = version, .summary = "A sample", .license = "MIT"}});
+  add_text(graph, area, folder + "/empty", "");
+  add_text(graph, area, folder + "/with space, comma and \u00e9.txt", "text\r\n");
+  add_text(graph, area, folder + "/" + std::string(120, 'n'), "a long name\n");
+  const FileId large = add_text(graph, area, folder + "/noise.bin", noise());
+  add_text(graph, Area::bundled, "share/library/kernels.dat", "data of a bundled library\n");
+  return large;
 }
 
 }  // namespace
 
-Payload sample_prefix(const std::string& version) {
-  Payload payload = common_payload(version, Area::prefix, "share/sample");
-  payload.tree_name = sample_name;
-  payload.entries.push_back(text_entry(Area::prefix, "bin/sample", "#!/bin/sh\necho sample\n"));
-  payload.entries.push_back({.area = Area::prefix,
-                             .path = "share/sample/link.bin",
-                             .link_target = "noise.bin",
-                             .resolves_to = Provider{.kind = Provider::Kind::payload, .entry = 3}});
-  return payload;
+PackageGraph sample_prefix(const std::string& version) {
+  PackageGraph graph;
+  const FileId large = add_common_files(graph, version, Area::prefix, "share/sample");
+  graph[sample_package].tree_name = sample_name;
+  add_text(graph, Area::prefix, "bin/sample", "#!/bin/sh\necho sample\n");
+  graph.add_file(sample_package, {.area = Area::prefix,
+                                  .path = "share/sample/link.bin",
+                                  .link_target = "noise.bin",
+                                  .resolves_to = large});
+  return graph;
 }
 
-Payload sample_wheel(const std::string& version) {
-  Payload payload = common_payload(version, Area::site_packages, sample_name);
-  payload.wheel = parse_wheel_name(fmt::format("{}-{}-py3-none-any.whl", sample_name, version));
-  const std::string metadata =
-      fmt::format("Metadata-Version: 2.1\nName: {}\nVersion: {}\n", sample_name, version);
-  payload.entries.push_back(text_entry(Area::site_packages, "sample/__init__.py", "value = 7\n"));
-  payload.entries.push_back(text_entry(Area::scripts, "sample", "#!/bin/sh\necho sample\n"));
-  payload.entries.push_back(text_entry(Area::dist_info, "METADATA", metadata));
-  payload.entries.push_back(
-      text_entry(Area::dist_info, "WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"));
-  return payload;
+PackageGraph sample_wheel(const std::string& version) {
+  PackageGraph graph;
+  add_common_files(graph, version, Area::site_packages, sample_name);
+  graph[sample_package].wheel.emplace(
+      parse_wheel_name(fmt::format("{}-{}-py3-none-any.whl", sample_name, version)));
+  add_text(graph, Area::site_packages, "sample/__init__.py", "value = 7\n");
+  add_text(graph, Area::scripts, "sample", "#!/bin/sh\necho sample\n");
+  add_text(graph, Area::dist_info, "METADATA",
+           fmt::format("Metadata-Version: 2.1\nName: {}\nVersion: {}\n", sample_name, version));
+  add_text(graph, Area::dist_info, "WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n");
+  return graph;
 }
 
 }  // namespace rockpack

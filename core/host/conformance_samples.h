@@ -1,11 +1,14 @@
 #pragma once
 
-#include "core/model/payload.h"
+#include "core/model/graph.h"
 
 namespace rockpack {
 
+// Each is a graph of this one package.
+inline constexpr PackageId sample_package{};
+
 // Each has the kinds of file that formats get wrong: empty, large, executable, linked, oddly named.
-Payload sample_prefix(const std::string& version);
-Payload sample_wheel(const std::string& version);
+PackageGraph sample_prefix(const std::string& version);
+PackageGraph sample_wheel(const std::string& version);
 
 }  // namespace rockpack

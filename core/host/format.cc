@@ -29,28 +29,33 @@ struct Format::State {
     if (!call.package) call.misuse("does not describe the package");
     Plan package = std::move(*call.package);
     package.format = info.name;
+    package.dependencies = info.dependencies;
     package.files = std::move(call.files);
     return package;
   }
 
-  const rockpack_payload* payload_to_c(const Payload& payload, host::Arena& arena) const {
-    rockpack_payload& c = arena.keep(host::to_c(payload, arena));
-    const auto options = payload.package.options.find(info.name);
-    if (options == payload.package.options.end()) return &c;
-    c.options = arena.list<rockpack_options>(options->second, [&](const auto& option) {
-      return rockpack_option{sizeof(rockpack_option), view(option.first), arena.strings(option.second)};
-    });
-    return &c;
+  const rockpack_payload* payload_to_c(const Variant& variant, PackageId package, host::Arena& arena) const {
+    return &arena.keep(host::to_c(variant, package, info.name, arena));
   }
 };
 
 namespace {
+
+const std::map<uint32_t, OptionSpec::Type> option_types = {
+    {ROCKPACK_OPTION_TEXT, OptionSpec::Type::text},
+    {ROCKPACK_OPTION_BOOLEAN, OptionSpec::Type::boolean},
+    {ROCKPACK_OPTION_INTEGER, OptionSpec::Type::integer},
+    {ROCKPACK_OPTION_LIST, OptionSpec::Type::list}};
 
 FormatInfo describe(const rockpack_plugin& plugin, const std::string& origin) {
   const rockpack_format format = host::widened(plugin.describe());
   FormatInfo info{.name = from(format.name),
                   .summary = from(format.summary),
                   .suffixes = from(format.suffixes),
+                  .dependencies = format.dependencies == ROCKPACK_DEPENDENCIES_PYTHON ? DependencyKind::python
+                                  : format.dependencies == ROCKPACK_DEPENDENCIES_CONDA
+                                      ? DependencyKind::conda
+                                      : DependencyKind::unstated,
                   .can_install = plugin.install != nullptr,
                   .can_index = plugin.index != nullptr,
                   .can_restamp = plugin.restamp != nullptr,
@@ -62,12 +67,14 @@ FormatInfo describe(const rockpack_plugin& plugin, const std::string& origin) {
   }
   for (uint64_t i = 0; i < format.options.count; ++i) {
     const rockpack_option_spec option = host::widened(format.options.items[i]);
-    if (option.type > ROCKPACK_OPTION_LIST) {
+    if (!option_types.contains(option.type)) {
       throw Error(
           fmt::format("the plugin {} gives its option '{}' an unknown type", origin, from(option.name)));
     }
-    info.options.push_back(
-        {from(option.name), OptionSpec::Type(option.type), from(option.help), from(option.choices)});
+    info.options.push_back({.name = from(option.name),
+                            .type = option_types.at(option.type),
+                            .help = from(option.help),
+                            .choices = from(option.choices)});
   }
   return info;
 }
@@ -91,21 +98,23 @@ Format::Format(const rockpack_plugin* plugin, const std::string& origin) {
 
 const FormatInfo& Format::info() const { return state_->info; }
 
-Plan Format::plan(const Payload& payload, const std::vector<const Plan*>& siblings,
-                  Diagnostics& diagnostics) const {
-  if (const auto options = payload.package.options.find(info().name);
-      options != payload.package.options.end()) {
+Plan Format::plan(const std::shared_ptr<const Variant>& variant, PackageId package,
+                  const std::vector<const Plan*>& siblings, Diagnostics& diagnostics) const {
+  const PackageConfig& config = variant->graph()[package].config;
+  if (const auto options = config.options.find(info().name); options != config.options.end()) {
     Diagnostics mistakes;
     check_options(options->second, mistakes);
     mistakes.throw_if_errors(ExitCode::usage);
   }
   rockpack_call call;
-  call.payload = &payload;
+  call.variant = variant.get();
+  call.planned = package;
   call.collects_reports = true;
-  const rockpack_plan_request request{sizeof(request), state_->payload_to_c(payload, call.arena),
-                                      call.arena.list<rockpack_plans>(siblings, [&](const Plan* plan) {
-                                        return host::to_c(*plan, call.arena);
-                                      })};
+  const rockpack_plan_request request{
+      .size = sizeof(request),
+      .payload = state_->payload_to_c(*variant, package, call.arena),
+      .siblings = call.arena.list<rockpack_plans>(
+          siblings, [&](const Plan* plan) { return host::to_c(*plan, call.arena); })};
   state_->run(state_->plugin.plan, "plan", call, request);
 
   bool refused = false;
@@ -115,21 +124,26 @@ Plan Format::plan(const Payload& payload, const std::vector<const Plan*>& siblin
     refused |= is_error;
   }
   // After a user's mistake a plugin may stop anywhere, so what it leaves is no plan.
-  if (refused) return {{.format = info().name, .name = payload.package.name}};
+  if (refused) return {{.format = info().name, .name = config.name}};
   Plan plan = state_->take_package(call);
+  plan.variant = variant;
+  plan.package = package;
   host::complete_plan(plan, call, siblings, diagnostics);
   return plan;
 }
 
-ArchiveInfo Format::write(const Plan& plan, const Payload& payload, const fs::path& dist,
-                          const WriteSettings& settings) const {
+ArchiveInfo Format::write(const Plan& plan, const fs::path& folder, const WriteSettings& settings,
+                          const PlaceArchive& place) const {
   rockpack_call call;
   call.settings = &settings;
-  call.artifact_path = fs::absolute(dist / plan.file);
-  const rockpack_write_request request{sizeof(request), state_->payload_to_c(payload, call.arena),
-                                       &call.arena.keep(host::to_c(plan, call.arena)), settings.timestamp};
+  call.artifact_path = fs::absolute(folder / plan.file);
+  const rockpack_write_request request{
+      .size = sizeof(request),
+      .payload = state_->payload_to_c(*plan.variant, plan.package, call.arena),
+      .plan = &call.arena.keep(host::to_c(plan, call.arena)),
+      .timestamp = settings.timestamp};
   state_->run(state_->plugin.write, "write", call, request);
-  return host::commit_artifact(call, call.artifact_path);
+  return host::commit_artifact(call, call.artifact_path, place);
 }
 
 Installation Format::install(const fs::path& archive, const InstallTarget& target) const {
@@ -137,9 +151,11 @@ Installation Format::install(const fs::path& archive, const InstallTarget& targe
   call.collects_reports = true;
   call.archive_name = archive;
   const std::string prefix = fs::absolute(target.prefix);
-  const rockpack_install_request request{sizeof(request), view(call.archive_name),
-                                         call.keep(Content::of_file(archive)), view(prefix),
-                                         view(target.python_version)};
+  const rockpack_install_request request{.size = sizeof(request),
+                                         .archive = view(call.archive_name),
+                                         .content = call.keep(Content::of_file(archive)),
+                                         .prefix = view(prefix),
+                                         .python_version = view(call.arena.keep(to_string(target.python)))};
   state_->run(state_->plugin.install, "install its packages", call, request);
 
   Plan described = state_->take_package(call);
@@ -161,13 +177,17 @@ void Format::index(const std::vector<IndexChange>& changes, const UpdatePage& up
   rockpack_call call;
   call.update_page = &update;
   const auto change_to_c = [](const IndexChange& change) {
-    return rockpack_change{sizeof(rockpack_change),   uint32_t(change.kind),
-                           view(change.channel_file), view(change.archive.sha256),
-                           change.archive.size,       view(change.archive.index_record),
-                           view(change.reason)};
+    return rockpack_change{
+        .size = sizeof(rockpack_change),
+        .kind = change.kind == IndexChange::Kind::add ? ROCKPACK_CHANGE_ADD : ROCKPACK_CHANGE_YANK,
+        .channel_file = view(change.channel_file),
+        .sha256 = view(change.archive.sha256),
+        .file_size = change.archive.size,
+        .index_record = view(change.archive.index_record),
+        .reason = view(change.reason)};
   };
-  const rockpack_index_request request{sizeof(request),
-                                       call.arena.list<rockpack_changes>(changes, change_to_c)};
+  const rockpack_index_request request{.size = sizeof(request),
+                                       .changes = call.arena.list<rockpack_changes>(changes, change_to_c)};
   state_->run(state_->plugin.index, "index a channel", call, request);
 }
 
@@ -194,8 +214,11 @@ Restamped Format::restamp(const fs::path& archive, const Restamp& change, const 
   Diagnostics faults;
   host::complete_plan(package, call, {}, faults);
   faults.throw_if_errors(ExitCode::failed);
-  return {package.version, package.requirements, package.file, package.channel_file,
-          host::commit_artifact(call, fs::absolute(dist / package.file))};
+  return {.version = package.version,
+          .requirements = package.requirements,
+          .file = package.file,
+          .channel_file = package.channel_file,
+          .archive = host::commit_artifact(call, fs::absolute(dist / package.file))};
 }
 
 }  // namespace rockpack

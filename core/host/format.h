@@ -9,46 +9,16 @@
 #include <vector>
 
 #include "base/error.h"
-#include "core/model/package.h"
+#include "core/model/plan.h"
+#include "formats/write_settings.h"
 
 struct rockpack_plugin;
 
 namespace rockpack {
 
-struct OptionSpec {
-  enum class Type { text, boolean, integer, list };
-
-  std::string name;
-  Type type = Type::text;
-  std::string help;
-  std::vector<std::string> choices;  // Empty if any value will do.
-};
-
-struct FormatInfo {
-  std::string name;
-  std::string summary;
-  std::vector<std::string> suffixes;  // Of the archives that it installs: ".whl".
-  std::vector<OptionSpec> options;
-  bool can_install = false;
-  bool can_index = false;
-  bool can_restamp = false;
-  bool indexes_dist = false;  // A dist is a channel as it stands, so build indexes it too.
-};
-
-struct ArchiveInfo {
-  std::string sha256;  // Hex.
-  uint64_t size = 0;
-  std::string index_record;  // Text: all that the plugin needs to index the archive without opening it.
-};
-
 struct InstallTarget {
-  fs::path prefix;             // Exists, and may already hold other packages.
-  std::string python_version;  // "3.11": which site-packages, unless the archive fixes that.
-};
-
-// Its files' content is on disk under the prefix; `elf` and `device_code` are not yet read.
-struct Installation : Package {
-  std::vector<std::string> problems;  // Where the archive and its own list of files disagree.
+  fs::path prefix;                    // Exists, and may already hold other packages.
+  PythonVersion python{.minor = 11};  // Decides which site-packages, unless the archive fixes that.
 };
 
 struct IndexChange {
@@ -60,12 +30,8 @@ struct IndexChange {
   std::string reason;  // For a yank.
 };
 
-struct IndexPage {
-  std::string key;  // Relative to the channel. It may end in a slash.
-  std::string content_type;
-  // From the page as it is, if it exists, to the page as it should be. Called again after a lost race.
-  std::function<std::string(const std::optional<std::string>&)> merge;
-};
+// Runs `rename`, which puts a finished archive in its place.
+using PlaceArchive = std::function<void(const ArchiveInfo& archive, const std::function<void()>& rename)>;
 
 // Stores one page before it returns.
 using UpdatePage = std::function<void(const IndexPage&)>;
@@ -94,12 +60,14 @@ class Format {
   // Reports unknown names, with the nearest spelling, and values that their specs do not allow.
   void check_options(const FormatOptions& options, Diagnostics& diagnostics) const;
 
-  // The layout alone: ELF files are not edited yet. Options come from `payload.package`. `siblings` are the
-  // plans, in this format, of its sibling dependencies.
-  Plan plan(const Payload& payload, const std::vector<const Plan*>& siblings, Diagnostics& diagnostics) const;
-  // Writes dist/plan.file, or nothing.
-  ArchiveInfo write(const Plan& plan, const Payload& payload, const fs::path& dist,
-                    const WriteSettings& settings) const;
+  // The layout alone: ELF files are not edited yet. `siblings` are the plans, in this format, of the packages
+  // of the build that it needs.
+  Plan plan(const std::shared_ptr<const Variant>& variant, PackageId package,
+            const std::vector<const Plan*>& siblings, Diagnostics& diagnostics) const;
+  // Writes folder/plan.file, or nothing.
+  ArchiveInfo write(const Plan& plan, const fs::path& folder, const WriteSettings& settings,
+                    const PlaceArchive& place = {}) const;
+  // Leaves each file's `elf` and `device_code` unread.
   Installation install(const fs::path& archive, const InstallTarget& target) const;
   // With no changes, writes the pages that an empty channel needs.
   void index(const std::vector<IndexChange>& changes, const UpdatePage& update) const;
@@ -119,6 +87,7 @@ class Formats {
   void load(const fs::path& plugin_file);
 
   const std::vector<Format>& all() const { return formats_; }
+  const Format* find(const std::string& name) const;
   // These throw a usage error that lists the known formats.
   const Format& named(const std::string& name) const;
   const Format& for_archive(const fs::path& archive) const;

@@ -86,12 +86,16 @@ void Formats::load(const fs::path& plugin_file) {
   add(Format(entry(), path));
 }
 
+const Format* Formats::find(const std::string& name) const {
+  const auto found =
+      std::ranges::find(formats_, name, [](const Format& format) { return format.info().name; });
+  return found == formats_.end() ? nullptr : &*found;
+}
+
 const Format& Formats::named(const std::string& name) const {
+  if (const Format* format = find(name)) return *format;
   std::vector<std::string> names;
-  for (const Format& format : formats_) {
-    if (format.info().name == name) return format;
-    names.push_back(format.info().name);
-  }
+  for (const Format& format : formats_) names.push_back(format.info().name);
   const std::string nearest = nearest_spelling(name, names);
   throw Error(
       {.message = fmt::format("unknown format '{}'", name),

@@ -5,23 +5,78 @@
 namespace rockpack::host {
 namespace {
 
-static_assert(int(Area::bundled) == ROCKPACK_AREA_BUNDLED && int(Area::dist_info) == ROCKPACK_AREA_DIST_INFO);
-static_assert(int(Provider::Kind::external) == ROCKPACK_PROVIDER_EXTERNAL);
-static_assert(int(ElfKind::other) == ROCKPACK_ELF_OTHER && int(Role::devel) == ROCKPACK_ROLE_DEVEL);
+rockpack_area to_c(Area area) {
+  switch (area) {
+    case Area::site_packages:
+      return ROCKPACK_AREA_SITE_PACKAGES;
+    case Area::scripts:
+      return ROCKPACK_AREA_SCRIPTS;
+    case Area::headers:
+      return ROCKPACK_AREA_HEADERS;
+    case Area::data:
+      return ROCKPACK_AREA_DATA;
+    case Area::dist_info:
+      return ROCKPACK_AREA_DIST_INFO;
+    case Area::prefix:
+      return ROCKPACK_AREA_PREFIX;
+    case Area::bundled:
+      break;
+  }
+  return ROCKPACK_AREA_BUNDLED;
+}
 
-const rockpack_provider* provider_to_c(const Provider& provider, Arena& arena) {
-  return &arena.keep(rockpack_provider{sizeof(rockpack_provider), uint32_t(provider.kind), provider.entry,
-                                       view(provider.package), view(provider.path)});
+rockpack_elf_kind to_c(ElfKind kind) {
+  switch (kind) {
+    case ElfKind::shared_library:
+      return ROCKPACK_ELF_SHARED_LIBRARY;
+    case ElfKind::executable:
+      return ROCKPACK_ELF_EXECUTABLE;
+    case ElfKind::static_executable:
+      return ROCKPACK_ELF_STATIC_EXECUTABLE;
+    case ElfKind::device_code:
+      return ROCKPACK_ELF_DEVICE_CODE;
+    case ElfKind::other:
+      break;
+  }
+  return ROCKPACK_ELF_OTHER;
+}
+
+rockpack_role to_c(Role role) {
+  if (role == Role::application) return ROCKPACK_ROLE_APPLICATION;
+  return role == Role::runtime ? ROCKPACK_ROLE_RUNTIME : ROCKPACK_ROLE_DEVEL;
+}
+
+rockpack_provider_kind to_c(Dependency::Kind kind) {
+  if (kind == Dependency::Kind::sibling) return ROCKPACK_PROVIDER_SIBLING;
+  return kind == Dependency::Kind::conda_package ? ROCKPACK_PROVIDER_CONDA_PACKAGE
+                                                 : ROCKPACK_PROVIDER_PYTHON_DISTRIBUTION;
+}
+
+rockpack_provider_kind to_c(Provider::Kind kind) {
+  switch (kind) {
+    case Provider::Kind::build:
+      return ROCKPACK_PROVIDER_PAYLOAD;
+    case Provider::Kind::python_distribution:
+      return ROCKPACK_PROVIDER_PYTHON_DISTRIBUTION;
+    case Provider::Kind::conda_package:
+      return ROCKPACK_PROVIDER_CONDA_PACKAGE;
+    case Provider::Kind::platform:
+      return ROCKPACK_PROVIDER_PLATFORM;
+    case Provider::Kind::external:
+      break;
+  }
+  return ROCKPACK_PROVIDER_EXTERNAL;
 }
 
 const rockpack_elf* elf_to_c(const ElfInfo& elf, Arena& arena) {
   const auto need_to_c = [&](const VersionNeed& need) {
-    return rockpack_version_need{sizeof(rockpack_version_need), view(need.library),
-                                 arena.strings(need.versions)};
+    return rockpack_version_need{.size = sizeof(rockpack_version_need),
+                                 .library = view(need.library),
+                                 .versions = arena.strings(need.versions)};
   };
   return &arena.keep(
       rockpack_elf{.size = sizeof(rockpack_elf),
-                   .kind = uint32_t(elf.kind),
+                   .kind = to_c(elf.kind),
                    .architecture = view(arena.keep(architecture_name(elf))),
                    .soname = view(elf.soname),
                    .needed = arena.strings(elf.needed),
@@ -31,92 +86,137 @@ const rockpack_elf* elf_to_c(const ElfInfo& elf, Arena& arena) {
 
 rockpack_license_files licenses_to_c(const std::vector<LicenseFile>& files, Arena& arena) {
   return arena.list<rockpack_license_files>(files, [](const LicenseFile& file) {
-    return rockpack_license_file{sizeof(rockpack_license_file), view(file.name), handle_of(file.content)};
+    return rockpack_license_file{
+        .size = sizeof(rockpack_license_file), .name = view(file.name), .content = handle_of(file.content)};
   });
 }
 
-// Numbers origins in the order in which entries first name them.
-class Origins {
+// Plugins know a file by its package and its position there, and an origin by its place in a list.
+class FileMarshal {
  public:
-  uint64_t index_of(const Origin* origin) {
-    if (!origin) return ROCKPACK_NO_INDEX;
-    const auto [place, is_new] = indexes_.try_emplace({origin->name, origin->purl}, origins_.size());
-    if (is_new) origins_.push_back(origin);
-    return place->second;
+  FileMarshal(const Variant& variant, PackageId package, Arena& arena)
+      : variant_(variant), package_(package), arena_(arena) {}
+
+  rockpack_entries entries() {
+    return arena_.list<rockpack_entries>(variant_.files(package_), [&](FileId id) { return entry(id); });
   }
 
-  rockpack_origins to_c(Arena& arena) const {
-    return arena.list<rockpack_origins>(origins_, [&](const Origin* origin) {
-      return rockpack_origin{sizeof(rockpack_origin), view(origin->name),
-                             view(origin->version),   view(origin->purl),
-                             view(origin->license),   licenses_to_c(origin->license_files, arena)};
+  // Those that entries() has met, in that order.
+  rockpack_origins origins() const {
+    return arena_.list<rockpack_origins>(origins_, [&](const Origin* origin) {
+      return rockpack_origin{.size = sizeof(rockpack_origin),
+                             .name = view(origin->name),
+                             .version = view(origin->version),
+                             .purl = view(origin->purl),
+                             .license = view(origin->license),
+                             .license_files = licenses_to_c(origin->license_files, arena_)};
     });
   }
 
  private:
+  uint64_t index_of(const Origin* origin) {
+    if (!origin) return ROCKPACK_NO_INDEX;
+    const auto [place, is_new] = origin_indexes_.try_emplace({origin->name, origin->purl}, origins_.size());
+    if (is_new) origins_.push_back(origin);
+    return place->second;
+  }
+
+  const rockpack_provider* provider(const Provider& given) {
+    rockpack_provider c{.size = sizeof(rockpack_provider),
+                        .kind = to_c(given.kind),
+                        .package = view(arena_.keep(given.package)),
+                        .path = view(arena_.keep(given.path))};
+    if (given.kind == Provider::Kind::build) {
+      c.entry = variant_.position(given.file).value();
+      if (const PackageId owner = variant_.graph()[given.file].package; owner != package_) {
+        c.kind = ROCKPACK_PROVIDER_SIBLING;
+        c.package = view(variant_.graph()[owner].config.name);
+      }
+    }
+    return &arena_.keep(c);
+  }
+
+  rockpack_entry entry(FileId id) {
+    const StagedFile& file = variant_.graph()[id];
+    const auto use_to_c = [&](const LibraryUse& use) {
+      return rockpack_link{.size = sizeof(rockpack_link),
+                           .opened_by_name = use.opened_by_name,
+                           .name = view(arena_.keep(use.name)),
+                           .provider = provider(use.provider)};
+    };
+    return {.size = sizeof(rockpack_entry),
+            .area = to_c(file.area),
+            .path = view(file.path),
+            .content = handle_of(variant_.content(id)),
+            .executable = file.executable,
+            .keeps_name = file.keeps_name,
+            .is_rocm = file.is_rocm,
+            .link_target = view(file.link_target),
+            .resolves_to = file.resolves_to ? provider(Provider::of(*file.resolves_to)) : nullptr,
+            .elf = file.elf ? elf_to_c(*file.elf, arena_) : nullptr,
+            .links = arena_.list<rockpack_links>(variant_.uses(id), use_to_c),
+            .origin = index_of(file.origin.get())};
+  }
+
+  const Variant& variant_;
+  PackageId package_;
+  Arena& arena_;
   std::vector<const Origin*> origins_;
-  std::map<std::pair<std::string_view, std::string_view>, uint64_t> indexes_;
+  std::map<std::pair<std::string_view, std::string_view>, uint64_t> origin_indexes_;
 };
 
-rockpack_entry entry_to_c(const Entry& entry, Origins& origins, Arena& arena) {
-  const auto link_to_c = [&](const Link& link) {
-    return rockpack_link{sizeof(rockpack_link), link.opened_by_name, view(link.name),
-                         provider_to_c(link.provider, arena)};
-  };
-  return {.size = sizeof(rockpack_entry),
-          .area = uint32_t(entry.area),
-          .path = view(entry.path),
-          .content = handle_of(entry.content),
-          .executable = entry.executable,
-          .keeps_name = entry.keeps_name,
-          .is_rocm = entry.is_rocm,
-          .link_target = view(entry.link_target),
-          .resolves_to = entry.resolves_to ? provider_to_c(*entry.resolves_to, arena) : nullptr,
-          .elf = entry.elf ? elf_to_c(*entry.elf, arena) : nullptr,
-          .links = arena.list<rockpack_links>(entry.links, link_to_c),
-          .origin = origins.index_of(entry.origin.get())};
+rockpack_options options_to_c(const PackageConfig& config, const std::string& format, Arena& arena) {
+  const auto options = config.options.find(format);
+  if (options == config.options.end()) return {};
+  return arena.list<rockpack_options>(options->second, [&](const auto& option) {
+    return rockpack_option{
+        .size = sizeof(rockpack_option), .name = view(option.first), .values = arena.strings(option.second)};
+  });
 }
 
 }  // namespace
 
-rockpack_payload to_c(const Payload& payload, Arena& arena) {
-  const PackageConfig& package = payload.package;
+rockpack_payload to_c(const Variant& variant, PackageId package, const std::string& format, Arena& arena) {
+  const Payload& payload = variant.graph()[package];
+  const PackageConfig& config = payload.config;
   auto& licenses = arena.keep(std::vector<LicenseFile>());
-  for (const fs::path& file : package.license_files) {
+  for (const fs::path& file : config.license_files)
     licenses.push_back({file.filename(), Content::of_file(file)});
-  }
   const auto dependency_to_c = [](const Dependency& dependency) {
-    return rockpack_dependency{sizeof(rockpack_dependency), uint32_t(dependency.kind), view(dependency.name),
-                               view(dependency.version), view(dependency.build)};
+    return rockpack_dependency{.size = sizeof(rockpack_dependency),
+                               .kind = to_c(dependency.kind),
+                               .name = view(dependency.name),
+                               .version = view(dependency.version),
+                               .build = view(dependency.build)};
   };
-  Origins origins;
+  FileMarshal files(variant, package, arena);
   return {.size = sizeof(rockpack_payload),
-          .role = uint32_t(payload.role),
-          .name = view(package.name),
-          .version = view(package.version),
-          .summary = view(package.summary),
-          .license = view(package.license),
+          .role = to_c(payload.role),
+          .name = view(config.name),
+          .version = view(config.version),
+          .summary = view(config.summary),
+          .license = view(config.license),
           .license_files = licenses_to_c(licenses, arena),
-          .homepage = view(package.homepage),
-          .wheel = view(arena.keep(payload.wheel ? to_file_name(*payload.wheel) : "")),
+          .homepage = view(config.homepage),
+          .wheel = view(arena.keep(payload.wheel ? to_file_name(payload.wheel->name) : "")),
           .architecture = view(payload.architecture),
-          .gpus = arena.strings(payload.gpus),
-          .gpu_variant = payload.gpu_variant,
+          .gpus = arena.strings(arena.keep(variant.gpu_names())),
+          .gpu_variant = !variant.gpu_folder().empty(),
           .tree_name = view(payload.tree_name),
           .build_prefixes = arena.strings(payload.build_prefixes),
-          .entries = arena.list<rockpack_entries>(
-              payload.entries, [&](const Entry& entry) { return entry_to_c(entry, origins, arena); }),
-          .origins = origins.to_c(arena),
-          .dependencies = arena.list<rockpack_dependencies>(payload.dependencies, dependency_to_c)};
+          .entries = files.entries(),
+          .origins = files.origins(),
+          .dependencies = arena.list<rockpack_dependencies>(payload.dependencies, dependency_to_c),
+          .options = options_to_c(config, format, arena)};
 }
 
 rockpack_plan to_c(const Plan& plan, Arena& arena) {
   const rockpack_package package{.size = sizeof(rockpack_package),
                                  .name = view(plan.name),
                                  .version = view(plan.version),
-                                 .platform = view(plan.platform),
+                                 .platform = view(plan.platform.text),
                                  .glibc = view(plan.glibc),
-                                 .python = view(plan.python),
+                                 .python = view(plan.python.text),
                                  .requirements = arena.strings(plan.requirements),
                                  .required_names = arena.strings(plan.required_names),
                                  .site_packages = view(plan.site_packages),
@@ -124,26 +224,29 @@ rockpack_plan to_c(const Plan& plan, Arena& arena) {
                                  .channel_file = view(plan.channel_file),
                                  .pin = view(plan.pin),
                                  .state = view(plan.format_state)};
-  const auto file_to_c = [](const PackageFile& file) {
-    return rockpack_file{.size = sizeof(rockpack_file),
-                         .executable = file.executable,
-                         .entry = file.entry.value_or(ROCKPACK_NO_INDEX),
-                         .archive_path = view(file.archive_path),
-                         .install_path = view(file.install_path),
-                         .content = handle_of(file.content),
-                         .link_target = view(file.link_target),
-                         .new_soname = view(file.new_soname)};
+  const auto file_to_c = [&](const PackageFile& file) {
+    return rockpack_file{
+        .size = sizeof(rockpack_file),
+        .executable = file.executable,
+        .entry = file.staged ? plan.variant->position(*file.staged).value() : ROCKPACK_NO_INDEX,
+        .archive_path = view(file.archive_path),
+        .install_path = view(file.install_path),
+        .content = handle_of(file.content),
+        .link_target = view(file.link_target),
+        .new_soname = view(file.new_soname)};
   };
-  return {sizeof(rockpack_plan), &arena.keep(package), arena.list<rockpack_files>(plan.files, file_to_c)};
+  return {.size = sizeof(rockpack_plan),
+          .package = &arena.keep(package),
+          .files = arena.list<rockpack_files>(plan.files, file_to_c)};
 }
 
 Plan package_from(const rockpack_package& package) {
   Plan plan;
   plan.name = from(package.name);
   plan.version = from(package.version);
-  plan.platform = from(package.platform);
   plan.glibc = from(package.glibc);
-  plan.python = from(package.python);
+  plan.platform = parse_platform(from(package.platform), plan.glibc);
+  plan.python = parse_python_abi(from(package.python), plan.platform.kind != Platform::Kind::pure);
   plan.requirements = from(package.requirements);
   plan.required_names = from(package.required_names);
   plan.site_packages = from(package.site_packages);
@@ -152,6 +255,15 @@ Plan package_from(const rockpack_package& package) {
   plan.pin = from(package.pin);
   plan.format_state = from(package.state);
   return plan;
+}
+
+PackageFile file_from(const rockpack_file& file) {
+  return {.archive_path = from(file.archive_path),
+          .install_path = from(file.install_path),
+          .content = content_of(file.content),
+          .executable = file.executable != 0,
+          .link_target = from(file.link_target),
+          .new_soname = from(file.new_soname)};
 }
 
 }  // namespace rockpack::host

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <rockpack/convert.hpp>
 
-#include "core/model/package.h"
+#include "core/model/plan.h"
 
 namespace rockpack::host {
 
@@ -31,10 +31,12 @@ Struct widened(const Struct* given) {
   return known;
 }
 
-rockpack_payload to_c(const Payload& payload, Arena& arena);
+// With the options of that format.
+rockpack_payload to_c(const Variant& variant, PackageId package, const std::string& format, Arena& arena);
 rockpack_plan to_c(const Plan& plan, Arena& arena);
-
 // All but the files.
 Plan package_from(const rockpack_package& package);
+// All but what it takes from a staged file.
+PackageFile file_from(const rockpack_file& file);
 
 }  // namespace rockpack::host

@@ -9,21 +9,21 @@
 namespace rockpack::host {
 namespace {
 
-const PackageFile* find_library(const Plan& plan, size_t entry) {
+const PackageFile* find_library(const Plan& plan, uint64_t position) {
+  if (!plan.variant || position >= plan.variant->files(plan.package).size()) return nullptr;
+  const FileId id = plan.variant->files(plan.package)[position];
   const auto found = std::ranges::find_if(
-      plan.files, [&](const PackageFile& file) { return file.entry == entry && file.elf; });
+      plan.files, [&](const PackageFile& file) { return file.staged == id && file.elf; });
   return found == plan.files.end() ? nullptr : &*found;
 }
 
 void make_stub(Plan& plan, const Stub& stub, const rockpack_call& call,
                const std::vector<const Plan*>& siblings) {
-  const PackageFile* real = nullptr;
-  if (stub.real.kind == Provider::Kind::payload) real = find_library(plan, stub.real.entry);
+  const PackageFile* real = stub.is_of_sibling ? nullptr : find_library(plan, stub.position);
   for (const Plan* sibling : siblings) {
-    if (stub.real.kind == Provider::Kind::sibling &&
-        normalize_project_name(sibling->name) == normalize_project_name(stub.real.package)) {
-      real = find_library(*sibling, stub.real.entry);
-    }
+    if (stub.is_of_sibling &&
+        normalize_project_name(sibling->payload().config.name) == normalize_project_name(stub.sibling))
+      real = find_library(*sibling, stub.position);
   }
   PackageFile& file = plan.files[stub.file];
   if (!real) call.misuse(fmt::format("makes {} a stub for a library that no plan has", file.archive_path));
@@ -31,7 +31,7 @@ void make_stub(Plan& plan, const Stub& stub, const rockpack_call& call,
   if (needed.empty()) needed = fs::path(real->install_path).filename();
   file.content = make_stub_library(*real->elf, fs::path(file.install_path).filename(), needed);
   file.elf = std::make_shared<ElfInfo>(read_elf(file.content, file.archive_path));
-  file.links = {{needed, stub.real}};
+  file.uses = {{needed, Provider::of(*real->staged)}};
   file.link_target.clear();
 }
 
@@ -45,9 +45,9 @@ std::string plain_path(const std::string& path) {
 }
 
 std::string source_of(const PackageFile& file, const rockpack_call& call) {
-  if (!file.entry) return "one is made by " + call.subject;
-  const Entry& entry = call.payload->entries[*file.entry];
-  return "one is " + (entry.source.empty() ? entry.path : entry.source.string());
+  if (!file.staged) return "one is made by " + call.subject;
+  const StagedFile& staged = call.variant->graph()[*file.staged];
+  return "one is " + (staged.source.empty() ? staged.path : staged.source.string());
 }
 
 // Returns whether all is well.

@@ -1,21 +1,57 @@
 // What one run of the verifier found, bound to the artifact's digest.
 #pragma once
 
-#include <map>
-#include <string>
-#include <vector>
-
 #include "base/error.h"
-#include "core/config/config.h"
+#include "core/model/settings.h"
 
 namespace rockpack {
 
-enum class Outcome { passed, failed, timed_out, not_run };
+// From best to worst.
+enum class Outcome { passed, not_run, timed_out, failed };
 
 std::string to_string(Outcome outcome);
+bool is_failure(Outcome outcome);
+
+enum class CheckKind {
+  libraries,
+  symbols,
+  opened_by_name,
+  coverage,
+  code_objects,
+  hip_headers,
+  one_runtime,
+  rpaths,
+  stacks,
+  build_paths,
+  platform,
+  file_list,
+  dependencies,
+  install,
+  libraries_load,
+  imports,
+  mappings,
+  device,
+  kernel,
+  device_code,
+  test,     // One of the config's.
+  unknown,  // One that a later release added.
+};
+
+// Rules refer to a check by this, never by what it says.
+struct CheckId {
+  CheckKind kind = CheckKind::unknown;
+  std::string label;  // Tells tests apart, and unknown checks.
+
+  bool operator==(const CheckId&) const = default;
+};
+
+CheckId id_of(const TestConfig& test);
+// Evidence stores this name, so it never changes: "symbols", "test: selftest".
+std::string to_string(const CheckId& id);
+CheckId parse_check_id(const std::string& name);
 
 struct Check {
-  std::string name;  // "symbols", "imports", "kernel", "test: selftest"
+  CheckId id;
   Level level = Level::static_checks;
   Outcome outcome = Outcome::passed;
   std::string summary;  // One line: why it did not pass, or what it covered.
@@ -23,7 +59,13 @@ struct Check {
   double seconds = 0;
   std::map<std::string, double> metrics;
   std::string log;  // Relative to the evidence folder.
+
+  std::string name() const { return to_string(id); }
 };
+
+// "symbols passed: 12 imports"
+std::string describe(const Check& check);
+bool any_failed(const std::vector<Check>& checks);
 
 struct DeviceEvidence {
   // As the runtime reported it or, if it failed before that, as the driver did. Empty if there was no GPU.
@@ -34,6 +76,9 @@ struct DeviceEvidence {
   bool hardware = false;  // Otherwise emulated.
 };
 
+// "gfx942 (hardware)"; empty if there was no GPU.
+std::string describe(const DeviceEvidence& device);
+
 struct Evidence {
   std::string file;  // The archive's name.
   std::string sha256;
@@ -41,24 +86,18 @@ struct Evidence {
   std::string format;
   std::string time;                    // UTC to the microsecond, so that it sorts as text.
   Level level = Level::static_checks;  // The highest that was asked for.
-  std::string gpu;                     // The entry or target that the gpu level was asked for, if any.
+  std::string gpu;                     // The spec that the gpu level was asked for, if any.
   DeviceEvidence device;
   std::vector<Check> checks;
 };
-
-// The clock's, as Evidence::time has it.
-std::string time_now();
 
 // The worst outcome among the checks of one level; not_run if it has none.
 Outcome outcome_of(const Evidence& evidence, Level level);
 // The first check that has that outcome; null if the level has none.
 const Check* worst_check(const Evidence& evidence, Level level);
-
-std::string to_json_text(const Evidence& evidence);
-Evidence parse_evidence(std::string_view text, const std::string& origin);
-
-// `folder` is a dist root's evidence/. Each run gets a file name of its own; they are read oldest first.
-fs::path write_evidence(const Evidence& evidence, const fs::path& folder);
-std::vector<Evidence> read_evidence(const fs::path& folder);
+// Null if the run did not make it.
+const Check* find_check(const Evidence& evidence, const CheckId& id, Level level);
+// Oldest first, and each once.
+void sort_evidence(std::vector<Evidence>& evidence);
 
 }  // namespace rockpack

@@ -1,13 +1,13 @@
 // A package as its user gets it, whether it is still a plan or was installed from an archive.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "core/model/payload.h"
+#include "core/model/format_info.h"
+#include "core/model/graph.h"
 
 namespace rockpack {
+
+// One archive of a build or of a dist.
+enum class ArtifactId : uint32_t {};
 
 struct PackageFile {
   std::string archive_path;
@@ -19,30 +19,36 @@ struct PackageFile {
   std::shared_ptr<const DeviceCode> device_code;
 
   // The rest is for plans only.
-  std::optional<size_t> entry;  // In the payload; none for a file that the format made.
-  std::vector<Link> links;      // What its RPATH has to reach.
-  std::string new_soname;       // If the format renames it. Files that need it follow.
+  std::optional<FileId> staged;  // None for a file that the format made.
+  std::vector<LibraryUse> uses;  // What its RPATH has to reach.
+  std::string new_soname;        // If the format renames it. Files that need it follow.
 };
 
 struct Package {
   std::string format;
   std::string name;
-  std::string version;                    // In the format's spelling.
-  std::string platform;                   // manylinux_2_28_x86_64, linux-64
-  std::string glibc;                      // The oldest that it claims to run on; empty if it makes no claim.
-  std::string python;                     // "3.11", ">=3.11", "any", or empty if it needs none.
-  std::vector<std::string> requirements;  // In the format's spelling.
+  std::string version;  // In the format's spelling.
+  Platform platform;
+  PythonAbi python;
+  DependencyKind dependencies = DependencyKind::unstated;
+  std::vector<std::string> requirements;    // In the format's spelling.
   std::vector<std::string> required_names;  // Their names alone, without those of extras.
   // Relative to the prefix. Where any Python will do, the version in it is only an example.
   std::string site_packages;
   std::vector<PackageFile> files;
+
+  // Relative to site-packages; none for a file that lies elsewhere.
+  std::optional<std::string> path_in_site_packages(const PackageFile& file) const;
+  // Where one of its files lies if it is installed beside `other`. The two may have been planned for
+  // different Pythons, but an environment has one site-packages.
+  std::string path_beside(const Package& other, const PackageFile& file) const;
+  uint64_t installed_size() const;
+  std::vector<const PackageFile*> largest_files(size_t count) const;
 };
 
-struct Plan : Package {
-  std::string file;          // Relative to the dist.
-  std::string channel_file;  // Relative to a channel.
-  std::string pin;           // The requirement by which a sibling asks for exactly this build.
-  std::string format_state;  // The plugin's own notes, handed back to it to write.
+// Its files' content is on disk, under the prefix.
+struct Installation : Package {
+  std::vector<std::string> problems;  // Where the archive and its own list of files disagree.
 };
 
 }  // namespace rockpack

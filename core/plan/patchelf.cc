@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cstdio>
 #include <utility>
 
@@ -20,13 +19,13 @@ using Words = std::vector<std::string>;
 
 constexpr std::pair oldest_patchelf{0, 19};
 
-fs::path find_patchelf() {
+fs::path find_patchelf(Reporter& reporter) {
   const std::string help =
       "install patchelf 0.19 or later (conda-forge has it), or take `elf_editor: patchelf` out of the config";
   const std::optional<fs::path> program = find_program("patchelf");
   if (!program)
     throw Error(Diagnostic{.message = "the config asks for patchelf, which is not on PATH", .help = help});
-  const std::string answer(trim(run_program({.arguments = {*program, "--version"}}).output));
+  const std::string answer(trim(run_program({.arguments = {*program, "--version"}}, reporter).output));
   std::pair version{0, 0};
   if (std::sscanf(answer.c_str(), "patchelf %4d.%4d", &version.first, &version.second) != 2 ||
       version < oldest_patchelf)
@@ -75,32 +74,27 @@ std::vector<Words> plan_runs(const ElfInfo& elf, const ElfEdits& edits) {
 }  // namespace
 
 Content edit_with_patchelf(const Content& content, const ElfEdits& edits, const std::string& file,
-                           const fs::path& scratch_folder) {
+                           Reporter& reporter) {
   const Content thinned = edit_elf(content, {.ranges = edits.ranges, .pointers = edits.pointers}, file);
   std::vector<Words> runs = plan_runs(read_elf(thinned, file), edits);
   if (runs.empty()) return thinned;
 
-  static const fs::path patchelf = find_patchelf();
-  static std::atomic<uint64_t> copies = 0;
-  const fs::path copy = fs::absolute(scratch_folder) / fmt::format("patchelf-{}", copies++);
-  OutputFile output(copy, 0600);
-  output.append(thinned);
-  output.commit();
-
-  for (Words& words : runs) {
-    for (const std::string& word : words)
-      if (word.starts_with('@'))
+  static const fs::path patchelf = find_patchelf(reporter);
+  const Content edited = edit_on_disk(thinned, [&](const fs::path& copy) {
+    for (Words& words : runs) {
+      for (const std::string& word : words)
+        if (word.starts_with('@'))
+          throw Error(
+              fmt::format("patchelf cannot write {} into {}: it takes @ to mean a file to read", word, file));
+      words.insert(words.begin(), patchelf);
+      words.push_back(copy);
+      const ProgramResult result = run_program({.arguments = words}, reporter);
+      if (!result.succeeded())
         throw Error(
-            fmt::format("patchelf cannot write {} into {}: it takes @ to mean a file to read", word, file));
-    words.insert(words.begin(), patchelf);
-    words.push_back(copy);
-    const ProgramResult result = run_program({.arguments = words});
-    if (!result.succeeded())
-      throw Error(
-          Diagnostic{.message = fmt::format("patchelf {} while editing {}", describe_ending(result), file),
-                     .notes = split(result.errors, "\n")});
-  }
-  const Content edited = Content::of_file(copy);
+            Diagnostic{.message = fmt::format("patchelf {} while editing {}", describe_ending(result), file),
+                       .notes = split(result.errors, "\n")});
+    }
+  });
   if (const auto fault = new_structure_fault(thinned, edited, file))
     throw Error(Diagnostic{.message = fmt::format("patchelf cannot edit {}: {}", file, *fault),
                            .help = "take `elf_editor: patchelf` out of the config"});

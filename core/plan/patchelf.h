@@ -3,14 +3,14 @@
 
 #include <string>
 
+#include "base/reporter.h"
 #include "rpath/edit.h"
 
 namespace rockpack {
 
-// Patchelf works on a copy in `scratch_folder`, which must outlive the result. It knows nothing of range
-// and pointer edits, so edit_elf makes those first. Returns `content` itself if the edits change nothing.
-// Throws if PATH has no patchelf 0.19 or later. From any thread.
+// Patchelf knows nothing of range and pointer edits, so edit_elf makes those first. Returns `content` itself
+// if the edits change nothing. Throws if PATH has no patchelf 0.19 or later. It works from any thread.
 Content edit_with_patchelf(const Content& content, const ElfEdits& edits, const std::string& file,
-                           const fs::path& scratch_folder);
+                           Reporter& reporter);
 
 }  // namespace rockpack

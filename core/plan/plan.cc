@@ -5,162 +5,122 @@
 #include <algorithm>
 
 #include "base/lists.h"
-#include "base/text.h"
-#include "core/check/check.h"
-#include "core/plan/gpu_variant.h"
-#include "core/stage/stage.h"
+#include "core/plan/patchelf.h"
+#include "core/plan/relocate.h"
+#include "core/plan/select_gpus.h"
+#include "core/rocm/gpus.h"
 
 namespace rockpack {
 namespace {
 
 std::vector<std::vector<GpuSpec>> gpu_sets(const Config& config) {
-  const std::vector<GpuSpec> entries = parse_gpu_specs(config.gpus, config.rules);
-  if (!config.each_gpu) return {entries};
-  if (entries.empty()) {
+  const std::vector<GpuSpec> specs = parse_gpu_specs(config.gpus, config.rules);
+  if (!config.each_gpu) return {specs};
+  if (specs.empty()) {
     throw Error(Diagnostic{.message = "--each-gpu needs GPUs", .help = "name them with --gpu or `gpus:`"},
                 ExitCode::usage);
   }
   std::vector<std::vector<GpuSpec>> sets;
-  for (const GpuSpec& entry : entries) sets.push_back({entry});
+  for (const GpuSpec& spec : specs) sets.push_back({spec});
   return sets;
 }
 
-const std::vector<std::string>& formats_of(const Payload& payload, const Config& config) {
-  return payload.package.formats.empty() ? config.formats : payload.package.formats;
-}
+// The plans of one variant, by package and format.
+using Planned = std::map<std::pair<PackageId, std::string>, ArtifactId>;
 
-// Its siblings and theirs.
-std::vector<const PlannedArtifact*> all_siblings(const PlannedArtifact& artifact) {
-  std::vector<const PlannedArtifact*> all = artifact.siblings;
-  for (const PlannedArtifact* sibling : artifact.siblings)
-    for (const PlannedArtifact* further : all_siblings(*sibling)) add_once(all, further);
-  return all;
-}
-
-void add_suppliers(const Payload& payload, StaticSubject& subject) {
-  append(subject.externals, payload.externals);
-  for (const fs::path& folder : payload.site_packages_folders)
-    add_once(subject.site_packages_folders, folder);
-  for (const fs::path& prefix : payload.conda_prefixes) add_once(subject.conda_prefixes, prefix);
-}
-
-void refuse_shared_paths(const std::deque<PlannedArtifact>& artifacts, Diagnostics& diagnostics) {
-  const auto input_of = [](const PlannedArtifact& artifact) {
-    const PackageConfig& package = artifact.payload->package;
-    return package.wheel.empty() ? package.name : package.wheel.string();
-  };
-  std::map<fs::path, const PlannedArtifact*> by_path;
-  for (const PlannedArtifact& artifact : artifacts) {
-    const auto [first, is_new] = by_path.emplace(artifact.path(), &artifact);
-    if (is_new) continue;
-    diagnostics.error(
-        {.message = "two packages would be written to " + artifact.path().string(),
-         .notes = {"one from " + input_of(*first->second), "the other from " + input_of(artifact)},
-         .help = "build one of them, or give each its own -o"});
-  }
-}
-
-// The artifacts of one set of GPUs.
-class VariantPlanner {
- public:
-  VariantPlanner(std::vector<Payload> payloads, const std::vector<GpuSpec>& gpus, const Config& config)
-      : payloads_(std::make_shared<const std::vector<Payload>>(std::move(payloads))),
-        gpus_(gpus),
-        config_(config) {}
-
-  void plan(const Formats& formats, const ElfEditor& edit, std::deque<PlannedArtifact>& artifacts,
-            Diagnostics& diagnostics) {
-    for (size_t index = 0; index < payloads_->size(); ++index) {
-      const Payload& payload = (*payloads_)[index];
-      for (const std::string& format : formats_of(payload, config_)) {
-        if (planned_.contains({index, format})) continue;
-        PlannedArtifact& artifact = artifacts.emplace_back();
-        artifact.format = &formats.named(format);
-        artifact.payload = {payloads_, &payload};
-        if (config_.each_gpu) artifact.gpu_folder = replace_all(gpus_.front().name, ":", "-");
-        artifact.siblings = linked_siblings(payload, format);
-        lay_out(artifact, edit, diagnostics);
-        planned_[{index, format}] = &artifact;
-      }
-    }
-    for (const auto& [key, artifact] : planned_) add_required_siblings(*artifact);
-    for (const auto& [key, artifact] : planned_) check(*artifact);
-  }
-
- private:
-  PlannedArtifact* sibling_named(const std::string& name, const Payload& payload,
-                                 const std::string& format) const {
-    const auto found = planned_.find({find_sibling(*payloads_, payload, name), format});
-    return found == planned_.end() ? nullptr : found->second;
-  }
-
-  std::vector<const PlannedArtifact*> linked_siblings(const Payload& payload,
-                                                      const std::string& format) const {
-    std::vector<const PlannedArtifact*> siblings;
-    for (const Dependency& dependency : payload.dependencies) {
-      if (dependency.kind != Provider::Kind::sibling) continue;
-      if (siblings.emplace_back(sibling_named(dependency.name, payload, format)) != nullptr) continue;
+std::vector<ArtifactId> planned_siblings(const PackageGraph& graph, PackageId package,
+                                         const std::string& format, const Planned& planned) {
+  std::vector<ArtifactId> siblings;
+  for (const PackageId sibling : graph.siblings(package)) {
+    const auto found = planned.find({sibling, format});
+    if (found == planned.end()) {
       throw Error(Diagnostic{.message = fmt::format("the {} package of {} needs {} in that format", format,
-                                                    payload.package.name, dependency.name),
+                                                    graph[package].config.name, graph[sibling].config.name),
                              .help = "give both the same `formats:`"},
                   ExitCode::usage);
     }
-    return siblings;
+    siblings.push_back(found->second);
   }
+  return siblings;
+}
 
-  static void lay_out(PlannedArtifact& artifact, const ElfEditor& edit, Diagnostics& diagnostics) {
-    std::vector<const Plan*> plans;
-    std::vector<const Payload*> payloads;
-    for (const PlannedArtifact* sibling : all_siblings(artifact)) {
-      plans.push_back(&sibling->plan);
-      payloads.push_back(sibling->payload.get());
-    }
-    artifact.plan = artifact.format->plan(*artifact.payload, plans, diagnostics);
-    diagnostics.throw_if_errors(ExitCode::failed);
-    relocate(artifact.plan, *artifact.payload, plans, payloads, edit);
-  }
+Planned lay_out(const std::shared_ptr<const Variant>& variant, const Config& config, const Formats& formats,
+                const ElfEditor& edit, Plans& plans, Diagnostics& diagnostics) {
+  const PackageGraph& graph = variant->graph();
+  Planned planned;
+  for (const PackageId package : graph.packages()) {
+    for (const std::string& format : config.formats_of(graph[package].config)) {
+      if (planned.contains({package, format})) continue;
+      const std::vector<ArtifactId> needed = planned_siblings(graph, package, format, planned);
+      const ArtifactId id = planned[{package, format}] = plans.add({.siblings = needed});
+      std::vector<const Plan*> siblings;
+      for (const ArtifactId sibling : all_siblings(plans, id)) siblings.push_back(&plans[sibling]);
 
-  // A package that its metadata requires is installed with it too, though no library links the two.
-  void add_required_siblings(PlannedArtifact& artifact) const {
-    for (const std::string& required : artifact.plan.required_names) {
-      for (const auto& [key, other] : planned_) {
-        const bool is_meant =
-            normalize_project_name(other->plan.name) == normalize_project_name(required) &&
-            other == sibling_named(other->payload->package.name, *artifact.payload, artifact.plan.format);
-        if (is_meant && std::ranges::count(all_siblings(*other), &artifact) == 0)
-          add_once(artifact.siblings, other);
-      }
+      plans[id] = formats.named(format).plan(variant, package, siblings, diagnostics);
+      diagnostics.throw_if_errors(ExitCode::failed);
+      plans[id].siblings = needed;
+      relocate(plans[id], siblings, edit);
     }
   }
+  return planned;
+}
 
-  void check(PlannedArtifact& artifact) const {
-    StaticSubject subject{.package = &artifact.plan, .role = artifact.payload->role, .gpus = gpus_};
-    add_suppliers(*artifact.payload, subject);
-    for (const PlannedArtifact* sibling : all_siblings(artifact)) {
-      subject.siblings.push_back(&sibling->plan);
-      add_suppliers(*sibling->payload, subject);
+// A package that its metadata requires is installed with it too, though no library ties the two. Of two that
+// require each other, only the first gets the other as a sibling.
+void add_required_siblings(const Planned& planned, Plans& plans, Reporter& reporter) {
+  std::multimap<std::pair<std::string, std::string>, ArtifactId> by_name;
+  for (const auto& [key, id] : planned)
+    by_name.emplace(std::pair(normalize_project_name(plans[id].name), key.second), id);
+
+  for (const auto& [key, id] : planned) {
+    Plan& plan = plans[id];
+    for (const std::string& required : plan.required_names) {
+      const auto [first, last] = by_name.equal_range({normalize_project_name(required), plan.format});
+      const auto meant = std::find_if(first, last, [&](const auto& other) {
+        return can_provide(plans[other.second].payload(), plan.payload());
+      });
+      if (meant == last || std::ranges::count(all_siblings(plans, meant->second), id) > 0) continue;
+      add_once(plan.siblings, meant->second);
+      reporter.detail(fmt::format("{}: goes with {}, which it requires", plan.path().string(),
+                                  plans[meant->second].file));
     }
-    artifact.static_checks = run_static_checks(subject, config_);
   }
+}
 
-  std::shared_ptr<const std::vector<Payload>> payloads_;
-  const std::vector<GpuSpec>& gpus_;
-  const Config& config_;
-  std::map<std::pair<size_t, std::string>, PlannedArtifact*> planned_;  // By payload and format.
-};
+void refuse_shared_paths(const Plans& plans, Diagnostics& diagnostics) {
+  const auto input_of = [](const Plan& plan) {
+    const PackageConfig& config = plan.payload().config;
+    return config.wheel.empty() ? config.name : config.wheel.string();
+  };
+  std::map<fs::path, const Plan*> by_path;
+  for (const Plan& plan : plans) {
+    const auto [first, is_new] = by_path.emplace(plan.path(), &plan);
+    if (is_new) continue;
+    diagnostics.error({.message = "two packages would be written to " + plan.path().string(),
+                       .notes = {"one from " + input_of(*first->second), "the other from " + input_of(plan)},
+                       .help = "build one of them, or give each its own -o"});
+  }
+}
 
 }  // namespace
 
-std::deque<PlannedArtifact> plan_artifacts(const std::vector<Payload>& staged, const Config& config,
-                                           const Formats& formats, const ElfEditor& edit,
-                                           Diagnostics& diagnostics) {
-  std::deque<PlannedArtifact> artifacts;
+Plans plan(const PackageGraph& graph, const Config& config, const Formats& formats, Reporter& reporter) {
+  const PassTimer timer(reporter, "plan");
+  const ElfEditor edit = [&](const Content& content, const ElfEdits& edits, const std::string& file) {
+    return config.use_patchelf ? edit_with_patchelf(content, edits, file, reporter)
+                               : edit_elf(content, edits, file);
+  };
+  Plans plans;
+  Diagnostics diagnostics;
   for (const std::vector<GpuSpec>& gpus : gpu_sets(config)) {
-    VariantPlanner(variant_for(staged, gpus, config, diagnostics), gpus, config)
-        .plan(formats, edit, artifacts, diagnostics);
+    const auto variant =
+        std::make_shared<const Variant>(graph, select_gpus(graph, gpus, config, diagnostics, reporter));
+    add_required_siblings(lay_out(variant, config, formats, edit, plans, diagnostics), plans, reporter);
   }
-  refuse_shared_paths(artifacts, diagnostics);
-  return artifacts;
+  refuse_shared_paths(plans, diagnostics);
+  diagnostics.throw_if_errors(ExitCode::failed);
+  reporter.distinct_diagnostics(diagnostics.all());
+  return plans;
 }
 
 }  // namespace rockpack

@@ -4,14 +4,13 @@
 
 #include <functional>
 
-#include "core/model/package.h"
+#include "core/model/plan.h"
 
 namespace rockpack {
 
 using ElfEditor = std::function<Content(const Content&, const ElfEdits&, const std::string& file)>;
 
 // Replaces the `content` and `elf` of each program and library in `plan`.
-void relocate(Plan& plan, const Payload& payload, const std::vector<const Plan*>& siblings,
-              const std::vector<const Payload*>& sibling_payloads, const ElfEditor& edit);
+void relocate(Plan& plan, const std::vector<const Plan*>& siblings, const ElfEditor& edit);
 
 }  // namespace rockpack

@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "base/parallel.h"
+#include "base/text.h"
 #include "core/rocm/coverage.h"
+#include "core/rocm/gpus.h"
 #include "core/rocm/thinning.h"
 
 namespace rockpack {
@@ -13,105 +15,105 @@ namespace {
 
 using Kind = DeviceCode::Kind;
 
-// The entries with device code, less those in a row that has a hole.
-std::vector<size_t> entries_to_select_from(const Payload& payload, const std::vector<std::string>& targets,
-                                           const Rules& rules, const std::vector<CoverageWaiver>& waivers) {
+// A package's files with device code. Those that lack a wanted GPU are left out of this list and so stay
+// whole, which lets the coverage check say what they do have.
+std::vector<FileId> files_to_filter(const PackageGraph& graph, PackageId package,
+                                    const std::vector<std::string>& targets, const Config& config) {
   std::vector<DeviceFile> files;
-  std::vector<size_t> entries;
-  for (size_t i = 0; i < payload.entries.size(); ++i) {
-    const Entry& entry = payload.entries[i];
-    if (!entry.device_code) continue;
-    files.push_back({entry.path, entry.device_code.get()});
-    entries.push_back(i);
+  std::vector<FileId> ids;
+  for (const FileId id : graph[package].files) {
+    if (!graph[id].device_code) continue;
+    files.push_back({graph[id].path, graph[id].device_code.get()});
+    ids.push_back(id);
   }
-
-  const size_t left_alone = payload.entries.size();
-  for (const CoverageRow& row : coverage_rows(files, rules)) {
-    const auto is_hole = [&](const std::string& gpu) {
-      return !covers(row, gpu, rules) && !is_excused(row, gpu, rules, waivers);
+  std::set<FileId> incomplete;
+  for (const CoverageRow& row : coverage_rows(files, config.rules)) {
+    const auto lacks = [&](const std::string& gpu) {
+      return has_hole(row, gpu, config.rules, config.verify.waive_coverage);
     };
-    if (std::ranges::any_of(targets, is_hole))
-      for (const size_t file : row.files) entries[file] = left_alone;
+    if (std::ranges::any_of(targets, lacks))
+      for (const size_t file : row.files) incomplete.insert(ids[file]);
   }
-  std::erase(entries, left_alone);
-  return entries;
+  std::erase_if(ids, [&](FileId id) { return incomplete.contains(id); });
+  return ids;
 }
 
 // A library or a program may be imported or linked against whatever its GPUs, so it stays. The exception is
 // one that a ROCm library picks by the GPU's name.
-bool can_be_dropped(const Entry& entry) {
-  if (entry.device_code->kind != Kind::embedded_bundles) return true;
+bool can_be_dropped(const StagedFile& file) {
+  if (file.device_code->kind != Kind::embedded_bundles) return true;
   const bool by_rule =
-      entry.reason.kind == Reason::Kind::opened_by_name || entry.reason.kind == Reason::Kind::data;
-  return by_rule && fs::path(entry.path).filename().string().find("gfx") != std::string::npos;
+      file.reason.kind == Reason::Kind::opened_by_name || file.reason.kind == Reason::Kind::data;
+  return by_rule && file.name().find("gfx") != std::string::npos;
 }
 
-// Returns why the entry has to stay whole, or "".
-std::string thin(Entry& entry, const std::vector<std::string>& targets, const Rules& rules) {
-  const Kind kind = entry.device_code->kind;
-  if (kind == Kind::kpack_archive) return "a kpack archive is kept or dropped as a whole";
-  if (kind != Kind::embedded_bundles && kind != Kind::bundle_file) return "";
-
-  Thinned thinned = kind == Kind::bundle_file
-                        ? thin_bundle_file(entry.path, entry.content, targets, rules)
-                        : thin_embedded_bundles(entry.path, entry.content, *entry.elf, targets, rules);
-  if (!thinned.why_whole.empty()) return thinned.why_whole;
-  if (kind == Kind::bundle_file) {
-    entry.content = std::move(thinned.content);
-  } else {
-    entry.thinning = std::make_shared<const ElfEdits>(std::move(thinned.edits));
+// None for a kind of file that holds one piece of code.
+std::optional<Thinned> thin(const StagedFile& file, const std::vector<std::string>& targets,
+                            const Rules& rules) {
+  switch (file.device_code->kind) {
+    case Kind::embedded_bundles:
+      return thin_embedded_bundles(file.path, file.content, *file.elf, targets, rules);
+    case Kind::bundle_file:
+      return thin_bundle_file(file.path, file.content, targets, rules);
+    case Kind::kpack_archive:
+      return Thinned{.why_whole = "a kpack archive is kept or dropped as a whole"};
+    default:
+      return std::nullopt;
   }
-  thinned.code.kpack_globs = entry.device_code->kpack_globs;
-  entry.device_code = std::make_shared<const DeviceCode>(std::move(thinned.code));
-  return "";
 }
 
-// Symlinks to a dropped file go with it, and nothing looks for it any more.
-void drop_references(GpuSelection& selection) {
-  const auto is_dropped = [&](const Provider& provider) {
-    return provider.kind == Provider::Kind::payload && selection.dropped[provider.entry];
-  };
-  for (size_t i = 0; i < selection.payload.entries.size(); ++i) {
-    Entry& entry = selection.payload.entries[i];
-    if (entry.resolves_to && is_dropped(*entry.resolves_to)) selection.dropped[i] = true;
-    std::erase_if(entry.links, [&](const Link& link) { return is_dropped(link.provider); });
-  }
+ThinnedFile thinned_file(const StagedFile& file, Thinned thinned) {
+  thinned.code.kpack_globs = file.device_code->kpack_globs;
+  return {.content = file.elf ? file.content : thinned.content,
+          .device_code = std::make_shared<const DeviceCode>(std::move(thinned.code)),
+          .edits = std::move(thinned.edits)};
 }
 
 }  // namespace
 
-GpuSelection select_gpus(const Payload& staged, const std::vector<GpuSpec>& gpus, const Rules& rules,
-                         Diagnostics& diagnostics, const std::vector<CoverageWaiver>& waivers) {
-  GpuSelection selection{staged, std::vector<bool>(staged.entries.size())};
+GpuFilter select_gpus(const PackageGraph& graph, const std::vector<GpuSpec>& gpus, const Config& config,
+                      Diagnostics& diagnostics, Reporter& reporter) {
+  GpuFilter filter{.gpus = gpus, .each_gpu = config.each_gpu};
   const std::vector<std::string> targets = amd_targets(gpus);
-  if (targets.empty()) return selection;
+  if (targets.empty()) return filter;
+  const auto report = [&](FileId id, const char* decision) {
+    reporter.detail(fmt::format("{}: {} {} {}", graph[graph[id].package].config.name, graph[id].path,
+                                decision, join(targets, ", ")));
+  };
 
-  std::vector<Entry*> to_thin;
-  for (const size_t index : entries_to_select_from(staged, targets, rules, waivers)) {
-    Entry& entry = selection.payload.entries[index];
-    const auto& code = entry.device_code->bytes_by_target;
-    const size_t wanted =
-        std::ranges::count_if(code, [&](const auto& item) { return is_wanted(item.first, targets, rules); });
-    if (wanted == code.size()) continue;
-    if (wanted == 0 && can_be_dropped(entry)) {
-      selection.dropped[index] = true;
-    } else {
-      to_thin.push_back(&entry);
+  std::vector<FileId> to_thin;
+  for (const PackageId package : graph.packages()) {
+    for (const FileId id : files_to_filter(graph, package, targets, config)) {
+      const auto& code = graph[id].device_code->bytes_by_target;
+      const size_t wanted = std::ranges::count_if(
+          code, [&](const auto& item) { return is_wanted(item.first, targets, config.rules); });
+      if (wanted == code.size()) continue;
+      if (wanted == 0 && can_be_dropped(graph[id])) {
+        filter.dropped.insert(id);
+        report(id, "is dropped: it has nothing for");
+      } else {
+        to_thin.push_back(id);
+      }
     }
   }
-  drop_references(selection);
 
-  std::vector<std::string> why_whole(to_thin.size());
-  parallel_for(to_thin.size(), [&](size_t i) { why_whole[i] = thin(*to_thin[i], targets, rules); });
+  std::vector<std::optional<Thinned>> results(to_thin.size());
+  parallel_for(to_thin.size(),
+               [&](size_t i) { results[i] = thin(graph[to_thin[i]], targets, config.rules); });
   for (size_t i = 0; i < to_thin.size(); ++i) {
-    if (why_whole[i].empty()) continue;
-    Diagnostic warning;
-    warning.message = fmt::format("{} is kept whole, with its code for other GPUs", to_thin[i]->path);
-    warning.notes = {why_whole[i]};
-    warning.help = "to make it smaller, build it for these GPUs alone";
-    diagnostics.warning(std::move(warning));
+    const StagedFile& file = graph[to_thin[i]];
+    if (!results[i]) continue;
+    if (results[i]->why_whole.empty()) {
+      filter.thinned[to_thin[i]] = thinned_file(file, std::move(*results[i]));
+      report(to_thin[i], "is thinned: it has code for other GPUs than");
+    } else {
+      diagnostics.warning(
+          {.message = fmt::format("{} is kept whole, with its code for other GPUs", file.path),
+           .notes = {results[i]->why_whole},
+           .help = "to make it smaller, build it for these GPUs alone"});
+    }
   }
-  return selection;
+  return filter;
 }
 
 }  // namespace rockpack

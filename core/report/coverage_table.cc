@@ -13,14 +13,12 @@ namespace {
 
 using State = CoverageCell::State;
 
-std::string gpu_of(const std::string& target) { return target.substr(0, target.find(':')); }
-
 // Each GPU that the package was built for, with the target id that was asked for.
 std::map<std::string, std::string> wanted_targets(const Inspection& inspection, const Rules& rules) {
   std::map<std::string, std::string> wanted;
   if (!inspection.record) return wanted;
-  for (const GpuSpec& entry : parse_gpu_specs(inspection.record->gpus, rules)) {
-    for (const std::string& target : entry.targets) wanted[gpu_of(target)] = target;
+  for (const GpuSpec& spec : parse_gpu_specs(inspection.record->gpus, rules)) {
+    for (const std::string& target : spec.targets) wanted[processor_of(target)] = target;
   }
   return wanted;
 }
@@ -29,7 +27,7 @@ std::map<std::string, std::string> wanted_targets(const Inspection& inspection, 
 
 std::map<std::string, uint64_t> bytes_by_gpu(const std::map<std::string, uint64_t>& bytes_by_target) {
   std::map<std::string, uint64_t> sums;
-  for (const auto& [target, bytes] : bytes_by_target) sums[gpu_of(target)] += bytes;
+  for (const auto& [target, bytes] : bytes_by_target) sums[processor_of(target)] += bytes;
   return sums;
 }
 
@@ -39,7 +37,7 @@ CoverageTable coverage_table(const Inspection& inspection, const Config& config)
   std::set<std::string> gpus;
   for (const auto& [gpu, target] : wanted) gpus.insert(gpu);
   for (const CoverageRow& row : rows) {
-    for (const auto& [target, bytes] : row.bytes_by_target) gpus.insert(gpu_of(target));
+    for (const auto& [target, bytes] : row.bytes_by_target) gpus.insert(processor_of(target));
   }
 
   CoverageTable table{.gpus = {gpus.begin(), gpus.end()}};

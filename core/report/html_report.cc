@@ -32,7 +32,7 @@ Html badge(Outcome outcome, const std::string& label) {
 Html level_badge(const Evidence& run, Level level) {
   std::string label = to_string(level);
   if (level == Level::gpu && !run.gpu.empty() && run.gpu != "any") label = run.gpu;
-  if (level == Level::gpu && !run.device.target.empty()) label = describe_device(run);
+  if (level == Level::gpu && !run.device.target.empty()) label = describe(run.device);
   return badge(outcome_of(run, level), label + " ");
 }
 
@@ -96,7 +96,7 @@ Html check_row(const Check& check) {
   Html details = check.summary;
   for (const auto& [name, value] : check.metrics) details += tag("div", fmt::format("{} = {}", name, value));
   for (const Diagnostic& finding : check.findings) details += tag("pre", to_text(finding));
-  return tag("tr", tag("td", to_string(check.level)) + tag("td", check.name) +
+  return tag("tr", tag("td", to_string(check.level)) + tag("td", check.name()) +
                        tag("td", badge(check.outcome, "")) + tag("td", "wide", details) +
                        tag("td", fmt::format("{:.2f} s", check.seconds)));
 }

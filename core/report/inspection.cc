@@ -9,9 +9,8 @@
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/text.h"
-#include "core/check/check.h"
-#include "core/plan/enclosing_dist.h"
 #include "core/rocm/coverage.h"
+#include "core/rocm/device_code.h"
 
 namespace rockpack {
 namespace {
@@ -33,8 +32,8 @@ std::optional<Package> read_native_file(const fs::path& path, const Rules& rules
 
 void read_archive(Inspection& inspection, const fs::path& path, const Format& format, const Rules& rules) {
   const TemporaryFolder prefix;
-  // Nothing runs from this prefix, so any Python will do.
-  Installation installed = format.install(path, {.prefix = prefix.path(), .python_version = "3.11"});
+
+  Installation installed = format.install(path, {.prefix = prefix.path()});
   read_native_facts(installed, rules);
   std::ranges::copy(installed.problems, std::back_inserter(inspection.problems));
   inspection.package = std::move(static_cast<Package&>(installed));
@@ -47,25 +46,28 @@ void attach_record(Inspection& inspection, const ArtifactRecord& record) {
     return;
   }
   inspection.record = record;
-  for (Evidence& evidence : read_evidence(record.root / "evidence")) {
+  for (Evidence& evidence : evidence_folder(record).read()) {
     if (evidence.sha256 == inspection.sha256) inspection.evidence.push_back(std::move(evidence));
   }
 }
 
-Inspection inspect_file(const fs::path& path, const Formats& formats, const Rules& rules) {
+Inspection inspect_file(const fs::path& path, const Formats& formats, const Rules& rules,
+                        Reporter& reporter) {
   Inspection inspection = identify(path);
   if (std::optional<Package> lone = read_native_file(path, rules)) {
     inspection.package = std::move(*lone);
     return inspection;
   }
   read_archive(inspection, path, formats.for_archive(path), rules);
-  if (const std::optional<EnclosingDist> dist = enclosing_dist(path)) attach_record(inspection, dist->record);
+  if (const auto found = Dist::find_around(path, reporter))
+    attach_record(inspection, found->first[found->second]);
   return inspection;
 }
 
 Inspection inspect_artifact(const ArtifactRecord& record, const Formats& formats, const Rules& rules) {
-  const bool present = record.state != ArtifactRecord::State::build_failed && fs::exists(record.path());
-  Inspection inspection = present ? identify(record.path()) : Inspection{.record = record};
+  const bool present =
+      record.state != ArtifactRecord::State::build_failed && fs::exists(archive_path(record));
+  Inspection inspection = present ? identify(archive_path(record)) : Inspection{.record = record};
   inspection.file = fs::path(record.gpu_folder) / (record.file.empty() ? record.name : record.file);
   inspection.package = {.format = record.format,
                         .name = record.name,
@@ -80,7 +82,7 @@ Inspection inspect_artifact(const ArtifactRecord& record, const Formats& formats
   attach_record(inspection, record);
   // One unreadable package is no reason to hide the others.
   try {
-    read_archive(inspection, record.path(), formats.named(record.format), rules);
+    read_archive(inspection, archive_path(record), formats.named(record.format), rules);
   } catch (const Error& error) {
     throw_if_interrupted();
     inspection.problems.push_back(fmt::format("its files cannot be listed: {}", error.what()));
@@ -106,26 +108,13 @@ std::string describe_elf(const ElfInfo& elf) {
 
 }  // namespace
 
-std::vector<Inspection> inspect(const fs::path& path, const Formats& formats, const Rules& rules) {
-  if (!fs::is_directory(path)) return {inspect_file(path, formats, rules)};
+std::vector<Inspection> inspect(const fs::path& path, const Formats& formats, const Rules& rules,
+                                Reporter& reporter) {
+  if (!fs::is_directory(path)) return {inspect_file(path, formats, rules, reporter)};
   std::vector<Inspection> inspections;
-  for (const ArtifactRecord& record : read_dist(path))
+  for (const ArtifactRecord& record : Dist(path, formats, reporter).read())
     inspections.push_back(inspect_artifact(record, formats, rules));
   return inspections;
-}
-
-uint64_t installed_size(const Package& package) {
-  uint64_t size = 0;
-  for (const PackageFile& file : package.files) size += file.content.size();
-  return size;
-}
-
-std::vector<const PackageFile*> files_by_size(const Package& package) {
-  std::vector<const PackageFile*> files;
-  for (const PackageFile& file : package.files) files.push_back(&file);
-  std::ranges::stable_sort(files, std::greater(),
-                           [](const PackageFile* file) { return file->content.size(); });
-  return files;
 }
 
 std::map<std::string, size_t> libraries_by_name(const Package& package) {
@@ -155,11 +144,6 @@ std::vector<std::string> outside_libraries(const Package& package) {
   return {names.begin(), names.end()};
 }
 
-std::string describe_device(const Evidence& run) {
-  if (run.device.target.empty()) return "";
-  return fmt::format("{} ({})", run.device.target, run.device.hardware ? "hardware" : "emulated");
-}
-
 std::vector<std::pair<std::string, std::string>> summary_of(const Inspection& inspection,
                                                             const Rules& rules) {
   const Package& package = inspection.package;
@@ -170,7 +154,7 @@ std::vector<std::pair<std::string, std::string>> summary_of(const Inspection& in
   if (!package.format.empty()) {
     add("package", fmt::format("{} {} ({})", package.name, package.version, package.format));
     add("size", fmt::format("{} packed, {} installed, {} files", format_size(inspection.size),
-                            format_size(installed_size(package)), package.files.size()));
+                            format_size(package.installed_size()), package.files.size()));
   } else {
     const ElfInfo* elf = package.files[0].elf.get();
     add("kind", elf ? describe_elf(*elf) : "device code");
@@ -183,8 +167,8 @@ std::vector<std::pair<std::string, std::string>> summary_of(const Inspection& in
       add("stack", elf->executable_stack ? "executable" : "");
     }
   }
-  add("platform", package.platform);
-  add("python", package.python);
+  add("platform", package.platform.text);
+  add("python", package.python.text);
   add("requires", join(package.requirements, "; "));
   add("needs", join(outside_libraries(package), ", "));
   if (inspection.record) {

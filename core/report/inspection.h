@@ -1,6 +1,7 @@
 // What a package or a single native file holds and needs.
 #pragma once
 
+#include "core/config/config.h"
 #include "core/dist/dist.h"
 #include "core/model/evidence.h"
 
@@ -19,17 +20,14 @@ struct Inspection {
 };
 
 // `path` is a native file, an archive or a dist.
-std::vector<Inspection> inspect(const fs::path& path, const Formats& formats, const Rules& rules);
+std::vector<Inspection> inspect(const fs::path& path, const Formats& formats, const Rules& rules,
+                                Reporter& reporter);
 
-uint64_t installed_size(const Package& package);
-std::vector<const PackageFile*> files_by_size(const Package& package);
 // The places of the files that the loader finds under each name.
 std::map<std::string, size_t> libraries_by_name(const Package& package);
 // What its files link to and it does not hold.
 std::vector<std::string> outside_libraries(const Package& package);
 
-// "gfx942 (hardware)"; empty if the run reached no device.
-std::string describe_device(const Evidence& run);
 // Labelled one-line facts, for people: what it is, its size, what it needs and where it runs.
 std::vector<std::pair<std::string, std::string>> summary_of(const Inspection& inspection, const Rules& rules);
 

@@ -1,3 +1,4 @@
+#include "core/dist/evidence_json.h"
 #include "core/report/coverage_table.h"
 #include "core/report/report.h"
 #include "core/rocm/coverage.h"
@@ -23,19 +24,19 @@ Json files_json(const Inspection& inspection) {
   }
   Json files = Json::array();
   for (const PackageFile& file : inspection.package.files) {
-    Json entry = {{"path", file.archive_path}, {"size", file.content.size()}};
-    if (!file.link_target.empty()) entry["link_target"] = file.link_target;
-    if (file.elf) entry["elf"] = elf_json(*file.elf);
+    Json item = {{"path", file.archive_path}, {"size", file.content.size()}};
+    if (!file.link_target.empty()) item["link_target"] = file.link_target;
+    if (file.elf) item["elf"] = elf_json(*file.elf);
     if (file.device_code) {
-      entry["device_code"] = {{"bytes_by_target", file.device_code->bytes_by_target},
-                              {"bundles", file.device_code->bundle_count},
-                              {"code_object_version", file.device_code->code_object_version}};
+      item["device_code"] = {{"bytes_by_target", file.device_code->bytes_by_target},
+                             {"bundles", file.device_code->bundle_count},
+                             {"code_object_version", file.device_code->code_object_version}};
     }
     if (const auto found = added.find(file.archive_path); found != added.end()) {
-      entry["reason"] = found->second->reason;
-      entry["wanted_by"] = found->second->wanted_by;
+      item["reason"] = found->second->reason;
+      item["wanted_by"] = found->second->wanted_by;
     }
-    files.push_back(std::move(entry));
+    files.push_back(std::move(item));
   }
   return files;
 }
@@ -52,17 +53,16 @@ Json coverage_json(const CoverageTable& table) {
 
 Json inspection_json(const Inspection& inspection, const Config& config) {
   const Package& package = inspection.package;
-  Json evidence = Json::array();
-  for (const Evidence& run : inspection.evidence) evidence.push_back(Json::parse(to_json_text(run)));
+
   return {{"file", inspection.file},
           {"size", inspection.size},
           {"sha256", inspection.sha256},
           {"format", package.format},
           {"name", package.name},
           {"version", package.version},
-          {"platform", package.platform},
-          {"python", package.python},
-          {"installed_size", installed_size(package)},
+          {"platform", package.platform.text},
+          {"python", package.python.text},
+          {"installed_size", package.installed_size()},
           {"requirements", package.requirements},
           {"needs", outside_libraries(package)},
           {"runs_on", covered_targets(package, config.rules)},
@@ -70,7 +70,7 @@ Json inspection_json(const Inspection& inspection, const Config& config) {
           {"failure", inspection.record ? inspection.record->failure : ""},
           {"problems", inspection.problems},
           {"files", files_json(inspection)},
-          {"evidence", evidence}};
+          {"evidence", inspection.evidence}};
 }
 
 }  // namespace

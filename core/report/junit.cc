@@ -1,11 +1,11 @@
+#include "core/report/junit.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <pugixml.hpp>
 #include <sstream>
 
-#include "core/verify/levels.h"
-#include "core/verify/verdicts.h"
 #include "formats/json.h"
 
 namespace rockpack {
@@ -15,7 +15,7 @@ namespace {
 std::string for_xml(std::string text) {
   std::ranges::replace_if(
       text, [](unsigned char byte) { return byte < ' ' && byte != '\n' && byte != '\t'; }, '?');
-  return Json::parse(to_json_text(Json(text)));
+  return valid_utf8(text);
 }
 
 void set(pugi::xml_node node, const char* name, const std::string& value) {
@@ -25,7 +25,7 @@ void set(pugi::xml_node node, const char* name, const std::string& value) {
 void add_case(pugi::xml_node suite, const Evidence& run, const Check& check) {
   pugi::xml_node test = suite.append_child("testcase");
   set(test, "classname", fmt::format("{}.{}", run.name, to_string(check.level)));
-  set(test, "name", check.name);
+  set(test, "name", check.name());
   set(test, "time", fmt::format("{:.3f}", check.seconds));
   if (check.outcome == Outcome::passed) return;
   pugi::xml_node reason = test.append_child(is_failure(check.outcome) ? "failure" : "skipped");

@@ -5,7 +5,10 @@
 
 namespace rockpack {
 
-void print_report(const std::vector<Inspection>& inspections, const Config& config);
+// The first row is the heading. A table with no rows stands for an empty line.
+using Table = std::vector<std::vector<std::string>>;
+
+std::vector<Table> text_report(const std::vector<Inspection>& inspections, const Config& config);
 std::string json_report(const std::vector<Inspection>& inspections, const Config& config);
 // One page that has no script and fetches nothing.
 std::string html_report(const std::string& title, const std::vector<Inspection>& inspections,

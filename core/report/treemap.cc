@@ -85,7 +85,7 @@ std::vector<Tile> tiles_of(const Package& package, const Rules& rules) {
   }
   sort_by_size(all);
 
-  const uint64_t smallest_shown = installed_size(package) / 250;
+  const uint64_t smallest_shown = package.installed_size() / 250;
   const auto small = std::ranges::find_if(all, [&](const Tile& tile) { return tile.bytes < smallest_shown; });
   if (all.end() - small < 2) return all;
   Tile rest{.name = fmt::format("{} smaller files", all.end() - small)};

@@ -155,15 +155,18 @@ bool is_excused(const CoverageRow& row, const std::string& gpu_target, const Rul
          std::ranges::any_of(waivers, by_waiver);
 }
 
+bool has_hole(const CoverageRow& row, const std::string& gpu_target, const Rules& rules,
+              const std::vector<CoverageWaiver>& waivers) {
+  return !covers(row, gpu_target, rules) && !is_excused(row, gpu_target, rules, waivers);
+}
+
 std::vector<std::string> covered_targets(const Package& package, const Rules& rules) {
   std::vector<CoverageRow> rows = coverage_rows(package, rules);
   std::erase_if(rows, [](const CoverageRow& row) { return row.tuning; });
   const auto all_cover = [&](const std::string& gpu) {
     const auto covers_it = [&](const CoverageRow& row) { return covers(row, gpu, rules); };
-    const auto is_fine = [&](const CoverageRow& row) {
-      return covers_it(row) || is_excused(row, gpu, rules, {});
-    };
-    return std::ranges::any_of(rows, covers_it) && std::ranges::all_of(rows, is_fine);
+    const auto lacks_it = [&](const CoverageRow& row) { return has_hole(row, gpu, rules, {}); };
+    return std::ranges::any_of(rows, covers_it) && std::ranges::none_of(rows, lacks_it);
   };
 
   std::vector<std::string> targets;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/model/package.h"
+#include "core/rocm/rules.h"
 
 namespace rockpack {
 
@@ -36,6 +37,10 @@ bool covers(const CoverageRow& row, const std::string& gpu_target, const Rules& 
 // Whether a hole is none of the package's fault: tuning data, AMD's choice, or waived by the config.
 bool is_excused(const CoverageRow& row, const std::string& gpu_target, const Rules& rules,
                 const std::vector<CoverageWaiver>& waivers);
+
+// Whether the row neither covers the GPU nor is excused.
+bool has_hole(const CoverageRow& row, const std::string& gpu_target, const Rules& rules,
+              const std::vector<CoverageWaiver>& waivers);
 
 // The concrete GPUs that all of its device code covers, AMD's deliberate holes aside. Empty if it has none.
 std::vector<std::string> covered_targets(const Package& package, const Rules& rules);

@@ -5,9 +5,11 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "core/rocm/fat_binary.h"
 #include "core/rocm/gpus.h"
+#include "core/rocm/layout.h"
 #include "core/rocm/target_files.h"
 #include "formats/code_object.h"
 #include "formats/kpack.h"
@@ -18,8 +20,7 @@ namespace {
 using Kind = DeviceCode::Kind;
 
 bool may_be_bundle_file(const std::string& path) {
-  return std::ranges::any_of(std::initializer_list<std::string_view>{".co", ".hsaco", ".hipfb", ".fatbin"},
-                             [&](std::string_view suffix) { return path.ends_with(suffix); });
+  return matches_any_glob(rocm_layout().files.bundles, path);
 }
 
 // Empty if the rules do not know it.
@@ -148,6 +149,16 @@ std::shared_ptr<const DeviceCode> read_device_code(const std::string& path, cons
                                                    const ElfInfo* elf, const Rules& rules) {
   std::optional<DeviceCode> code = read_any_file(path, content, elf, rules);
   return code ? std::make_shared<const DeviceCode>(std::move(*code)) : nullptr;
+}
+
+void read_native_facts(Package& package, const Rules& rules) {
+  parallel_for(package.files.size(), [&](size_t i) {
+    PackageFile& file = package.files[i];
+    if (!file.link_target.empty()) return;
+    if (is_elf(file.content))
+      file.elf = std::make_shared<const ElfInfo>(read_elf(file.content, file.archive_path));
+    file.device_code = read_device_code(file.archive_path, file.content, file.elf.get(), rules);
+  });
 }
 
 std::vector<Content> code_objects_for(const std::string& path, const Content& content, const ElfInfo* elf,

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "base/error.h"
+#include "base/glob.h"
 #include "base/lists.h"
 #include "base/text.h"
 
@@ -18,7 +19,7 @@ bool has(const std::vector<std::string>& list, const std::string& item) {
   return std::ranges::find(list, item) != list.end();
 }
 
-bool is_nvidia_target(const std::string& name) {
+bool is_valid_nvidia_target(const std::string& name) {
   return matches_any_glob({"sm_[0-9][0-9]", "sm_[0-9][0-9][0-9af]", "sm_[0-9][0-9][0-9][af]"}, name);
 }
 
@@ -107,16 +108,16 @@ std::string standard_features(const std::string& word, const GpuRule& gpu) {
   return text;
 }
 
-GpuSpec parse_entry(const std::string& word, std::vector<std::string> families_above, const Rules& rules) {
+GpuSpec parse_spec(const std::string& word, std::vector<std::string> families_above, const Rules& rules) {
   const std::string lower = to_lower(word);
-  if (is_nvidia_target(lower)) return {lower, {lower}};
+  if (is_valid_nvidia_target(lower)) return {lower, {lower}};
 
   if (const std::optional<GpuRule> gpu = find_gpu(processor_of(lower), rules)) {
     const std::string features = standard_features(word, *gpu);
-    GpuSpec entry{gpu->name + features, {}};
-    for (const std::string& covered : gpu->covers) entry.targets.push_back(covered + features);
-    if (entry.targets.empty()) entry.targets.push_back(entry.name);
-    return entry;
+    GpuSpec spec{gpu->name + features, {}};
+    for (const std::string& covered : gpu->covers) spec.targets.push_back(covered + features);
+    if (spec.targets.empty()) spec.targets.push_back(spec.name);
+    return spec;
   }
 
   const FamilyRule* family = find_family(processor_of(lower), rules);
@@ -128,11 +129,11 @@ GpuSpec parse_entry(const std::string& word, std::vector<std::string> families_a
   if (family->members.empty())
     refuse(fmt::format("the family {} is empty", family->name), "list its GPUs under `members:`");
   families_above.push_back(family->name);
-  GpuSpec entry{family->name, {}};
+  GpuSpec spec{family->name, {}};
   for (const std::string& member : family->members)
-    for (const std::string& target : parse_entry(member, families_above, rules).targets)
-      add_once(entry.targets, target);
-  return entry;
+    for (const std::string& target : parse_spec(member, families_above, rules).targets)
+      add_once(spec.targets, target);
+  return spec;
 }
 
 bool processor_runs_on(const std::string& code, const std::string& gpu, const Rules& rules) {
@@ -147,20 +148,19 @@ bool processor_runs_on(const std::string& code, const std::string& gpu, const Ru
 }  // namespace
 
 std::vector<GpuSpec> parse_gpu_specs(const std::vector<std::string>& words, const Rules& rules) {
-  std::vector<GpuSpec> entries;
+  std::vector<GpuSpec> specs;
   for (const std::string& word : split(join(words, ","), ",; \t\n")) {
-    GpuSpec entry = parse_entry(word, {}, rules);
-    if (std::ranges::find(entries, entry.name, &GpuSpec::name) == entries.end())
-      entries.push_back(std::move(entry));
+    GpuSpec spec = parse_spec(word, {}, rules);
+    if (std::ranges::find(specs, spec.name, &GpuSpec::name) == specs.end()) specs.push_back(std::move(spec));
   }
-  return entries;
+  return specs;
 }
 
-std::vector<std::string> amd_targets(const std::vector<GpuSpec>& entries) {
+std::vector<std::string> amd_targets(const std::vector<GpuSpec>& specs) {
   std::vector<std::string> targets;
-  for (const GpuSpec& entry : entries)
-    for (const std::string& target : entry.targets)
-      if (!is_nvidia_target(target)) add_once(targets, target);
+  for (const GpuSpec& spec : specs)
+    for (const std::string& target : spec.targets)
+      if (!is_nvidia(target)) add_once(targets, target);
   return targets;
 }
 
@@ -175,9 +175,16 @@ bool code_runs_on(const std::string& code_target, const std::string& gpu_target,
   });
 }
 
+bool is_member(const GpuSpec& spec, const std::string& device_target, const Rules& rules) {
+  if (is_nvidia(spec.name) || !device_target.starts_with("gfx")) return spec.name == device_target;
+  const auto runs_there = [&](const std::string& target) {
+    return code_runs_on(target, device_target, rules);
+  };
+  return (spec.name == any_gpu && spec.targets.empty()) || std::ranges::any_of(spec.targets, runs_there);
+}
+
 bool names_gpu(const std::string& pattern, const std::string& gpu_target, const Rules& rules) {
-  if (pattern.find_first_of("*?[") != std::string::npos)
-    return matches_glob(to_lower(pattern), processor_of(gpu_target));
+  if (is_glob(pattern)) return matches_glob(to_lower(pattern), processor_of(gpu_target));
   return std::ranges::any_of(amd_targets(parse_gpu_specs({pattern}, rules)), [&](const std::string& target) {
     return code_runs_on(target, gpu_target, rules);
   });

@@ -4,21 +4,16 @@
 #include <string>
 #include <vector>
 
+#include "core/model/gpu.h"
 #include "core/rocm/rules.h"
 
 namespace rockpack {
 
-// One item of --gpu or `gpus:`.
-struct GpuSpec {
-  std::string name;                  // In its standard spelling: gfx110X-all, gfx90a:xnack+, sm_90.
-  std::vector<std::string> targets;  // Its members, the GPUs that a generic target covers, or itself.
-};
-
 // Each word may be a list, joined by commas, semicolons or spaces. An unknown name is a usage error.
 std::vector<GpuSpec> parse_gpu_specs(const std::vector<std::string>& words, const Rules& rules);
 
-// The AMD targets of all the entries, each once.
-std::vector<std::string> amd_targets(const std::vector<GpuSpec>& entries);
+// The AMD targets of all the specs, each once.
+std::vector<std::string> amd_targets(const std::vector<GpuSpec>& specs);
 
 // "gfx90a" of "gfx90a:xnack+".
 std::string processor_of(const std::string& target);
@@ -26,6 +21,10 @@ std::string processor_of(const std::string& target);
 // Whether code built for one target id runs on another: generic targets, xnack and sramecc count. A feature
 // that either leaves out matches both settings.
 bool code_runs_on(const std::string& code_target, const std::string& gpu_target, const Rules& rules);
+
+// Whether a run on this device counts for the spec. For `any` that is an AMD GPU that one of the spec's
+// targets runs on, or every AMD GPU if it has none.
+bool is_member(const GpuSpec& spec, const std::string& device_target, const Rules& rules);
 
 // Whether `pattern`, which is a glob or anything that --gpu takes, includes `gpu_target`.
 bool names_gpu(const std::string& pattern, const std::string& gpu_target, const Rules& rules);

@@ -1,9 +1,18 @@
 #include "core/rocm/libraries.h"
 
+#include <fmt/core.h>
+
+#include "base/error.h"
 #include "base/lists.h"
 #include "base/text.h"
+#include "core/rocm/layout.h"
 
 namespace rockpack {
+namespace {
+
+constexpr std::string_view devel_suffix = "-devel";
+
+}  // namespace
 
 std::string unhashed_name(const std::string& name) {
   constexpr size_t hash_size = 8;
@@ -32,6 +41,40 @@ bool is_rocm_library(const std::string& name, const Rules& rules) {
   return rule_for_library(name, rules).rocm;
 }
 
-bool is_hip_runtime(const std::string& name) { return unhashed_name(name).starts_with("libamdhip64.so"); }
+bool is_hip_runtime(const std::string& name) {
+  return unhashed_name(name).starts_with(rocm_layout().hip.library);
+}
+
+std::vector<std::string> names_mentioned_in(const Content& opener, const std::vector<std::string>& names) {
+  std::vector<std::string> mentioned;
+  std::ranges::copy_if(names, std::back_inserter(mentioned),
+                       [&](const std::string& name) { return opener.contains(name + '\0'); });
+  return mentioned;
+}
+
+bool is_devel_component(const std::string& name) { return name.ends_with(devel_suffix); }
+
+ComponentRule find_component(const std::string& name, const Rules& rules) {
+  const std::string wanted =
+      name.substr(0, name.size() - (is_devel_component(name) ? devel_suffix.size() : 0));
+  ComponentRule merged;
+  std::vector<std::string> known;
+  for (const ComponentRule& rule : rules.components) {
+    known.push_back(rule.name);
+    if (to_lower(rule.name) != to_lower(wanted)) continue;
+    merged.name = rule.name;
+    std::ranges::copy(rule.libraries, std::back_inserter(merged.libraries));
+    std::ranges::copy(rule.files, std::back_inserter(merged.files));
+    std::ranges::copy(rule.devel, std::back_inserter(merged.devel));
+  }
+  if (!merged.name.empty()) return merged;
+  const std::string nearest = nearest_spelling(wanted, known);
+  throw Error(Diagnostic{.message = "there is no component " + name,
+                         .notes = {"each of these also has a -devel form: " + join(known, ", ")},
+                         .help = nearest.empty()
+                                     ? "describe it under `rules: components:`"
+                                     : fmt::format("did you mean {}?", nearest + name.substr(wanted.size()))},
+              ExitCode::usage);
+}
 
 }  // namespace rockpack

@@ -1,6 +1,6 @@
 #include "core/rocm/rules.h"
 
-#include "core/config/tables.h"
+#include "core/rocm/rules_table.h"
 
 namespace rockpack {
 namespace {
@@ -65,13 +65,6 @@ Type<SymbolRule> symbol_rule() {
   });
 }
 
-void add_rules(const std::string& name, std::string_view text, Rules& rules) {
-  const YamlFile file(name, std::string(text));
-  Reader reader(file, {});
-  rules_type().read(file.root(), rules, reader);
-  reader.finish();
-}
-
 }  // namespace
 
 Type<Rules> rules_type() {
@@ -90,8 +83,8 @@ Type<Rules> rules_type() {
 const Rules& builtin_rules() {
   static const Rules builtin = [] {
     Rules rules;
-    add_rules("gpus.yaml", gpus_yaml, rules);
-    add_rules("libraries.yaml", libraries_yaml, rules);
+    read_builtin("gpus.yaml", gpus_yaml, rules_type(), rules);
+    read_builtin("libraries.yaml", libraries_yaml, rules_type(), rules);
     return rules;
   }();
   return builtin;

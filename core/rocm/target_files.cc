@@ -8,6 +8,7 @@
 #include <cctype>
 
 #include "base/text.h"
+#include "core/rocm/layout.h"
 
 namespace rockpack {
 namespace {
@@ -90,22 +91,16 @@ bool is_data_of(const LibraryRule& rule, const std::string& path) {
 }
 
 bool is_target_data(const std::string& path, const Rules& rules) {
-  static const std::vector<std::string> sources = {"*.[chs]", "*.[ch]pp", "*.cc", "*.hh",  "*.cu",
-                                                   "*.cuh",   "*.hip",    "*.cl", "*.inc", "*.cmake",
-                                                   "*.py",    "*.py[ci]", "*.md", "*.rst", "*.html"};
-  static const std::vector<std::string> anywhere = {"TensileLibrary_*.dat", "TensileLibrary_*.yaml",
-                                                    "*.aks2"};
+  const RocmLayout::Files& files = rocm_layout().files;
   const std::string name = file_name_of(path);
-  if (matches_any_glob(sources, name)) return false;
-  return matches_any_glob(anywhere, name) ||
+  if (matches_any_glob(files.sources, name)) return false;
+  return matches_any_glob(files.per_gpu, name) ||
          std::ranges::any_of(rules.libraries,
                              [&](const LibraryRule& rule) { return is_data_of(rule, path); });
 }
 
 bool is_tuning_data(const std::string& path) {
-  static const std::vector<std::string> names = {"gfx*db", "gfx*db.txt", "gfx*db.bz2", "gfx*db.txt.bz2",
-                                                 "gfx*.model"};
-  return matches_any_glob(names, file_name_of(path));
+  return matches_any_glob(rocm_layout().files.tuning, file_name_of(path));
 }
 
 }  // namespace rockpack

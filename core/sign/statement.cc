@@ -4,6 +4,8 @@
 
 #include "base/own_version.h"
 #include "base/process.h"
+#include "core/dist/evidence_json.h"
+#include "core/dist/record_json.h"
 #include "formats/json.h"
 #include "formats/json_nesting.h"
 
@@ -63,13 +65,13 @@ Json run_details() {
 }
 
 Json gate_section(const Statement& statement) {
-  Json cells = Json::array();
-  for (const GpuVerdict& cell : statement.judgement.cells)
-    cells.push_back({{"gpu", cell.gpu}, {"verdict", to_string(cell.verdict)}, {"reason", cell.reason}});
+  Json verdicts = Json::array();
+  for (const GpuVerdict& each : statement.judgement.verdicts)
+    verdicts.push_back({{"gpu", each.gpu}, {"verdict", to_string(each.verdict)}, {"reason", each.reason}});
   return {{"require", to_string(statement.policy.require)},
           {"accept_emulated", statement.policy.accept_emulated},
           {"every_family_member", statement.policy.every_family_member},
-          {"verdicts", cells},
+          {"verdicts", verdicts},
           {"waivers", statement.judgement.waivers},
           {"supersessions", statement.judgement.supersessions}};
 }
@@ -77,24 +79,19 @@ Json gate_section(const Statement& statement) {
 Json release_section(const Statement& statement) {
   Json release = {{"kind", kind},
                   {"schema", schema},
-                  {"record", Json::parse(to_json_text(statement.record))},
+                  {"record", statement.record},
                   {"gate", gate_section(statement)},
                   {"needs", Json::array()},
                   {"evidence", Json::array()}};
   for (const ChannelFile& file : statement.needs)
     release["needs"].push_back(resource(file.path, file.sha256));
-  for (const Evidence& run : statement.evidence)
-    release["evidence"].push_back(Json::parse(to_json_text(run)));
+  for (const Evidence& run : statement.evidence) release["evidence"].push_back(run);
   if (const auto& earlier = statement.promoted_from)
     release["promoted_from"] = resource(earlier->path, earlier->sha256);
   return release;
 }
 
 }  // namespace
-
-std::string channel_path(const ArtifactRecord& record) {
-  return (fs::path(record.gpu_folder) / record.channel_file).string();
-}
 
 std::string to_json_text(const Statement& statement) {
   Json document;
@@ -112,11 +109,12 @@ Statement parse_statement(std::string_view text, const std::string& origin) {
   require_shallow_json(text, origin);
   try {
     const Json document = Json::parse(text);
-    const Json release = parse_stored(document.at("predicate").at(extension).dump(), origin, kind, schema);
-    Statement statement{.record = parse_record(release.at("record").dump(), origin)};
+    const Json& release = document.at("predicate").at(extension);
+    require_stored(release, origin, kind, schema);
+    Statement statement{.record = record_from_json(release.at("record"), origin)};
     for (const Json& file : release.at("needs")) statement.needs.push_back(parse_resource(file));
     for (const Json& run : release.at("evidence"))
-      statement.evidence.push_back(parse_evidence(run.dump(), origin));
+      statement.evidence.push_back(evidence_from_json(run, origin));
     if (release.contains("promoted_from")) statement.promoted_from = parse_resource(release["promoted_from"]);
     return statement;
   } catch (const Json::exception&) {

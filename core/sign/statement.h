@@ -3,7 +3,9 @@
 
 #include <optional>
 
-#include "core/gate/gate.h"
+#include "core/model/evidence.h"
+#include "core/model/record.h"
+#include "core/model/verdict.h"
 
 namespace rockpack {
 
@@ -20,9 +22,6 @@ struct Statement {
   std::vector<Evidence> evidence;
   std::optional<ChannelFile> promoted_from;
 };
-
-// Where a package lies, relative to a channel.
-std::string channel_path(const ArtifactRecord& record);
 
 std::string to_json_text(const Statement& statement);
 // Leaves out `policy` and `judgement`: whoever passes a package on judges it again.

@@ -35,7 +35,7 @@ std::vector<Diagnostic> check_signature(const fs::path& archive, const std::vect
   const std::string signed_name = fs::path(record.channel_file).filename();
   if (signed_name != name) {
     return {{.message = fmt::format("{} was signed as {}", name, signed_name),
-             .help = "installers believe a file's name, so keep the one that was signed"}};
+             .help = "installers trust a file's name, so keep the one that was signed"}};
   }
   return {};
 }

@@ -26,99 +26,101 @@ bool holds(const RocmTree& tree, const fs::path& library) {
 
 Closure::Closure(StagedPackage& package, std::vector<const StagedPackage*> siblings, StageContext& context)
     : package_(package),
-      config_(package.payload.package),
+      config_(package.config()),
       context_(context),
       search_(package, context.tree, context.rules),
-      providers_(package, std::move(siblings), context.distributions, context.conda),
+      providers_(package, std::move(siblings), context.environment),
       inputs_(inputs_in_load_order()) {}
 
 void Closure::complete() {
   find_distributions();
-  for (const size_t index : inputs_) {
-    visit(index, nullptr);
-    link_visited();
+  for (const FileId file : inputs_) {
+    visit(file, nullptr);
+    resolve_visited();
   }
   add_includes();
   // A library that is only opened at run time can be declared in no other way.
   for (const std::string& pattern : config_.exclude) {
-    const auto fits = [&](const Link& link) { return matches_glob(pattern, fs::path(link.name).filename()); };
-    const auto links_to_it = [&](const Entry& entry) { return std::ranges::any_of(entry.links, fits); };
-    if (std::ranges::none_of(package_.payload.entries, links_to_it))
-      package_.add_external({pattern, "excluded"});
+    const auto fits = [&](const LibraryUse& use) {
+      return matches_glob(pattern, fs::path(use.name).filename());
+    };
+    const auto uses_it = [&](FileId file) { return std::ranges::any_of(package_[file].uses, fits); };
+    if (std::ranges::none_of(package_.files(), uses_it)) package_.add_external({pattern, "excluded"});
   }
 }
 
 // Files that nothing else needs come first, so that the others inherit their RPATHs.
-std::vector<size_t> Closure::inputs_in_load_order() const {
-  std::vector<size_t> inputs;
+std::vector<FileId> Closure::inputs_in_load_order() const {
+  std::vector<FileId> inputs;
   std::set<std::string> needed;
-  for (size_t index = 0; index < package_.size(); ++index) {
-    const std::shared_ptr<const ElfInfo>& elf = package_[index].elf;
+  for (const FileId file : package_.files()) {
+    const std::shared_ptr<const ElfInfo>& elf = package_[file].elf;
     if (!elf || !elf->is_dynamic()) continue;
-    inputs.push_back(index);
+    inputs.push_back(file);
     needed.insert(elf->needed.begin(), elf->needed.end());
   }
-  std::ranges::stable_partition(inputs, [&](size_t index) {
-    return !needed.contains(file_name_of(package_[index])) && !needed.contains(package_[index].elf->soname);
+  std::ranges::stable_partition(inputs, [&](FileId file) {
+    return !needed.contains(package_[file].name()) && !needed.contains(package_[file].elf->soname);
   });
   return inputs;
 }
 
-// Before anything is bundled, since a distribution that supplies one library may supply others too.
+// This comes before anything is bundled, since a distribution that provides one library may provide others.
 void Closure::find_distributions() {
   std::set<std::string> seen;
-  for (const size_t index : inputs_) {
-    const Entry& entry = package_[index];
-    const auto requester = std::make_shared<LoadedFile>(LoadedFile{search_.location_of(entry), entry.elf});
-    for (const std::string& name : entry.elf->needed) {
+  for (const FileId file : inputs_) {
+    const StagedFile& staged = package_[file];
+    const auto requester = std::make_shared<LoadedFile>(LoadedFile{search_.location_of(staged), staged.elf});
+    for (const std::string& name : staged.elf->needed) {
       if (!seen.insert(name).second || package_.libraries().contains(name) || is_platform_library(name) ||
           is_rocm_library(name, context_.rules) || matches_any_glob(config_.exclude, name) ||
-          providers_.sibling(name, *entry.elf))
+          providers_.sibling(name, *staged.elf))
         continue;
       providers_.distribution(name, search_.find(name, requester).found.get());
     }
   }
 }
 
-void Closure::visit(size_t index, Requester loaded) {
-  if (loaded_.contains(index)) return;
-  const Entry& entry = package_[index];
-  loaded_[index] = loaded ? std::move(loaded)
-                          : std::make_shared<LoadedFile>(LoadedFile{search_.location_of(entry), entry.elf});
-  unlinked_.push_back(index);
+void Closure::visit(FileId file, Requester loaded) {
+  if (loaded_.contains(file)) return;
+  const StagedFile& staged = package_[file];
+  loaded_[file] = loaded ? std::move(loaded)
+                         : std::make_shared<LoadedFile>(LoadedFile{search_.location_of(staged), staged.elf});
+  unresolved_.push_back(file);
 }
 
-void Closure::link_visited() {
-  for (; !unlinked_.empty(); unlinked_.pop_front()) {
-    const size_t index = unlinked_.front();
-    const std::shared_ptr<const ElfInfo> elf = package_[index].elf;
-    for (const std::string& name : elf->needed) link_needed(index, name);
-    add_companions(index);
+void Closure::resolve_visited() {
+  for (; !unresolved_.empty(); unresolved_.pop_front()) {
+    const FileId file = unresolved_.front();
+    const std::shared_ptr<const ElfInfo> elf = package_[file].elf;
+    for (const std::string& name : elf->needed) resolve_needed(file, name);
+    add_companions(file);
   }
 }
 
 Provider Closure::real_file(Provider provider) const {
-  if (provider.kind != Kind::payload) return provider;
-  return package_[provider.entry].resolves_to.value_or(provider);
+  if (provider.kind == Kind::build)
+    provider.file = package_[provider.file].resolves_to.value_or(provider.file);
+  return provider;
 }
 
-void Closure::link_needed(size_t index, const std::string& name) {
-  if (const std::optional<Provider> provider = provide(name, index, Reason::Kind::needed)) {
-    package_[index].links.push_back({name, real_file(*provider)});
+void Closure::resolve_needed(FileId file, const std::string& name) {
+  if (const std::optional<Provider> provider = provide(name, file, Reason::Kind::needed)) {
+    package_[file].uses.push_back({name, real_file(*provider)});
   } else {
-    report_missing(name, index, Reason::Kind::needed);
+    report_missing(name, file, Reason::Kind::needed);
   }
 }
 
-std::optional<Provider> Closure::provide(const std::string& name, size_t wanted_by, Reason::Kind reason) {
+std::optional<Provider> Closure::provide(const std::string& name, FileId wanted_by, Reason::Kind reason) {
   const Requester requester = loaded_.at(wanted_by);
   const Resolution resolution =
       reason == Reason::Kind::needed ? search_.find(name, requester) : search_.find_near(name, requester);
   if (auto provider = own_library(name, resolution, wanted_by)) return provider;
   if (auto provider = left_out(name, resolution)) return provider;
-  if (auto provider = supplied(name, resolution, wanted_by)) return provider;
+  if (auto provider = from_provider(name, resolution, wanted_by)) return provider;
   const bool must_depend = config_.runtime == RuntimeMode::depend &&
-                           package_.payload.role == Role::application &&
+                           package_.payload().role == Role::application &&
                            is_rocm_library(name, context_.rules) && !is_included(name);
   if (!resolution.found || must_depend) return std::nullopt;
   const bool is_stray = context_.tree && is_rocm_library(name, context_.rules) && !is_included(name) &&
@@ -136,21 +138,22 @@ std::optional<Provider> Closure::provide(const std::string& name, size_t wanted_
 // The package's own copy wins even where the loader would find the build tree's: two copies of a library
 // are two sets of its state.
 std::optional<Provider> Closure::own_library(const std::string& name, const Resolution& resolution,
-                                             size_t wanted_by) {
+                                             FileId wanted_by) {
   const Requester requester = loaded_.at(wanted_by);
-  const std::optional<size_t> found =
-      resolution.found ? search_.entry_at(resolution.found->path) : std::nullopt;
-  std::optional<size_t> own;
+  const std::optional<FileId> found =
+      resolution.found ? search_.file_at(resolution.found->path) : std::nullopt;
+  const auto real_of = [&](FileId file) { return package_[file].resolves_to.value_or(file); };
+  std::optional<FileId> own;
   for (auto [each, end] = package_.libraries().equal_range(fs::path(name).filename()); each != end; ++each) {
-    const size_t real = real_file({Kind::payload, each->second}).entry;
-    const bool is_found = found && real == real_file({Kind::payload, *found}).entry;
+    const FileId real = real_of(each->second);
+    const bool is_found = found && real == real_of(*found);
     if (same_architecture(*package_[real].elf, *requester->elf) && (!own || is_found)) own = each->second;
   }
   if (!own) own = found;
   if (!own) return std::nullopt;
 
-  const size_t real = real_file({Kind::payload, *own}).entry;
-  const Entry& library = package_[real];
+  const FileId real = real_of(*own);
+  const StagedFile& library = package_[real];
   const bool is_another_file =
       resolution.found && !found && library.area == Area::bundled && !library.source.empty();
   if (is_another_file && package_[wanted_by].area != Area::bundled && reported_.insert(name).second) {
@@ -161,7 +164,7 @@ std::optional<Provider> Closure::own_library(const std::string& name, const Reso
                    fmt::format("{} finds {}", package_[wanted_by].path, resolution.found->path.string())}});
   }
   visit(real, std::make_shared<LoadedFile>(LoadedFile{search_.location_of(library), library.elf, requester}));
-  return Provider{Kind::payload, *own};
+  return Provider::of(*own);
 }
 
 std::optional<Provider> Closure::left_out(const std::string& name, const Resolution& resolution) {
@@ -179,14 +182,14 @@ std::optional<Provider> Closure::left_out(const std::string& name, const Resolut
   if (is_excluded) return external("excluded");
   if (is_included(name)) return std::nullopt;
   if (matches_any_glob(context_.rules.host_libraries, name)) return external("must match the host");
-  if (config_.runtime == RuntimeMode::system && package_.payload.role == Role::application &&
+  if (config_.runtime == RuntimeMode::system && package_.payload().role == Role::application &&
       is_rocm_library(name, context_.rules))
     return external("system runtime");
   return std::nullopt;
 }
 
-std::optional<Provider> Closure::supplied(const std::string& name, const Resolution& resolution,
-                                          size_t wanted_by) {
+std::optional<Provider> Closure::from_provider(const std::string& name, const Resolution& resolution,
+                                               FileId wanted_by) {
   if (is_included(name)) return std::nullopt;
   const LoadedFile* found = resolution.found.get();
   const bool depends = config_.runtime == RuntimeMode::depend;
@@ -200,37 +203,36 @@ std::optional<Provider> Closure::supplied(const std::string& name, const Resolut
   return providers_.conda_package(*found);
 }
 
-// Under its SONAME, so that the loader knows it when another package asks for the same library.
+// It is bundled under its SONAME, so that the loader knows it when another package asks for the same library.
 Provider Closure::bundle(const Requester& library, const Reason& reason) {
   const std::string& soname = library->elf->soname;
   const std::string name = fs::path(soname.empty() ? library->path : fs::path(soname)).filename();
   const std::string path = "lib/" + name;
-  if (const std::optional<size_t> bundled = package_.at_path(Area::bundled, path))
-    return {Kind::payload, *bundled};
+  if (const std::optional<FileId> bundled = package_.at_path(Area::bundled, path))
+    return Provider::of(*bundled);
   const fs::path source = fs::canonical(library->path);
-  const size_t index = package_.add({.area = Area::bundled,
-                                     .path = path,
-                                     .content = Content::of_file(source),
-                                     .executable = true,
-                                     .keeps_name = is_included(name),
-                                     .reason = reason,
-                                     .source = source});
-  package_.read_new_entries(context_.rules);
-  visit(index, library);
-  return {Kind::payload, index};
+  const FileId file = package_.add({.area = Area::bundled,
+                                    .path = path,
+                                    .content = Content::of_file(source),
+                                    .executable = true,
+                                    .keeps_name = is_included(name),
+                                    .reason = reason,
+                                    .source = source});
+  package_.read_new_files(context_.rules);
+  visit(file, library);
+  return Provider::of(file);
 }
 
-void Closure::report_missing(const std::string& name, size_t wanted_by, Reason::Kind reason) {
+void Closure::report_missing(const std::string& name, FileId wanted_by, Reason::Kind reason) {
   if (!reported_.insert(name).second) return;
   const Resolution resolution = search_.find(name, loaded_.at(wanted_by));
   const bool is_rocm = is_rocm_library(name, context_.rules);
-  const std::string wish =
+  const std::string use =
       fmt::format("{} {} {}{}", package_[wanted_by].path, reason == Reason::Kind::needed ? "needs" : "opens",
                   name, reason == Reason::Kind::needed ? "" : " by name");
-  Diagnostic missing{.message = wish + ", which was not found",
-                     .notes = describe_search(resolution.searched)};
+  Diagnostic missing{.message = use + ", which was not found", .notes = describe_search(resolution.searched)};
   if (is_rocm && config_.runtime == RuntimeMode::depend) {
-    missing.message = wish + ", and no package that it could depend on holds that";
+    missing.message = use + ", and no package that it could depend on holds that";
     missing.notes = {"looked in the config's other packages, the --python environment and conda-meta"};
     missing.help =
         "add a package with that component, name the environment that has ROCm or torch with "
@@ -243,9 +245,9 @@ void Closure::report_missing(const std::string& name, size_t wanted_by, Reason::
                               "with --python",
                     name);
   }
-  for (size_t index = wanted_by; package_[index].reason.parent; index = *package_[index].reason.parent) {
-    missing.notes.push_back(fmt::format("{} is there for {}", package_[index].path,
-                                        package_[*package_[index].reason.parent].path));
+  for (FileId file = wanted_by; package_[file].reason.parent; file = *package_[file].reason.parent) {
+    missing.notes.push_back(
+        fmt::format("{} is there for {}", package_[file].path, package_[*package_[file].reason.parent].path));
   }
   context_.diagnostics.error(std::move(missing));
 }

@@ -1,4 +1,4 @@
-// Decides who supplies each library that a package's files ask for, and bundles those that nobody else does.
+// Decides who provides each library that a package's files ask for, and bundles those that nobody else does.
 #pragma once
 
 #include <deque>
@@ -12,10 +12,9 @@ namespace rockpack {
 struct StageContext {
   const Rules& rules;
   std::optional<RocmTree> tree;
-  PythonDistributions distributions;
-  CondaPackages conda;
+  Environment& environment;
   std::set<std::string> used_excludes;
-  Diagnostics& diagnostics;
+  Diagnostics diagnostics;
 };
 
 class Closure {
@@ -27,27 +26,28 @@ class Closure {
  private:
   // closure.cc: what ELF headers ask for.
   void find_distributions();
-  std::vector<size_t> inputs_in_load_order() const;
-  void visit(size_t index, Requester loaded);
-  void link_visited();
-  void link_needed(size_t index, const std::string& name);
-  std::optional<Provider> provide(const std::string& name, size_t wanted_by, Reason::Kind reason);
+  std::vector<FileId> inputs_in_load_order() const;
+  void visit(FileId file, Requester loaded);
+  void resolve_visited();
+  void resolve_needed(FileId file, const std::string& name);
+  std::optional<Provider> provide(const std::string& name, FileId wanted_by, Reason::Kind reason);
   std::optional<Provider> own_library(const std::string& name, const Resolution& resolution,
-                                      size_t wanted_by);
+                                      FileId wanted_by);
   std::optional<Provider> left_out(const std::string& name, const Resolution& resolution);
-  std::optional<Provider> supplied(const std::string& name, const Resolution& resolution, size_t wanted_by);
+  std::optional<Provider> from_provider(const std::string& name, const Resolution& resolution,
+                                        FileId wanted_by);
   Provider bundle(const Requester& library, const Reason& reason);
-  void report_missing(const std::string& name, size_t wanted_by, Reason::Kind reason);
+  void report_missing(const std::string& name, FileId wanted_by, Reason::Kind reason);
   Provider real_file(Provider provider) const;
 
   // companions.cc: what they do not show.
-  void add_companions(size_t index);
-  void open_by_name(size_t index, const std::string& pattern, bool required);
-  bool belongs_with(const std::string& name, size_t opener) const;
-  std::vector<std::string> names_for(const std::string& pattern, size_t opener);
-  std::optional<Provider> provide_by_name(const std::string& name, size_t opener, Reason::Kind reason);
-  Provider add_stub(const std::string& name, const Link& real, size_t opener, Reason::Kind reason);
-  void add_data(size_t index, const std::string& pattern);
+  void add_companions(FileId file);
+  void open_by_name(FileId file, const std::string& pattern, bool required);
+  bool belongs_with(const std::string& name, FileId opener) const;
+  std::vector<std::string> names_for(const std::string& pattern, FileId opener);
+  std::optional<Provider> provide_by_name(const std::string& name, FileId opener, Reason::Kind reason);
+  Provider add_stub(const std::string& name, const LibraryUse& real, FileId opener, Reason::Kind reason);
+  void add_data(FileId file, const std::string& pattern);
   void add_includes();
   bool is_included(const std::string& name) const;
 
@@ -56,9 +56,9 @@ class Closure {
   StageContext& context_;
   LibrarySearch search_;
   Providers providers_;
-  std::vector<size_t> inputs_;          // The package's own programs and libraries.
-  std::map<size_t, Requester> loaded_;  // Each entry that was reached, as the loader would reach it.
-  std::deque<size_t> unlinked_;
+  std::vector<FileId> inputs_;          // The package's own programs and libraries.
+  std::map<FileId, Requester> loaded_;  // Each file that was reached, as the loader would reach it.
+  std::deque<FileId> unresolved_;
   std::set<std::string> reported_;
 };
 

@@ -9,6 +9,7 @@
 #include "core/rocm/libraries.h"
 #include "core/stage/closure.h"
 #include "core/stage/disk_files.h"
+#include "rpath/edit.h"
 
 namespace rockpack {
 namespace {
@@ -26,13 +27,11 @@ std::vector<std::string> sonames_of(const std::vector<fs::path>& files) {
   return {names.begin(), names.end()};
 }
 
-// With two major versions of a library installed, the opener's own text says which one it means.
+// Chooses among several major versions of one library.
 std::vector<std::string> those_mentioned(const std::vector<std::string>& names, const Content& opener) {
   const auto stem = [](const std::string& name) { return name.substr(0, name.find(".so")); };
   if (names.size() < 2 || stem(names.front()) != stem(names.back())) return names;
-  std::vector<std::string> mentioned;
-  std::ranges::copy_if(names, std::back_inserter(mentioned),
-                       [&](const std::string& name) { return opener.contains(name + '\0'); });
+  const std::vector<std::string> mentioned = names_mentioned_in(opener, names);
   return mentioned.empty() ? names : mentioned;
 }
 
@@ -49,38 +48,38 @@ bool Closure::is_included(const std::string& name) const {
   });
 }
 
-void Closure::add_companions(size_t index) {
-  const LibraryRule rule = rule_for_library(file_name_of(package_[index]), context_.rules);
-  for (const std::string& pattern : rule.opens) open_by_name(index, pattern, true);
-  for (const std::string& pattern : rule.may_open) open_by_name(index, pattern, false);
-  for (const std::string& pattern : rule.data) add_data(index, pattern);
-  if (const std::shared_ptr<const DeviceCode> device_code = package_[index].device_code) {
-    for (const std::string& pattern : device_code->kpack_globs) add_data(index, pattern);
+void Closure::add_companions(FileId file) {
+  const LibraryRule rule = rule_for_library(package_[file].name(), context_.rules);
+  for (const std::string& pattern : rule.opens) open_by_name(file, pattern, true);
+  for (const std::string& pattern : rule.may_open) open_by_name(file, pattern, false);
+  for (const std::string& pattern : rule.data) add_data(file, pattern);
+  if (const std::shared_ptr<const DeviceCode> device_code = package_[file].device_code) {
+    for (const std::string& pattern : device_code->kpack_globs) add_data(file, pattern);
   }
 }
 
-void Closure::open_by_name(size_t index, const std::string& pattern, bool required) {
-  const bool is_linked = std::ranges::any_of(package_[index].elf->needed, [&](const std::string& name) {
+void Closure::open_by_name(FileId file, const std::string& pattern, bool required) {
+  const bool is_linked = std::ranges::any_of(package_[file].elf->needed, [&](const std::string& name) {
     return is_glob(pattern)
                ? matches_glob(pattern, unhashed_name(name)) && pattern.find(".so") < pattern.find('*')
                : name == pattern;
   });
   if (is_linked) return;
-  std::vector<std::string> names = names_for(pattern, index);
+  std::vector<std::string> names = names_for(pattern, file);
   if (names.empty() && required) names = {pattern};
-  if (!required) std::erase_if(names, [&](const std::string& name) { return !belongs_with(name, index); });
+  if (!required) std::erase_if(names, [&](const std::string& name) { return !belongs_with(name, file); });
   for (const std::string& name : names) {
-    if (const std::optional<Provider> provider = provide_by_name(name, index, Reason::Kind::opened_by_name)) {
-      package_[index].links.push_back({name, *provider, true});
+    if (const std::optional<Provider> provider = provide_by_name(name, file, Reason::Kind::opened_by_name)) {
+      package_[file].uses.push_back({name, *provider, true});
     } else if (required) {
-      report_missing(name, index, Reason::Kind::opened_by_name);
+      report_missing(name, file, Reason::Kind::opened_by_name);
     }
   }
 }
 
 // An optional part of ROCm from another tree would be of another release. And whoever put a library into an
 // input wheel has chosen its optional parts already.
-bool Closure::belongs_with(const std::string& name, size_t opener) const {
+bool Closure::belongs_with(const std::string& name, FileId opener) const {
   const fs::path& source = package_[opener].source;
   if (package_.libraries().contains(name)) return true;
   if (source.empty()) return false;
@@ -88,17 +87,17 @@ bool Closure::belongs_with(const std::string& name, size_t opener) const {
          !children_matching(source.parent_path(), name + "*").empty();
 }
 
-std::vector<std::string> Closure::names_for(const std::string& pattern, size_t opener) {
+std::vector<std::string> Closure::names_for(const std::string& pattern, FileId opener) {
   if (!is_glob(pattern)) return {pattern};
   std::set<std::string> names;
   bool has_inputs = false;
-  for (const auto& [name, index] : package_.libraries()) {
-    const Entry& entry = package_[index];
-    if (!entry.elf || !matches_glob(pattern, name) ||
-        (!entry.elf->soname.empty() && entry.elf->soname != name))
+  for (const auto& [name, file] : package_.libraries()) {
+    const StagedFile& staged = package_[file];
+    if (!staged.elf || !matches_glob(pattern, name) ||
+        (!staged.elf->soname.empty() && staged.elf->soname != name))
       continue;
     names.insert(name);
-    has_inputs = has_inputs || entry.reason.kind == Reason::Kind::input;
+    has_inputs = has_inputs || staged.reason.kind == Reason::Kind::input;
   }
   const std::vector<std::string> in_siblings = providers_.sibling_names(pattern);
   if (!has_inputs) {
@@ -109,11 +108,11 @@ std::vector<std::string> Closure::names_for(const std::string& pattern, size_t o
   return those_mentioned({names.begin(), names.end()}, package_[opener].content);
 }
 
-std::optional<Provider> Closure::provide_by_name(const std::string& name, size_t opener,
+std::optional<Provider> Closure::provide_by_name(const std::string& name, FileId opener,
                                                  Reason::Kind reason) {
   // A name without a version is a development link, which may not be installed. It means the library that
   // the package has anyway, if it has one.
-  Link real{name};
+  LibraryUse real{name};
   const bool has_exact = package_.libraries().contains(name);
   if (name.ends_with(".so") && !has_exact && !matches_any_glob(config_.exclude, name)) {
     const std::vector<std::string> versioned = names_for(name + ".*", opener);
@@ -123,10 +122,10 @@ std::optional<Provider> Closure::provide_by_name(const std::string& name, size_t
   if (!provider) return std::nullopt;
   real.provider = real_file(*provider);
 
-  if (provider->kind == Kind::payload) {
-    Entry& entry = package_[provider->entry];
-    if (file_name_of(entry) != name) return add_stub(name, real, opener, reason);
-    entry.keeps_name = true;
+  if (package_.owns(*provider)) {
+    StagedFile& staged = package_[provider->file];
+    if (staged.name() != name) return add_stub(name, real, opener, reason);
+    staged.keeps_name = true;
   } else if (real.name != name && provider->kind != Kind::platform && provider->kind != Kind::external) {
     return add_stub(name, real, opener, reason);
   }
@@ -134,37 +133,38 @@ std::optional<Provider> Closure::provide_by_name(const std::string& name, size_t
 }
 
 // A second copy of a library would be a second runtime, and not every format has symlinks.
-Provider Closure::add_stub(const std::string& name, const Link& real, size_t opener, Reason::Kind reason) {
-  const size_t index = package_.add({.area = Area::bundled,
-                                     .path = "lib/" + name,
-                                     .content = make_stub_library(*package_[opener].elf, name, real.name),
-                                     .executable = true,
-                                     .keeps_name = true,
-                                     .is_rocm = true,
-                                     .links = {real},
-                                     .reason = {reason, opener}});
-  package_.read_new_entries(context_.rules);
-  loaded_[index] = loaded_.at(opener);
-  return {Kind::payload, index};
+Provider Closure::add_stub(const std::string& name, const LibraryUse& real, FileId opener,
+                           Reason::Kind reason) {
+  const FileId file = package_.add({.area = Area::bundled,
+                                    .path = "lib/" + name,
+                                    .content = make_stub_library(*package_[opener].elf, name, real.name),
+                                    .executable = true,
+                                    .keeps_name = true,
+                                    .is_rocm = true,
+                                    .uses = {real},
+                                    .reason = {reason, opener}});
+  package_.read_new_files(context_.rules);
+  loaded_[file] = loaded_.at(opener);
+  return Provider::of(file);
 }
 
-void Closure::add_data(size_t index, const std::string& pattern) {
-  const Entry library = package_[index];
+void Closure::add_data(FileId file, const std::string& pattern) {
+  const StagedFile& library = package_[file];
   if (library.source.empty()) return;
   // Some libraries look beside the name that they were loaded by, and others beside the file behind it.
   fs::path folder = library.source.parent_path();
-  if (expand_glob(folder / pattern).empty()) folder = loaded_.at(index)->path.parent_path();
-  const size_t first = package_.size();
+  if (expand_glob(folder / pattern).empty()) folder = loaded_.at(file)->path.parent_path();
+  const auto first = package_.files().size();
   for (const fs::path& match : expand_glob(folder / pattern)) {
     const fs::path relative = match.native().substr((folder / "").native().size());
     const fs::path path = inside_package(fs::path(library.path).parent_path() / relative);
-    add_from_disk(package_, match, library.area, path, {Reason::Kind::data, index}, Symlinks::follow);
+    add_from_disk(package_, match, library.area, path, {Reason::Kind::data, file}, Symlinks::follow);
   }
-  package_.read_new_entries(context_.rules);
-  for (size_t added = first; added < package_.size(); ++added) {
-    Entry& entry = package_[added];
-    if (!entry.elf || !entry.elf->is_dynamic()) continue;
-    entry.is_rocm = true;
+  package_.read_new_files(context_.rules);
+  for (const FileId added : std::span(package_.files()).subspan(first)) {
+    StagedFile& staged = package_[added];
+    if (!staged.elf || !staged.elf->is_dynamic()) continue;
+    staged.is_rocm = true;
     visit(added, nullptr);
   }
 }
@@ -173,21 +173,20 @@ void Closure::add_data(size_t index, const std::string& pattern) {
 void Closure::add_includes() {
   for (const std::string& included : config_.include) {
     const std::string pattern = fs::path(included).filename();
-    std::vector<Link> links;
-    for (auto opener = inputs_.begin(); links.empty() && opener != inputs_.end(); ++opener) {
+    std::vector<LibraryUse> uses;
+    for (auto opener = inputs_.begin(); uses.empty() && opener != inputs_.end(); ++opener) {
       for (const std::string& name : names_for(pattern, *opener)) {
         if (const std::optional<Provider> provider = provide_by_name(name, *opener, Reason::Kind::included))
-          links.push_back({name, *provider, true});
+          uses.push_back({name, *provider, true});
       }
     }
-    link_visited();
-    for (const Link& link : links) {
+    resolve_visited();
+    for (const LibraryUse& use : uses) {
       // A wheel that has it already, as after an earlier repair, has its own paths to it.
-      if (link.provider.kind == Kind::payload && package_[link.provider.entry].area == Area::site_packages)
-        continue;
-      for (const size_t input : inputs_) package_[input].links.push_back(link);
+      if (package_.owns(use.provider) && package_[use.provider.file].area == Area::site_packages) continue;
+      for (const FileId input : inputs_) package_[input].uses.push_back(use);
     }
-    if (!links.empty() || inputs_.empty()) continue;
+    if (!uses.empty() || inputs_.empty()) continue;
     context_.diagnostics.error(
         {.message = fmt::format("{}: --include {} names no library", config_.name, included),
          .notes = describe_search(search_.find(pattern, loaded_.at(inputs_.front())).searched),

@@ -6,22 +6,22 @@
 #include <map>
 
 #include "base/parallel.h"
-#include "core/stage/conda_meta.h"
+#include "core/environment/installed_package.h"
 #include "rpath/sections.h"
 
 namespace rockpack {
 namespace {
 
 // Only constants count: RPATHs are rewritten anyway, and debug information opens nothing.
-std::string compiled_prefix(const Entry& entry, const Payload& payload) {
-  if (!entry.elf || entry.elf->kind == ElfKind::device_code || entry.source.empty()) return "";
+std::string compiled_prefix(const StagedFile& file, const Payload& payload) {
+  if (!file.elf || file.elf->kind == ElfKind::device_code || file.source.empty()) return "";
   std::vector<std::string> prefixes = payload.build_prefixes;
-  if (const std::optional<fs::path> conda_prefix = conda_prefix_of(entry.source))
+  if (const std::optional<fs::path> conda_prefix = conda_prefix_of(file.source))
     prefixes.push_back(*conda_prefix);
   if (prefixes.empty()) return "";
-  for (const Section& section : read_sections(entry.content, entry.path)) {
+  for (const Section& section : read_sections(file.content, file.path)) {
     if (!section.has_file_bytes || (section.name != ".rodata" && section.name != ".data")) continue;
-    const Content constants = entry.content.slice(section.offset, section.size);
+    const Content constants = file.content.slice(section.offset, section.size);
     const auto found =
         std::ranges::find_if(prefixes, [&](const std::string& each) { return constants.contains(each); });
     if (found != prefixes.end()) return *found;
@@ -31,17 +31,18 @@ std::string compiled_prefix(const Entry& entry, const Payload& payload) {
 
 }  // namespace
 
-void warn_of_compiled_prefixes(const Payload& payload, Diagnostics& diagnostics) {
-  std::vector<std::string> prefixes(payload.entries.size());
-  parallel_for(prefixes.size(),
-               [&](size_t i) { prefixes[i] = compiled_prefix(payload.entries[i], payload); });
+void warn_of_compiled_prefixes(const StagedPackage& package, Diagnostics& diagnostics) {
+  std::vector<std::string> prefixes(package.files().size());
+  parallel_for(prefixes.size(), [&](size_t i) {
+    prefixes[i] = compiled_prefix(package[package.files()[i]], package.payload());
+  });
   std::map<std::string, std::vector<std::string>> files_by_prefix;
   for (size_t i = 0; i < prefixes.size(); ++i)
-    if (!prefixes[i].empty()) files_by_prefix[prefixes[i]].push_back("in " + payload.entries[i].path);
+    if (!prefixes[i].empty())
+      files_by_prefix[prefixes[i]].push_back("in " + package[package.files()[i]].path);
   for (const auto& [prefix, files] : files_by_prefix) {
     diagnostics.warning(
-        {.message =
-             fmt::format("{}: the path {} is compiled into its binaries", payload.package.name, prefix),
+        {.message = fmt::format("{}: the path {} is compiled into its binaries", package.name(), prefix),
          .notes = files,
          .help = "they will not find anything there once installed; test what they use it for"});
   }

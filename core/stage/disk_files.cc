@@ -16,10 +16,10 @@ struct Walk {
   Symlinks symlinks;
   std::vector<fs::path> open_folders;  // Following a link back into one would never end.
 
-  // `source` has no link in it but, perhaps, its last part.
+  // Only the last part of `source` may be a symlink.
   void add(const fs::path& source, const fs::path& path) {
     throw_if_interrupted();
-    if (matches_any_glob(package.payload.package.omit, path)) return;
+    if (matches_any_glob(package.config().omit, path)) return;
     const fs::file_status status = fs::symlink_status(source);
     if (fs::is_directory(status)) {
       add_folder(source, path);

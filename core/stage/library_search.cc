@@ -13,26 +13,26 @@ namespace rockpack {
 namespace {
 
 // A wheel's members lie in no folder yet. This one is on no disk, and deep enough for any $ORIGIN/../..
-fs::path wheel_location(const Entry& entry) {
+fs::path wheel_location(const StagedFile& file) {
   const fs::path prefix = "/<environment>";
-  if (entry.area == Area::site_packages) return prefix / "lib/python3/site-packages" / entry.path;
-  return (entry.area == Area::scripts ? prefix / "bin" : prefix) / entry.path;
+  if (file.area == Area::site_packages) return prefix / "lib/python3/site-packages" / file.path;
+  return (file.area == Area::scripts ? prefix / "bin" : prefix) / file.path;
 }
 
-std::map<fs::path, size_t> wheel_members(const StagedPackage& package) {
-  std::map<fs::path, size_t> members;
-  for (const auto& [name, index] : package.libraries())
-    if (package[index].source.empty()) members.emplace(wheel_location(package[index]), index);
+std::map<fs::path, FileId> wheel_members(const StagedPackage& package) {
+  std::map<fs::path, FileId> members;
+  for (const auto& [name, id] : package.libraries())
+    if (package[id].source.empty()) members.emplace(wheel_location(package[id]), id);
   return members;
 }
 
-LoaderSettings loader_settings(const StagedPackage& package, const std::map<fs::path, size_t>& members) {
+LoaderSettings loader_settings(const StagedPackage& package, const std::map<fs::path, FileId>& members) {
   LoaderSettings settings;
   for (const std::string& folder : split(environment_variable("LD_LIBRARY_PATH"), ":;"))
     settings.library_path.push_back(fs::absolute(folder));
-  for (const auto& [location, index] : members) {
-    const Entry& entry = package[index];
-    settings.planned_files[location] = entry.resolves_to ? package[entry.resolves_to->entry].elf : entry.elf;
+  for (const auto& [location, id] : members) {
+    const StagedFile& file = package[id];
+    settings.planned_files[location] = file.resolves_to ? package[*file.resolves_to].elf : file.elf;
   }
   return settings;
 }
@@ -46,11 +46,11 @@ LibrarySearch::LibrarySearch(const StagedPackage& package, std::optional<RocmTre
       wheel_members_(wheel_members(package)),
       resolver_(loader_settings(package, wheel_members_)) {}
 
-fs::path LibrarySearch::location_of(const Entry& entry) const {
-  return entry.source.empty() ? wheel_location(entry) : entry.source;
+fs::path LibrarySearch::location_of(const StagedFile& file) const {
+  return file.source.empty() ? wheel_location(file) : file.source;
 }
 
-std::optional<size_t> LibrarySearch::entry_at(const fs::path& location) const {
+std::optional<FileId> LibrarySearch::file_at(const fs::path& location) const {
   if (const auto member = wheel_members_.find(location.lexically_normal()); member != wheel_members_.end())
     return member->second;
   return package_.from_source(fs::weakly_canonical(location));
@@ -67,7 +67,7 @@ Resolution LibrarySearch::find_in(const std::vector<fs::path>& folders, const st
 }
 
 Resolution LibrarySearch::find(const std::string& name, const Requester& requester) {
-  for (const fs::path included : package_.payload.package.include) {
+  for (const fs::path included : package_.config().include) {
     if (included.has_parent_path() && matches_glob(included.filename(), name))
       return resolver_.resolve(fs::absolute(included).parent_path() / name, requester);
   }
@@ -89,12 +89,12 @@ Resolution LibrarySearch::find_near(const std::string& name, const Requester& re
 
 std::vector<fs::path> LibrarySearch::expand(const std::string& pattern, const Requester& requester) {
   std::vector<fs::path> folders{requester->path.parent_path()};
-  for (const fs::path included : package_.payload.package.include) {
+  for (const fs::path included : package_.config().include) {
     if (included.has_parent_path() && included.filename() == pattern)
       folders = {fs::absolute(included).parent_path()};
   }
   if (tree_) std::ranges::copy(tree_->library_folders(), std::back_inserter(folders));
-  // No file has the pattern as its name, so the loader goes through all of its folders.
+  // No file has the pattern as its name, so resolving it lists all of the loader's folders.
   for (const SearchedPlace& searched : resolver_.resolve(pattern, requester).searched)
     folders.emplace_back(searched.place);
   for (const fs::path& folder : folders) {

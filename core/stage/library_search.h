@@ -15,10 +15,10 @@ class LibrarySearch {
  public:
   LibrarySearch(const StagedPackage& package, std::optional<RocmTree> tree, const Rules& rules);
 
-  // Where the loader would see an entry: on disk, or in a folder that stands for the installed wheel.
-  fs::path location_of(const Entry& entry) const;
-  // The entry that lies there.
-  std::optional<size_t> entry_at(const fs::path& location) const;
+  // Where the loader would see a file: on disk, or in a folder that stands for the installed wheel.
+  fs::path location_of(const StagedFile& file) const;
+  // The file that lies there.
+  std::optional<FileId> file_at(const fs::path& location) const;
 
   Resolution find(const std::string& name, const Requester& requester);
   // For a library that is opened by name, which is often not on its opener's search path but beside it.
@@ -33,7 +33,7 @@ class LibrarySearch {
   const StagedPackage& package_;
   std::optional<RocmTree> tree_;
   const Rules& rules_;
-  std::map<fs::path, size_t> wheel_members_;
+  std::map<fs::path, FileId> wheel_members_;
   Resolver resolver_;
 };
 

@@ -4,7 +4,7 @@
 
 #include "base/glob.h"
 #include "base/text.h"
-#include "core/environment/dpkg.h"
+#include "core/rocm/layout.h"
 
 namespace rockpack {
 namespace {
@@ -14,7 +14,8 @@ std::vector<std::string> project_names(const fs::path& library, const Rules& rul
   const std::string file = library.filename();
   const std::string stem = file.substr(0, file.find(".so"));
   std::vector<std::string> names{to_lower(stem), to_lower(stem.starts_with("lib") ? stem.substr(3) : stem)};
-  if (stem == "libamdhip64" || stem.starts_with("libhiprtc")) names.emplace_back("hip");
+  for (const auto& [project, libraries] : rocm_layout().tree.projects)
+    if (matches_any_glob(libraries, file)) names.push_back(project);
   for (const ComponentRule& component : rules.components)
     if (matches_any_glob(component.libraries, file)) names.push_back(component.name);
   return names;
@@ -23,7 +24,7 @@ std::vector<std::string> project_names(const fs::path& library, const Rules& rul
 std::vector<LicenseFile> documented_licenses(const fs::path& library, const std::vector<std::string>& names) {
   const std::vector<std::string> license_names{"licen[cs]e*", "copying*", "copyright*", "notice*"};
   std::vector<LicenseFile> files;
-  for (const char* documents : {"../share/doc", "../share/licenses", "../../share/doc"}) {
+  for (const std::string& documents : rocm_layout().tree.license_folders) {
     for (const fs::path& folder : children_matching(library.parent_path() / documents, "*")) {
       if (std::ranges::count(names, to_lower(folder.filename().string())) == 0) continue;
       for (const fs::path& file : children_matching(folder, "*")) {
@@ -47,25 +48,26 @@ Origin documented_origin(const fs::path& library, const Rules& rules) {
 
 }  // namespace
 
-void attach_origins(Payload& payload, CondaPackages& conda, const Rules& rules) {
-  std::vector<Entry*> taken;
+void attach_origins(const StagedPackage& package, Environment& environment, const Rules& rules) {
+  std::vector<StagedFile*> taken;
   std::set<fs::path> sources;
-  for (Entry& entry : payload.entries) {
-    const bool is_users_own = entry.reason.kind == Reason::Kind::input && payload.role == Role::application;
-    if (is_users_own || entry.source.empty() || !entry.link_target.empty()) continue;
-    taken.push_back(&entry);
-    sources.insert(entry.source);
+  for (const FileId id : package.files()) {
+    StagedFile& file = package[id];
+    const bool is_users_own =
+        file.reason.kind == Reason::Kind::input && package.payload().role == Role::application;
+    if (is_users_own || file.source.empty() || !file.link_target.empty()) continue;
+    taken.push_back(&file);
+    if (file.reason.kind != Reason::Kind::data) sources.insert(file.source);
   }
-  const auto debian = dpkg_origins(sources);
-  for (Entry* entry : taken) {
-    if (entry->reason.kind == Reason::Kind::data) {
-      entry->origin = payload.entries[*entry->reason.parent].origin;
-    } else if (const std::optional<CondaFile> file = conda.owner_of(entry->source)) {
-      entry->origin = file->origin;
-    } else if (const auto found = debian.find(entry->source); found != debian.end()) {
-      entry->origin = found->second;
-    } else if (entry->elf && entry->elf->is_dynamic()) {
-      entry->origin = std::make_shared<Origin>(documented_origin(entry->source, rules));
+
+  const auto origins = environment.origins_of(sources);
+  for (StagedFile* file : taken) {
+    if (file->reason.kind == Reason::Kind::data) {
+      file->origin = package[*file->reason.parent].origin;
+    } else if (const auto found = origins.find(file->source); found != origins.end()) {
+      file->origin = found->second;
+    } else if (file->elf && file->elf->is_dynamic()) {
+      file->origin = std::make_shared<Origin>(documented_origin(file->source, rules));
     }
   }
 }

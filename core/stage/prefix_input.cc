@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/glob.h"
 #include "base/text.h"
+#include "core/rocm/libraries.h"
 #include "core/stage/disk_files.h"
 #include "core/stage/inputs.h"
 
@@ -63,8 +64,8 @@ void add_mapping(StagedPackage& package, const FileMapping& mapping) {
     if (!is_folder) continue;
     for (const fs::path& spelling : {source, fs::canonical(source)}) {
       if (const std::optional<fs::path> prefix = prefix_of(spelling, path); prefix && !prefix->empty()) {
-        add_build_prefix(package.payload, *prefix);
-        add_configured_prefix(package.payload, *prefix);
+        add_build_prefix(package.payload(), *prefix);
+        add_configured_prefix(package.payload(), *prefix);
       }
     }
   }
@@ -101,15 +102,15 @@ void add_component(StagedPackage& package, const std::string& name, const RocmTr
 }  // namespace
 
 void add_mapped_files(StagedPackage& package) {
-  for (const FileMapping& mapping : package.payload.package.files) add_mapping(package, mapping);
+  for (const FileMapping& mapping : package.config().files) add_mapping(package, mapping);
 }
 
 void add_components(StagedPackage& package, const RocmTree& tree, const Rules& rules) {
-  const std::vector<std::string>& names = package.payload.package.components;
+  const std::vector<std::string>& names = package.config().components;
   for (const std::string& name : names) add_component(package, name, tree, rules);
-  package.payload.role = std::ranges::all_of(names, is_devel_component) ? Role::devel : Role::runtime;
-  add_build_prefix(package.payload, tree.root());
-  add_build_prefix(package.payload, fs::canonical(tree.root()));
+  package.payload().role = std::ranges::all_of(names, is_devel_component) ? Role::devel : Role::runtime;
+  add_build_prefix(package.payload(), tree.root());
+  add_build_prefix(package.payload(), fs::canonical(tree.root()));
 }
 
 }  // namespace rockpack

@@ -26,11 +26,7 @@ class RocmTree {
 
 // The tree that --rocm, `rocm:` or $ROCM_PATH names.
 std::optional<RocmTree> named_rocm_tree(const Config& config);
-// That one or, since components have no inputs to go by, the one that is installed.
+// That one, or else the one that is installed.
 RocmTree rocm_tree_for_components(const Config& config);
-
-bool is_devel_component(const std::string& name);
-// All rules of that name as one, with or without `-devel`. An unknown name is a usage error.
-ComponentRule find_component(const std::string& name, const Rules& rules);
 
 }  // namespace rockpack

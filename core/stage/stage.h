@@ -1,16 +1,13 @@
-// From a config's packages to payloads. It reads headers and tables, and copies and runs nothing.
+// From a config's packages to the package graph. It reads headers and tables, and copies and runs nothing.
 #pragma once
 
-#include "base/error.h"
-#include "core/model/payload.h"
+#include "core/config/config.h"
+#include "core/environment/environment.h"
 
 namespace rockpack {
 
-// One payload for each package, and for each wheel that a package's glob matches. Each comes after the
-// siblings that it needs. Missing libraries are collected in `diagnostics`.
-std::vector<Payload> stage_packages(const Config& config, Diagnostics& diagnostics);
-
-// The place of the sibling that `payload` knows by this name. Wheels for several Pythons share a name.
-size_t find_sibling(const std::vector<Payload>& payloads, const Payload& payload, const std::string& name);
+// One package for each of the config's, and for each wheel that a package's glob matches. Throws all the
+// libraries that are missing at once.
+PackageGraph stage(const Config& config, Environment& environment, Reporter& reporter);
 
 }  // namespace rockpack

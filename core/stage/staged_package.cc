@@ -8,80 +8,90 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "core/rocm/device_code.h"
 #include "core/rocm/libraries.h"
 
 namespace rockpack {
 namespace {
 
-std::string describe(const Entry& entry) {
-  return entry.source.empty() ? "a member of the wheel" : entry.source.string();
+std::string describe(const StagedFile& file) {
+  return file.source.empty() ? "a member of the wheel" : file.source.string();
 }
 
-void read_facts(Entry& entry, const Rules& rules) {
-  if (!entry.link_target.empty() || entry.area == Area::dist_info) return;
-  if (is_elf(entry.content)) {
-    const std::string file = entry.source.empty() ? entry.path : entry.source.string();
-    entry.elf = std::make_shared<ElfInfo>(read_elf(entry.content, file));
-    entry.is_rocm = entry.is_rocm || is_rocm_library(file_name_of(entry), rules);
+void read_facts(StagedFile& file, const Rules& rules) {
+  if (!file.link_target.empty() || file.area == Area::dist_info) return;
+  if (is_elf(file.content)) {
+    file.elf = std::make_shared<ElfInfo>(
+        read_elf(file.content, file.source.empty() ? file.path : file.source.string()));
+    file.is_rocm = file.is_rocm || is_rocm_library(file.name(), rules);
   }
-  entry.device_code = read_device_code(entry.path, entry.content, entry.elf.get(), rules);
+  file.device_code = read_device_code(file.path, file.content, file.elf.get(), rules);
 }
 
 }  // namespace
 
-std::string file_name_of(const Entry& entry) { return entry.path.substr(entry.path.rfind('/') + 1); }
-
-size_t StagedPackage::add(Entry entry) {
-  if (!is_contained_path(entry.path)) {
-    throw Error(
-        Diagnostic{.message = fmt::format("{}: the path {} is outside the package", name(), entry.path),
-                   .notes = {"it is for " + describe(entry)}});
-  }
-  const auto [place, is_new] = by_path_[entry.area].emplace(entry.path, size());
-  if (!is_new) {
-    const Entry& first = (*this)[place->second];
-    if (!entry.source.empty() && entry.source == first.source) return place->second;
-    throw Error(Diagnostic{.message = fmt::format("{} has two files for {}", name(), entry.path),
-                           .notes = {"one is " + describe(first), "the other is " + describe(entry)},
-                           .help = "give one another destination, or leave it out with `omit:`"});
-  }
-  if (!entry.source.empty() && entry.link_target.empty()) by_source_.emplace(entry.source, size());
-  payload.entries.push_back(std::move(entry));
-  return size() - 1;
+std::optional<FileId> StagedPackage::find_same(const StagedFile& file) const {
+  const std::optional<FileId> taken = at_path(file.area, file.path);
+  if (!taken || (!file.source.empty() && file.source == graph_[*taken].source)) return taken;
+  throw Error(Diagnostic{.message = fmt::format("{} has two files for {}", name(), file.path),
+                         .notes = {"one is " + describe(graph_[*taken]), "the other is " + describe(file)},
+                         .help = "give one another destination, or leave it out with `omit:`"});
 }
 
-void StagedPackage::add_dependency(const Dependency& dependency) {
-  const bool known = std::ranges::any_of(payload.dependencies, [&](const Dependency& other) {
-    return other.kind == dependency.kind && other.name == dependency.name;
-  });
-  if (!known) payload.dependencies.push_back(dependency);
+void StagedPackage::index(FileId id) {
+  const StagedFile& file = graph_[id];
+  by_path_[file.area].emplace(file.path, id);
+  if (!file.source.empty() && file.link_target.empty()) by_source_.emplace(file.source, id);
+}
+
+FileId StagedPackage::add(StagedFile file) {
+  if (!is_contained_path(file.path)) {
+    throw Error(
+        Diagnostic{.message = fmt::format("{}: the path {} is outside the package", name(), file.path),
+                   .notes = {"it is for " + describe(file)}});
+  }
+  if (const std::optional<FileId> same = find_same(file)) return *same;
+  const FileId id = graph_.add_file(id_, std::move(file));
+  index(id);
+  return id;
+}
+
+std::vector<FileId> StagedPackage::take_files() {
+  by_path_.clear();
+  by_source_.clear();
+  return std::exchange(payload().files, {});
+}
+
+void StagedPackage::put_back(FileId file) {
+  if (find_same(graph_[file])) return;
+  payload().files.push_back(file);
+  index(file);
 }
 
 void StagedPackage::add_external(const External& external) {
-  if (std::ranges::count(payload.externals, external.name, &External::name) == 0)
-    payload.externals.push_back(external);
+  if (std::ranges::count(payload().externals, external.name, &External::name) == 0)
+    payload().externals.push_back(external);
 }
 
-void StagedPackage::read_new_entries(const Rules& rules) {
-  const size_t first = std::exchange(entries_read_, size());
-  parallel_for(size() - first, [&](size_t i) { read_facts((*this)[first + i], rules); });
-  for (size_t index = first; index < size(); ++index) {
-    const Entry& entry = (*this)[index];
-    if (!entry.elf || !entry.elf->is_dynamic()) continue;
-    add_library_name(file_name_of(entry), index);
-    if (!entry.elf->soname.empty() && entry.elf->soname != file_name_of(entry))
-      add_library_name(entry.elf->soname, index);
+void StagedPackage::read_new_files(const Rules& rules) {
+  const auto added = std::span(files()).subspan(std::exchange(files_read_, files().size()));
+  parallel_for(added.size(), [&](size_t i) { read_facts(graph_[added[i]], rules); });
+  for (const FileId id : added) {
+    const StagedFile& file = graph_[id];
+    if (!file.elf || !file.elf->is_dynamic()) continue;
+    add_library_name(file.name(), id);
+    if (!file.elf->soname.empty() && file.elf->soname != file.name()) add_library_name(file.elf->soname, id);
   }
 }
 
-std::optional<size_t> StagedPackage::at_path(Area area, const std::string& path) const {
+std::optional<FileId> StagedPackage::at_path(Area area, const std::string& path) const {
   const auto paths = by_path_.find(area);
   if (paths == by_path_.end()) return std::nullopt;
   const auto found = paths->second.find(path);
   return found == paths->second.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::optional<size_t> StagedPackage::from_source(const fs::path& real_path) const {
+std::optional<FileId> StagedPackage::from_source(const fs::path& real_path) const {
   const auto found = by_source_.find(real_path);
   return found == by_source_.end() ? std::nullopt : std::optional(found->second);
 }

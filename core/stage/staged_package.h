@@ -1,45 +1,56 @@
-// A payload while it is being staged, with the indexes that staging needs.
+// One package of the graph while it is being staged, with the indexes that staging needs.
 #pragma once
 
 #include <map>
-#include <optional>
 #include <unordered_map>
 
-#include "core/model/payload.h"
+#include "core/model/graph.h"
+#include "core/rocm/rules.h"
 
 namespace rockpack {
 
 class StagedPackage {
  public:
-  Payload payload;
+  StagedPackage(PackageGraph& graph, PackageConfig config)
+      : graph_(graph), id_(graph.add_package({.config = std::move(config)})) {}
 
-  const std::string& name() const { return payload.package.name; }
-  size_t size() const { return payload.entries.size(); }
-  Entry& operator[](size_t index) { return payload.entries[index]; }
-  const Entry& operator[](size_t index) const { return payload.entries[index]; }
+  PackageId id() const { return id_; }
+  PackageGraph& graph() const { return graph_; }
+  Payload& payload() const { return graph_[id_]; }
+  const PackageConfig& config() const { return payload().config; }
+  const std::string& name() const { return config().name; }
+  const std::vector<FileId>& files() const { return payload().files; }
+  // Any file of the build.
+  StagedFile& operator[](FileId file) const { return graph_[file]; }
+  bool owns(const Provider& provider) const {
+    return provider.kind == Provider::Kind::build && graph_[provider.file].package == id_;
+  }
 
   // Adding the same source at the same path again changes nothing; another source there is an error.
-  // References to entries do not survive this.
-  size_t add(Entry entry);
-  void add_dependency(const Dependency& dependency);
+  FileId add(StagedFile file);
+  // Empties the package, so that its files can be put back in order, or left out.
+  std::vector<FileId> take_files();
+  void put_back(FileId file);
   void add_external(const External& external);
+  // Reads the ELF facts and the device code of the files that were added since the last call.
+  void read_new_files(const Rules& rules);
 
-  // Reads the ELF facts and the device code of the entries that were added since the last call.
-  void read_new_entries(const Rules& rules);
-
-  std::optional<size_t> at_path(Area area, const std::string& path) const;
-  std::optional<size_t> from_source(const fs::path& real_path) const;
-  // Every library, and link to one, by its file name. A library is also there by its SONAME.
-  const std::multimap<std::string, size_t>& libraries() const { return libraries_; }
-  void add_library_name(const std::string& name, size_t index) { libraries_.emplace(name, index); }
+  std::optional<FileId> at_path(Area area, const std::string& path) const;
+  std::optional<FileId> from_source(const fs::path& real_path) const;
+  // Every library, and symlink to one, by its file name. A library is also there by its SONAME.
+  const std::multimap<std::string, FileId>& libraries() const { return libraries_; }
+  void add_library_name(const std::string& name, FileId file) { libraries_.emplace(name, file); }
 
  private:
-  std::map<Area, std::unordered_map<std::string, size_t>> by_path_;
-  std::unordered_map<std::string, size_t> by_source_;
-  std::multimap<std::string, size_t> libraries_;
-  size_t entries_read_ = 0;
-};
+  std::optional<FileId> find_same(const StagedFile& file) const;
+  void index(FileId id);
 
-std::string file_name_of(const Entry& entry);
+  PackageGraph& graph_;
+  PackageId id_;
+  std::map<Area, std::unordered_map<std::string, FileId>> by_path_;
+  std::unordered_map<std::string, FileId> by_source_;
+  std::multimap<std::string, FileId> libraries_;
+  size_t files_read_ = 0;
+};
 
 }  // namespace rockpack

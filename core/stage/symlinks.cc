@@ -13,32 +13,23 @@ constexpr int most_links_in_a_row = 40;  // As in Linux.
 
 using Packages = std::vector<const StagedPackage*>;
 
-struct Place {
-  const StagedPackage* package;
-  size_t index;
-  const Entry& entry() const { return (*package)[index]; }
-};
-
 Packages with_first(const StagedPackage& package, Packages others) {
   others.insert(others.begin(), &package);
   return others;
 }
 
-std::string target_path(const Entry& link) {
-  return (fs::path(link.path).parent_path() / link.link_target).lexically_normal();
-}
-
-// The file that a link's text leads to among the packages' own paths.
-std::optional<Place> follow(const Entry& link, const Packages& packages) {
-  const Entry* current = &link;
+// The file that a symlink's text leads to among the packages' own paths.
+std::optional<FileId> follow(const StagedFile& link, const Packages& packages) {
+  const StagedFile* current = &link;
   for (int step = 0; step < most_links_in_a_row; ++step) {
-    const std::string path = target_path(*current);
-    const auto holder = std::ranges::find_if(
-        packages, [&](auto* each) { return each->at_path(link.area, path).has_value(); });
-    if (holder == packages.end()) break;
-    const Place place{*holder, *(*holder)->at_path(link.area, path)};
-    if (place.entry().link_target.empty()) return place;
-    current = &place.entry();
+    const std::string path =
+        (fs::path(current->path).parent_path() / current->link_target).lexically_normal();
+    std::optional<FileId> next;
+    for (auto package = packages.begin(); !next && package != packages.end(); ++package)
+      next = (*package)->at_path(link.area, path);
+    if (!next) break;
+    current = &(*packages.front())[*next];
+    if (current->link_target.empty()) return next;
   }
   return std::nullopt;
 }
@@ -48,13 +39,14 @@ std::optional<fs::path> packaged_path(const fs::path& real, const Packages& pack
   const bool is_folder = fs::is_directory(real);
   const std::string inside = (real / "").string();
   for (const StagedPackage* package : packages) {
-    if (const std::optional<size_t> index = package->from_source(real)) return (*package)[*index].path;
+    if (const std::optional<FileId> file = package->from_source(real)) return (*package)[*file].path;
     if (!is_folder) continue;
-    for (const Entry& entry : package->payload.entries) {
-      if (!entry.source.native().starts_with(inside)) continue;
-      const std::string rest = entry.source.native().substr(inside.size());
-      if (("/" + entry.path).ends_with("/" + rest))
-        return "./" + entry.path.substr(0, entry.path.size() - rest.size());
+    for (const FileId id : package->files()) {
+      const StagedFile& file = (*package)[id];
+      if (!file.source.native().starts_with(inside)) continue;
+      const std::string rest = file.source.native().substr(inside.size());
+      if (("/" + file.path).ends_with("/" + rest))
+        return "./" + file.path.substr(0, file.path.size() - rest.size());
     }
   }
   return std::nullopt;
@@ -67,67 +59,70 @@ std::string relative_link(const fs::path& target, const std::string& link) {
   return absolute.lexically_relative((root / link).parent_path());
 }
 
-void settle(const Entry& link, const Packages& packages, StagedPackage& settled, Diagnostics& diagnostics) {
+// With neither, the symlink is left out.
+struct Decision {
+  std::string link_target;
+  fs::path replacement;
+};
+
+Decision decide(const StagedFile& link, const Packages& packages, Diagnostics& diagnostics) {
+  const StagedPackage& package = *packages.front();
+  const auto leave_out = [&](const char* why) {
+    diagnostics.warning({.message = fmt::format("{}: the link {} is left out, because {} {}", package.name(),
+                                                link.path, link.link_target, why)});
+    return Decision();
+  };
   std::error_code leads_nowhere;
   const fs::path real = link.source.empty() ? fs::path() : fs::canonical(link.source, leads_nowhere);
-  const std::optional<Place> place = follow(link, packages);
-  if (place && (real.empty() || place->entry().source == real)) {
-    settled.add(link);
-  } else if (real.empty()) {
-    diagnostics.warning({.message = fmt::format("{}: the link {} is left out, because {} leads to no file",
-                                                settled.name(), link.path, link.link_target)});
-  } else if (const std::optional<fs::path> path = packaged_path(real, packages)) {
-    Entry relative = link;
-    relative.link_target = relative_link(*path, link.path);
-    settled.add(std::move(relative));
-  } else if (settled.payload.role == Role::devel && link.path.ends_with(".so")) {
+  const std::optional<FileId> target = follow(link, packages);
+  if (target && (real.empty() || package[*target].source == real)) return {.link_target = link.link_target};
+  if (real.empty()) return leave_out("leads to no file");
+  if (const std::optional<fs::path> path = packaged_path(real, packages))
+    return {.link_target = relative_link(*path, link.path)};
+  if (package.payload().role == Role::devel && link.path.ends_with(".so")) {
     throw Error(Diagnostic{.message = fmt::format("{}: no package holds {}, which {} links to",
-                                                  settled.name(), real.filename().string(), link.path),
+                                                  package.name(), real.filename().string(), link.path),
                            .help = "give some package of the config the same component without -devel"},
                 ExitCode::usage);
-  } else if (link.source.native().starts_with((real / "").native())) {
-    diagnostics.warning(
-        {.message = fmt::format("{}: the link {} is left out, because {} is a folder above it",
-                                settled.name(), link.path, link.link_target)});
-  } else {
-    add_from_disk(settled, real, link.area, link.path, link.reason, Symlinks::follow);
   }
+  if (link.source.native().starts_with((real / "").native())) return leave_out("is a folder above it");
+  return {.replacement = real};
 }
-
-bool is_link(const Entry& entry) { return !entry.link_target.empty(); }
 
 }  // namespace
 
 void normalize_symlinks(StagedPackage& package, const Packages& siblings, Diagnostics& diagnostics) {
-  if (std::ranges::none_of(package.payload.entries, is_link)) return;
   const Packages packages = with_first(package, siblings);
-  StagedPackage settled;
-  settled.payload = package.payload;
-  settled.payload.entries.clear();
-  for (const Entry& entry : package.payload.entries) {
-    if (is_link(entry)) {
-      settle(entry, packages, settled, diagnostics);
-    } else {
-      settled.add(entry);
+  std::map<FileId, Decision> decisions;
+  for (const FileId id : package.files())
+    if (!package[id].link_target.empty()) decisions[id] = decide(package[id], packages, diagnostics);
+  if (decisions.empty()) return;
+
+  for (const FileId id : package.take_files()) {
+    StagedFile& file = package[id];
+    if (const auto decision = decisions.find(id); decision != decisions.end()) {
+      const auto& [link_target, replacement] = decision->second;
+      if (!replacement.empty())
+        add_from_disk(package, replacement, file.area, file.path, file.reason, Symlinks::follow);
+      if (link_target.empty()) continue;
+      file.link_target = link_target;
     }
+    package.put_back(id);
   }
-  package = std::move(settled);
 }
 
 void resolve_symlinks(StagedPackage& package, const Packages& siblings) {
   const Packages packages = with_first(package, siblings);
-  for (size_t index = 0; index < package.size(); ++index) {
-    Entry& link = package[index];
-    const std::optional<Place> place = is_link(link) ? follow(link, packages) : std::nullopt;
-    if (!place) continue;
-    link.is_rocm = place->entry().is_rocm;
-    if (place->package == &package) {
-      link.resolves_to = {.kind = Provider::Kind::payload, .entry = place->index};
-      if (place->entry().elf) package.add_library_name(file_name_of(link), index);
-    } else {
-      const PackageConfig& sibling = place->package->payload.package;
-      link.resolves_to = {.kind = Provider::Kind::sibling, .entry = place->index, .package = sibling.name};
-      package.add_dependency({.name = sibling.name, .version = sibling.version});
+  for (const FileId id : package.files()) {
+    StagedFile& link = package[id];
+    if (!link.link_target.empty()) link.resolves_to = follow(link, packages);
+    if (!link.resolves_to) continue;
+    const StagedFile& target = package[*link.resolves_to];
+    link.is_rocm = target.is_rocm;
+    if (target.package != package.id()) {
+      package.graph().add_sibling(package.id(), target.package);
+    } else if (target.elf) {
+      package.add_library_name(link.name(), id);
     }
   }
 }

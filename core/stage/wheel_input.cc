@@ -17,30 +17,30 @@ Area area_of_scheme(const std::string& scheme, const std::string& member, const 
                  .notes = {"a .data folder holds purelib, platlib, scripts, headers and data"}});
 }
 
-Entry entry_for(const ZipMember& member, const WheelFile& wheel, const fs::path& archive) {
-  Entry entry{.area = Area::site_packages, .path = member.path, .executable = member.executable};
+StagedFile file_for(const ZipMember& member, const WheelFile& wheel, const fs::path& archive) {
+  StagedFile file{.area = Area::site_packages, .path = member.path, .executable = member.executable};
   if (member.path.starts_with(wheel.dist_info + "/")) {
-    entry.area = Area::dist_info;
-    entry.path.erase(0, wheel.dist_info.size() + 1);
+    file.area = Area::dist_info;
+    file.path.erase(0, wheel.dist_info.size() + 1);
   } else if (member.path.starts_with(wheel.data_folder + "/")) {
     const std::string inside = member.path.substr(wheel.data_folder.size() + 1);
     const size_t slash = inside.find('/');
-    entry.area =
+    file.area =
         area_of_scheme(slash == std::string::npos ? "" : inside.substr(0, slash), member.path, archive);
-    entry.path = inside.substr(slash + 1);
+    file.path = inside.substr(slash + 1);
   }
   if (member.symlink) {
-    entry.link_target = member.content.text();
+    file.link_target = member.content.text();
   } else {
-    entry.content = member.content;
+    file.content = member.content;
   }
-  return entry;
+  return file;
 }
 
 }  // namespace
 
 void add_wheel(StagedPackage& package) {
-  PackageConfig& config = package.payload.package;
+  PackageConfig& config = package.payload().config;
   const WheelFile wheel = read_wheel(config.wheel);
   if (!wheel.record_problems.empty()) {
     constexpr size_t most_shown = 10;
@@ -51,18 +51,18 @@ void add_wheel(StagedPackage& package) {
                    .notes = notes,
                    .help = "build it again; after changing a wheel by hand, `wheel pack` rewrites RECORD"});
   }
-  // The formats read these whole. This refuses one that is too large for that.
+  // The formats read these whole, so one that is too large is refused now.
   for (const char* name : {"METADATA", "WHEEL", "entry_points.txt", "sboms/rockpack.cdx.json"})
     read_dist_info(wheel, name);
-  package.payload.wheel = wheel.name;
+  package.payload().wheel.emplace(wheel.name);
   config.name = wheel.name.name;
   config.version = wheel.name.version;
   for (const ZipMember& member : wheel.members) {
-    Entry entry = entry_for(member, wheel, config.wheel);
+    StagedFile file = file_for(member, wheel, config.wheel);
     // RECORD is written anew, so its signatures would no longer hold.
     const bool is_record =
-        entry.area == Area::dist_info && (entry.path == "RECORD" || entry.path.starts_with("RECORD."));
-    if (!is_record && !matches_any_glob(config.omit, member.path)) package.add(std::move(entry));
+        file.area == Area::dist_info && (file.path == "RECORD" || file.path.starts_with("RECORD."));
+    if (!is_record && !matches_any_glob(config.omit, member.path)) package.add(std::move(file));
   }
 }
 

@@ -1,5 +1,7 @@
 #include "core/stage/why.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 
@@ -17,62 +19,70 @@ bool fits(const std::string& name, const std::string& path) {
                           file);
 }
 
-std::vector<ChainStep> steps_to(const Payload& payload, size_t last) {
+std::vector<ChainStep> steps_to(const PackageGraph& graph, FileId last) {
   std::vector<ChainStep> steps;
-  for (std::optional<size_t> index = last; index; index = payload.entries[*index].reason.parent) {
-    const Entry& entry = payload.entries[*index];
-    steps.push_back({entry.path, entry.reason.kind, entry.source});
-  }
+  for (std::optional<FileId> id = last; id; id = graph[*id].reason.parent)
+    steps.push_back({graph[*id].path, graph[*id].reason.kind, graph[*id].source});
   std::ranges::reverse(steps);
   return steps;
 }
 
-std::string supplier_of(const Link& link, const Payload& payload) {
-  switch (link.provider.kind) {
+// Empty if the package has the library itself.
+std::string provider_of(const LibraryUse& use, const PackageGraph& graph, PackageId package) {
+  switch (use.provider.kind) {
+    case Provider::Kind::build: {
+      const PackageId owner = graph[use.provider.file].package;
+      return owner == package ? "" : "it comes from " + graph[owner].config.name;
+    }
     case Provider::Kind::platform:
       return "every host has it";
     case Provider::Kind::external: {
-      const auto external = std::ranges::find(payload.externals, link.name, &External::name);
-      return external == payload.externals.end() ? "left to the user"
-                                                 : "left to the user: " + external->reason;
+      const std::vector<External>& externals = graph[package].externals;
+      const auto external = std::ranges::find(externals, use.name, &External::name);
+      return external == externals.end() ? "left to the user" : "left to the user: " + external->reason;
     }
     default:
-      return "it comes from " + link.provider.package;
+      return "it comes from " + use.provider.package;
   }
+}
+
+std::string describe_own(const StagedFile& library) {
+  if (library.reason.kind == Reason::Kind::input) return "the package has it as " + library.path;
+  return library.source.empty() ? "a stub gives it that name" : "bundled from " + library.source.string();
 }
 
 }  // namespace
 
-std::string to_string(Reason::Kind kind) {
-  switch (kind) {
-    case Reason::Kind::needed:
-      return "needed";
-    case Reason::Kind::opened_by_name:
-      return "opened by name";
-    case Reason::Kind::data:
-      return "data";
-    case Reason::Kind::included:
-      return "included";
-    default:
-      return "input";
-  }
-}
-
-std::vector<Chain> explain(const Payload& payload, const std::string& name) {
+std::vector<Chain> explain(const PackageGraph& graph, PackageId package, const std::string& name) {
   std::vector<Chain> chains;
   std::set<std::string> explained;
-  for (size_t index = 0; index < payload.entries.size(); ++index) {
-    const Entry& entry = payload.entries[index];
-    if (fits(name, entry.path)) chains.push_back({steps_to(payload, index)});
-    for (const Link& link : entry.links) {
-      if (link.provider.kind == Provider::Kind::payload || !fits(name, link.name)) continue;
-      if (!explained.insert(link.name).second) continue;
-      Chain& chain = chains.emplace_back(Chain{steps_to(payload, index), supplier_of(link, payload)});
+  for (const FileId id : graph[package].files) {
+    if (fits(name, graph[id].path)) chains.push_back({steps_to(graph, id)});
+    for (const LibraryUse& use : graph[id].uses) {
+      const std::string provider = provider_of(use, graph, package);
+      if (provider.empty() || !fits(name, use.name) || !explained.insert(use.name).second) continue;
+      Chain& chain = chains.emplace_back(Chain{steps_to(graph, id), provider});
       chain.steps.push_back(
-          {link.name, link.opened_by_name ? Reason::Kind::opened_by_name : Reason::Kind::needed});
+          {use.name, use.opened_by_name ? Reason::Kind::opened_by_name : Reason::Kind::needed});
     }
   }
   return chains;
+}
+
+void report_decisions(const PackageGraph& graph, PackageId package, Reporter& reporter) {
+  const std::string& name = graph[package].config.name;
+  for (const FileId id : graph[package].files) {
+    const StagedFile& file = graph[id];
+    if (file.reason.kind == Reason::Kind::data)
+      reporter.detail(
+          fmt::format("{}: {} is taken as data of {}", name, file.path, graph[*file.reason.parent].path));
+    for (const LibraryUse& use : file.uses) {
+      const std::string provider = provider_of(use, graph, package);
+      reporter.detail(fmt::format("{}: {} {} {}: {}", name, file.path, use.opened_by_name ? "opens" : "needs",
+                                  use.name,
+                                  provider.empty() ? describe_own(graph[use.provider.file]) : provider));
+    }
+  }
 }
 
 }  // namespace rockpack

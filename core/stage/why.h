@@ -1,11 +1,10 @@
+// Why each file is in a package, and where its libraries come from.
 #pragma once
 
-#include "core/model/payload.h"
+#include "base/reporter.h"
+#include "core/model/graph.h"
 
 namespace rockpack {
-
-// "needed", "opened by name", "data", "included" or "input"
-std::string to_string(Reason::Kind kind);
 
 struct ChainStep {
   std::string path;
@@ -16,11 +15,14 @@ struct ChainStep {
 // From one of the package's inputs to a file that was asked about.
 struct Chain {
   std::vector<ChainStep> steps;
-  std::string supplier;  // Who has the last file, if the package does not.
+  std::string provider;  // Who has the last file, if the package does not.
 };
 
 // The chains for all files and libraries that fit `name`: a glob of a path or a file name, or a library's
 // name without its version.
-std::vector<Chain> explain(const Payload& payload, const std::string& name);
+std::vector<Chain> explain(const PackageGraph& graph, PackageId package, const std::string& name);
+
+// For --verbose.
+void report_decisions(const PackageGraph& graph, PackageId package, Reporter& reporter);
 
 }  // namespace rockpack

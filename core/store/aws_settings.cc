@@ -71,7 +71,8 @@ Profile read_profile(const std::string& name) {
   return profile;
 }
 
-void find_credentials(AwsSettings& settings, Profile& profile, const std::string& profile_name) {
+void find_credentials(AwsSettings& settings, Profile& profile, const std::string& profile_name,
+                      Reporter& reporter) {
   AwsCredentials& found = settings.credentials;
   found = {take_secret("AWS_ACCESS_KEY_ID"), take_secret("AWS_SECRET_ACCESS_KEY"),
            take_secret("AWS_SESSION_TOKEN")};
@@ -90,7 +91,7 @@ void find_credentials(AwsSettings& settings, Profile& profile, const std::string
     found = {profile["aws_access_key_id"], profile["aws_secret_access_key"], profile["aws_session_token"]};
     if (found.access_key.empty() && !profile["credential_process"].empty()) {
       settings.credential_process = profile["credential_process"];
-      found = run_credential_process(settings.credential_process);
+      found = run_credential_process(settings.credential_process, reporter);
     }
   }
   for (std::string* value : {&found.access_key, &found.secret_key, &found.session_token})
@@ -114,9 +115,10 @@ std::optional<time_t> parse_expiry(const std::string& text) {
 
 }  // namespace
 
-AwsCredentials run_credential_process(const std::string& command) {
+AwsCredentials run_credential_process(const std::string& command, Reporter& reporter) {
   const std::vector<std::string> words = split_command(command);
-  const ProgramResult result = run_program({.arguments = words, .timeout = std::chrono::minutes(5)});
+  const ProgramResult result =
+      run_program({.arguments = words, .timeout = std::chrono::minutes(5), .shown_arguments = 1}, reporter);
   // Neither output is ever quoted, since either may hold a secret.
   const auto failure = [&](const std::string& what) {
     return Error(Diagnostic{.message = fmt::format("the credential_process {} {}", words[0], what),
@@ -136,7 +138,7 @@ AwsCredentials run_credential_process(const std::string& command) {
   }
 }
 
-AwsSettings read_aws_settings() {
+AwsSettings read_aws_settings(Reporter& reporter) {
   take_known_secrets();
   const auto variable = environment_variable;
   const std::string name = first_set({variable("AWS_PROFILE"), variable("AWS_DEFAULT_PROFILE"), "default"});
@@ -157,7 +159,7 @@ AwsSettings read_aws_settings() {
   const bool is_web = settings.endpoint.starts_with("https://") || settings.endpoint.starts_with("http://");
   if (!settings.endpoint.empty() && (!is_web || settings.endpoint.find('@') != std::string::npos))
     throw Error("the S3 endpoint must look like https://HOST or http://HOST:PORT", ExitCode::usage);
-  find_credentials(settings, profile, name);
+  find_credentials(settings, profile, name, reporter);
   return settings;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/content.h"
+#include "base/reporter.h"
 
 namespace rockpack {
 
@@ -25,8 +26,8 @@ struct AwsSettings {
   std::string credential_process;  // Set if the credentials came from it.
 };
 
-AwsSettings read_aws_settings();
-AwsCredentials run_credential_process(const std::string& command);
+AwsSettings read_aws_settings(Reporter& reporter);
+AwsCredentials run_credential_process(const std::string& command, Reporter& reporter);
 
 // Without a final slash.
 std::string bucket_url(const AwsSettings& settings, const std::string& bucket);

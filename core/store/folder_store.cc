@@ -1,9 +1,9 @@
 // Every file appears by a rename, under a lock that the kernel drops when its holder dies.
 #include <fcntl.h>
-#include <sys/file.h>
+#include <fmt/core.h>
 #include <unistd.h>
 
-#include "base/interrupt.h"
+#include "base/file_lock.h"
 #include "core/store/download.h"
 #include "core/store/store.h"
 
@@ -56,7 +56,7 @@ class FolderStore : public Store {
     if (hash_file(output.file().path()).sha256 != file.sha256)
       throw Error(file.path.string() + " changed while it was being published");
     flush_to_disk(output);
-    const File lock = take_lock();
+    const auto lock = take_lock();
     if (fs::exists(folder_ / key)) return false;
     output.commit();
     return true;
@@ -64,7 +64,7 @@ class FolderStore : public Store {
 
   void update(const IndexPage& page) const override {
     if (page.key.ends_with('/')) return;  // Clients and web servers find index.html there by themselves.
-    const File lock = take_lock();
+    const auto lock = take_lock();
     const std::optional<std::string> before = read(page.key);
     const std::string after = page.merge(before);
     if (before == after) return;
@@ -75,13 +75,10 @@ class FolderStore : public Store {
   }
 
  private:
-  File take_lock() const {
-    fs::create_directories(folder_);
-    File lock(folder_ / ".rockpack.lock", O_RDWR | O_CREAT);
-    while (flock(lock.descriptor(), LOCK_EX) != 0) {
-      if (errno != EINTR) throw_system_error("cannot lock " + lock.path().string());
-      throw_if_interrupted();
-    }
+  std::unique_ptr<FileLock> take_lock() const {
+    auto lock = std::make_unique<FileLock>(folder_ / ".rockpack.lock", FileLock::Afterwards::keep_file);
+    if (!lock->is_held())
+      throw Error(fmt::format("cannot lock {}: its file system has no locks", folder_.string()));
     return lock;
   }
 

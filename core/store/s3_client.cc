@@ -50,16 +50,17 @@ std::string xml_text(const std::string& xml, const char* path) {
   return document.first_element_by_path(path).child_value();
 }
 
-S3Client::S3Client(AwsSettings settings, std::string bucket)
+S3Client::S3Client(AwsSettings settings, std::string bucket, Reporter& reporter)
     : settings_(std::move(settings)),
       bucket_(std::move(bucket)),
+      reporter_(reporter),
       is_anonymous_(settings_.credentials.access_key.empty()),
       credentials_(settings_.credentials) {}
 
 AwsCredentials S3Client::current_credentials() const {
   const std::lock_guard lock(mutex_);
   if (credentials_.expiry && *credentials_.expiry - renewal_margin_seconds < std::time(nullptr))
-    credentials_ = run_credential_process(settings_.credential_process);
+    credentials_ = run_credential_process(settings_.credential_process, reporter_);
   return credentials_;
 }
 

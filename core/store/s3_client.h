@@ -22,9 +22,10 @@ struct S3Request {
 
 class S3Client {
  public:
-  S3Client(AwsSettings settings, std::string bucket);
+  S3Client(AwsSettings settings, std::string bucket, Reporter& reporter);
 
   const std::string& bucket() const { return bucket_; }
+  Reporter& reporter() const { return reporter_; }
   bool is_anonymous() const { return is_anonymous_; }
   // The last reply, which may be a refusal. An error inside a 200 becomes a 500. For any thread.
   HttpReply call(const S3Request& request) const;
@@ -37,6 +38,7 @@ class S3Client {
 
   AwsSettings settings_;
   std::string bucket_;
+  Reporter& reporter_;
   bool is_anonymous_;
   mutable std::mutex mutex_;
   mutable AwsCredentials credentials_;

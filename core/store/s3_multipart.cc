@@ -11,7 +11,6 @@
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "core/support/console.h"
 
 namespace rockpack {
 namespace {
@@ -113,7 +112,8 @@ void begin(const S3Client& client, Upload& upload) {
 }
 
 void send_parts(const S3Client& client, Upload& upload) {
-  ProgressBar bar(fs::path(upload.key).filename(), upload.parts.back().offset + upload.parts.back().size);
+  const auto advance = client.reporter().progress(fs::path(upload.key).filename(),
+                                                  upload.parts.back().offset + upload.parts.back().size);
   over_connections(upload.parts.size(), [&](size_t index) {
     Part& part = upload.parts[index];
     if (part.etag.empty()) {
@@ -125,7 +125,7 @@ void send_parts(const S3Client& client, Upload& upload) {
       if (!reply.succeeded()) client.fail(fmt::format("write part {} of", part.number), upload.key, reply);
       part.etag = request.result.empty() ? reply.header("etag") : xml_text(reply.body, "CopyPartResult/ETag");
     }
-    bar.advance(part.size);
+    advance(part.size);
   });
 }
 

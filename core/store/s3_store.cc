@@ -17,8 +17,8 @@ bool is_missing(const HttpReply& reply) {
 
 class S3Store : public Store {
  public:
-  S3Store(std::string bucket, std::string prefix)
-      : client_(read_aws_settings(), std::move(bucket)), prefix_(std::move(prefix)) {}
+  S3Store(std::string bucket, std::string prefix, Reporter& reporter)
+      : client_(read_aws_settings(reporter), std::move(bucket), reporter), prefix_(std::move(prefix)) {}
 
   std::string url(const std::string& key) const override {
     std::string address = "s3://" + client_.bucket() + "/" + prefix_ + key;
@@ -122,7 +122,7 @@ class S3Store : public Store {
 
 }  // namespace
 
-std::shared_ptr<const Store> open_s3_store(const std::string& url) {
+std::shared_ptr<const Store> open_s3_store(const std::string& url, Reporter& reporter) {
   const std::vector<std::string> parts = split(url.substr(std::string_view("s3://").size()), "/");
   if (parts.empty() || percent_encode(parts[0]) != parts[0])
     throw Error("a bucket's address must look like s3://BUCKET or s3://BUCKET/PREFIX", ExitCode::usage);
@@ -131,7 +131,7 @@ std::shared_ptr<const Store> open_s3_store(const std::string& url) {
     if (parts[i] == "." || parts[i] == "..") throw Error(url + " has . or .. in it", ExitCode::usage);
     prefix += parts[i] + "/";
   }
-  return std::make_shared<S3Store>(parts[0], prefix);
+  return std::make_shared<S3Store>(parts[0], prefix, reporter);
 }
 
 }  // namespace rockpack

@@ -41,7 +41,7 @@ bool Store::copy(const std::string& key, const Store& source, const Fetched& ori
   return create(key, file);
 }
 
-std::shared_ptr<const Store> open_store(const std::string& url) {
+std::shared_ptr<const Store> open_store(const std::string& url, Reporter& reporter) {
   const size_t scheme_end = url.find("://");
   if (url.empty()) throw Error("the channel's address is empty", ExitCode::usage);
   for (const std::string scheme : {"s3", "http", "https", "file"}) {
@@ -53,7 +53,7 @@ std::shared_ptr<const Store> open_store(const std::string& url) {
   if (scheme_end == std::string::npos) return open_folder_store(url);
   const std::string scheme = url.substr(0, scheme_end);
   if (scheme == "file") return open_folder_store(url.substr(scheme_end + 3));
-  if (scheme == "s3") return open_s3_store(url);
+  if (scheme == "s3") return open_s3_store(url, reporter);
   if (scheme == "http" || scheme == "https") return open_web_store(url);
   throw Error(Diagnostic{.message = "rockpack has no channels at " + scheme + "://",
                          .help = "name a folder, s3://BUCKET/PREFIX or, to read only, an https:// address"},

@@ -6,7 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "core/host/format.h"
+#include "base/content.h"
+#include "base/reporter.h"
+#include "core/model/format_info.h"
 
 namespace rockpack {
 
@@ -55,10 +57,10 @@ class Store {
 };
 
 // s3://bucket/prefix, http(s)://…, file://… or a folder.
-std::shared_ptr<const Store> open_store(const std::string& url);
+std::shared_ptr<const Store> open_store(const std::string& url, Reporter& reporter);
 
 std::shared_ptr<const Store> open_folder_store(const fs::path& folder);
-std::shared_ptr<const Store> open_s3_store(const std::string& url);
+std::shared_ptr<const Store> open_s3_store(const std::string& url, Reporter& reporter);
 std::shared_ptr<const Store> open_web_store(const std::string& url);
 
 }  // namespace rockpack

@@ -4,7 +4,7 @@
 #include <sys/statvfs.h>
 
 #include "base/text.h"
-#include "core/verify/gpu_nodes.h"
+#include "core/environment/gpu_nodes.h"
 #include "core/verify/probe_run.h"
 
 namespace rockpack {
@@ -24,10 +24,11 @@ Capability load_capability() {
                       format_size(fs::space(folder).available))};
 }
 
-Capability import_capability(const Config& config) {
-  const std::optional<Python> python = find_python("", config.python);
+Capability import_capability(Environment& environment) {
+  const std::optional<Python> python = environment.pythons().find({});
   if (!python) return {"imports", false, "no Python is on PATH; name one with --python"};
-  return {"imports", true, fmt::format("Python {} ({})", python->version, python->executable.string())};
+  return {"imports", true,
+          fmt::format("Python {} ({})", to_string(python->version), python->executable.string())};
 }
 
 std::vector<Capability> gpu_capabilities(const Config& config) {
@@ -60,11 +61,11 @@ std::vector<Capability> gpu_capabilities(const Config& config) {
 
 }  // namespace
 
-std::vector<Capability> find_capabilities(const Config& config) {
+std::vector<Capability> find_capabilities(const Config& config, Environment& environment) {
   const Capability load = load_capability();
   std::vector<Capability> capabilities = {{"static", true, "packages of any architecture"}, load};
   std::vector<Capability> after_load = gpu_capabilities(config);
-  after_load.insert(after_load.begin(), import_capability(config));
+  after_load.insert(after_load.begin(), import_capability(environment));
   for (const Capability& capability : after_load)
     capabilities.push_back(load.available || !capability.available
                                ? capability

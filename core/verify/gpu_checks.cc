@@ -5,15 +5,18 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "core/verify/gpu_nodes.h"
+#include "core/environment/gpu_nodes.h"
+#include "core/rocm/device_code.h"
 #include "core/verify/library_loader.h"
 
 namespace rockpack {
 namespace {
 
-bool suits(const GpuSpec& entry, const std::string& target, const Workspace& workspace) {
-  return is_member(entry, target, workspace.config().rules) &&
-         (entry.name != any_gpu || first_uncovered(workspace, target).empty());
+bool suits(const GpuSpec& spec, const std::string& target, const Workspace& workspace) {
+  const Rules& rules = workspace.config().rules;
+  if (spec.name != any_gpu) return is_member(spec, target, rules);
+  // The installed files decide, since the config's waivers and the siblings' code count too.
+  return is_member({any_gpu}, target, rules) && first_uncovered(workspace, target).empty();
 }
 
 // The variable by which the user has hidden every GPU, if any.
@@ -34,17 +37,17 @@ std::string what_is_here(const GpuSurvey& survey, const std::vector<GpuNode>& no
   return join({targets.begin(), targets.end()}, ", ");
 }
 
-GpuRun explain_absence(const Workspace& workspace, const GpuSpec& entry, const GpuSurvey& survey) {
-  const std::vector<GpuNode> nodes = is_nvidia(entry) ? std::vector<GpuNode>{} : amd_gpu_nodes();
+GpuRun explain_absence(const Workspace& workspace, const GpuSpec& spec, const GpuSurvey& survey) {
+  const std::vector<GpuNode> nodes = is_nvidia(spec.name) ? std::vector<GpuNode>{} : amd_gpu_nodes();
   const GpuNode* node = nullptr;
   for (const GpuNode& each : nodes)
-    if (suits(entry, each.target, workspace) && (node == nullptr || !node->obstacle.empty())) node = &each;
+    if (suits(spec, each.target, workspace) && (node == nullptr || !node->obstacle.empty())) node = &each;
   const bool is_open = node != nullptr && node->obstacle.empty();
   const bool sees_none = survey.run && survey.run->devices.empty();
   const bool emulates = !workspace.config().verify.launcher.empty();
 
   GpuRun run;
-  Check check{.name = "device", .level = Level::gpu, .log = survey.run ? survey.run->log : ""};
+  Check check{.id = {CheckKind::device}, .level = Level::gpu, .log = survey.run ? survey.run->log : ""};
   if (survey.run && !survey.run->ended_well && (is_open || emulates)) {
     fail_by_ending(check, "starting the runtime", survey.run->result, workspace);
   } else if (is_open && sees_none && !hiding_variable().empty()) {
@@ -59,8 +62,8 @@ GpuRun explain_absence(const Workspace& workspace, const GpuSpec& entry, const G
     skip(check, fmt::format("this machine's {} is not accessible: {}", node->target, node->obstacle));
   } else if (const std::string here = what_is_here(survey, nodes);
              !here.empty() && (survey.run || !is_open)) {
-    skip(check, entry.name == any_gpu ? fmt::format("the package has no code for this machine's {}", here)
-                                      : fmt::format("the GPU here is {}, not {}", here, entry.name));
+    skip(check, spec.name == any_gpu ? fmt::format("the package has no code for this machine's {}", here)
+                                     : fmt::format("the GPU here is {}, not {}", here, spec.name));
   } else {
     skip(check, survey.run ? "the runtime finds no device: " + survey.error : survey.error);
   }
@@ -74,12 +77,12 @@ GpuRun explain_absence(const Workspace& workspace, const GpuSpec& entry, const G
   return run;
 }
 
-DeviceEvidence describe_device(const ProbeRun::Device& device, const GpuSpec& entry, const ProbeRun& survey) {
+DeviceEvidence describe_device(const ProbeRun::Device& device, const GpuSpec& spec, const ProbeRun& survey) {
   const auto is_it = [&](const GpuNode& node) {
     return node.obstacle.empty() && node.target == processor_of(device.target);
   };
   std::string driver;
-  if (is_nvidia(entry)) {
+  if (is_nvidia(spec.name)) {
     driver = nvidia_driver_version();
   } else if (std::ranges::any_of(amd_gpu_nodes(), is_it)) {
     driver = amd_driver_version();
@@ -100,32 +103,34 @@ class DeviceJob {
     add({"select", "0"}, "selecting the device");
   }
 
-  void add(ProbeStep step, std::string doing) {
+  void add(ProbeStep step, std::string action) {
     steps_.push_back(std::move(step));
-    doings_.push_back(std::move(doing));
+    actions_.push_back(std::move(action));
   }
 
   ProbeRun run(Workspace& workspace, const Variables& variables, Check& check) const {
     ProbeRun run = run_probe(workspace, Prober::probe, steps_, variables);
     check.log = run.log;
-    std::set<std::string> told;
+    std::set<std::string> reported;
     for (size_t i = 0; i < run.errors.size(); ++i)
-      if (run.errors[i] && told.insert(doings_.at(i)).second)
-        fail(check, {.message = doings_[i] + " failed: " + workspace.without_prefix(*run.errors[i])});
+      if (run.errors[i] && reported.insert(actions_.at(i)).second)
+        fail(check, {.message = actions_[i] + " failed: " + workspace.without_prefix(*run.errors[i])});
     if (!run.ended_well)
-      fail_by_ending(check, doings_[std::min(run.errors.size(), doings_.size() - 1)], run.result, workspace);
+      fail_by_ending(check, actions_[std::min(run.errors.size(), actions_.size() - 1)], run.result,
+                     workspace);
     return run;
   }
 
  private:
   std::vector<ProbeStep> steps_;
-  std::vector<std::string> doings_;
+  std::vector<std::string> actions_;
 };
 
 void check_kernel(Workspace& workspace, const GpuSurvey& survey, const std::vector<ProbeStep>& library_steps,
                   GpuRun& run) {
   const Stopwatch stopwatch;
-  Check check{.name = "kernel", .level = Level::gpu, .summary = "right results on a stream of its own"};
+  Check check{
+      .id = {CheckKind::kernel}, .level = Level::gpu, .summary = "right results on a stream of its own"};
   DeviceJob job(survey);
   for (const ProbeStep& step : library_steps) job.add(step, describe_step(step, workspace));
   job.add({"kernel"}, "the test kernel");
@@ -159,24 +164,25 @@ Check check_code_objects(Workspace& workspace, const GpuSurvey& survey, const Gp
       }
     }
   }
-  Check check{.name = "device code", .level = Level::gpu, .summary = fmt::format("{} loaded", count)};
+  Check check{
+      .id = {CheckKind::device_code}, .level = Level::gpu, .summary = fmt::format("{} loaded", count)};
   if (count > 0) job.run(workspace, run.variables, check);
   check.seconds = stopwatch.seconds();
   return check;
 }
 
-GpuRun run_on(const std::string& target, Workspace& workspace, const GpuSpec& entry, const GpuSurvey& survey,
+GpuRun run_on(const std::string& target, Workspace& workspace, const GpuSpec& spec, const GpuSurvey& survey,
               const std::vector<ProbeStep>& library_steps) {
   std::vector<size_t> devices;
   for (size_t i = 0; i < survey.run->devices.size(); ++i)
     if (survey.run->devices[i].target == target) devices.push_back(i);
-  GpuRun run{.device = describe_device(survey.run->devices[devices.front()], entry, *survey.run),
+  GpuRun run{.device = describe_device(survey.run->devices[devices.front()], spec, *survey.run),
              .variables = showing_only(devices, survey)};
-  Check device{.name = "device",
+  Check device{.id = {CheckKind::device},
                .level = Level::gpu,
                .summary = fmt::format("{}, {}", target, run.device.runtime_version),
                .seconds = survey.seconds};
-  if (const std::string lacking = is_nvidia(entry) ? "" : first_uncovered(workspace, target);
+  if (const std::string lacking = is_nvidia(spec.name) ? "" : first_uncovered(workspace, target);
       !lacking.empty())
     fail(device, {.message = fmt::format("{} has no code for {}", lacking, target),
                   .help = "compile it for that target"});
@@ -185,23 +191,23 @@ GpuRun run_on(const std::string& target, Workspace& workspace, const GpuSpec& en
 
   check_kernel(workspace, survey, library_steps, run);
   // A device that hangs once would only hang again.
-  if (!is_nvidia(entry) && run.checks.back().outcome != Outcome::timed_out)
+  if (!is_nvidia(spec.name) && run.checks.back().outcome != Outcome::timed_out)
     run.checks.push_back(check_code_objects(workspace, survey, run));
   return run;
 }
 
 }  // namespace
 
-std::vector<GpuRun> run_gpu_checks(Workspace& workspace, const GpuSpec& entry, const GpuSurvey& survey,
+std::vector<GpuRun> run_gpu_checks(Workspace& workspace, const GpuSpec& spec, const GpuSurvey& survey,
                                    const std::vector<ProbeStep>& library_steps) {
   std::set<std::string> targets;
   if (survey.run && survey.run->ended_well)
     for (const ProbeRun::Device& device : survey.run->devices)
-      if (suits(entry, device.target, workspace)) targets.insert(device.target);
-  if (targets.empty()) return {explain_absence(workspace, entry, survey)};
+      if (suits(spec, device.target, workspace)) targets.insert(device.target);
+  if (targets.empty()) return {explain_absence(workspace, spec, survey)};
   std::vector<GpuRun> runs;
   for (const std::string& target : targets)
-    runs.push_back(run_on(target, workspace, entry, survey, library_steps));
+    runs.push_back(run_on(target, workspace, spec, survey, library_steps));
   return runs;
 }
 

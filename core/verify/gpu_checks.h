@@ -11,9 +11,9 @@ struct GpuRun {
   Variables variables;  // Under which a test sees this run's devices and no others.
 };
 
-// One run for each member of `entry` that the runtime sees, or a single one that says why there is none.
+// One run for each member of `spec` that the runtime sees, or a single one that says why there is none.
 // `library_steps` load the package.
-std::vector<GpuRun> run_gpu_checks(Workspace& workspace, const GpuSpec& entry, const GpuSurvey& survey,
+std::vector<GpuRun> run_gpu_checks(Workspace& workspace, const GpuSpec& spec, const GpuSurvey& survey,
                                    const std::vector<ProbeStep>& library_steps);
 
 }  // namespace rockpack

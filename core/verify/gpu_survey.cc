@@ -4,14 +4,12 @@
 
 #include "base/text.h"
 #include "core/rocm/coverage.h"
+#include "core/rocm/layout.h"
 #include "core/rocm/libraries.h"
 #include "rpath/resolver.h"
 
 namespace rockpack {
 namespace {
-
-constexpr int newest_hip = 9;
-constexpr int oldest_hip = 5;
 
 // The package's own, else the one that its libraries would get, else that of a dependency such as torch.
 std::string find_hip(const Workspace& workspace) {
@@ -28,7 +26,7 @@ std::string find_hip(const Workspace& workspace) {
   for (const auto& root : files)
     for (const auto& file : load_order(resolver, root).files)
       if (is_hip_runtime(file->path.filename())) return file->path;
-  for (const fs::path& file : workspace.borrowed().files())
+  for (const fs::path& file : workspace.linked().files())
     if (is_hip_runtime(file.filename())) return file;
   return "";
 }
@@ -36,8 +34,8 @@ std::string find_hip(const Workspace& workspace) {
 std::string find_hosts_hip(const Workspace& workspace) {
   Resolver resolver({.library_path = workspace.library_path()});
   const auto anyone = std::make_shared<const LoadedFile>(LoadedFile{"/proc/self/exe", own_elf()});
-  for (int major = newest_hip; major >= oldest_hip; --major) {
-    const std::string name = "libamdhip64.so." + std::to_string(major);
+  for (const std::string& major : rocm_layout().hip.majors) {
+    const std::string name = rocm_layout().hip.library + "." + major;
 
     if (const auto found = resolver.resolve(name, anyone).found) return found->path;
   }
@@ -45,15 +43,6 @@ std::string find_hosts_hip(const Workspace& workspace) {
 }
 
 }  // namespace
-
-bool is_nvidia(const GpuSpec& entry) { return entry.name.starts_with("sm_"); }
-
-bool is_member(const GpuSpec& entry, const std::string& device_target, const Rules& rules) {
-  if (is_nvidia(entry) || !device_target.starts_with("gfx")) return entry.name == device_target;
-  return entry.name == any_gpu || std::ranges::any_of(entry.targets, [&](const std::string& target) {
-           return code_runs_on(target, device_target, rules);
-         });
-}
 
 GpuSurvey survey_gpus(Workspace& workspace, bool nvidia) {
   // /dev/dxg is how either vendor's GPU shows under WSL.
@@ -80,9 +69,7 @@ std::string first_uncovered(const Workspace& workspace, const std::string& devic
   const Config& config = workspace.config();
   for (const Installation& package : workspace.packages())
     for (const CoverageRow& row : coverage_rows(package, config.rules))
-      if (!covers(row, device_target, config.rules) &&
-          !is_excused(row, device_target, config.rules, config.verify.waive_coverage))
-        return row.name;
+      if (has_hole(row, device_target, config.rules, config.verify.waive_coverage)) return row.name;
   return "";
 }
 

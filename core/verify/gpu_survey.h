@@ -7,13 +7,6 @@
 
 namespace rockpack {
 
-// The entry of a package that uses HIP and names no GPU. It has no targets.
-inline const std::string any_gpu = "any";
-
-bool is_nvidia(const GpuSpec& entry);
-// Whether a device's target id is one of the entry's. Every AMD device is one of `any`.
-bool is_member(const GpuSpec& entry, const std::string& device_target, const Rules& rules);
-
 struct GpuSurvey {
   ProbeStep runtime;  // Opens it.
   // None if there is no driver and no launcher, or no runtime.

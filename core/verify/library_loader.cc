@@ -26,13 +26,6 @@ std::string describe_step(const ProbeStep& step, const Workspace& workspace) {
   return (step.verb == "import" ? "importing " : "loading ") + workspace.without_prefix(step.subject);
 }
 
-bool is_allowed_symbol(const std::string& symbol, const Config& config) {
-  return !symbol.empty() &&
-         std::ranges::any_of(config.verify.allow_symbols, [&](const AllowedSymbol& allowed) {
-           return matches_glob(allowed.symbol, symbol) || matches_glob(allowed.symbol, demangle(symbol));
-         });
-}
-
 LibraryLoader::LibraryLoader(Workspace& workspace, Prober prober, Variables variables, Check& check,
                              Mappings& mappings)
     : workspace_(workspace),
@@ -41,7 +34,7 @@ LibraryLoader::LibraryLoader(Workspace& workspace, Prober prober, Variables vari
       check_(check),
       mappings_(mappings) {}
 
-fs::path LibraryLoader::supplier_for(const std::string& error) {
+fs::path LibraryLoader::provider_for(const std::string& error) {
   const std::string lacking = missing_symbol(error) + missing_library(error);
   if (lacking.empty()) return {};
   if (providers_.empty()) {
@@ -55,29 +48,30 @@ fs::path LibraryLoader::supplier_for(const std::string& error) {
           providers_.emplace(symbol.name, path);
       }
     }
-    for (const fs::path& file : workspace_.borrowed().files()) providers_.emplace(file.filename(), file);
+    for (const fs::path& file : workspace_.linked().files()) providers_.emplace(file.filename(), file);
   }
   const auto found = providers_.find(lacking);
   return found == providers_.end() ? fs::path() : found->second;
 }
 
-bool LibraryLoader::settle(ProbeStep& step, const std::string& error, size_t parents_in_run, bool alone) {
-  if (step.verb == "open" && is_allowed_symbol(missing_symbol(error), workspace_.config())) {
+bool LibraryLoader::handle_failure(ProbeStep& step, const std::string& error, size_t parents_in_run,
+                                   bool alone) {
+  if (step.verb == "open" && workspace_.config().verify.allows_symbol(missing_symbol(error))) {
     step.verb = "lazy";
     return false;
   }
   // An import has its real parents already.
-  if (const fs::path supplier = step.verb == "import" ? fs::path() : supplier_for(error); !supplier.empty()) {
+  if (const fs::path provider = step.verb == "import" ? fs::path() : provider_for(error); !provider.empty()) {
     // Only that program can load it.
-    if (read_elf(Content::of_file(supplier), supplier).kind == ElfKind::executable) return true;
+    if (read_elf(Content::of_file(provider), provider).kind == ElfKind::executable) return true;
     const size_t place =
-        std::ranges::find(parents_, supplier.string(), &ProbeStep::subject) - parents_.begin();
-    if (place == parents_.size()) parents_.push_back({"share", supplier});
+        std::ranges::find(parents_, provider.string(), &ProbeStep::subject) - parents_.begin();
+    if (place == parents_.size()) parents_.push_back({"share", provider});
     if (place >= parents_in_run) return false;
   }
-  const bool company_may_matter = !alone && missing_symbol(error).empty() && missing_library(error).empty() &&
-                                  std::ranges::count(failures_, error, &LoadFailure::error) == 0;
-  if (company_may_matter) {
+  const bool others_may_matter = !alone && missing_symbol(error).empty() && missing_library(error).empty() &&
+                                 std::ranges::count(failures_, error, &LoadFailure::error) == 0;
+  if (others_may_matter) {
     load({step});
   } else {
     failures_.push_back({step, error});
@@ -116,7 +110,7 @@ void LibraryLoader::load(std::vector<ProbeStep> pending) {
         continue;
       } else if (i == ended) {
         load({steps[i]});
-      } else if (i > ended || !settle(steps[i], *run.errors[i], parent_count, alone)) {
+      } else if (i > ended || !handle_failure(steps[i], *run.errors[i], parent_count, alone)) {
         pending.push_back(steps[i]);
       }
     }

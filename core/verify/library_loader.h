@@ -1,4 +1,4 @@
-// Loads many files in few processes, and still blames none for its company.
+// Loads many files in few processes, without blaming one for what another did.
 //
 // All go into one process, since a runtime is slow to start. One that fails there gets a process to itself,
 // and one that counts on a parent for a symbol or a library gets that parent loaded first. Whether a real
@@ -30,9 +30,9 @@ class LibraryLoader {
   const std::vector<ProbeStep>& loaded() const { return loaded_; }
 
  private:
-  fs::path supplier_for(const std::string& error);
-  // Returns whether the step is settled, or should be taken again with the others.
-  bool settle(ProbeStep& step, const std::string& error, size_t parents_in_run, bool alone);
+  fs::path provider_for(const std::string& error);
+  // Returns false if the step should be tried again with the others.
+  bool handle_failure(ProbeStep& step, const std::string& error, size_t parents_in_run, bool alone);
   void stop(const std::string& doing, const ProbeRun& run);
 
   Workspace& workspace_;
@@ -49,8 +49,5 @@ class LibraryLoader {
 
 // "importing pkg._core", "loading lib/libfoo.so"
 std::string describe_step(const ProbeStep& step, const Workspace& workspace);
-
-// Whether the config's allow_symbols covers it.
-bool is_allowed_symbol(const std::string& symbol, const Config& config);
 
 }  // namespace rockpack

@@ -19,6 +19,8 @@ const std::vector<std::string> never_opened = {"libclang_rt.*", "lib?san.so*", "
 struct Loadable {
   std::vector<ProbeStep> libraries;  // Those that nothing in the package needs come first.
   std::vector<ProbeStep> modules;
+  // The modules that have no file for this Python, each with one that it has for another.
+  std::map<std::string, std::string> unimportable;
   std::string foreign_architecture;
 };
 
@@ -26,24 +28,26 @@ bool is_identifier(const std::string& word) {
   return matches_glob("[A-Za-z_]*", word) && !matches_glob("*[!A-Za-z0-9_]*", word);
 }
 
-// Whether this Python would take NAME.abi3.so or NAME.cpython-311-x86_64-linux-gnu.so for NAME.
+// Whether this Python would take NAME.abi3.so or NAME.cpython-311-x86_64-linux-gnu.so for NAME. With no
+// Python, the imports are not run in any case.
 bool suffix_suits(const std::string& suffix, const Python* python) {
-  const std::string digits = python == nullptr ? "*" : replace_all(python->version, ".", "");
-  return matches_any_glob({".so", ".abi3.so", ".cpython-" + digits + "-*.so"}, suffix);
+  return python == nullptr || std::ranges::count(python->module_suffixes, suffix) > 0;
 }
 
 // "pkg._core"; empty for a file that is no extension module.
 std::string module_name(const PackageFile& file, const Package& package) {
-  if (package.site_packages.empty() || !file.install_path.starts_with(package.site_packages + "/")) return "";
-  std::vector<std::string> parts = split(file.install_path.substr(package.site_packages.size()), "/");
+  const std::optional<std::string> path = package.path_in_site_packages(file);
+  if (!path) return "";
+  std::vector<std::string> parts = split(*path, "/");
   parts.back() = parts.back().substr(0, parts.back().find('.'));
   if (!file.install_path.ends_with(".so") || !std::ranges::all_of(parts, is_identifier)) return "";
   // A package's own extension module is PKG/__init__.so.
   if (parts.size() > 1 && parts.back() == "__init__") parts.pop_back();
   const DynamicSymbols symbols = read_symbols(file.content, file.archive_path);
-  return std::ranges::count(symbols.exports, "PyInit_" + parts.back(), &DynamicSymbol::name) > 0
-             ? join(parts, ".")
-             : "";
+  const auto has_entry_point = [&](const char* start) {
+    return std::ranges::count(symbols.exports, start + parts.back(), &DynamicSymbol::name) > 0;
+  };
+  return has_entry_point("PyInit_") || has_entry_point("PyModExport_") ? join(parts, ".") : "";
 }
 
 Loadable find_loadable(const Workspace& workspace) {
@@ -61,14 +65,18 @@ Loadable find_loadable(const Workspace& workspace) {
     } else if (file.elf->kind != ElfKind::shared_library || matches_any_glob(never_opened, name)) {
       continue;
     } else if (const std::string module = module_name(file, workspace.package()); !module.empty()) {
-      if (suffix_suits(name.substr(name.find('.')), workspace.python()))
+      if (suffix_suits(name.substr(name.find('.')), workspace.python())) {
         loadable.modules.push_back({"import", module});
+      } else {
+        loadable.unimportable.emplace(module, file.archive_path);
+      }
     } else {
       const bool is_needed = needed.contains(name) || needed.contains(file.elf->soname);
       (is_needed ? dependencies : loadable.libraries).push_back({"open", path});
     }
   }
   loadable.libraries.insert(loadable.libraries.end(), dependencies.begin(), dependencies.end());
+  for (const ProbeStep& step : loadable.modules) loadable.unimportable.erase(step.subject);
   return loadable;
 }
 
@@ -86,10 +94,10 @@ std::string outdated_platform_library(const std::string& error, const Workspace&
   return is_platform_library(name) && path.find(workspace.prefix()) == path.npos ? name : "";
 }
 
-void judge(const std::vector<LoadFailure>& failures, const Workspace& workspace, Check& check) {
-  std::set<std::string> told;
+void classify_failures(const std::vector<LoadFailure>& failures, const Workspace& workspace, Check& check) {
+  std::set<std::string> reported;
   for (const auto& [step, error] : failures) {
-    if (!told.insert(error).second) continue;
+    if (!reported.insert(error).second) continue;
     const std::string library = missing_library(error);
     const std::string symbol = missing_symbol(error);
     const bool lacks_module = error.starts_with("ModuleNotFoundError");
@@ -98,7 +106,7 @@ void judge(const std::vector<LoadFailure>& failures, const Workspace& workspace,
                            describe_step(step, workspace) + " failed: " + workspace.without_prefix(error)};
     if (demangle(symbol) != symbol) finding.notes.push_back("the symbol is " + demangle(symbol));
 
-    if (is_allowed_symbol(symbol, workspace.config())) {
+    if (workspace.config().verify.allows_symbol(symbol)) {
       finding.severity = Severity::warning;
       finding.notes.emplace_back("the config allows this symbol");
       check.findings.push_back(finding);
@@ -106,8 +114,8 @@ void judge(const std::vector<LoadFailure>& failures, const Workspace& workspace,
                                     matches_any_glob(workspace.config().rules.host_libraries, library))) {
       skip(check, fmt::format("{} is left to the user, and this machine lacks it", library));
     } else if (const std::string old = outdated_platform_library(error, workspace); !old.empty()) {
-      skip(check,
-           fmt::format("this machine's {} is too old for a {} package", old, workspace.package().platform));
+      skip(check, fmt::format("this machine's {} is too old for a {} package", old,
+                              workspace.package().platform.text));
     } else if (wants_python(error) && workspace.python() == nullptr) {
       skip(check, workspace.why_no_python());
     } else if (lacks_something && !workspace.missing_requirements().empty()) {
@@ -147,15 +155,33 @@ std::vector<ProbeStep> take_optional_modules(std::vector<LoadFailure>& failures,
   return optional;
 }
 
-Check check_imports(const std::vector<ProbeStep>& steps, size_t module_count, Workspace& workspace,
+// If the package is for this very Python, nobody can import such a module. Otherwise another Python may.
+void report_unimportable(const Loadable& loadable, const Workspace& workspace, Check& check) {
+  for (const auto& [module, file] : loadable.unimportable) {
+    const std::string message = fmt::format("Python {} cannot import {} from {}",
+                                            to_string(workspace.python()->version), module, file);
+    if (workspace.package().python.kind != PythonAbi::Kind::exact) {
+      skip(check, message + "; name the Python that it is for with --python");
+      continue;
+    }
+    fail(check,
+         {.message = message,
+          .notes = {"it takes files that end in " + join(workspace.python()->module_suffixes, ", ")},
+          .help = "build the module for the Python that the package is for, or leave it out with `omit:`"});
+  }
+}
+
+Check check_imports(const std::vector<ProbeStep>& steps, const Loadable& loadable, Workspace& workspace,
                     const Variables& variables, Mappings& mappings) {
   const Stopwatch stopwatch;
-  Check check{.name = "imports", .level = Level::load};
+  Check check{.id = {CheckKind::imports}, .level = Level::load};
   if (workspace.python() == nullptr) {
     skip(check, workspace.why_no_python());
     return check;
   }
-  check.summary = fmt::format("{} in all, on Python {}", module_count, workspace.python()->version);
+  check.summary =
+      fmt::format("{} in all, on Python {}", loadable.modules.size(), to_string(workspace.python()->version));
+  report_unimportable(loadable, workspace, check);
   LibraryLoader loader(workspace, Prober::python, variables, check, mappings);
   loader.load(steps);
   std::vector<LoadFailure> failures = loader.failures();
@@ -164,7 +190,7 @@ Check check_imports(const std::vector<ProbeStep>& steps, size_t module_count, Wo
     optional.load(take_optional_modules(failures, workspace, variables, check));
     failures.insert(failures.end(), optional.failures().begin(), optional.failures().end());
   }
-  judge(failures, workspace, check);
+  classify_failures(failures, workspace, check);
   check.seconds = stopwatch.seconds();
   return check;
 }
@@ -174,13 +200,13 @@ Check check_imports(const std::vector<ProbeStep>& steps, size_t module_count, Wo
 LoadReport run_load_checks(Workspace& workspace, const Variables& variables) {
   const Stopwatch stopwatch;
   const Loadable loadable = find_loadable(workspace);
-  Check libraries{.name = "libraries load",
+  Check libraries{.id = {CheckKind::libraries_load},
                   .level = Level::load,
                   .summary = fmt::format("{} in all", loadable.libraries.size())};
-  if (loadable.libraries.empty() && loadable.modules.empty()) {
+  if (loadable.libraries.empty() && loadable.modules.empty() && loadable.unimportable.empty()) {
     const std::string& foreign = loadable.foreign_architecture;
     libraries.summary = "it has none";
-    if (!foreign.empty() && workspace.package().platform.find(foreign) != std::string::npos)
+    if (!foreign.empty() && workspace.package().platform.architecture == foreign)
       skip(libraries,
            fmt::format("it is for {}, and this machine is {}", foreign, architecture_name(*own_elf())));
     return {.checks = {libraries}};
@@ -201,14 +227,13 @@ LoadReport run_load_checks(Workspace& workspace, const Variables& variables) {
     for_python.push_back(failure.step);
     return true;
   });
-  judge(failures, workspace, libraries);
+  classify_failures(failures, workspace, libraries);
   libraries.seconds = stopwatch.seconds();
 
   LoadReport report{.checks = {libraries}, .steps = loader.loaded()};
-  if (libraries.outcome == Outcome::failed || libraries.outcome == Outcome::timed_out) return report;
-  if (!for_python.empty())
-    report.checks.push_back(
-        check_imports(for_python, loadable.modules.size(), workspace, variables, mappings));
+  if (is_failure(libraries.outcome)) return report;
+  if (!for_python.empty() || !loadable.unimportable.empty())
+    report.checks.push_back(check_imports(for_python, loadable, workspace, variables, mappings));
   if (!mappings.files.empty()) report.checks.push_back(check_mappings(workspace, mappings, Level::load));
   return report;
 }

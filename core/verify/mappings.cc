@@ -5,15 +5,13 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "core/rocm/layout.h"
 #include "core/rocm/libraries.h"
 #include "formats/manylinux.h"
 
 namespace rockpack {
 namespace {
 
-// Each keeps state that a process may have only once.
-const std::map<std::string, std::string> single_libraries = {
-    {"HIP", "libamdhip64.so*"}, {"HSA", "libhsa-runtime64.so*"}, {"comgr", "libamd_comgr.so*"}};
 // glibc opens these by name.
 const std::vector<std::string> glibc_modules = {"*/gconv/*.so", "*/libnss_*.so*"};
 
@@ -53,7 +51,7 @@ bool is_expected(const Mapped& mapped, const Workspace& workspace) {
   if (python != nullptr && (mapped.path == fs::canonical(python->executable) ||
                             lies_in(mapped.path, fs::weakly_canonical(python->modules))))
     return true;
-  return workspace.borrowed().holds(mapped.path) || workspace.is_external(mapped.name) ||
+  return workspace.linked().holds(mapped.path) || workspace.is_external(mapped.name) ||
          workspace.is_external(mapped.path.filename()) || is_platform_library(mapped.name) ||
 
          matches_any_glob(workspace.config().rules.host_libraries, mapped.name) ||
@@ -64,7 +62,7 @@ bool is_expected(const Mapped& mapped, const Workspace& workspace) {
          });
 }
 
-// What the host's and the dependencies' own files bring in is their business.
+// Files from outside the prefix. What the host's and the dependencies' own files load is not counted.
 std::vector<Mapped> find_outsiders(std::vector<Mapped> all, const Workspace& workspace) {
   std::erase_if(all, [&](const Mapped& mapped) { return lies_in(mapped.path, workspace.prefix()); });
   std::vector<std::string> wanted;
@@ -77,7 +75,7 @@ std::vector<Mapped> find_outsiders(std::vector<Mapped> all, const Workspace& wor
   };
   while (std::erase_if(all, is_accounted_for) > 0) continue;
 
-  // The one that came first stands for those that it brought.
+  // Of a file and those that it loaded, only the first is reported.
   std::vector<Mapped> first;
   std::ranges::copy_if(all, std::back_inserter(first), [&](const Mapped& mapped) {
     return std::ranges::none_of(all, [&](const Mapped& other) {
@@ -97,15 +95,16 @@ void Mappings::add(const ProbeRun& run) {
 Check check_mappings(const Workspace& workspace, const Mappings& mappings, Level level) {
   const Stopwatch stopwatch;
   const std::vector<Mapped> all = read_mapped(mappings, workspace.config().rules);
-  Check check{
-      .name = "mappings", .level = level, .summary = "nothing came from outside, and no runtime twice"};
-  for (const auto& [runtime, pattern] : single_libraries) {
+  Check check{.id = {CheckKind::mappings},
+              .level = level,
+              .summary = "nothing came from outside, and no runtime twice"};
+  for (const RocmLayout::Runtime& runtime : rocm_layout().runtimes) {
     std::vector<std::string> copies;
     for (const Mapped& mapped : all)
-      if (matches_glob(pattern, unhashed_name(mapped.name)))
+      if (unhashed_name(mapped.name).starts_with(runtime.library))
         copies.push_back(workspace.without_prefix(mapped.path));
     if (copies.size() < 2) continue;
-    fail(check, {.message = fmt::format("{} is mapped twice: {}", runtime, join(copies, " and ")),
+    fail(check, {.message = fmt::format("{} is mapped twice: {}", runtime.name, join(copies, " and ")),
                  .help = "keep one copy, and have everything open it by its SONAME"});
   }
   for (const Mapped& mapped : find_outsiders(all, workspace)) {

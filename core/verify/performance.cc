@@ -42,7 +42,7 @@ std::optional<double> find_baseline(const std::string& metric, const Check& chec
     if (earlier.name != run.name || earlier.format != run.format) continue;
     if (check.level == Level::gpu && !same_device(earlier.device, run.device)) continue;
     for (const Check& old : earlier.checks)
-      if (old.name == check.name && old.outcome == Outcome::passed && old.metrics.contains(metric))
+      if (old.id == check.id && old.outcome == Outcome::passed && old.metrics.contains(metric))
         newest = old.metrics.at(metric);
   }
   return newest;
@@ -50,26 +50,13 @@ std::optional<double> find_baseline(const std::string& metric, const Check& chec
 
 }  // namespace
 
-std::vector<Evidence> read_baselines(const fs::path& folder) {
-  std::vector<Evidence> runs;
-  if (!fs::is_directory(folder)) return runs;
-  for (const fs::path& file : fs::recursive_directory_iterator(folder)) {
-    if (file.extension() != ".json" || !fs::is_regular_file(file)) continue;
-    const std::string text = read_file(file);
-    // Signed statements hold evidence too, but encoded.
-    if (text.find("\"rockpack-evidence\"") != text.npos) runs.push_back(parse_evidence(text, file));
-  }
-  std::ranges::sort(runs, {}, &Evidence::time);
-  return runs;
-}
-
 void judge_metrics(const std::vector<Metric>& metrics, const std::string& output, const Evidence& run,
                    const std::vector<Evidence>& baselines, Check& check) {
   std::vector<std::string> verdicts;
   for (const Metric& metric : metrics) {
     const std::optional<double> value = find_metric(metric.name, output);
     if (!value) {
-      fail(check, {.message = fmt::format("{} printed no number for {}", check.name, metric.name),
+      fail(check, {.message = fmt::format("{} printed no number for {}", check.name(), metric.name),
                    .help = fmt::format("have it write a line such as \"{}: 1.5\" to stdout", metric.name)});
       continue;
     }
@@ -81,7 +68,7 @@ void judge_metrics(const std::vector<Metric>& metrics, const std::string& output
     const double loss = metric.higher_is_better ? *baseline - *value : *value - *baseline;
     if (loss <= metric.tolerance * std::abs(*baseline)) continue;
     fail(check, {.message = fmt::format("{} is {:g} in {}, more than {:g}% worse than its baseline of {:g}",
-                                        metric.name, *value, check.name, metric.tolerance * 100, *baseline),
+                                        metric.name, *value, check.name(), metric.tolerance * 100, *baseline),
                  .help = "if the loss is meant, run once with an empty --baseline folder"});
   }
   if (check.outcome == Outcome::passed && !verdicts.empty()) check.summary = join(verdicts, ", ");

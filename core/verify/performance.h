@@ -5,9 +5,6 @@
 
 namespace rockpack {
 
-// Evidence below a folder at any depth, oldest first. Other files are left alone.
-std::vector<Evidence> read_baselines(const fs::path& folder);
-
 // Takes the metrics from lines such as "NAME: 1.5" or "NAME=1.5" in `output`, and fails `check` for each
 // that is absent or too much worse. `run` says which package and device this is.
 void judge_metrics(const std::vector<Metric>& metrics, const std::string& output, const Evidence& run,

@@ -94,7 +94,7 @@ ProbeRun run_probe(Workspace& workspace, Prober prober, const std::vector<ProbeS
                         .folder = environment.at("TMPDIR"),
                         .timeout = workspace.config().verify.timeout.value_or(default_timeout),
                         .log = workspace.scratch_path(prober == Prober::python ? "python.log" : "probe.log")};
-  ProbeRun run{.result = run_program(program)};
+  ProbeRun run{.result = run_program(program, workspace.context().reporter)};
   if (!read_report(read_file(report), run) &&
       (prober == Prober::probe || !workspace.config().verify.launcher.empty())) {
     throw Error(Diagnostic{

@@ -1,7 +1,7 @@
 // Runs the probe, or its counterpart inside Python, behind the launcher.
 //
 // Both read a job file of (verb, subject) pairs and write a report file of (event, subject, text) triples,
-// with a NUL after each field. Each step is told as `begin`, then `done` or `failed`.
+// with a NUL after each field. Each step is reported as `begin`, then `done` or `failed`.
 #pragma once
 
 #include "core/model/evidence.h"
@@ -51,15 +51,5 @@ void fail_by_ending(Check& check, const std::string& doing, const ProgramResult&
                     const Workspace& workspace);
 // Leaves a failure as it is.
 void skip(Check& check, const std::string& reason);
-
-class Stopwatch {
- public:
-  double seconds() const {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  }
-
- private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
 
 }  // namespace rockpack

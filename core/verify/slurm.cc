@@ -5,12 +5,11 @@
 #include <algorithm>
 #include <future>
 
+#include "base/lists.h"
 #include "base/text.h"
-#include "core/support/console.h"
-#include "core/verify/gpu_choice.h"
-#include "core/verify/gpu_survey.h"
+#include "core/dist/evidence_json.h"
+#include "core/rocm/gpus.h"
 #include "core/verify/levels.h"
-#include "core/verify/verdicts.h"
 #include "formats/json.h"
 
 namespace rockpack {
@@ -25,12 +24,12 @@ struct Job {
   std::vector<std::string> options;
 };
 
-std::vector<GpuSpec> entries_to_send(const std::vector<ArtifactRecord>& records,
-                                     const std::vector<std::string>& gpus, const Config& config) {
-  std::vector<std::string> names = gpus;
+std::vector<GpuSpec> gpus_to_send(const RequiredRuns& required, const VerifyRequest& request,
+                                  const Config& config) {
+  std::vector<std::string> names = request.gpus;
   if (names.empty())
-    for (const ArtifactRecord& record : records)
-      names.insert(names.end(), record.gpus.begin(), record.gpus.end());
+    for (const ArtifactId id : request.artifacts) append(names, required[id].gpus);
+  std::erase(names, any_gpu);
   if (names.empty())
     for (const auto& [gpu, options] : config.verify.slurm) names.push_back(gpu);
   if (names.empty()) {
@@ -44,29 +43,29 @@ std::vector<GpuSpec> entries_to_send(const std::vector<ArtifactRecord>& records,
 }
 
 // A family with no options of its own goes out once for each member.
-std::vector<Job> jobs_for(const GpuSpec& entry, const Config& config) {
+std::vector<Job> jobs_for(const GpuSpec& spec, const Config& config) {
   std::vector<Job> configured;
   for (const auto& [gpu, options] : config.verify.slurm) {
     const GpuSpec key = parse_gpu_specs({gpu}, config.rules).at(0);
-    if (key.name == entry.name) return {{entry.name, options}};
+    if (key.name == spec.name) return {{spec.name, options}};
     const auto holds = [&](const GpuSpec& family, const GpuSpec& one) {
       return one.targets.size() == 1 && is_member(family, one.targets[0], config.rules);
     };
-    if (holds(entry, key)) configured.push_back({entry.targets.size() == 1 ? entry.name : key.name, options});
+    if (holds(spec, key)) configured.push_back({spec.targets.size() == 1 ? spec.name : key.name, options});
   }
   if (!configured.empty()) return configured;
   std::vector<Job> jobs;
-  for (const std::string& target : entry.targets)
+  for (const std::string& target : spec.targets)
     jobs.push_back({target, {"--constraint=" + processor_of(target)}});
   return jobs;
 }
 
-ProgramResult send(const Job& job, const std::vector<std::string>& command) {
+ProgramResult send(const Job& job, const std::vector<std::string>& command, Reporter& reporter) {
   std::vector<std::string> arguments = {"srun"};
   for (const auto* words : {&default_options, &job.options, &command})
     arguments.insert(arguments.end(), words->begin(), words->end());
   arguments.insert(arguments.end(), {"--gpu", job.gpu, "--json"});
-  return run_program({.arguments = arguments});
+  return run_program({.arguments = arguments}, reporter);
 }
 
 // What srun said, if it got no node.
@@ -76,17 +75,17 @@ std::string refusal(const ProgramResult& result) {
   return "";
 }
 
-void gather(const Job& job, const ProgramResult& ended, VerifyResult& result) {
+void gather(const Job& job, const ProgramResult& ended, VerifyResult& result, Reporter& reporter) {
   for (const std::string& line : split(ended.errors, "\n"))
-    print_progress(fmt::format("[{}] {}", job.gpu, line));
+    reporter.status(fmt::format("[{}] {}", job.gpu, line));
   const Json report = Json::parse(ended.output, nullptr, false);
   if (report.is_object() && report.contains("evidence")) {
     for (const Json& run : report["evidence"])
-      result.evidence.push_back(parse_evidence(run.dump(), "a Slurm job's report"));
+      result.evidence.push_back(evidence_from_json(run, "a Slurm job's report"));
     result.code = more_severe(result.code, static_cast<ExitCode>(ended.exit_status));
     return;
   }
-  print_diagnostic(
+  reporter.diagnostic(
       {.message = fmt::format("the Slurm job for {} {} with no evidence", job.gpu, describe_ending(ended)),
        .help = "every node needs rockpack, the dist and the config at the paths that they have here"});
   result.code = more_severe(result.code, ended.exit_status == static_cast<int>(ExitCode::check_failed)
@@ -94,54 +93,60 @@ void gather(const Job& job, const ProgramResult& ended, VerifyResult& result) {
                                              : ExitCode::failed);
 }
 
-void record_no_node(const GpuSpec& entry, const std::string& reason,
-                    const std::vector<ArtifactRecord>& records, const Config& config, VerifyResult& result) {
-  print_progress(fmt::format("[{}] not run: {}", entry.name, reason));
+void record_no_node(const GpuSpec& spec, const std::string& reason, const Manifest& manifest,
+                    const RequiredRuns& required, const VerifyRequest& request, const VerifyContext& context,
+                    VerifyResult& result) {
+  context.reporter.status(fmt::format("[{}] not run: {}", spec.name, reason));
   result.code = more_severe(result.code, ExitCode::not_run);
-  for (const ArtifactRecord& record : records) {
-    if (record.state != ArtifactRecord::State::built || (!record.uses_hip && record.gpus.empty()) ||
-        !choose_gpus(record, {entry}, config.rules))
-      continue;
+  for (const ArtifactId id : request.artifacts) {
+    const ArtifactRecord& record = manifest[id];
+    const auto gpus = choose_gpus(record, required[id], {spec}, context.config.rules);
+    if (record.state != ArtifactRecord::State::built || !gpus || gpus->empty()) continue;
     Evidence evidence = new_evidence(record, Level::gpu);
-    evidence.gpu = entry.name;
-    evidence.checks.push_back({"device", Level::gpu, Outcome::not_run, "no Slurm node: " + reason});
-    write_evidence(evidence, record.root / "evidence");
+    evidence.gpu = spec.name;
+    evidence.checks.push_back(
+        {{CheckKind::device}, Level::gpu, Outcome::not_run, "no Slurm node: " + reason});
+    evidence_folder(record).add(evidence);
     result.evidence.push_back(evidence);
   }
 }
 
 }  // namespace
 
-VerifyResult verify_on_slurm(const std::vector<ArtifactRecord>& records, const std::vector<std::string>& gpus,
-                             const std::vector<std::string>& command, const Config& config) {
+VerifyResult verify_on_slurm(const Manifest& manifest, const RequiredRuns& required,
+                             const VerifyRequest& request, const std::vector<std::string>& command,
+                             const VerifyContext& context) {
+  const Config& config = context.config;
+  Reporter& reporter = context.reporter;
+  const PassTimer timer(reporter, "slurm");
   if (!find_program("srun")) {
     throw Error(Diagnostic{.message = "--slurm needs srun, which is not on PATH",
                            .help = "run it on the cluster's login node"},
                 ExitCode::not_run);
   }
-  const std::vector<GpuSpec> entries = entries_to_send(records, gpus, config);
+  const std::vector<GpuSpec> specs = gpus_to_send(required, request, config);
   std::map<std::string, std::shared_future<ProgramResult>> sent;
-  for (const GpuSpec& entry : entries) {
-    for (const Job& job : jobs_for(entry, config)) {
+  for (const GpuSpec& spec : specs) {
+    for (const Job& job : jobs_for(spec, config)) {
       if (sent.contains(job.gpu)) continue;
-      print_progress(fmt::format("[{}] srun {}", job.gpu, join(job.options, " ")));
-      sent[job.gpu] = std::async(std::launch::async, send, job, command);
+      reporter.status(fmt::format("[{}] srun {}", job.gpu, join(job.options, " ")));
+      sent[job.gpu] = std::async(std::launch::async, send, job, command, std::ref(reporter));
     }
   }
 
   VerifyResult result;
   std::set<std::string> gathered;
-  for (const GpuSpec& entry : entries) {
+  for (const GpuSpec& spec : specs) {
     std::string reason;
     bool any_ran = false;
-    for (const Job& job : jobs_for(entry, config)) {
+    for (const Job& job : jobs_for(spec, config)) {
       const ProgramResult& ended = sent.at(job.gpu).get();
       reason = refusal(ended);
       if (!reason.empty()) continue;
       any_ran = true;
-      if (gathered.insert(job.gpu).second) gather(job, ended, result);
+      if (gathered.insert(job.gpu).second) gather(job, ended, result, reporter);
     }
-    if (!any_ran) record_no_node(entry, reason, records, config, result);
+    if (!any_ran) record_no_node(spec, reason, manifest, required, request, context, result);
   }
   return result;
 }

@@ -6,8 +6,9 @@
 
 namespace rockpack {
 
-// `command` is rockpack's own command line for a node, without --gpu. `records` are what it will verify.
-VerifyResult verify_on_slurm(const std::vector<ArtifactRecord>& records, const std::vector<std::string>& gpus,
-                             const std::vector<std::string>& command, const Config& config);
+// `command` is rockpack's own command line for a node, without --gpu. It verifies the request's artifacts.
+VerifyResult verify_on_slurm(const Manifest& manifest, const RequiredRuns& required,
+                             const VerifyRequest& request, const std::vector<std::string>& command,
+                             const VerifyContext& context);
 
 }  // namespace rockpack

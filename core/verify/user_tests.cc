@@ -7,7 +7,6 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "core/verify/performance.h"
-#include "core/verify/test_selection.h"
 
 namespace rockpack {
 namespace {
@@ -48,7 +47,7 @@ Variables test_environment(const TestConfig& test, const Workspace& workspace, c
 }  // namespace
 
 Check skipped_test(const TestConfig& test, const std::string& reason) {
-  return {.name = check_name(test),
+  return {.id = id_of(test),
           .level = test.needs_gpu ? Level::gpu : Level::load,
           .outcome = Outcome::not_run,
           .summary = reason};
@@ -65,14 +64,14 @@ Check run_user_test(const TestConfig& test, Workspace& workspace, const Variable
                         .folder = config.file.parent_path(),
                         .timeout = test.timeout.value_or(config.verify.timeout.value_or(default_timeout)),
                         .log = workspace.scratch_path("test.log")};
-  Check check{.name = check_name(test), .level = test.needs_gpu ? Level::gpu : Level::load};
+  Check check{.id = id_of(test), .level = test.needs_gpu ? Level::gpu : Level::load};
   ProgramResult result;
   try {
-    result = run_program(program);
+    result = run_program(program, workspace.context().reporter);
   } catch (const Error& error) {
     throw_if_interrupted();
     // The package may well be what should have brought the program.
-    fail(check, {.message = fmt::format("{} did not start: {}", check.name, error.what())});
+    fail(check, {.message = fmt::format("{} did not start: {}", check.name(), error.what())});
     return check;
   }
   check.seconds = stopwatch.seconds();
@@ -80,7 +79,7 @@ Check run_user_test(const TestConfig& test, Workspace& workspace, const Variable
   if (result.succeeded()) {
     judge_metrics(test.metrics, result.output, run, baselines, check);
   } else {
-    fail_by_ending(check, check.name, result, workspace);
+    fail_by_ending(check, check.name(), result, workspace);
   }
   return check;
 }

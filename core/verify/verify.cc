@@ -3,160 +3,165 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 #include "base/digest.h"
+#include "base/lists.h"
 #include "base/text.h"
-#include "core/support/console.h"
-#include "core/verify/gpu_choice.h"
+#include "core/rocm/gpus.h"
+#include "core/rocm/libraries.h"
 #include "core/verify/levels.h"
-#include "core/verify/verdicts.h"
+#include "core/verify/run_summary.h"
 
 namespace rockpack {
 namespace {
 
-using State = ArtifactRecord::State;
-
-// Remembers the archives that it has read, since many packages share a sibling.
-class DigestCheck {
+// Whether the archives that a run would install are there, and are the ones that were built.
+class ArchiveCheck {
  public:
-  // Prints what is wrong, once.
-  bool holds(const ArtifactRecord& record) {
-    const auto [verdict, is_new] = verdicts_.try_emplace(record.root / record.file);
-    if (!is_new) return verdict->second;
-    const std::string path = record.path();
-    if (!fs::exists(path)) {
-      print_diagnostic({.message = fmt::format("{} is in the manifest, but not in the dist", path),
-                        .help = "copy the whole dist, or build it again"});
-    } else if (to_hex(sha256(Content::of_file(path))) != record.archive.sha256) {
-      print_diagnostic({.message = fmt::format("{} has changed since it was built", path),
-                        .notes = {"the manifest gives its SHA-256 as " + record.archive.sha256},
-                        .help = "build it again"});
-    } else {
-      verdict->second = true;
-    }
-    return verdict->second;
+  ArchiveCheck(const Manifest& manifest, Reporter& reporter)
+      : manifest_(manifest), reporter_(reporter), is_intact_(manifest.size()) {}
+
+  bool can_install(ArtifactId id) {
+    return is_intact(id) &&
+           std::ranges::all_of(manifest_.all_siblings(id), [&](ArtifactId each) { return is_intact(each); });
   }
 
  private:
-  std::map<fs::path, bool> verdicts_;
+  // Many packages share a sibling, so each is read and reported once.
+  bool is_intact(ArtifactId id) {
+    if (!is_intact_[id]) {
+      const std::optional<Diagnostic> problem = find_problem(id);
+      if (problem) reporter_.diagnostic(*problem);
+      is_intact_[id] = !problem;
+    }
+    return *is_intact_[id];
+  }
+
+  std::optional<Diagnostic> find_problem(ArtifactId id) const {
+    const ArtifactRecord& record = manifest_[id];
+    const std::string path = archive_path(record);
+    const std::string copy_it = "copy the whole dist, or build it again";
+    if (!fs::exists(path))
+      return Diagnostic{.message = path + " is in the manifest, but not in the dist", .help = copy_it};
+    if (to_hex(sha256(Content::of_file(path))) != record.archive.sha256) {
+      return Diagnostic{.message = path + " has changed since it was built",
+                        .notes = {"the manifest gives its SHA-256 as " + record.archive.sha256},
+                        .help = "build it again"};
+    }
+    const std::vector<std::string> missing = manifest_.missing_siblings(id);
+    if (missing.empty()) return std::nullopt;
+    return Diagnostic{
+        .message = fmt::format("{} needs {}, which is not in the dist", record.file, missing.front()),
+        .help = copy_it};
+  }
+
+  const Manifest& manifest_;
+  Reporter& reporter_;
+  IdTable<ArtifactId, std::optional<bool>> is_intact_;
 };
 
-bool has_all_siblings(const ArtifactRecord& record, const std::vector<ArtifactRecord>& dist) {
-  const std::vector<const ArtifactRecord*> siblings = siblings_of(record, dist);
-  return std::ranges::all_of(record.sibling_files, [&](const std::string& file) {
-    if (std::ranges::count(siblings, file, &ArtifactRecord::file) > 0) return true;
-    print_diagnostic({.message = fmt::format("{} needs {}, which is not in the dist", record.file, file),
-                      .help = "copy the whole dist, or build it again"});
-    return false;
-  });
-}
-
-// A fault that would show on every GPU. Any other leaves the archive in place, held back by its evidence
-// alone: the GPU may have been at fault, and other GPUs' runners still need the file.
-bool is_own_fault(const Check& check) {
-  return is_failure(check.outcome) && (check.level != Level::gpu || check.name == "mappings");
-}
-
-const Check* own_fault(const std::vector<Evidence>& runs) {
-  for (const Evidence& run : runs)
-    for (const Check& check : run.checks)
-      if (is_own_fault(check)) return &check;
-  return nullptr;
-}
-
-bool passed_in(const std::vector<Evidence>& runs, const Check& earlier) {
-  for (const Evidence& run : runs)
-    for (const Check& check : run.checks)
-      if (check.name == earlier.name && check.level == earlier.level && check.outcome == Outcome::passed)
-        return true;
-  return false;
-}
-
-// A run that leaves out the check that failed proves nothing, and no check mends a max_size.
-bool is_mended(const ArtifactRecord& record, const std::vector<Evidence>& runs) {
-  bool was_a_checks_fault = false;
-  for (const Evidence& earlier : read_evidence(record.root / "evidence")) {
-    if (earlier.sha256 != record.archive.sha256) continue;
-    for (const Check& check : earlier.checks) {
-      if (!is_own_fault(check)) continue;
-      if (!passed_in(runs, check)) return false;
-      was_a_checks_fault = was_a_checks_fault || check.summary == record.failure;
-    }
-  }
-  return was_a_checks_fault && outcome_of(runs[0], Level::load) == Outcome::passed;
-}
-
-// Returns whether the package is broken now.
-bool file_away(ArtifactRecord record, const std::vector<Evidence>& runs, const Formats& formats) {
-  if (record.state != State::broken) {
-    const Check* fault = own_fault(runs);
-    if (fault == nullptr) return false;
-    mark_broken(record, fault->summary);
-    print_progress(fmt::format("{}: moved to {}", runs[0].file, record.path().parent_path().string()));
-  } else if (is_mended(record, runs)) {
-    mark_built(record);
-    print_progress(fmt::format("{}: moved back out of broken/", runs[0].file));
-  } else {
-    mark_broken(record, std::string(record.failure));
-    print_progress(fmt::format("{}: stays in broken/: {}", runs[0].file, record.failure));
-  }
-  index_dist(record.root, formats);
-  return record.state == State::broken;
-}
-
-void record_runs(const std::vector<Evidence>& runs, const VerifyJob& job, const Config& config,
-                 VerifyResult& result) {
+// A check that did not run counts only if its level was asked for.
+VerifyResult result_of(const std::vector<Evidence>& runs, const Config& config) {
+  VerifyResult result{.evidence = runs};
   for (const Evidence& run : runs) {
-    if (!job.evidence_folder.empty()) write_evidence(run, job.evidence_folder);
-    result.evidence.push_back(run);
+    if (any_failed(run.checks)) result.code = ExitCode::check_failed;
+    if (config.verify.level && std::ranges::count(run.checks, Outcome::not_run, &Check::outcome) > 0)
+      result.code = more_severe(result.code, ExitCode::not_run);
   }
-  print_runs(runs, job.evidence_folder, job.static_checks.has_value());
-  result.code = more_severe(result.code, exit_code_of(runs, config.verify.level.has_value()));
+  return result;
+}
+
+// Takes the static checks that were made on the plan. They are all that a format with no installer can have.
+void reuse_static_checks(VerifyJob& job, const VerifyRequest& request, const Formats& formats) {
+  const auto made = request.static_checks.find(job.record.archive.sha256);
+  if (made == request.static_checks.end()) return;
+  job.static_checks = made->second;
+  if (job.level == Level::static_checks || formats.named(job.record.format).info().can_install) return;
+  job.static_checks->push_back({{CheckKind::install},
+                                Level::load,
+                                Outcome::not_run,
+                                fmt::format("the {} format cannot install", job.record.format)});
+  job.level = Level::static_checks;
+}
+
+// None if its archives are not fit to install.
+std::vector<Evidence> run_job(const VerifyJob& job, const Manifest& manifest, ArtifactId id,
+                              ArchiveCheck& archives, const VerifyContext& context) {
+  if (job.static_checks && job.level == Level::static_checks) {
+    Evidence evidence = new_evidence(job.record, job.level);
+    evidence.checks = *job.static_checks;
+    return {evidence};
+  }
+  if (!archives.can_install(id)) return {};
+  Workspace workspace(manifest, id, evidence_folder(job.record), context);
+  return run_levels(job, workspace);
 }
 
 }  // namespace
 
-VerifyResult verify_artifacts(const std::vector<ArtifactRecord>& records,
-                              const std::vector<ArtifactRecord>& dist, const VerifyRequest& request,
-                              const Config& config, const Formats& formats) {
+void VerifyResult::add(const VerifyResult& more) {
+  append(evidence, more.evidence);
+  code = more_severe(code, more.code);
+}
+
+std::optional<std::vector<GpuSpec>> choose_gpus(const ArtifactRecord& record, const ArtifactRuns& required,
+                                                const std::vector<GpuSpec>& asked, const Rules& rules) {
+  std::vector<GpuSpec> chosen;
+  if (asked.empty()) {
+    for (const std::string& gpu : required.gpus) chosen.push_back(required_spec(gpu, record, rules));
+    return chosen;
+  }
+  if (record.gpus.empty()) return required.gpus.empty() ? chosen : asked;
+
+  const std::vector<GpuSpec> built_for = parse_gpu_specs(record.gpus, rules);
+  for (GpuSpec spec : asked) {
+    std::erase_if(spec.targets, [&](const std::string& target) {
+      return std::ranges::none_of(built_for,
+                                  [&](const GpuSpec& built) { return is_member(built, target, rules); });
+    });
+    if (!spec.targets.empty()) chosen.push_back(spec);
+  }
+  return chosen.empty() ? std::nullopt : std::optional(chosen);
+}
+
+VerifyResult verify(const Manifest& manifest, const RequiredRuns& required, const VerifyRequest& request,
+                    const VerifyContext& context) {
+  const PassTimer timer(context.reporter, "verify");
+  const Config& config = context.config;
   const std::vector<GpuSpec> asked = parse_gpu_specs(request.gpus, config.rules);
   VerifyResult result;
-  DigestCheck digests;
+  ArchiveCheck archives(manifest, context.reporter);
   bool any_is_for_asked = asked.empty();
   bool any_build_failed = false;
-  for (const ArtifactRecord& record : records) {
-    const auto gpus = choose_gpus(record, asked, config.rules);
-    if (!gpus) continue;
+  for (const ArtifactId id : request.artifacts) {
+    const ArtifactRecord& record = manifest[id];
+    const auto gpus = choose_gpus(record, required[id], asked, config.rules);
+    if (!gpus) {
+      context.reporter.detail(
+          fmt::format("{}: skipped, since it is built for {}", record.dist_path(), join(record.gpus, ", ")));
+      continue;
+    }
     any_is_for_asked = true;
-    if (record.state == State::build_failed) {
-      print_progress(
+    if (record.state == ArtifactRecord::State::build_failed) {
+      context.reporter.status(
           fmt::format("{}: nothing to verify, since its build failed: {}", record.name, record.failure));
       any_build_failed = true;
       continue;
     }
-    VerifyJob job{record, config.verify.level.value_or(Level::gpu), *gpus, {}, record.root / "evidence"};
-    if (const auto made = request.static_checks.find(record.archive.sha256);
-        made != request.static_checks.end())
-      job.static_checks = made->second;
-    if (!formats.named(record.format).info().can_install && job.static_checks) {
-      if (job.level != Level::static_checks)
-        job.static_checks->push_back({"install", Level::load, Outcome::not_run,
-                                      fmt::format("the {} format cannot install", record.format)});
-      job.level = Level::static_checks;
-    }
 
-    const auto is_intact = [&](const ArtifactRecord* each) { return digests.holds(*each); };
-    const bool only_records = job.static_checks && job.level == Level::static_checks;
-    if (!only_records && !(digests.holds(record) && has_all_siblings(record, dist) &&
-                           std::ranges::all_of(siblings_of(record, dist), is_intact))) {
+    VerifyJob job{.record = record,
+                  .level = config.verify.level.value_or(Level::gpu),
+                  .gpus = *gpus,
+                  .tests = required[id].tests};
+    reuse_static_checks(job, request, context.formats);
+    const std::vector<Evidence> runs = run_job(job, manifest, id, archives, context);
+    if (!runs.empty())
+      report_runs(runs, evidence_folder(record).path(), job.static_checks.has_value(), context.reporter);
+    result.add(result_of(runs, config));
+    if (runs.empty() || Dist(record.root, context.formats, context.reporter).add_runs(record, runs))
       result.code = ExitCode::check_failed;
-      continue;
-    }
-    const std::vector<Evidence> runs = run_levels(job, dist, config, formats);
-    record_runs(runs, job, config, result);
-    if (file_away(record, runs, formats)) result.code = more_severe(result.code, ExitCode::check_failed);
   }
+
   if (any_build_failed && result.evidence.empty()) result.code = ExitCode::check_failed;
   if (!any_is_for_asked) {
     throw Error(
@@ -167,20 +172,36 @@ VerifyResult verify_artifacts(const std::vector<ArtifactRecord>& records,
   return result;
 }
 
-VerifyResult verify_archive(const fs::path& archive, const fs::path& evidence_folder,
-                            const VerifyRequest& request, const Config& config, const Formats& formats) {
+VerifyResult verify_archive(const fs::path& archive, const std::vector<std::string>& gpus,
+                            const EvidenceFolder& evidence, const VerifyContext& context) {
+  const PassTimer timer(context.reporter, "verify");
+  const Config& config = context.config;
   const fs::path path = fs::absolute(archive);
-  const VerifyJob job{.record = {.root = path.parent_path(),
-                                 .format = formats.for_archive(path).info().name,
-                                 .file = path.filename(),
-                                 .archive = {.sha256 = to_hex(sha256(Content::of_file(path)))},
-                                 .gpus = request.gpus},
+  ArtifactRecord record{.root = path.parent_path(),
+                        .format = context.formats.for_archive(path).info().name,
+                        .file = path.filename(),
+                        .archive = {.sha256 = to_hex(sha256(Content::of_file(path)))},
+                        .gpus = gpus};
+  const std::vector<GpuSpec> asked = parse_gpu_specs(gpus, config.rules);
+  constexpr ArtifactId only{};
+  const Manifest alone({record});
+  Workspace workspace(alone, only, evidence, context);
+
+  // Only the installed archive tells its name, and whether it uses HIP.
+  record.name = workspace.package().name;
+  record.uses_hip = std::ranges::any_of(workspace.package().files, [](const PackageFile& file) {
+    return file.elf && std::ranges::any_of(file.elf->needed, is_hip_runtime);
+  });
+  const ArtifactRuns required = required_runs(Manifest({record}), config)[only];
+  const VerifyJob job{.record = record,
                       .level = config.verify.level.value_or(Level::gpu),
-                      .gpus = parse_gpu_specs(request.gpus, config.rules),
-                      .evidence_folder = evidence_folder};
-  VerifyResult result;
-  record_runs(run_levels(job, {}, config, formats), job, config, result);
-  return result;
+                      .gpus = choose_gpus(record, required, asked, config.rules).value(),
+                      .tests = required.tests};
+
+  const std::vector<Evidence> runs = run_levels(job, workspace);
+  for (const Evidence& run : runs) evidence.add(run);
+  report_runs(runs, evidence.path(), false, context.reporter);
+  return result_of(runs, config);
 }
 
 }  // namespace rockpack

@@ -6,7 +6,8 @@
 
 #include "base/lists.h"
 #include "base/text.h"
-#include "core/check/check.h"
+#include "core/environment/dependencies.h"
+#include "core/rocm/device_code.h"
 #include "rpath/resolver.h"
 
 namespace rockpack {
@@ -18,92 +19,91 @@ const std::vector<std::string> kept_variables = split(
     " ");
 
 // Some version has to name site-packages, even with no interpreter.
-std::string version_to_install_for(const std::optional<Python>& python, const std::string& wanted) {
-  if (python && python_suits(python->version, wanted)) return python->version;
-  const size_t digits = wanted.find("3.");
-  return digits == wanted.npos ? "3.12" : wanted.substr(digits);
+PythonVersion version_to_install_for(const std::optional<Python>& python, const PythonAbi& wanted) {
+  if (python && wanted.accepts(python->version)) return python->version;
+  return wanted.oldest().value_or(PythonVersion{.minor = 12});
 }
 
 }  // namespace
 
-std::shared_ptr<const ElfInfo> own_elf() {
-  static const auto elf =
-      std::make_shared<const ElfInfo>(read_elf(Content::of_file("/proc/self/exe"), "rockpack"));
-  return elf;
-}
-
-Workspace::Workspace(const ArtifactRecord& record, const std::vector<ArtifactRecord>& dist,
-                     fs::path evidence_folder, const Config& config, const Formats& formats)
-    : config_(config),
-      formats_(formats),
+Workspace::Workspace(const Manifest& manifest, ArtifactId id, EvidenceFolder evidence,
+                     const VerifyContext& context)
+    : manifest_(manifest),
+      context_(context),
+      evidence_(std::move(evidence)),
       prefix_(folder_.path() / "prefix"),
-      evidence_folder_(std::move(evidence_folder)),
-      python_(find_python(record.python, config.python)),
-      python_version_(version_to_install_for(python_, record.python)) {
+      python_(context.environment.pythons().find(manifest[id].python)),
+      python_version_(version_to_install_for(python_, manifest[id].python)) {
+  const ArtifactRecord& record = manifest[id];
   fs::create_directories(folder_.path() / "tmp");
-  find_rest_of_dist(record, dist);
-  install_with_siblings(record, dist);
+  find_rest_of_dist(record);
+  install_with_siblings(id);
   std::ranges::reverse(packages_);
-
   // An archive with no record tells only now which Python it wants.
   if (python() == nullptr && package().python != record.python)
-    python_ = find_python(package().python, config.python);
+    python_ = context.environment.pythons().find(package().python);
+  context.reporter.detail(
+      fmt::format("{}: installed in {}; {}", record.file, prefix_.string(),
+                  python() ? "its Python is " + python_->executable.string() : why_no_python()));
   make_virtual_environment();
-  borrow_dependencies(record);
+  link_dependencies(record);
   find_externals();
 }
 
-void Workspace::find_rest_of_dist(const ArtifactRecord& record, const std::vector<ArtifactRecord>& dist) {
-  for (const ArtifactRecord& other : dist) {
+void Workspace::find_rest_of_dist(const ArtifactRecord& record) {
+  for (const ArtifactId id : manifest_.ids()) {
+    const ArtifactRecord& other = manifest_[id];
     if (other.root != record.root || other.format != record.format ||
-        !python_suits(python_version_, other.python) || !fs::exists(other.path()))
+        !other.python.accepts(python_version_) || !fs::exists(archive_path(other)))
       continue;
     // A dist may hold several builds of a name.
-    const ArtifactRecord*& chosen = rest_of_dist_[normalize_project_name(other.name)];
-    if (chosen == nullptr || chosen->source_version != record.source_version) chosen = &other;
+    ArtifactId& chosen = rest_of_dist_.try_emplace(normalize_project_name(other.name), id).first->second;
+    if (manifest_[chosen].source_version != record.source_version) chosen = id;
   }
 }
 
 Installation Workspace::install(const ArtifactRecord& record, const fs::path& prefix) const {
   fs::create_directories(prefix);
-  return formats_.named(record.format).install(record.path(), {prefix, python_version_});
+  return context_.formats.named(record.format).install(archive_path(record), {prefix, python_version_});
 }
 
-// Siblings are those that it links to. It may also just require a package of the dist.
-void Workspace::install_with_siblings(const ArtifactRecord& record, const std::vector<ArtifactRecord>& dist) {
-  std::vector<const ArtifactRecord*> wanted = siblings_of(record, dist);
-  wanted.insert(wanted.begin(), &record);
+// Besides its siblings, it may require a package that another build put into the dist.
+void Workspace::install_with_siblings(ArtifactId id) {
+  std::vector<ArtifactId> wanted = manifest_.all_siblings(id);
+  wanted.insert(wanted.begin(), id);
   std::vector<std::string> required;
-  for (const ArtifactRecord* each : wanted) {
+  for (const ArtifactId next : wanted) {
+    const ArtifactRecord* each = &manifest_[next];
     const auto has_its_name = [&](const Installation& other) {
       return normalize_project_name(other.name) == normalize_project_name(each->name);
     };
     rest_of_dist_.erase(normalize_project_name(each->name));
     if (std::ranges::any_of(packages_, has_its_name)) continue;
     Installation& installed = packages_.emplace_back(install(*each, prefix_));
-    read_native_facts(installed, config_.rules);
+    read_native_facts(installed, config().rules);
     externals_.insert(externals_.end(), each->externals.begin(), each->externals.end());
     required.insert(required.end(), installed.required_names.begin(), installed.required_names.end());
   }
   for (const std::string& name : required)
     if (const auto other = rest_of_dist_.find(normalize_project_name(name)); other != rest_of_dist_.end())
-      install_with_siblings(*other->second, dist);
+      install_with_siblings(other->second);
 }
 
 const Python* Workspace::python() const {
-  return python_ && python_suits(python_->version, package().python) ? &*python_ : nullptr;
+  return python_ && package().python.accepts(python_->version) ? &*python_ : nullptr;
 }
 
 std::string Workspace::why_no_python() const {
-  const std::string& wanted = package().python;
-  const std::string name = wanted.empty() || wanted == "any" ? "Python" : "Python " + wanted;
-  if (config_.python.empty()) return fmt::format("no {} is on PATH; name one with --python", name);
-  return fmt::format("it needs {}, and {} is {}", name, config_.python.string(), python_->version);
+  const PythonAbi& wanted = package().python;
+  const std::string name = wanted.oldest() ? "Python " + wanted.text : "Python";
+  if (config().python.empty()) return fmt::format("no {} is on PATH; name one with --python", name);
+  return fmt::format("it needs {}, and {} is {}", name, config().python.string(),
+                     to_string(python_->version));
 }
 
 void Workspace::make_virtual_environment() {
   if (python() == nullptr) return;
-  site_packages_ = prefix_ / "lib" / ("python" + python_->version) / "site-packages";
+  site_packages_ = prefix_ / python_->version.site_packages();
   if (!package().site_packages.empty() && prefix_ / package().site_packages != site_packages_) {
     fs::create_directories(prefix_ / package().site_packages);
     link_tree(prefix_ / package().site_packages, site_packages_);
@@ -112,51 +112,49 @@ void Workspace::make_virtual_environment() {
   const fs::path interpreter = fs::canonical(python_->executable);
   write_file(prefix_ / "pyvenv.cfg", fmt::format("home = {}\ninclude-system-site-packages = false\n",
                                                  interpreter.parent_path().string()));
-  for (const std::string& suffix : {std::string(), std::string("3"), python_->version})
+  for (const std::string& suffix :
+       {std::string(), std::string("3"), python_->version.number(), to_string(python_->version)})
     link_tree(interpreter, prefix_ / "bin" / ("python" + suffix));
 }
 
-void Workspace::borrow_dependencies(const ArtifactRecord& record) {
-  std::set<std::string> installed;
-  for (const Installation& each : packages_) installed.insert(normalize_project_name(each.name));
-  std::vector<std::string> required;
-  for (const Installation& each : packages_)
-    for (const std::string& name : each.required_names)
-      if (!installed.contains(normalize_project_name(name))) add_once(required, name);
+void Workspace::link_dependencies(const ArtifactRecord& record) {
+  std::vector<const Package*> installed;
+  for (const Installation& each : packages_) installed.push_back(&each);
+  std::vector<Requirement> required = direct_requirements(installed);
   for (const Dependency& dependency : record.dependencies)
-    if (dependency.kind != Provider::Kind::sibling) add_once(required, dependency.name);
+    if (dependency.kind != Dependency::Kind::sibling) required.push_back({.name = dependency.name});
 
-  for (const fs::path& folder : {config_.rocm, python_ ? python_->base_prefix : fs::path(),
+  if (python() != nullptr)
+    search_path_ = {.site_packages = python_->import_folders, .python = python_->version};
+  for (const fs::path& folder : {config().rocm, python_ ? python_->base_prefix : fs::path(),
                                  fs::path(environment_variable("CONDA_PREFIX"))})
-    if (!folder.empty() && fs::is_directory(folder / "conda-meta"))
-      add_once(conda_environments_, fs::canonical(folder));
+    if (is_conda_prefix(folder)) add_once(search_path_.conda_prefixes, fs::canonical(folder));
 
-  // Whole folders first, since that takes far fewer links. What is there already stays.
-  if (python() != nullptr) borrow_distributions(*python_, required, installed, site_packages_, borrowed_);
-  const std::set<std::string> distributions = borrowed_.names;
-  for (const fs::path& environment : conda_environments_) {
-    std::set<std::string> taken = installed;
-    for (const std::string& name : borrowed_.names)
-      if (!distributions.contains(name)) taken.insert(name);
-    borrow_conda_packages(environment, required, taken, prefix_, borrowed_);
+  // Whatever the format, a distribution in a conda environment needs that environment's libraries.
+  // Distributions go first, since whole folders take far fewer symlinks.
+  std::vector<std::string> absent;
+  for (const DependencyKind kind : {DependencyKind::python, DependencyKind::conda}) {
+    const InstalledDependencies dependencies =
+        find_dependencies(required, installed, kind, search_path_, context_.environment);
+    append(absent, dependencies.absent);
+    for (const InstalledPackage* dependency : dependencies.found) {
+      linked_.add(*dependency, prefix_, site_packages_, context_.environment);
+      context_.reporter.detail(fmt::format("{}: takes {} from {}", record.file, dependency->identity.name,
+                                           dependency->root.string()));
+    }
   }
-  for (const std::string& name : required) {
-    const bool describes_host = name.starts_with("__") || name == "python" || name == "python_abi";
-    if (!describes_host && !borrowed_.names.contains(normalize_project_name(name))) missing_.push_back(name);
-  }
-}
-
-bool Workspace::is_external(const std::string& library) const {
-  return std::ranges::any_of(externals_,
-                             [&](const External& external) { return matches_glob(external.name, library); });
+  for (const Requirement& requirement : required)
+    if (std::ranges::count(absent, requirement.name) > 0 && !linked_.has(requirement.name))
+      add_once(missing_, requirement.name);
 }
 
 void Workspace::find_externals() {
-  std::vector<std::string> excluded = config_.defaults.exclude;
-  for (const PackageConfig& configured : config_.packages)
+  std::vector<std::string> excluded = config().defaults.exclude;
+  for (const PackageConfig& configured : config().packages)
     if (normalize_project_name(configured.name) == normalize_project_name(package().name))
       excluded.insert(excluded.end(), configured.exclude.begin(), configured.exclude.end());
-  // A glob stays, for what is only opened at run time. What is needed outright is also looked for.
+  // The globs cover libraries that are opened by name. Those that are NEEDED are added by name, to be looked
+  // for.
   for (const std::string& glob : excluded) externals_.push_back({glob, "excluded"});
   for (const PackageFile& file : package().files)
     for (const std::string& name : file.elf ? file.elf->needed : std::vector<std::string>{})
@@ -168,7 +166,7 @@ void Workspace::find_externals() {
       std::make_shared<const LoadedFile>(LoadedFile{.path = "/proc/self/exe", .elf = own_elf()});
   for (External& external : externals_) {
     std::vector<fs::path> folders;
-    if (!config_.rocm.empty()) folders.push_back(config_.rocm / "lib");
+    if (!config().rocm.empty()) folders.push_back(config().rocm / "lib");
     if (!external.found_at.empty()) folders.push_back(external.found_at.parent_path());
     for (const std::string& folder : split(environment_variable("LD_LIBRARY_PATH"), ":"))
       folders.push_back(fs::absolute(folder));
@@ -195,7 +193,7 @@ Variables Workspace::clean_environment() const {
   environment["TMPDIR"] = folder_.path() / "tmp";
   environment["ROCKPACK_PREFIX"] = prefix_;
   environment["PYTHONNOUSERSITE"] = "1";
-  // Otherwise it would be written through our links, into the user's environment.
+  // Otherwise bytecode would be written through our symlinks, into the user's environment.
   environment["PYTHONDONTWRITEBYTECODE"] = "1";
   if (!library_path_.empty())
     environment["LD_LIBRARY_PATH"] = join({library_path_.begin(), library_path_.end()}, ":");
@@ -203,10 +201,10 @@ Variables Workspace::clean_environment() const {
 }
 
 std::vector<std::string> Workspace::launched(const std::vector<std::string>& command) const {
-  std::vector<std::string> words = config_.verify.launcher;
+  std::vector<std::string> words = config().verify.launcher;
   if (!words.empty()) {
     std::optional<fs::path> program = find_program(words[0]);
-    if (!program && !config_.file.empty()) program = find_program(config_.file.parent_path() / words[0]);
+    if (!program && !config().file.empty()) program = find_program(config().file.parent_path() / words[0]);
     if (!program) throw Error(fmt::format("cannot find the launcher {}", words[0]), ExitCode::usage);
     words[0] = *program;
   }
@@ -219,14 +217,8 @@ fs::path Workspace::scratch_path(const std::string& name) {
 }
 
 std::string Workspace::keep_log(const fs::path& log) const {
-  if (evidence_folder_.empty()) return "";
-  const fs::path kept = fs::path("logs") /
-                        (percent_encode(package().name) + "-" + folder_.path().filename().string()) /
-                        log.filename();
-  OutputFile copy(evidence_folder_ / kept);
-  copy.append(Content::of_file(log));
-  copy.commit();
-  return kept;
+  const std::string run = percent_encode(package().name) + "-" + folder_.path().filename().string();
+  return evidence_.add_log(log, run / log.filename());
 }
 
 std::string Workspace::without_prefix(const std::string& text) const {
@@ -239,10 +231,11 @@ void Workspace::add_for_tests(bool with_rest_of_dist) {
     write_file(site_packages_ / "zz-rockpack-tests.pth",
                join({python_->site_folders.begin(), python_->site_folders.end()}, "\n"));
   if (with_rest_of_dist && !rest_of_dist_.empty()) {
-    // Apart, or their files could go through our links into the user's environment. Each side then sees the
-    // other.
+    // They are installed apart, or their files could go through our symlinks into the user's environment.
+    // Each
+    // side is then linked into the other.
     const fs::path others = scratch_path("prefix");
-    for (const auto& [name, record] : rest_of_dist_) install(*record, others);
+    for (const auto& [name, id] : rest_of_dist_) install(manifest_[id], others);
     link_tree(prefix_, others);
     link_tree(others, prefix_);
   }

@@ -32,7 +32,8 @@ inline Shape keyed(Shape shape, const std::string& key, const std::string& help)
 }
 
 template <class Owner, class T>
-Field<Owner> field(const std::string& key, T Owner::* member, const Type<T>& type, const std::string& help) {
+Field<Owner> field(const std::string& key, T Owner::* member, const Type<T>& type,
+                   const std::string& help = "") {
   return {keyed(type.shape, key, help),
           [member, read = type.read](const YamlNode& node, Owner& owner, Reader& reader) {
             read(node, owner.*member, reader);
@@ -100,6 +101,15 @@ template <class T, class Value = T>
 Type<T> choice(const Texts& names) {
   return scalar<T>([names](const std::string& text) { return static_cast<Value>(parse_choice(text, names)); },
                    {.choices = names});
+}
+
+// For YAML that is built into the program.
+template <class T>
+void read_builtin(const std::string& name, std::string_view text, const Type<T>& type, T& value) {
+  const YamlFile file(name, std::string(text));
+  Reader reader(file, {});
+  type.read(file.root(), value, reader);
+  reader.finish();
 }
 
 Type<std::string> text();

@@ -1,8 +1,8 @@
-#include "core/model/evidence.h"
-
 #include <gmock/gmock.h>
 
 #include "base/text.h"
+#include "core/dist/evidence_json.h"
+#include "formats/json.h"
 
 namespace rockpack {
 namespace {
@@ -19,6 +19,10 @@ constexpr const char* schema_1 = R"({
     {"name": "test: a", "level": "gpu", "outcome": "not_run", "summary": "why", "seconds": 0.5,
      "findings": [{"severity": "warning", "message": "m", "notes": ["n"], "help": "h"}],
      "metrics": {"speed": 2.5}, "log": "logs/1"}]})";
+
+Evidence parse_evidence(const std::string& text, const std::string& origin) {
+  return evidence_from_json(Json::parse(text), origin);
+}
 
 TEST(Evidence, ReadsTheFirstSchemaAndWritesItAgain) {
   const Evidence evidence = parse_evidence(to_json_text(parse_evidence(schema_1, "old")), "new");
@@ -38,6 +42,29 @@ TEST(Evidence, ALevelPassesOnlyIfItHasChecksAndAllOfThemPass) {
 TEST(Evidence, AnUnknownOutcomeIsNeverTakenForAPass) {
   EXPECT_THAT([] { parse_evidence(replace_all(schema_1, "not_run", "fine"), "file"); },
               testing::ThrowsMessage<Error>(testing::HasSubstr("file is damaged")));
+}
+
+TEST(Evidence, ChecksKeepTheNamesThatTheFirstReleaseStored) {
+  const std::vector<std::string> names = split(
+      "libraries,symbols,opened by name,coverage,code objects,hip headers,one runtime,rpaths,stacks,build "
+      "paths,"
+      "platform,file list,dependencies,install,libraries load,imports,mappings,device,kernel,device code",
+      ",");
+  ASSERT_EQ(names.size(), static_cast<size_t>(CheckKind::test));
+  for (size_t i = 0; i < names.size(); ++i) {
+    EXPECT_EQ(parse_check_id(names[i]).kind, static_cast<CheckKind>(i)) << names[i];
+    EXPECT_EQ(to_string(CheckId{static_cast<CheckKind>(i)}), names[i]);
+  }
+}
+
+TEST(Evidence, ATestIsNeverTakenForTheCheckThatItIsNamedAfter) {
+  const CheckId id = parse_check_id(to_string(id_of({.name = "imports"})));
+  EXPECT_EQ(id, (CheckId{CheckKind::test, "imports"}));
+}
+
+TEST(Evidence, ALaterReleasesCheckKeepsItsName) {
+  const Evidence evidence = parse_evidence(replace_all(schema_1, "kernel", "novelty"), "file");
+  EXPECT_EQ(Json(evidence)["checks"][0]["name"], "novelty");
 }
 
 }  // namespace

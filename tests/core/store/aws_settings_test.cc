@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "core/store/sigv4.h"
 #include "core/store/store.h"
+#include "tests/kit/recording_reporter.h"
 
 namespace rockpack {
 namespace {
@@ -31,7 +32,8 @@ TEST(AwsSettings, AProfileGivesTheEndpointAndItsStyle) {
   setenv("AWS_CONFIG_FILE", (folder.path() / "config").c_str(), 1);
   setenv("AWS_SHARED_CREDENTIALS_FILE", "/dev/null", 1);
   setenv("AWS_PROFILE", "lab", 1);
-  const AwsSettings settings = read_aws_settings();
+  RecordingReporter reporter;
+  const AwsSettings settings = read_aws_settings(reporter);
   EXPECT_EQ(bucket_url(settings, "wheels"), "http://wheels.localhost:1");
   EXPECT_EQ(settings.ca_bundle, "/lab.pem");
 }

@@ -1,0 +1,54 @@
+// Walks over a graph, for which `edges(node)` gives a vector of nodes. Each takes a node and an edge once,
+// ends on a cycle too, and can be interrupted.
+#pragma once
+
+#include <unordered_set>
+#include <vector>
+
+#include "base/interrupt.h"
+
+namespace rockpack {
+
+// All that `start` leads to, the nearest first, without `start` itself.
+template <class Node, class Edges>
+std::vector<Node> reachable_from(Node start, const Edges& edges) {
+  throw_if_interrupted();
+  std::vector<Node> found{start};
+  std::unordered_set<Node> seen{start};
+  for (size_t next = 0; next < found.size(); ++next) {
+    for (const Node node : edges(Node(found[next])))
+      if (seen.insert(node).second) found.push_back(node);
+  }
+  found.erase(found.begin());
+  return found;
+}
+
+// `roots` and all that they lead to, each after those that it leads to.
+template <class Node, class Edges>
+std::vector<Node> dependencies_first(const std::vector<Node>& roots, const Edges& edges) {
+  struct Step {
+    Node node;
+    bool is_expanded = false;
+  };
+
+  throw_if_interrupted();
+  std::vector<Step> stack;
+  const auto push = [&](const std::vector<Node>& nodes) {
+    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) stack.push_back({*node});
+  };
+  std::vector<Node> order;
+  std::unordered_set<Node> seen;
+  for (push(roots); !stack.empty();) {
+    const Step step = stack.back();
+    stack.pop_back();
+    if (step.is_expanded) {
+      order.push_back(step.node);
+    } else if (seen.insert(step.node).second) {
+      stack.push_back({step.node, true});
+      push(edges(step.node));
+    }
+  }
+  return order;
+}
+
+}  // namespace rockpack

@@ -1,0 +1,43 @@
+// Results go to stdout and everything else to stderr. Control characters in what is printed are escaped,
+// so that a file's name cannot drive the terminal or a CI log.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "base/reporter.h"
+#include "formats/json_fwd.h"
+
+namespace rockpack {
+
+void print_result(const std::string& line);
+// Aligned columns. The first row is the heading.
+void print_table(const std::vector<std::vector<std::string>>& rows);
+void print_json(const Json& value);
+// A whole JSON document, with its final newline.
+void print_json_text(const std::string& document);
+bool has_printed_json();
+// Throws if any result could not be written.
+void flush_results();
+
+void print_progress(const std::string& line);
+void print_diagnostic(const Diagnostic& diagnostic);
+void print_diagnostics(const std::vector<Diagnostic>& diagnostics);
+
+class ConsoleReporter : public Reporter {
+ public:
+  void show_details() { shows_details_ = true; }
+
+  void diagnostic(const Diagnostic& diagnostic) override { print_diagnostic(diagnostic); }
+  void status(const std::string& line) override { print_progress(line); }
+  void detail(const std::string& line) override;
+  // A bar, on a terminal only.
+  std::function<void(uint64_t)> progress(const std::string& label, uint64_t total_bytes) override;
+
+ private:
+  bool shows_details_ = false;
+};
+
+}  // namespace rockpack

@@ -1,0 +1,110 @@
+#include "core/dist/evidence_json.h"
+
+#include <fmt/core.h>
+
+#include "base/own_version.h"
+#include "base/text.h"
+#include "formats/json.h"
+
+namespace rockpack {
+namespace {
+
+constexpr int evidence_schema = 1;
+
+std::string stored_name(Outcome outcome) { return replace_all(to_string(outcome), " ", "_"); }
+
+Outcome parse_outcome(const std::string& text) {
+  for (const Outcome outcome : {Outcome::passed, Outcome::not_run, Outcome::timed_out, Outcome::failed})
+    if (stored_name(outcome) == text) return outcome;
+  throw Error(fmt::format("'{}' is not an outcome", text));
+}
+
+Json check_to_json(const Check& check) {
+  Json findings = Json::array();
+  for (const Diagnostic& finding : check.findings) {
+    findings.push_back({{"severity", finding.severity == Severity::error ? "error" : "warning"},
+                        {"message", finding.message},
+                        {"notes", finding.notes},
+                        {"help", finding.help}});
+  }
+  return {{"name", check.name()},
+          {"level", to_string(check.level)},
+          {"outcome", stored_name(check.outcome)},
+          {"summary", check.summary},
+          {"findings", findings},
+          {"seconds", check.seconds},
+          {"metrics", check.metrics},
+          {"log", check.log}};
+}
+
+Check check_from_json(const Json& json) {
+  Check check{.id = parse_check_id(json.at("name")),
+              .level = parse_level(json.at("level")),
+              .outcome = parse_outcome(json.at("outcome")),
+              .summary = json.at("summary"),
+              .seconds = json.at("seconds"),
+              .metrics = json.at("metrics"),
+              .log = json.at("log")};
+  for (const Json& finding : json.at("findings")) {
+    check.findings.push_back(
+        {.message = finding.at("message"),
+         .notes = finding.at("notes"),
+         .help = finding.at("help"),
+         .severity = finding.at("severity") == "error" ? Severity::error : Severity::warning});
+  }
+  return check;
+}
+
+Evidence read_fields(const Json& json) {
+  const Json& device = json.at("device");
+  Evidence evidence{.file = json.at("file"),
+                    .sha256 = json.at("sha256"),
+                    .name = json.at("name"),
+                    .format = json.at("format"),
+                    .time = json.at("time"),
+                    .level = parse_level(json.at("level")),
+                    .gpu = json.at("gpu"),
+                    .device = {.target = device.at("target"),
+                               .name = device.at("name"),
+                               .driver_version = device.at("driver_version"),
+                               .runtime_version = device.at("runtime_version"),
+                               .hardware = device.at("hardware")}};
+  for (const Json& check : json.at("checks")) evidence.checks.push_back(check_from_json(check));
+  return evidence;
+}
+
+}  // namespace
+
+void to_json(Json& json, const Evidence& evidence) {
+  Json checks = Json::array();
+  for (const Check& check : evidence.checks) checks.push_back(check_to_json(check));
+  const DeviceEvidence& device = evidence.device;
+  json = {{"kind", evidence_kind},
+          {"schema", evidence_schema},
+          {"rockpack", rockpack_version()},
+          {"file", evidence.file},
+          {"sha256", evidence.sha256},
+          {"name", evidence.name},
+          {"format", evidence.format},
+          {"time", evidence.time},
+          {"level", to_string(evidence.level)},
+          {"gpu", evidence.gpu},
+          {"device",
+           {{"target", device.target},
+            {"name", device.name},
+            {"driver_version", device.driver_version},
+            {"runtime_version", device.runtime_version},
+            {"hardware", device.hardware}}},
+          {"checks", checks}};
+}
+
+Evidence evidence_from_json(const Json& json, const std::string& origin) {
+  require_stored(json, origin, evidence_kind, evidence_schema);
+  try {
+    return read_fields(json);
+  } catch (const std::exception& error) {
+    throw Error(fmt::format("{} is damaged: {}", origin, error.what()));
+  }
+}
+
+}  // namespace rockpack

@@ -1,0 +1,28 @@
+// The runs that each package needs before it may go out. `matrix` schedules these, `verify` makes them, and
+// the gate asks for them.
+#pragma once
+
+#include "core/config/config.h"
+#include "core/model/record.h"
+
+namespace rockpack {
+
+// Besides the static and load levels, which every package needs.
+struct ArtifactRuns {
+  std::vector<TestConfig> tests;
+  std::vector<std::string> gpus;  // The specs on which it needs a run, which may be `any`. Empty for none.
+  // If there are any, their GPU verdicts stand for its own.
+  std::vector<ArtifactId> inherits_from;
+};
+
+using RequiredRuns = IdTable<ArtifactId, ArtifactRuns>;
+
+RequiredRuns required_runs(const Manifest& manifest, const Config& config);
+
+// The specs that a package's own code needs a run on, whatever its tests are.
+std::vector<std::string> gpus_used_by(const ArtifactRecord& record);
+
+// One of ArtifactRuns::gpus. The targets of `any` are those that the package has code for.
+GpuSpec required_spec(const std::string& gpu, const ArtifactRecord& record, const Rules& rules);
+
+}  // namespace rockpack

@@ -1,0 +1,20 @@
+// Finds rockpack's own documents in a folder that people and other programs write to as well.
+#pragma once
+
+#include <functional>
+
+#include "base/content.h"
+#include "formats/json_fwd.h"
+
+namespace rockpack {
+
+// Sorted, and without hidden names. None if the folder is absent or closed to us, as lost+found is.
+std::vector<fs::path> visible_children(const fs::path& folder);
+
+// Calls `use` for each JSON file that says that it is of this kind, and for each whose name fits `own_name`,
+// so that damage to one of ours is never taken for a stray file. The document is discarded if it does not
+// parse.
+void for_each_document(const std::vector<fs::path>& files, std::string_view kind, const std::string& own_name,
+                       const std::function<void(const fs::path&, const Json&)>& use);
+
+}  // namespace rockpack

@@ -1,0 +1,97 @@
+#include "core/dist/write.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "core/dist/record_for_plan.h"
+#include "core/dist/record_json.h"
+
+namespace rockpack {
+namespace {
+
+// Reports it, with the largest files.
+bool is_too_large(const Plan& plan, const ArchiveInfo& archive, Reporter& reporter) {
+  constexpr size_t most_listed = 10;
+  const std::optional<uint64_t> limit = plan.payload().config.max_size;
+  if (!limit || archive.size <= *limit) return false;
+  Diagnostic diagnostic{
+      .message = fmt::format("{} is {}, over its max_size of {}", plan.path().string(),
+                             format_size(archive.size), format_size(*limit)),
+      .help = "build for fewer GPUs with --each-gpu, or leave ROCm out with --runtime depend"};
+  for (const PackageFile* file : plan.largest_files(most_listed))
+    diagnostic.notes.push_back(
+        fmt::format("{:>8} unpacked: {}", format_size(file->content.size()), file->archive_path));
+  reporter.diagnostic(diagnostic);
+  return true;
+}
+
+void refuse_overwriting_an_input(const Plan& plan, const fs::path& output) {
+  if (!fs::exists(output)) return;
+  const PackageGraph& graph = plan.variant->graph();
+  for (const PackageId package : graph.packages()) {
+    std::error_code absent;
+    if (!fs::equivalent(output, graph[package].config.wheel, absent)) continue;
+    throw Error(Diagnostic{.message = output.string() + " is an input, and would be overwritten",
+                           .help = "write to another folder"},
+                ExitCode::usage);
+  }
+}
+
+void write_archive(const Plan& plan, const fs::path& folder, const Writer& writer,
+                   const PlaceArchive& place) {
+  refuse_overwriting_an_input(plan, folder / plan.file);
+  const uint64_t size = plan.installed_size();
+  writer.reporter.status(
+      fmt::format("packing {}: {} files, {}", plan.path().string(), plan.files.size(), format_size(size)));
+  WriteSettings settings = writer.settings;
+  settings.on_progress = writer.reporter.progress(plan.name, size);
+  writer.formats.named(plan.format).write(plan, folder, settings, place);
+}
+
+}  // namespace
+
+std::vector<ArtifactRecord> write(const Plans& plans, const Findings& findings, const Dist& dist,
+                                  const Writer& writer) {
+  const PassTimer timer(writer.reporter, "write");
+  IdTable<ArtifactId, ArtifactRecord> records = records_for(plans, writer.config.rules);
+  for (const ArtifactId id : plans.ids()) {
+    ArtifactRecord& record = records[id];
+    record.root = dist.root_for(record.gpu_folder);
+    if (const std::optional<std::string>& failure = findings[id].failure) {
+      record.state = ArtifactRecord::State::build_failed;
+      record.failure = *failure;
+      dist.add_failure(record);
+      continue;
+    }
+    write_archive(plans[id], record.root, writer, [&](const ArchiveInfo& archive, const auto& rename) {
+      record.archive = archive;
+      if (is_too_large(plans[id], archive, writer.reporter)) {
+        record.state = ArtifactRecord::State::too_large;
+        record.failure = too_large_failure;
+      }
+      dist.add_archive(record, rename);
+    });
+  }
+  return {std::make_move_iterator(records.begin()), std::make_move_iterator(records.end())};
+}
+
+std::vector<fs::path> write_archives(const Plans& plans, const Findings& findings, const fs::path& folder,
+                                     const Writer& writer) {
+  const PassTimer timer(writer.reporter, "write");
+  std::vector<fs::path> written;
+  for (const ArtifactId id : plans.ids()) {
+    const fs::path path = folder / plans[id].file;
+    if (const std::optional<std::string>& failure = findings[id].failure) {
+      writer.reporter.status(fmt::format("{} was not written: {}", path.string(), *failure));
+      continue;
+    }
+    write_archive(plans[id], folder, writer, [&](const ArchiveInfo& archive, const auto& rename) {
+      if (is_too_large(plans[id], archive, writer.reporter)) return;
+      rename();
+      written.push_back(path);
+    });
+  }
+  return written;
+}
+
+}  // namespace rockpack

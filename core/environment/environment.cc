@@ -1,0 +1,91 @@
+#include "core/environment/environment.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/file.h"
+#include "core/environment/dpkg.h"
+
+namespace rockpack {
+
+const std::vector<InstalledPackage>& Environment::packages_in(const fs::path& root, DependencyKind kind) {
+  const auto [known, is_new] = packages_.try_emplace({root, kind});
+  if (is_new)
+    known->second = kind == DependencyKind::conda ? list_conda_packages(root) : list_distributions(root);
+  return known->second;
+}
+
+const InstalledPackage* Environment::find(const std::string& name, DependencyKind kind,
+                                          const SearchPath& search) {
+  if (kind == DependencyKind::unstated) {
+    const InstalledPackage* distribution = find(name, DependencyKind::python, search);
+    return distribution ? distribution : find(name, DependencyKind::conda, search);
+  }
+  const std::string wanted = normalize_project_name(name);
+  for (const fs::path& root : kind == DependencyKind::conda ? search.conda_prefixes : search.site_packages) {
+    for (const InstalledPackage& package : packages_in(root, kind))
+      if (normalize_project_name(package.identity.name) == wanted) return &package;
+  }
+  return nullptr;
+}
+
+const InstalledPackage::Contents& Environment::contents(const InstalledPackage& package) {
+  if (!contents_.contains(&package))
+    contents_.emplace(&package,
+                      package.is_conda() ? read_conda_package(package) : read_distribution(package));
+  return contents_.at(&package);
+}
+
+// A large environment has tens of megabytes of records, so only those that mention a file are parsed.
+bool Environment::may_own(const InstalledPackage& package, const std::string& path) {
+  const auto [known, is_new] = file_lists_.try_emplace(&package);
+  std::string& text = known->second;
+  if (is_new && fs::is_regular_file(package.file_list)) text = read_file(package.file_list);
+  // JSON and CSV may spell other characters with escapes.
+  const auto plain_end =
+      std::ranges::find_if(path, [](unsigned char c) { return c > '~' || c == '"' || c == '\\'; });
+  return !text.empty() && memmem(text.data(), text.size(), path.data(), plain_end - path.begin()) != nullptr;
+}
+
+std::vector<OwnedFile> Environment::files_named(const std::string& name, const fs::path& site_packages) {
+  std::vector<OwnedFile> files;
+  for (const InstalledPackage& package : packages_in(site_packages, DependencyKind::python)) {
+    if (!may_own(package, name)) continue;
+    for (const std::string& path : contents(package).files)
+      if (std::string_view(path).substr(path.rfind('/') + 1) == name) files.push_back({&package, path});
+  }
+  return files;
+}
+
+std::optional<OwnedFile> Environment::distribution_owning(const fs::path& file) {
+  const fs::path real = fs::canonical(file.parent_path()) / file.filename();
+  for (fs::path folder = real.parent_path(); folder.has_relative_path(); folder = folder.parent_path()) {
+    if (folder.filename() != "site-packages" && folder.filename() != "dist-packages") continue;
+    for (const OwnedFile& owned : files_named(real.filename(), folder))
+      if (folder / owned.path == real) return owned;
+  }
+  return std::nullopt;
+}
+
+std::optional<OwnedFile> Environment::conda_package_owning(const fs::path& real_path) {
+  const std::optional<fs::path> prefix = conda_prefix_of(real_path);
+  if (!prefix) return std::nullopt;
+  const std::string path = real_path.lexically_relative(*prefix);
+  for (const InstalledPackage& package : packages_in(*prefix, DependencyKind::conda)) {
+    const bool is_worth_reading = contents_.contains(&package) || may_own(package, path);
+    if (is_worth_reading && std::ranges::binary_search(contents(package).files, path))
+      return OwnedFile{&package, path};
+  }
+  return std::nullopt;
+}
+
+std::map<fs::path, std::shared_ptr<const Origin>> Environment::origins_of(
+    const std::set<fs::path>& real_paths) {
+  std::map<fs::path, std::shared_ptr<const Origin>> origins = dpkg_origins(real_paths);
+  for (const fs::path& path : real_paths)
+    if (const std::optional<OwnedFile> file = conda_package_owning(path))
+      origins[path] = contents(*file->owner).origin;
+  return origins;
+}
+
+}  // namespace rockpack

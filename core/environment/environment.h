@@ -1,0 +1,47 @@
+// What is installed on this machine: who owns a file, what a package holds, and what it requires.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "core/environment/installed_package.h"
+#include "core/environment/python.h"
+
+namespace rockpack {
+
+struct OwnedFile {
+  const InstalledPackage* owner = nullptr;
+  std::string path;  // Relative to the owner's root.
+};
+
+// Reads each record at most once, and only when a question needs it. For one thread at a time.
+class Environment {
+ public:
+  // `python` is the interpreter that the user chose, or empty.
+  Environment(fs::path python, Reporter& reporter) : pythons_(std::move(python), reporter) {}
+
+  Pythons& pythons() { return pythons_; }
+
+  // The first of that name. A format that does not state its kind gets a distribution, else a conda package.
+  const InstalledPackage* find(const std::string& name, DependencyKind kind, const SearchPath& search);
+  const InstalledPackage::Contents& contents(const InstalledPackage& package);
+
+  // The owner of a file, in whatever site-packages or prefix it lies.
+  std::optional<OwnedFile> distribution_owning(const fs::path& file);
+  std::optional<OwnedFile> conda_package_owning(const fs::path& real_path);
+  // The files of that name that the distributions of one site-packages own.
+  std::vector<OwnedFile> files_named(const std::string& name, const fs::path& site_packages);
+  // The conda or Debian package that each file came from. Files that neither knows are not in the result.
+  std::map<fs::path, std::shared_ptr<const Origin>> origins_of(const std::set<fs::path>& real_paths);
+
+ private:
+  const std::vector<InstalledPackage>& packages_in(const fs::path& root, DependencyKind kind);
+  bool may_own(const InstalledPackage& package, const std::string& path);
+
+  Pythons pythons_;
+  std::map<std::pair<fs::path, DependencyKind>, std::vector<InstalledPackage>> packages_;
+  std::map<const InstalledPackage*, std::string> file_lists_;
+  std::map<const InstalledPackage*, InstalledPackage::Contents> contents_;
+};
+
+}  // namespace rockpack

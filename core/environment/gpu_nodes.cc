@@ -1,0 +1,82 @@
+#include "core/environment/gpu_nodes.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/utsname.h>
+
+#include <cstdlib>
+#include <map>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+
+namespace rockpack {
+namespace {
+
+// Empty if it cannot be read: in a container, the driver refuses the nodes that belong to others.
+std::string read_if_allowed(const fs::path& file) {
+  try {
+    return read_file(file);
+  } catch (const Error&) {
+    return "";
+  }
+}
+
+std::string obstacle_to_opening(const fs::path& device) {
+  try {
+    const File opened(device, O_RDWR);
+    return "";
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+long property(const std::string& properties, const std::string& name) {
+  for (const std::string& line : split(properties, "\n"))
+    if (line.starts_with(name + " ")) return std::strtol(line.c_str() + name.size(), nullptr, 10);
+  return 0;
+}
+
+}  // namespace
+
+std::vector<GpuNode> amd_gpu_nodes() {
+  std::map<long, std::string> properties_by_node;
+  std::error_code no_driver;
+  for (const fs::path& node : fs::directory_iterator("/sys/class/kfd/kfd/topology/nodes", no_driver))
+    properties_by_node[std::strtol(node.filename().c_str(), nullptr, 10)] =
+        read_if_allowed(node / "properties");
+
+  std::vector<GpuNode> nodes;
+  for (const auto& [number, properties] : properties_by_node) {
+    // Decimal pairs that are spelt in hex: 90010 is gfx90a. A CPU has 0.
+    const long version = property(properties, "gfx_target_version");
+    if (version == 0) continue;
+    GpuNode node{.target = fmt::format("gfx{}{:x}{:x}", version / 10000, version / 100 % 100, version % 100),
+                 .obstacle = obstacle_to_opening("/dev/kfd")};
+    if (node.obstacle.empty())
+      node.obstacle =
+          obstacle_to_opening(fmt::format("/dev/dri/renderD{}", property(properties, "drm_render_minor")));
+    nodes.push_back(std::move(node));
+  }
+  return nodes;
+}
+
+std::string amd_driver_version() {
+  // Only AMD's own build of the module has a version; the kernel's goes by the kernel's.
+  const std::string version(trim(read_if_allowed("/sys/module/amdgpu/version")));
+  if (!version.empty()) return "amdgpu " + version;
+  utsname system{};
+  uname(&system);
+  return fmt::format("amdgpu of Linux {}", system.release);
+}
+
+std::string nvidia_driver_version() {
+  std::error_code no_driver;
+  if (fs::directory_iterator("/proc/driver/nvidia/gpus", no_driver) == fs::directory_iterator() ||
+      !obstacle_to_opening("/dev/nvidiactl").empty())
+    return "";
+  return std::string(trim("nvidia " + read_if_allowed("/sys/module/nvidia/version")));
+}
+
+}  // namespace rockpack

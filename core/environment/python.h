@@ -1,0 +1,42 @@
+// The interpreters that a package can be built against and tried with.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "base/content.h"
+#include "base/reporter.h"
+#include "formats/python_abi.h"
+
+namespace rockpack {
+
+struct Python {
+  PythonVersion version;
+  fs::path executable;  // Of its environment, which may be a virtual one.
+  fs::path base_prefix;
+  fs::path modules;  // The standard library's extension modules.
+  std::vector<fs::path> site_folders;
+  std::vector<fs::path> import_folders;      // Those, and what their .pth files add.
+  std::vector<std::string> module_suffixes;  // The endings of the extension modules that it imports.
+};
+
+class Pythons {
+ public:
+  // `chosen` is the user's interpreter, or empty.
+  Pythons(fs::path chosen, Reporter& reporter) : chosen_(std::move(chosen)), reporter_(reporter) {}
+
+  // The chosen one, whether or not it suits, and a usage error if it does not run. Otherwise the first on
+  // PATH that suits.
+  std::optional<Python> find(const PythonAbi& wanted);
+  // Those of the chosen one, or else of `python3`. They are found from its path, without running it.
+  std::vector<fs::path> site_packages() const;
+
+ private:
+  const std::optional<Python>& ask(const fs::path& program);
+
+  fs::path chosen_;
+  Reporter& reporter_;
+  std::map<fs::path, std::optional<Python>> answers_;
+};
+
+}  // namespace rockpack

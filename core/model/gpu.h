@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace rockpack {
+
+// One item of --gpu or `gpus:`: a target, a family or a product.
+struct GpuSpec {
+  std::string name;                  // In its standard spelling: gfx110X-all, gfx90a:xnack+, sm_90.
+  std::vector<std::string> targets;  // Its members, the GPUs that a generic target covers, or itself.
+};
+
+// The spec of a package that uses HIP and names no GPU, and of one that does not use HIP.
+inline constexpr const char* any_gpu = "any";
+inline constexpr const char* no_gpu = "none";
+
+inline bool is_nvidia(const std::string& target) { return target.starts_with("sm_"); }
+
+// The GPU code or per-GPU data in one file.
+struct DeviceCode {
+  enum class Kind { embedded_bundles, bundle_file, code_object, data_file, kpack_reference, kpack_archive };
+
+  Kind kind = Kind::embedded_bundles;
+  // A compressed bundle's bytes are shared out in proportion. AOTriton's groups, such as gfx110x, count as
+  // targets.
+  std::map<std::string, uint64_t> bytes_by_target;
+  size_t bundle_count = 0;
+  // How many bundles hold each set of targets: translation units can be built for different ones.
+  std::map<std::vector<std::string>, size_t> bundles_by_targets;
+  bool compressed = false;      // Whether any bundle is.
+  bool tuning = false;          // A database that only makes a library faster, so that no GPU needs one.
+  int code_object_version = 0;  // The highest, or 0.
+  // For a kpack reference: globs of its archives, relative to the library's folder.
+  std::vector<std::string> kpack_globs;
+};
+
+}  // namespace rockpack

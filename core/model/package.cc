@@ -1,0 +1,32 @@
+#include "core/model/package.h"
+
+#include <algorithm>
+
+namespace rockpack {
+
+std::optional<std::string> Package::path_in_site_packages(const PackageFile& file) const {
+  if (site_packages.empty() || !file.install_path.starts_with(site_packages + "/")) return std::nullopt;
+  return file.install_path.substr(site_packages.size() + 1);
+}
+
+std::string Package::path_beside(const Package& other, const PackageFile& file) const {
+  const std::optional<std::string> inside = path_in_site_packages(file);
+  return inside && !other.site_packages.empty() ? other.site_packages + "/" + *inside : file.install_path;
+}
+
+uint64_t Package::installed_size() const {
+  uint64_t size = 0;
+  for (const PackageFile& file : files) size += file.content.size();
+  return size;
+}
+
+std::vector<const PackageFile*> Package::largest_files(size_t count) const {
+  std::vector<const PackageFile*> largest;
+  for (const PackageFile& file : files) largest.push_back(&file);
+  std::ranges::stable_sort(largest, std::greater(),
+                           [](const PackageFile* file) { return file->content.size(); });
+  largest.resize(std::min(largest.size(), count));
+  return largest;
+}
+
+}  // namespace rockpack

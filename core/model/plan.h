@@ -1,0 +1,44 @@
+// Everything that is decided about the artifacts of a build before any of them is written.
+#pragma once
+
+#include "base/graph_walk.h"
+#include "core/model/evidence.h"
+#include "core/model/package.h"
+#include "core/model/variant.h"
+
+namespace rockpack {
+
+// One package, in one format, for one set of GPUs.
+struct Plan : Package {
+  std::string file;          // Relative to the dist, or to its GPU folder.
+  std::string channel_file;  // Likewise in a channel.
+  std::string pin;           // The requirement by which a sibling asks for exactly this build.
+  // These two go back to the plugin as it gave them, when it writes.
+  std::string glibc;
+  std::string format_state;
+
+  std::shared_ptr<const Variant> variant;
+  PackageId package{};
+  std::vector<ArtifactId> siblings;  // Those that it needs itself.
+
+  const Payload& payload() const { return variant->graph()[package]; }
+  // Relative to the dist.
+  fs::path path() const { return fs::path(variant->gpu_folder()) / file; }
+};
+
+using Plans = IdTable<ArtifactId, Plan>;
+
+// The siblings that a plan needs, and theirs, the nearest first.
+inline std::vector<ArtifactId> all_siblings(const Plans& plans, ArtifactId id) {
+  return reachable_from(id, [&](ArtifactId each) { return plans[each].siblings; });
+}
+
+// What the static checks found in one plan.
+struct PlanFindings {
+  std::vector<Check> checks;
+  std::optional<std::string> failure;  // Why it is not to be written: one of those checks, or a sibling's.
+};
+
+using Findings = IdTable<ArtifactId, PlanFindings>;
+
+}  // namespace rockpack

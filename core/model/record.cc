@@ -1,0 +1,59 @@
+#include "core/model/record.h"
+
+#include <algorithm>
+
+#include "base/graph_walk.h"
+
+namespace rockpack {
+
+Manifest::Manifest(std::vector<ArtifactRecord> records) : siblings_(records.size()) {
+  for (ArtifactRecord& record : records) {
+    const fs::path path = record.root / record.file;
+    const ArtifactId id = records_.add(std::move(record));
+    ArtifactId& known = by_path_.try_emplace(path, id).first->second;
+    if (records_[known].state == ArtifactRecord::State::build_failed) known = id;
+  }
+  for (const ArtifactId id : ids()) {
+    for (const std::string& file : records_[id].sibling_files)
+      if (const std::optional<ArtifactId> sibling = find(records_[id].root, file))
+        siblings_[id].push_back(*sibling);
+  }
+}
+
+std::optional<ArtifactId> Manifest::find(const fs::path& root, const std::string& file) const {
+  const auto found = by_path_.find(root / file);
+  return found == by_path_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::vector<ArtifactId> Manifest::all_siblings(ArtifactId id) const {
+  std::vector<ArtifactId> all =
+      dependencies_first(std::vector{id}, [&](ArtifactId each) { return siblings_[each]; });
+  all.pop_back();
+  return all;
+}
+
+std::vector<std::string> Manifest::missing_siblings(ArtifactId id) const {
+  std::vector<std::string> missing = records_[id].sibling_files;
+  std::erase_if(missing, [&](const std::string& file) { return find(records_[id].root, file).has_value(); });
+  return missing;
+}
+
+std::vector<std::vector<ArtifactId>> Manifest::groups() const {
+  IdTable<ArtifactId, std::vector<ArtifactId>> neighbours = siblings_;
+  for (const ArtifactId id : ids())
+    for (const ArtifactId sibling : siblings_[id]) neighbours[sibling].push_back(id);
+
+  std::vector<std::vector<ArtifactId>> groups;
+  IdTable<ArtifactId, bool> is_grouped(size());
+  for (const ArtifactId id : ids()) {
+    if (is_grouped[id]) continue;
+    std::vector<ArtifactId>& group =
+        groups.emplace_back(reachable_from(id, [&](ArtifactId each) { return neighbours[each]; }));
+    group.push_back(id);
+    std::ranges::sort(group);
+    for (const ArtifactId member : group) is_grouped[member] = true;
+  }
+  return groups;
+}
+
+}  // namespace rockpack

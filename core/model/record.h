@@ -1,0 +1,94 @@
+// What a dist, and later a signed statement, says of each artifact.
+#pragma once
+
+#include "core/model/package.h"
+
+namespace rockpack {
+
+struct RecordedInput {
+  std::string name;
+  std::string sha256;  // Hex; empty if it has no single digest.
+  std::string purl;
+};
+
+// A file that the package has because another one wants it.
+struct RecordedFile {
+  std::string path;       // In the archive.
+  std::string reason;     // "needed", "opened by name", "data", "included"
+  std::string wanted_by;  // In the archive; empty for --include.
+};
+
+struct ArtifactRecord {
+  enum class State {
+    built,
+    broken,        // Failed a check, and lies under broken/.
+    too_large,     // Over its max_size, and lies there too. No check brings it back.
+    build_failed,  // Has no file.
+  };
+
+  fs::path root;  // The folder that holds manifest/. It is not stored.
+  State state = State::built;
+  std::string failure;  // Why it is not `built`.
+
+  std::string format;
+  std::string name;
+  std::string version;         // In the format's spelling.
+  std::string source_version;  // As the config or the input wheel spelt it.
+  std::string file;            // Relative to the root, when it is not broken.
+  std::string channel_file;    // Relative to the channel, or to its GPU folder.
+  ArchiveInfo archive;
+
+  Platform platform;
+  PythonAbi python;
+  Role role = Role::application;
+  RuntimeMode runtime = RuntimeMode::bundle;
+  bool uses_hip = false;
+  std::vector<std::string> gpus;            // The specs that it was built for.
+  std::string gpu_folder;                   // With --each-gpu: its folder in a dist and in a channel.
+  std::vector<std::string> device_targets;  // The targets that all of its device code covers.
+
+  std::vector<std::string> requirements;
+  std::vector<std::string> sibling_files;  // The `file` of each package of the same build that it needs.
+  std::vector<Dependency> dependencies;    // Siblings too.
+  std::vector<External> externals;
+  std::vector<std::string> version_files;
+  std::vector<RecordedInput> inputs;
+  std::vector<RecordedFile> added_files;
+
+  bool is_broken() const { return state == State::broken || state == State::too_large; }
+  std::string file_name() const { return fs::path(file).filename(); }
+  // Relative to the dist, and to a channel.
+  std::string dist_path() const { return fs::path(gpu_folder) / file; }
+  std::string channel_path() const { return fs::path(gpu_folder) / channel_file; }
+};
+
+// Records as a graph: the siblings that each one names are looked up once.
+class Manifest {
+ public:
+  // Their ids are in this order.
+  explicit Manifest(std::vector<ArtifactRecord> records = {});
+
+  const ArtifactRecord& operator[](ArtifactId id) const { return records_[id]; }
+  std::vector<ArtifactId> ids() const { return records_.ids(); }
+  size_t size() const { return records_.size(); }
+  auto begin() const { return records_.begin(); }
+  auto end() const { return records_.end(); }
+
+  // An archive's record comes before that of a failure to build it again.
+  std::optional<ArtifactId> find(const fs::path& root, const std::string& file) const;
+  // Those that it needs itself.
+  const std::vector<ArtifactId>& siblings(ArtifactId id) const { return siblings_[id]; }
+  // Those and theirs, each after those that it needs.
+  std::vector<ArtifactId> all_siblings(ArtifactId id) const;
+  // The files of the siblings that it needs itself, and that have no record here.
+  std::vector<std::string> missing_siblings(ArtifactId id) const;
+  // The sets of artifacts that dependencies connect, in either direction.
+  std::vector<std::vector<ArtifactId>> groups() const;
+
+ private:
+  IdTable<ArtifactId, ArtifactRecord> records_;
+  IdTable<ArtifactId, std::vector<ArtifactId>> siblings_;
+  std::map<fs::path, ArtifactId> by_path_;
+};
+
+}  // namespace rockpack

@@ -1,0 +1,94 @@
+// The parts of a config that later steps carry with them.
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/content.h"
+
+namespace rockpack {
+
+enum class RuntimeMode { bundle, depend, system };
+enum class Level { static_checks, load, gpu };
+
+// As the config and the flags spell them, in the order of the enums.
+extern const std::vector<std::string> runtime_names;
+extern const std::vector<std::string> level_names;
+
+std::string to_string(RuntimeMode mode);
+std::string to_string(Level level);
+// These throw a usage error.
+RuntimeMode parse_runtime_mode(const std::string& text);
+Level parse_level(const std::string& text);
+
+// Option name to value, as text. An option that is no list has one value.
+using FormatOptions = std::map<std::string, std::vector<std::string>>;
+
+struct FileMapping {
+  fs::path source;          // A file, a folder or a glob.
+  std::string destination;  // Relative to the install prefix.
+};
+
+// One entry of `packages:`. Top-level `version`, `runtime`, `include`, `exclude`, `max_size` and `options`
+// are already folded in.
+struct PackageConfig {
+  std::string name;     // May be empty for a wheel, which has its own.
+  std::string version;  // Likewise.
+  std::string summary;
+  std::string license;  // An SPDX expression.
+  std::vector<fs::path> license_files;
+  std::string homepage;
+
+  fs::path wheel;  // A file or a glob. Each match is a package.
+  std::vector<FileMapping> files;
+  std::vector<std::string> components;
+  std::vector<std::string> omit;  // Globs of paths that are left out.
+
+  RuntimeMode runtime = RuntimeMode::bundle;
+  std::vector<std::string> include;
+  std::vector<std::string> exclude;
+  std::vector<std::string> formats;  // Empty for all of the config's.
+  std::optional<uint64_t> max_size;
+  std::vector<std::string> version_files;        // Globs of text files that `promote --version` rewrites.
+  std::map<std::string, FormatOptions> options;  // By format.
+};
+
+struct CoverageWaiver {
+  std::string library;  // A glob of its name or path.
+  std::string gpu;
+  std::string reason;
+};
+
+struct AllowedSymbol {
+  std::string symbol;  // A glob of its mangled or demangled name.
+  std::string reason;
+};
+
+struct Metric {
+  std::string name;
+  bool higher_is_better = true;
+  double tolerance = 0.05;  // The share by which it may be worse than the baseline.
+};
+
+struct TestConfig {
+  std::string name;
+  std::vector<std::string> run;       // Split into words as a shell would; no shell runs it.
+  std::vector<std::string> packages;  // Globs of names. Empty for all.
+  bool needs_gpu = false;
+  std::optional<std::chrono::milliseconds> timeout;
+  std::map<std::string, std::string> env;
+  std::vector<Metric> metrics;
+};
+
+struct ChannelConfig {
+  std::string name;  // Its key under `channels:`, which --to and --from take in place of the URL.
+  std::string url;
+  Level require = Level::gpu;
+  bool accept_emulated = false;
+  bool every_family_member = false;
+};
+
+}  // namespace rockpack

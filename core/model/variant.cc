@@ -1,0 +1,54 @@
+#include "core/model/variant.h"
+
+#include "base/text.h"
+
+namespace rockpack {
+
+Variant::Variant(const PackageGraph& graph, GpuFilter filter)
+    : graph_(graph),
+      filter_(std::move(filter)),
+      files_(graph.package_count()),
+      positions_(graph.file_count()) {
+  for (const PackageId package : files_.ids()) {
+    for (const FileId file : graph[package].files) {
+      if (filter_.dropped.contains(graph[file].resolves_to.value_or(file))) continue;
+      positions_[file] = files_[package].size();
+      files_[package].push_back(file);
+    }
+  }
+}
+
+std::vector<std::string> Variant::gpu_names() const {
+  std::vector<std::string> names;
+  for (const GpuSpec& gpu : gpus()) names.push_back(gpu.name);
+  return names;
+}
+
+std::string Variant::gpu_folder() const {
+  return filter_.each_gpu ? replace_all(gpus().front().name, ":", "-") : "";
+}
+
+const ThinnedFile* Variant::thinned(FileId file) const {
+  const auto found = filter_.thinned.find(file);
+  return found == filter_.thinned.end() ? nullptr : &found->second;
+}
+
+const Content& Variant::content(FileId file) const {
+  const ThinnedFile* thin = thinned(file);
+  return thin ? thin->content : graph_[file].content;
+}
+
+const std::shared_ptr<const DeviceCode>& Variant::device_code(FileId file) const {
+  const ThinnedFile* thin = thinned(file);
+  return thin ? thin->device_code : graph_[file].device_code;
+}
+
+std::vector<LibraryUse> Variant::uses(FileId file) const {
+  std::vector<LibraryUse> kept = graph_[file].uses;
+  std::erase_if(kept, [&](const LibraryUse& use) {
+    return use.provider.kind == Provider::Kind::build && !position(use.provider.file);
+  });
+  return kept;
+}
+
+}  // namespace rockpack

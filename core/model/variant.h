@@ -1,0 +1,54 @@
+// The graph as a build for some GPUs sees it. It copies no file, and ids keep their meaning.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "core/model/graph.h"
+#include "rpath/edit.h"
+
+namespace rockpack {
+
+// A file with the code for other GPUs taken out.
+struct ThinnedFile {
+  Content content;
+  std::shared_ptr<const DeviceCode> device_code;
+  ElfEdits edits;  // For a library or a program, whose content stays whole until it is relocated.
+};
+
+struct GpuFilter {
+  std::vector<GpuSpec> gpus;  // Empty to keep everything.
+  bool each_gpu = false;      // One of the builds of --each-gpu.
+  std::set<FileId> dropped;   // Symlinks to these go too.
+  std::map<FileId, ThinnedFile> thinned;
+};
+
+class Variant {
+ public:
+  // The graph must outlive it.
+  explicit Variant(const PackageGraph& graph, GpuFilter filter = {});
+
+  const PackageGraph& graph() const { return graph_; }
+  const std::vector<GpuSpec>& gpus() const { return filter_.gpus; }
+  std::vector<std::string> gpu_names() const;
+  // Its folder in a dist and in a channel; empty without --each-gpu.
+  std::string gpu_folder() const;
+
+  const std::vector<FileId>& files(PackageId package) const { return files_[package]; }
+  // The place of a file among its package's, by which plugins know it. None if it is dropped.
+  std::optional<uint32_t> position(FileId file) const { return positions_[file]; }
+  // Null if the file is whole.
+  const ThinnedFile* thinned(FileId file) const;
+  const Content& content(FileId file) const;
+  const std::shared_ptr<const DeviceCode>& device_code(FileId file) const;
+  // Without the libraries that are dropped.
+  std::vector<LibraryUse> uses(FileId file) const;
+
+ private:
+  const PackageGraph& graph_;
+  GpuFilter filter_;
+  IdTable<PackageId, std::vector<FileId>> files_;
+  IdTable<FileId, std::optional<uint32_t>> positions_;
+};
+
+}  // namespace rockpack

@@ -1,0 +1,45 @@
+// What the gate decides, and a statement records.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace rockpack {
+
+// From best to worst. The first four let a package out.
+enum class Verdict {
+  passed,
+  not_required,
+  superseded,
+  waived,
+  held,  // For the sake of another package or GPU.
+  not_run,
+  timed_out,
+  failed,
+  changed,
+  build_failed,
+};
+
+std::string to_string(Verdict verdict);
+
+// One package on one GPU spec.
+struct GpuVerdict {
+  std::string gpu;
+  Verdict verdict = Verdict::passed;
+  std::string reason;
+};
+
+using ReasonsByGpu = std::map<std::string, std::string>;
+
+// One package on all of them.
+struct Judgement {
+  std::vector<GpuVerdict> verdicts;
+  // Those of the policy's that it rests on.
+  ReasonsByGpu waivers;
+  ReasonsByGpu supersessions;
+
+  bool released() const;
+};
+
+}  // namespace rockpack

@@ -1,0 +1,51 @@
+# How ROCm is put together, across its releases. Unlike the rules, a config does not add to this.
+
+hip:
+  library: libamdhip64.so
+  component: hip-runtime
+  # The major versions to look for on a host, the newest first.
+  majors: [9, 8, 7, 6, 5]
+  # A symbol version such as hip_6.0 names the release that brought it.
+  symbol_version: hip_
+  version_header: hip_version.h
+
+# Each keeps state that a process may have only once.
+runtimes:
+  - {library: libamdhip64.so, name: HIP, title: the HIP runtime}
+  - {library: libhsa-runtime64.so, name: HSA, title: the HSA runtime}
+  - {library: libamd_comgr.so, name: comgr, title: comgr}
+
+# The first HIP that can load each kind of device code. Within a feature, the first row that fits counts.
+device_code:
+  - {feature: version, from_version: 6, since: 6.3, what: "code object version {version}",
+     avoid: with -mcode-object-version=4}
+  - {feature: version, from_version: 5, since: 5.2, what: "code object version {version}",
+     avoid: with -mcode-object-version=4}
+  - {feature: generic, generic: true, compressed: true, since: 7.0, what: compressed generic code,
+     avoid: for each GPU by name}
+  - {feature: generic, generic: true, since: 6.4, what: generic code, avoid: for each GPU by name}
+  - {feature: compression, compressed: true, since: 6.2, what: compressed device code,
+     avoid: without --offload-compress}
+
+tree:
+  # Where to look if no tree is named. The last is taken even if it holds no ROCm.
+  roots: [/opt/rocm, /usr]
+  # The first of these that has a marker holds ROCm's own libraries; the others hold what those need.
+  library_folders: [lib, lib64, lib/*-linux-gnu, lib/rocm_sysdeps/lib, lib/host-math/lib, lib/llvm/lib]
+  markers: [libamdhip64.so*, libroc*.so*]
+  # Relative to a library's folder. Each has a folder for each project.
+  license_folders: [../share/doc, ../share/licenses, ../../share/doc]
+  # Projects that are named after neither a library nor a component.
+  projects:
+    hip: [libamdhip64.so*, libhiprtc*]
+
+# Globs of the names of files that are not ELF.
+files:
+  bundles: ["*.co", "*.hsaco", "*.hipfb", "*.fatbin"]
+  # Picked by the GPU in their name, wherever they lie.
+  per_gpu: [TensileLibrary_*.dat, TensileLibrary_*.yaml, "*.aks2"]
+  # MIOpen's databases, which only make it faster.
+  tuning: [gfx*db, gfx*db.txt, gfx*db.bz2, gfx*db.txt.bz2, gfx*.model]
+  # These may mention a GPU without being for it.
+  sources: ["*.[chs]", "*.[ch]pp", "*.cc", "*.hh", "*.cu", "*.cuh", "*.hip", "*.cl", "*.inc", "*.cmake", "*.py",
+            "*.py[ci]", "*.md", "*.rst", "*.html"]

@@ -1,0 +1,56 @@
+#include "core/rocm/layout.h"
+
+#include "formats/yaml/table.h"
+
+namespace rockpack {
+namespace {
+
+using L = RocmLayout;
+
+constexpr std::string_view layout_yaml =
+#include "embedded/layout.yaml.inc"
+    ;
+
+Type<L::DeviceCodeKind> device_code_type() {
+  using K = L::DeviceCodeKind;
+  const auto release = [](const std::string& text) { return parse_major_minor(text).value(); };
+  return record<K>({field("feature", &K::feature, text()),
+                    field("from_version", &K::from_version, scalar<int>(parse_integer)),
+                    field("generic", &K::generic, boolean()), field("compressed", &K::compressed, boolean()),
+                    field("since", &K::since, scalar<MajorMinor>(release)), field("what", &K::what, text()),
+                    field("avoid", &K::avoid, text())});
+}
+
+Type<L> layout_type() {
+  const Type<L::Hip> hip = record<L::Hip>(
+      {field("library", &L::Hip::library, text()), field("component", &L::Hip::component, text()),
+       field("majors", &L::Hip::majors, texts()), field("symbol_version", &L::Hip::symbol_version, text()),
+       field("version_header", &L::Hip::version_header, text())});
+  const Type<L::Runtime> runtime = record<L::Runtime>({field("library", &L::Runtime::library, text()),
+                                                       field("name", &L::Runtime::name, text()),
+                                                       field("title", &L::Runtime::title, text())});
+  const Type<L::Tree> tree = record<L::Tree>({field("roots", &L::Tree::roots, texts()),
+                                              field("library_folders", &L::Tree::library_folders, texts()),
+                                              field("markers", &L::Tree::markers, texts()),
+                                              field("license_folders", &L::Tree::license_folders, texts()),
+                                              field("projects", &L::Tree::projects, map_of(texts()))});
+  const Type<L::Files> files = record<L::Files>(
+      {field("bundles", &L::Files::bundles, texts()), field("per_gpu", &L::Files::per_gpu, texts()),
+       field("tuning", &L::Files::tuning, texts()), field("sources", &L::Files::sources, texts())});
+  return record<L>({field("hip", &L::hip, hip), field("runtimes", &L::runtimes, list_of(runtime)),
+                    field("device_code", &L::device_code, list_of(device_code_type())),
+                    field("tree", &L::tree, tree), field("files", &L::files, files)});
+}
+
+}  // namespace
+
+const RocmLayout& rocm_layout() {
+  static const RocmLayout layout = [] {
+    RocmLayout read;
+    read_builtin("layout.yaml", layout_yaml, layout_type(), read);
+    return read;
+  }();
+  return layout;
+}
+
+}  // namespace rockpack

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/rocm/rules.h"
+#include "formats/yaml/table.h"
+
+namespace rockpack {
+
+// Reads the built-in rules, and a config's `rules:`.
+Type<Rules> rules_type();
+
+}  // namespace rockpack

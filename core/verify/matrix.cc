@@ -1,0 +1,67 @@
+#include "core/verify/matrix.h"
+
+#include <algorithm>
+
+#include "core/rocm/gpus.h"
+
+namespace rockpack {
+namespace {
+
+struct Run {
+  GpuSpec gpu;
+  std::string python;
+  std::string file;
+};
+
+// A runner that is named for a family may have any of its members, so each of them has to count.
+bool can_make(const GpuSpec& runner, const Run& run, const Rules& rules) {
+  return std::ranges::all_of(runner.targets,
+                             [&](const std::string& target) { return is_member(run.gpu, target, rules); });
+}
+
+Matrix share_out(const std::vector<Run>& runs, const Config& config) {
+  Matrix matrix;
+
+  std::vector<bool> has_job(runs.size());
+  for (const auto& [name, labels] : config.verify.runners) {
+    for (const GpuSpec& runner : parse_gpu_specs({name}, config.rules)) {
+      std::map<std::string, std::set<std::string>> files_by_python;
+      for (size_t i = 0; i < runs.size(); ++i) {
+        if (labels.empty() || !can_make(runner, runs[i], config.rules)) continue;
+        has_job[i] = true;
+        std::set<std::string>& files = files_by_python[runs[i].python];
+        if (!runs[i].file.empty()) files.insert(runs[i].file);
+      }
+      for (const auto& [python, files] : files_by_python)
+        matrix.jobs.push_back({runner.name, labels, python, files});
+    }
+  }
+  for (size_t i = 0; i < runs.size(); ++i)
+    if (!has_job[i]) matrix.gpus_without_runner.insert(runs[i].gpu.name);
+  return matrix;
+}
+
+}  // namespace
+
+Matrix matrix_for(const Manifest& manifest, const RequiredRuns& required, const Config& config) {
+  std::vector<Run> runs;
+  for (const ArtifactId id : manifest.ids()) {
+    const ArtifactRecord& record = manifest[id];
+    if (record.state != ArtifactRecord::State::built || !required[id].inherits_from.empty()) continue;
+    // A package that takes any Python from some version on is tried on that version.
+    const std::optional<PythonVersion> python = record.python.oldest();
+    for (const std::string& gpu : required[id].gpus)
+      runs.push_back(
+          {required_spec(gpu, record, config.rules), python ? to_string(*python) : "", record.dist_path()});
+  }
+  return share_out(runs, config);
+}
+
+Matrix matrix_for(const Config& config) {
+  std::vector<Run> runs;
+  for (const GpuSpec& gpu : parse_gpu_specs(config.gpus, config.rules)) runs.push_back({gpu});
+  if (runs.empty()) runs.push_back({{any_gpu}});
+  return share_out(runs, config);
+}
+
+}  // namespace rockpack

@@ -1,0 +1,47 @@
+#include "core/verify/run_summary.h"
+
+#include <fmt/core.h>
+
+namespace rockpack {
+namespace {
+
+void report_level(const Evidence& run, Level level, const fs::path& evidence_folder, bool with_findings,
+                  Reporter& reporter) {
+  const Check* worst = worst_check(run, level);
+  if (worst == nullptr) return;
+  const std::string heading =
+      fmt::format("{}: {}{}", run.file, to_string(level), level == Level::gpu ? " " + run.gpu : "");
+  for (const Check& check : run.checks) {
+    if (check.level != level) continue;
+    std::vector<Diagnostic> findings = with_findings ? check.findings : std::vector<Diagnostic>();
+    if (is_failure(check.outcome) && !check.log.empty() && !findings.empty())
+      findings.back().notes.push_back("the log is " + (evidence_folder / check.log).string());
+    for (const Diagnostic& finding : findings) reporter.diagnostic(finding);
+    if (check.outcome == Outcome::not_run) {
+      reporter.status(fmt::format("{}: {}", heading, describe(check)));
+    } else if (check.outcome == Outcome::passed && !check.metrics.empty()) {
+      reporter.status(fmt::format("{}: {}: {}", heading, check.name(), check.summary));
+    } else if (with_findings) {
+      reporter.detail(fmt::format("{}: {} ({:.3f} s)", heading, describe(check), check.seconds));
+    }
+  }
+  if (worst->outcome != Outcome::not_run) reporter.status(heading + " " + describe_level(run, level));
+}
+
+}  // namespace
+
+std::string describe_level(const Evidence& run, Level level) {
+  const Check* worst = worst_check(run, level);
+  if (worst == nullptr) return "-";
+  const bool has_device = level == Level::gpu && !run.device.target.empty();
+  return to_string(worst->outcome) + (has_device ? " on " + describe(run.device) : "");
+}
+
+void report_runs(const std::vector<Evidence>& runs, const fs::path& evidence_folder, bool static_was_reported,
+                 Reporter& reporter) {
+  report_level(runs.at(0), Level::static_checks, evidence_folder, !static_was_reported, reporter);
+  report_level(runs.at(0), Level::load, evidence_folder, true, reporter);
+  for (const Evidence& run : runs) report_level(run, Level::gpu, evidence_folder, true, reporter);
+}
+
+}  // namespace rockpack

@@ -1,0 +1,153 @@
+#include "core/gate/gate.h"
+
+#include <gmock/gmock.h>
+
+#include "tests/core/gate/candidates.h"
+
+namespace rockpack {
+namespace {
+
+using testing::ElementsAre;
+
+Evidence ending_in(Outcome outcome, Evidence run) {
+  run.checks.back().outcome = outcome;
+  return run;
+}
+
+class Gate : public testing::Test {
+ protected:
+  Candidate& add(const ArtifactRecord& record) { return candidates[candidates.add({.record = record})]; }
+
+  // Those of every candidate, in order.
+  std::vector<Verdict> verdicts() const {
+    std::vector<Verdict> all;
+    for (const Judgement& judgement : judge(candidates, policy, config))
+      for (const GpuVerdict& each : judgement.verdicts) all.push_back(each.verdict);
+    return all;
+  }
+
+  Candidates candidates;
+  GatePolicy policy;
+  Config config;
+};
+
+TEST_F(Gate, NeedsARunOnEachGpu) {
+  Candidate& app = add(sample_record("app", {"gfx90a", "gfx1100"}));
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::not_run, Verdict::not_run));
+  app.evidence = {passing_run(app.record, "gfx90a:sramecc+:xnack-")};
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::passed, Verdict::not_run));
+  policy.channel.require = Level::load;
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::not_required, Verdict::not_required));
+}
+
+TEST_F(Gate, CountsAnEmulatorOnlyWhereTheChannelDoes) {
+  Candidate& app = add(sample_record("app", {"gfx90a"}));
+  app.evidence = {passing_run(app.record, "gfx90a")};
+  app.evidence[0].device.hardware = false;
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::not_run));
+  policy.channel.accept_emulated = true;
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::passed));
+}
+
+TEST_F(Gate, TakesOneMemberOfAFamilyUnlessItWantsAll) {
+  config.rules.families.push_back({"pair", {"gfx1100", "gfx1101"}});
+  Candidate& app = add(sample_record("app", {"pair"}));
+  app.evidence = {passing_run(app.record, "gfx1101")};
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::passed));
+  policy.channel.every_family_member = true;
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::not_run));
+  policy.waivers = {{"gfx1100", "no runner"}};
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::waived));
+}
+
+TEST_F(Gate, AnyGpuIsAnAmdOneThatThePackageHasCodeFor) {
+  Candidate& app = add(sample_record("app"));
+  app.record.device_targets = {"gfx90a"};
+  app.evidence = {passing_run(app.record, "sm_90"), passing_run(app.record, "gfx1100")};
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::not_run));
+  app.evidence.push_back(passing_run(app.record, "gfx90a"));
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::passed));
+}
+
+TEST_F(Gate, AWaiverCoversNeitherAFailureNorTheLoadLevel) {
+  Candidate& app = add(sample_record("app", {"gfx90a"}));
+  policy.waivers = {{"gfx90a", "no runner"}};
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::not_run));
+  app.evidence = {passing_run(app.record)};
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::waived));
+  app.evidence.push_back(ending_in(Outcome::timed_out, passing_run(app.record, "gfx90a")));
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::timed_out));
+}
+
+TEST_F(Gate, AFailureStandsUntilALaterPassIsAccepted) {
+  Candidate& app = add(sample_record("app", {"gfx90a"}));
+  app.evidence = {passing_run(app.record, "gfx90a"),
+                  ending_in(Outcome::failed, passing_run(app.record, "gfx90a"))};
+  policy.supersessions = {{"gfx90a", "a bad cable"}};
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::failed));
+  app.evidence.push_back(passing_run(app.record, "gfx90a"));
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::superseded));
+  policy.supersessions.clear();
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::failed));
+}
+
+TEST_F(Gate, OnlyImportsAndTestsThatDidNotRunCanBeWaived) {
+  Candidate& app = add(sample_record("app"));
+  policy.waivers = {{no_gpu, "no Python here"}};
+  const std::map<CheckKind, Verdict> expected = {{CheckKind::imports, Verdict::waived},
+                                                 {CheckKind::test, Verdict::waived},
+                                                 {CheckKind::mappings, Verdict::not_run},
+                                                 {CheckKind::unknown, Verdict::not_run}};
+  for (const auto& [kind, verdict] : expected) {
+    app.evidence = {passing_run(app.record)};
+    app.evidence[0].checks.push_back({{kind, "imports"}, Level::load, Outcome::not_run, "imports: not run"});
+    EXPECT_THAT(verdicts(), ElementsAre(verdict)) << static_cast<int>(kind);
+  }
+}
+
+TEST_F(Gate, ATestMustHaveRunAtItsOwnLevel) {
+  Candidate& app = add(sample_record("app", {"gfx90a"}));
+  config.verify.tests = {{.name = "selftest", .needs_gpu = true}};
+  app.evidence = {passing_run(app.record, "gfx90a", {{.name = "selftest"}})};
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::not_run));
+  app.evidence.push_back(passing_run(app.record, "gfx90a", config.verify.tests));
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::passed));
+}
+
+TEST_F(Gate, NoEvidenceLetsOutAFileThatIsChangedOrBroken) {
+  Candidate& app = add(sample_record("app"));
+  app.evidence = {passing_run(app.record)};
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::passed));
+  app.record.state = ArtifactRecord::State::too_large;
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::failed));
+  app.damage = "other bytes";
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::changed));
+}
+
+TEST_F(Gate, ARuntimeInheritsFromItsApplicationUnlessItHasAGpuTestOfItsOwn) {
+  Candidate& runtime = add(sample_record("rt", {"gfx90a"}, Role::runtime));
+  Candidate& app = add(sample_record("app", {"gfx90a"}));
+  app.record.sibling_files = {runtime.record.file};
+  runtime.evidence = {passing_run(runtime.record)};
+  app.evidence = {passing_run(app.record, "gfx90a")};
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::passed, Verdict::passed));
+  config.verify.tests = {{.name = "info", .packages = {"rt"}, .needs_gpu = true}};
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::not_run, Verdict::held));
+}
+
+TEST_F(Gate, HoldsWhatDependenciesConnectAndNothingElse) {
+  for (const char* name : {"base", "left", "right", "apart", "orphan"}) {
+    Candidate& candidate = add(sample_record(name));
+    candidate.evidence = {passing_run(candidate.record)};
+  }
+  candidates[ArtifactId{1}].record.sibling_files =
+      candidates[ArtifactId{2}].record.sibling_files = {"base.pkg"};
+  candidates[ArtifactId{2}].evidence[0].checks[0].outcome = Outcome::failed;
+  candidates[ArtifactId{4}].record.sibling_files = {"lost.pkg"};
+  EXPECT_THAT(verdicts(),
+              ElementsAre(Verdict::held, Verdict::held, Verdict::failed, Verdict::passed, Verdict::held));
+}
+
+}  // namespace
+
+}  // namespace rockpack
