@@ -1,4 +1,5 @@
-// A requirement as conda spells it: [channel::]name [version [build]]
+// A requirement as conda spells it: "channel::name version build", where only the name is required. The forms
+// "name=version=build" and "name[version='>=1', build=x]" mean the same.
 #pragma once
 
 #include <string>
@@ -9,7 +10,9 @@
 namespace rockpack {
 
 std::string conda_spec_name(const std::string& spec);
-// Leaves out the build string.
+// The build string or its glob, such as "*_cp313t". Empty if the spec has none.
+std::string conda_spec_build(const std::string& spec);
+// Leaves out the build string. No version satisfies a limit that PEP 440 cannot express, such as "1.2|1.4".
 Requirement parse_conda_spec(const std::string& spec);
 // The major.minor from which the spec of that name starts, or "".
 std::string conda_floor(const std::vector<std::string>& specs, const std::string& name);

@@ -28,7 +28,9 @@ std::string standard_architecture(std::string_view name) {
 
 Platform parse_tag(const std::string& tag) {
   if (matches_any_glob({"any", "noarch", "all", "linux-any"}, tag)) return {.kind = Kind::pure};
-  if (matches_any_glob({"win32", "win[-_]*", "osx-*", "macosx_*"}, tag)) return {.kind = Kind::other_system};
+  if (matches_any_glob(
+          {"win32", "win[-_]*", "osx-*", "macosx_*", "ios_*", "android_*", "*bsd[-_]*", "*wasm32"}, tag))
+    return {.kind = Kind::other_system};
   if (const std::optional<ManylinuxTag> parsed = parse_manylinux_tag(tag)) {
     return {.kind = Kind::manylinux,
             .architecture = parsed->architecture,

@@ -27,6 +27,8 @@ std::optional<std::pair<int, std::string_view>> number_after(std::string_view st
 
 std::string PythonVersion::number() const { return fmt::format("3.{}", minor); }
 
+std::string PythonVersion::abi_tag() const { return "cp" + replace_all(to_string(*this), ".", ""); }
+
 std::string PythonVersion::site_packages() const {
   return "lib/python" + to_string(*this) + "/site-packages";
 }
@@ -55,6 +57,7 @@ bool PythonAbi::accepts(PythonVersion version) const {
 }
 
 bool PythonAbi::includes(const PythonAbi& other) const {
+  if (!with_gil && !free_threaded) return text == other.text;
   if ((other.with_gil && !with_gil) || (other.free_threaded && !free_threaded)) return false;
   return kind == Kind::exact ? other.kind == Kind::exact && other.minor == minor : other.minor >= minor;
 }
@@ -71,7 +74,11 @@ PythonAbi parse_python_abi(std::string_view text, bool has_native_code) {
   if (abi.kind == Kind::any) return abi;
 
   const auto minor = number_after(abi.kind == Kind::since ? ">=3." : "3.", text);
-  if (!minor) return abi;
+  if (!minor) {
+    // Conda packages have floors such as ">=2.7" and ">=3", which every Python 3 meets.
+    abi.with_gil = abi.free_threaded = text == ">=3" || text.starts_with(">=2");
+    return abi;
+  }
   abi.minor = minor->first;
   abi.with_gil = !minor->second.starts_with('t');
   abi.free_threaded =
@@ -95,7 +102,7 @@ PythonAbi python_abi_of(const WheelName& wheel) {
   };
   const bool is_range =
       minors.size() > 1 || wheel.python_tags.front().starts_with("py") || has_abi({"abi3", "abi3t"}) > 0;
-  const ptrdiff_t without_gil = has_abi({"cp3*t", "abi3t"});
+  const ptrdiff_t without_gil = has_abi({"cp3*t*", "abi3t"});
   const char* builds = without_gil == 0 ? "" : without_gil == std::ssize(wheel.abi_tags) ? "t" : "[t]";
   return parse_python_abi(fmt::format("{}3.{}{}", is_range ? ">=" : "", *minors.begin(), builds),
                           wheel.abi_tags != std::vector<std::string>{"none"});

@@ -16,6 +16,8 @@ struct PythonVersion {
 
   // "3.13", with or without the GIL.
   std::string number() const;
+  // "cp313t"
+  std::string abi_tag() const;
   // "lib/python3.13t/site-packages"
   std::string site_packages() const;
   bool operator==(const PythonVersion&) const = default;
