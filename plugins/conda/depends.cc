@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "formats/conda_spec.h"
 #include "formats/manylinux.h"
+#include "formats/platform.h"
 #include "formats/requirement.h"
 #include "plugins/conda/match_spec.h"
 
@@ -65,7 +67,7 @@ class Specs {
   void override_with(const Strings& specs) {
     std::map<std::string, Strings> newer;
     for (const std::string& spec : specs) {
-      if (!spec.empty()) newer[spec_name(spec)].push_back(spec);
+      if (!spec.empty()) newer[conda_spec_name(spec)].push_back(spec);
     }
     newer.merge(by_name_);
     by_name_ = std::move(newer);
@@ -90,14 +92,15 @@ Strings required_by_metadata(const sdk::Host& host, const MailHeaders& metadata,
     requirements.push_back(parse_requirement(line));
   MarkerEnvironment environment;
   if (!architecture.empty()) environment.machine = architecture;
+  const int oldest = python.version.minor;
   Specs specs;
-  for (int minor = python.minor + (python.fixed ? 0 : later_pythons); minor >= python.minor; --minor) {
-    environment.python_version = fmt::format("3.{}", minor);
+  for (int minor = oldest + (python.fixed ? 0 : later_pythons); minor >= oldest; --minor) {
+    environment.python_version = PythonVersion{.minor = minor}.number();
     Strings applying;
     for (const Requirement& requirement : requirements) {
       if (!applies(requirement, environment)) continue;
       applying.push_back(names.spec_for(requirement));
-      if (minor != python.minor || applying.back().empty() ||
+      if (minor != oldest || applying.back().empty() ||
           (requirement.url.empty() && requirement.extras.empty()))
         continue;
       host.warning(
@@ -121,18 +124,18 @@ std::string glibc_floor(const sdk::Payload& payload) {
   std::vector<NativeFile> files;
   for (const sdk::Entry& entry : payload.entries) {
     if (!entry.elf || !entry.elf->is_dynamic()) continue;
-    NativeFile& file = files.emplace_back(NativeFile{.name = entry.path, .soname = entry.elf->soname});
-    for (const sdk::VersionNeed& need : entry.elf->version_needs) {
-      if (!comes_from_host(entry, need.library)) continue;
-      for (const std::string& version : need.versions) file.version_needs.push_back({need.library, version});
-    }
+    const auto is_hosts = [&](const std::string& library) { return comes_from_host(entry, library); };
+    NativeFile& file =
+        files.emplace_back(native_file(entry.path, *entry.elf, std::vector<sdk::Symbol>(), is_hosts));
+    // Only symbol versions say anything about glibc.
+    file.needed.clear();
+    file.x86_isa_needed = 0;
   }
   if (files.empty()) return "";
   const PlatformNeeds needs = platform_needs(files, payload.architecture);
-  const auto tag = parse_manylinux_tag(needs.tag);
-  if (!tag) return needs.glibc;
-  const std::string by_tag = fmt::format("2.{}", tag->glibc_minor);
-  return parse_version(by_tag) > parse_version(needs.glibc) ? by_tag : needs.glibc;
+  const Platform tagged = parse_platform(needs.tag);
+  return tagged.libc_version > parse_major_minor(needs.glibc).value_or(MajorMinor()) ? tagged.glibc()
+                                                                                     : needs.glibc;
 }
 
 Strings linked_packages(const sdk::PlanRequest& request, const NameMap& names) {

@@ -31,27 +31,24 @@ void make_folders(const fs::path& prefix, const fs::path& folder) {
   }
 }
 
-// The Python version that a package's own paths name, such as "3.13t".
-std::string python_in_paths(const Members& files) {
-  constexpr std::string_view start = "lib/python";
-  for (const auto& [path, file] : files) {
-    if (!path.starts_with("lib/python3.")) continue;
-    const size_t end = path.find('/', start.size());
-    if (end != std::string::npos && path.substr(end).starts_with("/site-packages/"))
-      return path.substr(start.size(), end - start.size());
-  }
-  return "";
-}
-
 void describe_python(const Contents& contents, const std::string& wanted, sdk::Package& package) {
-  std::string version = wanted;
-  if (contents.identity.noarch != "python") {
-    version = python_in_paths(contents.files);
-    if (!version.empty()) package.python = replace_all(version, "t", "");
-  } else if (version.empty()) {
-    version = package.python.starts_with(">=") ? package.python.substr(2) : "3";
+  const PythonAbi declared = parse_python_abi(package.python);
+  if (contents.identity.noarch == "python") {
+    std::optional<PythonVersion> version = parse_python_version(wanted);
+    if (!version) version = declared.oldest();
+    package.site_packages = version ? version->site_packages() : "lib/python3/site-packages";
+    return;
   }
-  if (!version.empty()) package.site_packages = fmt::format("lib/python{}/site-packages", version);
+  for (const auto& [path, file] : contents.files) {
+    const std::optional<PythonVersion> version = python_in_path(path);
+    if (!version || !path.starts_with(version->site_packages() + "/")) continue;
+    package.site_packages = version->site_packages();
+    // The paths fix the version. Either they or the dependencies may say that it is free-threaded.
+    package.python = to_string(PythonVersion{
+        .minor = version->minor,
+        .free_threaded = version->free_threaded || (declared.free_threaded && !declared.with_gil)});
+    return;
+  }
 }
 
 void make_commands(const sdk::Host& host, const Contents& contents, const fs::path& prefix,

@@ -45,10 +45,12 @@ class LayoutBuilder {
 
  private:
   bool is_noarch() const { return python_ && !python_->fixed; }
-  std::string site_packages() const { return is_noarch() ? "site-packages" : python_->site_packages(); }
+  std::string site_packages() const {
+    return is_noarch() ? "site-packages" : python_->version.site_packages();
+  }
 
   std::string install_path(const std::string& archive_path) const {
-    return is_noarch() ? noarch_install_path(archive_path, python_->site_packages()) : archive_path;
+    return is_noarch() ? noarch_install_path(archive_path, python_->version.site_packages()) : archive_path;
   }
 
   std::string folder_of(Area area) const {
@@ -58,7 +60,8 @@ class LayoutBuilder {
     if (area == Area::dist_info) return layout_.dist_info + "/";
     if (area == Area::scripts) return is_noarch() ? "python-scripts/" : "bin/";
     if (area == Area::headers)
-      return fmt::format("include/{}{}/", is_noarch() ? "" : python_->folder() + "/", name);
+      return fmt::format("include/{}{}/", is_noarch() ? "" : "python" + to_string(python_->version) + "/",
+                         name);
     return "";
   }
 

@@ -8,7 +8,6 @@
 
 namespace rockpack::conda {
 
-std::string spec_name(const std::string& spec);
 std::string to_spec(const std::string& name, const std::vector<Specifier>& specifiers);
 std::string exact_spec(const std::string& name, const std::string& version, const std::string& build);
 // From this version up to the next minor one, as ROCm keeps its ABI.

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/platform.h"
 #include "plugins/conda/conda.h"
 #include "plugins/conda/depends.h"
 #include "plugins/conda/layout.h"
@@ -18,17 +19,12 @@ constexpr std::string_view name_letters = "abcdefghijklmnopqrstuvwxyz0123456789-
 constexpr std::string_view build_letters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+";
 
-std::string subdir_for(const std::string& architecture) {
-  return architecture == "x86_64" ? "linux-64"
-         : architecture == "i686" ? "linux-32"
-                                  : "linux-" + architecture;
-}
-
-// A package of headers and links is for the platform of the libraries that they stand for.
+// A package of headers and symlinks takes the platform of the libraries that it depends on.
 std::string subdir_of(const sdk::PlanRequest& request, const std::optional<WheelName>& wheel) {
-  if (!request.payload.architecture.empty()) return subdir_for(request.payload.architecture);
-  if (wheel && wheel->platform_tags.front() != "any")
-    return subdir_for(wheel->platform_tags.front().ends_with("aarch64") ? "aarch64" : "x86_64");
+  if (!request.payload.architecture.empty()) return conda_subdir(request.payload.architecture);
+  const Platform tagged = parse_platform(wheel ? join(wheel->platform_tags, ".") : "any");
+  if (tagged.kind != Platform::Kind::pure)
+    return conda_subdir(tagged.architecture.empty() ? "x86_64" : tagged.architecture);
   for (const sdk::Package& sibling : request.siblings) {
     if (sibling.platform != "noarch") return sibling.platform;
   }
@@ -102,8 +98,8 @@ PythonTarget python_for(const sdk::Host& host, const sdk::Payload& payload, cons
   if (outsider == nullptr) return python;
   python.fixed = true;
   host.warning(
-      {.message =
-           fmt::format("the conda package of {} is for Python {} only", payload.name, python.version()),
+      {.message = fmt::format("the conda package of {} is for Python {} only", payload.name,
+                              to_string(python.version)),
        .notes = {fmt::format("{} needs a library in site-packages, whose path holds the Python version",
                              outsider->path)},
        .help = "move that file into the Python package"});
@@ -152,7 +148,7 @@ sdk::Package plan(const sdk::Host& host, const sdk::PlanRequest& request) {
     notes.info_files["info/run_exports.json"] = run_exports_json(exports);
 
   sdk::Package package = describe(identity);
-  if (python) package.site_packages = python->site_packages();
+  if (python) package.site_packages = python->version.site_packages();
   package.state = to_text(notes);
   package.files = std::move(layout.files);
   return package;

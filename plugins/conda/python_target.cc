@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/conda_spec.h"
 #include "plugins/conda/match_spec.h"
 
 namespace rockpack::conda {
@@ -15,14 +15,6 @@ namespace {
 // Assumed where nothing names a version: the first that conda-forge has in all the forms that we ask for.
 constexpr int oldest_usual_minor = 9;
 constexpr int newest_conceivable_minor = 99;
-
-// 11 for cp311 and py311, 0 for py3, and none for other interpreters.
-std::optional<int> minor_of(std::string_view tag) {
-  if (!tag.starts_with("cp3") && !tag.starts_with("py3")) return std::nullopt;
-  int minor = 0;
-  std::from_chars(tag.begin() + 3, tag.end(), minor);
-  return minor;
-}
 
 int oldest_allowed(int from, const std::string& requires_python) {
   const std::vector<Specifier> specifiers = parse_specifiers(requires_python);
@@ -36,45 +28,73 @@ int oldest_allowed(int from, const std::string& requires_python) {
 }  // namespace
 
 PythonTarget python_target(const WheelName& wheel, const std::string& requires_python) {
-  std::map<int, std::string> tags;
-  for (const std::string& tag : wheel.python_tags) {
-    if (const auto minor = minor_of(tag)) tags.emplace(*minor, tag);
-  }
-  if (tags.empty()) {
+  WheelName cpython = wheel;
+  std::erase_if(cpython.python_tags,
+                [](const std::string& tag) { return !matches_any_glob({"cp3*", "py3*"}, tag); });
+  if (cpython.python_tags.empty()) {
     throw Error(
         {.message = fmt::format("a wheel for {} cannot become a conda package", join(wheel.python_tags, ".")),
          .help = "build it for CPython 3, or leave conda out of its formats"});
   }
-  const auto& [minor, tag] = *tags.begin();
-  const auto has_abi = [&](const std::string& abi) { return std::ranges::count(wheel.abi_tags, abi) > 0; };
-  PythonTarget target{.minor = minor, .abi3 = has_abi("abi3"), .free_threaded = has_abi(tag + "t")};
-  target.fixed = !target.abi3 && tag.starts_with("cp") && minor > 0 && (tags.size() == 1 || !has_abi("none"));
-  target.label = minor == 0 ? "py" : fmt::format("py3{}", minor);
+  const PythonAbi abi = python_abi_of(cpython);
+  const auto has_abi = [&](const std::string& tag) { return std::ranges::count(wheel.abi_tags, tag) > 0; };
+  PythonTarget target{.version = {.minor = abi.minor},
+                      .abi3 = has_abi("abi3"),
+                      .abi3t = has_abi("abi3t"),
+                      .label = abi.minor == 0 ? "py" : fmt::format("py3{}", abi.minor)};
+  const bool is_stable = target.abi3 || target.abi3t;
+  // A wheel with modules for each of several versions becomes a package for the oldest.
+  target.fixed = abi.kind == PythonAbi::Kind::exact || (abi.minor > 0 && !is_stable && !has_abi("none"));
   if (target.fixed) {
-    if (target.free_threaded) target.label += "t";
+    target.version.free_threaded =
+        has_abi(PythonVersion{.minor = abi.minor, .free_threaded = true}.abi_tag());
+    if (target.version.free_threaded) target.label += "t";
     return target;
   }
-  if (target.abi3 || minor > 0) target.label += target.abi3 ? "abi3" : "up";
-  target.minor =
-      oldest_allowed(minor == 0 && requires_python.empty() ? oldest_usual_minor : minor, requires_python);
+  if (target.abi3) target.label += "abi3";
+  if (target.abi3t) target.label += "abi3t";
+  if (!is_stable && abi.minor > 0) target.label += "up";
+  const int from = abi.minor == 0 && requires_python.empty() ? oldest_usual_minor : abi.minor;
+  target.version = {.minor = oldest_allowed(from, requires_python),
+                    .free_threaded = target.abi3t && !target.abi3};
   return target;
 }
 
 Strings python_depends(const PythonTarget& target, const std::string& requires_python) {
+  const std::string number = target.version.number();
   if (target.fixed) {
-    return {fmt::format("python >=3.{},<3.{}.0a0", target.minor, target.minor + 1),
-            fmt::format("python_abi 3.{0}.* *_cp3{0}{1}", target.minor, target.free_threaded ? "t" : "")};
+    return {fmt::format("python >={},<3.{}.0a0", number, target.version.minor + 1),
+            fmt::format("python_abi {}.* *_{}", number, target.version.abi_tag())};
   }
-  std::vector<Specifier> specifiers{{">=", target.version()}};
+  std::vector<Specifier> specifiers{{">=", number}};
   for (const Specifier& specifier : parse_specifiers(requires_python)) {
     const bool is_implied =
-        specifier.comparison == ">=" && parse_version(specifier.version) <= parse_version(target.version());
+        specifier.comparison == ">=" && parse_version(specifier.version) <= parse_version(number);
     if (!is_implied) specifiers.push_back(specifier);
   }
   Strings depends{to_spec("python", specifiers)};
-  // Free-threaded builds and PyPy cannot load abi3 modules.
-  if (target.abi3) depends.emplace_back("python-gil");
+  // The tag abi3 is for builds with the GIL, and abi3t for free-threaded ones (PEP 803).
+  if (target.abi3 != target.abi3t) depends.emplace_back(target.abi3 ? "python-gil" : "python-freethreading");
   return depends;
+}
+
+std::string python_of(const Identity& identity) {
+  const bool is_free_threaded = std::ranges::any_of(identity.depends, [](const std::string& spec) {
+    const std::string name = conda_spec_name(spec);
+    return name == "python-freethreading" ||
+           (is_interpreter_package(name) && matches_glob("*cp3*t", conda_spec_build(spec)));
+  });
+  const std::string suffix = is_free_threaded ? "t" : "";
+  if (identity.noarch != "python") {
+    if (const std::string abi = conda_floor(identity.depends, "python_abi"); !abi.empty())
+      return abi + suffix;
+    if (std::ranges::count(identity.depends, "python", conda_spec_name) == 0) return "";
+  }
+  std::string floor = conda_floor(identity.depends, "cpython");
+  if (floor.empty()) floor = conda_floor(identity.depends, "python");
+  if (floor.empty()) return "any";
+  // No dependency says that both builds will do, so that is read from the build string.
+  return ">=" + floor + (!is_free_threaded && matches_glob("*abi3abi3t*", identity.build) ? "[t]" : suffix);
 }
 
 std::string noarch_install_path(const std::string& archive_path, const std::string& site_packages) {

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/conda_spec.h"
 #include "formats/core_metadata.h"
 #include "formats/requirement.h"
 #include "plugins/conda/archive.h"
@@ -44,7 +45,7 @@ class Restamper {
   }
 
   std::string restamp_spec(const std::string& spec) const {
-    const std::string name = spec_name(spec);
+    const std::string name = conda_spec_name(spec);
     if (!is_in_release(name)) return spec;
     if (spec == compatible_spec(name, old_version_)) return compatible_spec(name, new_version_);
     Strings words = split(spec, " ");

@@ -95,8 +95,10 @@ MailHeaders make_metadata(const Draft& draft, const std::string& original, const
   }
   if (original.empty()) {
     metadata.set_all("License-File", licenses);
-    if (const std::string python = python_needed(draft.name); python != "any") {
-      metadata.add("Requires-Python", python.starts_with('>') ? python : "==" + python + ".*");
+    const PythonAbi python = python_abi_of(draft.name);
+    if (const auto oldest = python.oldest()) {
+      const bool is_exact = python.kind == PythonAbi::Kind::exact;
+      metadata.add("Requires-Python", is_exact ? "==" + oldest->number() + ".*" : ">=" + oldest->number());
     }
   }
   add_requirements(draft, metadata);

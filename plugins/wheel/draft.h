@@ -27,8 +27,8 @@ struct Draft {
 
 // For a path of a prefix under lib/pythonX.Y/site-packages or the like.
 struct PythonFile {
-  std::string python;  // "3.11", "3.13t", or "3" in Debian's shared folder.
-  std::string path;    // From there.
+  std::optional<PythonVersion> python;  // None in Debian's lib/python3, which all versions share.
+  std::string path;                     // Relative to site-packages.
 };
 std::optional<PythonFile> as_python_file(const sdk::Entry& entry);
 

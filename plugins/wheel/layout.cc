@@ -76,7 +76,7 @@ class Layout {
   void choose_libs_folder() {
     const std::string suffix = draft_.payload.options.text("libs_folder", ".libs");
     libs_ = normalize_project_name(draft_.payload.name, '_') + suffix + (suffix.ends_with('/') ? "" : "/");
-    if (python_needed(draft_.name).starts_with('3')) return;
+    if (python_abi_of(draft_.name).kind == PythonAbi::Kind::exact) return;
     bool data_needs_libs = false;
     for (const sdk::Entry& entry : entries_) {
       if (entry.area != sdk::Area::data) continue;

@@ -19,24 +19,15 @@ std::vector<NativeFile> native_files(const sdk::Host& host, const sdk::Payload& 
   for (const sdk::Entry& entry : payload.entries) {
     if (!entry.elf || entry.elf->architecture != payload.architecture) continue;
     if (!entry.elf->is_dynamic() && entry.elf->kind != sdk::ElfKind::static_executable) continue;
-    NativeFile& file = files.emplace_back(NativeFile{.name = entry.path,
-                                                     .soname = entry.elf->soname,
-                                                     .needed = entry.elf->needed,
-                                                     .x86_isa_needed = entry.elf->x86_isa_needed});
     // A sibling may hold a library that is normally the host's, such as a newer libstdc++.
-    std::set<std::string> supplied;
-    for (const sdk::Link& link : entry.links) {
-      if (link.provider.kind == sdk::Provider::Kind::sibling) supplied.insert(link.name);
-    }
-    std::erase_if(file.needed, [&](const std::string& library) { return supplied.contains(library); });
-    for (const sdk::VersionNeed& need : entry.elf->version_needs) {
-      if (supplied.contains(need.library)) continue;
-      for (const std::string& version : need.versions) file.version_needs.push_back({need.library, version});
-    }
-    if (!entry.elf->is_dynamic()) continue;
-    for (sdk::Symbol& symbol : host.imports(entry.content, entry.path)) {
-      file.imports.push_back({std::move(symbol.name), std::move(symbol.version), symbol.weak});
-    }
+    const auto is_hosts = [&](const std::string& library) {
+      return std::ranges::none_of(entry.links, [&](const sdk::Link& used) {
+        return used.name == library && used.provider.kind == sdk::Provider::Kind::sibling;
+      });
+    };
+    const auto imports =
+        entry.elf->is_dynamic() ? host.imports(entry.content, entry.path) : std::vector<sdk::Symbol>();
+    files.push_back(native_file(entry.path, *entry.elf, imports, is_hosts));
   }
   return files;
 }
@@ -72,7 +63,7 @@ std::string tag_asked_for(const sdk::Payload& payload, const std::string& archit
 sdk::Strings native_platforms(const sdk::Host& host, const sdk::Payload& payload) {
   const PlatformNeeds needs = platform_needs(native_files(host, payload), payload.architecture);
   const std::string asked = tag_asked_for(payload, payload.architecture);
-  if (asked.empty() && needs.tag.starts_with("linux_")) {
+  if (asked.empty() && !parse_manylinux_tag(needs.tag)) {
     sdk::Diagnostic warning = explain("no manylinux tag fits " + payload.name, needs.obstacles);
     warning.help = "it is tagged " + needs.tag +
                    ", which PyPI refuses; the wheel option `platform: linux` says that this is meant";
@@ -100,7 +91,8 @@ bool uses_python_api(const sdk::Host& host, const sdk::Entry& entry) {
 
 // A prefix is for any Python, unless it has extension modules.
 void choose_python_tags(const sdk::Host& host, const sdk::Payload& payload, WheelName& name) {
-  std::map<std::string, std::string> versions;  // "311" to a module that needs it.
+  std::map<std::string, std::string> modules;  // For each ABI tag, a module that needs it.
+  std::optional<PythonVersion> version;
   bool stable_abi = true;
   for (const sdk::Entry& entry : payload.entries) {
     const auto file =
@@ -111,19 +103,21 @@ void choose_python_tags(const sdk::Host& host, const sdk::Payload& payload, Whee
     const bool names_version = suffix.starts_with("cpython-3");
     if (!names_version && suffix != "abi3" && !uses_python_api(host, entry)) continue;
     stable_abi &= suffix == "abi3";
-    versions[names_version ? split(suffix, "-")[1] : replace_all(file->python, ".", "")] = entry.path;
+    // A suffix such as cpython-313t-x86_64-linux-gnu is more exact than the folder's name.
+    const std::string digits = names_version ? split(suffix, "-")[1] : "";
+    version = names_version ? parse_python_version("3." + digits.substr(1)) : file->python;
+    modules[names_version ? "cp" + digits : version ? version->abi_tag() : "abi3"] = entry.path;
   }
-  if (versions.size() > 1) {
+  if (modules.size() > 1) {
     host.error(
         {.message = payload.name + " has extension modules for several Pythons, and a wheel is for one",
-         .notes = {versions.begin()->second, versions.rbegin()->second},
+         .notes = {modules.begin()->second, modules.rbegin()->second},
          .help = "make a package for each Python"});
   }
-  if (versions.empty()) return;
-  const std::string& version = versions.begin()->first;
+  if (modules.empty()) return;
   // The stable ABI began with Python 3.2.
-  name.python_tags = {"cp" + (version == "3" ? "32" : replace_all(version, "t", ""))};
-  name.abi_tags = {stable_abi || version == "3" ? "abi3" : "cp" + version};
+  name.python_tags = {fmt::format("cp3{}", version ? version->minor : 2)};
+  name.abi_tags = {stable_abi ? "abi3" : modules.begin()->first};
 }
 
 }  // namespace
@@ -137,7 +131,8 @@ std::optional<PythonFile> as_python_file(const sdk::Entry& entry) {
       (parts[2] != "site-packages" && parts[2] != "dist-packages")) {
     return std::nullopt;
   }
-  return PythonFile{parts[1].substr(parts[1].find('3')), join({parts.begin() + 3, parts.end()}, "/")};
+  return PythonFile{parse_python_version(parts[1].substr(parts[1].find('3'))),
+                    join({parts.begin() + 3, parts.end()}, "/")};
 }
 
 WheelName choose_name(const sdk::Host& host, const sdk::Payload& payload) {

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "formats/manylinux.h"
+#include "formats/platform.h"
 #include "formats/requirement.h"
 #include "plugins/builtin_errors.h"
 
@@ -14,33 +15,14 @@ namespace {
 
 bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
 
-// Of a tag such as cp311 or py38.
-std::optional<int> python_minor(const std::string& tag) {
-  const size_t digits = tag.find_first_of("0123456789");
-  if (digits == std::string::npos || tag[digits] != '3' || digits + 1 == tag.size()) return std::nullopt;
-  return std::atoi(tag.c_str() + digits + 1);
-}
-
 }  // namespace
-
-std::string python_needed(const WheelName& name) {
-  std::set<int> minors;
-  for (const std::string& tag : name.python_tags) {
-    if (const auto minor = python_minor(tag)) minors.insert(*minor);
-    if (tag == "py3") return "any";
-  }
-  if (minors.empty()) return "any";
-  const bool is_floor = minors.size() > 1 || name.python_tags.front().starts_with("py") ||
-                        std::ranges::count(name.abi_tags, "abi3") > 0;
-  return (is_floor ? ">=3." : "3.") + std::to_string(*minors.begin());
-}
 
 Scheme::Scheme(const WheelName& name, const std::string& python) {
   const std::string stem = normalize_project_name(name.name, '_') + "-" + normalize_version(name.version);
-  const std::string needed = python_needed(name);
-  const bool free_threaded = name.abi_tags.front().ends_with('t');
-  const std::string folder =
-      "python" + (needed.starts_with('3') ? needed + (free_threaded ? "t" : "") : python);
+  const PythonAbi abi = python_abi_of(name);
+  std::optional<PythonVersion> version = parse_python_version(python);
+  if (abi.kind == PythonAbi::Kind::exact && !(version && abi.accepts(*version))) version = abi.oldest();
+  const std::string folder = "python" + (version ? to_string(*version) : python);
   dist_info = stem + ".dist-info";
   data = stem + ".data";
   site_packages = "lib/" + folder + "/site-packages";
@@ -62,28 +44,24 @@ std::string Scheme::install_path(const std::string& archive_path) const {
 
 sdk::Package describe_package(const WheelName& name, const Scheme& scheme, const MailHeaders& metadata) {
   const std::string project = normalize_project_name(name.name);
+  const PythonAbi python = python_abi_of(name);
   sdk::Package package{.name = metadata.first("Name").value_or(name.name),
                        .version = normalize_version(name.version),
                        .platform = name.platform_tags.front(),
-                       .python = python_needed(name),
+                       .python = python.text,
                        .requirements = metadata.all("Requires-Dist"),
                        .site_packages = scheme.site_packages,
                        .file = to_file_name(name)};
   package.channel_file = "simple/" + project + "/" + package.file;
   package.pin = project + "==" + package.version;
 
-  std::optional<ManylinuxTag> lowest;
-  for (const std::string& text : name.platform_tags) {
-    const auto tag = parse_manylinux_tag(text);
-    if (tag && (!lowest || tag->glibc_minor < lowest->glibc_minor)) lowest = tag;
-  }
+  const Platform platform = parse_platform(join(name.platform_tags, "."));
+  if (platform.kind == Platform::Kind::manylinux)
+    package.platform = to_string(ManylinuxTag{platform.libc_version.minor, platform.architecture});
+  package.glibc = platform.glibc();
   MarkerEnvironment environment;
-  if (lowest) {
-    package.platform = to_string(*lowest);
-    package.glibc = "2." + std::to_string(lowest->glibc_minor);
-    environment.machine = lowest->architecture;
-  }
-  if (package.python != "any") environment.python_version = package.python.substr(package.python.find('3'));
+  if (!platform.architecture.empty()) environment.machine = platform.architecture;
+  if (const auto oldest = python.oldest()) environment.python_version = oldest->number();
   for (const std::string& line : package.requirements) {
     const Requirement requirement = parse_requirement(line);
     const std::string required = normalize_project_name(requirement.name);

@@ -4,6 +4,7 @@
 #include <rockpack/plugin.hpp>
 
 #include "formats/core_metadata.h"
+#include "formats/python_abi.h"
 #include "formats/wheel_file.h"
 
 namespace rockpack::wheel {
@@ -23,7 +24,7 @@ std::string restamp_sbom(const std::string& text, const WheelName& name);
 
 // Where a wheel's folders go in a virtual environment.
 struct Scheme {
-  // `python` is "3.11", and counts only if the wheel's tags leave the version open.
+  // `python` is "3.11" or "3.13t". It is used only if the wheel's tags leave a choice.
   Scheme(const WheelName& name, const std::string& python);
 
   std::string install_path(const std::string& archive_path) const;
@@ -33,9 +34,6 @@ struct Scheme {
   std::string site_packages;
   std::string headers;
 };
-
-// "3.11", ">=3.11" or "any".
-std::string python_needed(const WheelName& name);
 
 // All but its files.
 sdk::Package describe_package(const WheelName& name, const Scheme& scheme, const MailHeaders& metadata);
