@@ -5,7 +5,7 @@
 
 namespace rockpack::sdk::detail {
 
-inline rockpack_string view(std::string_view text) { return {text.data(), text.size()}; }
+inline rockpack_string view(std::string_view text) { return {.data = text.data(), .size = text.size()}; }
 
 // Keeps what C structs point to.
 class Arena {
@@ -21,7 +21,7 @@ class Arena {
   rockpack_strings strings(const Strings& texts) {
     auto& views = keep(std::vector<rockpack_string>());
     for (const std::string& text : texts) views.push_back(view(text));
-    return {views.data(), views.size()};
+    return {.items = views.data(), .count = views.size()};
   }
 
   // A list of the structs that `make` gives for `values`.
@@ -33,7 +33,7 @@ class Arena {
     auto& pointers = keep(std::vector<const Item*>());
     items.reserve(values.size());
     for (const auto& value : values) pointers.push_back(&items.emplace_back(make(value)));
-    return {pointers.data(), pointers.size()};
+    return {.items = pointers.data(), .count = pointers.size()};
   }
 
  private:
@@ -64,35 +64,61 @@ inline std::optional<size_t> index_from(uint64_t index) {
 }
 
 inline Provider from(const rockpack_provider& c, Tag = {}) {
-  return {Provider::Kind(c.kind), c.entry, from(c.package), from(c.path)};
+  return {.kind = Provider::Kind(c.kind), .entry = c.entry, .package = from(c.package), .path = from(c.path)};
 }
 inline Link from(const rockpack_link& c, Tag) {
-  return {from(c.name), from(*c.provider), c.opened_by_name != 0};
+  return {.name = from(c.name), .provider = from(*c.provider), .opened_by_name = c.opened_by_name != 0};
 }
-inline VersionNeed from(const rockpack_version_need& c, Tag) { return {from(c.library), from(c.versions)}; }
-inline LicenseFile from(const rockpack_license_file& c, Tag) { return {from(c.name), c.content}; }
+inline VersionNeed from(const rockpack_version_need& c, Tag) {
+  return {.library = from(c.library), .versions = from(c.versions)};
+}
+inline LicenseFile from(const rockpack_license_file& c, Tag) {
+  return {.name = from(c.name), .content = c.content};
+}
 inline Origin from(const rockpack_origin& c, Tag) {
-  return {from(c.name), from(c.version), from(c.purl), from(c.license), each(c.license_files)};
+  return {.name = from(c.name),
+          .version = from(c.version),
+          .purl = from(c.purl),
+          .license = from(c.license),
+          .license_files = each(c.license_files)};
 }
 inline Dependency from(const rockpack_dependency& c, Tag) {
-  return {Provider::Kind(c.kind), from(c.name), from(c.version), from(c.build)};
+  return {.kind = Provider::Kind(c.kind),
+          .name = from(c.name),
+          .version = from(c.version),
+          .build = from(c.build)};
 }
 inline std::pair<std::string, Strings> from(const rockpack_option& c, Tag) {
   return {from(c.name), from(c.values)};
 }
 inline Symbol from(const rockpack_symbol& c, Tag) {
-  return {from(c.name), from(c.version), from(c.library), c.weak != 0};
+  return {.name = from(c.name), .version = from(c.version), .library = from(c.library), .weak = c.weak != 0};
 }
 inline Member from(const rockpack_member& c, Tag) {
-  return {from(c.path), c.content, c.executable != 0, from(c.link_target), c.is_folder != 0, from(c.sha256)};
+  return {.path = from(c.path),
+          .content = c.content,
+          .executable = c.executable != 0,
+          .link_target = from(c.link_target),
+          .is_folder = c.is_folder != 0,
+          .sha256 = from(c.sha256)};
 }
 inline Change from(const rockpack_change& c, Tag) {
-  return {Change::Kind(c.kind), from(c.channel_file), from(c.sha256),
-          c.file_size,          from(c.index_record), from(c.reason)};
+  return {.kind = Change::Kind(c.kind),
+          .channel_file = from(c.channel_file),
+          .sha256 = from(c.sha256),
+          .size = c.file_size,
+          .index_record = from(c.index_record),
+          .reason = from(c.reason)};
 }
 inline File from(const rockpack_file& c, Tag) {
-  return {from(c.archive_path), from(c.install_path), c.content,         c.executable != 0,
-          from(c.link_target),  index_from(c.entry),  from(c.new_soname)};
+  return {.archive_path = from(c.archive_path),
+          .install_path = from(c.install_path),
+          .content = c.content,
+          .executable = c.executable != 0,
+          .link_target = from(c.link_target),
+          .entry = index_from(c.entry),
+          .new_soname = from(c.new_soname),
+          .stub_for = c.stub_for ? std::make_shared<Provider>(from(*c.stub_for)) : nullptr};
 }
 
 inline Entry from(const rockpack_entry& c, Tag) {
@@ -107,9 +133,12 @@ inline Entry from(const rockpack_entry& c, Tag) {
               .origin = index_from(c.origin)};
   if (c.resolves_to) entry.resolves_to = std::make_shared<Provider>(from(*c.resolves_to));
   if (const rockpack_elf* elf = c.elf) {
-    entry.elf = std::make_shared<Elf>(Elf{ElfKind(elf->kind), from(elf->architecture), from(elf->soname),
-                                          from(elf->needed), each(elf->version_needs),
-                                          uint32_t(elf->x86_isa_needed)});
+    entry.elf = std::make_shared<Elf>(Elf{.kind = ElfKind(elf->kind),
+                                          .architecture = from(elf->architecture),
+                                          .soname = from(elf->soname),
+                                          .needed = from(elf->needed),
+                                          .version_needs = each(elf->version_needs),
+                                          .x86_isa_needed = uint32_t(elf->x86_isa_needed)});
   }
   return entry;
 }
@@ -138,23 +167,39 @@ inline Payload from(const rockpack_payload& c) {
 
 inline Package from(const rockpack_plan& plan, Tag = {}) {
   const rockpack_package& c = *plan.package;
-  return {from(c.name),           from(c.version),       from(c.platform),
-          from(c.glibc),          from(c.python),        from(c.requirements),
-          from(c.required_names), from(c.site_packages), from(c.file),
-          from(c.channel_file),   from(c.pin),           from(c.state),
-          each(plan.files)};
+  return {.name = from(c.name),
+          .version = from(c.version),
+          .platform = from(c.platform),
+          .glibc = from(c.glibc),
+          .python = from(c.python),
+          .requirements = from(c.requirements),
+          .required_names = from(c.required_names),
+          .site_packages = from(c.site_packages),
+          .file = from(c.file),
+          .channel_file = from(c.channel_file),
+          .pin = from(c.pin),
+          .state = from(c.state),
+          .files = each(plan.files)};
 }
 
 inline rockpack_members to_c(const std::vector<Member>& members, Arena& arena) {
   return arena.list<rockpack_members>(members, [](const Member& member) {
-    return rockpack_member{sizeof(rockpack_member), member.executable,        view(member.path),
-                           member.content,          view(member.link_target), member.is_folder};
+    return rockpack_member{.size = sizeof(rockpack_member),
+                           .executable = member.executable,
+                           .path = view(member.path),
+                           .content = member.content,
+                           .link_target = view(member.link_target),
+                           .is_folder = member.is_folder,
+                           .sha256 = view(member.sha256)};
   });
 }
 
 inline rockpack_diagnostic to_c(const Diagnostic& diagnostic, uint32_t severity, Arena& arena) {
-  return {sizeof(rockpack_diagnostic), severity, view(diagnostic.message), arena.strings(diagnostic.notes),
-          view(diagnostic.help)};
+  return {.size = sizeof(rockpack_diagnostic),
+          .severity = severity,
+          .message = view(diagnostic.message),
+          .notes = arena.strings(diagnostic.notes),
+          .help = view(diagnostic.help)};
 }
 
 inline rockpack_package to_c(const Package& package, Arena& arena) {
@@ -183,8 +228,11 @@ inline rockpack_file to_c(const File& file, Arena& arena) {
                   .link_target = view(file.link_target),
                   .new_soname = view(file.new_soname)};
   if (const Provider* real = file.stub_for.get()) {
-    c.stub_for = &arena.keep(rockpack_provider{sizeof(rockpack_provider), uint32_t(real->kind), real->entry,
-                                               view(real->package), view(real->path)});
+    c.stub_for = &arena.keep(rockpack_provider{.size = sizeof(rockpack_provider),
+                                               .kind = uint32_t(real->kind),
+                                               .entry = real->entry,
+                                               .package = view(real->package),
+                                               .path = view(real->path)});
   }
   return c;
 }

@@ -144,9 +144,12 @@ inline void Host::update_page(std::string_view key, std::string_view content_typ
     return page;
   };
   const rockpack_page page{
-      sizeof(rockpack_page), detail::view(key), detail::view(content_type),
-      [](void* user, Content old_page) { return (*static_cast<decltype(guarded)*>(user))(old_page); },
-      &guarded};
+      .size = sizeof(rockpack_page),
+      .key = detail::view(key),
+      .content_type = detail::view(content_type),
+      .merge = [](void* user,
+                  Content old_page) { return (*static_cast<decltype(guarded)*>(user))(old_page); },
+      .user = &guarded};
   checked(table_->update_page(call_, &page));
 }
 
@@ -161,9 +164,9 @@ inline void Host::guard(const std::function<void()>& work) const noexcept {
   } catch (const Failure& failure) {
     fail(failure.diagnostic);
   } catch (const std::exception& failure) {
-    fail({failure.what()});
+    fail({.message = failure.what()});
   } catch (...) {
-    fail({"an exception of an unknown type was thrown"});
+    fail({.message = "an exception of an unknown type was thrown"});
   }
 }
 

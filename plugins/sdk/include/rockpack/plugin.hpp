@@ -35,27 +35,37 @@ struct Exported {
         .summary = view(get().summary),
         .suffixes = arena.strings(get().suffixes),
         .options = arena.list<rockpack_option_specs>(get().options, [](const OptionSpec& option) {
-          return rockpack_option_spec{sizeof(rockpack_option_spec), uint32_t(option.type), view(option.name),
-                                      view(option.help), arena.strings(option.choices)};
+          return rockpack_option_spec{.size = sizeof(rockpack_option_spec),
+                                      .type = uint32_t(option.type),
+                                      .name = view(option.name),
+                                      .help = view(option.help),
+                                      .choices = arena.strings(option.choices)};
         })};
     return &format;
   }
 
   static void plan(const rockpack_host* table, rockpack_call* call, const rockpack_plan_request* c) {
     const Host host(table, call);
-    host.guard([&] { host.hand_over(get().plan(host, {from(*c->payload), each(c->siblings)})); });
+    host.guard([&] {
+      host.hand_over(get().plan(host, {.payload = from(*c->payload), .siblings = each(c->siblings)}));
+    });
   }
 
   static void write(const rockpack_host* table, rockpack_call* call, const rockpack_write_request* c) {
     const Host host(table, call);
-    host.guard([&] { host.hand_over(get().write(host, {from(*c->payload), from(*c->plan), c->timestamp})); });
+    host.guard([&] {
+      host.hand_over(get().write(
+          host, {.payload = from(*c->payload), .plan = from(*c->plan), .timestamp = c->timestamp}));
+    });
   }
 
   static void install(const rockpack_host* table, rockpack_call* call, const rockpack_install_request* c) {
     const Host host(table, call);
     host.guard([&] {
-      host.hand_over(
-          get().install(host, {from(c->archive), c->content, from(c->prefix), from(c->python_version)}));
+      host.hand_over(get().install(host, {.archive = from(c->archive),
+                                          .content = c->content,
+                                          .prefix = from(c->prefix),
+                                          .python_version = from(c->python_version)}));
     });
   }
 
@@ -67,9 +77,13 @@ struct Exported {
   static void restamp(const rockpack_host* table, rockpack_call* call, const rockpack_restamp_request* c) {
     const Host host(table, call);
     host.guard([&] {
-      const Restamped result =
-          get().restamp(host, {from(c->archive), c->content, from(c->version), from(c->old_version),
-                               from(c->siblings), from(c->version_files), c->timestamp});
+      const Restamped result = get().restamp(host, {.archive = from(c->archive),
+                                                    .content = c->content,
+                                                    .version = from(c->version),
+                                                    .old_version = from(c->old_version),
+                                                    .siblings = from(c->siblings),
+                                                    .version_files = from(c->version_files),
+                                                    .timestamp = c->timestamp});
       host.hand_over(result.package);
       host.hand_over(result.artifact);
     });

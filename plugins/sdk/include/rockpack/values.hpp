@@ -31,13 +31,38 @@ struct Failure : std::runtime_error {
 // A handle, which the services of Host read and make.
 using Content = const rockpack_content*;
 
-enum class Area { site_packages, scripts, headers, data, dist_info, prefix, bundled };
-enum class Role { application, runtime, devel };
-enum class ElfKind { shared_library, executable, static_executable, device_code, other };
-enum class ArchiveKind { zip, zip_stored, tar_zstd };
+enum class Area {
+  site_packages = ROCKPACK_AREA_SITE_PACKAGES,
+  scripts = ROCKPACK_AREA_SCRIPTS,
+  headers = ROCKPACK_AREA_HEADERS,
+  data = ROCKPACK_AREA_DATA,
+  dist_info = ROCKPACK_AREA_DIST_INFO,
+  prefix = ROCKPACK_AREA_PREFIX,
+  bundled = ROCKPACK_AREA_BUNDLED
+};
+enum class Role {
+  application = ROCKPACK_ROLE_APPLICATION,
+  runtime = ROCKPACK_ROLE_RUNTIME,
+  devel = ROCKPACK_ROLE_DEVEL
+};
+enum class ElfKind {
+  shared_library = ROCKPACK_ELF_SHARED_LIBRARY,
+  executable = ROCKPACK_ELF_EXECUTABLE,
+  static_executable = ROCKPACK_ELF_STATIC_EXECUTABLE,
+  device_code = ROCKPACK_ELF_DEVICE_CODE,
+  other = ROCKPACK_ELF_OTHER
+};
+enum class ArchiveKind { zip = ROCKPACK_ZIP, zip_stored = ROCKPACK_ZIP_STORED, tar_zstd = ROCKPACK_TAR_ZSTD };
 
 struct Provider {
-  enum class Kind { payload, sibling, python_distribution, conda_package, platform, external };
+  enum class Kind {
+    payload = ROCKPACK_PROVIDER_PAYLOAD,
+    sibling = ROCKPACK_PROVIDER_SIBLING,
+    python_distribution = ROCKPACK_PROVIDER_PYTHON_DISTRIBUTION,
+    conda_package = ROCKPACK_PROVIDER_CONDA_PACKAGE,
+    platform = ROCKPACK_PROVIDER_PLATFORM,
+    external = ROCKPACK_PROVIDER_EXTERNAL
+  };
 
   Kind kind = Kind::payload;
   size_t entry = 0;
@@ -159,8 +184,11 @@ struct File {
 
 // An entry as it is, at these paths.
 inline File place(const Entry& entry, std::string archive_path, std::string install_path) {
-  return {std::move(archive_path), std::move(install_path), nullptr,
-          entry.executable,        entry.link_target,       entry.index};
+  return {.archive_path = std::move(archive_path),
+          .install_path = std::move(install_path),
+          .executable = entry.executable,
+          .link_target = entry.link_target,
+          .entry = entry.index};
 }
 
 // What `plan`, `install` and `restamp` return.
@@ -193,7 +221,10 @@ inline std::vector<Member> members_of(const std::vector<File>& files) {
   std::vector<Member> members;
   members.reserve(files.size());
   for (const File& file : files) {
-    members.push_back({file.archive_path, file.content, file.executable, file.link_target});
+    members.push_back({.path = file.archive_path,
+                       .content = file.content,
+                       .executable = file.executable,
+                       .link_target = file.link_target});
   }
   return members;
 }
@@ -204,7 +235,7 @@ struct Artifact {
 };
 
 struct Change {
-  enum class Kind { add, yank };
+  enum class Kind { add = ROCKPACK_CHANGE_ADD, yank = ROCKPACK_CHANGE_YANK };
 
   Kind kind = Kind::add;
   std::string channel_file;
@@ -248,7 +279,12 @@ struct Restamped {
 };
 
 struct OptionSpec {
-  enum class Type { text, boolean, integer, list };
+  enum class Type {
+    text = ROCKPACK_OPTION_TEXT,
+    boolean = ROCKPACK_OPTION_BOOLEAN,
+    integer = ROCKPACK_OPTION_INTEGER,
+    list = ROCKPACK_OPTION_LIST
+  };
 
   std::string name;
   Type type = Type::text;
