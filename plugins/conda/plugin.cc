@@ -20,7 +20,8 @@ sdk::Format describe() {
           .write = keeping_help<write>,
           .install = keeping_help<install>,
           .index = keeping_help<index>,
-          .restamp = keeping_help<restamp>};
+          .restamp = keeping_help<restamp>,
+          .dependencies = sdk::DependencyKind::conda};
 }
 
 }  // namespace

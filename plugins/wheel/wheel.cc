@@ -118,7 +118,8 @@ sdk::Format format() {
           .write = keeping_help<write>,
           .install = keeping_help<install>,
           .index = keeping_help<index>,
-          .restamp = keeping_help<restamp>};
+          .restamp = keeping_help<restamp>,
+          .dependencies = sdk::DependencyKind::python};
 }
 
 }  // namespace

@@ -199,13 +199,18 @@ typedef struct rockpack_file {
 } rockpack_file;
 ROCKPACK_LIST(rockpack_files, const rockpack_file*);
 
+/* A package's `python` is one of these:
+ *   ""          It needs no Python.            "any"        Any Python 3.
+ *   "3.13"      That version, with the GIL.    ">=3.11"     That version or later: abi3, or no native code.
+ *   "3.13t"     That version, free-threaded.   ">=3.15t"    That version or later, free-threaded: abi3t.
+ *   "3.13[t]"   Either build of it.            ">=3.15[t]"  That version or later, in either build. */
 typedef struct rockpack_package {
   uint32_t size;
   rockpack_string name;
   rockpack_string version;         /* In the format's spelling. */
   rockpack_string platform;        /* "manylinux_2_28_x86_64", "linux-64" */
   rockpack_string glibc;           /* The oldest that it claims to run on, if it makes a claim. */
-  rockpack_string python;          /* "3.11", ">=3.11", "any", or empty if it needs none. */
+  rockpack_string python;          /* The Pythons that it is for, spelt as above. */
   rockpack_strings requirements;   /* In the format's spelling. */
   rockpack_strings required_names; /* Their names alone, without the optional ones. */
   rockpack_string site_packages;   /* Relative to the prefix, if it has Python files. */
@@ -344,12 +349,12 @@ typedef struct rockpack_option_spec {
 } rockpack_option_spec;
 ROCKPACK_LIST(rockpack_option_specs, const rockpack_option_spec*);
 
-/* Which kind of package a format's requirements name, and so where they are installed and how they are spelt.
- */
+/* The kind of package that a format's requirements name. It decides how the host reads them, and where it
+ * looks for the installed dependencies. */
 enum rockpack_dependency_kind {
   ROCKPACK_DEPENDENCIES_UNSTATED, /* Each is looked for among Python distributions, then conda packages. */
-  ROCKPACK_DEPENDENCIES_PYTHON,
-  ROCKPACK_DEPENDENCIES_CONDA
+  ROCKPACK_DEPENDENCIES_PYTHON,   /* Python distributions, as in Requires-Dist. */
+  ROCKPACK_DEPENDENCIES_CONDA     /* Conda packages, as in `depends`. */
 };
 
 typedef struct rockpack_format {
@@ -380,7 +385,7 @@ typedef struct rockpack_install_request {
   rockpack_string archive; /* A path. */
   const rockpack_content* content;
   rockpack_string prefix;         /* Exists, and may already hold other packages. */
-  rockpack_string python_version; /* "3.11": which site-packages, unless the archive fixes that. */
+  rockpack_string python_version; /* "3.11" or "3.13t". Chooses site-packages if the archive does not. */
 } rockpack_install_request;
 
 enum rockpack_change_kind { ROCKPACK_CHANGE_ADD, ROCKPACK_CHANGE_YANK };

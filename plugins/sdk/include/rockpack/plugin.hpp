@@ -20,6 +20,8 @@ struct Format {
   Package (*install)(const Host&, const InstallRequest&) = nullptr;
   void (*index)(const Host&, const std::vector<Change>&) = nullptr;
   Restamped (*restamp)(const Host&, const RestampRequest&) = nullptr;
+
+  DependencyKind dependencies = DependencyKind::unstated;
 };
 
 namespace detail {
@@ -34,13 +36,16 @@ struct Exported {
         .name = view(get().name),
         .summary = view(get().summary),
         .suffixes = arena.strings(get().suffixes),
-        .options = arena.list<rockpack_option_specs>(get().options, [](const OptionSpec& option) {
-          return rockpack_option_spec{.size = sizeof(rockpack_option_spec),
-                                      .type = uint32_t(option.type),
-                                      .name = view(option.name),
-                                      .help = view(option.help),
-                                      .choices = arena.strings(option.choices)};
-        })};
+        .options = arena.list<rockpack_option_specs>(get().options,
+                                                     [](const OptionSpec& option) {
+                                                       return rockpack_option_spec{
+                                                           .size = sizeof(rockpack_option_spec),
+                                                           .type = uint32_t(option.type),
+                                                           .name = view(option.name),
+                                                           .help = view(option.help),
+                                                           .choices = arena.strings(option.choices)};
+                                                     }),
+        .dependencies = uint32_t(get().dependencies)};
     return &format;
   }
 

@@ -53,6 +53,11 @@ enum class ElfKind {
   other = ROCKPACK_ELF_OTHER
 };
 enum class ArchiveKind { zip = ROCKPACK_ZIP, zip_stored = ROCKPACK_ZIP_STORED, tar_zstd = ROCKPACK_TAR_ZSTD };
+enum class DependencyKind {
+  unstated = ROCKPACK_DEPENDENCIES_UNSTATED,
+  python = ROCKPACK_DEPENDENCIES_PYTHON,
+  conda = ROCKPACK_DEPENDENCIES_CONDA
+};
 
 struct Provider {
   enum class Kind {
