@@ -11,7 +11,7 @@ namespace rockpack {
 struct CodeObjectHeader {
   int version = 0;
   uint32_t machine = 0;
-  std::string features;  // Those that it insists on, as in a target id: ":sramecc+:xnack-".
+  std::string features;  // Those that it requires, as in a target id: ":sramecc+:xnack-".
 };
 
 // None for anything else. Throws, beginning with `where`, if the header's tables reach past the end.

@@ -128,13 +128,13 @@ class DecompressedSource : public Source {
   mutable std::unique_ptr<Decompressor> stream_;
 };
 
-// Each of these gives `see` the plain bytes too, so that one pass serves the hash as well.
+// These also pass the plain bytes to `see`, so that the hash needs no second pass.
 using SeeBlock = std::function<void(std::string_view)>;
 
 std::string zstd_compressed(const Content& plain, const SeeBlock& see) {
   const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
   if (!context) throw std::bad_alloc();
-  // As clang does: the code for several targets is much alike, and lies far apart.
+  // Clang does this too, because the code for different targets is similar but far apart.
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_enableLongDistanceMatching, 1);
   ZSTD_CCtx_setPledgedSrcSize(context.get(), plain.size());
   std::string compressed;

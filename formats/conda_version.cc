@@ -103,7 +103,7 @@ std::weak_ordering compare_segments(std::vector<Segment> one, std::vector<Segmen
 
 std::string to_conda_version(const Version& version) {
   std::string text = to_string(version);
-  // Only ".dev" is joined on. Without its dot, 1.0.post1 would come after 1.0.1.
+  // Only ".dev" loses its dot. Without one, 1.0.post1 would come after 1.0.1.
   if (version.dev) text.erase(text.find(".dev"), 1);
   if (text.size() > longest_version) {
     throw Error(

@@ -100,7 +100,7 @@ void MailHeaders::edit(std::string_view name, const std::function<std::string(co
 std::string MailHeaders::text() const {
   std::string text;
   for (const Field& field : fields_) {
-    // The line that was the last may lack its newline.
+    // The old last line may lack its newline.
     if (!text.empty() && !text.ends_with('\n')) text += newline_;
     text += field.lines;
   }
@@ -119,7 +119,7 @@ EntryPoint parse_entry_point(std::string_view line, std::string group) {
       .name = std::string(trim(line.substr(0, equals))),
       .module = std::string(trim(target.substr(0, colon))),
       .attribute = std::string(colon == std::string_view::npos ? "" : trim(target.substr(colon + 1)))};
-  // Other groups give their values what meaning they like.
+  // Values in other groups may have any syntax.
   if (entry.name.empty() || equals == std::string_view::npos || (entry.is_command() && entry.module.empty()))
     throw Error(fmt::format("the entry point '{}' is not of the form name = module:function", trim(line)));
   return entry;

@@ -5,7 +5,7 @@
 
 namespace rockpack {
 
-// Copying, comparing and printing JSON recurse, so text from outside passes this before it is parsed.
+// Copying, comparing and printing JSON recurse, so untrusted text has its depth checked before it is parsed.
 // Throws, naming `origin`.
 void require_shallow_json(std::string_view text, const std::string& origin);
 

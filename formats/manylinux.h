@@ -24,9 +24,8 @@ struct NativeFile {
     bool weak = false;
   };
 
-  std::string name;  // Its path in the package.
-  std::string
-      soname;  // A library that one of the files is, by SONAME or file name, asks nothing of the host.
+  std::string name;    // Its path in the package.
+  std::string soname;  // The host need not have a library that is among the files.
   std::vector<std::string> needed;
   std::vector<VersionNeed> version_needs;
   std::vector<Import> imports;  // Without them, banned symbols go unseen and no symbol can be named.
@@ -60,13 +59,13 @@ struct PlatformNeeds {
   // The oldest glibc that has all the versions asked for, such as "2.34". It is never below the
   // architecture's oldest tag, and is below the tag's where libstdc++ or zlib decides that.
   std::string glibc;
-  std::vector<TagObstacle> obstacles;  // The gravest first; at most one for each file and version.
+  std::vector<TagObstacle> obstacles;  // Most severe first; at most one for each file and version.
 };
 
 // Libraries that are neither the platform's nor among `files` do not count: they come from elsewhere.
 // `architecture` is "x86_64" or "aarch64"; any other gets its linux_ tag.
 PlatformNeeds platform_needs(const std::vector<NativeFile>& files, const std::string& architecture);
-// What keeps a package from having `tag`, the gravest first. Empty if it may, and for a linux_ tag.
+// What keeps a package from having `tag`, most severe first. Empty for a linux_ tag.
 std::vector<TagObstacle> obstacles_to(const PlatformNeeds& needs, const std::string& tag);
 
 struct ManylinuxTag {

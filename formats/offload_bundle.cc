@@ -46,7 +46,7 @@ class TableReader {
   uint64_t position_ = 0;
 };
 
-// The triple has three or four parts, depending on the compiler, so the target is found by its own look.
+// The triple has three or four parts, depending on the compiler, so the target is recognised by its spelling.
 std::string target_of(const std::string& id) {
   if (id.ends_with("-amdgcnspirv")) return "amdgcnspirv";
   const size_t start = id.find("-gfx");

@@ -1,5 +1,5 @@
 // Clang's offload bundles, which hold one code object for each GPU target. Every function throws an Error
-// that begins with `where` if its input is truncated or inconsistent, or passes a limit.
+// that begins with `where` if its input is truncated or inconsistent, or exceeds a limit.
 #pragma once
 
 #include <optional>
@@ -23,7 +23,7 @@ struct Bundle {
   Content stored;  // As it lies in the file, and no more.
   std::optional<BundleCompression> compression;
   std::vector<BundleEntry> entries;
-  uint64_t alignment = 1;  // That all payloads have.
+  uint64_t alignment = 1;  // Common to all payloads.
 };
 
 bool starts_with_bundle(const Content& content);

@@ -129,7 +129,7 @@ class MarkerEvaluator {
     if (version && try_parse_version(replace_all(right.value, ".*", "")))
       return satisfies(*version, parse_specifiers(operation + right.value));
     if (operation == "!=") return left.value != right.value;
-    // Text that is no version has no order.
+    // Text that is not a version cannot be ordered.
     return operation.ends_with('=') && left.value == right.value;
   }
 

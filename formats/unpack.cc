@@ -18,7 +18,7 @@
 namespace rockpack {
 namespace {
 
-// A folder is never replaced, so one that was once found to be real stays real.
+// A folder is never replaced, so it needs checking for being a symlink only once.
 class Destination {
  public:
   explicit Destination(fs::path root) : root_(std::move(root)) {
@@ -51,12 +51,12 @@ class Destination {
 
   void make_symlink(const std::string& path, const std::string& target) const {
     if (symlink(target.c_str(), vacate(path).c_str()) != 0)
-      throw_system_error("cannot make the link " + (root_ / path).string());
+      throw_system_error("cannot make the symlink " + (root_ / path).string());
   }
 
   void make_hard_link(const std::string& path, const std::string& original) const {
     if (linkat(AT_FDCWD, (root_ / original).c_str(), AT_FDCWD, vacate(path).c_str(), 0) != 0)
-      throw_system_error("cannot make the link " + (root_ / path).string());
+      throw_system_error("cannot make the hard link " + (root_ / path).string());
   }
 
  private:
@@ -70,7 +70,7 @@ class Destination {
                               S_ISLNK(status.st_mode) ? "symlink" : "file"));
   }
 
-  // Whatever is there is removed, not written through: it might be a link to a file elsewhere.
+  // Whatever is there is removed, not written through: it might be a symlink or a hard link to another file.
   fs::path vacate(const std::string& path) const {
     fs::path full = root_ / path;
     if (unlink(full.c_str()) != 0 && errno != ENOENT) throw_system_error("cannot replace " + full.string());
@@ -110,7 +110,7 @@ std::vector<TarMember> unpack_tar(const Content& archive, const std::string& ori
   std::vector<TarMember> members;
   std::unordered_set<std::string> files;
   read_tar(archive, origin, [&](const TarMember& member, const ReadMember& read) {
-    // A tar has no directory. Reading through an unusually long one finds a passed limit in seconds, where
+    // A tar has no directory. Reading through an unusually long one finds an exceeded limit in seconds, where
     // making its files would take minutes.
     constexpr size_t unusually_many = 50'000;
     if (members.size() == unusually_many)

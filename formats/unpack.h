@@ -1,5 +1,6 @@
 // Unpacking that never writes outside its folder: a path that escapes, or that leads through a symlink, is
-// refused. Links may point anywhere, since none is ever followed. A file that is there already is replaced.
+// refused. Symlinks may point anywhere, since none is ever followed. A file that is there already is
+// replaced.
 #pragma once
 
 #include <vector>

@@ -77,7 +77,7 @@ auto order_key(const Version& version) {
   while (!release.empty() && release.back() == 0) release.pop_back();
   // A bare .dev comes before every pre-release, and a final release after them.
   const int stage = version.pre ? 1 : (version.dev && !version.post ? 0 : 2);
-  // Numbers outrank words. They can be of any length, so a longer one is the greater.
+  // Numbers sort after words. They can be of any length, so a longer one is the greater.
   std::vector<std::pair<size_t, std::string>> local;
   for (const std::string& part : version.local) local.emplace_back(is_number(part) ? part.size() : 0, part);
   return std::tuple(version.epoch, release, stage, version.pre, version.post, !version.dev, version.dev,

@@ -15,7 +15,7 @@ struct WriteSettings {
   int64_t timestamp = 315532800;
   fs::path cache_folder;  // Empty for no cache.
   uint64_t cache_limit = 10'000'000'000;
-  // Told of each further amount of uncompressed bytes, from any thread.
+  // Called from any thread, with the number of uncompressed bytes packed since the last call.
   std::function<void(uint64_t)> on_progress;
 };
 

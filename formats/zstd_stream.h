@@ -1,5 +1,5 @@
 // One zstd frame, compressed on many threads. It is a single frame because rattler stops after the first,
-// and its window is at most 128 MiB because decoders refuse more unless they are told otherwise.
+// and its window is at most 128 MiB because decoders refuse more by default.
 #pragma once
 
 #include "formats/packed.h"
@@ -11,8 +11,7 @@ namespace rockpack {
 
 class ZstdStream {
  public:
-  // `expected_size` need only be rough: it keeps the window, which readers must allocate, no larger than of
-  // use.
+  // `expected_size` need only be rough: it limits the window, which readers must allocate.
   ZstdStream(Compression compression, uint64_t expected_size, ByteSink sink);
 
   void write(std::string_view bytes);

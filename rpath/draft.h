@@ -10,7 +10,7 @@ namespace rockpack::elf {
 using Patches = std::map<uint64_t, std::string>;
 Content patched(const Content& content, const Patches& patches, const std::string& file);
 
-// Its tables say what the file is to become. Only lay_out writes them into `content`.
+// Its tables describe the edited file. Only lay_out writes them into `content`.
 struct Draft : Tables {
   explicit Draft(const ElfFile& file)
       : Tables{file.encoding, file.header, file.segments, file.sections},
@@ -22,7 +22,7 @@ struct Draft : Tables {
   Content content;
   std::vector<DynamicEntry> dynamic;
   std::optional<Content> strings;          // A new dynamic string table.
-  std::optional<std::string> interpreter;  // A new one.
+  std::optional<std::string> interpreter;  // A new interpreter path.
 };
 
 // These two patch `content` at the source's offsets, so they come before any range is cut.

@@ -15,7 +15,7 @@ bool holds_a_name(uint64_t tag) {
 
 struct Entry : DynamicEntry {
   std::string name;
-  bool has_new_name = false;  // So `value` is yet to be chosen.
+  bool has_new_name = false;  // If so, `value` has not been chosen yet.
 };
 
 using Entries = std::vector<Entry>;

@@ -10,19 +10,19 @@ namespace {
 // DT_VERSYM numbers versions with 15 bits.
 constexpr uint64_t most_version_records = 0x20000;
 
-// Version records are linked lists, alike in 32- and 64-bit files. The loader follows the links and
-// ignores the counts.
+// Version records are linked lists, alike in 32- and 64-bit files. The loader follows the offsets and ignores
+// the counts.
 class VersionLists {
  public:
   explicit VersionLists(const ElfFile& file) : file_(file) {}
 
   // The file offset of each record.
-  std::vector<uint64_t> follow(uint64_t offset, uint64_t link_field) {
+  std::vector<uint64_t> follow(uint64_t offset, uint64_t next_field) {
     std::vector<uint64_t> records;
     for (uint64_t step = 1; step != 0; offset += step) {
       if (++seen_ > most_version_records) file_.corrupt("its symbol versions have no end");
       records.push_back(offset);
-      step = file_.number(offset + link_field, 4);
+      step = file_.number(offset + next_field, 4);
     }
     return records;
   }
@@ -38,7 +38,7 @@ Range table_at(const ElfFile& file, uint64_t address_tag, uint64_t size_tag) {
   return address && size > 0 ? Range{file.offset_of({*address, size}), size} : Range{};
 }
 
-// The last symbol ends the chain of the highest bucket. Tells nothing if no symbol is exported.
+// The last symbol ends the chain of the highest bucket. It gives no count if no symbol is exported.
 std::optional<uint64_t> count_by_gnu_hash(const ElfFile& file) {
   const auto address = file.tag(DT_GNU_HASH);
   if (!address) return std::nullopt;

@@ -35,10 +35,10 @@ void for_each_relocation(const ElfFile& file, const std::function<void(const Rel
 void for_each_packed_slot(const ElfFile& file, const std::function<void(uint64_t)>& visit);
 
 uint64_t symbol_index(const ElfFile& file, const Relocation& relocation);
-// The address that a relocation stores, were the file loaded at 0; none if it is not one of this file's.
+// The address that a relocation stores if the file is loaded at 0. None if it points into another file.
 std::optional<uint64_t> relocation_target(const ElfFile& file, const Relocation& relocation,
                                           const std::vector<Symbol>& symbols);
-// The same for slots, which hold the address themselves if no RELA entry names them.
+// The same for pointer slots. A slot without a RELA entry holds the address itself.
 std::vector<std::optional<uint64_t>> pointer_targets(const ElfFile& file, const std::vector<uint64_t>& slots,
                                                      const std::vector<Symbol>& symbols);
 

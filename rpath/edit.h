@@ -18,7 +18,7 @@ struct RangeEdit {
   Content replacement;
 };
 
-// Aims a pointer elsewhere: its relocation, if it has one, and its slot.
+// Changes a pointer's target, in its slot and in its relocation if it has one.
 struct PointerEdit {
   uint64_t slot = 0;
   uint64_t target = 0;
@@ -31,7 +31,7 @@ struct ElfEdits {
   std::optional<std::string> soname;
   std::optional<std::string> interpreter;
   std::optional<bool> executable_stack;
-  std::map<std::string, std::string> replace_needed;  // Version needs follow.
+  std::map<std::string, std::string> replace_needed;  // Also renames them in version needs.
   std::vector<std::string> add_needed;
   std::vector<std::string> remove_needed;
   std::vector<RangeEdit> ranges;

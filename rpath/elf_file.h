@@ -1,5 +1,5 @@
-// An ELF file as the loader finds its way through it: by segments and dynamic entries, so that section
-// headers may be absent. Reads only what is asked for. Private to rpath/, and for one thread.
+// Reads an ELF file as the loader does, through segments and dynamic entries, so section headers may be
+// absent. Reads only what is asked for. Private to rpath/, and for one thread.
 #pragma once
 
 #include <elf.h>
@@ -27,7 +27,7 @@ inline Range section_table(const Tables& tables) {
   return {tables.header.sections_offset, tables.sections.size() * tables.header.section_size};
 }
 
-// The last of a type, which is the one that the loader heeds; or null.
+// The last of a type, which is the one that the loader uses; or null.
 const Segment* find_segment(const Tables& tables, uint64_t type);
 // The LOAD whose file bytes hold these addresses; or null.
 const Segment* find_load(const Tables& tables, Range addresses);
@@ -79,7 +79,7 @@ class ElfFile : public Tables {
   void read_dynamic();
   ElfKind loadable_kind() const;
 
-  // Small reads come in clusters, and each trip to a source may cost a seek in a deflate stream.
+  // Small reads come in clusters, and each read of a source may cost a seek in a deflate stream.
   mutable std::map<uint64_t, std::string> recent_blocks_;
 };
 

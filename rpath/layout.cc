@@ -16,7 +16,7 @@ namespace rockpack::elf {
 namespace {
 
 constexpr uint64_t largest_block_alignment = 16;
-constexpr uint64_t spare_dynamic_entries = 4;
+constexpr uint64_t extra_dynamic_entries = 4;
 constexpr uint64_t most_padding = uint64_t{1} << 32;
 
 // Mapped bytes that only headers and dynamic entries point to, so that they can go anywhere.
@@ -24,7 +24,7 @@ struct Block {
   Range addresses;
   uint64_t offset = 0;
   uint64_t alignment = 1;
-  Content bytes;  // What it is to hold.
+  Content bytes;  // Its contents after the edit.
   bool changed = false;
   bool moves = false;
   uint64_t new_address = 0;
@@ -128,7 +128,7 @@ class Layout {
       // The entries themselves are written last, when the addresses in them are known.
       add_block({segment.address, segment.file_size}, draft_.encoding.word_size(),
                 Content::of_zeros(needed <= segment.file_size ? segment.file_size
-                                                              : needed + spare_dynamic_entries * entry_size));
+                                                              : needed + extra_dynamic_entries * entry_size));
       add_block({file_.tag(DT_STRTAB).value_or(0), file_.tag(DT_STRSZ).value_or(0)}, 1, draft_.strings);
     }
     if (const Segment* segment = find_segment(draft_, PT_INTERP)) {
@@ -144,7 +144,7 @@ class Layout {
     std::ranges::sort(blocks_, {}, [](const Block& block) { return block.addresses.start; });
   }
 
-  // Marks the blocks that must make way, unless something in the way cannot.
+  // Marks the blocks that must move for the table to grow. Returns false if the bytes there cannot move.
   bool make_room_for_table(uint64_t count) {
     if (table_size(count) <= old_table_.size) return true;
     const Range growth{old_table_.end(), table_size(count) - old_table_.size};
@@ -173,7 +173,8 @@ class Layout {
     return last;
   }
 
-  // If it ends the mapped bytes and holds nothing but blocks, as that of an earlier edit does.
+  // Does nothing unless that LOAD ends the mapped bytes and holds only blocks, as one from an earlier edit
+  // does.
   void take_last_load_apart() {
     const auto load = last_load();
     const Range offsets = file_range(*load);
@@ -209,7 +210,7 @@ class Layout {
     uint64_t offset = align_up(draft_.content.size(), table_moves_ ? page : largest_block_alignment);
     address += offset % page;
     if (table_moves_ && file_.kind != ElfKind::shared_library) {
-      // An old kernel tells a program that its table is as far from the first LOAD in memory as in the file.
+      // An old kernel assumes that the table is as far from the first LOAD in memory as in the file.
       const uint64_t distance = first->address - first->offset;
       offset = std::max(offset, align_up(address - distance, page));
       address = offset + distance;
@@ -248,7 +249,7 @@ class Layout {
     draft_.segments.insert(last_load() + 1, load);
   }
 
-  // Brings a header up to date with the block that it describes, or describes a part of.
+  // Updates a header that describes all or part of a block.
   bool follow_block(uint64_t& address, uint64_t& offset, uint64_t& size) const {
     const auto block =
         std::ranges::find_if(blocks_, [&](const Block& one) { return one.addresses.has(address); });

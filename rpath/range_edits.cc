@@ -24,7 +24,7 @@ bool names_an_address(const Symbol& symbol) {
   return symbol.section != SHN_UNDEF && symbol.section != SHN_ABS && type != STT_SECTION && type != STT_TLS;
 }
 
-// Where the data that the pointers aim at goes, for the data inside a range.
+// Maps the old address of each pointer target inside a range to its new address.
 std::map<uint64_t, uint64_t> find_moves(const ElfFile& file, const ElfEdits& edits,
                                         const std::vector<Symbol>& symbols) {
   std::vector<uint64_t> slots;
@@ -34,7 +34,7 @@ std::map<uint64_t, uint64_t> find_moves(const ElfFile& file, const ElfEdits& edi
   for (size_t i = 0; i < slots.size(); ++i)
     if (targets[i] && range_with(edits, *targets[i]) != nullptr)
       moves[*targets[i]] = edits.pointers[i].target;
-  // The start of a range stays its start, unless a pointer says otherwise.
+  // The start of a range keeps its address, unless a pointer edit moves it.
   for (const RangeEdit& range : edits.ranges) moves.emplace(range.address, range.address);
   return moves;
 }
@@ -90,7 +90,7 @@ std::optional<std::string> reference_hazard(const ElfFile& file, const ElfEdits&
   return hazard;
 }
 
-// A symbol goes with its data, and reaches no further than the next thing that was moved.
+// A symbol moves with its data, and ends no later than the next moved address.
 Symbol moved_symbol(Symbol symbol, const ElfEdits& edits, const std::map<uint64_t, uint64_t>& moves) {
   if (!names_an_address(symbol) || !moves.contains(symbol.value)) return symbol;
   symbol.value = moves.at(symbol.value);
@@ -108,7 +108,7 @@ void cut_range(Draft& draft, const RangeEdit& edit) {
   const Segment whole = draft.segments[index];
   const Range offsets{whole.offset + (edit.address - whole.address), edit.size};
   const uint64_t freed = edit.size - edit.replacement.size();
-  // Offsets and addresses must stay alike modulo each segment's alignment.
+  // Offsets and addresses must stay equal modulo each segment's alignment.
   uint64_t page = 0x1000;
   for (const Segment& segment : draft.segments)
     if (segment.type == PT_LOAD) page = std::max(page, segment.alignment);

@@ -74,7 +74,7 @@ Tables read_tables(const Content& content, const std::string& file);
 
 [[noreturn]] void throw_corrupt(const std::string& file, const std::string& fault);
 
-// A range of offsets or addresses. No test here overflows, whatever a file claims.
+// A range of offsets or addresses. Its comparisons never overflow, whatever values a file has.
 struct Range {
   uint64_t start = 0;
   uint64_t size = 0;

@@ -68,7 +68,8 @@ std::string expand_tokens(std::string_view text, const LoadedFile& file) {
   return result;
 }
 
-// Absolute and normal. `..` after a symlink leads to the parent of its target, so there the disk decides.
+// Absolute and normal. `..` after a symlink leads to the parent of its target, so such a path is resolved on
+// disk.
 fs::path normal_folder(const fs::path& written) {
   const fs::path folder = written.empty() ? fs::current_path() : fs::absolute(written);
   fs::path normal = folder.lexically_normal();
@@ -103,7 +104,7 @@ Candidate read_candidate(const fs::path& path) {
 
 std::vector<fs::path> expand_search_path(const std::string& search_path, const LoadedFile& file) {
   std::vector<fs::path> folders;
-  // An empty part means the working folder, but an empty whole means nothing.
+  // An empty item means the working folder, but an empty search path has no items.
   for (size_t start = 0; !search_path.empty() && start <= search_path.size();) {
     const size_t end = std::min(search_path.find(':', start), search_path.size());
     folders.push_back(normal_folder(expand_tokens(search_path.substr(start, end - start), file)));
@@ -131,7 +132,7 @@ struct Resolver::State {
     return candidates.at(path);
   }
 
-  // Returns why the file there does not do, if there is one.
+  // If a file is there but cannot be used, returns the reason.
   std::string try_file(Search& search, const fs::path& path) {
     const Candidate candidate = candidate_at(path);
     search.ended = candidate.ends_search;

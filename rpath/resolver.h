@@ -11,7 +11,7 @@
 
 namespace rockpack {
 
-// A file in a process, and the one that brought it in, whose RPATH it inherits.
+// A file in a process. It inherits the RPATH of the file that loaded it.
 struct LoadedFile {
   fs::path path;  // Absolute. Its folder is $ORIGIN.
   std::shared_ptr<const ElfInfo> elf;
@@ -21,7 +21,7 @@ struct LoadedFile {
 struct SearchedPlace {
   std::string place;    // A folder, or the cache file.
   std::string because;  // "RPATH of libfoo.so", "LD_LIBRARY_PATH", "ld.so.cache", "default"
-  std::string skipped;  // Why a file of that name there did not do, if there was one.
+  std::string skipped;  // Why a file of that name was rejected, if there was one.
 };
 
 struct Resolution {
@@ -32,7 +32,7 @@ struct Resolution {
 struct LoaderSettings {
   std::vector<fs::path> library_path;  // What LD_LIBRARY_PATH would hold.
   bool use_system = true;              // ld.so.cache and the default folders.
-  // Files that lie in no folder yet, by normal absolute path. They are looked at before the disk.
+  // Files that are not on disk yet, by normalized absolute path. They take precedence over the disk.
   std::map<fs::path, std::shared_ptr<const ElfInfo>> planned_files;
 };
 

@@ -24,7 +24,7 @@ std::vector<Section> read_sections(const Content& content, const std::string& fi
 // The file bytes that the loader maps from `address` to the end of its segment; none if it maps none.
 std::optional<Content> mapped_from(const Content& content, uint64_t address, const std::string& file);
 
-// The address that each pointer-sized slot holds once relocated, were the file loaded at 0: from a RELA
+// The address that each pointer-sized slot holds after relocation, with the file loaded at 0: from a RELA
 // addend, a symbol of this file, or the slot itself (RELR and fixed-address files). None if another file
 // decides it.
 std::vector<std::optional<uint64_t>> read_pointers(const Content& content, const std::vector<uint64_t>& slots,

@@ -24,7 +24,7 @@ void StringTable::release(uint64_t index) {
 }
 
 uint64_t StringTable::find_room(uint64_t length) {
-  // One NUL ends the name before, and one this name.
+  // Leave room for two NULs: the previous name's and this one's.
   for (size_t start = bytes_.find('\0'); start != std::string::npos;) {
     const size_t end = std::min(bytes_.find_first_not_of('\0', start), bytes_.size());
     if (end - start >= length + 2 && !has_name_in(start + 1, start + 1 + length)) return start + 1;

@@ -11,7 +11,7 @@ namespace {
 
 constexpr uint64_t page = 0x1000;
 
-// A rule reads the same wherever it is broken, so that a file can be compared with its former self.
+// A fault's text names no position, so that the faults before and after an edit can be compared.
 using Faults = std::set<std::string>;
 
 bool is_mapped_at(const ElfFile& file, Range offsets, uint64_t address) {
@@ -30,7 +30,7 @@ void check_loads(const ElfFile& file, Faults& faults) {
       if (load.address < end) {
         faults.insert("segments overlap or are out of order");
       } else if (load.address < align_up(end, page)) {
-        faults.insert("two segments share a page");  // Linux 4.18 will not map over its own work.
+        faults.insert("two segments share a page");  // Linux 4.18 refuses overlapping mappings.
       }
     }
     previous = &load;

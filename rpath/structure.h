@@ -8,11 +8,11 @@
 
 namespace rockpack {
 
-// A rule that an edit has broken, if there is one. An oddity that the file already had does not count.
+// A rule that an edit has broken, if there is one. A rule that the original already broke does not count.
 std::optional<std::string> new_structure_fault(const Content& before, const Content& after,
                                                const std::string& file);
 
-// Whether the file says what its stack may do, rather than leaving that to the loader.
+// Whether the file states its stack's permissions, rather than leaving them to the loader.
 bool has_stack_header(const Content& content, const std::string& file);
 
 }  // namespace rockpack

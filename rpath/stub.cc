@@ -1,4 +1,4 @@
-// The least that is a shared library: one LOAD with an empty symbol table and the dynamic entries. It has
+// A minimal shared library: one LOAD with an empty symbol table and the dynamic entries. It has
 // section headers too, because strip and patchelf refuse a file without them.
 #include "rpath/edit.h"
 #include "rpath/elf_file.h"

@@ -10,7 +10,7 @@ namespace rockpack {
 struct DynamicSymbol {
   std::string name;
   std::string version;  // Empty if it has none.
-  std::string library;  // For a versioned import: the library that it was linked against.
+  std::string library;  // For a versioned import: the library that defines the version.
   bool weak = false;
   bool default_version = true;  // name@@version rather than name@version.
 };

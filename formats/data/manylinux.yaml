@@ -27,8 +27,8 @@ symbols:
               deflate_copyright, gzflags, inflate_copyright, inflate_fast, inflate_table, sse2_slide_hash,
               z_errmsg, z_vstring, zcalloc, zcfree]
 
-# For each tag, the newest symbol versions that it adds, and any that are no numbers. GLIBC_2.N goes with
-# manylinux_2_N without saying, also past the last tag here.
+# For each tag, the newest symbol versions that it adds, and any that are not numbers. GLIBC_2.N is always
+# allowed from manylinux_2_N on, even past the last tag here.
 versions:
   x86_64:
     5: [GLIBCXX_3.4.8, CXXABI_1.3.1, GCC_4.2.0]

@@ -31,7 +31,7 @@ struct YamlNode {
 
 class YamlFile {
  public:
-  // Throws a usage error if `text` is not one YAML document, or passes a limit.
+  // Throws a usage error if `text` is not one YAML document, or exceeds a limit.
   YamlFile(std::string name, std::string text);
 
   const YamlNode& root() const { return root_; }

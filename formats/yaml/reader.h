@@ -19,14 +19,14 @@ class Reader {
 
   void complain(const YamlNode& node, Diagnostic diagnostic);
   size_t complaint_count() const { return complaints_.size(); }
-  // Throws the complaints, in the file's order, as a usage error.
+  // Throws the errors, in the file's order, as a usage error.
   void finish();
 
-  // Complains unless the node is of that kind. An empty value passes for an empty mapping.
+  // Records an error unless the node is of that kind. An empty value counts as an empty mapping.
   bool expect(const YamlNode& node, YamlNode::Kind kind);
-  // Complains of unknown and missing keys.
+  // Records an error for each unknown or missing key.
   void check_keys(const YamlNode& node, const Shape& record);
-  // Turns an Error of `step` into a complaint about the node.
+  // Turns an Error of `step` into an error at the node.
   void attempt(const YamlNode& node, const std::function<void()>& step);
   // Hands a scalar's text, with its variables replaced, to `convert`, which may throw.
   void read_text(const YamlNode& node, const std::function<void(const std::string&)>& convert);

@@ -26,7 +26,7 @@ struct Shape {
   bool required = false;
 };
 
-// Top-level keys that start so are ignored, as a place for anchors.
+// Top-level keys with this prefix are ignored, as a place for anchors.
 inline constexpr char anchor_key_prefix[] = "x-";
 
 std::string to_json_schema(const Shape& config);

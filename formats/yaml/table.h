@@ -46,8 +46,8 @@ Field<Owner> required(Field<Owner> given) {
   return given;
 }
 
-// Reads the fields in the table's order, so that one can rely on those above it. If they were all sound,
-// `check` then judges the whole.
+// Reads the fields in the table's order, so that one can rely on those above it. If they are all valid,
+// `check` then validates the record.
 template <class Owner>
 Type<Owner> record(const std::vector<Field<Owner>>& fields, const Read<Owner>& check = {}) {
   Shape shape{.kind = Shape::Kind::record};

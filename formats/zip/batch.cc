@@ -85,7 +85,7 @@ class Batch {
   }
 
  private:
-  // `best` asks for the smallest archive, and another tool's bytes may not be that.
+  // `best` asks for the smallest archive, so another tool's deflated bytes are not reused.
   const ZipSource* find_original(const ZipEntry& entry) const {
     const ZipSource* source = ZipSource::whole(entry.content);
     const bool suits =
@@ -226,7 +226,7 @@ class Batch {
     if (!unit.is_last_chunk()) return;
     if (record.packed_size != member.written)
       throw Error(Diagnostic{
-          .message = "the cache's damaged entry for " + std::string(record.path) + " could not be mended",
+          .message = "the cache's damaged entry for " + std::string(record.path) + " could not be fixed",
           .help = "it has been removed; run the build again"});
     output_.end_member(record);
     report_progress(record.size - member.input.size());

@@ -12,7 +12,7 @@ std::string_view deflate_whole(std::string_view bytes, Compression compression);
 // The same, but left open and on a byte boundary, so that another chunk can follow.
 std::string_view deflate_open_ended(std::string_view bytes, Compression compression);
 
-// Names everything but the input that the compressed bytes depend on.
+// Identifies the settings that the compressed bytes depend on.
 std::string describe_deflate(Compression compression);
 
 uint32_t crc32_of(std::string_view bytes);

@@ -27,7 +27,7 @@ struct Bits {
   const char* stream;
   uint64_t position = 0;
 
-  // At least 57 of them.
+  // Returns at least the next 57 bits.
   uint64_t peek() const {
     uint64_t word = 0;
     std::memcpy(&word, stream + position / 8, sizeof word);

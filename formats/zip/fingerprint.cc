@@ -14,7 +14,7 @@
 namespace rockpack {
 namespace {
 
-// Past this, hashing the owned bytes is no shortcut.
+// With more owned bytes than this, a fingerprint saves no time.
 constexpr uint64_t most_hashed_bytes = uint64_t{16} << 20;
 
 std::string identify_file(const fs::path& path) {

@@ -4,8 +4,8 @@
 
 namespace rockpack {
 
-// A name, in hex, that only these very bytes can have, found without reading the files that they come from.
-// It holds on this machine until it restarts. Empty if the files cannot vouch for their bytes.
+// A hex id that is unique to these bytes, computed without reading the files that they come from. It is valid
+// on one machine until it restarts. Empty if the files' timestamps cannot be trusted.
 std::string fingerprint_of(const Content& content);
 
 }  // namespace rockpack

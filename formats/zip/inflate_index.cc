@@ -54,7 +54,7 @@ class InflateIndex::Cursor {
   }
 
  private:
-  // Input is read anew on each call, so that a cursor at rest holds none.
+  // Input is read anew on each call, so that an idle cursor holds none.
   uint64_t decode(char* out, uint64_t size) {
     thread_local std::string input(step_size / 4, '\0');
     stream_.next_out = reinterpret_cast<Bytef*>(out);

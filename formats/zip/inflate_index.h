@@ -16,7 +16,7 @@ struct Checksums {
 
 class InflateIndex {
  public:
-  // Told once, when the first pass has found that the stream ends where it should.
+  // Called once, when the first pass has found that the stream ends where it should.
   using OnEnd = std::function<void(Checksums)>;
 
   // A fault of the stream is thrown as "`name` is corrupt: …".

@@ -1,6 +1,6 @@
-// An entry is found by the SHA-256 of the member's bytes, so it holds on any machine. Two shortcuts spare
-// the pass that would work that out: a fingerprint that was seen before gives it at once, and a member of a
-// size that no entry has cannot be there.
+// An entry is found by the SHA-256 of the member's bytes, so it holds on any machine. Two shortcuts avoid
+// reading the member to hash it: a fingerprint that was seen before gives it at once, and a member of a size
+// that no entry has cannot be there.
 #include "formats/zip/member_cache.h"
 
 #include <fcntl.h>
@@ -116,7 +116,7 @@ void MemberCache::add_chunk(std::string_view deflated) {
     if (!draft_) draft_.emplace(folder_ / "draft");
     draft_->append(deflated);
   }) || draft_->size() > limit_;
-  // On a full disk, this leaves the room to the package.
+  // Remove the draft at once: if the disk is full, the package needs the space.
   if (draft_failed_) draft_.reset();
   zip::append_number(draft_table_, deflated.size(), 4);
   zip::append_number(draft_table_, crc32_of(deflated), 4);

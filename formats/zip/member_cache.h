@@ -1,4 +1,4 @@
-// Deflated members, kept from one build to the next. A fault of the cache is never a fault of the build:
+// Deflated members, kept from one build to the next. A cache error never fails the build:
 // whatever cannot be read is compressed again, and whatever cannot be written is left out.
 #pragma once
 
@@ -41,7 +41,7 @@ class MemberCache {
   // From any thread.
   Lookup find(const Content& content);
 
-  // One member at a time: its chunks in order, and then what is known of the whole.
+  // One member at a time: its chunks in order, and then the member's totals.
   void add_chunk(std::string_view deflated);
   void commit(const std::string& fingerprint, uint64_t size, const std::string& sha256, uint32_t crc);
 

@@ -107,7 +107,7 @@ class ZipReader {
     return directory;
   }
 
-  // The directory is read through a window, since its stated size is not to be trusted with memory.
+  // The directory is read through a window, since its stated size could exhaust memory.
   std::string take(uint64_t size) {
     if (size > directory_end_ - position_) fail("its directory ends inside an entry");
     if (position_ + size > window_offset_ + window_.size()) {
@@ -171,7 +171,7 @@ class ZipReader {
       fail(fmt::format("the sizes of {} are wrong", entry.path));
   }
 
-  // Members that share their data are how a small zip claims a huge size.
+  // Zip bombs use overlapping members to unpack to a huge size.
   void require_no_overlap(std::vector<std::pair<uint64_t, uint64_t>>& extents) const {
     std::ranges::sort(extents);
     for (size_t i = 1; i < extents.size(); ++i)
@@ -202,7 +202,7 @@ class ZipReader {
 std::vector<ZipMember> read_zip(const fs::path& archive) { return ZipReader(archive).read_members(); }
 
 void expect_sha256(const ZipMember& member, std::string digest) {
-  // An empty Content has no source that could be checked later; its size, which RECORD also gives, says all.
+  // An empty Content has no source to check later. Comparing its size with RECORD's is enough.
   if (const ZipSource* source = ZipSource::whole(member.content)) source->expect_sha256(std::move(digest));
 }
 

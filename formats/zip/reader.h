@@ -11,11 +11,11 @@ struct ZipMember {
   std::string path;
   Content content;  // Inflated as it is read; never unpacked to disk or held whole.
   bool executable = false;
-  bool symlink = false;  // The content is then the link's target.
+  bool symlink = false;  // The content is then the symlink's target.
 };
 
 // The files of a zip, in its order and without its directory entries. Throws, naming the archive, if it is
-// corrupt, a path escapes or is there twice, or a limit is passed.
+// corrupt, a path escapes or is there twice, or a limit is exceeded.
 std::vector<ZipMember> read_zip(const fs::path& archive);
 
 // Makes whatever packs all of a member fail, naming it, unless it has this raw SHA-256.

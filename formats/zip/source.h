@@ -1,4 +1,5 @@
-// One member of a zip as a Source. At rest it holds a few numbers, since an archive can have very many.
+// One member of a zip as a Source. While idle it holds only a few numbers, since an archive can have very
+// many.
 #pragma once
 
 #include <array>

@@ -21,7 +21,7 @@ struct Contents {
 // empty.
 sdk::Artifact pack(const sdk::Host& host, Contents contents, const std::string& dist_info, int64_t timestamp);
 
-// Unpacks a .conda or a .tar.bz2 under `folder`, or with none to one that goes with the call.
+// Unpacks a .conda or a .tar.bz2 under `folder`, or under a temporary one if that is empty.
 Contents unpack(const sdk::Host& host, const std::string& archive, sdk::Content content,
                 const std::string& folder);
 // Where the files and the package's own list of them disagree.

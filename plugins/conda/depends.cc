@@ -20,7 +20,7 @@ constexpr std::string_view usual_names =
 #include "embedded/names.txt.inc"
     ;
 
-// How many Pythons after the oldest are asked about when one package serves them all.
+// For a package that serves many Pythons, markers are evaluated for this many versions after the oldest.
 constexpr int later_pythons = 12;
 
 class NameMap {
@@ -39,7 +39,7 @@ class NameMap {
     const auto mapped = names_.find(name);
     if (mapped == names_.end()) return to_spec(name, requirement.specifiers);
     if (mapped->second.empty()) return "";
-    // A local part, as in torch 2.5.1+rocm6.2, names a build of the wheel. Another packager's do not have it.
+    // A local part, as in torch 2.5.1+rocm6.2, names a build of the wheel. Conda's builds do not have it.
     if (mapped->second != name) {
       for (Specifier& each : requirement.specifiers)
         each.version = each.version.substr(0, each.version.find('+'));
@@ -114,8 +114,8 @@ Strings required_by_metadata(const sdk::Host& host, const MailHeaders& metadata,
 }
 
 bool comes_from_host(const sdk::Entry& entry, const std::string& library) {
-  const auto link = std::ranges::find(entry.links, library, &sdk::Link::name);
-  return link == entry.links.end() || link->provider.kind == Kind::platform;
+  const auto used = std::ranges::find(entry.links, library, &sdk::Link::name);
+  return used == entry.links.end() || used->provider.kind == Kind::platform;
 }
 
 // The package uses the host's libstdc++ and zlib too, and conda can ask only about glibc. The manylinux
@@ -138,7 +138,7 @@ std::string glibc_floor(const sdk::Payload& payload) {
                                                                                      : needs.glibc;
 }
 
-Strings linked_packages(const sdk::PlanRequest& request, const NameMap& names) {
+Strings library_dependencies(const sdk::PlanRequest& request, const NameMap& names) {
   Strings specs;
   for (const sdk::Dependency& dependency : request.payload.dependencies) {
     if (dependency.kind == Kind::conda_package)
@@ -158,7 +158,7 @@ Strings depends_of(const sdk::Host& host, const sdk::PlanRequest& request,
   const NameMap names(host, request);
   Specs specs;
   if (python) specs.override_with(required_by_metadata(host, metadata, *python, payload.architecture, names));
-  specs.override_with(linked_packages(request, names));
+  specs.override_with(library_dependencies(request, names));
   if (python) specs.override_with(python_depends(*python, metadata.first("Requires-Python").value_or("")));
   if (const std::string glibc = glibc_floor(payload); !glibc.empty())
     specs.override_with({fmt::format("__glibc >={},<3.0.a0", glibc)});

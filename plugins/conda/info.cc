@@ -26,7 +26,7 @@ auto parse(const std::string& text, const char* file, Read read) {
   }
 }
 
-// Builders write null as often as they leave a key out.
+// Some builders write null instead of leaving a key out.
 template <class Value>
 Value optional_field(const Json& object, const char* key) {
   const auto found = object.find(key);

@@ -15,8 +15,8 @@
 namespace rockpack::conda {
 namespace {
 
-// A package can plant a symlink for a later one to write through, so a link is followed only while it stays
-// inside the prefix, as lib64 does.
+// A package can plant a symlink for a later one to write through, so a symlink is followed only while it
+// stays inside the prefix, as lib64 does.
 void make_folders(const fs::path& prefix, const fs::path& folder) {
   fs::path reached = prefix;
   for (const fs::path& part : folder) {

@@ -15,7 +15,7 @@ namespace {
 using sdk::Area;
 using Kind = sdk::Provider::Kind;
 
-// Larger files are data, whatever their bytes.
+// Larger files are never treated as text.
 constexpr uint64_t largest_text = 32'000'000;
 constexpr uint64_t sniffed_bytes = 4096;
 
@@ -80,7 +80,7 @@ class LayoutBuilder {
     }
     if (entry.area == Area::scripts) file.executable = true;
     if (entry.is_symlink()) {
-      keep_link_whole(entry, file);
+      retarget_symlink(entry, file);
     } else if (entry.area == Area::scripts) {
       point_at_python(entry, file);
     } else if (entry.area == Area::dist_info && entry.path == "METADATA") {
@@ -99,8 +99,8 @@ class LayoutBuilder {
     return file == sibling->files.end() ? nullptr : &*file;
   }
 
-  // A link stays as it is unless what it names has moved, as a bundled library does.
-  void keep_link_whole(const sdk::Entry& entry, sdk::File& file) const {
+  // A symlink is unchanged unless its target has moved, as a bundled library does.
+  void retarget_symlink(const sdk::Entry& entry, sdk::File& file) const {
     const fs::path folder = fs::path(file.install_path).parent_path();
     if (!entry.resolves_to || packaged_.contains((folder / entry.link_target).lexically_normal())) return;
     if (const sdk::File* target = file_of(*entry.resolves_to))
@@ -184,8 +184,8 @@ Layout lay_out(const sdk::Host& host, const sdk::PlanRequest& request,
 }
 
 const sdk::Entry* reaches_into_site_packages(const sdk::Payload& payload) {
-  const auto leads_inside = [&](const sdk::Link& link) {
-    const sdk::Provider& provider = link.provider;
+  const auto leads_inside = [&](const sdk::Link& used) {
+    const sdk::Provider& provider = used.provider;
     return provider.kind == Kind::python_distribution ||
            (provider.kind == Kind::payload && payload.entries.at(provider.entry).area == Area::site_packages);
   };

@@ -8,7 +8,7 @@
 namespace rockpack::conda {
 namespace {
 
-constexpr int most_link_hops = 40;
+constexpr int most_symlink_hops = 40;
 
 std::vector<sdk::Member> to_list(const Members& members) {
   std::vector<sdk::Member> list;
@@ -17,9 +17,9 @@ std::vector<sdk::Member> to_list(const Members& members) {
   return list;
 }
 
-// Null for a link to a folder or to another package's file.
-const sdk::Member* follow_links(const Members& files, const sdk::Member* member) {
-  for (int hop = 0; hop < most_link_hops; ++hop) {
+// Null for a symlink to a folder or to another package's file.
+const sdk::Member* follow_symlinks(const Members& files, const sdk::Member* member) {
+  for (int hop = 0; hop < most_symlink_hops; ++hop) {
     if (member->link_target.empty()) return member;
     const auto next =
         files.find((fs::path(member->path).parent_path() / member->link_target).lexically_normal());
@@ -51,8 +51,8 @@ std::vector<ListedPath> list_paths(const sdk::Host& host, const Contents& conten
     ListedPath& listed =
         paths.emplace_back(known == contents.listed.end() ? ListedPath{.path = path} : known->second);
     listed.kind = file.link_target.empty() ? ListedPath::Kind::file : ListedPath::Kind::symlink;
-    // A link carries the digest and size of its target.
-    const sdk::Member* target = follow_links(contents.files, &file);
+    // A symlink is listed with the digest and size of its target.
+    const sdk::Member* target = follow_symlinks(contents.files, &file);
     listed.sha256 = to_hex(target != nullptr ? target->sha256 : sha256(""));
     listed.size = target != nullptr ? host.size(target->content) : 0;
   }

@@ -9,7 +9,7 @@ sdk::Format describe() {
   return {.name = "conda",
           .summary = "Conda packages, in a channel for conda, mamba and pixi",
           .suffixes = {".conda", ".tar.bz2"},
-          .options = {{"build_number", Type::integer, "Tells rebuilds of one version apart"},
+          .options = {{"build_number", Type::integer, "Distinguishes rebuilds of one version"},
                       {"variant", Type::text, "Starts the build string, such as rocm63"},
                       {"depends", Type::list, "More dependencies; each replaces a derived one of its name"},
                       {"constrains", Type::list, "Limits on packages that need not be installed"},

@@ -20,7 +20,7 @@ bool is_name_letter(unsigned char letter) {
          letter >= 0x80;
 }
 
-// Whether a path can begin after this text, rather than go on, as in ${root}/usr or /srv/usr.
+// Whether a new path can begin after this text. In ${root}/usr or /srv/usr, /usr only continues one.
 bool may_start_path(std::string_view before) {
   if (before.empty()) return true;
   for (const char* lead_in : {"-I", "-L", "-B", "-isystem", ":-", "file://"}) {

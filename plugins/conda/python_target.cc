@@ -12,7 +12,7 @@
 namespace rockpack::conda {
 namespace {
 
-// Assumed where nothing names a version: the first that conda-forge has in all the forms that we ask for.
+// The default floor: the first version for which conda-forge has every package that we may depend on.
 constexpr int oldest_usual_minor = 9;
 constexpr int newest_conceivable_minor = 99;
 

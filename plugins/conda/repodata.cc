@@ -61,7 +61,7 @@ void apply(const sdk::Change& change, Json& page, std::set<std::string>& removed
     removed.insert(file);
     return;
   }
-  // A record that is there may have been patched or stamped since.
+  // Keep an existing record, which another tool may have patched.
   if (removed.contains(file) ||
       (records.contains(file) && records[file].value("sha256", "") == change.sha256))
     return;
@@ -109,7 +109,7 @@ void update_subdir(const sdk::Host& host, const std::string& subdir, const Chang
 }  // namespace
 
 void index(const sdk::Host& host, const std::vector<sdk::Change>& changes) {
-  // Clients take a channel without noarch for no channel at all, so it comes first.
+  // Clients reject a channel that has no noarch index, so it is written first.
   std::map<std::string, Changes, std::greater<>> by_subdir{{"noarch", {}}, {"linux-64", {}}};
   for (const sdk::Change& change : changes)
     by_subdir[fs::path(change.channel_file).parent_path().filename()].push_back(&change);

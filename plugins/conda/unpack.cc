@@ -79,7 +79,7 @@ std::string problem_with(const sdk::Host& host, const ListedPath& listed, const 
   if (is_symlink != (listed.kind == ListedPath::Kind::symlink))
     return is_symlink ? "is a symlink, but paths.json lists a file"
                       : "is a file, but paths.json lists a symlink";
-  // Builders do not agree on what a link's digest and size are.
+  // Builders do not agree on what a symlink's digest and size are.
   if (is_symlink) return "";
   if (listed.size && *listed.size != host.size(file.content))
     return fmt::format("has {} bytes, but paths.json says {}", host.size(file.content), *listed.size);
@@ -93,7 +93,8 @@ std::string problem_with(const sdk::Host& host, const ListedPath& listed, const 
 Contents unpack(const sdk::Host& host, const std::string& archive, sdk::Content content,
                 const std::string& folder) {
   Contents contents;
-  // Some builders put info/licenses among the files, so a path and not its tar says what a member is.
+  // Some builders put info/licenses among the files, so members are classified by path, not by which tar has
+  // them.
   for (const sdk::Content tar : tars_of(host, archive, content)) {
     for (const sdk::Member& member : host.unpack_tar(tar, folder))
       (member.path.starts_with("info/") ? contents.info : contents.files)[member.path] = member;

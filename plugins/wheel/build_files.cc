@@ -1,5 +1,5 @@
-// CMake and pkg-config files. No installer of wheels rewrites a prefix, so they must find their tree from
-// where they lie, and CMake must find them from the environment's root.
+// CMake and pkg-config files. No installer of wheels rewrites a prefix, so they must find their tree relative
+// to their own location, and CMake must find them from the environment's root.
 #include <fmt/core.h>
 
 #include <algorithm>

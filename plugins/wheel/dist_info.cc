@@ -128,7 +128,7 @@ std::string make_wheel_file(const Draft& draft, const std::string& original) {
 MailHeaders add_dist_info(Draft& draft, const std::string& entry_points) {
   Files files;
   for (const sdk::Entry& entry : draft.payload.entries) {
-    // A signature of RECORD no longer holds.
+    // A signature of the old RECORD is no longer valid.
     if (entry.area != sdk::Area::dist_info || entry.path == "RECORD.jws" || entry.path == "RECORD.p7s")
       continue;
     files[entry.path] = {.executable = entry.executable, .entry = entry.index};

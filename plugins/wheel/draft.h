@@ -34,7 +34,7 @@ std::optional<PythonFile> as_python_file(const sdk::Entry& entry);
 
 WheelName choose_name(const sdk::Host& host, const sdk::Payload& payload);
 
-// Where native programs of .data/scripts go if they need an RPATH: the way from bin/ to site-packages is not
+// Where native programs of .data/scripts go if they need an RPATH: the path from bin/ to site-packages is not
 // known until the wheel is installed.
 std::string scripts_folder(const Draft& draft);
 

@@ -1,5 +1,5 @@
-// The simple repository API as static pages. Each page is its old links plus the changes, so a publisher
-// that loses a race merges again and nothing is lost; links that another tool wrote stay as they are.
+// The simple repository API as static pages. Each page is its old anchors plus the changes, so a publisher
+// that loses a race merges again and nothing is lost; anchors that another tool wrote stay as they are.
 #include <fmt/core.h>
 
 #include "base/digest.h"
@@ -11,13 +11,13 @@ namespace rockpack::wheel {
 namespace {
 
 // A bucket does not map `folder/` to `folder/index.html`, so the page is stored under both.
-void update_links(const sdk::Host& host, const std::string& folder, const std::string& title,
-                  const std::function<void(Links&)>& change) {
+void update_anchors(const sdk::Host& host, const std::string& folder, const std::string& title,
+                    const std::function<void(Links&)>& change) {
   for (const std::string& key : {folder + "index.html", folder}) {
     host.update_page(key, "text/html", [&](const std::optional<std::string>& old_page) {
-      Links links = parse_links(old_page.value_or(""), key);
-      change(links);
-      return render_links(title, links);
+      Links anchors = parse_links(old_page.value_or(""), key);
+      change(anchors);
+      return render_links(title, anchors);
     });
   }
 }
@@ -41,16 +41,16 @@ std::string attributes_of(const sdk::Change& change) {
                                   to_hex(sha256(metadata)), change.size);
 }
 
-void apply(const sdk::Change& change, Links& links) {
+void apply(const sdk::Change& change, Links& anchors) {
   const std::string text = escape_html(file_name(change.channel_file));
-  // A published file never changes, so a link that is there stays, and with it its yank.
-  if (!links.contains(text)) {
+  // A published file never changes, so an existing anchor is kept, along with its yank.
+  if (!anchors.contains(text)) {
     if (change.index_record.empty())
       throw sdk::Failure({change.channel_file + " is not in the channel's index"});
-    links[text] = attributes_of(change);
+    anchors[text] = attributes_of(change);
   }
   if (change.kind != sdk::Change::Kind::yank) return;
-  std::string& attributes = links[text];
+  std::string& attributes = anchors[text];
   if (const size_t old = attributes.find(" data-yanked=\""); old != std::string::npos) {
     attributes.erase(old, attributes.find('"', attributes.find('"', old) + 1) + 1 - old);
   }
@@ -75,14 +75,14 @@ void index(const sdk::Host& host, const std::vector<sdk::Change>& changes) {
     return file_name(folder.substr(0, folder.size() - 1));
   };
   for (const std::string& folder : folders) {
-    update_links(host, folder, "Links for " + project_of(folder), [&](Links& links) {
-      for (const sdk::Change* change : changes_in[folder]) apply(*change, links);
+    update_anchors(host, folder, "Links for " + project_of(folder), [&](Links& anchors) {
+      for (const sdk::Change* change : changes_in[folder]) apply(*change, anchors);
     });
   }
-  update_links(host, "simple/", "Simple index", [&](Links& links) {
+  update_anchors(host, "simple/", "Simple index", [&](Links& anchors) {
     for (const std::string& folder : folders) {
-      links.try_emplace(escape_html(project_of(folder)),
-                        fmt::format(R"(href="{}/")", percent_encode(project_of(folder))));
+      anchors.try_emplace(escape_html(project_of(folder)),
+                          fmt::format(R"(href="{}/")", percent_encode(project_of(folder))));
     }
   });
 }

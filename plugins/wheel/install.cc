@@ -1,4 +1,4 @@
-// Installs a wheel as pip would, and unlike pip holds it to its RECORD.
+// Installs a wheel as pip would, and unlike pip also checks it against its RECORD.
 #include <fmt/core.h>
 
 #include <utility>

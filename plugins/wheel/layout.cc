@@ -1,5 +1,5 @@
 // Where each entry goes. A wheel has no symlinks, and a second copy of a library is a second runtime, so a
-// library is stored once, under its SONAME, and each other name that matters gets a stand-in.
+// library is stored once, under its SONAME, and each other name in use gets a stub or a linker script.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -18,8 +18,8 @@ bool is_library(const sdk::Entry& entry) {
   return entry.elf && entry.elf->kind == sdk::ElfKind::shared_library;
 }
 
-// The two ends of a library hold its build id, its symbols and its section table: enough to tell two builds
-// apart without reading gigabytes.
+// The two ends of a library hold its build id, its symbols and its section table: enough to distinguish two
+// builds without reading gigabytes.
 std::string hashed_name(const sdk::Host& host, const sdk::Entry& entry, std::string name) {
   constexpr uint64_t sample = 256 * 1024;
   const uint64_t size = host.size(entry.content);
@@ -35,10 +35,10 @@ class Layout {
  public:
   explicit Layout(Draft& draft) : draft_(draft), entries_(draft.payload.entries) {
     for (const sdk::Entry& entry : entries_) {
-      for (const sdk::Link& link : entry.links) {
-        names_in_use_.insert(link.name);
-        if (!link.opened_by_name) needed_names_.insert(link.name);
-        if (link.provider.kind == Kind::payload) linked_.insert(link.provider.entry);
+      for (const sdk::Link& used : entry.links) {
+        names_in_use_.insert(used.name);
+        if (!used.opened_by_name) needed_names_.insert(used.name);
+        if (used.provider.kind == Kind::payload) used_libraries_.insert(used.provider.entry);
       }
       const sdk::Provider* target = entry.resolves_to.get();
       if (target && target->kind == Kind::payload) aliases_[target->entry].push_back(&entry);
@@ -57,7 +57,7 @@ class Layout {
       const std::string path = entry.is_symlink() ? natural_path(entry) : "";
       if (!path.empty()) replace_symlink(entry, path);
     }
-    warn_of(dead_links_, "symlinks that lead to a folder or out of the package",
+    warn_of(dropped_symlinks_, "symlinks that lead to a folder or out of the package",
             "a wheel cannot hold symlinks");
     warn_of(foreign_metadata_, "other distributions' metadata", "a wheel has one .dist-info folder");
   }
@@ -72,7 +72,7 @@ class Layout {
   };
 
   // Files in .data/data cannot reach site-packages by an RPATH, since its path names a Python version. The
-  // other direction is the same for every version, so the libraries go to them.
+  // path back is the same for every version, so the libraries move to .data/data.
   void choose_libs_folder() {
     const std::string suffix = draft_.payload.options.text("libs_folder", ".libs");
     libs_ = normalize_project_name(draft_.payload.name, '_') + suffix + (suffix.ends_with('/') ? "" : "/");
@@ -80,15 +80,15 @@ class Layout {
     bool data_needs_libs = false;
     for (const sdk::Entry& entry : entries_) {
       if (entry.area != sdk::Area::data) continue;
-      for (const sdk::Link& link : entry.links) {
-        const Kind kind = link.provider.kind;
+      for (const sdk::Link& used : entry.links) {
+        const Kind kind = used.provider.kind;
         const sdk::Area area =
-            kind == Kind::payload ? entries_[link.provider.entry].area : sdk::Area::site_packages;
+            kind == Kind::payload ? entries_[used.provider.entry].area : sdk::Area::site_packages;
         data_needs_libs |= area == sdk::Area::bundled;
         if (area != sdk::Area::site_packages || kind == Kind::platform || kind == Kind::external) continue;
         draft_.host.error({.message = fmt::format("{} is in .data/data and needs {} from site-packages",
-                                                  entry.path, link.name),
-                           .notes = {"the way there names a Python version, and this wheel is for several"},
+                                                  entry.path, used.name),
+                           .notes = {"the path there names a Python version, and this wheel is for several"},
                            .help = "move it into the package's own folder, or to .data/scripts"});
       }
     }
@@ -122,8 +122,8 @@ class Layout {
   }
 
   static bool needs_rpath(const sdk::Entry& entry) {
-    return std::ranges::any_of(entry.links, [](const sdk::Link& link) {
-      return link.provider.kind != Kind::platform && link.provider.kind != Kind::external;
+    return std::ranges::any_of(entry.links, [](const sdk::Link& used) {
+      return used.provider.kind != Kind::platform && used.provider.kind != Kind::external;
     });
   }
 
@@ -140,7 +140,8 @@ class Layout {
 
   void place_library(const sdk::Entry& entry, const std::string& path) {
     std::string stored = soname_path(entry, path);
-    const bool is_used = linked_.contains(entry.index) || entry.keeps_name || !aliases_[entry.index].empty();
+    const bool is_used =
+        used_libraries_.contains(entry.index) || entry.keeps_name || !aliases_[entry.index].empty();
     const bool is_hashed = entry.area == sdk::Area::bundled && !entry.is_rocm && is_used;
     if (is_hashed) stored = folder_of(stored) + hashed_name(draft_.host, entry, file_name(stored));
     draft_.place(entry, stored).new_soname = is_hashed ? file_name(stored) : "";
@@ -151,39 +152,39 @@ class Layout {
 
   bool is_asked_for(const sdk::Entry& entry, const std::string& name, const Target& target) const {
     if (entry.keeps_name) return true;
-    // Whatever needs a library that is renamed follows it.
+    // Files that need a renamed library are edited to use the new name.
     const bool is_own = target.provider.kind == Kind::payload;
     if (is_own && !draft_.files[file_of_.at(target.provider.entry)].new_soname.empty()) return false;
     // Python code opens libraries beside it by path, where no rule can see it.
     return names_in_use_.contains(name) || entry.area == sdk::Area::site_packages || as_python_file(entry);
   }
 
-  // Gives a library a further name, if that name matters.
+  // Gives a library another name if something uses that name, and returns whether it did.
   bool name_library(const sdk::Entry& entry, const std::string& path, const Target& target) {
     const std::string name = file_name(path);
     if (name == file_name(target.install_path)) return false;
     const bool is_asked = is_asked_for(entry, name, target);
-    const bool is_link_name = name.ends_with(".so") && entry.area == sdk::Area::prefix &&
-                              !as_python_file(entry) && !needed_names_.contains(name) &&
-                              (entry.is_symlink() || !is_asked);
-    if (is_link_name) {
+    const bool is_linker_name = name.ends_with(".so") && entry.area == sdk::Area::prefix &&
+                                !as_python_file(entry) && !needed_names_.contains(name) &&
+                                (entry.is_symlink() || !is_asked);
+    if (is_linker_name) {
       // A stub defines no symbols, so a linker needs a script. It looks beside the script first.
       const std::string way = path_from(draft_.scheme.install_path(path), target.install_path);
       draft_.make(path, fmt::format("/* GNU ld script */\nINPUT(\"{}\")\n", way));
     }
     if (is_asked) {
       // The RPATH of whatever opens it has the stub's folder first.
-      const std::string stub = is_link_name ? folder_of(path) + "by-name/" + name : path;
+      const std::string stub = is_linker_name ? folder_of(path) + "by-name/" + name : path;
       draft_.make(stub, "").stub_for = std::make_shared<sdk::Provider>(target.provider);
     }
-    if (!is_asked && !is_link_name) return false;
+    if (!is_asked && !is_linker_name) return false;
     if (entry.is_symlink()) draft_.files.back().entry = entry.index;
     return true;
   }
 
-  std::optional<Target> find_target(const sdk::Entry& link) const {
-    if (!link.resolves_to) return std::nullopt;
-    const sdk::Provider& provider = *link.resolves_to;
+  std::optional<Target> find_target(const sdk::Entry& symlink) const {
+    if (!symlink.resolves_to) return std::nullopt;
+    const sdk::Provider& provider = *symlink.resolves_to;
     if (provider.kind == Kind::payload && file_of_.contains(provider.entry)) {
       const sdk::File& file = draft_.files[file_of_.at(provider.entry)];
       return Target{provider, file.install_path, entries_[provider.entry].content, file.executable};
@@ -195,9 +196,9 @@ class Layout {
     return Target{provider, draft_.install_path_of(*sibling, *file), file->content, file->executable};
   }
 
-  void replace_symlink(const sdk::Entry& link, const std::string& path) {
-    const std::optional<Target> target = find_target(link);
-    if (!target) return void(dead_links_.insert(link.path));
+  void replace_symlink(const sdk::Entry& symlink, const std::string& path) {
+    const std::optional<Target> target = find_target(symlink);
+    if (!target) return void(dropped_symlinks_.insert(symlink.path));
     const std::string install_path = draft_.scheme.install_path(path);
     if (install_path == target->install_path) return;
 
@@ -209,7 +210,7 @@ class Layout {
     const bool named_as_library = file_name(target->install_path).find(".so") != std::string::npos;
     if (own ? is_library(*own) || (is_elf && own->elf->is_dynamic() && named_as_library)
             : is_elf && named_as_library) {
-      if (!name_library(link, path, *target) && link.area != sdk::Area::bundled) {
+      if (!name_library(symlink, path, *target) && symlink.area != sdk::Area::bundled) {
         draft_.renamed[file_name(path)] = file_name(target->install_path);
       }
     } else if (target->executable && (is_elf || start.starts_with("#!")) &&
@@ -222,11 +223,11 @@ class Layout {
                   "#!/usr/bin/env bash\nexec -a \"$0\" \"$(dirname \"$(readlink -f \"$0\")\")\"/{} \"$@\"\n",
                   quote_for_shell(path_from(install_path, target->install_path))),
               true)
-          .entry = link.index;
+          .entry = symlink.index;
     } else if (own && !(own->elf && own->elf->is_dynamic())) {
       draft_.place(*own, path);
     } else {
-      draft_.place(link, path).content = target->content;
+      draft_.place(symlink, path).content = target->content;
     }
   }
 
@@ -244,10 +245,10 @@ class Layout {
   std::string libs_;
   std::set<std::string> names_in_use_;
   std::set<std::string> needed_names_;
-  std::set<size_t> linked_;
+  std::set<size_t> used_libraries_;
   std::map<size_t, std::vector<const sdk::Entry*>> aliases_;
   std::map<size_t, size_t> file_of_;
-  std::set<std::string> dead_links_;
+  std::set<std::string> dropped_symlinks_;
   std::set<std::string> foreign_metadata_;
 };
 

@@ -1,4 +1,4 @@
-// A page of the simple repository API: nothing but links.
+// A page of the simple repository API, which is a list of HTML anchors.
 #pragma once
 
 #include <map>
@@ -11,6 +11,6 @@ using Links = std::map<std::string, std::string>;
 
 // Takes other tools' pages too. Throws sdk::Failure, naming `key`, if it is no such page.
 Links parse_links(const std::string& page, const std::string& key);
-std::string render_links(const std::string& title, const Links& links);
+std::string render_links(const std::string& title, const Links& anchors);
 
 }  // namespace rockpack::wheel

@@ -6,7 +6,7 @@
 namespace rockpack::wheel {
 namespace {
 
-// Paths inside site-packages are the same for every Python, so any version will do for a plan.
+// Paths inside site-packages are the same for every Python, so a plan can use any version.
 constexpr const char* example_python = "3.11";
 
 void learn_siblings_names(Draft& draft) {
@@ -16,8 +16,8 @@ void learn_siblings_names(Draft& draft) {
   }
 }
 
-// The wheels of one tree share a folder, and an installer lets the last one win without a word.
-void yield_to_siblings(Draft& draft) {
+// The wheels of one tree share a folder, and an installer silently overwrites a file that two of them have.
+void drop_siblings_files(Draft& draft) {
   std::map<std::string, const sdk::Package*> owners;
   for (const sdk::Package& sibling : draft.siblings) {
     for (const sdk::File& file : sibling.files) owners[draft.install_path_of(sibling, file)] = &sibling;
@@ -25,7 +25,7 @@ void yield_to_siblings(Draft& draft) {
   std::erase_if(draft.files, [&](const sdk::File& file) {
     const auto owner = owners.find(file.install_path);
     if (owner == owners.end()) return false;
-    // What stands in for a symlink is another name for something that the sibling already offers.
+    // A symlink's replacement can be dropped, since the sibling already has a file of that name.
     if (file.entry && !draft.payload.entries[*file.entry].is_symlink()) {
       draft.host.error(
           {.message = draft.payload.name + " and " + owner->second->name + " both have " + file.archive_path,
@@ -76,7 +76,7 @@ sdk::Package plan(const sdk::Host& host, const sdk::PlanRequest& request) {
   add_commands(draft);
   relocate_build_files(draft);
   const std::string entry_points = add_cmake_forwarders(draft);
-  yield_to_siblings(draft);
+  drop_siblings_files(draft);
   const MailHeaders metadata = add_dist_info(draft, entry_points);
 
   // The order depends on the paths alone, so that a second repair changes nothing. Metadata goes last.

@@ -17,7 +17,7 @@ Json component_of(const sdk::Origin& origin) {
                     {"name", origin.name}};
   if (!origin.version.empty()) component["version"] = origin.version;
   if (!origin.purl.empty()) component["purl"] = origin.purl;
-  // A package manager's words need not be an SPDX expression.
+  // A package manager's licence field may not be an SPDX expression.
   if (!origin.license.empty())
     component["licenses"] = Json::array({{{"license", {{"name", origin.license}}}}});
   return component;

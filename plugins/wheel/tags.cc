@@ -12,7 +12,7 @@
 namespace rockpack::wheel {
 namespace {
 
-constexpr size_t most_obstacles_told = 5;
+constexpr size_t most_obstacles_shown = 5;
 
 std::vector<NativeFile> native_files(const sdk::Host& host, const sdk::Payload& payload) {
   std::vector<NativeFile> files;
@@ -38,14 +38,14 @@ sdk::Diagnostic explain(const std::string& subject, const std::vector<TagObstacl
     const std::string need = fmt::format("{} needs {}", obstacle.file, obstacle.need);
     if (&obstacle == obstacles.data()) {
       diagnostic.message += ": " + need;
-    } else if (diagnostic.notes.size() < most_obstacles_told) {
+    } else if (diagnostic.notes.size() < most_obstacles_shown) {
       diagnostic.notes.push_back(need);
     }
   }
   return diagnostic;
 }
 
-// With its architecture, and in today's spelling. Empty if the user left the choice to us.
+// The tag that the user asked for, with its architecture and in PEP 600's spelling. Empty for `auto`.
 std::string tag_asked_for(const sdk::Payload& payload, const std::string& architecture) {
   const std::string asked = payload.options.text("platform", "auto");
   if (asked == "auto") return "";

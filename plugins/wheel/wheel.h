@@ -35,7 +35,7 @@ struct Scheme {
   std::string headers;
 };
 
-// All but its files.
+// Fills in everything but the package's files.
 sdk::Package describe_package(const WheelName& name, const Scheme& scheme, const MailHeaders& metadata);
 
 // The .dist-info folder of an archive, as it is spelt there. Throws unless there is exactly one.
@@ -44,7 +44,7 @@ std::string find_dist_info(const std::vector<sdk::Member>& members, const std::s
 inline std::string file_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 // With its trailing slash; empty at the top.
 inline std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
-// The way to `target` from the folder that holds `file`.
+// The relative path to `target` from the folder that holds `file`.
 std::string path_from(const std::string& file, const std::string& target);
 
 // Replaces `from` wherever it is not part of a longer name or version.

@@ -1,4 +1,4 @@
-// One kernel, twice: values[i] = values[i] * factor + i, for i below count.
+// The same kernel for AMD and NVIDIA: values[i] = values[i] * factor + i, for i below count.
 #pragma once
 
 namespace rockpack::probe {

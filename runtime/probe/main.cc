@@ -1,4 +1,4 @@
-// rockpack-probe JOB REPORT: takes the steps in JOB, and tells of each in REPORT as it goes, so that the
+// rockpack-probe JOB REPORT: takes the steps in JOB, and records each in REPORT at once, so that the
 // report shows where a crash or a hang came. core/verify/probe_run.h describes both files.
 #include <unistd.h>
 
@@ -17,28 +17,28 @@ class Probe {
   explicit Probe(const char* report) : report_(report, std::ios::binary) {}
 
   void run(std::istream& job) {
-    tell("started", "", "");
+    report("started", "", "");
     for (const char* name : {"LD_PRELOAD", "LD_AUDIT", "HSA_OVERRIDE_GFX_VERSION"})
       if (const char* value = std::getenv(name); value != nullptr && *value != '\0')
-        tell("altered", name, "");
-    for (const std::string& file : mapped_files()) tell("preloaded", file, "");
+        report("altered", name, "");
+    for (const std::string& file : mapped_files()) report("preloaded", file, "");
 
     for (std::string verb, subject; std::getline(job, verb, '\0') && std::getline(job, subject, '\0');) {
-      tell("begin", subject, "");
+      report("begin", subject, "");
       try {
         take_step(verb, subject);
-        tell("done", subject, "");
+        report("done", subject, "");
       } catch (const std::exception& error) {
-        tell("failed", subject, error.what());
+        report("failed", subject, error.what());
       }
     }
-    for (const std::string& file : mapped_files()) tell("mapped", file, "");
-    tell("finished", "", "");
+    for (const std::string& file : mapped_files()) report("mapped", file, "");
+    report("finished", "", "");
   }
 
  private:
-  void tell(const std::string& event, const std::string& subject, const std::string& text) {
-    // A library that forks while it loads must not make two of us.
+  void report(const std::string& event, const std::string& subject, const std::string& text) {
+    // If a library forks while it loads, the child must not write to the report.
     if (getpid() != process_) _exit(0);
     report_ << event << '\0' << subject << '\0' << text << '\0' << std::flush;
   }
@@ -49,10 +49,10 @@ class Probe {
   }
 
   void list_devices() {
-    tell("version", runtime().version(), "");
+    report("version", runtime().version(), "");
     for (int index = 0, count = runtime().device_count(); index < count; ++index) {
       const Device device = runtime().describe(index);
-      tell("device", device.target, device.name);
+      report("device", device.target, device.name);
     }
   }
 
@@ -94,7 +94,7 @@ int main(int count, char** words) {
     return 1;
   }
   rockpack::probe::Probe(words[2]).run(job);
-  // No destructors: users never have all of these libraries in one process, in this order.
+  // Skip destructors: a crash in them may come only from having all these libraries in one process.
   std::fflush(nullptr);
   _exit(0);
 }

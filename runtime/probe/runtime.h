@@ -1,4 +1,4 @@
-// HIP, or the CUDA driver that HIP's NVIDIA platform stands on. Every method throws if a call fails.
+// HIP, or the CUDA driver that HIP's NVIDIA platform uses. Every method throws if a call fails.
 #pragma once
 
 #include <string>

@@ -12,7 +12,7 @@
 namespace rockpack {
 namespace {
 
-// A file that tells how much of it was read.
+// A file that counts how much of it was read.
 class WatchedFile : public FileSource {
  public:
   using FileSource::FileSource;
@@ -28,8 +28,8 @@ class Cache : public testing::Test {
  protected:
   Cache() { write_file(library_, bytes_); }
 
-  // Packs the library with an edit, checks the zip against one made without a cache, and tells how many bytes
-  // of the library were read.
+  // Packs the library with an edit, checks the zip against one made without a cache, and returns how many
+  // bytes of the library were read.
   uint64_t pack(const std::string& edit = "rpath") const {
     const auto edited = [&](const Content& file) { return file.overwritten(100, Content::of_bytes(edit)); };
     const auto file = std::make_shared<WatchedFile>(library_);
@@ -114,7 +114,7 @@ TEST_F(Cache, ChecksWhatItReadsBack) {
     pack();
     EXPECT_TRUE(read_file(entry) == sound);
   }
-  // A sound entry under another's name.
+  // A valid cache entry, stored under the name of another.
   pack("other");
   for (const fs::path& path : files()) write_file(path, sound);
   pack("other");
@@ -134,7 +134,7 @@ TEST_F(Cache, DropsTheLeastRecentlyUsedPastItsLimit) {
   EXPECT_LE(cache_usage(settings_.cache_folder).bytes, settings_.cache_limit);
 }
 
-TEST_F(Cache, RemovesOldDraftsAndSparesOtherFiles) {
+TEST_F(Cache, RemovesOldDraftsAndKeepsOtherFiles) {
   const fs::path inner = settings_.cache_folder / cache_version_folder;
   for (const char* name : {"old.part", "new.part", "notes.txt"}) write_file(inner / name, "x");
   fs::last_write_time(inner / "old.part", fs::last_write_time(inner / "old.part") - std::chrono::hours(2));

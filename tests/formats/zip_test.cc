@@ -67,7 +67,7 @@ TEST_F(Zip, AnyContentReadsBackTheSame) {
 }
 
 TEST_F(Zip, ShortChunksOfEveryBlockKindJoin) {
-  // Tiny chunks give stored and fixed blocks, ending on every bit of a byte. zlib is the judge.
+  // Tiny chunks give stored and fixed blocks, ending on every bit of a byte. zlib checks the result.
   std::string stream;
   std::string expected;
   for (uint64_t seed = 0; seed < 400; ++seed) {
@@ -95,12 +95,12 @@ TEST_F(Zip, BytesDoNotDependOnJobs) {
 TEST_F(Zip, ProgressAddsUpToTheUnpackedSize) {
   std::vector<ZipEntry> entries = random_entries(8);
   entries.push_back({"copied", member_of(sample_bytes(8, 2 * chunk)).content});
-  std::atomic<uint64_t> told = 0;
+  std::atomic<uint64_t> reported = 0;
   uint64_t total = 0;
   for (const PackedFile& file :
-       write_zip(path_, entries, {.on_progress = [&](uint64_t bytes) { told += bytes; }}).members)
+       write_zip(path_, entries, {.on_progress = [&](uint64_t bytes) { reported += bytes; }}).members)
     total += file.size;
-  EXPECT_EQ(told, total);
+  EXPECT_EQ(reported, total);
 }
 
 TEST_F(Zip, StreamedMemberAndMd5) {

@@ -7,7 +7,7 @@ namespace rockpack::sdk::detail {
 
 inline rockpack_string view(std::string_view text) { return {.data = text.data(), .size = text.size()}; }
 
-// Keeps what C structs point to.
+// Owns the memory that C structs point to.
 class Arena {
  public:
   template <class T>
@@ -48,7 +48,7 @@ inline Strings from(rockpack_strings list) {
   return texts;
 }
 
-// Gives the overloads below to `each`, which comes before them.
+// Lets `each` find the overloads below it, by argument-dependent lookup.
 struct Tag {};
 
 template <class List>

@@ -6,7 +6,7 @@
 
 namespace rockpack::sdk {
 
-// A service failed, and the host already has its message. Let it pass.
+// A service failed, and the host already has its message. Do not catch it.
 struct HostFailure : std::exception {};
 
 class Host {
@@ -54,7 +54,7 @@ class Host {
                               const std::vector<Member>& members) const;
 
   std::vector<Member> read_zip(std::string_view path) const;
-  // With no folder, to one that goes with the call.
+  // Without a folder, these use a temporary one that lasts until the call ends.
   std::vector<Member> unpack(const std::vector<Member>& members, std::string_view folder = "") const;
   std::vector<Member> unpack_tar(Content tar, std::string_view folder = "") const;
 

@@ -236,7 +236,7 @@ typedef struct rockpack_diagnostic {
   uint32_t severity;       /* rockpack_severity */
   rockpack_string message; /* What is wrong, and where. */
   rockpack_strings notes;
-  rockpack_string help; /* What mends it. */
+  rockpack_string help; /* How to fix it. */
 } rockpack_diagnostic;
 
 typedef struct rockpack_member {
@@ -258,7 +258,7 @@ typedef struct rockpack_symbol {
   uint32_t weak;
   rockpack_string name;
   rockpack_string version;
-  rockpack_string library; /* That it was linked against, if it has a version. */
+  rockpack_string library; /* The one that defines its version, if it has a version. */
 } rockpack_symbol;
 ROCKPACK_LIST(rockpack_symbols, const rockpack_symbol*);
 
@@ -280,13 +280,14 @@ typedef struct rockpack_host {
   /* Ends the call with this error, unless it has already failed. The plugin should return soon. */
   void (*fail)(rockpack_call*, const rockpack_diagnostic*);
   uint32_t (*failed)(rockpack_call*);
-  /* In `plan`: a user's mistake, told with the others of the phase. In `install`: a way in which the archive
+  /* In `plan`: a user's mistake, shown with the others of the phase. In `install`: a way in which the archive
    * disagrees with its own list of files. Elsewhere an error fails the call. */
   void (*report)(rockpack_call*, const rockpack_diagnostic*);
 
   /* `plan`, `install` and `restamp` each describe the package once. */
   void (*set_package)(rockpack_call*, const rockpack_package*);
-  /* In `plan`: places a file. In `install`: lists one that is on disk; only its paths and its link count. */
+  /* In `plan`: places a file. In `install`: lists one that is on disk, by its paths and `link_target` alone.
+   */
   void (*add_file)(rockpack_call*, const rockpack_file*);
   /* `write` and `restamp` each hand over the finished archive once. `index_record` is UTF-8 text: all that
    * `index` needs to list the archive without opening it. */
@@ -318,7 +319,7 @@ typedef struct rockpack_host {
   /* The files of the zip at `path`. Their content is inflated as it is read. */
   const rockpack_members* (*read_zip)(rockpack_call*, rockpack_string path);
   /* These write under `folder` and never outside it, replacing files that are there. They return the files
-   * and symlinks as they lie on disk, with `sha256`. An empty `folder` is one that goes with the call. */
+   * and symlinks as they lie on disk, with `sha256`. An empty `folder` is a temporary one for this call. */
   const rockpack_members* (*unpack)(rockpack_call*, rockpack_members, rockpack_string folder);
   const rockpack_members* (*unpack_tar)(rockpack_call*, const rockpack_content* tar, rockpack_string folder);
 
@@ -345,7 +346,7 @@ typedef struct rockpack_option_spec {
   uint32_t type; /* rockpack_option_type */
   rockpack_string name;
   rockpack_string help;
-  rockpack_strings choices; /* Empty if any value will do. */
+  rockpack_strings choices; /* Empty if any value is allowed. */
 } rockpack_option_spec;
 ROCKPACK_LIST(rockpack_option_specs, const rockpack_option_spec*);
 
@@ -428,7 +429,7 @@ typedef struct rockpack_plugin {
   void (*write)(const rockpack_host*, rockpack_call*, const rockpack_write_request*);
   /* The rest may be NULL. Unpacks an archive for the verifier: `add_file` and `set_package`. */
   void (*install)(const rockpack_host*, rockpack_call*, const rockpack_install_request*);
-  /* Brings a channel's pages up to date: `update_page`, first for the pages that others link to. */
+  /* Brings a channel's pages up to date: `update_page`, first for the pages that others refer to. */
   void (*index)(const rockpack_host*, rockpack_call*, const rockpack_index_request*);
   /* Packs an archive again under another version, native files untouched: `set_package`, `set_artifact`. */
   void (*restamp)(const rockpack_host*, rockpack_call*, const rockpack_restamp_request*);
