@@ -56,7 +56,7 @@ def crowded_wheel(headers: int, libraries: int) -> Path:
     def make(work: Path) -> None:
         write_wheel(work, "many", compile_module(work, "", "7"), cases.many_files(work, headers, libraries))
 
-    return only(made_once(f"benchmark/crowded-{headers}-{libraries}", make), "*.whl")
+    return only(made_once("benchmark/crowded", make), "*.whl")
 
 
 def heavy_project(folder: Path, size: int) -> Path:

@@ -67,7 +67,7 @@ def demo_module():
         module = compile_module(work, KERNEL, "launch()", gpus=GPUS)
         (work / "module").write_bytes(module)
 
-    return (made_once("inputs/kernel-" + "-".join(GPUS), make) / "module").read_bytes()
+    return (made_once("inputs/kernel", make) / "module").read_bytes()
 
 
 def verify_on(gpu, job):

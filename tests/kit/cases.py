@@ -3,7 +3,6 @@
 Each has a probe() that returns 7 when it works or, where it launches a kernel, HIP's error.
 """
 
-import hashlib
 import random
 from collections.abc import Callable
 from pathlib import Path
@@ -43,14 +42,14 @@ def defines_case(make: Callable[[Path], Contents]) -> Callable[[Path], Contents]
 
 def case(name: str) -> Path:
     """The wheel of package `name`. It is shared, as are the libraries beside it: never write there."""
+    recipe = CASES[name]
 
     def make(work: Path) -> None:
-        contents = CASES[name](work)
+        contents = recipe(work)
         module, extra = contents if isinstance(contents, tuple) else (contents, {})
         write_wheel(work, name, module, extra)
 
-    recipe = hashlib.sha256(Path(__file__).read_bytes() + Path(wheels.__file__).read_bytes()).hexdigest()[:8]
-    return only(made_once(f"inputs/{recipe}/{name}", make), "*.whl")
+    return only(made_once(f"inputs/{name}", make), "*.whl")
 
 
 @defines_case

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from kit.programs import PYTHON, run
-from kit.store import made_once
+from kit.store import made_once_at
 
 ENVIRONMENTS = {
     "clients": [
@@ -47,8 +47,8 @@ def environment_of(*specs: str) -> Path:
     """The prefix of a conda-forge environment. It is shared: never write to it."""
     program = micromamba()
     key = hashlib.sha256(" ".join(specs).encode()).hexdigest()[:8]
-    return made_once(
-        f"envs/{key}",
+    return made_once_at(
+        Path("envs", key),
         lambda prefix: run(
             program, "create", "-qy", "-p", prefix, "--override-channels", "-c", "conda-forge", *specs
         ),

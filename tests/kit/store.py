@@ -6,6 +6,8 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
+from kit.recipes import recipe_key
+
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = (SOURCE / os.environ.get("ROCKPACK_BUILD", "build/test")).resolve()
 CACHE_HOME = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
@@ -14,7 +16,16 @@ STORE = Path(os.environ.setdefault("ROCKPACK_TEST_STORE", str(CACHE_HOME / "rock
 
 
 def made_once(name: str, make: Callable[[Path], object]) -> Path:
-    """The folder that `make` creates. It is made in place, because libraries record where they were built."""
+    """The folder that `make` creates. It is made again when `make`, or anything that it uses, is edited."""
+    group, _, last = name.rpartition("/")
+    return made_once_at(Path(group, recipe_key(make), last), make)
+
+
+def made_once_at(name: Path, make: Callable[[Path], object]) -> Path:
+    """For a name that itself says all that the folder holds.
+
+    The folder is made in place, because libraries record where they were built.
+    """
     folder = STORE / name
     folder.parent.mkdir(parents=True, exist_ok=True)
     finished = folder.with_name(folder.name + ".finished")

@@ -36,8 +36,7 @@ def objects():
         for name, source in UNITS.items():
             compile_program(work / f"{name}.o", source, "-c", "-fPIC", gpus=("gfx906", *GPUS))
 
-    key = hashlib.sha256(str(UNITS).encode()).hexdigest()[:8]
-    return sorted(made_once(f"inputs/two-units-{key}", make).glob("*.o"))
+    return sorted(made_once("inputs/two-units", make).glob("*.o"))
 
 
 def dispatched(log):

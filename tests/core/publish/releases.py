@@ -43,7 +43,7 @@ def _compile(folder: Path) -> None:
 
 
 def compiled() -> Path:
-    return made_once("inputs/releases-1", _compile)
+    return made_once("inputs/releases", _compile)
 
 
 def hip_wheel() -> Path:
@@ -52,7 +52,7 @@ def hip_wheel() -> Path:
     def make(work: Path) -> None:
         write_wheel(work, "hip", compile_module(work, KERNEL, "launch()", gpus=["gfx90a", "gfx1030"]))
 
-    return only(made_once("inputs/releases-hip-1", make), "*.whl")
+    return only(made_once("inputs/releases-hip", make), "*.whl")
 
 
 def build_tool(folder: Path, version: str) -> Path:
