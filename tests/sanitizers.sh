@@ -14,4 +14,4 @@ ROCKPACK_BUILD=build/asan "${pytest[@]}"
 
 scripts/build.sh tsan formats_tests rockpack rockpack-probe
 ctest --test-dir build/tsan --output-on-failure --tests-regex formats
-ROCKPACK_BUILD=build/tsan "${pytest[@]}" tests/core/publish/test_s3.py
+ROCKPACK_BUILD=build/tsan "${pytest[@]}" tests/core/store/test_s3.py

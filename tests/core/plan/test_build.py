@@ -85,13 +85,6 @@ def test_a_dry_run_prints_the_edits_and_writes_nothing(rockpack, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_a_later_build_adds_to_a_dist_and_its_channel(rockpack, tmp_path):
-    for name in ["helper", "cpu_only"]:
-        rockpack("build", case(name), *BOTH)
-    index = json.loads((tmp_path / "dist/conda/linux-64/repodata.json").read_text())
-    assert sorted(each["name"] for each in index["packages.conda"].values()) == ["cpu-only", "helper"]
-
-
 def test_each_gpu_makes_a_set_for_each_entry_and_a_failed_one_stops_no_other(rockpack, tmp_path):
     flags = ["--gpu", "gfx90a,gfx942,gfx1030", "--each-gpu", "--runtime", "system"]
     rockpack("build", case("kernel_only"), *BOTH, *flags, status=3)
@@ -244,28 +237,3 @@ def test_a_wheel_that_requires_another_of_the_build_is_checked_along_with_it(roc
     ]
     assert "2 copies" in rockpack("build", *wheels, status=3).stderr
     assert record_of(tmp_path / "dist", "top*")["sibling_files"] == [only(tmp_path / "dist", "*.whl").name]
-
-
-@pytest.mark.parametrize("fault", ["wrong_variant", "aborts"])
-def test_a_mended_wheel_replaces_its_failure_though_its_tag_has_changed(rockpack, tmp_path, fault):
-    rockpack("build", case(fault), status=3)
-    failed = record_of(tmp_path / "dist")
-    module = compile_module(tmp_path, "#include <dlfcn.h>", "dlerror() == nullptr")
-    rockpack("build", write_wheel(tmp_path, fault, module))
-    assert record_of(tmp_path / "dist")["platform"] != failed["platform"]
-    assert only(tmp_path / "dist", "**/*.whl").parent.name == "dist"
-    rockpack("status", "dist")
-
-
-def test_a_build_for_another_gpu_says_what_it_replaces(rockpack):
-    words = ["build", case("data_beside_library"), "--verify", "static", "--gpu"]
-    rockpack(*words, "gfx90a")
-    assert "warning" not in rockpack(*words, "gfx90a").stderr
-    assert "has replaced the one for gfx90a" in rockpack(*words, "gfx1030").stderr
-
-
-def test_building_again_mends_a_damaged_record(rockpack, tmp_path):
-    rockpack("build", case("cpu_only"), "--verify", "static")
-    only(tmp_path / "dist/manifest", "*").write_text("")
-    rockpack("build", case("cpu_only"), "--verify", "static")
-    assert record_of(tmp_path / "dist")["state"] == "built"

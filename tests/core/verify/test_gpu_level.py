@@ -5,13 +5,13 @@ import shutil
 from pathlib import Path
 
 import pytest
-from verify_support import HOST_HIP, TWIN, build, launcher, verify, with_driver, write_config
 
 from kit.cases import case
 from kit.clients import client, environment
 from kit.programs import ROCKPACK, dynamic_entries, only, run
 from kit.sandbox import LIBRARIES, NULLGPU, without_rocm
 from kit.store import BUILD
+from kit.verifying import HOST_HIP, TWIN, build, launcher, verify, with_driver, write_config
 from kit.wheels import compile_library, unzip, write_wheel
 
 GFX90A, GFX1030 = 90010, 100300

@@ -3,7 +3,12 @@
 import shutil
 
 import pytest
-from verify_support import (
+
+from kit.cases import case
+from kit.clients import environment, make_venv, pip_install
+from kit.programs import PYTHON, only, run
+from kit.sandbox import probe, without_rocm
+from kit.verifying import (
     build,
     processes_with,
     shared_object,
@@ -11,11 +16,6 @@ from verify_support import (
     verify,
     write_config,
 )
-
-from kit.cases import case
-from kit.clients import environment, make_venv, pip_install
-from kit.programs import PYTHON, only, run
-from kit.sandbox import probe, without_rocm
 from kit.wheels import compile_module, compile_program, write_wheel
 
 ORIGIN = ("-Wl,--disable-new-dtags", "-Wl,-rpath,$ORIGIN")

@@ -5,12 +5,12 @@ import shutil
 from pathlib import Path
 
 import pytest
-from verify_support import TWIN, build, stored_evidence, verify, write_config
 
 from kit.cases import case
 from kit.clients import Unavailable
 from kit.programs import PYTHON, ROCKPACK, run
 from kit.sandbox import NULLGPU
+from kit.verifying import TWIN, build, stored_evidence, verify, write_config
 
 # Each job waits for the other, so the test passes only if they run side by side.
 MEETING = "touch met-$ROCKPACK_GPU; until [ $(ls met-* | wc -l) = 2 ]; do sleep 0.1; done"

@@ -8,7 +8,11 @@ import time
 from xml.etree import ElementTree
 
 import pytest
-from verify_support import (
+
+from kit.cases import case
+from kit.programs import PYTHON, ROCKPACK, only
+from kit.store import SOURCE
+from kit.verifying import (
     HOST_HIP,
     TWIN,
     build,
@@ -19,10 +23,6 @@ from verify_support import (
     verify,
     write_config,
 )
-
-from kit.cases import case
-from kit.programs import PYTHON, ROCKPACK, only
-from kit.store import SOURCE
 from kit.wheels import write_wheel
 
 # It ignores SIGTERM, and its grandchild leaves the session and keeps the pipes.

@@ -1,12 +1,16 @@
-"""A dist under verification: digests, evidence, broken/, signatures and doctor."""
+"""The verify command: its inputs, siblings and signatures, and doctor."""
 
-import hashlib
 import json
 import shutil
 from pathlib import Path
 
 import pytest
-from verify_support import (
+
+from kit.cases import case
+from kit.clients import environment
+from kit.programs import ROCKPACK, only, run
+from kit.store import BUILD
+from kit.verifying import (
     TWIN,
     build,
     launcher,
@@ -16,33 +20,7 @@ from verify_support import (
     with_driver,
     write_config,
 )
-
-from kit.cases import case
-from kit.clients import environment
-from kit.programs import PYTHON, ROCKPACK, only, run
-from kit.store import BUILD
 from kit.wheels import compile_module, library, write_wheel
-
-
-def test_evidence_is_bound_to_the_digest_and_each_run_adds_a_file(rockpack, tmp_path):
-    dist = build(tmp_path, case("helper"))
-    assert [{check["level"] for check in run["checks"]} for run in stored_evidence(dist)] == [{"static"}]
-    report = verify(dist, "--level", "load")
-    assert stored_evidence(dist)[1:] == [report.run]
-    assert report.run["sha256"] == hashlib.sha256(only(dist, "*.whl").read_bytes()).hexdigest()
-    assert report.check("imports")["seconds"] > 0
-    row = rockpack("verify", "--python", PYTHON).stdout.splitlines()[1]
-    assert row.split() == [only(dist, "*.whl").name, "-", "passed", "passed", "-"]
-
-
-def test_an_archive_that_changed_or_went_is_refused(tmp_path):
-    dist = build(tmp_path, case("cpu_only"))
-    wheel = only(dist, "*.whl")
-    wheel.write_bytes(wheel.read_bytes() + b"\0")
-    assert "has changed since it was built" in verify(dist, status=3).stderr
-    wheel.unlink()
-    assert "not in the dist" in verify(dist, status=3).stderr
-    assert len(stored_evidence(dist)) == 1
 
 
 def test_bad_input_gets_a_message(tmp_path):
@@ -51,33 +29,6 @@ def test_bad_input_gets_a_message(tmp_path):
     (tmp_path / case("cpu_only").name).write_bytes(case("cpu_only").read_bytes()[:500])
     assert case("cpu_only").name in verify(tmp_path / case("cpu_only").name, status=1).stderr
     assert "is not a Python" in verify(case("cpu_only"), python="/bin/false", status=2).stderr
-
-
-def test_a_broken_package_leaves_the_channel_and_returns_when_it_passes(tmp_path):
-    dist = build(tmp_path, case("cpu_only"), "--format", "conda")
-    write_config(tmp_path, verify={"tests": [{"run": "test -e mended"}]})
-
-    def listed():
-        return list(json.loads((dist / "conda/linux-64/repodata.json").read_text())["packages.conda"])
-
-    verify(dist, cwd=tmp_path, status=3)
-    archive = only(dist, "broken/conda/*/*.conda")
-    assert listed() == []
-    (tmp_path / "mended").touch()
-    assert verify(archive, cwd=tmp_path).outcomes("load")["imports"] == "passed"
-    assert listed() == [archive.name] and not archive.exists()
-
-
-def test_a_failure_on_one_gpu_leaves_the_archive_for_other_runs(tmp_path):
-    dist = build(tmp_path, case("kernel_only"), "--runtime", "system", "--gpu", "gfx90a,gfx1030")
-    verify(dist, "--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log"), status=3)
-    assert only(dist, "*.whl")
-    both = verify(dist, "--level", "gpu", *launcher("gfx90a", tmp_path / "log", TWIN), status=4)
-    assert {run["gpu"]: run["checks"][-1]["outcome"] for run in both.runs} == {
-        "gfx90a": "passed",
-        "gfx1030": "not_run",
-    }
-    assert "no package here is built for gfx906" in verify(dist, "--gpu", "gfx906", status=3).stderr
 
 
 def test_each_gpus_build_is_tried_on_its_own_gpu(tmp_path):
@@ -159,17 +110,3 @@ def test_real_conda_packages_load_with_no_false_alarm(name):
     archive = Path(record["extracted_package_dir"]).with_name(record["fn"])
     report = verify(archive, "--level", "load", python=prefix / "bin/python")
     assert report.outcomes("load")["mappings"] == "passed"
-
-
-def test_only_the_check_that_failed_brings_a_package_back(tmp_path):
-    dist = build(tmp_path, case("cpu_only"))
-    write_config(tmp_path, verify={"tests": [{"run": "false"}]})
-    verify(dist, cwd=tmp_path, status=3)
-    (tmp_path / "rockpack.yaml").unlink()
-    assert "stays in broken/" in verify(dist, cwd=tmp_path, status=3).stderr
-    assert only(dist, "**/*.whl").parent.name == "broken"
-
-
-def test_a_dist_of_failed_builds_does_not_pass(rockpack, tmp_path):
-    rockpack("build", case("wrong_variant"), status=3)
-    assert "its build failed" in verify(tmp_path / "dist", status=3).stderr

@@ -8,12 +8,12 @@ import tarfile
 import zipfile
 
 import pytest
-from releases import amend, build_wheel, records
 
 from kit.clients import client
 from kit.conda import write_config, write_files
 from kit.device_code import zstd
 from kit.programs import only
+from kit.releases import amend, build_wheel, records
 from kit.wheels import write_wheel
 
 FULL = pytest.mark.full

@@ -3,11 +3,11 @@ import json
 import shutil
 
 import pytest
-from releases import NIGHTLY, amend, as_hip, build_tool, build_wheel, bundle_of, folder_files, hip_wheel
 
 from kit import fault_proxy as faults
 from kit.clients import client, environment, make_venv
 from kit.programs import PYTHON, ROCKPACK, only, run
+from kit.releases import NIGHTLY, amend, as_hip, build_tool, build_wheel, bundle_of, folder_files, hip_wheel
 from kit.sandbox import probe, stand_in_gpu, without_rocm
 
 NO_KEYS = {"AWS_ACCESS_KEY_ID": None, "AWS_SECRET_ACCESS_KEY": None}

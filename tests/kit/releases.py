@@ -11,8 +11,10 @@ import urllib.parse
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from kit.clients import client
+from kit.fault_proxy import FaultProxy
 from kit.minio import Minio
 from kit.programs import ROCKPACK, only, run
 from kit.store import made_once
@@ -64,7 +66,7 @@ def build_tool(folder: Path, version: str) -> Path:
     return folder / "dist"
 
 
-def build_wheel(dist: Path, name: str, *flags: str, native: bool = False, **wheel) -> Path:
+def build_wheel(dist: Path, name: str, *flags: str, native: bool = False, **wheel: Any) -> Path:
     """Adds a package to a dist. With `native`, its probe() returns 7. Takes write_wheel's keywords."""
     module = (compiled() / "module").read_bytes() if native else None
     wheel.setdefault("tag", "cp311-abi3-linux_x86_64" if native else "py3-none-any")
@@ -79,12 +81,12 @@ def build_three_part_wheel(dist: Path) -> Path:
     return build_wheel(dist, "big", "--no-cache", extra={"big/noise.bin": noise})
 
 
-def records(dist: Path, name: str = "*") -> list[dict]:
+def records(dist: Path, name: str = "*") -> list[dict[str, Any]]:
     found = [json.loads(path.read_text()) for path in sorted(dist.rglob("manifest/*.json"))]
     return [record for record in found if name in ("*", record["name"])]
 
 
-def amend(dist: Path, name: str = "*", /, **fields) -> None:
+def amend(dist: Path, name: str = "*", /, **fields: object) -> None:
     """Changes what the manifest says of a package, so that it stands in for a HIP build."""
     for path in dist.rglob("manifest/*.json"):
         record = json.loads(path.read_text())
@@ -92,13 +94,19 @@ def amend(dist: Path, name: str = "*", /, **fields) -> None:
             path.write_text(json.dumps(record | fields))
 
 
-def as_hip(dist: Path, *gpus: str, name: str = "*", **fields) -> Path:
+def as_hip(dist: Path, *gpus: str, name: str = "*", **fields: object) -> Path:
     amend(dist, name, uses_hip=True, gpus=gpus, **fields)
     return dist
 
 
 def record_run(
-    dist: Path, name: str, target: str, *checks: tuple[str, str, str], hardware=True, asked="", folder=None
+    dist: Path,
+    name: str,
+    target: str,
+    *checks: tuple[str, str, str],
+    hardware: bool = True,
+    asked: str = "",
+    folder: Path | None = None,
 ) -> None:
     """Writes made-up evidence of a GPU run. Each check is (name, level, outcome), and replaces a pass."""
     outcomes = {("symbols", "static"): "passed", ("imports", "load"): "passed", ("kernel", "gpu"): "passed"}
@@ -131,11 +139,11 @@ def record_run(
 KERNEL_FAILED = ("kernel", "gpu", "failed")
 
 
-def statement_of(bundle: bytes) -> dict:
+def statement_of(bundle: bytes) -> Any:
     return json.loads(base64.b64decode(json.loads(bundle)["dsseEnvelope"]["payload"]))
 
 
-def release_of(bundle: bytes) -> dict:
+def release_of(bundle: bytes) -> Any:
     return statement_of(bundle)["predicate"]["rockpack_release"]
 
 
@@ -166,12 +174,13 @@ class Bucket:
     def http(self, prefix: str = "nightly") -> str:
         return f"{self.server.endpoint}/{self.name}/{prefix}"
 
-    def env(self, proxy=None, **more) -> dict:
-        return self.server.env | ({"AWS_ENDPOINT_URL": proxy.endpoint} if proxy else {}) | more
+    def env(self, proxy: FaultProxy | None = None, **more: object) -> dict[str, object]:
+        return {**self.server.env, **({"AWS_ENDPOINT_URL": proxy.endpoint} if proxy else {}), **more}
 
     def files(self, prefix: str = "nightly") -> dict[str, bytes]:
         keys = [key for key in self.server.keys(self.name) if key.startswith(prefix + "/")]
-        return {key[len(prefix) + 1 :]: self.server.get(f"{self.name}/{key}") for key in keys}
+        found = {key[len(prefix) + 1 :]: self.server.get(f"{self.name}/{key}") for key in keys}
+        return {key: data for key, data in found.items() if data is not None}
 
 
 def _links(key: str, page: bytes) -> dict[str, str]:

@@ -5,11 +5,11 @@ import threading
 import time
 
 import pytest
-from releases import PART_SIZE, Bucket, audit, build_three_part_wheel, build_wheel
 
 from kit import fault_proxy as faults
 from kit.minio import ACCESS_KEY, SECRET_KEY, running_minio
 from kit.programs import PYTHON, ROCKPACK, only, run
+from kit.releases import PART_SIZE, Bucket, audit, build_three_part_wheel, build_wheel
 
 NO_KEYS = {"AWS_ACCESS_KEY_ID": None, "AWS_SECRET_ACCESS_KEY": None}
 BIG = "simple/big/big-1.0-py3-none-any.whl"

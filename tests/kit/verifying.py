@@ -2,7 +2,10 @@
 
 import json
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
+from subprocess import CompletedProcess
+from typing import Any
 
 from kit.programs import PYTHON, ROCKPACK, run
 from kit.sandbox import stand_in_gpu
@@ -17,29 +20,31 @@ HOST_HIP = ("--exclude", "libamdhip64.so*")
 class Report:
     """What one `rockpack verify --json` printed."""
 
-    def __init__(self, result):
+    def __init__(self, result: CompletedProcess[str]) -> None:
         self.stderr = result.stderr
         self.runs = json.loads(result.stdout).get("evidence", [])
 
     @property
-    def run(self):
+    def run(self) -> Any:
         (one,) = self.runs
         return one
 
-    def check(self, name, level=None):
+    def check(self, name: str, level: str | None = None) -> Any:
         (one,) = [c for c in self.run["checks"] if c["name"] == name and level in (None, c["level"])]
         return one
 
-    def outcomes(self, level):
+    def outcomes(self, level: str) -> dict[str, str]:
         return {check["name"]: check["outcome"] for check in self.run["checks"] if check["level"] == level}
 
 
-def verify(*words, under=(), python=PYTHON, **options):
+def verify(
+    *words: object, under: Sequence[object] = (), python: Path | None = PYTHON, **options: Any
+) -> Report:
     chosen = ["--python", python] if python else []
     return Report(run(*under, ROCKPACK, "verify", *words, *chosen, "--json", **options))
 
 
-def build(folder, *words, status=0, **options):
+def build(folder: Path, *words: object, status: int = 0, **options: Any) -> Path:
     """Builds into folder/dist, with the static checks alone."""
     command = [ROCKPACK, "build", *words, "--python", PYTHON]
     run(
@@ -52,31 +57,31 @@ def build(folder, *words, status=0, **options):
     return folder / "dist"
 
 
-def launcher(target, log, *variables):
+def launcher(target: str, log: Path, *variables: str) -> tuple[str, str]:
     return "--launcher", shlex.join([*map(str, stand_in_gpu(target, log)), *variables])
 
 
-def shared_object(folder, name, source, *flags):
+def shared_object(folder: Path, name: str, source: str, *flags: object) -> bytes:
     return compile_library(folder / name, source, f"-Wl,-soname,{name}", *flags).read_bytes()
 
 
-def plain_wheel(folder):
+def plain_wheel(folder: Path) -> Path:
     """A package with no native code, for tests of what runs around it."""
     return write_wheel(
         folder, "pure", None, {"pure/selftest.py": b"print('installed')\n"}, tag="py3-none-any"
     )
 
 
-def write_config(folder, **keys):
+def write_config(folder: Path, **keys: object) -> None:
     (folder / "rockpack.yaml").write_text(json.dumps({"schema": 1, **keys}))
 
 
-def stored_evidence(folder):
+def stored_evidence(folder: Path) -> list[Any]:
     runs = [json.loads(file.read_text()) for file in folder.glob("evidence/*.json")]
     return sorted(runs, key=lambda run: run["time"])
 
 
-def with_driver(folder, *versions, closed=()):
+def with_driver(folder: Path, *versions: int, closed: Sequence[str] = ()) -> list[object]:
     """The start of a command line under which /sys and /dev show AMD GPUs of these gfx_target_versions.
 
     The device nodes are plain files. Those named in `closed` cannot be opened for writing.
@@ -92,7 +97,7 @@ def with_driver(folder, *versions, closed=()):
     (folder / "sys/module/amdgpu").mkdir(parents=True, exist_ok=True)
     (folder / "sys/module/amdgpu/version").write_text("6.10.5\n")
     (folder / "node").touch()
-    command = [
+    command: list[object] = [
         "bwrap",
         "--bind",
         "/",
@@ -109,7 +114,7 @@ def with_driver(folder, *versions, closed=()):
     return command
 
 
-def processes_with(marker):
+def processes_with(marker: str) -> list[str]:
     """The processes whose command line or environment holds this text."""
     found = []
     for process in Path("/proc").glob("[0-9]*"):

@@ -2,9 +2,9 @@ import json
 import shutil
 
 import pytest
-from releases import NIGHTLY, bundle_of, compiled, cosign_verify, folder_files, records, statement_of
 
 from kit.programs import only, run
+from kit.releases import NIGHTLY, bundle_of, compiled, cosign_verify, folder_files, records, statement_of
 from kit.wheels import write_wheel
 
 PASSPHRASE = {"ROCKPACK_KEY_PASSPHRASE": "correct horse"}

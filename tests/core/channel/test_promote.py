@@ -4,7 +4,11 @@ import zipfile
 from datetime import UTC, datetime
 
 import pytest
-from releases import (
+
+from kit import fault_proxy as faults
+from kit.clients import micromamba_install, uv_install
+from kit.programs import only, run
+from kit.releases import (
     KERNEL_FAILED,
     NIGHTLY,
     as_hip,
@@ -19,10 +23,6 @@ from releases import (
     records,
     release_of,
 )
-
-from kit import fault_proxy as faults
-from kit.clients import micromamba_install, uv_install
-from kit.programs import only, run
 
 
 @pytest.fixture(autouse=True)

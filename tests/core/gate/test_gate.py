@@ -2,9 +2,18 @@ import json
 import shutil
 
 import pytest
-from releases import KERNEL_FAILED, amend, as_hip, build_wheel, bundle_of, hip_wheel, record_run, release_of
 
 from kit.programs import only
+from kit.releases import (
+    KERNEL_FAILED,
+    amend,
+    as_hip,
+    build_wheel,
+    bundle_of,
+    hip_wheel,
+    record_run,
+    release_of,
+)
 from kit.sandbox import NULLGPU
 
 CHANNELS = """

@@ -3,7 +3,10 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from releases import (
+
+from kit.clients import micromamba_install, pip_install, uv_install
+from kit.programs import only, run
+from kit.releases import (
     NIGHTLY,
     amend,
     as_hip,
@@ -13,9 +16,6 @@ from releases import (
     folder_files,
     records,
 )
-
-from kit.clients import micromamba_install, pip_install, uv_install
-from kit.programs import only, run
 
 WAIVE = ["--waive", "gfx90a,gfx942=no GPU here"]
 

@@ -1,11 +1,13 @@
+"""Keys, buckets and a small dist, for the tests of all that comes after a build."""
+
 import shutil
 
 import pytest
-from releases import NIGHTLY, Bucket, build_tool
 
 from kit.fault_proxy import fault_proxy
 from kit.minio import running_minio
 from kit.programs import ROCKPACK, run
+from kit.releases import NIGHTLY, Bucket, build_tool
 
 
 @pytest.fixture(scope="session")
