@@ -1,4 +1,4 @@
-"""A packaged rockpack brings its own libcurl, and still believes the certificates of the host."""
+"""A packaged rockpack brings its own libcurl, and still trusts the certificates of the host."""
 
 import http.server
 import ssl

@@ -290,7 +290,7 @@ def test_another_keys_signature_installs_nothing(rockpack, pull, dist, tmp_path)
 @pytest.mark.parametrize(
     "lie", [{"version": "9.0"}, {"gpus": ["gfx942"]}, {"name": "other"}, {"path": "../x"}]
 )
-def test_the_catalog_is_not_believed(pull, matrix, lie):
+def test_the_catalog_is_not_trusted(pull, matrix, lie):
     page = json.loads((matrix / "catalog/same.json").read_text())
     listing = next(each for each in page["files"] if each["gpus"] == ["gfx90a"]) | lie
     name = listing["name"]

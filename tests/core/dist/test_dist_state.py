@@ -22,7 +22,7 @@ def test_a_later_build_adds_to_a_dist_and_its_channel(rockpack, tmp_path):
 
 
 @pytest.mark.parametrize("fault", ["wrong_variant", "aborts"])
-def test_a_mended_wheel_replaces_its_failure_though_its_tag_has_changed(rockpack, tmp_path, fault):
+def test_a_fixed_wheel_replaces_its_failure_though_its_tag_has_changed(rockpack, tmp_path, fault):
     rockpack("build", case(fault), status=3)
     failed = record_of(tmp_path / "dist")
     module = compile_module(tmp_path, "#include <dlfcn.h>", "dlerror() == nullptr")
@@ -39,7 +39,7 @@ def test_a_build_for_another_gpu_says_what_it_replaces(rockpack):
     assert "has replaced the one for gfx90a" in rockpack(*words, "gfx1030").stderr
 
 
-def test_building_again_mends_a_damaged_record(rockpack, tmp_path):
+def test_building_again_fixes_a_damaged_record(rockpack, tmp_path):
     rockpack("build", case("cpu_only"), "--verify", "static")
     only(tmp_path / "dist/manifest", "*").write_text("")
     rockpack("build", case("cpu_only"), "--verify", "static")
@@ -69,7 +69,7 @@ def test_an_archive_that_changed_or_went_is_refused(tmp_path):
 
 def test_a_broken_package_leaves_the_channel_and_returns_when_it_passes(tmp_path):
     dist = build(tmp_path, case("cpu_only"), "--format", "conda")
-    write_config(tmp_path, verify={"tests": [{"run": "test -e mended"}]})
+    write_config(tmp_path, verify={"tests": [{"run": "test -e fixed"}]})
 
     def listed():
         return list(json.loads((dist / "conda/linux-64/repodata.json").read_text())["packages.conda"])
@@ -77,7 +77,7 @@ def test_a_broken_package_leaves_the_channel_and_returns_when_it_passes(tmp_path
     verify(dist, cwd=tmp_path, status=3)
     archive = only(dist, "broken/conda/*/*.conda")
     assert listed() == []
-    (tmp_path / "mended").touch()
+    (tmp_path / "fixed").touch()
     assert verify(archive, cwd=tmp_path).outcomes("load")["imports"] == "passed"
     assert listed() == [archive.name] and not archive.exists()
 

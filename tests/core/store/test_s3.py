@@ -128,7 +128,7 @@ def test_tls_is_verified(rockpack, publish, small, trust, tmp_path):
         assert (tmp_path / "checkout/small/__init__.py").exists()
 
 
-def test_errors_name_the_key_the_cause_and_the_mend(send, small, bucket, proxy):
+def test_errors_name_the_key_the_cause_and_the_fix(send, small, bucket, proxy):
     def errors(status=1, **options):
         text = send(small, status, **options).stderr
         assert SECRET_KEY not in text

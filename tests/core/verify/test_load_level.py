@@ -69,13 +69,13 @@ def test_hangs_times_out_and_leaves_no_process(rockpack, tmp_path):
     assert processes_with(str(scratch)) == []
 
 
-def test_opens_host_library_is_named_and_mended_by_include(rockpack, tmp_path):
+def test_opens_host_library_is_named_and_fixed_by_include(rockpack, tmp_path):
     result = rockpack("build", case("opens_host_library"), "--python", PYTHON, status=3)
     assert "--include libnuma.so.1" in result.stderr
     rockpack(
-        "build", case("opens_host_library"), "--include", "libnuma.so.1", "--verify", "load", "-o", "mended"
+        "build", case("opens_host_library"), "--include", "libnuma.so.1", "--verify", "load", "-o", "fixed"
     )
-    python = pip_install(tmp_path / "venv", only(tmp_path, "mended/*.whl"))
+    python = pip_install(tmp_path / "venv", only(tmp_path, "fixed/*.whl"))
     assert probe(python, "opens_host_library", *without_rocm()) == 7
 
 
