@@ -3,6 +3,9 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+echo "layers"
+/usr/bin/python3 scripts/check-layers.py
+
 scripts/install-packages.sh build examples tests lint
 scripts/build.sh test
 tools=$(PYTHONPATH=tests /usr/bin/python3 -c 'from kit.clients import environment; print(environment("lint"))')/bin
