@@ -60,7 +60,7 @@ def test_the_configs_have_only_real_keys(page, tmp_path):
             continue
         (tmp_path / "rockpack.yaml").write_text(config)
         variables = dict.fromkeys(re.findall(r"\$\{(\w+)", config), "a1")
-        errors = run(ROCKPACK, "check", cwd=tmp_path, env=variables, status=None).stderr
+        errors = run(ROCKPACK, "check", cwd=tmp_path, env=variables, status=(0, 1, 2)).stderr
         # Only a mistake in the text has a caret; the files that it names are not here.
         assert "^" not in errors, errors
 

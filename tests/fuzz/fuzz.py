@@ -54,6 +54,7 @@ def fuzz(target: str, seconds: int) -> bool:
         corpus,
         env={"FUZZ_TARGET": target},
         status=None,
+        may_crash=True,
         timeout=seconds + 600,
     )
     progress = re.compile(r"#\d+\t|INFO:|\t")

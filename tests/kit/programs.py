@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from kit.store import BUILD
@@ -13,13 +13,17 @@ PYTHON = Path("/usr/bin/python3")
 
 def run(
     *command: object,
-    status: int | None = 0,
+    status: int | Collection[int] | None = 0,
     env: Mapping[str, object] | None = None,
     cwd: Path | None = None,
     stdin: str | None = None,
     timeout: float = 900,
+    may_crash: bool = False,
 ) -> subprocess.CompletedProcess[str]:
-    """`env` is added to ours, and a value of None removes a variable. A status of None accepts any."""
+    """`env` is added to ours, and a value of None removes a variable.
+
+    `status` holds the exit codes to accept. None accepts any, but death by a signal only with `may_crash`.
+    """
     merged = {**os.environ, **(env or {})}
     result = subprocess.run(
         [str(word) for word in command],
@@ -31,9 +35,14 @@ def run(
         text=True,
         errors="replace",
     )
-    if status is not None and result.returncode != status:
+    if status is None:
+        is_expected = may_crash or result.returncode >= 0
+    else:
+        is_expected = result.returncode in ([status] if isinstance(status, int) else status)
+    if not is_expected:
+        wanted = "an exit code" if status is None else status
         raise AssertionError(
-            f"{result.args} ended with {result.returncode}, not {status}:\n"
+            f"{result.args} ended with {result.returncode}, not {wanted}:\n"
             f"{result.stdout[-3000:]}\n{result.stderr[-5000:]}"
         )
     return result

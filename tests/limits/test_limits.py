@@ -90,13 +90,13 @@ def conda_package(folder, packed_tar):
 
 def test_the_unpacked_size_of_a_tar(refusal, tmp_path):
     package = conda_package(tmp_path, zstd(tar_header("huge", 500_000_000_001) + bytes(MIB)))
-    assert "unpacks to more than the limit of 500 GB" in refusal("verify", package, status=None)
+    assert "unpacks to more than the limit of 500 GB" in refusal("verify", package, status=(1, 3))
 
 
 @pytest.mark.full
 def test_the_entries_of_a_tar(refusal, tmp_path):
     package = conda_package(tmp_path, zstd(tar_header("file") * 10_000) * 101)
-    assert "more entries than the limit" in refusal("verify", package, status=None)
+    assert "more entries than the limit" in refusal("verify", package, status=(1, 3))
 
 
 def test_the_length_of_a_path(refusal, tmp_path):
@@ -112,7 +112,7 @@ def test_a_wheels_metadata(refusal, tmp_path):
 
 def test_a_conda_packages_metadata(refusal, tmp_path):
     tar = zstd(tar_header("info/paths.json", 257 * MIB)) + zstd(bytes(MIB)) * 258
-    said = refusal("verify", conda_package(tmp_path, tar), status=None)
+    said = refusal("verify", conda_package(tmp_path, tar), status=(1, 3))
     assert "paths.json is larger than the limit of 256 MB" in said
 
 

@@ -70,7 +70,7 @@ def find_files(roots: list[Path]) -> Iterator[Path]:
 
 
 def trace(path: Path) -> Trace:
-    result = run(LOADER, path, env=TRACE_MODE, status=None)
+    result = run(LOADER, path, env=TRACE_MODE, status=None, may_crash=True)
     found = re.findall(r"^\t(?:.* => )?(/.*) \(0x\w+\)$", result.stdout, re.MULTILINE)
     missing = re.findall(r"^\t(.*) => not found$", result.stdout, re.MULTILINE)
     return Trace(real_paths(found), set(missing), set(result.stderr.splitlines()), result.returncode == 0)
@@ -111,7 +111,7 @@ def real_paths(paths: list[str]) -> list[Path]:
 
 
 def read(path: Path) -> Reading:
-    result = run("readelf", "-W", "--lint", "-hlSdnV", "--dyn-syms", path, status=None)
+    result = run("readelf", "-W", "--lint", "-hlSdnV", "--dyn-syms", path, status=None, may_crash=True)
     symbols = re.search(r"^Symbol table .*?(\n\n|\Z)", result.stdout, re.MULTILINE | re.DOTALL)
     complaints = {re.sub(r"0x\w+|\d+", "N", line) for line in result.stderr.splitlines()}
     return Reading(result.stdout, symbols[0] if symbols else "", complaints)
@@ -176,7 +176,7 @@ class Sweep:
                 counts["not loadable even unedited, judged by readelf alone"] += 1
                 traced = None
 
-        result = run(ROCKPACK, "elf", *edit, copy, status=None)
+        result = run(ROCKPACK, "elf", *edit, copy, status=None, may_crash=True)
         counts["edited"] += 1
         if result.returncode != 0:
             yield f"the edit failed: {result.stderr}"
@@ -209,7 +209,7 @@ def keep_rpath(before: Reading) -> list[object]:
 
 
 def compare_resolution(copy: Path, traced: Trace) -> Iterator[str]:
-    result = run(ROCKPACK, "elf", "--print-resolved", copy, status=None)
+    result = run(ROCKPACK, "elf", "--print-resolved", copy, status=None, may_crash=True)
     pairs = [line.split(" => ") for line in result.stdout.splitlines()]
     found = real_paths([place for _, place in pairs if place != "not found"])
     missing = {name for name, place in pairs if place == "not found"}
@@ -237,7 +237,7 @@ def rework(
     tool: list[object], source: Path, copy: Path, before: Reading, expected: Trace | None
 ) -> Iterator[str]:
     shutil.copyfile(source, copy)
-    result = run(*tool, copy, status=None)
+    result = run(*tool, copy, status=None, may_crash=True)
     if result.returncode != 0 or result.stderr:
         yield f"it says {result.stderr}"
     yield from compare(copy, before, expected)

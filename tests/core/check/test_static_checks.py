@@ -44,7 +44,7 @@ class Report:
 
 @pytest.fixture
 def verify_file(rockpack):
-    return lambda *words: Report(rockpack("verify", *words, "--level", "static", "--json", status=None))
+    return lambda *words: Report(rockpack("verify", *words, "--level", "static", "--json", status=(0, 3, 4)))
 
 
 @pytest.fixture

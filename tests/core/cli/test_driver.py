@@ -78,10 +78,11 @@ def test_an_interrupt_ends_it_by_that_signal(tmp_path):
 @pytest.mark.parametrize("no_color, coloured", [("", True), ("1", False)])
 def test_colour_on_a_terminal_unless_no_color(no_color, coloured):
     reader, terminal = pty.openpty()
-    subprocess.run([ROCKPACK, "biuld"], stderr=terminal, env={"TERM": "xterm", "NO_COLOR": no_color})
+    result = subprocess.run([ROCKPACK, "biuld"], stderr=terminal, env={"TERM": "xterm", "NO_COLOR": no_color})
     text = os.read(reader, 4096)
     os.close(terminal)
     os.close(reader)
+    assert result.returncode == 2
     assert b"error:" in text and (b"\x1b[" in text) == coloured
 
 

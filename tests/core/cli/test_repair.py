@@ -53,13 +53,13 @@ def test_exclude_and_several_wheels(rockpack, tmp_path):
 def test_repairing_twice_changes_nothing(rockpack, tmp_path, name):
     rockpack("repair", "-w", "once", case(name))
     rockpack("repair", "-w", "twice", only(tmp_path / "once", "*"))
-    assert run("cmp", only(tmp_path / "once", "*"), only(tmp_path / "twice", "*"), status=None).stdout == ""
+    run("cmp", only(tmp_path / "once", "*"), only(tmp_path / "twice", "*"))
 
 
 def test_a_tag_that_a_symbol_rules_out_fails_by_name(rockpack, tmp_path):
     wheel = write_wheel(tmp_path, "pkg", compile_module(tmp_path, "#include <unistd.h>", "gettid()"))
-    errors = rockpack("repair", "--plat", "manylinux_2_17_x86_64", wheel, status=None)
-    assert errors.returncode != 0 and "pkg/_core.abi3.so" in errors.stderr and "gettid" in errors.stderr
+    errors = rockpack("repair", "--plat", "manylinux_2_17_x86_64", wheel, status=(1, 3))
+    assert "pkg/_core.abi3.so" in errors.stderr and "gettid" in errors.stderr
     assert not (tmp_path / "wheelhouse").exists()
 
 

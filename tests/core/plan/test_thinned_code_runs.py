@@ -64,7 +64,7 @@ def test_hip_follows_the_moved_bundles(rockpack, tmp_path, link):
     command = opened if "-shared" in LINKS[link] else [thin]
     run(*stand_in_gpu("gfx90a", tmp_path / "log"), *command)
     assert dispatched(tmp_path / "log") == ["_Z5scalePff", "_Z5shiftPff"]
-    refused = run(*stand_in_gpu("gfx1030", tmp_path / "other"), *command, status=None)
+    refused = run(*stand_in_gpu("gfx1030", tmp_path / "other"), *command, status=None, may_crash=True)
     assert refused.returncode != 0 and "hipErrorNoBinaryForGpu" in refused.stderr
 
 
@@ -81,7 +81,9 @@ def test_a_bundled_runtime_dispatches_what_is_kept_and_refuses_the_rest(rockpack
     run(*host, *stand_in_gpu("gfx90a", tmp_path / "log"), *launch, cwd=site)
     assert dispatched(tmp_path / "log") == ["_Z5scalePff"]
 
-    refused = run(*host, *stand_in_gpu("gfx1030", tmp_path / "other"), *launch, cwd=site, status=None)
+    refused = run(
+        *host, *stand_in_gpu("gfx1030", tmp_path / "other"), *launch, cwd=site, status=None, may_crash=True
+    )
     # HIP 6.3 returns hipErrorInvalidDeviceFunction, and HIP 5.2 aborts.
     assert refused.returncode == 98 or "hipErrorNoBinaryForGpu" in refused.stderr
     assert dispatched(tmp_path / "other") == []
@@ -148,5 +150,7 @@ def test_large_holds_the_same_gfx1030_code_and_runs_it(rockpack, tmp_path):
     run(*without_rocm(), *stand_in_gpu("gfx1030", tmp_path / "log"), *launch)
     kernels = " ".join(dispatched(tmp_path / "log"))
     assert "init_kernel" in kernels and "rocrand" in kernels
-    refused = run(*without_rocm(), *stand_in_gpu("gfx90a", tmp_path / "other"), *launch, status=None)
+    refused = run(
+        *without_rocm(), *stand_in_gpu("gfx90a", tmp_path / "other"), *launch, status=None, may_crash=True
+    )
     assert "hipErrorNoBinaryForGpu" in refused.stderr

@@ -113,6 +113,7 @@ def test_the_tree_dies_with_rockpack(tmp_path, ending):
         wait_until((tmp_path / "started").exists)
         assert processes_with(marker)
         process.send_signal(ending)
+    assert process.returncode == -ending
     wait_until(lambda: not processes_with(marker))
 
 

@@ -37,7 +37,7 @@ def test_a_yank_hides_a_version_even_if_it_is_published_again(publish, rockpack,
     publish(version="1.0")
     publish(version="2.0")
     rockpack("yank", "data==2.0", "--from", channel)
-    publish(version="2.0", status=None)
+    publish(version="2.0")
     assert page(channel, "linux-64")["packages.conda"] == {}
     assert page(channel, "noarch")["removed"] == ["data-2.0-0.conda"]
     assert (channel / "conda/noarch/data-2.0-0.conda").exists()

@@ -189,8 +189,7 @@ def test_options_reach_the_metadata(rockpack, tmp_path):
 def test_what_conda_cannot_hold_is_refused(rockpack, tmp_path, path, settings, message):
     write_files(tmp_path / "prefix", {path: "a"})
     write_config(tmp_path, {"name": "data", "files": {"prefix/": "."}}, **{"version": "1.0", **settings})
-    result = rockpack("build", status=None)
-    assert result.returncode != 0
+    result = rockpack("build", status=(1, 2))
     assert message in result.stderr
     assert not list(tmp_path.glob("dist/**/*.conda"))
 

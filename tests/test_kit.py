@@ -1,4 +1,4 @@
-"""The tests' own inputs are made again when their recipe is edited, and only then."""
+"""The kit itself: it reuses no stale input, and takes no crash for an exit."""
 
 import pytest
 
@@ -58,3 +58,10 @@ def test_a_value_that_cannot_be_compared_is_refused():
     opaque = object()
     with pytest.raises(TypeError, match="cannot depend on"):
         made_once("inputs/opaque", lambda folder: opaque)
+
+
+@pytest.mark.parametrize("status", [None, (0, 1, 2)], ids=str)
+def test_a_crash_is_no_exit_code(status):
+    assert run("sh", "-c", "exit 2", status=status).returncode == 2
+    with pytest.raises(AssertionError, match="ended with -11"):
+        run("sh", "-c", "kill -SEGV $$", status=status)
