@@ -4,13 +4,12 @@ import os
 import shutil
 import signal
 import subprocess
-import time
 from xml.etree import ElementTree
 
 import pytest
 
 from kit.cases import case
-from kit.programs import PYTHON, ROCKPACK, only
+from kit.programs import PYTHON, ROCKPACK, only, wait_until
 from kit.store import SOURCE
 from kit.verifying import (
     HOST_HIP,
@@ -95,13 +94,6 @@ def test_a_test_that_passes_leaves_no_daemon(tmp_path):
     marker = str(tmp_path / "daemon")
     run_tests(tmp_path, shell("forks", "(setsid sleep 120 &)", timeout="60s", env={"MARK": marker}))
     assert processes_with(marker) == []
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
