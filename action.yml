@@ -23,7 +23,7 @@ inputs:
   formats:
     description: "build: formats, joined by commas."
   each-gpu:
-    description: "build: true to write one set of packages for each GPU entry."
+    description: "build: true to write one set of packages for each of the GPUs."
   runtime:
     description: "build: bundle, depend or system."
   rocm:

@@ -14,7 +14,7 @@
 namespace rockpack {
 namespace {
 
-// A draft that has not grown for this long was left by a build that was killed.
+// A temporary file that has not grown for this long was left by a build that was killed.
 constexpr int64_t abandoned_after_seconds = 3600;
 
 struct CacheFile {

@@ -14,8 +14,8 @@ struct CacheUsage {
 };
 
 CacheUsage cache_usage(const fs::path& folder);
-// Removes the least recently used entries until `limit` bytes are left, and tells what went. Files that
-// are not the cache's own are never touched.
+// Removes the least recently used entries until `limit` bytes are left, and returns what it removed. Files
+// that are not the cache's own are never touched.
 CacheUsage trim_cache(const fs::path& folder, uint64_t limit);
 
 }  // namespace rockpack

@@ -98,7 +98,7 @@ std::optional<fs::path> find_on_path(const std::string& name, const std::string&
   return std::nullopt;
 }
 
-// As a shell in the program's folder and environment would.
+// Finds the program as a shell would, in the program's own folder and environment.
 std::string locate(const Program& program) {
   const std::string& name = program.arguments.at(0);
   if (name.find('/') != name.npos) return name;

@@ -95,7 +95,7 @@ struct Tree {
 
 void keep_only_own_descriptors(const SupervisorJob& job) {
   std::array<int, 4> kept = {open("/dev/null", O_RDONLY), job.output, job.errors, job.socket};
-  // Out of the way first, since one of them may have the number that another is to get.
+  // The descriptors are moved to high numbers first, since one may have the number that another is to get.
   for (int& descriptor : kept) descriptor = fcntl(descriptor, F_DUPFD, kept.size());
   for (int number = 0; const int descriptor : kept) dup2(descriptor, number++);
   fcntl(socket_descriptor, F_SETFD, FD_CLOEXEC);

@@ -51,7 +51,7 @@ std::string what_it_has(const CoverageRow& row, const DeviceCode& code) {
                      join(code.kpack_globs, " and "));
 }
 
-// How to ask for no more than it has, where a family is the cause.
+// Advice on naming only the GPUs that are covered. It adds a note for each family that has a hole.
 std::string how_to_narrow(const SimulatedInstall& install, const std::vector<std::string>& holes,
                           std::vector<std::string>& notes) {
   const auto is_hole = [&](const std::string& target) { return std::ranges::count(holes, target) > 0; };

@@ -105,7 +105,7 @@ Check check_libraries(const SimulatedInstall& install) {
   std::set<std::pair<const Binary*, std::string>> reported;
   for (const Scope& scope : install.scopes()) {
     for (const Unreached& unreached : scope.unreached) {
-      // The others answer for their own files.
+      // Other packages' files are checked with those packages.
       if (unreached.requester->owner != Owner::package) continue;
       if (reported.emplace(unreached.requester, unreached.name).second)
         report(install, scope, unreached, findings);

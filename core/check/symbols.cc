@@ -101,7 +101,7 @@ class SymbolCheck {
       return members.contains(definition.binary) && has_version(definition, symbol);
     };
     if (std::ranges::any_of(definitions_.at(symbol.name), is_in_scope)) return true;
-    // The platform tag answers for the host's versions, which need not be this machine's.
+    // The platform check covers the host's symbol versions, which need not be this machine's.
     if (is_platform_library(symbol.library)) {
       const auto library = scope.by_name.find(symbol.library);
       return library == scope.by_name.end() || library->second->install_path.empty();
@@ -119,7 +119,7 @@ class SymbolCheck {
   static std::vector<std::string> unreadable_sources(const Binary& binary, const DynamicSymbol& symbol,
                                                      const Scope& scope) {
     std::vector<std::string> names(scope.unseen.begin(), scope.unseen.end());
-    // Had it come from a library with versions, the symbol would have one.
+    // A symbol with no version cannot come from a library that has versions.
     std::erase_if(names, [&](const std::string& name) {
       const std::vector<VersionNeed>& needs = binary.elf->version_needs;
       return is_platform_library(name) &&

@@ -28,7 +28,7 @@ ExitCode init(const Arguments& arguments, Reporter&) {
 
   if (!starter.found_inputs) {
     print_diagnostic({.message = "found no wheel and no install prefix, so the package's path is a guess",
-                      .help = "build first or mend the path, then run `rockpack check`",
+                      .help = "build first or fix the path, then run `rockpack check`",
                       .severity = Severity::warning});
   }
   if (arguments.has("--json")) {

@@ -1,4 +1,4 @@
-// The keys of an entry of `packages:`.
+// The keys of an item of `packages:`.
 #include <fmt/core.h>
 
 #include <algorithm>

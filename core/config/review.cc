@@ -15,7 +15,7 @@ namespace {
 void review_input(const std::string& key, const fs::path& pattern, Diagnostics& diagnostics) {
   if (pattern.empty() || !expand_glob(pattern).empty()) return;
   diagnostics.error({.message = fmt::format("{}: there is no {}", key, pattern.string()),
-                     .help = "build it first, or mend the path, which starts from the config's folder"});
+                     .help = "build it first, or fix the path, which starts from the config's folder"});
 }
 
 // Turns the Error of a parser into a diagnostic about `key`.

@@ -46,7 +46,8 @@ rockpack_archive* archive_begin(rockpack_call& call, uint32_t kind) {
   OpenArchive& archive = call.archives.emplace_back(call.artifact_path);
   archive.stored = kind == ROCKPACK_ZIP_STORED;
   if (archive.stored) {
-    // It wraps what was packed, and counted, before. Channels of such archives list their MD5.
+    // A stored zip holds archives that the progress bar has counted already. Channels of such zips list their
+    // MD5.
     archive.zip.emplace(archive.output, WriteSettings{.timestamp = call.settings->timestamp}, true);
   } else if (kind == ROCKPACK_ZIP) {
     archive.zip.emplace(archive.output, *call.settings);

@@ -254,7 +254,7 @@ void check_determinism(const Format& format, MakeSample sample) {
     });
   };
   const std::string first = fingerprint(1, 022);
-  // So that a plugin that reads the clock reads another second.
+  // A plugin that reads the clock must get another second.
   std::this_thread::sleep_for(std::chrono::seconds(1));
   require(first == fingerprint(4, 077),
           "a later build, in another process with other threads and umask, differs");

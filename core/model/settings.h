@@ -32,7 +32,7 @@ struct FileMapping {
   std::string destination;  // Relative to the install prefix.
 };
 
-// One entry of `packages:`. Top-level `version`, `runtime`, `include`, `exclude`, `max_size` and `options`
+// One item of `packages:`. Top-level `version`, `runtime`, `include`, `exclude`, `max_size` and `options`
 // are already folded in.
 struct PackageConfig {
   std::string name;     // May be empty for a wheel, which has its own.

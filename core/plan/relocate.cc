@@ -77,7 +77,7 @@ class Relocator {
       add_once(folders, from_origin(target->folder, file.install_path));
       if (!use.opened_by_name && target->name != use.name) edits.replace_needed[use.name] = target->name;
     }
-    // In a library that was taken out of its tree, even $ORIGIN entries lead astray.
+    // A library that was taken out of its tree loses even its $ORIGIN folders, which no longer lead anywhere.
     const bool is_users_own = file.staged && graph_[*file.staged].reason.kind == Reason::Kind::input &&
                               plan_.payload().role == Role::application;
     edits.rpath = new_rpath(*file.elf, folders, is_users_own);

@@ -101,7 +101,7 @@ Html check_row(const Check& check) {
                        tag("td", fmt::format("{:.2f} s", check.seconds)));
 }
 
-// Newest first, and only that one unfolded.
+// The newest run comes first, and is the only one that is unfolded.
 Html checks(const std::vector<Evidence>& runs) {
   Html all;
   for (auto run = runs.rbegin(); run != runs.rend(); ++run) {

@@ -99,7 +99,7 @@ std::vector<Tile> tiles_of(const Package& package, const Rules& rules) {
   return all;
 }
 
-// A tile's bytes by GPU, and under no name those for the host.
+// A tile's bytes by GPU. The host's have an empty name.
 std::vector<Tile> parts_of(const Tile& tile) {
   std::vector<Tile> parts = {{"", tile.bytes}};
   for (const auto& [gpu, bytes] : tile.bytes_by_gpu) {

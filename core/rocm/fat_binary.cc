@@ -50,7 +50,7 @@ std::vector<uint64_t> bundle_slots(const Content& content, const Section& wrappe
   return slots;
 }
 
-// Without section headers, the wrappers are known by their look among the writable data.
+// Without section headers, the wrappers are found by their magic number in the writable data.
 std::vector<uint64_t> search_for_slots(const Content& content, const std::string& path) {
   constexpr std::string_view start("FPIH\1\0\0\0", 8);
   const auto number = [&](uint64_t offset, size_t width) {

@@ -1,5 +1,5 @@
-// Removes other GPUs' code from bundles. What is kept is borrowed, and what is removed is never read, unless
-// it shares a compressed stream with what is kept.
+// Removes other GPUs' code from bundles. What is kept is not copied, and what is removed is never read,
+// unless it shares a compressed stream with what is kept.
 #pragma once
 
 #include <string>

@@ -25,7 +25,7 @@ bool holds_rocm(const fs::path& folder) {
 RocmTree::RocmTree(const fs::path& root) : root_((fs::absolute(root) / "").lexically_normal().parent_path()) {
   if (!fs::is_directory(root_)) {
     throw Error(Diagnostic{.message = fmt::format("the ROCm tree {} is not a folder", root.string()),
-                           .help = "mend --rocm, `rocm:` or ROCM_PATH"},
+                           .help = "fix --rocm, `rocm:` or ROCM_PATH"},
                 ExitCode::usage);
   }
   for (const std::string& pattern : rocm_layout().tree.library_folders)

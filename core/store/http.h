@@ -34,7 +34,7 @@ struct HttpReply {
   std::map<std::string, std::string> headers;  // By name in lower case.
   std::string body;
   std::string fault;  // Why it broke off.
-  std::string help;   // What may mend that.
+  std::string help;   // What may fix that.
   bool transient = false;
   unsigned attempts = 1;
 

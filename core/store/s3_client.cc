@@ -14,7 +14,7 @@ namespace {
 constexpr time_t renewal_margin_seconds = 60;
 
 std::string likely_mend(const std::string& code, long status) {
-  static const std::map<std::string, std::string> mends = {
+  static const std::map<std::string, std::string> fixes = {
       {"NoSuchBucket", "create the bucket, or correct its name or $AWS_ENDPOINT_URL"},
       {"NoSuchKey", "the channel lacks a file that it lists; publish that package again"},
       {"InvalidAccessKeyId", "check $AWS_ACCESS_KEY_ID or the profile, and $AWS_ENDPOINT_URL"},
@@ -30,7 +30,7 @@ std::string likely_mend(const std::string& code, long status) {
       {"XAmzContentSHA256Mismatch", "the file changed on disk or on the way; run it again"},
       {"NotImplemented", "the server must support conditional writes and CRC32 checksums"},
   };
-  if (const auto found = mends.find(code); found != mends.end()) return found->second;
+  if (const auto found = fixes.find(code); found != fixes.end()) return found->second;
   if (status == 403)
     return "check the credentials; they need s3:GetObject, s3:PutObject and s3:ListBucket, without which a "
            "missing key is refused too";

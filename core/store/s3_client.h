@@ -29,7 +29,7 @@ class S3Client {
   bool is_anonymous() const { return is_anonymous_; }
   // The last reply, which may be a refusal. An error inside a 200 becomes a 500. For any thread.
   HttpReply call(const S3Request& request) const;
-  // Throws "cannot <verb> s3://bucket/key: <cause>", with the likely mend.
+  // Throws "cannot <verb> s3://bucket/key: <cause>", with the likely fix.
   [[noreturn]] void fail(const std::string& verb, const std::string& key, const HttpReply& reply) const;
 
  private:

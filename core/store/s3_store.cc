@@ -8,7 +8,7 @@
 namespace rockpack {
 namespace {
 
-// Each lost race is another publisher's win, so this bounds the publishers at work on one page.
+// A retry means that another publisher succeeded, so this is also the most that can work on one page at once.
 constexpr unsigned most_lost_races = 200;
 
 bool is_missing(const HttpReply& reply) {
@@ -50,7 +50,7 @@ class S3Store : public Store {
     const HttpReply reply = client_.call({.method = "HEAD", .key = prefix_ + key});
     if (is_missing(reply)) return std::nullopt;
     if (!reply.succeeded()) {
-      // Only a GET is told why.
+      // The reply to a HEAD has no body, so a GET is needed to learn the cause.
       if (!reply.transient && reply.status != 0) get(key, {"Range: bytes=0-0"});
       client_.fail("read", prefix_ + key, reply);
     }

@@ -99,7 +99,7 @@ class DeviceJob {
  public:
   explicit DeviceJob(const GpuSurvey& survey) {
     add(survey.runtime, "loading the runtime");
-    // The run's variables have made its device the first.
+    // The run's variables hide the other devices, so its own has the number 0.
     add({"select", "0"}, "selecting the device");
   }
 

@@ -60,9 +60,9 @@ bool LibraryLoader::handle_failure(ProbeStep& step, const std::string& error, si
     step.verb = "lazy";
     return false;
   }
-  // An import has its real parents already.
+  // An import loads its real parents by itself.
   if (const fs::path provider = step.verb == "import" ? fs::path() : provider_for(error); !provider.empty()) {
-    // Only that program can load it.
+    // It is a plugin of that program, and nothing else can load it.
     if (read_elf(Content::of_file(provider), provider).kind == ElfKind::executable) return true;
     const size_t place =
         std::ranges::find(parents_, provider.string(), &ProbeStep::subject) - parents_.begin();
@@ -114,7 +114,7 @@ void LibraryLoader::load(std::vector<ProbeStep> pending) {
         pending.push_back(steps[i]);
       }
     }
-    // A crash took the list of mapped files with it.
+    // A process that crashed reported no mappings, so its files are loaded again.
     if (!run.ended_well)
       std::ranges::copy_if(together, std::back_inserter(pending),
                            [](const ProbeStep& step) { return step.verb != "share"; });

@@ -1,6 +1,6 @@
 // Loads many files in few processes, without blaming one for what another did.
 //
-// All go into one process, since a runtime is slow to start. One that fails there gets a process to itself,
+// All go into one process, because a runtime is slow to start. One that fails there gets a process to itself,
 // and one that counts on a parent for a symbol or a library gets that parent loaded first. Whether a real
 // parent would be there is for the static checks to say.
 #pragma once

@@ -50,7 +50,7 @@ TEST_F(Installed, FollowsExtrasAndTheMarkersOfItsOwnPython) {
                     .dependencies = DependencyKind::python,
                     .requirements = {"A[x] >=1", "late; extra == 'more'"},
                     .required_names = {"a"}};
-  EXPECT_THAT(resolve(own), ElementsAre("a", "b", "c", "!pytz", "!late"));
+  EXPECT_THAT(resolve(own), ElementsAre("a", "b", "c", "!late", "!pytz"));
 }
 
 TEST_F(Installed, LooksWhereTheFormatSaysWhateverItsPlatformIsCalled) {

@@ -150,7 +150,7 @@ TEST_F(Planning, AFailureReachesAllThatNeedThePackageThroughDeepDiamonds) {
   const Findings findings = check(plans, config, environment, reporter);
   EXPECT_THAT(findings[ArtifactId{0}].failure.value(), HasSubstr("build paths"));
   EXPECT_EQ(findings[ArtifactId{1}].failure, std::nullopt);
-  EXPECT_EQ(findings[ArtifactId{count - 1}].failure, "it needs p77, which failed");
+  EXPECT_EQ(findings[ArtifactId{count - 1}].failure, "it needs p76, which failed");
 }
 
 TEST_F(Planning, TwoPackagesThatRequireEachOtherMakeNoCycle) {
