@@ -37,7 +37,8 @@ ExitCode print_man_page(const Arguments&, Reporter&) {
   std::string page = fmt::format(
       ".TH ROCKPACK 1 \"\" \"rockpack {}\"\n.nh\n.ad l\n.SH NAME\nrockpack \\- {}\n"
       ".SH SYNOPSIS\n.B rockpack\n.I COMMAND\n[flags]\n.br\n.B rockpack \\-\\-version\n"
-      ".SH COMMANDS\nEach takes \\fB\\-\\-help\\fR. Results go to standard output, and progress to standard "
+      ".SH COMMANDS\nEach takes \\fB\\-\\-help\\fR, and \\fB\\-v\\fR or \\fB\\-\\-verbose\\fR to show its "
+      "passes and decisions. Results go to standard output, and progress to standard "
       "error.\n",
       rockpack_version(), product_summary);
   for (const ListedCommand& listed : command_list()) page += command_section(listed.name, listed.describe());

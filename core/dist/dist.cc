@@ -37,8 +37,9 @@ std::vector<ArtifactRecord> read_records(const fs::path& root, const std::vector
   for_each_document(files, record_kind, "*.*.json", [&](const fs::path& file, const Json& json) {
     ArtifactRecord record = record_from_json(json, file);
     record.root = root;
-    const bool is_copy = file != record_path(record) &&
-                         (fs::exists(record_path(record)) || fs::exists(record_path(record, false)));
+    const auto is_other_record = [&](const fs::path& path) { return path != file && fs::exists(path); };
+    const bool is_copy = file != record_path(record) && (is_other_record(record_path(record)) ||
+                                                         is_other_record(record_path(record, false)));
     if (!is_copy) records.push_back(std::move(record));
   });
   return records;

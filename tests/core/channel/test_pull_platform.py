@@ -19,7 +19,7 @@ FOREIGN_TAGS = [
     "manylinux_2_28_aarch64",
     "manylinux_2_31_riscv64",
     "manylinux_2_28_s390x",
-    "manylinux2014_i686",
+    "manylinux_2_17_i686",
     "linux_armv7l",
     "musllinux_1_2_x86_64",
 ]

@@ -129,7 +129,7 @@ def test_each_child_process_is_named(rockpack, tmp_path):
     ("flags", "library", "decision"),
     [
         ([], "libhelper.so.1", "bundled from {folder}/lib/libhelper.so.1"),
-        (["--exclude", "libhelper*"], "libhelper.so.1", "left to the user (excluded)"),
+        (["--exclude", "libhelper*"], "libhelper.so.1", "left to the user: excluded"),
         ([], "libc.so.6", "every host has it"),
     ],
 )

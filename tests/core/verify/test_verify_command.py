@@ -78,7 +78,7 @@ def test_trust_comes_before_anything_runs(rockpack, tmp_path):
 
 
 def test_an_installed_rockpack_finds_its_probe(tmp_path):
-    run("cmake", "--install", BUILD / "core", "--prefix", tmp_path / "installed")
+    run("cmake", "--install", BUILD, "--prefix", tmp_path / "installed")
     moved = (tmp_path / "installed").rename(tmp_path / "moved")
     (tmp_path / "link").symlink_to(moved / "bin/rockpack")
     words = ("verify", case("cpu_only"), "--level", "load", "--launcher", "env")
