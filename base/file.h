@@ -24,7 +24,7 @@ class File {
   int descriptor_;
 };
 
-// ArchiveInfo under a temporary name beside its path, and removed unless it is committed.
+// Written under a temporary name beside its path, and removed unless it is committed.
 class OutputFile {
  public:
   // Makes the folders above `path`. The umask applies to `mode`.

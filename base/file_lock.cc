@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <thread>
+#include <utility>
 
 #include "base/error.h"
 #include "base/interrupt.h"
@@ -22,17 +24,22 @@ bool is_still_at_its_path(const File& file) {
 
 }  // namespace
 
-FileLock::FileLock(const fs::path& path, Afterwards afterwards) : afterwards_(afterwards) {
+FileLock::FileLock(const fs::path& path, Afterwards afterwards, std::function<void()> on_wait)
+    : afterwards_(afterwards) {
   fs::create_directories(path.parent_path());
   while (!is_held_) {
     throw_if_interrupted();
     file_.emplace(path, O_RDWR | O_CREAT);
-    if (flock(file_->descriptor(), LOCK_EX) == 0) {
+    // A blocking call would be restarted after a signal, and so could not be interrupted.
+    if (flock(file_->descriptor(), LOCK_EX | LOCK_NB) == 0) {
       // The holder before us may have removed the file that we waited on.
       is_held_ = is_still_at_its_path(*file_);
     } else if (errno == ENOSYS || errno == ENOLCK || errno == EOPNOTSUPP) {
       return;
-    } else if (errno != EINTR) {
+    } else if (errno == EWOULDBLOCK) {
+      if (on_wait) std::exchange(on_wait, {})();
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    } else {
       throw_system_error("cannot lock " + path.string());
     }
   }

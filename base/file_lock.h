@@ -11,8 +11,8 @@ class FileLock {
  public:
   enum class Afterwards { keep_file, remove_file };
 
-  // Makes the file and its folders, and waits for the lock.
-  FileLock(const fs::path& path, Afterwards afterwards);
+  // Makes the file and its folders, and waits for the lock. It calls `on_wait` once if it has to wait.
+  FileLock(const fs::path& path, Afterwards afterwards, std::function<void()> on_wait = {});
   FileLock(const FileLock&) = delete;
   FileLock& operator=(const FileLock&) = delete;
   ~FileLock();

@@ -13,6 +13,10 @@ namespace {
 
 using Kind = PythonAbi::Kind;
 
+// By the start of a wheel's Python tag.
+constexpr std::pair<std::string_view, std::string_view> other_implementations[] = {{"pp", "pypy"},
+                                                                                   {"graalpy", "graalpy"}};
+
 // The number that follows `start`, and the text after it.
 std::optional<std::pair<int, std::string_view>> number_after(std::string_view start, std::string_view text) {
   if (!text.starts_with(start)) return std::nullopt;
@@ -39,7 +43,9 @@ std::optional<PythonVersion> parse_python_version(std::string_view text) {
   return PythonVersion{.minor = minor->first, .free_threaded = minor->second.starts_with('t')};
 }
 
-std::string to_string(PythonVersion version) { return version.number() + (version.free_threaded ? "t" : ""); }
+std::string to_string(const PythonVersion& version) {
+  return version.number() + (version.free_threaded ? "t" : "");
+}
 
 std::optional<PythonVersion> python_in_path(std::string_view path) {
   constexpr std::string_view start = "python";
@@ -51,20 +57,23 @@ std::optional<PythonVersion> python_in_path(std::string_view path) {
   return std::nullopt;
 }
 
-bool PythonAbi::accepts(PythonVersion version) const {
+bool PythonAbi::accepts(const PythonVersion& version) const {
   if (!(version.free_threaded ? free_threaded : with_gil)) return false;
-  return kind == Kind::exact ? version.minor == minor : version.minor >= minor;
+  return kind == Kind::exact ? version.minor == minor && version.implementation == implementation
+                             : version.minor >= minor;
 }
 
 bool PythonAbi::includes(const PythonAbi& other) const {
   if (!with_gil && !free_threaded) return text == other.text;
   if ((other.with_gil && !with_gil) || (other.free_threaded && !free_threaded)) return false;
-  return kind == Kind::exact ? other.kind == Kind::exact && other.minor == minor : other.minor >= minor;
+  return kind == Kind::exact
+             ? other.kind == Kind::exact && other.minor == minor && other.implementation == implementation
+             : other.minor >= minor;
 }
 
 std::optional<PythonVersion> PythonAbi::oldest() const {
   if (minor == 0) return std::nullopt;
-  return PythonVersion{.minor = minor, .free_threaded = !with_gil};
+  return PythonVersion{.minor = minor, .free_threaded = !with_gil, .implementation = implementation};
 }
 
 PythonAbi parse_python_abi(std::string_view text, bool has_native_code) {
@@ -73,6 +82,11 @@ PythonAbi parse_python_abi(std::string_view text, bool has_native_code) {
   abi.kind = text == "any" ? Kind::any : text.starts_with(">=") ? Kind::since : Kind::exact;
   if (abi.kind == Kind::any) return abi;
 
+  for (const auto& [tag, name] : other_implementations) {
+    if (!text.starts_with(name)) continue;
+    abi.implementation = name;
+    text.remove_prefix(name.size());
+  }
   const auto minor = number_after(abi.kind == Kind::since ? ">=3." : "3.", text);
   if (!minor) {
     // Conda packages have floors such as ">=2.7" and ">=3", which every Python 3 meets.
@@ -96,6 +110,11 @@ PythonAbi python_abi_of(const WheelName& wheel) {
   }
   if (minors.empty()) return parse_python_abi("any");
 
+  for (const auto& [tag, name] : other_implementations) {
+    if (wheel.python_tags.size() == 1 && wheel.python_tags[0].starts_with(tag))
+      return parse_python_abi(fmt::format("{}3.{}", name, *minors.begin()));
+  }
+
   const auto has_abi = [&](const std::vector<std::string>& globs) {
     return std::ranges::count_if(wheel.abi_tags,
                                  [&](const auto& tag) { return matches_any_glob(globs, tag); });
@@ -106,6 +125,23 @@ PythonAbi python_abi_of(const WheelName& wheel) {
   const char* builds = without_gil == 0 ? "" : without_gil == std::ssize(wheel.abi_tags) ? "t" : "[t]";
   return parse_python_abi(fmt::format("{}3.{}{}", is_range ? ">=" : "", *minors.begin(), builds),
                           wheel.abi_tags != std::vector<std::string>{"none"});
+}
+
+bool is_interpreter_suffix(const std::string& suffix) {
+  return matches_any_glob({".so", ".abi3*.so", ".cpython-*.so", ".pypy*.so", ".graalpy*.so"}, suffix);
+}
+
+PythonAbi with_free_threading(const PythonAbi& abi, const std::vector<std::string_view>& names) {
+  if (abi.kind != Kind::exact || abi.free_threaded) return abi;
+  const auto any_is_for = [&](const char* build) {
+    // A wheel's tag, a conda build string, and a module's suffix.
+    const std::vector<std::string> globs = {fmt::format("*-cp3{0}-cp3{0}{1}-*", abi.minor, build),
+                                            fmt::format("*[-_]py3{}{}_*.conda", abi.minor, build),
+                                            fmt::format("*.cpython-3{}{}-*.so", abi.minor, build)};
+    return std::ranges::any_of(
+        names, [&](std::string_view name) { return matches_any_glob(globs, std::string(name)); });
+  };
+  return any_is_for("t") && !any_is_for("") ? parse_python_abi(abi.text + "t") : abi;
 }
 
 }  // namespace rockpack

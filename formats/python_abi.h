@@ -9,10 +9,11 @@
 
 namespace rockpack {
 
-// A build of CPython 3.
+// A build of Python 3.
 struct PythonVersion {
   int minor = 0;
   bool free_threaded = false;
+  std::string implementation = "cpython";  // As sys.implementation names it.
 
   // "3.13", with or without the GIL.
   std::string number() const;
@@ -26,7 +27,7 @@ struct PythonVersion {
 // Of text that begins "3.11" or "3.13t".
 std::optional<PythonVersion> parse_python_version(std::string_view text);
 // "3.11", "3.13t"
-std::string to_string(PythonVersion version);
+std::string to_string(const PythonVersion& version);
 // The version in a path such as lib/python3.13t/site-packages/module.py.
 std::optional<PythonVersion> python_in_path(std::string_view path);
 
@@ -35,6 +36,7 @@ std::optional<PythonVersion> python_in_path(std::string_view path);
 //   "3.13"      that version            ">=3.11"     from that version on: abi3, or no native code
 //   "3.13t"     it, free-threaded       ">=3.15t"    abi3t
 //   "3.13[t]"   either build of it      ">=3.15[t]"  abi3 and abi3t
+//   "pypy3.11"  another implementation
 struct PythonAbi {
   enum class Kind { none, any, exact, since };
 
@@ -43,8 +45,9 @@ struct PythonAbi {
   int minor = 0;  // The one version, or the oldest.
   bool with_gil = true;
   bool free_threaded = true;
+  std::string implementation = "cpython";  // It counts for an exact version only.
 
-  bool accepts(PythonVersion version) const;
+  bool accepts(const PythonVersion& version) const;
   // Whether it accepts every Python that `other` does.
   bool includes(const PythonAbi& other) const;
   // None if it names no version.
@@ -55,5 +58,11 @@ struct PythonAbi {
 // Without native code the GIL makes no difference. A spelling that is not known accepts no Python.
 PythonAbi parse_python_abi(std::string_view text, bool has_native_code = true);
 PythonAbi python_abi_of(const WheelName& wheel);
+
+// Whether some interpreter imports NAME<suffix> as NAME, going by the suffix: .abi3.so, .cpython-312-….so.
+bool is_interpreter_suffix(const std::string& suffix);
+// The first release, and plugins of its time, called a free-threaded package "3.13". This corrects that if
+// one of `names`, which are of the archive or its files, is for 3.13t and none is for 3.13.
+PythonAbi with_free_threading(const PythonAbi& abi, const std::vector<std::string_view>& names);
 
 }  // namespace rockpack

@@ -44,7 +44,9 @@ bool is_binary(const PackageFile& file) {
 }
 
 void unpack_into_checkout(const std::vector<DownloadedPackage>& packages, const fs::path& checkout,
-                          std::optional<PythonVersion> python, const Formats& formats) {
+                          const std::optional<PythonVersion>& python, const Formats& formats,
+                          Reporter& reporter) {
+  const PassTimer timer(reporter, "unpack");
   const TemporaryFolder prefix;
   InstallTarget target{.prefix = prefix.path()};
   if (python) target.python = *python;

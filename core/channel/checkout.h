@@ -1,6 +1,7 @@
 // Puts the files of packages into a source checkout, for `pull --into`.
 #pragma once
 
+#include "base/reporter.h"
 #include "core/host/format.h"
 #include "core/model/record.h"
 
@@ -17,6 +18,7 @@ struct DownloadedPackage {
 // their binaries. Text files that the checkout has are left alone. Packages with native files outside
 // site-packages keep the shape of a prefix.
 void unpack_into_checkout(const std::vector<DownloadedPackage>& packages, const fs::path& checkout,
-                          std::optional<PythonVersion> python, const Formats& formats);
+                          const std::optional<PythonVersion>& python, const Formats& formats,
+                          Reporter& reporter);
 
 }  // namespace rockpack

@@ -80,6 +80,7 @@ class PullPlanner {
       if (const std::string why = why_unsuitable(sibling.platform, sibling.python); !why.empty())
         return pass_over(obstacles_[listing.path] = fmt::format("needs {}, which {}", sibling.name, why));
     }
+    reporter_.detail(fmt::format("taking {}, the newest that suits", listing.path));
     records.push_back(record);
     return records;
   }
@@ -189,17 +190,13 @@ class PullPlanner {
       throw Error(fmt::format("{} needs {}, and {} is needed too", dependent.name, text, listing.path));
     }
     const std::vector<Listing> listings =
-        names_.contains(name) ? Catalog(store_).listings(name) : std::vector<Listing>{};
+        std::ranges::count(names_, name) > 0 ? Catalog(store_).listings(name) : std::vector<Listing>{};
     if (std::ranges::count(listings, dependent.format, &Listing::format) != 0) {
       add(choose(name, listings, requirement.specifiers, {dependent.format}));
       add_extras(name, requirement.extras);
     } else if (std::ranges::count(plan_.other_requirements, text) == 0) {
       plan_.other_requirements.push_back(text);
     }
-  }
-
-  static std::set<std::string> as_set(const std::vector<std::string>& names) {
-    return {names.begin(), names.end()};
   }
 
   const Store& store_;
@@ -209,7 +206,7 @@ class PullPlanner {
   Reporter& reporter_;
   std::map<std::string, std::string>
       obstacles_;  // By path: what its signed statement showed against a build.
-  std::set<std::string> names_ = as_set(Catalog(store_).names());
+  std::vector<std::string> names_ = Catalog(store_).names();
   std::map<std::string, ArtifactRecord> taken_;           // By normalized name.
   std::set<std::pair<std::string, std::string>> extras_;  // Name and extra, once its needs are met.
   PullPlan plan_;
@@ -221,6 +218,17 @@ PullPlan plan_pull(const Store& store, const PullRequest& request, const Formats
                    Reporter& reporter) {
   const PassTimer timer(reporter, "choose");
   return PullPlanner(store, request, formats, rules, reporter).run();
+}
+
+std::vector<DownloadedPackage> download(const Store& store, const PullPlan& plan, const fs::path& folder,
+                                        Reporter& reporter) {
+  const PassTimer timer(reporter, "download");
+  std::vector<DownloadedPackage> packages;
+  for (const ArtifactRecord& record : plan.records) {
+    packages.push_back({record, folder / record.channel_path()});
+    fetch_package(store, record, packages.back().archive, reporter);
+  }
+  return packages;
 }
 
 }  // namespace rockpack

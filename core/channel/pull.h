@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/channel/channel.h"
+#include "core/channel/checkout.h"
 
 namespace rockpack {
 
@@ -24,5 +25,9 @@ struct PullPlan {
 // Takes the newest release that suits the machine, its GPUs and its Python. It downloads no package.
 PullPlan plan_pull(const Store& store, const PullRequest& request, const Formats& formats, const Rules& rules,
                    Reporter& reporter);
+
+// Checks each against its signed digest.
+std::vector<DownloadedPackage> download(const Store& store, const PullPlan& plan, const fs::path& folder,
+                                        Reporter& reporter);
 
 }  // namespace rockpack

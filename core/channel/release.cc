@@ -1,5 +1,7 @@
 #include "core/channel/release.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <tuple>
 
@@ -44,6 +46,9 @@ std::vector<Statement> draft_statements(const Candidates& candidates, const Gate
                           .policy = policy.channel,
                           .judgement = judgements[id],
                           .evidence = candidates[id].evidence});
+    for (const GpuVerdict& each : judgements[id].verdicts)
+      reporter.detail(fmt::format("{} on {}: {}: {}", manifest[id].dist_path(), each.gpu,
+                                  to_string(each.verdict), each.reason));
     for (const ArtifactId sibling : manifest.all_siblings(id))
       statements.back().needs.push_back({manifest[sibling].channel_path(), manifest[sibling].archive.sha256});
   }

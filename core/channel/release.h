@@ -18,7 +18,7 @@ LocalPackage read_local_package(const ArtifactRecord& record, const std::vector<
 std::vector<Statement> draft_statements(const Candidates& candidates, const GatePolicy& policy,
                                         const Config& config, Reporter& reporter);
 
-// One send_package for each record, released or not.
+// One upload for each record, released or not.
 std::vector<Upload> judge_dist(const Manifest& manifest, const GatePolicy& policy, const Config& config,
                                Reporter& reporter);
 

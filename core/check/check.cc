@@ -44,7 +44,7 @@ StaticSubject subject_of(const Plans& plans, ArtifactId id) {
   return subject;
 }
 
-// Its siblings have theirs already.
+// The siblings' failures must already be in `findings`.
 std::optional<std::string> failure_of(const Plans& plans, ArtifactId id, const Findings& findings) {
   for (const Check& check : findings[id].checks)
     if (check.outcome == Outcome::failed) return check.name() + ": " + check.summary;

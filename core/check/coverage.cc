@@ -16,7 +16,7 @@ namespace {
 
 using Owner = Binary::Owner;
 
-// Rows are made over the siblings too, since one may hold a library's archives or the rest of its data.
+// Coverage counts the siblings' files too, since one may hold a library's archives or data.
 struct DeviceFiles {
   std::vector<DeviceFile> files;
   std::vector<const PackageFile*> own;  // The first of `files`.

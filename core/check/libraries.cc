@@ -63,11 +63,8 @@ std::string narrowed(const std::string& glob, const Binary& opener, const Simula
   std::vector<std::string> installed;
   for (const auto& [name, binary] : install.by_file_name())
     if (matches_glob(glob, name) && name == binary->elf->soname) installed.push_back(name);
-  std::vector<std::string> mentioned = names_mentioned_in(opener.content, installed);
-  for (int major = 1; mentioned.empty() && major <= 9; ++major)
-    mentioned =
-        names_mentioned_in(opener.content, {fmt::format("{}.{}", glob.substr(0, glob.size() - 1), major)});
-  return mentioned.empty() ? glob : mentioned.front();
+  const std::vector<std::string> meant = versions_opened_by(opener.content, glob, installed);
+  return meant.empty() ? glob : meant.front();
 }
 
 bool finds(const SimulatedInstall& install, const Scope& scope, const Binary& opener,

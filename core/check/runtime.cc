@@ -119,8 +119,14 @@ Check check_hip_headers(const SimulatedInstall& install) {
 
 Check check_one_runtime(const SimulatedInstall& install) {
   FindingList findings;
-  for (const RocmLayout::Runtime& runtime : rocm_layout().runtimes) check_copies(install, runtime, findings);
-  return findings.finish("no second copy of HIP, HSA or comgr");
+  std::vector<std::string> names;
+  for (const RocmLayout::Runtime& runtime : rocm_layout().runtimes) {
+    check_copies(install, runtime, findings);
+    names.push_back(runtime.name);
+  }
+  const std::string last = names.back();
+  names.pop_back();
+  return findings.finish(fmt::format("no second copy of {} or {}", join(names, ", "), last));
 }
 
 }  // namespace rockpack

@@ -145,7 +145,7 @@ void SimulatedInstall::add_scope(const Binary& root) {
   Scope scope;
   scope.root = &root;
   load(root, scope);
-  // Whatever opens a library has these already.
+  // These are already loaded in any process that opens a library.
   if (root.elf->kind == ElfKind::shared_library) {
     for (const char* name : {"libc.so.6", "libm.so.6"}) {
       const auto found = host_.resolve(name, scope.loaded.at(&root)).found;

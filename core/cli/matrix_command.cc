@@ -26,6 +26,8 @@ ExitCode print_matrix(const Arguments& arguments, Reporter& reporter) {
   const Matrix matrix =
       dist ? matrix_for(manifest, required_runs(manifest, config), config) : matrix_for(config);
 
+  for (const auto& [file, why] : matrix.without_job)
+    reporter.detail(fmt::format("{} gets no job: {}", file, why));
   // A job with no runner would wait in the queue, and hold up the release of all the others.
   for (const std::string& gpu : matrix.gpus_without_runner) {
     reporter.warning({.message = fmt::format("no runner for GPU {}, so it gets no job", gpu),

@@ -11,11 +11,11 @@ namespace {
 
 std::string to_text(Outcome outcome) { return outcome == Outcome::not_run ? "skipped" : to_string(outcome); }
 
-ExitCode test_plugin(const Arguments& arguments, Reporter&) {
+ExitCode test_plugin(const Arguments& arguments, Reporter& reporter) {
   Formats formats;
   formats.load(*arguments.value("FILE"));
   const Format& format = formats.all().front();
-  const std::vector<ConformanceResult> results = check_conformance(format);
+  const std::vector<ConformanceResult> results = check_conformance(format, reporter);
   const bool passed = std::ranges::count(results, Outcome::failed, &ConformanceResult::outcome) == 0;
 
   Json checks = Json::array();

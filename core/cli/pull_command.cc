@@ -44,13 +44,15 @@ TargetEnvironment read_environment(const Arguments& arguments) {
   return environment;
 }
 
+// The format that the installers of this kind take.
+const char* format_for(DependencyKind kind) { return kind == DependencyKind::conda ? "conda" : "wheel"; }
+
 std::vector<std::string> wanted_formats(const Arguments& arguments, const TargetEnvironment& environment) {
   const std::optional<std::string> named = arguments.value("--format");
   if (arguments.has("--into"))
     return named ? std::vector{*named} : std::vector<std::string>{"wheel", "conda", ""};
   std::vector<std::string> possible;
-  for (const DependencyKind kind : environment.kinds())
-    possible.emplace_back(kind == DependencyKind::conda ? "conda" : "wheel");
+  for (const DependencyKind kind : environment.kinds()) possible.emplace_back(format_for(kind));
   if (!named) return possible;
   if (std::ranges::count(possible, *named) != 0) return {*named};
   throw Error(Diagnostic{.message = fmt::format(
@@ -87,7 +89,7 @@ PullRequest read_request(const Arguments& arguments, const TargetEnvironment& en
   return request;
 }
 
-ExitCode run_pull(const Arguments& arguments, Reporter& reporter) {
+void check_into_flag(const Arguments& arguments) {
   for (const char* flag : {"--env", "--installer", "--with-deps"}) {
     if (arguments.has("--into") && arguments.has(flag))
       throw Error(fmt::format("--into uses no environment, so it does not go with {}", flag),
@@ -95,6 +97,19 @@ ExitCode run_pull(const Arguments& arguments, Reporter& reporter) {
   }
   if (const auto into = arguments.value("--into"); into && fs::exists(*into) && !fs::is_directory(*into))
     throw Error("--into takes a folder, and " + *into + " is none", ExitCode::usage);
+}
+
+void install(const std::vector<DownloadedPackage>& packages, const PullPlan& plan,
+             const TargetEnvironment& environment, const Arguments& arguments, Reporter& reporter) {
+  const std::vector<std::string> others =
+      arguments.has("--with-deps") ? plan.other_requirements : std::vector<std::string>();
+  const bool is_conda = packages.front().record.format == format_for(DependencyKind::conda);
+  install_packages(packages, others, is_conda ? DependencyKind::conda : DependencyKind::python, environment,
+                   reporter);
+}
+
+ExitCode run_pull(const Arguments& arguments, Reporter& reporter) {
+  check_into_flag(arguments);
   const Project project = load_release_project(arguments);
   const std::shared_ptr<const Store> store = open_source(arguments, project.config, reporter);
   const TargetEnvironment environment = read_environment(arguments);
@@ -104,18 +119,11 @@ ExitCode run_pull(const Arguments& arguments, Reporter& reporter) {
 
   if (!arguments.has("--dry-run")) {
     const TemporaryFolder scratch;
-    std::vector<DownloadedPackage> packages;
-    for (const ArtifactRecord& record : plan.records) {
-      packages.push_back({record, scratch.path() / record.channel_path()});
-      fetch_package(*store, record, packages.back().archive, reporter);
-    }
+    const std::vector<DownloadedPackage> packages = download(*store, plan, scratch.path(), reporter);
     if (arguments.has("--into")) {
-      unpack_into_checkout(packages, place, request.python, project.formats);
+      unpack_into_checkout(packages, place, request.python, project.formats, reporter);
     } else {
-      install_packages(
-          packages, arguments.has("--with-deps") ? plan.other_requirements : std::vector<std::string>{},
-          plan.records.front().format == "conda" ? DependencyKind::conda : DependencyKind::python,
-          environment, reporter);
+      install(packages, plan, environment, arguments, reporter);
     }
   }
   report_pull(plan, *store, place, arguments);

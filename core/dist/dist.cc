@@ -33,8 +33,8 @@ fs::path place_of(const ArtifactRecord& record, bool is_broken) {
 
 std::vector<ArtifactRecord> read_records(const fs::path& root, const std::vector<fs::path>& files) {
   std::vector<ArtifactRecord> records;
-  // A record is named after its archive, whose own name has a suffix.
-  for_each_document(files, record_kind, "*.*.json", [&](const fs::path& file, const Json& json) {
+  // A record is named after its archive, whose own name has a version and a suffix.
+  for_each_document(files, record_kind, "*[-_][0-9]*.*.json", [&](const fs::path& file, const Json& json) {
     ArtifactRecord record = record_from_json(json, file);
     record.root = root;
     const auto is_other_record = [&](const fs::path& path) { return path != file && fs::exists(path); };
@@ -175,7 +175,9 @@ std::vector<Evidence> Dist::all_evidence() const {
 
 void Dist::change(const fs::path& root, const std::function<void()>& make_change) const {
   // The file goes with the lock, so that it is never uploaded with the dist.
-  const FileLock lock(root / "manifest/.lock", FileLock::Afterwards::remove_file);
+  const FileLock lock(root / "manifest/.lock", FileLock::Afterwards::remove_file, [&] {
+    reporter_.detail("waiting for another process that is changing " + root.string());
+  });
   if (!lock.is_held()) reporter_.detail(root.string() + " is changed with no lock: its file system has none");
   make_change();
 }

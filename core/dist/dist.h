@@ -1,8 +1,8 @@
 // A dist on disk. It has one or more roots: itself, and a folder for each GPU of --each-gpu. A root holds
 // archives, a record for each in manifest/, evidence/, broken/, and the indexes of formats that have them.
 //
-// Every file appears by a rename, so reading needs no lock. Each change of state holds the root's lock from
-// reading the records to writing the indexes.
+// Every file appears by a rename, so reading needs no lock. Each change to records or archives holds the
+// root's lock from reading the records to writing the indexes.
 #pragma once
 
 #include "base/reporter.h"
@@ -32,7 +32,7 @@ class Dist {
   Manifest read() const;
   // The record as it stands now, or `record` itself if its archive has been replaced since.
   ArtifactRecord current(const ArtifactRecord& record) const;
-  // That of all its roots, whether or not they have records.
+  // The evidence in every root, even one with no records.
   std::vector<Evidence> all_evidence() const;
 
   // `place` puts the archive under the record's root. What earlier failures to build it left is cleared.

@@ -56,7 +56,7 @@ std::vector<RecordedFile> added_files(const Plan& plan) {
 
 }  // namespace
 
-IdTable<ArtifactId, ArtifactRecord> records_for(const Plans& plans, const Rules& rules) {
+IdTable<ArtifactId, ArtifactRecord> records_for(const Plans& plans, const Config& config) {
   IdTable<ArtifactId, ArtifactRecord> records(plans.size());
   std::map<PackageId, std::string> digests;
   for (const ArtifactId id :
@@ -76,7 +76,7 @@ IdTable<ArtifactId, ArtifactRecord> records_for(const Plans& plans, const Rules&
                    .uses_hip = uses_hip_itself(plan),
                    .gpus = plan.variant->gpu_names(),
                    .gpu_folder = plan.variant->gpu_folder(),
-                   .device_targets = covered_targets(plan, rules),
+                   .device_targets = covered_targets(plan, config.rules, config.verify.waive_coverage),
                    .requirements = plan.requirements,
                    .dependencies = payload.dependencies,
                    .externals = payload.externals,

@@ -1,12 +1,12 @@
 #pragma once
 
+#include "core/config/config.h"
 #include "core/model/plan.h"
 #include "core/model/record.h"
-#include "core/rocm/rules.h"
 
 namespace rockpack {
 
 // All of each record but its root, its state and its archive.
-IdTable<ArtifactId, ArtifactRecord> records_for(const Plans& plans, const Rules& rules);
+IdTable<ArtifactId, ArtifactRecord> records_for(const Plans& plans, const Config& config);
 
 }  // namespace rockpack

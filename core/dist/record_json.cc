@@ -72,10 +72,7 @@ void to_json(Json& json, const ArtifactRecord& record) {
 }
 
 PythonAbi stored_python_abi(const std::string& text, const Platform& platform, const std::string& path) {
-  // The first release stored a free-threaded package's Python as "3.13". Its name has cp313t or py313t.
-  const bool lost_its_t =
-      !text.empty() && matches_glob(fmt::format("*[-_][cp][py]{}t[-_]*", replace_all(text, ".", "")), path);
-  return parse_python_abi(lost_its_t ? text + "t" : text, platform.kind != Platform::Kind::pure);
+  return with_free_threading(parse_python_abi(text, platform.kind != Platform::Kind::pure), {path});
 }
 
 ArtifactRecord record_from_json(const Json& json, const std::string& origin) {

@@ -7,7 +7,7 @@
 
 namespace rockpack {
 
-// Besides the static and load levels, which every package needs.
+// What one artifact needs besides the static and load levels.
 struct ArtifactRuns {
   std::vector<TestConfig> tests;
   std::vector<std::string> gpus;  // The specs on which it needs a run, which may be `any`. Empty for none.

@@ -53,7 +53,7 @@ void write_archive(const Plan& plan, const fs::path& folder, const Writer& write
 std::vector<ArtifactRecord> write(const Plans& plans, const Findings& findings, const Dist& dist,
                                   const Writer& writer) {
   const PassTimer timer(writer.reporter, "write");
-  IdTable<ArtifactId, ArtifactRecord> records = records_for(plans, writer.config.rules);
+  IdTable<ArtifactId, ArtifactRecord> records = records_for(plans, writer.config);
   for (const ArtifactId id : plans.ids()) {
     ArtifactRecord& record = records[id];
     record.root = dist.root_for(record.gpu_folder);

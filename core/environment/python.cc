@@ -46,14 +46,15 @@ const std::optional<Python>& Pythons::ask(const fs::path& program) {
   const size_t start = std::min(result.output.find("{\"minor\""), result.output.size());
   if (const Json facts = Json::parse(result.output.substr(start), nullptr, false);
       result.succeeded() && facts.is_object()) {
-    answer->second =
-        Python{.version = {.minor = facts.at("minor"), .free_threaded = facts.at("free_threaded")},
-               .executable = facts.at("executable"),
-               .base_prefix = facts.at("base_prefix"),
-               .modules = facts.at("modules"),
-               .site_folders = facts.at("site_folders"),
-               .import_folders = facts.at("import_folders"),
-               .module_suffixes = facts.at("module_suffixes")};
+    answer->second = Python{.version = {.minor = facts.at("minor"),
+                                        .free_threaded = facts.at("free_threaded"),
+                                        .implementation = facts.at("implementation")},
+                            .executable = facts.at("executable"),
+                            .base_prefix = facts.at("base_prefix"),
+                            .modules = facts.at("modules"),
+                            .site_folders = facts.at("site_folders"),
+                            .import_folders = facts.at("import_folders"),
+                            .module_suffixes = facts.at("module_suffixes")};
   }
   return answer->second;
 }

@@ -280,7 +280,8 @@ ConformanceResult attempt(std::string check, std::string sample, const std::func
 }
 
 void check_sample(const Format& format, const std::string& name, MakeSample sample,
-                  std::vector<ConformanceResult>& results) {
+                  std::vector<ConformanceResult>& results, Reporter& reporter) {
+  const PassTimer timer(reporter, name + " sample");
   std::string refusal;
   results.push_back(attempt("plan", name, [&] {
     refusal =
@@ -293,6 +294,7 @@ void check_sample(const Format& format, const std::string& name, MakeSample samp
     if (lacking != nullptr)
       return results.push_back(
           {check, name, Outcome::not_run, fmt::format("the format has no `{}`", lacking)});
+    reporter.detail(fmt::format("running the {} check on the {} sample, in a child process", check, name));
     results.push_back(attempt(check, name, [&] {
       in_child_process([&](const fs::path& folder) {
         (Trial(format, sample, folder).*method)();
@@ -313,11 +315,11 @@ void check_sample(const Format& format, const std::string& name, MakeSample samp
 
 }  // namespace
 
-std::vector<ConformanceResult> check_conformance(const Format& format) {
+std::vector<ConformanceResult> check_conformance(const Format& format, Reporter& reporter) {
   std::vector<ConformanceResult> results{
       attempt("description", "", [&] { check_description(format.info()); })};
-  check_sample(format, "prefix", sample_prefix, results);
-  check_sample(format, "wheel", sample_wheel, results);
+  check_sample(format, "prefix", sample_prefix, results, reporter);
+  check_sample(format, "wheel", sample_wheel, results, reporter);
   // A format may decline one kind of input, but not both.
   if (std::ranges::count(results, "layout", &ConformanceResult::check) == 0)
     results.push_back({"plan", "", Outcome::failed, "the format planned none of the samples"});

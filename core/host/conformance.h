@@ -1,6 +1,7 @@
 // What the rest of rockpack relies on in a format, tried on small sample packages.
 #pragma once
 
+#include "base/reporter.h"
 #include "core/host/format.h"
 
 namespace rockpack {
@@ -14,6 +15,6 @@ struct ConformanceResult {
 
 // Each check runs in a child process, so that a crash or a hang is a result too. Call it before any other
 // thread has started.
-std::vector<ConformanceResult> check_conformance(const Format& format);
+std::vector<ConformanceResult> check_conformance(const Format& format, Reporter& reporter);
 
 }  // namespace rockpack

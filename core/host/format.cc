@@ -11,22 +11,6 @@ namespace rockpack {
 using host::from;
 using host::view;
 
-namespace {
-
-// Before the spelling "3.13t", a plugin could only call a free-threaded package "3.13". Its modules tell.
-void correct_python(Package& package) {
-  if (package.python.kind != PythonAbi::Kind::exact || package.python.free_threaded) return;
-  const auto has_module = [&](const char* build) {
-    const std::string suffix = fmt::format(".cpython-3{}{}-", package.python.minor, build);
-    return std::ranges::any_of(package.files, [&](const PackageFile& file) {
-      return file.install_path.find(suffix) != std::string::npos;
-    });
-  };
-  if (has_module("t") && !has_module("")) package.python = parse_python_abi(package.python.text + "t");
-}
-
-}  // namespace
-
 struct Format::State {
   rockpack_plugin plugin;
   FormatInfo info;
@@ -47,7 +31,10 @@ struct Format::State {
     package.format = info.name;
     package.dependencies = info.dependencies;
     package.files = std::move(call.files);
-    correct_python(package);
+    std::vector<std::string_view> libraries;
+    for (const PackageFile& each : package.files)
+      if (each.install_path.ends_with(".so")) libraries.emplace_back(each.install_path);
+    package.python = with_free_threading(package.python, libraries);
     return package;
   }
 

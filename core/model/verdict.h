@@ -13,7 +13,7 @@ enum class Verdict {
   not_required,
   superseded,
   waived,
-  held,  // For the sake of another package or GPU.
+  held,  // A package that it goes with is held back or missing.
   not_run,
   timed_out,
   failed,
@@ -35,7 +35,7 @@ using ReasonsByGpu = std::map<std::string, std::string>;
 // One package on all of them.
 struct Judgement {
   std::vector<GpuVerdict> verdicts;
-  // Those of the policy's that it rests on.
+  // The waivers and supersessions that these verdicts used.
   ReasonsByGpu waivers;
   ReasonsByGpu supersessions;
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/lists.h"
 #include "core/plan/patchelf.h"
 #include "core/plan/relocate.h"
 #include "core/plan/select_gpus.h"
@@ -79,8 +78,10 @@ void add_required_siblings(const Planned& planned, Plans& plans, Reporter& repor
       const auto meant = std::find_if(first, last, [&](const auto& other) {
         return can_provide(plans[other.second].payload(), plan.payload());
       });
-      if (meant == last || std::ranges::count(all_siblings(plans, meant->second), id) > 0) continue;
-      add_once(plan.siblings, meant->second);
+      if (meant == last || std::ranges::count(plan.siblings, meant->second) > 0 ||
+          std::ranges::count(all_siblings(plans, meant->second), id) > 0)
+        continue;
+      plan.siblings.push_back(meant->second);
       reporter.detail(fmt::format("{}: goes with {}, which it requires", plan.path().string(),
                                   plans[meant->second].file));
     }

@@ -16,12 +16,12 @@ namespace rockpack {
 namespace {
 
 // A library as it lies after the install.
-struct Target {
+struct Location {
   fs::path folder;
   std::string name;  // What a NEEDED entry has to say.
 };
 
-Target at_path(const fs::path& path) { return {path.parent_path(), path.filename()}; }
+Location at_path(const fs::path& path) { return {path.parent_path(), path.filename()}; }
 
 std::string from_origin(const fs::path& folder, const std::string& file) {
   const std::string rpath = origin_relative(folder, file);
@@ -72,10 +72,10 @@ class Relocator {
         uses, [](const LibraryUse& use) { return use.opened_by_name && use.name.ends_with(".so"); });
     std::vector<std::string> folders;
     for (const LibraryUse& use : uses) {
-      const std::optional<Target> target = target_of(use);
-      if (!target) continue;
-      add_once(folders, from_origin(target->folder, file.install_path));
-      if (!use.opened_by_name && target->name != use.name) edits.replace_needed[use.name] = target->name;
+      const std::optional<Location> location = location_of(use);
+      if (!location) continue;
+      add_once(folders, from_origin(location->folder, file.install_path));
+      if (!use.opened_by_name && location->name != use.name) edits.replace_needed[use.name] = location->name;
     }
     // A library that was taken out of its tree loses even its $ORIGIN folders, which no longer lead anywhere.
     const bool is_users_own = file.staged && graph_[*file.staged].reason.kind == Reason::Kind::input &&
@@ -89,7 +89,7 @@ class Relocator {
   }
 
  private:
-  Target placed_target(const LibraryUse& use) const {
+  Location placed_location(const LibraryUse& use) const {
     auto found = placed_.find(use.provider.file);
     // A format with no symlinks may have moved the real file into the symlink's place.
     if (const std::optional<FileId> real = graph_[use.provider.file].resolves_to;
@@ -105,10 +105,10 @@ class Relocator {
     return at_path(paths_.contains(path.parent_path() / asked) ? path.parent_path() / asked : path);
   }
 
-  std::optional<Target> target_of(const LibraryUse& use) const {
+  std::optional<Location> location_of(const LibraryUse& use) const {
     switch (use.provider.kind) {
       case Provider::Kind::build:
-        return placed_target(use);
+        return placed_location(use);
       case Provider::Kind::conda_package:
         return at_path(use.provider.path);
       case Provider::Kind::python_distribution:

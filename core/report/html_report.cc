@@ -31,7 +31,7 @@ Html badge(Outcome outcome, const std::string& label) {
 
 Html level_badge(const Evidence& run, Level level) {
   std::string label = to_string(level);
-  if (level == Level::gpu && !run.gpu.empty() && run.gpu != "any") label = run.gpu;
+  if (level == Level::gpu && !run.gpu.empty() && run.gpu != any_gpu) label = run.gpu;
   if (level == Level::gpu && !run.device.target.empty()) label = describe(run.device);
   return badge(outcome_of(run, level), label + " ");
 }

@@ -160,12 +160,13 @@ bool has_hole(const CoverageRow& row, const std::string& gpu_target, const Rules
   return !covers(row, gpu_target, rules) && !is_excused(row, gpu_target, rules, waivers);
 }
 
-std::vector<std::string> covered_targets(const Package& package, const Rules& rules) {
+std::vector<std::string> covered_targets(const Package& package, const Rules& rules,
+                                         const std::vector<CoverageWaiver>& waivers) {
   std::vector<CoverageRow> rows = coverage_rows(package, rules);
   std::erase_if(rows, [](const CoverageRow& row) { return row.tuning; });
   const auto all_cover = [&](const std::string& gpu) {
     const auto covers_it = [&](const CoverageRow& row) { return covers(row, gpu, rules); };
-    const auto lacks_it = [&](const CoverageRow& row) { return has_hole(row, gpu, rules, {}); };
+    const auto lacks_it = [&](const CoverageRow& row) { return has_hole(row, gpu, rules, waivers); };
     return std::ranges::any_of(rows, covers_it) && std::ranges::none_of(rows, lacks_it);
   };
 

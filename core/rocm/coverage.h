@@ -42,7 +42,8 @@ bool is_excused(const CoverageRow& row, const std::string& gpu_target, const Rul
 bool has_hole(const CoverageRow& row, const std::string& gpu_target, const Rules& rules,
               const std::vector<CoverageWaiver>& waivers);
 
-// The concrete GPUs that all of its device code covers, AMD's deliberate holes aside. Empty if it has none.
-std::vector<std::string> covered_targets(const Package& package, const Rules& rules);
+// The concrete GPUs that all of its device code covers, excused holes aside. Empty if it has none.
+std::vector<std::string> covered_targets(const Package& package, const Rules& rules,
+                                         const std::vector<CoverageWaiver>& waivers = {});
 
 }  // namespace rockpack

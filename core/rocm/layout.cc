@@ -36,7 +36,9 @@ Type<L> layout_type() {
                                               field("projects", &L::Tree::projects, map_of(texts()))});
   const Type<L::Files> files = record<L::Files>(
       {field("bundles", &L::Files::bundles, texts()), field("per_gpu", &L::Files::per_gpu, texts()),
-       field("tuning", &L::Files::tuning, texts()), field("sources", &L::Files::sources, texts())});
+       field("folder_prefix", &L::Files::folder_prefix, text()),
+       field("folder_groups", &L::Files::folder_groups, texts()), field("tuning", &L::Files::tuning, texts()),
+       field("sources", &L::Files::sources, texts())});
   return record<L>({field("hip", &L::hip, hip), field("runtimes", &L::runtimes, list_of(runtime)),
                     field("device_code", &L::device_code, list_of(device_code_type())),
                     field("tree", &L::tree, tree), field("files", &L::files, files)});

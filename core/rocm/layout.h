@@ -47,6 +47,8 @@ struct RocmLayout {
   struct Files {
     Texts bundles;
     Texts per_gpu;
+    std::string folder_prefix;
+    Texts folder_groups;
     Texts tuning;
     Texts sources;
   };

@@ -45,11 +45,15 @@ bool is_hip_runtime(const std::string& name) {
   return unhashed_name(name).starts_with(rocm_layout().hip.library);
 }
 
-std::vector<std::string> names_mentioned_in(const Content& opener, const std::vector<std::string>& names) {
-  std::vector<std::string> mentioned;
-  std::ranges::copy_if(names, std::back_inserter(mentioned),
-                       [&](const std::string& name) { return opener.contains(name + '\0'); });
-  return mentioned;
+std::vector<std::string> versions_opened_by(const Content& opener, const std::string& glob,
+                                            std::vector<std::string> installed) {
+  const auto is_mentioned = [&](const std::string& name) { return opener.contains(name + '\0'); };
+  std::erase_if(installed, std::not_fn(is_mentioned));
+  for (int major = 1; installed.empty() && glob.ends_with(".so*") && major <= 9; ++major)
+    if (const std::string name = fmt::format("{}.{}", glob.substr(0, glob.size() - 1), major);
+        is_mentioned(name))
+      return {name};
+  return installed;
 }
 
 bool is_devel_component(const std::string& name) { return name.ends_with(devel_suffix); }

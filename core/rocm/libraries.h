@@ -18,9 +18,10 @@ LibraryRule rule_for_library(const std::string& name, const Rules& rules);
 bool is_rocm_library(const std::string& name, const Rules& rules);
 bool is_hip_runtime(const std::string& name);
 
-// A rule's glob fits every major version of a library. The opener's own text says which it means: these are
-// those of `names` that it holds as a string.
-std::vector<std::string> names_mentioned_in(const Content& opener, const std::vector<std::string>& names);
+// A glob such as libfoo.so* fits every major version. The opener's own text says which it means: these are
+// the `installed` names that it holds as a string or, if there are none, the major version that it holds.
+std::vector<std::string> versions_opened_by(const Content& opener, const std::string& glob,
+                                            std::vector<std::string> installed);
 
 bool is_devel_component(const std::string& name);
 // All rules of that name as one, with or without `-devel`. An unknown name is a usage error.

@@ -35,9 +35,10 @@ Mention mention_at_start(std::string_view text, const Rules& rules) {
 
 // Empty unless the whole name is a target or one of AOTriton's groups.
 std::string target_of_folder(std::string name, const Rules& rules) {
-  if (name.starts_with("amd-gfx")) {
-    name.erase(0, 4);
-    if (matches_any_glob({"gfx[0-9][0-9][0-9x]x", "gfx9[0-9]x"}, name)) return name;
+  const RocmLayout::Files& files = rocm_layout().files;
+  if (name.starts_with(files.folder_prefix)) {
+    name.erase(0, files.folder_prefix.size());
+    if (matches_any_glob(files.folder_groups, name)) return name;
   }
   if (!name.starts_with("gfx")) return "";
   const Mention mention = mention_at_start(name, rules);

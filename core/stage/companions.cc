@@ -27,12 +27,9 @@ std::vector<std::string> sonames_of(const std::vector<fs::path>& files) {
   return {names.begin(), names.end()};
 }
 
-// Chooses among several major versions of one library.
-std::vector<std::string> those_mentioned(const std::vector<std::string>& names, const Content& opener) {
+bool are_versions_of_one_library(const std::vector<std::string>& names) {
   const auto stem = [](const std::string& name) { return name.substr(0, name.find(".so")); };
-  if (names.size() < 2 || stem(names.front()) != stem(names.back())) return names;
-  const std::vector<std::string> mentioned = names_mentioned_in(opener, names);
-  return mentioned.empty() ? names : mentioned;
+  return names.size() > 1 && stem(names.front()) == stem(names.back());
 }
 
 // A multiarch folder is one level deeper than the lib/ that bundled libraries get.
@@ -105,7 +102,10 @@ std::vector<std::string> Closure::names_for(const std::string& pattern, FileId o
         in_siblings.empty() ? sonames_of(search_.expand(pattern, loaded_.at(opener))) : in_siblings;
     names.insert(more.begin(), more.end());
   }
-  return those_mentioned({names.begin(), names.end()}, package_[opener].content);
+  const std::vector<std::string> found(names.begin(), names.end());
+  if (!are_versions_of_one_library(found)) return found;
+  const std::vector<std::string> meant = versions_opened_by(package_[opener].content, pattern, found);
+  return meant.empty() ? found : meant;
 }
 
 std::optional<Provider> Closure::provide_by_name(const std::string& name, FileId opener,

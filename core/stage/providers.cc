@@ -8,7 +8,9 @@
 namespace rockpack {
 
 bool Providers::may_use(const StagedFile& file) const {
-  // The parts of one ROCm tree share everything. Others have no claim on what a sibling merely bundles.
+  // The packages of a ROCm tree may use any of each other's files. An application may not use a library that
+  // a
+  // sibling only bundles, except ROCm's with --runtime depend.
   if (package_.payload().role != Role::application) return true;
   const RuntimeMode mode = package_.config().runtime;
   if (file.is_rocm) return mode == RuntimeMode::depend;

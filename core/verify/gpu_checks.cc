@@ -13,10 +13,9 @@ namespace rockpack {
 namespace {
 
 bool suits(const GpuSpec& spec, const std::string& target, const Workspace& workspace) {
-  const Rules& rules = workspace.config().rules;
-  if (spec.name != any_gpu) return is_member(spec, target, rules);
-  // The installed files decide, since the config's waivers and the siblings' code count too.
-  return is_member({any_gpu}, target, rules) && first_uncovered(workspace, target).empty();
+  // With no GPU named, one that a sibling has no code for is not tried, rather than failed.
+  return is_member(spec, target, workspace.config().rules) &&
+         (spec.name != any_gpu || first_uncovered(workspace, target).empty());
 }
 
 // The variable by which the user has hidden every GPU, if any.

@@ -40,7 +40,11 @@ std::string module_name(const PackageFile& file, const Package& package) {
   if (!path) return "";
   std::vector<std::string> parts = split(*path, "/");
   parts.back() = parts.back().substr(0, parts.back().find('.'));
-  if (!file.install_path.ends_with(".so") || !std::ranges::all_of(parts, is_identifier)) return "";
+  const std::string name = fs::path(*path).filename();
+  // A file such as _core.rocm6.so is loaded by its path, and so counts as a library.
+  if (!name.ends_with(".so") || !is_interpreter_suffix(name.substr(name.find('.'))) ||
+      !std::ranges::all_of(parts, is_identifier))
+    return "";
   // A package's own extension module is PKG/__init__.so.
   if (parts.size() > 1 && parts.back() == "__init__") parts.pop_back();
   const DynamicSymbols symbols = read_symbols(file.content, file.archive_path);

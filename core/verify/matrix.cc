@@ -45,16 +45,29 @@ Matrix share_out(const std::vector<Run>& runs, const Config& config) {
 
 Matrix matrix_for(const Manifest& manifest, const RequiredRuns& required, const Config& config) {
   std::vector<Run> runs;
+  std::map<std::string, std::string> without_job;
   for (const ArtifactId id : manifest.ids()) {
     const ArtifactRecord& record = manifest[id];
-    if (record.state != ArtifactRecord::State::built || !required[id].inherits_from.empty()) continue;
+    const std::vector<ArtifactId>& sources = required[id].inherits_from;
+    const std::string why_not = record.state != ArtifactRecord::State::built ? "it failed: " + record.failure
+                                : !sources.empty()
+                                    ? "it inherits the verdict of " + manifest[sources.front()].name
+                                : required[id].gpus.empty() ? "it needs no GPU run"
+                                                            : "";
+    if (!why_not.empty()) {
+      without_job[record.dist_path()] = why_not;
+      continue;
+    }
     // A package that takes any Python from some version on is tried on that version.
-    const std::optional<PythonVersion> python = record.python.oldest();
+    std::string python;
+    if (const std::optional<PythonVersion> oldest = record.python.oldest())
+      python = (oldest->implementation == "cpython" ? "" : oldest->implementation) + to_string(*oldest);
     for (const std::string& gpu : required[id].gpus)
-      runs.push_back(
-          {required_spec(gpu, record, config.rules), python ? to_string(*python) : "", record.dist_path()});
+      runs.push_back({required_spec(gpu, record, config.rules), python, record.dist_path()});
   }
-  return share_out(runs, config);
+  Matrix matrix = share_out(runs, config);
+  matrix.without_job = std::move(without_job);
+  return matrix;
 }
 
 Matrix matrix_for(const Config& config) {

@@ -17,6 +17,7 @@ struct RunnerJob {
 struct Matrix {
   std::vector<RunnerJob> jobs;
   std::set<std::string> gpus_without_runner;
+  std::map<std::string, std::string> without_job;  // Why each other file needs none.
 };
 
 Matrix matrix_for(const Manifest& manifest, const RequiredRuns& required, const Config& config);

@@ -232,8 +232,7 @@ void Workspace::add_for_tests(bool with_rest_of_dist) {
                join({python_->site_folders.begin(), python_->site_folders.end()}, "\n"));
   if (with_rest_of_dist && !rest_of_dist_.empty()) {
     // They are installed apart, or their files could go through our symlinks into the user's environment.
-    // Each
-    // side is then linked into the other.
+    // Each side is then symlinked into the other.
     const fs::path others = scratch_path("prefix");
     for (const auto& [name, id] : rest_of_dist_) install(manifest_[id], others);
     link_tree(prefix_, others);

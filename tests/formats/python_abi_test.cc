@@ -109,6 +109,27 @@ TEST(PythonAbi, IncludesAnotherIfItAcceptsAllOfItsPythons) {
   }
 }
 
+TEST(PythonAbi, AnotherImplementationIsNoCPython) {
+  const PythonAbi pypy = abi_of("pp313-pypy313_pp73");
+  EXPECT_EQ(pypy.text, "pypy3.13");
+  EXPECT_EQ(accepted(pypy), "");
+  EXPECT_TRUE(pypy.accepts({.minor = 13, .implementation = "pypy"}));
+  EXPECT_FALSE(includes("3.13", "pypy3.13"));
+  EXPECT_FALSE(includes("pypy3.13", "3.13"));
+  EXPECT_TRUE(includes("any", "pypy3.13"));
+}
+
+TEST(PythonAbi, NamesShowThatAnOldSpellingMeantFreeThreaded) {
+  const auto corrected = [](const std::vector<std::string_view>& names) {
+    return with_free_threading(parse_python_abi("3.13"), names).text;
+  };
+  EXPECT_EQ(corrected({"a-1-cp313-cp313t-linux_x86_64.whl"}), "3.13t");
+  EXPECT_EQ(corrected({"conda/linux-64/a-1-py313t_0.conda"}), "3.13t");
+  EXPECT_EQ(corrected({"a/b.cpython-313t-x86_64-linux-gnu.so"}), "3.13t");
+  EXPECT_EQ(corrected({"b.cpython-313t-x86_64-linux-gnu.so", "b.cpython-313-x86_64-linux-gnu.so"}), "3.13");
+  EXPECT_EQ(corrected({"a-1-cp313-cp313-linux_x86_64.whl"}), "3.13");
+}
+
 TEST(PythonAbi, TheOldestHasTheGilIfItCan) {
   EXPECT_EQ(parse_python_abi(">=3.15t").oldest(), parse_python_version("3.15t"));
   EXPECT_EQ(parse_python_abi(">=3.15[t]").oldest(), PythonVersion{.minor = 15});

@@ -10,6 +10,7 @@ json.dump(
     {
         "minor": sys.version_info.minor,
         "free_threaded": "t" in sys.abiflags,
+        "implementation": sys.implementation.name,
         "executable": sys.executable,
         "base_prefix": sys.base_prefix,
         "modules": os.path.join(sysconfig.get_path("stdlib"), "lib-dynload"),

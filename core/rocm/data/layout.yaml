@@ -39,11 +39,14 @@ tree:
   projects:
     hip: [libamdhip64.so*, libhiprtc*]
 
-# Globs of the names of files that are not ELF.
+# Names of files that are not ELF, and of their folders.
 files:
   bundles: ["*.co", "*.hsaco", "*.hipfb", "*.fatbin"]
   # Picked by the GPU in their name, wherever they lie.
   per_gpu: [TensileLibrary_*.dat, TensileLibrary_*.yaml, "*.aks2"]
+  # AOTriton puts this before the GPU in a folder's name, and has folders for groups of GPUs too.
+  folder_prefix: amd-
+  folder_groups: ["gfx[0-9][0-9][0-9x]x", "gfx9[0-9]x"]
   # MIOpen's databases, which only make it faster.
   tuning: [gfx*db, gfx*db.txt, gfx*db.bz2, gfx*db.txt.bz2, gfx*.model]
   # These may mention a GPU without being for it.

@@ -110,8 +110,9 @@ def test_verify_waits_for_the_lock_before_it_moves_a_package(dist):
     assert listed(dist) == [] and only(dist, "broken/conda/*/*.conda")
 
 
-def test_ctrl_c_ends_the_wait(dist):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_the_wait(dist, number):
     with kept_waiting(dist, "build", case("helper"), *CONDA) as build:
-        build.send_signal(signal.SIGINT)
-        assert build.wait(120) == -signal.SIGINT
+        build.send_signal(number)
+        assert build.wait(120) == -number
     assert not list(dist.rglob("*helper*"))

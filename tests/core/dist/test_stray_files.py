@@ -60,6 +60,7 @@ STRAYS = {
     "manifest/x.json/": lambda dist: (dist / "manifest/x.json").mkdir(),
     "evidence/x.json/": lambda dist: (dist / "evidence/x.json").mkdir(),
     "manifest/notes.json": lambda dist: put(dist / "manifest/notes.json", b'{"kind": "notes", "schema": 9}'),
+    "manifest/notes.v1.json": lambda dist: put(dist / "manifest/notes.v1.json", b'{"ticket": 7}'),
     "evidence/notes.json": lambda dist: put(dist / "evidence/notes.json", b'{"ticket": 7}'),
     "a copy of a record": copied_record,
 }

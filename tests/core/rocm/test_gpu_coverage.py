@@ -6,6 +6,7 @@ from kit.cases import case
 from kit.clients import pip_install
 from kit.device_code import bundle, code_object, embedded_payloads, fat_library
 from kit.programs import only
+from kit.projects import record_of
 from kit.sandbox import probe, without_rocm
 from kit.wheels import names_in, unzip, write_wheel
 
@@ -76,6 +77,17 @@ def test_a_waiver_covers_one_library_and_one_gpu(rockpack, tmp_path):
         tmp_path, wheel, "verify: {waive_coverage: [{library: libj.so, gpu: gfx1100, reason: unused}]}"
     )
     rockpack("build", "--gpu", "gfx90a,gfx1100", status=3)
+
+
+def test_a_waiver_counts_for_a_package_that_names_no_gpu(rockpack, tmp_path):
+    files = {
+        f"k/{name}": fat_library(tmp_path / name, [bundle(*gpus)]).read_bytes()
+        for name, gpus in [("libboth.so", ["gfx90a", "gfx942"]), ("libone.so", ["gfx942"])]
+    }
+    wheel = write_wheel(tmp_path / "in", "k", None, files)
+    write_config(tmp_path, wheel, "verify: {waive_coverage: [{library: libone.so, gpu: gfx90a, reason: x}]}")
+    rockpack("build", *STATIC)
+    assert record_of(tmp_path / "dist")["device_targets"] == ["gfx90a", "gfx942"]
 
 
 @pytest.mark.parametrize(

@@ -107,6 +107,17 @@ def test_a_module_that_the_wheels_own_python_cannot_import_fails(tmp_path):
     assert imports["outcome"] == "failed" and "_core" in json.dumps(imports)
 
 
+def test_a_wheel_for_pypy_is_not_failed_by_cpython(tmp_path):
+    wheel = wheel_of(tmp_path, "pp311-pypy311_pp73", {"_core.pypy311-pp73-x86_64-linux-gnu.so": module("3.11")})
+    assert verify(wheel, "--level", "load", status=4).check("imports")["outcome"] == "not_run"
+
+
+@pytest.mark.parametrize(("declarations", "status"), [("", 0), (ABORTS, 3)])
+def test_a_file_with_no_interpreters_suffix_is_loaded_as_a_library(tmp_path, declarations, status):
+    wheel = wheel_of(tmp_path, "cp311-cp311", {"_core.rocm6.so": module("3.11", declarations)})
+    verify(wheel, "--level", "load", status=status)
+
+
 @pytest.mark.parametrize("tags", ["cp311-cp311", "py3-none"])
 def test_of_one_modules_files_for_several_pythons_the_right_one_is_imported(tmp_path, tags):
     files = {file_for("3.11"): module("3.11"), file_for("3.13"): module("3.13", ABORTS)}

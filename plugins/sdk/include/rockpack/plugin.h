@@ -203,7 +203,8 @@ ROCKPACK_LIST(rockpack_files, const rockpack_file*);
  *   ""          It needs no Python.            "any"        Any Python 3.
  *   "3.13"      That version, with the GIL.    ">=3.11"     That version or later: abi3, or no native code.
  *   "3.13t"     That version, free-threaded.   ">=3.15t"    That version or later, free-threaded: abi3t.
- *   "3.13[t]"   Either build of it.            ">=3.15[t]"  That version or later, in either build. */
+ *   "3.13[t]"   Either build of it.            ">=3.15[t]"  That version or later, in either build.
+ *   "pypy3.11"  That version of another implementation. */
 typedef struct rockpack_package {
   uint32_t size;
   rockpack_string name;
