@@ -16,7 +16,12 @@ enum {
   agent_memory_available = 0xA015,
   agent_timestamp_frequency = 0xA016,
   agent_sdma_engine_count = 0xA10A,
+  agent_xgmi_engine_count = 0xA10B,
+  agent_xcc_count = 0xA111,
   agent_memory_properties = 0xA114,
+  agent_aql_extensions = 0xA115,
+  agent_scratch_limit_max = 0xA116,
+  agent_scratch_limit_current = 0xA117,
 };
 
 hsa_status_t reply_text(void* out, const std::string& text) {
@@ -49,6 +54,17 @@ hsa_status_t hsa_system_get_info(hsa_system_info_t attribute, void* out) {
       return HSA_STATUS_ERROR_INVALID_ARGUMENT;
   }
 }
+
+hsa_status_t hsa_system_get_major_extension_table(uint16_t, uint16_t, size_t, void*) {
+  return HSA_STATUS_ERROR_INVALID_ARGUMENT;
+}
+
+// No event ever happens, nothing is logged, and host memory is always coherent.
+hsa_status_t hsa_amd_register_system_event_handler(hsa_amd_system_event_callback_t, void*) {
+  return HSA_STATUS_SUCCESS;
+}
+extern "C" hsa_status_t hsa_amd_enable_logging(uint8_t*, void*) { return HSA_STATUS_SUCCESS; }
+hsa_status_t hsa_amd_coherency_set_type(hsa_agent_t, hsa_amd_coherency_type_t) { return HSA_STATUS_SUCCESS; }
 
 hsa_status_t hsa_iterate_agents(hsa_status_t (*visit)(hsa_agent_t, void*), void* data) {
   if (!gpu_target()) return HSA_STATUS_ERROR_NOT_INITIALIZED;
@@ -103,6 +119,7 @@ hsa_status_t hsa_agent_get_info(hsa_agent_t agent, hsa_agent_info_t attribute, v
     case HSA_AMD_AGENT_INFO_BDFID:
     case HSA_AMD_AGENT_INFO_DOMAIN:
     case HSA_AMD_AGENT_INFO_ASIC_REVISION:
+    case agent_xgmi_engine_count:
       return reply<uint32_t>(out, 0);
     case HSA_AMD_AGENT_INFO_COOPERATIVE_QUEUES:
     case HSA_AMD_AGENT_INFO_SVM_DIRECT_HOST_ACCESS:
@@ -111,6 +128,10 @@ hsa_status_t hsa_agent_get_info(hsa_agent_t agent, hsa_agent_info_t attribute, v
       static uint32_t registers[2];  // HIP writes to these to flush a cache.
       return reply(out, hsa_amd_hdp_flush_t{&registers[0], &registers[1]});
     }
+    case agent_xcc_count:
+      return reply<uint32_t>(out, 1);
+    case agent_scratch_limit_max:
+    case agent_scratch_limit_current:
     case agent_memory_available:
       return reply(out, gpu_memory_bytes);
     case agent_timestamp_frequency:
@@ -118,6 +139,7 @@ hsa_status_t hsa_agent_get_info(hsa_agent_t agent, hsa_agent_info_t attribute, v
     case agent_sdma_engine_count:
       return reply<uint32_t>(out, 2);
     case agent_memory_properties:
+    case agent_aql_extensions:
       return reply(out, std::array<uint8_t, 8>{});
     default:
       warn("unknown agent attribute " + std::to_string(attribute));

@@ -63,6 +63,9 @@ Blit find_blit(const CodeObject& code, const Symbol& kernel) {
   if (is("copyBuffer", {8, 8, 8, 4, 4, 8, 4})) return run<CopyHip6>;
   if (is("fillBufferAligned", {8, 8, 8, 8, 8, 4, 8, 8})) return run<FillHip5>;
   if (is("fillBufferAligned", {8, 8, 4, 4, 8, 4})) return run<FillHip6>;
+  // HIP 7 adds an argument that only says how the work is shared out.
+  if (is("copyBuffer", {8, 8, 8, 4, 4, 8, 4, 4})) return run<CopyHip6>;
+  if (is("fillBufferAligned", {8, 8, 4, 4, 8, 4, 4})) return run<FillHip6>;
   return nullptr;
 }
 

@@ -122,6 +122,11 @@ extern "C" hsa_status_t hsa_amd_memory_copy_engine_status(hsa_agent_t, hsa_agent
   return reply<uint32_t>(idle_engines, 0b11);
 }
 
+extern "C" hsa_status_t hsa_amd_memory_get_preferred_copy_engine(hsa_agent_t, hsa_agent_t,
+                                                                 uint32_t* engines) {
+  return reply<uint32_t>(engines, 1);
+}
+
 // Named through asm because newer headers declare it with a type that older ones lack.
 hsa_status_t copy_on_engine(void*, hsa_agent_t, const void*, hsa_agent_t, size_t, uint32_t,
                             const hsa_signal_t*, hsa_signal_t, uint32_t,
