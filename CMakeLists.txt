@@ -31,6 +31,7 @@ add_subdirectory(formats)
 add_subdirectory(rpath)
 add_subdirectory(plugins)
 add_subdirectory(core)
+add_subdirectory(runtime/environment)
 add_subdirectory(runtime/probe)
 
 if(ROCKPACK_TESTS)

@@ -2,6 +2,7 @@
 // ends on a cycle too, and can be interrupted.
 #pragma once
 
+#include <cstddef>
 #include <unordered_set>
 #include <vector>
 
@@ -15,7 +16,7 @@ std::vector<Node> reachable_from(Node start, const Edges& edges) {
   throw_if_interrupted();
   std::vector<Node> found{start};
   std::unordered_set<Node> seen{start};
-  for (size_t next = 0; next < found.size(); ++next) {
+  for (std::size_t next = 0; next < found.size(); ++next) {
     for (const Node node : edges(Node(found[next])))
       if (seen.insert(node).second) found.push_back(node);
   }

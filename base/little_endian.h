@@ -17,4 +17,10 @@ inline void append_little_endian(std::string& bytes, uint64_t value, size_t widt
   for (size_t i = 0; i < width; ++i) bytes += static_cast<char>(value >> (8 * i));
 }
 
+inline std::string little_endian(uint64_t value, size_t width) {
+  std::string bytes;
+  append_little_endian(bytes, value, width);
+  return bytes;
+}
+
 }  // namespace rockpack

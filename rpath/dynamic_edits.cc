@@ -53,6 +53,8 @@ void edit_needed(Entries& entries, const ElfEdits& edits) {
       rename(entry, edits.replace_needed.at(entry.name));
   // New libraries go first, so that their symbols win, as with patchelf.
   size_t added = 0;
+  for (size_t i = 0; edits.adds_needed_last && i < entries.size(); ++i)
+    if (entries[i].tag == DT_NEEDED) added = i + 1;
   for (const std::string& name : edits.add_needed) {
     const auto is_it = [&](const Entry& entry) { return entry.tag == DT_NEEDED && entry.name == name; };
     if (std::ranges::none_of(entries, is_it))

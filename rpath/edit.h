@@ -33,6 +33,7 @@ struct ElfEdits {
   std::optional<bool> executable_stack;
   std::map<std::string, std::string> replace_needed;  // Also renames them in version needs.
   std::vector<std::string> add_needed;
+  bool adds_needed_last = false;
   std::vector<std::string> remove_needed;
   std::vector<RangeEdit> ranges;
   std::vector<PointerEdit> pointers;

@@ -24,6 +24,16 @@ std::vector<Section> read_sections(const Content& content, const std::string& fi
   return sections;
 }
 
+Content read_constants(const Content& content, const std::string& file) {
+  const std::vector<Section> sections = read_sections(content, file);
+  if (sections.empty()) return content;
+  Content constants;
+  for (const Section& section : sections)
+    if (section.has_file_bytes && (section.name == ".rodata" || section.name == ".data"))
+      constants.append(content.slice(section.offset, section.size));
+  return constants;
+}
+
 std::optional<Content> mapped_from(const Content& content, uint64_t address, const std::string& file) {
   const Tables tables = read_tables(content, file);
   const Segment* load = find_load(tables, {address, 1});

@@ -21,6 +21,9 @@ struct Section {
 // Empty for a file with no section headers.
 std::vector<Section> read_sections(const Content& content, const std::string& file);
 
+// The sections that hold a program's strings. Its RPATH and its debug information are not among them.
+Content read_constants(const Content& content, const std::string& file);
+
 // The file bytes that the loader maps from `address` to the end of its segment; none if it maps none.
 std::optional<Content> mapped_from(const Content& content, uint64_t address, const std::string& file);
 

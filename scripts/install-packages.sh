@@ -12,7 +12,7 @@ declare -A groups=(
            libgmock-dev libgtest-dev librocsparse-dev lld-19 llvm-19 man-db openssl procps python3-jsonschema
            python3-markdown-it python3-packaging python3-pytest python3-pytest-xdist python3-yaml qemu-user
            time zsh zstd"
-  [full]="chromium iproute2 libclang-rt-19-dev munge slurm-client slurmctld slurmd"
+  [full]="chromium iproute2 libclang-rt-19-dev mmdebstrap munge slurm-client slurmctld slurmd"
   [lint]="clang-format-19 clang-tidy-19 git shellcheck"
 )
 

@@ -14,10 +14,12 @@ constexpr std::pair<CheckKind, Check (*)(const SimulatedInstall&)> static_checks
     {CheckKind::libraries, check_libraries},
     {CheckKind::symbols, check_symbols},
     {CheckKind::opened_by_name, check_opened_by_name},
+    {CheckKind::data, check_data},
     {CheckKind::coverage, check_coverage},
     {CheckKind::code_objects, check_code_objects},
     {CheckKind::hip_headers, check_hip_headers},
     {CheckKind::one_runtime, check_one_runtime},
+    {CheckKind::cmake_dependencies, check_cmake_dependencies},
     {CheckKind::rpaths, check_rpaths},
     {CheckKind::stacks, check_stacks},
     {CheckKind::build_paths, check_build_paths},
@@ -28,6 +30,7 @@ constexpr std::pair<CheckKind, Check (*)(const SimulatedInstall&)> static_checks
 StaticSubject subject_of(const Plans& plans, ArtifactId id) {
   const Plan& plan = plans[id];
   StaticSubject subject{.package = &plan,
+                        .plan = &plan,
                         .role = plan.payload().role,
                         .gpus = plan.variant->gpus(),
                         .externals = plan.payload().externals,

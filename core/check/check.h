@@ -10,6 +10,7 @@ namespace rockpack {
 
 struct StaticSubject {
   const Package* package = nullptr;
+  const Plan* plan = nullptr;            // The package again, unless it came from an archive.
   std::vector<const Package*> siblings;  // All that it needs from the same build or dist.
   Role role = Role::application;
   std::vector<GpuSpec> gpus;

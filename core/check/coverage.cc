@@ -1,54 +1,79 @@
 // With --gpu, everything that holds device code has to hold some for each GPU.
-#include "core/rocm/coverage.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "base/lists.h"
 #include "base/text.h"
+#include "core/check/device_files.h"
 #include "core/check/finding_list.h"
 #include "core/rocm/device_code.h"
 #include "core/rocm/gpus.h"
 #include "core/rocm/libraries.h"
+#include "core/rocm/target_files.h"
 
 namespace rockpack {
 namespace {
 
 using Owner = Binary::Owner;
 
-// Coverage counts the siblings' files too, since one may hold a library's archives or data.
-struct DeviceFiles {
-  std::vector<DeviceFile> files;
-  std::vector<const PackageFile*> own;  // The first of `files`.
+// A row that begins with a file of the package itself.
+struct OwnRow {
+  CoverageRow row;
+  const PackageFile* first = nullptr;
+  std::string name;       // For messages.
+  std::string origin;     // The system or conda package that it was taken from, if that is known.
+  bool is_taken = false;  // From ROCm or another project, so that the user does not compile it.
 };
 
-DeviceFiles list_device_files(const SimulatedInstall& install) {
+OwnRow describe_row(const SimulatedInstall& install, const CoverageRow& row, const PackageFile& first) {
+  const Rules& rules = install.config.rules;
+  OwnRow own{row, &first, install.shown_path(first)};
+  if (row.name != first.install_path) {
+    const size_t prefix =
+        first.install_path.ends_with(own.name) ? first.install_path.size() - own.name.size() : 0;
+    own.name = prefix < row.name.size() ? row.name.substr(prefix) : row.name;
+  }
+  if (const StagedFile* staged = install.staged(first); staged && staged->origin)
+    own.origin = staged->origin->name + " " + staged->origin->version;
+  own.is_taken = !own.origin.empty() || is_rocm_library(file_name_of(first.install_path), rules) ||
+                 std::ranges::any_of(rules.libraries,
+                                     [&](const LibraryRule& rule) { return is_data_of(rule, row.name); });
+  return own;
+}
+
+// The siblings' files count too, since one may hold a library's data.
+std::vector<OwnRow> own_rows(const SimulatedInstall& install) {
   DeviceFiles list;
+  std::vector<const PackageFile*> own;
   for (const Package* package : install.subject.packages()) {
     for (const PackageFile& file : package->files) {
       if (!file.device_code) continue;
-      list.files.push_back({file.install_path, file.device_code.get()});
-      if (package == &install.package) list.own.push_back(&file);
+      list.add(package->path_beside(install.package, file), file.device_code);
+      if (package == &install.package) own.push_back(&file);
     }
   }
-  return list;
+  list.add_archives(install);
+  std::vector<OwnRow> rows;
+  for (const CoverageRow& row : coverage_rows(list.files, install.config.rules))
+    if (row.files.front() < own.size()) rows.push_back(describe_row(install, row, *own[row.files.front()]));
+  return rows;
 }
 
-// The row's name as the archive spells it.
-std::string shown_name(const CoverageRow& row, const PackageFile& first) {
-  if (row.name == first.install_path) return first.archive_path;
-  if (!first.install_path.ends_with(first.archive_path)) return row.name;
-  const size_t prefix = first.install_path.size() - first.archive_path.size();
-  return prefix < row.name.size() ? row.name.substr(prefix) : row.name;
+std::string what_it_has(const OwnRow& own) {
+  const std::vector<std::string>& archives = own.first->device_code->kpack_globs;
+  if (archives.empty() || !own.row.bytes_by_target.empty()) return "it has " + targets_of(own.row);
+  return fmt::format("it looks for its kpack archives at {}, and {}", join(archives, " and "),
+                     own.row.files.size() > 1 ? "they hold only other libraries' code" : "there are none");
 }
 
-std::string what_it_has(const CoverageRow& row, const DeviceCode& code) {
-  std::vector<std::string> targets;
-  for (const auto& [target, bytes] : row.bytes_by_target) targets.push_back(target);
-  if (!targets.empty()) return "it has " + join(targets, ", ");
-  if (code.kpack_globs.empty()) return "it has none for any GPU";
-  return fmt::format("it looks for its kpack archives at {}, and there are none",
-                     join(code.kpack_globs, " and "));
+std::string what_it_lacks(const OwnRow& own, const std::string& gpu, const Rules& rules) {
+  std::string text = fmt::format("{} has no {} for {}", own.name,
+                                 own.row.name.ends_with('/') ? "files" : "device code", gpu);
+  if (!has_code_for(own.row, gpu, rules)) return text;
+  size_t bundles = 0;
+  for (const auto& [targets, count] : own.row.bundles_by_targets) bundles += count;
+  return text + fmt::format(" in {} of its {} bundles", bundles_without(own.row, gpu, rules), bundles);
 }
 
 // Advice on naming only the GPUs that are covered. It adds a note for each family that has a hole.
@@ -71,54 +96,30 @@ std::string how_to_narrow(const SimulatedInstall& install, const std::vector<std
   return by_family ? "name only the GPUs that it has with --gpu, " : "";
 }
 
-void report_holes(const SimulatedInstall& install, const CoverageRow& row, const PackageFile& first,
-                  const std::vector<std::string>& holes, FindingList& findings) {
-  const DeviceCode& code = *first.device_code;
-  const std::string name = shown_name(row, first);
-  std::string message = fmt::format("{} has no {} for {}", name,
-                                    row.name.ends_with('/') ? "files" : "device code", join(holes, ", "));
-  const size_t lacking = bundles_without(row, holes.front(), install.config.rules);
-  if (lacking > 0 && lacking < code.bundle_count)
-    message += fmt::format(" in {} of its {} bundles", lacking, code.bundle_count);
-
-  std::vector<std::string> notes = {what_it_has(row, code)};
-  if (row.name != first.install_path)
-    notes.push_back(fmt::format("it stands for {}, such as {}", count_of(row.files.size(), "per-GPU file"),
-                                fs::path(first.archive_path).filename().string()));
-  const std::string narrow = how_to_narrow(install, holes, notes);
-  std::string help =
-      fmt::format("build it for {}, {}or waive it with a reason under `verify: waive_coverage:`",
-                  join(holes, ", "), narrow);
-  findings.error(std::move(message), std::move(notes), std::move(help));
-}
-
-// A kpack split may put a library's archives into a package that this one requires.
-bool has_archives_in_dependencies(const SimulatedInstall& install, const PackageFile& library,
-                                  const std::string& gpu) {
-  const fs::path folder = fs::path(library.install_path).parent_path();
-  return std::ranges::any_of(library.device_code->kpack_globs, [&](const std::string& glob) {
-    return install.dependencies.files.contains(
-        (folder / replace_all(glob, "*", processor_of(gpu))).lexically_normal());
-  });
-}
-
-// A warning only: its users may install another build of the dependency than this machine has.
-void warn_of_holes_in_dependencies(const SimulatedInstall& install, const std::vector<std::string>& targets,
-                                   FindingList& findings) {
+void report_hole(const SimulatedInstall& install, const std::string& gpu, std::vector<const OwnRow*> rows,
+                 const std::vector<std::string>& all_holes, FindingList& findings) {
   const Rules& rules = install.config.rules;
-  for (const Binary& binary : install.binaries()) {
-    if (binary.is_shipped() || binary.owner == Owner::platform || !install.is_mapped(binary)) continue;
-    const auto code = read_device_code(binary.name, binary.content, binary.elf.get(), rules);
-    if (!code || !code->kpack_globs.empty()) continue;
-    const CoverageRow row = coverage_rows({{binary.library_name(), code.get()}}, rules).front();
-    std::vector<std::string> holes;
-    for (const std::string& gpu : targets)
-      if (has_hole(row, gpu, rules, install.config.verify.waive_coverage)) holes.push_back(gpu);
-    if (holes.empty()) continue;
-    findings.warning(fmt::format("{}, which {} needs, lacks device code for {}", binary.name,
-                                 install.package.name, join(holes, ", ")),
-                     {what_it_has(row, *code)}, "make sure that users get a build of it for their GPU");
+  std::ranges::stable_sort(rows, {}, &OwnRow::is_taken);
+  std::string message = install.package_name() + ": " + what_it_lacks(*rows.front(), gpu, rules);
+  if (rows.size() > 1)
+    message += fmt::format(
+        ", and nor {}", rows.size() > 2 ? fmt::format("have {} others", rows.size() - 1) : "has one other");
+
+  std::vector<std::string> notes;
+  for (const OwnRow* own : rows) {
+    notes.push_back((rows.size() > 1 ? what_it_lacks(*own, gpu, rules) + ": " : "") + what_it_has(*own));
+    if (!own->origin.empty()) notes.back() += "; it is from " + own->origin;
   }
+  std::vector<std::string> remedies;
+  if (!rows.front()->is_taken) remedies.push_back("build your own code for " + gpu);
+  if (rows.back()->is_taken)
+    remedies.push_back(fmt::format("take the libraries from a ROCm that has {} (--rocm)", gpu));
+  const std::string narrow = how_to_narrow(install, all_holes, notes);
+  const bool is_partial =
+      std::ranges::all_of(rows, [&](const OwnRow* own) { return has_code_for(own->row, gpu, rules); });
+  findings.error(std::move(message), std::move(notes),
+                 fmt::format("{}, {}or waive it with a reason under `verify: waive_coverage:`{}",
+                             join(remedies, " and "), narrow, is_partial ? ", with `partial: true`" : ""));
 }
 
 void require_some_device_code(const SimulatedInstall& install, const std::vector<std::string>& targets,
@@ -147,43 +148,49 @@ void require_some_device_code(const SimulatedInstall& install, const std::vector
                                    ", or leave out --gpu if it needs no GPU");
 }
 
+bool has_device_code(const Package* package) {
+  return std::ranges::any_of(package->files,
+                             [](const PackageFile& file) { return file.device_code != nullptr; });
+}
+
 }  // namespace
 
 Check check_coverage(const SimulatedInstall& install) {
   const Rules& rules = install.config.rules;
   const std::vector<std::string> targets = amd_targets(install.subject.gpus);
-  const DeviceFiles list = list_device_files(install);
+  const std::vector<OwnRow> rows = own_rows(install);
   FindingList findings;
   std::vector<std::string> excused;
-  for (const CoverageRow& row : coverage_rows(list.files, rules)) {
-    if (row.files.front() >= list.own.size()) continue;
-    const PackageFile& first = *list.own[row.files.front()];
-    std::vector<std::string> holes;
-    for (const std::string& gpu : targets) {
-      if (covers(row, gpu, rules) || row.tuning || has_archives_in_dependencies(install, first, gpu))
-        continue;
-      if (is_excused(row, gpu, rules, install.config.verify.waive_coverage)) {
-        excused.push_back(fmt::format("{} in {}", gpu, shown_name(row, first)));
+  std::vector<std::string> holes;
+  std::map<std::string, std::vector<const OwnRow*>> rows_by_hole;
+  for (const std::string& gpu : targets) {
+    for (const OwnRow& own : rows) {
+      if (covers(own.row, gpu, rules) || own.row.tuning) continue;
+      if (is_excused(own.row, gpu, rules, install.config.verify.waive_coverage)) {
+        excused.push_back(fmt::format("{} in {}", gpu, own.name));
       } else {
-        holes.push_back(gpu);
+        add_once(holes, gpu);
+        rows_by_hole[gpu].push_back(&own);
       }
     }
-    if (!holes.empty()) report_holes(install, row, first, holes, findings);
-    if (targets.empty() && row.bytes_by_target.empty()) {
-      findings.warning(shown_name(row, first) + " has no device code", {what_it_has(row, *first.device_code)},
-                       "name the GPUs with --gpu to make this an error");
-    }
   }
+  for (const std::string& gpu : holes) report_hole(install, gpu, rows_by_hole[gpu], holes, findings);
+  check_dependency_coverage(install, targets, findings);
 
   if (targets.empty()) {
+    for (const OwnRow& own : rows) {
+      if (own.row.bytes_by_target.empty())
+        findings.warning(own.name + " has no device code", {what_it_has(own)},
+                         "name the GPUs with --gpu to make this an error");
+    }
     const std::vector<std::string> covered = covered_targets(install.package, rules);
     return findings.finish("no AMD GPU was asked for" +
                            (covered.empty() ? "" : "; it covers " + join(covered, ", ")));
   }
-  warn_of_holes_in_dependencies(install, targets, findings);
-  if (list.files.empty() && install.subject.role == Role::application)
+  if (install.subject.role == Role::application &&
+      std::ranges::none_of(install.subject.packages(), has_device_code))
     require_some_device_code(install, targets, findings);
-  if (list.own.empty()) return findings.finish("it has no device code of its own");
+  if (!has_device_code(&install.package)) return findings.finish("it has no device code of its own");
   return findings.finish(join(targets, ", ") + (excused.empty() ? "" : "; waived: " + join(excused, ", ")));
 }
 

@@ -24,10 +24,15 @@ class FindingList {
 Check check_libraries(const SimulatedInstall& install);
 Check check_opened_by_name(const SimulatedInstall& install);
 Check check_symbols(const SimulatedInstall& install);
+Check check_data(const SimulatedInstall& install);
 Check check_coverage(const SimulatedInstall& install);
+// The part of it that is about the libraries of dependencies.
+void check_dependency_coverage(const SimulatedInstall& install, const std::vector<std::string>& targets,
+                               FindingList& findings);
 Check check_code_objects(const SimulatedInstall& install);
 Check check_hip_headers(const SimulatedInstall& install);
 Check check_one_runtime(const SimulatedInstall& install);
+Check check_cmake_dependencies(const SimulatedInstall& install);
 Check check_rpaths(const SimulatedInstall& install);
 Check check_stacks(const SimulatedInstall& install);
 Check check_platform(const SimulatedInstall& install);

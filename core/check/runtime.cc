@@ -8,6 +8,7 @@
 #include "core/check/hip_release.h"
 #include "core/rocm/gpus.h"
 #include "core/rocm/layout.h"
+#include "core/rocm/libraries.h"
 
 namespace rockpack {
 namespace {
@@ -37,14 +38,6 @@ std::vector<const RocmLayout::DeviceCodeKind*> kinds_of(const DeviceCode& code,
     if (fits && features.insert(kind.feature).second) kinds.push_back(&kind);
   }
   return kinds;
-}
-
-std::optional<MajorMinor> release_of_header(const Content& header) {
-  std::map<std::string, std::string> macros;
-  for (const std::string& line : split(header.text(), "\r\n"))
-    if (const std::vector<std::string> words = split(line, " \t"); words.size() >= 3 && words[0] == "#define")
-      macros[words[1]] = words[2];
-  return parse_major_minor(macros["HIP_VERSION_MAJOR"] + "." + macros["HIP_VERSION_MINOR"]);
 }
 
 void check_copies(const SimulatedInstall& install, const RocmLayout::Runtime& runtime,
@@ -80,8 +73,17 @@ Check check_code_objects(const SimulatedInstall& install) {
   FindingList findings;
   const std::optional<HipRuntime> runtime = installed_hip_runtime(install);
   if (!runtime) return findings.finish("it brings no HIP runtime");
+  const bool reads_kpack = std::ranges::any_of(runtime->binary->elf->needed, [](const std::string& name) {
+    return unhashed_name(name).starts_with(rocm_layout().hip.kpack_reader);
+  });
   for (const PackageFile& file : install.package.files) {
     if (!file.device_code) continue;
+    if (file.device_code->kind == DeviceCode::Kind::kpack_reference && !reads_kpack) {
+      findings.error(
+          file.archive_path + " has its code in kpack archives, which its HIP runtime cannot load",
+          {fmt::format("{}, and does not link {}", runtime->describe(), rocm_layout().hip.kpack_reader)},
+          "take the library and the runtime from one ROCm, with --rocm");
+    }
     for (const RocmLayout::DeviceCodeKind* kind : kinds_of(*file.device_code, install)) {
       if (runtime->latest >= kind->since) continue;
       findings.error(
@@ -104,7 +106,7 @@ Check check_hip_headers(const SimulatedInstall& install) {
     if (package != &install.package && runtime->binary->owner != Binary::Owner::package) continue;
     for (const PackageFile& file : package->files) {
       if (!file.install_path.ends_with("/" + rocm_layout().hip.version_header)) continue;
-      const std::optional<MajorMinor> release = release_of_header(file.content);
+      const std::optional<MajorMinor> release = release_of_hip_header(file.content);
       count += release.has_value();
       if (!release || *release <= runtime->latest) continue;
       findings.error(

@@ -55,7 +55,11 @@ bool is_extension_module(const Binary& binary, const Package& package) {
 
 SimulatedInstall::SimulatedInstall(const StaticSubject& subject, DependencyFiles dependencies,
                                    const Config& config)
-    : subject(subject), config(config), package(*subject.package), dependencies(std::move(dependencies)) {
+    : subject(subject),
+      config(config),
+      package(*subject.package),
+      dependencies(std::move(dependencies)),
+      files(subject, this->dependencies) {
   LoaderSettings settings;
   settings.use_system = false;
   for (const Package* owner : subject.packages()) add_files(*owner, settings);
@@ -88,6 +92,18 @@ SimulatedInstall::SimulatedInstall(const StaticSubject& subject, DependencyFiles
     if (!needed.contains(binary)) add_scope(*binary);
   for (const Binary* binary : own)
     if (!is_mapped(*binary)) add_scope(*binary);
+}
+
+const std::string& SimulatedInstall::package_name() const {
+  return subject.plan ? subject.plan->payload().config.name : package.name;
+}
+
+const StagedFile* SimulatedInstall::staged(const PackageFile& file) const {
+  return subject.plan && file.staged ? &subject.plan->variant->graph()[*file.staged] : nullptr;
+}
+
+std::string SimulatedInstall::shown_path(const PackageFile& file) const {
+  return staged(file) ? staged(file)->path : file.archive_path;
 }
 
 bool SimulatedInstall::can_open(const std::string& name,
@@ -123,21 +139,21 @@ void SimulatedInstall::add_dependency_files(LoaderSettings& settings) {
     const fs::path real = fs::canonical(file.on_disk, missing);
     if (!missing && fs::is_regular_file(real)) names_by_real_path[real].push_back(install_path);
   }
-  const std::vector<std::pair<fs::path, std::vector<std::string>>> files(names_by_real_path.begin(),
-                                                                         names_by_real_path.end());
-  std::vector<Binary> read(files.size());
-  parallel_for(files.size(), [&](size_t i) {
-    const auto& [real, names] = files[i];
+  const std::vector<std::pair<fs::path, std::vector<std::string>>> libraries(names_by_real_path.begin(),
+                                                                             names_by_real_path.end());
+  std::vector<Binary> read(libraries.size());
+  parallel_for(libraries.size(), [&](size_t i) {
+    const auto& [real, names] = libraries[i];
     const Content content = Content::of_file(real);
     if (!is_elf(content)) return;
     read[i] = {Owner::dependency,
                fmt::format("{} of {}", real.filename().string(), dependencies.files.at(names.back()).owner),
                names.back(), content, std::make_shared<const ElfInfo>(read_elf(content, real))};
   });
-  for (size_t i = 0; i < files.size(); ++i) {
+  for (size_t i = 0; i < libraries.size(); ++i) {
     if (!read[i].elf || !read[i].elf->is_dynamic()) continue;
     binaries_.push_back(std::move(read[i]));
-    for (const std::string& name : files[i].second) place(name, &binaries_.back(), settings);
+    for (const std::string& name : libraries[i].second) place(name, &binaries_.back(), settings);
   }
 }
 

@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "core/check/dependencies.h"
+#include "core/check/installed_files.h"
 #include "rpath/resolver.h"
 
 namespace rockpack {
@@ -21,6 +21,10 @@ struct Binary {
   Content content;
   std::shared_ptr<const ElfInfo> elf;
 
+  // A path or a glob that is given from its folder, relative to the prefix.
+  std::string beside(const std::string& path) const {
+    return (fs::path(install_path).parent_path() / path).lexically_normal();
+  }
   std::string file_name() const { return fs::path(install_path.empty() ? name : install_path).filename(); }
   // The name that the rules know it by.
   std::string library_name() const;
@@ -54,6 +58,7 @@ class SimulatedInstall {
   const Config& config;
   const Package& package;
   const DependencyFiles dependencies;
+  const InstalledFiles files;
 
   const std::deque<Binary>& binaries() const { return binaries_; }
   // One for each program and extension module, and for each library that none of those maps.
@@ -62,6 +67,12 @@ class SimulatedInstall {
 
   // Libraries by the names that they are installed under, symlinks included.
   const std::multimap<std::string, const Binary*>& by_file_name() const { return by_file_name_; }
+
+  // The package's name, and a file's path, as they are in every format. Findings that use these show once.
+  const std::string& package_name() const;
+  std::string shown_path(const PackageFile& file) const;
+  // Null unless the package is a plan.
+  const StagedFile* staged(const PackageFile& file) const;
 
   bool is_external(const std::string& name) const { return rockpack::is_external(name, subject.externals); }
   // Whether dlopen would find an installed file.

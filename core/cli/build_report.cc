@@ -18,7 +18,8 @@ std::string reason_for(const PackageFile& file, const Plan& plan) {
   const Reason& reason = graph[*file.staged].reason;
   if (!reason.parent || reason.kind == Reason::Kind::included) return to_string(reason.kind);
   const std::string parent = graph[*reason.parent].name();
-  if (reason.kind == Reason::Kind::data) return "data of " + parent;
+  if (reason.kind == Reason::Kind::data || reason.kind == Reason::Kind::environment)
+    return to_string(reason.kind) + " of " + parent;
   return to_string(reason.kind) + (reason.kind == Reason::Kind::needed ? " by " : " from ") + parent;
 }
 

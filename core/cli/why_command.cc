@@ -20,6 +20,8 @@ std::string verb_for(Reason::Kind reason) {
       return "looks beside itself for ";
     case Reason::Kind::included:
       return "gets, by --include, ";
+    case Reason::Kind::environment:
+      return "has its variables set by ";
     default:
       return "";
   }

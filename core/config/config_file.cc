@@ -4,6 +4,7 @@
 
 #include <fstream>
 
+#include "base/text.h"
 #include "core/config/tables.h"
 #include "core/rocm/gpus.h"
 #include "core/rocm/rules_table.h"
@@ -50,9 +51,19 @@ Type<fs::path> program() {
 Field<Config> gpus_field() {
   return {keyed(names().shape, "gpus", "GPU targets, families or product names to build for"),
           [](const YamlNode& node, Config& config, Reader& reader) {
-            names([&](const std::string& name) {
-              parse_gpu_specs({name}, config.rules);
-            }).read(node, config.gpus, reader);
+            const size_t earlier = reader.complaint_count();
+            for (const YamlNode& item : items_of(node)) {
+              reader.read_text(item, [&](const std::string& list) {
+                if (trim(list).empty()) throw Error("this value is empty");
+                config.gpus.push_back(list);
+                // A member that is left out makes sense only with the rest of the list.
+                for (const std::string& name : split(list, ",;"))
+                  if (!trim(name).starts_with('-'))
+                    reader.attempt(item, [&] { parse_gpu_specs({name}, config.rules); });
+              });
+            }
+            if (reader.complaint_count() == earlier)
+              reader.attempt(node, [&] { parse_gpu_specs(config.gpus, config.rules); });
           }};
 }
 

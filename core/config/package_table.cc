@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "core/config/tables.h"
+#include "core/rocm/rules_table.h"
 
 namespace rockpack {
 namespace {
@@ -94,11 +95,11 @@ std::string parse_package_name(const std::string& given) {
 
 void check_package(const YamlNode& node, P& package, Reader& reader) {
   const bool from_wheel = node.find("wheel");
-  if (from_wheel == (node.find("files") || node.find("components"))) {
+  if (from_wheel ? node.find("components") != nullptr : !node.find("files") && !node.find("components")) {
     reader.complain(node,
-                    {.message = from_wheel ? "a package cannot have both `wheel` and `files` or `components`"
+                    {.message = from_wheel ? "a package cannot have both `wheel` and `components`"
                                            : "this package has nothing in it",
-                     .help = "give it `wheel`, or else `files`, `components` or both"});
+                     .help = "give it `wheel` or `components`, with or without `files`, or `files` alone"});
   } else if (from_wheel && (node.find("name") || node.find("version"))) {
     reader.complain(*node.find(node.find("name") ? "name" : "version"),
                     {.message = "a wheel keeps its own name and version",
@@ -154,8 +155,10 @@ Type<P> package_type(const std::vector<FormatInfo>& formats) {
       field("summary", &P::summary, text(), "One line about it"),
       field("wheel", &P::wheel, path(), "A wheel, or a glob of wheels that each become a package"),
       field("files", &P::files, {list_shape(mapping_shape({})), read_files},
-            "Files, folders or globs, each with its place in the install prefix"),
+            "Files, folders or globs, each with its place in the install prefix or the wheel"),
       field("components", &P::components, names(), "Parts of the ROCm tree"),
+      field("environment", &P::environment, path_variables_type(),
+            "Variables to point at its files or folders when it is loaded"),
       field("formats", &P::formats, formats_type(formats), "Build it in only these of the config's formats"),
   };
   std::ranges::copy(shared_package_fields(formats), std::back_inserter(fields));

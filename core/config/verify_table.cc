@@ -71,6 +71,7 @@ Type<CoverageWaiver> coverage_waiver() {
   return record<CoverageWaiver>({
       required(field("library", &CoverageWaiver::library, text(), "A glob of its name or path")),
       required(field("gpu", &CoverageWaiver::gpu, text(), "The target that it may lack")),
+      field("partial", &CoverageWaiver::partial, boolean(), "Accept only some bundles that lack it, not all"),
       required(field("reason", &CoverageWaiver::reason, reason(), "Why that is acceptable")),
   });
 }

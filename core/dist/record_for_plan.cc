@@ -78,7 +78,7 @@ IdTable<ArtifactId, ArtifactRecord> records_for(const Plans& plans, const Config
                    .gpu_folder = plan.variant->gpu_folder(),
                    .device_targets = covered_targets(plan, config.rules, config.verify.waive_coverage),
                    .requirements = plan.requirements,
-                   .dependencies = payload.dependencies,
+                   .dependencies = plan.variant->dependencies(plan.package),
                    .externals = payload.externals,
                    .version_files = payload.config.version_files,
                    .inputs = inputs_of(plan, digests),

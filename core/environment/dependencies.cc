@@ -15,14 +15,14 @@ std::vector<Requirement> python_requirements(const Package& package) {
   return requirements;
 }
 
+}  // namespace
+
 MarkerEnvironment markers_for(std::optional<PythonVersion> python, const fs::path& site_packages) {
   MarkerEnvironment markers{.machine = this_platform().architecture};
   if (!python) python = python_in_path(site_packages.native());
   if (python) markers.python_version = python->number();
   return markers;
 }
-
-}  // namespace
 
 std::vector<Requirement> direct_requirements(const std::vector<const Package*>& packages) {
   std::vector<Requirement> wanted;

@@ -11,6 +11,9 @@ struct InstalledDependencies {
   std::vector<std::string> absent;             // Required, and not installed here.
 };
 
+// For this machine. With no `python`, the folder's name tells it.
+MarkerEnvironment markers_for(std::optional<PythonVersion> python, const fs::path& site_packages);
+
 // What `packages` require directly from others, with the extras that they ask for.
 std::vector<Requirement> direct_requirements(const std::vector<const Package*>& packages);
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "core/environment/dpkg.h"
 
 namespace rockpack {
@@ -57,12 +58,46 @@ std::vector<OwnedFile> Environment::files_named(const std::string& name, const f
   return files;
 }
 
+std::vector<OwnedFile> Environment::files_matching(const std::string& glob, const fs::path& site_packages) {
+  // The longest plain part rules out the most records.
+  const std::vector<std::string> parts = split(glob.substr(0, glob.find('[')), "*?");
+  const std::string plain = parts.empty() ? "" : std::ranges::max(parts, {}, &std::string::size);
+  std::vector<OwnedFile> files;
+  for (const InstalledPackage& package : packages_in(site_packages, DependencyKind::python)) {
+    if (!may_own(package, plain)) continue;
+    for (const std::string& path : contents(package).files)
+      if (path.find(plain) != std::string::npos && matches_glob(glob, path))
+        files.push_back({&package, path});
+  }
+  return files;
+}
+
+// pytorch.org's wheels have libamdhip64.so, whose SONAME is libamdhip64.so.7.
+std::vector<OwnedFile> Environment::libraries_named(const std::string& name, const fs::path& site_packages) {
+  std::vector<OwnedFile> files = files_named(name, site_packages);
+  const size_t suffix = name.find(".so.");
+  if (!files.empty() || suffix == std::string::npos) return files;
+  files = files_matching("*" + name.substr(0, suffix) + ".so*", site_packages);
+  std::erase_if(files, [&](const OwnedFile& file) {
+    const fs::path path = site_packages / file.path;
+    return !fs::is_regular_file(path) || !is_elf(Content::of_file(path)) ||
+           read_elf(Content::of_file(path), path).soname != name;
+  });
+  return files;
+}
+
+std::optional<fs::path> site_packages_of(const fs::path& file) {
+  for (fs::path folder = fs::canonical(file.parent_path()); folder.has_relative_path();
+       folder = folder.parent_path())
+    if (folder.filename() == "site-packages" || folder.filename() == "dist-packages") return folder;
+  return std::nullopt;
+}
+
 std::optional<OwnedFile> Environment::distribution_owning(const fs::path& file) {
   const fs::path real = fs::canonical(file.parent_path()) / file.filename();
-  for (fs::path folder = real.parent_path(); folder.has_relative_path(); folder = folder.parent_path()) {
-    if (folder.filename() != "site-packages" && folder.filename() != "dist-packages") continue;
-    for (const OwnedFile& owned : files_named(real.filename(), folder))
-      if (folder / owned.path == real) return owned;
+  for (auto folder = site_packages_of(real); folder; folder = site_packages_of(*folder)) {
+    for (const OwnedFile& owned : files_named(real.filename(), *folder))
+      if (*folder / owned.path == real) return owned;
   }
   return std::nullopt;
 }

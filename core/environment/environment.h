@@ -14,6 +14,9 @@ struct OwnedFile {
   std::string path;  // Relative to the owner's root.
 };
 
+// The site-packages that a file lies in.
+std::optional<fs::path> site_packages_of(const fs::path& file);
+
 // Reads each record at most once, and only when a question needs it. For one thread at a time.
 class Environment {
  public:
@@ -31,6 +34,10 @@ class Environment {
   std::optional<OwnedFile> conda_package_owning(const fs::path& real_path);
   // The files of that name that the distributions of one site-packages own.
   std::vector<OwnedFile> files_named(const std::string& name, const fs::path& site_packages);
+  // Likewise for a library: those of that name or, failing that, those that have it as their SONAME.
+  std::vector<OwnedFile> libraries_named(const std::string& name, const fs::path& site_packages);
+  // Those whose path fits a glob.
+  std::vector<OwnedFile> files_matching(const std::string& glob, const fs::path& site_packages);
   // The conda or Debian package that each file came from. Files that neither knows are not in the result.
   std::map<fs::path, std::shared_ptr<const Origin>> origins_of(const std::set<fs::path>& real_paths);
 

@@ -32,6 +32,12 @@ std::string obstacle_to_opening(const fs::path& device) {
   }
 }
 
+std::string of_this_kernel(const std::string& driver) {
+  utsname system{};
+  uname(&system);
+  return fmt::format("{} of Linux {}", driver, system.release);
+}
+
 long property(const std::string& properties, const std::string& name) {
   for (const std::string& line : split(properties, "\n"))
     if (line.starts_with(name + " ")) return std::strtol(line.c_str() + name.size(), nullptr, 10);
@@ -66,9 +72,11 @@ std::string amd_driver_version() {
   // Only AMD's own build of the module has a version; the kernel's goes by the kernel's.
   const std::string version(trim(read_if_allowed("/sys/module/amdgpu/version")));
   if (!version.empty()) return "amdgpu " + version;
-  utsname system{};
-  uname(&system);
-  return fmt::format("amdgpu of Linux {}", system.release);
+  return of_this_kernel("amdgpu");
+}
+
+std::string wsl_driver_version() {
+  return amd_gpu_nodes().empty() && obstacle_to_opening("/dev/dxg").empty() ? of_this_kernel("dxgkrnl") : "";
 }
 
 std::string nvidia_driver_version() {

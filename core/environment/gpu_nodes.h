@@ -15,6 +15,9 @@ struct GpuNode {
 std::vector<GpuNode> amd_gpu_nodes();
 std::string amd_driver_version();
 
+// Under WSL there is no topology, and one device stands for all GPUs. Empty unless it lets us in.
+std::string wsl_driver_version();
+
 // Empty unless NVIDIA's driver lists a GPU and lets us in.
 std::string nvidia_driver_version();
 

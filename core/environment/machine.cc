@@ -20,4 +20,8 @@ std::shared_ptr<const ElfInfo> own_elf() {
   return elf;
 }
 
+fs::path own_libexec() {
+  return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "libexec/rockpack";
+}
+
 }  // namespace rockpack

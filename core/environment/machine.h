@@ -14,4 +14,7 @@ const Platform& this_platform();
 // The ELF facts of rockpack itself.
 std::shared_ptr<const ElfInfo> own_elf();
 
+// Where the pieces of runtime/ are installed.
+fs::path own_libexec();
+
 }  // namespace rockpack

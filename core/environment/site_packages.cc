@@ -38,11 +38,20 @@ std::vector<std::string> files_by_module(const InstalledPackage& package) {
 
 std::vector<std::string> files_of(const InstalledPackage& package) {
   if (!fs::is_regular_file(package.file_list)) return files_by_module(package);
-  std::vector<std::string> files;
+  std::vector<RecordRow> rows;
   try {
-    for (RecordRow& row : parse_record(read_file(package.file_list))) files.push_back(std::move(row.path));
+    rows = parse_record(read_file(package.file_list));
   } catch (const Error& error) {
     throw Error(fmt::format("{} is damaged: {}", package.file_list.string(), error.what()));
+  }
+  // A wheel's files have digests. Those without were added after the install, as AMD's devel wheel does on
+  // first use, and a new install lacks them.
+  const bool has_digests =
+      std::ranges::any_of(rows, [](const RecordRow& row) { return !row.digest.empty(); });
+  std::vector<std::string> files;
+  for (RecordRow& row : rows) {
+    if (!has_digests || !row.digest.empty() || row.path.ends_with("/RECORD"))
+      files.push_back(std::move(row.path));
   }
   return files;
 }

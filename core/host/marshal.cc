@@ -206,7 +206,7 @@ rockpack_payload to_c(const Variant& variant, PackageId package, const std::stri
           .build_prefixes = arena.strings(payload.build_prefixes),
           .entries = files.entries(),
           .origins = files.origins(),
-          .dependencies = arena.list<rockpack_dependencies>(payload.dependencies, dependency_to_c),
+          .dependencies = arena.list<rockpack_dependencies>(variant.dependencies(package), dependency_to_c),
           .options = options_to_c(config, format, arena)};
 }
 

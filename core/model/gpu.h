@@ -33,8 +33,12 @@ struct DeviceCode {
   bool compressed = false;      // Whether any bundle is.
   bool tuning = false;          // A database that only makes a library faster, so that no GPU needs one.
   int code_object_version = 0;  // The highest, or 0.
-  // For a kpack reference: globs of its archives, relative to the library's folder.
+  // For a kpack reference: globs of its archives, relative to the library's folder, and what it asks them
+  // for.
   std::vector<std::string> kpack_globs;
+  std::vector<std::string> kpack_keys;
+  // For a kpack archive: `bytes_by_target` for each key.
+  std::map<std::string, std::map<std::string, uint64_t>> bytes_by_key;
 };
 
 }  // namespace rockpack

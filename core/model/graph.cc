@@ -9,7 +9,7 @@
 namespace rockpack {
 
 std::string to_string(Reason::Kind kind) {
-  constexpr std::array names = {"input", "needed", "opened by name", "data", "included"};
+  constexpr std::array names = {"input", "needed", "opened by name", "data", "included", "environment"};
   return names.at(static_cast<size_t>(kind));
 }
 
@@ -23,6 +23,10 @@ InputWheel::InputWheel(WheelName name)
     : name(std::move(name)),
       python(python_abi_of(this->name)),
       platform(parse_platform(join(this->name.platform_tags, "."))) {}
+
+bool is_users_own(const StagedFile& file, const Payload& payload) {
+  return file.reason.kind == Reason::Kind::input && payload.role == Role::application;
+}
 
 bool can_provide(const Payload& provider, const Payload& user) {
   if (provider.config.name == user.config.name) return false;

@@ -57,13 +57,13 @@ struct LibraryUse {
 
 // The last step of the chain that brings a file in.
 struct Reason {
-  enum class Kind { input, needed, opened_by_name, data, included };
+  enum class Kind { input, needed, opened_by_name, data, included, environment };
 
   Kind kind = Kind::input;
   std::optional<FileId> parent;  // The file that wants it.
 };
 
-// "needed", "opened by name", "data", "included" or "input"
+// "needed", "opened by name", "data", "included", "environment" or "input"
 std::string to_string(Reason::Kind kind);
 
 struct LicenseFile {
@@ -113,6 +113,25 @@ struct Dependency {
   PackageId sibling{};  // In a graph only: records name their siblings by file.
 };
 
+// A distribution that holds a dependency's kernels for some GPUs, and that the dependency does not require.
+struct DevicePackage {
+  Dependency dependency;
+  std::vector<std::string> targets;
+};
+
+// An environment variable, and the file or folder of the package that it is to name once that is installed.
+struct PathVariable {
+  std::string name;
+  Area area = Area::prefix;
+  std::string path;
+};
+
+// A small library or Python module that sets variables when it is loaded. The plan fills in the paths.
+struct VariableSetter {
+  FileId file{};
+  std::vector<PathVariable> variables;
+};
+
 // A library that the package needs and leaves to its user.
 struct External {
   std::string name;    // Or a glob.
@@ -153,9 +172,14 @@ struct Payload {
   std::vector<std::string> build_prefixes;  // Where the prefix files were; text files may name these.
   std::vector<FileId> files;
   std::vector<Dependency> dependencies;
+  std::vector<DevicePackage> device_packages;
+  std::vector<VariableSetter> variable_setters;
   std::vector<External> externals;
   SearchPath search_path;  // Where its Python and conda dependencies were found.
 };
+
+// Whether a file is the package's author's own, rather than taken from ROCm or another project.
+bool is_users_own(const StagedFile& file, const Payload& payload);
 
 // Whether `user` can count on `provider`: a wheel can be installed only beside some other wheels.
 bool can_provide(const Payload& provider, const Payload& user);

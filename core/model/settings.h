@@ -27,9 +27,12 @@ Level parse_level(const std::string& text);
 // Option name to value, as text. An option that is no list has one value.
 using FormatOptions = std::map<std::string, std::vector<std::string>>;
 
+// Variables that point into a package. Each has the paths to try, and gets the first that the package has.
+using PathVariables = std::map<std::string, std::vector<std::string>>;
+
 struct FileMapping {
   fs::path source;          // A file, a folder or a glob.
-  std::string destination;  // Relative to the install prefix.
+  std::string destination;  // Relative to the install prefix, or in one of the wheel's folders.
 };
 
 // One item of `packages:`. Top-level `version`, `runtime`, `include`, `exclude`, `max_size` and `options`
@@ -46,6 +49,7 @@ struct PackageConfig {
   std::vector<FileMapping> files;
   std::vector<std::string> components;
   std::vector<std::string> omit;  // Globs of paths that are left out.
+  PathVariables environment;
 
   RuntimeMode runtime = RuntimeMode::bundle;
   std::vector<std::string> include;
@@ -60,6 +64,7 @@ struct CoverageWaiver {
   std::string library;  // A glob of its name or path.
   std::string gpu;
   std::string reason;
+  bool partial = false;  // Only some of its bundles may lack the GPU.
 };
 
 struct AllowedSymbol {

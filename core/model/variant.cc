@@ -1,5 +1,6 @@
 #include "core/model/variant.h"
 
+#include "base/lists.h"
 #include "base/text.h"
 
 namespace rockpack {
@@ -8,8 +9,11 @@ Variant::Variant(const PackageGraph& graph, GpuFilter filter)
     : graph_(graph),
       filter_(std::move(filter)),
       files_(graph.package_count()),
+      dependencies_(graph.package_count()),
       positions_(graph.file_count()) {
   for (const PackageId package : files_.ids()) {
+    dependencies_[package] = graph[package].dependencies;
+    append(dependencies_[package], filter_.device_packages[package]);
     for (const FileId file : graph[package].files) {
       if (filter_.dropped.contains(graph[file].resolves_to.value_or(file))) continue;
       positions_[file] = files_[package].size();

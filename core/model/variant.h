@@ -21,6 +21,7 @@ struct GpuFilter {
   bool each_gpu = false;      // One of the builds of --each-gpu.
   std::set<FileId> dropped;   // Symlinks to these go too.
   std::map<FileId, ThinnedFile> thinned;
+  std::map<PackageId, std::vector<Dependency>> device_packages;  // Those for these GPUs.
 };
 
 class Variant {
@@ -35,6 +36,8 @@ class Variant {
   std::string gpu_folder() const;
 
   const std::vector<FileId>& files(PackageId package) const { return files_[package]; }
+  // With the device packages.
+  const std::vector<Dependency>& dependencies(PackageId package) const { return dependencies_[package]; }
   // The place of a file among its package's, by which plugins know it. None if it is dropped.
   std::optional<uint32_t> position(FileId file) const { return positions_[file]; }
   // Null if the file is whole.
@@ -48,6 +51,7 @@ class Variant {
   const PackageGraph& graph_;
   GpuFilter filter_;
   IdTable<PackageId, std::vector<FileId>> files_;
+  IdTable<PackageId, std::vector<Dependency>> dependencies_;
   IdTable<FileId, std::optional<uint32_t>> positions_;
 };
 

@@ -7,6 +7,7 @@
 #include "core/plan/patchelf.h"
 #include "core/plan/relocate.h"
 #include "core/plan/select_gpus.h"
+#include "core/plan/variable_paths.h"
 #include "core/rocm/gpus.h"
 
 namespace rockpack {
@@ -58,6 +59,7 @@ Planned lay_out(const std::shared_ptr<const Variant>& variant, const Config& con
       plans[id] = formats.named(format).plan(variant, package, siblings, diagnostics);
       diagnostics.throw_if_errors(ExitCode::failed);
       plans[id].siblings = needed;
+      write_variable_paths(plans[id]);
       relocate(plans[id], siblings, edit);
     }
   }

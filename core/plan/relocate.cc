@@ -75,12 +75,18 @@ class Relocator {
       const std::optional<Location> location = location_of(use);
       if (!location) continue;
       add_once(folders, from_origin(location->folder, file.install_path));
-      if (!use.opened_by_name && location->name != use.name) edits.replace_needed[use.name] = location->name;
+      if (use.provider.kind == Provider::Kind::build &&
+          graph_[use.provider.file].reason.kind == Reason::Kind::environment) {
+        edits.add_needed.push_back(location->name);
+      } else if (!use.opened_by_name && location->name != use.name) {
+        edits.replace_needed[use.name] = location->name;
+      }
     }
     // A library that was taken out of its tree loses even its $ORIGIN folders, which no longer lead anywhere.
-    const bool is_users_own = file.staged && graph_[*file.staged].reason.kind == Reason::Kind::input &&
-                              plan_.payload().role == Role::application;
-    edits.rpath = new_rpath(*file.elf, folders, is_users_own);
+    edits.rpath =
+        new_rpath(*file.elf, folders, file.staged && is_users_own(graph_[*file.staged], plan_.payload()));
+    // A sanitizer's runtime has to stay the first library of its program.
+    edits.adds_needed_last = true;
     if (!file.new_soname.empty()) edits.soname = file.new_soname;
     // From 2.41 on, glibc refuses to open a library that asks for an executable stack.
     if (file.elf->executable_stack && file.elf->kind == ElfKind::shared_library)

@@ -64,6 +64,7 @@ std::optional<Thinned> thin(const StagedFile& file, const std::vector<std::strin
 
 ThinnedFile thinned_file(const StagedFile& file, Thinned thinned) {
   thinned.code.kpack_globs = file.device_code->kpack_globs;
+  thinned.code.kpack_keys = file.device_code->kpack_keys;
   return {.content = file.elf ? file.content : thinned.content,
           .device_code = std::make_shared<const DeviceCode>(std::move(thinned.code)),
           .edits = std::move(thinned.edits)};
@@ -83,6 +84,11 @@ GpuFilter select_gpus(const PackageGraph& graph, const std::vector<GpuSpec>& gpu
 
   std::vector<FileId> to_thin;
   for (const PackageId package : graph.packages()) {
+    for (const DevicePackage& each : graph[package].device_packages) {
+      const auto serves = [&](const std::string& target) { return is_wanted(target, targets, config.rules); };
+      if (std::ranges::any_of(each.targets, serves))
+        filter.device_packages[package].push_back(each.dependency);
+    }
     for (const FileId id : files_to_filter(graph, package, targets, config)) {
       const auto& code = graph[id].device_code->bytes_by_target;
       const size_t wanted = std::ranges::count_if(

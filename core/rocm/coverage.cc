@@ -7,6 +7,7 @@
 #include "core/rocm/gpus.h"
 #include "core/rocm/libraries.h"
 #include "core/rocm/target_files.h"
+#include "formats/kpack.h"
 
 namespace rockpack {
 namespace {
@@ -47,24 +48,30 @@ void add_file(CoverageRow& row, const std::vector<DeviceFile>& files, size_t ind
   for (const auto& [target, bytes] : code.bytes_by_target) row.bytes_by_target[target] += bytes;
 }
 
-std::vector<size_t> archives_of(const DeviceFile& library, const std::vector<DeviceFile>& files) {
-  std::vector<std::string> globs;
-  for (const std::string& glob : library.code->kpack_globs)
-    globs.push_back((fs::path(library.path).parent_path() / glob).lexically_normal());
-  std::vector<size_t> archives;
-  for (size_t i = 0; i < files.size() && !globs.empty(); ++i)
-    if (files[i].code->kind == Kind::kpack_archive && matches_any_glob(globs, files[i].path))
-      archives.push_back(i);
-  return archives;
-}
-
-std::string with_default_xnack(const std::string& gpu_target) {
-  return gpu_target.find(":xnack") == std::string::npos ? gpu_target + ":xnack-" : gpu_target;
+// An archive serves many libraries, so only what it has under this one's keys counts. Each key is a bundle.
+void add_archives(CoverageRow& row, const DeviceFile& library, const std::vector<DeviceFile>& files,
+                  std::set<size_t>& referenced) {
+  const std::vector<std::string> globs = kpack_globs_of(library);
+  std::map<std::string, std::vector<std::string>> targets_by_key;
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (files[i].code->kind != Kind::kpack_archive || !matches_any_glob(globs, files[i].path)) continue;
+    row.files.push_back(i);
+    referenced.insert(i);
+    const auto& held = files[i].code->bytes_by_key;
+    for (const std::string& key : library.code->kpack_keys) {
+      const auto found = held.find(held.contains(key) ? key : kernel_name_of(key));
+      if (found == held.end()) continue;
+      for (const auto& [target, bytes] : found->second) {
+        row.bytes_by_target[target] += bytes;
+        targets_by_key[key].push_back(target);
+      }
+    }
+  }
+  for (const std::string& key : library.code->kpack_keys) ++row.bundles_by_targets[targets_by_key[key]];
 }
 
 bool is_about(const LibraryRule& rule, const CoverageRow& row) {
-  if (row.name.ends_with('/')) return is_data_of(rule, row.name);
-  return matches_glob(rule.match, unhashed_name(file_name_of(row.name)));
+  return is_data_of(rule, row.name) || matches_glob(rule.match, unhashed_name(file_name_of(row.name)));
 }
 
 bool lacks_on_purpose(const LibraryRule& rule, const std::string& gpu_target, const Rules& rules) {
@@ -80,13 +87,22 @@ bool is_about(const CoverageWaiver& waiver, const CoverageRow& row, const Rules&
   const std::string unhashed = path.parent_path() / unhashed_name(path.filename());
   for (const std::string& pattern : {"*/" + waiver.library, "*/" + waiver.library + "/"})
     if (matches_glob(pattern, path) || matches_glob(pattern, unhashed)) return true;
-  return row.name.ends_with('/') && std::ranges::any_of(rules.libraries, [&](const LibraryRule& rule) {
-           return is_data_of(rule, row.name) &&
-                  (matches_glob(rule.match, waiver.library) || matches_glob(waiver.library, rule.match));
-         });
+  return std::ranges::any_of(rules.libraries, [&](const LibraryRule& rule) {
+    return is_data_of(rule, row.name) &&
+           (matches_glob(rule.match, waiver.library) || matches_glob(waiver.library, rule.match));
+  });
 }
 
 }  // namespace
+
+CoverageRow row_for_data(const std::string& glob) { return {.name = replace_all(glob, "*", "") + "/"}; }
+
+std::vector<std::string> kpack_globs_of(const DeviceFile& library) {
+  std::vector<std::string> globs;
+  for (const std::string& glob : library.code->kpack_globs)
+    globs.push_back((fs::path(library.path).parent_path() / glob).lexically_normal());
+  return globs;
+}
 
 std::vector<CoverageRow> coverage_rows(const std::vector<DeviceFile>& files, const Rules& rules) {
   std::map<std::string, CoverageRow> by_name;
@@ -96,10 +112,7 @@ std::vector<CoverageRow> coverage_rows(const std::vector<DeviceFile>& files, con
       if ((files[i].code->kind == Kind::kpack_archive) != archives_turn || referenced.contains(i)) continue;
       CoverageRow& row = by_name[row_of(files[i], rules)];
       add_file(row, files, i);
-      for (const size_t archive : archives_of(files[i], files)) {
-        add_file(row, files, archive);
-        referenced.insert(archive);
-      }
+      if (!files[i].code->kpack_globs.empty()) add_archives(row, files[i], files, referenced);
     }
   }
 
@@ -107,7 +120,10 @@ std::vector<CoverageRow> coverage_rows(const std::vector<DeviceFile>& files, con
   for (auto& [name, row] : by_name) {
     row.name = name;
     const DeviceFile& first = files[row.files.front()];
-    if (row.files.size() == 1 && name == first.path) row.bundles_by_targets = first.code->bundles_by_targets;
+    if (name == first.path) {
+      for (const auto& [targets, count] : first.code->bundles_by_targets)
+        row.bundles_by_targets[targets] += count;
+    }
     rows.push_back(std::move(row));
   }
   return rows;
@@ -137,22 +153,32 @@ size_t bundles_without(const CoverageRow& row, const std::string& gpu_target, co
   return count;
 }
 
-bool covers(const CoverageRow& row, const std::string& gpu_target, const Rules& rules) {
+bool has_code_for(const CoverageRow& row, const std::string& gpu_target, const Rules& rules) {
   const std::string gpu = with_default_xnack(gpu_target);
-  const auto runs = [&](const auto& item) { return code_runs_on(item.first, gpu, rules); };
-  return std::ranges::any_of(row.bytes_by_target, runs) && bundles_without(row, gpu, rules) == 0;
+  return std::ranges::any_of(row.bytes_by_target,
+                             [&](const auto& item) { return code_runs_on(item.first, gpu, rules); });
+}
+
+bool covers(const CoverageRow& row, const std::string& gpu_target, const Rules& rules) {
+  return has_code_for(row, gpu_target, rules) && bundles_without(row, gpu_target, rules) == 0;
+}
+
+bool is_waived(const CoverageRow& row, const std::string& gpu_target, const Rules& rules,
+               const std::vector<CoverageWaiver>& waivers) {
+  return std::ranges::any_of(waivers, [&](const CoverageWaiver& waiver) {
+    return is_about(waiver, row, rules) && (waiver.gpu.empty() || names_gpu(waiver.gpu, gpu_target, rules)) &&
+           (!waiver.partial || has_code_for(row, gpu_target, rules));
+  });
 }
 
 bool is_excused(const CoverageRow& row, const std::string& gpu_target, const Rules& rules,
                 const std::vector<CoverageWaiver>& waivers) {
   const auto by_rule = [&](const LibraryRule& rule) {
-    return is_about(rule, row) && lacks_on_purpose(rule, gpu_target, rules);
-  };
-  const auto by_waiver = [&](const CoverageWaiver& waiver) {
-    return is_about(waiver, row, rules) && (waiver.gpu.empty() || names_gpu(waiver.gpu, gpu_target, rules));
+    return is_about(rule, row) && (lacks_on_purpose(rule, gpu_target, rules) ||
+                                   (rule.partial && has_code_for(row, gpu_target, rules)));
   };
   return row.tuning || std::ranges::any_of(rules.libraries, by_rule) ||
-         std::ranges::any_of(waivers, by_waiver);
+         is_waived(row, gpu_target, rules, waivers);
 }
 
 bool has_hole(const CoverageRow& row, const std::string& gpu_target, const Rules& rules,

@@ -15,8 +15,11 @@ struct DeviceFile {
   const DeviceCode* code = nullptr;
 };
 
+// Globs of the paths at which a library looks for its kpack archives.
+std::vector<std::string> kpack_globs_of(const DeviceFile& library);
+
 // What has to serve every GPU by itself: a file, or a folder that holds files for one target each. A library
-// with a kpack reference counts its archives as its own.
+// with a kpack reference counts as its own what its archives hold under its keys.
 struct CoverageRow {
   std::string name;  // A file's path, or a folder's with a final slash.
   std::map<std::string, uint64_t> bytes_by_target;
@@ -25,6 +28,9 @@ struct CoverageRow {
   std::vector<size_t> files;                                      // Places in the list that it was made from.
 };
 
+// An empty row for the data that a glob of `required_data` names, to ask whether it is excused.
+CoverageRow row_for_data(const std::string& glob);
+
 // By name.
 std::vector<CoverageRow> coverage_rows(const std::vector<DeviceFile>& files, const Rules& rules);
 // The same, by the paths in the archive.
@@ -32,8 +38,12 @@ std::vector<CoverageRow> coverage_rows(const Package& package, const Rules& rule
 
 // How many of the row's bundles have nothing for this GPU.
 size_t bundles_without(const CoverageRow& row, const std::string& gpu_target, const Rules& rules);
-// A GPU whose xnack is not stated has it off, as the driver does.
+// Whether any of them has something. A GPU whose xnack is not stated has it off, as the driver does.
+bool has_code_for(const CoverageRow& row, const std::string& gpu_target, const Rules& rules);
+// Whether all of them have.
 bool covers(const CoverageRow& row, const std::string& gpu_target, const Rules& rules);
+bool is_waived(const CoverageRow& row, const std::string& gpu_target, const Rules& rules,
+               const std::vector<CoverageWaiver>& waivers);
 // Whether a hole is none of the package's fault: tuning data, AMD's choice, or waived by the config.
 bool is_excused(const CoverageRow& row, const std::string& gpu_target, const Rules& rules,
                 const std::vector<CoverageWaiver>& waivers);

@@ -23,6 +23,10 @@ bool may_be_bundle_file(const std::string& path) {
   return matches_any_glob(rocm_layout().files.bundles, path);
 }
 
+bool is_kpack_file(const std::string& path, const Content& content) {
+  return path.ends_with(".kpack") && is_kpack_archive(content);
+}
+
 // Empty if the rules do not know it.
 std::string processor_with(uint32_t machine, const Rules& rules) {
   std::string name;
@@ -57,6 +61,17 @@ std::optional<DeviceCode> read_code_object(const std::string& path, const Conten
   return code;
 }
 
+void add_kpack_reference(DeviceCode& code, const FatBinary& fat, const std::string& path) {
+  if (!fat.kpack_reference) return;
+  if (fat.bundles.empty()) code.kind = Kind::kpack_reference;
+  const KpackReference reference =
+      read_kpack_reference(*fat.kpack_reference, "the kpack reference of " + path);
+  for (const std::string& archive : reference.search_paths)
+    code.kpack_globs.push_back(replace_all(archive, "@GFXARCH@", "*"));
+  for (const uint64_t index : fat.kpack_indexes)
+    code.kpack_keys.push_back(kpack_key(reference.kernel_name, index));
+}
+
 std::optional<DeviceCode> read_host_file(const std::string& path, const Content& content, const ElfInfo& elf,
                                          const Rules& rules) {
   const FatBinary fat = find_fat_binary(content, elf, path);
@@ -64,12 +79,7 @@ std::optional<DeviceCode> read_host_file(const std::string& path, const Content&
   DeviceCode code;
   for (const FatBinary::Place& place : fat.bundles)
     count_bundle(code, read_bundle(place.bytes, place.where), place.where, rules);
-  if (fat.kpack_reference) {
-    if (fat.bundles.empty()) code.kind = Kind::kpack_reference;
-    for (const std::string& archive :
-         read_kpack_search_paths(*fat.kpack_reference, "the kpack reference of " + path))
-      code.kpack_globs.push_back(replace_all(archive, "@GFXARCH@", "*"));
-  }
+  add_kpack_reference(code, fat, path);
   return code;
 }
 
@@ -83,9 +93,11 @@ std::optional<DeviceCode> read_other_file(const std::string& path, const Content
     for_each_bundle(content, where, [&](const Bundle& bundle) { count_bundle(code, bundle, where, rules); });
     return code;
   }
-  if (path.ends_with(".kpack") && is_kpack_archive(content)) {
+  if (is_kpack_file(path, content)) {
     code.kind = Kind::kpack_archive;
-    code.bytes_by_target = read_kpack_targets(content, path);
+    code.bytes_by_key = read_kpack_shares(content, path);
+    for (const auto& [key, shares] : code.bytes_by_key)
+      for (const auto& [target, bytes] : shares) code.bytes_by_target[target] += bytes;
     return code;
   }
   if (path.find("gfx") == std::string::npos) return std::nullopt;
@@ -151,6 +163,13 @@ std::shared_ptr<const DeviceCode> read_device_code(const std::string& path, cons
   return code ? std::make_shared<const DeviceCode>(std::move(*code)) : nullptr;
 }
 
+std::vector<std::string> read_kpack_globs(const std::string& path, const Content& content,
+                                          const ElfInfo& elf) {
+  DeviceCode code;
+  add_kpack_reference(code, find_fat_binary(content, elf, path), path);
+  return code.kpack_globs;
+}
+
 void read_native_facts(Package& package, const Rules& rules) {
   parallel_for(package.files.size(), [&](size_t i) {
     PackageFile& file = package.files[i];
@@ -164,7 +183,12 @@ void read_native_facts(Package& package, const Rules& rules) {
 std::vector<Content> code_objects_for(const std::string& path, const Content& content, const ElfInfo* elf,
                                       const std::string& gpu_target, const Rules& rules) {
   std::vector<Content> images;
-  if (!elf) {
+  if (is_kpack_file(path, content)) {
+    const auto runs = [&](const std::string&, const std::string& target) {
+      return code_runs_on(target, gpu_target, rules);
+    };
+    images = unpack_kpack(content, runs, path);
+  } else if (!elf) {
     if (may_be_bundle_file(path) && starts_with_bundle(content))
       for_each_bundle(content, path,
                       [&](const Bundle& bundle) { add_image(images, bundle, gpu_target, rules); });

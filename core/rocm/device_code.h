@@ -17,6 +17,10 @@ namespace rockpack {
 std::shared_ptr<const DeviceCode> read_device_code(const std::string& path, const Content& content,
                                                    const ElfInfo* elf, const Rules& rules);
 
+// Only that part of it, which reads no bundle.
+std::vector<std::string> read_kpack_globs(const std::string& path, const Content& content,
+                                          const ElfInfo& elf);
+
 // Fills in `elf` and `device_code` for files that came from an archive.
 void read_native_facts(Package& package, const Rules& rules);
 

@@ -1,5 +1,6 @@
 // `.hipFatBinSegment` holds a wrapper for each translation unit: a u32 magic, a u32 version, a pointer and
-// 8 spare bytes. The pointer leads to a bundle in `.hip_fatbin` or, after a kpack split, to the reference.
+// 8 spare bytes. The pointer leads to a bundle in `.hip_fatbin` or, after a kpack split, to the reference;
+// the spare bytes then hold the index of its code in the archives.
 #include "core/rocm/fat_binary.h"
 
 #include <elf.h>
@@ -17,6 +18,7 @@ namespace {
 
 constexpr uint64_t wrapper_size = 24;
 constexpr uint64_t pointer_offset = 8;
+constexpr uint64_t index_offset = 16;
 
 std::optional<Section> section_named(const std::vector<Section>& sections, const std::string& name,
                                      uint64_t file_size, const std::string& path) {
@@ -27,7 +29,8 @@ std::optional<Section> section_named(const std::vector<Section>& sections, const
   return *found;
 }
 
-std::vector<uint64_t> bundle_slots(const Content& content, const Section& wrappers, const std::string& path) {
+std::vector<uint64_t> read_wrappers(const Content& content, const Section& wrappers, const std::string& path,
+                                    FatBinary& fat) {
   if (wrappers.size / wrapper_size > most_bundles_in_a_file)
     throw Error(fmt::format("{} has too many bundles; the limit is {}", path, most_bundles_in_a_file));
   const std::string bytes = content.read(wrappers.offset, wrappers.size);
@@ -44,7 +47,11 @@ std::vector<uint64_t> bundle_slots(const Content& content, const Section& wrappe
       throw Error(
           fmt::format("{} is inconsistent: .hipFatBinSegment has no HIP wrapper at offset {}", path, at));
     }
-    if (is_bundle) slots.push_back(wrappers.address + at + pointer_offset);
+    if (is_bundle) {
+      slots.push_back(wrappers.address + at + pointer_offset);
+    } else {
+      fat.kpack_indexes.insert(little_endian_at(rest, index_offset, 8));
+    }
     at += wrapper_size;
   }
   return slots;
@@ -98,7 +105,7 @@ FatBinary find_fat_binary(const Content& content, const ElfInfo& elf, const std:
   fat.section = section_named(sections, ".hip_fatbin", content.size(), path);
 
   const std::vector<uint64_t> slots =
-      wrappers ? bundle_slots(content, *wrappers, path) : search_for_slots(content, path);
+      wrappers ? read_wrappers(content, *wrappers, path, fat) : search_for_slots(content, path);
   const std::vector<std::optional<uint64_t>> pointers = read_pointers(content, slots, path);
   // With -fgpu-rdc, many wrappers share one bundle. One that points into another file is that file's.
   std::map<uint64_t, std::vector<uint64_t>> slots_by_address;

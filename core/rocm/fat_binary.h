@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,7 @@ struct FatBinary {
   std::vector<Place> bundles;      // By address.
   std::optional<Section> section;  // .hip_fatbin
   std::optional<Content> kpack_reference;
+  std::set<uint64_t> kpack_indexes;
 };
 
 // Follows the wrappers, as HIP does. Reads no bundle.

@@ -15,6 +15,9 @@
 namespace rockpack {
 namespace {
 
+// Joins a family and a member that it is to lack into one name.
+const std::string without = "-without-";
+
 bool has(const std::vector<std::string>& list, const std::string& item) {
   return std::ranges::find(list, item) != list.end();
 }
@@ -31,12 +34,26 @@ std::map<std::string, char> features_of(const std::string& target) {
   return features;
 }
 
+// "7900xtx" of "AMD Radeon RX 7900 XTX" and of "rx7900xtx".
+std::string product_key(const std::string& name) {
+  std::string key;
+  for (const std::string& word : split(replace_all(to_lower(name), "\u2122", " "), " -_()"))
+    if (!has({"amd", "radeon", "instinct", "pro", "ai", "rx", "graphics", "tm"}, word)) key += word;
+  return key.starts_with("rx") ? key.substr(2) : key;
+}
+
 // All the rules of one name or alias as one: a later rule adds to the lists of an earlier one.
 std::optional<GpuRule> find_gpu(const std::string& lower_name, const Rules& rules) {
   std::string name;
+  for (const GpuRule& rule : rules.gpus)
+    if (to_lower(rule.name) == lower_name) name = lower_name;
+  // Targets are by far the commonest, so only other names are compared as products.
+  const std::string key = name.empty() ? product_key(lower_name) : "";
   for (const GpuRule& rule : rules.gpus) {
-    const auto is_it = [&](const std::string& spelling) { return to_lower(spelling) == lower_name; };
-    if (is_it(rule.name) || std::ranges::any_of(rule.aliases, is_it)) name = to_lower(rule.name);
+    const auto is_it = [&](const std::string& alias) {
+      return to_lower(alias) == lower_name || (!key.empty() && product_key(alias) == key);
+    };
+    if (std::ranges::any_of(rule.aliases, is_it)) name = to_lower(rule.name);
   }
   if (name.empty()) return std::nullopt;
   GpuRule merged;
@@ -108,8 +125,32 @@ std::string standard_features(const std::string& word, const GpuRule& gpu) {
   return text;
 }
 
+// Returns whether the spec had any of the member's targets.
+bool leave_out(GpuSpec& spec, const GpuSpec& member) {
+  const auto is_left_out = [&](const std::string& target) {
+    return has(member.targets, processor_of(target));
+  };
+  if (std::erase_if(spec.targets, is_left_out) == 0) return false;
+  if (spec.targets.empty())
+    refuse(fmt::format("nothing is left of {} without {}", spec.name, member.name),
+           "leave it out of the list");
+  spec.name += without + member.name;
+  return true;
+}
+
+[[noreturn]] void refuse_stranger(const std::string& member, const std::string& list) {
+  refuse(fmt::format("{} cannot be left out, since it is no member of {}", member, list),
+         "name a family, and then the member with a minus: gfx110X-all,-gfx1103");
+}
+
 GpuSpec parse_spec(const std::string& word, std::vector<std::string> families_above, const Rules& rules) {
   const std::string lower = to_lower(word);
+  if (const size_t last = lower.rfind(without); last != std::string::npos) {
+    GpuSpec spec = parse_spec(word.substr(0, last), families_above, rules);
+    const GpuSpec member = parse_spec(word.substr(last + without.size()), families_above, rules);
+    if (!leave_out(spec, member)) refuse_stranger(member.name, spec.name);
+    return spec;
+  }
   if (is_valid_nvidia_target(lower)) return {lower, {lower}};
 
   if (const std::optional<GpuRule> gpu = find_gpu(processor_of(lower), rules)) {
@@ -145,13 +186,40 @@ bool processor_runs_on(const std::string& code, const std::string& gpu, const Ru
                              [&](const GpuRule& rule) { return rule.name == code && has(rule.covers, gpu); });
 }
 
+// Spaces part names, except inside the name of a product.
+std::vector<std::string> names_in(const std::string& item, const Rules& rules) {
+  const std::vector<std::string> words = split(item, " \t");
+  std::vector<std::string> names;
+  for (auto first = words.begin(); first != words.end();) {
+    const auto up_to = [&](auto end) { return join({first, end}, " "); };
+    auto last = words.end();
+    while (last != first && !find_gpu(to_lower(up_to(last)), rules)) --last;
+    // A brand begins one name, which is then reported whole.
+    if (last == first) last = product_key(*first).empty() ? words.end() : first + 1;
+    names.push_back(up_to(last));
+    first = last;
+  }
+  return names;
+}
+
 }  // namespace
 
 std::vector<GpuSpec> parse_gpu_specs(const std::vector<std::string>& words, const Rules& rules) {
   std::vector<GpuSpec> specs;
-  for (const std::string& word : split(join(words, ","), ",; \t\n")) {
-    GpuSpec spec = parse_spec(word, {}, rules);
-    if (std::ranges::find(specs, spec.name, &GpuSpec::name) == specs.end()) specs.push_back(std::move(spec));
+  std::vector<GpuSpec> left_out;
+  for (const std::string& item : split(join(words, ","), ",;\r\n")) {
+    for (const std::string& name : names_in(item, rules)) {
+      const bool is_left_out = name.starts_with('-');
+      GpuSpec spec = parse_spec(name.substr(is_left_out ? 1 : 0), {}, rules);
+      std::vector<GpuSpec>& list = is_left_out ? left_out : specs;
+      if (std::ranges::find(list, spec.name, &GpuSpec::name) == list.end()) list.push_back(std::move(spec));
+    }
+  }
+  std::ranges::sort(left_out, {}, &GpuSpec::name);
+  for (const GpuSpec& member : left_out) {
+    bool was_there = false;
+    for (GpuSpec& spec : specs) was_there = leave_out(spec, member) || was_there;
+    if (!was_there) refuse_stranger(member.name, "the other GPUs of the list");
   }
   return specs;
 }
@@ -166,6 +234,10 @@ std::vector<std::string> amd_targets(const std::vector<GpuSpec>& specs) {
 
 std::string processor_of(const std::string& target) { return target.substr(0, target.find(':')); }
 
+std::string with_default_xnack(const std::string& gpu_target) {
+  return gpu_target.find(":xnack") == std::string::npos ? gpu_target + ":xnack-" : gpu_target;
+}
+
 bool code_runs_on(const std::string& code_target, const std::string& gpu_target, const Rules& rules) {
   if (!processor_runs_on(processor_of(code_target), processor_of(gpu_target), rules)) return false;
   const std::map<std::string, char> settings = features_of(gpu_target);
@@ -176,7 +248,10 @@ bool code_runs_on(const std::string& code_target, const std::string& gpu_target,
 }
 
 bool is_member(const GpuSpec& spec, const std::string& device_target, const Rules& rules) {
-  if (is_nvidia(spec.name) || !device_target.starts_with("gfx")) return spec.name == device_target;
+  // A device calls itself sm_90, also where code is built for sm_90a.
+  if (is_nvidia(spec.name))
+    return spec.name.substr(0, spec.name.find_first_of("af")) == device_target || spec.name == device_target;
+  if (!device_target.starts_with("gfx")) return spec.name == device_target;
   const auto runs_there = [&](const std::string& target) {
     return code_runs_on(target, device_target, rules);
   };

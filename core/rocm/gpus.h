@@ -9,7 +9,8 @@
 
 namespace rockpack {
 
-// Each word may be a list, joined by commas, semicolons or spaces. An unknown name is a usage error.
+// Each word may be a list, joined by commas, semicolons or spaces. A minus before a name takes it out of the
+// families in the list. An unknown name is a usage error.
 std::vector<GpuSpec> parse_gpu_specs(const std::vector<std::string>& words, const Rules& rules);
 
 // The AMD targets of all the specs, each once.
@@ -17,6 +18,9 @@ std::vector<std::string> amd_targets(const std::vector<GpuSpec>& specs);
 
 // "gfx90a" of "gfx90a:xnack+".
 std::string processor_of(const std::string& target);
+
+// The driver has xnack off unless it is asked for.
+std::string with_default_xnack(const std::string& gpu_target);
 
 // Whether code built for one target id runs on another: generic targets, xnack and sramecc count. A feature
 // that either leaves out matches both settings.

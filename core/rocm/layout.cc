@@ -21,11 +21,27 @@ Type<L::DeviceCodeKind> device_code_type() {
                     field("avoid", &K::avoid, text())});
 }
 
+std::string parse_separator(const std::string& name) { return name == "space" ? " " : name; }
+
 Type<L> layout_type() {
   const Type<L::Hip> hip = record<L::Hip>(
       {field("library", &L::Hip::library, text()), field("component", &L::Hip::component, text()),
        field("majors", &L::Hip::majors, texts()), field("symbol_version", &L::Hip::symbol_version, text()),
-       field("version_header", &L::Hip::version_header, text())});
+       field("version_header", &L::Hip::version_header, text()),
+       field("kpack_reader", &L::Hip::kpack_reader, text()),
+       field("compiler_programs", &L::Hip::compiler_programs, texts())});
+  const Type<L::Compiler> compiler = record<L::Compiler>({field("library", &L::Compiler::library, text()),
+                                                          field("function", &L::Compiler::function, text()),
+                                                          field("variable", &L::Compiler::variable, text())});
+  const Type<L::Variable> variable = record<L::Variable>(
+      {field("name", &L::Variable::name, text()), field("read_by", &L::Variable::read_by, text()),
+       field("separator", &L::Variable::separator, scalar<std::string>(parse_separator)),
+       field("prefix", &L::Variable::prefix, text())});
+  const Type<L::Tensile> tensile = record<L::Tensile>(
+      {field("libraries", &L::Tensile::libraries, texts()), field("indexes", &L::Tensile::indexes, texts()),
+       field("variable", &L::Tensile::variable, text()), field("lazy_index", &L::Tensile::lazy_index, text()),
+       field("operations_index", &L::Tensile::operations_index, text()),
+       field("always_opened", &L::Tensile::always_opened, map_of(text()))});
   const Type<L::Runtime> runtime = record<L::Runtime>({field("library", &L::Runtime::library, text()),
                                                        field("name", &L::Runtime::name, text()),
                                                        field("title", &L::Runtime::title, text())});
@@ -33,15 +49,20 @@ Type<L> layout_type() {
                                               field("library_folders", &L::Tree::library_folders, texts()),
                                               field("markers", &L::Tree::markers, texts()),
                                               field("license_folders", &L::Tree::license_folders, texts()),
+                                              field("header_folders", &L::Tree::header_folders, texts()),
+                                              field("also_in_lib", &L::Tree::also_in_lib, texts()),
                                               field("projects", &L::Tree::projects, map_of(texts()))});
   const Type<L::Files> files = record<L::Files>(
       {field("bundles", &L::Files::bundles, texts()), field("per_gpu", &L::Files::per_gpu, texts()),
        field("folder_prefix", &L::Files::folder_prefix, text()),
        field("folder_groups", &L::Files::folder_groups, texts()), field("tuning", &L::Files::tuning, texts()),
        field("sources", &L::Files::sources, texts())});
-  return record<L>({field("hip", &L::hip, hip), field("runtimes", &L::runtimes, list_of(runtime)),
-                    field("device_code", &L::device_code, list_of(device_code_type())),
-                    field("tree", &L::tree, tree), field("files", &L::files, files)});
+  return record<L>(
+      {field("hip", &L::hip, hip), field("compiler", &L::compiler, compiler),
+       field("variables", &L::variables, list_of(variable)), field("tensile", &L::tensile, tensile),
+       field("cmake_modules", &L::cmake_modules, texts()), field("runtimes", &L::runtimes, list_of(runtime)),
+       field("device_code", &L::device_code, list_of(device_code_type())), field("tree", &L::tree, tree),
+       field("files", &L::files, files)});
 }
 
 }  // namespace
@@ -53,6 +74,12 @@ const RocmLayout& rocm_layout() {
     return read;
   }();
   return layout;
+}
+
+L::Variable form_of_variable(const std::string& name) {
+  for (const L::Variable& variable : rocm_layout().variables)
+    if (variable.name == name) return variable;
+  return {name};
 }
 
 }  // namespace rockpack

@@ -18,6 +18,30 @@ struct RocmLayout {
     Texts majors;
     std::string symbol_version;
     std::string version_header;
+    std::string kpack_reader;
+    Texts compiler_programs;
+  };
+
+  struct Compiler {
+    std::string library;
+    std::string function;
+    std::string variable;
+  };
+
+  struct Variable {
+    std::string name;
+    std::string read_by;
+    std::string separator;
+    std::string prefix;
+  };
+
+  struct Tensile {
+    Texts libraries;
+    Texts indexes;
+    std::string variable;
+    std::string lazy_index;
+    std::string operations_index;
+    std::map<std::string, std::string> always_opened;
   };
 
   struct Runtime {
@@ -41,6 +65,8 @@ struct RocmLayout {
     Texts library_folders;
     Texts markers;
     Texts license_folders;
+    Texts header_folders;
+    Texts also_in_lib;
     std::map<std::string, Texts> projects;
   };
 
@@ -54,6 +80,10 @@ struct RocmLayout {
   };
 
   Hip hip;
+  Compiler compiler;
+  std::vector<Variable> variables;
+  Tensile tensile;
+  Texts cmake_modules;
   std::vector<Runtime> runtimes;
   std::vector<DeviceCodeKind> device_code;
   Tree tree;
@@ -61,5 +91,8 @@ struct RocmLayout {
 };
 
 const RocmLayout& rocm_layout();
+
+// For a variable that holds one path, all but the name is empty.
+RocmLayout::Variable form_of_variable(const std::string& name);
 
 }  // namespace rockpack

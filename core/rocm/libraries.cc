@@ -31,6 +31,10 @@ LibraryRule rule_for_library(const std::string& name, const Rules& rules) {
     append(merged.opens, rule.opens);
     append(merged.may_open, rule.may_open);
     append(merged.data, rule.data);
+    append(merged.required_data, rule.required_data);
+    append(merged.headers, rule.headers);
+    for (const auto& [variable, paths] : rule.environment) merged.environment[variable] = paths;
+    merged.partial = merged.partial || rule.partial;
     append(merged.lacks_gpus, rule.lacks_gpus);
     append(merged.only_gpus, rule.only_gpus);
   }
@@ -56,11 +60,29 @@ std::vector<std::string> versions_opened_by(const Content& opener, const std::st
   return installed;
 }
 
-bool is_devel_component(const std::string& name) { return name.ends_with(devel_suffix); }
+std::optional<MajorMinor> release_of_hip_header(const Content& header) {
+  std::map<std::string, std::string> macros;
+  for (const std::string& line : split(header.text(), "\r\n"))
+    if (const std::vector<std::string> words = split(line, " \t"); words.size() >= 3 && words[0] == "#define")
+      macros[words[1]] = words[2];
+  return parse_major_minor(macros["HIP_VERSION_MAJOR"] + "." + macros["HIP_VERSION_MINOR"]);
+}
 
-ComponentRule find_component(const std::string& name, const Rules& rules) {
-  const std::string wanted =
-      name.substr(0, name.size() - (is_devel_component(name) ? devel_suffix.size() : 0));
+std::string version_in_name(const std::string& library) {
+  const size_t suffix = library.find(".so.");
+  return suffix == std::string::npos ? "" : library.substr(suffix + 4);
+}
+
+Component find_component(const std::string& text, const Rules& rules) {
+  const size_t at = std::min(text.find('@'), text.size());
+  const std::string name = text.substr(0, at);
+  const bool is_devel = name.ends_with(devel_suffix);
+  const std::string wanted = name.substr(0, name.size() - (is_devel ? devel_suffix.size() : 0));
+  const std::string version = text.substr(std::min(at + 1, text.size()));
+  if (at < text.size() && !try_parse_version(version))
+    throw Error(
+        Diagnostic{.message = text + " has no version after its @", .help = "write it as in rocblas@5"},
+        ExitCode::usage);
   ComponentRule merged;
   std::vector<std::string> known;
   for (const ComponentRule& rule : rules.components) {
@@ -71,7 +93,8 @@ ComponentRule find_component(const std::string& name, const Rules& rules) {
     std::ranges::copy(rule.files, std::back_inserter(merged.files));
     std::ranges::copy(rule.devel, std::back_inserter(merged.devel));
   }
-  if (!merged.name.empty()) return merged;
+  const bool is_headers_alone = merged.libraries.empty() && merged.files.empty();
+  if (!merged.name.empty()) return {merged, is_devel || is_headers_alone, version};
   const std::string nearest = nearest_spelling(wanted, known);
   throw Error(Diagnostic{.message = "there is no component " + name,
                          .notes = {"each of these also has a -devel form: " + join(known, ", ")},

@@ -1,11 +1,13 @@
 // Looks libraries up in the rules.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/content.h"
 #include "core/rocm/rules.h"
+#include "formats/version.h"
 
 namespace rockpack {
 
@@ -23,8 +25,20 @@ bool is_hip_runtime(const std::string& name);
 std::vector<std::string> versions_opened_by(const Content& opener, const std::string& glob,
                                             std::vector<std::string> installed);
 
-bool is_devel_component(const std::string& name);
-// All rules of that name as one, with or without `-devel`. An unknown name is a usage error.
-ComponentRule find_component(const std::string& name, const Rules& rules);
+// "5.2" of librocblas.so.5.2; empty if it has none.
+std::string version_in_name(const std::string& library);
+
+// What a hip_version.h states.
+std::optional<MajorMinor> release_of_hip_header(const Content& header);
+
+// An item of `components:`, which is NAME[-devel][@VERSION].
+struct Component {
+  ComponentRule rule;     // All rules of that name as one.
+  bool is_devel = false;  // Also for one that has nothing but headers, however it is named.
+  std::string version;    // The start of the version in its first library's name. Empty for the newest.
+};
+
+// An unknown name is a usage error.
+Component find_component(const std::string& text, const Rules& rules);
 
 }  // namespace rockpack

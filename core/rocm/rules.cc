@@ -1,5 +1,7 @@
 #include "core/rocm/rules.h"
 
+#include "base/lists.h"
+#include "base/text.h"
 #include "core/rocm/rules_table.h"
 
 namespace rockpack {
@@ -34,15 +36,25 @@ Type<FamilyRule> family_rule() {
 
 Type<LibraryRule> library_rule() {
   using R = LibraryRule;
-  return record<R>({
-      required(field("match", &R::match, text(), "A glob of the library's name")),
-      field("rocm", &R::rocm, boolean(), "Whether it is part of ROCm, and so keeps its name"),
-      field("opens", &R::opens, texts(), "Libraries that it opens by name and cannot do without"),
-      field("may_open", &R::may_open, texts(), "Libraries that it opens by name if they are there"),
-      field("data", &R::data, texts(), "Files and folders that it finds relative to its own folder"),
-      field("lacks_gpus", &R::lacks_gpus, names(), "Targets that it leaves out on purpose"),
-      field("only_gpus", &R::only_gpus, names(), "The only targets that it is meant to have"),
-  });
+  const auto take_required_data = [](const YamlNode&, R& rule, Reader&) {
+    for (const std::string& pattern : rule.required_data) add_once(rule.data, pattern);
+  };
+  return record<R>(
+      {
+          required(field("match", &R::match, text(), "A glob of the library's name")),
+          field("rocm", &R::rocm, boolean(), "Whether it is part of ROCm, and so keeps its name"),
+          field("opens", &R::opens, texts(), "Libraries that it opens by name and cannot do without"),
+          field("may_open", &R::may_open, texts(), "Libraries that it opens by name if they are there"),
+          field("data", &R::data, texts(), "Files and folders that it finds relative to its own folder"),
+          field("required_data", &R::required_data, texts(), "Data that it does not work without"),
+          field("headers", &R::headers, texts(), "Folders of include/ that it compiles against at run time"),
+          field("environment", &R::environment, path_variables_type(),
+                "Variables to point at its data, by paths relative to its folder"),
+          field("lacks_gpus", &R::lacks_gpus, names(), "Targets that it leaves out on purpose"),
+          field("only_gpus", &R::only_gpus, names(), "The only targets that it is meant to have"),
+          field("partial", &R::partial, boolean(), "Whether some of its bundles lack a GPU on purpose"),
+      },
+      take_required_data);
 }
 
 Type<ComponentRule> component_rule() {
@@ -66,6 +78,19 @@ Type<SymbolRule> symbol_rule() {
 }
 
 }  // namespace
+
+Type<PathVariables> path_variables_type() {
+  const Type<PathVariables> paths = map_of(texts());
+  return {paths.shape, [paths](const YamlNode& node, PathVariables& variables, Reader& reader) {
+            paths.read(node, variables, reader);
+            for (const YamlNode& key : node.keys) {
+              if (matches_glob("[A-Za-z_]*", key.text) && !matches_glob("*[!A-Za-z0-9_]*", key.text))
+                continue;
+              reader.complain(key, {.message = "'" + key.text + "' cannot be a variable's name",
+                                    .help = "use ASCII letters, digits and `_`"});
+            }
+          }};
+}
 
 Type<Rules> rules_type() {
   return record<Rules>({

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "core/model/settings.h"
+
 namespace rockpack {
 
 struct GpuRule {
@@ -24,12 +26,16 @@ struct FamilyRule {
 // Every rule whose `match` fits a library's name applies to it. All lists hold globs.
 struct LibraryRule {
   std::string match;
-  bool rocm = true;                     // Keeps its name, and is what --runtime decides about.
-  std::vector<std::string> opens;       // Opened by name, and it does not work without them.
-  std::vector<std::string> may_open;    // Opened by name if they are there.
-  std::vector<std::string> data;        // Files and folders, relative to the library's folder.
+  bool rocm = true;                        // Keeps its name, and is what --runtime decides about.
+  std::vector<std::string> opens;          // Opened by name, and it does not work without them.
+  std::vector<std::string> may_open;       // Opened by name if they are there.
+  std::vector<std::string> data;           // Files and folders, relative to the library's folder.
+  std::vector<std::string> required_data;  // Data that it does not work without. Each is in `data` too.
+  std::vector<std::string> headers;     // Folders of include/ that it compiles kernels against at run time.
+  PathVariables environment;            // The paths are relative to the library's folder.
   std::vector<std::string> lacks_gpus;  // Targets that AMD leaves out on purpose.
   std::vector<std::string> only_gpus;   // If set, every other target is left out on purpose.
+  bool partial = false;                 // Some of its bundles lack a GPU on purpose.
 };
 
 // A part of a ROCm tree. Paths are globs relative to the tree, where `{lib}` is its library folder.

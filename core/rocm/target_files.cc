@@ -42,7 +42,9 @@ std::string target_of_folder(std::string name, const Rules& rules) {
   }
   if (!name.starts_with("gfx")) return "";
   const Mention mention = mention_at_start(name, rules);
-  return mention.length == name.size() ? mention.target : "";
+  // gfx1250v0 is a revision of gfx1250.
+  const std::string rest = name.substr(mention.length);
+  return rest.empty() || matches_glob("v[0-9]", rest) ? mention.target : "";
 }
 
 struct TargetFolder {

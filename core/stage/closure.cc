@@ -29,7 +29,7 @@ Closure::Closure(StagedPackage& package, std::vector<const StagedPackage*> sibli
       config_(package.config()),
       context_(context),
       search_(package, context.tree, context.rules),
-      providers_(package, std::move(siblings), context.environment),
+      providers_(package, std::move(siblings), context.environment, context.rules),
       inputs_(inputs_in_load_order()) {}
 
 void Closure::complete() {
@@ -74,7 +74,7 @@ void Closure::find_distributions() {
     for (const std::string& name : staged.elf->needed) {
       if (!seen.insert(name).second || package_.libraries().contains(name) || is_platform_library(name) ||
           is_rocm_library(name, context_.rules) || matches_any_glob(config_.exclude, name) ||
-          providers_.sibling(name, *staged.elf))
+          providers_.sibling(name, *staged.elf) || package_.payload().role != Role::application)
         continue;
       providers_.distribution(name, search_.find(name, requester).found.get());
     }
@@ -194,6 +194,9 @@ std::optional<Provider> Closure::from_provider(const std::string& name, const Re
   const LoadedFile* found = resolution.found.get();
   const bool depends = config_.runtime == RuntimeMode::depend;
   if (auto provider = providers_.sibling(name, *package_[wanted_by].elf)) return provider;
+  // A tree that is cut into packages may itself be AMD's wheels, which those packages are to replace.
+  if (package_.payload().role != Role::application && found != nullptr && site_packages_of(found->path))
+    return std::nullopt;
   if (auto provider = providers_.known_distribution(name)) return provider;
   if (auto provider = providers_.distribution(name, found)) return provider;
   if (!depends || found == nullptr) return std::nullopt;

@@ -9,6 +9,7 @@
 #include "core/rocm/libraries.h"
 #include "core/stage/closure.h"
 #include "core/stage/disk_files.h"
+#include "core/stage/versions.h"
 #include "rpath/edit.h"
 
 namespace rockpack {
@@ -30,11 +31,6 @@ std::vector<std::string> sonames_of(const std::vector<fs::path>& files) {
 bool are_versions_of_one_library(const std::vector<std::string>& names) {
   const auto stem = [](const std::string& name) { return name.substr(0, name.find(".so")); };
   return names.size() > 1 && stem(names.front()) == stem(names.back());
-}
-
-// A multiarch folder is one level deeper than the lib/ that bundled libraries get.
-fs::path inside_package(const fs::path& path) {
-  return (fs::path("/") / path).lexically_normal().relative_path();
 }
 
 }  // namespace
@@ -155,11 +151,9 @@ void Closure::add_data(FileId file, const std::string& pattern) {
   fs::path folder = library.source.parent_path();
   if (expand_glob(folder / pattern).empty()) folder = loaded_.at(file)->path.parent_path();
   const auto first = package_.files().size();
-  for (const fs::path& match : expand_glob(folder / pattern)) {
-    const fs::path relative = match.native().substr((folder / "").native().size());
-    const fs::path path = inside_package(fs::path(library.path).parent_path() / relative);
-    add_from_disk(package_, match, library.area, path, {Reason::Kind::data, file}, Symlinks::follow);
-  }
+  for (const fs::path& relative : data_of_its_version(library.source, folder, pattern))
+    add_from_disk(package_, folder / relative, library.area, path_beside(library, relative),
+                  {Reason::Kind::data, file}, Symlinks::follow);
   package_.read_new_files(context_.rules);
   for (const FileId added : std::span(package_.files()).subspan(first)) {
     StagedFile& staged = package_[added];

@@ -23,6 +23,10 @@ struct Walk {
     const fs::file_status status = fs::symlink_status(source);
     if (fs::is_directory(status)) {
       add_folder(source, path);
+    } else if (const fs::path real = symlinks == Symlinks::keep ? hard_linked_library(source) : fs::path();
+               !real.empty()) {
+      package.add(
+          {.area = area, .path = path, .link_target = real.filename(), .reason = reason, .source = real});
     } else if (!fs::is_symlink(status)) {
       package.add({.area = area,
                    .path = path,
@@ -50,6 +54,20 @@ struct Walk {
 };
 
 }  // namespace
+
+fs::path hard_linked_library(const fs::path& file) {
+  const std::string name = file.filename();
+  if (!matches_any_glob({"*.so", "*.so.*"}, name) || !fs::is_regular_file(fs::symlink_status(file)) ||
+      fs::hard_link_count(file) < 2)
+    return {};
+  fs::path longest = file;
+  for (const fs::path& other : children_matching(file.parent_path(), name + ".*")) {
+    if (other.native().size() > longest.native().size() && !fs::is_symlink(other) &&
+        fs::equivalent(other, file))
+      longest = other;
+  }
+  return longest == file ? fs::path() : longest;
+}
 
 void add_from_disk(StagedPackage& package, const fs::path& source, Area area, const fs::path& path,
                    const Reason& reason, Symlinks symlinks) {

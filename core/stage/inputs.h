@@ -1,7 +1,6 @@
 // The files that a package starts from.
 #pragma once
 
-#include "core/stage/rocm_tree.h"
 #include "core/stage/staged_package.h"
 
 namespace rockpack {
@@ -12,7 +11,7 @@ void add_wheel(StagedPackage& package);
 // `files:`
 void add_mapped_files(StagedPackage& package);
 
-// `components:`. They keep the paths that they have in the tree, since its CMake files count on them.
-void add_components(StagedPackage& package, const RocmTree& tree, const Rules& rules);
+// Notes a folder that the package's text files may name as their prefix.
+void add_build_prefix(Payload& payload, const fs::path& folder);
 
 }  // namespace rockpack

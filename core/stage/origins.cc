@@ -5,6 +5,7 @@
 #include "base/glob.h"
 #include "base/text.h"
 #include "core/rocm/layout.h"
+#include "core/rocm/libraries.h"
 
 namespace rockpack {
 namespace {
@@ -39,10 +40,8 @@ std::vector<LicenseFile> documented_licenses(const fs::path& library, const std:
 
 Origin documented_origin(const fs::path& library, const Rules& rules) {
   const std::vector<std::string> names = project_names(library, rules);
-  const std::string file = library.filename();
-  const size_t suffix = file.find(".so.");
   return {.name = names.front(),
-          .version = suffix == std::string::npos ? "" : file.substr(suffix + 4),
+          .version = version_in_name(library.filename()),
           .license_files = documented_licenses(library, names)};
 }
 
@@ -53,9 +52,7 @@ void attach_origins(const StagedPackage& package, Environment& environment, cons
   std::set<fs::path> sources;
   for (const FileId id : package.files()) {
     StagedFile& file = package[id];
-    const bool is_users_own =
-        file.reason.kind == Reason::Kind::input && package.payload().role == Role::application;
-    if (is_users_own || file.source.empty() || !file.link_target.empty()) continue;
+    if (is_users_own(file, package.payload()) || file.source.empty() || !file.link_target.empty()) continue;
     taken.push_back(&file);
     if (file.reason.kind != Reason::Kind::data) sources.insert(file.source);
   }

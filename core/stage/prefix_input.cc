@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/glob.h"
 #include "base/text.h"
-#include "core/rocm/libraries.h"
 #include "core/stage/disk_files.h"
 #include "core/stage/inputs.h"
 
@@ -17,14 +16,6 @@ bool names_a_folder(const std::string& destination) {
   constexpr std::array usual_folders{"",      ".",       "bin",     "sbin",  "lib",
                                      "lib64", "libexec", "include", "share", "etc"};
   return destination.ends_with('/') || std::ranges::count(usual_folders, destination) > 0;
-}
-
-void add_build_prefix(Payload& payload, const fs::path& folder) {
-  std::string prefix = folder.lexically_normal();
-  while (prefix.ends_with('/')) prefix.pop_back();
-  // Where a text file says /usr, it means the user's.
-  if (prefix.empty() || prefix == "/usr" || std::ranges::count(payload.build_prefixes, prefix) > 0) return;
-  payload.build_prefixes.push_back(prefix);
 }
 
 // `make install DESTDIR=stage` leaves files under stage/opt/tool that say /opt/tool.
@@ -47,7 +38,16 @@ std::optional<fs::path> prefix_of(const fs::path& folder, const fs::path& destin
   return whole.substr(0, whole.size() - ending.size());
 }
 
+// A destination in one of a wheel's own folders is meant to lie beside the modules there.
+Area area_of(const std::string& destination, const StagedPackage& package) {
+  const std::string path = inside_package(destination);
+  const bool is_in_wheel =
+      !path.empty() && package.has_folder(Area::site_packages, path.substr(0, path.find('/')));
+  return is_in_wheel ? Area::site_packages : Area::prefix;
+}
+
 void add_mapping(StagedPackage& package, const FileMapping& mapping) {
+  const Area area = area_of(mapping.destination, package);
   const std::vector<fs::path> matches = expand_glob(mapping.source);
   if (matches.empty()) {
     throw Error(
@@ -59,8 +59,11 @@ void add_mapping(StagedPackage& package, const FileMapping& mapping) {
     std::error_code leads_nowhere;
     const bool is_folder = fs::is_directory(source, leads_nowhere);
     fs::path path = mapping.destination;
-    if (!is_literal || (!is_folder && names_a_folder(mapping.destination))) path /= source.filename();
-    add_from_disk(package, source, Area::prefix, path, {}, Symlinks::keep);
+    const bool is_folder_there =
+        names_a_folder(mapping.destination) ||
+        (area == Area::site_packages && package.has_folder(area, inside_package(path)));
+    if (!is_literal || (!is_folder && is_folder_there)) path /= source.filename();
+    add_from_disk(package, source, area, path, {}, Symlinks::keep);
     if (!is_folder) continue;
     for (const fs::path& spelling : {source, fs::canonical(source)}) {
       if (const std::optional<fs::path> prefix = prefix_of(spelling, path); prefix && !prefix->empty()) {
@@ -71,46 +74,18 @@ void add_mapping(StagedPackage& package, const FileMapping& mapping) {
   }
 }
 
-// A library's link name, such as libfoo.so, is a symlink that only the linker uses.
-bool is_link_name(const fs::path& file) { return file.extension() == ".so" && fs::is_symlink(file); }
-
-void add_component(StagedPackage& package, const std::string& name, const RocmTree& tree,
-                   const Rules& rules) {
-  const ComponentRule rule = find_component(name, rules);
-  const bool devel = is_devel_component(name);
-  std::vector<fs::path> libraries;
-  for (const std::string& pattern : rule.libraries)
-    std::ranges::move(children_matching(tree.library_folder(), pattern), std::back_inserter(libraries));
-  std::vector<fs::path> files;
-  std::ranges::copy_if(libraries, std::back_inserter(files),
-                       [&](const fs::path& library) { return is_link_name(library) == devel; });
-  for (const std::string& pattern : devel ? rule.devel : rule.files)
-    std::ranges::move(tree.expand(pattern), std::back_inserter(files));
-  // A runtime's tree may have the CMake files too, so the rule's first path, its headers, is the test.
-  const bool lacks_headers = devel && !rule.devel.empty() && tree.expand(rule.devel.front()).empty();
-  if (files.empty() || lacks_headers || (libraries.empty() && !rule.libraries.empty())) {
-    throw Error(Diagnostic{
-        .message =
-            fmt::format("{}: the ROCm tree at {} has no {}", package.name(), tree.root().string(), name),
-        .notes = {"looked for " + (lacks_headers ? rule.devel.front() : join(rule.libraries, ", "))},
-        .help = "install it there, or name another tree with --rocm"});
-  }
-  for (const fs::path& file : files)
-    add_from_disk(package, file, Area::prefix, file.lexically_relative(tree.root()), {}, Symlinks::keep);
-}
-
 }  // namespace
 
 void add_mapped_files(StagedPackage& package) {
   for (const FileMapping& mapping : package.config().files) add_mapping(package, mapping);
 }
 
-void add_components(StagedPackage& package, const RocmTree& tree, const Rules& rules) {
-  const std::vector<std::string>& names = package.config().components;
-  for (const std::string& name : names) add_component(package, name, tree, rules);
-  package.payload().role = std::ranges::all_of(names, is_devel_component) ? Role::devel : Role::runtime;
-  add_build_prefix(package.payload(), tree.root());
-  add_build_prefix(package.payload(), fs::canonical(tree.root()));
+void add_build_prefix(Payload& payload, const fs::path& folder) {
+  std::string prefix = folder.lexically_normal();
+  while (prefix.ends_with('/')) prefix.pop_back();
+  // Where a text file says /usr, it means the user's.
+  if (prefix.empty() || prefix == "/usr" || std::ranges::count(payload.build_prefixes, prefix) > 0) return;
+  payload.build_prefixes.push_back(prefix);
 }
 
 }  // namespace rockpack

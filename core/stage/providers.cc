@@ -4,13 +4,15 @@
 
 #include "base/lists.h"
 #include "base/text.h"
+#include "core/environment/dependencies.h"
+#include "core/rocm/libraries.h"
+#include "formats/core_metadata.h"
 
 namespace rockpack {
 
 bool Providers::may_use(const StagedFile& file) const {
   // The packages of a ROCm tree may use any of each other's files. An application may not use a library that
-  // a
-  // sibling only bundles, except ROCm's with --runtime depend.
+  // a sibling only bundles, except ROCm's with --runtime depend.
   if (package_.payload().role != Role::application) return true;
   const RuntimeMode mode = package_.config().runtime;
   if (file.is_rocm) return mode == RuntimeMode::depend;
@@ -53,24 +55,61 @@ Provider Providers::depend_on(const OwnedFile& file) {
 }
 
 std::optional<Provider> Providers::known_distribution(const std::string& name) {
-  for (const InstalledPackage* known : known_distributions_) {
-    for (const OwnedFile& file : environment_.files_named(name, known->root))
-      if (file.owner == known) return depend_on(file);
+  std::optional<OwnedFile> file = library_among(known_distributions_, name);
+  if (!file && is_rocm_library(name, rules_)) file = library_among(required_distributions(), name);
+  return file ? std::optional(depend_on(*file)) : std::nullopt;
+}
+
+std::optional<OwnedFile> Providers::library_among(const std::vector<const InstalledPackage*>& owners,
+                                                  const std::string& name) {
+  std::map<fs::path, std::vector<OwnedFile>> by_root;
+  for (const InstalledPackage* owner : owners) {
+    const auto [files, is_new] = by_root.try_emplace(owner->root);
+    if (is_new) files->second = environment_.libraries_named(name, owner->root);
+    if (const auto file = std::ranges::find(files->second, owner, &OwnedFile::owner);
+        file != files->second.end())
+      return *file;
   }
   return std::nullopt;
+}
+
+// An extension may require torch and link to none of its libraries, and AMD's torch has its ROCm from others.
+const std::vector<const InstalledPackage*>& Providers::required_distributions() {
+  if (required_for_ == known_distributions_.size()) return required_;
+  required_for_ = known_distributions_.size();
+  SearchPath search = package_.payload().search_path;
+  for (const fs::path& folder : environment_.pythons().site_packages())
+    add_once(search.site_packages, folder);
+  std::vector<Requirement> wanted;
+  if (const std::optional<FileId> metadata = package_.at_path(Area::dist_info, "METADATA")) {
+    for (const std::string& line : MailHeaders(package_[*metadata].content.text()).all("Requires-Dist"))
+      wanted.push_back(parse_requirement(line));
+    const MarkerEnvironment markers = markers_for(package_.payload().wheel->python.oldest(), "");
+    std::erase_if(wanted, [&](const Requirement& each) { return !applies(each, markers); });
+  }
+  for (const InstalledPackage* known : known_distributions_) wanted.push_back({.name = known->identity.name});
+  required_ = find_dependencies(wanted, {}, DependencyKind::python, search, environment_).found;
+  std::erase_if(required_, [&](const InstalledPackage* each) { return is_itself(*each); });
+  return required_;
+}
+
+// An earlier build of this very package may be installed.
+bool Providers::is_itself(const InstalledPackage& installed) const {
+  return installed.identity.name == normalize_project_name(package_.name());
 }
 
 std::optional<Provider> Providers::distribution(const std::string& name, const LoadedFile* found) {
   std::vector<OwnedFile> files;
   if (found == nullptr) {
     for (const fs::path& folder : environment_.pythons().site_packages())
-      append(files, environment_.files_named(name, folder));
+      append(files, environment_.libraries_named(name, folder));
   } else if (const std::optional<OwnedFile> owned = environment_.distribution_owning(found->path)) {
     files = {*owned};
+  } else if (const std::optional<fs::path> folder = site_packages_of(found->path)) {
+    // It was put there after the install, as a link to or a copy of what a distribution holds.
+    files = environment_.libraries_named(name, *folder);
   }
-  // An earlier build of this very package may be installed there.
-  const std::string own_name = normalize_project_name(package_.name());
-  std::erase_if(files, [&](const OwnedFile& file) { return file.owner->identity.name == own_name; });
+  std::erase_if(files, [&](const OwnedFile& file) { return is_itself(*file.owner); });
   // What a wheel bundles for itself is a last resort: its next release may not have it.
   std::ranges::stable_partition(
       files, [](const OwnedFile& file) { return file.path.find(".libs/") == std::string::npos; });

@@ -8,8 +8,9 @@ namespace rockpack {
 
 class Providers {
  public:
-  Providers(StagedPackage& package, std::vector<const StagedPackage*> siblings, Environment& environment)
-      : package_(package), siblings_(std::move(siblings)), environment_(environment) {}
+  Providers(StagedPackage& package, std::vector<const StagedPackage*> siblings, Environment& environment,
+            const Rules& rules)
+      : package_(package), siblings_(std::move(siblings)), environment_(environment), rules_(rules) {}
 
   // Each of these makes the provider a dependency of the package.
   std::optional<Provider> sibling(const std::string& name, const ElfInfo& requester);
@@ -25,11 +26,18 @@ class Providers {
  private:
   bool may_use(const StagedFile& file) const;
   Provider depend_on(const OwnedFile& file);
+  std::optional<OwnedFile> library_among(const std::vector<const InstalledPackage*>& owners,
+                                         const std::string& name);
+  const std::vector<const InstalledPackage*>& required_distributions();
+  bool is_itself(const InstalledPackage& installed) const;
 
   StagedPackage& package_;
   std::vector<const StagedPackage*> siblings_;
   Environment& environment_;
-  std::vector<const InstalledPackage*> known_distributions_;
+  const Rules& rules_;
+  std::vector<const InstalledPackage*> known_distributions_;  // Those that provide a library.
+  std::vector<const InstalledPackage*> required_;             // What those and the wheel require.
+  std::optional<size_t> required_for_;                        // How many were known when that list was made.
 };
 
 }  // namespace rockpack

@@ -9,10 +9,15 @@
 #include "base/interrupt.h"
 #include "core/rocm/layout.h"
 #include "core/stage/closure.h"
-#include "core/stage/compiled_prefixes.h"
+#include "core/stage/compiled_paths.h"
+#include "core/stage/components.h"
+#include "core/stage/device_packages.h"
+#include "core/stage/headers.h"
 #include "core/stage/inputs.h"
+#include "core/stage/kpack_archives.h"
 #include "core/stage/origins.h"
 #include "core/stage/symlinks.h"
+#include "core/stage/variables.h"
 #include "core/stage/why.h"
 
 namespace rockpack {
@@ -46,9 +51,11 @@ std::vector<PackageConfig> one_for_each_wheel(const PackageConfig& config) {
 std::deque<StagedPackage> read_inputs(const Config& config, PackageGraph& graph) {
   // ROCm's packages go first, and HIP's before them, so that what they bundle is there for the others.
   std::vector<PackageConfig> ordered = config.packages;
-  std::ranges::stable_sort(ordered, {}, [](const PackageConfig& package) {
-    return std::pair(package.components.empty(),
-                     std::ranges::count(package.components, rocm_layout().hip.component) == 0);
+  const auto is_hip = [](const std::string& name) {
+    return (name + "@").starts_with(rocm_layout().hip.component + "@");
+  };
+  std::ranges::stable_sort(ordered, {}, [&](const PackageConfig& package) {
+    return std::pair(package.components.empty(), std::ranges::none_of(package.components, is_hip));
   });
 
   std::deque<StagedPackage> packages;
@@ -117,6 +124,7 @@ PackageGraph stage(const Config& config, Environment& environment, Reporter& rep
   StageContext context{.rules = config.rules, .tree = named_rocm_tree(config), .environment = environment};
   std::deque<StagedPackage> packages = read_inputs(config, graph);
 
+  for (StagedPackage& package : packages) disable_compiler_programs(package, siblings_of(package, packages));
   for (StagedPackage& package : packages)
     normalize_symlinks(package, siblings_of(package, packages), context.diagnostics);
   for (StagedPackage& package : packages) package.read_new_files(config.rules);
@@ -124,8 +132,16 @@ PackageGraph stage(const Config& config, Environment& environment, Reporter& rep
   for (StagedPackage& package : packages) {
     set_architecture(package);
     Closure(package, siblings_of(package, packages), context).complete();
+    find_device_packages(package, environment, config.rules);
+    add_cmake_siblings(package, siblings_of(package, packages));
+  }
+  for (StagedPackage& package : packages) {
+    leave_shared_archives(package, siblings_of(package, packages));
+    cut_bundled_archives(package, config.rules);
+    add_run_time_headers(package, config.rules, context.diagnostics);
+    add_variables(package, config.rules, context.diagnostics);
     attach_origins(package, environment, config.rules);
-    warn_of_compiled_prefixes(package, context.diagnostics);
+    warn_of_compiled_paths(package, context.diagnostics);
     report_decisions(graph, package.id(), reporter);
   }
   warn_of_unused_excludes(config, context);

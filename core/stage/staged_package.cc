@@ -30,6 +30,15 @@ void read_facts(StagedFile& file, const Rules& rules) {
 
 }  // namespace
 
+std::string inside_package(const fs::path& path) {
+  return (fs::path("/") / path / "").lexically_normal().parent_path().relative_path();
+}
+
+// A multiarch folder is one level deeper than the lib/ that bundled libraries get.
+std::string path_beside(const StagedFile& library, const fs::path& relative) {
+  return inside_package(fs::path(library.path).parent_path() / relative);
+}
+
 std::optional<FileId> StagedPackage::find_same(const StagedFile& file) const {
   const std::optional<FileId> taken = at_path(file.area, file.path);
   if (!taken || (!file.source.empty() && file.source == graph_[*taken].source)) return taken;
@@ -89,6 +98,12 @@ std::optional<FileId> StagedPackage::at_path(Area area, const std::string& path)
   if (paths == by_path_.end()) return std::nullopt;
   const auto found = paths->second.find(path);
   return found == paths->second.end() ? std::nullopt : std::optional(found->second);
+}
+
+bool StagedPackage::has_folder(Area area, const std::string& path) const {
+  const std::string start = path.empty() ? "" : path + "/";
+  return std::ranges::any_of(
+      files(), [&](FileId id) { return graph_[id].area == area && graph_[id].path.starts_with(start); });
 }
 
 std::optional<FileId> StagedPackage::from_source(const fs::path& real_path) const {

@@ -9,6 +9,11 @@
 
 namespace rockpack {
 
+// In its plain form, and without the `..` that would lead out of the package.
+std::string inside_package(const fs::path& path);
+// The place of what a library finds at a path relative to its own folder.
+std::string path_beside(const StagedFile& library, const fs::path& relative);
+
 class StagedPackage {
  public:
   StagedPackage(PackageGraph& graph, PackageConfig config)
@@ -36,6 +41,8 @@ class StagedPackage {
   void read_new_files(const Rules& rules);
 
   std::optional<FileId> at_path(Area area, const std::string& path) const;
+  // Whether any file lies below it. The empty path is the top of the area.
+  bool has_folder(Area area, const std::string& path) const;
   std::optional<FileId> from_source(const fs::path& real_path) const;
   // Every library, and symlink to one, by its file name. A library is also there by its SONAME.
   const std::multimap<std::string, FileId>& libraries() const { return libraries_; }

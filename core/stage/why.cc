@@ -47,6 +47,7 @@ std::string provider_of(const LibraryUse& use, const PackageGraph& graph, Packag
 }
 
 std::string describe_own(const StagedFile& library) {
+  if (library.reason.kind == Reason::Kind::environment) return "it sets variables for it";
   if (library.reason.kind == Reason::Kind::input) return "the package has it as " + library.path;
   return library.source.empty() ? "a stub gives it that name" : "bundled from " + library.source.string();
 }

@@ -85,6 +85,8 @@ DeviceEvidence describe_device(const ProbeRun::Device& device, const GpuSpec& sp
     driver = nvidia_driver_version();
   } else if (std::ranges::any_of(amd_gpu_nodes(), is_it)) {
     driver = amd_driver_version();
+  } else {
+    driver = wsl_driver_version();
   }
   return {.target = device.target,
           .name = device.name,

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/glob.h"
 #include "base/text.h"
+#include "core/check/device_files.h"
 #include "core/rocm/coverage.h"
 #include "core/rocm/layout.h"
 #include "core/rocm/libraries.h"
@@ -67,9 +69,17 @@ GpuSurvey survey_gpus(Workspace& workspace, bool nvidia) {
 
 std::string first_uncovered(const Workspace& workspace, const std::string& device_target) {
   const Config& config = workspace.config();
+  DeviceFiles list;
   for (const Installation& package : workspace.packages())
-    for (const CoverageRow& row : coverage_rows(package, config.rules))
-      if (has_hole(row, device_target, config.rules, config.verify.waive_coverage)) return row.name;
+    for (const PackageFile& file : package.files)
+      if (file.device_code) list.add(file.install_path, file.device_code);
+  // A dependency may hold a library's kpack archives.
+  for (const std::string& glob : list.archive_globs()) {
+    for (const fs::path& file : expand_glob(workspace.prefix() / glob))
+      list.add_archive(file.lexically_relative(workspace.prefix()), Content::of_file(file), config.rules);
+  }
+  for (const CoverageRow& row : coverage_rows(list.files, config.rules))
+    if (has_hole(row, device_target, config.rules, config.verify.waive_coverage)) return row.name;
   return "";
 }
 

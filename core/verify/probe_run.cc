@@ -11,6 +11,7 @@ namespace rockpack {
 namespace {
 
 constexpr std::string_view import_script =
+#include "core/environment/machine.h"
 #include "embedded/import_modules.py.inc"
     ;
 constexpr std::chrono::minutes default_timeout(5);
@@ -72,9 +73,7 @@ std::vector<std::string> prober_command(Workspace& workspace, Prober prober) {
 
 }  // namespace
 
-fs::path probe_path() {
-  return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "libexec/rockpack/rockpack-probe";
-}
+fs::path probe_path() { return own_libexec() / "rockpack-probe"; }
 
 ProbeRun run_probe(Workspace& workspace, Prober prober, const std::vector<ProbeStep>& steps,
                    const Variables& more_variables) {

@@ -15,7 +15,8 @@ namespace {
 
 const std::vector<std::string> kept_variables = split(
     "PATH HOME USER LOGNAME LANG LC_ALL LC_CTYPE TZ NO_COLOR XDG_RUNTIME_DIR *_VISIBLE_DEVICES "
-    "GPU_DEVICE_ORDINAL HSA_OVERRIDE_GFX_VERSION HSA_XNACK HSA_ENABLE_SDMA AMD_LOG_LEVEL",
+    "GPU_DEVICE_ORDINAL HSA_OVERRIDE_GFX_VERSION HSA_XNACK HSA_ENABLE_SDMA HSA_ENABLE_DXG_DETECTION "
+    "AMD_LOG_LEVEL",
     " ");
 
 // Some version has to name site-packages, even with no interpreter.

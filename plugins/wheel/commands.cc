@@ -67,7 +67,7 @@ void add_commands(Draft& draft) {
     if (file.entry && draft.payload.entries[*file.entry].area == sdk::Area::scripts &&
         file.archive_path.starts_with(moved)) {
       scripts[file.archive_path.substr(moved.size())] = trampoline(file.archive_path);
-    } else if (draft.payload.wheel.empty() && is_command(draft, file)) {
+    } else if (is_command(draft, file)) {
       const auto script = has_modules ? as_python_script(draft, file) : std::nullopt;
       scripts[file_name(file.archive_path)] = script ? *script : trampoline(file.archive_path);
     }

@@ -1,6 +1,7 @@
 #include "formats/code_object.h"
 #include "formats/kpack.h"
 #include "formats/offload_bundle.h"
+#include "formats/tensile.h"
 #include "tests/fuzz/targets.h"
 
 namespace rockpack::fuzz {
@@ -19,8 +20,13 @@ void fuzz_bundle(const std::string& input) {
 
 void fuzz_kpack(const std::string& input) {
   const Content content = Content::of_bytes(input);
-  may_refuse([&] { read_kpack_search_paths(content, "input"); });
-  if (is_kpack_archive(content)) read_kpack_targets(content, "input");
+  may_refuse([&] { read_kpack_reference(content, "input"); });
+  may_refuse([&] { read_tensile_index(content, "input"); });
+  if (!is_kpack_archive(content)) return;
+  const size_t keys = read_kpack_shares(content, "input").size();
+  const Content cut =
+      cut_kpack(content, [](const std::string&, const std::string&) { return true; }, "input");
+  require(read_kpack_shares(cut, "output").size() == keys, "an archive keeps its keys");
 }
 
 }  // namespace rockpack::fuzz

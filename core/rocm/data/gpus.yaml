@@ -29,17 +29,24 @@ gpus:
   - {name: gfx1034, machine: 0x3e, aliases: [rx6500xt]}
   - {name: gfx1035, machine: 0x3d, aliases: [680m]}
   - {name: gfx1036, machine: 0x45}
-  - {name: gfx1100, machine: 0x41, aliases: [rx7900xt, rx7900xtx, w7800, w7900]}
+  - {name: gfx1100, machine: 0x41, aliases: [rx7900gre, rx7900xt, rx7900xtx, w7800, w7900]}
   - {name: gfx1101, machine: 0x46, aliases: [rx7700xt, rx7800xt, v710, w7700]}
   - {name: gfx1102, machine: 0x47, aliases: [rx7600, rx7600xt]}
   - {name: gfx1103, machine: 0x44, aliases: [780m]}
   - {name: gfx1150, machine: 0x43, aliases: [890m, strix-point]}
-  - {name: gfx1151, machine: 0x4a, aliases: [8060s, strix-halo]}
+  - {name: gfx1151, machine: 0x4a, aliases: [8050s, 8060s, strix-halo]}
   - {name: gfx1152, machine: 0x55, aliases: [860m]}
   - {name: gfx1153, machine: 0x58}
+  - {name: gfx1154, machine: 0x57}
+  - {name: gfx1170, machine: 0x5d}
+  - {name: gfx1171, machine: 0x5e}
+  - {name: gfx1172, machine: 0x5c}
   - {name: gfx1200, machine: 0x48, aliases: [rx9060, rx9060xt]}
-  - {name: gfx1201, machine: 0x4e, aliases: [r9700, rx9070, rx9070xt]}
+  - {name: gfx1201, machine: 0x4e, aliases: [r9700, rx9070, rx9070gre, rx9070xt]}
   - {name: gfx1250, machine: 0x49, features: [sramecc, xnack]}
+  - {name: gfx1250-strict, features: [sramecc, xnack]}
+  - {name: gfx1251, machine: 0x5a, features: [sramecc, xnack]}
+  - {name: gfx1310, machine: 0x50}
 
   - name: gfx9-generic
     machine: 0x51

@@ -8,6 +8,39 @@ hip:
   # A symbol version such as hip_6.0 names the release that brought it.
   symbol_version: hip_
   version_header: hip_version.h
+  # Only a HIP that needs this library finds the code in kpack archives.
+  kpack_reader: librocm_kpack.so
+  # hip-config.cmake insists on these, and they do not run without clang.
+  compiler_programs: [bin/hipcc, bin/hipconfig]
+
+# What compiles kernels at run time. Before HIP 7, the runtime has the function too.
+compiler:
+  library: libhiprtc.so
+  function: hiprtcCompileProgram
+  variable: HIPRTC_COMPILE_OPTIONS_APPEND
+
+# Variables that hold a list, which a package adds to. Only newer releases of `read_by` know them.
+variables:
+  - {name: HIPRTC_COMPILE_OPTIONS_APPEND, read_by: "lib*hip*.so*", separator: space, prefix: -isystem}
+  - {name: AMDGPU_ASIC_ID_TABLE_PATHS, read_by: libdrm_amdgpu.so*, separator: ":"}
+
+tensile:
+  libraries: [librocblas.so*, libhipblaslt.so*, libhipsparselt.so*]
+  # Each GPU needs one: its own, or one with no GPU in its name.
+  indexes: [TensileLibrary.dat, TensileLibrary.yaml, TensileLibrary_gfx*.dat, TensileLibrary_gfx*.yaml,
+            TensileLibrary_lazy_gfx*]
+  # The end of the variables by which a package can name another folder.
+  variable: _TENSILE_LIBPATH
+  lazy_index: TensileLibrary_lazy_*.dat
+  operations_index: hipblasltExtOpLibrary.dat
+  # A library that holds the text opens such a file too, though no index names it.
+  always_opened:
+    Kernels.so-000-: Kernels.so-000-{gpu}*.hsaco
+    TensileLiteLibrary_lazy_Mapping: TensileLiteLibrary_lazy_Mapping*
+
+# Packages that CMake finds on the consumer's machine with a module of its own.
+cmake_modules: [blas, boost, bzip2, cudatoolkit, curl, hdf5, lapack, libxml2, mpi, openmp, openssl, pkgconfig,
+                protobuf, "python*", sqlite3, threads, zlib]
 
 # Each keeps state that a process may have only once.
 runtimes:
@@ -35,6 +68,9 @@ tree:
   markers: [libamdhip64.so*, libroc*.so*]
   # Relative to a library's folder. Each has a folder for each project.
   license_folders: [../share/doc, ../share/licenses, ../../share/doc]
+  header_folders: [../include, ../../include]
+  # Python tools open these from lib/, also in a tree that keeps its libraries elsewhere.
+  also_in_lib: [libamd_smi.so.*]
   # Projects that are named after neither a library nor a component.
   projects:
     hip: [libamdhip64.so*, libhiprtc*]

@@ -10,15 +10,26 @@ libraries:
     opens: [libamd_comgr.so*]
     may_open: [libhiprtc-builtins.so.*, libamdhip64.so]
     # Device bitcode, in the layouts of /opt/rocm, Debian, TheRock and conda.
-    data: [../amdgcn/bitcode, amdgcn/bitcode, llvm/amdgcn/bitcode, clang/*/lib/amdgcn]
+    data: [../amdgcn/bitcode, amdgcn/bitcode, llvm/amdgcn/bitcode, clang/*/lib/amdgcn,
+           ../llvm-*/lib/clang/*/amdgcn/bitcode]
+    headers: [hip]
   - match: libhiprtc-builtins.so*
   - match: libamd_comgr.so*
   - match: libhsa-runtime64.so*
-    may_open: [libhsa-amd-aqlprofile64.so]
+    # Under WSL, librocdxg takes the place of the kernel driver.
+    may_open: [libhsa-amd-aqlprofile64.so, librocdxg.so]
+  - match: librocdxg.so*
   - match: libhsa-amd-aqlprofile64.so*
   - match: libhsakmt.so*
   - match: librocm[-_]*.so*
   - match: libamd_smi.so*
+    may_open: [libdrm_amdgpu.so.*, libdrm_amdgpu.so]
+  - match: libdrm_amdgpu.so*
+    rocm: false
+    # The GPUs' product names.
+    data: [../share/libdrm/amdgpu.ids, ../../share/libdrm/amdgpu.ids]
+    environment:
+      AMDGPU_ASIC_ID_TABLE_PATHS: [../share/libdrm, ../../share/libdrm]
   - match: librocprofiler*.so*
   - match: libroctracer64.so*
   - match: libroctx64.so*
@@ -27,20 +38,30 @@ libraries:
   - match: librocblas.so*
     # Debian puts a version between the two folders.
     data: [rocblas/library, rocblas/*/library]
+    required_data: [rocblas/*library]
   - match: libhipblaslt.so*
-    data: [hipblaslt/library]
+    data: [hipblaslt/library, hipblaslt/*/library]
+    required_data: [hipblaslt/*library]
     lacks_gpus: [gfx900, gfx906, gfx90c, "gfx10??"]
   - match: libhipsparselt.so*
-    data: [hipsparselt/library]
+    data: [hipsparselt/library, hipsparselt/*/library]
+    required_data: [hipsparselt/*library]
     only_gpus: [gfx942, gfx950, gfx1250]
   - match: libMIOpen.so*
     may_open: [libMIOpenCKGroupedConv_*.so]
     # The second is for a library in a multiarch folder.
     data: [../share/miopen/db, ../../share/miopen/db]
-  - match: libMIOpenCKGroupedConv_*.so
+    environment:
+      MIOPEN_SYSTEM_DB_PATH: [../share/miopen/db, ../../share/miopen/db]
+    headers: [rocrand]
+    # Composable Kernel picks the targets for each source file.
+    partial: true
+  - match: libMIOpenCKGroupedConv*.so*
+    lacks_gpus: [gfx900, gfx906, gfx90c, "gfx10??"]
+    partial: true
   - match: librccl.so*
     opens: [libhsa-runtime64.so]
-    may_open: [libmsccl-scheduler.so]
+    may_open: [libmsccl-scheduler.so, libamd_smi.so]
     data: [../share/rccl/msccl-algorithms, ../../share/rccl/msccl-algorithms]
     lacks_gpus: [gfx1103, gfx1150, gfx1152, gfx1153]
   - match: librocfft.so*
@@ -53,6 +74,10 @@ libraries:
   - match: librocfft-device-*.so*
   - match: libaotriton*.so*
     data: [aotriton.images]
+    only_gpus: [gfx90a, gfx942, gfx950, "gfx110?", "gfx115?", "gfx120?", gfx1250]
+  # The first releases, which have no version in their name, hold their kernels themselves.
+  - match: libaotriton*.so.*
+    required_data: [aotriton.images]
   - match: libhipsolver.so*
     may_open: [librocsparse.so.*]
   - match: librocshmem.so*
@@ -62,12 +87,25 @@ libraries:
   - match: libhiprand.so*
   - match: libhipsparse.so*
   - match: libhiptensor.so*
+    partial: true
   - match: libmigraphx*.so*
   - match: librocalution*.so*
   - match: librocrand.so*
   - match: librocroller.so*
   - match: librocsolver.so*
   - match: librocsparse.so*
+  - match: liborigami.so*
+  - match: libhipdnn*.so*
+  - match: libhipfile.so*
+  - match: librocdecode*.so*
+  - match: librocjpeg.so*
+  - match: librpp.so*
+
+  # PyTorch, which has Composable Kernel in it too.
+  - match: libtorch_hip.so*
+    rocm: false
+    may_open: [libamd_smi.so]
+    partial: true
 
 components:
   - name: hip-runtime
@@ -89,6 +127,7 @@ components:
       - lib/llvm/amdgcn/bitcode
       - lib/clang/*/lib/amdgcn
       - lib/llvm/lib/clang/*/lib/amdgcn
+      - lib/llvm-*/lib/clang/*/amdgcn/bitcode
     devel:
       - include/hip
       - include/hsa
@@ -104,21 +143,37 @@ components:
       - lib/cmake/AMDDeviceLibs
       - lib/llvm/lib/cmake/AMDDeviceLibs
       - share/hip
-      # hip-config.cmake insists on these.
+      - include/rocm-core
+      - "{lib}/cmake/rocm-core"
       - bin/hipcc
       - bin/hipcc.*
       - bin/hipconfig
       - bin/hipconfig.*
       - bin/hipvars.pm
+  - name: amd-smi
+    libraries: [libamd_smi.so*]
+    files: [bin/amd-smi, libexec/amdsmi_cli, share/amd_smi/amdsmi]
+    devel: [include/amd_smi, "{lib}/cmake/amd_smi", "{lib}/libamd_smi*.a", "{lib}/libamdsmi*.a"]
   - name: aotriton
     libraries: [libaotriton*.so*]
     devel: [include/aotriton]
   - name: hipblas
     libraries: [libhipblas.so*]
     devel: [include/hipblas, include/hipblas-common, "{lib}/cmake/hipblas", "{lib}/cmake/hipblas-common"]
+  - name: hipblas-common
+    devel: [include/hipblas-common, "{lib}/cmake/hipblas-common"]
   - name: hipblaslt
     libraries: [libhipblaslt.so*]
-    devel: [include/hipblaslt, "{lib}/cmake/hipblaslt"]
+    devel: [include/hipblaslt, include/hipblaslt-*.h, "{lib}/cmake/hipblaslt"]
+  - name: hipcub
+    devel: [include/hipcub, "{lib}/cmake/hipcub", share/cmake/hipcub]
+  - name: hipdnn
+    libraries: [libhipdnn*.so*]
+    files: ["{lib}/hipdnn_plugins"]
+    devel: [include/hipdnn*, "{lib}/cmake/hipdnn*"]
+  - name: hipfile
+    libraries: [libhipfile.so*]
+    devel: [include/hipfile*, "{lib}/cmake/hipfile"]
   - name: hipfft
     libraries: [libhipfft*.so*]
     devel: [include/hipfft, "{lib}/cmake/hipfft"]
@@ -134,18 +189,37 @@ components:
   - name: hipsparselt
     libraries: [libhipsparselt.so*]
     devel: [include/hipsparselt, "{lib}/cmake/hipsparselt"]
+  - name: hiptensor
+    libraries: [libhiptensor.so*]
+    devel: [include/hiptensor, "{lib}/cmake/hiptensor"]
   - name: miopen
     libraries: [libMIOpen.so*, libMIOpenCKGroupedConv_*.so]
     devel: [include/miopen, "{lib}/cmake/miopen"]
+  - name: origami
+    devel: [include/origami, "{lib}/cmake/origami", "{lib}/liborigami.*"]
   - name: rccl
     libraries: [librccl.so*]
     devel: [include/rccl, "{lib}/cmake/rccl"]
   - name: rocblas
     libraries: [librocblas.so*]
     devel: [include/rocblas, "{lib}/cmake/rocblas"]
+  - name: rocdecode
+    libraries: [librocdecode*.so*]
+    devel: [include/rocdecode, "{lib}/cmake/rocdecode"]
   - name: rocfft
     libraries: [librocfft.so*, librocfft-device-*.so*]
     devel: [include/rocfft, "{lib}/cmake/rocfft"]
+  - name: rocjpeg
+    libraries: [librocjpeg.so*]
+    devel: [include/rocjpeg, "{lib}/cmake/rocjpeg"]
+  - name: rocm-smi
+    libraries: [librocm_smi64.so*, liboam.so*]
+    files: [bin/rocm-smi, libexec/rocm_smi]
+    devel: [include/rocm_smi, include/oam, "{lib}/cmake/rocm_smi"]
+  - name: rocminfo
+    files: [bin/rocminfo, bin/rocm_agent_enumerator]
+  - name: rocprim
+    devel: [include/rocprim, "{lib}/cmake/rocprim", share/cmake/rocprim]
   - name: rocrand
     libraries: [librocrand.so*]
     devel: [include/rocrand, "{lib}/cmake/rocrand"]
@@ -155,13 +229,21 @@ components:
   - name: rocsparse
     libraries: [librocsparse.so*]
     devel: [include/rocsparse, "{lib}/cmake/rocsparse"]
+  - name: rocthrust
+    devel: [include/thrust, "{lib}/cmake/rocthrust", share/cmake/rocthrust]
   - name: roctracer
     libraries: [libroctracer64.so*, libroctx64.so*]
     devel: [include/roctracer]
+  - name: rocwmma
+    devel: [include/rocwmma, "{lib}/cmake/rocwmma", lib/cmake/rocwmma]
+  - name: rpp
+    libraries: [librpp.so*]
+    devel: [include/rpp, "{lib}/cmake/rpp"]
 
 # These have to match the host's kernel, hardware or interpreter.
 host_libraries:
   - libcuda.so*
   - libnvidia-*.so*
+  - libdxcore.so*
   - libibverbs.so*
   - libpython3*.so*

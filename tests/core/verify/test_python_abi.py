@@ -108,7 +108,9 @@ def test_a_module_that_the_wheels_own_python_cannot_import_fails(tmp_path):
 
 
 def test_a_wheel_for_pypy_is_not_failed_by_cpython(tmp_path):
-    wheel = wheel_of(tmp_path, "pp311-pypy311_pp73", {"_core.pypy311-pp73-x86_64-linux-gnu.so": module("3.11")})
+    wheel = wheel_of(
+        tmp_path, "pp311-pypy311_pp73", {"_core.pypy311-pp73-x86_64-linux-gnu.so": module("3.11")}
+    )
     assert verify(wheel, "--level", "load", status=4).check("imports")["outcome"] == "not_run"
 
 

@@ -1,0 +1,136 @@
+// Whether the libraries of dependencies have kernels for the wanted GPUs. A hole is mostly a warning, since
+// users may install another build of the dependency than this machine has.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/graph_walk.h"
+#include "base/lists.h"
+#include "base/text.h"
+#include "core/check/device_files.h"
+#include "core/check/finding_list.h"
+#include "core/rocm/device_code.h"
+#include "core/rocm/gpus.h"
+#include "core/rocm/libraries.h"
+#include "core/rocm/target_files.h"
+
+namespace rockpack {
+namespace {
+
+using Owner = Binary::Owner;
+
+struct Kernels {
+  CoverageRow row;
+  bool lie_apart = false;  // In other files than the library, and so maybe in another distribution.
+};
+
+std::vector<Kernels> kernels_of(const SimulatedInstall& install, const Binary& binary) {
+  const Rules& rules = install.config.rules;
+  std::vector<Kernels> all;
+  if (auto code = read_device_code(binary.name, binary.content, binary.elf.get(), rules)) {
+    const bool has_archives = !code->kpack_globs.empty();
+    if (has_archives && binary.install_path.empty()) return all;
+    DeviceFiles list;
+    list.add(binary.beside(binary.library_name()), std::move(code));
+    list.add_archives(install);
+    all.push_back({coverage_rows(list.files, rules).front(), has_archives});
+  }
+  if (binary.install_path.empty()) return all;
+  for (const std::string& pattern : rule_for_library(binary.library_name(), rules).required_data) {
+    CoverageRow row = row_for_data(binary.beside(pattern));
+    for (const InstalledFile* file : install.files.under(binary.beside(pattern)))
+      for (const std::string& target : targets_in_path(file->path, rules))
+        row.bytes_by_target.try_emplace(target);
+    all.push_back({row, true});
+  }
+  return all;
+}
+
+// The ROCm libraries that the package calls itself, and those that they need. What torch needs is torch's to
+// require.
+std::set<const Binary*> rocm_libraries_in_use(const SimulatedInstall& install) {
+  std::set<const Binary*> used;
+  for (const Scope& scope : install.scopes()) {
+    const auto rocm_needs_of = [&](const Binary* binary) {
+      std::vector<const Binary*> needs;
+      for (const std::string& name : binary->elf->needed)
+        if (const auto found = scope.by_name.find(name);
+            found != scope.by_name.end() && is_rocm_library(name, install.config.rules))
+          needs.push_back(found->second);
+      return needs;
+    };
+    for (const Binary* binary : scope.files) {
+      if (binary->owner != Owner::package) continue;
+      for (const Binary* needed : reachable_from(binary, rocm_needs_of)) used.insert(needed);
+    }
+  }
+  return used;
+}
+
+// For each dependency, the GPUs that its files are named for.
+std::map<std::string, CoverageRow> named_gpus(const SimulatedInstall& install) {
+  std::map<std::string, CoverageRow> by_owner;
+  for (const auto& [path, file] : install.dependencies.files) {
+    if (path.find("gfx") == std::string::npos || is_tuning_data(path)) continue;
+    if (!path.ends_with(".kpack") && !is_target_data(path, install.config.rules)) continue;
+    for (const std::string& target : targets_in_path(path, install.config.rules))
+      by_owner[file.owner].bytes_by_target.try_emplace(target);
+  }
+  return by_owner;
+}
+
+}  // namespace
+
+void check_dependency_coverage(const SimulatedInstall& install, const std::vector<std::string>& targets,
+                               FindingList& findings) {
+  const Rules& rules = install.config.rules;
+  const std::set<const Binary*> used = rocm_libraries_in_use(install);
+  const std::map<std::string, CoverageRow> named = named_gpus(install);
+  const auto has_no_device_package = [&](const std::string& gpu) {
+    return std::ranges::none_of(named,
+                                [&](const auto& item) { return has_code_for(item.second, gpu, rules); });
+  };
+
+  std::map<std::string, std::vector<std::string>> bare_by_gpu;
+  for (const Binary& binary : install.binaries()) {
+    if (binary.is_shipped() || binary.owner == Owner::platform || !install.is_mapped(binary)) continue;
+    const bool counts_on_device_packages =
+        binary.owner == Owner::dependency && used.contains(&binary) &&
+        !named.contains(install.dependencies.files.at(binary.install_path).owner);
+    if (targets.empty() && !counts_on_device_packages) continue;
+    for (const auto& [row, lie_apart] : kernels_of(install, binary)) {
+      if (targets.empty() && lie_apart && row.bytes_by_target.empty()) add_once(bare_by_gpu[""], binary.name);
+      std::vector<std::string> holes;
+      for (const std::string& gpu : targets) {
+        if (!has_hole(row, gpu, rules, install.config.verify.waive_coverage)) continue;
+        if (lie_apart && counts_on_device_packages && has_no_device_package(gpu)) {
+          add_once(bare_by_gpu[gpu], binary.name);
+        } else {
+          holes.push_back(gpu);
+        }
+      }
+      if (holes.empty()) continue;
+      findings.warning(fmt::format("{}, which {} needs, lacks {} for {}", binary.name, install.package_name(),
+                                   row.name.ends_with('/') ? "files" : "device code", join(holes, ", ")),
+                       {"it has " + targets_of(row)}, "make sure that users get a build of it for their GPU");
+    }
+  }
+
+  for (const auto& [gpu, libraries] : bare_by_gpu) {
+    const std::vector<std::string> notes = {"they are wanted by " + join(libraries, ", ")};
+    if (gpu.empty()) {
+      findings.warning(
+          install.package_name() + " requires no package that holds ROCm's kernels", notes,
+          "name the GPUs with --gpu to require theirs, or its users have to install the one for their GPU");
+    } else {
+      findings.error_unless_absent(
+          install,
+          fmt::format("{} requires no package that holds ROCm's kernels for {}", install.package_name(), gpu),
+          notes,
+          fmt::format("install it where --python is, and `build` requires it; AMD's is rocm-sdk-device-{}",
+                      processor_of(gpu)));
+    }
+  }
+}
+
+}  // namespace rockpack

@@ -1,0 +1,39 @@
+#include "core/check/device_files.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "core/rocm/device_code.h"
+
+namespace rockpack {
+
+void DeviceFiles::add(std::string path, std::shared_ptr<const DeviceCode> code) {
+  files.push_back({std::move(path), code.get()});
+  kept_.push_back(std::move(code));
+}
+
+std::set<std::string> DeviceFiles::archive_globs() const {
+  std::set<std::string> globs;
+  for (const DeviceFile& library : files)
+    for (const std::string& glob : kpack_globs_of(library)) globs.insert(glob);
+  return globs;
+}
+
+void DeviceFiles::add_archive(const std::string& path, const Content& content, const Rules& rules) {
+  if (std::ranges::count(files, path, &DeviceFile::path) > 0) return;
+  if (auto code = read_device_code(path, content, nullptr, rules)) add(path, std::move(code));
+}
+
+void DeviceFiles::add_archives(const SimulatedInstall& install) {
+  for (const std::string& glob : archive_globs())
+    for (const InstalledFile* archive : install.files.under(glob))
+      add_archive(archive->path, archive->content(), install.config.rules);
+}
+
+std::string targets_of(const CoverageRow& row) {
+  std::vector<std::string> targets;
+  for (const auto& [target, bytes] : row.bytes_by_target) targets.push_back(target);
+  return targets.empty() ? "none for any GPU" : join(targets, ", ");
+}
+
+}  // namespace rockpack

@@ -1,0 +1,81 @@
+#include "core/rocm/tensile.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "core/rocm/gpus.h"
+#include "core/rocm/layout.h"
+#include "core/rocm/target_files.h"
+#include "formats/tensile.h"
+#include "rpath/sections.h"
+
+namespace rockpack {
+namespace {
+
+// Kernels that are compiled from source share one description, and have a code object for each GPU.
+std::vector<std::string> files_of_part(const std::string& part, const std::string& processor) {
+  return {part + ".dat", part.ends_with("fallback") ? part + "_" + processor + "*.hsaco" : part + ".co"};
+}
+
+std::optional<TensileIndex> read_index(const Content& content, const std::string& name, TensileGaps& gaps) {
+  try {
+    std::optional<TensileIndex> index = read_tensile_index(content, name);
+    if (!index) gaps.unknown.push_back(name);
+    return index;
+  } catch (const Error& error) {
+    gaps.damaged.emplace_back(error.what());
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> always_opened_by(const Content& library, const std::string& name) {
+  const Content constants = read_constants(library, name);
+  std::vector<std::string> globs;
+  for (const auto& [text, glob] : rocm_layout().tensile.always_opened)
+    if (constants.contains(text)) globs.push_back(glob);
+  return globs;
+}
+
+TensileGaps find_tensile_gaps(const TensileFolder& folder, const std::string& gpu_target,
+                              const Rules& rules) {
+  const RocmLayout::Tensile& tensile = rocm_layout().tensile;
+  const std::string processor = processor_of(gpu_target);
+  const auto serves = [&](const std::string& path) {
+    const std::vector<std::string> targets = targets_in_path(path, rules);
+    return targets.empty() || std::ranges::any_of(targets, [&](const std::string& target) {
+             return code_runs_on(target, with_default_xnack(gpu_target), rules);
+           });
+  };
+
+  TensileGaps gaps;
+  std::set<std::string> present;
+  std::set<std::string> wanted;
+  for (const std::string& glob : folder.always_opened) wanted.insert(replace_all(glob, "{gpu}", processor));
+  for (const auto& [path, read] : folder.files) {
+    if (!serves(path)) continue;
+    const std::string name = file_name_of(path);
+    present.insert(name);
+    gaps.has_index |= matches_any_glob(tensile.indexes, name);
+    if (!matches_any_glob({tensile.lazy_index, tensile.operations_index}, name)) continue;
+    const TensileIndex index = read_index(read(), name, gaps).value_or(TensileIndex{});
+    for (const std::string& part : index.parts)
+      if (serves(part))
+        for (const std::string& file : files_of_part(part, processor)) wanted.insert(file);
+    for (const std::string& code_object : index.code_objects)
+      if (serves(code_object)) wanted.insert(file_name_of(code_object));
+  }
+  for (const std::string& glob : wanted) {
+    const std::string start = glob.substr(0, glob.find('*'));
+    bool is_there = false;
+    for (auto it = present.lower_bound(start); it != present.end() && it->starts_with(start); ++it)
+      is_there |= matches_glob(glob, *it);
+    if (!is_there) gaps.missing.push_back(glob);
+  }
+  return gaps;
+}
+
+}  // namespace rockpack

@@ -1,0 +1,143 @@
+#include "core/stage/compiled_paths.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/parallel.h"
+#include "base/text.h"
+#include "core/environment/installed_package.h"
+#include "core/rocm/layout.h"
+#include "core/stage/variables.h"
+#include "rpath/sections.h"
+
+namespace rockpack {
+namespace {
+
+using Paths = std::set<std::string, std::less<>>;
+
+// All kinds of software share these, so naming one says nothing of the package's files.
+bool is_shared_folder(const fs::path& folder) {
+  return !folder.parent_path().has_relative_path() ||
+         matches_any_glob(
+             {"bin", "sbin", "lib", "lib64", "libexec", "share", "etc", "include", "*-linux-gnu"},
+             folder.filename());
+}
+
+// The file's own folder, and those above it that have the same names in the package.
+void add_folders(const StagedFile& file, Paths& paths) {
+  fs::path inside = fs::path(file.path).parent_path();
+  std::vector<fs::path> folders;
+  fs::path folder = file.source.parent_path();
+  for (; !is_shared_folder(folder); folder = folder.parent_path()) folders.push_back(folder);
+  // Below lib/ or share/, they are all the software's own.
+  const bool is_installed = folder.parent_path().has_relative_path();
+  for (size_t i = 0; i < folders.size(); ++i, inside = inside.parent_path()) {
+    if (!is_installed && i > 0 && folders[i].filename() != inside.filename()) break;
+    paths.insert(folders[i]);
+  }
+}
+
+// Libraries that the loader finds count only by their whole path: their folder is often the build's.
+Paths taken_paths(const StagedPackage& package) {
+  Paths paths;
+  fs::path last_folder;
+  for (const FileId id : package.files()) {
+    const StagedFile& file = package[id];
+    if (file.source.empty() || is_found_by_variable(file, package.payload())) continue;
+    if (is_shared_folder(file.source.parent_path()) || file.elf) {
+      paths.insert(file.source);
+      if (file.elf && !file.elf->soname.empty()) paths.insert(file.source.parent_path() / file.elf->soname);
+    }
+    const bool is_by_loader =
+        file.reason.kind != Reason::Kind::input && file.reason.kind != Reason::Kind::data;
+    if (is_by_loader || file.source.parent_path() == last_folder) continue;
+    last_folder = file.source.parent_path();
+    add_folders(file, paths);
+  }
+  return paths;
+}
+
+// The longest of `paths` that `text` begins with, as a whole path or folder.
+std::string_view longest_start(std::string_view text, const Paths& paths) {
+  for (size_t end = text.size(); end != 0 && end != std::string_view::npos;
+       end = text.find_last_of("/: ", end - 1))
+    if (paths.contains(text.substr(0, end))) return text.substr(0, end);
+  return {};
+}
+
+// A compiler may cut a string into pieces, so one that ends in the middle of a name still counts for the
+// folders before that. The names of source files are there for assertions, and are never opened.
+Paths paths_named_in(const Content& constants, const Paths& paths, const Paths& tops) {
+  constexpr size_t longest_path = 1024;
+  Paths named;
+  std::string window;
+  const auto scan = [&](std::string_view block) {
+    window += block;
+    for (const std::string& top : tops) {
+      for (size_t at = window.find(top); at != std::string::npos; at = window.find(top, at + 1)) {
+        const std::string_view rest = std::string_view(window).substr(at, longest_path);
+        const size_t end = rest.find_first_of(std::string_view("\0\n", 2));
+        if (end == std::string_view::npos && rest.size() < longest_path) continue;
+        const std::string_view text = rest.substr(0, end);
+        const std::string_view path = longest_start(text, paths);
+        if (!path.empty() &&
+            !matches_any_glob(rocm_layout().files.sources, std::string(text.substr(0, text.find(':')))))
+          named.emplace(path);
+      }
+    }
+    window.erase(0, window.size() - std::min(window.size(), longest_path));
+  };
+  constants.for_each_block(scan);
+  scan("\n");
+  return named;
+}
+
+std::string prefix_named_in(const Content& constants, const StagedFile& file, const Payload& payload) {
+  if (file.source.empty()) return "";
+  std::vector<std::string> prefixes = payload.build_prefixes;
+  if (const std::optional<fs::path> conda_prefix = conda_prefix_of(file.source))
+    prefixes.push_back(*conda_prefix);
+  const auto found =
+      std::ranges::find_if(prefixes, [&](const std::string& each) { return constants.contains(each); });
+  return found == prefixes.end() ? "" : *found;
+}
+
+}  // namespace
+
+void warn_of_compiled_paths(const StagedPackage& package, Diagnostics& diagnostics) {
+  const Paths paths = taken_paths(package);
+  Paths tops;
+  for (const std::string& path : paths) tops.insert(path.substr(0, path.find('/', 1) + 1));
+  tops.erase("");
+  // Reading a wheel's members means inflating them, which is worth it only if the config adds files.
+  const bool reads_members = !package.config().files.empty() || !package.config().include.empty();
+
+  std::vector<Paths> named(package.files().size());
+  parallel_for(named.size(), [&](size_t i) {
+    const StagedFile& file = package[package.files()[i]];
+    if (!file.elf || file.elf->kind == ElfKind::device_code || (file.source.empty() && !reads_members))
+      return;
+    const Content constants = read_constants(file.content, file.path);
+    const std::string prefix = prefix_named_in(constants, file, package.payload());
+    named[i] = paths_named_in(constants, paths, tops);
+    if (prefix.empty()) return;
+    std::erase_if(named[i], [&](const std::string& path) { return path.starts_with(prefix); });
+    named[i].insert(prefix);
+  });
+  std::map<std::string, std::vector<std::string>> files_by_path;
+  for (size_t i = 0; i < named.size(); ++i)
+    for (const std::string& path : named[i])
+      files_by_path[path].push_back("in " + package[package.files()[i]].path);
+  for (const auto& [path, files] : files_by_path) {
+    diagnostics.warning(
+        {.message = fmt::format("{}: the path {} is compiled into its binaries", package.name(), path),
+         .notes = files,
+         .help = "once installed they find nothing there, or the host's files; if a variable can name the "
+                 "package's copy, set it under `environment:`"});
+  }
+}
+
+}  // namespace rockpack

@@ -1,0 +1,108 @@
+#include "core/stage/headers.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "core/rocm/layout.h"
+#include "core/rocm/libraries.h"
+#include "core/stage/disk_files.h"
+#include "core/stage/variables.h"
+#include "rpath/symbols.h"
+
+namespace rockpack {
+namespace {
+
+// The library of the build through which the user's own file compiles kernels, if it does.
+std::optional<FileId> compiler_of(const StagedFile& file) {
+  std::optional<FileId> compiler;
+  for (const LibraryUse& use : file.uses) {
+    if (use.provider.kind != Provider::Kind::build || use.opened_by_name) continue;
+    if (use.name.starts_with(rocm_layout().compiler.library) || (!compiler && is_hip_runtime(use.name)))
+      compiler = use.provider.file;
+  }
+  if (!compiler) return std::nullopt;
+  const std::vector<DynamicSymbol> imports = read_imports(file.content, file.path);
+  return std::ranges::count(imports, rocm_layout().compiler.function, &DynamicSymbol::name) > 0
+             ? compiler
+             : std::nullopt;
+}
+
+// Empty if the library's tree does not have them.
+fs::path find_headers(const StagedFile& library, const std::string& name) {
+  for (const std::string& folder : rocm_layout().tree.header_folders)
+    if (fs::path headers = library.source.parent_path() / folder / name; fs::is_directory(headers))
+      return headers;
+  return {};
+}
+
+// A tree has the headers of one HIP, and may have the libraries of several.
+bool are_of_another_release(const fs::path& headers, const StagedFile& library) {
+  const fs::path file = headers / rocm_layout().hip.version_header;
+  const std::optional<MajorMinor> stated =
+      fs::exists(file) ? release_of_hip_header(Content::of_file(file)) : std::nullopt;
+  const std::optional<MajorMinor> own = parse_major_minor(version_in_name(library.source.filename()));
+  return stated && own && stated->major != own->major;
+}
+
+void add_headers(FileId id, const std::vector<std::string>& names, StagedPackage& package, const Rules& rules,
+                 Diagnostics& diagnostics) {
+  const StagedFile& library = package[id];
+  for (const std::string& name : names) {
+    const fs::path headers = find_headers(library, name);
+    if (headers.empty()) continue;
+    std::string obstacle;
+    if (are_of_another_release(headers, library)) {
+      obstacle = "those at " + fs::canonical(headers).string() + " are of another release";
+    } else if (!set_variables_for(id, {{rocm_layout().compiler.variable, Area::bundled, "include"}}, package,
+                                  rules)) {
+      obstacle = fmt::format("it would have to read {}, and rockpack would have to run on its architecture",
+                             rocm_layout().compiler.variable);
+    }
+    if (obstacle.empty()) {
+      add_from_disk(package, headers, Area::bundled, "include/" + name, {Reason::Kind::data, id},
+                    Symlinks::follow);
+      continue;
+    }
+    diagnostics.warning(
+        {.message = fmt::format("{}: {} cannot be given the headers in include/{}", package.name(),
+                                library.name(), name),
+         .notes = {obstacle},
+         .help = "kernels that include them at run time compile only where those headers are installed"});
+  }
+  package.read_new_files(rules);
+}
+
+}  // namespace
+
+void add_run_time_headers(StagedPackage& package, const Rules& rules, Diagnostics& diagnostics) {
+  const std::string& hiprtc = rocm_layout().compiler.library;
+  std::map<FileId, std::vector<std::string>> wanted;
+  std::vector<std::string> compiling;
+  for (const FileId id : package.files()) {
+    const StagedFile& file = package[id];
+    if (!file.elf || !file.elf->is_dynamic()) continue;
+    if (const std::vector<std::string> headers = rule_for_library(file.name(), rules).headers;
+        !headers.empty() && !file.source.empty()) {
+      wanted[id] = headers;
+      if (!file.name().starts_with(hiprtc)) compiling.push_back(file.name());
+    } else if (const std::optional<FileId> compiler =
+                   is_users_own(file, package.payload()) ? compiler_of(file) : std::nullopt) {
+      if (package[*compiler].source.empty()) continue;
+      if (package[*compiler].package == package.id())
+        wanted.try_emplace(*compiler, rule_for_library(hiprtc, rules).headers);
+      compiling.push_back(file.path);
+    }
+  }
+  for (const auto& [library, names] : wanted) add_headers(library, names, package, rules, diagnostics);
+  if (compiling.empty()) return;
+  diagnostics.warning(
+      {.message =
+           package.name() + " compiles kernels at run time, and cannot ship the C and C++ libraries' headers",
+       .notes = {"it does so in " + join(compiling, ", "),
+                 "most kernels need none of those headers; MIOpen's dropout does"},
+       .help = "if its kernels include any, its users need a C++ compiler's headers installed"});
+}
+
+}  // namespace rockpack

@@ -1,0 +1,189 @@
+#include "core/stage/variables.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/digest.h"
+#include "base/text.h"
+#include "core/environment/machine.h"
+#include "core/rocm/layout.h"
+#include "core/rocm/libraries.h"
+#include "formats/python_source.h"
+#include "rpath/sections.h"
+
+namespace rockpack {
+namespace {
+
+// The loader and Python load each name once, so every setter needs its own. A package that has one of that
+// name already was built by rockpack before.
+std::string setter_name(const std::string& owner, const std::vector<PathVariable>& variables) {
+  std::string text = owner;
+  for (const PathVariable& variable : variables)
+    text += '\0' + variable.name + '\0' + fs::path(variable.path).filename().string();
+  return "rockpack_env_" + to_hex(sha256(text)).substr(0, 8);
+}
+
+bool lies_in(const StagedFile& file, const PathVariable& variable) {
+  return file.area == variable.area &&
+         (variable.path.empty() || (file.path + "/").starts_with(variable.path + "/"));
+}
+
+std::optional<PathVariable> first_held(const std::string& name, const std::vector<Area>& areas,
+                                       const std::vector<std::string>& paths, const StagedPackage& package) {
+  for (const std::string& path : paths) {
+    for (const Area area : areas) {
+      if (package.at_path(area, path) || package.has_folder(area, path))
+        return PathVariable{name, area, path};
+    }
+  }
+  return std::nullopt;
+}
+
+void add_setter_library(const std::string& owner, const std::vector<PathVariable>& variables,
+                        const std::vector<FileId>& users, StagedPackage& package, const Rules& rules) {
+  const std::string name = "lib" + setter_name(owner, variables) + ".so";
+  if (package.libraries().contains(name)) return;
+  const fs::path model = own_libexec() / "librockpack-environment.so";
+  if (!fs::exists(model)) {
+    throw Error(Diagnostic{
+        .message = fmt::format("rockpack's library for `environment` is not at {}", model.string()),
+        .help = "keep libexec/rockpack beside rockpack's bin folder, as it is installed"});
+  }
+  // The way into site-packages names a Python version, so it starts there if it has to end there.
+  const bool is_in_site = std::ranges::count(variables, Area::site_packages, &PathVariable::area) > 0;
+  const FileId setter = package.add(
+      {.area = is_in_site ? Area::site_packages : Area::bundled,
+       .path = (is_in_site ? normalize_project_name(package.name(), '_') + ".libs/lib/" : "lib/") + name,
+       .content = Content::of_file(model),
+       .executable = true,
+       .is_rocm = true,
+       .reason = {Reason::Kind::environment,
+                  users.size() == 1 ? std::optional(users.front()) : std::nullopt}});
+  package.read_new_files(rules);
+  for (const std::string& needed : package[setter].elf->needed) package[setter].uses.push_back({needed});
+  for (const FileId user : users) package[user].uses.push_back({name, Provider::of(setter)});
+  package.payload().variable_setters.push_back({setter, variables});
+}
+
+// The modules that Python runs first: those at the top, and the outermost packages.
+bool is_first_module(const StagedFile& file, const StagedPackage& package) {
+  if (file.area != Area::site_packages || !file.path.ends_with(".py") || !file.link_target.empty())
+    return false;
+  const fs::path folder = fs::path(file.path).parent_path();
+  if (!folder.empty() && file.name() != "__init__.py") return false;
+  for (fs::path above = folder.parent_path(); !above.empty(); above = above.parent_path())
+    if (package.at_path(Area::site_packages, above / "__init__.py")) return false;
+  return true;
+}
+
+// os.environ is a copy from Python's start, which the library cannot reach. Returns whether there is a module
+// to set them.
+bool add_setter_module(std::vector<PathVariable> variables, StagedPackage& package) {
+  std::erase_if(variables,
+                [](const PathVariable& each) { return !form_of_variable(each.name).separator.empty(); });
+  const std::string name = "_" + setter_name(package.name(), variables);
+  if (package.at_path(Area::site_packages, name + ".py")) return true;
+  std::vector<FileId> users = package.files();
+  std::erase_if(users, [&](FileId id) { return !is_first_module(package[id], package); });
+  if (variables.empty() || users.empty()) return false;
+  for (const FileId id : users) {
+    package[id].content = Content::of_bytes(
+        with_first_statement(package[id].content.text(), fmt::format("__import__(\"{}\")", name)));
+  }
+  const FileId setter =
+      package.add({.area = Area::site_packages, .path = name + ".py", .reason = {Reason::Kind::environment}});
+  package.payload().variable_setters.push_back({setter, variables});
+  return true;
+}
+
+// Stubs and setters, which rockpack made, run no code of the package.
+std::vector<FileId> native_files(const StagedPackage& package) {
+  std::vector<FileId> files = package.files();
+  std::erase_if(files, [&](FileId id) {
+    const StagedFile& file = package[id];
+    return !file.elf || !file.elf->is_dynamic() ||
+           (file.source.empty() && file.reason.kind != Reason::Kind::input);
+  });
+  return files;
+}
+
+void add_rules_variables(FileId id, StagedPackage& package, const Rules& rules) {
+  const StagedFile& library = package[id];
+  std::vector<PathVariable> variables;
+  for (auto [name, paths] : rule_for_library(library.name(), rules).environment) {
+    for (std::string& path : paths) path = path_beside(library, path);
+    if (const std::optional<PathVariable> held = first_held(name, {library.area}, paths, package))
+      variables.push_back(*held);
+  }
+  if (!variables.empty()) set_variables_for(id, variables, package, rules);
+}
+
+void add_own_variables(StagedPackage& package, const Rules& rules, Diagnostics& diagnostics) {
+  const std::vector<Area> areas = {Area::site_packages, Area::prefix, Area::data, Area::bundled};
+  std::vector<PathVariable> variables;
+  for (const auto& [name, given] : package.config().environment) {
+    std::vector<std::string> paths;
+    for (const std::string& path : given)
+      if (is_contained_path(path)) paths.push_back(inside_package(path));
+    if (const std::optional<PathVariable> held = first_held(name, areas, paths, package)) {
+      variables.push_back(*held);
+    } else {
+      diagnostics.error(
+          {.message = fmt::format("{}: the variable {} is to name {}, which is not in the package",
+                                  package.name(), name, join(given, " or ")),
+           .help = "give the path of a file or folder as the wheel has it, or as `files:` places it"});
+    }
+  }
+  if (variables.empty()) return;
+
+  // Each native file needs the library, since any of them may read a variable as it starts.
+  const std::vector<FileId> users = native_files(package);
+  const bool has_module = add_setter_module(variables, package);
+  if (users.empty() && !has_module) {
+    diagnostics.error(
+        {.message = package.name() + " has `environment`, and nothing that could set it",
+         .notes =
+             {"a dynamically linked program, a library or a wheel's Python module sets it when it is loaded"},
+         .help = "move `environment` and its files to the package that reads them"});
+  } else if (!users.empty() && !same_architecture(*package[users.front()].elf, *own_elf())) {
+    diagnostics.error({.message = fmt::format(
+                           "{} is for {}, and this rockpack can give `environment` only to {} packages",
+                           package.name(), package.payload().architecture, architecture_name(*own_elf())),
+                       .help = "run rockpack on the package's architecture"});
+  } else if (!users.empty()) {
+    add_setter_library(package.name(), variables, users, package, rules);
+  }
+}
+
+}  // namespace
+
+bool set_variables_for(FileId library, const std::vector<PathVariable>& variables, StagedPackage& package,
+                       const Rules& rules) {
+  const StagedFile& file = package[library];
+  const std::string name = unhashed_name(file.name());
+  const auto is_unknown = [&](const PathVariable& variable) {
+    return matches_glob(form_of_variable(variable.name).read_by, name) &&
+           !read_constants(file.content, file.path).contains(variable.name);
+  };
+  std::vector<PathVariable> known = variables;
+  std::erase_if(known, is_unknown);
+  if (known.empty() || !same_architecture(*file.elf, *own_elf())) return false;
+  add_setter_library(package.name() + " " + name.substr(0, name.find(".so")), known, {library}, package,
+                     rules);
+  return true;
+}
+
+void add_variables(StagedPackage& package, const Rules& rules, Diagnostics& diagnostics) {
+  for (const FileId file : native_files(package)) add_rules_variables(file, package, rules);
+  add_own_variables(package, rules, diagnostics);
+}
+
+bool is_found_by_variable(const StagedFile& file, const Payload& payload) {
+  return std::ranges::any_of(payload.variable_setters, [&](const VariableSetter& setter) {
+    return std::ranges::any_of(setter.variables,
+                               [&](const PathVariable& each) { return lies_in(file, each); });
+  });
+}
+
+}  // namespace rockpack

@@ -1,0 +1,102 @@
+// Goes into users' packages, where it points environment variables at the package's own files. The libraries
+// that read those variables need this one, so the loader runs it before them.
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+// rockpack writes the variables into this section of its copy of the library. Each has five strings: its
+// name, its marker's name, the separator if it holds a list, the text before the path, and the path from the
+// library's folder. An empty name ends the table.
+__attribute__((section(".rockpack_environment"), used)) static char table[8192] = "";
+
+// dladdr() would do, but it was in another library before glibc 2.34.
+static int find_self(struct dl_phdr_info* file, size_t size, void* result) {
+  (void)size;
+  for (int i = 0; i < file->dlpi_phnum; ++i) {
+    const ElfW(Phdr)* segment = &file->dlpi_phdr[i];
+    if (segment->p_type == PT_LOAD &&
+        (ElfW(Addr))table - file->dlpi_addr - segment->p_vaddr < segment->p_memsz) {
+      *(const char**)result = file->dlpi_name;
+      return 1;
+    }
+  }
+  return 0;
+}
+
+// Null if there is no memory.
+static char* locate(const char* self, const char* relative, const char* separator) {
+  const char* slash = strrchr(self, '/');
+  char* path = NULL;
+  if (asprintf(&path, "%.*s%s", slash ? (int)(slash + 1 - self) : 0, self, relative) < 0) return NULL;
+  char* real = realpath(path, NULL);
+  if (real) {
+    free(path);
+    path = real;
+  }
+  // A list cannot quote its separator, so such a path is named by a descriptor that stays open.
+  const int descriptor = *separator && strstr(path, separator) ? open(path, O_PATH | O_CLOEXEC) : -1;
+  if (descriptor < 0) return path;
+  free(path);
+  return asprintf(&path, "/proc/%d/fd/%d", (int)getpid(), descriptor) < 0 ? NULL : path;
+}
+
+// Sets `name` to the parts that are not empty.
+static void set_joined(const char* name, const char* first, int first_size, const char* separator,
+                       const char* second) {
+  char* value = NULL;
+  if (asprintf(&value, "%.*s%s%s", first_size, first, first_size > 0 && *second ? separator : "", second) < 0)
+    return;
+  setenv(name, value, 1);
+  free(value);
+}
+
+// The marker holds the part of the value that packages have set, here or in a parent process. The rest is the
+// user's: it stays as it is, and in a list it comes first.
+static void set(const char* name, const char* marker, const char* separator, const char* item) {
+  const char* value = getenv(name);
+  const char* ours = getenv(marker);
+  if (!*separator) {
+    if (value && (!ours || strcmp(value, ours) != 0)) return;
+    setenv(name, item, 1);
+    setenv(marker, item, 1);
+    return;
+  }
+  if (!value) value = "";
+  int size = (int)strlen(value);
+  const int our_size = ours ? (int)strlen(ours) : 0;
+  if (!ours || our_size > size || strcmp(value + size - our_size, ours) != 0) ours = "";
+  if (strstr(ours, item) == ours) return;
+  if (*ours) size -= our_size + (our_size < size ? (int)strlen(separator) : 0);
+  set_joined(marker, item, (int)strlen(item), separator, ours);
+  if ((ours = getenv(marker))) set_joined(name, value, size, separator, ours);
+}
+
+static const char* take(const char** next) {
+  const char* text = *next;
+  *next += strlen(text) + 1;
+  return text;
+}
+
+__attribute__((constructor)) static void set_variables(void) {
+  const char* self = NULL;
+  // The compiler must not take the table to be empty.
+  const char* volatile start = table;
+  if (!dl_iterate_phdr(find_self, (void*)&self)) return;
+  for (const char* next = start; *next;) {
+    const char* name = take(&next);
+    const char* marker = take(&next);
+    const char* separator = take(&next);
+    const char* prefix = take(&next);
+    char* path = locate(self, take(&next), separator);
+    char* item = NULL;
+    if (path && asprintf(&item, "%s%s", prefix, path) >= 0) {
+      set(name, marker, separator, item);
+      free(item);
+    }
+    free(path);
+  }
+}
