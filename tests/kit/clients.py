@@ -99,11 +99,11 @@ def uv_install(folder: Path, *arguments: object) -> Path:
     return python
 
 
-def micromamba_install(prefix: Path, channel: object, *specs: str, conda_forge: bool = True) -> Path:
+def micromamba_install(prefix: Path, channel: object, *specs: str, conda_forge: bool = True, glibc: str | None = None) -> Path:
     """Solves and installs from `channel`, and returns the new prefix.
 
     Tests make different packages under one name, so these go to a package cache of their own. conda-forge's
-    are taken from the usual cache.
+    are taken from the usual cache. `glibc` is that of the machine that will use the prefix, if it is another.
     """
     channels = ["-c", channel, *(["-c", "conda-forge"] if conda_forge else [])]
     own_cache = prefix.with_name(prefix.name + "-pkgs")
@@ -118,6 +118,6 @@ def micromamba_install(prefix: Path, channel: object, *specs: str, conda_forge: 
         "--override-channels",
         *channels,
         *specs,
-        env={"CONDA_PKGS_DIRS": caches},
+        env={"CONDA_PKGS_DIRS": caches, "CONDA_OVERRIDE_GLIBC": glibc},
     )
     return prefix

@@ -4,8 +4,9 @@ import os
 import shutil
 from pathlib import Path
 
-from kit.clients import Unavailable
+from kit.clients import Unavailable, micromamba_install
 from kit.programs import run
+from kit.sandbox import NULLGPU, stand_in_gpu
 from kit.store import made_once
 
 # ROCm 7.2 is in experimental. hipSPARSELt's headers are left out, since one of them is hipBLASLt's too.
@@ -72,3 +73,19 @@ def inside(root: Path, work: Path, *readable: Path) -> list[object]:
         command += ["--ro-bind", path, path]
     variables = ["PATH=/usr/bin", "HOME=/home/user", "LANG=C.UTF-8"]
     return [*command, "--bind", work, work, "--chdir", work, "env", "-i", *variables]
+
+
+def on_stand_in(root: Path, work: Path, gpu: str, log: Path) -> list[object]:
+    """As inside(), with one stand-in GPU."""
+    return [*inside(root, work, NULLGPU), *stand_in_gpu(gpu, log)]
+
+
+def install_for_user(format: str, dist: Path, prefix: Path, *names: str) -> Path:
+    """Installs with pip in the user's root, or with micromamba, which brings its own Python."""
+    user = inside(user_root(), prefix.parent, dist)
+    if format == "conda":
+        glibc = run(*user, "getconf", "GNU_LIBC_VERSION").stdout.split()[1]
+        return micromamba_install(prefix, dist / "conda", *names, "python=3.12", glibc=glibc)
+    run(*user, "python3", "-m", "venv", prefix)
+    run(*user, prefix / "bin/pip", "install", "-q", "--no-index", "--find-links", dist, *names)
+    return prefix

@@ -1,0 +1,102 @@
+"""On a machine without ROCm, a package of real ROCm 7 dispatches the kernels that its build did unpackaged."""
+
+import functools
+import re
+import shutil
+
+import pytest
+
+from kit.programs import only, run
+from kit.projects import write_config
+from kit.rocm7 import build_root, inside, install_for_user, on_stand_in, user_root
+from kit.store import SOURCE
+from kit.wheels import unzip, write_wheel
+
+pytestmark = [pytest.mark.full, pytest.mark.unsanitized]
+
+CALLS = ["kernel", "blas", "solver", "lt", "fft", "conv", "rtc0", "rtc"]
+LIBRARIES = "rocblas hipblas hipblaslt rocfft MIOpen rccl rocrand rocsparse rocsolver hiprtc".split()
+# Debian's MIOpen lacks some assembly sources, packaged or not.
+SETTINGS = ["MIOPEN_DEBUG_GCN_ASM_KERNELS=0"]
+
+
+@pytest.fixture(scope="module")
+def wheel(work):
+    shutil.copy(SOURCE / "tests/rocm7/calls.hip", work)
+    run(
+        *inside(build_root(), work),
+        *["hipcc", "-O2", "-fPIC", "-shared", "calls.hip", "-o", "_core.so", "-DPy_LIMITED_API=0x030b0000"],
+        f"-I/usr/include/{only(build_root() / 'usr/include', 'python3*').name}",
+        *(f"--offload-arch={gpu}" for gpu in ["gfx90a", "gfx1030", "gfx1100"]),
+        *["-Wl,--no-as-needed", *(f"-l{name}" for name in LIBRARIES)],
+    )
+    return write_wheel(work, "stack", (work / "_core.so").read_bytes())
+
+
+def dispatches(root, work, gpu, name, *python):
+    log = work / "dispatches"
+    log.unlink(missing_ok=True)
+    run(*on_stand_in(root, work, gpu, log), *SETTINGS, *python, "-c", f"import stack; stack.probe('{name}')")
+    return set(log.read_text().splitlines())
+
+
+@pytest.fixture(scope="module")
+def unpackaged(work, wheel):
+    path = f"PYTHONPATH={unzip(wheel, work / 'unpackaged')}"
+    return functools.cache(lambda gpu, name: dispatches(build_root(), work, gpu, name, path, "python3"))
+
+
+@pytest.fixture(scope="module", params=["gfx90a", "gfx1100"])
+def built(request, rockpack7, work, wheel):
+    """The GPU, the dist and what the build said."""
+    dist = work / "dist"
+    said = rockpack7(work, "build", wheel, "--gpu", request.param, "--format", "wheel,conda", "--verify", "static")
+    yield request.param, dist, said.stderr
+    shutil.rmtree(dist)
+
+
+@pytest.mark.parametrize("format", ["wheel", "conda"])
+def test_each_call_dispatches_what_it_did_unpackaged(built, unpackaged, tmp_path, format):
+    gpu, dist, _ = built
+    # A space in the path must not split the compiler's options.
+    prefix = install_for_user(format, dist, tmp_path / ("my env" if format == "wheel" else "env"), "stack")
+    python = prefix / "bin/python"
+    for name in CALLS:
+        assert dispatches(user_root(), tmp_path, gpu, name, python) == unpackaged(gpu, name) != set(), name
+
+    dispatches(user_root(), tmp_path, gpu, "conv", "strace", "-f", "-o", "trace", "-e", "trace=file", python)
+    sought = re.findall(r'"([^"]*/miopen/db)', (tmp_path / "trace").read_text())
+    assert sought and all(path.startswith(str(prefix)) for path in sought)
+    if gpu == "gfx90a":
+        assert re.search(r'openat\(.*/miopen/db/gfx90a[^"]*", .* = \d', (tmp_path / "trace").read_text())
+
+
+def test_only_the_linked_rocblas_brings_its_kernels(built):
+    _, dist, said = built
+    names = run("unzip", "-Z1", only(dist, "*.whl")).stdout
+    assert set(re.findall(r"rocblas/([^/]+)/library", names)) == {"5"}
+    assert "cannot ship the C and C++ libraries' headers" in said
+
+
+def test_hipblaslts_intended_hole_is_no_failure(rockpack7, work, wheel):
+    rockpack7(work, "build", wheel, "--gpu", "gfx1030", "--dry-run")
+
+
+def test_a_gpu_that_rocm_lacks_is_one_error(rockpack7, work, wheel):
+    said = rockpack7(work, "build", wheel, "--gpu", "gfx1103", "--format", "wheel,conda", "--dry-run", status=3).stderr
+    assert len(re.findall("^error: stack: .* for gfx1103", said, re.MULTILINE)) == 1
+    assert "it is from librocblas5" in said
+
+
+@pytest.mark.parametrize(
+    ("omitted", "complaint"),
+    [
+        ("*/rocblas/5", "librocblas.so.5 lacks its data"),
+        ("*/rocblas/*/TensileLibrary_lazy_gfx90a.dat", "librocblas.so.5 has no index of its kernels for gfx90a"),
+        ("*/rocblas/*Type_SS*Ailk_Bljk*gfx90a.co", "librocblas.so.5 lacks"),
+        ("*/hipblaslt/*/extop_gfx90a.co", "libhipblaslt.so.1 lacks 1 file"),
+    ],
+)
+def test_missing_kernels_fail_the_build(rockpack7, wheel, tmp_path, omitted, complaint):
+    write_config(tmp_path, {"wheel": shutil.copy(wheel, tmp_path), "omit": [omitted]}, gpus=["gfx90a"])
+    assert complaint in rockpack7(tmp_path, "build", "--dry-run", status=3).stderr
