@@ -33,6 +33,15 @@ bool are_versions_of_one_library(const std::vector<std::string>& names) {
   return names.size() > 1 && stem(names.front()) == stem(names.back());
 }
 
+// The input then holds what the link leads to.
+bool lies_behind_link(const StagedPackage& package, Area area, fs::path path) {
+  for (; !path.empty(); path = path.parent_path())
+    if (const std::optional<FileId> file = package.at_path(area, path);
+        file && !package[*file].link_target.empty())
+      return true;
+  return false;
+}
+
 }  // namespace
 
 bool Closure::is_included(const std::string& name) const {
@@ -151,9 +160,12 @@ void Closure::add_data(FileId file, const std::string& pattern) {
   fs::path folder = library.source.parent_path();
   if (expand_glob(folder / pattern).empty()) folder = loaded_.at(file)->path.parent_path();
   const auto first = package_.files().size();
-  for (const fs::path& relative : data_of_its_version(library.source, folder, pattern))
-    add_from_disk(package_, folder / relative, library.area, path_beside(library, relative),
-                  {Reason::Kind::data, file}, Symlinks::follow);
+  for (const fs::path& relative : data_of_its_version(library.source, folder, pattern)) {
+    const std::string path = path_beside(library, relative);
+    if (!lies_behind_link(package_, library.area, path))
+      add_from_disk(package_, folder / relative, library.area, path, {Reason::Kind::data, file},
+                    Symlinks::follow);
+  }
   package_.read_new_files(context_.rules);
   for (const FileId added : std::span(package_.files()).subspan(first)) {
     StagedFile& staged = package_[added];

@@ -82,16 +82,18 @@ std::string major_of_library(const fs::path& file) {
                                                       : own);
 }
 
-std::string major_that_goes_with(const fs::path& first, const std::string& stem,
-                                 const std::set<std::string>& majors) {
-  if (majors.size() > 1) {
-    // Its NEEDED entries and the names that it opens are all strings in the file.
-    std::vector<std::string> names;
-    for (const std::string& major : majors) names.push_back(stem + ".so." + major);
-    names = versions_opened_by(Content::of_file(first), "", names);
-    if (!names.empty()) return version_in_name(names.back());
-  }
-  return majors.contains(major_of_library(first)) ? major_of_library(first) : newest(majors);
+// `first_majors` are all that the tree has of the first library. Empty if the others' are all that it has.
+std::string major_that_goes_with(const fs::path& first, const std::set<std::string>& first_majors,
+                                 const std::string& stem, std::set<std::string> majors) {
+  if (majors.size() == 1 && first_majors.size() == 1) return *majors.begin();
+  // Its NEEDED entries and the names that it opens are all strings in the file.
+  std::vector<std::string> names;
+  for (const std::string& major : majors) names.push_back(stem + ".so." + major);
+  names = versions_opened_by(Content::of_file(first), "", names);
+  if (!names.empty()) return version_in_name(names.back());
+  if (majors.contains(major_of_library(first))) return major_of_library(first);
+  std::erase_if(majors, [&](const std::string& major) { return first_majors.contains(major); });
+  return majors.empty() ? "" : newest(majors);
 }
 
 }  // namespace
@@ -134,13 +136,16 @@ std::vector<fs::path> libraries_of_one_version(const fs::path& folder,
   }
   if (first_by_major.empty() && !version.empty()) return {};
 
+  const std::set<std::string> first_majors =
+      majors.contains(stem_of(files.front())) ? majors.at(stem_of(files.front())) : std::set<std::string>{};
   std::map<std::string, std::string> chosen;
   const std::string first_major = first_by_major.empty() ? ""
-                                  : version.empty()      ? newest(majors[stem_of(files.front())])
+                                  : version.empty()      ? newest(first_majors)
                                                          : major_of(version);
   const fs::path first = first_major.empty() ? files.front() : first_by_major.at(first_major);
   for (const auto& [stem, its_majors] : majors)
-    chosen[stem] = stem == stem_of(first) ? first_major : major_that_goes_with(first, stem, its_majors);
+    chosen[stem] =
+        stem == stem_of(first) ? first_major : major_that_goes_with(first, first_majors, stem, its_majors);
   std::erase_if(files, [&](const fs::path& file) {
     const std::string major = major_of_library(file);
     return !major.empty() && chosen.contains(stem_of(file)) && major != chosen.at(stem_of(file));

@@ -99,7 +99,9 @@ def uv_install(folder: Path, *arguments: object) -> Path:
     return python
 
 
-def micromamba_install(prefix: Path, channel: object, *specs: str, conda_forge: bool = True, glibc: str | None = None) -> Path:
+def micromamba_install(
+    prefix: Path, channel: object, *specs: str, conda_forge: bool = True, glibc: str | None = None
+) -> Path:
     """Solves and installs from `channel`, and returns the new prefix.
 
     Tests make different packages under one name, so these go to a package cache of their own. conda-forge's

@@ -138,26 +138,38 @@ def msgpack(value: object) -> bytes:
     return bytes([0x90 + len(value)]) + b"".join(map(msgpack, value))
 
 
-def kpack_library(output: Path, search_path: str, *flags: object) -> Path:
+def kpack_library(output: Path, search_path: str, *flags: object, bundles: int = 1) -> Path:
     reference = msgpack({"kernel_name": "lib/" + output.name, "kpack_search_paths": [search_path]})
     lines = ['.section .rocm_kpack_ref,"a"', "reference: .byte " + ",".join(map(str, reference))]
-    lines += [
-        '.section .hipFatBinSegment,"aw"',
-        ".balign 8",
-        '.ascii "HIPK"',
-        ".long 1",
-        ".quad reference, 0",
-    ]
+    lines += ['.section .hipFatBinSegment,"aw"', ".balign 8"]
+    for index in range(bundles):
+        lines += ['.ascii "HIPK"', ".long 1", f".quad reference, {index}"]
     return library_of_assembly(output, lines, *flags)
 
 
-def kpack_archive(target: str) -> bytes:
-    code = code_object(target)
-    table = {
+def kpack_archive(target: str, keys: Sequence[str] = ("lib/libk.so#0",), packed: bool = False) -> bytes:
+    """The code object of each key has the key's place as its seed."""
+    codes = [code_object(target, seed=i) for i in range(len(keys))]
+    table: dict[str, object] = {
         "format_version": 1,
         "gfx_arches": [target],
-        "compression_scheme": "none",
-        "blobs": [{"offset": 64, "size": len(code)}],
-        "toc": {"lib/libk.so#0": {target: {"type": "hsaco", "ordinal": 0, "original_size": len(code)}}},
+        "compression_scheme": "zstd-per-kernel" if packed else "none",
+        "toc": {
+            key: {target: {"type": "hsaco", "ordinal": i, "original_size": len(codes[i])}}
+            for i, key in enumerate(keys)
+        },
     }
-    return (b"KPAK" + struct.pack("<IQ", 1, 64 + len(code))).ljust(64, b"\0") + code + msgpack(table)
+    if packed:
+        frames = (struct.pack("<I", len(frame)) + frame for frame in map(zstd, codes))
+        body = struct.pack("<I", len(codes)) + b"".join(frames)
+        table |= {"zstd_offset": 64, "zstd_size": len(body)}
+    else:
+        body = b"".join(codes)
+        table["blobs"] = [{"offset": 64 + i * len(code), "size": len(code)} for i, code in enumerate(codes)]
+    return (b"KPAK" + struct.pack("<IQ", 1, 64 + len(body))).ljust(64, b"\0") + body + msgpack(table)
+
+
+def tensile_index(*parts: str) -> bytes:
+    """A lazy index, which names the parts that the library loads on first use."""
+    rows = [{"library": {"type": "Placeholder", "value": part}} for part in parts]
+    return msgpack({"library": {"type": "Problem", "rows": rows}, "solutions": []})

@@ -36,3 +36,8 @@ def bundled(paths: list[str]) -> list[str]:
 
 def record_of(dist: Path, pattern: str = "*") -> dict[str, Any]:
     return dict(json.loads(only(dist / "manifest", pattern).read_text()))
+
+
+def errors_in(said: str) -> list[str]:
+    """The first line of each error."""
+    return re.findall("^error: (.*)", said, re.MULTILINE)

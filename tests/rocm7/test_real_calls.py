@@ -1,4 +1,4 @@
-"""On a machine without ROCm, a package of real ROCm 7 dispatches the kernels that its build did unpackaged."""
+"""On a machine without ROCm, a package of ROCm 7 dispatches the kernels that its build did unpackaged."""
 
 import functools
 import re
@@ -50,7 +50,9 @@ def unpackaged(work, wheel):
 def built(request, rockpack7, work, wheel):
     """The GPU, the dist and what the build said."""
     dist = work / "dist"
-    said = rockpack7(work, "build", wheel, "--gpu", request.param, "--format", "wheel,conda", "--verify", "static")
+    said = rockpack7(
+        work, "build", wheel, "--gpu", request.param, "--format", "wheel,conda", "--verify", "static"
+    )
     yield request.param, dist, said.stderr
     shutil.rmtree(dist)
 
@@ -83,7 +85,9 @@ def test_hipblaslts_intended_hole_is_no_failure(rockpack7, work, wheel):
 
 
 def test_a_gpu_that_rocm_lacks_is_one_error(rockpack7, work, wheel):
-    said = rockpack7(work, "build", wheel, "--gpu", "gfx1103", "--format", "wheel,conda", "--dry-run", status=3).stderr
+    said = rockpack7(
+        work, "build", wheel, "--gpu", "gfx1103", "--format", "wheel,conda", "--dry-run", status=3
+    ).stderr
     assert len(re.findall("^error: stack: .* for gfx1103", said, re.MULTILINE)) == 1
     assert "it is from librocblas5" in said
 
@@ -91,8 +95,11 @@ def test_a_gpu_that_rocm_lacks_is_one_error(rockpack7, work, wheel):
 @pytest.mark.parametrize(
     ("omitted", "complaint"),
     [
-        ("*/rocblas/5", "librocblas.so.5 lacks its data"),
-        ("*/rocblas/*/TensileLibrary_lazy_gfx90a.dat", "librocblas.so.5 has no index of its kernels for gfx90a"),
+        ("*/rocblas/5/*", "librocblas.so.5 lacks its data"),
+        (
+            "*/rocblas/*/TensileLibrary_lazy_gfx90a.dat",
+            "librocblas.so.5 has no index of its kernels for gfx90a",
+        ),
         ("*/rocblas/*Type_SS*Ailk_Bljk*gfx90a.co", "librocblas.so.5 lacks"),
         ("*/hipblaslt/*/extop_gfx90a.co", "libhipblaslt.so.1 lacks 1 file"),
     ],

@@ -16,7 +16,11 @@ pytestmark = [pytest.mark.full, pytest.mark.unsanitized]
 CONSUMERS = {
     "hip": ("hip::host", "hip/hip_runtime_api.h", "int n; return hipGetDeviceCount(&n) || n != 1;"),
     "rocblas": ("roc::rocblas", "rocblas/rocblas.h", "rocblas_handle h; return rocblas_create_handle(&h);"),
-    "hipblaslt": ("roc::hipblaslt", "hipblaslt/hipblaslt.h", "hipblasLtHandle_t h; return hipblasLtCreate(&h);"),
+    "hipblaslt": (
+        "roc::hipblaslt",
+        "hipblaslt/hipblaslt.h",
+        "hipblasLtHandle_t h; return hipblasLtCreate(&h);",
+    ),
     "miopen": ("MIOpen", "miopen/miopen.h", "miopenHandle_t h; return miopenCreate(&h);"),
 }
 
@@ -55,8 +59,9 @@ def test_cmake_projects_build_against_the_components(split, tmp_path, format):
             cmake_minimum_required(VERSION 3.21)
             project(user CXX)
             find_package({name} REQUIRED)
+            find_package(hip REQUIRED)
             add_executable(user user.cc)
-            target_link_libraries(user {target})""")
+            target_link_libraries(user {target} hip::host)""")
         tools = inside(developer_root(), tmp_path)
         run(*tools, "cmake", "-S", name, "-B", f"{name}/build", f"-DCMAKE_PREFIX_PATH={prefix}")
         run(*tools, "cmake", "--build", f"{name}/build")

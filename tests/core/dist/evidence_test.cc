@@ -44,11 +44,11 @@ TEST(Evidence, AnUnknownOutcomeIsNeverTakenForAPass) {
               testing::ThrowsMessage<Error>(testing::HasSubstr("file is damaged")));
 }
 
-TEST(Evidence, ChecksKeepTheNamesThatTheFirstReleaseStored) {
+TEST(Evidence, ChecksKeepTheNamesThatReleasesStored) {
   const std::vector<std::string> names = split(
-      "libraries,symbols,opened by name,coverage,code objects,hip headers,one runtime,rpaths,stacks,build "
-      "paths,"
-      "platform,file list,dependencies,install,libraries load,imports,mappings,device,kernel,device code",
+      "libraries,symbols,opened by name,data,coverage,code objects,hip headers,one runtime,rpaths,stacks,"
+      "build paths,cmake dependencies,platform,file list,dependencies,install,libraries load,imports,"
+      "mappings,device,kernel,device code",
       ",");
   ASSERT_EQ(names.size(), static_cast<size_t>(CheckKind::test));
   for (size_t i = 0; i < names.size(); ++i) {

@@ -55,6 +55,25 @@ TEST(Gpus, NamesTakeTheirStandardSpelling) {
   EXPECT_EQ(entry("gfx110x-ALL").name, "gfx110X-all");
   EXPECT_EQ(entry("mi250:XNACK+:sramecc-").name, "gfx90a:sramecc-:xnack+");
   EXPECT_EQ(entry("SM_90").name, "sm_90");
+  EXPECT_EQ(entry("Radeon RX 7900 XTX").name, "gfx1100");
+  EXPECT_EQ(entry("AMD Instinct MI300X").name, "gfx942");
+  EXPECT_EQ(entry("gfx1171").name, "gfx1171");
+}
+
+TEST(Gpus, AFamilyCanLackAMember) {
+  const GpuSpec spec = entry("gfx110X-all,-gfx1103");
+  EXPECT_THAT(spec.targets, ElementsAre("gfx1100", "gfx1101", "gfx1102"));
+  EXPECT_EQ(entry(spec.name).targets, spec.targets);
+  EXPECT_THAT(refusal("gfx110X-all,-gfx942"), HasSubstr("gfx942"));
+}
+
+TEST(Gpus, ADeviceNeverNamesItsArchitectureSpecificFeatures) {
+  EXPECT_TRUE(is_member(entry("sm_90a"), "sm_90", builtin_rules()));
+  EXPECT_FALSE(is_member(entry("sm_90a"), "sm_89", builtin_rules()));
+}
+
+TEST(Gpus, AFolderMayNameARevision) {
+  EXPECT_THAT(data_targets("lib/hipblaslt/library/gfx1250v0/Kernels.dat"), ElementsAre("gfx1250"));
 }
 
 TEST(Gpus, FamiliesAndGenericTargetsHaveMembers) {

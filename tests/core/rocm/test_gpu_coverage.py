@@ -4,9 +4,9 @@ import pytest
 
 from kit.cases import case
 from kit.clients import pip_install
-from kit.device_code import bundle, code_object, embedded_payloads, fat_library
+from kit.device_code import bundle, code_object, embedded_payloads, fat_library, tensile_index
 from kit.programs import only
-from kit.projects import record_of
+from kit.projects import errors_in, record_of
 from kit.sandbox import probe, without_rocm
 from kit.wheels import names_in, unzip, write_wheel
 
@@ -47,9 +47,49 @@ def test_data_beside_library(rockpack, tmp_path):
 def test_a_family_needs_each_member(rockpack, tmp_path):
     wheel = wheel_with(tmp_path, bundle("gfx90a", "gfx1100", "gfx1101"))
     said = rockpack("build", wheel, "--gpu", "gfx110X-all,mi250", status=3).stderr
-    assert "k/libk.so has no device code for gfx1102, gfx1103" in said
+    assert errors_in(said) == [f"k: k/libk.so has no device code for {gpu}" for gpu in ("gfx1102", "gfx1103")]
     assert "gfx110X-all needs each of its members" in said
     assert "--gpu gfx1100,gfx1101,gfx90a," in said
+    rockpack("build", wheel, "--gpu", "gfx110X-all,-gfx1102,-gfx1103", "--gpu", "Radeon RX 7900 XTX", *STATIC)
+
+
+def test_a_gpu_is_one_error_with_advice_that_fits(rockpack, tmp_path):
+    def refusal(*names):
+        files = {f"k/{name}": fat_library(tmp_path / name, [bundle("gfx90a")]).read_bytes() for name in names}
+        wheel = write_wheel(tmp_path / "in", "k", None, files)
+        return rockpack("build", wheel, "--gpu", "gfx942", "--format", "wheel,conda", status=3).stderr
+
+    said = refusal("librocrand.so.1", "librocsparse.so.1", "libz_own.so")
+    assert errors_in(said) == ["k: k/libz_own.so has no device code for gfx942, and nor have 2 others"]
+    assert "build your own code for gfx942 and take the libraries from a ROCm that has gfx942" in said
+    assert "build your own" not in refusal("librocrand.so.1")
+    assert "--rocm" not in refusal("libown.so")
+
+
+def test_a_partial_waiver_does_not_hide_a_gpu_that_is_wholly_missing(rockpack, tmp_path):
+    wheel = wheel_with(tmp_path, bundle("gfx90a", "gfx942"), bundle("gfx942"))
+    assert "`partial: true`" in rockpack("build", wheel, "--gpu", "gfx90a", status=3).stderr
+    waiver = "{library: libk.so, gpu: '*', partial: true, reason: CK}"
+    write_config(tmp_path, wheel, f"verify: {{waive_coverage: [{waiver}]}}")
+    rockpack("build", "--gpu", "gfx90a", *STATIC)
+    assert "for gfx1100" in rockpack("build", "--gpu", "gfx90a,gfx1100", status=3).stderr
+
+
+@pytest.mark.parametrize("name", ["libMIOpen.so.1", "libtorch_hip.so"])
+def test_composable_kernel_may_leave_a_gpu_out_of_some_bundles(rockpack, tmp_path, name):
+    wheel = wheel_with(tmp_path, bundle("gfx90a", "gfx942"), bundle("gfx942"), name=name)
+    rockpack("build", wheel, "--gpu", "gfx90a", *STATIC)
+    rockpack("build", wheel, "--gpu", "gfx1100", status=3)
+
+
+def test_hipblaslts_own_bundle_shares_its_holes(rockpack, tmp_path):
+    files = {
+        "k/libhipblaslt.so.1": fat_library(tmp_path / "lt.so", [bundle("gfx942")]).read_bytes(),
+        "k/libown.so": fat_library(tmp_path / "own.so", [bundle("gfx1030")]).read_bytes(),
+        "k/hipblaslt/library/TensileLibrary_lazy_gfx942.dat": tensile_index(),
+        "k/hipblaslt/library/hipblasltTransform.hsaco": bundle("gfx90a", "gfx942"),
+    }
+    rockpack("build", write_wheel(tmp_path, "k", None, files), "--gpu", "gfx1030", *STATIC)
 
 
 def test_one_translation_unit_can_have_a_hole(rockpack, tmp_path):
@@ -103,7 +143,7 @@ def test_the_rules_know_amds_own_holes(rockpack, tmp_path, name, gpu, status):
     library = fat_library(tmp_path / f"lib{name}.so.0", [bundle("gfx942")])
     files = {
         f"k/{library.name}": library.read_bytes(),
-        f"k/{name}/library/TensileLibrary_lazy_gfx942.dat": b"",
+        f"k/{name}/library/TensileLibrary_lazy_gfx942.dat": tensile_index(),
     }
     rockpack(
         "build", write_wheel(tmp_path, "k", None, files), "--gpu", f"gfx942,{gpu}", *STATIC, status=status

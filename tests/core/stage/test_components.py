@@ -1,7 +1,12 @@
 """Packages that are cut from a ROCm tree."""
 
-from kit.clients import environment
-from kit.projects import plans, write_config
+import shutil
+
+import pytest
+
+from kit.clients import environment, micromamba_install, pip_install
+from kit.conda import write_files
+from kit.projects import errors_in, plans, write_config
 from kit.wheels import library
 
 PARTS = [
@@ -48,3 +53,45 @@ def test_a_conda_prefix_is_cut_into_runtime_and_devel(rockpack, tmp_path):
         "lib/libhsa-runtime64.so",
     } <= held
     assert [each for each in devel["requirements"] if each.startswith("runtime ==1.0")]
+
+
+def devel_tree(folder):
+    library(folder / "rocm/lib", "libhsa-runtime64.so.1", "")
+    calls = """
+        if(WIN32)
+          find_dependency(dlfcn-win32)
+        endif()
+        find_dependency(Threads)
+        find_dependency(rocprim)"""
+    files = {
+        "include/hip/hip_runtime.h": "",
+        "include/hipcub/hipcub.hpp": "",
+        "include/rocprim/rocprim.hpp": "",
+        "share/cmake/hipcub/hipcub-config.cmake": calls,
+        "share/cmake/rocprim/rocprim-config.cmake": "",
+        "bin/hipcc": "#!/bin/sh\n",
+    }
+    (write_files(folder / "rocm", files) / "bin/hipcc").chmod(0o755)
+
+
+def test_a_devel_packages_cmake_dependencies_must_be_met(rockpack, tmp_path):
+    devel_tree(tmp_path)
+    hipcub = {"name": "cub", "components": ["hipcub"]}
+    write_config(tmp_path, hipcub, rocm="rocm")
+    said = rockpack("build", status=3).stderr
+    assert len(errors_in(said)) == 1 and "add rocprim-devel" in said and "warning" not in said
+
+    config = write_config(tmp_path, hipcub, {"name": "prim", "components": ["rocprim-devel"]}, rocm="rocm")
+    assert [plan["requirements"] for plan in plans(config) if plan["name"] == "cub"] == [["prim==1.0"]]
+
+
+@pytest.mark.parametrize("format", ["wheel", "conda"])
+def test_a_hipcc_that_cannot_run_does_not_shadow_the_real_one(rockpack, tmp_path, format):
+    devel_tree(tmp_path)
+    write_config(tmp_path, *PARTS, rocm="rocm", formats=[format])
+    rockpack("build", "--verify", "static")
+    if format == "wheel":
+        pip_install(tmp_path / "env", *tmp_path.glob("dist/*.whl"))
+    else:
+        micromamba_install(tmp_path / "env", tmp_path / "dist/conda", "devel")
+    assert shutil.which("hipcc", path=f"{tmp_path}/env/bin:/usr/bin") == "/usr/bin/hipcc"

@@ -11,7 +11,7 @@ from kit.wheels import compile_module, compile_program, library, write_wheel
 # Library: files relative to its folder, and where they belong in the package.
 DATA = {
     "librocblas.so.4": ["rocblas/library/gfx90a/Kernels.dat", "rocblas/2.47.0/library/TensileLibrary.dat"],
-    "libhipblaslt.so.0": ["hipblaslt/library/hipblasltExtOpLibrary.dat"],
+    "libhipblaslt.so.0": ["hipblaslt/library/TensileLibrary_lazy_gfx90a.dat"],
     "libhipsparselt.so.0": ["hipsparselt/library/TensileLibrary_gfx942.dat"],
     "libMIOpen.so.1": ["../share/miopen/db/gfx90878.HIP.fdb.txt"],
     "librccl.so.1": ["../share/rccl/msccl-algorithms/allreduce.xml"],
