@@ -85,7 +85,7 @@ DeviceEvidence describe_device(const ProbeRun::Device& device, const GpuSpec& sp
     driver = nvidia_driver_version();
   } else if (std::ranges::any_of(amd_gpu_nodes(), is_it)) {
     driver = amd_driver_version();
-  } else {
+  } else if (std::ranges::count(survey.mapped, "libdxcore.so", &fs::path::filename) > 0) {
     driver = wsl_driver_version();
   }
   return {.target = device.target,

@@ -51,7 +51,8 @@ void product() {
 }
 
 void cholesky() {
-  MUST(rocsolver_spotrf(rocblas(), rocblas_fill_upper, side, buffer(), side, reinterpret_cast<int*>(buffer())));
+  MUST(rocsolver_spotrf(rocblas(), rocblas_fill_upper, side, buffer(), side,
+                        reinterpret_cast<int*>(buffer())));
 }
 
 void half_product() {
@@ -63,16 +64,16 @@ void half_product() {
   MUST(hipblasLtMatrixLayoutCreate(&square, HIP_R_16F, side, side, side));
   MUST(hipblasLtMatmulDescCreate(&operation, HIPBLAS_COMPUTE_32F, HIP_R_32F));
   MUST(hipblasLtMatmulPreferenceCreate(&preference));
-  MUST(hipblasLtMatmulPreferenceSetAttribute(preference, HIPBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &buffer_size,
-                                             sizeof buffer_size));
+  MUST(hipblasLtMatmulPreferenceSetAttribute(preference, HIPBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
+                                             &buffer_size, sizeof buffer_size));
   hipblasLtMatmulHeuristicResult_t best{};
   int found = 0;
-  MUST(hipblasLtMatmulAlgoGetHeuristic(handle, operation, square, square, square, square, preference, 1, &best,
-                                       &found));
+  MUST(hipblasLtMatmulAlgoGetHeuristic(handle, operation, square, square, square, square, preference, 1,
+                                       &best, &found));
   MUST(found == 0);
   float* result = buffer();
-  MUST(hipblasLtMatmul(handle, operation, &one, buffer(), square, buffer(), square, &zero, result, square, result,
-                       square, &best.algo, buffer(), buffer_size, nullptr));
+  MUST(hipblasLtMatmul(handle, operation, &one, buffer(), square, buffer(), square, &zero, result, square,
+                       result, square, &best.algo, buffer(), buffer_size, nullptr));
 }
 
 void transform() {
@@ -104,8 +105,20 @@ void convolve() {
   int found = 0;
   MUST(miopenFindConvolutionForwardAlgorithm(handle, image, buffer(), filters, buffer(), convolution, image,
                                              buffer(), 1, &found, &best, buffer(), buffer_size, false));
-  MUST(miopenConvolutionForward(handle, &one, image, buffer(), filters, buffer(), convolution, best.fwd_algo, &zero,
-                                image, buffer(), buffer(), buffer_size));
+  MUST(miopenConvolutionForward(handle, &one, image, buffer(), filters, buffer(), convolution, best.fwd_algo,
+                                &zero, image, buffer(), buffer(), buffer_size));
+}
+
+void seed_dropout() {
+  miopenHandle_t handle = nullptr;
+  miopenDropoutDescriptor_t dropout = nullptr;
+  size_t size = 0;
+  MUST(miopenCreate(&handle));
+  MUST(miopenCreateDropoutDescriptor(&dropout));
+  MUST(miopenDropoutGetStatesSize(handle, &size));
+  MUST(size > buffer_size);
+  MUST(miopenSetDropoutDescriptor(dropout, handle, 0.1F, buffer(), size, 0, false, false,
+                                  MIOPEN_RNG_PSEUDO_XORWOW));
 }
 
 void compile_and_launch(const std::string& preamble) {
@@ -136,6 +149,7 @@ PyObject* call(PyObject*, PyObject* arguments) try {
       {"lt", half_product},
       {"fft", transform},
       {"conv", convolve},
+      {"dropout", seed_dropout},
       {"rtc0", [] { compile_and_launch(""); }},
       {"rtc", [] { compile_and_launch("#include <hip/hip_runtime.h>\n"); }},
   };

@@ -8,8 +8,10 @@ import pytest
 
 from kit.programs import only, run
 from kit.projects import write_config
-from kit.rocm7 import build_root, inside, install_for_user, on_stand_in, user_root
+from kit.rocm7 import build_root, developer_root, inside, install_for_user, on_stand_in, user_root
+from kit.sandbox import NULLGPU
 from kit.store import SOURCE
+from kit.verifying import TWIN, launcher
 from kit.wheels import unzip, write_wheel
 
 pytestmark = [pytest.mark.full, pytest.mark.unsanitized]
@@ -66,11 +68,29 @@ def test_each_call_dispatches_what_it_did_unpackaged(built, unpackaged, tmp_path
     for name in CALLS:
         assert dispatches(user_root(), tmp_path, gpu, name, python) == unpackaged(gpu, name) != set(), name
 
+    # The build warns that this one needs the C++ library's headers, and it needs nothing else.
+    assert dispatches(developer_root(), tmp_path, gpu, "dropout", python) == unpackaged(gpu, "dropout")
+
     dispatches(user_root(), tmp_path, gpu, "conv", "strace", "-f", "-o", "trace", "-e", "trace=file", python)
     sought = re.findall(r'"([^"]*/miopen/db)', (tmp_path / "trace").read_text())
     assert sought and all(path.startswith(str(prefix)) for path in sought)
     if gpu == "gfx90a":
         assert re.search(r'openat\(.*/miopen/db/gfx90a[^"]*", .* = \d', (tmp_path / "trace").read_text())
+
+
+def test_every_level_passes_on_a_machine_without_rocm(built, portable, work):
+    gpu, dist, _ = built
+    user = [*inside(user_root(), work, portable, NULLGPU), portable / "bin/rockpack"]
+    run(
+        *user,
+        "verify",
+        only(dist, "*.whl"),
+        "--level",
+        "gpu",
+        "--gpu",
+        gpu,
+        *launcher(gpu, work / "log", TWIN),
+    )
 
 
 def test_only_the_linked_rocblas_brings_its_kernels(built):

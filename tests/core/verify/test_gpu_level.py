@@ -194,6 +194,28 @@ def test_the_rule_for_hardware(tmp_path):
     assert not device(GFX90A, env={"HSA_OVERRIDE_GFX_VERSION": "9.0.10"})["hardware"]
 
 
+@pytest.mark.parametrize("uses_dxcore", [False, True])
+def test_under_wsl_a_runtime_that_goes_through_windows_is_hardware(tmp_path, uses_dxcore):
+    folder = tmp_path / "rocm/lib"
+    needed = [compile_library(folder / "libdxcore.so", "")] * uses_dxcore + [
+        Path(shutil.copy(NULLGPU, folder))
+    ]
+    runtime = shutil.copy(LIBRARIES / "libamdhip64.so.5", folder)
+    for each in needed:
+        run(client("patchelf"), "--add-needed", each.name, runtime)
+    (tmp_path / "node").touch()
+    wsl = ["bwrap", "--bind", "/", "/", "--dev", "/dev", "--bind", tmp_path / "node", "/dev/dxg"]
+    # The launcher fails unless the variable that HSA needs there has come through.
+    wrapper = (
+        f"""sh -c 'printenv HSA_ENABLE_DXG_DETECTION >&2 && exec "$@"' sh env NULLGPU_TARGET=gfx90a {TWIN}"""
+    )
+    env = {"ROCM_PATH": tmp_path / "rocm", "HSA_ENABLE_DXG_DETECTION": 1}
+    assert (
+        on_gpu("--gpu", "gfx90a", "--launcher", wrapper, under=wsl, env=env).run["device"]["hardware"]
+        == uses_dxcore
+    )
+
+
 @pytest.fixture(scope="module")
 def mock_cuda(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cuda")
