@@ -6,12 +6,12 @@
 #include <csignal>
 
 #include "base/text.h"
+#include "core/environment/machine.h"
 
 namespace rockpack {
 namespace {
 
 constexpr std::string_view import_script =
-#include "core/environment/machine.h"
 #include "embedded/import_modules.py.inc"
     ;
 constexpr std::chrono::minutes default_timeout(5);
