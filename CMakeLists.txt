@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(rockpack VERSION 0.1.0 LANGUAGES C CXX)
+project(rockpack VERSION 0.2.0 LANGUAGES C CXX)
 
 option(ROCKPACK_TESTS "Build the tests" OFF)
 option(ROCKPACK_WERROR "Treat compiler warnings as errors" OFF)
@@ -32,6 +32,7 @@ add_subdirectory(rpath)
 add_subdirectory(plugins)
 add_subdirectory(core)
 add_subdirectory(runtime/environment)
+add_subdirectory(runtime/nullgpu)
 add_subdirectory(runtime/probe)
 
 if(ROCKPACK_TESTS)

@@ -2,10 +2,12 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "loader.h"
+#include "runtime/nullgpu/loader.h"
 
 namespace nullgpu {
 namespace {
+
+constexpr const char* probe_descriptor = "rockpack_probe.kd";
 
 void run_twin(const void* kernel_arguments) {
   struct {
@@ -19,13 +21,14 @@ void run_twin(const void* kernel_arguments) {
 
 }  // namespace
 
-Blit find_probe_twin(const CodeObject& code, const Symbol& kernel) {
+Blit find_twin(const CodeObject& code, const Symbol& kernel) {
   const bool is_probe = kernel.name == probe_descriptor &&
                         argument_sizes(code.metadata, kernel.name) == std::vector<uint64_t>{8, 4, 4};
   return is_probe && std::getenv("NULLGPU_PROBE_TWIN") != nullptr ? run_twin : nullptr;
 }
 
-void save_probe_kernel(std::string_view elf) {
+void inspect_code(const CodeObject& code, std::string_view elf) {
+  if (!code.symbols.contains(probe_descriptor)) return;
   if (const char* path = std::getenv("NULLGPU_PROBE_COPY")) std::ofstream(path, std::ios::binary) << elf;
 }
 

@@ -1,6 +1,4 @@
 // AQL queues. Barriers are honoured; kernels are logged and completed without being executed.
-#include <hsa/amd_hsa_queue.h>
-
 #include <atomic>
 #include <cstdlib>
 #include <memory>
@@ -35,6 +33,8 @@ struct Queue {
   std::atomic<uint64_t> reserved{0}, submitted{0}, finished{0};  // Packet counts.
 };
 
+std::atomic<uint64_t> dispatch_count;  // Without HIP's built-in kernels.
+
 Queue& queue_of(const hsa_queue_t* queue) {
   return *reinterpret_cast<Queue*>(const_cast<hsa_queue_t*>(queue));
 }
@@ -53,10 +53,13 @@ void dispatch(const hsa_kernel_dispatch_packet_t& packet) {
     kernel->blit(packet.kernarg_address);
     return log_event("blit " + kernel->name + " done-on-cpu");
   }
-  if (kernel->name.rfind("__amd_rocclr_", 0) == 0)
+  if (kernel->name.starts_with("__amd_rocclr_")) {
     warn("HIP's built-in kernel " + kernel->name + " was not executed");
-  log_event("dispatch " + kernel->name + " grid=" + dimensions(&packet.grid_size_x) +
-            " workgroup=" + dimensions(&packet.workgroup_size_x) + " not-executed");
+  } else {
+    ++dispatch_count;
+  }
+  log_event("dispatch " + kernel->name + " grid=" + dimensions(packet.grid_size) +
+            " workgroup=" + dimensions(packet.workgroup_size) + " not-executed");
 }
 
 // Returns false if the packet has to wait, or is still being written.
@@ -76,7 +79,8 @@ bool process(const Packet& packet) {
         return !wait.signal.handle ||
                satisfies(hsa_signal_load_relaxed(wait.signal) & wait.mask, wait.condition, wait.operand);
   }
-  fault("unsupported AQL packet, header " + std::to_string(packet.header));
+  report_lack("AQL packets with the header " + std::to_string(packet.header));
+  std::abort();
 }
 
 bool try_finish(Queue& queue, uint64_t index) {
@@ -98,9 +102,12 @@ void ring_doorbell(const std::shared_ptr<Queue>& queue, uint64_t last) {
 
 }  // namespace
 
-hsa_status_t hsa_queue_create(hsa_agent_t, uint32_t size, hsa_queue_type32_t type,
-                              void (*)(hsa_status_t, hsa_queue_t*, void*), void*, uint32_t, uint32_t,
-                              hsa_queue_t** out) {
+// The probe asks, to tell a call that launched nothing.
+extern "C" uint64_t nullgpu_dispatch_count() { return dispatch_count; }
+
+extern "C" hsa_status_t hsa_queue_create(hsa_agent_t, uint32_t size, uint32_t type,
+                                         void (*)(hsa_status_t, hsa_queue_t*, void*), void*, uint32_t,
+                                         uint32_t, hsa_queue_t** out) {
   const auto queue = std::make_shared<Queue>();  // Owned by its doorbell and its pending jobs.
   queue->ring.resize(size);
   hsa_queue_t& visible = queue->abi.hsa_queue;
@@ -112,13 +119,15 @@ hsa_status_t hsa_queue_create(hsa_agent_t, uint32_t size, hsa_queue_type32_t typ
   return reply(out, &visible);
 }
 
-hsa_status_t hsa_queue_destroy(hsa_queue_t* queue) { return hsa_signal_destroy(queue->doorbell_signal); }
+extern "C" hsa_status_t hsa_queue_destroy(hsa_queue_t* queue) {
+  return hsa_signal_destroy(queue->doorbell_signal);
+}
 
-uint64_t hsa_queue_add_write_index_screlease(const hsa_queue_t* q, uint64_t count) {
+extern "C" uint64_t hsa_queue_add_write_index_screlease(const hsa_queue_t* q, uint64_t count) {
   return queue_of(q).reserved.fetch_add(count);
 }
-uint64_t hsa_queue_load_write_index_relaxed(const hsa_queue_t* q) { return queue_of(q).reserved; }
-uint64_t hsa_queue_load_read_index_relaxed(const hsa_queue_t* q) { return queue_of(q).finished; }
-uint64_t hsa_queue_load_read_index_scacquire(const hsa_queue_t* q) { return queue_of(q).finished; }
+extern "C" uint64_t hsa_queue_load_write_index_relaxed(const hsa_queue_t* q) { return queue_of(q).reserved; }
+extern "C" uint64_t hsa_queue_load_read_index_relaxed(const hsa_queue_t* q) { return queue_of(q).finished; }
+extern "C" uint64_t hsa_queue_load_read_index_scacquire(const hsa_queue_t* q) { return queue_of(q).finished; }
 
-hsa_status_t hsa_amd_queue_set_priority(hsa_queue_t*, hsa_amd_queue_priority_t) { return HSA_STATUS_SUCCESS; }
+extern "C" hsa_status_t hsa_amd_queue_set_priority(hsa_queue_t*, uint32_t) { return HSA_STATUS_SUCCESS; }

@@ -54,7 +54,7 @@ void run(const void* kernel_arguments) {
 
 Blit find_blit(const CodeObject& code, const Symbol& kernel) {
   const std::string& name = kernel.name;
-  if (name.rfind("__amd_rocclr_", 0) != 0) return find_probe_twin(code, kernel);
+  if (name.rfind("__amd_rocclr_", 0) != 0) return find_twin(code, kernel);
   const auto sizes = argument_sizes(code.metadata, name);
   auto is = [&](const std::string& stem, const std::vector<uint64_t>& expected) {
     return name == "__amd_rocclr_" + stem + ".kd" && sizes == expected;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace nullgpu {
 
@@ -11,8 +12,8 @@ enum class Feature { unsupported, any, off, on };
 
 struct Target {
   std::string processor;  // "gfx90a"
-  uint32_t mach;          // EF_AMDGPU_MACH_* of the processor
-  uint32_t generic_mach;  // EF_AMDGPU_MACH_* of its generic family, or 0
+  // EF_AMDGPU_MACH_* of the processor and of its generic targets. If there are none, any will do.
+  std::vector<uint32_t> machines;
   Feature sramecc, xnack;
 
   std::string id() const;  // "gfx90a:sramecc+:xnack-"
@@ -20,7 +21,12 @@ struct Target {
   bool accepts(uint32_t e_flags, int code_object_version) const;
 };
 
-// Null if NULLGPU_TARGET is missing or invalid, in which case hsa_init fails.
+// A feature that `id` does not state is one that the GPU does not have.
+Target parse_target(const std::string& id, std::vector<uint32_t> machines);
+// For a target that comes with no NULLGPU_MACHINES.
+const Target* known_target(const std::string& id);
+
+// Null if the variables do not describe one, in which case hsa_init fails.
 const Target* gpu_target();
 
 }  // namespace nullgpu

@@ -45,9 +45,8 @@ std::vector<uint64_t> argument_sizes(std::string_view metadata, const std::strin
 Blit find_blit(const CodeObject& code, const Symbol& kernel);
 std::optional<Kernel> find_kernel(uint64_t descriptor_address);
 
-constexpr const char* probe_descriptor = "rockpack_probe.kd";
-Blit find_probe_twin(const CodeObject& code, const Symbol& kernel);
-// To the file named by NULLGPU_PROBE_COPY, if any.
-void save_probe_kernel(std::string_view elf);
+// The stand-in that ships has these from no_twins.cc. The tests' has others.
+Blit find_twin(const CodeObject& code, const Symbol& kernel);
+void inspect_code(const CodeObject& code, std::string_view elf);
 
 }  // namespace nullgpu

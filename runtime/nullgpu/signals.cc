@@ -1,7 +1,5 @@
 #include "signals.h"
 
-#include <hsa/amd_hsa_signal.h>
-
 #include <algorithm>
 #include <chrono>
 #include <condition_variable>
@@ -119,53 +117,55 @@ bool nullgpu::satisfies(hsa_signal_value_t value, hsa_signal_condition_t conditi
   }
 }
 
-hsa_status_t hsa_signal_create(hsa_signal_value_t value, uint32_t, const hsa_agent_t*, hsa_signal_t* signal) {
+extern "C" hsa_status_t hsa_signal_create(hsa_signal_value_t value, uint32_t, const hsa_agent_t*,
+                                          hsa_signal_t* signal) {
   *signal = {address_of(new Signal)};
   abi(*signal).kind = AMD_SIGNAL_KIND_USER;
   abi(*signal).value = value;
   return HSA_STATUS_SUCCESS;
 }
 
-hsa_status_t hsa_amd_signal_create(hsa_signal_value_t value, uint32_t, const hsa_agent_t*, uint64_t,
-                                   hsa_signal_t* signal) {
+extern "C" hsa_status_t hsa_amd_signal_create(hsa_signal_value_t value, uint32_t, const hsa_agent_t*,
+                                              uint64_t, hsa_signal_t* signal) {
   return hsa_signal_create(value, 0, nullptr, signal);
 }
 
 // The signal's storage is kept, since a pending job or handler may still read it.
-hsa_status_t hsa_signal_destroy(hsa_signal_t signal) {
+extern "C" hsa_status_t hsa_signal_destroy(hsa_signal_t signal) {
   if (signal.handle) object<Signal>(signal).on_ring = nullptr;
   return HSA_STATUS_SUCCESS;
 }
 
-hsa_signal_value_t hsa_signal_load_relaxed(hsa_signal_t signal) {
+extern "C" hsa_signal_value_t hsa_signal_load_relaxed(hsa_signal_t signal) {
   return __atomic_load_n(&abi(signal).value, __ATOMIC_SEQ_CST);
 }
 
-void hsa_signal_silent_store_relaxed(hsa_signal_t signal, hsa_signal_value_t value) {
+extern "C" void hsa_signal_silent_store_relaxed(hsa_signal_t signal, hsa_signal_value_t value) {
   __atomic_store_n(&abi(signal).value, value, __ATOMIC_SEQ_CST);
 }
 
-void hsa_signal_store_screlease(hsa_signal_t signal, hsa_signal_value_t value) {
+extern "C" void hsa_signal_store_screlease(hsa_signal_t signal, hsa_signal_value_t value) {
   hsa_signal_silent_store_relaxed(signal, value);
   if (const auto& on_ring = object<Signal>(signal).on_ring) on_ring(value);
   announce_change();
 }
 
-void hsa_signal_store_relaxed(hsa_signal_t signal, hsa_signal_value_t value) {
+extern "C" void hsa_signal_store_relaxed(hsa_signal_t signal, hsa_signal_value_t value) {
   hsa_signal_store_screlease(signal, value);
 }
 
-void hsa_signal_add_relaxed(hsa_signal_t signal, hsa_signal_value_t value) {
+extern "C" void hsa_signal_add_relaxed(hsa_signal_t signal, hsa_signal_value_t value) {
   __atomic_fetch_add(&abi(signal).value, value, __ATOMIC_SEQ_CST);
   announce_change();
 }
 
-void hsa_signal_subtract_relaxed(hsa_signal_t signal, hsa_signal_value_t value) {
+extern "C" void hsa_signal_subtract_relaxed(hsa_signal_t signal, hsa_signal_value_t value) {
   hsa_signal_add_relaxed(signal, -value);
 }
 
-hsa_signal_value_t hsa_signal_wait_scacquire(hsa_signal_t signal, hsa_signal_condition_t condition,
-                                             hsa_signal_value_t operand, uint64_t timeout, hsa_wait_state_t) {
+extern "C" hsa_signal_value_t hsa_signal_wait_scacquire(hsa_signal_t signal, hsa_signal_condition_t condition,
+                                                        hsa_signal_value_t operand, uint64_t timeout,
+                                                        uint32_t) {
   const uint64_t start = now();
   std::unique_lock lock(scheduler().mutex);
   for (;;) {
@@ -176,13 +176,13 @@ hsa_signal_value_t hsa_signal_wait_scacquire(hsa_signal_t signal, hsa_signal_con
   }
 }
 
-hsa_status_t hsa_amd_signal_value_pointer(hsa_signal_t signal, volatile hsa_signal_value_t** out) {
+extern "C" hsa_status_t hsa_amd_signal_value_pointer(hsa_signal_t signal, volatile hsa_signal_value_t** out) {
   return reply(out, &abi(signal).value);
 }
 
-hsa_status_t hsa_amd_signal_async_handler(hsa_signal_t signal, hsa_signal_condition_t condition,
-                                          hsa_signal_value_t operand, hsa_amd_signal_handler call,
-                                          void* argument) {
+extern "C" hsa_status_t hsa_amd_signal_async_handler(hsa_signal_t signal, hsa_signal_condition_t condition,
+                                                     hsa_signal_value_t operand, hsa_amd_signal_handler call,
+                                                     void* argument) {
   std::call_once(scheduler().handler_thread_started, [] { std::thread(run_handlers).detach(); });
   std::lock_guard lock(scheduler().mutex);
   scheduler().handlers.push_back({signal, condition, operand, call, argument});
@@ -191,15 +191,17 @@ hsa_status_t hsa_amd_signal_async_handler(hsa_signal_t signal, hsa_signal_condit
 }
 
 // Timestamps are always recorded. They keep events in order but measure nothing.
-hsa_status_t hsa_amd_profiling_async_copy_enable(bool) { return HSA_STATUS_SUCCESS; }
-hsa_status_t hsa_amd_profiling_set_profiler_enabled(hsa_queue_t*, int) { return HSA_STATUS_SUCCESS; }
+extern "C" hsa_status_t hsa_amd_profiling_async_copy_enable(bool) { return HSA_STATUS_SUCCESS; }
+extern "C" hsa_status_t hsa_amd_profiling_set_profiler_enabled(hsa_queue_t*, int) {
+  return HSA_STATUS_SUCCESS;
+}
 
-hsa_status_t hsa_amd_profiling_get_dispatch_time(hsa_agent_t, hsa_signal_t signal,
-                                                 hsa_amd_profiling_dispatch_time_t* time) {
+extern "C" hsa_status_t hsa_amd_profiling_get_dispatch_time(hsa_agent_t, hsa_signal_t signal,
+                                                            hsa_amd_profiling_dispatch_time_t* time) {
   return reply(time, hsa_amd_profiling_dispatch_time_t{abi(signal).start_ts, abi(signal).end_ts});
 }
 
-hsa_status_t hsa_amd_profiling_get_async_copy_time(hsa_signal_t signal,
-                                                   hsa_amd_profiling_async_copy_time_t* time) {
+extern "C" hsa_status_t hsa_amd_profiling_get_async_copy_time(hsa_signal_t signal,
+                                                              hsa_amd_profiling_async_copy_time_t* time) {
   return reply(time, hsa_amd_profiling_async_copy_time_t{abi(signal).start_ts, abi(signal).end_ts});
 }

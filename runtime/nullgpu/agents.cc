@@ -10,7 +10,7 @@ namespace {
 
 constexpr uint64_t ticks_per_second = 1'000'000'000;
 
-// Attributes newer than the oldest HSA headers this builds with.
+// Attributes that ROCm 5.2 does not have.
 enum {
   system_virtual_memory_supported = 0x205,
   agent_memory_available = 0xA015,
@@ -31,19 +31,24 @@ hsa_status_t reply_text(void* out, const std::string& text) {
 
 }  // namespace
 
-hsa_status_t hsa_init() {
+extern "C" hsa_status_t hsa_init() {
   if (!gpu_target()) {
-    warn("set NULLGPU_TARGET to a known GPU target, such as gfx1030 or gfx90a:sramecc+:xnack-");
+    warn("NULLGPU_TARGET and NULLGPU_MACHINES do not describe a GPU");
     return HSA_STATUS_ERROR_INVALID_ISA_NAME;
   }
   log_event("init " + gpu_target()->id());
+  trap_missing_functions();
   return HSA_STATUS_SUCCESS;
 }
 
-hsa_status_t hsa_shut_down() { return HSA_STATUS_SUCCESS; }
+extern "C" hsa_status_t hsa_status_string(hsa_status_t, const char** text) {
+  return reply<const char*>(static_cast<void*>(text), "an error of the stand-in GPU");
+}
 
-hsa_status_t hsa_system_get_info(hsa_system_info_t attribute, void* out) {
-  switch (int(attribute)) {
+extern "C" hsa_status_t hsa_shut_down() { return HSA_STATUS_SUCCESS; }
+
+extern "C" hsa_status_t hsa_system_get_info(uint32_t attribute, void* out) {
+  switch (attribute) {
     case HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY:
       return reply(out, ticks_per_second);
     case HSA_AMD_SYSTEM_INFO_SVM_SUPPORTED:
@@ -51,30 +56,28 @@ hsa_status_t hsa_system_get_info(hsa_system_info_t attribute, void* out) {
     case system_virtual_memory_supported:
       return reply(out, false);
     default:
-      return HSA_STATUS_ERROR_INVALID_ARGUMENT;
+      return lacks_attribute("system", attribute);
   }
 }
 
-hsa_status_t hsa_system_get_major_extension_table(uint16_t, uint16_t, size_t, void*) {
+extern "C" hsa_status_t hsa_system_get_major_extension_table(uint16_t, uint16_t, size_t, void*) {
   return HSA_STATUS_ERROR_INVALID_ARGUMENT;
 }
 
 // No event ever happens, nothing is logged, and host memory is always coherent.
-hsa_status_t hsa_amd_register_system_event_handler(hsa_amd_system_event_callback_t, void*) {
-  return HSA_STATUS_SUCCESS;
-}
+extern "C" hsa_status_t hsa_amd_register_system_event_handler(void*, void*) { return HSA_STATUS_SUCCESS; }
 extern "C" hsa_status_t hsa_amd_enable_logging(uint8_t*, void*) { return HSA_STATUS_SUCCESS; }
-hsa_status_t hsa_amd_coherency_set_type(hsa_agent_t, hsa_amd_coherency_type_t) { return HSA_STATUS_SUCCESS; }
+extern "C" hsa_status_t hsa_amd_coherency_set_type(hsa_agent_t, uint32_t) { return HSA_STATUS_SUCCESS; }
 
-hsa_status_t hsa_iterate_agents(hsa_status_t (*visit)(hsa_agent_t, void*), void* data) {
+extern "C" hsa_status_t hsa_iterate_agents(hsa_status_t (*visit)(hsa_agent_t, void*), void* data) {
   if (!gpu_target()) return HSA_STATUS_ERROR_NOT_INITIALIZED;
   const hsa_status_t status = visit(cpu_agent, data);
   return status == HSA_STATUS_SUCCESS ? visit(gpu_agent, data) : status;
 }
 
-hsa_status_t hsa_agent_get_info(hsa_agent_t agent, hsa_agent_info_t attribute, void* out) {
+extern "C" hsa_status_t hsa_agent_get_info(hsa_agent_t agent, uint32_t attribute, void* out) {
   const bool gpu = is_gpu(agent);
-  switch (int(attribute)) {
+  switch (attribute) {
     case HSA_AGENT_INFO_DEVICE:
       return reply(out, gpu ? HSA_DEVICE_TYPE_GPU : HSA_DEVICE_TYPE_CPU);
     case HSA_AGENT_INFO_NAME:
@@ -142,16 +145,16 @@ hsa_status_t hsa_agent_get_info(hsa_agent_t agent, hsa_agent_info_t attribute, v
     case agent_aql_extensions:
       return reply(out, std::array<uint8_t, 8>{});
     default:
-      warn("unknown agent attribute " + std::to_string(attribute));
-      return HSA_STATUS_ERROR_INVALID_ARGUMENT;
+      return lacks_attribute("agent", attribute);
   }
 }
 
-hsa_status_t hsa_agent_iterate_isas(hsa_agent_t agent, hsa_status_t (*visit)(hsa_isa_t, void*), void* data) {
+extern "C" hsa_status_t hsa_agent_iterate_isas(hsa_agent_t agent, hsa_status_t (*visit)(hsa_isa_t, void*),
+                                               void* data) {
   return is_gpu(agent) ? visit({address_of(gpu_target())}, data) : HSA_STATUS_SUCCESS;
 }
 
-hsa_status_t hsa_isa_get_info_alt(hsa_isa_t isa, hsa_isa_info_t attribute, void* out) {
+extern "C" hsa_status_t hsa_isa_get_info_alt(hsa_isa_t isa, uint32_t attribute, void* out) {
   const std::string name = "amdgcn-amd-amdhsa--" + object<const Target>(isa).id();
   switch (attribute) {
     case HSA_ISA_INFO_NAME_LENGTH:
@@ -159,6 +162,6 @@ hsa_status_t hsa_isa_get_info_alt(hsa_isa_t isa, hsa_isa_info_t attribute, void*
     case HSA_ISA_INFO_NAME:
       return reply_text(out, name);
     default:
-      return HSA_STATUS_ERROR_INVALID_ARGUMENT;
+      return lacks_attribute("ISA", attribute);
   }
 }

@@ -1,12 +1,11 @@
 // Shared by every part of nullgpu: the two agents, handle conversion and the event log.
 #pragma once
 
-#include <hsa/hsa.h>
-#include <hsa/hsa_ext_amd.h>
-
 #include <cstring>
 #include <span>
 #include <string>
+
+#include "hsa_abi.h"
 
 namespace nullgpu {
 
@@ -23,7 +22,7 @@ T& global() {
 }
 
 // An HSA handle is the address of the object behind it.
-template <class T, class Handle>
+template <class T>
 T& object(Handle h) {
   return *reinterpret_cast<T*>(h.handle);
 }
@@ -38,5 +37,13 @@ hsa_status_t reply(void* out, const T& value) {
 
 void log_event(const std::string& line);  // Appends to the file named by NULLGPU_LOG, if any.
 void warn(const std::string& line);       // Writes to stderr.
+// The runtime asked for something that a real GPU has, so what follows says nothing of the package.
+void report_lack(const std::string& what);
+void trap_missing_functions();
+
+inline hsa_status_t lacks_attribute(const std::string& owner, uint32_t attribute) {
+  report_lack(owner + " attribute " + std::to_string(attribute));
+  return HSA_STATUS_ERROR_INVALID_ARGUMENT;
+}
 
 }  // namespace nullgpu

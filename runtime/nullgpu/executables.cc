@@ -28,28 +28,31 @@ std::optional<Kernel> nullgpu::find_kernel(uint64_t descriptor_address) {
   return found == registry().kernels.end() ? std::nullopt : std::optional(found->second);
 }
 
-hsa_status_t hsa_code_object_reader_create_from_memory(const void* elf, size_t size,
-                                                       hsa_code_object_reader_t* reader) {
+extern "C" hsa_status_t hsa_code_object_reader_create_from_memory(const void* elf, size_t size,
+                                                                  hsa_code_object_reader_t* reader) {
   return reply(reader, address_of(new std::string_view(static_cast<const char*>(elf), size)));
 }
 
-hsa_status_t hsa_code_object_reader_destroy(hsa_code_object_reader_t reader) {
+extern "C" hsa_status_t hsa_code_object_reader_destroy(hsa_code_object_reader_t reader) {
   delete &object<std::string_view>(reader);
   return HSA_STATUS_SUCCESS;
 }
 
-hsa_status_t hsa_executable_create_alt(hsa_profile_t, hsa_default_float_rounding_mode_t, const char*,
-                                       hsa_executable_t* executable) {
+extern "C" hsa_status_t hsa_executable_create_alt(uint32_t, uint32_t, const char*,
+                                                  hsa_executable_t* executable) {
   return reply(executable, address_of(new CodeObject));
 }
 
-hsa_status_t hsa_executable_load_agent_code_object(hsa_executable_t executable, hsa_agent_t,
-                                                   hsa_code_object_reader_t reader, const char*,
-                                                   hsa_loaded_code_object_t*) try {
+extern "C" hsa_status_t hsa_executable_load_agent_code_object(hsa_executable_t executable, hsa_agent_t,
+                                                              hsa_code_object_reader_t reader, const char*,
+                                                              void*) try {
   auto& code = object<CodeObject>(executable);
-  if (!code.image.empty()) throw LoadError{HSA_STATUS_ERROR, "second code object in an executable"};
+  if (!code.image.empty()) {
+    report_lack("executables with several code objects");
+    return HSA_STATUS_ERROR;
+  }
   code = load_code_object(object<std::string_view>(reader));
-  if (code.symbols.contains(probe_descriptor)) save_probe_kernel(object<std::string_view>(reader));
+  inspect_code(code, object<std::string_view>(reader));
   std::lock_guard lock(registry().mutex);
   const size_t before = registry().kernels.size();
   for (const auto& [name, symbol] : code.symbols)
@@ -62,9 +65,9 @@ hsa_status_t hsa_executable_load_agent_code_object(hsa_executable_t executable, 
   return error.status;
 }
 
-hsa_status_t hsa_executable_freeze(hsa_executable_t, const char*) { return HSA_STATUS_SUCCESS; }
+extern "C" hsa_status_t hsa_executable_freeze(hsa_executable_t, const char*) { return HSA_STATUS_SUCCESS; }
 
-hsa_status_t hsa_executable_destroy(hsa_executable_t executable) {
+extern "C" hsa_status_t hsa_executable_destroy(hsa_executable_t executable) {
   auto& code = object<CodeObject>(executable);
   std::lock_guard lock(registry().mutex);
   for (const auto& [name, symbol] : code.symbols) registry().kernels.erase(symbol.address);
@@ -72,25 +75,25 @@ hsa_status_t hsa_executable_destroy(hsa_executable_t executable) {
   return HSA_STATUS_SUCCESS;
 }
 
-hsa_status_t hsa_executable_get_symbol_by_name(hsa_executable_t executable, const char* name,
-                                               const hsa_agent_t*, hsa_executable_symbol_t* out) {
+extern "C" hsa_status_t hsa_executable_get_symbol_by_name(hsa_executable_t executable, const char* name,
+                                                          const hsa_agent_t*, hsa_executable_symbol_t* out) {
   const auto& symbols = object<CodeObject>(executable).symbols;
   const auto found = symbols.find(name);
   if (found == symbols.end()) return HSA_STATUS_ERROR_INVALID_SYMBOL_NAME;
   return reply(out, address_of(&found->second));
 }
 
-hsa_status_t hsa_executable_iterate_symbols(hsa_executable_t executable,
-                                            hsa_status_t (*visit)(hsa_executable_t, hsa_executable_symbol_t,
-                                                                  void*),
-                                            void* data) {
+extern "C" hsa_status_t hsa_executable_iterate_symbols(hsa_executable_t executable,
+                                                       hsa_status_t (*visit)(hsa_executable_t,
+                                                                             hsa_executable_symbol_t, void*),
+                                                       void* data) {
   for (const auto& [name, symbol] : object<CodeObject>(executable).symbols)
     if (hsa_status_t status = visit(executable, {address_of(&symbol)}, data)) return status;
   return HSA_STATUS_SUCCESS;
 }
 
-hsa_status_t hsa_executable_symbol_get_info(hsa_executable_symbol_t handle,
-                                            hsa_executable_symbol_info_t attribute, void* out) {
+extern "C" hsa_status_t hsa_executable_symbol_get_info(hsa_executable_symbol_t handle, uint32_t attribute,
+                                                       void* out) {
   const auto& symbol = object<const Symbol>(handle);
   KernelDescriptor descriptor{};
   if (symbol.is_kernel) std::memcpy(&descriptor, reinterpret_cast<void*>(symbol.address), sizeof descriptor);
@@ -113,6 +116,6 @@ hsa_status_t hsa_executable_symbol_get_info(hsa_executable_symbol_t handle,
     case HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_DYNAMIC_CALLSTACK:
       return reply<bool>(out, descriptor.properties & uses_dynamic_stack);
     default:
-      return HSA_STATUS_ERROR_INVALID_ARGUMENT;
+      return lacks_attribute("symbol", attribute);
   }
 }

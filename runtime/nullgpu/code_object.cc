@@ -46,6 +46,7 @@ void check_header(const Elf64_Ehdr& header) {
               header.e_ident[EI_OSABI] == os_abi_amd_hsa,
           "not an AMDGPU HSA shared object");
   const int version = header.e_ident[EI_ABIVERSION] + 2;
+  if (version < 3 || version > 6) report_lack("code object version " + std::to_string(version));
   require(version >= 3 && version <= 6, "unsupported code object version");
   if (gpu_target()->accepts(header.e_flags, version)) return;
   char reason[96];

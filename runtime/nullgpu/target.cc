@@ -1,0 +1,54 @@
+#include "target.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace nullgpu {
+namespace {
+
+std::string suffix(const std::string& name, Feature setting) {
+  return setting == Feature::unsupported ? "" : ':' + name + (setting == Feature::on ? '+' : '-');
+}
+
+Feature feature_in(const std::string& id, const std::string& name) {
+  for (const Feature setting : {Feature::on, Feature::off})
+    if (id.find(suffix(name, setting)) != std::string::npos) return setting;
+  return Feature::unsupported;
+}
+
+const Target* read_target() {
+  const char* id = std::getenv("NULLGPU_TARGET");
+  const char* text = std::getenv("NULLGPU_MACHINES");
+  if (!id || !text) return id ? known_target(id) : nullptr;
+  std::vector<uint32_t> machines;
+  for (char* end = nullptr; const uint32_t machine = std::strtoul(text, &end, 0); text = end)
+    machines.push_back(machine);
+  return new Target(parse_target(id, machines));
+}
+
+}  // namespace
+
+Target parse_target(const std::string& id, std::vector<uint32_t> machines) {
+  return {id.substr(0, id.find(':')), std::move(machines), feature_in(id, "sramecc"),
+          feature_in(id, "xnack")};
+}
+
+std::string Target::id() const { return processor + suffix("sramecc", sramecc) + suffix("xnack", xnack); }
+
+bool Target::accepts(uint32_t e_flags, int code_object_version) const {
+  if (!machines.empty() && std::ranges::count(machines, e_flags & 0xff) == 0) return false;
+  // Code object v3 has one on/off bit per feature; later versions have a two-bit Feature.
+  auto matches = [&](Feature device, int v3_bit, int v4_shift) {
+    if (code_object_version == 3) return bool(e_flags >> v3_bit & 1) == (device == Feature::on);
+    const auto wanted = Feature(e_flags >> v4_shift & 3);
+    return wanted == Feature::unsupported || wanted == Feature::any || wanted == device;
+  };
+  return matches(xnack, 8, 8) && matches(sramecc, 9, 10);
+}
+
+const Target* gpu_target() {
+  static const Target* target = read_target();
+  return target;
+}
+
+}  // namespace nullgpu
