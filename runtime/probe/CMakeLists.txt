@@ -5,7 +5,8 @@ target_include_directories(rockpack-probe PRIVATE ${PROJECT_SOURCE_DIR})
 # sanitizer's runtime would be such a library.
 target_compile_options(rockpack-probe PRIVATE -fno-sanitize=all)
 target_link_options(rockpack-probe PRIVATE -fno-sanitize=all -static-libstdc++ -static-libgcc
-                    LINKER:--exclude-libs,ALL LINKER:--as-needed)
+                    LINKER:--exclude-libs,ALL LINKER:--as-needed
+                    LINKER:--dynamic-list=${CMAKE_CURRENT_SOURCE_DIR}/hooks.list)
 target_link_libraries(rockpack-probe PRIVATE ${CMAKE_DL_LIBS})
 
 # rockpack looks for it at ../libexec/rockpack, whatever the distribution's habit.

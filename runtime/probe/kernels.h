@@ -15,6 +15,14 @@ void rockpack_probe(__global unsigned* values, unsigned count, unsigned factor) 
 }
 )";
 
+// For hiprtc, which has the device library's functions with or without HIP's headers. The root is exact.
+constexpr const char* hip_kernel_source = R"(
+extern "C" __global__ void rockpack_probe(unsigned* values, unsigned count, unsigned factor) {
+  unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < count) values[i] = values[i] * factor + (unsigned)(sqrtf((float)(i * i)) + 0.5f);
+}
+)";
+
 // The driver compiles PTX for any later GPU.
 constexpr const char* nvidia_kernel_source = R"(
 .version 6.0

@@ -1,5 +1,6 @@
 #include "runtime/probe/library.h"
 
+#include <cctype>
 #include <fstream>
 #include <sstream>
 
@@ -11,13 +12,15 @@ Library::Library(const std::string& path, int mode) : handle_(dlopen(path.c_str(
 
 void* Library::address(const char* function) const {
   void* found = dlsym(handle_, function);
-  if (found == nullptr) throw std::runtime_error(dlerror());
+  if (found == nullptr) throw Unfit(dlerror());
   return found;
 }
 
 void Library::fail(const char* function, int status) const {
   const char* name = nullptr;
-  if (has("hipGetErrorName")) name = call<const char*>("hipGetErrorName", status);
+  // Each library numbers its own errors.
+  const bool is_hips = std::string_view(function).starts_with("hip") && std::isupper(function[3]);
+  if (is_hips && has("hipGetErrorName")) name = call<const char*>("hipGetErrorName", status);
   if (has("cuGetErrorName")) call("cuGetErrorName", status, &name);
   throw std::runtime_error(std::string(function) + " returned " + std::to_string(status) +
                            (name == nullptr ? "" : std::string(" (") + name + ")"));

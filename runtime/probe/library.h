@@ -5,9 +5,17 @@
 
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 #include <vector>
 
+#include "runtime/probe/rocm_api.h"
+
 namespace rockpack::probe {
+
+// The step cannot be taken with this library, which says nothing against it.
+struct Unfit : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
 
 class Library {
  public:
@@ -28,9 +36,20 @@ class Library {
     if (const int status = call(function, arguments...); status != 0) fail(function, status);
   }
 
+  // The same, with the types checked.
+  template <class... Parameters>
+  int call(api::Function<Parameters...> function, std::type_identity_t<Parameters>... arguments) const {
+    return call(function.name, arguments...);
+  }
+  template <class... Parameters>
+  void require(api::Function<Parameters...> function, std::type_identity_t<Parameters>... arguments) const {
+    require(function.name, arguments...);
+  }
+
+  [[noreturn]] void fail(const char* function, int status) const;
+
  private:
   void* address(const char* function) const;
-  [[noreturn]] void fail(const char* function, int status) const;
 
   void* handle_;
 };

@@ -1,5 +1,6 @@
 // rockpack-probe JOB REPORT: takes the steps in JOB, and records each in REPORT at once, so that the
 // report shows where a crash or a hang came. core/verify/probe_run.h describes both files.
+// rockpack-probe --enter ENCLOSURE COMMAND...: runs the command in that enclosure.
 #include <unistd.h>
 
 #include <cstdio>
@@ -7,7 +8,8 @@
 #include <fstream>
 #include <optional>
 
-#include "runtime/probe/runtime.h"
+#include "runtime/probe/call.h"
+#include "runtime/probe/file_hooks.h"
 
 namespace rockpack::probe {
 namespace {
@@ -29,10 +31,12 @@ class Probe {
         take_step(verb, subject);
         report("done", subject, "");
       } catch (const std::exception& error) {
+        if (dynamic_cast<const Unfit*>(&error) != nullptr) report("unfit", subject, error.what());
         report("failed", subject, error.what());
       }
     }
     for (const std::string& file : mapped_files()) report("mapped", file, "");
+    for (const std::string& file : opened_files()) report("opened", file, "");
     report("finished", "", "");
   }
 
@@ -56,6 +60,12 @@ class Probe {
     }
   }
 
+  void call(const std::string& name) {
+    if (!library_) throw std::runtime_error("the library did not load");
+    make_call(name, {runtime(), *library_, [&](const std::string& part) { report("part", part, ""); },
+                     [&](const std::string& part) { report("left out", part, ""); }});
+  }
+
   void take_step(const std::string& verb, const std::string& subject) {
     if (verb == "open" || verb == "share" || verb == "lazy") {
       const Library opened(subject,
@@ -68,6 +78,15 @@ class Probe {
       runtime().select(std::stoi(subject));
     } else if (verb == "kernel") {
       runtime().run_kernel();
+    } else if (verb == "dispatch") {
+      runtime().expect_dispatch_only();
+    } else if (verb == "library") {
+      library_.emplace(subject);
+    } else if (verb == "call") {
+      call(subject);
+    } else if (verb == "restrict") {
+      if (const std::string error = Reach().enforce(); !error.empty()) report("unfit", subject, error);
+      _exit(0);
     } else if (verb == "code") {
       runtime().load_code_object(read_whole_file(subject));
     } else {
@@ -78,12 +97,39 @@ class Probe {
   std::ofstream report_;
   pid_t process_ = getpid();
   std::optional<Runtime> runtime_;
+  std::optional<Library> library_;
 };
+
+// The `restrict` step tells rockpack beforehand whether the reach can be enforced.
+int enter(const char* file, char** command) try {
+  Enclosure enclosure = read_enclosure(file);
+  for (const auto& [name, value] : enclosure.variables) {
+    if (value.empty()) {
+      unsetenv(name.c_str());
+    } else {
+      setenv(name.c_str(), value.c_str(), 1);
+    }
+  }
+  setenv(enclosure_variable, file, 1);
+  if (enclosure.reach.is_limited()) {
+    // What a launcher preloads into this process, it preloads into the command too.
+    for (const std::string& preloaded : mapped_files()) enclosure.reach.add(preloaded, true);
+    enclosure.reach.enforce();
+  }
+  execvp(command[0], command);
+  std::perror(command[0]);
+  return 127;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 127;
+}
 
 }  // namespace
 }  // namespace rockpack::probe
 
 int main(int count, char** words) {
+  using namespace rockpack::probe;
+  if (count > 3 && std::string_view(words[1]) == "--enter") return enter(words[2], words + 3);
   if (count != 3) {
     std::fputs("This program is a part of 'rockpack verify'.\n", stderr);
     return 2;
@@ -93,7 +139,9 @@ int main(int count, char** words) {
     std::perror(words[1]);
     return 1;
   }
-  rockpack::probe::Probe(words[2]).run(job);
+  if (const char* file = std::getenv(enclosure_variable))
+    pretend_hidden_files_are_absent(read_enclosure(file).reach);
+  Probe(words[2]).run(job);
   // Skip destructors: a crash in them may come only from having all these libraries in one process.
   std::fflush(nullptr);
   _exit(0);

@@ -36,6 +36,21 @@ void check_results(const std::vector<uint32_t>& values) {
 
 Runtime::Runtime(Platform platform, const std::string& path) : platform_(platform), library_(path) {}
 
+void Runtime::expect_dispatch_only() {
+  dispatch_count_ = reinterpret_cast<uint64_t (*)()>(dlsym(RTLD_DEFAULT, "nullgpu_dispatch_count"));
+  if (dispatch_count_ == nullptr) throw Unfit("the stand-in GPU was not loaded");
+}
+
+void Runtime::launch(const std::function<void()>& work) const {
+  const uint64_t before = computes() ? 0 : dispatch_count_();
+  work();
+  library_.require(api::hipDeviceSynchronize);
+  if (!computes() && dispatch_count_() == before)
+    throw std::runtime_error("it reported success, but launched no kernel");
+}
+
+int Runtime::major_version() const { return std::stoi(version().substr(version().find(' '))); }
+
 std::string Runtime::version() const {
   int number = 0;
   library_.require(pick("hipRuntimeGetVersion", "cuDriverGetVersion"), &number);
@@ -93,7 +108,7 @@ void Runtime::load_code_object(const std::string& image) const {
   library_.require(pick("hipModuleUnload", "cuModuleUnload"), load_module(image));
 }
 
-void Runtime::run_kernel() const {
+void Runtime::run_kernel(const std::string& given_image) const {
   // With two runtimes in a process, only streams other than the default one fail.
   void* stream = nullptr;
   library_.require(pick("hipStreamCreateWithFlags", "cuStreamCreate"), &stream, non_blocking_stream);
@@ -105,13 +120,19 @@ void Runtime::run_kernel() const {
   library_.require(pick("hipMalloc", "cuMemAlloc_v2"), &buffer, size);
   library_.require(pick("hipMemcpyHtoDAsync", "cuMemcpyHtoDAsync_v2"), buffer, values.data(), size, stream);
 
-  const std::string image = platform_ == Platform::amd ? build_amd_kernel(target_) : nvidia_kernel_source;
+  const std::string image = !given_image.empty()         ? given_image
+                            : platform_ == Platform::amd ? build_amd_kernel(target_)
+                                                         : nvidia_kernel_source;
   void* function = nullptr;
   library_.require(pick("hipModuleGetFunction", "cuModuleGetFunction"), &function, load_module(image),
                    kernel_name);
   std::array<const void*, 3> arguments = {&buffer, &value_count, &factor};
-  library_.require(pick("hipModuleLaunchKernel", "cuLaunchKernel"), function, block_count, 1U, 1U, block_size,
-                   1U, 1U, 0U, stream, arguments.data(), nullptr);
+  const auto start = [&] {
+    library_.require(pick("hipModuleLaunchKernel", "cuLaunchKernel"), function, block_count, 1U, 1U,
+                     block_size, 1U, 1U, 0U, stream, arguments.data(), nullptr);
+  };
+  if (!computes()) return launch(start);
+  start();
 
   library_.require(pick("hipMemcpyDtoHAsync", "cuMemcpyDtoHAsync_v2"), values.data(), buffer, size, stream);
   library_.require(pick("hipStreamSynchronize", "cuStreamSynchronize"), stream);

@@ -1,6 +1,8 @@
 // HIP, or the CUDA driver that HIP's NVIDIA platform uses. Every method throws if a call fails.
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <string>
 
 #include "runtime/probe/library.h"
@@ -18,13 +20,22 @@ class Runtime {
 
   Runtime(Platform platform, const std::string& path);
 
+  // Over the stand-in GPU nothing is computed, so a launch is all that can be asked for.
+  void expect_dispatch_only();
+  bool computes() const { return dispatch_count_ == nullptr; }
+  // Does `work` and waits for the device. Over the stand-in it throws if no kernel was launched.
+  void launch(const std::function<void()>& work) const;
+
   std::string version() const;
   int device_count() const;
   Device describe(int device) const;
   void select(int device);
 
-  // These two use the selected device.
-  void run_kernel() const;
+  const Library& library() const { return library_; }
+  int major_version() const;
+
+  // These use the selected device. With no image, the kernel is built here.
+  void run_kernel(const std::string& image = "") const;
   void load_code_object(const std::string& image) const;
 
  private:
@@ -37,6 +48,7 @@ class Runtime {
   Platform platform_;
   Library library_;
   std::string target_;
+  uint64_t (*dispatch_count_)() = nullptr;
 };
 
 }  // namespace rockpack::probe

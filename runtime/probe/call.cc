@@ -1,0 +1,28 @@
+#include "runtime/probe/call.h"
+
+#include <cmath>
+
+namespace rockpack::probe {
+
+void* Call::allocate(size_t size) const {
+  void* memory = nullptr;
+  runtime.library().require(api::hipMalloc, &memory, size);
+  return memory;
+}
+
+void Call::expect(const void* memory, const std::vector<float>& expected) const {
+  if (runtime.computes()) compare(download<float>(memory, expected.size()), expected);
+}
+
+float small_number(size_t place) { return static_cast<float>((place * place + place * 7919) % 1009 % 3) - 1; }
+
+void compare(const std::vector<float>& values, const std::vector<float>& expected) {
+  constexpr float tolerance = 0.05F;
+  for (size_t i = 0; i < expected.size(); ++i) {
+    if (std::abs(values[i] - expected[i]) < tolerance) continue;
+    throw std::runtime_error("value " + std::to_string(i) + " is " + std::to_string(values[i]) +
+                             ", and the CPU's is " + std::to_string(std::lround(expected[i])));
+  }
+}
+
+}  // namespace rockpack::probe

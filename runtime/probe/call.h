@@ -1,0 +1,49 @@
+// What every call into a ROCm library works with. The inputs are small whole numbers, so that each result is
+// one too, whatever the order of the sums.
+#pragma once
+
+#include <functional>
+
+#include "runtime/probe/runtime.h"
+
+namespace rockpack::probe {
+
+struct Call {
+  const Runtime& runtime;
+  const Library& library;
+  // Names the part that begins, so that a crash can be placed.
+  std::function<void(const std::string&)> begin;
+  // Names a part that the library has no kernels for on this GPU.
+  std::function<void(const std::string&)> leave_out;
+
+  // Device memory is never freed, since the process is short.
+  void* allocate(size_t size) const;
+  template <class T>
+  void* upload(const std::vector<T>& values) const {
+    void* memory = allocate(values.size() * sizeof(T));
+    runtime.library().require(api::hipMemcpy, memory, values.data(), values.size() * sizeof(T),
+                              api::hipMemcpyHostToDevice);
+    return memory;
+  }
+  template <class T>
+  std::vector<T> download(const void* memory, size_t count) const {
+    std::vector<T> values(count);
+    runtime.library().require(api::hipMemcpy, values.data(), memory, count * sizeof(T),
+                              api::hipMemcpyDeviceToHost);
+    return values;
+  }
+  // Over the stand-in GPU it does nothing.
+  void expect(const void* memory, const std::vector<float>& expected) const;
+};
+
+// From -1 to 1, with no short period.
+float small_number(size_t place);
+// Transforms and fast convolutions round on the way, so a result may be off by far less than 1.
+void compare(const std::vector<float>& values, const std::vector<float>& expected);
+
+void call_rocblas(const Call& call);
+void call_hipblaslt(const Call& call);
+// Throws if the probe has no call of that name.
+void make_call(const std::string& name, const Call& call);
+
+}  // namespace rockpack::probe
