@@ -36,7 +36,7 @@ inputs:
   gpus:
     description: "build, verify: GPU targets or families, joined by commas."
   level:
-    description: "build, verify: static, load or gpu. For verify, gpu by default."
+    description: "build, verify: static, load, dispatch or gpu. For verify, gpu by default."
   python:
     description: "build, verify: the Python to build for and to verify with."
   timeout:

@@ -88,6 +88,14 @@ std::string count_of(size_t count, const std::string& one, const std::string& ma
   return fmt::format("{} {}", count, many.empty() ? one + "s" : many);
 }
 
+std::vector<std::string> first_few(std::vector<std::string> items, size_t most) {
+  if (items.size() <= most) return items;
+  const size_t more = items.size() - most;
+  items.resize(most);
+  items.push_back(fmt::format("and {} more", more));
+  return items;
+}
+
 std::string format_size(uint64_t bytes) {
   constexpr std::array units{"B", "kB", "MB", "GB", "TB", "PB", "EB"};
   auto value = static_cast<double>(bytes);

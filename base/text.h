@@ -23,6 +23,8 @@ std::string nearest_spelling(std::string_view word, const std::vector<std::strin
 
 // "1 file", "2 files"
 std::string count_of(size_t count, const std::string& one, const std::string& many = "");
+// With "and 3 more" in place of the rest.
+std::vector<std::string> first_few(std::vector<std::string> items, size_t most);
 // "1.31 GB"
 std::string format_size(uint64_t bytes);
 std::string escape_html(std::string_view text);

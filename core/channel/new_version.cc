@@ -45,8 +45,9 @@ class VersionChange {
       for (const Evidence& run : originals_[id].evidence) {
         // A new version never clears a failure, at any level.
         const bool has_failed = any_failed(run.checks);
-        if (has_failed || (inherits && worst_check(run, Level::gpu) != nullptr))
-          candidate.evidence.push_back(run);
+        const bool ran_kernels =
+            worst_check(run, Level::gpu) != nullptr || worst_check(run, Level::dispatch) != nullptr;
+        if (has_failed || (inherits && ran_kernels)) candidate.evidence.push_back(run);
       }
       sort_evidence(candidate.evidence);
     }

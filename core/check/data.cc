@@ -71,14 +71,6 @@ bool is_hole(const Files& files, const std::string& gpu, const Rules& rules) {
   return !row.bytes_by_target.empty() && !has_code_for(row, gpu, rules);
 }
 
-std::vector<std::string> first_few(std::vector<std::string> names) {
-  if (names.size() <= most_names_shown) return names;
-  const size_t more = names.size() - most_names_shown;
-  names.resize(most_names_shown);
-  names.push_back(fmt::format("and {} more", more));
-  return names;
-}
-
 void check_tensile(const SimulatedInstall& install, const Need& need, const Files& files,
                    FindingList& findings) {
   const Rules& rules = install.config.rules;
@@ -99,7 +91,7 @@ void check_tensile(const SimulatedInstall& install, const Need& need, const File
     } else if (!gaps.missing.empty()) {
       findings.error(fmt::format("{} lacks {} of {} that it opens for {}", subject,
                                  count_of(gaps.missing.size(), "file"), need.shown(), gpu),
-                     first_few(gaps.missing), take_whole);
+                     first_few(gaps.missing, most_names_shown), take_whole);
     }
     for (const std::string& name : gaps.unknown)
       findings.warning(

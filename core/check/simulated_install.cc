@@ -41,9 +41,7 @@ std::string Binary::library_name() const {
   return unhashed_name(elf->soname.empty() ? file_name() : elf->soname);
 }
 
-bool Binary::is_stub() const {
-  return elf->needed.size() == 1 && elf->needed.front().starts_with(file_name() + ".");
-}
+bool Binary::is_stub() const { return rockpack::is_stub(*elf, file_name()); }
 
 bool is_extension_module(const Binary& binary, const Package& package) {
   const std::string name = binary.file_name();

@@ -29,7 +29,6 @@ struct Binary {
   // The name that the rules know it by.
   std::string library_name() const;
   bool is_shipped() const { return owner == Owner::package || owner == Owner::sibling; }
-  // A stub gives a library a second name, and does nothing but need it.
   bool is_stub() const;
 };
 

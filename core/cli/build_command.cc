@@ -102,7 +102,7 @@ Command build_command() {
       {.names = "--verify",
        .value = "LEVEL",
        .help = "Verify up to this level, instead of the highest that this machine can",
-       .choices = {"static", "load", "gpu"}},
+       .choices = level_names},
       timeout_flag(),
       {.names = "--dry-run", .help = "Print and check the plan, and write nothing"},
       json_flag(),

@@ -52,7 +52,9 @@ Json project_json(const Project& project) {
     report["tests"].push_back(
         {{"name", test.name},
          {"run", test.run},
-         {"needs_gpu", test.needs_gpu},
+         {"needs_gpu", test.needs_gpu()},
+         {"level", to_string(test.level)},
+         {"isolate", test.isolate},
          {"timeout_seconds",
           test.timeout ? Json(std::chrono::duration<double>(*test.timeout).count()) : Json()}});
   }

@@ -119,11 +119,10 @@ VerifyResult verify_subject(const Arguments& arguments, const Project& project, 
 }
 
 void print_runs(const std::vector<Evidence>& runs) {
-  std::vector<std::vector<std::string>> rows = {{"package", "for", "static", "load", "gpu"}};
+  std::vector<std::vector<std::string>> rows = {{"package", "for", "static", "load", "dispatch", "gpu"}};
   for (const Evidence& run : runs) {
     rows.push_back({run.file, run.gpu.empty() ? "-" : run.gpu});
-    for (const Level level : {Level::static_checks, Level::load, Level::gpu})
-      rows.back().push_back(describe_level(run, level));
+    for (const Level level : all_levels) rows.back().push_back(describe_level(run, level));
   }
   print_table(rows);
 }
@@ -147,7 +146,7 @@ ExitCode run_verify(const Arguments& arguments, Reporter& reporter) {
 }  // namespace
 
 Command verify_command() {
-  return {.summary = "Check that packages link, load and compute, and record the evidence",
+  return {.summary = "Check that packages link, load and run their kernels, and record the evidence",
           .operands = {{.name = subject_operand,
                         .help = "A dist, or a package of any tool; by default dist",
                         .repeatable = true,
@@ -155,7 +154,7 @@ Command verify_command() {
           .flags = {{.names = "--level",
                      .value = "LEVEL",
                      .help = "How far to go; by default, as far as this machine can",
-                     .choices = {"static", "load", "gpu"}},
+                     .choices = level_names},
                     {.names = "--gpu",
                      .value = "LIST",
                      .help = "The GPUs to check; by default, those of each package",

@@ -23,6 +23,7 @@ struct VerifyConfig {
   std::vector<TestConfig> tests;
   std::vector<AllowedSymbol> allow_symbols;
   std::vector<CoverageWaiver> waive_coverage;
+  std::vector<SkippedCall> skip_calls;
   fs::path baseline;                                        // A folder of earlier evidence.
   std::map<std::string, std::vector<std::string>> slurm;    // GPU to srun options.
   std::map<std::string, std::vector<std::string>> runners;  // GPU to CI runner labels.

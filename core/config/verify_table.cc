@@ -1,10 +1,12 @@
 // The keys under `verify:` and `channels:`, which together say what a package must pass to go out.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/text.h"
 #include "core/config/tables.h"
+#include "core/rocm/layout.h"
 
 namespace rockpack {
 namespace {
@@ -34,14 +36,21 @@ void complete_test(const YamlNode& node, TestConfig& test, Reader& reader) {
   if (test.name.empty()) test.name = join(test.run, " ");
 }
 
+Type<Level> needed_level() {
+  const Texts names = {"cpu", "dispatch", "gpu"};
+  const auto parse = [names](const std::string& given) { return all_levels[parse_choice(given, names) + 1]; };
+  return scalar<Level>(parse, choice<Level>(names).shape);
+}
+
 Type<TestConfig> test() {
   return record<TestConfig>(
       {
           field("name", &TestConfig::name, text(), "Its name in reports; the command by default"),
           required(field("run", &TestConfig::run, command_words(), "The command, which no shell runs")),
           field("packages", &TestConfig::packages, names(), "Globs of the packages that it tests"),
-          field("needs", &TestConfig::needs_gpu, choice<bool>({"cpu", "gpu"}),
-                "With gpu, it runs at the gpu level"),
+          field("needs", &TestConfig::level, needed_level(), "With dispatch or gpu, it runs at that level"),
+          field("isolate", &TestConfig::isolate, boolean(),
+                "Hide this machine's ROCm and the build folders from it"),
           field("timeout", &TestConfig::timeout, duration(), "How long it may take, such as 10m"),
           field("env", &TestConfig::env, map_of(text()), "Environment variables for it"),
           field("metrics", &TestConfig::metrics, list_of(metric()), "Numbers to compare with the baseline"),
@@ -76,6 +85,24 @@ Type<CoverageWaiver> coverage_waiver() {
   });
 }
 
+Type<SkippedCall> skipped_call() {
+  const auto parse_call = [](const std::string& given) {
+    const std::vector<RocmLayout::Call>& calls = rocm_layout().calls;
+    if (std::ranges::any_of(calls, [&](const RocmLayout::Call& call) { return call.is_named_by(given); }))
+      return given;
+    Texts names;
+    for (const RocmLayout::Call& call : calls) names.push_back(call.name);
+    throw Error(Diagnostic{.message = fmt::format("rockpack makes no call named '{}'", given),
+                           .help = "it is one of " + join(names, ", ")});
+  };
+  return record<SkippedCall>({
+      required(field("library", &SkippedCall::call, scalar<std::string>(parse_call),
+                     "The call, such as miopen, or its library")),
+      field("gpu", &SkippedCall::gpu, text(), "Leave it out only for these GPUs"),
+      required(field("reason", &SkippedCall::reason, reason(), "Why it is left out")),
+  });
+}
+
 Type<std::string> url_or_folder() {
   return {{}, [](const YamlNode& node, std::string& url, Reader& reader) {
             reader.read_text(node, [&](const std::string& given) {
@@ -99,6 +126,7 @@ Type<VerifyConfig> verify_type() {
                 "Symbols that may stay undefined"),
           field("waive_coverage", &V::waive_coverage, list_of(coverage_waiver()),
                 "Libraries that may lack a GPU's code"),
+          field("skip_calls", &V::skip_calls, list_of(skipped_call()), "Library calls to leave out"),
           field("baseline", &V::baseline, path(), "A folder of earlier evidence to compare metrics with"),
           field("slurm", &V::slurm, map_of(command_words()), "For each GPU, the options of srun"),
           field("runners", &V::runners, map_of(texts()), "For each GPU, the labels of its CI runner"),

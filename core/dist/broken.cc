@@ -10,10 +10,7 @@ bool is_package_fault(const Check& check) {
 }
 
 bool passed_in(const std::vector<Evidence>& runs, const Check& earlier) {
-  return std::ranges::any_of(runs, [&](const Evidence& run) {
-    const Check* check = find_check(run, earlier.id, earlier.level);
-    return check != nullptr && check->outcome == Outcome::passed;
-  });
+  return std::ranges::any_of(runs, [&](const Evidence& run) { return settles(run, earlier); });
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 
 namespace rockpack {
 
-// The first failure that would show on every GPU, or null. Any other leaves the archive in place, held back
+// The first failure that needs no GPU to show, or null. Any other leaves the archive in place, held back
 // by its evidence alone: the GPU may have been at fault, and other GPUs' runners still need the file.
 const Check* find_package_fault(const std::vector<Evidence>& runs);
 

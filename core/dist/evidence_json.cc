@@ -9,7 +9,12 @@
 namespace rockpack {
 namespace {
 
-constexpr int evidence_schema = 1;
+constexpr int evidence_schema = 2;
+
+// Schema 2 adds the dispatch level. A run without it stays readable for releases that do not know that level.
+int schema_for(const Evidence& evidence) {
+  return evidence.level == Level::dispatch || worst_check(evidence, Level::dispatch) != nullptr ? 2 : 1;
+}
 
 std::string stored_name(Outcome outcome) { return replace_all(to_string(outcome), " ", "_"); }
 
@@ -34,7 +39,8 @@ Json check_to_json(const Check& check) {
           {"findings", findings},
           {"seconds", check.seconds},
           {"metrics", check.metrics},
-          {"log", check.log}};
+          {"log", check.log},
+          {"target", check.target}};
 }
 
 Check check_from_json(const Json& json) {
@@ -44,7 +50,8 @@ Check check_from_json(const Json& json) {
               .summary = json.at("summary"),
               .seconds = json.at("seconds"),
               .metrics = json.at("metrics"),
-              .log = json.at("log")};
+              .log = json.at("log"),
+              .target = json.value("target", "")};
   for (const Json& finding : json.at("findings")) {
     check.findings.push_back(
         {.message = finding.at("message"),
@@ -70,6 +77,10 @@ Evidence read_fields(const Json& json) {
                                .runtime_version = device.at("runtime_version"),
                                .hardware = device.at("hardware")}};
   for (const Json& check : json.at("checks")) evidence.checks.push_back(check_from_json(check));
+  for (const Json& call : json.value("left_out", Json::array()))
+    evidence.left_out.push_back(
+        {call.at("call"), parse_level(call.at("level")), call.at("target"), call.at("reason")});
+  evidence.isolation = json.value("isolation", "");
   return evidence;
 }
 
@@ -78,9 +89,15 @@ Evidence read_fields(const Json& json) {
 void to_json(Json& json, const Evidence& evidence) {
   Json checks = Json::array();
   for (const Check& check : evidence.checks) checks.push_back(check_to_json(check));
+  Json left_out = Json::array();
+  for (const LeftOutCall& each : evidence.left_out)
+    left_out.push_back({{"call", each.call},
+                        {"level", to_string(each.level)},
+                        {"target", each.target},
+                        {"reason", each.reason}});
   const DeviceEvidence& device = evidence.device;
   json = {{"kind", evidence_kind},
-          {"schema", evidence_schema},
+          {"schema", schema_for(evidence)},
           {"rockpack", rockpack_version()},
           {"file", evidence.file},
           {"sha256", evidence.sha256},
@@ -95,7 +112,9 @@ void to_json(Json& json, const Evidence& evidence) {
             {"driver_version", device.driver_version},
             {"runtime_version", device.runtime_version},
             {"hardware", device.hardware}}},
-          {"checks", checks}};
+          {"checks", checks},
+          {"left_out", left_out},
+          {"isolation", evidence.isolation}};
 }
 
 Evidence evidence_from_json(const Json& json, const std::string& origin) {

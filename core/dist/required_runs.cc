@@ -37,6 +37,9 @@ void add_tests_and_gpus(const Manifest& manifest, const Config& config, Required
         runs.tests.push_back(test);
     runs.gpus = std::ranges::any_of(runs.tests, &TestConfig::needs_gpu) ? gpus_for(manifest[id], true)
                                                                         : gpus_used_by(manifest[id]);
+    const bool has_dispatch_test = std::ranges::count(runs.tests, Level::dispatch, &TestConfig::level) > 0;
+    runs.dispatch = has_dispatch_test ? gpus_for(manifest[id], true) : gpus_used_by(manifest[id]);
+    std::erase_if(runs.dispatch, is_nvidia);
   }
 }
 
@@ -56,7 +59,7 @@ void add_inheritance(const Manifest& manifest, const std::vector<ArtifactId>& gr
     const ArtifactRecord& record = manifest[id];
     // No other package's run would include such a test.
     const auto is_own_gpu_test = [&](const TestConfig& test) {
-      return test.needs_gpu && names(test, record);
+      return test.needs_gpu() && names(test, record);
     };
     if (record.role == Role::application || std::ranges::any_of(required[id].tests, is_own_gpu_test))
       continue;

@@ -11,6 +11,7 @@ namespace rockpack {
 struct ArtifactRuns {
   std::vector<TestConfig> tests;
   std::vector<std::string> gpus;  // The specs on which it needs a run, which may be `any`. Empty for none.
+  std::vector<std::string> dispatch;  // Likewise for the dispatch level, which tries each of their targets.
   // If there are any, their GPU verdicts stand for its own.
   std::vector<ArtifactId> inherits_from;
 };

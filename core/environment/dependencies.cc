@@ -56,7 +56,7 @@ InstalledDependencies find_dependencies(std::vector<Requirement> wanted,
       if (applies(requirement, markers)) wanted.push_back(requirement);
   };
   for (size_t next = 0; next < wanted.size(); ++next) {
-    const Requirement requirement = wanted[next];
+    const Requirement requirement = std::move(wanted[next]);
     const std::string name = normalize_project_name(requirement.name);
     std::vector<std::string> extras{""};
     append(extras, requirement.extras);

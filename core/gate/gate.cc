@@ -18,11 +18,17 @@ Judgement judge_alone(const Candidate& candidate, const ArtifactRuns& runs, Leve
     add_gpu_verdict({.candidate = candidate,
                      .gpu = gpu,
                      .require = require,
-                     .tests = runs.tests,
+                     .required = runs,
                      .policy = policy,
                      .rules = rules},
                     judgement);
   return judgement;
+}
+
+// What a package that inherits its GPU verdicts has to pass itself.
+Level own_level(const ArtifactRuns& runs) {
+  return std::ranges::count(runs.tests, Level::dispatch, &TestConfig::level) > 0 ? Level::dispatch
+                                                                                 : Level::load;
 }
 
 // For each GPU, the worst verdict of its sources.
@@ -80,7 +86,8 @@ Judgements judge(const Candidates& candidates, const GatePolicy& policy, const C
   Judgements judgements;
   for (const ArtifactId id : manifest.ids())
     judgements.add(judge_alone(candidates[id], required[id],
-                               inherits(id) ? Level::load : policy.channel.require, policy, config.rules));
+                               inherits(id) ? own_level(required[id]) : policy.channel.require, policy,
+                               config.rules));
   for (const ArtifactId id : manifest.ids()) {
     if (inherits(id) && judgements[id].released())
       inherit(judgements[id], required[id].inherits_from, manifest, judgements);

@@ -6,16 +6,11 @@
 #include <optional>
 
 #include "base/text.h"
+#include "core/gate/dispatch_passes.h"
 #include "core/rocm/gpus.h"
 
 namespace rockpack {
 namespace {
-
-// A check that did not pass, for the verdict's reason.
-std::string reason_from(const Check& check) {
-  if (check.summary.starts_with(check.name())) return check.summary;
-  return check.name() + ": " + (check.summary.empty() ? to_string(check.outcome) : check.summary);
-}
 
 class VerdictFinder {
  public:
@@ -40,8 +35,22 @@ class VerdictFinder {
         return answer(Verdict::not_run, why);
     }
     GpuVerdict result = needs_gpu_run() ? judge_gpu_runs() : judge_without_gpu();
+    if (result.verdict <= Verdict::waived) result = with_dispatch(result);
     if (superseded_.empty() || result.verdict > Verdict::waived) return result;
     return answer(std::max(result.verdict, Verdict::superseded), result.reason + "; " + superseded_);
+  }
+
+  std::map<std::string, std::string> describe_members() const {
+    std::map<std::string, std::string> members;
+    for (const std::string& member : request_.gpu == no_gpu ? std::vector<std::string>{} : members_) {
+      std::string& best = members[member] =
+          why_not_dispatched(member, request_).empty() ? "dispatch" : "none";
+      for (const Evidence& run : runs_) {
+        if (best != "hardware" && ran_on(run, member) && skipped_in(run, Level::gpu).empty())
+          best = run.device.hardware ? "hardware" : "emulated";
+      }
+    }
+    return members;
   }
 
  private:
@@ -74,12 +83,14 @@ class VerdictFinder {
   // What a run left out up to `level`, or "".
   std::string skipped_in(const Evidence& run, Level level) const {
     for (const Check& check : run.checks) {
-      if (check.level <= level && check.outcome != Outcome::passed) return reason_from(check);
+      // The dispatch level is judged by itself: what the stand-in cannot do takes nothing from a GPU run.
+      if (check.level <= level && check.level != Level::dispatch && check.outcome != Outcome::passed)
+        return reason_from(check);
     }
     if (worst_check(run, level) == nullptr) return "it stopped before the " + to_string(level) + " level";
-    for (const TestConfig& test : request_.tests) {
-      const Level due = test.needs_gpu ? Level::gpu : Level::load;
-      if (level >= due && find_check(run, id_of(test), due) == nullptr)
+    for (const TestConfig& test : request_.required.tests) {
+      if (level >= test.level && test.level != Level::dispatch &&
+          find_check(run, id_of(test), test.level) == nullptr)
         return to_string(id_of(test)) + ": skipped, as verify was run without this config";
     }
     return "";
@@ -96,9 +107,11 @@ class VerdictFinder {
     return std::nullopt;
   }
 
-  bool has_later_pass(const Evidence& failed, Level level) const {
+  bool has_later_pass(const Evidence& failed, const Check& check) const {
+    const Level level = check.level;
     return std::ranges::any_of(runs_, [&](const Evidence& run) {
       if (run.time <= failed.time) return false;
+      if (level == Level::dispatch) return settles(run, check);
       if (level != Level::gpu) return outcome_of(run, level) == Outcome::passed;
       const bool same_gpu = failed.device.target.empty() ||
                             processor_of(run.device.target) == processor_of(failed.device.target);
@@ -111,12 +124,12 @@ class VerdictFinder {
       for (const Check& check : run.checks) {
         if (!is_failure(check.outcome) || (check.level == Level::gpu && !concerns(run))) continue;
         const Verdict verdict = check.outcome == Outcome::failed ? Verdict::failed : Verdict::timed_out;
-        if (!has_later_pass(run, check.level)) {
+        if (!has_later_pass(run, check)) {
           const bool is_waived = request_.policy.waivers.contains(request_.gpu);
           return answer(verdict, reason_from(check) + (is_waived ? "; a waiver never covers a failure" : ""));
         }
-        const auto reason =
-            take_reason(request_.policy.supersessions, judgement_.supersessions, run.device.target);
+        const auto reason = take_reason(request_.policy.supersessions, judgement_.supersessions,
+                                        check.target.empty() ? run.device.target : check.target);
         if (!reason) {
           return answer(verdict, fmt::format("{}; --supersede {}=REASON accepts the later pass",
                                              reason_from(check), request_.gpu));
@@ -149,6 +162,23 @@ class VerdictFinder {
     if (const auto reason = take_reason(request_.policy.waivers, judgement_.waivers, member))
       return answer(Verdict::waived, *reason);
     return answer(Verdict::not_run, why);
+  }
+
+  // `result` lets the package out as far as the other levels go.
+  GpuVerdict with_dispatch(GpuVerdict result) {
+    std::vector<std::string> passed;
+    for (const std::string& target : targets_to_dispatch(request_)) {
+      const std::string why = why_not_dispatched(target, request_);
+      if (why.empty()) {
+        passed.push_back(target);
+      } else if (result = waive_or_hold(target, why); result.verdict != Verdict::waived) {
+        return result;
+      }
+    }
+    if (passed.empty() || result.verdict != Verdict::not_required) return result;
+    return answer(
+        Verdict::not_required,
+        "static, load and dispatch passed, with no instruction executed, and no GPU run is required");
   }
 
   GpuVerdict judge_without_gpu() {
@@ -186,6 +216,12 @@ class VerdictFinder {
     return why;
   }
 
+  std::string only_dispatched(std::vector<std::string> members) const {
+    std::erase_if(members,
+                  [&](const std::string& member) { return !why_not_dispatched(member, request_).empty(); });
+    return members.empty() ? "" : "; only dispatched for " + join(members, ", ");
+  }
+
   GpuVerdict judge_gpu_runs() {
     std::vector<std::string> passes;
     std::vector<std::string> missing;
@@ -202,7 +238,7 @@ class VerdictFinder {
     }
     const bool needs_all = request_.policy.channel.every_family_member && members_.size() > 1;
     if (needs_all ? missing.empty() : !passes.empty())
-      return answer(Verdict::passed, "on " + join(passes, ", "));
+      return answer(Verdict::passed, "on " + join(passes, ", ") + only_dispatched(missing));
     if (!needs_all) return waive_or_hold(request_.gpu, why_no_run_counts(missing));
 
     GpuVerdict result;
@@ -227,7 +263,9 @@ class VerdictFinder {
 }  // namespace
 
 void add_gpu_verdict(const VerdictRequest& request, Judgement& judgement) {
-  const GpuVerdict verdict = VerdictFinder(request, judgement).find();
+  VerdictFinder finder(request, judgement);
+  GpuVerdict verdict = finder.find();
+  verdict.members = finder.describe_members();
   judgement.verdicts.push_back(verdict);
 }
 

@@ -9,7 +9,7 @@ struct VerdictRequest {
   const Candidate& candidate;
   std::string gpu;  // A spec, `any`, or `none` for a package that needs no GPU run.
   Level require;
-  const std::vector<TestConfig>& tests;
+  const ArtifactRuns& required;
   const GatePolicy& policy;
   const Rules& rules;
 };

@@ -4,12 +4,14 @@
 #include <array>
 #include <tuple>
 
+#include "base/lists.h"
 #include "base/text.h"
 
 namespace rockpack {
 namespace {
 
-constexpr std::string_view test_prefix = "test: ";
+constexpr std::pair<CheckKind, std::string_view> prefixes[] = {{CheckKind::call, "call: "},
+                                                               {CheckKind::test, "test: "}};
 
 constexpr std::pair<CheckKind, std::string_view> stored_names[] = {
     {CheckKind::libraries, "libraries"},
@@ -34,6 +36,8 @@ constexpr std::pair<CheckKind, std::string_view> stored_names[] = {
     {CheckKind::device, "device"},
     {CheckKind::kernel, "kernel"},
     {CheckKind::device_code, "device code"},
+    {CheckKind::start, "start"},
+    {CheckKind::code_loads, "code loads"},
 };
 
 }  // namespace
@@ -52,13 +56,16 @@ CheckId id_of(const TestConfig& test) {
 std::string to_string(const CheckId& id) {
   for (const auto& [kind, name] : stored_names)
     if (kind == id.kind) return std::string(name);
-  return std::string(id.kind == CheckKind::test ? test_prefix : "") + id.label;
+  for (const auto& [kind, prefix] : prefixes)
+    if (kind == id.kind) return std::string(prefix) + id.label;
+  return id.label;
 }
 
 CheckId parse_check_id(const std::string& name) {
   for (const auto& [kind, stored] : stored_names)
     if (stored == name) return {kind};
-  if (name.starts_with(test_prefix)) return {CheckKind::test, name.substr(test_prefix.size())};
+  for (const auto& [kind, prefix] : prefixes)
+    if (name.starts_with(prefix)) return {kind, name.substr(prefix.size())};
   return {CheckKind::unknown, name};
 }
 
@@ -86,10 +93,36 @@ Outcome outcome_of(const Evidence& evidence, Level level) {
   return worst == nullptr ? Outcome::not_run : worst->outcome;
 }
 
-const Check* find_check(const Evidence& evidence, const CheckId& id, Level level) {
-  const auto found = std::ranges::find_if(
-      evidence.checks, [&](const Check& check) { return check.id == id && check.level == level; });
+const Check* find_check(const Evidence& evidence, const CheckId& id, Level level, const std::string& target) {
+  const auto found = std::ranges::find_if(evidence.checks, [&](const Check& check) {
+    return check.id == id && check.level == level && check.target == target;
+  });
   return found == evidence.checks.end() ? nullptr : &*found;
+}
+
+bool settles(const Evidence& run, const Check& earlier) {
+  if (const Check* check = find_check(run, earlier.id, earlier.level, earlier.target))
+    return check->outcome == Outcome::passed;
+  return std::ranges::any_of(run.left_out, [&](const LeftOutCall& each) {
+    return earlier.id == CheckId{CheckKind::call, each.call} && each.level == earlier.level &&
+           each.target == earlier.target;
+  });
+}
+
+std::vector<std::string> dispatch_targets(const Evidence& run) {
+  std::vector<std::string> targets;
+  for (const Check& check : run.checks)
+    if (check.level == Level::dispatch) add_once(targets, check.target);
+  return targets;
+}
+
+const Check* worst_dispatch_check(const Evidence& run, const std::string& target) {
+  const Check* worst = nullptr;
+  for (const Check& check : run.checks)
+    if (check.level == Level::dispatch && check.target == target &&
+        (worst == nullptr || check.outcome > worst->outcome))
+      worst = &check;
+  return worst;
 }
 
 void sort_evidence(std::vector<Evidence>& evidence) {

@@ -35,6 +35,9 @@ enum class CheckKind {
   device,
   kernel,
   device_code,
+  start,
+  code_loads,
+  call,     // Into one of ROCm's libraries.
   test,     // One of the config's.
   unknown,  // One that a later release added.
 };
@@ -42,13 +45,13 @@ enum class CheckKind {
 // Rules refer to a check by this, never by what it says.
 struct CheckId {
   CheckKind kind = CheckKind::unknown;
-  std::string label;  // Tells tests apart, and unknown checks.
+  std::string label;  // Tells calls and tests apart, and unknown checks.
 
   bool operator==(const CheckId&) const = default;
 };
 
 CheckId id_of(const TestConfig& test);
-// Evidence stores this name, so it never changes: "symbols", "test: selftest".
+// Evidence stores this name, so it never changes: "symbols", "call: rocblas", "test: selftest".
 std::string to_string(const CheckId& id);
 CheckId parse_check_id(const std::string& name);
 
@@ -60,7 +63,8 @@ struct Check {
   std::vector<Diagnostic> findings;
   double seconds = 0;
   std::map<std::string, double> metrics;
-  std::string log;  // Relative to the evidence folder.
+  std::string log;     // Relative to the evidence folder.
+  std::string target;  // At the dispatch level: the GPU that the stand-in was.
 
   std::string name() const { return to_string(id); }
 };
@@ -81,6 +85,14 @@ struct DeviceEvidence {
 // "gfx942 (hardware)"; empty if there was no GPU.
 std::string describe(const DeviceEvidence& device);
 
+// A library call that was left out on purpose, and so is no check.
+struct LeftOutCall {
+  std::string call;
+  Level level = Level::dispatch;
+  std::string target;
+  std::string reason;
+};
+
 struct Evidence {
   std::string file;  // The archive's name.
   std::string sha256;
@@ -91,6 +103,9 @@ struct Evidence {
   std::string gpu;                     // The spec that the gpu level was asked for, if any.
   DeviceEvidence device;
   std::vector<Check> checks;
+  std::vector<LeftOutCall> left_out;
+  // "landlock", or "none: " and the reason. Empty if nothing ran that the host was to be hidden from.
+  std::string isolation;
 };
 
 // The worst outcome among the checks of one level; not_run if it has none.
@@ -98,7 +113,14 @@ Outcome outcome_of(const Evidence& evidence, Level level);
 // The first check that has that outcome; null if the level has none.
 const Check* worst_check(const Evidence& evidence, Level level);
 // Null if the run did not make it.
-const Check* find_check(const Evidence& evidence, const CheckId& id, Level level);
+const Check* find_check(const Evidence& evidence, const CheckId& id, Level level,
+                        const std::string& target = "");
+// Whether the run passed a check that an earlier one made, or left it out on purpose.
+bool settles(const Evidence& run, const Check& earlier);
+// Each once. These are all the targets that the dispatch level tried, with whatever outcome.
+std::vector<std::string> dispatch_targets(const Evidence& run);
+// The worst outcome among the dispatch level's checks for one of them; null if it has none.
+const Check* worst_dispatch_check(const Evidence& run, const std::string& target);
 // Oldest first, and each once.
 void sort_evidence(std::vector<Evidence>& evidence);
 

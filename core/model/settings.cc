@@ -5,7 +5,7 @@
 namespace rockpack {
 
 const std::vector<std::string> runtime_names = {"bundle", "depend", "system"};
-const std::vector<std::string> level_names = {"static", "load", "gpu"};
+const std::vector<std::string> level_names = {"static", "load", "dispatch", "gpu"};
 
 std::string to_string(RuntimeMode mode) { return runtime_names[static_cast<size_t>(mode)]; }
 std::string to_string(Level level) { return level_names[static_cast<size_t>(level)]; }

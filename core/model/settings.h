@@ -12,7 +12,9 @@
 namespace rockpack {
 
 enum class RuntimeMode { bundle, depend, system };
-enum class Level { static_checks, load, gpu };
+enum class Level { static_checks, load, dispatch, gpu };
+
+inline constexpr Level all_levels[] = {Level::static_checks, Level::load, Level::dispatch, Level::gpu};
 
 // As the config and the flags spell them, in the order of the enums.
 extern const std::vector<std::string> runtime_names;
@@ -72,6 +74,12 @@ struct AllowedSymbol {
   std::string reason;
 };
 
+struct SkippedCall {
+  std::string call;  // A glob of the call's name or of its library's.
+  std::string gpu;   // Empty for all.
+  std::string reason;
+};
+
 struct Metric {
   std::string name;
   bool higher_is_better = true;
@@ -82,10 +90,13 @@ struct TestConfig {
   std::string name;
   std::vector<std::string> run;       // Split into words as a shell would; no shell runs it.
   std::vector<std::string> packages;  // Globs of names. Empty for all.
-  bool needs_gpu = false;
+  Level level = Level::load;
+  bool isolate = false;
   std::optional<std::chrono::milliseconds> timeout;
   std::map<std::string, std::string> env;
   std::vector<Metric> metrics;
+
+  bool needs_gpu() const { return level == Level::gpu; }
 };
 
 struct ChannelConfig {

@@ -28,6 +28,8 @@ struct GpuVerdict {
   std::string gpu;
   Verdict verdict = Verdict::passed;
   std::string reason;
+  // For each target of the spec, the best that it has passed on: hardware, emulated, dispatch or none.
+  std::map<std::string, std::string> members;
 };
 
 using ReasonsByGpu = std::map<std::string, std::string>;

@@ -31,21 +31,30 @@ Html badge(Outcome outcome, const std::string& label) {
 
 Html level_badge(const Evidence& run, Level level) {
   std::string label = to_string(level);
+  if (level == Level::dispatch) label += " (executes nothing)";
   if (level == Level::gpu && !run.gpu.empty() && run.gpu != any_gpu) label = run.gpu;
   if (level == Level::gpu && !run.device.target.empty()) label = describe(run.device);
   return badge(outcome_of(run, level), label + " ");
 }
 
+// Most packages with no dispatch checks need none.
+bool is_shown(const Evidence& run, Level level) {
+  return level != Level::dispatch || worst_check(run, level) != nullptr;
+}
+
 Html level_badges(const Evidence& run) {
-  return level_badge(run, Level::static_checks) + level_badge(run, Level::load) +
-         level_badge(run, Level::gpu);
+  Html badges;
+  for (const Level level : all_levels)
+    if (is_shown(run, level)) badges += level_badge(run, level);
+  return badges;
 }
 
 // For each level, and at the gpu level for each GPU, the last run that got as far.
 Html latest_result(const Inspection& inspection) {
   std::map<std::pair<Level, std::string>, const Evidence*> latest;
   for (const Evidence& run : inspection.evidence) {
-    for (const Level level : {Level::static_checks, Level::load, Level::gpu}) {
+    for (const Level level : all_levels) {
+      if (!is_shown(run, level)) continue;
       if (level > run.level) break;
       const Evidence*& shown = latest[{level, level == Level::gpu ? run.gpu : ""}];
       if (!shown || outcome_of(run, level) != Outcome::not_run) shown = &run;

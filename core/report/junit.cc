@@ -24,7 +24,9 @@ void set(pugi::xml_node node, const char* name, const std::string& value) {
 
 void add_case(pugi::xml_node suite, const Evidence& run, const Check& check) {
   pugi::xml_node test = suite.append_child("testcase");
-  set(test, "classname", fmt::format("{}.{}", run.name, to_string(check.level)));
+  set(test, "classname",
+      fmt::format("{}.{}{}", run.name, to_string(check.level),
+                  check.target.empty() ? "" : "." + check.target));
   set(test, "name", check.name());
   set(test, "time", fmt::format("{:.3f}", check.seconds));
   if (check.outcome == Outcome::passed) return;

@@ -26,11 +26,10 @@ Table coverage(const CoverageTable& coverage) {
 }
 
 Table verifications(const std::vector<Evidence>& runs) {
-  Table table = {{"VERIFIED", "STATIC", "LOAD", "GPU", "DEVICE"}};
+  Table table = {{"VERIFIED", "STATIC", "LOAD", "DISPATCH", "GPU", "DEVICE"}};
   for (const Evidence& run : runs) {
     table.push_back({run.time.substr(0, run.time.find('.'))});
-    for (const Level level : {Level::static_checks, Level::load, Level::gpu})
-      table.back().push_back(to_string(outcome_of(run, level)));
+    for (const Level level : all_levels) table.back().push_back(to_string(outcome_of(run, level)));
     table.back().push_back(describe(run.device));
   }
   return table;

@@ -181,7 +181,7 @@ void read_native_facts(Package& package, const Rules& rules) {
 }
 
 std::vector<Content> code_objects_for(const std::string& path, const Content& content, const ElfInfo* elf,
-                                      const std::string& gpu_target, const Rules& rules) {
+                                      const std::string& gpu_target, const Rules& rules, size_t most) {
   std::vector<Content> images;
   if (is_kpack_file(path, content)) {
     const auto runs = [&](const std::string&, const std::string& target) {
@@ -198,7 +198,7 @@ std::vector<Content> code_objects_for(const std::string& path, const Content& co
       images.push_back(content);
   } else {
     for (const FatBinary::Place& place : find_fat_binary(content, *elf, path).bundles)
-      add_image(images, read_bundle(place.bytes, place.where), gpu_target, rules);
+      if (images.size() < most) add_image(images, read_bundle(place.bytes, place.where), gpu_target, rules);
   }
   return images;
 }

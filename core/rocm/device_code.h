@@ -28,8 +28,10 @@ struct Bundle;
 // Counts one more bundle into `code`. Throws if a code object is cut short or is not what its entry says.
 void count_bundle(DeviceCode& code, const Bundle& bundle, const std::string& where, const Rules& rules);
 
-// Images that hipModuleLoadData takes, one for each of the file's code objects that runs on `gpu_target`.
+// Images that hipModuleLoadData takes, one for each of the file's code objects that runs on `gpu_target`. It
+// reads no further in a library once it has `most`.
 std::vector<Content> code_objects_for(const std::string& path, const Content& content, const ElfInfo* elf,
-                                      const std::string& gpu_target, const Rules& rules);
+                                      const std::string& gpu_target, const Rules& rules,
+                                      size_t most = SIZE_MAX);
 
 }  // namespace rockpack

@@ -1,5 +1,7 @@
 #include "core/rocm/layout.h"
 
+#include "base/glob.h"
+#include "base/text.h"
 #include "formats/yaml/table.h"
 
 namespace rockpack {
@@ -42,6 +44,12 @@ Type<L> layout_type() {
        field("variable", &L::Tensile::variable, text()), field("lazy_index", &L::Tensile::lazy_index, text()),
        field("operations_index", &L::Tensile::operations_index, text()),
        field("always_opened", &L::Tensile::always_opened, map_of(text()))});
+  const Type<L::Call> call =
+      record<L::Call>({field("name", &L::Call::name, text()), field("library", &L::Call::library, text()),
+                       field("needs_headers", &L::Call::needs_headers, boolean()),
+                       field("needs_hardware", &L::Call::needs_hardware, boolean()),
+                       field("not_with", &L::Call::not_with, text()),
+                       field("environment", &L::Call::environment, map_of(text()))});
   const Type<L::Runtime> runtime = record<L::Runtime>({field("library", &L::Runtime::library, text()),
                                                        field("name", &L::Runtime::name, text()),
                                                        field("title", &L::Runtime::title, text())});
@@ -60,12 +68,18 @@ Type<L> layout_type() {
   return record<L>(
       {field("hip", &L::hip, hip), field("compiler", &L::compiler, compiler),
        field("variables", &L::variables, list_of(variable)), field("tensile", &L::tensile, tensile),
+       field("calls", &L::calls, list_of(call)), field("common_gpus", &L::common_gpus, texts()),
        field("cmake_modules", &L::cmake_modules, texts()), field("runtimes", &L::runtimes, list_of(runtime)),
        field("device_code", &L::device_code, list_of(device_code_type())), field("tree", &L::tree, tree),
        field("files", &L::files, files)});
 }
 
 }  // namespace
+
+bool RocmLayout::Call::is_named_by(const std::string& text) const {
+  const std::string glob = to_lower(text);
+  return matches_glob(glob, name) || matches_glob(glob, to_lower(library)) || text.starts_with(library);
+}
 
 const RocmLayout& rocm_layout() {
   static const RocmLayout layout = [] {

@@ -44,6 +44,18 @@ struct RocmLayout {
     std::map<std::string, std::string> always_opened;
   };
 
+  struct Call {
+    std::string name;
+    std::string library;
+    bool needs_headers = false;
+    bool needs_hardware = false;
+    std::string not_with;  // The SONAME of a HIP in whose days the library had another interface.
+    std::map<std::string, std::string> environment;
+
+    // By its own name or its library's, in any letter case, or by a glob of either.
+    bool is_named_by(const std::string& text) const;
+  };
+
   struct Runtime {
     std::string library;
     std::string name;
@@ -83,6 +95,8 @@ struct RocmLayout {
   Compiler compiler;
   std::vector<Variable> variables;
   Tensile tensile;
+  std::vector<Call> calls;
+  Texts common_gpus;
   Texts cmake_modules;
   std::vector<Runtime> runtimes;
   std::vector<DeviceCodeKind> device_code;

@@ -49,6 +49,10 @@ bool is_hip_runtime(const std::string& name) {
   return unhashed_name(name).starts_with(rocm_layout().hip.library);
 }
 
+bool is_stub(const ElfInfo& elf, const std::string& file_name) {
+  return elf.needed.size() == 1 && elf.needed.front().starts_with(file_name + ".");
+}
+
 std::vector<std::string> versions_opened_by(const Content& opener, const std::string& glob,
                                             std::vector<std::string> installed) {
   const auto is_mentioned = [&](const std::string& name) { return opener.contains(name + '\0'); };

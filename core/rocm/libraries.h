@@ -8,6 +8,7 @@
 #include "base/content.h"
 #include "core/rocm/rules.h"
 #include "formats/version.h"
+#include "rpath/elf_info.h"
 
 namespace rockpack {
 
@@ -19,6 +20,14 @@ LibraryRule rule_for_library(const std::string& name, const Rules& rules);
 
 bool is_rocm_library(const std::string& name, const Rules& rules);
 bool is_hip_runtime(const std::string& name);
+// A stub gives a library a second name, and does nothing but need it.
+bool is_stub(const ElfInfo& elf, const std::string& file_name);
+
+// The names of the small libraries and modules that set a package's variables have this in them.
+inline constexpr const char* setter_stem = "rockpack_env_";
+inline bool is_setter_library(const std::string& name) {
+  return name.starts_with(std::string("lib") + setter_stem);
+}
 
 // A glob such as libfoo.so* fits every major version. The opener's own text says which it means: these are
 // the `installed` names that it holds as a string or, if there are none, the major version that it holds.

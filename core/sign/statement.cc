@@ -67,7 +67,10 @@ Json run_details() {
 Json gate_section(const Statement& statement) {
   Json verdicts = Json::array();
   for (const GpuVerdict& each : statement.judgement.verdicts)
-    verdicts.push_back({{"gpu", each.gpu}, {"verdict", to_string(each.verdict)}, {"reason", each.reason}});
+    verdicts.push_back({{"gpu", each.gpu},
+                        {"verdict", to_string(each.verdict)},
+                        {"reason", each.reason},
+                        {"members", each.members}});
   return {{"require", to_string(statement.policy.require)},
           {"accept_emulated", statement.policy.accept_emulated},
           {"every_family_member", statement.policy.every_family_member},

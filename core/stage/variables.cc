@@ -21,7 +21,7 @@ std::string setter_name(const std::string& owner, const std::vector<PathVariable
   std::string text = owner;
   for (const PathVariable& variable : variables)
     text += '\0' + variable.name + '\0' + fs::path(variable.path).filename().string();
-  return "rockpack_env_" + to_hex(sha256(text)).substr(0, 8);
+  return setter_stem + to_hex(sha256(text)).substr(0, 8);
 }
 
 bool lies_in(const StagedFile& file, const PathVariable& variable) {

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "core/environment/gpu_nodes.h"
 #include "core/verify/probe_run.h"
+#include "core/verify/stand_in.h"
 
 namespace rockpack {
 namespace {
@@ -29,6 +30,13 @@ Capability import_capability(Environment& environment) {
   if (!python) return {"imports", false, "no Python is on PATH; name one with --python"};
   return {"imports", true,
           fmt::format("Python {} ({})", to_string(python->version), python->executable.string())};
+}
+
+Capability dispatch_capability() {
+  if (!fs::exists(stand_in_path()))
+    return {"dispatch", false,
+            fmt::format("the stand-in GPU is not at {}; install rockpack whole", stand_in_path().string())};
+  return {"dispatch", true, "any AMD target, on a stand-in GPU that executes no instructions"};
 }
 
 std::vector<Capability> gpu_capabilities(const Config& config) {
@@ -65,7 +73,7 @@ std::vector<Capability> find_capabilities(const Config& config, Environment& env
   const Capability load = load_capability();
   std::vector<Capability> capabilities = {{"static", true, "packages of any architecture"}, load};
   std::vector<Capability> after_load = gpu_capabilities(config);
-  after_load.insert(after_load.begin(), import_capability(environment));
+  after_load.insert(after_load.begin(), {import_capability(environment), dispatch_capability()});
   for (const Capability& capability : after_load)
     capabilities.push_back(load.available || !capability.available
                                ? capability

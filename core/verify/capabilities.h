@@ -7,7 +7,7 @@
 namespace rockpack {
 
 struct Capability {
-  std::string name;  // static, load, imports, gpu, slurm
+  std::string name;  // static, load, imports, dispatch, gpu, slurm
   bool available = false;
   std::string detail;  // With what, or why not and how to fix that.
 };

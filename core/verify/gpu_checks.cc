@@ -6,7 +6,6 @@
 
 #include "base/text.h"
 #include "core/environment/gpu_nodes.h"
-#include "core/rocm/device_code.h"
 #include "core/verify/library_loader.h"
 
 namespace rockpack {
@@ -67,10 +66,10 @@ GpuRun explain_absence(const Workspace& workspace, const GpuSpec& spec, const Gp
     skip(check, survey.run ? "the runtime finds no device: " + survey.error : survey.error);
   }
   if (check.outcome != Outcome::not_run && is_open) {
-    run.device = {.target = node->target,
-                  .driver_version = amd_driver_version(),
-                  .runtime_version = survey.run->runtime_version,
-                  .hardware = !survey.run->altered};
+    run.seen = {.target = node->target,
+                .driver_version = amd_driver_version(),
+                .runtime_version = survey.run->runtime_version,
+                .hardware = !survey.run->altered};
   }
   run.checks.push_back(check);
   return run;
@@ -95,50 +94,18 @@ DeviceEvidence describe_device(const ProbeRun::Device& device, const GpuSpec& sp
           .hardware = !driver.empty() && !survey.altered};
 }
 
-// Steps on one device, each with the words for what it does.
-class DeviceJob {
- public:
-  explicit DeviceJob(const GpuSurvey& survey) {
-    add(survey.runtime, "loading the runtime");
-    // The run's variables hide the other devices, so its own has the number 0.
-    add({"select", "0"}, "selecting the device");
-  }
-
-  void add(ProbeStep step, std::string action) {
-    steps_.push_back(std::move(step));
-    actions_.push_back(std::move(action));
-  }
-
-  ProbeRun run(Workspace& workspace, const Variables& variables, Check& check) const {
-    ProbeRun run = run_probe(workspace, Prober::probe, steps_, variables);
-    check.log = run.log;
-    std::set<std::string> reported;
-    for (size_t i = 0; i < run.errors.size(); ++i)
-      if (run.errors[i] && reported.insert(actions_.at(i)).second)
-        fail(check, {.message = actions_[i] + " failed: " + workspace.without_prefix(*run.errors[i])});
-    if (!run.ended_well)
-      fail_by_ending(check, actions_[std::min(run.errors.size(), actions_.size() - 1)], run.result,
-                     workspace);
-    return run;
-  }
-
- private:
-  std::vector<ProbeStep> steps_;
-  std::vector<std::string> actions_;
-};
-
 void check_kernel(Workspace& workspace, const GpuSurvey& survey, const std::vector<ProbeStep>& library_steps,
                   GpuRun& run) {
   const Stopwatch stopwatch;
   Check check{
       .id = {CheckKind::kernel}, .level = Level::gpu, .summary = "right results on a stream of its own"};
-  DeviceJob job(survey);
+  DeviceJob job;
   for (const ProbeStep& step : library_steps) job.add(step, describe_step(step, workspace));
   job.add({"kernel"}, "the test kernel");
-  const ProbeRun probe = job.run(workspace, run.variables, check);
+  const ProbeRun probe = job.run(workspace, run.device, check);
   check.seconds = stopwatch.seconds();
   run.checks.push_back(check);
-  run.device.hardware = run.device.hardware && !probe.altered;
+  run.device.is_hardware = run.seen.hardware = run.seen.hardware && !probe.altered;
   if (!probe.ended_well || survey.is_hosts) return;
 
   // Only a runtime that has found a device opens all that it needs.
@@ -147,41 +114,31 @@ void check_kernel(Workspace& workspace, const GpuSurvey& survey, const std::vect
   run.checks.push_back(check_mappings(workspace, mappings, Level::gpu));
 }
 
-Check check_code_objects(Workspace& workspace, const GpuSurvey& survey, const GpuRun& run) {
+Check check_code_objects(Workspace& workspace, const Device& device) {
   const Stopwatch stopwatch;
   const TemporaryFolder folder(workspace.prefix().parent_path());
-  DeviceJob job(survey);
+  DeviceJob job;
   size_t count = 0;
-  for (const Installation& package : workspace.packages()) {
-    for (const PackageFile& file : package.files) {
-      if (!file.device_code) continue;
-      for (const Content& image : code_objects_for(file.archive_path, file.content, file.elf.get(),
-                                                   run.device.target, workspace.config().rules)) {
-        const fs::path path = folder.path() / std::to_string(count++);
-        OutputFile copy(path);
-        copy.append(image);
-        copy.commit();
-        job.add({"code", path}, "loading the GPU code of " + file.archive_path);
-      }
-    }
-  }
-  Check check{
-      .id = {CheckKind::device_code}, .level = Level::gpu, .summary = fmt::format("{} loaded", count)};
-  if (count > 0) job.run(workspace, run.variables, check);
+  for (const Installation& package : workspace.packages())
+    for (const PackageFile& file : package.files)
+      count += job.add_code(file, device, folder.path(), workspace.config().rules);
+  Check check = device.new_check({CheckKind::device_code}, fmt::format("{} loaded", count));
+  if (count > 0) job.run(workspace, device, check);
   check.seconds = stopwatch.seconds();
   return check;
 }
 
 GpuRun run_on(const std::string& target, Workspace& workspace, const GpuSpec& spec, const GpuSurvey& survey,
-              const std::vector<ProbeStep>& library_steps) {
+              const LoadReport& loaded) {
   std::vector<size_t> devices;
   for (size_t i = 0; i < survey.run->devices.size(); ++i)
     if (survey.run->devices[i].target == target) devices.push_back(i);
-  GpuRun run{.device = describe_device(survey.run->devices[devices.front()], spec, *survey.run),
-             .variables = showing_only(devices, survey)};
+  GpuRun run{
+      {.device = {.target = target, .runtime = survey.runtime, .variables = showing_only(devices, survey)}},
+      describe_device(survey.run->devices[devices.front()], spec, *survey.run)};
   Check device{.id = {CheckKind::device},
                .level = Level::gpu,
-               .summary = fmt::format("{}, {}", target, run.device.runtime_version),
+               .summary = fmt::format("{}, {}", target, run.seen.runtime_version),
                .seconds = survey.seconds};
   if (const std::string lacking = is_nvidia(spec.name) ? "" : first_uncovered(workspace, target);
       !lacking.empty())
@@ -190,25 +147,24 @@ GpuRun run_on(const std::string& target, Workspace& workspace, const GpuSpec& sp
   run.checks.push_back(device);
   if (device.outcome != Outcome::passed) return run;
 
-  check_kernel(workspace, survey, library_steps, run);
+  check_kernel(workspace, survey, loaded.steps, run);
   // A device that hangs once would only hang again.
   if (!is_nvidia(spec.name) && run.checks.back().outcome != Outcome::timed_out)
-    run.checks.push_back(check_code_objects(workspace, survey, run));
+    add_calls(run, loaded, workspace, [&] { return check_code_objects(workspace, run.device); });
   return run;
 }
 
 }  // namespace
 
 std::vector<GpuRun> run_gpu_checks(Workspace& workspace, const GpuSpec& spec, const GpuSurvey& survey,
-                                   const std::vector<ProbeStep>& library_steps) {
+                                   const LoadReport& loaded) {
   std::set<std::string> targets;
   if (survey.run && survey.run->ended_well)
     for (const ProbeRun::Device& device : survey.run->devices)
       if (suits(spec, device.target, workspace)) targets.insert(device.target);
   if (targets.empty()) return {explain_absence(workspace, spec, survey)};
   std::vector<GpuRun> runs;
-  for (const std::string& target : targets)
-    runs.push_back(run_on(target, workspace, spec, survey, library_steps));
+  for (const std::string& target : targets) runs.push_back(run_on(target, workspace, spec, survey, loaded));
   return runs;
 }
 

@@ -1,19 +1,17 @@
-// The gpu level: the device, a kernel of our own, and the package's code objects.
+// The gpu level: the device, a kernel of our own, the package's code objects and the library calls.
 #pragma once
 
+#include "core/verify/device_work.h"
 #include "core/verify/gpu_survey.h"
 
 namespace rockpack {
 
-struct GpuRun {
-  DeviceEvidence device;
-  std::vector<Check> checks;
-  Variables variables;  // Under which a test sees this run's devices and no others.
+struct GpuRun : DeviceRun {
+  DeviceEvidence seen;
 };
 
 // One run for each member of `spec` that the runtime sees, or a single one that says why there is none.
-// `library_steps` load the package.
 std::vector<GpuRun> run_gpu_checks(Workspace& workspace, const GpuSpec& spec, const GpuSurvey& survey,
-                                   const std::vector<ProbeStep>& library_steps);
+                                   const LoadReport& loaded);
 
 }  // namespace rockpack

@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "base/glob.h"
+#include "base/lists.h"
 #include "base/text.h"
 #include "core/check/device_files.h"
 #include "core/rocm/coverage.h"
 #include "core/rocm/layout.h"
 #include "core/rocm/libraries.h"
+#include "core/verify/needed_files.h"
 #include "rpath/resolver.h"
 
 namespace rockpack {
@@ -15,21 +17,14 @@ namespace {
 
 // The package's own, else the one that its libraries would get, else that of a dependency such as torch.
 std::string find_hip(const Workspace& workspace) {
-  std::vector<std::shared_ptr<const LoadedFile>> files;
-  for (const Installation& package : workspace.packages()) {
-    for (const PackageFile& file : package.files) {
-      if (!file.elf || !file.elf->is_dynamic() || !same_architecture(*file.elf, *own_elf())) continue;
-      files.push_back(
-          std::make_shared<const LoadedFile>(LoadedFile{workspace.prefix() / file.install_path, file.elf}));
-      if (is_hip_runtime(files.back()->path.filename())) return files.back()->path;
-    }
-  }
-  Resolver resolver({.library_path = workspace.library_path()});
-  for (const auto& root : files)
-    for (const auto& file : load_order(resolver, root).files)
-      if (is_hip_runtime(file->path.filename())) return file->path;
-  for (const fs::path& file : workspace.linked().files())
+  std::vector<fs::path> files;
+  for (const Installation& package : workspace.packages()) append(files, dynamic_files(package, workspace));
+  for (const fs::path& file : files)
     if (is_hip_runtime(file.filename())) return file;
+  for (const fs::path& file : with_needed(files, workspace))
+    if (is_hip_runtime(file.filename())) return file;
+  for (const fs::path& file : workspace.linked().files())
+    if (is_hip_runtime(file.filename())) return *workspace.linked().link_to(file);
   return "";
 }
 
@@ -46,18 +41,25 @@ std::string find_hosts_hip(const Workspace& workspace) {
 
 }  // namespace
 
-GpuSurvey survey_gpus(Workspace& workspace, bool nvidia) {
-  // /dev/dxg is how either vendor's GPU shows under WSL.
-  if (workspace.config().verify.launcher.empty() && !fs::exists(nvidia ? "/dev/nvidiactl" : "/dev/kfd") &&
-      !fs::exists("/dev/dxg"))
-    return {.error = nvidia ? "this machine has no NVIDIA GPU" : "this machine has no AMD GPU"};
-
+GpuSurvey find_runtime(const Workspace& workspace, bool nvidia) {
   GpuSurvey survey{.runtime =
                        nvidia ? ProbeStep{"cuda", "libcuda.so.1"} : ProbeStep{"hip", find_hip(workspace)}};
   survey.is_hosts = survey.runtime.subject.empty();
   if (survey.is_hosts) survey.runtime.subject = find_hosts_hip(workspace);
   if (survey.runtime.subject.empty())
     return {.error = "neither the package nor this machine has a HIP runtime"};
+  return survey;
+}
+
+GpuSurvey survey_gpus(Workspace& workspace, bool nvidia) {
+  // /dev/dxg is how either vendor's GPU shows under WSL.
+  if (workspace.config().verify.launcher.empty() && !fs::exists(nvidia ? "/dev/nvidiactl" : "/dev/kfd") &&
+      !fs::exists("/dev/dxg"))
+    return {.error = nvidia ? "this machine has no NVIDIA GPU" : "this machine has no AMD GPU"};
+
+  GpuSurvey survey = find_runtime(workspace, nvidia);
+  if (!survey.error.empty()) return survey;
+
   const Stopwatch stopwatch;
   survey.run = run_probe(workspace, Prober::probe, {survey.runtime, {"devices"}}, {});
   survey.seconds = stopwatch.seconds();
@@ -67,7 +69,7 @@ GpuSurvey survey_gpus(Workspace& workspace, bool nvidia) {
   return survey;
 }
 
-std::string first_uncovered(const Workspace& workspace, const std::string& device_target) {
+std::vector<CoverageRow> installed_coverage(const Workspace& workspace) {
   const Config& config = workspace.config();
   DeviceFiles list;
   for (const Installation& package : workspace.packages())
@@ -78,7 +80,16 @@ std::string first_uncovered(const Workspace& workspace, const std::string& devic
     for (const fs::path& file : expand_glob(workspace.prefix() / glob))
       list.add_archive(file.lexically_relative(workspace.prefix()), Content::of_file(file), config.rules);
   }
-  for (const CoverageRow& row : coverage_rows(list.files, config.rules))
+  return coverage_rows(list.files, config.rules);
+}
+
+std::string first_uncovered(const Workspace& workspace, const std::string& device_target) {
+  return first_uncovered(installed_coverage(workspace), device_target, workspace.config());
+}
+
+std::string first_uncovered(const std::vector<CoverageRow>& rows, const std::string& device_target,
+                            const Config& config) {
+  for (const CoverageRow& row : rows)
     if (has_hole(row, device_target, config.rules, config.verify.waive_coverage)) return row.name;
   return "";
 }

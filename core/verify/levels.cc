@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "core/check/check.h"
 #include "core/rocm/gpus.h"
+#include "core/verify/dispatch_checks.h"
 #include "core/verify/gpu_checks.h"
 #include "core/verify/load_checks.h"
 #include "core/verify/user_tests.h"
@@ -49,10 +50,13 @@ class LevelRunner {
       return {evidence_};
 
     check_loading();
-    if (any_failed(evidence_.checks) || job_.level == Level::load || job_.gpus.empty()) return {evidence_};
+    if (any_failed(evidence_.checks) || job_.level == Level::load) return {evidence_};
+    check_dispatch();
+    if (any_failed(evidence_.checks) || job_.level == Level::dispatch || job_.gpus.empty())
+      return {evidence_};
     std::vector<Evidence> runs;
     for (const GpuSpec& spec : job_.gpus)
-      for (const GpuRun& run : run_gpu_checks(workspace_, spec, survey(is_nvidia(spec.name)), library_steps_))
+      for (const GpuRun& run : run_gpu_checks(workspace_, spec, survey(is_nvidia(spec.name)), loaded_))
         runs.push_back(finish_on_gpu(spec, run));
     return runs;
   }
@@ -95,10 +99,9 @@ class LevelRunner {
   }
 
   void check_loading() {
-    const Variables variables = hiding_unusable_gpus();
-    const LoadReport report = run_load_checks(workspace_, variables);
-    append(evidence_.checks, report.checks);
-    library_steps_ = report.steps;
+    const Device none{.level = Level::load, .variables = hiding_unusable_gpus()};
+    loaded_ = run_load_checks(workspace_, none.variables);
+    append(evidence_.checks, loaded_.checks);
     if (any_failed(evidence_.checks) || job_.tests.empty()) return;
 
     workspace_.add_for_tests(
@@ -107,29 +110,49 @@ class LevelRunner {
       baselines_ =
           (config_.verify.baseline.empty() ? workspace_.evidence() : EvidenceFolder(config_.verify.baseline))
               .read_at_any_depth();
-    // A test of a package that cannot load here would only fail for the same reason.
-    const Check libraries = report.checks.front();
+    run_tests(none, loaded_.checks.front(), evidence_);
+  }
+
+  // Where the checks before them did not pass, the tests would only fail for the same reason.
+  void run_tests(const Device& device, const Check& before, Evidence& evidence) {
     for (const TestConfig& test : job_.tests) {
-      if (test.needs_gpu) continue;
-      evidence_.checks.push_back(libraries.outcome == Outcome::passed
-                                     ? run_user_test(test, workspace_, variables, evidence_, baselines_)
-                                     : skipped_test(test, libraries.summary));
+      if (test.level != device.level) continue;
+      if (test.isolate) note_isolation(evidence);
+      evidence.checks.push_back(before.outcome == Outcome::passed
+                                    ? run_user_test(test, workspace_, device, evidence, baselines_)
+                                    : skipped_test(test, device, before.summary));
     }
+  }
+
+  void note_isolation(Evidence& evidence) {
+    if (isolation_.empty()) isolation_ = find_isolation(workspace_);
+    evidence.isolation = isolation_;
+  }
+
+  void add_run(const DeviceRun& run, Evidence& evidence) {
+    append(evidence.checks, run.checks);
+    append(evidence.left_out, run.left_out);
+    if (run.was_isolated) note_isolation(evidence);
+    // A call that did not run says nothing of whether a test can.
+    std::vector<Check> before = run.checks;
+    std::erase_if(before, [](const Check& check) {
+      return check.id.kind == CheckKind::call && check.outcome == Outcome::not_run;
+    });
+    run_tests(run.device, std::ranges::max(before, {}, &Check::outcome), evidence);
+  }
+
+  void check_dispatch() {
+    if (job_.dispatch.empty()) return;
+    for (const DeviceRun& run : run_dispatch_checks(workspace_, job_.dispatch, loaded_))
+      add_run(run, evidence_);
   }
 
   Evidence finish_on_gpu(const GpuSpec& spec, const GpuRun& run) {
     Evidence evidence = evidence_;
     evidence.time = time_now();
     evidence.gpu = spec.name;
-    evidence.device = run.device;
-    append(evidence.checks, run.checks);
-    const Check worst = *worst_check(evidence, Level::gpu);
-    for (const TestConfig& test : job_.tests) {
-      if (!test.needs_gpu) continue;
-      evidence.checks.push_back(worst.outcome == Outcome::passed
-                                    ? run_user_test(test, workspace_, run.variables, evidence, baselines_)
-                                    : skipped_test(test, worst.summary));
-    }
+    evidence.device = run.seen;
+    add_run(run, evidence);
     return evidence;
   }
 
@@ -140,7 +163,8 @@ class LevelRunner {
   Evidence evidence_;  // What all the runs share.
 
   std::map<bool, GpuSurvey> surveys_;  // By whether it is NVIDIA's.
-  std::vector<ProbeStep> library_steps_;
+  LoadReport loaded_;
+  std::string isolation_;
   std::vector<Evidence> baselines_;
 };
 

@@ -9,6 +9,7 @@ struct VerifyJob {
   ArtifactRecord record;
   Level level = Level::gpu;
   std::vector<GpuSpec> gpus;
+  std::vector<GpuSpec> dispatch;
   std::vector<TestConfig> tests;
   std::optional<std::vector<Check>> static_checks;  // If they were made on the plan.
 };

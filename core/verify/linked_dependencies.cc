@@ -18,7 +18,7 @@ void LinkedDependencies::link(const fs::path& target, const fs::path& link) {
   const fs::path real = fs::canonical(target, absent);
   if (absent) return;
   link_tree(real, link);
-  paths_.insert(real);
+  links_.emplace(real, link);
 }
 
 void LinkedDependencies::add(const InstalledPackage& package, const fs::path& prefix,
@@ -43,16 +43,20 @@ void LinkedDependencies::add(const InstalledPackage& package, const fs::path& pr
   for (const std::string& top : tops) link(package.root / top, site_packages / top);
 }
 
-bool LinkedDependencies::holds(const fs::path& real_path) const {
-  for (fs::path path = real_path; path.has_relative_path(); path = path.parent_path())
-    if (paths_.contains(path)) return true;
-  return false;
+std::optional<fs::path> LinkedDependencies::link_to(const fs::path& real_path) const {
+  for (fs::path path = real_path; path.has_relative_path(); path = path.parent_path()) {
+    if (const auto found = links_.find(path); found != links_.end())
+      return found->second.native() + real_path.native().substr(path.native().size());
+  }
+  return std::nullopt;
 }
 
 std::vector<fs::path> LinkedDependencies::files() const {
-  std::vector<fs::path> all(paths_.begin(), paths_.end());
-  for (const fs::path& path : paths_)
+  std::vector<fs::path> all;
+  for (const auto& [path, link] : links_) {
+    all.push_back(path);
     if (fs::is_directory(path)) all.insert(all.end(), fs::recursive_directory_iterator(path), {});
+  }
   return all;
 }
 

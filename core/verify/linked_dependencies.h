@@ -15,14 +15,18 @@ class LinkedDependencies {
            Environment& environment);
 
   bool has(const std::string& name) const { return names_.contains(normalize_project_name(name)); }
-  bool holds(const fs::path& real_path) const;
+  bool holds(const fs::path& real_path) const { return link_to(real_path).has_value(); }
   std::vector<fs::path> files() const;
+  // By the real file or folder that each leads to.
+  const std::map<fs::path, fs::path>& links() const { return links_; }
+  // The path in the prefix that leads to a real one.
+  std::optional<fs::path> link_to(const fs::path& real_path) const;
 
  private:
   void link(const fs::path& target, const fs::path& link);
 
   std::set<std::string> names_;
-  std::set<fs::path> paths_;  // The real files and folders that the symlinks lead to.
+  std::map<fs::path, fs::path> links_;
 };
 
 // Makes `link` lead to `target`. Where both are folders already, does so for each child that is lacking.

@@ -239,6 +239,7 @@ LoadReport run_load_checks(Workspace& workspace, const Variables& variables) {
   if (!for_python.empty() || !loadable.unimportable.empty())
     report.checks.push_back(check_imports(for_python, loadable, workspace, variables, mappings));
   if (!mappings.files.empty()) report.checks.push_back(check_mappings(workspace, mappings, Level::load));
+  report.mapped = mappings.files;
   return report;
 }
 

@@ -8,6 +8,7 @@ namespace rockpack {
 struct LoadReport {
   std::vector<Check> checks;
   std::vector<ProbeStep> steps;  // Load the package's libraries into another probe.
+  std::set<fs::path> mapped;
 };
 
 LoadReport run_load_checks(Workspace& workspace, const Variables& variables);

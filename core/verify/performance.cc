@@ -42,7 +42,8 @@ std::optional<double> find_baseline(const std::string& metric, const Check& chec
     if (earlier.name != run.name || earlier.format != run.format) continue;
     if (check.level == Level::gpu && !same_device(earlier.device, run.device)) continue;
     for (const Check& old : earlier.checks)
-      if (old.id == check.id && old.outcome == Outcome::passed && old.metrics.contains(metric))
+      if (old.id == check.id && old.level == check.level && old.target == check.target &&
+          old.outcome == Outcome::passed && old.metrics.contains(metric))
         newest = old.metrics.at(metric);
   }
   return newest;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/lists.h"
 #include "base/text.h"
 #include "core/environment/machine.h"
 
@@ -27,12 +28,6 @@ std::vector<std::string> last_lines(const std::string& output) {
   return lines;
 }
 
-std::vector<std::string> last_output(const ProgramResult& result) {
-  std::vector<std::string> lines = last_lines(result.output);
-  std::ranges::move(last_lines(result.errors), std::back_inserter(lines));
-  return lines;
-}
-
 bool is_part_of_probe(const fs::path& file) {
   const std::string name = file.filename();
   return name == probe_path().filename() || matches_any_glob({"libc.so*", "libc-*.so", "ld-*.so*"}, name);
@@ -50,6 +45,13 @@ bool read_report(const std::string& report, ProbeRun& run) {
     if (event == "failed") run.errors.emplace_back(fields[at + 2]);
     if (event == "finished") run.ended_well = run.result.succeeded();
     if (event == "mapped") run.mapped.insert(subject);
+    if (event == "opened") run.opened.insert(subject);
+    if (event == "part") run.part = subject;
+    if (event == "left out") run.left_out.push_back(subject);
+    // After a failure, a later step may well lack what it needs.
+    if (event == "unfit" &&
+        std::ranges::none_of(run.errors, [](const auto& error) { return error.has_value(); }))
+      run.unfit = fields[at + 2];
     if (event == "preloaded") run.preloaded.insert(subject);
     if (event == "altered" || (event == "preloaded" && !is_part_of_probe(subject))) run.altered = true;
     if (event == "version") run.runtime_version = subject;
@@ -75,16 +77,26 @@ std::vector<std::string> prober_command(Workspace& workspace, Prober prober) {
 
 fs::path probe_path() { return own_libexec() / "rockpack-probe"; }
 
-ProbeRun run_probe(Workspace& workspace, Prober prober, const std::vector<ProbeStep>& steps,
-                   const Variables& more_variables) {
-  const fs::path job = workspace.scratch_path("job");
-  const fs::path report = workspace.scratch_path("report");
+fs::path write_steps(const std::vector<ProbeStep>& steps, const fs::path& file) {
   std::string text;
   for (const ProbeStep& step : steps) text += step.verb + '\0' + step.subject + '\0';
-  write_file(job, text);
+  write_file(file, text);
+  return file;
+}
+
+std::string find_isolation(Workspace& workspace) {
+  const std::string obstacle = run_probe(workspace, Prober::probe, {{"restrict"}}, {}).unfit;
+  return obstacle.empty() ? "landlock" : "none: " + obstacle;
+}
+
+ProbeRun run_probe(Workspace& workspace, Prober prober, const std::vector<ProbeStep>& steps,
+                   const Variables& more_variables, const Enclosure& enclosure) {
+  const fs::path job = write_steps(steps, workspace.scratch_path("job"));
+  const fs::path report = workspace.scratch_path("report");
   write_file(report, "");
 
-  std::vector<std::string> command = prober_command(workspace, prober);
+  std::vector<std::string> command = words_to_enter(enclosure, workspace);
+  append(command, prober_command(workspace, prober));
   command.insert(command.end(), {job, report});
   Variables environment = more_variables;
   environment.merge(workspace.clean_environment());
@@ -99,7 +111,7 @@ ProbeRun run_probe(Workspace& workspace, Prober prober, const std::vector<ProbeS
     throw Error(Diagnostic{
         .message =
             fmt::format("{} {} before any check began", program.arguments[0], describe_ending(run.result)),
-        .notes = last_output(run.result),
+        .notes = last_output(run.result, workspace),
         .help = fmt::format(
             "a launcher has to run the words that follow it, with {}, {} and Python at the same paths",
             job.parent_path().parent_path().string(), probe_path().string())});
@@ -116,13 +128,19 @@ void fail(Check& check, Diagnostic finding, Outcome outcome) {
   check.findings.push_back(std::move(finding));
 }
 
+std::vector<std::string> last_output(const ProgramResult& result, const Workspace& workspace) {
+  std::vector<std::string> lines = last_lines(workspace.without_prefix(result.output));
+  append(lines, last_lines(workspace.without_prefix(result.errors)));
+  return lines;
+}
+
 void fail_by_ending(Check& check, const std::string& doing, const ProgramResult& result,
                     const Workspace& workspace) {
-  Diagnostic finding{.message = doing + " " + describe_ending(result), .notes = last_output(result)};
+  Diagnostic finding{.message = doing + " " + describe_ending(result),
+                     .notes = last_output(result, workspace)};
   if (const int signal = result.exit_status - signal_status;
       !result.timed_out && signal > 0 && signal < SIGRTMIN)
     finding.message += ", as when a child " + describe_ending({.signal = signal});
-  for (std::string& note : finding.notes) note = workspace.without_prefix(note);
   if (result.timed_out) finding.help = "if it is only slow, give it a longer timeout";
   fail(check, std::move(finding), result.timed_out ? Outcome::timed_out : Outcome::failed);
 }

@@ -5,13 +5,13 @@
 #pragma once
 
 #include "core/model/evidence.h"
-#include "core/verify/workspace.h"
+#include "core/verify/enclosure.h"
 
 namespace rockpack {
 
 struct ProbeStep {
-  // Both: open, lazy, share (with RTLD_GLOBAL). The probe: hip, cuda, devices, select, kernel, code.
-  // Python: import.
+  // Both: open, lazy, share (with RTLD_GLOBAL). The probe: hip, cuda, devices, select, dispatch, kernel,
+  // code, library, call, restrict. Python: import.
   std::string verb;
   std::string subject;
 };
@@ -28,9 +28,13 @@ struct ProbeRun {
   ProgramResult result;
   std::string log;
 
-  std::set<fs::path> preloaded;  // Mapped before the first step.
-  std::set<fs::path> mapped;     // After the last.
-  bool altered = false;          // Whether anything stands between the runtime and the driver.
+  std::set<fs::path> preloaded;       // Mapped before the first step.
+  std::set<fs::path> mapped;          // After the last.
+  std::set<fs::path> opened;          // Other than by the loader.
+  std::string part;                   // The last that a call began.
+  std::vector<std::string> left_out;  // Parts that the library has no kernels for.
+  std::string unfit;     // Why a step could not be taken, if that says nothing against the package.
+  bool altered = false;  // Whether anything stands between the runtime and the driver.
   std::string runtime_version;
   std::vector<Device> devices;
 };
@@ -42,10 +46,15 @@ fs::path probe_path();
 
 // Throws if the launcher does not start it, which is no fault of the package.
 ProbeRun run_probe(Workspace& workspace, Prober prober, const std::vector<ProbeStep>& steps,
-                   const Variables& more_variables);
+                   const Variables& more_variables, const Enclosure& enclosure = {});
+// Returns `file`.
+fs::path write_steps(const std::vector<ProbeStep>& steps, const fs::path& file);
+// For Evidence::isolation.
+std::string find_isolation(Workspace& workspace);
 
 // Adds an error to a check, and makes the first one its summary.
 void fail(Check& check, Diagnostic finding, Outcome outcome = Outcome::failed);
+std::vector<std::string> last_output(const ProgramResult& result, const Workspace& workspace);
 // "<doing> was killed by SIGABRT", with the last output.
 void fail_by_ending(Check& check, const std::string& doing, const ProgramResult& result,
                     const Workspace& workspace);

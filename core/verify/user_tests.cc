@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "base/interrupt.h"
+#include "base/lists.h"
 #include "base/text.h"
 #include "core/verify/performance.h"
+#include "core/verify/stand_in.h"
 
 namespace rockpack {
 namespace {
@@ -30,41 +32,54 @@ bool runs_python(const TestConfig& test) {
   return matches_any_glob({"python", "python3", "python3.*"}, test.run.at(0));
 }
 
-Variables test_environment(const TestConfig& test, const Workspace& workspace, const Variables& variables,
-                           const Evidence& run) {
+Variables test_environment(const TestConfig& test, const Workspace& workspace, const Device& device) {
   Variables environment = test.env;
-  environment.insert(variables.begin(), variables.end());
+  environment.insert(device.variables.begin(), device.variables.end());
   environment.merge(workspace.clean_environment());
   environment.emplace("CMAKE_PREFIX_PATH", cmake_prefixes(workspace));
   if (workspace.python() != nullptr) environment.emplace("VIRTUAL_ENV", workspace.prefix());
-  if (test.needs_gpu) environment.emplace("ROCKPACK_GPU", run.device.target);
+  if (test.level != Level::load) environment.emplace("ROCKPACK_GPU", device.target);
   // These two would import from the project's folder, and so test its sources instead of the package.
   if (runs_python(test) && std::ranges::count(test.run, "-m") + std::ranges::count(test.run, "-c") > 0)
     environment.emplace("PYTHONSAFEPATH", "1");
   return environment;
 }
 
-}  // namespace
-
-Check skipped_test(const TestConfig& test, const std::string& reason) {
-  return {.id = id_of(test),
-          .level = test.needs_gpu ? Level::gpu : Level::load,
-          .outcome = Outcome::not_run,
-          .summary = reason};
+Enclosure enclosure_for(const TestConfig& test, Workspace& workspace, const Device& device) {
+  Enclosure enclosure{.variables = device.enclosure.variables};
+  if (test.isolate) enclosure.reach = reach_of_test(workspace, test);
+  if (test.isolate && !test.env.contains("HOME")) enclosure.variables["HOME"] = new_home(workspace);
+  for (const char* list : {"LD_PRELOAD", "LD_LIBRARY_PATH"})
+    if (test.env.contains(list) && enclosure.variables.contains(list))
+      enclosure.variables[list] += ":" + test.env.at(list);
+  return enclosure;
 }
 
-Check run_user_test(const TestConfig& test, Workspace& workspace, const Variables& variables,
-                    const Evidence& run, const std::vector<Evidence>& baselines) {
+}  // namespace
+
+Check skipped_test(const TestConfig& test, const Device& device, const std::string& reason) {
+  Check check = device.new_check(id_of(test), "");
+  skip(check, reason);
+  return check;
+}
+
+Check run_user_test(const TestConfig& test, Workspace& workspace, const Device& device, const Evidence& run,
+                    const std::vector<Evidence>& baselines) {
   if (runs_python(test) && workspace.python() == nullptr)
-    return skipped_test(test, workspace.why_no_python());
+    return skipped_test(test, device, workspace.why_no_python());
   const Config& config = workspace.config();
   const Stopwatch stopwatch;
-  const Program program{.arguments = workspace.launched(test.run),
-                        .environment = test_environment(test, workspace, variables, run),
+  Enclosure enclosure = enclosure_for(test, workspace, device);
+  std::optional<StandInLog> log;
+  if (test.level == Level::dispatch) log.emplace(workspace, enclosure);
+  std::vector<std::string> command = words_to_enter(enclosure, workspace);
+  append(command, test.run);
+  const Program program{.arguments = workspace.launched(command),
+                        .environment = test_environment(test, workspace, device),
                         .folder = config.file.parent_path(),
                         .timeout = test.timeout.value_or(config.verify.timeout.value_or(default_timeout)),
                         .log = workspace.scratch_path("test.log")};
-  Check check{.id = id_of(test), .level = test.needs_gpu ? Level::gpu : Level::load};
+  Check check = device.new_check(id_of(test), "");
   ProgramResult result;
   try {
     result = run_program(program, workspace.context().reporter);
@@ -78,8 +93,13 @@ Check run_user_test(const TestConfig& test, Workspace& workspace, const Variable
   check.log = workspace.keep_log(program.log);
   if (result.succeeded()) {
     judge_metrics(test.metrics, result.output, run, baselines, check);
+  } else if (const std::string excuse = log ? log->excuse(device.harmless_lacks) : ""; !excuse.empty()) {
+    skip(check, excuse);
   } else {
     fail_by_ending(check, check.name(), result, workspace);
+    if (test.isolate)
+      check.findings.back().notes.emplace_back(
+          "with `isolate: true` it could not read this machine's ROCm or the build folders");
   }
   return check;
 }

@@ -60,12 +60,19 @@ class ArchiveCheck {
   IdTable<ArtifactId, std::optional<bool>> is_intact_;
 };
 
-// A check that did not run counts only if its level was asked for.
+// A check that did not run counts only if its level was asked for. A GPU run does not wait on the stand-in.
+bool is_missed(const Check& check, std::optional<Level> asked) {
+  const bool is_optional =
+      check.level == Level::dispatch && asked == Level::gpu && check.id.kind != CheckKind::test;
+  return asked && check.outcome == Outcome::not_run && !is_optional;
+}
+
 VerifyResult result_of(const std::vector<Evidence>& runs, const Config& config) {
   VerifyResult result{.evidence = runs};
   for (const Evidence& run : runs) {
     if (any_failed(run.checks)) result.code = ExitCode::check_failed;
-    if (config.verify.level && std::ranges::count(run.checks, Outcome::not_run, &Check::outcome) > 0)
+    if (std::ranges::any_of(run.checks,
+                            [&](const Check& check) { return is_missed(check, config.verify.level); }))
       result.code = more_severe(result.code, ExitCode::not_run);
   }
   return result;
@@ -82,6 +89,25 @@ void reuse_static_checks(VerifyJob& job, const VerifyRequest& request, const For
                                 Outcome::not_run,
                                 fmt::format("the {} format cannot install", job.record.format)});
   job.level = Level::static_checks;
+}
+
+// Asked for no GPU, a run tries all that are required; asked for some, those of them that are.
+std::vector<GpuSpec> choose_dispatch(const ArtifactRecord& record, const ArtifactRuns& required,
+                                     const std::vector<GpuSpec>& asked, const Rules& rules) {
+  if (required.dispatch.empty()) return {};
+  const bool names_none = record.gpus.empty() && !asked.empty();
+  std::vector<GpuSpec> specs =
+      names_none ? asked : choose_gpus(record, {.gpus = required.dispatch}, {}, rules).value();
+  std::erase_if(specs, [](const GpuSpec& spec) { return is_nvidia(spec.name); });
+  if (names_none || asked.empty()) return specs;
+  // The targets keep the features that they were built with, by which the gate knows them.
+  for (GpuSpec& spec : specs) {
+    std::erase_if(spec.targets, [&](const std::string& target) {
+      return std::ranges::none_of(asked, [&](const GpuSpec& each) { return is_member(each, target, rules); });
+    });
+  }
+  std::erase_if(specs, [](const GpuSpec& spec) { return spec.targets.empty(); });
+  return specs;
 }
 
 // None if its archives are not fit to install.
@@ -152,6 +178,7 @@ VerifyResult verify(const Manifest& manifest, const RequiredRuns& required, cons
     VerifyJob job{.record = record,
                   .level = config.verify.level.value_or(Level::gpu),
                   .gpus = *gpus,
+                  .dispatch = choose_dispatch(record, required[id], asked, config.rules),
                   .tests = required[id].tests};
     reuse_static_checks(job, request, context.formats);
     const std::vector<Evidence> runs = run_job(job, manifest, id, archives, context);
@@ -196,6 +223,7 @@ VerifyResult verify_archive(const fs::path& archive, const std::vector<std::stri
   const VerifyJob job{.record = record,
                       .level = config.verify.level.value_or(Level::gpu),
                       .gpus = choose_gpus(record, required, asked, config.rules).value(),
+                      .dispatch = choose_dispatch(record, required, asked, config.rules),
                       .tests = required.tests};
 
   const std::vector<Evidence> runs = run_levels(job, workspace);

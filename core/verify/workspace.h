@@ -1,6 +1,8 @@
 // One artifact, installed as its user would have it, in a new temporary folder.
 #pragma once
 
+#include <atomic>
+
 #include "base/file.h"
 #include "base/process.h"
 #include "core/dist/dist.h"
@@ -40,7 +42,7 @@ class Workspace {
   const std::vector<fs::path>& library_path() const { return library_path_; }
   std::vector<std::string> launched(const std::vector<std::string>& command) const;
 
-  // A path that is not taken yet, outside the prefix.
+  // A path that is not taken yet, outside the prefix. Any thread may ask.
   fs::path scratch_path(const std::string& name);
   // Returns its path in the evidence folder.
   std::string keep_log(const fs::path& log) const;
@@ -73,7 +75,7 @@ class Workspace {
   SearchPath search_path_;
   LinkedDependencies linked_;
   std::vector<std::string> missing_;
-  int scratch_count_ = 0;
+  std::atomic<int> scratch_count_ = 0;
 };
 
 }  // namespace rockpack

@@ -38,6 +38,25 @@ tensile:
     Kernels.so-000-: Kernels.so-000-{gpu}*.hsaco
     TensileLiteLibrary_lazy_Mapping: TensileLiteLibrary_lazy_Mapping*
 
+# The probe's calls into ROCm's libraries, the slowest first.
+calls:
+  # Debian's MIOpen lacks some assembly sources, packaged or not.
+  - {name: miopen, library: libMIOpen.so, environment: {MIOPEN_DEBUG_GCN_ASM_KERNELS: "0"}}
+  - {name: hipblaslt, library: libhipblaslt.so, not_with: libamdhip64.so.5}
+  - {name: rocblas, library: librocblas.so}
+  - {name: rocsolver, library: librocsolver.so}
+  - {name: rocfft, library: librocfft.so}
+  - {name: hiprtc-headers, library: libhiprtc.so, needs_headers: true}
+  - {name: hiprtc, library: libhiprtc.so}
+  - {name: rocsparse, library: librocsparse.so}
+  - {name: rocrand, library: librocrand.so}
+  # It needs the kernel driver. One rank needs no network.
+  - {name: rccl, library: librccl.so, needs_hardware: true,
+     environment: {NCCL_SOCKET_IFNAME: lo, NCCL_IB_DISABLE: "1"}}
+
+# Every HIP knows these. The dispatch level tries them first for a package that names no GPU.
+common_gpus: [gfx90a, gfx1030, gfx906]
+
 # Packages that CMake finds on the consumer's machine with a module of its own.
 cmake_modules: [blas, boost, bzip2, cudatoolkit, curl, hdf5, lapack, libxml2, mpi, openmp, openssl, pkgconfig,
                 protobuf, "python*", sqlite3, threads, zlib]

@@ -1,0 +1,42 @@
+// Steps on one device, real or not, each with the words for what it does.
+#pragma once
+
+#include "core/verify/probe_run.h"
+
+namespace rockpack {
+
+// How a probe gets at one device.
+struct Device {
+  Level level = Level::gpu;
+  std::string target;
+  ProbeStep runtime;    // Opens it.
+  Variables variables;  // They hide the other devices, so this one has the number 0.
+  Enclosure enclosure;
+  bool is_hardware = false;
+  // What the stand-in lacks and HIP starts without. A failure is not put down to these.
+  std::set<std::string> harmless_lacks;
+
+  Check new_check(CheckId id, std::string summary) const;
+};
+
+class DeviceJob {
+ public:
+  // An early step comes before the runtime starts, as the loading of a program's libraries does.
+  void add_early(ProbeStep step, std::string action);
+  void add(ProbeStep step, std::string action);
+  // Adds a step for each of the file's code objects that the device runs, or for the first few. Returns their
+  // count.
+  size_t add_code(const PackageFile& file, const Device& device, const fs::path& folder, const Rules& rules,
+                  size_t most = SIZE_MAX);
+
+  // Fails the check for the first step of each action that fails, or skips it if the fault is ours.
+  ProbeRun run(Workspace& workspace, const Device& device, Check& check) const;
+
+ private:
+  using Step = std::pair<ProbeStep, std::string>;
+
+  std::vector<Step> early_;
+  std::vector<Step> late_;
+};
+
+}  // namespace rockpack

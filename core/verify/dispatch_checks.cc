@@ -1,0 +1,206 @@
+#include "core/verify/dispatch_checks.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/lists.h"
+#include "core/rocm/libraries.h"
+#include "core/rocm/target_files.h"
+#include "core/verify/gpu_survey.h"
+#include "core/verify/library_loader.h"
+#include "core/verify/needed_files.h"
+#include "core/verify/stand_in.h"
+
+namespace rockpack {
+namespace {
+
+class Dispatcher {
+ public:
+  Dispatcher(Workspace& workspace, const LoadReport& loaded)
+      : workspace_(workspace),
+        rules_(workspace.config().rules),
+        loaded_(loaded),
+        hip_(find_runtime(workspace, false)),
+        rows_(installed_coverage(workspace)) {
+    if (loaded.checks.front().outcome != Outcome::passed) {
+      obstacle_ = loaded.checks.front().summary;
+    } else if (!fs::exists(stand_in_path())) {
+      obstacle_ =
+          fmt::format("the stand-in GPU is not at {}; install rockpack whole", stand_in_path().string());
+    } else {
+      obstacle_ = hip_.error;
+    }
+    if (obstacle_.empty()) reach_ = reach_of_calls(workspace, hip_.runtime.subject);
+  }
+
+  // The first that the runtime knows, of those that the package has code for.
+  std::string choose_target(const GpuSpec& any) {
+    std::vector<std::string> targets = rocm_layout().common_gpus;
+    append(targets, any.targets);
+    for (const GpuRule& gpu : rules_.gpus)
+      if (gpu.covers.empty()) add_once(targets, gpu.name);
+    std::erase_if(targets, [&](const std::string& target) {
+      return !is_member(any, target, rules_) || !first_hole(target).empty();
+    });
+    if (targets.empty()) return rocm_layout().common_gpus.front();
+    // An excused hole would leave a library untried.
+    std::ranges::stable_partition(targets, [&](const std::string& target) { return has_all_code(target); });
+    const auto is_known = [&](const std::string& target) {
+      return obstacle_.empty() && survey(target).sees_it;
+    };
+    const bool starts =
+        obstacle_.empty() && (is_known(targets.front()) || is_known(rocm_layout().common_gpus.front()));
+    const auto known = starts ? std::ranges::find_if(targets, is_known) : targets.end();
+    return known == targets.end() ? targets.front() : *known;
+  }
+
+  DeviceRun run(const std::string& target) {
+    const PassTimer timer(workspace_.context().reporter, "dispatch " + target);
+    const Stopwatch stopwatch;
+    DeviceRun run{.device = device_for(target)};
+    Check start = run.device.new_check({CheckKind::start}, "");
+    if (!obstacle_.empty()) {
+      skip(start, obstacle_);
+    } else if (const std::string hole = first_hole(target); !hole.empty()) {
+      skip(start, fmt::format("{} has no code for {}", hole, target));
+    } else {
+      run.was_isolated = true;
+      check_start(run.device, start);
+    }
+    start.seconds = stopwatch.seconds();
+    run.checks.push_back(start);
+    if (start.outcome == Outcome::passed)
+      add_calls(run, loaded_, workspace_, [&] { return check_code(run.device); });
+    return run;
+  }
+
+ private:
+  struct Survey {
+    ProbeRun run;
+    bool has_started = false;  // The stand-in, that is.
+    bool sees_it = false;
+    std::set<std::string> lacks;
+    std::string excuse;
+  };
+
+  Device device_for(const std::string& target) const {
+    return {.level = Level::dispatch,
+            .target = target,
+            .runtime = hip_.runtime,
+            .enclosure = {reach_, stand_in_variables(target, workspace_)}};
+  }
+
+  std::string first_hole(const std::string& target) const {
+    return first_uncovered(rows_, target, workspace_.config());
+  }
+
+  bool has_all_code(const std::string& target) const {
+    return std::ranges::all_of(
+        rows_, [&](const CoverageRow& row) { return row.tuning || has_code_for(row, target, rules_); });
+  }
+
+  const Survey& survey(const std::string& target) {
+    const auto [found, is_new] = surveys_.try_emplace(target);
+    Survey& survey = found->second;
+    if (!is_new) return survey;
+    Enclosure enclosure = device_for(target).enclosure;
+    const StandInLog log(workspace_, enclosure);
+    survey.run = run_probe(workspace_, Prober::probe, {hip_.runtime, {"devices"}}, {}, enclosure);
+    survey.has_started = log.has_started();
+    survey.sees_it = survey.has_started && survey.run.ended_well && !survey.run.devices.empty();
+    survey.lacks = log.lacks();
+    survey.excuse = survey.run.unfit.empty() ? log.excuse({}) : workspace_.without_prefix(survey.run.unfit);
+    return survey;
+  }
+
+  void explain_absence(const std::string& target, Check& check) {
+    const Survey& seen = survey(target);
+    const auto error =
+        std::ranges::find_if(seen.run.errors, [](const auto& each) { return each.has_value(); });
+    const bool has_loaded = !seen.run.errors.empty() && error != seen.run.errors.begin();
+    const auto is_known = [&](const std::string& other) { return survey(other).sees_it; };
+    if (seen.has_started && seen.run.ended_well && std::ranges::any_of(rocm_layout().common_gpus, is_known)) {
+      skip(check, fmt::format("{} does not know {}, and would find no such GPU", seen.run.runtime_version,
+                              processor_of(target)));
+    } else if (!seen.excuse.empty()) {
+      skip(check, seen.excuse);
+    } else if (has_loaded && !seen.has_started) {
+      skip(check, "this HIP does not start through the stand-in GPU");
+    } else if (hip_.is_hosts) {
+      skip(check, "the package has no HIP, and this machine's does not start");
+    } else if (!seen.run.ended_well) {
+      fail_by_ending(check, "starting the runtime", seen.run.result, workspace_);
+    } else {
+      fail(check,
+           {.message = "the runtime finds no device" +
+                       (error == seen.run.errors.end() ? "" : ": " + workspace_.without_prefix(**error)),
+            .notes = {"the runtime is " + workspace_.without_prefix(hip_.runtime.subject)},
+            .help = "this is how HIP behaves without a comgr that works; AMD_LOG_LEVEL=4 makes it say more "
+                    "in the log"});
+    }
+  }
+
+  void check_start(Device& device, Check& check) {
+    const Survey& seen = survey(device.target);
+    check.log = seen.run.log;
+    if (!seen.sees_it) return explain_absence(device.target, check);
+    check.summary = seen.run.runtime_version + " launched a kernel, and nothing was executed";
+    device.harmless_lacks = seen.lacks;
+    DeviceJob job;
+    // HIP 5 aborts over a library with an excused hole, which the package may never load on this GPU.
+    if (has_all_code(device.target))
+      for (const ProbeStep& step : loaded_.steps) job.add_early(step, describe_step(step, workspace_));
+    job.add({"kernel"}, "the test kernel");
+    job.run(workspace_, device, check);
+    if (is_failure(check.outcome))
+      skip_for_foreign_hole(check, dynamic_files(workspace_.package(), workspace_), device, workspace_);
+  }
+
+  // The calls load what ROCm's libraries use of their gigabytes, and the static level has read all of it.
+  Check check_code(const Device& device) {
+    const Stopwatch stopwatch;
+    const TemporaryFolder folder(workspace_.prefix().parent_path());
+    DeviceJob job;
+    size_t count = 0;
+    for (const PackageFile& file : workspace_.package().files) {
+      if (!file.device_code) continue;
+      const auto is_its_data = [&](const LibraryRule& rule) {
+        return rule.rocm && is_data_of(rule, file.install_path);
+      };
+      if (std::ranges::any_of(rules_.libraries, is_its_data)) continue;
+      const bool is_rocms = is_rocm_library(file_name_of(file.install_path), rules_);
+      count += job.add_code(file, device, folder.path(), rules_, is_rocms ? 1 : SIZE_MAX);
+    }
+    Check check = device.new_check({CheckKind::code_loads}, fmt::format("{} loaded", count));
+    if (count > 0) job.run(workspace_, device, check);
+    check.seconds = stopwatch.seconds();
+    return check;
+  }
+
+  Workspace& workspace_;
+  const Rules& rules_;
+  const LoadReport& loaded_;
+  const GpuSurvey hip_;
+  const std::vector<CoverageRow> rows_;
+  std::string obstacle_;  // Why the level cannot run at all.
+  Reach reach_;
+  std::map<std::string, Survey> surveys_;
+};
+
+}  // namespace
+
+std::vector<DeviceRun> run_dispatch_checks(Workspace& workspace, const std::vector<GpuSpec>& specs,
+                                           const LoadReport& loaded) {
+  Dispatcher dispatcher(workspace, loaded);
+  std::vector<std::string> targets;
+  for (const GpuSpec& spec : specs)
+    for (const std::string& target :
+         spec.name == any_gpu ? std::vector{dispatcher.choose_target(spec)} : spec.targets)
+      add_once(targets, target);
+  std::vector<DeviceRun> runs;
+  for (const std::string& target : targets) runs.push_back(dispatcher.run(target));
+  return runs;
+}
+
+}  // namespace rockpack

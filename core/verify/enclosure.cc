@@ -1,0 +1,230 @@
+#include "core/verify/enclosure.h"
+
+#include <algorithm>
+
+#include "base/glob.h"
+#include "base/lists.h"
+#include "base/text.h"
+#include "core/rocm/layout.h"
+#include "core/rocm/libraries.h"
+#include "core/stage/rocm_tree.h"
+#include "core/verify/probe_run.h"
+#include "rpath/resolver.h"
+
+namespace rockpack {
+namespace {
+
+const std::vector<fs::path> system_folders = {"/bin",  "/dev", "/etc",  "/lib", "/lib64", "/nix",
+                                              "/proc", "/run", "/sbin", "/sys", "/usr",   "/var/lib"};
+const std::vector<fs::path> system_trees = {"/usr", "/usr/local"};
+const std::vector<std::string> system_tree_parts = {"bin", "include", "lib*", "sbin", "share"};
+const std::vector<std::string> build_folder_names = {"build", "build[-_.]*", "_build", "_skbuild",
+                                                     "cmake-build-*"};
+
+void add_real(std::set<fs::path>& paths, const fs::path& path) {
+  std::error_code absent;
+  const fs::path real = fs::canonical(path, absent);
+  if (!absent && real.has_relative_path()) paths.insert(real);
+}
+
+// The system's own folders stay in reach, though a package may have been cut from them.
+bool is_systems(const fs::path& path) {
+  std::error_code absent;
+  const fs::path real = fs::weakly_canonical(path, absent);
+  return std::ranges::any_of(system_trees, [&](const fs::path& tree) {
+    const fs::path below = real.lexically_relative(tree);
+    return real == tree || (!below.empty() && matches_any_glob(system_tree_parts, *below.begin()));
+  });
+}
+
+fs::path project_folder(const Config& config) {
+  return config.file.empty() ? fs::current_path() : fs::absolute(config.file).parent_path();
+}
+
+std::vector<fs::path> build_folders(const Config& config) {
+  std::vector<fs::path> folders;
+  for (const std::string& glob : build_folder_names)
+    append(folders, children_matching(project_folder(config), glob));
+  std::erase_if(folders, [](const fs::path& path) { return !fs::is_directory(path); });
+  for (const PackageConfig& package : config.packages)
+    for (const FileMapping& mapping : package.files) append(folders, expand_glob(mapping.source));
+  std::erase_if(folders, is_systems);
+  return folders;
+}
+
+bool holds_rocm(const fs::path& tree) {
+  for (const std::string& folder : rocm_layout().tree.library_folders)
+    for (const std::string& marker : rocm_layout().tree.markers)
+      if (!expand_glob(tree / folder / marker).empty()) return true;
+  return false;
+}
+
+// The externals, and all that they need or open. The paths are those by which they are found.
+std::vector<fs::path> libraries_left_to_host(const Workspace& workspace, const fs::path& hip) {
+  std::vector<fs::path> files;
+  if (!hip.empty() && !is_contained_path(hip.lexically_relative(workspace.prefix()).string()) &&
+      !workspace.linked().holds(hip))
+    files.push_back(hip);
+  for (const External& external : workspace.externals())
+    if (fs::is_regular_file(external.found_at)) add_once(files, external.found_at);
+
+  Resolver resolver({.library_path = workspace.library_path()});
+  for (size_t next = 0; next < files.size(); ++next) {
+    const fs::path path = files[next];
+    if (!fs::is_regular_file(path) || !is_elf(Content::of_file(path))) continue;
+    const auto file = std::make_shared<const LoadedFile>(
+        LoadedFile{path, std::make_shared<const ElfInfo>(read_elf(Content::of_file(path), path))});
+    for (const std::string& name : file->elf->needed)
+      if (const auto found = resolver.resolve(name, file).found) add_once(files, found->path);
+    const LibraryRule rule = rule_for_library(path.filename(), workspace.config().rules);
+    for (const auto* globs : {&rule.opens, &rule.may_open})
+      for (const std::string& glob : *globs)
+        for (const fs::path& opened : children_matching(path.parent_path(), glob)) add_once(files, opened);
+  }
+  return files;
+}
+
+class ReachBuilder {
+ public:
+  ReachBuilder(const Workspace& workspace, const fs::path& hip)
+      : workspace_(workspace), rules_(workspace.config().rules) {
+    for (const fs::path& folder : system_folders) allow(folder);
+    // A container's project is often in /usr/src, and a build server's home in /var/lib.
+    std::vector<fs::path> own = build_folders(workspace.config());
+    append(own, {project_folder(workspace.config()), environment_variable("HOME")});
+    std::set<fs::path> real;
+    for (const fs::path& path : own) add_real(real, path);
+    for (const fs::path& path : real)
+      if (!is_systems(path) && !reach_.hides(path)) hide(path);
+    for (const std::string& word : workspace.config().verify.launcher) allow_if_file(word);
+    allow(workspace.prefix().parent_path());
+    allow(own_libexec());
+    for (const auto& [path, link] : workspace.linked().links()) reach_.allowed.insert(path);
+
+    std::vector<fs::path> trees = system_trees;
+    for (const fs::path& library : libraries_left_to_host(workspace, hip)) {
+      allow(library);
+      for (const std::string& pattern : rule_for_library(library.filename(), rules_).data)
+        for (const fs::path& data : expand_glob(library.parent_path() / pattern)) allow(data);
+      uses_hosts_hip_ |= is_hip_runtime(library.filename()) ||
+                         library.filename().string().starts_with(rocm_layout().compiler.library);
+      // No rule knows all that another project's library reads.
+      if (reach_.hides(fs::canonical(library.parent_path())))
+        add_once(trees, prefix_of(library.parent_path()));
+    }
+    for (const fs::path& tree : trees) allow_without_rocm(tree);
+  }
+
+  void allow(const fs::path& path) { add_real(reach_.allowed, path); }
+  void hide(const fs::path& path) { add_real(reach_.hidden, path); }
+  void allow_if_file(const fs::path& word) {
+    if (std::error_code too_long; fs::is_regular_file(word, too_long)) allow(word);
+  }
+
+  void allow_without_rocm(const fs::path& root) {
+    if (std::error_code barred; !fs::is_directory(root, barred) || !trees_.insert(fs::canonical(root)).second)
+      return;
+    allow(root);
+    for (const fs::path& versioned : children_matching(root, "rocm*"))
+      if (!uses_hosts_hip_ && holds_rocm(versioned)) hide(versioned);
+    for (const std::string& folders : rocm_layout().tree.library_folders)
+      for (const fs::path& folder : expand_glob(root / folders)) hide_libraries(folder);
+    // Whoever has the host's HIP has its headers and bitcode too.
+    if (uses_hosts_hip_) return;
+    const RocmTree tree(root);
+    for (const ComponentRule& component : rules_.components)
+      for (const auto* patterns : {&component.files, &component.devel})
+        for (const std::string& pattern : *patterns)
+          for (const fs::path& path : tree.expand(pattern)) hide(path);
+  }
+
+  // /opt/rocm of /opt/rocm/lib or /opt/rocm/bin. A home folder is no install prefix.
+  static fs::path prefix_of(const fs::path& folder) {
+    const bool is_usual = matches_any_glob({"bin", "lib", "lib64"}, folder.filename());
+    return is_usual && folder.parent_path() != environment_variable("HOME") &&
+                   folder.parent_path().has_relative_path()
+               ? folder.parent_path()
+               : folder;
+  }
+
+  Reach finish() { return std::move(reach_); }
+
+ private:
+  void hide_libraries(const fs::path& folder) {
+    for (const fs::path& library : children_matching(folder, "lib*.so*")) {
+      const LibraryRule rule = rule_for_library(library.filename(), rules_);
+      if (!rule.rocm) continue;
+      // An external that is a glob may be opened by name.
+      const bool is_declared = workspace_.is_external(library.filename());
+      const auto place = [&](const fs::path& path) { is_declared ? allow(path) : hide(path); };
+      place(library);
+      for (const std::string& pattern : rule.data)
+        for (const fs::path& data : expand_glob(folder / pattern)) place(data);
+    }
+  }
+
+  const Workspace& workspace_;
+  const Rules& rules_;
+  Reach reach_;
+  std::set<fs::path> trees_;
+  bool uses_hosts_hip_ = false;
+};
+
+// Of the longest of `folders` that the path lies in; 0 if there is none.
+size_t longest_length(fs::path path, const std::set<fs::path>& folders) {
+  for (; path.has_relative_path(); path = path.parent_path())
+    if (folders.contains(path)) return path.native().size();
+  return 0;
+}
+
+}  // namespace
+
+bool Reach::hides(const fs::path& real_path) const {
+  const size_t length = longest_length(real_path, allowed);
+  return !allowed.empty() && (length == 0 || longest_length(real_path, hidden) > length);
+}
+
+Reach reach_of_calls(const Workspace& workspace, const fs::path& hip) {
+  return ReachBuilder(workspace, hip).finish();
+}
+
+Reach reach_of_test(const Workspace& workspace, const TestConfig& test) {
+  ReachBuilder reach(workspace, "");
+  const fs::path folder = project_folder(workspace.config());
+  reach.allow_without_rocm(folder);
+  std::set<fs::path> built;
+  for (const fs::path& path : build_folders(workspace.config())) add_real(built, path);
+  for (const std::string& programs : split(environment_variable("PATH"), ":")) {
+    const fs::path prefix = ReachBuilder::prefix_of(fs::absolute(programs));
+    std::error_code barred;
+    // The tests' own tools may be in an environment below the build folder.
+    const bool is_environment =
+        fs::exists(prefix / "pyvenv.cfg", barred) || fs::exists(prefix / "conda-meta", barred);
+    if (is_environment || longest_length(fs::weakly_canonical(prefix, barred), built) == 0)
+      reach.allow_without_rocm(prefix);
+  }
+  if (const Python* python = workspace.python()) {
+    reach.allow_without_rocm(python->base_prefix);
+    for (const fs::path& modules : python->import_folders) reach.allow(modules);
+  }
+  for (const fs::path& path : built) reach.hide(path);
+  for (const std::string& word : test.run) reach.allow_if_file(folder / word);
+  return reach.finish();
+}
+
+fs::path new_home(Workspace& workspace) {
+  fs::path home = workspace.scratch_path("home");
+  fs::create_directory(home);
+  return home;
+}
+
+std::vector<std::string> words_to_enter(const Enclosure& enclosure, Workspace& workspace) {
+  if (enclosure.reach.allowed.empty() && enclosure.variables.empty()) return {};
+  std::vector<ProbeStep> lines;
+  for (const fs::path& path : enclosure.reach.allowed) lines.push_back({"allow", path});
+  for (const fs::path& path : enclosure.reach.hidden) lines.push_back({"hide", path});
+  for (const auto& [name, value] : enclosure.variables) lines.push_back({"set", name + "=" + value});
+  return {probe_path(), "--enter", write_steps(lines, workspace.scratch_path("enclosure"))};
+}
+
+}  // namespace rockpack

@@ -1,0 +1,38 @@
+// What a probe or a test runs in when it is to see less of this machine, or the stand-in GPU.
+//
+// The probe enters it behind the launcher, from a file of (verb, subject) pairs with a NUL after each field.
+// The verbs are allow and hide, with a path, and set, with NAME=VALUE.
+#pragma once
+
+#include "core/verify/workspace.h"
+
+namespace rockpack {
+
+// The longest of these paths that a file lies in decides, and `allowed` wins a tie. With none allowed, all
+// is.
+struct Reach {
+  std::set<fs::path> allowed;
+  std::set<fs::path> hidden;
+
+  bool hides(const fs::path& real_path) const;
+};
+
+struct Enclosure {
+  Reach reach;
+  Variables variables;  // They replace the launcher's, and an empty value takes one away.
+};
+
+// The package, its dependencies and externals, and the system without its ROCm. `hip` is the runtime in use,
+// which counts as an external if it is the host's.
+Reach reach_of_calls(const Workspace& workspace, const fs::path& hip);
+// Also the test's folder without the build's, Python and the programs on PATH.
+Reach reach_of_test(const Workspace& workspace, const TestConfig& test);
+
+// An empty folder within reach. The libraries keep compiled kernels in the home folder, where an earlier
+// run's would hide missing headers.
+fs::path new_home(Workspace& workspace);
+
+// The words to put between the launcher and a command.
+std::vector<std::string> words_to_enter(const Enclosure& enclosure, Workspace& workspace);
+
+}  // namespace rockpack

@@ -1,0 +1,245 @@
+#include "core/verify/library_calls.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/glob.h"
+#include "base/lists.h"
+#include "base/text.h"
+#include "core/check/device_files.h"
+#include "core/rocm/device_code.h"
+#include "core/rocm/gpus.h"
+#include "core/rocm/libraries.h"
+#include "core/rocm/target_files.h"
+#include "core/verify/mappings.h"
+#include "core/verify/needed_files.h"
+#include "rpath/sections.h"
+#include "rpath/symbols.h"
+
+namespace rockpack {
+namespace {
+
+constexpr size_t most_files_named = 8;
+
+bool is_named(const fs::path& file, const std::string& library) {
+  return unhashed_name(file.filename()).starts_with(library);
+}
+
+// A dependency's file is opened through its symlink, where its RPATH leads to what a user's would.
+fs::path as_installed(const fs::path& real_path, const Workspace& workspace) {
+  return workspace.linked().link_to(real_path).value_or(real_path);
+}
+
+// The package's own copy, or else the one that it loads. The load level starts no program, and may have had
+// no Python, so what the files need counts too.
+fs::path find_library(const std::string& library, const Workspace& workspace,
+                      const std::set<fs::path>& mapped, const std::vector<fs::path>& needed) {
+  for (const PackageFile& file : workspace.package().files) {
+    if (file.elf && file.elf->is_dynamic() && is_named(file.install_path, library) &&
+        !is_stub(*file.elf, file_name_of(file.install_path)))
+      return workspace.prefix() / file.install_path;
+  }
+  for (const fs::path& file : mapped)
+    if (is_named(file, library)) return as_installed(file, workspace);
+  for (const fs::path& file : needed)
+    if (is_named(file, library)) return file;
+  return {};
+}
+
+std::vector<const PackageFile*> own_files_that_compile(const Workspace& workspace) {
+  std::vector<const PackageFile*> files;
+  for (const PackageFile& file : workspace.package().files) {
+    if (!file.elf || !file.elf->is_dynamic() ||
+        is_rocm_library(file_name_of(file.install_path), workspace.config().rules))
+      continue;
+    const auto has_compiler = [](const std::string& name) {
+      return is_hip_runtime(name) || is_named(name, rocm_layout().compiler.library);
+    };
+    if (std::ranges::none_of(file.elf->needed, has_compiler)) continue;
+    if (std::ranges::count(read_imports(file.content, file.archive_path), rocm_layout().compiler.function,
+                           &DynamicSymbol::name) > 0)
+      files.push_back(&file);
+  }
+  return files;
+}
+
+// Many packages compile only kernels that include nothing, and work well without the headers.
+bool counts_on_headers(const Workspace& workspace, const std::vector<const PackageFile*>& compiling) {
+  for (const Installation& package : workspace.packages()) {
+    for (const PackageFile& file : package.files) {
+      if (is_setter_library(file_name_of(file.install_path)) &&
+          file.content.contains(rocm_layout().compiler.variable))
+        return true;
+    }
+  }
+  return std::ranges::any_of(compiling, [](const PackageFile* file) {
+    return read_constants(file->content, file->archive_path).contains("#include <hip/hip_runtime.h>");
+  });
+}
+
+// Empty rows for a library and its data, by which to ask whether all of a GPU's code may be missing.
+std::vector<CoverageRow> rows_of(const fs::path& library, const Rules& rules) {
+  std::vector<CoverageRow> rows = {{.name = library.relative_path()}};
+  for (const std::string& pattern : rule_for_library(library.filename(), rules).required_data)
+    rows.push_back(row_for_data(library.relative_path().parent_path() / pattern));
+  return rows;
+}
+
+// rocSOLVER does its work through rocBLAS, so a waiver for what a library needs counts too.
+std::string why_waived(const fs::path& library, const std::string& target, const Workspace& workspace) {
+  const Config& config = workspace.config();
+  if (config.verify.waive_coverage.empty()) return "";
+  for (const fs::path& file : with_needed({library}, workspace)) {
+    if (!is_rocm_library(file.filename(), config.rules) || is_hip_runtime(file.filename())) continue;
+    for (const CoverageRow& row : rows_of(file.lexically_normal(), config.rules)) {
+      for (const CoverageWaiver& waiver : config.verify.waive_coverage)
+        if (is_waived(row, target, config.rules, {waiver}))
+          return fmt::format("{} is waived: {}", waiver.library, waiver.reason);
+    }
+  }
+  return "";
+}
+
+bool is_foreign_hole(const fs::path& library, const std::string& target, const Workspace& workspace) {
+  const Rules& rules = workspace.config().rules;
+  if (is_contained_path(fs::canonical(library).lexically_relative(workspace.prefix()).string())) return false;
+  if (is_excused(rows_of(library, rules).front(), target, rules, {})) return false;
+  const Content content = Content::of_file(library);
+  const ElfInfo elf = read_elf(content, library);
+  DeviceFiles list;
+  if (auto code = read_device_code(library, content, &elf, rules)) list.add(library, std::move(code));
+  for (const std::string& glob : list.archive_globs())
+    for (const fs::path& archive : expand_glob(glob))
+      list.add_archive(archive, Content::of_file(archive), rules);
+  std::vector<CoverageRow> rows = coverage_rows(list.files, rules);
+  if (const LibraryRule rule = rule_for_library(library.filename(), rules); !rule.required_data.empty()) {
+    CoverageRow& row = rows.emplace_back();
+    for (const std::string& pattern : rule.data)
+      for (const fs::path& folder : expand_glob(library.parent_path() / pattern))
+        for (const fs::path& file : children_matching(folder, "*"))
+          for (const std::string& named : targets_in_path(file, rules))
+            row.bytes_by_target.try_emplace(named);
+  }
+  return std::ranges::any_of(rows, [&](const CoverageRow& row) { return !has_code_for(row, target, rules); });
+}
+
+struct Attempt {
+  Check check;
+  ProbeRun probe;
+};
+
+Attempt attempt(const LibraryCall& call, Device device, Workspace& workspace) {
+  const fs::path home = new_home(workspace);
+  device.enclosure.variables.insert({{"HOME", home}, {"TMPDIR", home}});
+  device.enclosure.variables.insert(call.rule->environment.begin(), call.rule->environment.end());
+
+  const std::string name = unhashed_name(call.library.filename());
+  DeviceJob job;
+  job.add_early({"library", call.library}, "loading " + name);
+  job.add({"call", call.rule->name},
+          "calling " + name + (call.rule->needs_headers ? " with HIP's headers" : ""));
+  Attempt made{device.new_check(
+      {CheckKind::call, call.rule->name},
+      device.level == Level::dispatch ? "it dispatched, and nothing was executed" : "right results")};
+  made.probe = job.run(workspace, device, made.check);
+  if (made.check.outcome == Outcome::passed && !made.probe.left_out.empty())
+    made.check.summary += "; it has no kernels for " + join(made.probe.left_out, ", ");
+  return made;
+}
+
+// Empty unless the call passes with the host in reach.
+std::vector<std::string> files_taken_from_host(const LibraryCall& call, const Device& device,
+                                               Workspace& workspace) {
+  Device open = device;
+  open.enclosure.reach = {};
+  Attempt again = attempt(call, open, workspace);
+  if (again.check.outcome != Outcome::passed) return {};
+  again.probe.opened.merge(again.probe.mapped);
+  std::vector<std::string> files;
+  for (const fs::path& file : again.probe.opened)
+    if (device.enclosure.reach.hides(file) && fs::is_regular_file(file)) files.push_back(file);
+  return files;
+}
+
+void explain_failure(const LibraryCall& call, const Device& device, Workspace& workspace, Check& check) {
+  Diagnostic& finding = check.findings.front();
+  finding.help =
+      fmt::format("if the package never uses it, leave out `{}` with a reason under `verify: skip_calls:`",
+                  call.rule->name);
+  if (check.outcome == Outcome::timed_out) return;
+  const std::vector<std::string> files = files_taken_from_host(call, device, workspace);
+  if (files.empty()) return;
+  finding.notes.push_back(fmt::format("it works only with {} of this machine, which a user's may lack:",
+                                      count_of(files.size(), "file")));
+  append(finding.notes, first_few(files, most_files_named));
+  finding.help =
+      "put them into the package, or leave the library to the host with --exclude or --runtime system";
+}
+
+}  // namespace
+
+std::vector<LibraryCall> find_library_calls(const Workspace& workspace, const std::set<fs::path>& mapped,
+                                            const fs::path& hip) {
+  const std::vector<const PackageFile*> compiling = own_files_that_compile(workspace);
+  const std::vector<fs::path> needed = with_needed(dynamic_files(workspace.package(), workspace), workspace);
+  std::vector<LibraryCall> calls;
+  for (const RocmLayout::Call& rule : rocm_layout().calls) {
+    LibraryCall call{&rule, find_library(rule.library, workspace, mapped, needed)};
+    // Before HIP 7, the runtime has the compiler's functions too.
+    if (call.library.empty() && rule.library == rocm_layout().compiler.library && !compiling.empty())
+      call.library = hip;
+    if (call.library.empty()) continue;
+    if (rule.needs_headers && !counts_on_headers(workspace, compiling))
+      call.why_not = "the package neither ships nor names HIP's headers";
+    if (!rule.not_with.empty() && fs::is_regular_file(hip) &&
+        unhashed_name(read_elf(Content::of_file(hip), hip).soname) == rule.not_with)
+      call.why_not = "the library has another interface in this release of ROCm";
+    calls.push_back(call);
+  }
+  return calls;
+}
+
+std::string why_left_out(const LibraryCall& call, const Device& device, const Workspace& workspace) {
+  const Config& config = workspace.config();
+  for (const SkippedCall& skipped : config.verify.skip_calls) {
+    if (call.rule->is_named_by(skipped.call) &&
+        (skipped.gpu.empty() || names_gpu(skipped.gpu, device.target, config.rules)))
+      return skipped.reason;
+  }
+  if (!call.why_not.empty()) return call.why_not;
+  if (call.rule->needs_hardware && !device.is_hardware) return "it needs GPU hardware";
+  if (is_excused(rows_of(call.library, config.rules).front(), device.target, config.rules, {}))
+    return "AMD leaves this GPU out of the library";
+  return why_waived(call.library, device.target, workspace);
+}
+
+bool skip_for_foreign_hole(Check& check, const std::vector<fs::path>& libraries, const Device& device,
+                           const Workspace& workspace) {
+  for (const fs::path& file : with_needed(libraries, workspace)) {
+    if (!is_foreign_hole(file, device.target, workspace)) continue;
+    check = device.new_check(check.id, "");
+    skip(check,
+         fmt::format("this machine's {} has no kernels for {}", file.filename().string(), device.target));
+    return true;
+  }
+  return false;
+}
+
+Check make_call(const LibraryCall& call, const Device& device, Workspace& workspace) {
+  const Stopwatch stopwatch;
+  auto [check, probe] = attempt(call, device, workspace);
+  if (is_failure(check.outcome)) {
+    if (!skip_for_foreign_hole(check, {call.library}, device, workspace))
+      explain_failure(call, device, workspace, check);
+  } else if (check.outcome == Outcome::passed) {
+    Mappings mappings;
+    mappings.add(probe);
+    for (Diagnostic& finding : check_mappings(workspace, mappings, device.level).findings)
+      fail(check, std::move(finding));
+  }
+  check.seconds = stopwatch.seconds();
+  return check;
+}
+
+}  // namespace rockpack

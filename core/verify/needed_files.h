@@ -1,0 +1,14 @@
+// What the loader would bring in for installed files, worked out without running them.
+#pragma once
+
+#include "core/verify/workspace.h"
+
+namespace rockpack {
+
+// The package's programs and libraries that this machine can load.
+std::vector<fs::path> dynamic_files(const Installation& package, const Workspace& workspace);
+
+// The files and all that they need, each once, by the paths at which they are found.
+std::vector<fs::path> with_needed(const std::vector<fs::path>& files, const Workspace& workspace);
+
+}  // namespace rockpack
