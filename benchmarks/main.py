@@ -8,7 +8,7 @@ import traceback
 from dataclasses import asdict
 from pathlib import Path
 
-from benchmarks import chart, growth_rows, packing_rows, release_rows
+from benchmarks import chart, growth_rows, packing_rows, release_rows, stack_rows
 from benchmarks.bench import Bench
 from benchmarks.report import hardware
 
@@ -21,6 +21,7 @@ ROWS = {
     "matrix": packing_rows.matrix,
     "conda": packing_rows.conda,
     "verify": release_rows.verify,
+    "dispatch": stack_rows.dispatch,
     "publish": release_rows.publish,
     "threads": growth_rows.threads,
     "files": growth_rows.growth_in_files,

@@ -25,15 +25,22 @@ def note(text: str) -> None:
     print(f"{time.strftime('%T')} {text}", file=sys.stderr, flush=True)
 
 
-def measure(label: str, *command: object, env: Mapping[str, object] | None = None) -> Run:
-    """Children count too. GNU time starts it, since a child of ours would inherit our peak memory."""
+def measure(
+    label: str, *command: object, env: Mapping[str, object] | None = None, log: Path | None = None
+) -> Run:
+    """Children count too. GNU time starts it, since a child of ours would inherit our peak memory.
+
+    `log` gets its stderr.
+    """
     # An earlier run's writing must not be charged to this one.
     os.sync()
     with tempfile.NamedTemporaryFile("r") as usage:
         start = time.perf_counter()
-        run("/usr/bin/time", "-o", usage.name, "-f", "%U %S %M %O", *command, env=env, timeout=3600)
+        result = run("/usr/bin/time", "-o", usage.name, "-f", "%U %S %M %O", *command, env=env, timeout=3600)
         wall = time.perf_counter() - start
         user, system, kibibytes, blocks = usage.read().split()
+    if log:
+        log.write_text(result.stderr)
     note(f"{label}: {wall:.2f} s")
     return Run(label, wall, float(user) + float(system), int(kibibytes) * 1024, int(blocks) * 512)
 

@@ -31,5 +31,7 @@ warnings=(-Wall -Wextra -Werror -Wno-missing-field-initializers)
 files '*.cc' 'plugins/*.c' | xargs -0 -n 1 -P "$(nproc)" "${tidy[@]}" -p build/test
 files '*.c' ':!plugins/' | xargs -0 -I{} "${tidy[@]}" {} -- "${warnings[@]}" \
   -Iplugins/sdk/include -Iexamples/cmake-consumer/library
-files '*.hip' | xargs -0 -I{} "${tidy[@]}" {} -- "${warnings[@]}" \
-  -x hip --cuda-host-only -nogpulib --rocm-path=/usr -isystem /usr/include/python3.11
+hip=("${warnings[@]}" -x hip --cuda-host-only -nogpulib --rocm-path=/usr -isystem /usr/include/python3.11)
+files '*.hip' ':!tests/rocm7/' | xargs -0 -I{} "${tidy[@]}" {} -- "${hip[@]}"
+rocm7=$(PYTHONPATH=tests /usr/bin/python3 -c 'from kit.rocm7 import headers; print(headers())')
+files 'tests/rocm7/*.hip' | xargs -0 -I{} "${tidy[@]}" {} -- "${hip[@]}" -isystem "$rocm7"

@@ -5,9 +5,10 @@ import shutil
 from pathlib import Path
 
 from kit.clients import Unavailable, micromamba_install
-from kit.programs import run
+from kit.programs import only, run
 from kit.sandbox import NULLGPU, stand_in_gpu
-from kit.store import made_once
+from kit.store import BUILD, SOURCE, made_once
+from kit.wheels import write_wheel
 
 # ROCm 7.2 is in experimental. hipSPARSELt's headers are left out, since one of them is hipBLASLt's too.
 ROCM = """hipcc libamdhip64-dev librocm-core-dev rocminfo rocm-smi librocm-smi-dev amd-smi libamd-smi-dev
@@ -16,19 +17,56 @@ ROCM = """hipcc libamdhip64-dev librocm-core-dev rocminfo rocm-smi librocm-smi-d
     librocwmma-dev""".split()
 # llama.cpp brings HIP 6.4 and rocBLAS 4, so the machine has two versions of each.
 BUILD_TOOLS = "python3-dev cmake make g++ llama.cpp libggml0-backend-hip".split()
+HEADERS = """libamdhip64-dev libhsa-runtime-dev librocblas-dev libhipblas-common-dev libhipblaslt-dev
+    librocfft-dev libmiopen-dev librccl-dev librocrand-dev librocsparse-dev librocsolver-dev""".split()
+KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+STACK_GPUS = ("gfx908", "gfx90a", "gfx1030", "gfx1100", "gfx1201")
+# With comgr linked outright, every tool bundles the same libraries.
+STACK_LIBRARIES = (
+    "rocblas hipblas hipblaslt rocfft MIOpen rccl rocrand rocsparse rocsolver hiprtc amd_comgr".split()
+)
+STACK_CALLS = ("kernel", "blas", "solver", "lt", "fft", "conv", "rtc0", "rtc")
+# Debian's MIOpen lacks some assembly sources, packaged or not.
+STACK_SETTINGS = ("MIOPEN_DEBUG_GCN_ASM_KERNELS=0",)
+
+
+def debian_mirror() -> str:
+    return run("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").stdout.split()[0]
+
+
+def headers() -> Path:
+    """ROCm 7's include folder alone, which needs no root."""
+
+    def make(work: Path) -> None:
+        (work / "lists/partial").mkdir(parents=True)
+        (work / "sources.list").write_text(
+            "".join(
+                f"deb [signed-by={KEYRING}] {debian_mirror()} {suite} main\n"
+                for suite in ["sid", "experimental"]
+            )
+        )
+        places = {"Etc::SourceList": "sources.list", "Etc::SourceParts": "none", "State::Lists": "lists"}
+        apt = ["apt-get", "-qq", f"-oDir::Cache={work}", "-oDir::State::Status=/dev/null"]
+        apt += [f"-oDir::{key}={work / name}" for key, name in places.items()]
+        run(*apt, "update")
+        run(*apt, "download", "-t", "experimental", *HEADERS, cwd=work)
+        for package in work.glob("*.deb"):
+            run("dpkg-deb", "--extract", package, work)
+
+    return made_once("roots/headers", make) / "usr/include"
 
 
 def make_root(root: Path, from_experimental: list[str], from_unstable: list[str]) -> None:
     """The root gets this machine's Debian mirror and its settings for apt."""
     if os.geteuid() != 0:
         raise Unavailable("making a Debian root needs the root user")
-    mirror = run("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").stdout.split()[0]
+    mirror = debian_mirror()
     settings = run("apt-config", "dump", "--no-empty", "Acquire::Check-Valid-Until", "Acquire::Check-Date")
     run(
         "mmdebstrap",
         "--quiet",
         "--variant=apt",
-        "--keyring=/usr/share/keyrings/debian-archive-keyring.gpg",
+        f"--keyring={KEYRING}",
         f'--aptopt=APT::Install-Recommends "false"; {settings.stdout}',
         "sid",
         root,
@@ -73,6 +111,41 @@ def inside(root: Path, work: Path, *readable: Path) -> list[object]:
         command += ["--ro-bind", path, path]
     variables = ["PATH=/usr/bin", "HOME=/home/user", "LANG=C.UTF-8"]
     return [*command, "--bind", work, work, "--chdir", work, "env", "-i", *variables]
+
+
+def stack_wheel() -> Path:
+    """An unrepaired wheel that links eleven ROCm libraries. Its probe() takes one of STACK_CALLS."""
+    source = (SOURCE / "tests/rocm7/calls.hip").read_text()
+
+    def make(work: Path) -> None:
+        work.mkdir()
+        (work / "calls.hip").write_text(source)
+        run(
+            *inside(build_root(), work),
+            *[
+                "hipcc",
+                "-O2",
+                "-fPIC",
+                "-shared",
+                "calls.hip",
+                "-o",
+                "_core.so",
+                "-DPy_LIMITED_API=0x030b0000",
+            ],
+            f"-I/usr/include/{only(build_root() / 'usr/include', 'python3*').name}",
+            *(f"--offload-arch={gpu}" for gpu in STACK_GPUS),
+            *["-Wl,--no-as-needed", *(f"-l{name}" for name in STACK_LIBRARIES)],
+        )
+        write_wheel(work, "stack", (work / "_core.so").read_bytes())
+
+    return only(made_once("inputs/stack", make), "*.whl")
+
+
+def make_portable(folder: Path) -> Path:
+    """Unpacks rockpack's own tarball there: the roots lack the libraries that it was linked against."""
+    run(SOURCE / "packaging/build.sh", folder / "dist", env={"ROCKPACK_BUILD": BUILD})
+    run("tar", "-xf", only(folder, "dist/*.tar.zst"), "-C", folder, "--strip-components=1")
+    return folder
 
 
 def on_stand_in(root: Path, work: Path, gpu: str, log: Path) -> list[object]:

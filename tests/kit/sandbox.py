@@ -1,9 +1,11 @@
 """A user's machine: no ROCm, no build tree, and at most a stand-in GPU."""
 
+import os
 from pathlib import Path
 
 from kit.programs import run
-from kit.store import BUILD, STORE
+from kit.store import BUILD, STORE, made_once
+from kit.wheels import compile_program
 
 NULLGPU = BUILD / "tests/nullgpu.so"
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
@@ -22,6 +24,32 @@ def without_rocm(*more: Path) -> list[object]:
     """Hides the host's ROCm, what it needs, and the folders in which the tests' inputs were built."""
     libraries = [path for pattern in ROCM_LIBRARIES for path in LIBRARIES.glob(pattern)]
     return hiding(*libraries, Path("/opt/rocm"), STORE / "inputs", *more)
+
+
+def unprivileged() -> list[object]:
+    """The start of a command line that runs as an ordinary user. Its files must be open to everyone."""
+    return ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] if os.geteuid() == 0 else []
+
+
+def without_landlock() -> list[object]:
+    """The start of a command line under which the kernel seems too old for Landlock."""
+    source = """
+        #include <linux/filter.h>
+        #include <linux/seccomp.h>
+        #include <sys/prctl.h>
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        #include <cerrno>
+        int main(int, char** words) {
+          sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+                                 BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_landlock_create_ruleset, 0, 1),
+                                 BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+                                 BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+          sock_fprog filter = {4, rules};
+          return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+                 prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) || execvp(words[1], words + 1);
+        }"""
+    return [made_once("programs/old-kernel", lambda work: compile_program(work / "run", source)) / "run"]
 
 
 def stand_in_gpu(target: str, log: Path) -> list[object]:

@@ -1,19 +1,15 @@
 import shutil
+from pathlib import Path
 
 import pytest
 
-from kit.programs import only, run
-from kit.rocm7 import build_root, inside
-from kit.store import BUILD, SOURCE
+from kit.programs import run
+from kit.rocm7 import build_root, inside, make_portable, stack_wheel
 
 
 @pytest.fixture(scope="session")
 def portable(tmp_path_factory):
-    """rockpack's own tarball, unpacked: the roots do not have the libraries that it was linked against."""
-    folder = tmp_path_factory.mktemp("portable")
-    run(SOURCE / "packaging/build.sh", folder / "dist", env={"ROCKPACK_BUILD": BUILD})
-    run("tar", "-xf", only(folder, "dist/*.tar.zst"), "-C", folder, "--strip-components=1")
-    return folder
+    return make_portable(tmp_path_factory.mktemp("portable"))
 
 
 @pytest.fixture(scope="session")
@@ -29,3 +25,8 @@ def work(tmp_path_factory):
     folder = tmp_path_factory.mktemp("work")
     yield folder
     shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="module")
+def wheel(work):
+    return Path(shutil.copy(stack_wheel(), work))

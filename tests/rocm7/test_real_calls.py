@@ -8,37 +8,33 @@ import pytest
 
 from kit.programs import only, run
 from kit.projects import write_config
-from kit.rocm7 import build_root, developer_root, inside, install_for_user, on_stand_in, user_root
+from kit.rocm7 import (
+    STACK_CALLS,
+    STACK_SETTINGS,
+    build_root,
+    developer_root,
+    inside,
+    install_for_user,
+    on_stand_in,
+    user_root,
+)
 from kit.sandbox import NULLGPU
-from kit.store import SOURCE
-from kit.verifying import TWIN, launcher
-from kit.wheels import unzip, write_wheel
+from kit.verifying import TWIN, Report, launcher
+from kit.wheels import unzip
 
 pytestmark = [pytest.mark.full, pytest.mark.unsanitized]
-
-CALLS = ["kernel", "blas", "solver", "lt", "fft", "conv", "rtc0", "rtc"]
-LIBRARIES = "rocblas hipblas hipblaslt rocfft MIOpen rccl rocrand rocsparse rocsolver hiprtc".split()
-# Debian's MIOpen lacks some assembly sources, packaged or not.
-SETTINGS = ["MIOPEN_DEBUG_GCN_ASM_KERNELS=0"]
-
-
-@pytest.fixture(scope="module")
-def wheel(work):
-    shutil.copy(SOURCE / "tests/rocm7/calls.hip", work)
-    run(
-        *inside(build_root(), work),
-        *["hipcc", "-O2", "-fPIC", "-shared", "calls.hip", "-o", "_core.so", "-DPy_LIMITED_API=0x030b0000"],
-        f"-I/usr/include/{only(build_root() / 'usr/include', 'python3*').name}",
-        *(f"--offload-arch={gpu}" for gpu in ["gfx90a", "gfx1030", "gfx1100"]),
-        *["-Wl,--no-as-needed", *(f"-l{name}" for name in LIBRARIES)],
-    )
-    return write_wheel(work, "stack", (work / "_core.so").read_bytes())
 
 
 def dispatches(root, work, gpu, name, *python):
     log = work / "dispatches"
     log.unlink(missing_ok=True)
-    run(*on_stand_in(root, work, gpu, log), *SETTINGS, *python, "-c", f"import stack; stack.probe('{name}')")
+    run(
+        *on_stand_in(root, work, gpu, log),
+        *STACK_SETTINGS,
+        *python,
+        "-c",
+        f"import stack; stack.probe('{name}')",
+    )
     return set(log.read_text().splitlines())
 
 
@@ -65,7 +61,7 @@ def test_each_call_dispatches_what_it_did_unpackaged(built, unpackaged, tmp_path
     # A space in the path must not split the compiler's options.
     prefix = install_for_user(format, dist, tmp_path / ("my env" if format == "wheel" else "env"), "stack")
     python = prefix / "bin/python"
-    for name in CALLS:
+    for name in STACK_CALLS:
         assert dispatches(user_root(), tmp_path, gpu, name, python) == unpackaged(gpu, name) != set(), name
 
     # The build warns that this one needs the C++ library's headers, and it needs nothing else.
@@ -78,19 +74,20 @@ def test_each_call_dispatches_what_it_did_unpackaged(built, unpackaged, tmp_path
         assert re.search(r'openat\(.*/miopen/db/gfx90a[^"]*", .* = \d', (tmp_path / "trace").read_text())
 
 
-def test_every_level_passes_on_a_machine_without_rocm(built, portable, work):
+def test_dispatch_passes_on_a_machine_without_rocm(built, portable, work):
+    gpu, dist, _ = built
+    user = [*inside(user_root(), work, portable), portable / "bin/rockpack"]
+    run(*user, "verify", only(dist, "*.whl"), "--level", "dispatch", "--gpu", gpu)
+
+
+def test_the_gpu_level_sees_that_the_real_libraries_computed_nothing(built, portable, work):
     gpu, dist, _ = built
     user = [*inside(user_root(), work, portable, NULLGPU), portable / "bin/rockpack"]
-    run(
-        *user,
-        "verify",
-        only(dist, "*.whl"),
-        "--level",
-        "gpu",
-        "--gpu",
-        gpu,
-        *launcher(gpu, work / "log", TWIN),
-    )
+    words = ["--level", "gpu", "--gpu", gpu, *launcher(gpu, work / "log", TWIN), "--json"]
+    outcomes = Report(run(*user, "verify", only(dist, "*.whl"), *words, status=3)).outcomes("gpu")
+    # The twin does the work of the probe's own kernel, however that was compiled.
+    failed = "miopen hipblaslt rocblas rocsolver rocfft rocsparse rocrand".split()
+    assert [name for name in outcomes if outcomes[name] != "passed"] == [f"call: {name}" for name in failed]
 
 
 def test_only_the_linked_rocblas_brings_its_kernels(built):

@@ -5,10 +5,11 @@ import shutil
 
 import pytest
 
-from kit.programs import run
+from kit.programs import only, run
 from kit.projects import write_config
 from kit.rocm7 import build_root, developer_root, inside, install_for_user, on_stand_in, user_root
 from kit.store import SOURCE
+from kit.verifying import Report
 
 pytestmark = [pytest.mark.full, pytest.mark.unsanitized]
 
@@ -46,6 +47,12 @@ def test_llama_cpp_lists_the_gpu(llama, tmp_path, format):
     prefix = install_for_user(format, llama, tmp_path / "env", "llama-cpp-rocm")
     user = on_stand_in(user_root(), tmp_path, "gfx1100", tmp_path / "log")
     assert "ROCm0" in run(*user, prefix / "bin/llama-cli", "--list-devices").stdout
+
+
+def test_llama_cpp_dispatches_on_hip_6_4(llama, rockpack7):
+    report = Report(rockpack7(llama.parent, "verify", only(llama, "*.whl"), "--level", "dispatch", "--json"))
+    assert report.check("start")["summary"].startswith("HIP 6.4")
+    assert report.check("call: rocblas")["outcome"] == "passed"
 
 
 @pytest.mark.parametrize("format", ["wheel", "conda"])

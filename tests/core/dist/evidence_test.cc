@@ -48,9 +48,9 @@ TEST(Evidence, ChecksKeepTheNamesThatReleasesStored) {
   const std::vector<std::string> names = split(
       "libraries,symbols,opened by name,data,coverage,code objects,hip headers,one runtime,rpaths,stacks,"
       "build paths,cmake dependencies,platform,file list,dependencies,install,libraries load,imports,"
-      "mappings,device,kernel,device code",
+      "mappings,device,kernel,device code,start,code loads",
       ",");
-  ASSERT_EQ(names.size(), static_cast<size_t>(CheckKind::test));
+  ASSERT_EQ(names.size(), static_cast<size_t>(CheckKind::call));
   for (size_t i = 0; i < names.size(); ++i) {
     EXPECT_EQ(parse_check_id(names[i]).kind, static_cast<CheckKind>(i)) << names[i];
     EXPECT_EQ(to_string(CheckId{static_cast<CheckKind>(i)}), names[i]);

@@ -35,7 +35,7 @@ struct RandomDist {
     for (int i = pick<int>({0, 1, 2}); i > 0; --i)
       config.verify.tests.push_back({.name = "t" + std::to_string(i),
                                      .packages = pick<Texts>({{}, {"p0"}, {"p[12]"}}),
-                                     .needs_gpu = pick<bool>({false, true})});
+                                     .level = pick<Level>({Level::load, Level::gpu})});
   }
 
   template <class Item>

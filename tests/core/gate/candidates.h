@@ -27,8 +27,7 @@ inline Evidence passing_run(const ArtifactRecord& record, const std::string& dev
       .checks = {{{CheckKind::symbols}, Level::static_checks}, {{CheckKind::libraries_load}, Level::load}}};
   if (!device.empty()) run.checks.push_back({{CheckKind::kernel}, Level::gpu});
   for (const TestConfig& test : tests)
-    if (!test.needs_gpu || !device.empty())
-      run.checks.push_back({id_of(test), test.needs_gpu ? Level::gpu : Level::load});
+    if (!test.needs_gpu() || !device.empty()) run.checks.push_back({id_of(test), test.level});
   return run;
 }
 

@@ -107,10 +107,58 @@ TEST_F(Gate, OnlyImportsAndTestsThatDidNotRunCanBeWaived) {
 
 TEST_F(Gate, ATestMustHaveRunAtItsOwnLevel) {
   Candidate& app = add(sample_record("app", {"gfx90a"}));
-  config.verify.tests = {{.name = "selftest", .needs_gpu = true}};
+  config.verify.tests = {{.name = "selftest", .level = Level::gpu}};
   app.evidence = {passing_run(app.record, "gfx90a", {{.name = "selftest"}})};
   EXPECT_THAT(verdicts(), ElementsAre(Verdict::not_run));
   app.evidence.push_back(passing_run(app.record, "gfx90a", config.verify.tests));
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::passed));
+}
+
+Evidence dispatched(const ArtifactRecord& record, const std::string& target, Outcome outcome,
+                    const std::string& device = "") {
+  Evidence run = passing_run(record, device);
+  run.checks.push_back(
+      {.id = {CheckKind::call, "rocblas"}, .level = Level::dispatch, .outcome = outcome, .target = target});
+  return run;
+}
+
+TEST_F(Gate, DispatchIsNeededForEveryMemberAndCanBeWaived) {
+  config.rules.families.push_back({"pair", {"gfx1100", "gfx1101"}});
+  policy.channel.require = Level::dispatch;
+  Candidate& app = add(sample_record("app", {"pair"}));
+  app.evidence = {dispatched(app.record, "gfx1100", Outcome::passed),
+                  dispatched(app.record, "gfx1101", Outcome::not_run)};
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::not_run));
+  policy.waivers = {{"gfx1101", "HIP is too old"}};
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::waived));
+  app.evidence.push_back(dispatched(app.record, "gfx1101", Outcome::passed));
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::not_required));
+}
+
+TEST_F(Gate, WhatTheStandInCouldNotDoTakesNothingFromAGpuRun) {
+  Candidate& app = add(sample_record("app", {"gfx90a"}));
+  app.evidence = {dispatched(app.record, "gfx90a", Outcome::not_run, "gfx90a")};
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::passed));
+  EXPECT_EQ(judge(candidates, policy, config)[ArtifactId{}].verdicts.at(0).members.at("gfx90a"), "hardware");
+}
+
+TEST_F(Gate, AFailedDispatchIsNotSettledByAPassForAnotherTarget) {
+  Candidate& app = add(sample_record("app", {"gfx90a"}));
+  policy.supersessions = {{"gfx90a", "a full disk"}};
+  app.evidence = {dispatched(app.record, "gfx90a", Outcome::failed),
+                  dispatched(app.record, "gfx1100", Outcome::passed, "gfx90a")};
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::failed));
+  app.evidence.push_back(dispatched(app.record, "gfx90a", Outcome::passed));
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::superseded));
+}
+
+TEST_F(Gate, ADispatchTestIsNeededBesideAGpuRun) {
+  Candidate& app = add(sample_record("app", {"gfx90a"}));
+  config.verify.tests = {{.name = "own", .level = Level::dispatch}};
+  app.evidence = {dispatched(app.record, "gfx90a", Outcome::passed, "gfx90a")};
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::not_run));
+  app.evidence[0].checks.push_back(
+      {.id = id_of(config.verify.tests[0]), .level = Level::dispatch, .target = "gfx90a"});
   EXPECT_THAT(verdicts(), ElementsAre(Verdict::passed));
 }
 
@@ -131,7 +179,7 @@ TEST_F(Gate, ARuntimeInheritsFromItsApplicationUnlessItHasAGpuTestOfItsOwn) {
   runtime.evidence = {passing_run(runtime.record)};
   app.evidence = {passing_run(app.record, "gfx90a")};
   EXPECT_THAT(verdicts(), ElementsAre(Verdict::passed, Verdict::passed));
-  config.verify.tests = {{.name = "info", .packages = {"rt"}, .needs_gpu = true}};
+  config.verify.tests = {{.name = "info", .packages = {"rt"}, .level = Level::gpu}};
   EXPECT_THAT(verdicts(), ElementsAre(Verdict::not_run, Verdict::held));
 }
 

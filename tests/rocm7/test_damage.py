@@ -1,0 +1,136 @@
+"""No false pass under damage: what breaks a call on a user's machine fails verify on the build machine.
+
+Run it with -s to see the counts.
+"""
+
+import random
+import re
+import shutil
+import zipfile
+from collections import Counter
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from kit.programs import only, run
+from kit.rocm7 import STACK_CALLS, STACK_SETTINGS, on_stand_in, user_root
+from kit.verifying import Report
+from kit.wheels import record_digest
+
+pytestmark = [pytest.mark.full, pytest.mark.unsanitized]
+
+GPU = "gfx90a"
+SEED = 7
+FILE_COUNT = 64
+DAMAGES = ["deleted", "truncated", "swapped"]
+# The first pattern that is found in a file's path gives its kind.
+KINDS = {
+    "helper": "rtc_helper",
+    "kernels": r"\.(co|hsaco)$",
+    "library": r"\.so",
+    "header": "/include/",
+    "index": "",
+}
+
+
+def kind_of(path):
+    return next(kind for kind, pattern in KINDS.items() if re.search(pattern, str(path)))
+
+
+def library_of(path):
+    if kind_of(path) == "library":
+        return re.split(r"-[0-9a-f]{8}|\.so", path.name)[0].lower()
+    if kind_of(path) == "header":
+        return "libhiprtc"
+    return "lib" + re.search("rocblas|hipblaslt|miopen|rocfft", str(path))[0]
+
+
+class Installed:
+    """The unpacked wheel, which a machine without ROCm imports."""
+
+    def __init__(self, wheel, work):
+        self.work, self.name, self.tree = work, wheel.name, work / "tree"
+        run("unzip", "-q", wheel, "-d", self.tree)
+        self.record = only(self.tree, "*.dist-info/RECORD")
+
+    def call(self, name, *wrapper, **options):
+        user = [*on_stand_in(user_root(), self.work, GPU, self.work / "log"), *STACK_SETTINGS]
+        python = ["python3", "-B", "-c", f"import stack; stack.probe('{name}')"]
+        return run(*user, f"PYTHONPATH={self.tree}", *wrapper, *python, **options)
+
+    def calls_by_file(self):
+        users = {}
+        for name in STACK_CALLS:
+            self.call(name, "strace", "-f", "-z", "-o", "trace", "-e", "trace=openat,execve")
+            for found in re.findall(f'"({self.tree}/[^"]*)"', (self.work / "trace").read_text()):
+                if (path := Path(found).resolve()).is_file() and path.suffix != ".py":
+                    users.setdefault(path, {})[name] = None
+        return users
+
+    @contextmanager
+    def damaged(self, path, damage, other):
+        sound, record = path.rename(self.work / "sound"), self.record.read_text()
+        name = str(path.relative_to(self.tree))
+        lines = [line for line in record.splitlines() if not line.startswith(name + ",")]
+        if damage != "deleted":
+            data = (
+                other.read_bytes() if damage == "swapped" else sound.read_bytes()[: sound.stat().st_size // 2]
+            )
+            path.write_bytes(data)
+            shutil.copymode(sound, path)
+            # The wheel stays true to its RECORD, which would otherwise give the damage away.
+            lines.append(f"{name},sha256={record_digest(data)},{len(data)}")
+        self.record.write_text("\n".join(lines) + "\n")
+        yield
+        sound.replace(path)
+        self.record.write_text(record)
+
+    def packed(self):
+        with zipfile.ZipFile(self.work / self.name, "w", strict_timestamps=False) as archive:
+            for path in sorted(self.tree.rglob("*")):
+                if path.is_file():
+                    archive.write(path, path.relative_to(self.tree))
+        return self.work / self.name
+
+
+def choose_damage(files):
+    """Every file that is neither a library nor a header, and as many of those two as make up the count."""
+    generator = random.Random(SEED)
+    by_kind = {kind: sorted(path for path in files if kind_of(path) == kind) for kind in KINDS}
+    assert all(by_kind.values()), by_kind
+    chosen = by_kind["helper"] + by_kind["kernels"] + by_kind["index"]
+    chosen += generator.sample(by_kind["library"], (FILE_COUNT - len(chosen)) // 2)
+    chosen += generator.sample(by_kind["header"], FILE_COUNT - len(chosen))
+    for path in chosen:
+        alike = by_kind["library" if kind_of(path) == "helper" else kind_of(path)]
+        other = generator.choice([each for each in alike if each != path])
+        for damage in DAMAGES if kind_of(path) == "helper" else [generator.choice(DAMAGES)]:
+            yield path, damage, other
+
+
+def test_damage_that_breaks_a_call_fails_verify_and_names_the_library(rockpack7, work, wheel):
+    def verify(status):
+        words = ["verify", installed.packed(), "--level", "dispatch", "--gpu", GPU, "--json"]
+        return rockpack7(work, *words, status=status)
+
+    rockpack7(work, "build", wheel, "--gpu", GPU, "--verify", "static", "--no-cache", "--compression", "fast")
+    installed = Installed(only(work, "dist/*.whl"), work)
+    verify(status=0)
+    users = installed.calls_by_file()
+    counts, missed = Counter(), []
+    for path, damage, other in choose_damage(users):
+        with installed.damaged(path, damage, other):
+            outcome = "harmless"
+            if any(installed.call(name, status=None, may_crash=True).returncode for name in users[path]):
+                result = verify(status=None)
+                checks = [check for each in Report(result).runs for check in each["checks"]]
+                failed = [check for check in checks if check["outcome"] == "failed"]
+                is_caught = result.returncode == 3 and library_of(path) in str(failed).lower()
+                outcome = f"caught at {failed[0]['level']}" if is_caught else "missed"
+                missed += [] if is_caught else [f"{path.name}, {damage} ({other.name}): {result.stderr}"]
+        print(path.name, damage, outcome, flush=True)
+        counts[kind_of(path), outcome] += 1
+    print(*(f"{kind}, {outcome}: {count}" for (kind, outcome), count in sorted(counts.items())), sep="\n")
+    assert missed == []
+    assert any(outcome == "caught at dispatch" for _, outcome in counts)
