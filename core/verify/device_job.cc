@@ -26,8 +26,10 @@ void DeviceJob::add(ProbeStep step, std::string action) {
 size_t DeviceJob::add_code(const PackageFile& file, const Device& device, const fs::path& folder,
                            const Rules& rules, size_t most) {
   if (!file.device_code) return 0;
+  const std::string target =
+      device.level == Level::dispatch ? stand_in_target(device.target, rules) : device.target;
   std::vector<Content> images =
-      code_objects_for(file.archive_path, file.content, file.elf.get(), device.target, rules, most);
+      code_objects_for(file.archive_path, file.content, file.elf.get(), target, rules, most);
   images.resize(std::min(images.size(), most));
   for (const Content& image : images) {
     const fs::path path = folder / std::to_string(late_.size());

@@ -127,7 +127,7 @@ class Dispatcher {
       skip(check, seen.excuse);
     } else if (has_loaded && !seen.has_started) {
       skip(check, "this HIP does not start through the stand-in GPU");
-    } else if (hip_.is_hosts) {
+    } else if (!is_installed(hip_.runtime.subject, workspace_)) {
       skip(check, "the package has no HIP, and this machine's does not start");
     } else if (!seen.run.ended_well) {
       fail_by_ending(check, "starting the runtime", seen.run.result, workspace_);

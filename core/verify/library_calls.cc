@@ -103,7 +103,7 @@ std::string why_waived(const fs::path& library, const std::string& target, const
 
 bool is_foreign_hole(const fs::path& library, const std::string& target, const Workspace& workspace) {
   const Rules& rules = workspace.config().rules;
-  if (is_contained_path(fs::canonical(library).lexically_relative(workspace.prefix()).string())) return false;
+  if (is_installed(library, workspace)) return false;
   if (is_excused(rows_of(library, rules).front(), target, rules, {})) return false;
   const Content content = Content::of_file(library);
   const ElfInfo elf = read_elf(content, library);

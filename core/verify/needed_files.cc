@@ -1,5 +1,6 @@
 #include "core/verify/needed_files.h"
 
+#include "base/text.h"
 #include "rpath/resolver.h"
 
 namespace rockpack {
@@ -10,6 +11,10 @@ std::vector<fs::path> dynamic_files(const Installation& package, const Workspace
     if (file.elf && file.elf->is_dynamic() && same_architecture(*file.elf, *own_elf()))
       files.push_back(workspace.prefix() / file.install_path);
   return files;
+}
+
+bool is_installed(const fs::path& file, const Workspace& workspace) {
+  return is_contained_path(fs::canonical(file).lexically_relative(workspace.prefix()).string());
 }
 
 std::vector<fs::path> with_needed(const std::vector<fs::path>& files, const Workspace& workspace) {

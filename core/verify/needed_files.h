@@ -8,6 +8,9 @@ namespace rockpack {
 // The package's programs and libraries that this machine can load.
 std::vector<fs::path> dynamic_files(const Installation& package, const Workspace& workspace);
 
+// Whether it came from an archive of the dist, and not from this machine.
+bool is_installed(const fs::path& file, const Workspace& workspace);
+
 // The files and all that they need, each once, by the paths at which they are found.
 std::vector<fs::path> with_needed(const std::vector<fs::path>& files, const Workspace& workspace);
 

@@ -9,21 +9,6 @@
 namespace rockpack {
 namespace {
 
-// A real GPU states each feature that it has. The driver's defaults are ECC on and xnack off.
-std::string full_id(const std::string& target, const Rules& rules) {
-  const std::string processor = processor_of(target);
-  std::string id = processor;
-  for (const auto& [feature, usual] : {std::pair<std::string, char>("sramecc", '+'), {"xnack", '-'}}) {
-    const auto has_it = [&, &name = feature](const GpuRule& gpu) {
-      return gpu.name == processor && std::ranges::count(gpu.features, name) > 0;
-    };
-    const size_t stated = target.find(feature);
-    if (std::ranges::any_of(rules.gpus, has_it))
-      id += ":" + feature + (stated == std::string::npos ? usual : target.at(stated + feature.size()));
-  }
-  return id;
-}
-
 // Its own and its generic targets'. With none, the stand-in takes any code that HIP gives it.
 std::string machines_of(const std::string& processor, const Rules& rules) {
   std::vector<std::string> machines;
@@ -39,6 +24,20 @@ std::string machines_of(const std::string& processor, const Rules& rules) {
 
 }  // namespace
 
+std::string stand_in_target(const std::string& target, const Rules& rules) {
+  const std::string processor = processor_of(target);
+  std::string id = processor;
+  for (const auto& [feature, usual] : {std::pair<std::string, char>("sramecc", '+'), {"xnack", '-'}}) {
+    const auto has_it = [&, &name = feature](const GpuRule& gpu) {
+      return gpu.name == processor && std::ranges::count(gpu.features, name) > 0;
+    };
+    const size_t stated = target.find(feature);
+    if (std::ranges::any_of(rules.gpus, has_it))
+      id += ":" + feature + (stated == std::string::npos ? usual : target.at(stated + feature.size()));
+  }
+  return id;
+}
+
 fs::path stand_in_path() { return own_libexec() / "librockpack-nullgpu.so"; }
 
 Variables stand_in_variables(const std::string& target, const Workspace& workspace) {
@@ -48,7 +47,7 @@ Variables stand_in_variables(const std::string& target, const Workspace& workspa
   folders.push_back(stand_in_path().parent_path());
   Variables variables = {{"LD_PRELOAD", stand_in_path().filename()},
                          {"LD_LIBRARY_PATH", join(folders, ":")},
-                         {"NULLGPU_TARGET", full_id(target, rules)},
+                         {"NULLGPU_TARGET", stand_in_target(target, rules)},
                          {"NULLGPU_MACHINES", machines_of(processor_of(target), rules)}};
   for (const char* name : {"CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "HIP_VISIBLE_DEVICES",
                            "HSA_OVERRIDE_GFX_VERSION", "ROCR_VISIBLE_DEVICES"})

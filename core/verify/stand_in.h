@@ -8,6 +8,9 @@ namespace rockpack {
 // Beside rockpack, whether or not it is there.
 fs::path stand_in_path();
 
+// A real GPU states each feature that it has. The driver's defaults are ECC on and xnack off.
+std::string stand_in_target(const std::string& target, const Rules& rules);
+
 // Under these, HIP sees one GPU of that target and no other.
 Variables stand_in_variables(const std::string& target, const Workspace& workspace);
 

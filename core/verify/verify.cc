@@ -207,9 +207,9 @@ VerifyResult verify_archive(const fs::path& archive, const std::vector<std::stri
   ArtifactRecord record{.root = path.parent_path(),
                         .format = context.formats.for_archive(path).info().name,
                         .file = path.filename(),
-                        .archive = {.sha256 = to_hex(sha256(Content::of_file(path)))},
-                        .gpus = gpus};
+                        .archive = {.sha256 = to_hex(sha256(Content::of_file(path)))}};
   const std::vector<GpuSpec> asked = parse_gpu_specs(gpus, config.rules);
+  for (const GpuSpec& spec : asked) record.gpus.push_back(spec.name);
   constexpr ArtifactId only{};
   const Manifest alone({record});
   Workspace workspace(alone, only, evidence, context);

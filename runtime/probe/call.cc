@@ -20,8 +20,9 @@ void compare(const std::vector<float>& values, const std::vector<float>& expecte
   constexpr float tolerance = 0.05F;
   for (size_t i = 0; i < expected.size(); ++i) {
     if (std::abs(values[i] - expected[i]) < tolerance) continue;
-    throw std::runtime_error("value " + std::to_string(i) + " is " + std::to_string(values[i]) +
-                             ", and the CPU's is " + std::to_string(std::lround(expected[i])));
+    throw std::runtime_error(
+        "value " + std::to_string(i) + " is " + std::to_string(values[i]) + ", and the CPU's is " +
+        std::to_string(static_cast<long>(expected[i] + (expected[i] < 0 ? -0.5F : 0.5F))));
   }
 }
 

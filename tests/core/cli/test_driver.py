@@ -35,7 +35,7 @@ def test_help_goes_to_stdout_only_when_asked_for(rockpack):
         ("inspect --html= a", "--html needs a value"),
         ("publish dist --to --dry-run", "--to needs a value"),
         ("inspect a --html x --html y", "given twice"),
-        ("verify --level high", "use one of: static, load, gpu"),
+        ("verify --level high", "use one of: static, load, dispatch, gpu"),
         ("verify --timeout soon", "--timeout: 'soon' is not a duration"),
         ("completions csh", "bash, zsh, fish"),
     ],

@@ -24,7 +24,7 @@ from kit.verifying import (
     verify,
     write_config,
 )
-from kit.wheels import compile_library, compile_program, unzip, write_wheel
+from kit.wheels import KERNEL, compile_module, compile_program, unzip, write_wheel
 
 SYSTEM = ("--runtime", "system")
 PAIR = {"families": [{"name": "pair", "members": ["gfx90a", "gfx1030"]}]}
@@ -70,11 +70,18 @@ def test_variables_that_choose_a_real_gpu_do_not_reach_the_stand_in():
 
 
 def test_a_target_that_the_runtime_does_not_know_is_not_run(tmp_path):
-    source = 'extern "C" int hipInit(unsigned); int start() { return hipInit(0); }'
-    library = compile_library(tmp_path / "libuser.so", source, "-lamdhip64").read_bytes()
-    wheel = write_wheel(tmp_path, "pkg", None, {"pkg/libuser.so": library})
-    check = verify(wheel, *HOST_HIP, "--gpu", "gfx1201", "--level", "dispatch", status=4).check("start")
+    write_config(
+        tmp_path, verify={"waive_coverage": [{"library": "*", "gpu": "gfx1201", "reason": "too new"}]}
+    )
+    words = ["--gpu", "gfx1201", "--level", "dispatch"]
+    check = verify(case("kernel_only"), *HOST_HIP, *words, cwd=tmp_path, status=4).check("start")
     assert check["outcome"] == "not_run" and "does not know gfx1201" in check["summary"]
+
+
+def test_only_the_code_for_the_stand_ins_features_is_loaded(tmp_path):
+    module = compile_module(tmp_path, KERNEL, "launch()", gpus=["gfx90a:xnack+", "gfx90a:xnack-"])
+    report = verify(write_wheel(tmp_path, "pkg", module), *HOST_HIP, "--gpu", "gfx90a", "--level", "dispatch")
+    assert report.check("code loads")["summary"] == "1 loaded"
 
 
 def test_the_libraries_of_a_program_are_called(rockpack, tmp_path):
@@ -154,7 +161,7 @@ def test_an_isolated_test_lacks_the_hosts_rocm_and_the_build(tmp_path, file, is_
     for name in ["build/made.txt", "build_helpers.py", "rocm_tests/input.txt"]:
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
-    command = ["cp", str(file), "/dev/null"]
+    command = ["sh", "-c", f"cat {file} >/dev/null"]
     tests = [{"name": "open", "run": command}, {"name": "closed", "run": command, "isolate": True}]
     write_config(tmp_path, verify={"tests": tests})
     env = {"PATH": f"{tmp_path}/build/bin:/usr/bin:/bin"}

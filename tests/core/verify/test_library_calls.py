@@ -70,7 +70,7 @@ def outcomes(report, level):
 
 
 def test_right_numbers_pass_and_rccl_waits_for_hardware(call):
-    report = call([*FILES, "librccl.so.1"], "gpu")
+    report = call([*FILES, "librccl.so.1"], "gpu", "--exclude", "libhsa-runtime64.so*")
     assert outcomes(report, "dispatch") == outcomes(report, "gpu") == dict.fromkeys(FILES, "passed")
     assert "nothing was executed" in calls_of(report, "dispatch")["rocblas"]["summary"]
     assert "no kernels for f32 NN, f32 NT, f32 TN, f32 TT" in calls_of(report, "gpu")["hipblaslt"]["summary"]

@@ -94,9 +94,9 @@ def test_doctor_says_why_not_more(tmp_path):
         return report["level"], " ".join(check["detail"] for check in report["checks"])
 
     level, details = doctor(*with_driver(tmp_path), env={"PATH": f"{tmp_path}:/usr/bin"})
-    assert level == "load" and "no GPU driver" in details and "Python 3.11" in details
+    assert level == "dispatch" and "no GPU driver" in details and "Python 3.11" in details
     level, details = doctor(*with_driver(tmp_path, 90402, closed=["kfd"]))
-    assert level == "load" and "gfx942: cannot open /dev/kfd" in details and "render group" in details
+    assert level == "dispatch" and "gfx942: cannot open /dev/kfd" in details and "render group" in details
     level, details = doctor(*with_driver(tmp_path, 110501))
     assert level == "gpu" and "gfx1151 (amdgpu 6.10.5)" in details
     assert "no Python is on PATH" in run(ROCKPACK, "doctor", env={"PATH": tmp_path}).stdout
