@@ -169,7 +169,10 @@ class Dispatcher {
         return rule.rocm && is_data_of(rule, file.install_path);
       };
       if (std::ranges::any_of(rules_.libraries, is_its_data)) continue;
-      const bool is_rocms = is_rocm_library(file_name_of(file.install_path), rules_);
+      const std::string name = unhashed_name(file_name_of(file.install_path));
+      const auto is_its_call = [&](const RocmLayout::Call& call) { return name.starts_with(call.library); };
+      if (std::ranges::any_of(rocm_layout().calls, is_its_call)) continue;
+      const bool is_rocms = is_rocm_library(name, rules_);
       count += job.add_code(file, device, folder.path(), rules_, is_rocms ? 1 : SIZE_MAX);
     }
     Check check = device.new_check({CheckKind::code_loads}, fmt::format("{} loaded", count));

@@ -134,6 +134,11 @@ Attempt attempt(const LibraryCall& call, Device device, Workspace& workspace) {
   device.enclosure.variables.insert({{"HOME", home}, {"TMPDIR", home}});
   device.enclosure.variables.insert(call.rule->environment.begin(), call.rule->environment.end());
 
+  // Compiling and loading kernels spends much of its time on page faults, which larger steps save.
+  if (device.level == Level::dispatch)
+    device.enclosure.variables["GLIBC_TUNABLES"] =
+        "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864:glibc.malloc.mmap_threshold=33554432";
+
   const std::string name = unhashed_name(call.library.filename());
   DeviceJob job;
   job.add_early({"library", call.library}, "loading " + name);

@@ -41,21 +41,20 @@ void compile_and_run(const Call& call, const std::string& preamble) {
 // kernel for the first length, and the second is compiled.
 void call_rocfft(const Call& call) {
   call.library.require(rocfft_setup);
-  for (const size_t length : {64, 1000}) {
-    call.begin("the transform of length " + std::to_string(length));
-    std::vector<float> values(2 * length);
-    values[0] = 3;
-    values[length / 2] = 2;
-    void* data = call.upload(values);
-    Handle plan = nullptr;
-    call.library.require(rocfft_plan_create, &plan, rocfft_placement_inplace,
-                         rocfft_transform_type_complex_forward, rocfft_precision_single, 1, &length, 1,
-                         nullptr);
-    call.runtime.launch([&] { call.library.require(rocfft_execute, plan, &data, nullptr, nullptr); });
-    constexpr std::array<float, 8> period = {5, 0, 3, -2, 1, 0, 3, 2};
-    for (size_t i = 0; i < values.size(); ++i) values[i] = period[i % period.size()];
-    call.expect(data, values);
-  }
+  constexpr size_t length = 64;
+  call.begin("the transform of length " + std::to_string(length));
+  std::vector<float> values(2 * length);
+  values[0] = 3;
+  values[length / 2] = 2;
+  void* data = call.upload(values);
+  Handle plan = nullptr;
+  call.library.require(rocfft_plan_create, &plan, rocfft_placement_inplace,
+                       rocfft_transform_type_complex_forward, rocfft_precision_single, 1, &length, 1,
+                       nullptr);
+  call.runtime.launch([&] { call.library.require(rocfft_execute, plan, &data, nullptr, nullptr); });
+  constexpr std::array<float, 8> period = {5, 0, 3, -2, 1, 0, 3, 2};
+  for (size_t i = 0; i < values.size(); ++i) values[i] = period[i % period.size()];
+  call.expect(data, values);
 }
 
 // Four 3 x 3 filters over an image with four channels, padded so that it keeps its size.

@@ -107,6 +107,9 @@ def inside(root: Path, work: Path, *readable: Path) -> list[object]:
     for name in ["bin", "sbin", "lib", "lib64"]:
         command += ["--symlink", f"usr/{name}", f"/{name}"]
     command += ["--ro-bind", "/sys", "/sys", "--dir", "/tmp", "--dir", "/home/user"]
+    # bwrap would close the folders above a mount to other users.
+    for path in [work, *readable]:
+        command += ["--dir", path.parent]
     for path in readable:
         command += ["--ro-bind", path, path]
     variables = ["PATH=/usr/bin", "HOME=/home/user", "LANG=C.UTF-8"]
