@@ -5,13 +5,12 @@
 #include <unistd.h>
 
 #include <array>
-#include <cstdlib>
 #include <optional>
-#include <random>
 #include <utility>
 
 #include "base/error.h"
 #include "base/interrupt.h"
+#include "base/leftovers.h"
 
 namespace rockpack {
 namespace {
@@ -19,11 +18,10 @@ namespace {
 File create_beside(const fs::path& path, mode_t mode) {
   const fs::path folder = path.parent_path();
   std::error_code error;
-  if (!folder.empty()) fs::create_directories(folder, error);
+  const bool is_new = !folder.empty() && fs::create_directories(folder, error);
   if (error) throw Error(fmt::format("cannot make the folder {}: {}", folder.string(), error.message()));
-  std::random_device random;
-  return {folder / fmt::format(".rockpack-{:08x}{:08x}.part", random(), random()), O_RDWR | O_CREAT | O_EXCL,
-          mode};
+  if (!is_new) remove_leftovers(folder);
+  return make_temporary_file(folder, mode);
 }
 
 }  // namespace
@@ -82,15 +80,13 @@ void OutputFile::commit() {
   committed_ = true;
 }
 
-TemporaryFolder::TemporaryFolder(const fs::path& parent) {
-  std::string name = fs::absolute(parent / "rockpack-XXXXXX");
-  if (mkdtemp(name.data()) == nullptr) throw_system_error("cannot make a folder in " + parent.string());
-  path_ = fs::canonical(name);
+TemporaryFolder::TemporaryFolder(const fs::path& parent) : folder_(make_temporary_folder(parent)) {
+  remove_leftovers(parent);
 }
 
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
-  fs::remove_all(path_, ignored);
+  fs::remove_all(path(), ignored);
 }
 
 Content edit_on_disk(const Content& content, const std::function<void(const fs::path&)>& edit) {

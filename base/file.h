@@ -54,10 +54,10 @@ class TemporaryFolder {
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
   ~TemporaryFolder();
 
-  const fs::path& path() const { return path_; }
+  const fs::path& path() const { return folder_.path(); }
 
  private:
-  fs::path path_;
+  File folder_;
 };
 
 // Lets a program edit a copy of `content` on disk. The copy lasts as long as the result.
