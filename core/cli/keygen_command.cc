@@ -1,7 +1,6 @@
 #include <fcntl.h>
 
 #include "base/file.h"
-#include "base/secrets.h"
 #include "core/cli/channel_report.h"
 #include "core/cli/commands.h"
 #include "core/cli/project.h"
@@ -22,7 +21,7 @@ ExitCode run_keygen(const Arguments& arguments, Reporter&) {
       PrivateKey::generate(arguments.value("--type") == "ed25519" ? KeyType::ed25519 : KeyType::ecdsa_p256);
   fs::create_directories(fs::absolute(private_file).parent_path());
   constexpr int create_new = O_WRONLY | O_CREAT | O_EXCL;
-  File(private_file, create_new, 0600).write_at(0, key.pem(take_secret(passphrase_variable)));
+  File(private_file, create_new, 0600).write_at(0, key.pem(read_passphrase()));
   File(public_file, create_new).write_at(0, key.public_key().pem());
   report_key_pair(private_file, public_file, key.public_key(), arguments.has("--json"));
   return ExitCode::done;

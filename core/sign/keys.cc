@@ -10,6 +10,8 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/secrets.h"
+#include "base/text.h"
+#include "core/sign/pem.h"
 
 namespace rockpack {
 namespace {
@@ -61,10 +63,13 @@ std::string read_key_file(const fs::path& file) {
 }
 
 std::shared_ptr<EVP_PKEY> parse_private_key(const std::string& pem, const std::string& origin) {
-  // With a passphrase given, even an empty one, OpenSSL never prompts.
-  std::string passphrase = take_secret(passphrase_variable);
-  auto key = own(PEM_read_bio_PrivateKey(reading(pem).get(), nullptr, nullptr, passphrase.data()));
-  if (key) {
+  const std::string blocks = join(pem_blocks(pem), "");
+  const std::string passphrase = read_passphrase();
+  // rockpack 0.1 encrypted with the line end too.
+  for (std::string each : {passphrase, take_secret(passphrase_variable)}) {
+    // With a passphrase given, even an empty one, OpenSSL never prompts.
+    auto key = own(PEM_read_bio_PrivateKey(reading(blocks).get(), nullptr, nullptr, each.data()));
+    if (!key) continue;
     check_type(key.get(), origin);
     return key;
   }
@@ -75,10 +80,17 @@ std::shared_ptr<EVP_PKEY> parse_private_key(const std::string& pem, const std::s
     refuse(passphrase.empty() ? origin + " needs a passphrase" : "the passphrase does not open " + origin,
            fmt::format("put its passphrase in ${}", passphrase_variable));
   }
+  if (mentions(pem, "OPENSSH")) refuse(origin + " is an SSH key", "make one with `rockpack keygen`");
+  if (mentions(pem, "PRIVATE KEY")) refuse(origin + " is cut short or damaged", "copy the whole key again");
   refuse(origin + " holds no PEM private key", "make one with `rockpack keygen`");
 }
 
 }  // namespace
+
+std::string read_passphrase() {
+  const std::string pasted = take_secret(passphrase_variable);
+  return pasted.substr(0, pasted.find_last_not_of("\r\n") + 1);
+}
 
 bool PublicKey::verifies(std::string_view message, std::string_view signature) const {
   const DigestContext context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
@@ -102,7 +114,8 @@ PrivateKey PrivateKey::generate(KeyType type) {
   return PrivateKey(own(key));
 }
 
-PrivateKey PrivateKey::load(const std::string& source) {
+PrivateKey PrivateKey::load(const std::string& pasted_source) {
+  const std::string source(trim(pasted_source));
   if (mentions(source, "-----BEGIN")) {
     refuse("--key was given a key's text, and takes the name of its file",
            fmt::format("put the text in ${} and leave --key out", key_variable));
@@ -112,7 +125,7 @@ PrivateKey PrivateKey::load(const std::string& source) {
 
   const std::string variable = source.empty() ? key_variable : source.substr(variable_scheme.size());
   const std::string pem = take_secret(variable);
-  if (pem.empty()) {
+  if (trim(pem).empty()) {
     refuse(fmt::format("there is no key to sign with: ${} is empty", variable),
            "pass --key FILE, or put the key's text in that variable; `rockpack keygen PREFIX` makes a key");
   }
@@ -147,10 +160,17 @@ std::vector<PublicKey> read_public_keys(const std::vector<fs::path>& files) {
     const std::string pem = read_key_file(file);
     if (mentions(pem, "PRIVATE KEY"))
       refuse(file.string() + " is a private key", "--trust takes the .pub file");
-    const auto key = own(PEM_read_bio_PUBKEY(reading(pem).get(), nullptr, nullptr, nullptr));
-    if (!key) refuse(file.string() + " holds no PEM public key", "--trust takes the publisher's .pub file");
-    check_type(key.get(), file.string());
-    keys.emplace_back(key);
+    const std::vector<std::string> blocks = pem_blocks(pem);
+    if (blocks.empty())
+      refuse(file.string() + " holds no PEM public key", "--trust takes the publisher's .pub file");
+    for (size_t i = 0; i < blocks.size(); ++i) {
+      const std::string origin =
+          blocks.size() == 1 ? file.string() : fmt::format("key {} of {}", i + 1, file.string());
+      const auto key = own(PEM_read_bio_PUBKEY(reading(blocks[i]).get(), nullptr, nullptr, nullptr));
+      if (!key) refuse(origin + " holds no PEM public key", "it is of another kind, cut short or damaged");
+      check_type(key.get(), origin);
+      keys.emplace_back(key);
+    }
   }
   return keys;
 }

@@ -29,9 +29,9 @@ class PublicKey {
 class PrivateKey {
  public:
   static PrivateKey generate(KeyType type);
-  // `source` is a file or env://VARIABLE; empty for $ROCKPACK_KEY. The passphrase comes from
+  // The source is a file or env://VARIABLE; empty for $ROCKPACK_KEY. The passphrase comes from
   // $ROCKPACK_KEY_PASSPHRASE. Throws a usage error that never quotes the key.
-  static PrivateKey load(const std::string& source);
+  static PrivateKey load(const std::string& pasted_source);
 
   std::string sign(std::string_view message) const;
   PublicKey public_key() const { return PublicKey(key_); }
@@ -44,6 +44,10 @@ class PrivateKey {
   std::shared_ptr<evp_pkey_st> key_;
 };
 
+// $ROCKPACK_KEY_PASSPHRASE, without the line end that a pasted secret often has.
+std::string read_passphrase();
+
+// A file may hold several.
 std::vector<PublicKey> read_public_keys(const std::vector<fs::path>& files);
 
 }  // namespace rockpack

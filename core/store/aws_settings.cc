@@ -18,15 +18,24 @@ namespace {
 // A nested setting, indented under `s3 =`, is `s3.addressing_style`.
 using Profile = std::map<std::string, std::string>;
 
+// A value that was pasted into a CI system often ends in a newline, or has kept its quotes.
+std::string cleaned(std::string_view value) {
+  value = trim(value);
+  const bool is_quoted =
+      value.size() > 1 && value.front() == value.back() && (value[0] == '"' || value[0] == '\'');
+  return std::string(is_quoted ? value.substr(1, value.size() - 2) : value);
+}
+
 std::string first_set(std::initializer_list<std::string> choices) {
   for (const std::string& choice : choices) {
-    if (!choice.empty()) return choice;
+    if (std::string value = cleaned(choice); !value.empty()) return value;
   }
   return "";
 }
 
 fs::path settings_file(const char* variable, const char* name) {
-  return first_set({environment_variable(variable), environment_variable("HOME") + "/.aws/" + name});
+  const std::string file = first_set({environment_variable(variable), std::string("~/.aws/") + name});
+  return file.starts_with("~/") ? environment_variable("HOME") + file.substr(1) : file;
 }
 
 // Returns whether the file has the section.
@@ -38,7 +47,7 @@ bool read_section(const fs::path& file, const std::string& heading, Profile& pro
   std::string parent;
   for (const std::string& raw : split(replace_all(read_file(file), "\xef\xbb\xbf", ""), "\n")) {
     const std::string_view line = trim(raw);
-    const size_t equals = line.find('=');
+    const size_t equals = line.find_first_of("=:");
     if (line.starts_with('[')) {
       inside = join(split(line.substr(1, line.find(']') - 1), " \t\""), " ") == heading;
       found |= inside;
@@ -71,10 +80,26 @@ Profile read_profile(const std::string& name) {
   return profile;
 }
 
+std::string why_anonymous(const Profile& profile, const std::string& name) {
+  for (const char* variable : {"AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE"}) {
+    std::error_code unreadable;
+    if (const fs::path file = settings_file(variable, "");
+        !cleaned(environment_variable(variable)).empty() && !fs::exists(file, unreadable))
+      return fmt::format("${} names {}, which cannot be found", variable, file.string());
+  }
+  for (const char* variable : {"AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
+                               "AWS_CONTAINER_CREDENTIALS_FULL_URI"})
+    if (!environment_variable(variable).empty())
+      return fmt::format("rockpack does not use ${}; a credential_process can", variable);
+  if (!profile.empty() || name != "default")
+    return fmt::format("the profile '{}' has no aws_access_key_id", name);
+  return "$AWS_ACCESS_KEY_ID is empty, and there is no profile 'default'";
+}
+
 void find_credentials(AwsSettings& settings, Profile& profile, const std::string& profile_name,
                       Reporter& reporter) {
   AwsCredentials& found = settings.credentials;
-  found = {take_secret("AWS_ACCESS_KEY_ID"), take_secret("AWS_SECRET_ACCESS_KEY"),
+  found = {cleaned(take_secret("AWS_ACCESS_KEY_ID")), cleaned(take_secret("AWS_SECRET_ACCESS_KEY")),
            take_secret("AWS_SESSION_TOKEN")};
   if (found.access_key.empty() && found.secret_key.empty()) {
     if (profile.contains("role_arn") || profile.contains("sso_account_id")) {
@@ -95,7 +120,7 @@ void find_credentials(AwsSettings& settings, Profile& profile, const std::string
     }
   }
   for (std::string* value : {&found.access_key, &found.secret_key, &found.session_token})
-    *value = std::string(trim(*value));  // A secret pasted into a CI system often ends in a newline.
+    *value = cleaned(*value);
   if (found.access_key.empty() != found.secret_key.empty()) {
     throw Error(
         Diagnostic{.message = "the AWS credentials lack the access key or the secret key",
@@ -142,7 +167,8 @@ AwsSettings read_aws_settings(Reporter& reporter) {
   take_known_secrets();
   const auto variable = environment_variable;
   const std::string name = first_set({variable("AWS_PROFILE"), variable("AWS_DEFAULT_PROFILE"), "default"});
-  Profile profile = read_profile(name);
+  const Profile written = read_profile(name);
+  Profile profile = written;
   AwsSettings settings{
       .region =
           first_set({variable("AWS_REGION"), variable("AWS_DEFAULT_REGION"), profile["region"], "us-east-1"}),
@@ -155,11 +181,16 @@ AwsSettings read_aws_settings(Reporter& reporter) {
                             settings.addressing),
                 ExitCode::usage);
   }
+  if (matches_glob("*[!A-Za-z0-9._-]*", settings.region))
+    throw Error(fmt::format("the AWS region is '{}', which is no region's name", settings.region),
+                ExitCode::usage);
   while (settings.endpoint.ends_with('/')) settings.endpoint.pop_back();
   const bool is_web = settings.endpoint.starts_with("https://") || settings.endpoint.starts_with("http://");
   if (!settings.endpoint.empty() && (!is_web || settings.endpoint.find('@') != std::string::npos))
     throw Error("the S3 endpoint must look like https://HOST or http://HOST:PORT", ExitCode::usage);
   find_credentials(settings, profile, name, reporter);
+  if (settings.credentials.access_key.empty())
+    reporter.status("S3 is used without credentials: " + why_anonymous(written, name));
   return settings;
 }
 

@@ -26,7 +26,7 @@ constexpr size_t largest_held_body = size_t{1} << 30;
 constexpr long buffer_size = 512L << 10;
 
 unsigned positive_setting(const char* variable, unsigned otherwise) {
-  const std::string text = environment_variable(variable);
+  const std::string text(trim(environment_variable(variable)));
   if (text.empty()) return otherwise;
   unsigned value = 0;
   const char* end = text.data() + text.size();
@@ -39,7 +39,7 @@ unsigned positive_setting(const char* variable, unsigned otherwise) {
 // A relocated libcurl knows only where its builder's distribution keeps certificates.
 fs::path find_ca_bundle() {
   for (const char* variable : {"AWS_CA_BUNDLE", "SSL_CERT_FILE"}) {
-    if (std::string file = environment_variable(variable); !file.empty()) return file;
+    if (std::string file(trim(environment_variable(variable))); !file.empty()) return file;
   }
   for (const char* file : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
                            "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
