@@ -73,6 +73,7 @@ Listing parse_listing(const Json& file) {
                   .device_targets = file.at("device_targets")};
   listing.python = stored_python_abi(file.at("python"), listing.platform, listing.path);
   if (file.contains("yanked")) listing.yanked = file["yanked"].get<std::string>();
+  listing.has_failure_report = file.value("failure_report", false);
   if (!is_contained_path(listing.path))
     throw Error(fmt::format("the catalog lists {}, which is outside the channel", listing.path),
                 ExitCode::check_failed);
@@ -140,6 +141,13 @@ Listing Catalog::add(const Listing& listing) const {
 void Catalog::yank(const Listing& listing, const std::string& reason) const {
   edit_page(store_, files_page(listing.name),
             [&](Json& files) { find_or_add(files, listing)["yanked"] = reason; });
+}
+
+void Catalog::note_failure_report(const Listing& listing) const {
+  edit_page(store_, files_page(listing.name), [&](Json& files) {
+    for (Json& file : files)
+      if (file.at("path") == listing.path) file["failure_report"] = true;
+  });
 }
 
 ReleaseQuery parse_release(const std::string& text) {

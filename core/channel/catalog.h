@@ -20,6 +20,7 @@ struct Listing {
   std::vector<std::string> gpus;
   std::vector<std::string> device_targets;
   std::optional<std::string> yanked;  // The reason, which may be empty.
+  bool has_failure_report = false;
 
   bool operator==(const Listing&) const = default;
 };
@@ -38,6 +39,8 @@ class Catalog {
   // Returns the listing as it now stands: one that was yanked stays so.
   Listing add(const Listing& listing) const;
   void yank(const Listing& listing, const std::string& reason) const;
+  // It changes nothing if the file is not listed.
+  void note_failure_report(const Listing& listing) const;
 
  private:
   const Store& store_;

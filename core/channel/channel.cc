@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "core/channel/failure_reports.h"
 #include "core/sign/bundle.h"
 
 namespace rockpack {
@@ -142,14 +143,28 @@ std::string read_bundle(const Store& store, const std::string& path) {
       ExitCode::check_failed);
 }
 
+Statement open_statement(const Store& store, const ChannelFile& file, const std::vector<PublicKey>& trusted) {
+  const std::string origin = store.url(file.path + bundle_suffix);
+  Statement statement = parse_statement(open_bundle(read_bundle(store, file.path), trusted, origin), origin);
+  if (statement.record.channel_path() != file.path || statement.record.archive.sha256 != file.sha256)
+    refuse_mismatch(store, file.path, statement.record);
+  return statement;
+}
+
 }  // namespace
 
 std::vector<PublishedPackage> publish(const std::vector<Upload>& uploads, const Destination& destination,
                                       const Formats& formats, Reporter& reporter) {
   const PassTimer timer(reporter, "upload");
   const Store& store = *destination.store;
+  // This comes first, so that no other mistake keeps the news from the channel.
+  std::vector<bool> is_live;
+  for (const Upload& upload : uploads)
+    is_live.push_back(report_late_failures(upload.statement, destination, reporter));
   check_paths(uploads, formats);
   std::vector<PublishedPackage> packages = find_present(uploads, store);
+  for (size_t index = 0; index < uploads.size(); ++index)
+    packages[index].is_live_with_failure = is_live[index];
   if (destination.dry_run) return packages;
 
   for (size_t index = 0; index < uploads.size(); ++index) {
@@ -175,21 +190,29 @@ std::vector<PublishedPackage> publish(const std::vector<Upload>& uploads, const 
   return packages;
 }
 
-Statement read_signed_statement(const Store& store, const ChannelFile& file,
+Statement read_signed_statement(const Store& store, const Listing& listing,
                                 const std::vector<PublicKey>& trusted) {
-  const std::string origin = store.url(file.path + bundle_suffix);
-  Statement statement = parse_statement(open_bundle(read_bundle(store, file.path), trusted, origin), origin);
-  if (statement.record.channel_path() != file.path || statement.record.archive.sha256 != file.sha256)
-    refuse_mismatch(store, file.path, statement.record);
+  Statement statement = open_statement(store, {listing.path, listing.sha256}, trusted);
+  Listing signed_listing = listing_of(statement.record);
+  signed_listing.yanked = listing.yanked;
+  signed_listing.has_failure_report = listing.has_failure_report;
+  if (signed_listing != listing) refuse_mismatch(store, listing.path, statement.record);
+  if (listing.has_failure_report) add_failure_report(store, statement, trusted);
   return statement;
 }
 
-Statement read_signed_statement(const Store& store, const Listing& listing,
+Statement read_needed_statement(const Store& store, const ChannelFile& file, const ArtifactRecord& dependent,
                                 const std::vector<PublicKey>& trusted) {
-  Statement statement = read_signed_statement(store, ChannelFile{listing.path, listing.sha256}, trusted);
-  Listing signed_listing = listing_of(statement.record);
-  signed_listing.yanked = listing.yanked;
-  if (signed_listing != listing) refuse_mismatch(store, listing.path, statement.record);
+  Statement statement = open_statement(store, file, trusted);
+  for (const Listing& listing : Catalog(store).listings(statement.record.name)) {
+    if (listing.path != file.path) continue;
+    if (listing.yanked) {
+      throw Error(Diagnostic{.message = fmt::format("{} {} needs {}, which was yanked", dependent.name,
+                                                    dependent.version, listing.path),
+                             .help = "name another version, as NAME==VERSION"});
+    }
+    if (listing.has_failure_report) add_failure_report(store, statement, trusted);
+  }
   return statement;
 }
 
@@ -203,15 +226,6 @@ Fetched fetch_package(const Store& store, const ArtifactRecord& record, const fs
                          .notes = {fmt::format("its SHA-256 is {}, and the signature is for {}",
                                                fetched.sha256, record.archive.sha256)}},
               ExitCode::check_failed);
-}
-
-void refuse_if_yanked(const Store& store, const ArtifactRecord& needed, const ArtifactRecord& dependent) {
-  for (const Listing& listing : Catalog(store).listings(needed.name)) {
-    if (listing.path != needed.channel_path() || !listing.yanked) continue;
-    throw Error(Diagnostic{.message = fmt::format("{} {} needs {}, which was yanked", dependent.name,
-                                                  dependent.version, listing.path),
-                           .help = "name another version, as NAME==VERSION"});
-  }
 }
 
 void yank(const Store& store, const std::vector<Listing>& listings, const std::string& reason,

@@ -23,6 +23,7 @@ struct PublishedPackage {
   ArtifactRecord record;
   Judgement judgement;
   Transfer transfer = Transfer::none;
+  bool is_live_with_failure = false;
 };
 
 struct Destination {
@@ -37,18 +38,16 @@ struct Destination {
 std::vector<PublishedPackage> publish(const std::vector<Upload>& uploads, const Destination& destination,
                                       const Formats& formats, Reporter& reporter);
 
-// Throws, as a failed check, unless a trusted key signed it for this path and these bytes.
-Statement read_signed_statement(const Store& store, const ChannelFile& file,
-                                const std::vector<PublicKey>& trusted);
-// The same, and everything else that the listing says must agree too.
+// With its failure report. Throws, as a failed check, unless a trusted key signed all that the listing says.
 Statement read_signed_statement(const Store& store, const Listing& listing,
+                                const std::vector<PublicKey>& trusted);
+// The same for a file that `dependent` needs, whose path and digest its own statement gives. It also throws
+// if the file is yanked.
+Statement read_needed_statement(const Store& store, const ChannelFile& file, const ArtifactRecord& dependent,
                                 const std::vector<PublicKey>& trusted);
 // Throws, as a failed check, unless the file is the one that `record` describes.
 Fetched fetch_package(const Store& store, const ArtifactRecord& record, const fs::path& save_as,
                       Reporter& reporter);
-
-// For a package that `dependent` needs.
-void refuse_if_yanked(const Store& store, const ArtifactRecord& needed, const ArtifactRecord& dependent);
 
 void yank(const Store& store, const std::vector<Listing>& listings, const std::string& reason,
           const Formats& formats);

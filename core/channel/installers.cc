@@ -39,8 +39,8 @@ Words wheel_installer(const TargetEnvironment& environment, const std::string& b
   return {fs::canonical(base_python), "-m", "pip", "--python", python, "install", "--quiet"};
 }
 
-void install_wheels(const Words& files, const Words& requirements, const TargetEnvironment& environment,
-                    Reporter& reporter) {
+void install_wheels(const std::vector<DownloadedPackage>& packages, const Words& requirements,
+                    const TargetEnvironment& environment, Reporter& reporter) {
   const std::string python = environment.python();
   if (python.empty())
     throw Error(
@@ -51,7 +51,15 @@ void install_wheels(const Words& files, const Words& requirements, const TargetE
   if (!requirements.empty()) run(install, requirements, reporter);
   // The build for another GPU has the same name and version.
   install.insert(install.end(), {"--no-deps", "--no-index", "--no-cache-dir", "--force-reinstall"});
-  run(install, files, reporter);
+  // A wheel that is named by its path keeps that path in `pip freeze`. The digests pin the files instead.
+  std::string pins;
+  for (const auto& [record, archive] : packages) {
+    pins += fmt::format("{}=={} --hash=sha256:{}\n", record.name, record.version, record.archive.sha256);
+    install.insert(install.end(), {"--find-links", archive.parent_path()});
+  }
+  const TemporaryFolder folder;
+  write_file(folder.path() / "requirements.txt", pins);
+  run(install, {"--require-hashes", "-r", folder.path() / "requirements.txt"}, reporter);
 }
 
 Words installed_names(const std::vector<DownloadedPackage>& packages, const fs::path& prefix) {
@@ -63,8 +71,8 @@ Words installed_names(const std::vector<DownloadedPackage>& packages, const fs::
   return names;
 }
 
-void install_conda(const std::vector<DownloadedPackage>& packages, const Words& files,
-                   const Words& requirements, const fs::path& prefix, Reporter& reporter) {
+void install_conda(const std::vector<DownloadedPackage>& packages, const Words& requirements,
+                   const fs::path& prefix, Reporter& reporter) {
   const std::string micromamba = require_program("micromamba");
   const auto command = [&](const char* verb) {
     return Words{micromamba, verb, "--yes", "--quiet", "--prefix", prefix};
@@ -89,6 +97,8 @@ void install_conda(const std::vector<DownloadedPackage>& packages, const Words& 
     older.emplace_back("--force");
     run(command("remove"), older, reporter, own_cache);
   }
+  Words files;
+  for (const DownloadedPackage& package : packages) files.push_back(package.archive);
   run(add(), files, reporter, own_cache);
 }
 
@@ -120,12 +130,11 @@ void install_packages(const std::vector<DownloadedPackage>& packages,
                       const std::vector<std::string>& requirements, DependencyKind kind,
                       const TargetEnvironment& environment, Reporter& reporter) {
   const PassTimer timer(reporter, "install");
-  Words files;
-  for (const DownloadedPackage& package : packages) files.push_back(package.archive);
+
   if (kind == DependencyKind::conda) {
-    install_conda(packages, files, requirements, environment.prefix, reporter);
+    install_conda(packages, requirements, environment.prefix, reporter);
   } else {
-    install_wheels(files, requirements, environment, reporter);
+    install_wheels(packages, requirements, environment, reporter);
   }
 }
 

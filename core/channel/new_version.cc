@@ -8,6 +8,7 @@
 #include "base/digest.h"
 #include "base/file.h"
 #include "core/channel/checkout.h"
+#include "core/gate/what_was_tested.h"
 #include "core/verify/verify.h"
 
 namespace rockpack {
@@ -37,12 +38,14 @@ class VersionChange {
         verify(manifest, required_runs(manifest, config), {.artifacts = manifest.ids()},
                {config, context_.formats, context_.environment, context_.reporter});
 
+    const Manifest before = manifest_of(originals_);
     std::vector<LocalPackage> packages;
     for (const ArtifactId id : manifest.ids()) {
       Candidate& candidate =
           packages.emplace_back(read_local_package(manifest[id], result.evidence)).candidate;
       const bool inherits = keeps_native_files(manifest, id);
       for (const Evidence& run : originals_[id].evidence) {
+        if (!changed_sibling(run, before, id).empty()) continue;
         // A new version never clears a failure, at any level.
         const bool has_failed = any_failed(run.checks);
         const bool ran_kernels =

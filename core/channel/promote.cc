@@ -20,8 +20,7 @@ std::vector<Statement> read_release(const Promotion& promotion) {
     Statement statement = read_signed_statement(source, listing, promotion.trusted);
     for (const ChannelFile& needed : statement.needs) {
       if (!paths.insert(needed.path).second) continue;
-      statements.push_back(read_signed_statement(source, needed, promotion.trusted));
-      refuse_if_yanked(source, statements.back().record, statement.record);
+      statements.push_back(read_needed_statement(source, needed, statement.record, promotion.trusted));
     }
     statements.push_back(std::move(statement));
   }
@@ -34,8 +33,13 @@ Candidate candidate_of(const Statement& statement, const std::vector<Evidence>& 
   Candidate candidate{.record = statement.record, .evidence = statement.evidence};
   candidate.record.root = statement.record.gpu_folder;  // Siblings are found within one root.
   for (const Evidence& run : new_evidence) {
-    const bool is_inherited = std::ranges::count(statement.evidence, run.sha256, &Evidence::sha256) != 0;
-    if (run.sha256 == statement.record.archive.sha256 || is_inherited) candidate.evidence.push_back(run);
+    const auto is_of_same_build = [&](const Evidence& inherited) {
+      return inherited.sha256 == run.sha256 &&
+             first_untested(run, inherited.siblings.value_or(Digests())).empty();
+    };
+    if (run.sha256 == statement.record.archive.sha256 ||
+        std::ranges::any_of(statement.evidence, is_of_same_build))
+      candidate.evidence.push_back(run);
   }
   sort_evidence(candidate.evidence);
   return candidate;
@@ -59,8 +63,7 @@ std::vector<PublishedPackage> promote(const Promotion& promotion, const Destinat
   }
 
   std::vector<Upload> uploads;
-  for (Statement& statement :
-       draft_statements(candidates, destination.policy, context.config, context.reporter)) {
+  for (Statement& statement : draft_statements(candidates, destination, context.config, context.reporter)) {
     const size_t index = uploads.size();
     const ArtifactRecord& original = originals[static_cast<ArtifactId>(index)].record;
     statement.promoted_from = {original.channel_path(), original.archive.sha256};

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/lists.h"
 #include "base/text.h"
 #include "core/rocm/gpus.h"
 #include "formats/conda_spec.h"
@@ -48,14 +49,25 @@ class PullPlanner {
 
   bool suits_gpus(const Listing& listing) const {
     if (request_.gpus.empty()) return listing.gpus.empty();
-    return std::ranges::any_of(request_.gpus,
-                               [&](const std::string& gpu) { return suits_gpu(listing, gpu); });
+    return std::ranges::all_of(request_.gpus, [&](const GpuSpec& spec) {
+      return std::ranges::any_of(spec.targets,
+                                 [&](const std::string& gpu) { return suits_gpu(listing, gpu); });
+    });
   }
 
   // Why a build cannot run here, whatever the GPU, or "".
   std::string why_unsuitable(const Platform& platform, const PythonAbi& python) const {
     if (!platform.runs_on(request_.machine)) return "is for " + describe(platform);
     return request_.python && !python.accepts(*request_.python) ? "is for Python " + python.text : "";
+  }
+
+  std::string why_unusable(const Statement& statement) const {
+    if (statement.late_failure.empty())
+      return why_unsuitable(statement.record.platform, statement.record.python);
+    std::string why = "failed after it was published: " + statement.late_failure;
+    reporter_.warning(
+        {.message = fmt::format("passing over {}, which {}", statement.record.channel_path(), why)});
+    return why;
   }
 
   // The listing's record and those that it needs, each after those that it needs. None if one of them cannot
@@ -72,13 +84,15 @@ class PullPlanner {
 
     const Statement statement = read_signed_statement(store_, listing, request_.trusted);
     const ArtifactRecord& record = statement.record;
-    if (const std::string why = why_unsuitable(record.platform, record.python); !why.empty())
+    if (const std::string why = why_unusable(statement); !why.empty())
       return pass_over(obstacles_[listing.path] = why);
     std::vector<ArtifactRecord> records;
     for (const ChannelFile& file : statement.needs) {
-      const ArtifactRecord& sibling = records.emplace_back(read_sibling(file, record));
-      if (const std::string why = why_unsuitable(sibling.platform, sibling.python); !why.empty())
-        return pass_over(obstacles_[listing.path] = fmt::format("needs {}, which {}", sibling.name, why));
+      const Statement sibling = read_sibling(file, record);
+      if (const std::string why = why_unusable(sibling); !why.empty())
+        return pass_over(obstacles_[listing.path] =
+                             fmt::format("needs {}, which {}", sibling.record.name, why));
+      records.push_back(sibling.record);
     }
     reporter_.detail(fmt::format("taking {}, the newest that suits", listing.path));
     records.push_back(record);
@@ -118,11 +132,15 @@ class PullPlanner {
   }
 
   Diagnostic nothing_fits(const std::string& wanted, const std::vector<Listing>& listings) const {
-    const std::string gpu = request_.gpus.empty() ? "a machine with no GPU" : join(request_.gpus, " or ");
+    std::vector<std::string> names;
+    for (const GpuSpec& spec : request_.gpus) add_once(names, spec.name);
+    const std::string gpu = names.empty() ? "a machine with no GPU" : join(names, " and ");
     const std::string python = request_.python ? " and Python " + to_string(*request_.python) : "";
     Diagnostic diagnostic{
         .message = fmt::format("{} has no build of {} for {}{}", store_.url(""), wanted, gpu, python),
         .help = "choose among these with --gpu, --python and --format"};
+    if (names.size() > 1)
+      diagnostic.help = "one build has to cover all of these GPUs; name those that you will use with --gpu";
     constexpr size_t most_shown = 8;
     for (size_t index = listings.size(); index > 0 && diagnostic.notes.size() < most_shown; --index)
       diagnostic.notes.push_back(describe_build(listings[index - 1]));
@@ -136,14 +154,14 @@ class PullPlanner {
   }
 
   // The catalog has no say here: the dependent's signed statement gives the path and the digest.
-  ArtifactRecord read_sibling(const ChannelFile& file, const ArtifactRecord& dependent) const {
-    ArtifactRecord record = read_signed_statement(store_, file, request_.trusted).record;
-    refuse_if_yanked(store_, record, dependent);
+  Statement read_sibling(const ChannelFile& file, const ArtifactRecord& dependent) const {
+    Statement statement = read_needed_statement(store_, file, dependent, request_.trusted);
+    const ArtifactRecord& record = statement.record;
     // A runtime with no device code is the same file whichever GPU's build published it first.
     const bool is_gpu_neutral = record.role != Role::application && record.device_targets.empty();
     if (!is_gpu_neutral && !suits_gpus(listing_of(record)))
       throw Error(nothing_fits(record.name + "==" + record.version, {listing_of(record)}));
-    return record;
+    return statement;
   }
 
   void add(std::vector<ArtifactRecord> records) {

@@ -11,7 +11,7 @@ struct PullRequest {
   std::vector<std::string> extras;
   std::vector<Specifier> versions;
   std::vector<std::string> formats;  // The first that has a fitting build is taken. "" stands for any.
-  std::vector<std::string> gpus;     // Targets, of which the package must suit one. Empty if none is known.
+  std::vector<GpuSpec> gpus;         // The package must suit a member of each. Empty if none is known.
   Platform machine;
   std::optional<PythonVersion> python;  // None if any will do.
   std::vector<PublicKey> trusted;

@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <tuple>
 
+#include "base/lists.h"
 #include "base/parallel.h"
+#include "core/channel/failure_reports.h"
+#include "core/dist/evidence_search.h"
+#include "core/gate/what_was_tested.h"
 #include "core/sign/bundle.h"
 
 namespace rockpack {
@@ -35,17 +38,26 @@ LocalPackage read_local_package(const ArtifactRecord& record, const std::vector<
   return package;
 }
 
-std::vector<Statement> draft_statements(const Candidates& candidates, const GatePolicy& policy,
+std::vector<Statement> draft_statements(Candidates candidates, const Destination& destination,
                                         const Config& config, Reporter& reporter) {
   const PassTimer timer(reporter, "gate");
+  for (Candidate& candidate : candidates) {
+    if (destination.store)
+      append(candidate.evidence, reported_failures(*destination.store, candidate.record));
+    sort_evidence(candidate.evidence);
+  }
+  const GatePolicy& policy = destination.policy;
   const IdTable<ArtifactId, Judgement> judgements = judge(candidates, policy, config);
   const Manifest manifest = manifest_of(candidates);
+  const RequiredRuns required = required_runs(manifest, config);
   std::vector<Statement> statements;
   for (const ArtifactId id : manifest.ids()) {
-    statements.push_back({.record = manifest[id],
-                          .policy = policy.channel,
-                          .judgement = judgements[id],
-                          .evidence = candidates[id].evidence});
+    Statement& statement = statements.emplace_back(
+        Statement{.record = manifest[id], .policy = policy.channel, .judgement = judgements[id]});
+    for (const Evidence& run : candidates[id].evidence)
+      (changed_sibling(run, manifest, id).empty() ? statement.evidence : statement.outdated).push_back(run);
+    // A job that promotes it asks for the same tests as this one.
+    statement.record.tests = required[id].tests;
     for (const GpuVerdict& each : judgements[id].verdicts)
       reporter.detail(fmt::format("{} on {}: {}: {}", manifest[id].dist_path(), each.gpu,
                                   to_string(each.verdict), each.reason));
@@ -55,23 +67,21 @@ std::vector<Statement> draft_statements(const Candidates& candidates, const Gate
   return statements;
 }
 
-std::vector<Upload> judge_dist(const Manifest& manifest, const GatePolicy& policy, const Config& config,
+std::vector<Upload> judge_dist(const Dist& dist, const Destination& destination, const Config& config,
                                Reporter& reporter) {
-  std::map<fs::path, std::vector<Evidence>> evidence;  // By root.
-  for (const ArtifactRecord& record : manifest) {
-    if (!evidence.contains(record.root)) evidence[record.root] = evidence_folder(record).read();
-  }
+  const Manifest manifest = dist.read();
+  const IdTable<ArtifactId, ArtifactEvidence> evidence = evidence_in_dist(dist.folder(), manifest);
   const std::vector<ArtifactId> ids = manifest.ids();
   std::vector<LocalPackage> packages(ids.size());
   parallel_for(ids.size(), [&](size_t index) {
-    const ArtifactRecord& record = manifest[ids[index]];
-    packages[index] = read_local_package(record, evidence.at(record.root));
+    packages[index] = read_local_package(manifest[ids[index]], evidence[ids[index]].runs);
+    packages[index].candidate.unreadable = evidence[ids[index]].problem;
   });
   Candidates candidates;
   for (const LocalPackage& package : packages) candidates.add(package.candidate);
 
   std::vector<Upload> uploads;
-  for (Statement& statement : draft_statements(candidates, policy, config, reporter)) {
+  for (Statement& statement : draft_statements(candidates, destination, config, reporter)) {
     const std::optional<HashedFile>& file = packages[uploads.size()].file;
     const fs::path bundle_copy = archive_path(statement.record).string() + bundle_suffix;
     uploads.push_back(

@@ -14,12 +14,13 @@ struct LocalPackage {
 
 LocalPackage read_local_package(const ArtifactRecord& record, const std::vector<Evidence>& evidence);
 
-// A statement for each candidate, with the gate's verdicts, in their order.
-std::vector<Statement> draft_statements(const Candidates& candidates, const GatePolicy& policy,
+// A statement for each candidate, with the gate's verdicts, in their order. The failures that the destination
+// has on record count too, unless it has no store.
+std::vector<Statement> draft_statements(Candidates candidates, const Destination& destination,
                                         const Config& config, Reporter& reporter);
 
 // One upload for each record, released or not.
-std::vector<Upload> judge_dist(const Manifest& manifest, const GatePolicy& policy, const Config& config,
+std::vector<Upload> judge_dist(const Dist& dist, const Destination& destination, const Config& config,
                                Reporter& reporter);
 
 }  // namespace rockpack

@@ -9,6 +9,7 @@
 #include "core/cli/commands.h"
 #include "core/cli/console.h"
 #include "core/cli/help.h"
+#include "core/config/test_packages.h"
 #include "core/dist/write.h"
 #include "core/plan/plan.h"
 #include "core/stage/stage.h"
@@ -19,6 +20,12 @@ namespace rockpack {
 namespace {
 
 bool is_built(const ArtifactRecord& record) { return record.state == ArtifactRecord::State::built; }
+
+std::vector<std::string> names_in(const Plans& plans) {
+  std::vector<std::string> names;
+  for (const Plan& each : plans) names.push_back(each.name);
+  return names;
+}
 
 // The key and the credentials are read first, so that a mistake shows before hours of work.
 std::optional<Destination> read_destination(const Arguments& arguments, const Config& config,
@@ -63,6 +70,7 @@ ExitCode run_build(const Arguments& arguments, Reporter& reporter) {
   const PackageGraph graph = stage(config, environment, reporter);
   const Plans plans = plan(graph, config, formats, reporter);
   const Findings findings = check(plans, config, environment, reporter);
+  reporter.distinct_diagnostics(find_idle_tests(config, names_in(plans)));
   // Nothing has been written yet.
   if (arguments.has("--dry-run")) {
     print_plans(plans, findings, as_json);
@@ -77,7 +85,7 @@ ExitCode run_build(const Arguments& arguments, Reporter& reporter) {
   Json report = as_json ? artifacts_as_json(records, verified.evidence) : Json();
   if (!as_json) print_artifacts(records);
   if (destination) {
-    const std::vector<Upload> uploads = judge_dist(dist.read(), destination->policy, config, reporter);
+    const std::vector<Upload> uploads = judge_dist(dist, *destination, config, reporter);
     const std::vector<PublishedPackage> published = publish(uploads, *destination, formats, reporter);
     code = more_severe(code, report_release(published, *destination, as_json ? &report["publish"] : nullptr));
   }

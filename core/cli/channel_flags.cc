@@ -29,6 +29,11 @@ std::map<std::string, std::string> read_reasons(const Arguments& arguments, cons
                                  "write, for example, {} gfx942=\"the runner is being repaired\"", flag)},
                   ExitCode::usage);
     }
+    if (flag == "--waive" && word.starts_with(test_waiver_prefix)) {
+      const std::string name = word.substr(test_waiver_prefix.size(), equals - test_waiver_prefix.size());
+      reasons[fmt::format("{}{}", test_waiver_prefix, trim(name))] = reason;
+      continue;
+    }
     for (const std::string& gpu : split(word.substr(0, equals), ",")) {
       if (to_lower(gpu) == any_gpu || to_lower(gpu) == no_gpu) {
         reasons[to_lower(gpu)] = reason;
@@ -75,7 +80,7 @@ Operand release_operand() {
 std::vector<Flag> gate_flags() {
   return {{.names = "--waive",
            .value = "GPU=REASON",
-           .help = "Accept that a GPU's checks were not run; never covers a failure",
+           .help = "Accept that a GPU's checks, or test:NAME, were not run; never covers a failure",
            .repeatable = true},
           {.names = "--supersede",
            .value = "GPU=REASON",
@@ -93,7 +98,8 @@ std::vector<Flag> publish_flags() {
   return flags;
 }
 
-ChannelConfig find_channel(const std::string& name_or_url, const Config& config) {
+ChannelConfig find_channel(const std::string& pasted, const Config& config) {
+  const std::string name_or_url(trim(pasted));
   for (const ChannelConfig& channel : config.channels) {
     if (channel.name == name_or_url) return channel;
   }

@@ -7,12 +7,10 @@
 namespace rockpack {
 namespace {
 
-// `folder` is a dist, with or without GPU folders, or a folder of evidence.
-std::vector<Evidence> find_evidence(const fs::path& folder, const Formats& formats, Reporter& reporter) {
+std::vector<Evidence> find_evidence(const fs::path& folder) {
   if (!fs::is_directory(folder))
     throw Error("--evidence takes a folder, and " + folder.string() + " is none", ExitCode::usage);
-  std::vector<Evidence> found = Dist(folder, formats, reporter).all_evidence();
-  if (found.empty()) found = EvidenceFolder(folder).read();
+  std::vector<Evidence> found = EvidenceFolder(folder).read_at_any_depth();
   if (found.empty()) throw Error(folder.string() + " holds no evidence", ExitCode::usage);
   return found;
 }
@@ -32,8 +30,7 @@ ExitCode run_promote(const Arguments& arguments, Reporter& reporter) {
   }
   if (const auto version = arguments.value("--version")) promotion.new_version = normalize_version(*version);
   for (const std::string& folder : arguments.values("--evidence"))
-    std::ranges::move(find_evidence(folder, project.formats, reporter),
-                      std::back_inserter(promotion.new_evidence));
+    std::ranges::move(find_evidence(folder), std::back_inserter(promotion.new_evidence));
 
   Environment environment(project.config.python, reporter);
   const std::vector<PublishedPackage> promoted =

@@ -11,8 +11,8 @@ ExitCode run_publish(const Arguments& arguments, Reporter& reporter) {
   const Destination destination =
       open_destination(arguments.value("--to").value_or(default_channel), arguments, config, reporter);
 
-  const Manifest manifest = Dist(arguments.value("DIST").value(), formats, reporter).read();
-  const std::vector<Upload> uploads = judge_dist(manifest, destination.policy, config, reporter);
+  const Dist dist(arguments.value("DIST").value(), formats, reporter);
+  const std::vector<Upload> uploads = judge_dist(dist, destination, config, reporter);
   const std::vector<PublishedPackage> published = publish(uploads, destination, formats, reporter);
   return report_release(published, destination, arguments);
 }

@@ -76,10 +76,9 @@ PullRequest read_request(const Arguments& arguments, const TargetEnvironment& en
                       .formats = wanted_formats(arguments, environment),
                       .machine = this_platform(),
                       .trusted = read_trust(arguments)};
-  for (const GpuSpec& spec : parse_gpu_specs(arguments.values("--gpu"), rules))
-    request.gpus.insert(request.gpus.end(), spec.targets.begin(), spec.targets.end());
+  request.gpus = parse_gpu_specs(arguments.values("--gpu"), rules);
   if (request.gpus.empty()) {
-    for (const GpuNode& node : amd_gpu_nodes()) request.gpus.push_back(node.target);
+    for (const GpuNode& node : amd_gpu_nodes()) request.gpus.push_back({node.target, {node.target}});
   }
   // A new conda environment gets whichever Python the package asks for.
   const bool has_no_python_yet = request.formats.front() == "conda" && !fs::exists(environment.prefix) &&
@@ -146,7 +145,7 @@ Command pull_command() {
                     trust,
                     {.names = "--gpu",
                      .value = "LIST",
-                     .help = "The GPU to suit; by default this machine's",
+                     .help = "The GPUs to suit; by default all of this machine's",
                      .repeatable = true},
                     python_flag(),
                     {.names = "--env",

@@ -11,9 +11,9 @@ ExitCode run_status(const Arguments& arguments, Reporter& reporter) {
   const Destination destination{
       .policy = read_gate_policy(arguments.value("--to").value_or(default_channel), arguments, config),
       .dry_run = true};
-  const Manifest manifest = Dist(arguments.value("DIST").value(), formats, reporter).read();
+  const Dist dist(arguments.value("DIST").value(), formats, reporter);
   std::vector<PublishedPackage> packages;
-  for (const Upload& upload : judge_dist(manifest, destination.policy, config, reporter))
+  for (const Upload& upload : judge_dist(dist, destination, config, reporter))
     packages.push_back({upload.statement.record, upload.statement.judgement});
   return report_release(packages, destination, arguments);
 }

@@ -9,6 +9,7 @@
 #include "core/cli/commands.h"
 #include "core/cli/console.h"
 #include "core/cli/project.h"
+#include "core/config/test_packages.h"
 #include "core/dist/evidence_json.h"
 #include "core/report/junit.h"
 #include "core/sign/trust.h"
@@ -93,6 +94,15 @@ std::vector<std::string> command_for_node(const Arguments& arguments, const std:
   return command;
 }
 
+// The name of an archive that stands alone is known once it has been verified.
+void warn_of_idle_tests(const Manifest& manifest, const std::vector<Evidence>& runs, const Config& config,
+                        Reporter& reporter) {
+  std::vector<std::string> names;
+  for (const ArtifactRecord& record : manifest) names.push_back(record.name);
+  for (const Evidence& run : runs) names.push_back(run.name);
+  reporter.distinct_diagnostics(find_idle_tests(config, names));
+}
+
 VerifyResult verify_subject(const Arguments& arguments, const Project& project, Reporter& reporter) {
   std::vector<std::string> paths = arguments.values(subject_operand);
   if (paths.empty()) paths.push_back(default_dist(project.config));
@@ -107,6 +117,7 @@ VerifyResult verify_subject(const Arguments& arguments, const Project& project, 
   const VerifyContext context{project.config, project.formats, environment, reporter};
   const VerifyRequest request{.artifacts = subject.artifacts, .gpus = arguments.values("--gpu")};
   const RequiredRuns required = required_runs(subject.manifest, project.config);
+  if (subject.lone_archives.empty()) warn_of_idle_tests(subject.manifest, {}, project.config, reporter);
   if (arguments.has("--slurm"))
     return verify_on_slurm(subject.manifest, required, request, command_for_node(arguments, paths), context);
 
@@ -115,6 +126,8 @@ VerifyResult verify_subject(const Arguments& arguments, const Project& project, 
   const EvidenceFolder evidence(arguments.value("--evidence").value_or(""));
   for (const fs::path& archive : subject.lone_archives)
     result.add(verify_archive(archive, request.gpus, evidence, context));
+  if (!subject.lone_archives.empty())
+    warn_of_idle_tests(subject.manifest, result.evidence, project.config, reporter);
   return result;
 }
 

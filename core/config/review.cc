@@ -6,6 +6,7 @@
 
 #include "base/glob.h"
 #include "base/process.h"
+#include "core/config/test_packages.h"
 #include "core/rocm/gpus.h"
 #include "core/rocm/libraries.h"
 
@@ -52,6 +53,7 @@ void review_verify(const Config& config, Diagnostics& diagnostics) {
   };
   for (const CoverageWaiver& waiver : config.verify.waive_coverage)
     review_gpu("verify.waive_coverage", waiver.gpu);
+  for (const Diagnostic& warning : find_idle_tests(config)) diagnostics.warning(warning);
   for (const auto& [gpu, options] : config.verify.slurm) review_gpu("verify.slurm", gpu);
   for (const auto& [gpu, labels] : config.verify.runners) review_gpu("verify.runners", gpu);
 }

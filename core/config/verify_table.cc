@@ -3,8 +3,11 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
+#include "base/digest.h"
 #include "base/text.h"
+#include "base/values.h"
 #include "core/config/tables.h"
 #include "core/rocm/layout.h"
 
@@ -31,9 +34,38 @@ Type<Metric> metric() {
   });
 }
 
+// The order of a mapping's keys does not count.
+std::string digest_of(const YamlNode& node) {
+  Texts parts;
+  for (size_t i = 0; i < node.items.size(); ++i)
+    parts.push_back((i < node.keys.size() ? sha256(node.keys[i].text) : "") + digest_of(node.items[i]));
+  if (!node.keys.empty()) std::ranges::sort(parts);
+  return sha256(node.text + join(parts, ""));
+}
+
+// It is taken before ${NAME} is filled in, since the jobs of one release have different variables.
+TestDefinition definition_of(const YamlNode& node, const TestConfig& test) {
+  constexpr size_t digits = 16;
+  std::map<std::string, YamlNode> values = {{"needs", {.text = to_string(test.level)}}};
+  if (test.isolate) values["isolate"] = {.text = "true"};
+  for (const char* key : {"run", "packages", "timeout", "env", "metrics"})
+    if (const YamlNode* value = node.find(key); value && !(value->text.empty() && value->items.empty()))
+      values[key] = *value;
+  // A command and the list of its words mean the same, as do one package and a list of it.
+  if (YamlNode& run = values["run"]; !run.text.empty())
+    for (const std::string& word : split_command(std::exchange(run.text, "")))
+      run.items.push_back({.text = word});
+  if (values.contains("packages") && values["packages"].items.empty())
+    values["packages"] = {.items = {values["packages"]}};
+  TestDefinition definition;
+  for (const auto& [key, value] : values) definition[key] = to_hex(digest_of(value)).substr(0, digits);
+  return definition;
+}
+
 void complete_test(const YamlNode& node, TestConfig& test, Reader& reader) {
   if (test.run.empty()) reader.complain(node, {.message = "this test has nothing to run"});
   if (test.name.empty()) test.name = join(test.run, " ");
+  if (!test.run.empty()) test.definition = definition_of(node, test);
 }
 
 Type<Level> needed_level() {
@@ -106,7 +138,8 @@ Type<SkippedCall> skipped_call() {
 Type<std::string> url_or_folder() {
   return {{}, [](const YamlNode& node, std::string& url, Reader& reader) {
             reader.read_text(node, [&](const std::string& given) {
-              url = given.find("://") == std::string::npos ? reader.resolve(given).string() : given;
+              url = trim(given);
+              if (url.find("://") == std::string::npos) url = reader.resolve(url);
             });
           }};
 }

@@ -166,13 +166,6 @@ ArtifactRecord Dist::current(const ArtifactRecord& record) const {
   return stored && stored->archive.sha256 == record.archive.sha256 ? *stored : record;
 }
 
-std::vector<Evidence> Dist::all_evidence() const {
-  std::vector<Evidence> runs = evidence_folder({.root = folder_}).read();
-  for (const fs::path& gpu_folder : visible_children(folder_))
-    append(runs, evidence_folder({.root = gpu_folder}).read());
-  return runs;
-}
-
 void Dist::change(const fs::path& root, const std::function<void()>& make_change) const {
   // The file goes with the lock, so that it is never uploaded with the dist.
   const FileLock lock(root / "manifest/.lock", FileLock::Afterwards::remove_file, [&] {

@@ -25,6 +25,7 @@ class Dist {
   static std::optional<std::pair<Manifest, ArtifactId>> find_around(const fs::path& archive,
                                                                     Reporter& reporter);
 
+  const fs::path& folder() const { return folder_; }
   fs::path root_for(const std::string& gpu_folder) const {
     return gpu_folder.empty() ? folder_ : folder_ / gpu_folder;
   }
@@ -32,8 +33,6 @@ class Dist {
   Manifest read() const;
   // The record as it stands now, or `record` itself if its archive has been replaced since.
   ArtifactRecord current(const ArtifactRecord& record) const;
-  // The evidence in every root, even one with no records.
-  std::vector<Evidence> all_evidence() const;
 
   // `place` puts the archive under the record's root. What earlier failures to build it left is cleared.
   void add_archive(const ArtifactRecord& record, const std::function<void()>& place) const;

@@ -32,15 +32,17 @@ Json check_to_json(const Check& check) {
                         {"notes", finding.notes},
                         {"help", finding.help}});
   }
-  return {{"name", check.name()},
-          {"level", to_string(check.level)},
-          {"outcome", stored_name(check.outcome)},
-          {"summary", check.summary},
-          {"findings", findings},
-          {"seconds", check.seconds},
-          {"metrics", check.metrics},
-          {"log", check.log},
-          {"target", check.target}};
+  Json json = {{"name", check.name()},
+               {"level", to_string(check.level)},
+               {"outcome", stored_name(check.outcome)},
+               {"summary", check.summary},
+               {"findings", findings},
+               {"seconds", check.seconds},
+               {"metrics", check.metrics},
+               {"log", check.log},
+               {"target", check.target}};
+  if (!check.definition.empty()) json["definition"] = check.definition;
+  return json;
 }
 
 Check check_from_json(const Json& json) {
@@ -51,7 +53,8 @@ Check check_from_json(const Json& json) {
               .seconds = json.at("seconds"),
               .metrics = json.at("metrics"),
               .log = json.at("log"),
-              .target = json.value("target", "")};
+              .target = json.value("target", ""),
+              .definition = json.value("definition", TestDefinition())};
   for (const Json& finding : json.at("findings")) {
     check.findings.push_back(
         {.message = finding.at("message"),
@@ -81,6 +84,7 @@ Evidence read_fields(const Json& json) {
     evidence.left_out.push_back(
         {call.at("call"), parse_level(call.at("level")), call.at("target"), call.at("reason")});
   evidence.isolation = json.value("isolation", "");
+  if (json.contains("siblings")) evidence.siblings = json["siblings"].get<Digests>();
   return evidence;
 }
 
@@ -115,6 +119,7 @@ void to_json(Json& json, const Evidence& evidence) {
           {"checks", checks},
           {"left_out", left_out},
           {"isolation", evidence.isolation}};
+  if (evidence.siblings) json["siblings"] = *evidence.siblings;
 }
 
 Evidence evidence_from_json(const Json& json, const std::string& origin) {

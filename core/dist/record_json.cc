@@ -69,6 +69,12 @@ void to_json(Json& json, const ArtifactRecord& record) {
           {"platform", record.platform.text},
           {"python", record.python.text}};
   visit_fields(record, [&](const char* key, const auto& value) { json[key] = value; });
+  Json& tests = json["tests"] = Json::array();
+  for (const TestConfig& test : record.tests)
+    tests.push_back({{"name", test.name},
+                     {"level", to_string(test.level)},
+                     {"packages", test.packages},
+                     {"definition", test.definition}});
 }
 
 PythonAbi stored_python_abi(const std::string& text, const Platform& platform, const std::string& path) {
@@ -82,6 +88,12 @@ ArtifactRecord record_from_json(const Json& json, const std::string& origin) {
     visit_fields(record, [&](const char* key, auto& value) {
       if (json.contains(key)) json[key].get_to(value);
     });
+    for (const Json& test : json.value("tests", Json::array()))
+      record.tests.push_back({.name = test.at("name"),
+                              .packages = test.at("packages"),
+                              .level = parse_level(test.at("level")),
+                              .definition = test.at("definition"),
+                              .is_promised = true});
     if (record.is_broken() && record.failure == too_large_failure)
       record.state = ArtifactRecord::State::too_large;
     record.platform = parse_platform(json.value("platform", ""), conda_floor(record.requirements, "__glibc"));

@@ -3,15 +3,31 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "core/config/test_packages.h"
 #include "core/rocm/gpus.h"
 
 namespace rockpack {
 namespace {
 
-bool names(const TestConfig& test, const ArtifactRecord& record) {
-  return std::ranges::any_of(test.packages, [&](const std::string& glob) {
-    return matches_glob(normalize_project_name(glob), normalize_project_name(record.name));
-  });
+// The config's test takes the place of a promised one of its name, unless it asks for less.
+void add_promised(const ArtifactRecord& record, std::vector<TestConfig>& tests) {
+  const std::vector<TestConfig> configured = tests;
+  for (const TestConfig& promised : record.tests) {
+    const auto replaces = [&](const TestConfig& test) {
+      return (test.name == promised.name && test.level >= promised.level) ||
+             test.definition == promised.definition;
+    };
+    if (std::ranges::none_of(configured, replaces)) tests.push_back(promised);
+  }
+}
+
+void drop_tests(const std::vector<std::string>& dropped, ArtifactRuns& runs) {
+  for (const std::string& glob : dropped) {
+    const auto fits = [&](const TestConfig& test) {
+      return test.name == glob || matches_glob(glob, test.name);
+    };
+    if (std::erase_if(runs.tests, fits) > 0) runs.used_drops.push_back(glob);
+  }
 }
 
 // With no HIP, only a build for NVIDIA's GPUs needs a run.
@@ -23,7 +39,8 @@ std::vector<std::string> gpus_for(const ArtifactRecord& record, bool may_use_hip
 }
 
 // A test that names no packages is for all of them, except the runtime and devel packages of an application.
-void add_tests_and_gpus(const Manifest& manifest, const Config& config, RequiredRuns& required) {
+void add_tests_and_gpus(const Manifest& manifest, const Config& config,
+                        const std::vector<std::string>& dropped, RequiredRuns& required) {
   IdTable<ArtifactId, bool> serves_application(manifest.size());
   for (const ArtifactId id : manifest.ids()) {
     if (manifest[id].role != Role::application) continue;
@@ -33,8 +50,10 @@ void add_tests_and_gpus(const Manifest& manifest, const Config& config, Required
   for (const ArtifactId id : manifest.ids()) {
     ArtifactRuns& runs = required[id];
     for (const TestConfig& test : config.verify.tests)
-      if (test.packages.empty() ? !serves_application[id] : names(test, manifest[id]))
+      if (test.packages.empty() ? !serves_application[id] : names_package(test, manifest[id].name))
         runs.tests.push_back(test);
+    add_promised(manifest[id], runs.tests);
+    drop_tests(dropped, runs);
     runs.gpus = std::ranges::any_of(runs.tests, &TestConfig::needs_gpu) ? gpus_for(manifest[id], true)
                                                                         : gpus_used_by(manifest[id]);
     const bool has_dispatch_test = std::ranges::count(runs.tests, Level::dispatch, &TestConfig::level) > 0;
@@ -59,7 +78,7 @@ void add_inheritance(const Manifest& manifest, const std::vector<ArtifactId>& gr
     const ArtifactRecord& record = manifest[id];
     // No other package's run would include such a test.
     const auto is_own_gpu_test = [&](const TestConfig& test) {
-      return test.needs_gpu() && names(test, record);
+      return test.needs_gpu() && names_package(test, record.name);
     };
     if (record.role == Role::application || std::ranges::any_of(required[id].tests, is_own_gpu_test))
       continue;
@@ -71,9 +90,10 @@ void add_inheritance(const Manifest& manifest, const std::vector<ArtifactId>& gr
 
 }  // namespace
 
-RequiredRuns required_runs(const Manifest& manifest, const Config& config) {
+RequiredRuns required_runs(const Manifest& manifest, const Config& config,
+                           const std::vector<std::string>& dropped) {
   RequiredRuns required(manifest.size());
-  add_tests_and_gpus(manifest, config, required);
+  add_tests_and_gpus(manifest, config, dropped, required);
   for (const std::vector<ArtifactId>& group : manifest.groups()) add_inheritance(manifest, group, required);
   return required;
 }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "core/dist/record_for_plan.h"
 #include "core/dist/record_json.h"
+#include "core/dist/required_runs.h"
 
 namespace rockpack {
 namespace {
@@ -54,9 +55,11 @@ std::vector<ArtifactRecord> write(const Plans& plans, const Findings& findings, 
                                   const Writer& writer) {
   const PassTimer timer(writer.reporter, "write");
   IdTable<ArtifactId, ArtifactRecord> records = records_for(plans, writer.config);
+  for (ArtifactRecord& record : records) record.root = dist.root_for(record.gpu_folder);
+  const RequiredRuns required = required_runs(Manifest({records.begin(), records.end()}), writer.config);
   for (const ArtifactId id : plans.ids()) {
     ArtifactRecord& record = records[id];
-    record.root = dist.root_for(record.gpu_folder);
+    record.tests = required[id].tests;
     if (const std::optional<std::string>& failure = findings[id].failure) {
       record.state = ArtifactRecord::State::build_failed;
       record.failure = *failure;

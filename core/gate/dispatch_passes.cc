@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/lists.h"
+#include "core/gate/what_was_tested.h"
 #include "core/rocm/gpus.h"
 
 namespace rockpack {
@@ -12,8 +13,8 @@ std::string why_not_in(const Evidence& run, const std::string& target, const std
   if (const Check* worst = worst_dispatch_check(run, target); worst->outcome != Outcome::passed)
     return reason_from(*worst);
   for (const TestConfig& test : tests) {
-    if (test.level == Level::dispatch && find_check(run, id_of(test), test.level, target) == nullptr)
-      return to_string(id_of(test)) + ": skipped, as verify was run without this config";
+    if (test.level != Level::dispatch) continue;
+    if (std::string why = why_test_is_lacking(run, test, target); !why.empty()) return why;
   }
   return "";
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/gate/gpu_verdict.h"
+#include "core/gate/what_was_tested.h"
 
 namespace rockpack {
 namespace {
@@ -23,6 +24,37 @@ Judgement judge_alone(const Candidate& candidate, const ArtifactRuns& runs, Leve
                      .rules = rules},
                     judgement);
   return judgement;
+}
+
+std::vector<std::string> dropped_tests(const GatePolicy& policy) {
+  std::vector<std::string> globs;
+  for (const auto& [name, reason] : policy.waivers)
+    if (name.starts_with(test_waiver_prefix)) globs.push_back(name.substr(test_waiver_prefix.size()));
+  return globs;
+}
+
+// A dropped test may also have been skipped. Its failures stay.
+void forget_skipped_tests(Candidate& candidate, const ArtifactRuns& runs) {
+  if (runs.used_drops.empty()) return;
+  const auto is_dropped = [&](const Check& check) {
+    return check.id.kind == CheckKind::test && check.outcome == Outcome::not_run &&
+           std::ranges::none_of(runs.tests, [&](const TestConfig& test) {
+             return id_of(test) == check.id || test.definition == check.definition;
+           });
+  };
+  for (Evidence& run : candidate.evidence) std::erase_if(run.checks, is_dropped);
+}
+
+void note_dropped_tests(Judgement& judgement, const ArtifactRuns& runs, const GatePolicy& policy) {
+  for (const std::string& glob : runs.used_drops) {
+    const auto& [name, reason] = *policy.waivers.find(std::string(test_waiver_prefix) + glob);
+    judgement.waivers[name] = reason;
+    for (GpuVerdict& each : judgement.verdicts) {
+      if (each.verdict > Verdict::waived) continue;
+      each.verdict = Verdict::waived;
+      each.reason += fmt::format("; without the test {}: {}", glob, reason);
+    }
+  }
 }
 
 // What a package that inherits its GPU verdicts has to pass itself.
@@ -76,9 +108,13 @@ Manifest manifest_of(const Candidates& candidates) {
   return Manifest(std::move(records));
 }
 
-Judgements judge(const Candidates& candidates, const GatePolicy& policy, const Config& config) {
+Judgements judge(Candidates candidates, const GatePolicy& policy, const Config& config) {
   const Manifest manifest = manifest_of(candidates);
-  const RequiredRuns required = required_runs(manifest, config);
+  const RequiredRuns required = required_runs(manifest, config, dropped_tests(policy));
+  for (const ArtifactId id : manifest.ids()) {
+    for (Evidence& run : candidates[id].evidence) void_if_outdated(run, manifest, id);
+    forget_skipped_tests(candidates[id], required[id]);
+  }
   const auto inherits = [&](ArtifactId id) {
     return policy.channel.require == Level::gpu && !required[id].inherits_from.empty();
   };
@@ -91,6 +127,7 @@ Judgements judge(const Candidates& candidates, const GatePolicy& policy, const C
   for (const ArtifactId id : manifest.ids()) {
     if (inherits(id) && judgements[id].released())
       inherit(judgements[id], required[id].inherits_from, manifest, judgements);
+    note_dropped_tests(judgements[id], required[id], policy);
     for (const std::string& file : manifest.missing_siblings(id))
       hold(judgements[id], fmt::format("it needs {}, which is missing", file));
   }

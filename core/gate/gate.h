@@ -7,6 +7,9 @@
 
 namespace rockpack {
 
+// Among the waivers, this comes before the name of a test that is not asked for.
+inline constexpr std::string_view test_waiver_prefix = "test:";
+
 struct GatePolicy {
   ChannelConfig channel;
   ReasonsByGpu waivers;
@@ -19,6 +22,7 @@ struct Candidate {
   std::vector<Evidence> evidence;
   bool has_stale_evidence = false;  // There is evidence for its name and other bytes.
   std::string damage;               // How its file differs from the record, if it does.
+  std::string unreadable;           // Why some of its evidence cannot be read, if so.
 };
 
 using Candidates = IdTable<ArtifactId, Candidate>;
@@ -26,7 +30,6 @@ using Candidates = IdTable<ArtifactId, Candidate>;
 // With the same ids.
 Manifest manifest_of(const Candidates& candidates);
 
-IdTable<ArtifactId, Judgement> judge(const Candidates& candidates, const GatePolicy& policy,
-                                     const Config& config);
+IdTable<ArtifactId, Judgement> judge(Candidates candidates, const GatePolicy& policy, const Config& config);
 
 }  // namespace rockpack

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "core/gate/dispatch_passes.h"
+#include "core/gate/what_was_tested.h"
 #include "core/rocm/gpus.h"
 
 namespace rockpack {
@@ -28,6 +29,9 @@ class VerdictFinder {
       return answer(Verdict::build_failed, "build failed: " + record_.failure);
     if (!request_.candidate.damage.empty()) return answer(Verdict::changed, request_.candidate.damage);
     if (const std::optional<GpuVerdict> failure = unresolved_failure()) return *failure;
+    if (!request_.candidate.unreadable.empty())
+      return answer(Verdict::held,
+                    request_.candidate.unreadable + "; it may hold a failure, so copy it again");
     if (record_.is_broken()) return answer(Verdict::failed, "it is marked broken: " + record_.failure);
     for (const Level level : {Level::static_checks, Level::load}) {
       if (level > request_.require) break;
@@ -89,9 +93,8 @@ class VerdictFinder {
     }
     if (worst_check(run, level) == nullptr) return "it stopped before the " + to_string(level) + " level";
     for (const TestConfig& test : request_.required.tests) {
-      if (level >= test.level && test.level != Level::dispatch &&
-          find_check(run, id_of(test), test.level) == nullptr)
-        return to_string(id_of(test)) + ": skipped, as verify was run without this config";
+      if (level < test.level || test.level == Level::dispatch) continue;
+      if (std::string why = why_test_is_lacking(run, test); !why.empty()) return why;
     }
     return "";
   }

@@ -38,6 +38,7 @@ constexpr std::pair<CheckKind, std::string_view> stored_names[] = {
     {CheckKind::device_code, "device code"},
     {CheckKind::start, "start"},
     {CheckKind::code_loads, "code loads"},
+    {CheckKind::machine, "machine"},
 };
 
 }  // namespace
@@ -125,9 +126,18 @@ const Check* worst_dispatch_check(const Evidence& run, const std::string& target
   return worst;
 }
 
+std::string first_untested(const Evidence& run, const Digests& siblings) {
+  if (!run.siblings) return "";
+  for (const auto& [file, digest] : siblings)
+    if (const auto tested = run.siblings->find(file);
+        tested == run.siblings->end() || tested->second != digest)
+      return file;
+  return "";
+}
+
 void sort_evidence(std::vector<Evidence>& evidence) {
   const auto identity = [](const Evidence& run) {
-    return std::tie(run.time, run.sha256, run.gpu, run.device.target);
+    return std::pair(std::tie(run.time, run.sha256, run.gpu, run.device.target), any_failed(run.checks));
   };
   std::ranges::stable_sort(evidence, {}, identity);
   evidence.erase(std::ranges::unique(evidence, {}, identity).begin(), evidence.end());

@@ -1,4 +1,4 @@
-// What one run of the verifier found, bound to the artifact's digest.
+// What one run of the verifier found, bound to the digests of the artifact and its siblings.
 #pragma once
 
 #include "base/error.h"
@@ -37,6 +37,7 @@ enum class CheckKind {
   device_code,
   start,
   code_loads,
+  machine,  // Never passes: this machine kept another check from running.
   call,     // Into one of ROCm's libraries.
   test,     // One of the config's.
   unknown,  // One that a later release added.
@@ -63,8 +64,9 @@ struct Check {
   std::vector<Diagnostic> findings;
   double seconds = 0;
   std::map<std::string, double> metrics;
-  std::string log;     // Relative to the evidence folder.
-  std::string target;  // At the dispatch level: the GPU that the stand-in was.
+  std::string log;            // Relative to the evidence folder.
+  std::string target;         // At the dispatch level: the GPU that the stand-in was.
+  TestDefinition definition;  // Of a test. Empty in the evidence of rockpack 0.1.
 
   std::string name() const { return to_string(id); }
 };
@@ -93,6 +95,9 @@ struct LeftOutCall {
   std::string reason;
 };
 
+// SHA-256 by archive name.
+using Digests = std::map<std::string, std::string>;
+
 struct Evidence {
   std::string file;  // The archive's name.
   std::string sha256;
@@ -106,6 +111,8 @@ struct Evidence {
   std::vector<LeftOutCall> left_out;
   // "landlock", or "none: " and the reason. Empty if nothing ran that the host was to be hidden from.
   std::string isolation;
+  // The dist's packages that were installed as its dependencies. rockpack 0.1 did not record them.
+  std::optional<Digests> siblings;
 };
 
 // The worst outcome among the checks of one level; not_run if it has none.
@@ -121,6 +128,8 @@ bool settles(const Evidence& run, const Check& earlier);
 std::vector<std::string> dispatch_targets(const Evidence& run);
 // The worst outcome among the dispatch level's checks for one of them; null if it has none.
 const Check* worst_dispatch_check(const Evidence& run, const std::string& target);
+// The first of these archives that the run did not have with these bytes, or "".
+std::string first_untested(const Evidence& run, const Digests& siblings);
 // Oldest first, and each once.
 void sort_evidence(std::vector<Evidence>& evidence);
 

@@ -32,6 +32,13 @@ std::vector<ArtifactId> Manifest::all_siblings(ArtifactId id) const {
   return all;
 }
 
+std::map<std::string, std::string> Manifest::sibling_digests(ArtifactId id) const {
+  std::map<std::string, std::string> digests;
+  for (const ArtifactId sibling : all_siblings(id))
+    digests[records_[sibling].file_name()] = records_[sibling].archive.sha256;
+  return digests;
+}
+
 std::vector<std::string> Manifest::missing_siblings(ArtifactId id) const {
   std::vector<std::string> missing = records_[id].sibling_files;
   std::erase_if(missing, [&](const std::string& file) { return find(records_[id].root, file).has_value(); });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/model/package.h"
+#include "core/model/settings.h"
 
 namespace rockpack {
 
@@ -54,6 +55,7 @@ struct ArtifactRecord {
   std::vector<std::string> version_files;
   std::vector<RecordedInput> inputs;
   std::vector<RecordedFile> added_files;
+  std::vector<TestConfig> tests;  // Those that its build's config gave it.
 
   bool is_broken() const { return state == State::broken || state == State::too_large; }
   std::string file_name() const { return fs::path(file).filename(); }
@@ -80,6 +82,8 @@ class Manifest {
   const std::vector<ArtifactId>& siblings(ArtifactId id) const { return siblings_[id]; }
   // Those and theirs, each after those that it needs.
   std::vector<ArtifactId> all_siblings(ArtifactId id) const;
+  // The SHA-256 of each of all_siblings(), by its archive's name.
+  std::map<std::string, std::string> sibling_digests(ArtifactId id) const;
   // The files of the siblings that it needs itself, and that have no record here.
   std::vector<std::string> missing_siblings(ArtifactId id) const;
   // The sets of artifacts that dependencies connect, in either direction.

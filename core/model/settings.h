@@ -86,6 +86,9 @@ struct Metric {
   double tolerance = 0.05;  // The share by which it may be worse than the baseline.
 };
 
+// A digest of each key of a test. The text itself may be private, and so is never stored.
+using TestDefinition = std::map<std::string, std::string>;
+
 struct TestConfig {
   std::string name;
   std::vector<std::string> run;       // Split into words as a shell would; no shell runs it.
@@ -95,6 +98,9 @@ struct TestConfig {
   std::optional<std::chrono::milliseconds> timeout;
   std::map<std::string, std::string> env;
   std::vector<Metric> metrics;
+  TestDefinition definition;
+  // It comes from a record, which has only its name, packages, level and definition.
+  bool is_promised = false;
 
   bool needs_gpu() const { return level == Level::gpu; }
 };

@@ -9,6 +9,8 @@
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "core/dist/evidence_search.h"
+#include "core/gate/what_was_tested.h"
 #include "core/rocm/coverage.h"
 #include "core/rocm/device_code.h"
 
@@ -39,16 +41,19 @@ void read_archive(Inspection& inspection, const fs::path& path, const Format& fo
   inspection.package = std::move(static_cast<Package&>(installed));
 }
 
-void attach_record(Inspection& inspection, const ArtifactRecord& record) {
+void attach_record(Inspection& inspection, const Manifest& manifest, ArtifactId id,
+                   const ArtifactEvidence& found) {
+  const ArtifactRecord& record = manifest[id];
   if (record.archive.sha256 != inspection.sha256) {
     inspection.problems.emplace_back(
         "it has changed since it was built, so its record and evidence do not apply");
     return;
   }
   inspection.record = record;
-  for (Evidence& evidence : evidence_folder(record).read()) {
-    if (evidence.sha256 == inspection.sha256) inspection.evidence.push_back(std::move(evidence));
-  }
+  if (!found.problem.empty()) inspection.problems.push_back(found.problem);
+  for (const Evidence& run : found.runs)
+    if (run.sha256 == inspection.sha256)
+      void_if_outdated(inspection.evidence.emplace_back(run), manifest, id);
 }
 
 Inspection inspect_file(const fs::path& path, const Formats& formats, const Rules& rules,
@@ -59,12 +64,16 @@ Inspection inspect_file(const fs::path& path, const Formats& formats, const Rule
     return inspection;
   }
   read_archive(inspection, path, formats.for_archive(path), rules);
-  if (const auto found = Dist::find_around(path, reporter))
-    attach_record(inspection, found->first[found->second]);
+  if (const auto found = Dist::find_around(path, reporter)) {
+    const auto& [manifest, id] = *found;
+    attach_record(inspection, manifest, id, evidence_in_dist(manifest[id].root, manifest)[id]);
+  }
   return inspection;
 }
 
-Inspection inspect_artifact(const ArtifactRecord& record, const Formats& formats, const Rules& rules) {
+Inspection inspect_artifact(const Manifest& manifest, ArtifactId id, const ArtifactEvidence& evidence,
+                            const Formats& formats, const Rules& rules) {
+  const ArtifactRecord& record = manifest[id];
   const bool present =
       record.state != ArtifactRecord::State::build_failed && fs::exists(archive_path(record));
   Inspection inspection = present ? identify(archive_path(record)) : Inspection{.record = record};
@@ -79,7 +88,7 @@ Inspection inspect_artifact(const ArtifactRecord& record, const Formats& formats
     if (record.failure.empty()) inspection.problems.emplace_back("its file is not in the dist");
     return inspection;
   }
-  attach_record(inspection, record);
+  attach_record(inspection, manifest, id, evidence);
   // One unreadable package is no reason to hide the others.
   try {
     read_archive(inspection, archive_path(record), formats.named(record.format), rules);
@@ -112,8 +121,10 @@ std::vector<Inspection> inspect(const fs::path& path, const Formats& formats, co
                                 Reporter& reporter) {
   if (!fs::is_directory(path)) return {inspect_file(path, formats, rules, reporter)};
   std::vector<Inspection> inspections;
-  for (const ArtifactRecord& record : Dist(path, formats, reporter).read())
-    inspections.push_back(inspect_artifact(record, formats, rules));
+  const Manifest manifest = Dist(path, formats, reporter).read();
+  const IdTable<ArtifactId, ArtifactEvidence> evidence = evidence_in_dist(path, manifest);
+  for (const ArtifactId id : manifest.ids())
+    inspections.push_back(inspect_artifact(manifest, id, evidence[id], formats, rules));
   return inspections;
 }
 

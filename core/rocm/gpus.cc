@@ -260,9 +260,12 @@ bool is_member(const GpuSpec& spec, const std::string& device_target, const Rule
 
 bool names_gpu(const std::string& pattern, const std::string& gpu_target, const Rules& rules) {
   if (is_glob(pattern)) return matches_glob(to_lower(pattern), processor_of(gpu_target));
-  return std::ranges::any_of(amd_targets(parse_gpu_specs({pattern}, rules)), [&](const std::string& target) {
-    return code_runs_on(target, gpu_target, rules);
-  });
+  const std::vector<GpuSpec> specs = parse_gpu_specs({pattern}, rules);
+  if (is_nvidia(gpu_target))
+    return std::ranges::any_of(specs,
+                               [&](const GpuSpec& spec) { return is_member(spec, gpu_target, rules); });
+  return std::ranges::any_of(
+      amd_targets(specs), [&](const std::string& target) { return code_runs_on(target, gpu_target, rules); });
 }
 
 }  // namespace rockpack

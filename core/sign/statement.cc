@@ -16,6 +16,9 @@ namespace {
 constexpr const char* extension = "rockpack_release";
 constexpr const char* kind = "rockpack-release";
 constexpr int schema = 1;
+constexpr const char* report_kind = "rockpack-failure-report";
+constexpr int report_schema = 1;
+constexpr const char* statement_type = "https://in-toto.io/Statement/v1";
 
 Json resource(const std::string& name, const std::string& sha256) {
   Json descriptor = {{"name", name}};
@@ -98,7 +101,7 @@ Json release_section(const Statement& statement) {
 
 std::string to_json_text(const Statement& statement) {
   Json document;
-  document["_type"] = "https://in-toto.io/Statement/v1";
+  document["_type"] = statement_type;
   document["subject"][0] =
       resource(fs::path(statement.record.channel_file).filename(), statement.record.archive.sha256);
   document["predicateType"] = "https://slsa.dev/provenance/v1";
@@ -106,6 +109,33 @@ std::string to_json_text(const Statement& statement) {
   document["predicate"]["runDetails"] = run_details();
   document["predicate"][extension] = release_section(statement);
   return to_json_text(document);
+}
+
+std::string to_json_text(const FailureReport& report) {
+  Json document;
+  document["_type"] = statement_type;
+  document["subject"][0] = resource(report.file.path, report.file.sha256);
+  document["predicateType"] = "urn:rockpack:failure-report:v1";
+  document["predicate"] = {{"kind", report_kind},
+                           {"schema", report_schema},
+                           {"failure", report.failure},
+                           {"evidence", report.evidence}};
+  return to_json_text(document);
+}
+
+FailureReport parse_failure_report(std::string_view text, const std::string& origin) {
+  require_shallow_json(text, origin);
+  try {
+    const Json document = Json::parse(text);
+    const Json& predicate = document.at("predicate");
+    require_stored(predicate, origin, report_kind, report_schema);
+    FailureReport report{parse_resource(document.at("subject").at(0)), predicate.at("failure")};
+    for (const Json& run : predicate.at("evidence"))
+      report.evidence.push_back(evidence_from_json(run, origin));
+    return report;
+  } catch (const Json::exception&) {
+    throw Error(origin + " does not hold a failure report made by rockpack", ExitCode::check_failed);
+  }
 }
 
 Statement parse_statement(std::string_view text, const std::string& origin) {

@@ -21,7 +21,20 @@ struct Statement {
   Judgement judgement;
   std::vector<Evidence> evidence;
   std::optional<ChannelFile> promoted_from;
+  // These two are not stored.
+  std::string late_failure;        // From the channel's failure report.
+  std::vector<Evidence> outdated;  // Runs with siblings that have been built again since.
 };
+
+// What the publisher signs when a file fails after it has gone out. It can never pass for a statement.
+struct FailureReport {
+  ChannelFile file;
+  std::string failure;  // Empty once a later pass has superseded it.
+  std::vector<Evidence> evidence;
+};
+
+std::string to_json_text(const FailureReport& report);
+FailureReport parse_failure_report(std::string_view text, const std::string& origin);
 
 std::string to_json_text(const Statement& statement);
 // Leaves out `policy` and `judgement`: whoever passes a package on judges it again.

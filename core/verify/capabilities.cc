@@ -1,10 +1,10 @@
 #include "core/verify/capabilities.h"
 
 #include <fmt/core.h>
-#include <sys/statvfs.h>
 
 #include "base/text.h"
 #include "core/environment/gpu_nodes.h"
+#include "core/verify/machine_faults.h"
 #include "core/verify/probe_run.h"
 #include "core/verify/stand_in.h"
 
@@ -16,10 +16,7 @@ Capability load_capability() {
     return {"load", false,
             fmt::format("the probe is not at {}; install rockpack whole", probe_path().string())};
   const fs::path folder = fs::temp_directory_path();
-  struct statvfs mount{};
-  if (statvfs(folder.c_str(), &mount) != 0 || (mount.f_flag & (ST_NOEXEC | ST_RDONLY)) != 0)
-    return {"load", false,
-            fmt::format("no code can run from {}; set TMPDIR to another folder", folder.string())};
+  if (const std::string fault = why_machine_is_unfit(folder); !fault.empty()) return {"load", false, fault};
   return {"load", true,
           fmt::format("{} packages, in {} ({} free)", architecture_name(*own_elf()), folder.string(),
                       format_size(fs::space(folder).available))};

@@ -99,6 +99,7 @@ class ReachBuilder {
     for (const std::string& word : workspace.config().verify.launcher) allow_if_file(word);
     allow(workspace.prefix().parent_path());
     allow(own_libexec());
+    for (const fs::path& library : workspace.python_libraries()) allow(library);
     for (const auto& [path, link] : workspace.linked().links()) reach_.allowed.insert(path);
 
     std::vector<fs::path> trees = system_trees;

@@ -13,6 +13,7 @@
 #include "core/verify/dispatch_checks.h"
 #include "core/verify/gpu_checks.h"
 #include "core/verify/load_checks.h"
+#include "core/verify/machine_faults.h"
 #include "core/verify/user_tests.h"
 
 namespace rockpack {
@@ -33,35 +34,55 @@ class LevelRunner {
       : job_(job),
         config_(workspace.config()),
         workspace_(workspace),
-        evidence_(new_evidence(job.record, job.level)) {}
+        evidence_(new_evidence(job.record, workspace.siblings(), job.level)) {}
 
   std::vector<Evidence> run() {
+    try {
+      run_each_level();
+    } catch (const std::runtime_error& error) {
+      const std::string shortage = shortage_named_in(error.what());
+      if (shortage.empty()) throw;
+      // What has failed until now still counts.
+      const Level level = on_gpu_                    ? Level::gpu
+                          : evidence_.checks.empty() ? Level::static_checks
+                                                     : Level::load;
+      runs_.emplace_back(on_gpu_.value_or(evidence_)).checks.push_back(machine_check(level, shortage));
+    }
+    return runs_.empty() ? std::vector{evidence_} : runs_;
+  }
+
+ private:
+  void run_each_level() {
     const std::string absent = absent_dependency();
     if (job_.static_checks) {
       evidence_.checks = *job_.static_checks;
     } else if (absent.empty()) {
-      evidence_.checks = check_statically();
+      add_checks(check_statically(), evidence_);
     }
     if (!absent.empty()) {
       const Level level = job_.static_checks ? Level::load : Level::static_checks;
       evidence_.checks.push_back({{CheckKind::dependencies}, level, Outcome::not_run, absent});
     }
-    if (!absent.empty() || any_failed(evidence_.checks) || job_.level == Level::static_checks)
-      return {evidence_};
+    if (!absent.empty() || has_to_stop() || job_.level == Level::static_checks) return;
 
     check_loading();
-    if (any_failed(evidence_.checks) || job_.level == Level::load) return {evidence_};
+    if (has_to_stop() || job_.level == Level::load) return;
     check_dispatch();
-    if (any_failed(evidence_.checks) || job_.level == Level::dispatch || job_.gpus.empty())
-      return {evidence_};
-    std::vector<Evidence> runs;
+    if (has_to_stop() || job_.level == Level::dispatch) return;
     for (const GpuSpec& spec : job_.gpus)
       for (const GpuRun& run : run_gpu_checks(workspace_, spec, survey(is_nvidia(spec.name)), loaded_))
-        runs.push_back(finish_on_gpu(spec, run));
-    return runs;
+        finish_on_gpu(spec, run);
   }
 
- private:
+  bool has_to_stop() const {
+    return any_failed(evidence_.checks) ||
+           std::ranges::count(evidence_.checks, CheckId{CheckKind::machine}, &Check::id) > 0;
+  }
+
+  void add_checks(std::vector<Check> checks, Evidence& evidence) const {
+    append(evidence.checks, excuse_machine_faults(std::move(checks), workspace_.temporary_folder()));
+  }
+
   // Without such a dependency, every check would blame the package for what this machine lacks.
   std::string absent_dependency() const {
     for (const Dependency& dependency : job_.record.dependencies)
@@ -101,8 +122,8 @@ class LevelRunner {
   void check_loading() {
     const Device none{.level = Level::load, .variables = hiding_unusable_gpus()};
     loaded_ = run_load_checks(workspace_, none.variables);
-    append(evidence_.checks, loaded_.checks);
-    if (any_failed(evidence_.checks) || job_.tests.empty()) return;
+    add_checks(loaded_.checks, evidence_);
+    if (has_to_stop() || job_.tests.empty()) return;
 
     workspace_.add_for_tests(
         std::ranges::any_of(job_.tests, [](const TestConfig& test) { return test.packages.empty(); }));
@@ -118,9 +139,11 @@ class LevelRunner {
     for (const TestConfig& test : job_.tests) {
       if (test.level != device.level) continue;
       if (test.isolate) note_isolation(evidence);
-      evidence.checks.push_back(before.outcome == Outcome::passed
-                                    ? run_user_test(test, workspace_, device, evidence, baselines_)
-                                    : skipped_test(test, device, before.summary));
+      Check check = before.outcome == Outcome::passed
+                        ? run_user_test(test, workspace_, device, evidence, baselines_)
+                        : skipped_test(test, device, before.summary);
+      check.definition = test.definition;
+      add_checks({check}, evidence);
     }
   }
 
@@ -130,7 +153,7 @@ class LevelRunner {
   }
 
   void add_run(const DeviceRun& run, Evidence& evidence) {
-    append(evidence.checks, run.checks);
+    add_checks(run.checks, evidence);
     append(evidence.left_out, run.left_out);
     if (run.was_isolated) note_isolation(evidence);
     // A call that did not run says nothing of whether a test can.
@@ -147,20 +170,23 @@ class LevelRunner {
       add_run(run, evidence_);
   }
 
-  Evidence finish_on_gpu(const GpuSpec& spec, const GpuRun& run) {
-    Evidence evidence = evidence_;
+  void finish_on_gpu(const GpuSpec& spec, const GpuRun& run) {
+    Evidence& evidence = on_gpu_.emplace(evidence_);
     evidence.time = time_now();
     evidence.gpu = spec.name;
     evidence.device = run.seen;
     add_run(run, evidence);
-    return evidence;
+    runs_.push_back(evidence);
+    on_gpu_.reset();
   }
 
   const VerifyJob& job_;
 
   const Config& config_;
   Workspace& workspace_;
-  Evidence evidence_;  // What all the runs share.
+  Evidence evidence_;               // What all the runs share.
+  std::optional<Evidence> on_gpu_;  // The run that is under way.
+  std::vector<Evidence> runs_;
 
   std::map<bool, GpuSurvey> surveys_;  // By whether it is NVIDIA's.
   LoadReport loaded_;
@@ -170,13 +196,14 @@ class LevelRunner {
 
 }  // namespace
 
-Evidence new_evidence(const ArtifactRecord& record, Level level) {
+Evidence new_evidence(const ArtifactRecord& record, Digests siblings, Level level) {
   return {.file = record.file_name(),
           .sha256 = record.archive.sha256,
           .name = record.name,
           .format = record.format,
           .time = time_now(),
-          .level = level};
+          .level = level,
+          .siblings = std::move(siblings)};
 }
 
 std::vector<Evidence> run_levels(const VerifyJob& job, Workspace& workspace) {

@@ -18,6 +18,6 @@ struct VerifyJob {
 std::vector<Evidence> run_levels(const VerifyJob& job, Workspace& workspace);
 
 // With no checks yet.
-Evidence new_evidence(const ArtifactRecord& record, Level level);
+Evidence new_evidence(const ArtifactRecord& record, Digests siblings, Level level);
 
 }  // namespace rockpack

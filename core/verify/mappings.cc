@@ -108,6 +108,12 @@ Check check_mappings(const Workspace& workspace, const Mappings& mappings, Level
                  .help = "keep one copy, and have everything open it by its SONAME"});
   }
   for (const Mapped& mapped : find_outsiders(all, workspace)) {
+    if (!workspace.missing_requirements().empty()) {
+      skip(check, fmt::format("{} came from this machine, and may belong to a dependency; give --python an "
+                              "environment that has {}",
+                              mapped.name, join(workspace.missing_requirements(), ", ")));
+      continue;
+    }
     fail(check,
          {.message = fmt::format("{} was loaded from this machine, outside the package", mapped.name),
           .notes = {fmt::format("it is {}, which a user's machine may lack", mapped.path.string())},

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 
 #include "base/lists.h"
@@ -28,9 +29,14 @@ std::vector<std::string> last_lines(const std::string& output) {
   return lines;
 }
 
+// Before 2.34, glibc came in several libraries, and its files had names such as libdl-2.28.so.
 bool is_part_of_probe(const fs::path& file) {
   const std::string name = file.filename();
-  return name == probe_path().filename() || matches_any_glob({"libc.so*", "libc-*.so", "ld-*.so*"}, name);
+  const auto is_it = [&](const std::string& part) {
+    return matches_any_glob({part + ".so*", part + "-2.*.so"}, name);
+  };
+  return name == probe_path().filename() || matches_glob("ld-*.so*", name) ||
+         std::ranges::any_of(std::array{"libc", "libdl", "libm", "libpthread", "librt"}, is_it);
 }
 
 // Returns whether the probe started.

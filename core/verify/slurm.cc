@@ -102,7 +102,7 @@ void record_no_node(const GpuSpec& spec, const std::string& reason, const Manife
     const ArtifactRecord& record = manifest[id];
     const auto gpus = choose_gpus(record, required[id], {spec}, context.config.rules);
     if (record.state != ArtifactRecord::State::built || !gpus || gpus->empty()) continue;
-    Evidence evidence = new_evidence(record, Level::gpu);
+    Evidence evidence = new_evidence(record, manifest.sibling_digests(id), Level::gpu);
     evidence.gpu = spec.name;
     evidence.checks.push_back(
         {{CheckKind::device}, Level::gpu, Outcome::not_run, "no Slurm node: " + reason});

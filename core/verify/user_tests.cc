@@ -36,6 +36,8 @@ Variables test_environment(const TestConfig& test, const Workspace& workspace, c
   Variables environment = test.env;
   environment.insert(device.variables.begin(), device.variables.end());
   environment.merge(workspace.clean_environment());
+  if (test.env.contains("LD_LIBRARY_PATH") && !workspace.python_library_folder().empty())
+    environment["LD_LIBRARY_PATH"] += ":" + workspace.python_library_folder().string();
   environment.emplace("CMAKE_PREFIX_PATH", cmake_prefixes(workspace));
   if (workspace.python() != nullptr) environment.emplace("VIRTUAL_ENV", workspace.prefix());
   if (test.level != Level::load) environment.emplace("ROCKPACK_GPU", device.target);
@@ -53,6 +55,16 @@ Enclosure enclosure_for(const TestConfig& test, Workspace& workspace, const Devi
     if (test.env.contains(list) && enclosure.variables.contains(list))
       enclosure.variables[list] += ":" + test.env.at(list);
   return enclosure;
+}
+
+// Why a failure may be this machine's, or "". A script or pytest needs the interpreter too.
+std::string lack_behind(const ProgramResult& result, const Workspace& workspace) {
+  if (!workspace.python_fault().empty()) return workspace.python_fault();
+  const bool lacks_file = matches_any_glob({"*No module named *", "*cannot open shared object file*"},
+                                           result.output + result.errors);
+  if (!lacks_file || workspace.missing_requirements().empty()) return "";
+  return "it may need " + join(workspace.missing_requirements(), ", ") +
+         "; give --python an environment that has it";
 }
 
 }  // namespace
@@ -95,6 +107,8 @@ Check run_user_test(const TestConfig& test, Workspace& workspace, const Device& 
     judge_metrics(test.metrics, result.output, run, baselines, check);
   } else if (const std::string excuse = log ? log->excuse(device.harmless_lacks) : ""; !excuse.empty()) {
     skip(check, excuse);
+  } else if (const std::string lack = lack_behind(result, workspace); !lack.empty()) {
+    skip(check, lack);
   } else {
     fail_by_ending(check, check.name(), result, workspace);
     if (test.isolate)

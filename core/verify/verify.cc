@@ -10,6 +10,7 @@
 #include "core/rocm/gpus.h"
 #include "core/rocm/libraries.h"
 #include "core/verify/levels.h"
+#include "core/verify/machine_faults.h"
 #include "core/verify/run_summary.h"
 
 namespace rockpack {
@@ -60,11 +61,12 @@ class ArchiveCheck {
   IdTable<ArtifactId, std::optional<bool>> is_intact_;
 };
 
-// A check that did not run counts only if its level was asked for. A GPU run does not wait on the stand-in.
+// A check that did not run counts only if its level was asked for, or this machine was at fault. A GPU run
+// does not wait on the stand-in.
 bool is_missed(const Check& check, std::optional<Level> asked) {
   const bool is_optional =
       check.level == Level::dispatch && asked == Level::gpu && check.id.kind != CheckKind::test;
-  return asked && check.outcome == Outcome::not_run && !is_optional;
+  return check.id.kind == CheckKind::machine || (asked && check.outcome == Outcome::not_run && !is_optional);
 }
 
 VerifyResult result_of(const std::vector<Evidence>& runs, const Config& config) {
@@ -113,14 +115,36 @@ std::vector<GpuSpec> choose_dispatch(const ArtifactRecord& record, const Artifac
 // None if its archives are not fit to install.
 std::vector<Evidence> run_job(const VerifyJob& job, const Manifest& manifest, ArtifactId id,
                               ArchiveCheck& archives, const VerifyContext& context) {
-  if (job.static_checks && job.level == Level::static_checks) {
-    Evidence evidence = new_evidence(job.record, job.level);
-    evidence.checks = *job.static_checks;
+  Evidence evidence = new_evidence(job.record, manifest.sibling_digests(id), job.level);
+  evidence.checks = job.static_checks.value_or(std::vector<Check>());
+  if (job.static_checks && job.level == Level::static_checks) return {evidence};
+  if (!archives.can_install(id)) return {};
+  try {
+    Workspace workspace(manifest, id, evidence_folder(job.record), context);
+    return run_levels(job, workspace);
+  } catch (const std::runtime_error& error) {
+    const std::string shortage = shortage_named_in(error.what());
+    if (shortage.empty()) throw;
+    context.reporter.detail(error.what());
+    evidence.checks.push_back(
+        machine_check(job.static_checks ? Level::load : Level::static_checks, shortage));
     return {evidence};
   }
-  if (!archives.can_install(id)) return {};
-  Workspace workspace(manifest, id, evidence_folder(job.record), context);
-  return run_levels(job, workspace);
+}
+
+// Those that can run. The command of one that only the record knows is not stored.
+std::vector<TestConfig> configured_tests(std::vector<TestConfig> tests, const VerifyJob& job,
+                                         Reporter& reporter) {
+  std::erase_if(tests, [&](const TestConfig& test) {
+    if (test.is_promised && test.level <= job.level) {
+      reporter.warning(
+          {.message = fmt::format("{} was built with the test '{}', which this job's config lacks",
+                                  job.record.file_name(), test.name),
+           .help = "it cannot be published without that test; name the build's config with --config"});
+    }
+    return test.is_promised;
+  });
+  return tests;
 }
 
 }  // namespace
@@ -178,8 +202,8 @@ VerifyResult verify(const Manifest& manifest, const RequiredRuns& required, cons
     VerifyJob job{.record = record,
                   .level = config.verify.level.value_or(Level::gpu),
                   .gpus = *gpus,
-                  .dispatch = choose_dispatch(record, required[id], asked, config.rules),
-                  .tests = required[id].tests};
+                  .dispatch = choose_dispatch(record, required[id], asked, config.rules)};
+    job.tests = configured_tests(required[id].tests, job, context.reporter);
     reuse_static_checks(job, request, context.formats);
     const std::vector<Evidence> runs = run_job(job, manifest, id, archives, context);
     if (!runs.empty())
@@ -200,7 +224,7 @@ VerifyResult verify(const Manifest& manifest, const RequiredRuns& required, cons
 }
 
 VerifyResult verify_archive(const fs::path& archive, const std::vector<std::string>& gpus,
-                            const EvidenceFolder& evidence, const VerifyContext& context) {
+                            const EvidenceFolder& evidence, const VerifyContext& context) try {
   const PassTimer timer(context.reporter, "verify");
   const Config& config = context.config;
   const fs::path path = fs::absolute(archive);
@@ -230,6 +254,12 @@ VerifyResult verify_archive(const fs::path& archive, const std::vector<std::stri
   for (const Evidence& run : runs) evidence.add(run);
   report_runs(runs, evidence.path(), false, context.reporter);
   return result_of(runs, config);
+} catch (const std::runtime_error& error) {
+  const std::string shortage = shortage_named_in(error.what());
+  if (shortage.empty()) throw;
+  throw Error(Diagnostic{.message = fmt::format("{} was not verified: {}", archive.string(), shortage),
+                         .notes = {error.what()}},
+              ExitCode::not_run);
 }
 
 }  // namespace rockpack

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "core/environment/dependencies.h"
 #include "core/rocm/device_code.h"
+#include "core/verify/virtual_environment.h"
 #include "rpath/resolver.h"
 
 namespace rockpack {
@@ -37,6 +38,7 @@ Workspace::Workspace(const Manifest& manifest, ArtifactId id, EvidenceFolder evi
       python_version_(version_to_install_for(python_, manifest[id].python)) {
   const ArtifactRecord& record = manifest[id];
   fs::create_directories(folder_.path() / "tmp");
+  siblings_ = manifest.sibling_digests(id);
   find_rest_of_dist(record);
   install_with_siblings(id);
   std::ranges::reverse(packages_);
@@ -49,6 +51,7 @@ Workspace::Workspace(const Manifest& manifest, ArtifactId id, EvidenceFolder evi
   make_virtual_environment();
   link_dependencies(record);
   find_externals();
+  try_python();
 }
 
 void Workspace::find_rest_of_dist(const ArtifactRecord& record) {
@@ -80,6 +83,7 @@ void Workspace::install_with_siblings(ArtifactId id) {
     };
     rest_of_dist_.erase(normalize_project_name(each->name));
     if (std::ranges::any_of(packages_, has_its_name)) continue;
+    if (!packages_.empty()) siblings_[each->file_name()] = each->archive.sha256;
     Installation& installed = packages_.emplace_back(install(*each, prefix_));
     read_native_facts(installed, config().rules);
     externals_.insert(externals_.end(), each->externals.begin(), each->externals.end());
@@ -91,10 +95,11 @@ void Workspace::install_with_siblings(ArtifactId id) {
 }
 
 const Python* Workspace::python() const {
-  return python_ && package().python.accepts(python_->version) ? &*python_ : nullptr;
+  return python_ && python_fault_.empty() && package().python.accepts(python_->version) ? &*python_ : nullptr;
 }
 
 std::string Workspace::why_no_python() const {
+  if (!python_fault_.empty()) return python_fault_;
   const PythonAbi& wanted = package().python;
   const std::string name = wanted.oldest() ? "Python " + wanted.text : "Python";
   if (config().python.empty()) return fmt::format("no {} is on PATH; name one with --python", name);
@@ -110,12 +115,27 @@ void Workspace::make_virtual_environment() {
     link_tree(prefix_ / package().site_packages, site_packages_);
   }
   fs::create_directories(site_packages_);
-  const fs::path interpreter = fs::canonical(python_->executable);
-  write_file(prefix_ / "pyvenv.cfg", fmt::format("home = {}\ninclude-system-site-packages = false\n",
-                                                 interpreter.parent_path().string()));
-  for (const std::string& suffix :
-       {std::string(), std::string("3"), python_->version.number(), to_string(python_->version)})
-    link_tree(interpreter, prefix_ / "bin" / ("python" + suffix));
+  add_interpreter(*python_, prefix_);
+}
+
+void Workspace::try_python() {
+  if (python() == nullptr) return;
+  python_libraries_ = libraries_from_library_path(*python_);
+  if (!python_libraries_.empty())
+    library_path_.push_back(python_library_folder_ = scratch_path("python-libraries"));
+  for (const fs::path& library : python_libraries_)
+    link_tree(library, python_library_folder_ / library.filename());
+
+  const fs::path empty = scratch_path("empty-prefix");
+  add_interpreter(*python_, empty);
+  const ProgramResult result = run_program({.arguments = {empty / "bin/python", "-I", "-B", "-c", "pass"},
+                                            .environment = clean_environment(),
+                                            .timeout = std::chrono::minutes(2)},
+                                           context_.reporter);
+  if (result.succeeded()) return;
+  const std::vector<std::string> lines = split(result.errors, "\n");
+  python_fault_ = fmt::format("{} {} in an empty environment{}", python_->executable.string(),
+                              describe_ending(result), lines.empty() ? "" : ": " + lines.back());
 }
 
 void Workspace::link_dependencies(const ArtifactRecord& record) {

@@ -21,15 +21,24 @@ class Workspace {
   const Config& config() const { return context_.config; }
   const EvidenceFolder& evidence() const { return evidence_; }
   const fs::path& prefix() const { return prefix_; }
+  // The machine's, in which all of this lies.
+  fs::path temporary_folder() const { return folder_.path().parent_path(); }
   const Installation& package() const { return packages_.back(); }
   // What it needs from the dist, then the package itself.
   const std::vector<Installation>& packages() const { return packages_; }
+  const Digests& siblings() const { return siblings_; }
   const std::vector<External>& externals() const { return externals_; }
   bool is_external(const std::string& library) const { return rockpack::is_external(library, externals_); }
 
   // Null if none suits the package. It runs in the prefix as bin/python.
   const Python* python() const;
   std::string why_no_python() const;
+  // Those that it needs from the user's LD_LIBRARY_PATH.
+  const std::vector<fs::path>& python_libraries() const { return python_libraries_; }
+  // It has links to them, and is empty if there are none.
+  const fs::path& python_library_folder() const { return python_library_folder_; }
+  // Why it does not start, even with nothing installed; or "".
+  const std::string& python_fault() const { return python_fault_; }
   // Where its dependencies are looked for.
   const SearchPath& search_path() const { return search_path_; }
   const LinkedDependencies& linked() const { return linked_; }
@@ -59,6 +68,7 @@ class Workspace {
   void make_virtual_environment();
   void link_dependencies(const ArtifactRecord& record);
   void find_externals();
+  void try_python();
 
   const Manifest& manifest_;
   const VerifyContext& context_;
@@ -68,7 +78,11 @@ class Workspace {
   std::optional<Python> python_;
   PythonVersion python_version_;
   fs::path site_packages_;
+  std::vector<fs::path> python_libraries_;
+  fs::path python_library_folder_;
+  std::string python_fault_;
   std::vector<Installation> packages_;
+  Digests siblings_;
   std::map<std::string, ArtifactId> rest_of_dist_;  // Not installed, by normalized name.
   std::vector<External> externals_;
   std::vector<fs::path> library_path_;

@@ -1,0 +1,122 @@
+#include "core/dist/evidence_search.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "core/dist/evidence_json.h"
+#include "formats/json.h"
+#include "formats/json_nesting.h"
+
+namespace rockpack {
+namespace {
+
+// Copies get names such as "NAME (1).json" and "NAME.json.~1~".
+bool has_own_name(const fs::path& file) {
+  static const std::string glob =
+      "*." + replace_all(std::string(digits_in_evidence_name, 'x'), "x", "[0-9a-f]") + "[!0-9a-z]*";
+  return matches_glob(glob, file.filename());
+}
+
+bool contains(const std::string& text, std::string_view part) { return text.find(part) != std::string::npos; }
+
+void search(const fs::path& folder, std::set<fs::path>& seen, std::vector<FoundEvidence>& found) {
+  std::error_code closed;
+  if (!seen.insert(fs::canonical(folder, closed)).second) return;
+  const std::set<fs::path> children(fs::directory_iterator(folder, closed), {});
+  const std::string name = folder.filename();
+  if (closed && name != "lost+found" && !name.starts_with('.'))
+    found.push_back({folder, {}, fmt::format("cannot read {}: {}", folder.string(), closed.message())});
+  for (const fs::path& child : children) {
+    if (fs::is_directory(child, closed)) {
+      search(child, seen, found);
+    } else if (std::optional<FoundEvidence> file = read_if_evidence(child)) {
+      found.push_back(std::move(*file));
+    }
+  }
+}
+
+bool is_about(const FoundEvidence& found, const ArtifactRecord& record) {
+  if (found.run) return found.run->sha256 == record.archive.sha256 || found.run->file == record.file_name();
+  return found.path.filename().native().starts_with(evidence_name_start(record.file_name())) ||
+         contains(found.text, '"' + record.file_name() + '"');
+}
+
+// The builds of --each-gpu can have one name and even the same bytes. Each has the evidence in its own
+// folder.
+bool belongs_to_another(const FoundEvidence& found, const fs::path& dist, const ArtifactRecord& record,
+                        const std::vector<const ArtifactRecord*>& claimants) {
+  // Such a failure says itself which GPU and which siblings it is about.
+  if (found.run && found.run->siblings && is_failure(outcome_of(*found.run, Level::gpu))) return false;
+  const fs::path inside = found.path.lexically_relative(dist);
+  const auto lies_with = [&](const ArtifactRecord* each) {
+    const bool has_other_bytes = found.run && found.run->sha256 != each->archive.sha256;
+    return !has_other_bytes && std::ranges::count(inside, fs::path(each->gpu_folder)) > 0;
+  };
+  return !lies_with(&record) && std::ranges::any_of(claimants, lies_with);
+}
+
+}  // namespace
+
+std::string evidence_name_start(const std::string& archive_name) {
+  return percent_encode(archive_name, "+").substr(0, 200) + ".";
+}
+
+std::optional<FoundEvidence> read_if_evidence(const fs::path& file) {
+  const std::string name = file.filename();
+  std::error_code absent;
+  if (name.starts_with('.') || !contains(name, ".json") || fs::is_directory(file, absent) ||
+      fs::is_other(file, absent))
+    return std::nullopt;
+  FoundEvidence found{.path = file};
+  try {
+    found.text = read_file(file);
+    if (!has_own_name(file) && !contains(found.text, evidence_kind)) return std::nullopt;
+    require_shallow_json(found.text, file);
+    const Json document = Json::parse(found.text, nullptr, false);
+    // The output of --json has evidence inside it.
+    const bool is_ours =
+        document.is_discarded() || (document.is_object() && document.value("kind", Json()) == evidence_kind);
+    if (!has_own_name(file) && !is_ours) return std::nullopt;
+    return FoundEvidence{file, evidence_from_json(document, file)};
+  } catch (const Error& error) {
+    throw_if_interrupted();
+    found.problem = error.diagnostics().front().message;
+  }
+  // Another process may have removed it since the folder was listed.
+  const bool counts =
+      (has_own_name(file) || !found.text.empty()) && fs::exists(fs::symlink_status(file, absent));
+  return counts ? std::optional(found) : std::nullopt;
+}
+
+std::vector<FoundEvidence> search_evidence(const fs::path& folder) {
+  std::set<fs::path> seen;
+  std::vector<FoundEvidence> found;
+  if (fs::is_directory(folder)) search(folder, seen, found);
+  return found;
+}
+
+IdTable<ArtifactId, ArtifactEvidence> evidence_in_dist(const fs::path& dist, const Manifest& manifest) {
+  IdTable<ArtifactId, ArtifactEvidence> all(manifest.size());
+  for (const FoundEvidence& found : search_evidence(dist)) {
+    std::vector<ArtifactId> ids = manifest.ids();
+    std::erase_if(ids, [&](ArtifactId id) { return !is_about(found, manifest[id]); });
+    // If it does not say whom it is about, it may be anyone.
+    if (ids.empty() && !found.run && !has_own_name(found.path)) ids = manifest.ids();
+    std::vector<const ArtifactRecord*> claimants;
+    for (const ArtifactId id : ids) claimants.push_back(&manifest[id]);
+    for (const ArtifactId id : ids) {
+      if (belongs_to_another(found, dist, manifest[id], claimants)) continue;
+      if (found.run) all[id].runs.push_back(*found.run);
+      if (all[id].problem.empty()) all[id].problem = found.problem;
+    }
+  }
+  for (ArtifactEvidence& each : all) sort_evidence(each.runs);
+  return all;
+}
+
+}  // namespace rockpack

@@ -1,0 +1,92 @@
+#include "core/gate/what_was_tested.h"
+
+#include <fmt/core.h>
+
+#include "base/lists.h"
+#include "base/text.h"
+#include "core/model/gpu.h"
+#include "formats/wheel_file.h"
+
+namespace rockpack {
+namespace {
+
+std::string verify_command(Level level, const std::string& gpu) {
+  const bool names_gpu = level == Level::gpu && !gpu.empty() && gpu != any_gpu;
+  return fmt::format("`rockpack verify --level {}{}`", to_string(level), names_gpu ? " --gpu " + gpu : "");
+}
+
+std::string changed_keys(const TestDefinition& one, const TestDefinition& other) {
+  std::vector<std::string> keys;
+  for (const TestDefinition* each : {&one, &other})
+    for (const auto& [key, digest] : *each)
+      if (!one.contains(key) || !other.contains(key) || one.at(key) != other.at(key))
+        add_once(keys, "`" + key + "`");
+  return join(keys, " and ");
+}
+
+// The archive of that name beside `id`, or else another version of its package.
+const ArtifactRecord* successor_of(const std::string& file, const Manifest& manifest, ArtifactId id) {
+  const ArtifactRecord* found = nullptr;
+  for (const ArtifactRecord& other : manifest) {
+    if (other.root != manifest[id].root || other.format != manifest[id].format ||
+        other.state == ArtifactRecord::State::build_failed)
+      continue;
+    if (other.file_name() == file) return &other;
+    if (matches_glob(normalize_project_name(other.name) + "-[0-9]*", normalize_project_name(file)))
+      found = &other;
+  }
+  return found;
+}
+
+}  // namespace
+
+std::string changed_sibling(const Evidence& run, const Manifest& manifest, ArtifactId id) {
+  if (!run.siblings || run.sha256 != manifest[id].archive.sha256) return "";
+  Digests now = manifest.sibling_digests(id);
+  // It may also have been given a package that it requires by name, and that another build made.
+  for (const auto& [file, digest] : *run.siblings)
+    if (const ArtifactRecord* other = now.contains(file) ? nullptr : successor_of(file, manifest, id))
+      now.emplace(other->file_name(), other->archive.sha256);
+  return first_untested(run, now);
+}
+
+void void_if_outdated(Evidence& run, const Manifest& manifest, ArtifactId id) {
+  const std::string changed = changed_sibling(run, manifest, id);
+  if (changed.empty()) return;
+  Level reached = Level::static_checks;
+  for (const Check& check : run.checks) reached = std::max(reached, check.level);
+  for (Check& check : run.checks) {
+    check = {.id = {CheckKind::dependencies},
+             .level = check.level,
+             .outcome = Outcome::not_run,
+             .summary = fmt::format("{} was built again after the run: run {} again", changed,
+                                    verify_command(reached, run.gpu)),
+             .target = check.target};
+  }
+  run.left_out.clear();
+}
+
+std::string why_test_is_lacking(const Evidence& run, const TestConfig& test, const std::string& target) {
+  std::string changed;
+  for (const Check& check : run.checks) {
+    // A test with no name is named after its command, whose variables differ from job to job.
+    const bool is_same = !check.definition.empty() && check.definition == test.definition;
+    if ((check.id != id_of(test) && !is_same) || (check.level == test.level && check.target != target))
+      continue;
+    if (check.level == test.level && (check.definition.empty() || is_same)) return "";
+    changed = check.definition.empty() ? "`needs`" : changed_keys(check.definition, test.definition);
+  }
+  const std::string name = to_string(id_of(test));
+  if (test.is_promised) {
+    return fmt::format("{}: {}; give each job the same config, or drop it with --waive 'test:{}=REASON'",
+                       name,
+                       changed.empty() ? "it was configured for the build, and did not run"
+                                       : "it ran with another " + changed + " than it had for the build",
+                       replace_all(replace_all(test.name, "=", "?"), "'", "?"));
+  }
+  if (changed.empty()) return name + ": skipped, as verify was run without this config";
+  return fmt::format("{}: its {} changed after it ran: run {} again", name, changed,
+                     verify_command(test.level, run.gpu));
+}
+
+}  // namespace rockpack

@@ -1,0 +1,18 @@
+// A run holds only for the siblings that were installed with it, and for its tests as they were defined then.
+#pragma once
+
+#include "core/model/evidence.h"
+#include "core/model/record.h"
+
+namespace rockpack {
+
+// The sibling that has been built again since the run, or "". A run that is inherited was checked before.
+std::string changed_sibling(const Evidence& run, const Manifest& manifest, ArtifactId id);
+
+// If there is one, leaves the run with nothing that passed or failed, and says why.
+void void_if_outdated(Evidence& run, const Manifest& manifest, ArtifactId id);
+
+// Why the run has no check of this test as it is defined now, or "". `target` is for the dispatch level.
+std::string why_test_is_lacking(const Evidence& run, const TestConfig& test, const std::string& target = "");
+
+}  // namespace rockpack

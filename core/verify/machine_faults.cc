@@ -1,0 +1,73 @@
+#include "core/verify/machine_faults.h"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "base/text.h"
+
+namespace rockpack {
+namespace {
+
+constexpr rlim_t fewest_descriptors = 64;
+// A package that runs out of this many would do so for its users too.
+constexpr rlim_t usual_descriptors = 1024;
+constexpr uint64_t least_room = uint64_t{1} << 20;
+
+rlim_t descriptor_limit() {
+  rlimit limit{};
+  return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
+}
+
+std::string too_few_descriptors() {
+  return fmt::format("a process can open only {} files here; raise `ulimit -n`", descriptor_limit());
+}
+
+std::string fault_behind(const Check& check, const fs::path& folder) {
+  for (const Diagnostic& finding : check.findings)
+    if (std::string shortage = shortage_named_in(to_text(finding)); !shortage.empty()) return shortage;
+  return check.level == Level::static_checks ? "" : why_machine_is_unfit(folder);
+}
+
+}  // namespace
+
+std::string why_machine_is_unfit(const fs::path& folder) {
+  struct statvfs mount{};
+  if (statvfs(folder.c_str(), &mount) != 0 || (mount.f_flag & (ST_NOEXEC | ST_RDONLY)) != 0)
+    return fmt::format("no code can run from {}; set TMPDIR to another folder", folder.string());
+  if ((mount.f_blocks > 0 && mount.f_bavail * mount.f_frsize < least_room) ||
+      (mount.f_files > 0 && mount.f_favail == 0))
+    return fmt::format("{} is full; set TMPDIR to another folder", folder.string());
+  return descriptor_limit() < fewest_descriptors ? too_few_descriptors() : "";
+}
+
+std::string shortage_named_in(const std::string& text) {
+  const auto names = [&](int error) { return text.find(std::strerror(error)) != std::string::npos; };
+  if (names(ENOSPC) || names(EDQUOT)) return "a disk is full; make room, or set TMPDIR to another folder";
+  if (names(ENFILE)) return "this machine has too many open files";
+  return names(EMFILE) && descriptor_limit() < usual_descriptors ? too_few_descriptors() : "";
+}
+
+Check machine_check(Level level, const std::string& fault) {
+  return {.id = {CheckKind::machine}, .level = level, .outcome = Outcome::not_run, .summary = fault};
+}
+
+std::vector<Check> excuse_machine_faults(std::vector<Check> checks, const fs::path& folder) {
+  for (Check& check : checks) {
+    const std::string fault = is_failure(check.outcome) ? fault_behind(check, folder) : "";
+    if (fault.empty()) continue;
+    Check excused = machine_check(check.level, fault);
+    excused.findings = {{.message = check.summary,
+                         .notes = {"that says nothing about the package: " + fault},
+                         .severity = Severity::warning}};
+    excused.log = check.log;
+    excused.target = check.target;
+    check = excused;
+  }
+  return checks;
+}
+
+}  // namespace rockpack
