@@ -6,6 +6,7 @@ import pytest
 
 from kit.fault_proxy import fault_proxy
 from kit.minio import running_minio
+from kit.pair import TEST, Pair
 from kit.programs import ROCKPACK, run
 from kit.releases import NIGHTLY, Bucket, build_tool
 
@@ -56,3 +57,18 @@ def shared_dist(tmp_path_factory):
 def dist(shared_dist, tmp_path):
     """`tool` and the library package that it needs, as wheels and conda packages, verified up to load."""
     return shutil.copytree(shared_dist, tmp_path / "dist")
+
+
+@pytest.fixture(scope="session")
+def shared_pair(tmp_path_factory, key):
+    pair = Pair(tmp_path_factory.mktemp("pair"), key)
+    pair.configure(TEST)
+    pair.build()
+    pair.verify()
+    return pair.folder
+
+
+@pytest.fixture
+def pair(shared_pair, key, tmp_path):
+    """`app` and `work`, which have passed on the mock GPU with one test."""
+    return Pair(shutil.copytree(shared_pair, tmp_path, dirs_exist_ok=True), key)

@@ -9,6 +9,7 @@ from typing import Any
 
 from kit.programs import PYTHON, ROCKPACK, run
 from kit.sandbox import stand_in_gpu
+from kit.store import made_once
 from kit.wheels import compile_library, write_wheel
 
 # The stand-in GPU, with a CPU twin of the probe's kernel.
@@ -59,6 +60,13 @@ def build(folder: Path, *words: object, status: int = 0, **options: Any) -> Path
 
 def launcher(target: str, log: Path, *variables: str) -> tuple[str, str]:
     return "--launcher", shlex.join([*map(str, stand_in_gpu(target, log)), *variables])
+
+
+def on_mock_cuda(*variables: str) -> tuple[str, str]:
+    """The flag under which NVIDIA's driver is a mock. Its kernels are right only with MOCK_COMPUTES=1."""
+    source = Path(__file__).with_name("mock_cuda.cc").read_text()
+    folder = made_once("programs/mock-cuda", lambda work: compile_library(work / "libcuda.so.1", source))
+    return "--launcher", shlex.join(["env", f"LD_LIBRARY_PATH={folder}", *variables])
 
 
 def shared_object(folder: Path, name: str, source: str, *flags: object) -> bytes:

@@ -241,7 +241,8 @@ def test_a_compressed_page(refusal, channel):
 def test_the_nesting_of_json(refusal, channel, tmp_path, pattern, command):
     path = only(tmp_path, pattern)
     path.write_text(path.read_text().replace("{", '{"deep": ' + DEEP_JSON + ",", 1))
-    said = refusal(*command)
+    # Evidence that cannot be read holds its package, and is no error of the command.
+    said = refusal(*command, status=5 if "evidence" in pattern else 1)
     assert path.name in said and "nested more than 100" in said
 
 

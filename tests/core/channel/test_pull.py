@@ -108,6 +108,22 @@ def test_it_picks_the_newest_version_for_the_gpu(rockpack, pull, chosen, matrix)
     assert "there is no channel" in pull("same", source=matrix / "gfx90a", status=1).stderr
 
 
+def test_one_build_has_to_cover_every_gpu(pull, chosen, matrix):
+    assert chosen("same", "--gpu", "gfx1100,gfx1101") == ["gfx110X-all/simple/same/same-1.9-py3-none-any.whl"]
+    assert chosen("same", "--gpu", "gfx94X-dcgpu") == ["gfx942/simple/same/same-2.0-py3-none-any.whl"]
+    errors = pull("same", "--gpu", "gfx90a,gfx1100", status=1).stderr
+    assert "no build of same for gfx90a and gfx1100" in errors
+    assert "1.10 (wheel, gfx90a" in errors and "1.9 (wheel, gfx110X-all" in errors
+
+
+@pytest.mark.parametrize("installer", ["uv", pytest.param("pip", marks=pytest.mark.full)])
+def test_pip_freeze_shows_versions(publish, pull, dist, tmp_path, installer):
+    publish(dist)
+    pull("tool", "--env", "env", "--installer", installer)
+    frozen = run(PYTHON, "-m", "pip", "--python", tmp_path / "env/bin/python", "freeze").stdout
+    assert frozen.split() == [f"answer=={NIGHTLY}", f"tool=={NIGHTLY}"]
+
+
 def test_it_finds_this_machines_gpu(matrix, trust, tmp_path):
     def pull(status):
         with_topology = ["bwrap", "--dev-bind", "/", "/", "--bind", tmp_path / "class", "/sys/class"]
@@ -119,6 +135,9 @@ def test_it_finds_this_machines_gpu(matrix, trust, tmp_path):
     assert "a machine with no GPU" in pull(1).stderr
     (node / "properties").write_text("gfx_target_version 110002\n")
     assert "gfx110X-all/simple/same/same-1.9" in pull(0).stdout
+    node.with_name("2").mkdir()
+    (node.with_name("2") / "properties").write_text("gfx_target_version 90010\n")
+    assert "name those that you will use with --gpu" in pull(1).stderr
 
 
 @pytest.mark.full

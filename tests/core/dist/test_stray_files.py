@@ -107,9 +107,18 @@ DAMAGES = {
 
 
 @pytest.mark.parametrize("damage", DAMAGES)
-@pytest.mark.parametrize("pattern", ["manifest/*.whl.json", "evidence/*.whl.*.json"])
-def test_a_damaged_record_or_evidence_file_is_still_an_error(rockpack, publish, dist, tmp_path, pattern, damage):
-    file = only(dist, pattern)
+def test_damaged_evidence_holds_its_package_alone(rockpack, publish, dist, tmp_path, damage):
+    file = only(dist, "evidence/*.whl.*.json")
+    rockpack("verify", dist, "--level", "load", "--python", PYTHON)
+    file.write_bytes(DAMAGES[damage](file.read_bytes()))
+    assert file.name in rockpack("status", dist, "--waive", "none=no matter", status=5).stdout
+    publish(dist, status=5)
+    assert list(tmp_path.glob("channel/**/cpu*.conda")) and not list(tmp_path.glob("channel/**/cpu*.whl"))
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_a_damaged_record_is_still_an_error(rockpack, publish, dist, tmp_path, damage):
+    file = only(dist, "manifest/*.whl.json")
     file.write_bytes(DAMAGES[damage](file.read_bytes()))
     assert file.name in rockpack("status", dist, status=1).stderr
     assert file.name in publish(dist, status=1).stderr

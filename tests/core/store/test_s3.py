@@ -67,6 +67,29 @@ def test_profiles(send, small, proxy, tmp_path):
     assert "export-credentials" in send(small, **home, **NO_KEYS, AWS_PROFILE="role", status=2).stderr
 
 
+def test_settings_as_they_are_pasted(send, small, proxy, tmp_path):
+    keys = f"aws_access_key_id: {ACCESS_KEY}\naws_secret_access_key: {SECRET_KEY}\n"
+    (tmp_path / "settings").write_text(f"[default]\n{keys}region: eu-north-1\n")
+    send(small, **NO_KEYS, HOME=tmp_path, AWS_CONFIG_FILE="~/settings", AWS_DEFAULT_REGION=None)
+    assert f"{ACCESS_KEY}/" in proxy.requests[-1].headers["Authorization"]
+    send(
+        small,
+        AWS_REGION="eu-west-1\n",
+        AWS_ACCESS_KEY_ID=f'"{ACCESS_KEY}"',
+        AWS_ENDPOINT_URL=f" {proxy.endpoint}\n",
+    )
+    assert "/eu-west-1/s3/" in proxy.requests[-1].headers["Authorization"]
+    assert "no region's name" in send(small, AWS_REGION="Europe (Ireland)", status=2).stderr
+
+
+def test_it_never_goes_anonymous_in_silence(rockpack, send, small, bucket, trust):
+    send(small)
+    words = ["pull", "small", "--from", bucket.s3(), "--trust", trust, "--dry-run"]
+    errors = rockpack(*words, env=bucket.env(**NO_KEYS, AWS_SHARED_CREDENTIALS_FILE="typo")).stderr
+    assert "without credentials: $AWS_SHARED_CREDENTIALS_FILE names typo" in errors
+    assert "without credentials" not in rockpack(*words, env=bucket.env()).stderr
+
+
 def credential_process(tmp_path, script):
     (tmp_path / "my keys.py").write_text(script)
     (tmp_path / "config").write_text(f'[default]\ncredential_process = {PYTHON} -S "{tmp_path}/my keys.py"\n')

@@ -11,7 +11,7 @@ from kit.clients import client, environment
 from kit.programs import ROCKPACK, dynamic_entries, only, run
 from kit.sandbox import LIBRARIES, NULLGPU, without_rocm
 from kit.store import BUILD
-from kit.verifying import HOST_HIP, TWIN, build, launcher, verify, with_driver, write_config
+from kit.verifying import HOST_HIP, TWIN, build, launcher, on_mock_cuda, verify, with_driver, write_config
 from kit.wheels import compile_library, unzip, write_wheel
 
 GFX90A, GFX1030 = 90010, 100300
@@ -180,10 +180,10 @@ def test_the_rule_for_hardware(tmp_path):
     run(client("patchelf"), "--add-needed", NULLGPU.name, runtime)
     shutil.copy(NULLGPU, runtime.parent)
 
-    def device(version, *variables, env=None, closed=()):
+    def device(version, *variables, env=None, closed=(), mounts=()):
         wrapper = " ".join(["env NULLGPU_TARGET=gfx90a", TWIN, *variables])
         env = {"ROCM_PATH": tmp_path / "rocm", **(env or {})}
-        under = with_driver(tmp_path, version, closed=closed)
+        under = [*with_driver(tmp_path, version, closed=closed), *mounts]
         return on_gpu("--gpu", "gfx90a", "--launcher", wrapper, under=under, env=env).run["device"]
 
     seen = device(GFX90A)
@@ -192,6 +192,13 @@ def test_the_rule_for_hardware(tmp_path):
     assert not device(GFX90A, closed=["dri/renderD128"])["hardware"]
     assert not device(GFX90A, f"LD_PRELOAD={NULLGPU}")["hardware"]
     assert not device(GFX90A, env={"HSA_OVERRIDE_GFX_VERSION": "9.0.10"})["hardware"]
+
+    # A probe that was built before glibc 2.34 needs these too.
+    probe = BUILD / "libexec/rockpack/rockpack-probe"
+    old_probe = shutil.copy(probe, tmp_path)
+    for name in ["libdl.so.2", "libpthread.so.0", "librt.so.1"]:
+        run(client("patchelf"), "--add-needed", name, old_probe)
+    assert device(GFX90A, mounts=["--bind", old_probe, probe])["hardware"]
 
 
 @pytest.mark.parametrize("uses_dxcore", [False, True])
@@ -216,16 +223,12 @@ def test_under_wsl_a_runtime_that_goes_through_windows_is_hardware(tmp_path, use
     )
 
 
-@pytest.fixture(scope="module")
-def mock_cuda(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cuda")
-    compile_library(folder / "libcuda.so.1", Path(__file__).with_name("mock_cuda.cc").read_text())
-    return lambda *variables: ("--launcher", " ".join([f"env LD_LIBRARY_PATH={folder}", *variables]))
-
-
-def test_the_nvidia_back_end_on_a_mock_driver(tmp_path, mock_cuda):
+def test_the_nvidia_back_end_on_a_mock_driver(tmp_path):
     report = verify(
-        case("cpu_only"), "--gpu", "sm_90", *mock_cuda(f"MOCK_PTX={tmp_path}/kernel.ptx", "MOCK_COMPUTES=1")
+        case("cpu_only"),
+        "--gpu",
+        "sm_90",
+        *on_mock_cuda(f"MOCK_PTX={tmp_path}/kernel.ptx", "MOCK_COMPUTES=1"),
     )
     assert report.outcomes("gpu") == {"device": "passed", "kernel": "passed", "mappings": "passed"}
     device = report.run["device"]
@@ -234,21 +237,26 @@ def test_the_nvidia_back_end_on_a_mock_driver(tmp_path, mock_cuda):
     if shutil.which("ptxas"):
         run("ptxas", "-arch=sm_90", tmp_path / "kernel.ptx", "-o", tmp_path / "kernel.cubin")
     assert (
-        verify(case("cpu_only"), "--gpu", "sm_90", *mock_cuda(), status=3).outcomes("gpu")["kernel"]
+        verify(case("cpu_only"), "--gpu", "sm_90", *on_mock_cuda(), status=3).outcomes("gpu")["kernel"]
         == "failed"
     )
     # The test's device is chosen from among those that the user has left visible.
     verify(
-        case("cpu_only"), "--gpu", "sm_90", *mock_cuda("MOCK_COMPUTES=1"), env={"CUDA_VISIBLE_DEVICES": "1,0"}
+        case("cpu_only"),
+        "--gpu",
+        "sm_90",
+        *on_mock_cuda("MOCK_COMPUTES=1"),
+        env={"CUDA_VISIBLE_DEVICES": "1,0"},
     )
     assert (
-        "sm_75, sm_90, not sm_80" in verify(case("cpu_only"), "--gpu", "sm_80", *mock_cuda(), status=4).stderr
+        "sm_75, sm_90, not sm_80"
+        in verify(case("cpu_only"), "--gpu", "sm_80", *on_mock_cuda(), status=4).stderr
     )
 
 
-def test_an_nvidia_gpu_never_counts_for_an_amd_target(tmp_path, mock_cuda):
+def test_an_nvidia_gpu_never_counts_for_an_amd_target(tmp_path):
     for words in (["--gpu", "gfx90a"], []):
-        report = on_gpu(*words, *mock_cuda("MOCK_COMPUTES=1"), under=with_driver(tmp_path), status=4)
+        report = on_gpu(*words, *on_mock_cuda("MOCK_COMPUTES=1"), under=with_driver(tmp_path), status=4)
         assert report.run["device"]["target"] == ""
 
 
