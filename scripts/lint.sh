@@ -25,10 +25,11 @@ echo "clang-format"
 files '*.c' '*.cc' '*.h' '*.hpp' '*.hip' | xargs -0 clang-format-19 --dry-run --Werror
 
 echo "clang-tidy"
-# C++ that the build does not compile gets the flags of its nearest neighbour.
+# C++ that the build does not compile gets the flags of its nearest neighbour, and the SDK's headers.
 tidy=(clang-tidy-19 --quiet --extra-arg-before=-fno-caret-diagnostics)
 warnings=(-Wall -Wextra -Werror -Wno-missing-field-initializers)
-files '*.cc' 'plugins/*.c' | xargs -0 -n 1 -P "$(nproc)" "${tidy[@]}" -p build/test
+files '*.cc' 'plugins/*.c' | xargs -0 -n 1 -P "$(nproc)" "${tidy[@]}" -p build/test \
+  --extra-arg="-I$PWD/plugins/sdk/include"
 files '*.c' ':!plugins/' | xargs -0 -I{} "${tidy[@]}" {} -- "${warnings[@]}" \
   -Iplugins/sdk/include -Iexamples/cmake-consumer/library
 hip=("${warnings[@]}" -x hip --cuda-host-only -nogpulib --rocm-path=/usr -isystem /usr/include/python3.11)

@@ -72,7 +72,8 @@ static void set(const char* name, const char* marker, const char* separator, con
   if (strstr(ours, item) == ours) return;
   if (*ours) size -= our_size + (our_size < size ? (int)strlen(separator) : 0);
   set_joined(marker, item, (int)strlen(item), separator, ours);
-  if ((ours = getenv(marker))) set_joined(name, value, size, separator, ours);
+  ours = getenv(marker);
+  if (ours) set_joined(name, value, size, separator, ours);
 }
 
 static const char* take(const char** next) {

@@ -21,8 +21,11 @@ const Target* read_target() {
   const char* text = std::getenv("NULLGPU_MACHINES");
   if (!id || !text) return id ? known_target(id) : nullptr;
   std::vector<uint32_t> machines;
-  for (char* end = nullptr; const uint32_t machine = std::strtoul(text, &end, 0); text = end)
+  for (char* end = nullptr;; text = end) {
+    const uint32_t machine = std::strtoul(text, &end, 0);
+    if (machine == 0) break;
     machines.push_back(machine);
+  }
   return new Target(parse_target(id, machines));
 }
 
