@@ -58,8 +58,7 @@ void FileSource::read(uint64_t offset, std::span<char> out) const {
 
 Content Content::of_source(std::shared_ptr<const Source> source) {
   Content content;
-  const uint64_t size = source->size();
-  content.append(Piece{std::move(source), 0, size});
+  if (source->size() > 0) content.whole_ = std::move(source);
   return content;
 }
 
@@ -75,30 +74,47 @@ Content Content::of_zeros(uint64_t size) {
   return content;
 }
 
+uint64_t Content::size() const {
+  if (whole_) return whole_->size();
+  return list_.empty() ? 0 : list_.back().end;
+}
+
+std::vector<Content::Piece> Content::pieces() const {
+  std::vector<Piece> all;
+  if (whole_) all.push_back({whole_, 0, whole_->size()});
+  for (const PlacedPiece& placed : list_) all.push_back(placed.piece);
+  return all;
+}
+
 void Content::append(Piece piece) {
   if (piece.size == 0) return;
-  if (!pieces_.empty()) {
-    Piece& last = pieces_.back();
+  if (whole_) {
+    list_.push_back({pieces().front(), size()});
+    whole_ = nullptr;
+  }
+  if (!list_.empty()) {
+    auto& [last, end] = list_.back();
     if (last.source == piece.source && (!piece.source || last.offset + last.size == piece.offset)) {
       last.size += piece.size;
-      ends_.back() += piece.size;
+      end += piece.size;
       return;
     }
   }
-  ends_.push_back(size() + piece.size);
-  pieces_.push_back(std::move(piece));
+  const uint64_t end = size() + piece.size;
+  list_.push_back({std::move(piece), end});
 }
 
 void Content::append(const Content& more) {
-  for (Piece& piece : std::vector(more.pieces_)) append(std::move(piece));
+  for (Piece& piece : more.pieces()) append(std::move(piece));
 }
 
 template <class Visit>
 void Content::visit_range(uint64_t offset, uint64_t size, Visit visit) const {
   require_within(offset, size, this->size());
-  for (size_t i = std::ranges::upper_bound(ends_, offset) - ends_.begin(); size > 0; ++i) {
-    const Piece& piece = pieces_[i];
-    const uint64_t left_in_piece = ends_[i] - offset;
+  if (whole_ && size > 0) return visit(whole_, offset, size);
+  for (auto placed = std::ranges::upper_bound(list_, offset, {}, &PlacedPiece::end); size > 0; ++placed) {
+    const Piece& piece = placed->piece;
+    const uint64_t left_in_piece = placed->end - offset;
     const uint64_t taken = std::min(size, left_in_piece);
     visit(piece.source, piece.offset + piece.size - left_in_piece, taken);
     offset += taken;

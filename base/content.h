@@ -51,8 +51,8 @@ class Content {
   static Content of_bytes(std::string bytes);
   static Content of_zeros(uint64_t size);
 
-  uint64_t size() const { return ends_.empty() ? 0 : ends_.back(); }
-  const std::vector<Piece>& pieces() const { return pieces_; }
+  uint64_t size() const;
+  std::vector<Piece> pieces() const;
 
   void append(const Content& more);
   // These throw if the range reaches past the end.
@@ -69,12 +69,18 @@ class Content {
   void for_each_block(const std::function<void(std::string_view)>& consume) const;
 
  private:
+  struct PlacedPiece {
+    Piece piece;
+    uint64_t end = 0;  // In the whole.
+  };
+
   void append(Piece piece);
   template <class Visit>
   void visit_range(uint64_t offset, uint64_t size, Visit visit) const;
 
-  std::vector<Piece> pieces_;
-  std::vector<uint64_t> ends_;  // Where each piece ends in the whole.
+  // Most files are all of one source, and then need no list.
+  std::shared_ptr<const Source> whole_;
+  std::vector<PlacedPiece> list_;
 };
 
 }  // namespace rockpack

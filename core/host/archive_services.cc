@@ -40,6 +40,32 @@ const rockpack_members* give(rockpack_call& call, std::vector<TarEntry> entries,
   }));
 }
 
+// The plugin's own members, with their digests. These last until it returns, so they are kept small.
+const rockpack_members* give_packed(rockpack_call& call, const rockpack_members& members,
+                                    const std::vector<PackedFile>& files) {
+  const std::span given(members.items, members.count);
+  size_t size = 0;
+  for (size_t i = 0; i < given.size(); ++i)
+    size += widened(given[i]).path.size + widened(given[i]).link_target.size + files[i].sha256.size();
+  std::string& texts = call.arena.keep(std::string());
+  texts.reserve(size);
+  const auto keep = [&](const std::string& text) {
+    texts += text;
+    return view(std::string_view(texts).substr(texts.size() - text.size()));
+  };
+  return &call.arena.keep(call.arena.list<rockpack_members>(given, [&](const rockpack_member* const& item) {
+    const rockpack_member member = widened(item);
+    const bool is_file = member.is_folder == 0 && member.link_target.size == 0;
+    return rockpack_member{.size = sizeof(rockpack_member),
+                           .executable = member.executable != 0,
+                           .path = keep(from(member.path)),
+                           .content = is_file ? handle_of(content_of(member.content)) : nullptr,
+                           .link_target = keep(from(member.link_target)),
+                           .is_folder = member.is_folder != 0,
+                           .sha256 = keep(files[&item - given.data()].sha256)};
+  }));
+}
+
 rockpack_archive* archive_begin(rockpack_call& call, uint32_t kind) {
   if (!call.settings) call.misuse("packs an archive outside `write` and `restamp`");
   if (kind > ROCKPACK_TAR_ZSTD) call.misuse(fmt::format("asks for the unknown kind of archive {}", kind));
@@ -81,21 +107,20 @@ std::vector<PackedFile> pack_zip(const rockpack_call& call, OpenArchive& archive
 
 const rockpack_members* archive_add(rockpack_call& call, rockpack_archive* handle, rockpack_members members) {
   OpenArchive& archive = unfinished(call, handle);
-  std::vector<TarEntry> entries = entries_from(members);
-  std::vector<PackedFile> files = (archive.zip ? pack_zip : pack_tar)(call, archive, entries);
-  return give(call, std::move(entries), std::move(files));
+  const std::vector<PackedFile> files =
+      (archive.zip ? pack_zip : pack_tar)(call, archive, entries_from(members));
+  return give_packed(call, members, files);
 }
 
 const rockpack_members* archive_add_tar(rockpack_call& call, rockpack_archive* handle, rockpack_string path,
                                         rockpack_members members) {
   OpenArchive& archive = unfinished(call, handle);
   if (!archive.zip) call.misuse("streams a tar into an archive that is no zip");
-  std::vector<TarEntry> entries = entries_from(members);
   std::vector<PackedFile> files;
   archive.zip->add_stream(from(path), [&](const ByteSink& sink) {
-    files = write_tar(entries, TarCompression::zstd, *call.settings, sink);
+    files = write_tar(entries_from(members), TarCompression::zstd, *call.settings, sink);
   });
-  return give(call, std::move(entries), std::move(files));
+  return give_packed(call, members, files);
 }
 
 const rockpack_content* archive_finish(rockpack_call& call, rockpack_archive* handle) {

@@ -31,6 +31,7 @@ struct Format::State {
     package.format = info.name;
     package.dependencies = info.dependencies;
     package.files = std::move(call.files);
+    package.files.shrink_to_fit();
     std::vector<std::string_view> libraries;
     for (const PackageFile& each : package.files)
       if (each.install_path.ends_with(".so")) libraries.emplace_back(each.install_path);

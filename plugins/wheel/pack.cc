@@ -1,5 +1,6 @@
 // Writing a wheel: from a plan, or from another wheel under a new version.
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "base/text.h"
@@ -9,21 +10,38 @@
 namespace rockpack::wheel {
 namespace {
 
-// RECORD goes last, with the digests from the pass that packed the rest.
-sdk::Artifact pack(const sdk::Host& host, const std::vector<sdk::Member>& members,
-                   const std::string& dist_info) {
-  rockpack_archive* zip = host.begin(sdk::ArchiveKind::zip);
-  std::string record;
-  std::string metadata;
-  for (const sdk::Member& member : host.add(zip, members)) {
-    record +=
-        to_record_line({.path = member.path, .digest = member.sha256, .size = host.size(member.content)});
-    if (member.path == dist_info + "/METADATA") metadata = host.text(member.content);
+// Each layer under the plugin copies a list of members, so a long one is given in parts.
+constexpr size_t most_members_at_once = 8192;
+
+class Packer {
+ public:
+  Packer(const sdk::Host& host, std::string dist_info)
+      : host_(host), dist_info_(std::move(dist_info)), zip_(host.begin(sdk::ArchiveKind::zip)) {}
+
+  void add(const std::vector<sdk::Member>& members) {
+    std::string rows;
+    for (const sdk::Member& member : host_.add(zip_, members)) {
+      rows +=
+          to_record_line({.path = member.path, .digest = member.sha256, .size = host_.size(member.content)});
+      if (member.path == dist_info_ + "/METADATA") metadata_ = host_.text(member.content);
+    }
+    record_.push_back(host_.bytes(rows));
   }
-  record += to_record_line({.path = dist_info + "/RECORD"});
-  host.add(zip, {{dist_info + "/RECORD", host.bytes(record)}});
-  return {host.finish(zip), std::string(record_heading) + metadata};
-}
+
+  // RECORD goes last, with the digests from the pass that packed the rest.
+  sdk::Artifact finish() {
+    record_.push_back(host_.bytes(to_record_line({.path = dist_info_ + "/RECORD"})));
+    host_.add(zip_, {{dist_info_ + "/RECORD", host_.join(record_)}});
+    return {host_.finish(zip_), std::string(record_heading) + metadata_};
+  }
+
+ private:
+  const sdk::Host& host_;
+  std::string dist_info_;
+  rockpack_archive* zip_;
+  std::vector<sdk::Content> record_;
+  std::string metadata_;
+};
 
 std::string repin(const std::string& line, const sdk::Strings& siblings, const std::string& version) {
   Requirement requirement = parse_requirement(line);
@@ -49,8 +67,13 @@ std::string restamp_version_file(const sdk::Host& host, const sdk::Member& membe
 }  // namespace
 
 sdk::Artifact write(const sdk::Host& host, const sdk::WriteRequest& request) {
-  return pack(host, sdk::members_of(request.plan.files),
-              Scheme(parse_wheel_name(request.plan.file), "").dist_info);
+  Packer packer(host, Scheme(parse_wheel_name(request.plan.file), "").dist_info);
+  for (std::span files(request.plan.files); !files.empty();) {
+    const std::span part = files.first(std::min(files.size(), most_members_at_once));
+    packer.add(sdk::members_of({part.begin(), part.end()}));
+    files = files.subspan(part.size());
+  }
+  return packer.finish();
 }
 
 sdk::Restamped restamp(const sdk::Host& host, const sdk::RestampRequest& request) {
@@ -79,7 +102,9 @@ sdk::Restamped restamp(const sdk::Host& host, const sdk::RestampRequest& request
     if (top == old_dist_info) member.path.replace(0, top.size(), scheme.dist_info);
     if (top == old_data) member.path.replace(0, top.size(), scheme.data);
   }
-  return {describe_package(name, scheme, metadata), pack(host, members, scheme.dist_info)};
+  Packer packer(host, scheme.dist_info);
+  packer.add(members);
+  return {describe_package(name, scheme, metadata), packer.finish()};
 }
 
 }  // namespace rockpack::wheel

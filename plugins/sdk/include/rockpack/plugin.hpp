@@ -52,7 +52,9 @@ struct Exported {
   static void plan(const rockpack_host* table, rockpack_call* call, const rockpack_plan_request* c) {
     const Host host(table, call);
     host.guard([&] {
-      host.hand_over(get().plan(host, {.payload = from(*c->payload), .siblings = each(c->siblings)}));
+      // The request is gone before the host makes its copy of the plan.
+      const Package package = get().plan(host, {.payload = from(*c->payload), .siblings = each(c->siblings)});
+      host.hand_over(package);
     });
   }
 
