@@ -24,7 +24,7 @@ struct CacheFile {
 
   bool is_draft() const { return path.extension() == ".part"; }
   void add_to(CacheUsage& usage) const {
-    usage.entries += path.extension() == cached_member_extension ? 1 : 0;
+    usage.entries += is_cache_entry(path) ? 1 : 0;
     usage.bytes += size;
   }
 };
@@ -52,13 +52,17 @@ fs::path default_cache_folder() {
   return {};
 }
 
+bool is_cache_entry(const fs::path& path) {
+  return path.extension() == cached_member_extension || path.extension() == cached_bundle_extension;
+}
+
 std::vector<fs::path> list_cache_files(const fs::path& cache_folder) {
   std::vector<fs::path> paths;
   std::error_code error;
   for (fs::directory_iterator entry(cache_folder / cache_version_folder, error), end; !error && entry != end;
        entry.increment(error)) {
     const fs::path extension = entry->path().extension();
-    if (extension == cached_member_extension || extension == cached_source_extension || extension == ".part")
+    if (is_cache_entry(entry->path()) || extension == cached_source_extension || extension == ".part")
       paths.push_back(entry->path());
   }
   return paths;

@@ -1,4 +1,4 @@
-// The cache of compressed members, as its user sees it.
+// The cache of compressed members and bundles, as its user sees it.
 #pragma once
 
 #include "base/content.h"

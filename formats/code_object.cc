@@ -20,7 +20,12 @@ std::string feature_text(const std::string& name, uint64_t bits) {
 }  // namespace
 
 std::optional<CodeObjectHeader> read_code_object_header(const Content& content, const std::string& where) {
-  const std::string bytes = content.read(0, std::min<uint64_t>(sizeof(Elf64_Ehdr), content.size()));
+  return parse_code_object_header(content.read(0, std::min<uint64_t>(sizeof(Elf64_Ehdr), content.size())),
+                                  content.size(), where);
+}
+
+std::optional<CodeObjectHeader> parse_code_object_header(const std::string& bytes, uint64_t size,
+                                                         const std::string& where) {
   if (!bytes.starts_with(ELFMAG)) return std::nullopt;
   if (bytes.size() < sizeof(Elf64_Ehdr)) throw Error(where + " is truncated: it ends inside its ELF header");
   const auto field = [&](size_t offset, size_t width) { return little_endian_at(bytes, offset, width); };
@@ -30,7 +35,7 @@ std::optional<CodeObjectHeader> read_code_object_header(const Content& content, 
   // Linkers put the section headers last, so this finds a code object that was cut short.
   const uint64_t table = field(offsetof(Elf64_Ehdr, e_shoff), 8);
   const uint64_t table_size = field(offsetof(Elf64_Ehdr, e_shnum), 2) * sizeof(Elf64_Shdr);
-  if (table > content.size() || table_size > content.size() - table)
+  if (table > size || table_size > size - table)
     throw Error(where + " is truncated: its section headers reach past its end");
 
   const uint64_t flags = field(offsetof(Elf64_Ehdr, e_flags), 4);

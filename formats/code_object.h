@@ -16,5 +16,8 @@ struct CodeObjectHeader {
 
 // None for anything else. Throws, beginning with `where`, if the header's tables reach past the end.
 std::optional<CodeObjectHeader> read_code_object_header(const Content& content, const std::string& where);
+// The same, from the first bytes of a file of `size` bytes.
+std::optional<CodeObjectHeader> parse_code_object_header(const std::string& bytes, uint64_t size,
+                                                         const std::string& where);
 
 }  // namespace rockpack

@@ -10,134 +10,37 @@
 #include <zstd.h>
 
 #include <algorithm>
-#include <mutex>
+#include <bit>
 
 #include "base/digest.h"
 #include "base/error.h"
 #include "base/little_endian.h"
+#include "formats/spool.h"
+#include "formats/zstd_contexts.h"
 
 namespace rockpack {
 namespace {
 
-using Method = BundleCompression::Method;
-
 constexpr std::string_view magic = "CCOB";
-constexpr uint64_t block_size = uint64_t{1} << 16;
+constexpr uint64_t block_size = uint64_t{1} << 18;
+// Each thread holds a window. One of 128 MiB makes the bundles of ROCm 7.2 hardly any smaller.
+constexpr int least_window_log = 23;
+constexpr int most_window_log = 24;
 
 size_t size_width(int version) { return version == 3 ? 8 : 4; }
 size_t header_size(int version) { return 16 + size_width(version) * (version == 1 ? 1 : 2); }
 
-// One pass over a zlib or zstd stream, whose end need not be the end of `input`.
-class Decompressor {
- public:
-  Decompressor(Content input, Method method, std::string where)
-      : input_(std::move(input)), where_(std::move(where)) {
-    if (method == Method::zstd) zstd_.reset(ZSTD_createDCtx());
-    if (method == Method::zstd ? !zstd_ : inflateInit(&zlib_) != Z_OK) throw std::bad_alloc();
-  }
-  Decompressor(const Decompressor&) = delete;
-  Decompressor& operator=(const Decompressor&) = delete;
-  ~Decompressor() {
-    if (!zstd_) inflateEnd(&zlib_);
-  }
-
-  uint64_t consumed() const { return fetched_ - pending_.size(); }
-  uint64_t produced() const { return produced_; }
-
-  // Fills less than all of `out` only where the stream ends.
-  void read(std::span<char> out) {
-    while (!out.empty() && !ended_) {
-      if (pending_.empty()) {
-        block_ = input_.read(fetched_, std::min(block_size, input_.size() - fetched_));
-        fetched_ += block_.size();
-        pending_ = block_;
-      }
-      const bool starved = pending_.empty();
-      const size_t count = step(out.first(std::min(block_size, out.size())));
-      if (starved && count == 0 && !ended_)
-        throw Error(where_ + " is truncated: its compressed data ends early");
-      produced_ += count;
-      out = out.subspan(count);
-    }
-  }
-
-  void skip_to(uint64_t offset) {
-    std::string discarded(block_size, '\0');
-    while (produced_ < offset && !ended_)
-      read(std::span(discarded).first(std::min(block_size, offset - produced_)));
-  }
-
- private:
-  size_t step(std::span<char> out) {
-    if (zstd_) {
-      ZSTD_inBuffer from{pending_.data(), pending_.size(), 0};
-      ZSTD_outBuffer to{out.data(), out.size(), 0};
-      const size_t status = ZSTD_decompressStream(zstd_.get(), &to, &from);
-      if (ZSTD_isError(status)) refuse(ZSTD_getErrorName(status));
-      ended_ = status == 0;
-      pending_ = pending_.subspan(from.pos);
-      return to.pos;
-    }
-    zlib_.next_in = reinterpret_cast<Bytef*>(pending_.data());
-    zlib_.avail_in = static_cast<uInt>(pending_.size());
-    zlib_.next_out = reinterpret_cast<Bytef*>(out.data());
-    zlib_.avail_out = static_cast<uInt>(out.size());
-    const int status = inflate(&zlib_, Z_NO_FLUSH);
-    if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR) refuse(zError(status));
-    ended_ = status == Z_STREAM_END;
-    pending_ = pending_.last(zlib_.avail_in);
-    return out.size() - zlib_.avail_out;
-  }
-
-  [[noreturn]] void refuse(const char* why) const {
-    throw Error(fmt::format("{} is inconsistent: it does not decompress ({})", where_, why));
-  }
-
-  Content input_;
-  std::string where_;
-  std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> zstd_{nullptr, ZSTD_freeDCtx};
-  z_stream zlib_{};
-  std::string block_;
-  std::span<char> pending_;
-  uint64_t fetched_ = 0;
-  uint64_t produced_ = 0;
-  bool ended_ = false;
-};
-
-class DecompressedSource : public Source {
- public:
-  DecompressedSource(Content input, Method method, uint64_t size, std::string where)
-      : input_(std::move(input)), method_(method), size_(size), where_(std::move(where)) {}
-
-  uint64_t size() const override { return size_; }
-  void read(uint64_t offset, std::span<char> out) const override {
-    const std::lock_guard lock(mutex_);
-    if (!stream_ || stream_->produced() > offset)
-      stream_ = std::make_unique<Decompressor>(input_, method_, where_);
-    stream_->skip_to(offset);
-    stream_->read(out);
-    if (stream_->produced() != offset + out.size()) throw Error(where_ + " changed while it was being read");
-  }
-
- private:
-  Content input_;
-  Method method_;
-  uint64_t size_;
-  std::string where_;
-  mutable std::mutex mutex_;
-  mutable std::unique_ptr<Decompressor> stream_;
-};
-
-// These also pass the plain bytes to `see`, so that the hash needs no second pass.
+// The compressors also pass the plain bytes to `see`, so that the hash needs no second pass.
 using SeeBlock = std::function<void(std::string_view)>;
 
-std::string zstd_compressed(const Content& plain, const SeeBlock& see) {
-  const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
-  if (!context) throw std::bad_alloc();
-  // Clang does this too, because the code for different targets is similar but far apart.
+void compress_with_zstd(const Content& plain, uint64_t reach, const SeeBlock& see, const SeeBlock& write) {
+  const Borrowed<ZSTD_CCtx> context = borrow_zstd_compressor();
+  // Clang does this too, because kernels are alike but far apart.
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_enableLongDistanceMatching, 1);
+  ZSTD_CCtx_setParameter(
+      context.get(), ZSTD_c_windowLog,
+      std::clamp(static_cast<int>(std::bit_width(reach)), least_window_log, most_window_log));
   ZSTD_CCtx_setPledgedSrcSize(context.get(), plain.size());
-  std::string compressed;
   std::string block(block_size, '\0');
   const auto feed = [&](std::string_view bytes, ZSTD_EndDirective directive) {
     ZSTD_inBuffer from{bytes.data(), bytes.size(), 0};
@@ -147,7 +50,7 @@ std::string zstd_compressed(const Content& plain, const SeeBlock& see) {
       left = ZSTD_compressStream2(context.get(), &to, &from, directive);
       if (ZSTD_isError(left))
         throw Error(fmt::format("cannot compress a bundle: {}", ZSTD_getErrorName(left)));
-      compressed.append(block, 0, to.pos);
+      if (to.pos > 0) write({block.data(), to.pos});
     } while (directive == ZSTD_e_end ? left > 0 : from.pos < from.size);
   };
   plain.for_each_block([&](std::string_view bytes) {
@@ -155,14 +58,12 @@ std::string zstd_compressed(const Content& plain, const SeeBlock& see) {
     feed(bytes, ZSTD_e_continue);
   });
   feed({}, ZSTD_e_end);
-  return compressed;
 }
 
-std::string zlib_compressed(const Content& plain, const SeeBlock& see) {
+void compress_with_zlib(const Content& plain, const SeeBlock& see, const SeeBlock& write) {
   z_stream stream{};
   if (deflateInit(&stream, Z_DEFAULT_COMPRESSION) != Z_OK) throw std::bad_alloc();
   const std::unique_ptr<z_stream, int (*)(z_stream*)> ender(&stream, deflateEnd);
-  std::string compressed;
   std::string block(block_size, '\0');
   const auto feed = [&](std::string_view bytes, int flush) {
     stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(bytes.data()));
@@ -171,7 +72,7 @@ std::string zlib_compressed(const Content& plain, const SeeBlock& see) {
       stream.next_out = reinterpret_cast<Bytef*>(block.data());
       stream.avail_out = static_cast<uInt>(block.size());
       deflate(&stream, flush);
-      compressed.append(block, 0, block.size() - stream.avail_out);
+      write({block.data(), block.size() - stream.avail_out});
     } while (stream.avail_out == 0);
   };
   plain.for_each_block([&](std::string_view bytes) {
@@ -179,7 +80,6 @@ std::string zlib_compressed(const Content& plain, const SeeBlock& see) {
     feed(bytes, Z_NO_FLUSH);
   });
   feed({}, Z_FINISH);
-  return compressed;
 }
 
 }  // namespace
@@ -196,7 +96,7 @@ CompressedBundle read_compressed_bundle(const Content& content, const std::strin
   if (version < 1 || version > 3)
     throw Error(fmt::format("{} is compressed in format {}, and rockpack reads 1 to 3", where, version));
   if (field(6, 2) > 1) throw Error(fmt::format("{} is compressed by unknown method {}", where, field(6, 2)));
-  const auto method = static_cast<Method>(field(6, 2));
+  const auto method = static_cast<StreamMethod>(field(6, 2));
 
   const size_t width = size_width(version);
   const size_t start = header_size(version);
@@ -211,23 +111,26 @@ CompressedBundle read_compressed_bundle(const Content& content, const std::strin
                             most_decompressed_bundle_bytes >> 30));
   }
 
-  const Content input = content.slice(start, total - start);
-  Decompressor stream(input, method, where);
-  stream.skip_to(plain_size + 1);
-  if (stream.produced() != plain_size) {
-    throw Error(fmt::format("{} is inconsistent: it decompresses to {} than the {} bytes that it claims",
-                            where, stream.produced() < plain_size ? "less" : "more", plain_size));
-  }
-  return {{version, method},
-          content.slice(0, version == 1 ? start + stream.consumed() : total),
-          Content::of_source(std::make_shared<DecompressedSource>(input, method, plain_size, where))};
+  auto plain = std::make_shared<Decompressed>(content.slice(start, total - start), method, plain_size, where);
+  const uint64_t size = version == 1 ? start + plain->run_through({}, {}) : total;
+  return {{version, method}, content.slice(0, size), std::move(plain)};
 }
 
-Content compress_bundle(const Content& plain, BundleCompression compression) {
+std::string describe_bundle_compression() {
+  return fmt::format("zstd {}, windows of 2^{} to 2^{}, zlib {}", ZSTD_versionString(), least_window_log,
+                     most_window_log, zlibVersion());
+}
+
+Content compress_bundle(const Content& plain, BundleCompression compression, uint64_t reach, Spool& spool) {
   Hasher md5(Hasher::Algorithm::md5);
+  Content body;
   const SeeBlock hash = [&](std::string_view bytes) { md5.update(bytes); };
-  std::string body =
-      compression.method == Method::zstd ? zstd_compressed(plain, hash) : zlib_compressed(plain, hash);
+  const SeeBlock write = [&](std::string_view bytes) { body.append(spool.add(bytes)); };
+  if (compression.method == StreamMethod::zstd) {
+    compress_with_zstd(plain, reach, hash, write);
+  } else {
+    compress_with_zlib(plain, hash, write);
+  }
 
   const int version = compression.version;
   std::string header(magic);
@@ -236,7 +139,7 @@ Content compress_bundle(const Content& plain, BundleCompression compression) {
   if (version > 1) append_little_endian(header, header_size(version) + body.size(), size_width(version));
   append_little_endian(header, plain.size(), size_width(version));
   Content bundle = Content::of_bytes(header + md5.finish().substr(0, 8));
-  bundle.append(Content::of_bytes(std::move(body)));
+  bundle.append(body);
   return bundle;
 }
 

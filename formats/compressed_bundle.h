@@ -3,30 +3,32 @@
 
 #include <string>
 
-#include "base/content.h"
+#include "formats/decompressed.h"
 
 namespace rockpack {
 
 constexpr uint64_t most_decompressed_bundle_bytes = uint64_t{16} << 30;
 
 struct BundleCompression {
-  enum class Method { zlib = 0, zstd = 1 };
-
   int version = 2;
-  Method method = Method::zstd;
+  StreamMethod method = StreamMethod::zstd;
 };
 
 struct CompressedBundle {
   BundleCompression compression;
   Content stored;  // With its header.
-  Content plain;   // Decompressed as it is read. Going back starts again from the beginning.
+  std::shared_ptr<Decompressed> plain;
 };
 
 bool is_compressed_bundle(const Content& content);
 
-// Runs through the stream once, in bounded memory, and throws unless it agrees with the header.
+// Reads only the header, except in version 1, where nothing but the stream says where it ends.
 CompressedBundle read_compressed_bundle(const Content& content, const std::string& where);
 
-Content compress_bundle(const Content& plain, BundleCompression compression);
+class Spool;
+// `reach` is how far back matches are likely to lie. The window grows with it, up to a limit.
+Content compress_bundle(const Content& plain, BundleCompression compression, uint64_t reach, Spool& spool);
+// Identifies all else that the compressed bytes depend on.
+std::string describe_bundle_compression();
 
 }  // namespace rockpack

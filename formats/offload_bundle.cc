@@ -102,7 +102,7 @@ Bundle read_plain_bundle(const Content& content, const std::string& where) {
   bundle.stored = content.slice(0, check_extents(rows, table.position(), content.size(), where));
   uint64_t offsets = 0;
   for (const TableRow& row : rows) {
-    bundle.entries.push_back({row.id, target_of(row.id), {}});
+    bundle.entries.push_back({.id = row.id, .target = target_of(row.id), .offset = row.offset});
     if (row.size == 0) continue;
     bundle.entries.back().payload = content.slice(row.offset, row.size);
     offsets |= row.offset;
@@ -120,10 +120,31 @@ bool starts_with_bundle(const Content& content) {
 Bundle read_bundle(const Content& content, const std::string& where) {
   if (!is_compressed_bundle(content)) return read_plain_bundle(content, where);
   const CompressedBundle compressed = read_compressed_bundle(content, where);
-  Bundle bundle = read_plain_bundle(compressed.plain, where);
+  Bundle bundle;
+  try {
+    bundle = read_plain_bundle(Content::of_source(compressed.plain), where);
+  } catch (const Error&) {
+    // If the stream is damaged, that is the cause to name.
+    compressed.plain->run_through({}, {});
+    throw;
+  }
+  compressed.plain->rewind();
+  bundle.stream = compressed.plain;
   bundle.stored = compressed.stored;
   bundle.compression = compressed.compression;
   return bundle;
+}
+
+void check_stream(Bundle& bundle, const std::function<void()>& meanwhile) {
+  if (!bundle.stream) return;
+  const auto collect_heads = [&](uint64_t offset, std::string_view bytes) {
+    for (BundleEntry& entry : bundle.entries) {
+      const uint64_t next = entry.offset + entry.head.size();
+      if (next >= offset && next - offset < bytes.size())
+        entry.head += bytes.substr(next - offset, entry.head_size() - entry.head.size());
+    }
+  };
+  bundle.stream->run_through(collect_heads, meanwhile);
 }
 
 void for_each_bundle(const Content& file, const std::string& where,

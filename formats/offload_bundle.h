@@ -17,20 +17,29 @@ struct BundleEntry {
   std::string id;      // "hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-"
   std::string target;  // "gfx90a:xnack-" or "amdgcnspirv"; empty for the host and for other makers' GPUs.
   Content payload;
+  uint64_t offset = 0;  // In the plain bundle that it was read from.
+  std::string head;     // The payload's first bytes, if they are compressed and the stream has been checked.
+
+  // Enough for an ELF header.
+  uint64_t head_size() const { return payload.size() < 64 ? payload.size() : 64; }
 };
 
 struct Bundle {
   Content stored;  // As it lies in the file, and no more.
   std::optional<BundleCompression> compression;
   std::vector<BundleEntry> entries;
-  uint64_t alignment = 1;  // Common to all payloads.
+  uint64_t alignment = 1;                // Common to all payloads.
+  std::shared_ptr<Decompressed> stream;  // If it was read from compressed bytes.
 };
 
 bool starts_with_bundle(const Content& content);
 
-// The bundle at the start of `content`. A plain one's payloads are not read; a compressed one's are
-// decompressed as they are read, which is quickest in their order.
+// The bundle at the start of `content`. Only its table is read.
 Bundle read_bundle(const Content& content, const std::string& where);
+
+// Decompresses a compressed bundle to its end, and fills in the heads. Payloads that `meanwhile` reads in
+// their order come from the same pass.
+void check_stream(Bundle& bundle, const std::function<void()>& meanwhile = {});
 
 // Each bundle of a file that holds nothing else but zeros between them.
 void for_each_bundle(const Content& file, const std::string& where, const std::function<void(Bundle)>& visit);

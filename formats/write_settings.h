@@ -13,7 +13,8 @@ struct WriteSettings {
   Compression compression = Compression::standard;
   // Seconds since 1970 for every member: SOURCE_DATE_EPOCH or a fixed date, never the clock.
   int64_t timestamp = 315532800;
-  fs::path cache_folder;  // Empty for no cache.
+  fs::path cache_folder;    // Empty for no cache.
+  bool fills_cache = true;  // Otherwise it is only read.
   uint64_t cache_limit = 10'000'000'000;
   // Called from any thread, with the number of uncompressed bytes packed since the last call.
   std::function<void(uint64_t)> on_progress;

@@ -68,7 +68,7 @@ ExitCode run_build(const Arguments& arguments, Reporter& reporter) {
   Environment environment(config.python, reporter);
 
   const PackageGraph graph = stage(config, environment, reporter);
-  const Plans plans = plan(graph, config, formats, reporter);
+  const Plans plans = plan(graph, config, formats, writer.settings, reporter);
   const Findings findings = check(plans, config, environment, reporter);
   reporter.distinct_diagnostics(find_idle_tests(config, names_in(plans)));
   // Nothing has been written yet.

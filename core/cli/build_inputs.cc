@@ -124,7 +124,7 @@ WriteSettings build_write_settings(const Arguments& arguments, const Config& con
   WriteSettings settings = write_settings(config);
   if (!arguments.has("--no-cache"))
     settings.cache_folder = arguments.value("--cache-dir").value_or(default_cache_folder());
-
+  settings.fills_cache = !arguments.has("--dry-run");
   return settings;
 }
 

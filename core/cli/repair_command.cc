@@ -54,7 +54,7 @@ ExitCode run_repair(const Arguments& arguments, Reporter& reporter) {
 
   PackageGraph graph = stage(config, environment, reporter);
   if (arguments.has("--strip")) strip_binaries(graph, reporter);
-  const Plans plans = plan(graph, config, formats, reporter);
+  const Plans plans = plan(graph, config, formats, writer.settings, reporter);
   const Findings findings = check(plans, config, environment, reporter);
   const std::vector<fs::path> wheels = write_archives(plans, findings, folder, writer);
 

@@ -43,8 +43,9 @@ const Content& Variant::content(FileId file) const {
 }
 
 const std::shared_ptr<const DeviceCode>& Variant::device_code(FileId file) const {
-  const ThinnedFile* thin = thinned(file);
-  return thin ? thin->device_code : graph_[file].device_code;
+  if (const ThinnedFile* thin = thinned(file)) return thin->device_code;
+  const auto checked = filter_.checked.find(file);
+  return checked == filter_.checked.end() ? graph_[file].device_code : checked->second;
 }
 
 std::vector<LibraryUse> Variant::uses(FileId file) const {

@@ -21,6 +21,8 @@ struct GpuFilter {
   bool each_gpu = false;      // One of the builds of --each-gpu.
   std::set<FileId> dropped;   // Symlinks to these go too.
   std::map<FileId, ThinnedFile> thinned;
+  // Staging reads only the tables of compressed bundles. This also has what lies behind them.
+  std::map<FileId, std::shared_ptr<const DeviceCode>> checked;
   std::map<PackageId, std::vector<Dependency>> device_packages;  // Those for these GPUs.
 };
 

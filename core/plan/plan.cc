@@ -107,7 +107,8 @@ void refuse_shared_paths(const Plans& plans, Diagnostics& diagnostics) {
 
 }  // namespace
 
-Plans plan(const PackageGraph& graph, const Config& config, const Formats& formats, Reporter& reporter) {
+Plans plan(const PackageGraph& graph, const Config& config, const Formats& formats,
+           const WriteSettings& settings, Reporter& reporter) {
   const PassTimer timer(reporter, "plan");
   const ElfEditor edit = [&](const Content& content, const ElfEdits& edits, const std::string& file) {
     return config.use_patchelf ? edit_with_patchelf(content, edits, file, reporter)
@@ -115,9 +116,8 @@ Plans plan(const PackageGraph& graph, const Config& config, const Formats& forma
   };
   Plans plans;
   Diagnostics diagnostics;
-  for (const std::vector<GpuSpec>& gpus : gpu_sets(config)) {
-    const auto variant =
-        std::make_shared<const Variant>(graph, select_gpus(graph, gpus, config, diagnostics, reporter));
+  for (GpuFilter& filter : select_gpus(graph, gpu_sets(config), config, settings, diagnostics, reporter)) {
+    const auto variant = std::make_shared<const Variant>(graph, std::move(filter));
     add_required_siblings(lay_out(variant, config, formats, edit, plans, diagnostics), plans, reporter);
   }
   refuse_shared_paths(plans, diagnostics);

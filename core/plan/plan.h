@@ -1,13 +1,15 @@
-// Decides everything about every artifact of a build, and writes nothing.
+// Decides everything about every artifact of a build, and writes none.
 #pragma once
 
 #include "base/reporter.h"
 #include "core/config/config.h"
 #include "core/host/format.h"
+#include "formats/write_settings.h"
 
 namespace rockpack {
 
 // One plan for each package, format and set of GPUs. They refer to the graph.
-Plans plan(const PackageGraph& graph, const Config& config, const Formats& formats, Reporter& reporter);
+Plans plan(const PackageGraph& graph, const Config& config, const Formats& formats,
+           const WriteSettings& settings, Reporter& reporter);
 
 }  // namespace rockpack

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/parallel.h"
 #include "base/text.h"
 #include "core/rocm/coverage.h"
 #include "core/rocm/gpus.h"
@@ -47,79 +46,102 @@ bool can_be_dropped(const StagedFile& file) {
   return by_rule && file.name().find("gfx") != std::string::npos;
 }
 
-// None for a kind of file that holds one piece of code.
-std::optional<Thinned> thin(const StagedFile& file, const std::vector<std::string>& targets,
-                            const Rules& rules) {
-  switch (file.device_code->kind) {
-    case Kind::embedded_bundles:
-      return thin_embedded_bundles(file.path, file.content, *file.elf, targets, rules);
-    case Kind::bundle_file:
-      return thin_bundle_file(file.path, file.content, targets, rules);
-    case Kind::kpack_archive:
-      return Thinned{.why_whole = "a kpack archive is kept or dropped as a whole"};
-    default:
-      return std::nullopt;
+bool holds_bundles(const StagedFile& file) {
+  return file.device_code->kind == Kind::embedded_bundles || file.device_code->kind == Kind::bundle_file;
+}
+
+class GpuSelection {
+ public:
+  GpuSelection(const PackageGraph& graph, const Config& config, Diagnostics& diagnostics, Reporter& reporter)
+      : graph_(graph), config_(config), diagnostics_(diagnostics), reporter_(reporter) {}
+
+  void add_set(const std::vector<GpuSpec>& gpus) {
+    GpuFilter& filter = filters_.emplace_back(GpuFilter{.gpus = gpus, .each_gpu = config_.each_gpu});
+    const std::vector<std::string> targets = amd_targets(gpus);
+    for (const PackageId package : graph_.packages()) {
+      if (!targets.empty()) filter_package(package, targets, filter);
+      for (const FileId id : graph_[package].files)
+        if (graph_[id].device_code && graph_[id].device_code->compressed && !filter.dropped.contains(id))
+          sets_by_file_[id];
+    }
   }
-}
 
-ThinnedFile thinned_file(const StagedFile& file, Thinned thinned) {
-  thinned.code.kpack_globs = file.device_code->kpack_globs;
-  thinned.code.kpack_keys = file.device_code->kpack_keys;
-  return {.content = file.elf ? file.content : thinned.content,
-          .device_code = std::make_shared<const DeviceCode>(std::move(thinned.code)),
-          .edits = std::move(thinned.edits)};
-}
+  std::vector<GpuFilter> finish(const WriteSettings& settings) {
+    std::vector<BundledFile> files;
+    for (const auto& [id, sets] : sets_by_file_) {
+      const StagedFile& file = graph_[id];
+      files.push_back({file.path, file.content, file.elf.get(), file.device_code.get()});
+      for (const size_t set : sets) files.back().gpu_sets.push_back(amd_targets(filters_[set].gpus));
+    }
+    std::vector<CheckedFile> checked = check_and_thin(files, settings, config_.rules);
+    for (auto result = checked.begin(); const auto& [id, sets] : sets_by_file_) {
+      const auto whole = std::make_shared<const DeviceCode>(std::move(result->whole));
+      for (GpuFilter& filter : filters_) filter.checked[id] = whole;
+      for (size_t i = 0; i < sets.size(); ++i) take(id, std::move(result->thinned[i]), filters_[sets[i]]);
+      ++result;
+    }
+    return std::move(filters_);
+  }
 
-}  // namespace
-
-GpuFilter select_gpus(const PackageGraph& graph, const std::vector<GpuSpec>& gpus, const Config& config,
-                      Diagnostics& diagnostics, Reporter& reporter) {
-  GpuFilter filter{.gpus = gpus, .each_gpu = config.each_gpu};
-  const std::vector<std::string> targets = amd_targets(gpus);
-  if (targets.empty()) return filter;
-  const auto report = [&](FileId id, const char* decision) {
-    reporter.detail(fmt::format("{}: {} {} {}", graph[graph[id].package].config.name, graph[id].path,
-                                decision, join(targets, ", ")));
-  };
-
-  std::vector<FileId> to_thin;
-  for (const PackageId package : graph.packages()) {
-    for (const DevicePackage& each : graph[package].device_packages) {
-      const auto serves = [&](const std::string& target) { return is_wanted(target, targets, config.rules); };
+ private:
+  void filter_package(PackageId package, const std::vector<std::string>& targets, GpuFilter& filter) {
+    const auto serves = [&](const std::string& target) { return is_wanted(target, targets, config_.rules); };
+    for (const DevicePackage& each : graph_[package].device_packages)
       if (std::ranges::any_of(each.targets, serves))
         filter.device_packages[package].push_back(each.dependency);
-    }
-    for (const FileId id : files_to_filter(graph, package, targets, config)) {
-      const auto& code = graph[id].device_code->bytes_by_target;
-      const size_t wanted = std::ranges::count_if(
-          code, [&](const auto& item) { return is_wanted(item.first, targets, config.rules); });
+    for (const FileId id : files_to_filter(graph_, package, targets, config_)) {
+      const StagedFile& file = graph_[id];
+      const auto& code = file.device_code->bytes_by_target;
+      const size_t wanted = std::ranges::count_if(code, [&](const auto& item) { return serves(item.first); });
       if (wanted == code.size()) continue;
-      if (wanted == 0 && can_be_dropped(graph[id])) {
+      if (wanted == 0 && can_be_dropped(file)) {
         filter.dropped.insert(id);
-        report(id, "is dropped: it has nothing for");
-      } else {
-        to_thin.push_back(id);
+        report(id, "is dropped: it has nothing for", filter);
+      } else if (holds_bundles(file)) {
+        sets_by_file_[id].push_back(filters_.size() - 1);
+      } else if (file.device_code->kind == Kind::kpack_archive) {
+        warn_of_whole(id, "a kpack archive is kept or dropped as a whole");
       }
     }
   }
 
-  std::vector<std::optional<Thinned>> results(to_thin.size());
-  parallel_for(to_thin.size(),
-               [&](size_t i) { results[i] = thin(graph[to_thin[i]], targets, config.rules); });
-  for (size_t i = 0; i < to_thin.size(); ++i) {
-    const StagedFile& file = graph[to_thin[i]];
-    if (!results[i]) continue;
-    if (results[i]->why_whole.empty()) {
-      filter.thinned[to_thin[i]] = thinned_file(file, std::move(*results[i]));
-      report(to_thin[i], "is thinned: it has code for other GPUs than");
-    } else {
-      diagnostics.warning(
-          {.message = fmt::format("{} is kept whole, with its code for other GPUs", file.path),
-           .notes = {results[i]->why_whole},
-           .help = "to make it smaller, build it for these GPUs alone"});
-    }
+  void take(FileId id, Thinned thinned, GpuFilter& filter) {
+    if (!thinned.why_whole.empty()) return warn_of_whole(id, thinned.why_whole);
+    filter.thinned[id] = {.content = graph_[id].elf ? graph_[id].content : thinned.content,
+                          .device_code = std::make_shared<const DeviceCode>(std::move(thinned.code)),
+                          .edits = std::move(thinned.edits)};
+    report(id, "is thinned: it has code for other GPUs than", filter);
   }
-  return filter;
+
+  void warn_of_whole(FileId id, const std::string& why) {
+    diagnostics_.warning(
+        {.message = fmt::format("{} is kept whole, with its code for other GPUs", graph_[id].path),
+         .notes = {why},
+         .help = "to make it smaller, build it for these GPUs alone"});
+  }
+
+  void report(FileId id, const char* decision, const GpuFilter& filter) {
+    reporter_.detail(fmt::format("{}: {} {} {}", graph_[graph_[id].package].config.name, graph_[id].path,
+                                 decision, join(amd_targets(filter.gpus), ", ")));
+  }
+
+  const PackageGraph& graph_;
+  const Config& config_;
+  Diagnostics& diagnostics_;
+  Reporter& reporter_;
+  std::vector<GpuFilter> filters_;
+  // The files whose bundles have to be read, each with the sets that it is thinned for.
+  std::map<FileId, std::vector<size_t>> sets_by_file_;
+};
+
+}  // namespace
+
+std::vector<GpuFilter> select_gpus(const PackageGraph& graph, const std::vector<std::vector<GpuSpec>>& sets,
+                                   const Config& config, const WriteSettings& settings,
+                                   Diagnostics& diagnostics, Reporter& reporter) {
+  GpuSelection selection(graph, config, diagnostics, reporter);
+  for (const std::vector<GpuSpec>& gpus : sets) selection.add_set(gpus);
+  return selection.finish(settings);
 }
 
 }  // namespace rockpack

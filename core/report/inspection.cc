@@ -12,7 +12,7 @@
 #include "core/dist/evidence_search.h"
 #include "core/gate/what_was_tested.h"
 #include "core/rocm/coverage.h"
-#include "core/rocm/device_code.h"
+#include "core/rocm/native_facts.h"
 
 namespace rockpack {
 namespace {

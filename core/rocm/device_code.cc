@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/parallel.h"
 #include "base/text.h"
 #include "core/rocm/fat_binary.h"
 #include "core/rocm/gpus.h"
@@ -89,7 +88,7 @@ std::optional<DeviceCode> read_other_file(const std::string& path, const Content
   DeviceCode code;
   if (may_be_bundle_file(path) && starts_with_bundle(content)) {
     code.kind = Kind::bundle_file;
-    const std::string where = "the device code bundle " + path;
+    const std::string where = name_bundle_file(path);
     for_each_bundle(content, where, [&](const Bundle& bundle) { count_bundle(code, bundle, where, rules); });
     return code;
   }
@@ -141,7 +140,9 @@ void count_bundle(DeviceCode& code, const Bundle& bundle, const std::string& whe
     uint64_t size = entry.payload.size();
     if (entry.target.empty() || size == 0) continue;
     const std::string what = fmt::format("the {} code in {}", entry.target, where);
-    if (const std::optional<CodeObjectHeader> header = read_code_object_header(entry.payload, what)) {
+    if (const std::optional<CodeObjectHeader> header = bundle.compression
+                                                           ? parse_code_object_header(entry.head, size, what)
+                                                           : read_code_object_header(entry.payload, what)) {
       require_same_processor(*header, entry, where, rules);
       code.code_object_version = std::max(code.code_object_version, header->version);
     }
@@ -170,15 +171,7 @@ std::vector<std::string> read_kpack_globs(const std::string& path, const Content
   return code.kpack_globs;
 }
 
-void read_native_facts(Package& package, const Rules& rules) {
-  parallel_for(package.files.size(), [&](size_t i) {
-    PackageFile& file = package.files[i];
-    if (!file.link_target.empty()) return;
-    if (is_elf(file.content))
-      file.elf = std::make_shared<const ElfInfo>(read_elf(file.content, file.archive_path));
-    file.device_code = read_device_code(file.archive_path, file.content, file.elf.get(), rules);
-  });
-}
+std::string name_bundle_file(const std::string& path) { return "the device code bundle " + path; }
 
 std::vector<Content> code_objects_for(const std::string& path, const Content& content, const ElfInfo* elf,
                                       const std::string& gpu_target, const Rules& rules, size_t most) {

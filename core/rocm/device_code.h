@@ -13,7 +13,8 @@
 namespace rockpack {
 
 // Null for a file with none; `elf` is null for a file that is not ELF. Reads tables and headers only, and
-// throws, naming `path`, if they are truncated or inconsistent.
+// throws, naming `path`, if they are truncated or inconsistent. What lies behind the table of a compressed
+// bundle is left to check_and_thin.
 std::shared_ptr<const DeviceCode> read_device_code(const std::string& path, const Content& content,
                                                    const ElfInfo* elf, const Rules& rules);
 
@@ -21,8 +22,8 @@ std::shared_ptr<const DeviceCode> read_device_code(const std::string& path, cons
 std::vector<std::string> read_kpack_globs(const std::string& path, const Content& content,
                                           const ElfInfo& elf);
 
-// Fills in `elf` and `device_code` for files that came from an archive.
-void read_native_facts(Package& package, const Rules& rules);
+// For messages.
+std::string name_bundle_file(const std::string& path);
 
 struct Bundle;
 // Counts one more bundle into `code`. Throws if a code object is cut short or is not what its entry says.

@@ -5,31 +5,144 @@
 
 #include <algorithm>
 
+#include "base/parallel.h"
 #include "core/rocm/fat_binary.h"
 #include "core/rocm/gpus.h"
+#include "formats/bundle_scanner.h"
 
 namespace rockpack {
 namespace {
 
-// Counts what is kept into `code`.
-Content thin_bundle(Bundle bundle, DeviceCode& code, const std::string& where,
-                    const std::vector<std::string>& gpu_targets, const Rules& rules) {
-  const auto is_unwanted = [&](const BundleEntry& entry) {
-    return !entry.target.empty() && !is_wanted(entry.target, gpu_targets, rules);
-  };
-  if (std::erase_if(bundle.entries, is_unwanted) > 0) {
-    if (bundle.entries.empty()) bundle.entries.push_back({"host-x86_64-unknown-linux", "", {}});
-    bundle.stored = make_bundle(bundle.entries, bundle.alignment);
-    if (bundle.compression) bundle.stored = compress_bundle(bundle.stored, *bundle.compression);
-  }
-  count_bundle(code, bundle, where, rules);
-  return bundle.stored;
-}
+Thinned kept_whole(std::string why) { return {.why_whole = std::move(why)}; }
 
-Thinned kept_whole(std::string why) {
-  Thinned thinned;
-  thinned.why_whole = std::move(why);
-  return thinned;
+class FileThinner {
+ public:
+  FileThinner(const BundledFile& file, const Rules& rules) : file_(file), rules_(rules) {}
+
+  void read_tables() {
+    if (file_.elf == nullptr) {
+      const std::string where = name_bundle_file(file_.path);
+      for_each_bundle(file_.content, where,
+                      [&](Bundle bundle) { parts_.push_back({std::move(bundle), where}); });
+      return;
+    }
+    fat_ = find_fat_binary(file_.content, *file_.elf, file_.path);
+    for (const FatBinary::Place& place : fat_.bundles)
+      parts_.push_back({read_bundle(place.bytes, place.where), place.where});
+    if (!file_.gpu_sets.empty()) why_whole_ = why_bundles_cannot_move();
+  }
+
+  size_t bundle_count() const { return parts_.size(); }
+
+  uint64_t longest_stream() const {
+    uint64_t longest = 0;
+    for (const Part& part : parts_)
+      if (part.bundle.stream) longest = std::max(longest, part.bundle.stream->size());
+    return longest;
+  }
+
+  void scan(size_t index, BundleScanner& scanner) {
+    Part& part = parts_[index];
+    std::vector<KeptEntries> choices(why_whole_.empty() ? file_.gpu_sets.size() : 0);
+    for (size_t set = 0; set < choices.size(); ++set)
+      for (const BundleEntry& entry : part.bundle.entries)
+        choices[set].push_back(entry.target.empty() || is_wanted(entry.target, file_.gpu_sets[set], rules_));
+    part.thinned = scanner.scan(part.bundle, choices);
+  }
+
+  CheckedFile finish() const {
+    CheckedFile checked{.whole = file_.code->compressed ? count_whole() : *file_.code};
+    for (size_t set = 0; set < file_.gpu_sets.size(); ++set)
+      checked.thinned.push_back(why_whole_.empty() ? thin(set) : kept_whole(why_whole_));
+    return checked;
+  }
+
+ private:
+  struct Part {
+    Bundle bundle;
+    std::string where;
+    std::vector<Bundle> thinned;  // For each set of GPUs.
+  };
+
+  DeviceCode without_bundles() const {
+    const DeviceCode& code = *file_.code;
+    return {.kind = code.kind, .kpack_globs = code.kpack_globs, .kpack_keys = code.kpack_keys};
+  }
+
+  DeviceCode count_whole() const {
+    DeviceCode code = without_bundles();
+    for (const Part& part : parts_) count_bundle(code, part.bundle, part.where, rules_);
+    return code;
+  }
+
+  std::string why_bundles_cannot_move() const {
+    if (!fat_.section || fat_.bundles.empty()) return "it has no section .hip_fatbin";
+    for (size_t i = 0; i < parts_.size(); ++i) {
+      const FatBinary::Place& place = fat_.bundles[i];
+      if (place.address - fat_.section->address >= fat_.section->size)
+        return "it has a bundle outside the section .hip_fatbin";
+      if (skip_padding(place.bytes, parts_[i].bundle.stored.size()) < place.bytes.size())
+        return "its section .hip_fatbin holds data that no HIP wrapper points to";
+    }
+    return "";
+  }
+
+  Thinned thin(size_t set) const {
+    Thinned thinned = file_.elf != nullptr ? pack_section(set) : pack_file(set);
+    thinned.code = without_bundles();
+    for (const Part& part : parts_) count_bundle(thinned.code, part.thinned[set], part.where, rules_);
+    return thinned;
+  }
+
+  Thinned pack_file(size_t set) const {
+    Content packed;
+    for (const Part& part : parts_) {
+      packed.append(Content::of_zeros(-packed.size() % part.bundle.alignment));
+      packed.append(part.thinned[set].stored);
+    }
+    return {.content = packed};
+  }
+
+  Thinned pack_section(size_t set) const {
+    uint64_t addresses = 0;
+    for (const FatBinary::Place& place : fat_.bundles) addresses |= place.address;
+    const uint64_t start = fat_.bundles.front().address;
+    const uint64_t room = fat_.section->address + fat_.section->size - start;
+    Thinned thinned;
+    Content packed;
+    for (size_t i = 0; i < parts_.size(); ++i) {
+      packed.append(Content::of_zeros(-packed.size() % alignment_of(addresses)));
+      for (const uint64_t slot : fat_.bundles[i].slots)
+        thinned.edits.pointers.push_back({slot, start + packed.size()});
+      packed.append(parts_[i].thinned[set].stored);
+      packed.append(Content::of_zeros(1));  // Compilers end each bundle so.
+    }
+    if (packed.size() > room) return kept_whole("its bundles, compressed again, do not fit where they were");
+    // HIP hands comgr a page from each bundle's start, however short the bundle is.
+    const uint64_t readable = std::min(room, thinned.edits.pointers.back().target - start + 4096);
+    if (packed.size() < readable) packed.append(Content::of_zeros(readable - packed.size()));
+
+    thinned.edits.ranges.push_back({start, room, std::move(packed)});
+    thinned.why_whole = why_unsafe(file_.content, thinned.edits, file_.path).value_or("");
+    return thinned;
+  }
+
+  const BundledFile& file_;
+  const Rules& rules_;
+  FatBinary fat_;
+  std::vector<Part> parts_;
+  std::string why_whole_;
+};
+
+// The longest stream goes first, since it cannot be split. A file's bundles stay in their order, which is the
+// only quick one in a member of a zip.
+std::vector<std::pair<FileThinner*, size_t>> order_of_work(std::vector<FileThinner>& thinners) {
+  std::multimap<uint64_t, FileThinner*, std::greater<>> by_length;
+  for (FileThinner& thinner : thinners) by_length.emplace(thinner.longest_stream(), &thinner);
+  std::vector<std::pair<FileThinner*, size_t>> bundles;
+  for (const auto& [length, thinner] : by_length)
+    for (size_t i = 0; i < thinner->bundle_count(); ++i) bundles.emplace_back(thinner, i);
+  return bundles;
 }
 
 }  // namespace
@@ -42,49 +155,20 @@ bool is_wanted(const std::string& code_target, const std::vector<std::string>& g
          });
 }
 
-Thinned thin_embedded_bundles(const std::string& path, const Content& content, const ElfInfo& elf,
-                              const std::vector<std::string>& gpu_targets, const Rules& rules) {
-  const FatBinary fat = find_fat_binary(content, elf, path);
-  if (!fat.section || fat.bundles.empty()) return kept_whole("it has no section .hip_fatbin");
-  uint64_t addresses = 0;
-  for (const FatBinary::Place& place : fat.bundles) {
-    if (place.address - fat.section->address >= fat.section->size)
-      return kept_whole("it has a bundle outside the section .hip_fatbin");
-    addresses |= place.address;
-  }
+std::vector<CheckedFile> check_and_thin(const std::vector<BundledFile>& files, const WriteSettings& settings,
+                                        const Rules& rules) {
+  std::vector<FileThinner> thinners;
+  for (const BundledFile& file : files) thinners.emplace_back(file, rules);
+  parallel_for(thinners.size(), [&](size_t i) { thinners[i].read_tables(); });
 
-  const uint64_t start = fat.bundles.front().address;
-  const uint64_t room = fat.section->address + fat.section->size - start;
-  Thinned thinned;
-  Content packed;
-  for (const FatBinary::Place& place : fat.bundles) {
-    Bundle bundle = read_bundle(place.bytes, place.where);
-    if (skip_padding(place.bytes, bundle.stored.size()) < place.bytes.size())
-      return kept_whole("its section .hip_fatbin holds data that no HIP wrapper points to");
-    packed.append(Content::of_zeros(-packed.size() % alignment_of(addresses)));
-    for (const uint64_t slot : place.slots) thinned.edits.pointers.push_back({slot, start + packed.size()});
-    packed.append(thin_bundle(std::move(bundle), thinned.code, place.where, gpu_targets, rules));
-    packed.append(Content::of_zeros(1));  // Compilers end each bundle so.
-  }
-  if (packed.size() > room) return kept_whole("its bundles, compressed again, do not fit where they were");
-  // HIP hands comgr a page from each bundle's start, however short the bundle is.
-  const uint64_t readable = std::min(room, thinned.edits.pointers.back().target - start + 4096);
-  if (packed.size() < readable) packed.append(Content::of_zeros(readable - packed.size()));
+  BundleScanner scanner(settings);
+  const auto bundles = order_of_work(thinners);
+  parallel_for(bundles.size(), [&](size_t i) { bundles[i].first->scan(bundles[i].second, scanner); });
+  scanner.finish();
 
-  thinned.edits.ranges.push_back({start, room, std::move(packed)});
-  thinned.why_whole = why_unsafe(content, thinned.edits, path).value_or("");
-  return thinned;
-}
-
-Thinned thin_bundle_file(const std::string& path, const Content& content,
-                         const std::vector<std::string>& gpu_targets, const Rules& rules) {
-  Thinned thinned;
-  thinned.code.kind = DeviceCode::Kind::bundle_file;
-  for_each_bundle(content, path, [&](Bundle bundle) {
-    thinned.content.append(Content::of_zeros(-thinned.content.size() % bundle.alignment));
-    thinned.content.append(thin_bundle(std::move(bundle), thinned.code, path, gpu_targets, rules));
-  });
-  return thinned;
+  std::vector<CheckedFile> checked(files.size());
+  parallel_for(checked.size(), [&](size_t i) { checked[i] = thinners[i].finish(); });
+  return checked;
 }
 
 }  // namespace rockpack

@@ -6,9 +6,19 @@
 #include <vector>
 
 #include "core/rocm/device_code.h"
+#include "formats/write_settings.h"
 #include "rpath/edit.h"
 
 namespace rockpack {
+
+// A library, a program or a bundle file.
+struct BundledFile {
+  std::string path;
+  Content content;
+  const ElfInfo* elf = nullptr;                    // Null for a bundle file.
+  const DeviceCode* code = nullptr;                // As read_device_code gave it.
+  std::vector<std::vector<std::string>> gpu_sets;  // The targets of each thinner form that is wanted.
+};
 
 struct Thinned {
   std::string why_whole;  // If this is set, the file has to stay as it is and the rest means nothing.
@@ -17,13 +27,18 @@ struct Thinned {
   Content content;        // For a bundle file.
 };
 
+struct CheckedFile {
+  DeviceCode whole;              // With what its compressed code says of itself.
+  std::vector<Thinned> thinned;  // For each of `gpu_sets`.
+};
+
 // Whether code for this target is worth shipping to any of `gpu_targets`.
 bool is_wanted(const std::string& code_target, const std::vector<std::string>& gpu_targets,
                const Rules& rules);
 
-Thinned thin_embedded_bundles(const std::string& path, const Content& content, const ElfInfo& elf,
-                              const std::vector<std::string>& gpu_targets, const Rules& rules);
-Thinned thin_bundle_file(const std::string& path, const Content& content,
-                         const std::vector<std::string>& gpu_targets, const Rules& rules);
+// Runs through each compressed bundle once, on all threads, and throws if one is damaged. The settings name
+// the cache.
+std::vector<CheckedFile> check_and_thin(const std::vector<BundledFile>& files, const WriteSettings& settings,
+                                        const Rules& rules);
 
 }  // namespace rockpack

@@ -7,7 +7,7 @@
 #include "base/lists.h"
 #include "base/text.h"
 #include "core/environment/dependencies.h"
-#include "core/rocm/device_code.h"
+#include "core/rocm/native_facts.h"
 #include "core/verify/virtual_environment.h"
 #include "rpath/resolver.h"
 

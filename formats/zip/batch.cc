@@ -116,7 +116,7 @@ class Batch {
     }
     if (const auto& hit = member.cached.hit) {
       member.record.crc = hit->crc;
-      member.record.packed_size = hit->packed_size();
+      member.record.packed_size = hit->packed_size;
       results_[member.entry] = {hit->sha256, member.record.size};
     }
   }
@@ -187,7 +187,7 @@ class Batch {
     const LargeMember& member = *unit.large;
     if (member.original != nullptr)
       return read_into(slot.output, member.input, unit.offset(), unit.chunk_size());
-    // Chunks are independent, so a damaged one in the cache is simply made again.
+    // Chunks are independent, so one that the cache cannot give is simply made again.
     if (!member.cached.hit || !member.cached.hit->read_chunk(unit.first, slot.output)) {
       read_into(slot.input, member.input, unit.offset(), unit.chunk_size());
       slot.crc = crc32_of(slot.input);
@@ -235,7 +235,7 @@ class Batch {
   void save_in_cache(const Unit& unit, Slot& slot) {
     const LargeMember* member = unit.large;
     if (!cache_ || member == nullptr || member->is_known() || entries_[member->entry].stored) return;
-    cache_->add_chunk(slot.output);
+    cache_->add_chunk(slot.output, slot.input.size());
     if (unit.is_last_chunk())
       cache_->commit(member->cached.fingerprint, member->record.size, results_[member->entry].sha256,
                      member->record.crc);

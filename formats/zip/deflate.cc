@@ -6,7 +6,9 @@
 
 #include <array>
 
+#include "base/little_endian.h"
 #include "formats/zip/deflate_blocks.h"
+#include "formats/zip/incompressible.h"
 
 namespace rockpack {
 namespace {
@@ -31,14 +33,35 @@ std::span<char> compress(std::string_view bytes, Compression compression) {
           libdeflate_deflate_compress(compressor.get(), bytes.data(), bytes.size(), buffer.data(), bound)};
 }
 
+bool is_worth_deflating(std::string_view bytes, Compression compression) {
+  return compression == Compression::best || !looks_incompressible(bytes);
+}
+
+// A stored block is a byte that says whether it is final, its length, that length inverted, and its bytes.
+std::string_view stored_blocks(std::string_view bytes, bool ends_stream) {
+  thread_local std::string buffer;
+  buffer.clear();
+  while (!bytes.empty()) {
+    const std::string_view block = bytes.substr(0, 0xffff);
+    bytes.remove_prefix(block.size());
+    append_little_endian(buffer, ends_stream && bytes.empty() ? 1 : 0, 1);
+    append_little_endian(buffer, block.size(), 2);
+    append_little_endian(buffer, block.size() ^ 0xffff, 2);
+    buffer += block;
+  }
+  return buffer;
+}
+
 }  // namespace
 
 std::string_view deflate_whole(std::string_view bytes, Compression compression) {
+  if (!is_worth_deflating(bytes, compression)) return stored_blocks(bytes, true);
   const std::span<char> stream = compress(bytes, compression);
   return {stream.data(), stream.size()};
 }
 
 std::string_view deflate_open_ended(std::string_view bytes, Compression compression) {
+  if (!is_worth_deflating(bytes, compression)) return stored_blocks(bytes, false);
   char* const stream = compress(bytes, compression).data();
   const DeflateBlock block = find_final_block(stream);
   // A block's first bit marks it as final.
@@ -54,11 +77,13 @@ std::string_view deflate_open_ended(std::string_view bytes, Compression compress
 }
 
 std::string describe_deflate(Compression compression) {
-  return fmt::format("libdeflate {}, level {}, chunks of {}", LIBDEFLATE_VERSION_STRING,
-                     level_of(compression), deflate_chunk_size);
+  return fmt::format("libdeflate {}, level {}, chunks of {}, stored if incompressible",
+                     LIBDEFLATE_VERSION_STRING, level_of(compression), deflate_chunk_size);
 }
 
-uint32_t crc32_of(std::string_view bytes) { return libdeflate_crc32(0, bytes.data(), bytes.size()); }
+uint32_t crc32_of(std::string_view bytes, uint32_t before) {
+  return libdeflate_crc32(before, bytes.data(), bytes.size());
+}
 
 uint32_t join_crc32(uint32_t first, uint32_t second, uint64_t second_size) {
   return crc32_combine(first, second, static_cast<z_off_t>(second_size));

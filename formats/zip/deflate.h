@@ -7,7 +7,7 @@ namespace rockpack {
 
 constexpr uint64_t deflate_chunk_size = uint64_t{1} << 20;
 
-// libdeflate's output, a whole stream. It lasts until this thread compresses again.
+// A whole stream. It lasts until this thread compresses again.
 std::string_view deflate_whole(std::string_view bytes, Compression compression);
 // The same, but left open and on a byte boundary, so that another chunk can follow.
 std::string_view deflate_open_ended(std::string_view bytes, Compression compression);
@@ -15,7 +15,8 @@ std::string_view deflate_open_ended(std::string_view bytes, Compression compress
 // Identifies the settings that the compressed bytes depend on.
 std::string describe_deflate(Compression compression);
 
-uint32_t crc32_of(std::string_view bytes);
+// `before` is the CRC of the bytes that these follow.
+uint32_t crc32_of(std::string_view bytes, uint32_t before = 0);
 // The CRC of two runs of bytes, one after the other.
 uint32_t join_crc32(uint32_t first, uint32_t second, uint64_t second_size);
 

@@ -6,7 +6,7 @@
 
 #include "base/cache_layout.h"
 #include "base/digest.h"
-#include "formats/zip/fingerprint.h"
+#include "formats/fingerprint.h"
 #include "tests/formats/samples.h"
 
 namespace rockpack {
@@ -76,6 +76,15 @@ TEST_F(Cache, ReadsASourceOnceAndNoticesAHiddenChange) {
   wait_until_ctime_is_trusted();
   EXPECT_GT(pack(), 0);
   EXPECT_EQ(files().size(), 2);
+}
+
+TEST_F(Cache, KeepsNoChunkThatDidNotShrink) {
+  constexpr size_t chunk = 1 << 20;
+  write_file(library_, bytes_.substr(0, chunk) + noise(1, 2 * chunk) + bytes_.substr(chunk, chunk));
+  wait_until_ctime_is_trusted();
+  pack();
+  EXPECT_LT(fs::file_size(files().at(0)), 2 * chunk);
+  EXPECT_EQ(pack(), 2 * chunk);
 }
 
 TEST_F(Cache, IsKeyedByEditsAndSettings) {

@@ -33,6 +33,13 @@ inline std::string sample_bytes(uint64_t seed, size_t size) {
   return bytes;
 }
 
+inline std::string noise(uint64_t seed, size_t size) {
+  std::mt19937_64 random(seed);
+  std::string bytes(size, '\0');
+  for (char& byte : bytes) byte = static_cast<char>(random());
+  return bytes;
+}
+
 struct WrittenZip {
   std::vector<PackedFile> members;
   ArchiveDigests digests;

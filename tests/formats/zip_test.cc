@@ -2,6 +2,7 @@
 #include "base/parallel.h"
 #include "formats/unpack.h"
 #include "formats/zip/deflate.h"
+#include "formats/zip/incompressible.h"
 #include "formats/zip/inflate_index.h"
 #include "formats/zip/reader.h"
 #include "tests/formats/samples.h"
@@ -46,6 +47,30 @@ class Zip : public testing::Test {
   fs::path input_ = folder_.path() / "in.zip";
   fs::path path_ = folder_.path() / "out.zip";
 };
+
+TEST_F(Zip, StoredChunksAndDeflatedOnesMakeOneStream) {
+  const std::string text(chunk, 'a');
+  for (const std::string& bytes :
+       {noise(1, chunk) + text + noise(2, chunk / 2), text + noise(3, chunk) + "end"}) {
+    const ZipMember member = member_of(bytes);
+    EXPECT_TRUE(member.content.text() == bytes);
+    EXPECT_LT(fs::file_size(input_), bytes.size() - chunk * 99 / 100);
+  }
+}
+
+TEST(Incompressible, IsNoiseAndNothingThatDeflateWouldShrink) {
+  EXPECT_TRUE(looks_incompressible(noise(1, chunk)));
+  EXPECT_TRUE(looks_incompressible(noise(2, 100'001)));
+  std::string repeated;
+  std::string counting;
+  while (repeated.size() < chunk) repeated += noise(3, 20'011);
+  while (counting.size() < chunk) counting += static_cast<char>(counting.size());
+  EXPECT_FALSE(looks_incompressible(repeated));
+  EXPECT_FALSE(looks_incompressible(counting));
+  EXPECT_FALSE(
+      looks_incompressible(noise(4, chunk / 2) + std::string(chunk / 16, ' ') + noise(5, chunk / 2)));
+  EXPECT_FALSE(looks_incompressible(to_base64(noise(6, chunk))));
+}
 
 TEST_F(Zip, AnyContentReadsBackTheSame) {
   for (uint64_t seed = 0; seed < 6; ++seed) {

@@ -7,7 +7,11 @@
 namespace rockpack::fuzz {
 
 void fuzz_bundle(const std::string& input) {
-  const Bundle bundle = read_bundle(Content::of_bytes(input), "input");
+  Bundle bundle = read_bundle(Content::of_bytes(input), "input");
+  check_stream(bundle);
+  for (const BundleEntry& entry : bundle.entries)
+    require(!bundle.compression || entry.head == entry.payload.read(0, entry.head_size()),
+            "an entry's head is the start of its bytes");
   for (const BundleEntry& entry : bundle.entries)
     may_refuse([&] { read_code_object_header(entry.payload, "input"); });
   const Bundle again = read_bundle(make_bundle(bundle.entries, bundle.alignment), "output");

@@ -53,7 +53,7 @@ class Planning : public testing::Test {
                                     .device_code = std::make_shared<DeviceCode>(code)});
   }
 
-  Plans make_plans() { return plan(graph, config, formats, reporter); }
+  Plans make_plans() { return plan(graph, config, formats, {}, reporter); }
 
   // Null if the plan lacks it.
   static const PackageFile* placed(const Plan& plan, FileId id) {

@@ -154,7 +154,9 @@ TEST(Thinning, NeverReadsWhatItRemoves) {
                                       {"hipv4-amdgcn-amd-amdhsa--gfx90a", "", Content::of_bytes("kept")},
                                       {"hipv4-amdgcn-amd-amdhsa--gfx942", "", untouchable()}},
                                      4096);
-  EXPECT_THAT(thin_bundle_file("a.co", bundle, {"gfx90a"}, builtin_rules()).content.text(),
+  const DeviceCode code{.kind = DeviceCode::Kind::bundle_file};
+  const BundledFile file{.path = "a.co", .content = bundle, .code = &code, .gpu_sets = {{"gfx90a"}}};
+  EXPECT_THAT(check_and_thin({file}, {}, builtin_rules())[0].thinned[0].content.text(),
               testing::EndsWith("kept"));
 }
 

@@ -223,6 +223,36 @@ def test_a_damaged_bundle_is_an_error(build, tmp_path, cause):
     assert not list(tmp_path.glob("dist/**/*.whl"))
 
 
+LONG = bundle_of({gpu: code_object(gpu, size=400_000) for gpu in ("gfx90a", "gfx942")})
+BEHIND_THE_TABLE = {
+    "does not decompress": changed(compressed(LONG, 3, "zlib"), 700_000, "<Q", 0),
+    "decompresses to less": changed(compressed(LONG, 3, "zstd"), 16, "<Q", 10**7),
+    "holds code for gfx906": compressed(
+        bundle_of({"gfx90a": code_object("gfx90a"), "gfx942": code_object("gfx906")}), 2, "zstd"
+    ),
+}
+
+
+@pytest.mark.parametrize("flags", [[], ["--gpu", "gfx90a"], ["--dry-run"]], ids=["whole", "thinned", "dry"])
+@pytest.mark.parametrize("cause", BEHIND_THE_TABLE)
+def test_damage_behind_a_compressed_table_is_an_error_with_any_cache(build, rockpack, tmp_path, cause, flags):
+    for _ in ["cold", "warm"]:
+        assert cause in build({"a.co": BEHIND_THE_TABLE[cause]}, *flags, "--cache-dir", "cache", status=1)
+    assert cause in rockpack("inspect", only(tmp_path, "in/*.whl"), status=1).stderr
+
+
+def test_a_compressed_file_that_is_dropped_is_read_no_further_than_its_table(build, tmp_path):
+    other = changed(compressed(bundle_of({"gfx942": code_object("gfx942")}), 3, "zstd"), 16, "<Q", 10**7)
+    build({"k_gfx90a.co": bundle("gfx90a"), "k_gfx942.co": other}, "--gpu", "gfx90a")
+    assert [path.name for path in (tmp_path / "out/k").glob("*.co")] == ["k_gfx90a.co"]
+
+
+def test_a_dry_run_leaves_the_cache_alone(rockpack, tmp_path):
+    wheel = write_wheel(tmp_path / "in", "k", None, {"k/a.co": compressed(LONG, 3, "zstd")})
+    rockpack("build", wheel, "--gpu", "gfx90a", "--dry-run", "--cache-dir", "cache")
+    assert not (tmp_path / "cache").exists()
+
+
 def test_a_bundle_cannot_reach_into_the_next(build, tmp_path):
     fat = fat_library(tmp_path / "libk.so", [GOOD[:30_000], GOOD])
     assert "bundle 1 of k/libk.so is truncated" in build({"libk.so": fat.read_bytes()}, status=1)

@@ -8,4 +8,7 @@ namespace rockpack {
 // on one machine until it restarts. Empty if the files' timestamps cannot be trusted.
 std::string fingerprint_of(const Content& content);
 
+// The same bytes, which a fingerprint then knows by `identity` instead of reading them.
+Content with_identity(Content content, std::string identity);
+
 }  // namespace rockpack

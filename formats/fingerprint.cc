@@ -1,6 +1,6 @@
 // A file's size and mtime can be set back after a change, but its ctime cannot: the kernel moves it on every
 // write, and on every attempt to hide one.
-#include "formats/zip/fingerprint.h"
+#include "formats/fingerprint.h"
 
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -17,6 +17,15 @@ namespace {
 // With more owned bytes than this, a fingerprint saves no time.
 constexpr uint64_t most_hashed_bytes = uint64_t{16} << 20;
 
+struct IdentifiedSource : Source {
+  IdentifiedSource(Content bytes, std::string name) : content(std::move(bytes)), identity(std::move(name)) {}
+  uint64_t size() const override { return content.size(); }
+  void read(uint64_t offset, std::span<char> out) const override { content.read(offset, out); }
+
+  Content content;
+  std::string identity;
+};
+
 std::string identify_file(const fs::path& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) return "";
@@ -29,6 +38,10 @@ std::string identify_file(const fs::path& path) {
 }
 
 }  // namespace
+
+Content with_identity(Content content, std::string identity) {
+  return Content::of_source(std::make_shared<IdentifiedSource>(std::move(content), std::move(identity)));
+}
 
 std::string fingerprint_of(const Content& content) {
   const fs::path boot_id = "/proc/sys/kernel/random/boot_id";
@@ -43,6 +56,8 @@ std::string fingerprint_of(const Content& content) {
       identity = identify_file(file->path());
     } else if (const auto* member = dynamic_cast<const ZipSource*>(source.get())) {
       identity = "member " + to_hex(member->checked_sha256());
+    } else if (const auto* made = dynamic_cast<const IdentifiedSource*>(source.get())) {
+      identity = "made " + made->identity;
     } else if (source) {
       hashed_bytes += size;
       if (hashed_bytes > most_hashed_bytes) return "";

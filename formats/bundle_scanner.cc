@@ -1,0 +1,173 @@
+#include "formats/bundle_scanner.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/cache_layout.h"
+#include "base/digest.h"
+#include "base/little_endian.h"
+#include "formats/fingerprint.h"
+#include "formats/zip/deflate.h"
+#include "formats/zstd_contexts.h"
+
+namespace rockpack {
+namespace {
+
+bool keeps_all(const KeptEntries& kept) { return std::ranges::count(kept, false) == 0; }
+
+std::vector<BundleEntry> kept_entries(const Bundle& bundle, const KeptEntries& kept) {
+  std::vector<BundleEntry> entries;
+  for (size_t i = 0; i < kept.size(); ++i)
+    if (kept[i]) entries.push_back(bundle.entries[i]);
+  if (entries.empty()) entries.push_back({.id = "host-x86_64-unknown-linux"});
+  return entries;
+}
+
+uint64_t first_offset(const Bundle& bundle, const KeptEntries& kept) {
+  for (size_t i = 0; i < kept.size(); ++i)
+    if (kept[i] && bundle.entries[i].payload.size() > 0) return bundle.entries[i].offset;
+  return 0;
+}
+
+// The code for different targets is alike, so a match has to reach from one entry into the next.
+uint64_t distance_between_twins(const std::vector<BundleEntry>& entries) {
+  std::vector<uint64_t> sizes{0, 0};
+  for (const BundleEntry& entry : entries) sizes.push_back(entry.payload.size());
+  std::ranges::sort(sizes, std::greater());
+  return sizes[1] == 0 ? 0 : sizes[0];
+}
+
+}  // namespace
+
+class BundleScanner::Scan {
+ public:
+  Scan(BundleScanner& scanner, Bundle& bundle)
+      : cache_(scanner.cache_), spool_(scanner.spool_), bundle_(bundle) {}
+
+  // Fills in the stored bytes for each choice.
+  void run(std::map<KeptEntries, Content>& forms) {
+    find_key();
+    std::vector<KeptEntries> missing;
+    for (auto& [kept, stored] : forms)
+      if (!load_form(kept, stored)) missing.push_back(kept);
+    if (missing.empty() && load_heads()) return;
+
+    // In this order the stream starts again only for an entry that two choices share.
+    std::ranges::sort(missing, {}, [&](const KeptEntries& kept) { return first_offset(bundle_, kept); });
+    check_stream(bundle_, [&] {
+      for (const KeptEntries& kept : missing) forms[kept] = compress(kept);
+    });
+    if (key_.sha256.empty() || !cache_->is_filled()) return;
+    save_heads();
+    for (const KeptEntries& kept : missing) save_form(kept, forms[kept]);
+  }
+
+ private:
+  void find_key() {
+    if (!cache_) return;
+    key_ = cache_->key_of(bundle_.stored);
+    if (!key_.sha256.empty() || !cache_->is_filled()) return;
+    key_.sha256 = sha256(bundle_.stored);
+    cache_->remember(key_);
+  }
+
+  fs::path heads_path() const { return cache_->path_of(key_, "heads", cached_bundle_extension); }
+  fs::path form_path(const KeptEntries& kept) const {
+    std::string recipe = describe_bundle_compression();
+    for (const bool stays : kept) recipe += stays ? '+' : '-';
+    return cache_->path_of(key_, recipe, cached_bundle_extension);
+  }
+
+  bool load_heads() {
+    if (key_.sha256.empty()) return false;
+    uint64_t size = 0;
+    for (const BundleEntry& entry : bundle_.entries) size += entry.head_size();
+    const std::optional<std::string> heads = read_sealed_facts(heads_path(), size);
+    if (!heads) return false;
+    for (size_t at = 0; BundleEntry & entry : bundle_.entries) {
+      entry.head = heads->substr(at, entry.head_size());
+      at += entry.head_size();
+    }
+    return true;
+  }
+
+  void save_heads() {
+    std::string heads;
+    for (const BundleEntry& entry : bundle_.entries) heads += entry.head;
+    CacheFolder::Draft(*cache_).commit(heads_path(), heads);
+  }
+
+  // It is copied, because another build may trim the cache before this one has packed it.
+  bool load_form(const KeptEntries& kept, Content& stored) {
+    if (key_.sha256.empty()) return false;
+    const fs::path path = form_path(kept);
+    const std::optional<std::string> facts = read_sealed_facts(path, 12);
+    Content copy;
+    uint32_t crc = 0;
+    const auto read = [&] {
+      Content::of_file(path).slice(0, little_endian_at(*facts, 0, 8)).for_each_block([&](auto block) {
+        crc = crc32_of(block, crc);
+        copy.append(spool_.add(block));
+      });
+    };
+    if (!facts || !succeeds(read) || crc != little_endian_at(*facts, 8, 4)) return false;
+    stored = with_identity(copy, path.filename());
+    return true;
+  }
+
+  void save_form(const KeptEntries& kept, const Content& stored) {
+    CacheFolder::Draft draft(*cache_);
+    uint32_t crc = 0;
+    stored.for_each_block([&](std::string_view block) {
+      crc = crc32_of(block, crc);
+      draft.append(block);
+    });
+    std::string facts;
+    append_little_endian(facts, stored.size(), 8);
+    append_little_endian(facts, crc, 4);
+    draft.commit(form_path(kept), facts);
+  }
+
+  Content compress(const KeptEntries& kept) {
+    const std::vector<BundleEntry> entries = kept_entries(bundle_, kept);
+    const Content stored = compress_bundle(make_bundle(entries, bundle_.alignment), *bundle_.compression,
+                                           distance_between_twins(entries), spool_);
+    return key_.sha256.empty() ? stored : with_identity(stored, form_path(kept).filename());
+  }
+
+  std::optional<CacheFolder>& cache_;
+  Spool& spool_;
+  Bundle& bundle_;
+  CacheFolder::Key key_;
+};
+
+BundleScanner::BundleScanner(const WriteSettings& settings) {
+  if (!settings.cache_folder.empty()) cache_.emplace(settings);
+}
+
+std::vector<Bundle> BundleScanner::scan(Bundle& bundle, const std::vector<KeptEntries>& choices) {
+  std::map<KeptEntries, Content> forms;
+  for (const KeptEntries& kept : choices)
+    if (!keeps_all(kept)) forms[kept];
+  if (bundle.compression) {
+    Scan(*this, bundle).run(forms);
+  } else {
+    for (auto& [kept, stored] : forms) stored = make_bundle(kept_entries(bundle, kept), bundle.alignment);
+  }
+
+  std::vector<Bundle> thinned;
+  for (const KeptEntries& kept : choices) {
+    thinned.push_back({.stored = keeps_all(kept) ? bundle.stored : forms[kept],
+                       .compression = bundle.compression,
+                       .entries = kept_entries(bundle, kept),
+                       .alignment = bundle.alignment});
+  }
+  return thinned;
+}
+
+void BundleScanner::finish() {
+  free_idle_zstd_contexts();
+  if (cache_) cache_->trim_if_grown();
+}
+
+}  // namespace rockpack

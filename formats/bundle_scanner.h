@@ -1,0 +1,30 @@
+// Checks a bundle and makes all its thinner forms, in one run through a compressed one. The cache keeps what
+// that run found, so that the next build needs none.
+#pragma once
+
+#include "formats/cache_folder.h"
+#include "formats/offload_bundle.h"
+#include "formats/spool.h"
+
+namespace rockpack {
+
+// For each entry of a bundle, whether it stays.
+using KeptEntries = std::vector<bool>;
+
+class BundleScanner {
+ public:
+  explicit BundleScanner(const WriteSettings& settings);
+
+  // From any thread. Does what check_stream does, and returns the bundle as each of `choices` leaves it.
+  std::vector<Bundle> scan(Bundle& bundle, const std::vector<KeptEntries>& choices);
+  // Call it after the last bundle.
+  void finish();
+
+ private:
+  class Scan;
+
+  std::optional<CacheFolder> cache_;
+  Spool spool_;
+};
+
+}  // namespace rockpack
