@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +17,22 @@ from kit.programs import ROCKPACK, only
 from kit.store import BUILD
 
 PACKAGES = ("*.whl", "*.conda")
+
+
+def rattler_build_command(name: str, script: list[str], level: int | None, folder: Path) -> list[object]:
+    """Writes the recipe into `folder`. The package goes to its `out`."""
+    recipe = {"package": {"name": name, "version": "1.0"}, "build": {"script": script}}
+    (folder / "recipe.yaml").write_text(json.dumps(recipe))
+    options = ["--test", "skip", "--package-format", f"conda:{level}" if level else "conda"]
+    return [
+        client("rattler-build"),
+        "build",
+        "-r",
+        folder / "recipe.yaml",
+        "--output-dir",
+        folder / "out",
+        *options,
+    ]
 
 
 class Bench:
@@ -46,7 +62,7 @@ class Bench:
             yield
         except AssertionError as failure:
             reason = str(failure).strip().splitlines()[-1]
-            self.report.notes.append(f"{label}: its output does not install and load: `{reason}`")
+            self.report.notes.append(f"{label}: its output does not work: `{reason}`")
 
     def workload(self, name: str) -> Path:
         wheel = case(name)
@@ -57,12 +73,19 @@ class Bench:
         runs = sorted((once() for _ in range(repeats or self.repeats)), key=lambda run: run.wall)
         return self.report.add_run(runs[len(runs) // 2])
 
-    def build(self, label: str, *arguments: object, warm: bool = False, repeats: int | None = None) -> Run:
+    def build(
+        self,
+        label: str,
+        *arguments: object,
+        warm: bool = False,
+        repeats: int | None = None,
+        program: Sequence[object] = (ROCKPACK,),
+    ) -> Run:
         def once() -> Run:
             for folder in [self.dist] if warm else [self.dist, self.cache]:
                 shutil.rmtree(folder, ignore_errors=True)
             cache = [] if "--no-cache" in arguments else ["--cache-dir", self.cache]
-            command = [ROCKPACK, "build", *arguments, "-o", self.dist, "--verify", "static", *cache]
+            command = [*program, "build", *arguments, "-o", self.dist, "--verify", "static", *cache]
             return replace(measure(f"{label}: rockpack", *command), size=size_under(self.dist, *PACKAGES))
 
         return self.median(once, repeats)
@@ -77,9 +100,9 @@ class Bench:
             with self.scratch() as folder:
                 checks.check_conda(self.dist / "conda", name, folder)
 
-    def floor(self, label: str, method: str, unpacked: Path) -> Run:
+    def floor(self, label: str, method: str, unpacked: Path, repeats: int | None = None) -> Run:
         command = [BUILD / "benchmarks/benchmark_floor", method, unpacked]
-        return self.median(lambda: measure(f"{label}: the floor", *command))
+        return self.median(lambda: measure(f"{label}: the floor", *command), repeats)
 
     def auditwheel(self, name: str) -> Run:
         label = f"`{name}` to a wheel: auditwheel"
@@ -98,24 +121,11 @@ class Bench:
     def rattler_build(self, name: str, level: int | None) -> Run:
         """It copies the workload's libraries into a prefix, makes them relocatable and packs them."""
         libraries = [str(path) for path in workloads.libraries_of(self.workload(name), self.work)]
-        recipe = {
-            "package": {"name": name, "version": "1.0"},
-            "build": {"script": ["mkdir -p $PREFIX/lib", f"cp -L {' '.join(libraries)} $PREFIX/lib"]},
-        }
+        script = ["mkdir -p $PREFIX/lib", f"cp -L {' '.join(libraries)} $PREFIX/lib"]
         label = f"`{name}` to conda: rattler-build" + (f", level {level}" if level else "")
         program = client("rattler-build")
         with self.scratch() as folder:
-            (folder / "recipe.yaml").write_text(json.dumps(recipe))
-            options = ["--test", "skip", "--package-format", f"conda:{level}" if level else "conda"]
-            command = [
-                program,
-                "build",
-                "-r",
-                folder / "recipe.yaml",
-                "--output-dir",
-                folder / "out",
-                *options,
-            ]
+            command = rattler_build_command(name, script, level, folder)
             run = measure(label, *command, env={"PATH": f"{program.parent}:{os.environ['PATH']}"})
             with self.noting_failure(label):
                 checks.check_conda_libraries(folder / "out", name, folder)

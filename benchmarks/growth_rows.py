@@ -43,7 +43,8 @@ def crowded(bench: Bench, label: str, headers: int, libraries: int) -> Run:
 
 def growth_in_files(bench: Bench) -> None:
     few, many = (crowded(bench, f"{count:,} files", count, 0) for count in (30_000, 300_000))
-    bench.report.goal("Ten times the files: time", many.wall / few.wall, most=MOST_GROWTH)
+    bench.report.goal("Ten times the files: time", many.wall / few.wall, most=11)
+    bench.report.memory("300,000 files", many, 400)
 
 
 def growth_in_libraries(bench: Bench) -> None:

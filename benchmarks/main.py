@@ -13,6 +13,11 @@ from benchmarks.bench import Bench
 from benchmarks.report import hardware
 
 ROWS = {
+    "stack": stack_rows.whole,
+    "stack-gpu": stack_rows.one_gpu,
+    "stack-each": stack_rows.each_gpu,
+    "stack-conda": stack_rows.conda,
+    "dispatch": stack_rows.dispatch,
     "medium": packing_rows.medium,
     "large": packing_rows.large,
     "many": packing_rows.many,
@@ -21,7 +26,6 @@ ROWS = {
     "matrix": packing_rows.matrix,
     "conda": packing_rows.conda,
     "verify": release_rows.verify,
-    "dispatch": stack_rows.dispatch,
     "publish": release_rows.publish,
     "threads": growth_rows.threads,
     "files": growth_rows.growth_in_files,

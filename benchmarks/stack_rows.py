@@ -1,63 +1,74 @@
-"""`stack`, which is real ROCm 7, inside the Debian root that has it."""
+"""ROCm 7, beside auditwheel and rattler-build."""
 
-import json
 import re
-import shutil
-from pathlib import Path
 
 from benchmarks.bench import Bench
-from benchmarks.measure import Run, measure
-from kit.clients import environment
-from kit.programs import only, run
-from kit.rocm7 import STACK_GPUS, build_root, inside, make_portable, stack_wheel
+from benchmarks.measure import measure
+from benchmarks.stack import stack_of
+from kit.programs import only
+from kit.rocm7 import STACK_GPUS
 
-SYSTEM_LIBRARIES = ("libc.so.6", "libm.so.6", "libstdc++.so.6", "libgcc_s.so.1")
+GPU = "gfx90a"
+FOUR_GPUS = ("gfx90a", "gfx1030", "gfx1100", "gfx1201")
+MEMORY = 400
 
 
-def auditwheel_for_root(folder: Path) -> Path:
-    """A copy whose newest policy has the root's symbol versions, which are later than any that it knows."""
-    copy = shutil.copytree(
-        only(environment("clients"), "lib/python3.12/site-packages/auditwheel"), folder / "auditwheel"
+def whole(bench: Bench) -> None:
+    text, stack = "`stack` to a wheel", stack_of(bench)
+    peer = stack.auditwheel
+    run = stack.build(text, repeats=1)
+    with stack.checked("wheel", bench.dist, GPU) as prefix:
+        floor = bench.floor(text, "deflate", only(prefix, "lib/python*/site-packages"), repeats=1)
+    bench.report.race(text, run, "auditwheel", peer.wall, least=4)
+    bench.report.memory(text, run, MEMORY)
+    bench.report.goal(f"{text}: time over the floor", run.wall / floor.wall)
+
+
+def one_gpu(bench: Bench) -> None:
+    text, stack = f"`stack` for {GPU}", stack_of(bench)
+    peer = stack.auditwheel
+    dry = stack.build(f"{text}, --dry-run", "--gpu", GPU, "--dry-run")
+    cold = stack.build(text, "--gpu", GPU)
+    stack.check("wheel", bench.dist, GPU)
+    warm = stack.build(f"{text} again", "--gpu", GPU, warm=True)
+    stack.check("wheel", bench.dist, GPU)
+    bench.report.race(text, cold, "auditwheel", peer.wall, least=7)
+    bench.report.memory(text, cold, MEMORY)
+    bench.report.race(f"{text} again", warm, "auditwheel", peer.wall, least=50)
+    bench.report.goal(
+        f"{text}, --dry-run: share of auditwheel's time", 100 * dry.wall / peer.wall, "%", most=5
     )
-    file = copy / "policy/manylinux-policy.json"
-    policies = json.loads(file.read_text())
-    newest = min(
-        (policy for policy in policies if policy["priority"] > 0), key=lambda policy: policy["priority"]
-    )
-    versions = newest["symbol_versions"]["x86_64"]
-    for name in SYSTEM_LIBRARIES:
-        listing = run("readelf", "--version-info", build_root() / "usr/lib/x86_64-linux-gnu" / name).stdout
-        for family, version in re.findall(r"Name: (GLIBC|GLIBCXX|CXXABI|GCC)_(\S+)", listing):
-            versions[family].append(version)
-    file.write_text(json.dumps(policies))
-    return folder
 
 
-def auditwheel(bench: Bench, wheel: Path) -> Run:
-    clients = environment("clients")
-    with bench.scratch() as folder:
-        variables = [
-            f"PYTHONPATH={auditwheel_for_root(folder)}",
-            f"PATH={clients}/bin:/usr/bin",
-            f"TMPDIR={folder}",
-        ]
-        command = [*inside(build_root(), folder, clients, wheel), *variables, "python", "-m", "auditwheel"]
-        return bench.report.add_run(measure("`stack` to a wheel: auditwheel", *command, "repair", wheel))
+def each_gpu(bench: Bench) -> None:
+    text, stack = "`stack` for each of four GPUs", stack_of(bench)
+    peer = stack.auditwheel
+    run = stack.build(text, "--gpu", ",".join(FOUR_GPUS), "--each-gpu", repeats=1)
+    for gpu in FOUR_GPUS:
+        stack.check("wheel", bench.dist / gpu, gpu)
+    bench.report.race(text, run, "auditwheel", peer.wall, least=3)
+    bench.report.memory(text, run, MEMORY)
+
+
+def conda(bench: Bench) -> None:
+    text, stack = "`stack` to conda", stack_of(bench)
+    peer, quick_peer = stack.rattler_build(None), stack.rattler_build(3)
+    run = stack.build(text, "--format", "conda", repeats=1)
+    stack.check("conda", bench.dist, GPU)
+    bench.report.race(text, run, "rattler-build", peer.wall, least=None)
+    bench.report.goal(f"{text}: speed over rattler-build at level 3", quick_peer.wall / run.wall)
+    bench.report.goal(f"{text}: size over rattler-build's", run.size / peer.size)
+    bench.report.memory(text, run, MEMORY)
 
 
 def dispatch(bench: Bench) -> None:
-    wheel = stack_wheel()
-    peer = auditwheel(bench, wheel)
-    with bench.scratch() as folder:
-        program = make_portable(folder / "portable") / "bin/rockpack"
-        rockpack = [*inside(build_root(), folder, wheel), f"TMPDIR={folder}", program]
-        run(*rockpack, "build", wheel, "--gpu", ",".join(STACK_GPUS), "--verify", "static", "--no-cache")
-        said = folder / "said"
-        label = f"`stack`, verify --level dispatch for {len(STACK_GPUS)} GPUs: rockpack"
-        bench.report.add_run(
-            measure(label, *rockpack, "verify", "--level", "dispatch", "--verbose", log=said)
-        )
-        seconds = dict(re.findall(r"pass dispatch (\S+) took (\S+) s", said.read_text()))
-    for gpu in STACK_GPUS:
-        text = f"The dispatch level of `stack` for {gpu}: share of auditwheel's time"
-        bench.report.goal(text, 100 * float(seconds[gpu]) / peer.wall, "%", most=15)
+    text, stack = f"`stack` for {len(STACK_GPUS)} GPUs in one wheel", stack_of(bench)
+    peer = stack.auditwheel
+    bench.report.memory(text, stack.build(text, "--gpu", ",".join(STACK_GPUS), repeats=1), MEMORY)
+    said = bench.work / "said"
+    verify = [*stack.rockpack, "verify", bench.dist, "--level", "dispatch", "--verbose"]
+    bench.report.add_run(measure(f"{text}, verify --level dispatch: rockpack", *verify, log=said))
+    seconds = dict(re.findall(r"pass dispatch (\S+) took (\S+) s", said.read_text()))
+    slowest = max(float(seconds[gpu]) for gpu in STACK_GPUS)
+    goal = "The dispatch level of `stack`, for its slowest GPU: share of auditwheel's time"
+    bench.report.goal(goal, 100 * slowest / peer.wall, "%", most=15)

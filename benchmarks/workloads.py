@@ -30,13 +30,18 @@ def module_of(wheel: Path) -> bytes:
         return archive.read(next(name for name in archive.namelist() if name.endswith("_core.abi3.so")))
 
 
+def bundled_libraries(ldd_output: str) -> list[Path]:
+    paths = [Path(line.split()[2]) for line in ldd_output.splitlines() if " => /" in line]
+    return [path for path in paths if not path.name.startswith(SYSTEM_LIBRARIES)]
+
+
 def libraries_of(wheel: Path, work: Path) -> list[Path]:
     """What the wheel's module loads, bar the system's own."""
     module = work / "module.so"
     module.write_bytes(module_of(wheel))
-    paths = [Path(line.split()[2]) for line in run("ldd", module).stdout.splitlines() if " => /" in line]
+    paths = bundled_libraries(run("ldd", module).stdout)
     module.unlink()
-    return [path for path in paths if not path.name.startswith(SYSTEM_LIBRARIES)]
+    return paths
 
 
 def large_for_each_python() -> list[Path]:

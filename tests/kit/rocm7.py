@@ -156,12 +156,29 @@ def on_stand_in(root: Path, work: Path, gpu: str, log: Path) -> list[object]:
     return [*inside(root, work, NULLGPU), *stand_in_gpu(gpu, log)]
 
 
+def dispatches(root: Path, work: Path, gpu: str, name: str, *python: object) -> set[str]:
+    """The kernels that one of STACK_CALLS launches on the stand-in."""
+    log = work / "dispatches"
+    log.unlink(missing_ok=True)
+    run(
+        *on_stand_in(root, work, gpu, log),
+        *STACK_SETTINGS,
+        *python,
+        "-c",
+        f"import stack; stack.probe('{name}')",
+    )
+    return set(log.read_text().splitlines())
+
+
+def user_glibc() -> str:
+    return run("chroot", user_root(), "getconf", "GNU_LIBC_VERSION").stdout.split()[1]
+
+
 def install_for_user(format: str, dist: Path, prefix: Path, *names: str) -> Path:
     """Installs with pip in the user's root, or with micromamba, which brings its own Python."""
     user = inside(user_root(), prefix.parent, dist)
     if format == "conda":
-        glibc = run(*user, "getconf", "GNU_LIBC_VERSION").stdout.split()[1]
-        return micromamba_install(prefix, dist / "conda", *names, "python=3.12", glibc=glibc)
+        return micromamba_install(prefix, dist / "conda", *names, "python=3.12", glibc=user_glibc())
     run(*user, "python3", "-m", "venv", prefix)
     run(*user, prefix / "bin/pip", "install", "-q", "--no-index", "--find-links", dist, *names)
     return prefix

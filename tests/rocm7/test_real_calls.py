@@ -10,12 +10,11 @@ from kit.programs import only, run
 from kit.projects import write_config
 from kit.rocm7 import (
     STACK_CALLS,
-    STACK_SETTINGS,
     build_root,
     developer_root,
+    dispatches,
     inside,
     install_for_user,
-    on_stand_in,
     user_root,
 )
 from kit.sandbox import NULLGPU
@@ -23,19 +22,6 @@ from kit.verifying import TWIN, Report, launcher
 from kit.wheels import unzip
 
 pytestmark = [pytest.mark.full, pytest.mark.unsanitized]
-
-
-def dispatches(root, work, gpu, name, *python):
-    log = work / "dispatches"
-    log.unlink(missing_ok=True)
-    run(
-        *on_stand_in(root, work, gpu, log),
-        *STACK_SETTINGS,
-        *python,
-        "-c",
-        f"import stack; stack.probe('{name}')",
-    )
-    return set(log.read_text().splitlines())
 
 
 @pytest.fixture(scope="module")
