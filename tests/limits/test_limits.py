@@ -32,7 +32,8 @@ def refusal(tmp_path):
     def run_capped(*words, memory=256 * MIB, status=1):
         caps = ["prlimit", f"--data={memory}", "--cpu=30", "taskset", "--cpu-list"]
         one_core = min(os.sched_getaffinity(0))  # Each thread's stack counts as data.
-        return run(*caps, one_core, ROCKPACK, *words, cwd=tmp_path, status=status).stderr
+        result = run(*caps, one_core, ROCKPACK, *words, cwd=tmp_path, status=status)
+        return result.stdout + result.stderr
 
     return run_capped
 
