@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from kit.programs import ROCKPACK, run
+from kit.programs import ROCKPACK, only, run
 from kit.sandbox import NULLGPU
 from kit.wheels import KERNEL, compile_library, compile_module, compile_program, write_wheel
 
@@ -30,12 +30,13 @@ schema: 1
 channels:
   stored: {url: channel, accept_emulated: true}
   next: {url: next, accept_emulated: true}
+  failed: {url: failed, accept_emulated: true}
 """
 
 
 def store_release(work: Path, folder: Path) -> None:
-    def rockpack(*words: object) -> None:
-        run(ROCKPACK, *words, cwd=work, env=PASSPHRASE)
+    def rockpack(*words: object, status: int = 0) -> None:
+        run(ROCKPACK, *words, cwd=work, env=PASSPHRASE, status=status)
 
     compile_library(
         work / "lib/libanswer.so", "int answer() { return 42; }", "-s", "-Wl,-soname,libanswer.so"
@@ -47,17 +48,24 @@ def store_release(work: Path, folder: Path) -> None:
 
     wheel = write_wheel(work, "kernel", compile_module(work, KERNEL, "launch()", "-s", gpus=["gfx90a"]))
     rockpack("build", wheel, "--gpu", "gfx90a", "--runtime", "system", "--verify", "static")
-    stand_in = f"env LD_PRELOAD={NULLGPU} NULLGPU_TARGET=gfx90a NULLGPU_PROBE_TWIN=1"
-    rockpack("verify", "dist", "--level", "gpu", "--launcher", stand_in)
+    stand_in = f"env LD_PRELOAD={NULLGPU} NULLGPU_TARGET=gfx90a"
+    rockpack("verify", "dist", "--level", "gpu", "--launcher", f"{stand_in} NULLGPU_PROBE_TWIN=1")
 
     (work / "rockpack.yaml").write_text(CHANNELS)
     rockpack("keygen", "stored")
     rockpack("publish", "dist", "--to", "stored", "--key", "stored.key")
     rockpack("yank", "kernel==1.0", "--from", "stored", "--reason", "an example")
 
+    # Without its twin, the probe's kernel computes nothing.
+    late = shutil.copytree(work / "dist", work / "late")
+    publish = ["publish", late, "--to", "failed", "--key", "stored.key"]
+    rockpack(*publish)
+    rockpack("verify", only(late, "kernel-*.whl"), "--level", "gpu", "--launcher", stand_in, status=3)
+    rockpack(*publish, status=5)
+
     # Logs name this machine's folders, and nothing reads them.
     left_out = shutil.ignore_patterns("*.log", ".rockpack.lock")
-    for name in ["dist", "channel"]:
+    for name in ["dist", "channel", "failed"]:
         shutil.copytree(work / name, folder / name, ignore=left_out)
     for name in ["rockpack.yaml", "stored.key", "stored.pub"]:
         shutil.copy(work / name, folder)

@@ -11,10 +11,11 @@ from kit.programs import run
 from kit.wheels import write_wheel
 
 RELEASES = Path(__file__).parent / "releases"
+NAMES = sorted(folder.name for folder in RELEASES.iterdir())
 SIGNED = ["--key", "stored.key"]
 
 
-@pytest.fixture(autouse=True, params=sorted(folder.name for folder in RELEASES.iterdir()))
+@pytest.fixture(autouse=True, params=NAMES)
 def stored(request, tmp_path):
     shutil.copytree(RELEASES / request.param, tmp_path, dirs_exist_ok=True)
 
@@ -50,3 +51,11 @@ def test_a_release_can_be_promoted_and_yanked(rockpack):
     result = rockpack("promote", "1.0rc1", "--version", "1.0", *places, *SIGNED, env=PASSPHRASE)
     assert "published 4" in result.stdout
     assert rockpack("yank", "1.0rc1", "--from", "stored").stdout.count("yanked") == 4
+
+
+@pytest.mark.parametrize(
+    "stored", [name for name in NAMES if (RELEASES / name / "failed").exists()], indirect=True
+)
+def test_a_failure_that_was_reported_late_still_counts(rockpack):
+    pull = ["pull", "kernel", "--gpu", "gfx90a", "--from", "failed", "--trust", "stored.pub", "--dry-run"]
+    assert "failed after it was published" in rockpack(*pull, status=1).stderr
