@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 #include <openssl/asn1.h>
 
+#include "base/digest.h"
 #include "base/error.h"
+#include "base/little_endian.h"
 #include "base/text.h"
 #include "formats/unpack.h"
 
@@ -42,7 +44,9 @@ void MemberPaths::add(const std::string& path) {
     throw Error(
         Diagnostic{.message = fmt::format("the path {} is not printable UTF-8", percent_encode(path, "/ ")),
                    .help = "rename the file, since installers refuse such names"});
-  if (!paths_.insert(path).second) throw Error("two files would have the path " + path);
+  const std::string digest = sha256(path);
+  if (!digests_.emplace(little_endian_at(digest, 0, 8), little_endian_at(digest, 8, 8)).second)
+    throw Error("two files would have the path " + path);
 }
 
 }  // namespace rockpack

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <unordered_set>
+#include <utility>
 
 namespace rockpack {
 
@@ -16,7 +17,13 @@ class MemberPaths {
   void add(const std::string& path);
 
  private:
-  std::unordered_set<std::string> paths_;
+  // Half of a path's SHA-256 takes a third of the memory that the path does.
+  using Digest = std::pair<uint64_t, uint64_t>;
+  struct FirstWord {
+    size_t operator()(const Digest& digest) const noexcept { return digest.first; }
+  };
+
+  std::unordered_set<Digest, FirstWord> digests_;
 };
 
 }  // namespace rockpack

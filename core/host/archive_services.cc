@@ -9,16 +9,18 @@
 namespace rockpack::host {
 namespace {
 
+TarEntry::Kind kind_of(const rockpack_member& member) {
+  if (member.is_folder) return TarEntry::Kind::folder;
+  return member.link_target.size ? TarEntry::Kind::symlink : TarEntry::Kind::file;
+}
+
 std::vector<TarEntry> entries_from(const rockpack_members& members) {
   std::vector<TarEntry> entries;
   entries.reserve(members.count);
   for (uint64_t i = 0; i < members.count; ++i) {
     const rockpack_member member = widened(members.items[i]);
-    const auto kind = member.is_folder          ? TarEntry::Kind::folder
-                      : member.link_target.size ? TarEntry::Kind::symlink
-                                                : TarEntry::Kind::file;
-    entries.push_back({from(member.path), kind, content_of(member.content), from(member.link_target),
-                       member.executable != 0});
+    entries.push_back({from(member.path), kind_of(member), content_of(member.content),
+                       from(member.link_target), member.executable != 0});
   }
   return entries;
 }
@@ -55,7 +57,7 @@ const rockpack_members* give_packed(rockpack_call& call, const rockpack_members&
   };
   return &call.arena.keep(call.arena.list<rockpack_members>(given, [&](const rockpack_member* const& item) {
     const rockpack_member member = widened(item);
-    const bool is_file = member.is_folder == 0 && member.link_target.size == 0;
+    const bool is_file = kind_of(member) == TarEntry::Kind::file;
     return rockpack_member{.size = sizeof(rockpack_member),
                            .executable = member.executable != 0,
                            .path = keep(from(member.path)),

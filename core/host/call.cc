@@ -91,6 +91,10 @@ void set_artifact(rockpack_call& call, const rockpack_content* content, rockpack
 }
 
 const rockpack_content* content_of_bytes(rockpack_call& call, rockpack_string bytes) {
+  // They have to last until the plugin returns, however many it makes.
+  constexpr uint64_t least_spooled_size = uint64_t{1} << 19;
+  if (call.settings && bytes.size >= least_spooled_size)
+    return call.keep(call.spool.add({bytes.data, bytes.size}));
   return call.keep(Content::of_bytes(from(bytes)));
 }
 

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "core/host/format.h"
 #include "core/host/marshal.h"
+#include "formats/spool.h"
 #include "formats/zip/writer.h"
 
 namespace rockpack::host {
@@ -55,6 +56,7 @@ struct rockpack_call {
   std::string index_record;
 
   rockpack::host::Arena arena;
+  rockpack::Spool spool;
   std::deque<rockpack::host::OpenArchive> archives;
   std::deque<rockpack::TemporaryFolder> folders;
 

@@ -31,7 +31,6 @@ struct Format::State {
     package.format = info.name;
     package.dependencies = info.dependencies;
     package.files = std::move(call.files);
-    package.files.shrink_to_fit();
     std::vector<std::string_view> libraries;
     for (const PackageFile& each : package.files)
       if (each.install_path.ends_with(".so")) libraries.emplace_back(each.install_path);
@@ -114,6 +113,8 @@ Plan Format::plan(const std::shared_ptr<const Variant>& variant, PackageId packa
   rockpack_call call;
   call.variant = variant.get();
   call.planned = package;
+  // A format adds a few files of its own. A list that has to grow is there twice for a moment.
+  call.files.reserve(variant->files(package).size() * 65 / 64);
   call.collects_reports = true;
   const rockpack_plan_request request{
       .size = sizeof(request),

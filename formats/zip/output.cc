@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <utility>
 
 #include "base/interrupt.h"
 #include "formats/zip/format.h"
@@ -17,6 +18,7 @@ constexpr uint64_t plain_version = 20;
 constexpr uint64_t zip64_version = 45;
 constexpr uint64_t utf8_name_flag = 1U << 11;
 constexpr uint64_t local_zip64_extra_size = 20;
+constexpr size_t most_directory_in_memory = size_t{4} << 20;
 
 // MS-DOS dates run from 1980 to 2107, in steps of two seconds.
 uint32_t to_dos_time(int64_t timestamp) {
@@ -78,6 +80,8 @@ void ZipOutput::add_to_directory(const ZipRecord& record, uint64_t offset) {
   append_number(directory_, std::min(offset, zip::full32), 4);
   directory_.append(record.path).append(extra);
   ++entries_;
+  if (directory_.size() >= most_directory_in_memory)
+    earlier_directory_.append(spool_.add(std::exchange(directory_, {})));
 }
 
 void ZipOutput::append_members(const std::vector<ZipRecord>& records, std::string_view bytes) {
@@ -122,7 +126,7 @@ void ZipOutput::advance_digest(uint64_t most) {
 
 std::string ZipOutput::end_records() const {
   const uint64_t offset = output_.size();
-  const uint64_t size = directory_.size();
+  const uint64_t size = earlier_directory_.size() + directory_.size();
   std::string records;
   if (entries_ >= zip::full16 || offset >= zip::full32 || size >= zip::full32) {
     records += zip::end64_signature;
@@ -146,6 +150,7 @@ std::string ZipOutput::end_records() const {
 
 ArchiveDigests ZipOutput::finish() {
   const std::string end = end_records();
+  earlier_directory_.for_each_block([this](std::string_view block) { append_data(block); });
   append_data(directory_);
   append_data(end);
   if (with_md5_) return digest_archive(Content::of_file(output_.file().path()), true);

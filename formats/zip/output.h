@@ -8,6 +8,7 @@
 #include "base/digest.h"
 #include "base/file.h"
 #include "formats/packed.h"
+#include "formats/spool.h"
 
 namespace rockpack {
 
@@ -48,6 +49,9 @@ class ZipOutput {
   OutputFile& output_;
   uint32_t dos_time_;
   bool with_md5_;
+  // Its latest records wait in memory, and the earlier ones on disk.
+  Spool spool_;
+  Content earlier_directory_;
   std::string directory_;
   uint64_t entries_ = 0;
   uint64_t member_offset_ = 0;

@@ -56,11 +56,10 @@ class ZipReader {
       if (entry.path.ends_with('/')) continue;
       locate_data(entry);
       extents.emplace_back(entry.header_offset, entry.place.offset + entry.place.packed_size);
-      members.push_back(
-          {.path = entry.path,
-           .content = Content::of_source(std::make_shared<ZipSource>(source_, entry.path, entry.place)),
-           .executable = (entry.mode & 0111) != 0 && !S_ISLNK(entry.mode),
-           .symlink = S_ISLNK(entry.mode)});
+      members.push_back({.path = entry.path,
+                         .content = Content::of_source(std::make_shared<ZipSource>(source_, entry.place)),
+                         .executable = (entry.mode & 0111) != 0 && !S_ISLNK(entry.mode),
+                         .symlink = S_ISLNK(entry.mode)});
     }
     require_no_overlap(extents);
     require_safe_paths(members);
@@ -162,7 +161,9 @@ class ZipReader {
     if (number_at(header, 26, 2) != entry.path.size() || !header.ends_with(entry.path))
       fail(fmt::format("{} has another name in its own header", entry.path));
     ZipSource::Place& place = entry.place;
-    place.offset = entry.header_offset + header.size() + number_at(header, 28, 2);
+    place.name_size = entry.path.size();
+    place.extra_size = number_at(header, 28, 2);
+    place.offset = entry.header_offset + header.size() + place.extra_size;
     if (!holds(place.offset, place.packed_size)) fail(fmt::format("{} lies past its end", entry.path));
     // Deflate cannot shrink anything more than 1,032 times.
     const bool sizes_agree =
@@ -203,7 +204,7 @@ std::vector<ZipMember> read_zip(const fs::path& archive) { return ZipReader(arch
 
 void expect_sha256(const ZipMember& member, std::string digest) {
   // An empty Content has no source to check later. Comparing its size with RECORD's is enough.
-  if (const ZipSource* source = ZipSource::whole(member.content)) source->expect_sha256(std::move(digest));
+  if (const ZipSource* source = ZipSource::whole(member.content)) source->expect_sha256(digest);
 }
 
 void check_zip_sources(const Content& content) {

@@ -55,11 +55,19 @@ std::shared_ptr<const Source> ZipSource::open_archive(const fs::path& path) {
   return std::make_shared<OpenArchive>(path);
 }
 
-ZipSource::ZipSource(std::shared_ptr<const Source> archive, std::string path, Place place)
-    : archive_(std::move(archive)), path_(std::move(path)), place_(place) {}
+ZipSource::ZipSource(std::shared_ptr<const Source> archive, Place place)
+    : archive_(std::move(archive)), place_(place) {}
 
 std::string ZipSource::name() const {
-  return fmt::format("{} in {}", path_, dynamic_cast<const OpenArchive&>(*archive_).path().string());
+  const uint64_t start = place_.offset - place_.extra_size - place_.name_size;
+  return fmt::format("{} in {}", Content::of_source(archive_).read(start, place_.name_size),
+                     dynamic_cast<const OpenArchive&>(*archive_).path().string());
+}
+
+// Members share a few, each of which is held only for a moment.
+std::mutex& ZipSource::mutex() const {
+  static std::array<std::mutex, 61> mutexes;
+  return mutexes[place_.offset % mutexes.size()];
 }
 
 Content ZipSource::packed() const {
@@ -71,19 +79,23 @@ void ZipSource::require_crc(uint32_t crc) const {
 }
 
 void ZipSource::note_sha256(std::string_view digest) const {
-  const std::lock_guard lock(mutex_);
-  std::ranges::copy(digest, sha256_.emplace().begin());
+  const std::lock_guard lock(mutex());
+  is_unexpected_ |= is_expected_ && !std::ranges::equal(digest, sha256_);
+  digest.copy(sha256_.data(), sha256_.size());
+  is_read_ = true;
 }
 
 std::optional<std::string> ZipSource::known_sha256() const {
-  const std::lock_guard lock(mutex_);
-  if (!sha256_) return std::nullopt;
-  return std::string(sha256_->begin(), sha256_->end());
+  const std::lock_guard lock(mutex());
+  if (!is_read_) return std::nullopt;
+  return std::string(sha256_.begin(), sha256_.end());
 }
 
-void ZipSource::expect_sha256(std::string digest) const {
-  const std::lock_guard lock(mutex_);
-  expected_sha256_ = std::move(digest);
+void ZipSource::expect_sha256(std::string_view digest) const {
+  const std::lock_guard lock(mutex());
+  is_expected_ = true;
+  is_unexpected_ = is_read_ ? !std::ranges::equal(digest, sha256_) : digest.size() != sha256_.size();
+  if (!is_read_) digest.copy(sha256_.data(), sha256_.size());
 }
 
 // Each thread keeps the last member that it loaded, because a parser reads one file many times over.
@@ -107,9 +119,9 @@ std::string_view ZipSource::load_whole() const {
 // Only the members read last keep an index, so that memory does not grow with the archive.
 std::shared_ptr<InflateIndex> ZipSource::index() const {
   using Entry = std::pair<std::weak_ptr<const ZipSource>, std::shared_ptr<InflateIndex>>;
-  static std::mutex mutex;
+  static std::mutex recent_mutex;
   static std::list<Entry> recent;
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(recent_mutex);
   recent.remove_if([](const Entry& entry) { return entry.first.expired(); });
   const auto found = std::ranges::find_if(
       recent, [&](const Entry& entry) { return is_same(entry.first, weak_from_this()); });
@@ -152,8 +164,7 @@ std::string ZipSource::checked_sha256() const {
     note_sha256(hasher.finish());
   }
   std::string digest = known_sha256().value();
-  const std::lock_guard lock(mutex_);
-  if (!expected_sha256_.empty() && digest != expected_sha256_)
+  if (const std::lock_guard lock(mutex()); is_unexpected_)
     throw Error(Diagnostic{.message = name() + " does not have the SHA-256 that RECORD gives it",
                            .help = "the file was changed after the wheel was built; build the wheel again"});
   return digest;

@@ -20,6 +20,9 @@ class ZipSource : public Source, public std::enable_shared_from_this<ZipSource> 
     uint64_t size = 0;
     uint32_t crc = 0;
     bool deflated = false;
+    // The local header ends with these two, so its name can be read again for a message.
+    uint16_t name_size = 0;
+    uint16_t extra_size = 0;
   };
 
   // The member that `content` is all of, unchanged, or null.
@@ -27,7 +30,7 @@ class ZipSource : public Source, public std::enable_shared_from_this<ZipSource> 
   // An archive that stays open for as long as any of its members is in use.
   static std::shared_ptr<const Source> open_archive(const fs::path& path);
 
-  ZipSource(std::shared_ptr<const Source> archive, std::string path, Place place);
+  ZipSource(std::shared_ptr<const Source> archive, Place place);
 
   uint64_t size() const override { return place_.size; }
   void read(uint64_t offset, std::span<char> out) const override;
@@ -35,12 +38,13 @@ class ZipSource : public Source, public std::enable_shared_from_this<ZipSource> 
   const Place& place() const { return place_; }
   // The bytes as they lie in the archive.
   Content packed() const;
-  void expect_sha256(std::string digest) const;
+  void expect_sha256(std::string_view digest) const;
   // Reads the member unless that was done, and throws if its CRC or expected SHA-256 is not met.
   std::string checked_sha256() const;
 
  private:
   std::string name() const;
+  std::mutex& mutex() const;
   void require_crc(uint32_t crc) const;
   void note_sha256(std::string_view digest) const;
   std::optional<std::string> known_sha256() const;
@@ -48,12 +52,13 @@ class ZipSource : public Source, public std::enable_shared_from_this<ZipSource> 
   std::shared_ptr<InflateIndex> index() const;
 
   std::shared_ptr<const Source> archive_;
-  std::string path_;
   Place place_;
 
-  mutable std::mutex mutex_;
-  mutable std::optional<std::array<char, 32>> sha256_;
-  mutable std::string expected_sha256_;
+  // The digest that is expected, until the member is read and its own takes its place.
+  mutable std::array<char, 32> sha256_{};
+  mutable bool is_expected_ = false;
+  mutable bool is_read_ = false;
+  mutable bool is_unexpected_ = false;
 };
 
 }  // namespace rockpack

@@ -1,6 +1,5 @@
 // Writing a wheel: from a plan, or from another wheel under a new version.
 #include <algorithm>
-#include <span>
 #include <utility>
 
 #include "base/text.h"
@@ -11,7 +10,7 @@ namespace rockpack::wheel {
 namespace {
 
 // Each layer under the plugin copies a list of members, so a long one is given in parts.
-constexpr size_t most_members_at_once = 8192;
+constexpr uint64_t most_members_at_once = 8192;
 
 class Packer {
  public:
@@ -66,12 +65,12 @@ std::string restamp_version_file(const sdk::Host& host, const sdk::Member& membe
 
 }  // namespace
 
-sdk::Artifact write(const sdk::Host& host, const sdk::WriteRequest& request) {
-  Packer packer(host, Scheme(parse_wheel_name(request.plan.file), "").dist_info);
-  for (std::span files(request.plan.files); !files.empty();) {
-    const std::span part = files.first(std::min(files.size(), most_members_at_once));
-    packer.add(sdk::members_of({part.begin(), part.end()}));
-    files = files.subspan(part.size());
+sdk::Artifact write(const sdk::Host& host, const rockpack_plan& plan) {
+  Packer packer(host, Scheme(parse_wheel_name(sdk::detail::from(plan.package->file)), "").dist_info);
+  for (uint64_t first = 0; first < plan.files.count; first += most_members_at_once) {
+    const rockpack_files part{.items = plan.files.items + first,
+                              .count = std::min(plan.files.count - first, most_members_at_once)};
+    packer.add(sdk::members_of(sdk::detail::each(part)));
   }
   return packer.finish();
 }

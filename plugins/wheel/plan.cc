@@ -70,6 +70,7 @@ sdk::Package plan(const sdk::Host& host, const sdk::PlanRequest& request) {
   const std::string tree =
       normalize_project_name(payload.tree_name.empty() ? payload.name : payload.tree_name, '_');
   Draft draft{host, payload, request.siblings, name, Scheme(name, example_python), "_" + tree + "/"};
+  draft.files.reserve(payload.entries.size() * 65 / 64);
 
   learn_siblings_names(draft);
   place_entries(draft);

@@ -102,7 +102,7 @@ std::string replace_whole(std::string text, const std::string& from, const std::
 
 namespace {
 
-sdk::Format format() {
+sdk::Format describe_format() {
   using Type = sdk::OptionSpec::Type;
   return {.name = "wheel",
           .summary = "A Python wheel, for pip and uv",
@@ -115,14 +115,31 @@ sdk::Format format() {
                {"requires", Type::list, "Requirements to add to Requires-Dist"},
                {"commands", Type::list, "Globs of the programs in a prefix's bin/ that become commands (*)"}},
           .plan = keeping_help<plan>,
-          .write = keeping_help<write>,
           .install = keeping_help<install>,
           .index = keeping_help<index>,
           .restamp = keeping_help<restamp>,
           .dependencies = sdk::DependencyKind::python};
 }
 
+const sdk::Format& format() {
+  static const sdk::Format described = describe_format();
+  return described;
+}
+
+// Writing takes the C structs as they are. As the SDK's values, they would be a third of a build's memory.
+rockpack_plugin descriptor() {
+  rockpack_plugin plugin = *sdk::detail::Exported<format>::descriptor();
+  plugin.write = [](const rockpack_host* table, rockpack_call* call, const rockpack_write_request* request) {
+    const sdk::Host host(table, call);
+    host.guard([&] { host.hand_over(keeping_help<write>(host, *request->plan)); });
+  };
+  return plugin;
+}
+
 }  // namespace
 }  // namespace rockpack::wheel
 
-ROCKPACK_EXPORT_FORMAT(rockpack::wheel::format())
+extern "C" const rockpack_plugin* ROCKPACK_PLUGIN_ENTRY(void) {
+  static const rockpack_plugin plugin = rockpack::wheel::descriptor();
+  return &plugin;
+}

@@ -10,7 +10,7 @@
 namespace rockpack::wheel {
 
 sdk::Package plan(const sdk::Host& host, const sdk::PlanRequest& request);
-sdk::Artifact write(const sdk::Host& host, const sdk::WriteRequest& request);
+sdk::Artifact write(const sdk::Host& host, const rockpack_plan& plan);
 sdk::Package install(const sdk::Host& host, const sdk::InstallRequest& request);
 void index(const sdk::Host& host, const std::vector<sdk::Change>& changes);
 sdk::Restamped restamp(const sdk::Host& host, const sdk::RestampRequest& request);
