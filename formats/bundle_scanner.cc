@@ -13,6 +13,11 @@
 namespace rockpack {
 namespace {
 
+// A smaller bundle is scanned about as fast as its entries are read from the cache.
+constexpr uint64_t least_cached_size = uint64_t{1} << 15;
+// Each thread holds a window. A wider one makes the bundles of ROCm 7.2 hardly any smaller.
+constexpr uint64_t usual_reach = (uint64_t{1} << 24) - 1;
+
 bool keeps_all(const KeptEntries& kept) { return std::ranges::count(kept, false) == 0; }
 
 std::vector<BundleEntry> kept_entries(const Bundle& bundle, const KeptEntries& kept) {
@@ -35,6 +40,10 @@ uint64_t distance_between_twins(const std::vector<BundleEntry>& entries) {
   for (const BundleEntry& entry : entries) sizes.push_back(entry.payload.size());
   std::ranges::sort(sizes, std::greater());
   return sizes[1] == 0 ? 0 : sizes[0];
+}
+
+double ratio_of(const Content& stored, uint64_t plain_size) {
+  return static_cast<double>(stored.size()) / static_cast<double>(plain_size);
 }
 
 }  // namespace
@@ -64,7 +73,7 @@ class BundleScanner::Scan {
 
  private:
   void find_key() {
-    if (!cache_) return;
+    if (!cache_ || bundle_.stored.size() < least_cached_size) return;
     key_ = cache_->key_of(bundle_.stored);
     if (!key_.sha256.empty() || !cache_->is_filled()) return;
     key_.sha256 = sha256(bundle_.stored);
@@ -130,9 +139,16 @@ class BundleScanner::Scan {
 
   Content compress(const KeptEntries& kept) {
     const std::vector<BundleEntry> entries = kept_entries(bundle_, kept);
-    const Content stored = compress_bundle(make_bundle(entries, bundle_.alignment), *bundle_.compression,
-                                           distance_between_twins(entries), spool_);
-    return key_.sha256.empty() ? stored : with_identity(stored, form_path(kept).filename());
+    const Content plain = make_bundle(entries, bundle_.alignment);
+    const uint64_t reach = distance_between_twins(entries);
+    Content stored = compress_bundle(plain, *bundle_.compression, std::min(reach, usual_reach), spool_);
+    // If the whole shrank far better, its entries matched each other.
+    if (reach > usual_reach &&
+        ratio_of(stored, plain.size()) > 1.5 * ratio_of(bundle_.stored, bundle_.stream->size()))
+      stored = compress_bundle(plain, *bundle_.compression, reach, spool_);
+    if (!key_.sha256.empty()) return with_identity(stored, form_path(kept).filename());
+    // Its place in the spool differs from one build to the next.
+    return cache_ && cache_->is_filled() ? with_identity(stored, to_hex(sha256(stored))) : stored;
   }
 
   std::optional<CacheFolder>& cache_;

@@ -23,9 +23,8 @@ namespace {
 
 constexpr std::string_view magic = "CCOB";
 constexpr uint64_t block_size = uint64_t{1} << 18;
-// Each thread holds a window. One of 128 MiB makes the bundles of ROCm 7.2 hardly any smaller.
 constexpr int least_window_log = 23;
-constexpr int most_window_log = 24;
+constexpr int most_window_log = 27;
 
 size_t size_width(int version) { return version == 3 ? 8 : 4; }
 size_t header_size(int version) { return 16 + size_width(version) * (version == 1 ? 1 : 2); }

@@ -26,7 +26,7 @@ bool is_compressed_bundle(const Content& content);
 CompressedBundle read_compressed_bundle(const Content& content, const std::string& where);
 
 class Spool;
-// `reach` is how far back matches are likely to lie. The window grows with it, up to a limit.
+// `reach` is how far back matches are likely to lie. The window, and so the memory, grows with it.
 Content compress_bundle(const Content& plain, BundleCompression compression, uint64_t reach, Spool& spool);
 // Identifies all else that the compressed bytes depend on.
 std::string describe_bundle_compression();

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <algorithm>
 
@@ -64,6 +65,7 @@ class Decompressed::Stream {
       ZSTD_inBuffer from{pending_.data(), pending_.size(), 0};
       ZSTD_outBuffer to{out.data(), out.size(), 0};
       const size_t status = ZSTD_decompressStream(zstd_.get(), &to, &from);
+      if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation) throw std::bad_alloc();
       if (ZSTD_isError(status)) refuse(ZSTD_getErrorName(status));
       ended_ = status == 0;
       pending_ = pending_.subspan(from.pos);
@@ -74,6 +76,7 @@ class Decompressed::Stream {
     zlib_.next_out = reinterpret_cast<Bytef*>(out.data());
     zlib_.avail_out = static_cast<uInt>(out.size());
     const int status = inflate(&zlib_, Z_NO_FLUSH);
+    if (status == Z_MEM_ERROR) throw std::bad_alloc();
     if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR) refuse(zError(status));
     ended_ = status == Z_STREAM_END;
     pending_ = pending_.last(zlib_.avail_in);

@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include "base/interrupt.h"
 #include "base/leftovers.h"
 
 namespace rockpack {
@@ -28,9 +29,14 @@ class Spool::Storage : public Source {
 };
 
 Content Spool::add(std::string_view bytes) {
-  if (const std::lock_guard lock(mutex_); !storage_) storage_ = std::make_shared<Storage>();
-  const uint64_t offset = storage_->append(bytes);
-  return Content::of_source(storage_).slice(offset, bytes.size());
+  try {
+    if (const std::lock_guard lock(mutex_); !storage_) storage_ = std::make_shared<Storage>();
+    const uint64_t offset = storage_->append(bytes);
+    return Content::of_source(storage_).slice(offset, bytes.size());
+  } catch (const std::runtime_error&) {
+    throw_if_interrupted();
+    return Content::of_bytes(std::string(bytes));
+  }
 }
 
 }  // namespace rockpack

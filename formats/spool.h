@@ -10,7 +10,8 @@ namespace rockpack {
 
 class Spool {
  public:
-  // From any thread. The first call makes the file, in the temporary folder.
+  // From any thread. The first call makes the file, in the temporary folder. What that cannot take stays in
+  // memory.
   Content add(std::string_view bytes);
 
  private:

@@ -158,6 +158,14 @@ void count_bundle(DeviceCode& code, const Bundle& bundle, const std::string& whe
   code.compressed |= bundle.compression.has_value();
 }
 
+void forget_bundles(DeviceCode& code) {
+  code.bytes_by_target.clear();
+  code.bundles_by_targets.clear();
+  code.bundle_count = 0;
+  code.code_object_version = 0;
+  code.compressed = false;
+}
+
 std::shared_ptr<const DeviceCode> read_device_code(const std::string& path, const Content& content,
                                                    const ElfInfo* elf, const Rules& rules) {
   std::optional<DeviceCode> code = read_any_file(path, content, elf, rules);

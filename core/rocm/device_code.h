@@ -28,6 +28,8 @@ std::string name_bundle_file(const std::string& path);
 struct Bundle;
 // Counts one more bundle into `code`. Throws if a code object is cut short or is not what its entry says.
 void count_bundle(DeviceCode& code, const Bundle& bundle, const std::string& where, const Rules& rules);
+// Undoes every count_bundle.
+void forget_bundles(DeviceCode& code);
 
 // Images that hipModuleLoadData takes, one for each of the file's code objects that runs on `gpu_target`. It
 // reads no further in a library once it has `most`.

@@ -9,6 +9,7 @@
 #include "core/rocm/fat_binary.h"
 #include "core/rocm/gpus.h"
 #include "formats/bundle_scanner.h"
+#include "formats/zip/reader.h"
 
 namespace rockpack {
 namespace {
@@ -65,8 +66,9 @@ class FileThinner {
   };
 
   DeviceCode without_bundles() const {
-    const DeviceCode& code = *file_.code;
-    return {.kind = code.kind, .kpack_globs = code.kpack_globs, .kpack_keys = code.kpack_keys};
+    DeviceCode code = *file_.code;
+    forget_bundles(code);
+    return code;
   }
 
   DeviceCode count_whole() const {
@@ -95,6 +97,8 @@ class FileThinner {
   }
 
   Thinned pack_file(size_t set) const {
+    // Once it is compressed again, nothing of the original is left for the writer to check.
+    check_zip_sources(file_.content);
     Content packed;
     for (const Part& part : parts_) {
       packed.append(Content::of_zeros(-packed.size() % part.bundle.alignment));

@@ -193,6 +193,12 @@ class Batch {
       slot.crc = crc32_of(slot.input);
       const auto deflate = unit.is_last_chunk() ? deflate_whole : deflate_open_ended;
       slot.output = entries_[member.entry].stored ? slot.input : deflate(slot.input, settings_.compression);
+      if (member.cached.hit && !member.cached.hit->confirm_chunk(unit.first, slot.output)) {
+        throw Error(Diagnostic{
+            .message = "the cache's entry for " + entries_[member.entry].path + " does not fit the file",
+            .help =
+                "it has been removed; run the build again, with --no-cache if the file has just changed"});
+      }
     }
     if (unit.is_last_chunk()) check_zip_sources(member.input);
   }
@@ -224,10 +230,6 @@ class Batch {
       record.packed_size = member.written;
     }
     if (!unit.is_last_chunk()) return;
-    if (record.packed_size != member.written)
-      throw Error(Diagnostic{
-          .message = "the cache's damaged entry for " + std::string(record.path) + " could not be fixed",
-          .help = "it has been removed; run the build again"});
     output_.end_member(record);
     report_progress(record.size - member.input.size());
   }

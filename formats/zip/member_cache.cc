@@ -19,8 +19,12 @@ bool CachedMember::read_chunk(size_t index, std::string& out) const {
   const Chunk& chunk = chunks[index];
   if (!chunk.is_kept) return false;
   out.resize(chunk.size);
-  if (succeeds([&] { File(path, O_RDONLY).read_at(chunk.offset, out); }) && crc32_of(out) == chunk.crc)
-    return true;
+  if (!succeeds([&] { File(path, O_RDONLY).read_at(chunk.offset, out); })) out.clear();
+  return confirm_chunk(index, out);
+}
+
+bool CachedMember::confirm_chunk(size_t index, std::string_view deflated) const {
+  if (deflated.size() == chunks[index].size && crc32_of(deflated) == chunks[index].crc) return true;
   unlink(path.c_str());
   return false;
 }
@@ -54,7 +58,7 @@ void MemberCache::add_chunk(std::string_view deflated, size_t plain_size) {
   const bool is_kept = deflated.size() < plain_size;
   if (is_kept) draft_->append(deflated);
   zip::append_number(draft_table_, deflated.size() | (is_kept ? 0 : not_kept), 4);
-  zip::append_number(draft_table_, is_kept ? crc32_of(deflated) : 0, 4);
+  zip::append_number(draft_table_, crc32_of(deflated), 4);
 }
 
 void MemberCache::commit(const std::string& fingerprint, uint64_t size, const std::string& digest,

@@ -19,8 +19,10 @@ struct CachedMember {
   std::vector<Chunk> chunks;
   uint64_t packed_size = 0;
 
-  // False if the chunk was not kept, or is gone or damaged. In the last case the entry is removed.
+  // False if the chunk was not kept, or is gone or damaged.
   bool read_chunk(size_t index, std::string& out) const;
+  // Whether these are the chunk's bytes. If not, the entry is removed.
+  bool confirm_chunk(size_t index, std::string_view deflated) const;
 };
 
 class MemberCache {

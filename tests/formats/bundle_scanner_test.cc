@@ -118,5 +118,15 @@ TEST_F(Scanning, ACacheThatIsOnlyReadStaysEmpty) {
   EXPECT_TRUE(fs::is_empty(folder_.path()));
 }
 
+TEST(BundleScanner, LargeEntriesThatAreAlikeStillMatchEachOther) {
+  const Content code = Content::of_bytes(noise(1, 17 << 20));
+  Spool spool;
+  const Content plain = make_bundle(
+      {{"hip-gfx1", "", code}, {"hip-gfx2", "", code}, {"hip-gfx3", "", code}, {"hip-gfx4", "", code}}, 1);
+  Bundle bundle = read_bundle(compress_bundle(plain, {}, code.size(), spool), "bundle");
+  const Bundle thinned = BundleScanner({}).scan(bundle, {{true, true, false, false}})[0];
+  EXPECT_LT(thinned.stored.size(), code.size() * 101 / 100);
+}
+
 }  // namespace
 }  // namespace rockpack

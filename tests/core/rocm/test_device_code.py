@@ -247,6 +247,25 @@ def test_a_compressed_file_that_is_dropped_is_read_no_further_than_its_table(bui
     assert [path.name for path in (tmp_path / "out/k").glob("*.co")] == ["k_gfx90a.co"]
 
 
+def test_thinning_needs_no_temporary_folder(rockpack, tmp_path):
+    wheel = write_wheel(tmp_path / "in", "k", None, {"k/a.co": compressed(LONG, 3, "zstd")})
+    rockpack("repair", wheel, "--gpu", "gfx90a", env={"TMPDIR": tmp_path / "absent"})
+    thinned = unzip(only(tmp_path, "wheelhouse/*.whl"), tmp_path / "out") / "k/a.co"
+    assert payloads_of(thinned.read_bytes()) == {"gfx90a": code_object("gfx90a", size=400_000)}
+
+
+def test_a_thinned_file_is_still_held_against_record(rockpack, tmp_path):
+    packed = compressed(LONG, 3, "zstd")
+    wheel = write_wheel(tmp_path / "in", "k", None, {"k/a.co": packed})
+    with zipfile.ZipFile(wheel) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(wheel, "w") as archive:
+        for name, data in (members | {"k/a.co": changed(packed, 1000, "<Q", 0)}).items():
+            archive.writestr(name, data)
+    said = rockpack("build", wheel, "--gpu", "gfx90a", "--no-cache", status=1).stderr
+    assert "does not have the SHA-256 that RECORD gives it" in said
+
+
 def test_a_dry_run_leaves_the_cache_alone(rockpack, tmp_path):
     wheel = write_wheel(tmp_path / "in", "k", None, {"k/a.co": compressed(LONG, 3, "zstd")})
     rockpack("build", wheel, "--gpu", "gfx90a", "--dry-run", "--cache-dir", "cache")
