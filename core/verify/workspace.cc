@@ -238,7 +238,8 @@ fs::path Workspace::scratch_path(const std::string& name) {
 }
 
 std::string Workspace::keep_log(const fs::path& log) const {
-  const std::string run = percent_encode(package().name) + "-" + folder_.path().filename().string();
+  // The workspace's name tells this run from others.
+  const std::string run = percent_encode(package().name) + "-" + folder_.path().stem().string();
   return evidence_.add_log(log, run / log.filename());
 }
 

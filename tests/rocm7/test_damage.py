@@ -98,10 +98,13 @@ def choose_damage(files):
     """Every file that is neither a library nor a header, and as many of those two as make up the count."""
     generator = random.Random(SEED)
     by_kind = {kind: sorted(path for path in files if kind_of(path) == kind) for kind in KINDS}
+    print({kind: len(paths) for kind, paths in by_kind.items()})
     assert all(by_kind.values()), by_kind
     chosen = by_kind["helper"] + by_kind["kernels"] + by_kind["index"]
-    chosen += generator.sample(by_kind["library"], (FILE_COUNT - len(chosen)) // 2)
-    chosen += generator.sample(by_kind["header"], FILE_COUNT - len(chosen))
+    chosen += generator.sample(
+        by_kind["header"], min(len(by_kind["header"]), (FILE_COUNT - len(chosen)) // 2)
+    )
+    chosen += generator.sample(by_kind["library"], FILE_COUNT - len(chosen))
     for path in chosen:
         alike = by_kind["library" if kind_of(path) == "helper" else kind_of(path)]
         other = generator.choice([each for each in alike if each != path])

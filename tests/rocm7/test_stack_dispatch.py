@@ -15,7 +15,7 @@ CALLS = "miopen hipblaslt rocblas rocsolver rocfft hiprtc-headers hiprtc rocspar
 def test_every_call_passes_for_each_gpu_as_an_ordinary_user(rockpack7, portable, work, wheel):
     gpus = ["--gpu", ",".join(STACK_GPUS)]
     rockpack7(work, "build", wheel, *gpus, "--verify", "static", "--no-cache", "--compression", "fast")
-    work.chmod(0o777)
+    run("chmod", "-R", "a+rwX", work)
     portable.chmod(0o755)
     user = [*inside(build_root(), work, portable), f"TMPDIR={work}", *unprivileged()]
     words = ["verify", only(work, "dist/*.whl"), "--level", "dispatch", *gpus, "--json"]

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -269,9 +270,13 @@ def test_a_bundled_runtime_on_a_machine_with_no_rocm_and_no_compiler(tmp_path, w
     )
     dist = build(tmp_path, case(wheel), "--gpu", "gfx90a", *include)
     bare = without_rocm(environment("hip63"), *Path("/usr/lib").glob("llvm-*"), Path("/usr/lib/gcc"))
-    verify(dist, "--level", "gpu", *launcher("gfx90a", tmp_path / "log"), under=bare, status=3)
+    write_config(
+        tmp_path, verify={"skip_calls": [{"library": "rocrand", "reason": "its kernels have no twin"}]}
+    )
+    bare_verify = partial(verify, dist, "--level", "gpu", under=bare, cwd=tmp_path)
+    bare_verify(*launcher("gfx90a", tmp_path / "log"), status=3)
     copy = f"NULLGPU_PROBE_COPY={tmp_path}/kernel.co"
-    report = verify(dist, "--level", "gpu", *launcher("gfx90a", tmp_path / "log", TWIN, copy), under=bare)
+    report = bare_verify(*launcher("gfx90a", tmp_path / "log", TWIN, copy))
     assert report.outcomes("gpu") == ALL_PASSED
     assert report.run["device"]["runtime_version"].startswith(version)
     assert_is_the_kernel(tmp_path / "kernel.co", "gfx90a")
