@@ -22,7 +22,8 @@ pytestmark = [pytest.mark.full, pytest.mark.unsanitized]
 
 GPU = "gfx90a"
 SEED = 7
-FILE_COUNT = 64
+FEW = 5
+LEAST_COUNT = 60
 DAMAGES = ["deleted", "truncated", "swapped"]
 # The first pattern that is found in a file's path gives its kind.
 KINDS = {
@@ -95,21 +96,18 @@ class Installed:
 
 
 def choose_damage(files):
-    """Every file that is neither a library nor a header, and as many of those two as make up the count."""
+    """Each file gets one damage, or all three if it is of a kind that has few."""
     generator = random.Random(SEED)
     by_kind = {kind: sorted(path for path in files if kind_of(path) == kind) for kind in KINDS}
-    print({kind: len(paths) for kind, paths in by_kind.items()})
     assert all(by_kind.values()), by_kind
-    chosen = by_kind["helper"] + by_kind["kernels"] + by_kind["index"]
-    chosen += generator.sample(
-        by_kind["header"], min(len(by_kind["header"]), (FILE_COUNT - len(chosen)) // 2)
-    )
-    chosen += generator.sample(by_kind["library"], FILE_COUNT - len(chosen))
-    for path in chosen:
-        alike = by_kind["library" if kind_of(path) == "helper" else kind_of(path)]
-        other = generator.choice([each for each in alike if each != path])
-        for damage in DAMAGES if kind_of(path) == "helper" else [generator.choice(DAMAGES)]:
-            yield path, damage, other
+    chosen = []
+    for paths in by_kind.values():
+        for path in paths:
+            other = generator.choice([each for each in paths if each != path] or by_kind["library"])
+            damages = DAMAGES if len(paths) <= FEW else [generator.choice(DAMAGES)]
+            chosen += [(path, damage, other) for damage in damages]
+    assert len(chosen) >= LEAST_COUNT, by_kind
+    return chosen
 
 
 def test_damage_that_breaks_a_call_fails_verify_and_names_the_library(rockpack7, work, wheel):
