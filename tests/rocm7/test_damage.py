@@ -110,6 +110,20 @@ def choose_damage(files):
     return chosen
 
 
+def outcome_of(result, path):
+    # A file that cannot even be read stops verify with an error, and no evidence.
+    if result.returncode == 1:
+        names_it = (
+            path.name in result.stderr and library_of(path).removeprefix("lib") in result.stderr.lower()
+        )
+        return "refused as damaged" if names_it else "missed"
+    failed = [
+        check for each in Report(result).runs for check in each["checks"] if check["outcome"] == "failed"
+    ]
+    is_caught = result.returncode == 3 and library_of(path) in str(failed).lower()
+    return f"caught at {failed[0]['level']}" if is_caught else "missed"
+
+
 def test_damage_that_breaks_a_call_fails_verify_and_names_the_library(rockpack7, work, wheel):
     def verify(status):
         words = ["verify", installed.packed(), "--level", "dispatch", "--gpu", GPU, "--json"]
@@ -125,11 +139,8 @@ def test_damage_that_breaks_a_call_fails_verify_and_names_the_library(rockpack7,
             outcome = "harmless"
             if any(installed.call(name, status=None, may_crash=True).returncode for name in users[path]):
                 result = verify(status=None)
-                checks = [check for each in Report(result).runs for check in each["checks"]]
-                failed = [check for check in checks if check["outcome"] == "failed"]
-                is_caught = result.returncode == 3 and library_of(path) in str(failed).lower()
-                outcome = f"caught at {failed[0]['level']}" if is_caught else "missed"
-                missed += [] if is_caught else [f"{path.name}, {damage} ({other.name}): {result.stderr}"]
+                outcome = outcome_of(result, path)
+                missed += [f"{path.name}, {damage} ({other.name}): {result.stderr}"] * (outcome == "missed")
         print(path.name, damage, outcome, flush=True)
         counts[kind_of(path), outcome] += 1
     print(*(f"{kind}, {outcome}: {count}" for (kind, outcome), count in sorted(counts.items())), sep="\n")
