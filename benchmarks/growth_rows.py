@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks import checks, workloads
 from benchmarks.bench import Bench
-from benchmarks.measure import Run, read_through
+from benchmarks.measure import Run, measure, read_through
 from kit.programs import only
 
 # "About ten times", with room for noise.
@@ -82,3 +82,20 @@ def threads(bench: Bench) -> None:
         bench.report.goal(f"Serial share of {step}", 100 * seconds / one.wall, "%", most=10)
     on_32_cores = planning + max(members, (one.wall - planning) / 32) + archive
     bench.report.goal("32 cores: speed over one, worked out from all three", one.wall / on_32_cores, least=10)
+
+
+def conda_threads(bench: Bench) -> None:
+    """Two steps of a conda build take one thread each, beside the compressing."""
+    wheel = bench.workload("large")
+    libraries = workloads.libraries_of(wheel, bench.work)
+    whole = bench.build("`large` to conda, for its serial share", wheel, "--format", "conda", repeats=1).cpu
+    # At this level zstd does next to nothing else.
+    search = ["zstd", "-qf", "--single-thread", "--long=27", "--fast=100000", "-o", "/dev/null"]
+    steps = {
+        "the files' SHA-256": seconds_to_hash(*libraries),
+        "zstd's search for long matches": measure(
+            "long matches", *search, *(path.resolve() for path in libraries)
+        ).cpu,
+    }
+    for step, seconds in steps.items():
+        bench.report.goal(f"Serial share in conda of {step}", 100 * seconds / whole, "%")

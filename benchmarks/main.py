@@ -28,6 +28,7 @@ ROWS = {
     "verify": release_rows.verify,
     "publish": release_rows.publish,
     "threads": growth_rows.threads,
+    "conda-threads": growth_rows.conda_threads,
     "files": growth_rows.growth_in_files,
     "libraries": growth_rows.growth_in_libraries,
     "levels": packing_rows.levels,
