@@ -260,7 +260,7 @@ def test_a_thinned_file_is_still_held_against_record(rockpack, tmp_path):
     with zipfile.ZipFile(wheel) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
     with zipfile.ZipFile(wheel, "w") as archive:
-        for name, data in (members | {"k/a.co": changed(packed, 1000, "<Q", 0)}).items():
+        for name, data in (members | {"k/a.co": changed(packed, 24, "<Q", 0)}).items():
             archive.writestr(name, data)
     said = rockpack("build", wheel, "--gpu", "gfx90a", "--no-cache", status=1).stderr
     assert "does not have the SHA-256 that RECORD gives it" in said
