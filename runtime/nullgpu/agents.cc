@@ -1,4 +1,4 @@
-// Start-up and device discovery: one CPU agent and one GPU agent with made-up specifications.
+// Start-up and device discovery: one CPU agent and GPU agents with made-up specifications.
 #include <array>
 
 #include "nullgpu.h"
@@ -32,11 +32,11 @@ hsa_status_t reply_text(void* out, const std::string& text) {
 }  // namespace
 
 extern "C" hsa_status_t hsa_init() {
-  if (!gpu_target()) {
+  if (gpu_targets().empty()) {
     warn("NULLGPU_TARGET and NULLGPU_MACHINES do not describe a GPU");
     return HSA_STATUS_ERROR_INVALID_ISA_NAME;
   }
-  log_event("init " + gpu_target()->id());
+  for (const Target* target : gpu_targets()) log_event("init " + target->id());
   trap_missing_functions();
   return HSA_STATUS_SUCCESS;
 }
@@ -70,9 +70,10 @@ extern "C" hsa_status_t hsa_amd_enable_logging(uint8_t*, void*) { return HSA_STA
 extern "C" hsa_status_t hsa_amd_coherency_set_type(hsa_agent_t, uint32_t) { return HSA_STATUS_SUCCESS; }
 
 extern "C" hsa_status_t hsa_iterate_agents(hsa_status_t (*visit)(hsa_agent_t, void*), void* data) {
-  if (!gpu_target()) return HSA_STATUS_ERROR_NOT_INITIALIZED;
-  const hsa_status_t status = visit(cpu_agent, data);
-  return status == HSA_STATUS_SUCCESS ? visit(gpu_agent, data) : status;
+  if (gpu_targets().empty()) return HSA_STATUS_ERROR_NOT_INITIALIZED;
+  for (hsa_agent_t agent = cpu_agent; agent.handle < first_gpu.handle + gpu_targets().size(); ++agent.handle)
+    if (const hsa_status_t status = visit(agent, data)) return status;
+  return HSA_STATUS_SUCCESS;
 }
 
 extern "C" hsa_status_t hsa_agent_get_info(hsa_agent_t agent, uint32_t attribute, void* out) {
@@ -81,7 +82,7 @@ extern "C" hsa_status_t hsa_agent_get_info(hsa_agent_t agent, uint32_t attribute
     case HSA_AGENT_INFO_DEVICE:
       return reply(out, gpu ? HSA_DEVICE_TYPE_GPU : HSA_DEVICE_TYPE_CPU);
     case HSA_AGENT_INFO_NAME:
-      return reply_text(out, gpu ? gpu_target()->processor : "host");
+      return reply_text(out, gpu ? target_of(agent).processor : "host");
     case HSA_AMD_AGENT_INFO_PRODUCT_NAME:
       return reply_text(out, "nullgpu (executes no GPU code)");
     case HSA_AMD_AGENT_INFO_UUID:
@@ -92,7 +93,7 @@ extern "C" hsa_status_t hsa_agent_get_info(hsa_agent_t agent, uint32_t attribute
     case HSA_AGENT_INFO_VERSION_MINOR:
       return reply<uint16_t>(out, 1);
     case HSA_AGENT_INFO_WAVEFRONT_SIZE:
-      return reply(out, gpu_target()->wavefront_size());
+      return reply(out, target_of(agent).wavefront_size());
     case HSA_AGENT_INFO_WORKGROUP_MAX_SIZE:
       return reply<uint32_t>(out, 1024);
     case HSA_AGENT_INFO_WORKGROUP_MAX_DIM:
@@ -117,9 +118,10 @@ extern "C" hsa_status_t hsa_agent_get_info(hsa_agent_t agent, uint32_t attribute
     case HSA_AMD_AGENT_INFO_MEMORY_MAX_FREQUENCY:
       return reply<uint32_t>(out, 1000);
     case HSA_AMD_AGENT_INFO_DRIVER_NODE_ID:
-      return reply<uint32_t>(out, gpu);
-    case HSA_AMD_AGENT_INFO_CHIP_ID:
+      return reply<uint32_t>(out, agent.handle - cpu_agent.handle);
     case HSA_AMD_AGENT_INFO_BDFID:
+      return reply<uint32_t>(out, gpu ? (agent.handle - first_gpu.handle) << 8 : 0);
+    case HSA_AMD_AGENT_INFO_CHIP_ID:
     case HSA_AMD_AGENT_INFO_DOMAIN:
     case HSA_AMD_AGENT_INFO_ASIC_REVISION:
     case agent_xgmi_engine_count:
@@ -151,7 +153,7 @@ extern "C" hsa_status_t hsa_agent_get_info(hsa_agent_t agent, uint32_t attribute
 
 extern "C" hsa_status_t hsa_agent_iterate_isas(hsa_agent_t agent, hsa_status_t (*visit)(hsa_isa_t, void*),
                                                void* data) {
-  return is_gpu(agent) ? visit({address_of(gpu_target())}, data) : HSA_STATUS_SUCCESS;
+  return is_gpu(agent) ? visit({address_of(&target_of(agent))}, data) : HSA_STATUS_SUCCESS;
 }
 
 extern "C" hsa_status_t hsa_isa_get_info_alt(hsa_isa_t isa, uint32_t attribute, void* out) {

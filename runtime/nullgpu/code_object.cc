@@ -40,7 +40,7 @@ std::vector<T> read_table(std::string_view elf, const Elf64_Shdr& section) {
   return read_array<T>(elf, section.sh_offset, section.sh_size / sizeof(T));
 }
 
-void check_header(const Elf64_Ehdr& header) {
+void check_header(const Elf64_Ehdr& header, const Target& target) {
   require(std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_type == ET_DYN &&
               header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_machine == EM_AMDGPU &&
               header.e_ident[EI_OSABI] == os_abi_amd_hsa,
@@ -48,7 +48,7 @@ void check_header(const Elf64_Ehdr& header) {
   const int version = header.e_ident[EI_ABIVERSION] + 2;
   if (version < 3 || version > 6) report_lack("code object version " + std::to_string(version));
   require(version >= 3 && version <= 6, "unsupported code object version");
-  if (gpu_target()->accepts(header.e_flags, version)) return;
+  if (target.accepts(header.e_flags, version)) return;
   char reason[96];
   std::snprintf(reason, sizeof reason, "e_flags %#x are for another target", header.e_flags);
   throw LoadError{HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS, reason};
@@ -98,9 +98,9 @@ void read_symbols(std::string_view elf, const std::vector<Elf64_Shdr>& sections,
 }  // namespace
 
 // Relocations are not applied: only GPU instructions would follow the pointers they produce.
-CodeObject load_code_object(std::string_view elf) {
+CodeObject load_code_object(std::string_view elf, hsa_agent_t agent) {
   const auto header = read_array<Elf64_Ehdr>(elf, 0, 1)[0];
-  check_header(header);
+  check_header(header, target_of(agent));
   CodeObject code{load_segments(elf, header), {}, {}};
   const auto sections = read_array<Elf64_Shdr>(elf, header.e_shoff, header.e_shnum);
   for (const auto& section : sections) {

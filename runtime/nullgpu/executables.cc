@@ -43,7 +43,7 @@ extern "C" hsa_status_t hsa_executable_create_alt(uint32_t, uint32_t, const char
   return reply(executable, address_of(new CodeObject));
 }
 
-extern "C" hsa_status_t hsa_executable_load_agent_code_object(hsa_executable_t executable, hsa_agent_t,
+extern "C" hsa_status_t hsa_executable_load_agent_code_object(hsa_executable_t executable, hsa_agent_t agent,
                                                               hsa_code_object_reader_t reader, const char*,
                                                               void*) try {
   auto& code = object<CodeObject>(executable);
@@ -51,7 +51,7 @@ extern "C" hsa_status_t hsa_executable_load_agent_code_object(hsa_executable_t e
     report_lack("executables with several code objects");
     return HSA_STATUS_ERROR;
   }
-  code = load_code_object(object<std::string_view>(reader));
+  code = load_code_object(object<std::string_view>(reader), agent);
   inspect_code(code, object<std::string_view>(reader));
   std::lock_guard lock(registry().mutex);
   const size_t before = registry().kernels.size();

@@ -37,7 +37,7 @@ struct Kernel {
 };
 
 // Throws LoadError if `elf` is malformed or is for another target.
-CodeObject load_code_object(std::string_view elf);
+CodeObject load_code_object(std::string_view elf, hsa_agent_t agent);
 
 // The byte sizes of the arguments that a kernel's source declares. Empty if they are unknown.
 std::vector<uint64_t> argument_sizes(std::string_view metadata, const std::string& descriptor);

@@ -22,12 +22,13 @@ constexpr uint32_t kernarg = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT;
 constexpr size_t page = 4096;
 constexpr int pool_recommended_granule = 18;  // ROCm 5.2 does not have it.
 
+// All GPUs have the same ones.
 constexpr Pool pools[] = {
     {cpu_agent, HSA_AMD_SEGMENT_GLOBAL, fine, gpu_memory_bytes},
     {cpu_agent, HSA_AMD_SEGMENT_GLOBAL, fine | kernarg, gpu_memory_bytes},
     {cpu_agent, HSA_AMD_SEGMENT_GLOBAL, coarse, gpu_memory_bytes},
-    {gpu_agent, HSA_AMD_SEGMENT_GLOBAL, coarse, gpu_memory_bytes},
-    {gpu_agent, HSA_AMD_SEGMENT_GROUP, 0, 64 << 10},
+    {first_gpu, HSA_AMD_SEGMENT_GLOBAL, coarse, gpu_memory_bytes},
+    {first_gpu, HSA_AMD_SEGMENT_GROUP, 0, 64 << 10},
 };
 
 }  // namespace
@@ -35,7 +36,7 @@ constexpr Pool pools[] = {
 extern "C" hsa_status_t hsa_amd_agent_iterate_memory_pools(
     hsa_agent_t agent, hsa_status_t (*visit)(hsa_amd_memory_pool_t, void*), void* data) {
   for (const Pool& pool : pools)
-    if (pool.owner.handle == agent.handle)
+    if (is_gpu(pool.owner) == is_gpu(agent))
       if (hsa_status_t status = visit({address_of(&pool)}, data)) return status;
   return HSA_STATUS_SUCCESS;
 }
@@ -133,5 +134,5 @@ extern "C" hsa_status_t hsa_amd_memory_async_copy_on_engine(void* to, hsa_agent_
                                                             const hsa_signal_t* dependencies,
                                                             hsa_signal_t done, uint32_t /*engine*/,
                                                             bool /*force*/) {
-  return hsa_amd_memory_async_copy(to, gpu_agent, from, gpu_agent, size, count, dependencies, done);
+  return hsa_amd_memory_async_copy(to, first_gpu, from, first_gpu, size, count, dependencies, done);
 }

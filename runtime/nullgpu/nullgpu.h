@@ -1,4 +1,4 @@
-// Shared by every part of nullgpu: the two agents, handle conversion and the event log.
+// Shared by every part of nullgpu: the agents, handle conversion and the event log.
 #pragma once
 
 #include <cstring>
@@ -9,10 +9,11 @@
 
 namespace nullgpu {
 
-constexpr hsa_agent_t cpu_agent{1}, gpu_agent{2};
+// The GPUs follow the first in the order of NULLGPU_TARGET.
+constexpr hsa_agent_t cpu_agent{1}, first_gpu{2};
 constexpr uint64_t gpu_memory_bytes = 16ull << 30;
 
-inline bool is_gpu(hsa_agent_t agent) { return agent.handle == gpu_agent.handle; }
+inline bool is_gpu(hsa_agent_t agent) { return agent.handle >= first_gpu.handle; }
 
 // The process-wide T. It is never destroyed: HIP still calls HSA from its static destructors.
 template <class T>

@@ -16,10 +16,9 @@ Feature feature_in(const std::string& id, const std::string& name) {
   return Feature::unsupported;
 }
 
-const Target* read_target() {
-  const char* id = std::getenv("NULLGPU_TARGET");
+const Target* read_target(const std::string& id) {
   const char* text = std::getenv("NULLGPU_MACHINES");
-  if (!id || !text) return id ? known_target(id) : nullptr;
+  if (!text) return known_target(id);
   std::vector<uint32_t> machines;
   for (char* end = nullptr;; text = end) {
     const uint32_t machine = std::strtoul(text, &end, 0);
@@ -27,6 +26,17 @@ const Target* read_target() {
     machines.push_back(machine);
   }
   return new Target(parse_target(id, machines));
+}
+
+std::vector<const Target*> read_targets() {
+  const char* text = std::getenv("NULLGPU_TARGET");
+  const std::string ids = text ? text : "";
+  std::vector<const Target*> targets;
+  for (size_t start = 0, end = 0; start < ids.size(); start = end + 1) {
+    end = std::min(ids.find(',', start), ids.size());
+    if (!targets.emplace_back(read_target(ids.substr(start, end - start)))) return {};
+  }
+  return targets;
 }
 
 }  // namespace
@@ -49,9 +59,13 @@ bool Target::accepts(uint32_t e_flags, int code_object_version) const {
   return matches(xnack, 8, 8) && matches(sramecc, 9, 10);
 }
 
-const Target* gpu_target() {
-  static const Target* target = read_target();
-  return target;
+const std::vector<const Target*>& gpu_targets() {
+  static const auto* targets = new std::vector(read_targets());
+  return *targets;
+}
+
+const Target& target_of(hsa_agent_t agent) {
+  return *gpu_targets()[is_gpu(agent) ? agent.handle - first_gpu.handle : 0];
 }
 
 }  // namespace nullgpu

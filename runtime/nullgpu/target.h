@@ -1,9 +1,11 @@
-// The GPU target named by NULLGPU_TARGET, and which code objects it can load.
+// The GPU targets that NULLGPU_TARGET names, and which code objects each can load.
 #pragma once
 
 #include <cstdint>
 #include <string>
 #include <vector>
+
+#include "nullgpu.h"
 
 namespace nullgpu {
 
@@ -26,7 +28,9 @@ Target parse_target(const std::string& id, std::vector<uint32_t> machines);
 // For a target that comes with no NULLGPU_MACHINES.
 const Target* known_target(const std::string& id);
 
-// Null if the variables do not describe one, in which case hsa_init fails.
-const Target* gpu_target();
+// None if the variables do not describe them, in which case hsa_init fails.
+const std::vector<const Target*>& gpu_targets();
+// The CPU is asked some things that only a GPU has, and answers as the first.
+const Target& target_of(hsa_agent_t agent);
 
 }  // namespace nullgpu
