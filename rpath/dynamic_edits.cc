@@ -1,4 +1,4 @@
-// Edits the dynamic entries that hold names: NEEDED, SONAME, RPATH and RUNPATH.
+// Edits the names in the dynamic string table: NEEDED, SONAME, RPATH, RUNPATH and imported symbols.
 #include <algorithm>
 
 #include "rpath/draft.h"
@@ -75,7 +75,7 @@ Entries edited_entries(const ElfFile& file, const ElfEdits& edits) {
   return entries;
 }
 
-// The names of symbols and versions, which no edit changes.
+// The names of symbols and versions. Even that of a renamed import stays in the table.
 std::vector<uint64_t> fixed_names(const ElfFile& file, const std::vector<NeededVersions>& needs) {
   std::vector<uint64_t> names;
   file.for_each<Symbol>(symbol_table(file),
@@ -89,12 +89,42 @@ std::vector<uint64_t> fixed_names(const ElfFile& file, const std::vector<NeededV
   return names;
 }
 
+struct RenamedImport {
+  Symbol symbol;
+  uint64_t index = 0;
+  std::string name;
+};
+
+std::vector<RenamedImport> renamed_imports(const ElfFile& file, const ElfEdits& edits) {
+  if (edits.rename_imports.empty()) return {};
+  std::vector<RenamedImport> renamed;
+  for (uint64_t index = 0; const Symbol& symbol : dynamic_symbols(file)) {
+    const auto found =
+        edits.rename_imports.find(symbol.section == SHN_UNDEF ? file.dynamic_text(symbol.name) : "");
+    if (found != edits.rename_imports.end()) renamed.push_back({symbol, index, found->second});
+    ++index;
+  }
+  return renamed;
+}
+
+// No lookup finds an import, so the hash tables need not follow.
+void rename_import(const ElfFile& file, RenamedImport import, StringTable& table, Patches& patches) {
+  import.symbol.name = table.add(import.name);
+  patches[symbol_table(file).start + import.index * Codec<Symbol>::size(file.encoding)] =
+      Codec<Symbol>::encode(file.encoding, {import.symbol});
+  if (const auto versions = file.tag(DT_VERSYM))
+    patches[file.offset_of({*versions + 2 * import.index, 2})] = file.encoding.bytes(VER_NDX_GLOBAL, 2);
+}
+
 }  // namespace
 
 void edit_dynamic_entries(Draft& draft, const ElfEdits& edits) {
   const ElfFile& file = draft.source;
   Entries entries = edited_entries(file, edits);
-  if (std::ranges::none_of(entries, &Entry::has_new_name) && entries.size() == file.dynamic.size()) return;
+  const std::vector<RenamedImport> imports = renamed_imports(file, edits);
+  if (std::ranges::none_of(entries, &Entry::has_new_name) && entries.size() == file.dynamic.size() &&
+      imports.empty())
+    return;
 
   const std::vector<NeededVersions> needs = needed_versions(file);
   std::vector<uint64_t> in_use = fixed_names(file, needs);
@@ -118,6 +148,7 @@ void edit_dynamic_entries(Draft& draft, const ElfEdits& edits) {
     if (entry.has_new_name) entry.value = table.add(entry.name);
   Patches patches;
   for (const auto& [field, name] : renamed_needs) patches[field] = file.encoding.bytes(table.add(name), 4);
+  for (const RenamedImport& import : imports) rename_import(file, import, table, patches);
 
   draft.content = patched(draft.content, patches, file.name);
   draft.strings = table.content();

@@ -35,6 +35,7 @@ struct ElfEdits {
   std::vector<std::string> add_needed;
   bool adds_needed_last = false;
   std::vector<std::string> remove_needed;
+  std::map<std::string, std::string> rename_imports;  // The new names have no version.
   std::vector<RangeEdit> ranges;
   std::vector<PointerEdit> pointers;
 };
