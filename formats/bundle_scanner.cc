@@ -173,10 +173,11 @@ std::vector<Bundle> BundleScanner::scan(Bundle& bundle, const std::vector<KeptEn
 
   std::vector<Bundle> thinned;
   for (const KeptEntries& kept : choices) {
-    thinned.push_back({.stored = keeps_all(kept) ? bundle.stored : forms[kept],
-                       .compression = bundle.compression,
-                       .entries = kept_entries(bundle, kept),
-                       .alignment = bundle.alignment});
+    thinned.push_back(
+        {.stored = keeps_all(kept) ? bundle.stored : forms[kept],
+         .compression = bundle.compression,
+         .entries = keeps_all(kept) ? bundle.entries : laid_out(kept_entries(bundle, kept), bundle.alignment),
+         .alignment = bundle.alignment});
   }
   return thinned;
 }

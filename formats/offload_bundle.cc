@@ -171,23 +171,34 @@ uint64_t skip_padding(const Content& content, uint64_t offset) {
   return content.size();
 }
 
-Content make_bundle(const std::vector<BundleEntry>& entries, uint64_t alignment) {
-  uint64_t table_size = magic.size() + 8;
-  for (const BundleEntry& entry : entries) table_size += 24 + entry.id.size();
-
-  std::string table(magic);
-  append_little_endian(table, entries.size(), 8);
-  Content payloads;
-  for (const BundleEntry& entry : entries) {
-    payloads.append(Content::of_zeros(-(table_size + payloads.size()) % alignment));
-    append_little_endian(table, table_size + payloads.size(), 8);
-    append_little_endian(table, entry.payload.size(), 8);
-    append_little_endian(table, entry.id.size(), 8);
-    table += entry.id;
-    payloads.append(entry.payload);
+std::vector<BundleEntry> laid_out(std::vector<BundleEntry> entries, uint64_t alignment) {
+  uint64_t end = magic.size() + 8 + table_rows(entries).size();
+  for (BundleEntry& entry : entries) {
+    entry.offset = end + -end % alignment;
+    end = entry.offset + entry.payload.size();
   }
-  Content bundle = Content::of_bytes(std::move(table));
-  bundle.append(payloads);
+  return entries;
+}
+
+std::string table_rows(const std::vector<BundleEntry>& entries) {
+  std::string rows;
+  for (const BundleEntry& entry : entries) {
+    append_little_endian(rows, entry.offset, 8);
+    append_little_endian(rows, entry.payload.size(), 8);
+    append_little_endian(rows, entry.id.size(), 8);
+    rows += entry.id;
+  }
+  return rows;
+}
+
+Content make_bundle(const std::vector<BundleEntry>& entries, uint64_t alignment) {
+  const std::vector<BundleEntry> placed = laid_out(entries, alignment);
+  Content bundle =
+      Content::of_bytes(std::string(magic) + little_endian(placed.size(), 8) + table_rows(placed));
+  for (const BundleEntry& entry : placed) {
+    bundle.append(Content::of_zeros(entry.offset - bundle.size()));
+    bundle.append(entry.payload);
+  }
   return bundle;
 }
 

@@ -47,6 +47,10 @@ void for_each_bundle(const Content& file, const std::string& where, const std::f
 // Where the zeros that begin at `offset` end.
 uint64_t skip_padding(const Content& content, uint64_t offset);
 
+// With the offsets that make_bundle gives them.
+std::vector<BundleEntry> laid_out(std::vector<BundleEntry> entries, uint64_t alignment);
+// What follows the count in a bundle's table.
+std::string table_rows(const std::vector<BundleEntry>& entries);
 // A plain bundle of these entries, borrowing their bytes.
 Content make_bundle(const std::vector<BundleEntry>& entries, uint64_t alignment);
 

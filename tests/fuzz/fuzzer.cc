@@ -16,6 +16,7 @@ using Target = void (*)(const std::string&);
 Target chosen_target() {
   const std::map<std::string, Target> targets{{"elf", fuzz_elf},
                                               {"bundle", fuzz_bundle},
+                                              {"code_file", fuzz_code_file},
                                               {"kpack", fuzz_kpack},
                                               {"zip", fuzz_zip},
                                               {"version", fuzz_version},

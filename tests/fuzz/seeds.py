@@ -8,6 +8,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from kit.device_code import bundle_of, compressed
 from kit.programs import run
 
 BLOBS = """
@@ -67,6 +68,19 @@ def bundle(scratch: Path) -> Iterator[bytes]:
             *flags,
         )
         yield output.read_bytes()
+
+
+def code_file(_: Path) -> Iterator[bytes]:
+    plain = bundle_of({"gfx90a:xnack-": b"code" * 9, "amdgcnspirv": b"more"})
+    rows = plain[32 : plain.index(b"amdgcnspirv") + 11]
+    for stored, plain_size in [
+        (plain, 0),
+        *((compressed(plain, each, "zstd"), len(plain)) for each in (2, 3)),
+    ]:
+        start = 48 + 2 * 40 + len(rows)
+        header = b"RKPKCODE" + struct.pack("<Q16sQQ", 1, b"0" * 16, start + len(stored) + 4096, 2)
+        index = struct.pack("<5Q40x", start, len(stored), plain_size, 48 + 2 * 40, len(rows))
+        yield header + index + rows + stored + bytes(4096)
 
 
 def message_pack(value: object) -> bytes:
@@ -148,6 +162,7 @@ def index_page(_: Path) -> Iterator[bytes]:
 SEEDS: dict[str, Callable[[Path], Iterator[bytes]]] = {
     "elf": elf,
     "bundle": bundle,
+    "code_file": code_file,
     "kpack": kpack,
     "zip": wheel,
     "version": version,

@@ -8,6 +8,7 @@ namespace rockpack::fuzz {
 
 void fuzz_elf(const std::string& input);
 void fuzz_bundle(const std::string& input);
+void fuzz_code_file(const std::string& input);
 void fuzz_kpack(const std::string& input);
 void fuzz_zip(const std::string& input);
 void fuzz_version(const std::string& input);

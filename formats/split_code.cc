@@ -1,0 +1,117 @@
+// Every number is a little-endian u64.
+//   A reference:  `RKPKREF1`, the build, the bundle's number.
+//   A code file:  `RKPKCODE`, the version (1), the build, the file's size and the count of bundles. Then a
+//   row
+//                 for each bundle: its offset, its size (0 if it has none), its plain size if it is
+//                 compressed, and the offset and size of a plain copy of the rows of its table. Then those
+//                 copies, the bundles, and a page of zeros, since HIP reads a page from a bundle's start.
+//   A list:       strings that each end in a zero. A heading and the host's name; then for each GPU its name,
+//                 the advice, its paths and an empty string.
+#include "formats/split_code.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "base/little_endian.h"
+
+namespace rockpack {
+namespace {
+
+constexpr std::string_view reference_magic = "RKPKREF1";
+constexpr std::string_view file_magic = "RKPKCODE";
+constexpr uint64_t file_version = 1;
+constexpr uint64_t reference_size = 32;
+constexpr uint64_t header_size = 48;
+constexpr uint64_t row_size = 40;
+constexpr uint64_t padding = 4096;
+
+uint64_t plain_size_of(const Bundle& bundle) {
+  return bundle.compression ? read_compressed_bundle(bundle.stored, "a bundle").plain->size() : 0;
+}
+
+}  // namespace
+
+std::string to_bytes(const BundleReference& reference) {
+  return std::string(reference_magic) + reference.build + little_endian(reference.number, 8);
+}
+
+std::optional<BundleReference> read_bundle_reference(const Content& content) {
+  if (content.size() < reference_size || !content.starts_with(reference_magic)) return std::nullopt;
+  const std::string bytes = content.read(0, reference_size);
+  return BundleReference{bytes.substr(8, build_name_length), little_endian_at(bytes, 24, 8)};
+}
+
+bool is_code_file(const Content& content) { return content.starts_with(file_magic); }
+
+Content to_content(const CodeFile& file) {
+  const uint64_t tables_start = header_size + file.bundle_count * row_size;
+  uint64_t bodies_start = tables_start;
+  for (const auto& [number, bundle] : file.bundles) bodies_start += table_rows(bundle.entries).size();
+
+  std::string rows(file.bundle_count * row_size, '\0');
+  std::string tables;
+  Content bodies;
+  for (const auto& [number, bundle] : file.bundles) {
+    bodies.append(
+        Content::of_zeros(-(bodies_start + bodies.size()) % (bundle.compression ? 8 : bundle.alignment)));
+    const std::string table = table_rows(bundle.entries);
+    std::string row;
+    for (const uint64_t field : {bodies_start + bodies.size(), bundle.stored.size(), plain_size_of(bundle),
+                                 tables_start + tables.size(), uint64_t{table.size()}})
+      append_little_endian(row, field, 8);
+    rows.replace(number * row_size, row_size, row);
+    tables += table;
+    bodies.append(bundle.stored);
+  }
+  bodies.append(Content::of_zeros(padding));
+
+  Content content = Content::of_bytes(std::string(file_magic) + little_endian(file_version, 8) + file.build +
+                                      little_endian(bodies_start + bodies.size(), 8) +
+                                      little_endian(file.bundle_count, 8) + rows + tables);
+  content.append(bodies);
+  return content;
+}
+
+CodeFile read_code_file(const Content& content, const std::string& path) {
+  if (content.size() < header_size + padding) throw Error(path + " is truncated");
+  const std::string header = content.read(0, header_size);
+  if (const uint64_t version = little_endian_at(header, 8, 8); version != file_version)
+    throw Error(fmt::format("{} is a code file of version {}, which a later rockpack wrote", path, version));
+  CodeFile file{header.substr(16, build_name_length), little_endian_at(header, 40, 8)};
+  const uint64_t room = content.size() - padding;
+  if (little_endian_at(header, 32, 8) != content.size() ||
+      file.bundle_count > (room - header_size) / row_size) {
+    throw Error(fmt::format("{} is truncated or inconsistent: it claims {} bytes, and there are {}", path,
+                            little_endian_at(header, 32, 8), content.size()));
+  }
+  const std::string rows = content.read(header_size, file.bundle_count * row_size);
+  for (uint64_t number = 0; number < file.bundle_count; ++number) {
+    const auto field = [&](uint64_t index) {
+      return little_endian_at(rows, number * row_size + index * 8, 8);
+    };
+    if (field(1) == 0) continue;
+    const std::string where = fmt::format("device code bundle {} of {}", number + 1, path);
+    const auto range = [&](uint64_t index) {
+      if (field(index) > room || field(index + 1) > room - field(index))
+        throw Error(where + " is inconsistent: it lies past the file's end");
+      return content.slice(field(index), field(index + 1));
+    };
+    const Bundle& bundle = file.bundles[number] = read_bundle(range(0), where);
+    const std::string table = table_rows(bundle.entries);
+    if (plain_size_of(bundle) != field(2) || table.size() != field(4) || range(3).text() != table)
+      throw Error(where + " is inconsistent: the file's index says otherwise than its own table");
+  }
+  return file;
+}
+
+std::string make_device_list(const std::string& host, const std::vector<ListedDevice>& devices) {
+  std::string list = std::string("rockpack device list 1") + '\0' + host + '\0';
+  for (const ListedDevice& device : devices) {
+    list += device.gpu + '\0' + device.advice + '\0';
+    for (const std::string& path : device.paths) list += path + '\0';
+    list += '\0';
+  }
+  return list;
+}
+
+}  // namespace rockpack

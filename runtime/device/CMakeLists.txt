@@ -1,0 +1,6 @@
+rockpack_add_shipped_library(rockpack-device code_file.c device_list.c gpus.c join.c launches.c package.c registration.c)
+set_target_properties(rockpack-device PROPERTIES C_VISIBILITY_PRESET hidden)
+# Newer glibcs give memcpy a version of their own, and memmove none.
+target_compile_options(rockpack-device PRIVATE -fno-builtin)
+# HIP keeps pointers to what it maps.
+target_link_options(rockpack-device PRIVATE -Wl,-z,nodelete)

@@ -1,0 +1,35 @@
+#define _GNU_SOURCE
+#include "device_list.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+const char* next_string(const char* text) { return text + strlen(text) + 1; }
+
+const char* read_device_list(const char* path) {
+  // A list that is cut short ends in these zeros as a whole one does.
+  enum { spare_zeros = 8 };
+  const int file = open(path, O_RDONLY | O_CLOEXEC);
+  if (file < 0) return NULL;
+  const off_t size = lseek(file, 0, SEEK_END);
+  char* text = size > 0 ? calloc((size_t)size + spare_zeros, 1) : NULL;
+  const bool is_read = text && pread(file, text, (size_t)size, 0) == size;
+  close(file);
+  if (is_read && strcmp(text, "rockpack device list 1") == 0) return next_string(text);
+  free(text);
+  return NULL;
+}
+
+static Device device_at(const char* gpu) {
+  return *gpu ? (Device){gpu, next_string(gpu), next_string(next_string(gpu))} : (Device){0};
+}
+
+Device first_device(const char* list) { return device_at(next_string(list)); }
+
+Device next_device(Device device) {
+  const char* path = device.paths;
+  while (*path) path = next_string(path);
+  return device_at(path + 1);
+}

@@ -1,0 +1,14 @@
+// Makes one bundle of several files' parts, for a machine with several kinds of GPU.
+#pragma once
+
+#include "code_file.h"
+#include "gpus.h"
+
+typedef struct {
+  unsigned char* bytes;  // A mapping; null if the parts do not go together, or there is no memory.
+  uint64_t size;
+} Joined;
+
+// HIP gives up on a bundle that lacks any of its GPUs. So each of `unserved` is given another GPU's code,
+// which fails only if it is used.
+Joined join_parts(const Part* parts, size_t count, const Gpus* unserved);
