@@ -16,6 +16,7 @@ ROWS = {
     "stack": stack_rows.whole,
     "stack-gpu": stack_rows.one_gpu,
     "stack-each": stack_rows.each_gpu,
+    "stack-split": stack_rows.split,
     "stack-conda": stack_rows.conda,
     "dispatch": stack_rows.dispatch,
     "medium": packing_rows.medium,

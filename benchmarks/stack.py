@@ -15,12 +15,13 @@ from benchmarks.workloads import bundled_libraries, module_of
 from kit.clients import environment, micromamba_install
 from kit.programs import only, run
 from kit.rocm7 import (
-    STACK_CALLS,
     build_root,
+    calls_for,
     dispatches,
     inside,
     install_for_user,
     make_portable,
+    on_stand_in,
     stack_wheel,
     user_glibc,
     user_root,
@@ -80,18 +81,15 @@ class Stack:
         )
 
     @contextmanager
-    def checked(self, format: str, dist: Path, gpu: str) -> Iterator[Path]:
+    def checked(self, format: str, dist: Path, gpu: str, name: str = "stack") -> Iterator[Path]:
         """Installs it for the user, where every call has to dispatch a kernel. Gives the prefix."""
         folder = self.bench.work / "user"
         folder.mkdir()
         try:
-            prefix = install_for_user(format, dist, folder / "env", "stack")
-            for name in STACK_CALLS:
-                # hipBLASLt leaves this GPU out on purpose.
-                if (name, gpu) == ("lt", "gfx1030"):
-                    continue
-                if not dispatches(user_root(), folder, gpu, name, prefix / "bin/python"):
-                    raise AssertionError(f"the call {name} dispatched nothing on {gpu}")
+            prefix = install_for_user(format, dist, folder / "env", name)
+            for call in calls_for(gpu):
+                if not dispatches(user_root(), folder, gpu, call, prefix / "bin/python"):
+                    raise AssertionError(f"the call {call} dispatched nothing on {gpu}")
             yield prefix
         finally:
             shutil.rmtree(folder)
@@ -99,6 +97,11 @@ class Stack:
     def check(self, format: str, dist: Path, gpu: str) -> None:
         with self.checked(format, dist, gpu):
             pass
+
+    def importing(self, label: str, prefix: Path, gpu: str) -> Run:
+        machine = on_stand_in(user_root(), prefix.parent, gpu, prefix.parent / "log")
+        command = [*machine, prefix / "bin/python", "-c", "import stack"]
+        return self.bench.median(lambda: measure(f"{label}, import", *command), repeats=15)
 
     @cached_property
     def auditwheel(self) -> Run:

@@ -3,7 +3,7 @@
 import re
 
 from benchmarks.bench import Bench
-from benchmarks.measure import measure
+from benchmarks.measure import measure, size_under
 from benchmarks.stack import stack_of
 from kit.programs import only
 from kit.rocm7 import STACK_GPUS
@@ -48,6 +48,38 @@ def each_gpu(bench: Bench) -> None:
         stack.check("wheel", bench.dist / gpu, gpu)
     bench.report.race(text, run, "auditwheel", peer.wall, least=3)
     bench.report.memory(text, run, MEMORY)
+
+
+def split(bench: Bench) -> None:
+    text, stack = "`stack` split for four GPUs", stack_of(bench)
+    four = ("--gpu", ",".join(FOUR_GPUS))
+    each = stack.build(f"{text}: the same with --each-gpu", *four, "--each-gpu")
+    with stack.checked("wheel", bench.dist / GPU, GPU) as prefix:
+        whole_size = size_under(prefix / "lib", "*")
+        whole_import = stack.importing(f"`stack` for {GPU}", prefix, GPU)
+    one_wheel = stack.build("`stack` for four GPUs in one wheel", *four, repeats=1)
+    run = stack.build(text, *four, "--split-gpus")
+    with stack.checked("wheel", bench.dist, GPU, f"stack[device-{GPU}]") as prefix:
+        split_size = size_under(prefix / "lib", "*")
+        split_import = stack.importing(f"`stack[device-{GPU}]`", prefix, GPU)
+    for gpu in FOUR_GPUS[1:]:
+        with stack.checked("wheel", bench.dist, gpu, f"stack[device-{gpu}]"):
+            pass
+    goal = bench.report.goal
+    goal(f"{text}: time over that of --each-gpu", run.wall / each.wall, most=1)
+    bench.report.memory(text, run, MEMORY)
+    goal(f"{text}: size of all five over one wheel for the four", run.size / one_wheel.size, most=1.1)
+    goal(f"Host and {GPU} over the wheel for {GPU}: installed size", split_size / whole_size, most=1.1)
+    goal(
+        f"Host and {GPU} over the wheel for {GPU}: time to import",
+        split_import.wall / whole_import.wall,
+        most=1.1,
+    )
+    goal(
+        f"Host and {GPU} over the wheel for {GPU}: memory at import",
+        split_import.peak / whole_import.peak,
+        most=1.1,
+    )
 
 
 def conda(bench: Bench) -> None:

@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/text.h"
 #include "core/dist/record_json.h"
 #include "core/dist/required_runs.h"
+#include "core/rocm/gpus.h"
 #include "formats/json.h"
 #include "formats/wheel_file.h"
 
@@ -49,16 +51,19 @@ void edit_page(const Store& store, const Page& page, const std::function<void(Js
 }
 
 Json listing_to_json(const Listing& listing) {
-  return {{"path", listing.path},
-          {"sha256", listing.sha256},
-          {"size", listing.size},
-          {"name", listing.name},
-          {"version", listing.version},
-          {"format", listing.format},
-          {"platform", listing.platform.text},
-          {"python", listing.python.text},
-          {"gpus", listing.gpus},
-          {"device_targets", listing.device_targets}};
+  Json file{{"path", listing.path},
+            {"sha256", listing.sha256},
+            {"size", listing.size},
+            {"name", listing.name},
+            {"version", listing.version},
+            {"format", listing.format},
+            {"platform", listing.platform.text},
+            {"python", listing.python.text},
+            {"gpus", listing.gpus},
+            {"device_targets", listing.device_targets}};
+  if (!listing.host.empty()) file["host"] = listing.host;
+  if (listing.needs_device_package) file["needs_device_package"] = true;
+  return file;
 }
 
 Listing parse_listing(const Json& file) {
@@ -70,7 +75,9 @@ Listing parse_listing(const Json& file) {
                   .format = file.at("format"),
                   .platform = parse_platform(file.at("platform").get<std::string>()),
                   .gpus = file.at("gpus"),
-                  .device_targets = file.at("device_targets")};
+                  .device_targets = file.at("device_targets"),
+                  .host = file.value("host", ""),
+                  .needs_device_package = file.value("needs_device_package", false)};
   listing.python = stored_python_abi(file.at("python"), listing.platform, listing.path);
   if (file.contains("yanked")) listing.yanked = file["yanked"].get<std::string>();
   listing.has_failure_report = file.value("failure_report", false);
@@ -87,6 +94,25 @@ Json& find_or_add(Json& files, const Listing& listing) {
   return files.emplace_back(listing_to_json(listing));
 }
 
+void add_device_packages(const Store& store, const std::string& host, std::vector<Listing>& listings) {
+  const Catalog catalog(store);
+  for (const std::string& name : catalog.names()) {
+    if (!name.starts_with(host + "-device-")) continue;
+    for (const Listing& listing : catalog.listings(name))
+      if (normalize_project_name(listing.host) == host) listings.push_back(listing);
+  }
+}
+
+// The rest of a split build serves other GPUs too.
+void keep_those_for_gpus(const ReleaseQuery& query, std::vector<Listing>& listings) {
+  const bool is_split = std::ranges::any_of(listings, [](const Listing& each) { return !each.host.empty(); });
+  std::erase_if(listings, [&](const Listing& listing) {
+    if (!is_split) return std::ranges::find_first_of(listing.gpus, query.gpus) == listing.gpus.end();
+    return listing.host.empty() || listing.needs_device_package ||
+           std::ranges::find_first_of(listing.gpus, query.processors, {}, processor_of) == listing.gpus.end();
+  });
+}
+
 }  // namespace
 
 Listing listing_of(const ArtifactRecord& record) {
@@ -98,7 +124,9 @@ Listing listing_of(const ArtifactRecord& record) {
                   .format = record.format,
                   .platform = record.platform,
                   .python = record.python,
-                  .device_targets = record.device_targets};
+                  .device_targets = record.device_targets,
+                  .host = record.host,
+                  .needs_device_package = record.needs_device_package()};
   // With no GPU code of its own, a package of --each-gpu still leads to the siblings of its GPU.
   if (!gpus_used_by(record).empty() || !record.gpu_folder.empty()) listing.gpus = record.gpus;
   return listing;
@@ -180,14 +208,15 @@ std::vector<Listing> find_release(const Store& store, const ReleaseQuery& query)
       std::ranges::move(Catalog(store).listings(name), std::back_inserter(listings));
   } else {
     listings = find_package(store, query.name);
+    if (std::ranges::any_of(listings, &Listing::needs_device_package))
+      add_device_packages(store, normalize_project_name(query.name), listings);
   }
   std::vector<std::string> versions;
   std::erase_if(listings, [&](const Listing& listing) {
     if (std::ranges::count(versions, listing.version) == 0) versions.push_back(listing.version);
-    const bool has_gpu =
-        query.gpus.empty() || std::ranges::find_first_of(listing.gpus, query.gpus) != listing.gpus.end();
-    return !has_gpu || try_parse_version(listing.version) != query.version;
+    return try_parse_version(listing.version) != query.version;
   });
+  if (!query.gpus.empty()) keep_those_for_gpus(query, listings);
   if (!listings.empty()) return listings;
   constexpr ptrdiff_t most_shown = 10;
   versions.erase(versions.begin(), versions.end() - std::min(std::ssize(versions), most_shown));

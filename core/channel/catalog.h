@@ -19,6 +19,8 @@ struct Listing {
   PythonAbi python;
   std::vector<std::string> gpus;
   std::vector<std::string> device_targets;
+  std::string host;  // This and the next are as in its record.
+  bool needs_device_package = false;
   std::optional<std::string> yanked;  // The reason, which may be empty.
   bool has_failure_report = false;
 
@@ -50,11 +52,12 @@ class Catalog {
 struct ReleaseQuery {
   std::string name;
   Version version;
-  std::vector<std::string> gpus;  // If set, only the builds for one of these specs.
+  std::vector<std::string> gpus;        // If set, only the builds for one of these specs.
+  std::vector<std::string> processors;  // Those of the specs. Of a split build, only their device packages.
 };
 
 ReleaseQuery parse_release(const std::string& text);
-// Throws, with what the channel does have, if nothing matches.
+// A host comes with its device packages. Throws, with what the channel does have, if nothing matches.
 std::vector<Listing> find_release(const Store& store, const ReleaseQuery& query);
 // Throws, with a suggestion, if the channel has no such name.
 std::vector<Listing> find_package(const Store& store, const std::string& name);

@@ -19,10 +19,12 @@ std::string gpu_list(const std::vector<std::string>& gpus) {
 
 Diagnostic gpu_clash(const std::string& path, const std::vector<std::string>& one,
                      const std::vector<std::string>& other) {
-  return {.message = fmt::format("the builds for {} and for {} would share the path {}", gpu_list(one),
-                                 gpu_list(other), path),
-          .notes = {"a file's name cannot say which GPUs it is for"},
-          .help = "build with --each-gpu, which gives each GPU its own folder, or once for all the GPUs"};
+  return {
+      .message = fmt::format("the builds for {} and for {} would share the path {}", gpu_list(one),
+                             gpu_list(other), path),
+      .notes = {"a file's name cannot say which GPUs it is for"},
+      .help =
+          "build once for all the GPUs, best with --split-gpus, or give each its own folder with --each-gpu"};
 }
 
 Diagnostic taken_path(const Store& store, const ArtifactRecord& record) {

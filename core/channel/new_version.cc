@@ -24,7 +24,10 @@ class VersionChange {
         context_(context),
         dist_(scratch_ / "dist", context.formats, context.reporter) {
     for (const Candidate& original : originals) {
-      if (is_in_release(original.record)) renamed_.push_back(original.record.name);
+      if (!is_in_release(original.record)) continue;
+      renamed_.push_back(original.record.name);
+      // A host's extras also pin the device packages that are yet to follow.
+      for (const auto& [gpu, name] : original.record.device_packages) renamed_.push_back(name);
     }
   }
 

@@ -48,7 +48,9 @@ class PullPlanner {
   }
 
   bool suits_gpus(const Listing& listing) const {
-    if (request_.gpus.empty()) return listing.gpus.empty();
+    // A device package is taken for one of the GPUs, or by its name.
+    if (!listing.host.empty()) return true;
+    if (request_.gpus.empty()) return listing.gpus.empty() || listing.needs_device_package;
     return std::ranges::all_of(request_.gpus, [&](const GpuSpec& spec) {
       return std::ranges::any_of(spec.targets,
                                  [&](const std::string& gpu) { return suits_gpu(listing, gpu); });
@@ -94,9 +96,32 @@ class PullPlanner {
                              fmt::format("needs {}, which {}", sibling.record.name, why));
       records.push_back(sibling.record);
     }
-    reporter_.detail(fmt::format("taking {}, the newest that suits", listing.path));
     records.push_back(record);
+    for (const GpuSpec& spec : record.device_packages.empty() ? std::vector<GpuSpec>() : request_.gpus) {
+      const size_t before = records.size();
+      for (const std::string& target : spec.targets) append(records, read_device_package(record, target));
+      if (records.size() == before)
+        return pass_over(obstacles_[listing.path] = "lacks its device package for " + spec.name);
+    }
+    reporter_.detail(fmt::format("taking {}, the newest that suits", listing.path));
     return records;
+  }
+
+  // Only its signed statement says that it goes with this very host.
+  std::vector<ArtifactRecord> read_device_package(const ArtifactRecord& host, const std::string& target) {
+    const auto name = host.device_packages.find(processor_of(target));
+    if (name == host.device_packages.end()) return {};
+    for (const Listing& listing : Catalog(store_).listings(name->second)) {
+      if (listing.host != host.name || listing.format != host.format ||
+          listing.version != listing_of(host).version)
+        continue;
+      std::vector<ArtifactRecord> records = read_if_suitable(listing);
+      const auto is_host = [&](const ArtifactRecord& each) {
+        return each.archive.sha256 == host.archive.sha256;
+      };
+      if (std::ranges::any_of(records, is_host)) return records;
+    }
+    return {};
   }
 
   std::vector<ArtifactRecord> choose(const std::string& name, const std::vector<Listing>& listings,

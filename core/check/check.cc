@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/lists.h"
 #include "core/check/finding_list.h"
+#include "core/check/joined_plans.h"
+#include "core/rocm/splitting.h"
 
 namespace rockpack {
 namespace {
@@ -27,15 +30,18 @@ constexpr std::pair<CheckKind, Check (*)(const SimulatedInstall&)> static_checks
     {CheckKind::file_list, check_file_list},
 };
 
-StaticSubject subject_of(const Plans& plans, ArtifactId id) {
-  const Plan& plan = plans[id];
+StaticSubject subject_of(const Plan& asked, const JoinedPlans& plans) {
+  const Plan& plan = plans[plans.subject()];
+  const bool is_alone =
+      asked.payload().as_host || (asked.payload().as_device && asked.payload().as_device->is_shared);
   StaticSubject subject{.package = &plan,
                         .plan = &plan,
                         .role = plan.payload().role,
-                        .gpus = plan.variant->gpus(),
+                        .gpus = is_alone ? std::vector<GpuSpec>() : asked.variant->gpus(asked.package),
                         .externals = plan.payload().externals,
-                        .search_path = plan.payload().search_path};
-  for (const ArtifactId sibling : all_siblings(plans, id)) {
+                        .search_path = plan.payload().search_path,
+                        .other_gpus_files = plans.other_gpus_files()};
+  for (const ArtifactId sibling : plans.siblings()) {
     const Payload& payload = plans[sibling].payload();
     subject.siblings.push_back(&plans[sibling]);
     append(subject.externals, payload.externals);
@@ -64,6 +70,11 @@ std::vector<const Package*> StaticSubject::packages() const {
   return all;
 }
 
+bool StaticSubject::lacks_device_packages() const {
+  return gpus.empty() &&
+         std::ranges::any_of(packages(), [](const Package* each) { return !split_build_of(*each).empty(); });
+}
+
 std::vector<Check> run_static_checks(const StaticSubject& subject, const Config& config,
                                      Environment& environment) {
   // Resolving the libraries counts towards the first check's time.
@@ -83,7 +94,8 @@ Findings check(const Plans& plans, const Config& config, Environment& environmen
   Findings findings(plans.size());
   std::vector<Diagnostic> found;
   for (const ArtifactId id : plans.ids()) {
-    findings[id].checks = run_static_checks(subject_of(plans, id), config, environment);
+    findings[id].checks =
+        run_static_checks(subject_of(plans[id], JoinedPlans(plans, id)), config, environment);
     for (const Check& check : findings[id].checks) {
       append(found, check.findings);
       reporter.detail(fmt::format("{}: {}", plans[id].path().string(), describe(check)));

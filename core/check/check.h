@@ -18,9 +18,13 @@ struct StaticSubject {
   // Where its other dependencies are. The package's files count as if they were installed there too.
   SearchPath search_path;
   std::vector<std::string> archive_problems;  // From Installation, for RECORD and paths.json.
+  // A host's files in its other device packages. They show which folders have a hole for this GPU.
+  std::vector<PackageFile> other_gpus_files;
 
   // The package first, then its siblings.
   std::vector<const Package*> packages() const;
+  // It is a host by itself, whose code and data are judged with each device package.
+  bool lacks_device_packages() const;
 };
 
 std::vector<Check> run_static_checks(const StaticSubject& subject, const Config& config,

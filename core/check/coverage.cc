@@ -46,6 +46,10 @@ OwnRow describe_row(const SimulatedInstall& install, const CoverageRow& row, con
 std::vector<OwnRow> own_rows(const SimulatedInstall& install) {
   DeviceFiles list;
   std::vector<const PackageFile*> own;
+  for (const PackageFile& file : install.subject.other_gpus_files) {
+    list.add(file.install_path, file.device_code);
+    own.push_back(&file);
+  }
   for (const Package* package : install.subject.packages()) {
     for (const PackageFile& file : package->files) {
       if (!file.device_code) continue;
@@ -156,6 +160,8 @@ bool has_device_code(const Package* package) {
 }  // namespace
 
 Check check_coverage(const SimulatedInstall& install) {
+  if (install.subject.lacks_device_packages())
+    return FindingList().finish("it is judged with each device package");
   const Rules& rules = install.config.rules;
   const std::vector<std::string> targets = amd_targets(install.subject.gpus);
   const std::vector<OwnRow> rows = own_rows(install);

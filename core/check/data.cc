@@ -103,6 +103,8 @@ void check_tensile(const SimulatedInstall& install, const Need& need, const File
 }  // namespace
 
 Check check_data(const SimulatedInstall& install) {
+  if (install.subject.lacks_device_packages())
+    return FindingList().finish("it is judged with each device package");
   const Rules& rules = install.config.rules;
   const std::vector<CoverageWaiver>& waivers = install.config.verify.waive_coverage;
   std::vector<std::string> wanted = amd_targets(install.subject.gpus);

@@ -77,7 +77,8 @@ Check check_code_objects(const SimulatedInstall& install) {
     return unhashed_name(name).starts_with(rocm_layout().hip.kpack_reader);
   });
   for (const PackageFile& file : install.package.files) {
-    if (!file.device_code) continue;
+    // A code file is judged with its host, where other files may have what its own code lacks.
+    if (!file.device_code || file.device_code->kind == DeviceCode::Kind::code_file) continue;
     if (file.device_code->kind == DeviceCode::Kind::kpack_reference && !reads_kpack) {
       findings.error(
           file.archive_path + " has its code in kpack archives, which its HIP runtime cannot load",

@@ -12,6 +12,7 @@
 #include "core/config/test_packages.h"
 #include "core/dist/write.h"
 #include "core/plan/plan.h"
+#include "core/plan/split_gpus.h"
 #include "core/stage/stage.h"
 #include "core/verify/verify.h"
 #include "formats/json.h"
@@ -67,7 +68,8 @@ ExitCode run_build(const Arguments& arguments, Reporter& reporter) {
   const bool as_json = arguments.has("--json");
   Environment environment(config.python, reporter);
 
-  const PackageGraph graph = stage(config, environment, reporter);
+  const PackageGraph graph =
+      split_gpus(stage(config, environment, reporter), config, writer.settings, reporter);
   const Plans plans = plan(graph, config, formats, writer.settings, reporter);
   const Findings findings = check(plans, config, environment, reporter);
   reporter.distinct_diagnostics(find_idle_tests(config, names_in(plans)));
@@ -102,6 +104,7 @@ Command build_command() {
        .value = "LIST",
        .help = "Make these formats, such as wheel,conda",
        .repeatable = true},
+      {.names = "--split-gpus", .help = "Make a host package, and a device package for each GPU of --gpu"},
       {.names = "--each-gpu", .help = "Make one set of packages for each item of --gpu"},
       {.names = "--compression",
        .value = "LEVEL",

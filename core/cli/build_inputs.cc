@@ -105,7 +105,11 @@ Project load_build_project(const Arguments& arguments, const std::vector<std::st
   for (PackageConfig& package : config.packages) apply_package_flags(arguments, package);
   if (const std::optional<std::string> rocm = arguments.value("--rocm")) config.rocm = *rocm;
   if (arguments.has("--gpu")) config.gpus = arguments.values("--gpu");
-  if (arguments.has("--each-gpu")) config.each_gpu = true;
+  // Either flag takes the place of the config's choice.
+  if (arguments.has("--each-gpu") || arguments.has("--split-gpus")) {
+    config.each_gpu = arguments.has("--each-gpu");
+    config.split_gpus = arguments.has("--split-gpus");
+  }
   if (arguments.has("--format")) config.formats = split(join(arguments.values("--format"), ","), ", ");
   if (const std::optional<std::string> level = arguments.value("--verify"))
     config.verify.level = parse_level(*level);

@@ -37,6 +37,8 @@ std::vector<std::string> edits_of(const PackageFile& file, const Plan& plan) {
   if (after.executable_stack != before.executable_stack) edits.emplace_back("no executable stack");
   if (plan.variant->thinned(*file.staged))
     edits.push_back("thinned from " + format_size(staged.content.size()));
+  if (plan.payload().as_host && plan.payload().as_host->edits.contains(*file.staged))
+    edits.push_back("split from " + format_size(staged.content.size()));
   return edits;
 }
 
@@ -69,7 +71,7 @@ Json plan_as_json(const Plan& plan, const std::optional<std::string>& failure) {
           {"format", plan.format},
           {"name", plan.name},
           {"version", plan.version},
-          {"gpus", plan.variant->gpu_names()},
+          {"gpus", plan.variant->gpu_names(plan.package)},
           {"failure", failure.value_or("")},
           {"requirements", plan.requirements},
           {"externals", externals},

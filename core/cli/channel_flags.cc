@@ -139,8 +139,10 @@ std::vector<PublicKey> read_trust(const Arguments& arguments) {
 
 ReleaseQuery read_release(const Arguments& arguments, const Config& config) {
   ReleaseQuery query = parse_release(arguments.value("RELEASE").value());
-  for (const GpuSpec& spec : parse_gpu_specs(arguments.values("--gpu"), config.rules))
+  for (const GpuSpec& spec : parse_gpu_specs(arguments.values("--gpu"), config.rules)) {
     query.gpus.push_back(spec.name);
+    for (const std::string& target : spec.targets) query.processors.push_back(processor_of(target));
+  }
   return query;
 }
 

@@ -31,7 +31,7 @@ void apply_auditwheel_flags(const Arguments& arguments, Config& config) {
                          : level <= "6" ? Compression::standard
                                         : Compression::best;
 
-  config.each_gpu = false;
+  config.each_gpu = config.split_gpus = false;
   std::erase_if(config.packages, [](const PackageConfig& package) { return package.wheel.empty(); });
   for (PackageConfig& package : config.packages) {
     package.formats = {"wheel"};

@@ -38,6 +38,7 @@ struct Config {
   fs::path output;
   std::vector<std::string> gpus;
   bool each_gpu = false;
+  bool split_gpus = false;
   std::vector<std::string> formats;
   Compression compression = Compression::standard;
   std::optional<uint64_t> cache_limit;

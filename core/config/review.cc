@@ -67,9 +67,12 @@ void review_config(const Config& config, Diagnostics& diagnostics) {
   }
   if (!config.python.empty() && !find_program(config.python))
     diagnostics.error({.message = fmt::format("python: there is no program {}", config.python.string())});
-  if (config.each_gpu && config.gpus.empty())
-    diagnostics.warning(
-        {.message = "`each_gpu` is set, and `gpus` is not", .help = "add `gpus`, or pass --gpu"});
+  if (config.each_gpu && config.split_gpus)
+    diagnostics.error({.message = "`each_gpu` and `split_gpus` are both set", .help = "keep one of them"});
+  if ((config.each_gpu || config.split_gpus) && config.gpus.empty())
+    diagnostics.warning({.message = fmt::format("`{}` is set, and `gpus` is not",
+                                                config.each_gpu ? "each_gpu" : "split_gpus"),
+                         .help = "add `gpus`, or pass --gpu"});
   for (const PackageConfig& package : config.packages) review_package(package, config, diagnostics);
   review_verify(config, diagnostics);
 }

@@ -181,7 +181,7 @@ void Dist::add_archive(const ArtifactRecord& record, const std::function<void()>
         earlier && !earlier->gpus.empty() && earlier->gpus != record.gpus) {
       reporter_.warning(
           {.message = fmt::format("{} has replaced the one for {}", record.file, join(earlier->gpus, ", ")),
-           .help = "to keep a package for each GPU, build with --each-gpu"});
+           .help = "to keep a package for each GPU, build with --split-gpus or --each-gpu"});
     }
     place();
     store(record, place_of(record, false));

@@ -6,6 +6,7 @@
 
 #include "base/digest.h"
 #include "core/rocm/coverage.h"
+#include "core/rocm/gpus.h"
 #include "core/rocm/libraries.h"
 
 namespace rockpack {
@@ -21,19 +22,20 @@ bool uses_hip_itself(const Plan& plan) {
 }
 
 // `digests` remembers the input wheels, since one may become many artifacts.
-std::vector<RecordedInput> inputs_of(const Plan& plan, std::map<PackageId, std::string>& digests) {
+std::vector<RecordedInput> inputs_of(const Plan& plan, std::map<fs::path, std::string>& digests) {
   std::vector<RecordedInput> inputs;
   if (const fs::path& wheel = plan.payload().config.wheel; !wheel.empty()) {
-    std::string& digest = digests[plan.package];
+    std::string& digest = digests[wheel];
     if (digest.empty()) digest = to_hex(sha256(Content::of_file(wheel)));
     inputs.push_back({.name = wheel.filename(), .sha256 = digest});
   }
   std::set<std::string> seen;
-  for (const FileId id : plan.variant->files(plan.package)) {
-    const std::shared_ptr<const Origin>& origin = plan.variant->graph()[id].origin;
+  const auto add = [&](const std::shared_ptr<const Origin>& origin) {
     if (origin && seen.insert(origin->name).second)
       inputs.push_back({.name = origin->name, .purl = origin->purl});
-  }
+  };
+  for (const FileId id : plan.variant->files(plan.package)) add(plan.variant->graph()[id].origin);
+  if (plan.payload().as_device) std::ranges::for_each(plan.payload().as_device->origins, add);
   return inputs;
 }
 
@@ -54,11 +56,27 @@ std::vector<RecordedFile> added_files(const Plan& plan) {
   return added;
 }
 
+// The coverage check holds a host and each device package to the GPUs that they were split for.
+void note_split(const Plans& plans, ArtifactId id, ArtifactRecord& record) {
+  const Payload& payload = plans[id].payload();
+  if (!payload.as_host && !payload.as_device) return;
+  record.device_targets = amd_targets(plans[id].variant->gpus(plans[id].package));
+  if (payload.as_device) {
+    record.host = plans[host_of(plans, id).value()].name;
+    record.is_shared = payload.as_device->is_shared;
+    record.family = payload.as_device->family;
+    return;
+  }
+  for (const ArtifactId device : device_packages_of(plans, id))
+    if (const DeviceRole& role = *plans[device].payload().as_device; !role.is_shared)
+      record.device_packages[processor_of(role.targets.front())] = plans[device].name;
+}
+
 }  // namespace
 
 IdTable<ArtifactId, ArtifactRecord> records_for(const Plans& plans, const Config& config) {
   IdTable<ArtifactId, ArtifactRecord> records(plans.size());
-  std::map<PackageId, std::string> digests;
+  std::map<fs::path, std::string> digests;
   for (const ArtifactId id :
        dependencies_first(plans.ids(), [&](ArtifactId each) { return plans[each].siblings; })) {
     const Plan& plan = plans[id];
@@ -74,7 +92,7 @@ IdTable<ArtifactId, ArtifactRecord> records_for(const Plans& plans, const Config
                    .role = payload.role,
                    .runtime = payload.config.runtime,
                    .uses_hip = uses_hip_itself(plan),
-                   .gpus = plan.variant->gpu_names(),
+                   .gpus = plan.variant->gpu_names(plan.package),
                    .gpu_folder = plan.variant->gpu_folder(),
                    .device_targets = covered_targets(plan, config.rules, config.verify.waive_coverage),
                    .requirements = plan.requirements,
@@ -83,6 +101,7 @@ IdTable<ArtifactId, ArtifactRecord> records_for(const Plans& plans, const Config
                    .version_files = payload.config.version_files,
                    .inputs = inputs_of(plan, digests),
                    .added_files = added_files(plan)};
+    note_split(plans, id, records[id]);
     for (const ArtifactId sibling : plan.siblings) {
       records[id].sibling_files.push_back(plans[sibling].file);
       records[id].uses_hip |= records[sibling].uses_hip;

@@ -51,6 +51,10 @@ void visit_fields(Record& record, Visit visit) {
   visit("gpus", record.gpus);
   visit("gpu_folder", record.gpu_folder);
   visit("device_targets", record.device_targets);
+  visit("device_packages", record.device_packages);
+  visit("host", record.host);
+  visit("is_shared", record.is_shared);
+  visit("family", record.family);
   visit("requirements", record.requirements);
   visit("sibling_files", record.sibling_files);
   visit("dependencies", record.dependencies);

@@ -38,6 +38,11 @@ std::vector<std::string> gpus_for(const ArtifactRecord& record, bool may_use_hip
   return gpus;
 }
 
+// A host's tests run with each of its device packages.
+bool is_for(const TestConfig& test, const ArtifactRecord& record) {
+  return names_package(test, record.name) || (!record.host.empty() && names_package(test, record.host));
+}
+
 // A test that names no packages is for all of them, except the runtime and devel packages of an application.
 void add_tests_and_gpus(const Manifest& manifest, const Config& config,
                         const std::vector<std::string>& dropped, RequiredRuns& required) {
@@ -48,9 +53,10 @@ void add_tests_and_gpus(const Manifest& manifest, const Config& config,
       serves_application[sibling] = manifest[sibling].role != Role::application;
   }
   for (const ArtifactId id : manifest.ids()) {
+    if (manifest[id].needs_device_package()) continue;
     ArtifactRuns& runs = required[id];
     for (const TestConfig& test : config.verify.tests)
-      if (test.packages.empty() ? !serves_application[id] : names_package(test, manifest[id].name))
+      if (test.packages.empty() ? !serves_application[id] : is_for(test, manifest[id]))
         runs.tests.push_back(test);
     add_promised(manifest[id], runs.tests);
     drop_tests(dropped, runs);
@@ -68,7 +74,8 @@ void add_inheritance(const Manifest& manifest, const std::vector<ArtifactId>& gr
   std::map<Role, std::vector<ArtifactId>> run_on_gpus;
   std::map<ArtifactId, std::vector<ArtifactId>> dependents;
   for (const ArtifactId id : group)
-    if (!required[id].gpus.empty()) run_on_gpus[manifest[id].role].push_back(id);
+    if (!required[id].gpus.empty() || manifest[id].needs_device_package())
+      run_on_gpus[manifest[id].role].push_back(id);
   const std::vector<ArtifactId>& applications = run_on_gpus[Role::application];
   for (const ArtifactId application : applications)
     for (const ArtifactId sibling : manifest.all_siblings(application))
@@ -78,9 +85,10 @@ void add_inheritance(const Manifest& manifest, const std::vector<ArtifactId>& gr
     const ArtifactRecord& record = manifest[id];
     // No other package's run would include such a test.
     const auto is_own_gpu_test = [&](const TestConfig& test) {
-      return test.needs_gpu() && names_package(test, record.name);
+      return test.needs_gpu() && is_for(test, record);
     };
-    if (record.role == Role::application || std::ranges::any_of(required[id].tests, is_own_gpu_test))
+    if (record.role == Role::application || record.needs_device_package() ||
+        std::ranges::any_of(required[id].tests, is_own_gpu_test))
       continue;
     std::vector<ArtifactId>& sources = required[id].inherits_from = dependents[id];
     if (sources.empty()) sources = applications;

@@ -18,7 +18,8 @@ bool is_too_large(const Plan& plan, const ArchiveInfo& archive, Reporter& report
   Diagnostic diagnostic{
       .message = fmt::format("{} is {}, over its max_size of {}", plan.path().string(),
                              format_size(archive.size), format_size(*limit)),
-      .help = "build for fewer GPUs with --each-gpu, or leave ROCm out with --runtime depend"};
+      .help =
+          "give each GPU a package of its own with --split-gpus, or leave ROCm out with --runtime depend"};
   for (const PackageFile* file : plan.largest_files(most_listed))
     diagnostic.notes.push_back(
         fmt::format("{:>8} unpacked: {}", format_size(file->content.size()), file->archive_path));

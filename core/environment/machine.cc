@@ -3,6 +3,8 @@
 #include <gnu/libc-version.h>
 #include <sys/utsname.h>
 
+#include "base/error.h"
+
 namespace rockpack {
 
 const Platform& this_platform() {
@@ -22,6 +24,13 @@ std::shared_ptr<const ElfInfo> own_elf() {
 
 fs::path own_libexec() {
   return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "libexec/rockpack";
+}
+
+Content own_library(const std::string& name, const std::string& feature) {
+  const fs::path path = own_libexec() / name;
+  if (fs::exists(path)) return Content::of_file(path);
+  throw Error(Diagnostic{.message = "rockpack's library for " + feature + " is not at " + path.string(),
+                         .help = "keep libexec/rockpack beside rockpack's bin folder, as it is installed"});
 }
 
 }  // namespace rockpack

@@ -16,5 +16,7 @@ std::shared_ptr<const ElfInfo> own_elf();
 
 // Where the pieces of runtime/ are installed.
 fs::path own_libexec();
+// One of them that goes into packages. Throws, naming the feature, if it is not there.
+Content own_library(const std::string& name, const std::string& feature);
 
 }  // namespace rockpack

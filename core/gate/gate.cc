@@ -89,14 +89,71 @@ void hold(Judgement& judgement, const std::string& reason) {
 }
 
 // Packages that dependencies connect go out together or not at all.
-void hold_groups_together(const Manifest& manifest, Judgements& judgements) {
+void hold_groups_together(const Manifest& manifest, bool of_devices, Judgements& judgements) {
   for (const std::vector<ArtifactId>& group : manifest.groups()) {
+    if (manifest[group.front()].host.empty() == of_devices) continue;
     const auto held =
         std::find_if(group.rbegin(), group.rend(), [&](ArtifactId id) { return !judgements[id].released(); });
     if (held == group.rend()) continue;
     for (const ArtifactId id : group)
       hold(judgements[id],
            fmt::format("it goes only with {}, which is held back", manifest[*held].file_name()));
+  }
+}
+
+void hold_devices_with_siblings(const Manifest& manifest, Judgements& judgements) {
+  for (const ArtifactId id : manifest.ids()) {
+    for (const ArtifactId sibling :
+         manifest[id].host.empty() ? std::vector<ArtifactId>() : manifest.all_siblings(id))
+      if (!judgements[sibling].released())
+        hold(judgements[id], fmt::format("it needs {}, which is held back", manifest[sibling].file_name()));
+  }
+}
+
+// A host goes out with the device packages that have passed. The others can follow.
+void judge_by_device_packages(const Manifest& manifest, Judgements& judgements) {
+  for (const ArtifactId id : manifest.ids()) {
+    if (!manifest[id].needs_device_package() || !judgements[id].released()) continue;
+    std::vector<ArtifactId> devices = manifest.device_packages_of(id);
+    std::erase_if(devices, [&](ArtifactId device) { return !judgements[device].released(); });
+    if (devices.empty()) {
+      hold(judgements[id], "no device package that goes with it is released");
+    } else {
+      inherit(judgements[id], devices, manifest, judgements);
+    }
+  }
+}
+
+// A pass on one member of a family counts for all, as it does in one package, unless another has failed.
+std::optional<GpuVerdict> pass_of_family(const Manifest& manifest, ArtifactId id,
+                                         const Judgements& judgements) {
+  const std::optional<ArtifactId> host = manifest.host_of(id);
+  if (manifest[id].family.empty() || !host) return std::nullopt;
+  std::optional<GpuVerdict> pass;
+  for (const ArtifactId member : manifest.device_packages_of(*host)) {
+    for (const GpuVerdict& each : judgements[member].verdicts) {
+      if (manifest[member].family != manifest[id].family) continue;
+      if (each.verdict > Verdict::not_run) return std::nullopt;
+      if (each.verdict == Verdict::passed || each.verdict == Verdict::superseded) pass = each;
+    }
+  }
+  return pass;
+}
+
+void judge_by_families(const Candidates& candidates, const Manifest& manifest, const RequiredRuns& required,
+                       const GatePolicy& policy, const Rules& rules, Judgements& judgements) {
+  if (policy.channel.require != Level::gpu || policy.channel.every_family_member) return;
+  const Judgements before = judgements;
+  for (const ArtifactId id : manifest.ids()) {
+    const std::optional<GpuVerdict> pass =
+        before[id].released() ? std::nullopt : pass_of_family(manifest, id, before);
+    if (!pass) continue;
+    judgements[id] = judge_alone(candidates[id], required[id], own_level(required[id]), policy, rules);
+    for (GpuVerdict& each : judgements[id].verdicts) {
+      if (each.verdict != Verdict::not_required) continue;
+      each.verdict = pass->verdict;
+      each.reason = fmt::format("as a member of {}: {}", manifest[id].family, pass->reason);
+    }
   }
 }
 
@@ -124,14 +181,22 @@ Judgements judge(Candidates candidates, const GatePolicy& policy, const Config& 
     judgements.add(judge_alone(candidates[id], required[id],
                                inherits(id) ? own_level(required[id]) : policy.channel.require, policy,
                                config.rules));
-  for (const ArtifactId id : manifest.ids()) {
-    if (inherits(id) && judgements[id].released())
-      inherit(judgements[id], required[id].inherits_from, manifest, judgements);
-    note_dropped_tests(judgements[id], required[id], policy);
-    for (const std::string& file : manifest.missing_siblings(id))
-      hold(judgements[id], fmt::format("it needs {}, which is missing", file));
+  judge_by_families(candidates, manifest, required, policy, config.rules, judgements);
+  // Device packages come first, since hosts take their verdicts from them, and other packages from hosts.
+  for (const bool is_devices_turn : {true, false}) {
+    for (const ArtifactId id : manifest.ids()) {
+      if (manifest[id].host.empty() == is_devices_turn) continue;
+      if (inherits(id) && judgements[id].released())
+        inherit(judgements[id], required[id].inherits_from, manifest, judgements);
+      note_dropped_tests(judgements[id], required[id], policy);
+      for (const std::string& file : manifest.missing_siblings(id))
+        hold(judgements[id], fmt::format("it needs {}, which is missing", file));
+    }
+    hold_devices_with_siblings(manifest, judgements);
+    hold_groups_together(manifest, is_devices_turn, judgements);
+    if (is_devices_turn) judge_by_device_packages(manifest, judgements);
   }
-  hold_groups_together(manifest, judgements);
+  hold_devices_with_siblings(manifest, judgements);
   return judgements;
 }
 

@@ -104,7 +104,7 @@ class VerdictFinder {
   // The reason given for the spec, or else for `member`.
   std::optional<std::string> take_reason(const ReasonsByGpu& given, ReasonsByGpu& used,
                                          const std::string& member) const {
-    for (const std::string& name : {request_.gpu, member, processor_of(member)}) {
+    for (const std::string& name : {request_.gpu, member, processor_of(member), record_.family}) {
       if (const auto found = given.find(name); found != given.end()) return used[name] = found->second;
     }
     return std::nullopt;

@@ -101,8 +101,10 @@ class FileMarshal {
     return arena_.list<rockpack_entries>(variant_.files(package_), [&](FileId id) { return entry(id); });
   }
 
-  // Those that entries() has met, in that order.
-  rockpack_origins origins() const {
+  // Those that entries() has met, in that order, and those of a code file.
+  rockpack_origins origins() {
+    if (const std::optional<DeviceRole>& role = variant_.graph()[package_].as_device)
+      for (const auto& origin : role->origins) index_of(origin.get());
     return arena_.list<rockpack_origins>(origins_, [&](const Origin* origin) {
       return rockpack_origin{.size = sizeof(rockpack_origin),
                              .name = view(origin->name),
@@ -189,6 +191,11 @@ rockpack_payload to_c(const Variant& variant, PackageId package, const std::stri
                                .version = view(dependency.version),
                                .build = view(dependency.build)};
   };
+  const auto device_to_c = [&](const auto& device) {
+    return rockpack_device_package{.size = sizeof(rockpack_device_package),
+                                   .gpu = view(device.first),
+                                   .name = view(variant.graph()[device.second].config.name)};
+  };
   FileMarshal files(variant, package, arena);
   return {.size = sizeof(rockpack_payload),
           .role = to_c(payload.role),
@@ -200,14 +207,19 @@ rockpack_payload to_c(const Variant& variant, PackageId package, const std::stri
           .homepage = view(config.homepage),
           .wheel = view(arena.keep(payload.wheel ? to_file_name(payload.wheel->name) : "")),
           .architecture = view(payload.architecture),
-          .gpus = arena.strings(arena.keep(variant.gpu_names())),
+          .gpus = arena.strings(arena.keep(variant.gpu_names(package))),
           .gpu_variant = !variant.gpu_folder().empty(),
           .tree_name = view(payload.tree_name),
           .build_prefixes = arena.strings(payload.build_prefixes),
           .entries = files.entries(),
           .origins = files.origins(),
           .dependencies = arena.list<rockpack_dependencies>(variant.dependencies(package), dependency_to_c),
-          .options = options_to_c(config, format, arena)};
+          .options = options_to_c(config, format, arena),
+          .device_packages = payload.as_host
+                                 ? arena.list<rockpack_device_packages>(payload.as_host->devices, device_to_c)
+                                 : rockpack_device_packages{},
+          .host = view(
+              arena.keep(payload.as_device ? variant.graph()[payload.as_device->host].config.name : ""))};
 }
 
 rockpack_plan to_c(const Plan& plan, Arena& arena) {

@@ -2,8 +2,11 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
+
+#include "base/content.h"
 
 namespace rockpack {
 
@@ -21,7 +24,20 @@ inline bool is_nvidia(const std::string& target) { return target.starts_with("sm
 
 // The GPU code or per-GPU data in one file.
 struct DeviceCode {
-  enum class Kind { embedded_bundles, bundle_file, code_object, data_file, kpack_reference, kpack_archive };
+  enum class Kind {
+    embedded_bundles,
+    bundle_file,
+    code_object,
+    data_file,
+    kpack_reference,
+    kpack_archive,
+    code_file
+  };
+  // What one device package has of one bundle.
+  struct Part {
+    Content stored;
+    std::shared_ptr<const DeviceCode> code;
+  };
 
   Kind kind = Kind::embedded_bundles;
   // A compressed bundle's bytes are shared out in proportion. AOTriton's groups, such as gfx110x, count as
@@ -39,6 +55,11 @@ struct DeviceCode {
   std::vector<std::string> kpack_keys;
   // For a kpack archive: `bytes_by_target` for each key.
   std::map<std::string, std::map<std::string, uint64_t>> bytes_by_key;
+  // For a device package's code file, and for a library whose bundles went there: the host's build.
+  std::string split_build;
+  std::vector<uint64_t> split_numbers;  // Of the library's bundles.
+  // By number. A library has none until it is joined with device packages.
+  std::multimap<uint64_t, Part> split_bundles;
 };
 
 }  // namespace rockpack

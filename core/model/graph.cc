@@ -9,7 +9,8 @@
 namespace rockpack {
 
 std::string to_string(Reason::Kind kind) {
-  constexpr std::array names = {"input", "needed", "opened by name", "data", "included", "environment"};
+  constexpr std::array names = {"input",    "needed",      "opened by name", "data",
+                                "included", "environment", "split"};
   return names.at(static_cast<size_t>(kind));
 }
 
@@ -23,6 +24,13 @@ InputWheel::InputWheel(WheelName name)
     : name(std::move(name)),
       python(python_abi_of(this->name)),
       platform(parse_platform(join(this->name.platform_tags, "."))) {}
+
+std::vector<GpuSpec> Payload::gpus_among(const std::vector<GpuSpec>& all) const {
+  if (!as_device) return all;
+  std::vector<GpuSpec> gpus;
+  for (const std::string& target : as_device->targets) gpus.push_back({target, {target}});
+  return gpus;
+}
 
 bool is_users_own(const StagedFile& file, const Payload& payload) {
   return file.reason.kind == Reason::Kind::input && payload.role == Role::application;

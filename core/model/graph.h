@@ -1,6 +1,7 @@
 // What goes into the packages of a build, and why. Every format and every GPU starts from the same graph.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,7 +12,7 @@
 #include "core/model/settings.h"
 #include "formats/platform.h"
 #include "formats/python_abi.h"
-#include "rpath/elf_info.h"
+#include "rpath/edit.h"
 
 namespace rockpack {
 
@@ -57,13 +58,13 @@ struct LibraryUse {
 
 // The last step of the chain that brings a file in.
 struct Reason {
-  enum class Kind { input, needed, opened_by_name, data, included, environment };
+  enum class Kind { input, needed, opened_by_name, data, included, environment, split };
 
   Kind kind = Kind::input;
   std::optional<FileId> parent;  // The file that wants it.
 };
 
-// "needed", "opened by name", "data", "included", "environment" or "input"
+// "needed", "opened by name", "data", "included", "environment", "split" or "input"
 std::string to_string(Reason::Kind kind);
 
 struct LicenseFile {
@@ -160,6 +161,23 @@ struct InputWheel {
   Platform platform;
 };
 
+// With --split-gpus, a package that leaves its device code and data to others.
+struct HostRole {
+  FileId list{};                             // Of its device packages, for the loader. The plan fills it in.
+  std::map<std::string, PackageId> devices;  // By processor.
+  std::map<FileId, ElfEdits> edits;          // These take the bundles out of its libraries.
+};
+
+// One of those others.
+struct DeviceRole {
+  PackageId host{};
+  FileId code_file{};
+  std::vector<std::string> targets;
+  bool is_shared = false;  // It has what several GPUs have in common, and their packages need it.
+  std::string family;      // The item of --gpu that stands for this GPU among others, if any.
+  std::vector<std::shared_ptr<const Origin>> origins;  // Of the libraries whose code it has.
+};
+
 // One package of the build, before any format has laid it out.
 struct Payload {
   PackageConfig config;  // Its name and version are always set.
@@ -176,6 +194,11 @@ struct Payload {
   std::vector<VariableSetter> variable_setters;
   std::vector<External> externals;
   SearchPath search_path;  // Where its Python and conda dependencies were found.
+  std::optional<HostRole> as_host;
+  std::optional<DeviceRole> as_device;
+
+  // Those of the build, unless it is a device package.
+  std::vector<GpuSpec> gpus_among(const std::vector<GpuSpec>& all) const;
 };
 
 // Whether a file is the package's author's own, rather than taken from ROCm or another project.

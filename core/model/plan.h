@@ -33,6 +33,10 @@ inline std::vector<ArtifactId> all_siblings(const Plans& plans, ArtifactId id) {
   return reachable_from(id, [&](ArtifactId each) { return plans[each].siblings; });
 }
 
+// With --split-gpus. A host's include the shared ones.
+std::optional<ArtifactId> host_of(const Plans& plans, ArtifactId id);
+std::vector<ArtifactId> device_packages_of(const Plans& plans, ArtifactId host);
+
 // What the static checks found in one plan.
 struct PlanFindings {
   std::vector<Check> checks;

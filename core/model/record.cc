@@ -45,10 +45,33 @@ std::vector<std::string> Manifest::missing_siblings(ArtifactId id) const {
   return missing;
 }
 
+std::optional<ArtifactId> Manifest::host_of(ArtifactId id) const {
+  for (const ArtifactId sibling : siblings_[id])
+    if (records_[sibling].name == records_[id].host) return sibling;
+  return std::nullopt;
+}
+
+std::vector<ArtifactId> Manifest::device_packages_of(ArtifactId id) const {
+  if (!records_[id].needs_device_package()) return {};
+  std::vector<ArtifactId> devices = ids();
+  std::erase_if(devices, [&](ArtifactId each) {
+    return !records_[each].is_device_package() ||
+           (records_[id].is_shared ? std::ranges::count(siblings_[each], id) == 0 : host_of(each) != id);
+  });
+  return devices;
+}
+
 std::vector<std::vector<ArtifactId>> Manifest::groups() const {
-  IdTable<ArtifactId, std::vector<ArtifactId>> neighbours = siblings_;
-  for (const ArtifactId id : ids())
-    for (const ArtifactId sibling : siblings_[id]) neighbours[sibling].push_back(id);
+  IdTable<ArtifactId, std::vector<ArtifactId>> neighbours(size());
+  for (const ArtifactId id : ids()) {
+    for (const ArtifactId sibling : siblings_[id]) {
+      const ArtifactRecord& one = records_[id];
+      const ArtifactRecord& other = records_[sibling];
+      if (one.is_shared || other.is_shared || one.host.empty() != other.host.empty()) continue;
+      neighbours[id].push_back(sibling);
+      neighbours[sibling].push_back(id);
+    }
+  }
 
   std::vector<std::vector<ArtifactId>> groups;
   IdTable<ArtifactId, bool> is_grouped(size());

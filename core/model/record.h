@@ -48,6 +48,12 @@ struct ArtifactRecord {
   std::string gpu_folder;                   // With --each-gpu: its folder in a dist and in a channel.
   std::vector<std::string> device_targets;  // The targets that all of its device code covers.
 
+  // With --split-gpus. A host has the name of each processor's device package, and those have the host's.
+  std::map<std::string, std::string> device_packages;
+  std::string host;
+  bool is_shared = false;  // As in DeviceRole, and so is the family.
+  std::string family;
+
   std::vector<std::string> requirements;
   std::vector<std::string> sibling_files;  // The `file` of each package of the same build that it needs.
   std::vector<Dependency> dependencies;    // Siblings too.
@@ -58,6 +64,9 @@ struct ArtifactRecord {
   std::vector<TestConfig> tests;  // Those that its build's config gave it.
 
   bool is_broken() const { return state == State::broken || state == State::too_large; }
+  // The device package of one GPU, and a package that works only together with one.
+  bool is_device_package() const { return !host.empty() && !is_shared; }
+  bool needs_device_package() const { return !device_packages.empty() || is_shared; }
   std::string file_name() const { return fs::path(file).filename(); }
   // Relative to the dist, and to a channel.
   std::string dist_path() const { return fs::path(gpu_folder) / file; }
@@ -86,7 +95,12 @@ class Manifest {
   std::map<std::string, std::string> sibling_digests(ArtifactId id) const;
   // The files of the siblings that it needs itself, and that have no record here.
   std::vector<std::string> missing_siblings(ArtifactId id) const;
-  // The sets of artifacts that dependencies connect, in either direction.
+  // None if it is no device package, or its host is missing.
+  std::optional<ArtifactId> host_of(ArtifactId id) const;
+  // For a host or a shared package: the GPUs' device packages that go with it.
+  std::vector<ArtifactId> device_packages_of(ArtifactId id) const;
+  // The sets of artifacts that dependencies connect, in either direction. The device packages of each GPU
+  // keep to themselves, and shared ones are alone.
   std::vector<std::vector<ArtifactId>> groups() const;
 
  private:

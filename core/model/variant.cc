@@ -22,14 +22,14 @@ Variant::Variant(const PackageGraph& graph, GpuFilter filter)
   }
 }
 
-std::vector<std::string> Variant::gpu_names() const {
+std::vector<std::string> Variant::gpu_names(PackageId package) const {
   std::vector<std::string> names;
-  for (const GpuSpec& gpu : gpus()) names.push_back(gpu.name);
+  for (const GpuSpec& gpu : gpus(package)) names.push_back(gpu.name);
   return names;
 }
 
 std::string Variant::gpu_folder() const {
-  return filter_.each_gpu ? replace_all(gpus().front().name, ":", "-") : "";
+  return filter_.each_gpu ? replace_all(filter_.gpus.front().name, ":", "-") : "";
 }
 
 const ThinnedFile* Variant::thinned(FileId file) const {

@@ -32,8 +32,8 @@ class Variant {
   explicit Variant(const PackageGraph& graph, GpuFilter filter = {});
 
   const PackageGraph& graph() const { return graph_; }
-  const std::vector<GpuSpec>& gpus() const { return filter_.gpus; }
-  std::vector<std::string> gpu_names() const;
+  std::vector<GpuSpec> gpus(PackageId package) const { return graph_[package].gpus_among(filter_.gpus); }
+  std::vector<std::string> gpu_names(PackageId package) const;
   // Its folder in a dist and in a channel; empty without --each-gpu.
   std::string gpu_folder() const;
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/plan/device_list.h"
 #include "core/plan/patchelf.h"
 #include "core/plan/relocate.h"
 #include "core/plan/select_gpus.h"
@@ -63,6 +64,8 @@ Planned lay_out(const std::shared_ptr<const Variant>& variant, const Config& con
       relocate(plans[id], siblings, edit);
     }
   }
+  for (const auto& [key, id] : planned)
+    if (graph[key.first].as_host) write_device_list(id, plans, diagnostics);
   return planned;
 }
 

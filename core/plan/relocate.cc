@@ -64,8 +64,7 @@ class Relocator {
   }
 
   ElfEdits edits_for(const PackageFile& file) const {
-    const ThinnedFile* thinned = file.staged ? plan_.variant->thinned(*file.staged) : nullptr;
-    ElfEdits edits = thinned ? thinned->edits : ElfEdits{};
+    ElfEdits edits = file.staged ? device_code_edits(*file.staged) : ElfEdits{};
     // A stub's folder has to come before that of a linker script with the same name.
     std::vector<LibraryUse> uses = file.uses;
     std::ranges::stable_partition(
@@ -75,8 +74,7 @@ class Relocator {
       const std::optional<Location> location = location_of(use);
       if (!location) continue;
       add_once(folders, from_origin(location->folder, file.install_path));
-      if (use.provider.kind == Provider::Kind::build &&
-          graph_[use.provider.file].reason.kind == Reason::Kind::environment) {
+      if (is_rockpacks_own(use.provider)) {
         edits.add_needed.push_back(location->name);
       } else if (!use.opened_by_name && location->name != use.name) {
         edits.replace_needed[use.name] = location->name;
@@ -95,6 +93,20 @@ class Relocator {
   }
 
  private:
+  ElfEdits device_code_edits(FileId file) const {
+    const std::optional<HostRole>& host = plan_.payload().as_host;
+    if (host && host->edits.contains(file)) return host->edits.at(file);
+    const ThinnedFile* thinned = plan_.variant->thinned(file);
+    return thinned ? thinned->edits : ElfEdits{};
+  }
+
+  // No file needs a setter or the loader yet.
+  bool is_rockpacks_own(const Provider& provider) const {
+    if (provider.kind != Provider::Kind::build) return false;
+    const Reason::Kind reason = graph_[provider.file].reason.kind;
+    return reason == Reason::Kind::environment || reason == Reason::Kind::split;
+  }
+
   Location placed_location(const LibraryUse& use) const {
     auto found = placed_.find(use.provider.file);
     // A format with no symlinks may have moved the real file into the symlink's place.

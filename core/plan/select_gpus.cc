@@ -14,40 +14,14 @@ namespace {
 
 using Kind = DeviceCode::Kind;
 
-// A package's files with device code. Those that lack a wanted GPU are left out of this list and so stay
-// whole, which lets the coverage check say what they do have.
-std::vector<FileId> files_to_filter(const PackageGraph& graph, PackageId package,
-                                    const std::vector<std::string>& targets, const Config& config) {
-  std::vector<DeviceFile> files;
-  std::vector<FileId> ids;
-  for (const FileId id : graph[package].files) {
-    if (!graph[id].device_code) continue;
-    files.push_back({graph[id].path, graph[id].device_code.get()});
-    ids.push_back(id);
-  }
-  std::set<FileId> incomplete;
-  for (const CoverageRow& row : coverage_rows(files, config.rules)) {
-    const auto lacks = [&](const std::string& gpu) {
-      return has_hole(row, gpu, config.rules, config.verify.waive_coverage);
-    };
-    if (std::ranges::any_of(targets, lacks))
-      for (const size_t file : row.files) incomplete.insert(ids[file]);
-  }
-  std::erase_if(ids, [&](FileId id) { return incomplete.contains(id); });
-  return ids;
-}
-
-// A library or a program may be imported or linked against whatever its GPUs, so it stays. The exception is
-// one that a ROCm library picks by the GPU's name.
-bool can_be_dropped(const StagedFile& file) {
-  if (file.device_code->kind != Kind::embedded_bundles) return true;
-  const bool by_rule =
-      file.reason.kind == Reason::Kind::opened_by_name || file.reason.kind == Reason::Kind::data;
-  return by_rule && file.name().find("gfx") != std::string::npos;
-}
-
 bool holds_bundles(const StagedFile& file) {
   return file.device_code->kind == Kind::embedded_bundles || file.device_code->kind == Kind::bundle_file;
+}
+
+// Splitting has run through those that it put into a code file.
+bool has_unread_streams(const PackageGraph& graph, FileId id) {
+  const std::optional<DeviceRole>& role = graph[graph[id].package].as_device;
+  return graph[id].device_code && graph[id].device_code->compressed && !(role && role->code_file == id);
 }
 
 class GpuSelection {
@@ -57,12 +31,11 @@ class GpuSelection {
 
   void add_set(const std::vector<GpuSpec>& gpus) {
     GpuFilter& filter = filters_.emplace_back(GpuFilter{.gpus = gpus, .each_gpu = config_.each_gpu});
-    const std::vector<std::string> targets = amd_targets(gpus);
     for (const PackageId package : graph_.packages()) {
+      const std::vector<std::string> targets = amd_targets(graph_[package].gpus_among(gpus));
       if (!targets.empty()) filter_package(package, targets, filter);
       for (const FileId id : graph_[package].files)
-        if (graph_[id].device_code && graph_[id].device_code->compressed && !filter.dropped.contains(id))
-          sets_by_file_[id];
+        if (has_unread_streams(graph_, id) && !filter.dropped.contains(id)) sets_by_file_[id];
     }
   }
 
@@ -71,7 +44,8 @@ class GpuSelection {
     for (const auto& [id, sets] : sets_by_file_) {
       const StagedFile& file = graph_[id];
       files.push_back({file.path, file.content, file.elf.get(), file.device_code.get()});
-      for (const size_t set : sets) files.back().gpu_sets.push_back(amd_targets(filters_[set].gpus));
+      for (const size_t set : sets)
+        files.back().forms.push_back(wanted_by(amd_targets(filters_[set].gpus), config_.rules));
     }
     std::vector<CheckedFile> checked = check_and_thin(files, settings, config_.rules);
     for (auto result = checked.begin(); const auto& [id, sets] : sets_by_file_) {
@@ -89,7 +63,7 @@ class GpuSelection {
     for (const DevicePackage& each : graph_[package].device_packages)
       if (std::ranges::any_of(each.targets, serves))
         filter.device_packages[package].push_back(each.dependency);
-    for (const FileId id : files_to_filter(graph_, package, targets, config_)) {
+    for (const FileId id : files_without_holes(graph_, package, targets, config_)) {
       const StagedFile& file = graph_[id];
       const auto& code = file.device_code->bytes_by_target;
       const size_t wanted = std::ranges::count_if(code, [&](const auto& item) { return serves(item.first); });
@@ -135,6 +109,34 @@ class GpuSelection {
 };
 
 }  // namespace
+
+std::vector<FileId> files_without_holes(const PackageGraph& graph, PackageId package,
+                                        const std::vector<std::string>& targets, const Config& config) {
+  std::vector<DeviceFile> files;
+  std::vector<FileId> ids;
+  for (const FileId id : graph[package].files) {
+    if (!graph[id].device_code) continue;
+    files.push_back({graph[id].path, graph[id].device_code.get()});
+    ids.push_back(id);
+  }
+  std::set<FileId> incomplete;
+  for (const CoverageRow& row : coverage_rows(files, config.rules)) {
+    const auto lacks = [&](const std::string& gpu) {
+      return has_hole(row, gpu, config.rules, config.verify.waive_coverage);
+    };
+    if (std::ranges::any_of(targets, lacks))
+      for (const size_t file : row.files) incomplete.insert(ids[file]);
+  }
+  std::erase_if(ids, [&](FileId id) { return incomplete.contains(id); });
+  return ids;
+}
+
+bool can_be_dropped(const StagedFile& file) {
+  if (file.device_code->kind != Kind::embedded_bundles) return true;
+  const bool by_rule =
+      file.reason.kind == Reason::Kind::opened_by_name || file.reason.kind == Reason::Kind::data;
+  return by_rule && file.name().find("gfx") != std::string::npos;
+}
 
 std::vector<GpuFilter> select_gpus(const PackageGraph& graph, const std::vector<std::vector<GpuSpec>>& sets,
                                    const Config& config, const WriteSettings& settings,

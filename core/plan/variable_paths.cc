@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "core/plan/install_path.h"
 #include "core/rocm/layout.h"
 #include "rpath/sections.h"
 
@@ -18,31 +19,12 @@ constexpr std::string_view python_module =
 
 std::string marker_of(const PathVariable& variable) { return "_ROCKPACK_" + variable.name; }
 
-// A format places files, not folders, and --gpu may have emptied the folder. So a folder is found from the
-// nearest file of its area that kept its path.
-fs::path install_path_of(const PathVariable& variable, const Plan& plan) {
-  const std::string folder = variable.path + "/";
-  std::optional<std::string> root;
-  ptrdiff_t best = -1;
-  for (const PackageFile& file : plan.files) {
-    const StagedFile* staged = file.staged ? &plan.variant->graph()[*file.staged] : nullptr;
-    if (!staged || staged->area != variable.area) continue;
-    if (staged->path == variable.path) return file.install_path;
-    const ptrdiff_t shared = std::ranges::mismatch(staged->path, folder).in2 - folder.begin();
-    if (shared <= best || !file.install_path.ends_with(staged->path)) continue;
-    best = shared;
-    root = file.install_path.substr(0, file.install_path.size() - staged->path.size());
-  }
-  if (!root)
+std::string path_from(const PackageFile& setter, const PathVariable& variable, const Plan& plan) {
+  const std::optional<std::string> path = install_path_of(variable.area, variable.path, plan);
+  if (!path)
     throw Error(fmt::format("the {} package of {} has no {}, which {} is to name", plan.format, plan.name,
                             variable.path, variable.name));
-  return *root + variable.path;
-}
-
-std::string path_from(const PackageFile& setter, const PathVariable& variable, const Plan& plan) {
-  const fs::path root = "/";
-  return (root / install_path_of(variable, plan))
-      .lexically_relative((root / setter.install_path).parent_path());
+  return path_between(setter.install_path, *path);
 }
 
 // runtime/environment/environment.c gives the form of the table.

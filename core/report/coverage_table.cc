@@ -32,7 +32,7 @@ std::map<std::string, uint64_t> bytes_by_gpu(const std::map<std::string, uint64_
 }
 
 CoverageTable coverage_table(const Inspection& inspection, const Config& config) {
-  const std::vector<CoverageRow> rows = coverage_rows(inspection.package, config.rules);
+  const std::vector<CoverageRow> rows = coverage_rows(inspection.with_device_code(), config.rules);
   const std::map<std::string, std::string> wanted = wanted_targets(inspection, config.rules);
   std::set<std::string> gpus;
   for (const auto& [gpu, target] : wanted) gpus.insert(gpu);

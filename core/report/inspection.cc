@@ -13,6 +13,7 @@
 #include "core/gate/what_was_tested.h"
 #include "core/rocm/coverage.h"
 #include "core/rocm/native_facts.h"
+#include "core/rocm/splitting.h"
 
 namespace rockpack {
 namespace {
@@ -56,21 +57,6 @@ void attach_record(Inspection& inspection, const Manifest& manifest, ArtifactId 
       void_if_outdated(inspection.evidence.emplace_back(run), manifest, id);
 }
 
-Inspection inspect_file(const fs::path& path, const Formats& formats, const Rules& rules,
-                        Reporter& reporter) {
-  Inspection inspection = identify(path);
-  if (std::optional<Package> lone = read_native_file(path, rules)) {
-    inspection.package = std::move(*lone);
-    return inspection;
-  }
-  read_archive(inspection, path, formats.for_archive(path), rules);
-  if (const auto found = Dist::find_around(path, reporter)) {
-    const auto& [manifest, id] = *found;
-    attach_record(inspection, manifest, id, evidence_in_dist(manifest[id].root, manifest)[id]);
-  }
-  return inspection;
-}
-
 Inspection inspect_artifact(const Manifest& manifest, ArtifactId id, const ArtifactEvidence& evidence,
                             const Formats& formats, const Rules& rules) {
   const ArtifactRecord& record = manifest[id];
@@ -95,6 +81,43 @@ Inspection inspect_artifact(const Manifest& manifest, ArtifactId id, const Artif
   } catch (const Error& error) {
     throw_if_interrupted();
     inspection.problems.push_back(fmt::format("its files cannot be listed: {}", error.what()));
+  }
+  return inspection;
+}
+
+void join_split(Inspection& inspection, const Manifest& manifest, ArtifactId id,
+                const std::function<Package(ArtifactId)>& package_of) {
+  const std::optional<ArtifactId> host = manifest[id].device_packages.empty() ? manifest.host_of(id) : id;
+  if (!host || manifest[id].is_shared) return;
+  std::set<ArtifactId> parts;
+  for (const ArtifactId device : host == id ? manifest.device_packages_of(id) : std::vector{id}) {
+    parts.insert(device);
+    for (const ArtifactId sibling : manifest.siblings(device))
+      if (manifest.host_of(sibling) == host) parts.insert(sibling);
+  }
+  Package joined = package_of(*host);
+  for (const ArtifactId part : parts) {
+    Package device = package_of(part);
+    if (device.files.empty() || joined.files.empty()) continue;
+    if (const auto problem = join_device_package(joined, device)) inspection.problems.push_back(*problem);
+  }
+  inspection.joined = std::move(joined);
+}
+
+Inspection inspect_file(const fs::path& path, const Formats& formats, const Rules& rules,
+                        Reporter& reporter) {
+  Inspection inspection = identify(path);
+  if (std::optional<Package> lone = read_native_file(path, rules)) {
+    inspection.package = std::move(*lone);
+    return inspection;
+  }
+  read_archive(inspection, path, formats.for_archive(path), rules);
+  if (const auto found = Dist::find_around(path, reporter)) {
+    const auto& [manifest, id] = *found;
+    attach_record(inspection, manifest, id, evidence_in_dist(manifest[id].root, manifest)[id]);
+    join_split(inspection, manifest, id, [&, &all = manifest, own = id](ArtifactId each) {
+      return each == own ? inspection.package : inspect_artifact(all, each, {}, formats, rules).package;
+    });
   }
   return inspection;
 }
@@ -125,6 +148,9 @@ std::vector<Inspection> inspect(const fs::path& path, const Formats& formats, co
   const IdTable<ArtifactId, ArtifactEvidence> evidence = evidence_in_dist(path, manifest);
   for (const ArtifactId id : manifest.ids())
     inspections.push_back(inspect_artifact(manifest, id, evidence[id], formats, rules));
+  const auto package_of = [&](ArtifactId id) { return inspections[static_cast<size_t>(id)].package; };
+  for (const ArtifactId id : manifest.ids())
+    join_split(inspections[static_cast<size_t>(id)], manifest, id, package_of);
   return inspections;
 }
 
@@ -185,14 +211,19 @@ std::vector<std::pair<std::string, std::string>> summary_of(const Inspection& in
   if (inspection.record) {
     add("runtime", inspection.record->uses_hip ? to_string(inspection.record->runtime) : "");
     add("built for", join(inspection.record->gpus, ", "));
+    add("host", inspection.record->host);
     add("failure", inspection.record->failure);
   }
-  const std::vector<std::string> targets = covered_targets(package, rules);
-  const bool has_device_code = !coverage_rows(package, rules).empty();
-  add("runs on", !targets.empty()  ? join(targets, ", ")
-                 : has_device_code ? "no GPU: none has all of its device code"
-                                   : "");
-  add("device code", has_device_code || package.files.empty() ? "" : "none");
+  const std::vector<std::string> targets = covered_targets(inspection.with_device_code(), rules);
+  const bool has_device_code = !coverage_rows(inspection.with_device_code(), rules).empty();
+  const bool is_host = !split_build_of(package).empty();
+  add("runs on", !targets.empty() ? join(targets, ", ")
+                 : has_device_code && (inspection.joined || !is_host)
+                     ? "no GPU: none has all of its device code"
+                     : "");
+  add("device code", is_host                                    ? "in its device packages"
+                     : has_device_code || package.files.empty() ? ""
+                                                                : "none");
   for (const std::string& problem : inspection.problems) add("problem", problem);
   return facts;
 }

@@ -17,6 +17,11 @@ struct Inspection {
   // These are known for a package in a dist, if its bytes are those that were recorded.
   std::optional<ArtifactRecord> record;
   std::vector<Evidence> evidence;  // Oldest first.
+  // In a dist: a host with all of its device packages, or a device package's host with it.
+  std::optional<Package> joined;
+
+  // What its coverage is judged by.
+  const Package& with_device_code() const { return joined ? *joined : package; }
 };
 
 // `path` is a native file, an archive or a dist.

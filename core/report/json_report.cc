@@ -65,7 +65,7 @@ Json inspection_json(const Inspection& inspection, const Config& config) {
           {"installed_size", package.installed_size()},
           {"requirements", package.requirements},
           {"needs", outside_libraries(package)},
-          {"runs_on", covered_targets(package, config.rules)},
+          {"runs_on", covered_targets(inspection.with_device_code(), config.rules)},
           {"coverage", coverage_json(coverage_table(inspection, config))},
           {"failure", inspection.record ? inspection.record->failure : ""},
           {"problems", inspection.problems},

@@ -30,6 +30,7 @@ std::string row_of(const DeviceFile& file, const Rules& rules) {
     case Kind::embedded_bundles:
       return row_of_library(file, rules);
     case Kind::kpack_reference:
+    case Kind::code_file:
       return file.path;
     case Kind::bundle_file: {
       std::set<std::string> processors;

@@ -9,6 +9,7 @@
 #include "core/rocm/fat_binary.h"
 #include "core/rocm/gpus.h"
 #include "core/rocm/layout.h"
+#include "core/rocm/splitting.h"
 #include "core/rocm/target_files.h"
 #include "formats/code_object.h"
 #include "formats/kpack.h"
@@ -76,8 +77,13 @@ std::optional<DeviceCode> read_host_file(const std::string& path, const Content&
   const FatBinary fat = find_fat_binary(content, elf, path);
   if (fat.bundles.empty() && !fat.kpack_reference) return std::nullopt;
   DeviceCode code;
-  for (const FatBinary::Place& place : fat.bundles)
-    count_bundle(code, read_bundle(place.bytes, place.where), place.where, rules);
+  for (const FatBinary::Place& place : fat.bundles) {
+    if (const std::optional<BundleReference> reference = read_bundle_reference(place.bytes)) {
+      count_reference(code, *reference);
+    } else {
+      count_bundle(code, read_bundle(place.bytes, place.where), place.where, rules);
+    }
+  }
   add_kpack_reference(code, fat, path);
   return code;
 }
@@ -92,6 +98,8 @@ std::optional<DeviceCode> read_other_file(const std::string& path, const Content
     for_each_bundle(content, where, [&](const Bundle& bundle) { count_bundle(code, bundle, where, rules); });
     return code;
   }
+  if (path.ends_with(code_file_suffix) && is_code_file(content))
+    return describe_code_file(read_code_file(content, path), path, rules);
   if (is_kpack_file(path, content)) {
     code.kind = Kind::kpack_archive;
     code.bytes_by_key = read_kpack_shares(content, path);
@@ -116,17 +124,31 @@ std::optional<DeviceCode> read_any_file(const std::string& path, const Content& 
 }
 
 // HIP takes the GPU's own code before generic code, and compiles SPIR-V only as a last resort.
-void add_image(std::vector<Content>& images, const Bundle& bundle, const std::string& gpu_target,
-               const Rules& rules) {
+void add_image(std::vector<Content>& images, const std::vector<Bundle>& alternatives,
+               const std::string& gpu_target, const Rules& rules) {
   const auto rank = [&](const BundleEntry& entry) {
     if (entry.payload.size() == 0 || !code_runs_on(entry.target, gpu_target, rules)) return 0;
     if (entry.target == "amdgcnspirv") return 1;
     return processor_of(entry.target) == processor_of(gpu_target) ? 3 : 2;
   };
-  const auto best = std::ranges::max_element(bundle.entries, {}, rank);
-  if (rank(*best) == 0) return;
-  // A whole compressed bundle is what the runtime has to cope with, and it keeps no decompressor alive.
-  images.push_back(bundle.compression || rank(*best) == 1 ? bundle.stored : best->payload);
+  int best = 0;
+  Content image;
+  for (const Bundle& bundle : alternatives) {
+    for (const BundleEntry& entry : bundle.entries) {
+      if (rank(entry) <= best) continue;
+      best = rank(entry);
+      // A whole compressed bundle is what the runtime has to cope with, and it keeps no decompressor alive.
+      image = bundle.compression || best == 1 ? bundle.stored : entry.payload;
+    }
+  }
+  if (best > 0) images.push_back(image);
+}
+
+std::vector<Bundle> parts_of(uint64_t number, const PackageFile& library) {
+  std::vector<Bundle> parts;
+  for (auto [each, end] = library.device_code->split_bundles.equal_range(number); each != end; ++each)
+    parts.push_back(read_bundle(each->second.stored, "the device code of " + library.archive_path));
+  return parts;
 }
 
 }  // namespace
@@ -181,25 +203,27 @@ std::vector<std::string> read_kpack_globs(const std::string& path, const Content
 
 std::string name_bundle_file(const std::string& path) { return "the device code bundle " + path; }
 
-std::vector<Content> code_objects_for(const std::string& path, const Content& content, const ElfInfo* elf,
-                                      const std::string& gpu_target, const Rules& rules, size_t most) {
+std::vector<Content> code_objects_for(const PackageFile& file, const std::string& gpu_target,
+                                      const Rules& rules, size_t most) {
+  const std::string& path = file.archive_path;
+  const DeviceCode& code = *file.device_code;
   std::vector<Content> images;
-  if (is_kpack_file(path, content)) {
+  if (code.kind == Kind::kpack_archive) {
     const auto runs = [&](const std::string&, const std::string& target) {
       return code_runs_on(target, gpu_target, rules);
     };
-    images = unpack_kpack(content, runs, path);
-  } else if (!elf) {
-    if (may_be_bundle_file(path) && starts_with_bundle(content))
-      for_each_bundle(content, path,
-                      [&](const Bundle& bundle) { add_image(images, bundle, gpu_target, rules); });
-  } else if (elf->kind == ElfKind::device_code) {
-    const std::optional<DeviceCode> code = read_code_object(path, content, rules);
-    if (code && code_runs_on(code->bytes_by_target.begin()->first, gpu_target, rules))
-      images.push_back(content);
-  } else {
-    for (const FatBinary::Place& place : find_fat_binary(content, *elf, path).bundles)
-      if (images.size() < most) add_image(images, read_bundle(place.bytes, place.where), gpu_target, rules);
+    images = unpack_kpack(file.content, runs, path);
+  } else if (code.kind == Kind::bundle_file) {
+    for_each_bundle(file.content, path,
+                    [&](const Bundle& bundle) { add_image(images, {bundle}, gpu_target, rules); });
+  } else if (code.kind == Kind::code_object) {
+    if (code_runs_on(code.bytes_by_target.begin()->first, gpu_target, rules)) images.push_back(file.content);
+  } else if (!code.split_build.empty()) {
+    for (const uint64_t number : code.split_numbers)
+      if (images.size() < most) add_image(images, parts_of(number, file), gpu_target, rules);
+  } else if (file.elf) {
+    for (const FatBinary::Place& place : find_fat_binary(file.content, *file.elf, path).bundles)
+      if (images.size() < most) add_image(images, {read_bundle(place.bytes, place.where)}, gpu_target, rules);
   }
   return images;
 }

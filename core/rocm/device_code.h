@@ -32,9 +32,8 @@ void count_bundle(DeviceCode& code, const Bundle& bundle, const std::string& whe
 void forget_bundles(DeviceCode& code);
 
 // Images that hipModuleLoadData takes, one for each of the file's code objects that runs on `gpu_target`. It
-// reads no further in a library once it has `most`.
-std::vector<Content> code_objects_for(const std::string& path, const Content& content, const ElfInfo* elf,
-                                      const std::string& gpu_target, const Rules& rules,
-                                      size_t most = SIZE_MAX);
+// reads no further in a library once it has `most`. The file must have device code.
+std::vector<Content> code_objects_for(const PackageFile& file, const std::string& gpu_target,
+                                      const Rules& rules, size_t most = SIZE_MAX);
 
 }  // namespace rockpack

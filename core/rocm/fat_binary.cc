@@ -123,4 +123,16 @@ FatBinary find_fat_binary(const Content& content, const ElfInfo& elf, const std:
   return fat;
 }
 
+std::string why_bundles_cannot_move(const FatBinary& fat, const std::vector<uint64_t>& sizes) {
+  if (!fat.section || fat.bundles.empty()) return "it has no section .hip_fatbin";
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    const FatBinary::Place& place = fat.bundles[i];
+    if (place.address - fat.section->address >= fat.section->size)
+      return "it has a bundle outside the section .hip_fatbin";
+    if (skip_padding(place.bytes, sizes[i]) < place.bytes.size())
+      return "its section .hip_fatbin holds data that no HIP wrapper points to";
+  }
+  return "";
+}
+
 }  // namespace rockpack

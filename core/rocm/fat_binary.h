@@ -30,4 +30,7 @@ struct FatBinary {
 // Follows the wrappers, as HIP does. Reads no bundle.
 FatBinary find_fat_binary(const Content& content, const ElfInfo& elf, const std::string& path);
 
+// Why its bundles, which have these sizes, cannot be laid out anew; or "".
+std::string why_bundles_cannot_move(const FatBinary& fat, const std::vector<uint64_t>& sizes);
+
 }  // namespace rockpack

@@ -23,14 +23,18 @@ class FileThinner {
   void read_tables() {
     if (file_.elf == nullptr) {
       const std::string where = name_bundle_file(file_.path);
-      for_each_bundle(file_.content, where,
-                      [&](Bundle bundle) { parts_.push_back({std::move(bundle), where}); });
+      const auto add = [&](Bundle bundle) { parts_.push_back({std::move(bundle), where}); };
+      if (file_.code->kind != DeviceCode::Kind::code_file) return for_each_bundle(file_.content, where, add);
+      for (const auto& [number, part] : file_.code->split_bundles) add(read_bundle(part.stored, where));
       return;
     }
     fat_ = find_fat_binary(file_.content, *file_.elf, file_.path);
-    for (const FatBinary::Place& place : fat_.bundles)
+    std::vector<uint64_t> sizes;
+    for (const FatBinary::Place& place : fat_.bundles) {
       parts_.push_back({read_bundle(place.bytes, place.where), place.where});
-    if (!file_.gpu_sets.empty()) why_whole_ = why_bundles_cannot_move();
+      sizes.push_back(parts_.back().bundle.stored.size());
+    }
+    if (!file_.forms.empty()) why_whole_ = why_bundles_cannot_move(fat_, sizes);
   }
 
   size_t bundle_count() const { return parts_.size(); }
@@ -44,16 +48,16 @@ class FileThinner {
 
   void scan(size_t index, BundleScanner& scanner) {
     Part& part = parts_[index];
-    std::vector<KeptEntries> choices(why_whole_.empty() ? file_.gpu_sets.size() : 0);
+    std::vector<KeptEntries> choices(why_whole_.empty() ? file_.forms.size() : 0);
     for (size_t set = 0; set < choices.size(); ++set)
       for (const BundleEntry& entry : part.bundle.entries)
-        choices[set].push_back(entry.target.empty() || is_wanted(entry.target, file_.gpu_sets[set], rules_));
+        choices[set].push_back(entry.target.empty() || file_.forms[set](entry.target));
     part.thinned = scanner.scan(part.bundle, choices);
   }
 
   CheckedFile finish() const {
     CheckedFile checked{.whole = file_.code->compressed ? count_whole() : *file_.code};
-    for (size_t set = 0; set < file_.gpu_sets.size(); ++set)
+    for (size_t set = 0; set < file_.forms.size(); ++set)
       checked.thinned.push_back(why_whole_.empty() ? thin(set) : kept_whole(why_whole_));
     return checked;
   }
@@ -77,22 +81,18 @@ class FileThinner {
     return code;
   }
 
-  std::string why_bundles_cannot_move() const {
-    if (!fat_.section || fat_.bundles.empty()) return "it has no section .hip_fatbin";
-    for (size_t i = 0; i < parts_.size(); ++i) {
-      const FatBinary::Place& place = fat_.bundles[i];
-      if (place.address - fat_.section->address >= fat_.section->size)
-        return "it has a bundle outside the section .hip_fatbin";
-      if (skip_padding(place.bytes, parts_[i].bundle.stored.size()) < place.bytes.size())
-        return "its section .hip_fatbin holds data that no HIP wrapper points to";
-    }
-    return "";
-  }
-
   Thinned thin(size_t set) const {
-    Thinned thinned = file_.elf != nullptr ? pack_section(set) : pack_file(set);
+    Thinned thinned = file_.keeps_bundles_apart ? list_bundles(set)
+                      : file_.elf != nullptr    ? pack_section(set)
+                                                : pack_file(set);
     thinned.code = without_bundles();
     for (const Part& part : parts_) count_bundle(thinned.code, part.thinned[set], part.where, rules_);
+    return thinned;
+  }
+
+  Thinned list_bundles(size_t set) const {
+    Thinned thinned;
+    for (const Part& part : parts_) thinned.bundles.push_back(part.thinned[set]);
     return thinned;
   }
 
@@ -157,6 +157,12 @@ bool is_wanted(const std::string& code_target, const std::vector<std::string>& g
   return code_target.starts_with("unknown-") || std::ranges::any_of(gpu_targets, [&](const auto& gpu) {
            return code_runs_on(code_target, gpu, rules);
          });
+}
+
+KeepsTarget wanted_by(std::vector<std::string> gpu_targets, const Rules& rules) {
+  return [&rules, gpus = std::move(gpu_targets)](const std::string& code) {
+    return is_wanted(code, gpus, rules);
+  };
 }
 
 std::vector<CheckedFile> check_and_thin(const std::vector<BundledFile>& files, const WriteSettings& settings,

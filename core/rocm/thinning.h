@@ -6,35 +6,41 @@
 #include <vector>
 
 #include "core/rocm/device_code.h"
+#include "formats/offload_bundle.h"
 #include "formats/write_settings.h"
 #include "rpath/edit.h"
 
 namespace rockpack {
 
-// A library, a program or a bundle file.
+using KeepsTarget = std::function<bool(const std::string& code_target)>;
+
+// A library, a program, a bundle file or a code file.
 struct BundledFile {
   std::string path;
   Content content;
-  const ElfInfo* elf = nullptr;                    // Null for a bundle file.
-  const DeviceCode* code = nullptr;                // As read_device_code gave it.
-  std::vector<std::vector<std::string>> gpu_sets;  // The targets of each thinner form that is wanted.
+  const ElfInfo* elf = nullptr;      // Null for a bundle file.
+  const DeviceCode* code = nullptr;  // As read_device_code gave it.
+  std::vector<KeepsTarget> forms;    // The thinner ones that are wanted.
+  bool keeps_bundles_apart = false;  // For device packages to hold.
 };
 
 struct Thinned {
-  std::string why_whole;  // If this is set, the file has to stay as it is and the rest means nothing.
-  DeviceCode code;        // What is left.
-  ElfEdits edits;         // For a library or a program.
-  Content content;        // For a bundle file.
+  std::string why_whole;        // If this is set, the file has to stay as it is and the rest means nothing.
+  DeviceCode code;              // What is left.
+  ElfEdits edits;               // For a library or a program.
+  Content content;              // For a bundle file.
+  std::vector<Bundle> bundles;  // If they are kept apart.
 };
 
 struct CheckedFile {
   DeviceCode whole;              // With what its compressed code says of itself.
-  std::vector<Thinned> thinned;  // For each of `gpu_sets`.
+  std::vector<Thinned> thinned;  // For each of `forms`.
 };
 
 // Whether code for this target is worth shipping to any of `gpu_targets`.
 bool is_wanted(const std::string& code_target, const std::vector<std::string>& gpu_targets,
                const Rules& rules);
+KeepsTarget wanted_by(std::vector<std::string> gpu_targets, const Rules& rules);
 
 // Runs through each compressed bundle once, on all threads, and throws if one is damaged. The settings name
 // the cache.

@@ -44,18 +44,12 @@ void add_setter_library(const std::string& owner, const std::vector<PathVariable
                         const std::vector<FileId>& users, StagedPackage& package, const Rules& rules) {
   const std::string name = "lib" + setter_name(owner, variables) + ".so";
   if (package.libraries().contains(name)) return;
-  const fs::path model = own_libexec() / "librockpack-environment.so";
-  if (!fs::exists(model)) {
-    throw Error(Diagnostic{
-        .message = fmt::format("rockpack's library for `environment` is not at {}", model.string()),
-        .help = "keep libexec/rockpack beside rockpack's bin folder, as it is installed"});
-  }
   // The way into site-packages names a Python version, so it starts there if it has to end there.
   const bool is_in_site = std::ranges::count(variables, Area::site_packages, &PathVariable::area) > 0;
   const FileId setter = package.add(
       {.area = is_in_site ? Area::site_packages : Area::bundled,
        .path = (is_in_site ? normalize_project_name(package.name(), '_') + ".libs/lib/" : "lib/") + name,
-       .content = Content::of_file(model),
+       .content = own_library("librockpack-environment.so", "`environment`"),
        .executable = true,
        .is_rocm = true,
        .reason = {Reason::Kind::environment,

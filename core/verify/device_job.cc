@@ -28,8 +28,7 @@ size_t DeviceJob::add_code(const PackageFile& file, const Device& device, const 
   if (!file.device_code) return 0;
   const std::string target =
       device.level == Level::dispatch ? stand_in_target(device.target, rules) : device.target;
-  std::vector<Content> images =
-      code_objects_for(file.archive_path, file.content, file.elf.get(), target, rules, most);
+  std::vector<Content> images = code_objects_for(file, target, rules, most);
   images.resize(std::min(images.size(), most));
   for (const Content& image : images) {
     const fs::path path = folder / std::to_string(late_.size());

@@ -85,7 +85,7 @@ class LevelRunner {
 
   // Without such a dependency, every check would blame the package for what this machine lacks.
   std::string absent_dependency() const {
-    for (const Dependency& dependency : job_.record.dependencies)
+    for (const Dependency& dependency : workspace_.dependencies())
       if (std::ranges::count(workspace_.missing_requirements(), dependency.name) > 0)
         return fmt::format("it needs {}; give --python an environment that has it", dependency.name);
     return "";
@@ -94,7 +94,9 @@ class LevelRunner {
   std::vector<Check> check_statically() const {
     StaticSubject subject{.package = &workspace_.package(),
                           .role = job_.record.role,
-                          .gpus = parse_gpu_specs(job_.record.gpus, config_.rules),
+                          .gpus = job_.record.needs_device_package()
+                                      ? std::vector<GpuSpec>()
+                                      : parse_gpu_specs(job_.record.gpus, config_.rules),
                           .externals = workspace_.externals(),
                           .search_path = workspace_.search_path(),
                           .archive_problems = workspace_.package().problems};
@@ -110,6 +112,7 @@ class LevelRunner {
 
   // A GPU that the package is not built for must not make it fail to load.
   Variables hiding_unusable_gpus() {
+    if (job_.record.needs_device_package()) return {{"HIP_VISIBLE_DEVICES", "-1"}};
     if (job_.gpus.empty() || std::ranges::all_of(job_.gpus, is_nvidia, &GpuSpec::name) || !survey(false).run)
       return {};
     const std::vector<ProbeRun::Device>& devices = survey(false).run->devices;

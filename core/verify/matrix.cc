@@ -48,6 +48,7 @@ Matrix matrix_for(const Manifest& manifest, const RequiredRuns& required, const 
   std::map<std::string, std::string> without_job;
   for (const ArtifactId id : manifest.ids()) {
     const ArtifactRecord& record = manifest[id];
+    if (record.needs_device_package() && record.state == ArtifactRecord::State::built) continue;
     const std::vector<ArtifactId>& sources = required[id].inherits_from;
     const std::string why_not = record.state != ArtifactRecord::State::built ? "it failed: " + record.failure
                                 : !sources.empty()
@@ -62,8 +63,14 @@ Matrix matrix_for(const Manifest& manifest, const RequiredRuns& required, const 
     std::string python;
     if (const std::optional<PythonVersion> oldest = record.python.oldest())
       python = (oldest->implementation == "cpython" ? "" : oldest->implementation) + to_string(*oldest);
-    for (const std::string& gpu : required[id].gpus)
-      runs.push_back({required_spec(gpu, record, config.rules), python, record.dist_path()});
+    for (const std::string& gpu : required[id].gpus) {
+      const GpuSpec spec = required_spec(record.family.empty() ? gpu : record.family, record, config.rules);
+      runs.push_back({spec, python, record.dist_path()});
+      // A host also has to load by itself, which its build may not have tried.
+      for (const ArtifactId sibling : record.host.empty() ? std::vector<ArtifactId>() : manifest.siblings(id))
+        if (manifest[sibling].needs_device_package())
+          runs.push_back({spec, python, manifest[sibling].dist_path()});
+    }
   }
   Matrix matrix = share_out(runs, config);
   matrix.without_job = std::move(without_job);

@@ -1,5 +1,7 @@
 #include "core/verify/stand_in.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/lists.h"
@@ -20,6 +22,16 @@ std::string machines_of(const std::string& processor, const Rules& rules) {
     machines.push_back(std::to_string(gpu.machine));
   }
   return has_own ? join(machines, " ") : "0";
+}
+
+// "9.0.10" for gfx90a.
+std::string version_of(const std::string& processor) {
+  const size_t size = processor.size();
+  const auto digit = [&](size_t index) {
+    return std::strtol(processor.substr(index, 1).c_str(), nullptr, 16);
+  };
+  return size < 6 ? ""
+                  : fmt::format("{}.{}.{}", processor.substr(3, size - 5), digit(size - 2), digit(size - 1));
 }
 
 }  // namespace
@@ -48,9 +60,11 @@ Variables stand_in_variables(const std::string& target, const Workspace& workspa
   Variables variables = {{"LD_PRELOAD", stand_in_path().filename()},
                          {"LD_LIBRARY_PATH", join(folders, ":")},
                          {"NULLGPU_TARGET", stand_in_target(target, rules)},
-                         {"NULLGPU_MACHINES", machines_of(processor_of(target), rules)}};
-  for (const char* name : {"CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "HIP_VISIBLE_DEVICES",
-                           "HSA_OVERRIDE_GFX_VERSION", "ROCR_VISIBLE_DEVICES"})
+                         {"NULLGPU_MACHINES", machines_of(processor_of(target), rules)},
+                         // A host's loader would otherwise choose the code for this machine's real GPU.
+                         {"HSA_OVERRIDE_GFX_VERSION", version_of(processor_of(target))}};
+  for (const char* name :
+       {"CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"})
     variables[name] = "";
   return variables;
 }

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "core/rocm/gpus.h"
 #include "core/rocm/libraries.h"
+#include "core/rocm/splitting.h"
 #include "core/verify/levels.h"
 #include "core/verify/machine_faults.h"
 #include "core/verify/run_summary.h"
@@ -78,6 +79,50 @@ VerifyResult result_of(const std::vector<Evidence>& runs, const Config& config) 
       result.code = more_severe(result.code, ExitCode::not_run);
   }
   return result;
+}
+
+// A runner has one member of a family, so the device packages of the others miss nothing by finding no GPU.
+class FamilyRuns {
+ public:
+  // The runs, less those checks.
+  std::vector<Evidence> add(const ArtifactRecord& record, std::vector<Evidence> runs) {
+    if (record.family.empty()) return runs;
+    const Key key{record.root / record.sibling_files.at(0), record.family};
+    for (Evidence& run : runs) {
+      if (!run.device.target.empty()) reached_.insert(key);
+      const auto is_absence = [](const Check& check) {
+        return check.id.kind == CheckKind::device && check.outcome == Outcome::not_run;
+      };
+      if (std::ranges::none_of(run.checks, is_absence)) continue;
+      missed_.insert(key);
+      std::erase_if(run.checks, [](const Check& check) { return check.level == Level::gpu; });
+    }
+    return runs;
+  }
+
+  bool has_missed_any() const { return !std::ranges::includes(reached_, missed_); }
+
+ private:
+  using Key = std::pair<fs::path, std::string>;  // The host and the family.
+
+  std::set<Key> reached_;
+  std::set<Key> missed_;
+};
+
+// Only a dist has both a host and its device packages.
+void refuse_part_of_split(const Package& package, const fs::path& archive, const Config& config,
+                          bool names_gpus) {
+  const bool is_device_package = std::ranges::any_of(package.files, [](const PackageFile& file) {
+    return file.device_code && file.device_code->kind == DeviceCode::Kind::code_file;
+  });
+  const bool asks_for_kernels = names_gpus || config.verify.level > Level::load;
+  if (!is_device_package && (split_build_of(package).empty() || !asks_for_kernels)) return;
+  throw Error(
+      Diagnostic{.message = fmt::format("{} was not verified: it is a {}", archive.string(),
+                                        is_device_package ? "device package, and its host is not with it"
+                                                          : "host, and its device packages are not with it"),
+                 .help = "verify the dist that has them all"},
+      ExitCode::not_run);
 }
 
 // Takes the static checks that were made on the plan. They are all that a format with no installer can have.
@@ -171,7 +216,8 @@ std::optional<std::vector<GpuSpec>> choose_gpus(const ArtifactRecord& record, co
     });
     if (!spec.targets.empty()) chosen.push_back(spec);
   }
-  return chosen.empty() ? std::nullopt : std::optional(chosen);
+  if (chosen.empty()) return std::nullopt;
+  return record.needs_device_package() ? std::vector<GpuSpec>() : chosen;
 }
 
 VerifyResult verify(const Manifest& manifest, const RequiredRuns& required, const VerifyRequest& request,
@@ -181,6 +227,7 @@ VerifyResult verify(const Manifest& manifest, const RequiredRuns& required, cons
   const std::vector<GpuSpec> asked = parse_gpu_specs(request.gpus, config.rules);
   VerifyResult result;
   ArchiveCheck archives(manifest, context.reporter);
+  FamilyRuns families;
   bool any_is_for_asked = asked.empty();
   bool any_build_failed = false;
   for (const ArtifactId id : request.artifacts) {
@@ -208,11 +255,13 @@ VerifyResult verify(const Manifest& manifest, const RequiredRuns& required, cons
     const std::vector<Evidence> runs = run_job(job, manifest, id, archives, context);
     if (!runs.empty())
       report_runs(runs, evidence_folder(record).path(), job.static_checks.has_value(), context.reporter);
-    result.add(result_of(runs, config));
+    result.add({.evidence = runs, .code = result_of(families.add(record, runs), config).code});
     if (runs.empty() || Dist(record.root, context.formats, context.reporter).add_runs(record, runs))
       result.code = ExitCode::check_failed;
   }
 
+  if (config.verify.level && families.has_missed_any())
+    result.code = more_severe(result.code, ExitCode::not_run);
   if (any_build_failed && result.evidence.empty()) result.code = ExitCode::check_failed;
   if (!any_is_for_asked) {
     throw Error(
@@ -239,10 +288,12 @@ VerifyResult verify_archive(const fs::path& archive, const std::vector<std::stri
   Workspace workspace(alone, only, evidence, context);
 
   // Only the installed archive tells its name, and whether it uses HIP.
+  refuse_part_of_split(workspace.package(), archive, config, !asked.empty());
   record.name = workspace.package().name;
-  record.uses_hip = std::ranges::any_of(workspace.package().files, [](const PackageFile& file) {
-    return file.elf && std::ranges::any_of(file.elf->needed, is_hip_runtime);
-  });
+  record.uses_hip = split_build_of(workspace.package()).empty() &&
+                    std::ranges::any_of(workspace.package().files, [](const PackageFile& file) {
+                      return file.elf && std::ranges::any_of(file.elf->needed, is_hip_runtime);
+                    });
   const ArtifactRuns required = required_runs(Manifest({record}), config)[only];
   const VerifyJob job{.record = record,
                       .level = config.verify.level.value_or(Level::gpu),

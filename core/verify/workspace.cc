@@ -7,7 +7,9 @@
 #include "base/lists.h"
 #include "base/text.h"
 #include "core/environment/dependencies.h"
+#include "core/rocm/gpus.h"
 #include "core/rocm/native_facts.h"
+#include "core/rocm/splitting.h"
 #include "core/verify/virtual_environment.h"
 #include "rpath/resolver.h"
 
@@ -26,6 +28,18 @@ PythonVersion version_to_install_for(const std::optional<Python>& python, const 
   return wanted.oldest().value_or(PythonVersion{.minor = 12});
 }
 
+const ArtifactRecord& subject_of(const Manifest& manifest, ArtifactId id) {
+  return manifest[manifest[id].is_device_package() ? manifest.host_of(id).value_or(id) : id];
+}
+
+// A package that names no GPU may be tried on any.
+bool may_run_with(const ArtifactRecord& device, const ArtifactRecord& record, const Rules& rules) {
+  return record.gpus.empty() || std::ranges::any_of(record.gpus, [&](const std::string& spec) {
+           return std::ranges::any_of(
+               device.gpus, [&](const std::string& target) { return names_gpu(spec, target, rules); });
+         });
+}
+
 }  // namespace
 
 Workspace::Workspace(const Manifest& manifest, ArtifactId id, EvidenceFolder evidence,
@@ -34,13 +48,19 @@ Workspace::Workspace(const Manifest& manifest, ArtifactId id, EvidenceFolder evi
       context_(context),
       evidence_(std::move(evidence)),
       prefix_(folder_.path() / "prefix"),
-      python_(context.environment.pythons().find(manifest[id].python)),
-      python_version_(version_to_install_for(python_, manifest[id].python)) {
-  const ArtifactRecord& record = manifest[id];
+      python_(context.environment.pythons().find(subject_of(manifest, id).python)),
+      python_version_(version_to_install_for(python_, subject_of(manifest, id).python)) {
+  const ArtifactRecord& record = subject_of(manifest, id);
+  dependencies_ = record.dependencies;
+  if (&record != &manifest[id]) append(dependencies_, manifest[id].dependencies);
   fs::create_directories(folder_.path() / "tmp");
   siblings_ = manifest.sibling_digests(id);
-  find_rest_of_dist(record);
+  find_rest_of_dist(manifest[id]);
   install_with_siblings(id);
+  if (!manifest[id].needs_device_package()) {
+    install_device_packages(manifest[id]);
+    join_device_packages(record.name);
+  }
   std::ranges::reverse(packages_);
   // An archive with no record tells only now which Python it wants.
   if (python() == nullptr && package().python != record.python)
@@ -58,7 +78,8 @@ void Workspace::find_rest_of_dist(const ArtifactRecord& record) {
   for (const ArtifactId id : manifest_.ids()) {
     const ArtifactRecord& other = manifest_[id];
     if (other.root != record.root || other.format != record.format ||
-        !other.python.accepts(python_version_) || !fs::exists(archive_path(other)))
+        !other.python.accepts(python_version_) || !fs::exists(archive_path(other)) ||
+        (!other.host.empty() && !may_run_with(other, record, config().rules)))
       continue;
     // A dist may hold several builds of a name.
     ArtifactId& chosen = rest_of_dist_.try_emplace(normalize_project_name(other.name), id).first->second;
@@ -85,6 +106,7 @@ void Workspace::install_with_siblings(ArtifactId id) {
     if (std::ranges::any_of(packages_, has_its_name)) continue;
     if (!packages_.empty()) siblings_[each->file_name()] = each->archive.sha256;
     Installation& installed = packages_.emplace_back(install(*each, prefix_));
+    installed_.push_back(next);
     read_native_facts(installed, config().rules);
     externals_.insert(externals_.end(), each->externals.begin(), each->externals.end());
     required.insert(required.end(), installed.required_names.begin(), installed.required_names.end());
@@ -92,6 +114,34 @@ void Workspace::install_with_siblings(ArtifactId id) {
   for (const std::string& name : required)
     if (const auto other = rest_of_dist_.find(normalize_project_name(name)); other != rest_of_dist_.end())
       install_with_siblings(other->second);
+}
+
+// A host that it requires only by name comes without them.
+void Workspace::install_device_packages(const ArtifactRecord& record) {
+  for (size_t next = 0; next < installed_.size(); ++next) {
+    for (const ArtifactId device : manifest_.device_packages_of(installed_[next])) {
+      if (std::ranges::count(installed_, device) == 0 &&
+          may_run_with(manifest_[device], record, config().rules) &&
+          fs::exists(archive_path(manifest_[device])))
+        install_with_siblings(device);
+    }
+  }
+}
+
+void Workspace::join_device_packages(const std::string& subject) {
+  const auto named = [&](const std::string& name) {
+    return std::ranges::find(installed_, name, [&](ArtifactId id) { return manifest_[id].name; }) -
+           installed_.begin();
+  };
+  Installation& first = packages_.at(named(subject));
+  for (size_t i = 0; i < installed_.size(); ++i) {
+    const ArtifactRecord& record = manifest_[installed_[i]];
+    if (record.host.empty()) continue;
+    append(first.problems, packages_[i].problems);
+    if (const auto problem = join_device_package(packages_.at(named(record.host)), packages_[i]))
+      first.problems.push_back(*problem);
+  }
+  if (&first != &packages_.front()) std::swap(first, packages_.front());
 }
 
 const Python* Workspace::python() const {
@@ -142,7 +192,7 @@ void Workspace::link_dependencies(const ArtifactRecord& record) {
   std::vector<const Package*> installed;
   for (const Installation& each : packages_) installed.push_back(&each);
   std::vector<Requirement> required = direct_requirements(installed);
-  for (const Dependency& dependency : record.dependencies)
+  for (const Dependency& dependency : dependencies_)
     if (dependency.kind != Dependency::Kind::sibling) required.push_back({.name = dependency.name});
 
   if (python() != nullptr)

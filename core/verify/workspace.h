@@ -23,10 +23,12 @@ class Workspace {
   const fs::path& prefix() const { return prefix_; }
   // The machine's, in which all of this lies.
   fs::path temporary_folder() const { return folder_.path().parent_path(); }
+  // For a device package this is its host, with the files of both.
   const Installation& package() const { return packages_.back(); }
   // What it needs from the dist, then the package itself.
   const std::vector<Installation>& packages() const { return packages_; }
   const Digests& siblings() const { return siblings_; }
+  const std::vector<Dependency>& dependencies() const { return dependencies_; }
   const std::vector<External>& externals() const { return externals_; }
   bool is_external(const std::string& library) const { return rockpack::is_external(library, externals_); }
 
@@ -64,6 +66,8 @@ class Workspace {
  private:
   Installation install(const ArtifactRecord& record, const fs::path& prefix) const;
   void install_with_siblings(ArtifactId id);
+  void install_device_packages(const ArtifactRecord& record);
+  void join_device_packages(const std::string& subject);
   void find_rest_of_dist(const ArtifactRecord& record);
   void make_virtual_environment();
   void link_dependencies(const ArtifactRecord& record);
@@ -83,6 +87,8 @@ class Workspace {
   std::string python_fault_;
   std::vector<Installation> packages_;
   Digests siblings_;
+  std::vector<ArtifactId> installed_;
+  std::vector<Dependency> dependencies_;
   std::map<std::string, ArtifactId> rest_of_dist_;  // Not installed, by normalized name.
   std::vector<External> externals_;
   std::vector<fs::path> library_path_;

@@ -168,6 +168,7 @@ Strings depends_of(const sdk::Host& host, const sdk::PlanRequest& request,
 
 Strings run_exports_of(const sdk::PlanRequest& request, const Identity& identity) {
   const sdk::Payload& payload = request.payload;
+  if (!payload.host.empty()) return {};
   if (payload.options.values.contains("run_exports")) return payload.options.list("run_exports");
   Strings exports;
   if (std::ranges::any_of(payload.entries, [](const sdk::Entry& entry) {

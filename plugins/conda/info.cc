@@ -137,11 +137,12 @@ std::string link_json(const Strings& entry_points) {
   return dump(link);
 }
 
-std::string about_json(const std::map<std::string, std::string>& fields) {
+std::string about_json(const std::map<std::string, std::string>& fields, const Strings& gpus) {
   Json about = Json::object();
   for (const auto& [key, value] : fields) {
     if (!value.empty()) about[key] = value;
   }
+  if (!gpus.empty()) about["extra"]["gpus"] = gpus;
   return dump(about);
 }
 

@@ -59,7 +59,7 @@ Strings parse_link_json(const std::string& text);
 std::string link_json(const Strings& entry_points);
 
 // Leaves out empty values.
-std::string about_json(const std::map<std::string, std::string>& fields);
+std::string about_json(const std::map<std::string, std::string>& fields, const Strings& gpus);
 
 std::string run_exports_json(const Strings& weak);
 std::string edit_run_exports_json(const std::string& text,

@@ -55,7 +55,8 @@ class LayoutBuilder {
 
   std::string folder_of(Area area) const {
     const std::string name = normalize_project_name(payload_.name);
-    if (area == Area::bundled) return fmt::format("lib/{}.libs/", name);
+    if (area == Area::bundled)
+      return fmt::format("lib/{}.libs/", normalize_project_name(payload_.owner_of_bundled()));
     if (area == Area::site_packages) return site_packages() + "/";
     if (area == Area::dist_info) return layout_.dist_info + "/";
     if (area == Area::scripts) return is_noarch() ? "python-scripts/" : "bin/";

@@ -88,7 +88,8 @@ std::string about(const sdk::Payload& payload, const MailHeaders& metadata) {
        {"license", license_of(payload, metadata)},
        {"home", first_of({payload.homepage, metadata.first("Home-page").value_or(""), urls["homepage"]})},
        {"doc_url", urls["documentation"]},
-       {"dev_url", first_of({urls["source"], urls["sourcecode"], urls["repository"]})}});
+       {"dev_url", first_of({urls["source"], urls["sourcecode"], urls["repository"]})}},
+      payload.gpus);
 }
 
 PythonTarget python_for(const sdk::Host& host, const sdk::Payload& payload, const WheelName& wheel,

@@ -72,8 +72,31 @@ void add_requirements(const Draft& draft, MailHeaders& metadata) {
         dependency.kind == sdk::Provider::Kind::sibling ? draft.sibling(dependency.name) : nullptr;
     add_requirement(draft, metadata, sibling ? sibling->pin : dependency.name + "==" + dependency.version);
   }
+  if (!draft.payload.host.empty()) return;
   for (const std::string& line : draft.payload.options.list("requires"))
     add_requirement(draft, metadata, line);
+}
+
+void add_device_extras(const Draft& draft, MailHeaders& metadata) {
+  for (const sdk::DevicePackage& device : draft.payload.device_packages) {
+    for (const std::string& extra : {"device-" + device.gpu, std::string("device-all")}) {
+      if (std::ranges::count(metadata.all("Provides-Extra"), extra) == 0)
+        metadata.add("Provides-Extra", extra);
+      add_requirement(draft, metadata,
+                      fmt::format("{}=={}; extra == \"{}\"", normalize_project_name(device.name),
+                                  draft.name.version, extra));
+    }
+  }
+}
+
+// The field is for the processors that a binary was compiled for, and has no fixed spelling.
+void name_gpus(const Draft& draft, MailHeaders& metadata) {
+  constexpr std::string_view lead = "GPU ";
+  if (draft.payload.gpus.empty()) return;
+  sdk::Strings platforms = metadata.all("Supported-Platform");
+  std::erase_if(platforms, [&](const std::string& each) { return each.starts_with(lead); });
+  for (const std::string& gpu : draft.payload.gpus) platforms.push_back(std::string(lead) + gpu);
+  metadata.set_all("Supported-Platform", platforms);
 }
 
 MailHeaders make_metadata(const Draft& draft, const std::string& original, const sdk::Strings& licenses) {
@@ -101,7 +124,9 @@ MailHeaders make_metadata(const Draft& draft, const std::string& original, const
       metadata.add("Requires-Python", is_exact ? "==" + oldest->number() + ".*" : ">=" + oldest->number());
     }
   }
+  name_gpus(draft, metadata);
   add_requirements(draft, metadata);
+  add_device_extras(draft, metadata);
   return metadata;
 }
 

@@ -32,7 +32,7 @@ struct PythonFile {
 };
 std::optional<PythonFile> as_python_file(const sdk::Entry& entry);
 
-WheelName choose_name(const sdk::Host& host, const sdk::Payload& payload);
+WheelName choose_name(const sdk::Host& host, const sdk::PlanRequest& request);
 
 // Where native programs of .data/scripts go if they need an RPATH: the path from bin/ to site-packages is not
 // known until the wheel is installed.

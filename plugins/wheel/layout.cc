@@ -75,9 +75,13 @@ class Layout {
   // path back is the same for every version, so the libraries move to .data/data.
   void choose_libs_folder() {
     const std::string suffix = draft_.payload.options.text("libs_folder", ".libs");
-    libs_ = normalize_project_name(draft_.payload.name, '_') + suffix + (suffix.ends_with('/') ? "" : "/");
+    libs_ = normalize_project_name(draft_.payload.owner_of_bundled(), '_') + suffix +
+            (suffix.ends_with('/') ? "" : "/");
     if (python_abi_of(draft_.name).kind == PythonAbi::Kind::exact) return;
-    bool data_needs_libs = false;
+    const sdk::Package* host = draft_.sibling(draft_.payload.host);
+    bool data_needs_libs = host && std::ranges::any_of(host->files, [&](const sdk::File& file) {
+                             return file.install_path.starts_with("lib/" + libs_);
+                           });
     for (const sdk::Entry& entry : entries_) {
       if (entry.area != sdk::Area::data) continue;
       for (const sdk::Link& used : entry.links) {

@@ -66,7 +66,7 @@ std::string Draft::install_path_of(const sdk::Package& sibling, const sdk::File&
 
 sdk::Package plan(const sdk::Host& host, const sdk::PlanRequest& request) {
   const sdk::Payload& payload = request.payload;
-  const WheelName name = choose_name(host, payload);
+  const WheelName name = choose_name(host, request);
   const std::string tree =
       normalize_project_name(payload.tree_name.empty() ? payload.name : payload.tree_name, '_');
   Draft draft{host, payload, request.siblings, name, Scheme(name, example_python), "_" + tree + "/"};

@@ -135,7 +135,14 @@ std::optional<PythonFile> as_python_file(const sdk::Entry& entry) {
                     join({parts.begin() + 3, parts.end()}, "/")};
 }
 
-WheelName choose_name(const sdk::Host& host, const sdk::Payload& payload) {
+WheelName choose_name(const sdk::Host& host, const sdk::PlanRequest& request) {
+  const sdk::Payload& payload = request.payload;
+  // A device package goes wherever its host does.
+  if (const sdk::Package* its_host = request.host()) {
+    WheelName name = parse_wheel_name(its_host->file);
+    name.name = payload.name;
+    return name;
+  }
   const bool from_wheel = !payload.wheel.empty();
   WheelName name = from_wheel
                        ? parse_wheel_name(payload.wheel)

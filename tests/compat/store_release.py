@@ -71,7 +71,21 @@ def store_release(work: Path, folder: Path) -> None:
         shutil.copy(work / name, folder)
 
 
+def store_split(work: Path, folder: Path) -> None:
+    """A host and its device packages, in a channel that the stored key signed."""
+    gpus = ["gfx90a", "gfx1030"]
+    wheel = write_wheel(work, "split", compile_module(work, KERNEL, "launch()", "-s", gpus=gpus))
+    flags = ["--split-gpus", "--gpu", ",".join(gpus), "--runtime", "system", "--verify", "load"]
+    run(ROCKPACK, "build", wheel, *flags, "-o", work / "split")
+    publish = ["publish", work / "split", "--key", folder / "stored.key", "--to", folder / "split"]
+    run(ROCKPACK, *publish, "--waive", ",".join(gpus) + "=an example", cwd=work, env=PASSPHRASE)
+    for lock in folder.glob("split/**/.rockpack.lock"):
+        lock.unlink()
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         version = run(ROCKPACK, "--version").stdout.split()[1]
-        store_release(Path(scratch), Path(__file__).parent / "releases" / version)
+        stored = Path(__file__).parent / "releases" / version
+        store_release(Path(scratch), stored)
+        store_split(Path(scratch), stored)

@@ -8,6 +8,7 @@ import pytest
 from store_release import PASSPHRASE
 
 from kit.programs import run
+from kit.splitting import errors_on
 from kit.wheels import write_wheel
 
 RELEASES = Path(__file__).parent / "releases"
@@ -59,3 +60,14 @@ def test_a_release_can_be_promoted_and_yanked(rockpack):
 def test_a_failure_that_was_reported_late_still_counts(rockpack):
     pull = ["pull", "kernel", "--gpu", "gfx90a", "--from", "failed", "--trust", "stored.pub", "--dry-run"]
     assert "failed after it was published" in rockpack(*pull, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "stored", [name for name in NAMES if (RELEASES / name / "split").exists()], indirect=True
+)
+def test_a_host_and_its_device_packages_can_be_promoted_and_run(rockpack, tmp_path):
+    words = ["--from", "split", "--to", "next", "--version", "2.0", "--waive", "gfx90a,gfx1030=an example"]
+    assert "published 3" in rockpack("promote", "split==1.0", *words, *SIGNED, env=PASSPHRASE).stdout
+    pull = ["--from", "next", "--trust", "stored.pub", "--gpu", "gfx90a,gfx1030", "--installer", "pip"]
+    rockpack("pull", "split", *pull, "--env", "env", env={"PATH": "/usr/bin"})
+    assert errors_on(tmp_path / "env/bin/python", "gfx90a,gfx1030", "split") == [0, 0]

@@ -28,6 +28,19 @@ ROCSPARSE = (
 static int use_rocsparse() { rocsparse_mat_descr matrix; return rocsparse_create_mat_descr(&matrix); }
 """
 )
+USES_BOTH = """
+#include <hip/hip_runtime_api.h>
+#include <rocrand/rocrand.h>
+#include <rocsparse/rocsparse.h>
+static int use_both() {
+  rocsparse_handle handle;
+  rocrand_generator generator;
+  unsigned* numbers;
+  return rocsparse_create_handle(&handle) || hipMalloc(&numbers, 4096) ||
+         rocrand_create_generator(&generator, ROCRAND_RNG_PSEUDO_PHILOX4_32_10) ||
+         rocrand_generate(generator, numbers, 1024) || hipDeviceSynchronize();
+}
+"""
 # Linking comgr outright makes every tool bundle the same files, so that timings compare.
 COMGR = ("-Wl,--no-as-needed", "-lamd_comgr")
 

@@ -4,9 +4,10 @@ import os
 import shutil
 from pathlib import Path
 
-from kit.clients import Unavailable, micromamba_install
+from kit.clients import Unavailable, client, micromamba_install
 from kit.programs import only, run
 from kit.sandbox import NULLGPU, stand_in_gpu
+from kit.splitting import ON_EACH_DEVICE
 from kit.store import BUILD, SOURCE, made_once
 from kit.wheels import write_wheel
 
@@ -156,8 +157,13 @@ def on_stand_in(root: Path, work: Path, gpu: str, log: Path) -> list[object]:
     return [*inside(root, work, NULLGPU), *stand_in_gpu(gpu, log)]
 
 
+def calls_for(gpu: str) -> list[str]:
+    """hipBLASLt leaves gfx1030 out on purpose."""
+    return [name for name in STACK_CALLS if (name, gpu) != ("lt", "gfx1030")]
+
+
 def dispatches(root: Path, work: Path, gpu: str, name: str, *python: object) -> set[str]:
-    """The kernels that one of STACK_CALLS launches on the stand-in."""
+    """The kernels that one of STACK_CALLS launches on the stand-in, or on each of several."""
     log = work / "dispatches"
     log.unlink(missing_ok=True)
     run(
@@ -165,9 +171,9 @@ def dispatches(root: Path, work: Path, gpu: str, name: str, *python: object) -> 
         *STACK_SETTINGS,
         *python,
         "-c",
-        f"import stack; stack.probe('{name}')",
+        ON_EACH_DEVICE.format(package="stack", count=gpu.count(",") + 1, argument=repr(name)),
     )
-    return set(log.read_text().splitlines())
+    return {line for line in log.read_text().splitlines() if line.startswith("dispatch ")}
 
 
 def user_glibc() -> str:
@@ -175,10 +181,16 @@ def user_glibc() -> str:
 
 
 def install_for_user(format: str, dist: Path, prefix: Path, *names: str) -> Path:
-    """Installs with pip in the user's root, or with micromamba, which brings its own Python."""
+    """Installs with pip or uv in the user's root, or with micromamba, which brings its own Python."""
+    prefix.parent.mkdir(exist_ok=True)
     user = inside(user_root(), prefix.parent, dist)
     if format == "conda":
         return micromamba_install(prefix, dist / "conda", *names, "python=3.12", glibc=user_glibc())
+    if format == "uv":
+        uv = [*inside(user_root(), prefix.parent, dist, client("uv")), client("uv"), "--quiet", "--no-cache"]
+        run(*uv, "venv", "--python", "/usr/bin/python3", prefix)
+        run(*uv, "pip", "install", "--python", prefix, "--no-index", "--find-links", dist, *names)
+        return prefix
     run(*user, "python3", "-m", "venv", prefix)
     run(*user, prefix / "bin/pip", "install", "-q", "--no-index", "--find-links", dist, *names)
     return prefix

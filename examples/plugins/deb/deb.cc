@@ -11,12 +11,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string folder_of(sdk::Area area, const sdk::Package& package) {
+std::string folder_of(sdk::Area area, const sdk::Package& package, const sdk::Package& host) {
   if (area == sdk::Area::site_packages) return package.site_packages + "/";
   if (area == sdk::Area::dist_info) return package.site_packages + "/" + package.name + ".dist-info/";
   if (area == sdk::Area::scripts) return "bin/";
   if (area == sdk::Area::headers) return "include/" + package.name + "/";
-  if (area == sdk::Area::bundled) return "lib/" + package.name + ".libs/";
+  if (area == sdk::Area::bundled) return "lib/" + host.name + ".libs/";
   return "";
 }
 
@@ -36,7 +36,8 @@ sdk::Package plan(const sdk::Host& host, const sdk::PlanRequest& request) {
 
   sdk::Package package = describe(control_file(request, prefix));
   for (const sdk::Entry& entry : payload.entries) {
-    const std::string path = folder_of(entry.area, package) + entry.path;
+    const std::string path =
+        folder_of(entry.area, package, request.host() ? *request.host() : package) + entry.path;
     package.files.push_back(sdk::place(entry, under(prefix, path), path));
   }
   const auto add_licenses = [&](const std::string& folder, const std::vector<sdk::LicenseFile>& files) {

@@ -4,6 +4,7 @@
  * RPATH relative to itself, so the tree can move. share/tarball/NAME says what the package is. */
 #include <rockpack/plugin.h>
 #include <stdarg.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -86,6 +87,13 @@ static void add_file(context self, const text* top, rockpack_file file) {
   self.host->add_file(self.call, &file);
 }
 
+/* A device package's data lies beside its host's libraries. An older rockpack's payload ends before `host`.
+ */
+static const char* owner_of_bundled(const rockpack_payload* payload) {
+  const int has_host = payload->size > offsetof(rockpack_payload, host) && payload->host.size > 0;
+  return has_host ? payload->host.data : payload->name.data;
+}
+
 static void place_entry(context self, const text* top, const rockpack_payload* payload, uint64_t index) {
   const rockpack_entry* entry = payload->entries.items[index];
   const char* name = payload->name.data;
@@ -94,7 +102,7 @@ static void place_entry(context self, const text* top, const rockpack_payload* p
   if (entry->area == ROCKPACK_AREA_DIST_INFO) append(self, &path, SITE_PACKAGES "/%s.dist-info/", name);
   if (entry->area == ROCKPACK_AREA_SCRIPTS) append(self, &path, "bin/");
   if (entry->area == ROCKPACK_AREA_HEADERS) append(self, &path, "include/%s/", name);
-  if (entry->area == ROCKPACK_AREA_BUNDLED) append(self, &path, "lib/%s.libs/", name);
+  if (entry->area == ROCKPACK_AREA_BUNDLED) append(self, &path, "lib/%s.libs/", owner_of_bundled(payload));
   add_file(self, top,
            (rockpack_file){.entry = index,
                            .install_path = append(self, &path, "%s", entry->path.data),

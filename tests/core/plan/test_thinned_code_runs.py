@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from kit.cases import GPUS, case
+from kit.cases import GPUS, USES_BOTH, case
 from kit.clients import environment, pip_install
 from kit.device_code import compressed, embedded_payloads
 from kit.programs import PYTHON, only, run
@@ -116,21 +116,6 @@ def digests(library: Path):
             {target: hashlib.sha256(code).digest() for target, code in payloads.items()}
             for payloads in embedded_payloads(library, data)
         ]
-
-
-USES_BOTH = """
-#include <hip/hip_runtime_api.h>
-#include <rocrand/rocrand.h>
-#include <rocsparse/rocsparse.h>
-static int use_both() {
-  rocsparse_handle handle;
-  rocrand_generator generator;
-  unsigned* numbers;
-  return rocsparse_create_handle(&handle) || hipMalloc(&numbers, 4096) ||
-         rocrand_create_generator(&generator, ROCRAND_RNG_PSEUDO_PHILOX4_32_10) ||
-         rocrand_generate(generator, numbers, 1024) || hipDeviceSynchronize();
-}
-"""
 
 
 @pytest.mark.full

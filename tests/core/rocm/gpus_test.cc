@@ -155,7 +155,8 @@ TEST(Thinning, NeverReadsWhatItRemoves) {
                                       {"hipv4-amdgcn-amd-amdhsa--gfx942", "", untouchable()}},
                                      4096);
   const DeviceCode code{.kind = DeviceCode::Kind::bundle_file};
-  const BundledFile file{.path = "a.co", .content = bundle, .code = &code, .gpu_sets = {{"gfx90a"}}};
+  const BundledFile file{
+      .path = "a.co", .content = bundle, .code = &code, .forms = {wanted_by({"gfx90a"}, builtin_rules())}};
   EXPECT_THAT(check_and_thin({file}, {}, builtin_rules())[0].thinned[0].content.text(),
               testing::EndsWith("kept"));
 }

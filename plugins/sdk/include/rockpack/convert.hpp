@@ -1,6 +1,7 @@
 // Between the structs of plugin.h and the values of values.hpp. Plugins need nothing from here.
 #pragma once
 
+#include <cstddef>
 #include <rockpack/values.hpp>
 
 namespace rockpack::sdk::detail {
@@ -143,6 +144,10 @@ inline Entry from(const rockpack_entry& c, Tag) {
   return entry;
 }
 
+inline DevicePackage from(const rockpack_device_package& c, Tag) {
+  return {.gpu = from(c.gpu), .name = from(c.name)};
+}
+
 inline Payload from(const rockpack_payload& c) {
   Payload payload{.role = Role(c.role),
                   .name = from(c.name),
@@ -162,6 +167,10 @@ inline Payload from(const rockpack_payload& c) {
                   .dependencies = each(c.dependencies)};
   for (size_t i = 0; i < payload.entries.size(); ++i) payload.entries[i].index = i;
   for (auto& option : each(c.options)) payload.options.values.insert(std::move(option));
+  if (c.size > offsetof(rockpack_payload, host)) {
+    payload.device_packages = each(c.device_packages);
+    payload.host = from(c.host);
+  }
   return payload;
 }
 

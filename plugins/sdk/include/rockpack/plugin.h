@@ -160,6 +160,14 @@ typedef struct rockpack_option {
 } rockpack_option;
 ROCKPACK_LIST(rockpack_options, const rockpack_option*);
 
+/* The package that has a host's code and data for one GPU. */
+typedef struct rockpack_device_package {
+  uint32_t size;
+  rockpack_string gpu; /* "gfx942" */
+  rockpack_string name;
+} rockpack_device_package;
+ROCKPACK_LIST(rockpack_device_packages, const rockpack_device_package*);
+
 enum rockpack_role { ROCKPACK_ROLE_APPLICATION, ROCKPACK_ROLE_RUNTIME, ROCKPACK_ROLE_DEVEL };
 
 typedef struct rockpack_payload {
@@ -181,6 +189,10 @@ typedef struct rockpack_payload {
   rockpack_origins origins;
   rockpack_dependencies dependencies;
   rockpack_options options;
+  /* With --split-gpus. A host does not depend on its device packages, but may offer them. */
+  rockpack_device_packages device_packages;
+  /* A device package's host, which is its first sibling. Each entry has to go where the host's would. */
+  rockpack_string host;
 } rockpack_payload;
 
 /* The plan: where everything goes. */

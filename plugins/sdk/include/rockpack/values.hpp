@@ -156,6 +156,11 @@ struct Options {
   }
 };
 
+struct DevicePackage {
+  std::string gpu;
+  std::string name;
+};
+
 struct Payload {
   Role role = Role::application;
   std::string name;
@@ -174,6 +179,11 @@ struct Payload {
   std::vector<Origin> origins;
   std::vector<Dependency> dependencies;
   Options options;
+  std::vector<DevicePackage> device_packages;
+  std::string host;
+
+  // The name after which a format calls the folder of the bundled files.
+  const std::string& owner_of_bundled() const { return host.empty() ? name : host; }
 };
 
 struct File {
@@ -253,6 +263,9 @@ struct Change {
 struct PlanRequest {
   Payload payload;
   std::vector<Package> siblings;
+
+  // Null unless the payload is a device package.
+  const Package* host() const { return payload.host.empty() ? nullptr : &siblings.at(0); }
 };
 
 struct WriteRequest {

@@ -1,0 +1,320 @@
+#include "core/plan/split_gpus.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/digest.h"
+#include "base/graph_walk.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "core/environment/machine.h"
+#include "core/plan/gpu_shares.h"
+#include "core/rocm/device_code.h"
+#include "core/rocm/gpus.h"
+#include "core/rocm/splitting.h"
+#include "core/rocm/thinning.h"
+#include "formats/core_metadata.h"
+
+namespace rockpack {
+namespace {
+
+std::vector<GpuSpec> gpus_to_split(const Config& config) {
+  const auto refuse = [](std::string message, std::string help) {
+    return Error(Diagnostic{.message = std::move(message), .help = std::move(help)}, ExitCode::usage);
+  };
+  std::vector<GpuSpec> specs = parse_gpu_specs(config.gpus, config.rules);
+  if (config.each_gpu)
+    throw refuse("--split-gpus and --each-gpu exclude each other",
+                 "with --split-gpus, one index serves every GPU");
+  if (specs.empty()) throw refuse("--split-gpus needs GPUs", "name them with --gpu or `gpus:`");
+  for (const GpuSpec& spec : specs)
+    if (is_nvidia(spec.name))
+      throw refuse("--split-gpus cannot make a device package for " + spec.name, "build for it separately");
+  return specs;
+}
+
+MailHeaders metadata_of(const PackageGraph& graph, PackageId package) {
+  for (const FileId id : graph[package].files)
+    if (graph[id].area == Area::dist_info && graph[id].path == "METADATA")
+      return MailHeaders(graph[id].content.text());
+  return MailHeaders();
+}
+
+// Its siblings, and those of the build that its own metadata requires.
+std::vector<PackageId> needed_by(const PackageGraph& graph, PackageId package) {
+  std::vector<PackageId> needed = graph.siblings(package);
+  std::set<std::string> names;
+  for (const std::string& line : metadata_of(graph, package).all("Requires-Dist"))
+    if (const Requirement requirement = parse_requirement(line); applies(requirement, {}))
+      names.insert(normalize_project_name(requirement.name));
+  for (const PackageId other : graph.packages())
+    if (can_provide(graph[other], graph[package]) &&
+        names.erase(normalize_project_name(graph[other].config.name)) > 0)
+      needed.push_back(other);
+  return needed;
+}
+
+bool has_code_itself(const PackageGraph& graph, PackageId package) {
+  for (const FileId id : graph[package].files) {
+    if (!graph[id].device_code || graph[id].device_code->split_build.empty()) continue;
+    throw Error(
+        Diagnostic{.message = fmt::format("{} is split already: its device packages have the code of {}",
+                                          graph[package].config.name, graph[id].path),
+                   .help = "give rockpack the build that it was made from"},
+        ExitCode::usage);
+  }
+  return !graph[package].device_packages.empty() || std::ranges::any_of(graph[package].files, [&](FileId id) {
+    return graph[id].device_code != nullptr;
+  });
+}
+
+// The same inputs give the same name, and other code or data another.
+std::string name_build(const PackageGraph& graph, PackageId host, const Shares& shares) {
+  std::vector<std::string> parts;
+  std::vector<Content> code;
+  for (const auto& [processors, share] : shares.by_processors) {
+    parts.insert(parts.end(), processors.begin(), processors.end());
+    for (const FileId id : share.files)
+      parts.push_back(fmt::format("{} {}", graph[id].path, graph[id].content.size()));
+    for (const auto& [number, bundle] : share.bundles) {
+      parts.push_back(std::to_string(number));
+      // The header of a compressed bundle has a hash of the rest.
+      code.push_back(bundle.compression ? bundle.stored.slice(0, std::min<uint64_t>(bundle.stored.size(), 32))
+                                        : bundle.stored);
+    }
+  }
+  const size_t first = parts.size();
+  parts.resize(first + code.size());
+  parallel_for(code.size(), [&](size_t i) { parts[first + i] = sha256(code[i]); });
+  for (const SplitLibrary& library : shares.libraries)
+    parts.push_back(fmt::format("{} {}", graph[library.file].path, library.bundle_count));
+  parts.push_back(graph[host].config.name + " " + graph[host].config.version);
+  return to_hex(sha256(join(parts, "\n"))).substr(0, build_name_length);
+}
+
+// Turns one package into a host, and adds its device packages.
+class HostSplit {
+ public:
+  HostSplit(PackageGraph& graph, PackageId host, const Shares& shares, const std::vector<GpuSpec>& specs,
+            const Rules& rules)
+      : graph_(graph),
+        host_(host),
+        shares_(shares),
+        specs_(specs),
+        rules_(rules),
+        build_(name_build(graph, host, shares)) {}
+
+  void run() {
+    role_.list = graph_.add_file(
+        host_,
+        {.area = Area::bundled, .path = "lib/" + device_list_name(build_), .reason = {Reason::Kind::split}});
+    if (!shares_.libraries.empty()) redirect_libraries(add_loader());
+    std::map<Processors, PackageId> packages;
+    for (const auto& [processors, share] : shares_.by_processors)
+      packages[processors] = add_device_package(processors, share);
+    for (const auto& [processors, package] : packages) {
+      for (const std::string& processor : processors) {
+        if (processors.size() == 1) {
+          role_.devices[processor] = package;
+        } else {
+          graph_.add_sibling(packages.at({processor}), package);
+        }
+      }
+    }
+    std::erase_if(graph_[host_].files,
+                  [&](FileId id) { return graph_[id].package != host_ || shares_.dropped.contains(id); });
+    graph_[host_].device_packages.clear();
+    graph_[host_].as_host = std::move(role_);
+  }
+
+ private:
+  FileId add_loader() {
+    const Content content = own_library("librockpack-device.so", "--split-gpus");
+    StagedFile loader{.area = Area::bundled,
+                      .path = "lib/" + loader_name(build_),
+                      .content = content,
+                      .executable = true,
+                      .is_rocm = true,
+                      .elf = std::make_shared<const ElfInfo>(read_elf(content, loader_name(build_))),
+                      .reason = {Reason::Kind::split}};
+    for (const std::string& needed : loader.elf->needed) loader.uses.push_back({needed});
+    return graph_.add_file(host_, std::move(loader));
+  }
+
+  void redirect_libraries(FileId loader) {
+    for (const SplitLibrary& library : shares_.libraries) {
+      StagedFile& file = graph_[library.file];
+      role_.edits[library.file] =
+          split_edits(file.path, file.content, *file.elf, {build_, library.first_bundle});
+      file.uses.push_back({graph_[loader].name(), Provider::of(loader)});
+      DeviceCode code = *file.device_code;
+      forget_bundles(code);
+      for (uint64_t i = 0; i < library.bundle_count; ++i)
+        count_reference(code, {build_, library.first_bundle + i});
+      file.device_code = std::make_shared<const DeviceCode>(std::move(code));
+    }
+  }
+
+  std::string choose_label(const Processors& processors, const Share& share) {
+    if (processors.size() == 1) return *processors.begin();
+    const std::string stem = share.label.empty() ? "shared" : share.label;
+    std::string label = stem;
+    for (int number = 2; !labels_.insert(label).second; ++number) label = fmt::format("{}-{}", stem, number);
+    return label;
+  }
+
+  DeviceRole role_for(const Processors& processors) const {
+    DeviceRole role{.host = host_, .is_shared = processors.size() > 1};
+    for (const std::string& target : amd_targets(specs_))
+      if (processors.contains(processor_of(target))) role.targets.push_back(target);
+    if (role.is_shared) return role;
+    for (const GpuSpec& spec : specs_) {
+      if (std::ranges::find_first_of(spec.targets, role.targets) == spec.targets.end()) continue;
+      // A GPU that is also named by itself has to pass by itself.
+      if (spec.targets.size() == 1) return {.host = host_, .targets = role.targets};
+      if (role.family.empty()) role.family = spec.name;
+    }
+    return role;
+  }
+
+  PackageId add_device_package(const Processors& processors, const Share& share) {
+    const Payload& host = graph_[host_];
+    const std::string label = choose_label(processors, share);
+    Payload payload{.config = host.config,
+                    .role = host.role,
+                    .wheel = host.wheel,
+                    .architecture = host.architecture,
+                    .tree_name = host.tree_name,
+                    .build_prefixes = host.build_prefixes,
+                    .search_path = host.search_path,
+                    .as_device = role_for(processors)};
+    payload.config.name += "-device-" + label;
+    payload.config.summary = fmt::format("The device code of {} for {}", host.config.name,
+                                         join({processors.begin(), processors.end()}, ", "));
+    payload.config.version_files.clear();
+    if (payload.wheel) payload.wheel->name.name = payload.config.name;
+    payload.as_device->origins = share.origins;
+    for (const DevicePackage& dependency : host.device_packages)
+      if (processors.size() == 1 &&
+          std::ranges::any_of(dependency.targets, wanted_by(payload.as_device->targets, rules_)))
+        payload.device_packages.push_back(dependency);
+
+    const PackageId id = graph_.add_package(std::move(payload));
+    graph_.add_sibling(id, host_);
+    for (const FileId file : share.files) {
+      graph_[file].package = id;
+      graph_[id].files.push_back(file);
+    }
+    add_code_file(id, share);
+    if (host.wheel) add_metadata(id);
+    return id;
+  }
+
+  // Even one with no bundles shows the loader that the package is installed, and of which build.
+  void add_code_file(PackageId id, const Share& share) {
+    const CodeFile file{build_, shares_.bundle_count, share.bundles};
+    const std::string path = "lib/" + normalize_project_name(graph_[id].config.name) + code_file_suffix;
+    graph_[id].as_device->code_file = graph_.add_file(
+        id, {.area = Area::bundled,
+             .path = path,
+             .content = to_content(file),
+             .device_code = std::make_shared<const DeviceCode>(describe_code_file(file, path, rules_)),
+             .reason = {Reason::Kind::split}});
+  }
+
+  // The device package of a wheel comes to the formats as a wheel, by the same authors and on the same terms.
+  void add_metadata(PackageId id) {
+    const MailHeaders hosts = metadata_of(graph_, host_);
+    const PackageConfig& config = graph_[id].config;
+    MailHeaders metadata;
+    metadata.add("Metadata-Version", hosts.first("Metadata-Version").value_or("2.1"));
+    metadata.add("Name", config.name);
+    metadata.add("Version", config.version);
+    metadata.add("Summary", config.summary);
+    for (const char* field : {"Home-page", "Project-URL", "Author", "Author-email", "License",
+                              "License-Expression", "License-File", "Requires-Python"})
+      metadata.set_all(field, hosts.all(field));
+    graph_.add_file(
+        id, {.area = Area::dist_info, .path = "METADATA", .content = Content::of_bytes(metadata.text())});
+    for (const FileId file : graph_[host_].files) {
+      const auto is_it = [&](const std::string& name) {
+        return ("/" + graph_[file].path).ends_with("/" + name);
+      };
+      if (graph_[file].area == Area::dist_info && std::ranges::any_of(hosts.all("License-File"), is_it))
+        graph_.add_file(id, graph_[file]);
+    }
+  }
+
+  PackageGraph& graph_;
+  PackageId host_;
+  const Shares& shares_;
+  const std::vector<GpuSpec>& specs_;
+  const Rules& rules_;
+  std::string build_;
+  HostRole role_;
+  std::set<std::string> labels_;
+};
+
+// A device package needs those of the hosts that its host needs, and whichever has a file that it links to.
+void connect_device_packages(PackageGraph& graph, const std::map<PackageId, std::vector<PackageId>>& needs) {
+  const auto connect = [&](PackageId package, PackageId needed) {
+    const auto siblings = [&](PackageId each) { return graph.siblings(each); };
+    if (needed != package && std::ranges::count(reachable_from(needed, siblings), package) == 0)
+      graph.add_sibling(package, needed);
+  };
+  for (const PackageId package : graph.packages()) {
+    if (!graph[package].as_device) continue;
+    for (const FileId id : graph[package].files)
+      if (graph[id].resolves_to) connect(package, graph[*graph[id].resolves_to].package);
+    const DeviceRole& role = *graph[package].as_device;
+    for (const PackageId needed : role.is_shared ? std::vector<PackageId>() : needs.at(role.host))
+      if (graph[needed].as_host)
+        connect(package, graph[needed].as_host->devices.at(processor_of(role.targets.front())));
+  }
+}
+
+void refuse_taken_names(const PackageGraph& graph) {
+  std::set<std::string> names;
+  for (const PackageId id : graph.packages())
+    if (!graph[id].as_device) names.insert(normalize_project_name(graph[id].config.name));
+  for (const PackageId id : graph.packages()) {
+    if (!graph[id].as_device || !names.contains(normalize_project_name(graph[id].config.name))) continue;
+    throw Error(Diagnostic{.message = fmt::format(
+                               "the build has a package {}, and --split-gpus makes one of that name",
+                               graph[id].config.name),
+                           .help = "rename it, or build without --split-gpus"},
+                ExitCode::usage);
+  }
+}
+
+}  // namespace
+
+PackageGraph split_gpus(PackageGraph graph, const Config& config, const WriteSettings& settings,
+                        Reporter& reporter) {
+  if (!config.split_gpus) return graph;
+  const PassTimer timer(reporter, "split");
+  const std::vector<GpuSpec> specs = gpus_to_split(config);
+  std::map<PackageId, std::vector<PackageId>> needs;
+  std::set<PackageId> with_code;
+  for (const PackageId id : graph.packages()) {
+    needs[id] = needed_by(graph, id);
+    if (has_code_itself(graph, id)) with_code.insert(id);
+  }
+  // A package with no code of its own is a host too if it needs one, so that its extras bring all that it
+  // uses.
+  std::vector<PackageId> hosts = graph.packages();
+  std::erase_if(hosts, [&](PackageId id) {
+    return !with_code.contains(id) &&
+           std::ranges::none_of(reachable_from(id, [&](PackageId each) { return needs.at(each); }),
+                                [&](PackageId each) { return with_code.contains(each); });
+  });
+
+  for (const auto& [host, shares] : share_out(graph, hosts, amd_targets(specs), config, settings, reporter))
+    HostSplit(graph, host, shares, specs, config.rules).run();
+  connect_device_packages(graph, needs);
+  refuse_taken_names(graph);
+  return graph;
+}
+
+}  // namespace rockpack

@@ -1,0 +1,167 @@
+#include "core/rocm/splitting.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/rocm/device_code.h"
+#include "core/rocm/fat_binary.h"
+#include "rpath/symbols.h"
+
+namespace rockpack {
+namespace {
+
+constexpr std::string_view loader_stem = "librockpack_device_";
+constexpr std::string_view list_suffix = ".list";
+constexpr const char* hips_registrar = "__hipRegisterFatBinary";
+
+// HIP's functions, and those that runtime/device has in their place.
+const std::map<std::string, std::string> loader_functions = {
+    {hips_registrar, "rockpack1_register_fat_binary"},
+    {"__hipUnregisterFatBinary", "rockpack1_unregister_fat_binary"},
+    {"__hipRegisterFunction", "rockpack1_register_function"},
+    {"__hipRegisterVar", "rockpack1_register_var"},
+    {"__hipRegisterManagedVar", "rockpack1_register_managed_var"},
+    {"__hipRegisterSurface", "rockpack1_register_surface"},
+    {"__hipRegisterTexture", "rockpack1_register_texture"},
+    {"hipLaunchKernel", "rockpack1_launch_kernel"},
+    {"hipLaunchKernel_spt", "rockpack1_launch_kernel_spt"},
+    {"hipExtLaunchKernel", "rockpack1_ext_launch_kernel"}};
+
+std::string why_imports_forbid(const std::vector<DynamicSymbol>& imports) {
+  if (std::ranges::count(imports, hips_registrar, &DynamicSymbol::name) == 0)
+    return "it does not hand its code to a HIP runtime in another file";
+  for (const DynamicSymbol& symbol : imports)
+    if (symbol.name.starts_with("__hipRegister") && !loader_functions.contains(symbol.name))
+      return fmt::format("it calls {}, which the loader does not know", symbol.name);
+  return "";
+}
+
+void add_bundles(DeviceCode& library, const DeviceCode& file) {
+  library.bytes_by_target.clear();
+  library.bundles_by_targets.clear();
+  for (const uint64_t number : library.split_numbers) {
+    for (auto [each, end] = file.split_bundles.equal_range(number); each != end; ++each)
+      library.split_bundles.insert(*each);
+    std::vector<std::string> targets;
+    for (auto [each, end] = library.split_bundles.equal_range(number); each != end; ++each) {
+      const DeviceCode& part = *each->second.code;
+      for (const auto& [target, bytes] : part.bytes_by_target) {
+        library.bytes_by_target[target] += bytes;
+        targets.push_back(target);
+      }
+      library.compressed |= part.compressed;
+      // The code objects of a compressed bundle are seen only when the whole file is checked.
+      library.code_object_version =
+          std::max(library.code_object_version,
+                   part.code_object_version > 0 ? part.code_object_version : file.code_object_version);
+    }
+    ++library.bundles_by_targets[targets];
+  }
+}
+
+bool is_code_file(const PackageFile& file) {
+  return file.device_code && file.device_code->kind == DeviceCode::Kind::code_file;
+}
+
+}  // namespace
+
+std::string loader_name(const std::string& build) { return fmt::format("{}{}.so", loader_stem, build); }
+
+std::string device_list_name(const std::string& build) {
+  return fmt::format("{}{}{}", loader_stem, build, list_suffix);
+}
+
+std::string split_build_of(const Package& package) {
+  for (const PackageFile& file : package.files) {
+    if (!file.install_path.ends_with(list_suffix)) continue;
+    const std::string name = fs::path(file.install_path).stem();
+    if (name.starts_with(loader_stem)) return name.substr(loader_stem.size());
+  }
+  return "";
+}
+
+std::string why_cannot_split(const std::string& path, const Content& content, const ElfInfo& elf) {
+  if (!elf.is_dynamic()) return "it is linked statically";
+  if (std::string why = why_imports_forbid(read_imports(content, path)); !why.empty()) return why;
+  const FatBinary fat = find_fat_binary(content, elf, path);
+  if (fat.bundles.empty()) return "";
+  std::vector<uint64_t> sizes;
+  for (const FatBinary::Place& place : fat.bundles) {
+    const Bundle bundle = read_bundle(place.bytes, place.where);
+    // The loader joins the code for two GPUs as frames of one stream, which only zstd has.
+    if (bundle.compression &&
+        (bundle.compression->method != StreamMethod::zstd || bundle.compression->version < 2))
+      return "its bundles are compressed with zlib, or in the first version of the format";
+    sizes.push_back(bundle.stored.size());
+  }
+  if (std::string why = why_bundles_cannot_move(fat, sizes); !why.empty()) return why;
+  const BundleReference any{.build = std::string(build_name_length, '0')};
+  return why_unsafe(content, split_edits(path, content, elf, any), path).value_or("");
+}
+
+ElfEdits split_edits(const std::string& path, const Content& content, const ElfInfo& elf,
+                     BundleReference first) {
+  ElfEdits edits{.rename_imports = loader_functions};
+  const FatBinary fat = find_fat_binary(content, elf, path);
+  if (fat.bundles.empty()) return edits;
+  const uint64_t start = fat.bundles.front().address;
+  // The first bundle moves too, so that any other pointer to it shows as a hazard.
+  std::string references(8, '\0');
+  for (const FatBinary::Place& place : fat.bundles) {
+    for (const uint64_t slot : place.slots) edits.pointers.push_back({slot, start + references.size()});
+    references += to_bytes(first);
+    ++first.number;
+  }
+  edits.ranges.push_back(
+      {start, fat.section->address + fat.section->size - start, Content::of_bytes(std::move(references))});
+  return edits;
+}
+
+void count_reference(DeviceCode& code, const BundleReference& reference) {
+  code.split_build = reference.build;
+  code.split_numbers.push_back(reference.number);
+  ++code.bundle_count;
+  ++code.bundles_by_targets[{}];
+}
+
+DeviceCode describe_code_file(const CodeFile& file, const std::string& path, const Rules& rules) {
+  DeviceCode code{.kind = DeviceCode::Kind::code_file, .split_build = file.build};
+  for (const auto& [number, bundle] : file.bundles) {
+    const auto part = std::make_shared<DeviceCode>();
+    for (DeviceCode* counted : {part.get(), &code})
+      count_bundle(*counted, bundle, name_bundle_file(path), rules);
+    code.split_bundles.emplace(number, DeviceCode::Part{bundle.stored, part});
+  }
+  return code;
+}
+
+void join_device_code(Package& host, const Package& device) {
+  for (const PackageFile& code_file : device.files) {
+    if (!is_code_file(code_file)) continue;
+    for (PackageFile& file : host.files) {
+      if (!file.device_code || file.device_code->split_build != code_file.device_code->split_build) continue;
+      const auto joined = std::make_shared<DeviceCode>(*file.device_code);
+      add_bundles(*joined, *code_file.device_code);
+      file.device_code = joined;
+    }
+  }
+}
+
+std::optional<std::string> join_device_package(Package& host, Package& device) {
+  const std::string build = split_build_of(host);
+  const bool is_of_build = std::ranges::any_of(device.files, [&](const PackageFile& file) {
+    return is_code_file(file) && file.device_code->split_build == build;
+  });
+  join_device_code(host, device);
+  for (PackageFile& file : device.files) {
+    file.install_path = device.path_beside(host, file);
+    if (is_code_file(file)) file.device_code = nullptr;
+    host.files.push_back(std::move(file));
+  }
+  device.files.clear();
+  if (is_of_build) return std::nullopt;
+  return fmt::format("{} is from another build than {}, whose loader refuses it", device.name, host.name);
+}
+
+}  // namespace rockpack
