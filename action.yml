@@ -22,6 +22,8 @@ inputs:
     description: "build: wheels or globs, one a line, in place of the config's packages."
   formats:
     description: "build: formats, joined by commas."
+  split-gpus:
+    description: "build: true to write a host package, and a device package for each of the GPUs."
   each-gpu:
     description: "build: true to write one set of packages for each of the GPUs."
   runtime:
@@ -99,6 +101,7 @@ runs:
         INPUT_DIST: ${{ inputs.dist }}
         INPUT_WHEELS: ${{ inputs.wheels }}
         INPUT_FORMATS: ${{ inputs.formats }}
+        INPUT_SPLIT_GPUS: ${{ inputs.split-gpus }}
         INPUT_EACH_GPU: ${{ inputs.each-gpu }}
         INPUT_RUNTIME: ${{ inputs.runtime }}
         INPUT_ROCM: ${{ inputs.rocm }}

@@ -92,7 +92,7 @@ def command_line(inputs: Inputs, cache: Path) -> list[str]:
     if inputs.mode == "build":
         flags.append(f"--output={inputs.dist}")
         flags.append(f"--cache-dir={cache}" if cached else "--no-cache")
-        flags += ["--each-gpu"] if inputs.boolean("each-gpu") else []
+        flags += [f"--{name}" for name in ("split-gpus", "each-gpu") if inputs.boolean(name)]
         operands = inputs.paths("wheels")
     elif inputs.mode == "verify":
         flags.append(f"--level={inputs.text('level') or 'gpu'}")

@@ -44,10 +44,6 @@ jobs:
       fail-fast: false
       matrix:
         python: ["3.11", "3.12", "3.13"]
-        gpus:
-          - {family: gfx94X-dcgpu, targets: gfx942}
-          - {family: gfx950-dcgpu, targets: gfx950}
-          - {family: gfx120X-all, targets: gfx1200;gfx1201}
     steps:
       - uses: actions/checkout@v4
         with: {submodules: true}
@@ -58,20 +54,18 @@ jobs:
       - name: Compile
         run: python -m pip wheel --no-deps --wheel-dir build .
         env:
-          PYTORCH_ROCM_ARCH: ${{ matrix.gpus.targets }}
+          PYTORCH_ROCM_ARCH: gfx942;gfx950;gfx1200;gfx1201
       - uses: ./third_party/rockpack
         with:
           mode: build
           rockpack: tools/rockpack-*.whl
-          gpus: ${{ matrix.gpus.family }}
           python: python
           level: load
-          cache-key: ${{ matrix.gpus.family }}
       # Also after a failure: its record tells the gate what is missing, and why.
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v4
         with:
-          name: dist-${{ matrix.gpus.family }}-py${{ matrix.python }}
+          name: dist-py${{ matrix.python }}
           path: dist
           compression-level: 0
 
@@ -189,4 +183,4 @@ jobs:
           files: ${{ toJSON(matrix.files) }}
           python: python
       - name: Keep tonight's numbers
-        run: rm -f baseline/* && cp dist/*/evidence/*.json baseline/
+        run: rm -f baseline/* && cp dist/evidence/*.json baseline/

@@ -1,7 +1,7 @@
 schema: 1
 formats: [wheel, conda]
 gpus: [gfx94X-dcgpu, gfx950-dcgpu, gfx120X-all]
-each_gpu: true
+split_gpus: true
 packages:
   - wheel: build/mypkg-*.whl
 verify:
@@ -9,7 +9,7 @@ verify:
     - run: python -m mypkg.selftest
       needs: gpu
       isolate: true
-  # gfx950 has no runner yet, so its packages are held back until someone waives it.
+  # gfx950 has no runner yet, so its device packages are held back until someone waives it.
   runners:
     gfx942: [self-hosted, mi300x]
     gfx1201: [self-hosted, rx9070]
