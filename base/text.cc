@@ -128,7 +128,8 @@ std::string percent_encode(std::string_view text, std::string_view kept) {
 
 bool is_contained_path(std::string_view path) {
   if (path.empty() || path.front() == '/' || path.find('\0') != std::string_view::npos) return false;
-  return std::ranges::count(split(path, "/"), "..") == 0;
+  return path != ".." && !path.starts_with("../") && !path.ends_with("/..") &&
+         path.find("/../") == std::string_view::npos;
 }
 
 }  // namespace rockpack

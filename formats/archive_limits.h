@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory_resource>
 #include <string>
 #include <unordered_set>
 #include <utility>
@@ -23,7 +24,8 @@ class MemberPaths {
     size_t operator()(const Digest& digest) const noexcept { return digest.first; }
   };
 
-  std::unordered_set<Digest, FirstWord> digests_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::unordered_set<Digest, FirstWord> digests_{&memory_};
 };
 
 }  // namespace rockpack

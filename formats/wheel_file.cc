@@ -6,10 +6,11 @@
 #include <cctype>
 #include <charconv>
 #include <set>
-#include <unordered_map>
+#include <utility>
 
 #include "base/digest.h"
 #include "base/error.h"
+#include "base/path_table.h"
 #include "base/text.h"
 #include "formats/version.h"
 
@@ -97,21 +98,23 @@ std::string find_data_folder(const WheelFile& wheel) {
 }
 
 std::vector<std::string> check_record(const WheelFile& wheel, const std::vector<RecordRow>& rows) {
-  std::unordered_map<std::string_view, const RecordRow*> unseen;
-  for (const RecordRow& row : rows) {
-    if (!row.path.ends_with('/')) unseen[row.path] = &row;
+  // Of two rows for one path, the later counts.
+  PathTable<const RecordRow*> unseen(rows.size());
+  for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
+    if (!row->path.ends_with('/')) unseen.add(row->path, &*row);
   }
   const std::string record = wheel.dist_info + "/RECORD";
   std::vector<std::string> problems;
   for (const ZipMember& member : wheel.members) {
-    const auto found = unseen.extract(member.path);
+    const RecordRow** listed = unseen.find(member.path);
+    const RecordRow* found = listed ? std::exchange(*listed, nullptr) : nullptr;
     // RECORD cannot hold its own digest, nor those of its signatures.
     if (member.path == record || member.path == record + ".jws" || member.path == record + ".p7s") continue;
-    if (found.empty()) {
+    if (!found) {
       problems.push_back(fmt::format("{} is not listed in RECORD", member.path));
       continue;
     }
-    const RecordRow& row = *found.mapped();
+    const RecordRow& row = *found;
     if (row.size && *row.size != member.content.size()) {
       problems.push_back(
           fmt::format("{} has {} bytes, but RECORD says {}", member.path, member.content.size(), *row.size));
@@ -123,7 +126,7 @@ std::vector<std::string> check_record(const WheelFile& wheel, const std::vector<
     }
   }
   for (const RecordRow& row : rows) {
-    if (unseen.contains(row.path))
+    if (const RecordRow** listed = unseen.find(row.path); listed && *listed)
       problems.push_back(fmt::format("{} is listed in RECORD, but is absent", row.path));
   }
   return problems;

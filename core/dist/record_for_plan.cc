@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <set>
-#include <unordered_map>
 
 #include "base/digest.h"
 #include "core/rocm/coverage.h"
@@ -40,16 +39,15 @@ std::vector<RecordedInput> inputs_of(const Plan& plan, std::map<fs::path, std::s
 }
 
 std::vector<RecordedFile> added_files(const Plan& plan) {
-  std::unordered_map<FileId, const PackageFile*> placed;
+  IdTable<FileId, const PackageFile*> placed(plan.variant->graph().file_count());
   for (const PackageFile& file : plan.files)
-    if (file.staged) placed.emplace(*file.staged, &file);
+    if (file.staged && !placed[*file.staged]) placed[*file.staged] = &file;
 
   std::vector<RecordedFile> added;
   for (const PackageFile& file : plan.files) {
     const Reason reason = file.staged ? plan.variant->graph()[*file.staged].reason : Reason{};
     if (reason.kind == Reason::Kind::input) continue;
-    const bool has_parent =
-        reason.parent && reason.kind != Reason::Kind::included && placed.contains(*reason.parent);
+    const bool has_parent = reason.parent && reason.kind != Reason::Kind::included && placed[*reason.parent];
     added.push_back(
         {file.archive_path, to_string(reason.kind), has_parent ? placed[*reason.parent]->archive_path : ""});
   }

@@ -42,30 +42,38 @@ const rockpack_members* give(rockpack_call& call, std::vector<TarEntry> entries,
   }));
 }
 
-// The plugin's own members, with their digests. These last until it returns, so they are kept small.
+// The plugin's own members, with their digests. These may last until it returns, so they are kept small.
 const rockpack_members* give_packed(rockpack_call& call, const rockpack_members& members,
                                     const std::vector<PackedFile>& files) {
   const std::span given(members.items, members.count);
   size_t size = 0;
   for (size_t i = 0; i < given.size(); ++i)
     size += widened(given[i]).path.size + widened(given[i]).link_target.size + files[i].sha256.size();
-  std::string& texts = call.arena.keep(std::string());
+  Arena arena;
+  std::string& texts = arena.keep(std::string());
   texts.reserve(size);
   const auto keep = [&](const std::string& text) {
     texts += text;
     return view(std::string_view(texts).substr(texts.size() - text.size()));
   };
-  return &call.arena.keep(call.arena.list<rockpack_members>(given, [&](const rockpack_member* const& item) {
-    const rockpack_member member = widened(item);
-    const bool is_file = kind_of(member) == TarEntry::Kind::file;
-    return rockpack_member{.size = sizeof(rockpack_member),
-                           .executable = member.executable != 0,
-                           .path = keep(from(member.path)),
-                           .content = is_file ? handle_of(content_of(member.content)) : nullptr,
-                           .link_target = keep(from(member.link_target)),
-                           .is_folder = member.is_folder != 0,
-                           .sha256 = keep(files[&item - given.data()].sha256)};
-  }));
+  const rockpack_members& packed =
+      arena.keep(arena.list<rockpack_members>(given, [&](const rockpack_member* const& item) {
+        const rockpack_member member = widened(item);
+        const bool is_file = kind_of(member) == TarEntry::Kind::file;
+        return rockpack_member{.size = sizeof(rockpack_member),
+                               .executable = member.executable != 0,
+                               .path = keep(from(member.path)),
+                               .content = is_file ? handle_of(content_of(member.content)) : nullptr,
+                               .link_target = keep(from(member.link_target)),
+                               .is_folder = member.is_folder != 0,
+                               .sha256 = keep(files[&item - given.data()].sha256)};
+      }));
+  if (call.writes_in_parts) {
+    call.latest_part = std::move(arena);
+  } else {
+    call.arena.keep(std::move(arena));
+  }
+  return &packed;
 }
 
 rockpack_archive* archive_begin(rockpack_call& call, uint32_t kind) {

@@ -56,6 +56,8 @@ struct rockpack_call {
   std::string index_record;
 
   rockpack::host::Arena arena;
+  rockpack::host::Arena latest_part;  // In place of `arena`, for what `archive_add` returns.
+  bool writes_in_parts = false;
   rockpack::Spool spool;
   std::deque<rockpack::host::OpenArchive> archives;
   std::deque<rockpack::TemporaryFolder> folders;

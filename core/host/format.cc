@@ -2,6 +2,7 @@
 #include "core/host/format.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include "base/text.h"
 #include "core/host/call.h"
@@ -38,8 +39,9 @@ struct Format::State {
     return package;
   }
 
-  const rockpack_payload* payload_to_c(const Variant& variant, PackageId package, host::Arena& arena) const {
-    return &arena.keep(host::to_c(variant, package, info.name, arena));
+  const rockpack_payload* payload_to_c(const Variant& variant, PackageId package, host::Arena& arena,
+                                       bool with_files = true) const {
+    return &arena.keep(host::to_c(variant, package, info.name, arena, with_files));
   }
 };
 
@@ -140,12 +142,15 @@ Plan Format::plan(const std::shared_ptr<const Variant>& variant, PackageId packa
 
 ArchiveInfo Format::write(const Plan& plan, const fs::path& folder, const WriteSettings& settings,
                           const PlaceArchive& place) const {
+  // The plugin's copy of the plan has left holes in the heap, which the long lists of a write cannot use.
+  malloc_trim(0);
   rockpack_call call;
   call.settings = &settings;
+  call.writes_in_parts = host::widened(state_->plugin.describe()).writes_in_parts != 0;
   call.artifact_path = fs::absolute(folder / plan.file);
   const rockpack_write_request request{
       .size = sizeof(request),
-      .payload = state_->payload_to_c(*plan.variant, plan.package, call.arena),
+      .payload = state_->payload_to_c(*plan.variant, plan.package, call.arena, !call.writes_in_parts),
       .plan = &call.arena.keep(host::to_c(plan, call.arena)),
       .timestamp = settings.timestamp};
   state_->run(state_->plugin.write, "write", call, request);

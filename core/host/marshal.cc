@@ -178,7 +178,8 @@ rockpack_options options_to_c(const PackageConfig& config, const std::string& fo
 
 }  // namespace
 
-rockpack_payload to_c(const Variant& variant, PackageId package, const std::string& format, Arena& arena) {
+rockpack_payload to_c(const Variant& variant, PackageId package, const std::string& format, Arena& arena,
+                      bool with_files) {
   const Payload& payload = variant.graph()[package];
   const PackageConfig& config = payload.config;
   auto& licenses = arena.keep(std::vector<LicenseFile>());
@@ -211,8 +212,8 @@ rockpack_payload to_c(const Variant& variant, PackageId package, const std::stri
           .gpu_variant = !variant.gpu_folder().empty(),
           .tree_name = view(payload.tree_name),
           .build_prefixes = arena.strings(payload.build_prefixes),
-          .entries = files.entries(),
-          .origins = files.origins(),
+          .entries = with_files ? files.entries() : rockpack_entries{},
+          .origins = with_files ? files.origins() : rockpack_origins{},
           .dependencies = arena.list<rockpack_dependencies>(variant.dependencies(package), dependency_to_c),
           .options = options_to_c(config, format, arena),
           .device_packages = payload.as_host

@@ -32,7 +32,8 @@ Struct widened(const Struct* given) {
 }
 
 // With the options of that format.
-rockpack_payload to_c(const Variant& variant, PackageId package, const std::string& format, Arena& arena);
+rockpack_payload to_c(const Variant& variant, PackageId package, const std::string& format, Arena& arena,
+                      bool with_files = true);
 rockpack_plan to_c(const Plan& plan, Arena& arena);
 // All but the files.
 Plan package_from(const rockpack_package& package);

@@ -1,8 +1,9 @@
 // What the host does with a plugin's layout before it trusts it.
 #include <fmt/core.h>
 
-#include <unordered_map>
+#include <utility>
 
+#include "base/path_table.h"
 #include "base/text.h"
 #include "core/host/call.h"
 
@@ -54,8 +55,7 @@ std::string source_of(const PackageFile& file, const rockpack_call& call) {
 bool check_paths(const Plan& plan, std::string PackageFile::* field, const rockpack_call& call,
                  Diagnostics& diagnostics) {
   std::vector<Diagnostic> faults;
-  std::unordered_map<std::string, const PackageFile*> owners;
-  owners.reserve(plan.files.size());
+  PathTable<const PackageFile*> owners(plan.files.size());
   const auto clash = [&](std::string message, const PackageFile& one, const PackageFile& other) {
     faults.push_back({.message = std::move(message),
                       .notes = {source_of(one, call), source_of(other, call)},
@@ -66,8 +66,8 @@ bool check_paths(const Plan& plan, std::string PackageFile::* field, const rockp
     if (!is_contained_path(path)) {
       faults.push_back(
           {fmt::format("{} puts a file of {} at '{}', outside the package", call.subject, plan.name, path)});
-    } else if (const auto [owner, is_new] = owners.try_emplace(plain_path(path), &file); !is_new) {
-      clash(fmt::format("{} has two files for the path {}", plan.name, path), *owner->second, file);
+    } else if (const auto* owner = owners.add(plain_path(path), &file)) {
+      clash(fmt::format("{} has two files for the path {}", plan.name, path), **owner, file);
     }
   }
   std::string checked_folder;
@@ -77,11 +77,10 @@ bool check_paths(const Plan& plan, std::string PackageFile::* field, const rockp
     if (folder == checked_folder) continue;
     checked_folder = folder;
     for (size_t end = folder.find('/'); end != std::string::npos; end = folder.find('/', end + 1)) {
-      const auto owner = owners.find(folder.substr(0, end));
-      if (owner == owners.end()) continue;
-      clash(fmt::format("{} has {} both as a file and as a folder", plan.name, owner->first), *owner->second,
-            file);
-      owners.erase(owner);
+      const PackageFile** owner = owners.find(std::string_view(folder).substr(0, end));
+      if (!owner || !*owner) continue;
+      clash(fmt::format("{} has {} both as a file and as a folder", plan.name, folder.substr(0, end)),
+            *std::exchange(*owner, nullptr), file);
     }
   }
   for (const Diagnostic& fault : faults) diagnostics.error(fault);

@@ -49,7 +49,7 @@ std::optional<FileId> StagedPackage::find_same(const StagedFile& file) const {
 
 void StagedPackage::index(FileId id) {
   const StagedFile& file = graph_[id];
-  by_path_[file.area].emplace(file.path, id);
+  by_path_[file.area].add(file.path, id);
   if (!file.source.empty() && file.link_target.empty()) by_source_.emplace(file.source, id);
 }
 
@@ -96,8 +96,8 @@ void StagedPackage::read_new_files(const Rules& rules) {
 std::optional<FileId> StagedPackage::at_path(Area area, const std::string& path) const {
   const auto paths = by_path_.find(area);
   if (paths == by_path_.end()) return std::nullopt;
-  const auto found = paths->second.find(path);
-  return found == paths->second.end() ? std::nullopt : std::optional(found->second);
+  const FileId* found = paths->second.find(path);
+  return found ? std::optional(*found) : std::nullopt;
 }
 
 bool StagedPackage::has_folder(Area area, const std::string& path) const {

@@ -4,6 +4,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "base/path_table.h"
 #include "core/model/graph.h"
 #include "core/rocm/rules.h"
 
@@ -54,7 +55,7 @@ class StagedPackage {
 
   PackageGraph& graph_;
   PackageId id_;
-  std::map<Area, std::unordered_map<std::string, FileId>> by_path_;
+  std::map<Area, PathTable<FileId>> by_path_;
   std::unordered_map<std::string, FileId> by_source_;
   std::multimap<std::string, FileId> libraries_;
   size_t files_read_ = 0;

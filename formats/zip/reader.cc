@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "base/error.h"
+#include "base/path_table.h"
 #include "base/text.h"
 #include "formats/archive_limits.h"
 #include "formats/unpack.h"
@@ -180,12 +180,12 @@ class ZipReader {
   }
 
   void require_safe_paths(const std::vector<ZipMember>& members) const {
-    std::unordered_set<std::string_view> seen(members.size());
+    PathTable<bool> seen(members.size());
     for (const ZipMember& member : members) {
       if (member.path.empty() || member.path.find('\0') != std::string::npos ||
           !is_contained_path(member.path))
         throw Error(fmt::format("the path '{}' in {} escapes the archive's folder", member.path, name_));
-      if (!seen.insert(member.path).second) throw Error(fmt::format("{} holds {} twice", name_, member.path));
+      if (seen.add(member.path, true)) throw Error(fmt::format("{} holds {} twice", name_, member.path));
     }
   }
 

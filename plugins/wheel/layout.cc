@@ -33,7 +33,7 @@ std::string quote_for_shell(const std::string& text) { return "'" + replace_all(
 
 class Layout {
  public:
-  explicit Layout(Draft& draft) : draft_(draft), entries_(draft.payload.entries) {
+  explicit Layout(Draft& draft) : draft_(draft), entries_(draft.payload.entries), file_of_(entries_.size()) {
     for (const sdk::Entry& entry : entries_) {
       for (const sdk::Link& used : entry.links) {
         names_in_use_.insert(used.name);
@@ -158,7 +158,7 @@ class Layout {
     if (entry.keeps_name) return true;
     // Files that need a renamed library are edited to use the new name.
     const bool is_own = target.provider.kind == Kind::payload;
-    if (is_own && !draft_.files[file_of_.at(target.provider.entry)].new_soname.empty()) return false;
+    if (is_own && !draft_.files[file_of_.at(target.provider.entry).value()].new_soname.empty()) return false;
     // Python code opens libraries beside it by path, where no rule can see it.
     return names_in_use_.contains(name) || entry.area == sdk::Area::site_packages || as_python_file(entry);
   }
@@ -189,8 +189,8 @@ class Layout {
   std::optional<Target> find_target(const sdk::Entry& symlink) const {
     if (!symlink.resolves_to) return std::nullopt;
     const sdk::Provider& provider = *symlink.resolves_to;
-    if (provider.kind == Kind::payload && file_of_.contains(provider.entry)) {
-      const sdk::File& file = draft_.files[file_of_.at(provider.entry)];
+    if (provider.kind == Kind::payload && file_of_.at(provider.entry)) {
+      const sdk::File& file = draft_.files[*file_of_[provider.entry]];
       return Target{provider, file.install_path, entries_[provider.entry].content, file.executable};
     }
     const sdk::Package* sibling = provider.kind == Kind::sibling ? draft_.sibling(provider.package) : nullptr;
@@ -251,7 +251,7 @@ class Layout {
   std::set<std::string> needed_names_;
   std::set<size_t> used_libraries_;
   std::map<size_t, std::vector<const sdk::Entry*>> aliases_;
-  std::map<size_t, size_t> file_of_;
+  std::vector<std::optional<uint32_t>> file_of_;  // By entry.
   std::set<std::string> dropped_symlinks_;
   std::set<std::string> foreign_metadata_;
 };

@@ -129,6 +129,14 @@ const sdk::Format& format() {
 // Writing takes the C structs as they are. As the SDK's values, they would be a third of a build's memory.
 rockpack_plugin descriptor() {
   rockpack_plugin plugin = *sdk::detail::Exported<format>::descriptor();
+  plugin.describe = [] {
+    static const rockpack_format described = [] {
+      rockpack_format format = *sdk::detail::Exported<wheel::format>::describe();
+      format.writes_in_parts = 1;
+      return format;
+    }();
+    return &described;
+  };
   plugin.write = [](const rockpack_host* table, rockpack_call* call, const rockpack_write_request* request) {
     const sdk::Host host(table, call);
     host.guard([&] { host.hand_over(keeping_help<write>(host, *request->plan)); });

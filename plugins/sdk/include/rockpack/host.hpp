@@ -62,7 +62,7 @@ class Host {
 
   // Runs `work`, and makes whatever it throws the call's failure.
   void guard(const std::function<void()>& work) const noexcept;
-  void hand_over(const Package& package) const;
+  void hand_over(Package package) const;
   void hand_over(const Artifact& artifact) const;
 
  private:
@@ -170,9 +170,11 @@ inline void Host::guard(const std::function<void()>& work) const noexcept {
   }
 }
 
-inline void Host::hand_over(const Package& package) const {
+inline void Host::hand_over(Package package) const {
   detail::Arena arena;
-  for (const File& file : package.files) {
+  for (File& each : package.files) {
+    // The host's copy of the next file can then have this one's memory.
+    const File file = std::move(each);
     const rockpack_file c = detail::to_c(file, arena);
     table_->add_file(call_, &c);
   }

@@ -379,6 +379,9 @@ typedef struct rockpack_format {
   rockpack_strings suffixes; /* Of its archives: ".whl". */
   rockpack_option_specs options;
   uint32_t dependencies; /* rockpack_dependency_kind */
+  /* Saves memory with very many files. `write` then gets a payload with no entries or origins, and a list
+   * from `archive_add` lasts only until the next. */
+  uint64_t writes_in_parts;
 } rockpack_format;
 
 typedef struct rockpack_plan_request {

@@ -53,8 +53,8 @@ struct Exported {
     const Host host(table, call);
     host.guard([&] {
       // The request is gone before the host makes its copy of the plan.
-      const Package package = get().plan(host, {.payload = from(*c->payload), .siblings = each(c->siblings)});
-      host.hand_over(package);
+      Package package = get().plan(host, {.payload = from(*c->payload), .siblings = each(c->siblings)});
+      host.hand_over(std::move(package));
     });
   }
 
