@@ -9,6 +9,7 @@
 #include "core/dist/record_json.h"
 #include "core/dist/required_runs.h"
 #include "core/rocm/gpus.h"
+#include "core/rocm/splitting.h"
 #include "formats/json.h"
 #include "formats/wheel_file.h"
 
@@ -97,7 +98,7 @@ Json& find_or_add(Json& files, const Listing& listing) {
 void add_device_packages(const Store& store, const std::string& host, std::vector<Listing>& listings) {
   const Catalog catalog(store);
   for (const std::string& name : catalog.names()) {
-    if (!name.starts_with(host + "-device-")) continue;
+    if (!name.starts_with(device_package_name(host, ""))) continue;
     for (const Listing& listing : catalog.listings(name))
       if (normalize_project_name(listing.host) == host) listings.push_back(listing);
   }
@@ -105,9 +106,12 @@ void add_device_packages(const Store& store, const std::string& host, std::vecto
 
 // The rest of a split build serves other GPUs too.
 void keep_those_for_gpus(const ReleaseQuery& query, std::vector<Listing>& listings) {
-  const bool is_split = std::ranges::any_of(listings, [](const Listing& each) { return !each.host.empty(); });
+  std::set<std::vector<std::string>> split_for;
+  for (const Listing& listing : listings)
+    if (listing.needs_device_package && listing.gpus.size() > 1) split_for.insert(listing.gpus);
   std::erase_if(listings, [&](const Listing& listing) {
-    if (!is_split) return std::ranges::find_first_of(listing.gpus, query.gpus) == listing.gpus.end();
+    if (listing.host.empty() && !listing.needs_device_package && !split_for.contains(listing.gpus))
+      return std::ranges::find_first_of(listing.gpus, query.gpus) == listing.gpus.end();
     return listing.host.empty() || listing.needs_device_package ||
            std::ranges::find_first_of(listing.gpus, query.processors, {}, processor_of) == listing.gpus.end();
   });

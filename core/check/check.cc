@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "base/lists.h"
@@ -71,8 +70,7 @@ std::vector<const Package*> StaticSubject::packages() const {
 }
 
 bool StaticSubject::lacks_device_packages() const {
-  return gpus.empty() &&
-         std::ranges::any_of(packages(), [](const Package* each) { return !split_build_of(*each).empty(); });
+  return gpus.empty() && (!split_build_of(*package).empty() || has_code_file(*package));
 }
 
 std::vector<Check> run_static_checks(const StaticSubject& subject, const Config& config,

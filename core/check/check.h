@@ -23,7 +23,7 @@ struct StaticSubject {
 
   // The package first, then its siblings.
   std::vector<const Package*> packages() const;
-  // It is a host by itself, whose code and data are judged with each device package.
+  // It is a host or a shared package by itself, whose code and data are judged with each device package.
   bool lacks_device_packages() const;
 };
 

@@ -12,6 +12,7 @@
 #include "core/rocm/device_code.h"
 #include "core/rocm/gpus.h"
 #include "core/rocm/libraries.h"
+#include "core/rocm/splitting.h"
 #include "core/rocm/target_files.h"
 
 namespace rockpack {
@@ -22,14 +23,27 @@ using Owner = Binary::Owner;
 struct Kernels {
   CoverageRow row;
   bool lie_apart = false;  // In other files than the library, and so maybe in another distribution.
+  bool are_split = false;  // By rockpack, so that they are in a device package for certain.
 };
+
+// The GPUs whose device packages are required along with the library's own.
+CoverageRow row_of_split(const SimulatedInstall& install, const Binary& binary) {
+  CoverageRow row{.name = binary.name};
+  const std::string& host = install.dependencies.files.at(binary.install_path).owner;
+  const std::string start = normalize_project_name(device_package_name(host, ""));
+  for (const InstalledFile* file : install.files.under(std::string("*") + code_file_suffix))
+    if (const std::string name = fs::path(file->path).stem(); name.starts_with(start))
+      row.bytes_by_target.try_emplace(name.substr(start.size()));
+  return row;
+}
 
 std::vector<Kernels> kernels_of(const SimulatedInstall& install, const Binary& binary) {
   const Rules& rules = install.config.rules;
   std::vector<Kernels> all;
   if (auto code = read_device_code(binary.name, binary.content, binary.elf.get(), rules)) {
     const bool has_archives = !code->kpack_globs.empty();
-    if (has_archives && binary.install_path.empty()) return all;
+    if ((has_archives || !code->split_build.empty()) && binary.install_path.empty()) return all;
+    if (!code->split_build.empty()) return {{row_of_split(install, binary), true, true}};
     DeviceFiles list;
     list.add(binary.beside(binary.library_name()), std::move(code));
     list.add_archives(install);
@@ -98,12 +112,12 @@ void check_dependency_coverage(const SimulatedInstall& install, const std::vecto
         binary.owner == Owner::dependency && used.contains(&binary) &&
         !named.contains(install.dependencies.files.at(binary.install_path).owner);
     if (targets.empty() && !counts_on_device_packages) continue;
-    for (const auto& [row, lie_apart] : kernels_of(install, binary)) {
+    for (const auto& [row, lie_apart, are_split] : kernels_of(install, binary)) {
       if (targets.empty() && lie_apart && row.bytes_by_target.empty()) add_once(bare_by_gpu[""], binary.name);
       std::vector<std::string> holes;
       for (const std::string& gpu : targets) {
         if (!has_hole(row, gpu, rules, install.config.verify.waive_coverage)) continue;
-        if (lie_apart && counts_on_device_packages && has_no_device_package(gpu)) {
+        if (are_split || (lie_apart && counts_on_device_packages && has_no_device_package(gpu))) {
           add_once(bare_by_gpu[gpu], binary.name);
         } else {
           holes.push_back(gpu);

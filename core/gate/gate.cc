@@ -124,20 +124,22 @@ void judge_by_device_packages(const Manifest& manifest, Judgements& judgements) 
   }
 }
 
-// A pass on one member of a family counts for all, as it does in one package, unless another has failed.
+// A pass on one member of a family counts for all, as it does in one package, unless another has failed. One
+// that is missing, as from a channel, may have.
 std::optional<GpuVerdict> pass_of_family(const Manifest& manifest, ArtifactId id,
-                                         const Judgements& judgements) {
+                                         const Judgements& judgements, const Rules& rules) {
   const std::optional<ArtifactId> host = manifest.host_of(id);
   if (manifest[id].family.empty() || !host) return std::nullopt;
   std::optional<GpuVerdict> pass;
+  std::vector<std::string> missing = required_spec(manifest[id].family, manifest[id], rules).targets;
   for (const ArtifactId member : manifest.device_packages_of(*host)) {
     for (const GpuVerdict& each : judgements[member].verdicts) {
-      if (manifest[member].family != manifest[id].family) continue;
+      if (std::erase(missing, each.gpu) == 0) continue;
       if (each.verdict > Verdict::not_run) return std::nullopt;
       if (each.verdict == Verdict::passed || each.verdict == Verdict::superseded) pass = each;
     }
   }
-  return pass;
+  return missing.empty() ? pass : std::nullopt;
 }
 
 void judge_by_families(const Candidates& candidates, const Manifest& manifest, const RequiredRuns& required,
@@ -146,7 +148,7 @@ void judge_by_families(const Candidates& candidates, const Manifest& manifest, c
   const Judgements before = judgements;
   for (const ArtifactId id : manifest.ids()) {
     const std::optional<GpuVerdict> pass =
-        before[id].released() ? std::nullopt : pass_of_family(manifest, id, before);
+        before[id].released() ? std::nullopt : pass_of_family(manifest, id, before, rules);
     if (!pass) continue;
     judgements[id] = judge_alone(candidates[id], required[id], own_level(required[id]), policy, rules);
     for (GpuVerdict& each : judgements[id].verdicts) {

@@ -69,19 +69,28 @@ bool has_code_itself(const PackageGraph& graph, PackageId package) {
   });
 }
 
+// The header of a compressed bundle has a hash of the rest.
+Content telling_part(const Content& code, size_t bundle_count) {
+  constexpr uint64_t longest_header = 32;
+  return bundle_count == 1 && is_compressed_bundle(code)
+             ? code.slice(0, std::min(code.size(), longest_header))
+             : code;
+}
+
 // The same inputs give the same name, and other code or data another.
 std::string name_build(const PackageGraph& graph, PackageId host, const Shares& shares) {
   std::vector<std::string> parts;
   std::vector<Content> code;
   for (const auto& [processors, share] : shares.by_processors) {
     parts.insert(parts.end(), processors.begin(), processors.end());
-    for (const FileId id : share.files)
-      parts.push_back(fmt::format("{} {}", graph[id].path, graph[id].content.size()));
+    for (const FileId id : share.files) {
+      const StagedFile& file = graph[id];
+      parts.push_back(file.path + " " + file.link_target);
+      code.push_back(telling_part(file.content, file.device_code ? file.device_code->bundle_count : 0));
+    }
     for (const auto& [number, bundle] : share.bundles) {
       parts.push_back(std::to_string(number));
-      // The header of a compressed bundle has a hash of the rest.
-      code.push_back(bundle.compression ? bundle.stored.slice(0, std::min<uint64_t>(bundle.stored.size(), 32))
-                                        : bundle.stored);
+      code.push_back(telling_part(bundle.stored, 1));
     }
   }
   const size_t first = parts.size();
@@ -189,7 +198,7 @@ class HostSplit {
                     .build_prefixes = host.build_prefixes,
                     .search_path = host.search_path,
                     .as_device = role_for(processors)};
-    payload.config.name += "-device-" + label;
+    payload.config.name = device_package_name(host.config.name, label);
     payload.config.summary = fmt::format("The device code of {} for {}", host.config.name,
                                          join({processors.begin(), processors.end()}, ", "));
     payload.config.version_files.clear();

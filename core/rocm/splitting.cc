@@ -66,6 +66,10 @@ bool is_code_file(const PackageFile& file) {
 
 }  // namespace
 
+std::string device_package_name(const std::string& host, const std::string& label) {
+  return host + "-device-" + label;
+}
+
 std::string loader_name(const std::string& build) { return fmt::format("{}{}.so", loader_stem, build); }
 
 std::string device_list_name(const std::string& build) {
@@ -79,6 +83,10 @@ std::string split_build_of(const Package& package) {
     if (name.starts_with(loader_stem)) return name.substr(loader_stem.size());
   }
   return "";
+}
+
+bool has_code_file(const Package& package) {
+  return std::ranges::any_of(package.files, [](const PackageFile& file) { return is_code_file(file); });
 }
 
 std::string why_cannot_split(const std::string& path, const Content& content, const ElfInfo& elf) {

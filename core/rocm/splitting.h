@@ -10,11 +10,16 @@ namespace rockpack {
 
 inline constexpr const char* code_file_suffix = ".gpucode";
 
+// `label` is a processor, or what a shared package is called.
+std::string device_package_name(const std::string& host, const std::string& label);
+
 // The files that a host gets: the loader, and the list of its device packages.
 std::string loader_name(const std::string& build);
 std::string device_list_name(const std::string& build);
 // The build of a host package, by that list. Empty for any other package.
 std::string split_build_of(const Package& package);
+// Whether it is a device package.
+bool has_code_file(const Package& package);
 
 // Why a library or a program has to keep its bundles, or "".
 std::string why_cannot_split(const std::string& path, const Content& content, const ElfInfo& elf);

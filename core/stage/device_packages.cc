@@ -5,6 +5,7 @@
 #include "base/lists.h"
 #include "core/rocm/device_code.h"
 #include "core/rocm/libraries.h"
+#include "core/rocm/splitting.h"
 #include "core/rocm/target_files.h"
 
 namespace rockpack {
@@ -31,9 +32,28 @@ void note_holder(const OwnedFile& file, Payload& payload, const Rules& rules) {
   for (const std::string& target : targets) add_once(known->targets, target);
 }
 
+// Those that --split-gpus made are known by their names.
+void note_split_dependencies(Payload& payload, Environment& environment, const Rules& rules) {
+  for (const Dependency& host : payload.dependencies) {
+    if (host.kind == Dependency::Kind::sibling) continue;
+    const auto kind =
+        host.kind == Dependency::Kind::conda_package ? DependencyKind::conda : DependencyKind::python;
+    for (const GpuRule& gpu : rules.gpus) {
+      const InstalledPackage* device =
+          gpu.covers.empty()
+              ? environment.find(device_package_name(host.name, gpu.name), kind, payload.search_path)
+              : nullptr;
+      const auto is_code_file = [](const std::string& path) { return path.ends_with(code_file_suffix); };
+      if (device && std::ranges::any_of(environment.contents(*device).files, is_code_file))
+        payload.device_packages.push_back({device->identity, {gpu.name}});
+    }
+  }
+}
+
 }  // namespace
 
 void find_device_packages(StagedPackage& package, Environment& environment, const Rules& rules) {
+  note_split_dependencies(package.payload(), environment, rules);
   std::vector<std::string> names;
   for (const FileId id : package.files()) {
     for (const LibraryUse& use : package[id].uses)

@@ -112,9 +112,7 @@ class FamilyRuns {
 // Only a dist has both a host and its device packages.
 void refuse_part_of_split(const Package& package, const fs::path& archive, const Config& config,
                           bool names_gpus) {
-  const bool is_device_package = std::ranges::any_of(package.files, [](const PackageFile& file) {
-    return file.device_code && file.device_code->kind == DeviceCode::Kind::code_file;
-  });
+  const bool is_device_package = has_code_file(package);
   const bool asks_for_kernels = names_gpus || config.verify.level > Level::load;
   if (!is_device_package && (split_build_of(package).empty() || !asks_for_kernels)) return;
   throw Error(

@@ -10,13 +10,17 @@
 
 #include "lookup.h"
 
-static const char* const hiding_variables[] = {"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
-                                               "CUDA_VISIBLE_DEVICES", NULL};
+size_t add_gpu(Gpus* gpus, const char* name) {
+  size_t place = 0;
+  while (place < gpus->count && strcmp(gpus->names[place], name) != 0) ++place;
+  if (place == gpus->count && place < most_kinds)
+    snprintf(gpus->names[gpus->count++], longest_name, "%s", name);
+  return place;
+}
 
-void add_gpu(Gpus* gpus, const char* name) {
-  for (size_t i = 0; i < gpus->count; ++i)
-    if (strcmp(gpus->names[i], name) == 0) return;
-  if (gpus->count < most_kinds) snprintf(gpus->names[gpus->count++], longest_name, "%s", name);
+static void note_gpu(Machine* machine, const char* name) {
+  if (machine->count < most_gpus)
+    machine->kind_of[machine->count++] = (unsigned char)add_gpu(&machine->kinds, name);
 }
 
 // strtoul has a new symbol version from glibc 2.38 on.
@@ -46,11 +50,11 @@ static unsigned overridden_version(unsigned node) {
 }
 
 // A container may show a GPU that it does not let us use.
-static bool ask_driver(Gpus* gpus) {
+static bool ask_driver(Machine* machine) {
   for (unsigned node = 0;; ++node) {
     char path[96];
     snprintf(path, sizeof path, "/sys/class/kfd/kfd/topology/nodes/%u/properties", node);
-    if (access(path, F_OK) != 0) return gpus->count > 0;
+    if (access(path, F_OK) != 0) return machine->count > 0;
     char properties[4096];
     const int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0) continue;
@@ -64,47 +68,61 @@ static bool ask_driver(Gpus* gpus) {
     if (version == 0) version = property(properties, "gfx_target_version ");
     if (version == 0) return false;
     snprintf(path, sizeof path, "gfx%u%x%x", version / 10000, version / 100 % 100, version % 100);
-    add_gpu(gpus, path);
+    note_gpu(machine, path);
   }
 }
 
-static int note_agent(uint64_t agent, void* gpus) {
+static int note_agent(uint64_t agent, void* machine) {
   enum { name_attribute = 0 };
   int (*get_info)(uint64_t, int, void*) = look_up("hsa_agent_get_info");
   char name[longest_name + 1];
   memset(name, 0, sizeof name);
   if (get_info && get_info(agent, name_attribute, name) == 0 && strncmp(name, "gfx", 3) == 0)
-    add_gpu(gpus, name);
+    note_gpu(machine, name);
   return 0;
 }
 
 // With no driver the real runtime fails at once, and an emulator answers.
-static void ask_runtime(Gpus* gpus) {
+static void ask_runtime(Machine* machine) {
   int (*start)(void) = look_up("hsa_init");
   int (*each_agent)(int (*)(uint64_t, void*), void*) = look_up("hsa_iterate_agents");
   int (*stop)(void) = look_up("hsa_shut_down");
   if (!start || !each_agent || !stop || start() != 0) return;
-  each_agent(note_agent, gpus);
+  each_agent(note_agent, machine);
   stop();
 }
 
-bool find_gpus(Gpus* gpus) {
-  gpus->count = 0;
-  if (access("/dev/kfd", R_OK | W_OK) == 0) return ask_driver(gpus);
+bool find_gpus(Machine* machine) {
+  machine->count = machine->kinds.count = 0;
+  if (access("/dev/kfd", R_OK | W_OK) == 0) return ask_driver(machine);
   // WSL names its GPUs only to a runtime that has started.
   if (access("/dev/dxg", F_OK) == 0) return false;
-  ask_runtime(gpus);
+  ask_runtime(machine);
   return true;
 }
 
-bool may_hide_gpus(void) {
-  for (const char* const* name = hiding_variables; *name; ++name)
-    if (getenv(*name) && *getenv(*name)) return true;
-  return false;
+// A list of numbers picks from the GPUs, up to the first that is none of them. One of UUIDs may pick any.
+static void narrow(Machine* machine, const char* list) {
+  if (!list || !*list || list[strspn(list, "0123456789,-")]) return;
+  unsigned char picked[most_gpus];
+  size_t count = 0;
+  while (*list >= '0' && *list <= '9' && count < most_gpus) {
+    const unsigned index = take_number(&list);
+    if (index >= machine->count) break;
+    picked[count++] = machine->kind_of[index];
+  }
+  memmove(machine->kind_of, picked, count);
+  machine->count = count;
 }
 
-bool hides_all_gpus(void) {
-  for (const char* const* name = hiding_variables; *name; ++name)
-    if (getenv(*name) && strcmp(getenv(*name), "-1") == 0) return true;
-  return false;
+bool is_visible(const Machine* machine, size_t kind) {
+  Machine shown;
+  memmove(&shown, machine, sizeof shown);
+  const char* hips = getenv("HIP_VISIBLE_DEVICES");
+  const char* hsas = getenv("ROCR_VISIBLE_DEVICES");
+  // After a choice by UUID, HIP's numbers mean nothing to us.
+  if (hsas && strstr(hsas, "GPU-")) return true;
+  narrow(&shown, hsas);
+  narrow(&shown, hips && *hips ? hips : getenv("CUDA_VISIBLE_DEVICES"));
+  return memchr(shown.kind_of, (int)kind, shown.count) != NULL;
 }

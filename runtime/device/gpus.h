@@ -5,18 +5,23 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { most_kinds = 16, longest_name = 64 };
+enum { most_gpus = 256, most_kinds = 16, longest_name = 64 };
 
 typedef struct {
   char names[most_kinds][longest_name];  // "gfx90a"
   size_t count;
 } Gpus;
 
-// Returns false if there may be GPUs that it cannot name.
-bool find_gpus(Gpus* gpus);
-// Adds nothing twice.
-void add_gpu(Gpus* gpus, const char* name);
+typedef struct {
+  Gpus kinds;
+  unsigned char kind_of[most_gpus];  // For each GPU, in the runtime's order.
+  size_t count;
+} Machine;
 
-// What HIP_VISIBLE_DEVICES and its kin say.
-bool may_hide_gpus(void);
-bool hides_all_gpus(void);
+// Returns false if there may be GPUs that it cannot name.
+bool find_gpus(Machine* machine);
+// Whether HIP_VISIBLE_DEVICES and its kin show a GPU of this kind, or may do so.
+bool is_visible(const Machine* machine, size_t kind);
+
+// Adds nothing twice. Returns its place.
+size_t add_gpu(Gpus* gpus, const char* name);

@@ -137,9 +137,10 @@ static void tell_of_absence(const Package* package, const char* gpu) {
 }
 
 static void choose_files(Package* package) {
-  Gpus gpus;
-  const bool is_known = find_gpus(&gpus);
-  if (!is_known || gpus.count == 0) {
+  Machine machine;
+  const bool is_known = find_gpus(&machine);
+  const Gpus* gpus = &machine.kinds;
+  if (!is_known || gpus->count == 0) {
     // With no GPU, HIP reads no bundle, and one GPU's spare us the joining.
     for (Device device = first_device(package->list); device.gpu; device = next_device(device))
       if (choose(package, device, !is_known) == served && is_known) break;
@@ -149,15 +150,15 @@ static void choose_files(Package* package) {
     return;
   }
   Outcome outcomes[most_kinds];
-  for (size_t i = 0; i < gpus.count; ++i) {
-    const Device device = device_for(package, gpus.names[i]);
+  for (size_t i = 0; i < gpus->count; ++i) {
+    const Device device = device_for(package, gpus->names[i]);
     outcomes[i] = device.gpu ? choose(package, device, true) : absent;
   }
-  // Whoever hides some GPUs most likely hides those that have no code.
-  if (package->choice_count > 0 ? may_hide_gpus() : hides_all_gpus()) return;
-  for (size_t i = 0; i < gpus.count; ++i) {
-    if (outcomes[i] == absent) tell_of_absence(package, gpus.names[i]);
-    if (outcomes[i] != served) add_gpu(&package->unserved, gpus.names[i]);
+  // A hidden GPU gets its code too, since the program may yet show it.
+  for (size_t i = 0; i < gpus->count; ++i) {
+    if (!is_visible(&machine, i)) continue;
+    if (outcomes[i] == absent) tell_of_absence(package, gpus->names[i]);
+    if (outcomes[i] != served) add_gpu(&package->unserved, gpus->names[i]);
   }
 }
 
@@ -202,7 +203,7 @@ Package* find_package(const char* build) {
   const int error = errno;
   open_package(package);
   errno = error;
-  if (package->choice_count == 0 || package->unserved.count > 0) has_unserved_gpu = true;
+  if (package->unserved.count > 0) has_unserved_gpu = true;
   package->next = packages;
   return packages = package;
 }

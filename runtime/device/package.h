@@ -11,7 +11,7 @@ typedef struct Package Package;
 // means that of this copy of the loader.
 Package* find_package(const char* build);
 
-// Whether any package may lack code for a GPU that is in use. Any thread may ask.
+// Whether any package lacks code for a GPU that the process can see. Any thread may ask.
 bool some_gpu_is_unserved(void);
 
 // Null if no code for it is installed.

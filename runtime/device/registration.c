@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "code_file.h"
+#include "launches.h"
 #include "lookup.h"
 #include "package.h"
 
@@ -44,7 +45,10 @@ EXPORTED void rockpack1_unregister_fat_binary(void* handle) {
 EXPORTED void rockpack1_register_function(void* handle, const void* stub, char* function, const char* name,
                                           unsigned thread_limit, void* thread, void* block, void* block_size,
                                           void* grid_size, int* warp_size) {
-  if (handle == &withheld) return;
+  if (handle == &withheld) {
+    note_withheld_kernel(stub);
+    return;
+  }
   HIP_FUNCTION(rockpack1_register_function, "__hipRegisterFunction");
   hip(handle, stub, function, name, thread_limit, thread, block, block_size, grid_size, warp_size);
 }

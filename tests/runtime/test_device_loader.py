@@ -99,6 +99,18 @@ def test_a_second_gpu_with_no_package_does_not_stop_the_first(install, tmp_path)
     assert hidden.stderr == ""
 
 
+@pytest.mark.parametrize("shown", ["0", "0,1"])
+def test_a_gpu_that_is_shown_by_its_number_gets_the_message(install, tmp_path, shown):
+    command = [
+        *stand_in_gpu("gfx1030,gfx90a", tmp_path / "log"),
+        install("device-gfx90a"),
+        "-c",
+        "import pkg; exit(pkg.probe())",
+    ]
+    result = run(*command, env={"HIP_VISIBLE_DEVICES": shown}, status=INVALID_DEVICE_FUNCTION)
+    assert "pkg[device-gfx1030]" in result.stderr
+
+
 @pytest.mark.parametrize(
     ("versions", "closed", "variables", "gpus"),
     [

@@ -168,6 +168,22 @@ def test_a_pass_on_one_member_counts_for_its_family(released, family):
     assert released() == ["pkg", "pkg-device-gfx11-generic", "pkg-device-gfx1100", "pkg-device-gfx1101"]
 
 
+def test_a_member_that_failed_counts_against_its_family_in_the_next_channel_too(
+    rockpack, released, key, tmp_path
+):
+    rules = {"families": [{"name": "trio", "members": list(GPUS)}]}
+    channels = {"channel": {"url": "channel", "require": "load"}}
+    write_config(tmp_path, gpus=["trio"], split_gpus=True, rules=rules, channels=channels)
+    rockpack(
+        "build", write_wheel(tmp_path, "pkg", kernel_module()), "--runtime", "system", "--verify", "load"
+    )
+    pass_on(tmp_path / "dist", "gfx906")
+    record_run(tmp_path / "dist", "pkg-device-gfx90a", "gfx90a", KERNEL_FAILED)
+    assert released(status=5) == ["pkg", "pkg-device-gfx1030", "pkg-device-gfx906"]
+    rockpack("promote", "pkg==1.0", "--from", "channel", "--to", "final", "--key", key, status=5)
+    assert names_in(tmp_path / "final") == ["pkg", "pkg-device-gfx906"]
+
+
 def test_a_channel_may_ask_for_every_member(released, family, tmp_path):
     config = json.loads((tmp_path / "rockpack.yaml").read_text())
     write_config(tmp_path, **config, channels={"channel": {"url": "channel", "every_family_member": True}})
@@ -272,3 +288,11 @@ def test_yank_takes_one_gpu_or_the_set(rockpack, released, dist, tmp_path):
     assert yanked() == ["pkg-device-gfx90a"]
     rockpack("yank", "pkg==1.0rc1", "--from", "channel")
     assert yanked() == sorted(["pkg", *DEVICES])
+
+
+def test_yank_for_a_gpu_also_takes_what_is_not_split(rockpack, released, dist, tmp_path):
+    other = write_wheel(tmp_path, "other", kernel_module(), version="1.0rc1")
+    rockpack("build", other, "--gpu", "gfx90a", "--each-gpu", "--runtime", "system", "--verify", "load")
+    released("--waive", ",".join(GPUS) + "=no runner")
+    said = rockpack("yank", "1.0rc1", "--from", "channel", "--gpu", "gfx90a").stdout
+    assert said.count("yanked") == 2 and "other-1.0rc1" in said and "pkg_device_gfx90a" in said

@@ -119,6 +119,19 @@ def test_the_same_input_gives_the_same_bytes(dist, tmp_path):
     ]
 
 
+def test_other_code_in_a_file_of_the_same_size_is_another_build(tmp_path):
+    hosts = [
+        files_by_package(
+            write_wheel(tmp_path, "pkg", None, {"pkg/a.hsaco": code_object("gfx90a", seed=seed)}),
+            "--split-gpus",
+            "--gpu",
+            "gfx90a",
+        )["pkg"]
+        for seed in range(2)
+    ]
+    assert hosts[0] != hosts[1]
+
+
 def test_a_package_for_some_gpus_names_them(rockpack, tmp_path):
     rockpack("build", kernel_wheel(tmp_path), "--gpu", "mi250,gfx1030", "--format", "wheel,conda", *STATIC)
     assert "Supported-Platform: GPU gfx90a\nSupported-Platform: GPU gfx1030\n" in metadata_of(
@@ -145,7 +158,7 @@ def test_a_device_wheel_keeps_the_hosts_terms(rockpack, tmp_path):
     [
         ["-pie"],
         ["-no-pie"],
-        ["-pie", "-fgpu-rdc", "-B/usr/lib/llvm-19/bin"],
+        ["-pie", "-fgpu-rdc", "-B/usr/lib/llvm-15/bin"],
         ["-pie", "-B/usr/lib/llvm-19/bin", "-fuse-ld=lld", "-Wl,-z,pack-relative-relocs,-z,now"],
         ["-pie", "-Wl,--hash-style=sysv"],
     ],
@@ -198,6 +211,30 @@ def test_an_applications_extra_brings_its_runtimes_device_package(rockpack, tmp_
     assert [file.name for file in tmp_path.glob("venv/lib/**/work-*.gpucode")] == [
         "work-device-gfx90a.gpucode"
     ]
+
+
+def test_a_later_build_requires_the_device_packages_of_an_installed_host(rockpack, tmp_path):
+    source = KERNEL + 'extern "C" int work() { return launch(); }'
+    compile_library(tmp_path / "lib/libwork.so", source, "-Wl,-soname,libwork.so", gpus=GPUS[1:])
+    write_config(tmp_path, {"name": "work", "files": {"lib/": "lib"}}, exclude=["libamdhip64.so*"])
+    rockpack("build", "--split-gpus", "--gpu", "gfx90a,gfx1030", "--verify", "static")
+    python = uv_install(tmp_path / "venv", "-f", tmp_path / "dist", "work[device-gfx90a]")
+    work = only(tmp_path, "venv/lib/**/libwork.so")
+    module = compile_module(tmp_path, 'extern "C" int work();', "work()", work, f"-Wl,-rpath,{work.parent}")
+    words = [
+        "build",
+        write_wheel(tmp_path, "app", module),
+        "--split-gpus",
+        "--python",
+        python,
+        "--verify",
+        "dispatch",
+    ]
+    assert "for gfx1030" in errors_in(rockpack(*words, "--gpu", "gfx90a,gfx1030", status=3).stderr)[0]
+    assert errors_on(
+        uv_install(tmp_path / "user", "-f", tmp_path / "dist", "app[device-gfx90a]"), "gfx90a", "app"
+    ) == [0]
+    assert not list(tmp_path.glob("dist/app_device_gfx1030*"))
 
 
 @pytest.mark.parametrize("version", [0, 2, 3])
