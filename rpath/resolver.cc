@@ -51,7 +51,9 @@ std::string expand_tokens(std::string_view text, const LoadedFile& file) {
   std::string result;
   while (!text.empty()) {
     size_t length = 1;
-    if (const size_t origin = token_length(text, "ORIGIN")) {
+    if (text.front() != '$') {
+      result += text.front();
+    } else if (const size_t origin = token_length(text, "ORIGIN")) {
       result += file.path.parent_path().string();
       length = origin;
     } else if (const size_t lib = token_length(text, "LIB")) {
@@ -115,8 +117,10 @@ std::vector<fs::path> expand_search_path(const std::string& search_path, const L
 
 struct Resolver::State {
   LoaderSettings settings;
-  std::map<fs::path, Candidate> candidates;
+  std::map<std::string, Candidate> candidates;
   std::optional<std::multimap<std::string, std::string>> cache;
+  std::map<std::string, std::string> real_paths;
+  std::map<std::string, std::vector<fs::path>> defaults_by_architecture;
 
   struct Search {
     std::string name;
@@ -128,8 +132,8 @@ struct Resolver::State {
   Candidate candidate_at(const fs::path& path) {
     if (const auto planned = settings.planned_files.find(path); planned != settings.planned_files.end())
       return {planned->second};
-    if (!candidates.contains(path)) candidates.emplace(path, read_candidate(path));
-    return candidates.at(path);
+    const auto known = candidates.find(path.native());
+    return (known == candidates.end() ? candidates.emplace(path, read_candidate(path)).first : known)->second;
   }
 
   // If a file is there but cannot be used, returns the reason.
@@ -161,7 +165,9 @@ struct Resolver::State {
 
   void try_system(Search& search) {
     const ElfInfo& elf = *search.requester->elf;
-    const std::vector<fs::path> defaults = default_folders(elf);
+    std::vector<fs::path>& defaults =
+        defaults_by_architecture[architecture_name(elf) + (elf.is_64bit ? "" : "/32")];
+    if (defaults.empty()) defaults = default_folders(elf);
     if (!cache) cache = elf::parse_loader_cache(access(cache_file, R_OK) == 0 ? read_file(cache_file) : "");
 
     std::string skipped;
@@ -200,14 +206,20 @@ Resolution Resolver::resolve(const std::string& name, const std::shared_ptr<cons
   return search.result;
 }
 
+const std::string& Resolver::real_path(const fs::path& path) {
+  const auto [real, is_new] = state_->real_paths.try_emplace(path);
+  if (!is_new) return real->second;
+  std::error_code planned;
+  const fs::path on_disk = fs::canonical(path, planned);
+  return real->second = planned ? path : on_disk;
+}
+
 LoadOrder load_order(Resolver& resolver, const std::shared_ptr<const LoadedFile>& root) {
   LoadOrder order;
   std::set<std::string> names;
-  std::set<fs::path> real_paths;
+  std::set<std::string_view> real_paths;
   const auto load = [&](const std::shared_ptr<const LoadedFile>& file) {
-    std::error_code planned;
-    const fs::path real = fs::canonical(file->path, planned);
-    if (!real_paths.insert(planned ? file->path : real).second) return;
+    if (!real_paths.insert(resolver.real_path(file->path)).second) return;
     if (!file->elf->soname.empty()) names.insert(file->elf->soname);
     order.files.push_back(file);
   };

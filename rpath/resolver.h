@@ -44,6 +44,8 @@ class Resolver {
 
   // One NEEDED entry, or one name given to dlopen.
   Resolution resolve(const std::string& name, const std::shared_ptr<const LoadedFile>& requester);
+  // With its symlinks followed, if it is on disk.
+  const std::string& real_path(const fs::path& path);
 
  private:
   struct State;
