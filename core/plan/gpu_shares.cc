@@ -1,6 +1,7 @@
 #include "core/plan/gpu_shares.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <algorithm>
 
@@ -158,6 +159,8 @@ class Sharer {
         files.back().forms.emplace_back(
             [this, processors](const auto& target) { return served_by(target) == processors; });
     }
+    // Trying the edits has left holes in the heap, which would add to the decompressors' windows.
+    malloc_trim(0);
     const std::vector<CheckedFile> checked = check_and_thin(files, settings, config_.rules);
     for (size_t i = 0; i < checked.size(); ++i) {
       const StagedFile& file = graph_[libraries_[i]];
