@@ -165,7 +165,7 @@ def test_the_nightly_performance_job_fails_a_slower_night(workspace):
         shutil.rmtree(workspace / "dist", ignore_errors=True)
         benchmark = f"print('gemm_tflops: {tflops}'); print('latency_ms: 2')".encode()
         wheel = write_wheel(workspace, "mypkg", demo_module(), {"mypkg/benchmark.py": benchmark})
-        flags = f"--gpu {PASSES} --each-gpu --runtime system --verify static"
+        flags = f"--gpu {PASSES} --split-gpus --runtime system --verify static"
         run(ROCKPACK, "build", wheel, *flags.split(), cwd=workspace)
         return run_action(workspace, verify_on(PASSES, workspace) | inputs)
 
@@ -291,8 +291,8 @@ def test_actionlint_accepts_the_example_and_its_use_of_the_action(tmp_path):
         shutil.copy(SOURCE / source, tmp_path / copy)
     (tmp_path / ".github/actionlint.yaml").write_text("self-hosted-runner: {labels: [rocm-builder]}")
     run(client("actionlint"), cwd=tmp_path)
-    workflow.write_text(workflow.read_text().replace("cache-key:", "cache-name:"))
-    assert "cache-name" in run(client("actionlint"), cwd=tmp_path, status=1).stdout
+    workflow.write_text(workflow.read_text().replace("level:", "depth:"))
+    assert "depth" in run(client("actionlint"), cwd=tmp_path, status=1).stdout
 
 
 def test_the_workflows_page_names_every_input_and_output():
