@@ -95,7 +95,9 @@ def test_the_unpacked_size_of_a_tar(refusal, tmp_path):
 
 
 @pytest.mark.full
-def test_the_entries_of_a_tar(refusal, tmp_path):
+def test_the_entries_of_a_tar(refusal, tmp_path, monkeypatch):
+    # ext4 is slow to make files just after many were deleted, which would count against the cap.
+    monkeypatch.setenv("TMPDIR", "/dev/shm")
     package = conda_package(tmp_path, zstd(tar_header("file") * 10_000) * 101)
     assert "more entries than the limit" in refusal("verify", package, status=(1, 3))
 
