@@ -303,7 +303,11 @@ class Layout {
       write_records(load->offset + (address - load->address), draft_.dynamic);
     }
     write_records(header.segments_offset, draft_.segments);
-    if (draft_.sections != file_.sections) write_records(header.sections_offset, draft_.sections);
+    // The first entry is no section, and keeps its bytes.
+    if (draft_.sections != file_.sections) {
+      write_records(header.sections_offset + Codec<SectionHeader>::size(draft_.encoding),
+                    std::vector(draft_.sections.begin() + 1, draft_.sections.end()));
+    }
     write(EI_NIDENT, Content::of_bytes(Codec<Header>::encode(draft_.encoding, {header}).substr(EI_NIDENT)));
   }
 

@@ -151,8 +151,11 @@ class TableReader {
     const std::string table = bytes(header.sections_offset, count * entry_size, "its section headers");
     header.sections_offset = sizeof(typename Layout::Ehdr);
     const std::string excerpt = Codec<Header>::encode(encoding_, {header}) + table;
-    return decode_all<SectionHeader>(encoding_,
-                                     take(take(object::ELFFile<Layout>::create(excerpt)).sections()));
+    std::vector<SectionHeader> sections =
+        decode_all<SectionHeader>(encoding_, take(take(object::ELFFile<Layout>::create(excerpt)).sections()));
+    // The first entry is no section, and tools leave anything in it. Its link may be the index of the names.
+    if (!sections.empty()) sections.front() = {.link = sections.front().link};
+    return sections;
   }
 
   std::string bytes(uint64_t offset, uint64_t size, const std::string& what) const {

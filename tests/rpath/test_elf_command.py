@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import struct
 
 import pytest
 from elf_samples import LONG, compile_c, library
@@ -125,3 +126,17 @@ def test_a_truncated_file_is_named(rockpack, file, size, message):
     errors = rockpack("elf", "--set-rpath", LONG, file, status=1).stderr
     assert message in errors
     assert file.name in errors
+
+
+def test_stray_bytes_in_the_first_section_header_are_no_fault(rockpack, tmp_path):
+    program = compile_c(tmp_path / "program", "int main(void) { return 7; }")
+    data = bytearray(program.read_bytes())
+    # As in a Go program whose program headers once grew over it.
+    stray = struct.pack("<IIQQQQQQ", 2, 6, 0xDED018, 0x3231018, 0x3231018, 0xD0, 0xD0, 8)
+    (table,) = struct.unpack_from("<Q", data, 40)
+    data[table : table + len(stray)] = stray
+    program.write_bytes(data)
+    rockpack("inspect", program)
+    rockpack("elf", "--set-rpath", LONG, program)
+    assert dynamic_entries(program, "RUNPATH") == [LONG]
+    run(program, status=7)
