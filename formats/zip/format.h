@@ -24,6 +24,8 @@ constexpr uint64_t full16 = 0xffff;
 constexpr uint64_t full32 = 0xffffffff;
 constexpr uint64_t zip64_extra_id = 1;
 
+constexpr uint64_t flag_descriptor = 8;  // The CRC and the sizes follow the data.
+
 constexpr uint64_t method_stored = 0;
 constexpr uint64_t method_deflate = 8;
 constexpr uint64_t made_on_unix = 3;

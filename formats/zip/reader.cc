@@ -24,6 +24,7 @@ struct Directory {
   uint64_t entries = 0;
   uint64_t size = 0;
   uint64_t offset = 0;
+  bool is_last = true;  // Whether the archive ends with its end record and comment.
 };
 
 struct CentralEntry {
@@ -33,17 +34,30 @@ struct CentralEntry {
   mode_t mode = 0;
 };
 
+bool has_descriptor(std::string_view header) { return (number_at(header, 6, 2) & zip::flag_descriptor) != 0; }
+
+bool agrees(std::string_view header, const ZipSource::Place& place) {
+  const auto has_size = [&](size_t field, uint64_t size) {
+    return number_at(header, field, 4) == size || number_at(header, field, 4) == zip::full32;
+  };
+  if (number_at(header, 8, 2) != (place.deflated ? zip::method_deflate : zip::method_stored)) return false;
+  return has_descriptor(header) || (number_at(header, 14, 4) == place.crc &&
+                                    has_size(18, place.packed_size) && has_size(22, place.size));
+}
+
+// A descriptor has a signature or none, a CRC, and two sizes of four or eight bytes.
+bool is_followed_at(const CentralEntry& entry, std::string_view header, uint64_t next) {
+  const uint64_t gap = next - entry.place.offset - entry.place.packed_size;
+  return has_descriptor(header) ? gap >= 12 && gap <= 24 && gap % 4 == 0 : gap == 0;
+}
+
 class ZipReader {
  public:
   explicit ZipReader(const fs::path& path)
       : name_(path.string()), source_(ZipSource::open_archive(path)), archive_(Content::of_source(source_)) {}
 
   std::vector<ZipMember> read_members() {
-    const Directory directory = find_directory();
-    require_within_limits(name_, directory.entries, 0);
-    position_ = directory.offset;
-    directory_end_ = directory.offset + directory.size;
-
+    const Directory directory = open_directory();
     std::vector<ZipMember> members;
     members.reserve(std::min(directory.entries, directory.size / zip::central_size));
     std::vector<std::pair<uint64_t, uint64_t>> extents = {{directory.offset, archive_.size()}};
@@ -66,7 +80,45 @@ class ZipReader {
     return members;
   }
 
+  // uv unpacks a download from the front, as it arrives, and refuses it unless the directory then agrees.
+  std::vector<std::string> find_faults() {
+    const Directory directory = open_directory();
+    std::vector<CentralEntry> entries;
+    while (position_ < directory_end_) {
+      locate_data(entries.emplace_back(read_central_entry()));
+      require_within_limits(name_, entries.size(), 0);
+    }
+    std::ranges::sort(entries, {}, &CentralEntry::header_offset);
+
+    std::vector<std::string> faults;
+    const auto refused = [&](const std::string& fault) { faults.push_back(fault + ", which uv refuses"); };
+    if (!entries.empty() && entries.front().header_offset > 0) refused("bytes come before the first member");
+    for (size_t i = 0; i < entries.size(); ++i) {
+      const CentralEntry& entry = entries[i];
+      const std::string header = archive_.read(entry.header_offset, zip::local_size);
+      const uint64_t next = i + 1 < entries.size() ? entries[i + 1].header_offset : directory.offset;
+      if (!is_followed_at(entry, header, next))
+        refused(fmt::format("bytes that the directory does not list follow {}", entry.path));
+      if (!agrees(header, entry.place))
+        refused(fmt::format("the header of {} disagrees with the directory", entry.path));
+      if (S_ISLNK(entry.mode))
+        faults.push_back(entry.path + " is a symlink, which pip and uv install as a file of text");
+    }
+    if (entries.size() != directory.entries)
+      refused(fmt::format("the archive has {} members and claims {}", entries.size(), directory.entries));
+    if (!directory.is_last) refused("bytes follow the end of the archive");
+    return faults;
+  }
+
  private:
+  Directory open_directory() {
+    const Directory directory = find_directory();
+    require_within_limits(name_, directory.entries, 0);
+    position_ = directory.offset;
+    directory_end_ = directory.offset + directory.size;
+    return directory;
+  }
+
   [[noreturn]] void fail(const std::string& reason) const {
     throw Error(fmt::format("{} is corrupt: {}", name_, reason));
   }
@@ -100,6 +152,9 @@ class ZipReader {
         directory = {number_at(end64, 32, 8), number_at(end64, 40, 8), number_at(end64, 48, 8)};
       }
     }
+    // Padding with NULs is harmless.
+    directory.is_last =
+        tail.find_first_not_of('\0', end + zip::end_size + number_at(tail, end + 20, 2)) == std::string::npos;
     if (!holds(directory.offset, directory.size)) fail("its directory lies past its end");
     if (directory.entries > directory.size / zip::central_size && directory.entries <= most_archive_entries)
       fail("its directory is too short for its entries");
@@ -201,6 +256,10 @@ class ZipReader {
 }  // namespace
 
 std::vector<ZipMember> read_zip(const fs::path& archive) { return ZipReader(archive).read_members(); }
+
+std::vector<std::string> find_installer_faults(const fs::path& archive) {
+  return ZipReader(archive).find_faults();
+}
 
 void expect_sha256(const ZipMember& member, std::string digest) {
   // An empty Content has no source to check later. Comparing its size with RECORD's is enough.

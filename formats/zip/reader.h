@@ -18,6 +18,9 @@ struct ZipMember {
 // corrupt, a path escapes or is there twice, or a limit is exceeded.
 std::vector<ZipMember> read_zip(const fs::path& archive);
 
+// What read_zip accepts, but Python's installers refuse or misread.
+std::vector<std::string> find_installer_faults(const fs::path& archive);
+
 // Makes whatever packs all of a member fail, naming it, unless it has this raw SHA-256.
 void expect_sha256(const ZipMember& member, std::string digest);
 

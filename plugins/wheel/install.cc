@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "formats/zip/reader.h"
 #include "plugins/wheel/wheel.h"
 
 namespace rockpack::wheel {
@@ -76,6 +77,7 @@ sdk::Package install(const sdk::Host& host, const sdk::InstallRequest& request) 
   const std::vector<sdk::Member> unpacked = host.unpack(placed, request.prefix);
   for (size_t i = 0; i < members.size(); ++i) members[i].sha256 = unpacked[i].sha256;
   check_record(host, members, read("RECORD", false), scheme.dist_info + "/RECORD");
+  for (const std::string& fault : find_installer_faults(request.archive)) host.error({fault});
 
   for (const EntryPoint& point : parse_entry_points(read("entry_points.txt", false))) {
     if (point.is_command()) commands["bin/" + point.name] = "\n" + command_source(point);

@@ -1,9 +1,7 @@
 """pull takes the newest build that can run on this machine, and fetches no other."""
 
-import functools
 import http.server
 import json
-import threading
 
 import pytest
 
@@ -11,6 +9,7 @@ from kit.clients import environment_of
 from kit.programs import PYTHON, only
 from kit.projects import write_config
 from kit.releases import amend
+from kit.web import serving
 from kit.wheels import compile_library, compile_program, write_wheel
 
 CHANNELS = {"all": {"url": "channel", "require": "static"}}
@@ -56,11 +55,8 @@ def served(tmp_path):
             if self.path.endswith((".whl", ".conda")):
                 archives.append(self.path.rpartition("/")[2])
 
-    handler = functools.partial(Handler, directory=tmp_path / "channel")
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield f"http://127.0.0.1:{server.server_port}", archives
-        server.shutdown()
+    with serving(tmp_path / "channel", Handler) as address:
+        yield address, archives
 
 
 @pytest.fixture
