@@ -54,12 +54,28 @@ fs::path LibraryLoader::provider_for(const std::string& error) {
   return found == providers_.end() ? fs::path() : found->second;
 }
 
+// A module in an import cycle may work only if a Python module of that cycle comes first, as it does for
+// users.
+bool LibraryLoader::imports_through_cycle(const ProbeStep& step, const std::string& error) {
+  constexpr std::string_view before = "; the cycle passes through ";
+  const size_t at = error.rfind(before);
+  if (step.verb != "import" || at == error.npos) return false;
+  for (const std::string& first : split(error.substr(at + before.size()), " ")) {
+    const ProbeRun run = run_probe(workspace_, prober_, {{"import", first}, step}, variables_);
+    if (!run.ended_well || run.errors.at(0) || run.errors.at(1)) continue;
+    mappings_.add(run);
+    return true;
+  }
+  return false;
+}
+
 bool LibraryLoader::handle_failure(ProbeStep& step, const std::string& error, size_t parents_in_run,
                                    bool alone) {
   if (step.verb == "open" && workspace_.config().verify.allows_symbol(missing_symbol(error))) {
     step.verb = "lazy";
     return false;
   }
+  if (imports_through_cycle(step, error)) return true;
   // An import loads its real parents by itself.
   if (const fs::path provider = step.verb == "import" ? fs::path() : provider_for(error); !provider.empty()) {
     // It is a plugin of that program, and nothing else can load it.

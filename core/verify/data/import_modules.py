@@ -36,6 +36,19 @@ def open_library(path: str, flags: int) -> None:
         sys.setdlopenflags(usual_flags)
 
 
+def cycle_of(error: Exception) -> str:
+    """Names the Python modules that were being imported when an import cycle broke, the innermost first."""
+    if "partially initialized module" not in str(error):
+        return ""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    names = [
+        frame.f_globals.get("__name__", "")
+        for frame in reversed(frames)
+        if frame.f_code.co_name == "<module>"
+    ]
+    return f"; the cycle passes through {' '.join(names)}" if names else ""
+
+
 def main() -> None:
     tell("started")
     with open(sys.argv[1], "rb") as job:
@@ -51,7 +64,7 @@ def main() -> None:
             tell("done", subject)
         except Exception as error:
             traceback.print_exc()
-            tell("failed", subject, f"{type(error).__name__}: {error}")
+            tell("failed", subject, f"{type(error).__name__}: {error}{cycle_of(error)}")
     with open("/proc/self/maps", "rb") as maps:
         for fields in (line.rstrip(b"\n").split(None, 5) for line in maps):
             if len(fields) == 6 and b"x" in fields[1] and fields[5].startswith(b"/"):

@@ -16,7 +16,7 @@ from kit.verifying import (
     verify,
     write_config,
 )
-from kit.wheels import compile_module, compile_program, write_wheel
+from kit.wheels import PYTHON_FLAGS, compile_module, compile_program, write_wheel
 
 ORIGIN = ("-Wl,--disable-new-dtags", "-Wl,-rpath,$ORIGIN")
 
@@ -250,3 +250,39 @@ def test_a_missing_module_is_the_machines_fault_only_if_it_is_required(tmp_path)
 def test_it_needs_no_root(tmp_path):
     nobody = ["bwrap", "--dev-bind", "/", "/", "--unshare-user", "--uid", "65534", "--cap-drop", "ALL"]
     assert verify(case("cpu_only"), "--level", "load", under=nobody).outcomes("load")["imports"] == "passed"
+
+
+IMPORTS_API = """
+#include <Python.h>
+static PyObject* probe(PyObject*, PyObject*) { return PyLong_FromLong(7); }
+static PyMethodDef methods[] = {{"probe", probe, METH_NOARGS, nullptr}, {}};
+static int start(PyObject* module) {
+  return PyImport_ImportModule("pkg.api") ? PyModule_AddFunctions(module, methods) : -1;
+}
+static PyModuleDef_Slot slots[] = {{Py_mod_exec, (void*)start}, {}};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_impl", nullptr, 0, nullptr, slots};
+PyMODINIT_FUNC PyInit__impl() { return PyModuleDef_Init(&definition); }
+"""
+
+
+@pytest.mark.parametrize(
+    ("api", "works"),
+    [
+        ("from ._impl import probe", True),
+        ("import pkg._impl as impl; probe = impl.probe", True),
+        ("from .inner import probe", True),
+        ("from ._impl import probe, absent", False),
+    ],
+)
+def test_a_module_in_an_import_cycle_passes_if_users_can_import_it(tmp_path, api, works):
+    files = {
+        "_impl.abi3.so": shared_object(tmp_path, "_impl.abi3.so", IMPORTS_API, *PYTHON_FLAGS),
+        "api.py": api.encode(),
+        "inner.py": b"from ._impl import probe",
+    }
+    wheel = library_wheel(tmp_path, files)
+    python = pip_install(tmp_path / "venv", wheel)
+    assert "partially initialized" in run(python, "-c", "import pkg._impl", status=1).stderr
+    run(python, "-c", "import pkg.api; assert pkg.api.probe() == 7", status=0 if works else 1)
+    report = verify(wheel, "--level", "load", status=0 if works else 3)
+    assert report.outcomes("load")["imports"] == ("passed" if works else "failed")
