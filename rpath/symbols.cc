@@ -2,6 +2,9 @@
 
 #include <llvm/Demangle/Demangle.h>
 
+#include <algorithm>
+
+#include "base/text.h"
 #include "rpath/dynamic_tables.h"
 
 namespace rockpack {
@@ -59,6 +62,13 @@ DynamicSymbols read_symbols(const Content& content, const std::string& file) {
 
 std::vector<DynamicSymbol> read_imports(const Content& content, const std::string& file) {
   return elf::read_dynamic_symbols(elf::ElfFile(content, file), false).imports;
+}
+
+bool has_module_entry_point(const Content& content, const std::string& file, const std::string& module) {
+  const std::vector<std::string> names{"PyInit_" + module, "PyModExport_" + module};
+  return std::ranges::any_of(read_symbols(content, file).exports, [&](const DynamicSymbol& symbol) {
+    return symbol.name.starts_with("Py") && matches_any_glob(names, symbol.name);
+  });
 }
 
 std::string demangle(const std::string& name) { return name.starts_with("_Z") ? llvm::demangle(name) : name; }

@@ -94,6 +94,7 @@ struct StagedFile {
   bool is_rocm = false;  // Never renamed.
   std::shared_ptr<const ElfInfo> elf;
   std::vector<LibraryUse> uses;
+  std::vector<std::string> unlinked;  // NEEDED entries to remove.
   std::shared_ptr<const DeviceCode> device_code;
   Reason reason;
   fs::path source;  // Empty for a member of a wheel.

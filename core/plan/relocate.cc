@@ -65,6 +65,7 @@ class Relocator {
 
   ElfEdits edits_for(const PackageFile& file) const {
     ElfEdits edits = file.staged ? device_code_edits(*file.staged) : ElfEdits{};
+    if (file.staged) edits.remove_needed = graph_[*file.staged].unlinked;
     // A stub's folder has to come before that of a linker script with the same name.
     std::vector<LibraryUse> uses = file.uses;
     std::ranges::stable_partition(

@@ -7,12 +7,15 @@
 #include "base/text.h"
 #include "core/rocm/libraries.h"
 #include "formats/manylinux.h"
+#include "rpath/symbols.h"
 
 namespace rockpack {
 
 namespace {
 
 using Kind = Provider::Kind;
+
+bool is_for_paths(const std::string& pattern) { return pattern.find('/') != std::string::npos; }
 
 bool holds(const RocmTree& tree, const fs::path& library) {
   std::error_code absent;
@@ -45,7 +48,8 @@ void Closure::complete() {
       return matches_glob(pattern, fs::path(use.name).filename());
     };
     const auto uses_it = [&](FileId file) { return std::ranges::any_of(package_[file].uses, fits); };
-    if (std::ranges::none_of(package_.files(), uses_it)) package_.add_external({pattern, "excluded"});
+    if (!is_for_paths(pattern) && std::ranges::none_of(package_.files(), uses_it))
+      package_.add_external({pattern, "excluded"});
   }
 }
 
@@ -73,10 +77,11 @@ void Closure::find_distributions() {
     const auto requester = std::make_shared<LoadedFile>(LoadedFile{search_.location_of(staged), staged.elf});
     for (const std::string& name : staged.elf->needed) {
       if (!seen.insert(name).second || package_.libraries().contains(name) || is_platform_library(name) ||
-          is_rocm_library(name, context_.rules) || matches_any_glob(config_.exclude, name) ||
+          is_rocm_library(name, context_.rules) || is_interpreter_of(file, name) ||
           providers_.sibling(name, *staged.elf) || package_.payload().role != Role::application)
         continue;
-      providers_.distribution(name, search_.find(name, requester).found.get());
+      const Resolution resolution = search_.find(name, requester);
+      if (!match_excludes(name, resolution)) providers_.distribution(name, resolution.found.get());
     }
   }
 }
@@ -104,8 +109,20 @@ Provider Closure::real_file(Provider provider) const {
   return provider;
 }
 
+// An extension module gets the API from whichever Python imports it, and many have no shared library.
+bool Closure::is_interpreter_of(FileId file, const std::string& name) const {
+  const StagedFile& staged = package_[file];
+  if (!matches_glob("libpython3*.so*", name) || staged.elf->kind != ElfKind::shared_library ||
+      package_.libraries().contains(name) || is_included(name))
+    return false;
+  return has_module_entry_point(staged.content, staged.path);
+}
+
 void Closure::resolve_needed(FileId file, const std::string& name) {
-  if (const std::optional<Provider> provider = provide(name, file, Reason::Kind::needed)) {
+  if (is_interpreter_of(file, name)) {
+    match_excludes(name, {});
+    package_[file].unlinked.push_back(name);
+  } else if (const std::optional<Provider> provider = provide(name, file, Reason::Kind::needed)) {
     package_[file].uses.push_back({name, real_file(*provider)});
   } else {
     report_missing(name, file, Reason::Kind::needed);
@@ -167,17 +184,28 @@ std::optional<Provider> Closure::own_library(const std::string& name, const Reso
   return Provider::of(*own);
 }
 
+// A pattern with a slash is for where the library lies, before or after symlinks are resolved.
+bool Closure::match_excludes(const std::string& name, const Resolution& resolution) {
+  bool is_excluded = false;
+  for (const std::string& pattern : config_.exclude) {
+    const bool matches =
+        is_for_paths(pattern)
+            ? resolution.found &&
+                  (matches_glob(pattern, resolution.found->path.lexically_normal().string()) ||
+                   matches_glob(pattern, fs::canonical(resolution.found->path).string()))
+            : matches_glob(pattern, fs::path(name).filename());
+    if (matches) context_.used_excludes.insert(pattern);
+    is_excluded = is_excluded || matches;
+  }
+  return is_excluded;
+}
+
 std::optional<Provider> Closure::left_out(const std::string& name, const Resolution& resolution) {
   const auto external = [&](const char* reason) {
     package_.add_external({name, reason, resolution.found ? resolution.found->path : fs::path()});
     return Provider{Kind::external};
   };
-  bool is_excluded = false;
-  for (const std::string& pattern : config_.exclude) {
-    if (!matches_glob(pattern, fs::path(name).filename())) continue;
-    context_.used_excludes.insert(pattern);
-    is_excluded = true;
-  }
+  const bool is_excluded = match_excludes(name, resolution);
   if (is_platform_library(name) && (is_excluded || !is_included(name))) return Provider{Kind::platform};
   if (is_excluded) return external("excluded");
   if (is_included(name)) return std::nullopt;

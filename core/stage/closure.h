@@ -33,6 +33,8 @@ class Closure {
   std::optional<Provider> provide(const std::string& name, FileId wanted_by, Reason::Kind reason);
   std::optional<Provider> own_library(const std::string& name, const Resolution& resolution,
                                       FileId wanted_by);
+  bool is_interpreter_of(FileId file, const std::string& name) const;
+  bool match_excludes(const std::string& name, const Resolution& resolution);
   std::optional<Provider> left_out(const std::string& name, const Resolution& resolution);
   std::optional<Provider> from_provider(const std::string& name, const Resolution& resolution,
                                         FileId wanted_by);

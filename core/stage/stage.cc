@@ -91,7 +91,8 @@ void warn_of_unused_excludes(const Config& config, StageContext& context) {
       if (!context.used_excludes.insert(pattern).second) continue;
       context.diagnostics.warning(
           {.message = fmt::format("the exclude {} matches no library", pattern),
-           .help = "it is matched against names such as libfoo.so.1; `*` stands for any text"});
+           .help = "it is matched against names such as libfoo.so.1 or, if it has a slash, against paths; "
+                   "`*` stands for any text"});
     }
   }
 }

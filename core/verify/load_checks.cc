@@ -47,11 +47,7 @@ std::string module_name(const PackageFile& file, const Package& package) {
     return "";
   // A package's own extension module is PKG/__init__.so.
   if (parts.size() > 1 && parts.back() == "__init__") parts.pop_back();
-  const DynamicSymbols symbols = read_symbols(file.content, file.archive_path);
-  const auto has_entry_point = [&](const char* start) {
-    return std::ranges::count(symbols.exports, start + parts.back(), &DynamicSymbol::name) > 0;
-  };
-  return has_entry_point("PyInit_") || has_entry_point("PyModExport_") ? join(parts, ".") : "";
+  return has_module_entry_point(file.content, file.archive_path, parts.back()) ? join(parts, ".") : "";
 }
 
 Loadable find_loadable(const Workspace& workspace) {

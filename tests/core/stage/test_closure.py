@@ -10,7 +10,7 @@ from kit.clients import pip_install, uv_install
 from kit.programs import dynamic_entries, only, run
 from kit.projects import bundled, planned_paths, plans, record_of, write_config
 from kit.sandbox import hiding, probe, without_rocm
-from kit.wheels import compile_library, compile_module, library, names_in, unzip, write_wheel
+from kit.wheels import compile_library, compile_module, compile_program, library, names_in, unzip, write_wheel
 
 OLD_RPATH = "-Wl,--disable-new-dtags"
 RUNPATH = "-Wl,--enable-new-dtags"
@@ -205,3 +205,34 @@ def test_a_rocm_library_from_outside_the_named_tree_is_reported(rockpack, work):
 def test_an_exclude_holds_for_every_wheel_of_a_build(rockpack, work):
     linked = calling(work, "numa_available", "-l:libnuma.so.1")
     rockpack("build", linked, case("opens_host_library"), "--exclude", "libnuma.so.1")
+
+
+@pytest.mark.parametrize("pattern", ["toolkit*", "toolkit/lib/*", "toolkit-12/lib/libouter.so.1"])
+def test_an_exclude_with_a_slash_is_for_where_a_library_lies(rockpack, tmp_path, pattern):
+    inner = returning(tmp_path / "other", "inner", 7)
+    returning(tmp_path / "toolkit-12/lib", "outer", "inner()", inner, f"-Wl,-rpath,{inner.parent}")
+    (tmp_path / "toolkit").symlink_to("toolkit-12")
+    kept = returning(tmp_path / "other", "kept", 1)
+    folders = f"-Wl,-rpath,{tmp_path}/toolkit/lib:{kept.parent}"
+    wheel = calling(
+        tmp_path, "outer", "-Wl,--no-as-needed", tmp_path / "toolkit/lib/libouter.so.1", kept, folders
+    )
+    result = rockpack("repair", "--exclude", tmp_path / pattern, wheel)
+    assert "matches no library" not in result.stderr
+    (name,) = [name for name in names_in(only(tmp_path, "wheelhouse/*")) if name.startswith("pkg.libs/")]
+    assert "libkept" in name
+
+
+def test_only_an_extension_module_loses_its_link_to_libpython(rockpack, tmp_path):
+    libpython = ["-Wl,--no-as-needed", *library(tmp_path / "build", "libpython3.99.so.1.0", "int unused;")]
+    embedder = compile_program(tmp_path / "embedder", "int main() {}", *libpython).read_bytes()
+    wheel = write_wheel(
+        tmp_path, "pkg", compile_module(tmp_path, "", "7", *libpython), {"pkg/embedder": embedder}
+    )
+    rockpack("repair", wheel)
+    shutil.rmtree(tmp_path / "build")
+    repaired = only(tmp_path, "wheelhouse/*")
+    assert probe(uv_install(tmp_path / "venv", repaired), "pkg") == 7
+    assert "libpython3.99.so.1.0" in dynamic_entries(
+        unzip(repaired, tmp_path / "out") / "pkg/embedder", "NEEDED"
+    )
