@@ -42,6 +42,17 @@ PlatformNeeds needs_of(const std::vector<const PackageFile*>& files, const std::
   return platform_needs(binaries, architecture);
 }
 
+// A module need not link to libc, and then only its name tells. One with a twin for glibc is never imported.
+bool needs_musl(const PackageFile& file, const std::vector<const PackageFile*>& files) {
+  const auto is_musl = [](const std::string& name) {
+    return matches_any_glob({"libc.musl-*", "*ld-musl-*"}, name);
+  };
+  if (is_musl(file.elf->interpreter) || std::ranges::any_of(file.elf->needed, is_musl)) return true;
+  return matches_glob("*-linux-musl*.so", file.install_path) &&
+         std::ranges::count(files, replace_all(file.install_path, "-linux-musl", "-linux-gnu"),
+                            &PackageFile::install_path) == 0;
+}
+
 void check_tag(const Package& package, std::vector<const PackageFile*> files, FindingList& findings) {
   const PackageFile& first = *files.front();
   const Platform& platform = package.platform;
@@ -60,6 +71,13 @@ void check_tag(const Package& package, std::vector<const PackageFile*> files, Fi
                                architecture_name(*first.elf), tag),
                    {}, "have `rockpack build` choose the platform");
     return;
+  }
+
+  const auto musl =
+      std::ranges::find_if(files, [&](const PackageFile* file) { return needs_musl(*file, files); });
+  if (musl != files.end() && platform.libc == Libc::glibc) {
+    findings.error(fmt::format("{} is built for musl, but {} is for glibc", (*musl)->archive_path, tag), {},
+                   "build it with glibc, which ROCm needs as well, or leave it out with `omit:`");
   }
 
   const PlatformNeeds needs = needs_of(files, architecture);
@@ -124,7 +142,7 @@ Check check_platform(const SimulatedInstall& install) {
 Check check_file_list(const SimulatedInstall& install) {
   FindingList findings;
   for (const std::string& problem : install.subject.archive_problems)
-    findings.error(problem, {}, "the archive was changed after it was made; build it again");
+    findings.error(problem, {}, "build the archive again, and change nothing in it afterwards");
 
   std::map<std::string_view, const PackageFile*> by_install_path;
   for (const PackageFile& file : install.package.files) {
