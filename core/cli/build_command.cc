@@ -14,6 +14,7 @@
 #include "core/plan/plan.h"
 #include "core/plan/split_gpus.h"
 #include "core/stage/stage.h"
+#include "core/stage/strip.h"
 #include "core/verify/verify.h"
 #include "formats/json.h"
 
@@ -68,8 +69,9 @@ ExitCode run_build(const Arguments& arguments, Reporter& reporter) {
   const bool as_json = arguments.has("--json");
   Environment environment(config.python, reporter);
 
-  const PackageGraph graph =
-      split_gpus(stage(config, environment, reporter), config, writer.settings, reporter);
+  PackageGraph staged = stage(config, environment, reporter);
+  if (arguments.has("--strip")) strip_binaries(staged, reporter);
+  const PackageGraph graph = split_gpus(std::move(staged), config, writer.settings, reporter);
   const Plans plans = plan(graph, config, formats, writer.settings, reporter);
   const Findings findings = check(plans, config, environment, reporter);
   reporter.distinct_diagnostics(find_idle_tests(config, names_in(plans)));
@@ -106,6 +108,7 @@ Command build_command() {
        .repeatable = true},
       {.names = "--split-gpus", .help = "Make a host package, and a device package for each GPU of --gpu"},
       {.names = "--each-gpu", .help = "Make one set of packages for each item of --gpu"},
+      {.names = "--plat", .value = "TAG", .help = "Fail unless each wheel fits this tag"},
       {.names = "--compression",
        .value = "LEVEL",
        .help = "Trade time for size",

@@ -39,6 +39,8 @@ void apply_package_flags(const Arguments& arguments, PackageConfig& package) {
   std::ranges::copy(arguments.values("--include"), std::back_inserter(package.include));
   std::ranges::copy(arguments.values("--exclude"), std::back_inserter(package.exclude));
   if (arguments.has("--format")) package.formats.clear();
+  if (const std::optional<std::string> tag = arguments.value("--plat"))
+    package.options["wheel"]["platform"] = {*tag};
 }
 
 unsigned parse_jobs(const std::string& text) {
@@ -80,6 +82,7 @@ std::vector<Flag> writing_flags() {
        .value = "LIST",
        .help = "Require code for these GPUs, and remove the rest",
        .repeatable = true},
+      {.names = "--strip", .help = "Strip the symbols of programs and libraries, with the strip on PATH"},
       {.names = "-j,--jobs", .value = "N", .help = "Use this many threads"},
       {.names = "--cache-dir", .value = "DIR", .help = "Keep compressed members here"},
       {.names = "--no-cache", .help = "Neither read nor write the cache"},

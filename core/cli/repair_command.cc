@@ -75,7 +75,6 @@ Command repair_command() {
       {.names = "-L,--lib-sdir",
        .value = "SUFFIX",
        .help = "Bundle libraries in <name>SUFFIX, instead of <name>.libs"},
-      {.names = "--strip", .help = "Strip the symbols of programs and libraries, with the strip on PATH"},
       {.names = "-z,--zip-compression-level",
        .value = "N",
        .help = "0 to 3 is fast, 4 to 6 the default, 7 to 9 best"},

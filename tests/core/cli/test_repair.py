@@ -8,7 +8,7 @@ from kit.cases import case
 from kit.clients import client, uv_install
 from kit.programs import only, run
 from kit.sandbox import probe, without_rocm
-from kit.wheels import compile_module, names_in, unzip, write_wheel
+from kit.wheels import compile_module, compile_program, names_in, unzip, write_wheel
 
 
 def tags_of(wheel):
@@ -73,3 +73,28 @@ def test_a_flag_that_is_not_supported_is_refused_by_name(rockpack):
         "--disable-isa-ext-check"
         in rockpack("repair", "--disable-isa-ext-check", case("helper"), status=2).stderr
     )
+
+
+def test_build_takes_plat_and_strip_as_repair_does(rockpack, tmp_path):
+    flags = ["--plat", "manylinux_2_34_x86_64", "--strip", case("helper")]
+    rockpack("repair", *flags)
+    rockpack("build", *flags, "--verify", "static")
+    built = only(tmp_path, "dist/*manylinux_2_34_x86_64*.whl")
+    run("cmp", built, only(tmp_path, "wheelhouse/*"))
+    module = unzip(built, tmp_path / "out") / "helper/_core.abi3.so"
+    assert ".symtab" not in run("readelf", "--sections", module).stdout
+
+
+@pytest.mark.parametrize("libcs", [["musl"], ["musl", "gnu"]], ids="+".join)
+def test_a_module_that_only_musl_imports_gets_no_manylinux_tag(rockpack, tmp_path, libcs):
+    module = compile_module(tmp_path, "", "7")
+    files = {f"pkg/_core.cpython-311-x86_64-linux-{libc}.so": module for libc in libcs}
+    wheel = write_wheel(tmp_path, "pkg", None, files, tag="cp311-cp311-linux_x86_64")
+    result = rockpack("repair", wheel, status=0 if "gnu" in libcs else 3)
+    assert ("linux-musl.so is built for musl" in result.stderr) == ("gnu" not in libcs)
+
+
+def test_a_program_for_musls_loader_gets_no_manylinux_tag(rockpack, tmp_path):
+    tool = compile_program(tmp_path / "tool", "int main() {}", "-Wl,-I/lib/ld-musl-x86_64.so.1")
+    wheel = write_wheel(tmp_path, "pkg", None, {"pkg/tool": tool.read_bytes()})
+    assert "pkg/tool is built for musl" in rockpack("repair", wheel, status=3).stderr

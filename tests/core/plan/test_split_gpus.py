@@ -466,3 +466,10 @@ def test_real_rocrand_and_rocsparse_dispatch_what_a_build_for_the_gpu_does(rockp
     ]:
         assert {gpu: kernels(python, [gpu]) for gpu in gpus} == expected
         assert kernels(python, gpus) == expected["gfx90a"] + expected["gfx1030"]
+
+
+def test_a_stripped_host_launches_its_kernels(tmp_path):
+    stripped = build_split(tmp_path, *SPLIT, "--strip")
+    python = uv_install(tmp_path / "venv", "--find-links", stripped, "pkg[device-gfx90a]")
+    assert ".symtab" not in run("readelf", "-S", only(tmp_path, "venv/lib/*/*/pkg/_core.abi3.so")).stdout
+    assert errors_on(python, "gfx90a") == [0]
