@@ -94,7 +94,6 @@ struct StagedFile {
   bool is_rocm = false;  // Never renamed.
   std::shared_ptr<const ElfInfo> elf;
   std::vector<LibraryUse> uses;
-  std::vector<std::string> unlinked;  // NEEDED entries to remove.
   std::shared_ptr<const DeviceCode> device_code;
   Reason reason;
   fs::path source;  // Empty for a member of a wheel.
@@ -194,7 +193,8 @@ struct Payload {
   std::vector<DevicePackage> device_packages;
   std::vector<VariableSetter> variable_setters;
   std::vector<External> externals;
-  SearchPath search_path;  // Where its Python and conda dependencies were found.
+  std::map<FileId, std::vector<std::string>> unlinked;  // NEEDED entries to remove.
+  SearchPath search_path;                               // Where its Python and conda dependencies were found.
   std::optional<HostRole> as_host;
   std::optional<DeviceRole> as_device;
 

@@ -65,7 +65,8 @@ class Relocator {
 
   ElfEdits edits_for(const PackageFile& file) const {
     ElfEdits edits = file.staged ? device_code_edits(*file.staged) : ElfEdits{};
-    if (file.staged) edits.remove_needed = graph_[*file.staged].unlinked;
+    if (const auto& unlinked = plan_.payload().unlinked; file.staged && unlinked.contains(*file.staged))
+      edits.remove_needed = unlinked.at(*file.staged);
     // A stub's folder has to come before that of a linker script with the same name.
     std::vector<LibraryUse> uses = file.uses;
     std::ranges::stable_partition(

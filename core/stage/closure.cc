@@ -121,7 +121,7 @@ bool Closure::is_interpreter_of(FileId file, const std::string& name) const {
 void Closure::resolve_needed(FileId file, const std::string& name) {
   if (is_interpreter_of(file, name)) {
     match_excludes(name, {});
-    package_[file].unlinked.push_back(name);
+    package_.payload().unlinked[file].push_back(name);
   } else if (const std::optional<Provider> provider = provide(name, file, Reason::Kind::needed)) {
     package_[file].uses.push_back({name, real_file(*provider)});
   } else {
