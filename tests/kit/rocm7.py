@@ -158,8 +158,9 @@ def on_stand_in(root: Path, work: Path, gpu: str, log: Path) -> list[object]:
 
 
 def calls_for(gpu: str) -> list[str]:
-    """hipBLASLt leaves gfx1030 out on purpose."""
-    return [name for name in STACK_CALLS if (name, gpu) != ("lt", "gfx1030")]
+    """hipBLASLt leaves gfx1030 out on purpose. Even unpackaged, it serves one kind of GPU in a process."""
+    has_lt = gpu != "gfx1030" and "," not in gpu
+    return [name for name in STACK_CALLS if name != "lt" or has_lt]
 
 
 def dispatches(root: Path, work: Path, gpu: str, name: str, *python: object) -> set[str]:

@@ -6,7 +6,6 @@ import pytest
 
 from kit.programs import only, run
 from kit.rocm7 import (
-    STACK_CALLS,
     STACK_GPUS,
     build_root,
     calls_for,
@@ -48,7 +47,7 @@ def expected(build, work):
 def expected_of_pair(work, wheel):
     """Even unpackaged, rocBLAS chooses other kernels for a second kind of GPU than for that GPU alone."""
     path = f"PYTHONPATH={unzip(wheel, work / 'unpackaged')}"
-    return {name: dispatches(build_root(), work, PAIR, name, path, "python3") for name in STACK_CALLS}
+    return {name: dispatches(build_root(), work, PAIR, name, path, "python3") for name in calls_for(PAIR)}
 
 
 @pytest.fixture(scope="module")
