@@ -52,7 +52,8 @@ std::string expand_tokens(std::string_view text, const LoadedFile& file) {
   while (!text.empty()) {
     size_t length = 1;
     if (text.front() != '$') {
-      result += text.front();
+      length = std::min(text.find('$'), text.size());
+      result += text.substr(0, length);
     } else if (const size_t origin = token_length(text, "ORIGIN")) {
       result += file.path.parent_path().string();
       length = origin;
