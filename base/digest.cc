@@ -45,6 +45,10 @@ std::string sha256(const Content& content) {
   return hasher.finish();
 }
 
+bool same_bytes(const Content& one, const Content& other) {
+  return one.size() == other.size() && sha256(one) == sha256(other);
+}
+
 std::string to_hex(std::string_view bytes) {
   return fmt::format("{:02x}", fmt::join(raw(bytes), raw(bytes) + bytes.size(), ""));
 }

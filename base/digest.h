@@ -27,6 +27,8 @@ class Hasher {
 std::string sha256(std::string_view bytes);
 std::string sha256(const Content& content);
 
+bool same_bytes(const Content& one, const Content& other);
+
 std::string to_hex(std::string_view bytes);
 std::string to_base64(std::string_view bytes);
 // URL-safe and unpadded, as in a wheel's RECORD.

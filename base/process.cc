@@ -204,12 +204,22 @@ ProgramResult run_program(const Program& program, Reporter& reporter) {
   return result;
 }
 
+// glibc has a function for this only from 2.32 on.
+std::string signal_name(int signal) {
+  constexpr std::pair<int, const char*> names[] = {
+      {SIGHUP, "HUP"},   {SIGINT, "INT"},   {SIGQUIT, "QUIT"}, {SIGILL, "ILL"},   {SIGTRAP, "TRAP"},
+      {SIGABRT, "ABRT"}, {SIGBUS, "BUS"},   {SIGFPE, "FPE"},   {SIGKILL, "KILL"}, {SIGUSR1, "USR1"},
+      {SIGSEGV, "SEGV"}, {SIGUSR2, "USR2"}, {SIGPIPE, "PIPE"}, {SIGALRM, "ALRM"}, {SIGTERM, "TERM"},
+      {SIGXCPU, "XCPU"}, {SIGXFSZ, "XFSZ"}, {SIGSYS, "SYS"}};
+  for (const auto& [number, name] : names)
+    if (number == signal) return fmt::format("SIG{}", name);
+  return fmt::format("signal {}", signal);
+}
+
 std::string describe_ending(const ProgramResult& result) {
   if (result.timed_out) return "timed out";
   if (result.signal == 0) return fmt::format("exited with status {}", result.exit_status);
-  const char* name = sigabbrev_np(result.signal);
-  return name == nullptr ? fmt::format("was killed by signal {}", result.signal)
-                         : fmt::format("was killed by SIG{}", name);
+  return "was killed by " + signal_name(result.signal);
 }
 
 }  // namespace rockpack

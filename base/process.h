@@ -44,6 +44,8 @@ struct ProgramResult {
 // it cannot be started.
 ProgramResult run_program(const Program& program, Reporter& reporter);
 
+// "SIGABRT", or "signal 40" for one with no name.
+std::string signal_name(int signal);
 // "exited with status 2", "was killed by SIGABRT", "timed out"
 std::string describe_ending(const ProgramResult& result);
 

@@ -1,6 +1,9 @@
 #include "formats/conda_spec.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -50,8 +53,72 @@ SpecParts split_spec(std::string_view spec) {
   return parts;
 }
 
+// PEP 440 ignores a local part such as +rocm6.2. Conda sorts it below the plain version and micromamba above.
+// A version with one of these endings lies just below, or just above, all of them.
+constexpr std::string_view just_below = ".0a0";
+constexpr std::string_view just_above = ".post0";
+
+// The third number keeps 2.6.0rc1 and 2.6.0.1 on their sides of a limit on 2.6.
+std::string bound(Version version, std::string_view ending) {
+  if (!version.is_prerelease() && !version.post && version.release.size() < 3) version.release.resize(3);
+  return to_conda_version(version) + std::string(ending);
+}
+
+// In PEP 440, "<2.6" also rules out 2.6rc1 and 2.6.0rc1. Conda sorts 2.6dev0 before both.
+std::string below(Version version) {
+  if (version.is_prerelease() || version.post) return "<" + bound(version, just_below);
+  while (version.release.size() > 1 && version.release.back() == 0) version.release.pop_back();
+  version.dev = 0;
+  return "<" + to_conda_version(version);
+}
+
+// It splits a range in two, and so is no clause of its own in conda.
+bool is_gap(const Specifier& specifier) {
+  return specifier.comparison == "!=" && specifier.version.find_first_of("*+") == std::string::npos;
+}
+
+std::string to_conda_clause(const Specifier& specifier) {
+  const auto& [comparison, text] = specifier;
+  if (text.ends_with(".*")) return (comparison == "!=" ? comparison : "") + text;
+  Version version = parse_version(text);
+  if (comparison == "===" || !version.local.empty())
+    return (comparison == "!=" ? comparison : "==") + to_conda_version(version);
+  std::string from = ">=" + bound(version, just_below);
+  std::string up_to = "<" + bound(version, just_above);
+  if (comparison == "==") return from + "," + up_to;
+  if (comparison == "<") return below(version);
+  if (comparison == "<=") return up_to;
+  if (comparison == ">") return ">=" + bound(version, just_above);
+  if (comparison == ">=") return from;
+  version.release.pop_back();
+  return fmt::format("{},{}.*", from, to_string(Version{.epoch = version.epoch, .release = version.release}));
+}
+
+// Undoes the ranges that to_conda_limit makes of "!=". Other alternatives stay as they are.
+std::string without_gaps(const std::string& limit) {
+  const std::vector<std::string> ranges = split(limit, "|");
+  if (ranges.size() < 2) return limit;
+  std::string clauses = ranges[0].substr(0, ranges[0].rfind('<'));
+  for (size_t i = 0; i + 1 < ranges.size(); ++i) {
+    if (!ranges[i].ends_with(just_below)) return limit;
+    const std::string end = ranges[i].substr(ranges[i].rfind('<') + 1);
+    const std::string version = end.substr(0, end.size() - just_below.size());
+    if (ranges[i + 1].find(fmt::format(">={}{}", version, just_above)) == std::string::npos) return limit;
+    clauses += fmt::format("!={},", version);
+  }
+  return clauses;
+}
+
 // One clause in PEP 440's spelling. A bare version is exact, while "=1.2" and "1.2*" mean "1.2.*".
-std::string to_pep440(const std::string& clause) {
+std::string to_pep440(std::string clause) {
+  if (matches_glob(fmt::format("[<>]*{}", just_below), clause) &&
+      (std::ranges::count(clause, '.') > 2 ||
+       !try_parse_version(clause.substr(clause.find_first_not_of("<>=")))))
+    clause.resize(clause.size() - just_below.size());
+  if (matches_glob(fmt::format("[<>]*{}", just_above), clause)) {
+    clause.resize(clause.size() - just_above.size());
+    clause = (clause.starts_with('<') ? "<=" : ">") + clause.substr(clause.find_first_not_of("<>="));
+  }
   const std::string comparison = clause.substr(0, clause.find_first_not_of(comparison_letters));
   const std::string version =
       clause.substr(comparison.size(), clause.find_last_not_of(".*") + 1 - comparison.size());
@@ -67,9 +134,32 @@ std::string conda_spec_name(const std::string& spec) { return split_spec(spec).n
 
 std::string conda_spec_build(const std::string& spec) { return split_spec(spec).build; }
 
+std::string to_conda_limit(const std::vector<Specifier>& specifiers) {
+  std::vector<std::string> clauses;
+  std::set<Version> gaps;
+  for (const Specifier& specifier : specifiers) {
+    if (is_gap(specifier)) {
+      gaps.insert(parse_version(specifier.version));
+    } else {
+      clauses.push_back(to_conda_clause(specifier));
+    }
+  }
+  // Conda reads brackets in a spec as something else, so each range repeats the other clauses. Micromamba
+  // reads from left to right, with no precedence, so a range begins with its own bound.
+  std::vector<std::string> range = clauses;
+  std::string limit;
+  for (const Version& gap : gaps) {
+    range.push_back("<" + bound(gap, just_below));
+    limit += join(range, ",") + "|";
+    range = clauses;
+    range.insert(range.begin(), ">=" + bound(gap, just_above));
+  }
+  return limit + join(range, ",");
+}
+
 Requirement parse_conda_spec(const std::string& spec) {
   const SpecParts parts = split_spec(spec);
-  std::vector<std::string> clauses = split(parts.version, ",");
+  std::vector<std::string> clauses = split(without_gaps(parts.version), ",");
   std::ranges::transform(clauses, clauses.begin(), to_pep440);
   try {
     return {.name = parts.name, .specifiers = parse_specifiers(join(clauses, ","))};

@@ -69,7 +69,24 @@ bool is_loader(const std::string& soname) {
 std::string_view family_of(std::string_view version) { return version.substr(0, version.find('_')); }
 
 std::optional<Version> number_of(std::string_view version) {
-  return try_parse_version(version.substr(version.find('_') + 1));
+  return try_parse_version(version.substr(version.rfind('_') + 1));
+}
+
+// GLIBCXX_LDBL_3.4.21 is of the family GLIBCXX, and is numbered apart from its other versions.
+std::string_view series_of(std::string_view version) { return version.substr(0, version.rfind('_')); }
+
+// 1 is the baseline. Bit 0 of the property stands for that, and each further bit for one level.
+int x86_level_of(const NativeFile& file) { return static_cast<int>(std::bit_width(file.x86_isa_needed)); }
+
+// The loader takes such a file only on a CPU that can run it, and otherwise the one two folders up.
+bool is_optional_build(const NativeFile& file, const std::vector<NativeFile>& files) {
+  const fs::path path = file.name;
+  return is_for_some_cpus(file.name) &&
+         path.parent_path().filename() >= fmt::format("x86-64-v{}", x86_level_of(file)) &&
+         std::ranges::any_of(files, [&](const NativeFile& other) {
+           return !is_for_some_cpus(other.name) && (fs::path(other.name).filename() == path.filename() ||
+                                                    (!file.soname.empty() && other.soname == file.soname));
+         });
 }
 
 // The glibc that brought a symbol version, if it is glibc's.
@@ -90,7 +107,9 @@ FirstTag first_tag_for(const std::string& version, const VersionsByTag& tags) {
     for (const std::string& limit : newest) {
       if (family_of(limit) != family_of(version)) continue;
       is_governed = true;
-      if (limit == version || (number && number_of(limit) >= number)) return tag;
+      if (limit == version ||
+          (number && series_of(limit) == series_of(version) && number_of(limit) >= number))
+        return tag;
     }
   }
   return is_governed ? glibc : tags.begin()->first;
@@ -112,9 +131,8 @@ class Audit {
     for (const NativeFile& file : files) {
       check_versions(file);
       check_libraries(file);
-      // Bit 0 is the baseline, and each further bit one level.
-      if (file.x86_isa_needed > 1)
-        note(file, fmt::format("x86-64-v{} instructions", std::bit_width(file.x86_isa_needed)), std::nullopt);
+      if (const int level = x86_level_of(file); level > 1 && !is_optional_build(file, files))
+        obstacles_.push_back({file.name, fmt::format("x86-64-v{} instructions", level), std::nullopt, level});
     }
     std::ranges::sort(obstacles_, {}, [](const TagObstacle& each) {
       return std::tuple(-each.glibc_minor.value_or(INT_MAX), each.file, each.need);
@@ -177,6 +195,10 @@ class Audit {
 
 bool is_platform_library(const std::string& soname) {
   return is_loader(soname) || policy().libraries.contains(soname);
+}
+
+bool is_for_some_cpus(const std::string& path) {
+  return fs::path(path).parent_path().parent_path().filename() == "glibc-hwcaps";
 }
 
 PlatformNeeds platform_needs(const std::vector<NativeFile>& files, const std::string& architecture) {

@@ -12,6 +12,9 @@ namespace rockpack {
 // Whether every host has this library. The dynamic loader is one.
 bool is_platform_library(const std::string& soname);
 
+// Whether it lies in a folder such as glibc-hwcaps/x86-64-v3.
+bool is_for_some_cpus(const std::string& path);
+
 // What one ELF file of a package asks of others.
 struct NativeFile {
   struct VersionNeed {
@@ -52,6 +55,7 @@ struct TagObstacle {
   // "pthread_create@GLIBC_2.34", "GLIBC_ABI_DT_RELR", "libmvec.so.1", "x86-64-v3 instructions"
   std::string need;
   std::optional<int> glibc_minor;  // Of the lowest tag that allows it; none if no manylinux tag does.
+  int x86_level = 0;               // If that is the need.
 };
 
 struct PlatformNeeds {
@@ -63,7 +67,7 @@ struct PlatformNeeds {
 };
 
 // Libraries that are neither the platform's nor among `files` do not count: they come from elsewhere.
-// `architecture` is "x86_64" or "aarch64"; any other gets its linux_ tag.
+// An architecture that the policy lacks gets its linux_ tag.
 PlatformNeeds platform_needs(const std::vector<NativeFile>& files, const std::string& architecture);
 // What keeps a package from having `tag`, most severe first. Empty for a linux_ tag.
 std::vector<TagObstacle> obstacles_to(const PlatformNeeds& needs, const std::string& tag);

@@ -57,6 +57,25 @@ std::optional<PythonVersion> python_in_path(std::string_view path) {
   return std::nullopt;
 }
 
+std::optional<PythonFile> python_file_at(const std::string& path_in_prefix) {
+  if (path_in_prefix.find("-packages/") == std::string::npos) return std::nullopt;
+  std::vector<std::string> parts = split(path_in_prefix, "/");
+  if (parts[0] == "local") parts.erase(parts.begin());
+  if (parts.size() < 4 || (parts[0] != "lib" && parts[0] != "lib64") || !parts[1].starts_with("python3") ||
+      (parts[2] != "site-packages" && parts[2] != "dist-packages")) {
+    return std::nullopt;
+  }
+  return PythonFile{parse_python_version(parts[1].substr(parts[1].find('3'))),
+                    join({parts.begin() + 3, parts.end()}, "/")};
+}
+
+std::optional<PythonVersion> python_in_suffix(const std::string& path) {
+  constexpr std::string_view start = ".cpython-3";
+  const size_t at = path.find(start, path.rfind('/') + 1);
+  if (at == std::string::npos || !path.ends_with(".so")) return std::nullopt;
+  return parse_python_version("3." + path.substr(at + start.size()));
+}
+
 bool PythonAbi::accepts(const PythonVersion& version) const {
   if (!(version.free_threaded ? free_threaded : with_gil)) return false;
   return kind == Kind::exact ? version.minor == minor && version.implementation == implementation

@@ -31,6 +31,15 @@ std::string to_string(const PythonVersion& version);
 // The version in a path such as lib/python3.13t/site-packages/module.py.
 std::optional<PythonVersion> python_in_path(std::string_view path);
 
+// A file of an install prefix that lies under lib/pythonX.Y/site-packages or the like.
+struct PythonFile {
+  std::optional<PythonVersion> python;  // None in Debian's lib/python3, which all versions share.
+  std::string path;                     // Relative to site-packages.
+};
+std::optional<PythonFile> python_file_at(const std::string& path_in_prefix);
+// The one that a module such as _core.cpython-313t-x86_64-linux-gnu.so is for.
+std::optional<PythonVersion> python_in_suffix(const std::string& path);
+
 // Plugins, records and catalogs spell it as one of these:
 //   ""          needs no Python         "any"        any Python 3
 //   "3.13"      that version            ">=3.11"     from that version on: abi3, or no native code

@@ -143,6 +143,13 @@ WheelName parse_wheel_name(const std::string& file_name) {
   const std::string stem = file_name.substr(0, file_name.size() - 4);
   const std::vector<std::string> parts = split(stem, "-");
   const size_t count = parts.size();
+  // The label comes last. With no build tag, the Python tag then stands where that would.
+  if ((count == 7 || (count == 6 && matches_glob("[a-z]*[0-9]", parts[2]))) &&
+      matches_any_glob({"*linux*", "any"}, parts[count - 2])) {
+    throw Error({.message = fmt::format("{} has the variant label '{}', and wheel variants are not supported",
+                                        file_name, parts.back()),
+                 .help = "build it with no label; --split-gpus and --each-gpu make packages for each GPU"});
+  }
   if ((count != 5 && count != 6) || join(parts, "-") != stem)
     throw malformed("it does not have five or six parts");
   WheelName name{.name = parts[0],

@@ -33,6 +33,6 @@ std::optional<std::string> find_hazard(const ElfFile& file, const ElfEdits& edit
 void cut_ranges(Draft& draft, const std::vector<RangeEdit>& ranges);
 
 // Finds room for whatever has grown, and writes the tables.
-Content lay_out(Draft draft);
+Content lay_out(Draft draft, const ElfEdits& edits);
 
 }  // namespace rockpack::elf

@@ -1,9 +1,9 @@
-// Edits the names in the dynamic string table: NEEDED, SONAME, RPATH, RUNPATH and imported symbols.
+// Edits the dynamic entries, and the names in their string table.
 #include <algorithm>
 
-#include "rpath/draft.h"
+#include "base/text.h"
 #include "rpath/dynamic_tables.h"
-#include "rpath/string_table.h"
+#include "rpath/symbol_edits.h"
 
 namespace rockpack::elf {
 namespace {
@@ -62,11 +62,31 @@ void edit_needed(Entries& entries, const ElfEdits& edits) {
   }
 }
 
+void edit_other_needs(Entries& entries, const std::map<std::string, std::string>& new_names) {
+  for (Entry& entry : entries) {
+    const bool is_list = entry.tag == DT_AUDIT || entry.tag == DT_DEPAUDIT;
+    if (!is_list && entry.tag != DT_FILTER && entry.tag != DT_AUXILIARY) continue;
+    const std::vector<std::string> old_names = split(entry.name, is_list ? ":" : "");
+    std::vector<std::string> names = old_names;
+    for (std::string& name : names)
+      if (new_names.contains(name)) name = new_names.at(name);
+    if (names != old_names) rename(entry, join(names, ":"));
+  }
+}
+
+Entry& entry_with_tag(Entries& entries, uint64_t tag) {
+  const auto found = std::ranges::find(entries, tag, &Entry::tag);
+  return found == entries.end() ? entries.emplace_back(Entry{{tag}}) : *found;
+}
+
 Entries edited_entries(const ElfFile& file, const ElfEdits& edits) {
   Entries entries;
   for (const DynamicEntry& entry : file.dynamic)
     entries.push_back({entry, holds_a_name(entry.tag) ? file.dynamic_text(entry.value) : ""});
   edit_needed(entries, edits);
+  edit_other_needs(entries, edits.replace_other_needs);
+  if (edits.skips_default_folders) entry_with_tag(entries, DT_FLAGS_1).value |= DF_1_NODEFLIB;
+  if (edits.adds_debug_entry) entry_with_tag(entries, DT_DEBUG);
   if (edits.soname) set_name(entries, DT_SONAME, *edits.soname);
   if (edits.rpath || edits.runpath) {
     set_name(entries, DT_RPATH, edits.rpath.value_or(""));
@@ -89,42 +109,16 @@ std::vector<uint64_t> fixed_names(const ElfFile& file, const std::vector<NeededV
   return names;
 }
 
-struct RenamedImport {
-  Symbol symbol;
-  uint64_t index = 0;
-  std::string name;
-};
-
-std::vector<RenamedImport> renamed_imports(const ElfFile& file, const ElfEdits& edits) {
-  if (edits.rename_imports.empty()) return {};
-  std::vector<RenamedImport> renamed;
-  for (uint64_t index = 0; const Symbol& symbol : dynamic_symbols(file)) {
-    const auto found =
-        edits.rename_imports.find(symbol.section == SHN_UNDEF ? file.dynamic_text(symbol.name) : "");
-    if (found != edits.rename_imports.end()) renamed.push_back({symbol, index, found->second});
-    ++index;
-  }
-  return renamed;
-}
-
-// No lookup finds an import, so the hash tables need not follow.
-void rename_import(const ElfFile& file, RenamedImport import, StringTable& table, Patches& patches) {
-  import.symbol.name = table.add(import.name);
-  patches[symbol_table(file).start + import.index * Codec<Symbol>::size(file.encoding)] =
-      Codec<Symbol>::encode(file.encoding, {import.symbol});
-  if (const auto versions = file.tag(DT_VERSYM))
-    patches[file.offset_of({*versions + 2 * import.index, 2})] = file.encoding.bytes(VER_NDX_GLOBAL, 2);
-}
-
 }  // namespace
 
 void edit_dynamic_entries(Draft& draft, const ElfEdits& edits) {
   const ElfFile& file = draft.source;
   Entries entries = edited_entries(file, edits);
-  const std::vector<RenamedImport> imports = renamed_imports(file, edits);
-  if (std::ranges::none_of(entries, &Entry::has_new_name) && entries.size() == file.dynamic.size() &&
-      imports.empty())
-    return;
+  const std::vector<SymbolChange> symbols = find_symbol_changes(file, edits);
+  const auto is_unchanged = [](const Entry& entry, const DynamicEntry& old) {
+    return !entry.has_new_name && entry.tag == old.tag && entry.value == old.value;
+  };
+  if (std::ranges::equal(entries, file.dynamic, is_unchanged) && symbols.empty()) return;
 
   const std::vector<NeededVersions> needs = needed_versions(file);
   std::vector<uint64_t> in_use = fixed_names(file, needs);
@@ -148,7 +142,7 @@ void edit_dynamic_entries(Draft& draft, const ElfEdits& edits) {
     if (entry.has_new_name) entry.value = table.add(entry.name);
   Patches patches;
   for (const auto& [field, name] : renamed_needs) patches[field] = file.encoding.bytes(table.add(name), 4);
-  for (const RenamedImport& import : imports) rename_import(file, import, table, patches);
+  change_symbols(file, symbols, table, patches);
 
   draft.content = patched(draft.content, patches, file.name);
   draft.strings = table.content();

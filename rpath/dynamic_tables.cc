@@ -56,15 +56,10 @@ std::optional<uint64_t> count_by_gnu_hash(const ElfFile& file) {
 }
 
 uint64_t count_by_relocations(const ElfFile& file) {
-  const uint64_t word = file.encoding.word_size();
   uint64_t count = 1;
-  const auto scan = [&](Range table, uint64_t words_each) {
-    for (uint64_t at = word; at < table.size; at += words_each * word)
-      count = std::max(count, symbol_index(file, {.info = file.number(table.start + at, word)}) + 1);
-  };
-  scan(table_at(file, DT_REL, DT_RELSZ), 2);
-  scan(table_at(file, DT_RELA, DT_RELASZ), 3);
-  scan(table_at(file, DT_JMPREL, DT_PLTRELSZ), file.tag(DT_PLTREL) == DT_RELA ? 3 : 2);
+  for_each_relocation_info(file, [&](uint64_t info, uint64_t) {
+    count = std::max(count, symbol_index(file, {.info = info}) + 1);
+  });
   return count;
 }
 
@@ -138,6 +133,17 @@ std::vector<Symbol> dynamic_symbols(const ElfFile& file) {
 
 void for_each_relocation(const ElfFile& file, const std::function<void(const Relocation&, uint64_t)>& visit) {
   file.for_each<Relocation>(table_at(file, DT_RELA, DT_RELASZ), visit);
+}
+
+void for_each_relocation_info(const ElfFile& file, const std::function<void(uint64_t, uint64_t)>& visit) {
+  const uint64_t word = file.encoding.word_size();
+  const auto scan = [&](Range table, uint64_t words_each) {
+    for (uint64_t at = word; at < table.size; at += words_each * word)
+      visit(file.number(table.start + at, word), table.start + at);
+  };
+  scan(table_at(file, DT_REL, DT_RELSZ), 2);
+  scan(table_at(file, DT_RELA, DT_RELASZ), 3);
+  scan(table_at(file, DT_JMPREL, DT_PLTRELSZ), file.tag(DT_PLTREL) == DT_RELA ? 3 : 2);
 }
 
 // An even word is a slot's address. An odd one is a bitmap of the slots that follow.

@@ -31,6 +31,8 @@ std::vector<Symbol> dynamic_symbols(const ElfFile& file);
 
 // Each RELA entry, with its file offset.
 void for_each_relocation(const ElfFile& file, const std::function<void(const Relocation&, uint64_t)>& visit);
+// The word that holds the type and the symbol of each REL, RELA and PLT entry, with its file offset.
+void for_each_relocation_info(const ElfFile& file, const std::function<void(uint64_t, uint64_t)>& visit);
 // Each slot that DT_RELR relocates.
 void for_each_packed_slot(const ElfFile& file, const std::function<void(uint64_t)>& visit);
 

@@ -16,7 +16,8 @@ namespace {
 
 bool gives_a_name(const ElfEdits& edits) {
   return !edits.rpath.value_or("").empty() || !edits.runpath.value_or("").empty() ||
-         !edits.soname.value_or("").empty() || !edits.add_needed.empty();
+         !edits.soname.value_or("").empty() || !edits.add_needed.empty() || edits.skips_default_folders ||
+         edits.adds_debug_entry;
 }
 
 void set_interpreter(Draft& draft, const ElfInfo& info, const std::string& interpreter) {
@@ -46,10 +47,14 @@ std::optional<Content> apply(const ElfFile& file, const ElfEdits& edits) {
   cut_ranges(draft, edits.ranges);
   if (edits.interpreter) set_interpreter(draft, info, *edits.interpreter);
   if (edits.executable_stack) set_executable_stack(draft, *edits.executable_stack);
-  if (!draft.strings && !draft.interpreter && draft.segments == file.segments && edits.ranges.empty() &&
-      edits.pointers.empty())
+  const bool has_new_abi = edits.os_abi && *edits.os_abi != info.os_abi;
+  if (has_new_abi)
+    draft.content =
+        draft.content.overwritten(EI_OSABI, Content::of_bytes(file.encoding.bytes(*edits.os_abi, 1)));
+  if (!has_new_abi && !draft.strings && !draft.interpreter && draft.segments == file.segments &&
+      edits.ranges.empty() && edits.pointers.empty())
     return std::nullopt;
-  return lay_out(std::move(draft));
+  return lay_out(std::move(draft), edits);
 }
 
 }  // namespace

@@ -35,7 +35,15 @@ struct ElfEdits {
   std::vector<std::string> add_needed;
   bool adds_needed_last = false;
   std::vector<std::string> remove_needed;
-  std::map<std::string, std::string> rename_imports;  // The new names have no version.
+  std::map<std::string, std::string> replace_other_needs;  // Filtees, auxiliaries and auditors.
+  std::map<std::string, std::string> rename_imports;       // The new names have no version.
+  std::map<std::string, std::string> rename_symbols;       // Exports too. They keep their versions.
+  std::vector<std::string> clear_versions;                 // Of these symbols.
+  std::optional<uint8_t> os_abi;
+  bool skips_default_folders = false;
+  bool adds_debug_entry = false;
+  uint64_t page_size = 0;        // For a new segment. By default the machine's largest.
+  bool keeps_old_bytes = false;  // Of the tables that move.
   std::vector<RangeEdit> ranges;
   std::vector<PointerEdit> pointers;
 };

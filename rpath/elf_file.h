@@ -2,12 +2,11 @@
 // absent. Reads only what is asked for. Private to rpath/, and for one thread.
 #pragma once
 
-#include <elf.h>
-
 #include <functional>
 #include <map>
 #include <optional>
 
+#include "rpath/constants.h"
 #include "rpath/elf_info.h"
 #include "rpath/records.h"
 

@@ -1,5 +1,7 @@
 #include "rpath/elf_info.h"
 
+#include "base/lists.h"
+#include "base/text.h"
 #include "rpath/dynamic_tables.h"
 
 namespace rockpack {
@@ -41,6 +43,9 @@ void describe_segments(const ElfFile& file, ElfInfo& info) {
 void describe_dynamic_entries(const ElfFile& file, ElfInfo& info) {
   for (const auto& [tag, value] : file.dynamic) {
     if (tag == DT_NEEDED) info.needed.push_back(file.dynamic_text(value));
+    if (tag == DT_FILTER) info.filtees.push_back(file.dynamic_text(value));
+    if (tag == DT_AUXILIARY) info.auxiliaries.push_back(file.dynamic_text(value));
+    if (tag == DT_AUDIT || tag == DT_DEPAUDIT) append(info.auditors, split(file.dynamic_text(value), ":"));
     if (tag == DT_SONAME) info.soname = file.dynamic_text(value);
     if (tag == DT_RPATH) info.rpath = file.dynamic_text(value);
     if (tag == DT_RUNPATH) info.runpath = file.dynamic_text(value);
@@ -61,7 +66,9 @@ ElfInfo describe(const ElfFile& file) {
   ElfInfo info{.kind = file.kind,
                .is_64bit = file.encoding.is_64bit,
                .little_endian = file.encoding.little_endian,
-               .machine = static_cast<uint16_t>(file.header.machine)};
+               .os_abi = static_cast<uint8_t>(file.number(EI_OSABI, 1)),
+               .machine = static_cast<uint16_t>(file.header.machine),
+               .flags = static_cast<uint32_t>(file.header.flags)};
   if (file.kind == ElfKind::device_code || file.kind == ElfKind::other) return info;
   describe_segments(file, info);
   describe_dynamic_entries(file, info);

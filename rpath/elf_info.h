@@ -27,11 +27,16 @@ struct ElfInfo {
   ElfKind kind = ElfKind::other;
   bool is_64bit = true;
   bool little_endian = true;
+  uint8_t os_abi = 0;
   uint16_t machine = 0;
+  uint32_t flags = 0;  // Their meaning is the machine's.
   std::string interpreter;
   std::string soname;
   std::vector<std::string> needed;
-  std::optional<std::string> rpath;  // As stored: folders joined by colons.
+  std::vector<std::string> filtees;      // DT_FILTER: needed too, and their symbols replace the file's own.
+  std::vector<std::string> auxiliaries;  // DT_AUXILIARY: the same, if they are found.
+  std::vector<std::string> auditors;     // DT_AUDIT and DT_DEPAUDIT, which count in a program only.
+  std::optional<std::string> rpath;      // As stored: folders joined by colons.
   std::optional<std::string> runpath;
   bool skips_default_folders = false;  // DF_1_NODEFLIB
   bool executable_stack = false;
@@ -40,6 +45,10 @@ struct ElfInfo {
   uint32_t x86_isa_needed = 0;  // GNU_PROPERTY_X86_ISA_1_NEEDED
 
   bool is_dynamic() const { return kind == ElfKind::shared_library || kind == ElfKind::executable; }
+  // The one that the loader uses.
+  std::string search_path() const { return runpath.value_or(rpath.value_or("")); }
+  // Whether it is code that the host runs.
+  bool is_linked() const { return is_dynamic() || kind == ElfKind::static_executable; }
 };
 
 bool is_elf(const Content& content);
@@ -49,5 +58,9 @@ ElfInfo read_elf(const Content& content, const std::string& file);
 bool same_architecture(const ElfInfo& one, const ElfInfo& other);
 // As in platform tags: "x86_64", "aarch64".
 std::string architecture_name(const ElfInfo& elf);
+// Whether any platform tag has that name.
+bool has_known_architecture(const ElfInfo& elf);
+// Whether a machine of that architecture can run it as a 32-bit process.
+bool is_32bit_form_of(const ElfInfo& elf, const std::string& architecture);
 
 }  // namespace rockpack

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "base/error.h"
 #include "rpath/draft.h"
@@ -17,6 +18,7 @@ namespace {
 
 constexpr uint64_t largest_block_alignment = 16;
 constexpr uint64_t extra_dynamic_entries = 4;
+constexpr uint64_t largest_alignment = uint64_t{1} << 30;
 constexpr uint64_t most_padding = uint64_t{1} << 32;
 
 // Mapped bytes that only headers and dynamic entries point to, so that they can go anywhere.
@@ -81,8 +83,8 @@ void append_unmapped(Draft& draft, const Content& whole, uint64_t start) {
 
 class Layout {
  public:
-  explicit Layout(Draft draft)
-      : draft_(std::move(draft)), file_(draft_.source), old_table_(segment_table(draft_)) {}
+  Layout(Draft draft, const ElfEdits& edits)
+      : draft_(std::move(draft)), edits_(edits), file_(draft_.source), old_table_(segment_table(draft_)) {}
 
   Content run() {
     find_blocks();
@@ -197,18 +199,24 @@ class Layout {
   }
 
   Segment place_load() const {
-    const uint64_t page = largest_page(draft_.header.machine);
+    const uint64_t page = edits_.page_size != 0 ? edits_.page_size : largest_page(draft_.header.machine);
+    // A file that was linked for larger pages has to stay fit for them.
+    uint64_t alignment = page;
+    for (const Segment& segment : draft_.segments)
+      if (segment.type == PT_LOAD && std::has_single_bit(segment.alignment) &&
+          segment.alignment <= largest_alignment)
+        alignment = std::max(alignment, segment.alignment);
     const Segment* first = nullptr;
     uint64_t address = 0;
     for (const Segment& segment : draft_.segments) {
       if (segment.type != PT_LOAD) continue;
       if (first == nullptr) first = &segment;
-      address = std::max(address, align_up(memory_range(segment).end(), page));
+      address = std::max(address, align_up(memory_range(segment).end(), alignment));
     }
     if (first == nullptr) file_.corrupt("it maps nothing but its loader's tables");
     // Old glibc looks for the table in the first LOAD whose pages cover it, so it must not share a page.
     uint64_t offset = align_up(draft_.content.size(), table_moves_ ? page : largest_block_alignment);
-    address += offset % page;
+    address += offset % alignment;
     if (table_moves_ && file_.kind != ElfKind::shared_library) {
       // An old kernel assumes that the table is as far from the first LOAD in memory as in the file.
       const uint64_t distance = first->address - first->offset;
@@ -219,7 +227,7 @@ class Layout {
             "{} cannot be edited: its program headers would have to move past gigabytes of variables",
             file_.name));
     }
-    return {PT_LOAD, PF_R, offset, address, address, 0, 0, page};
+    return {PT_LOAD, PF_R, offset, address, address, 0, 0, alignment};
   }
 
   void add_load() {
@@ -237,7 +245,8 @@ class Layout {
       load.file_size = start + block.bytes.size();
       // The loader writes to the dynamic entries.
       if (dynamic != nullptr && block.addresses.has(dynamic->address)) load.flags |= PF_W;
-      if (block.offset < draft_.content.size()) write(block.offset, Content::of_zeros(block.addresses.size));
+      if (block.offset < draft_.content.size() && !edits_.keeps_old_bytes)
+        write(block.offset, Content::of_zeros(block.addresses.size));
     }
     load.memory_size = load.file_size;
     for (Segment& segment : draft_.segments) {
@@ -317,6 +326,7 @@ class Layout {
   }
 
   Draft draft_;
+  const ElfEdits& edits_;
   const ElfFile& file_;
   Range old_table_;            // File offsets of the program headers.
   std::vector<Block> blocks_;  // By address.
@@ -325,6 +335,6 @@ class Layout {
 
 }  // namespace
 
-Content lay_out(Draft draft) { return Layout(std::move(draft)).run(); }
+Content lay_out(Draft draft, const ElfEdits& edits) { return Layout(std::move(draft), edits).run(); }
 
 }  // namespace rockpack::elf

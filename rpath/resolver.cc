@@ -14,6 +14,8 @@
 #include <set>
 
 #include "base/file.h"
+#include "base/process.h"
+#include "base/text.h"
 #include "rpath/loader_cache.h"
 
 namespace rockpack {
@@ -204,6 +206,7 @@ Resolution Resolver::resolve(const std::string& name, const std::shared_ptr<cons
   state_->try_folders(search, state_->settings.library_path, "LD_LIBRARY_PATH");
   state_->try_search_path(search, *requester, "RUNPATH", requester->elf->runpath);
   if (state_->settings.use_system && !search.ended) state_->try_system(search);
+  state_->try_folders(search, state_->settings.last_folders, "the folders that were given");
   return search.result;
 }
 
@@ -225,22 +228,37 @@ LoadOrder load_order(Resolver& resolver, const std::shared_ptr<const LoadedFile>
     order.files.push_back(file);
   };
 
+  const auto seek = [&](const std::string& name, const std::shared_ptr<const LoadedFile>& file,
+                        bool is_required) {
+    const std::string expanded = expand_tokens(name, *file);
+    if (names.contains(expanded)) return;
+    Resolution resolution = resolver.resolve(name, file);
+    if (resolution.found) {
+      names.insert(expanded);
+      load(resolution.found);
+    } else if (is_required) {
+      order.missing.push_back({name, file, std::move(resolution.searched)});
+    }
+  };
+
   load(root);
   for (size_t i = 0; i < order.files.size(); ++i) {
     const std::shared_ptr<const LoadedFile> file = order.files[i];
-    for (const std::string& name : file->elf->needed) {
-      const std::string expanded = expand_tokens(name, *file);
-      if (names.contains(expanded)) continue;
-      Resolution resolution = resolver.resolve(name, file);
-      if (resolution.found) {
-        names.insert(expanded);
-        load(resolution.found);
-      } else {
-        order.missing.push_back({name, file, std::move(resolution.searched)});
-      }
-    }
+    for (const std::string& name : file->elf->needed) seek(name, file, true);
+    for (const std::string& name : file->elf->filtees) seek(name, file, true);
+    for (const std::string& name : file->elf->auxiliaries) seek(name, file, false);
   }
   return order;
+}
+
+LoadOrder load_order_here(const fs::path& file) {
+  const auto elf = std::make_shared<const ElfInfo>(read_elf(Content::of_file(file), file));
+  // The kernel resolves a program's symlinks before the loader works out $ORIGIN.
+  const auto root = std::make_shared<const LoadedFile>(
+      LoadedFile{elf->kind == ElfKind::executable ? fs::canonical(file) : fs::absolute(file), elf});
+  Resolver resolver({.library_path = expand_search_path(
+                         replace_all(environment_variable("LD_LIBRARY_PATH"), ";", ":"), *root)});
+  return load_order(resolver, root);
 }
 
 }  // namespace rockpack

@@ -32,6 +32,7 @@ struct Resolution {
 struct LoaderSettings {
   std::vector<fs::path> library_path;  // What LD_LIBRARY_PATH would hold.
   bool use_system = true;              // ld.so.cache and the default folders.
+  std::vector<fs::path> last_folders;  // Searched after those.
   // Files that are not on disk yet, by normalized absolute path. They take precedence over the disk.
   std::map<fs::path, std::shared_ptr<const ElfInfo>> planned_files;
 };
@@ -68,5 +69,7 @@ struct LoadOrder {
 
 // Everything that loading `root` maps: breadth first, and a name that is already loaded is not sought again.
 LoadOrder load_order(Resolver& resolver, const std::shared_ptr<const LoadedFile>& root);
+// The same for a file on disk, with this process's LD_LIBRARY_PATH.
+LoadOrder load_order_here(const fs::path& file);
 
 }  // namespace rockpack

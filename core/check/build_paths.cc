@@ -1,12 +1,14 @@
-// CMake and pkg-config files have to describe the package where it is installed. Find modules list absolute
-// folders as places to try, so only the lines that bind a consumer are looked at.
+// Scripts, data, and CMake and pkg-config files have to describe the package where it is installed. Find
+// modules list absolute folders as places to try, so only the lines that bind a consumer are looked at.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <utility>
 
+#include "base/parallel.h"
 #include "base/text.h"
 #include "core/check/finding_list.h"
+#include "formats/host_paths.h"
 
 namespace rockpack {
 namespace {
@@ -28,20 +30,21 @@ bool binds_in_pkg_config(const std::string& line) {
          (line[mark] == '=' || matches_any_glob({"Libs*", "Cflags*", "CFlags*"}, line));
 }
 
-// Every host has its own of these.
-bool is_system_path(const std::string& path) {
-  return !path.starts_with("/usr/local") && !path.starts_with("/usr/src") &&
-         matches_any_glob({"/", "/usr", "/usr/*", "/lib/*", "/lib64/*", "/etc*", "/var/lib*", "/dev/*"},
-                          path);
+bool is_description(const PackageFile& file) {
+  return file.install_path.ends_with(".cmake") || file.install_path.ends_with(".pc");
 }
 
-// The installer puts its own prefix in a placeholder's place, or already has.
-bool is_install_prefix(const std::string& line, const PackageFile& file) {
-  if (matches_any_glob({"*placehold*", "*anaconda1anaconda2*"}, line)) return true;
-  const auto* source = dynamic_cast<const FileSource*>(file.content.pieces().front().source.get());
-  if (!source || file.staged || !source->path().string().ends_with("/" + file.install_path)) return false;
-  const std::string path = source->path();
-  return line.find(path.substr(0, path.size() - file.install_path.size() - 1)) != std::string::npos;
+// Compilers note their sources' paths in these, for messages only.
+bool is_compiled(const PackageFile& file) {
+  return file.elf || file.device_code || matches_any_glob({"*.pyc", "*.a", "*.o", "*.bc"}, file.install_path);
+}
+
+bool names_folder(const Content& content, const std::string& folder) {
+  if (!content.contains(folder)) return false;
+  const std::string text = content.text();
+  for (size_t at = text.find(folder); at != std::string::npos; at = text.find(folder, at + 1))
+    if (!matches_glob("[A-Za-z0-9_-]", text.substr(at + folder.size(), 1))) return true;
+  return false;
 }
 
 class BuildPathCheck {
@@ -51,16 +54,69 @@ class BuildPathCheck {
   Check run() {
     size_t count = 0;
     for (const PackageFile& file : install_.package.files) {
-      const bool is_cmake = file.install_path.ends_with(".cmake");
-      if (!is_cmake && !file.install_path.ends_with(".pc")) continue;
-      if (!file.link_target.empty() || file.content.size() > largest_description) continue;
+      if (!file.link_target.empty() || file.elf || file.content.size() > largest_description) continue;
+      if (file.executable) check_interpreter(file);
+      if (file.install_path.ends_with(".pth")) check_import_folders(file);
+      if (!is_description(file)) continue;
       ++count;
-      check_file(file, is_cmake);
+      check_file(file, file.install_path.ends_with(".cmake"));
     }
+    if (install_.subject.plan)
+      for (const std::string& prefix : install_.subject.plan->payload().build_prefixes)
+        check_mentions(prefix);
     return findings_.finish(count_of(count, "CMake or pkg-config file"));
   }
 
  private:
+  // An example or a maintainer's script may never be run, and a user may have what lies in /opt.
+  void check_interpreter(const PackageFile& file) {
+    const std::string program =
+        interpreter_of(file.content.read(0, std::min<uint64_t>(file.content.size(), 1024)));
+    if (!program.starts_with('/') || is_system_path(program) || is_install_prefix(program, file)) return;
+    const bool is_command =
+        file.install_path.starts_with("bin/") || install_.shown_path(file).starts_with("bin/");
+    (findings_.*(is_command && !is_install_path(program) ? &FindingList::error : &FindingList::warning))(
+        fmt::format("{} is run by {}, a path on the build machine", install_.shown_path(file), program), {},
+        fmt::format("begin it with #!/usr/bin/env {}", fs::path(program).filename().string()));
+  }
+
+  // Python adds the folders of these files to its path. An editable install has nothing but that.
+  void check_import_folders(const PackageFile& file) {
+    if (fs::path(file.install_path).parent_path() != install_.package.site_packages) return;
+    for (const std::string& line : split(file.content.text(), "\r\n")) {
+      if (!line.starts_with('/') || is_install_path(line) || is_install_prefix(line, file)) continue;
+      findings_.error(
+          fmt::format("{} names {}, a path on the build machine", install_.shown_path(file), line), {},
+          "package the modules themselves, not an editable install");
+    }
+  }
+
+  // What the format has not relocated. The path may be in a comment, so this is a warning. ROCm's own headers
+  // and documents name its usual folder everywhere, so of those only the scripts count.
+  void check_mentions(const std::string& prefix) {
+    if (prefix == "/usr/local") return;
+    const std::vector<PackageFile>& files = install_.package.files;
+    std::vector<char> mentions(files.size());
+    parallel_for(files.size(), [&](size_t i) {
+      const PackageFile& file = files[i];
+      const StagedFile* staged = install_.staged(file);
+      if (!staged || staged->source.empty() || is_compiled(file) || is_description(file) ||
+          file.content.size() > largest_description)
+        return;
+      if (is_users_own(*staged, install_.subject.plan->payload()) || file.executable)
+        mentions[i] = static_cast<char>(names_folder(file.content, prefix));
+    });
+    std::vector<std::string> named;
+    for (size_t i = 0; i < files.size(); ++i)
+      if (mentions[i] != 0) named.push_back("in " + install_.shown_path(files[i]));
+    if (named.empty()) return;
+    findings_.warning(
+        fmt::format("the {} package of {} names {}, the folder that it was built in", install_.package.format,
+                    install_.package_name(), prefix),
+        first_few(named, 10),
+        "have these files find their tree from where they lie, or by a variable under `environment:`");
+  }
+
   void check_file(const PackageFile& file, bool is_cmake) {
     bool guarded = false;
     for (const std::string& raw_line : split(file.content.text(), "\n")) {
@@ -103,9 +159,18 @@ class BuildPathCheck {
       const std::string path = (folder / location).lexically_normal();
       if (installed_.contains(path) || install_.dependencies.files.contains(path)) return;
     }
+    std::string message =
+        fmt::format("{} points to {}, which is not installed with it", file.archive_path, location);
+    // A list of the static libraries alone is read only when a project asks for those.
+    if (location.ends_with(".a") &&
+        matches_glob("*static*", to_lower(fs::path(file.install_path).filename().string()))) {
+      findings_.warning(std::move(message), {line},
+                        "find_package fails if it is asked for the static libraries");
+      return;
+    }
     findings_.error_unless_absent(
-        install_, fmt::format("{} points to {}, which is not installed with it", file.archive_path, location),
-        {line}, "add that file to the package, or leave the CMake file out; find_package fails on it");
+        install_, std::move(message), {line},
+        "add that file to the package, or leave the CMake file out; find_package fails on it");
   }
 
   const SimulatedInstall& install_;

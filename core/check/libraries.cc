@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "base/digest.h"
+#include "base/lists.h"
 #include "base/text.h"
 #include "core/check/finding_list.h"
 #include "rpath/origin.h"
@@ -54,6 +56,24 @@ void report(const SimulatedInstall& install, const Scope& scope, const Unreached
                      std::move(help));
   } else {
     findings.error(std::move(message), {"the library is " + elsewhere->name}, std::move(help));
+  }
+}
+
+// Extension modules share a process, in which the first library of a name stands for all. That is a warning,
+// since a package may import only one of several builds of a module.
+void report_shared_names(const SimulatedInstall& install, FindingList& findings) {
+  std::map<std::string, std::vector<const Binary*>> by_soname;
+  for (const Scope& scope : install.scopes()) {
+    if (!is_extension_module(*scope.root, install.package)) continue;
+    for (const Binary* binary : scope.files)
+      if (binary != scope.root && binary->is_shipped()) add_once(by_soname[binary->elf->soname], binary);
+  }
+  by_soname.erase("");
+  for (const auto& [soname, binaries] : by_soname) {
+    if (binaries.size() < 2 || same_bytes(binaries[0]->content, binaries[1]->content)) continue;
+    findings.warning(fmt::format("{} and {} are different libraries named {}", binaries[0]->name,
+                                 binaries[1]->name, soname),
+                     {"the module that is imported second gets the first one's"}, "give each its own SONAME");
   }
 }
 
@@ -108,6 +128,7 @@ Check check_libraries(const SimulatedInstall& install) {
         report(install, scope, unreached, findings);
     }
   }
+  report_shared_names(install, findings);
   const size_t count = std::ranges::count(install.binaries(), Owner::package, &Binary::owner);
   return findings.finish(fmt::format("all that {} need is found", count_of(count, "native file")));
 }

@@ -3,97 +3,25 @@
 
 #include <algorithm>
 
-#include "base/parallel.h"
 #include "base/text.h"
 #include "core/check/finding_list.h"
-#include "formats/manylinux.h"
+#include "formats/host_paths.h"
 #include "rpath/origin.h"
-#include "rpath/symbols.h"
 
 namespace rockpack {
 namespace {
 
 using Owner = Binary::Owner;
 
-bool holds_an_external(const SimulatedInstall& install, const fs::path& folder) {
+// This machine need not have the folder, if it is one that a user's could.
+bool leads_to_an_external(const SimulatedInstall& install, const Binary& binary, const fs::path& folder) {
+  const auto is_external = [&](const std::string& name) { return install.is_external(name); };
+  if (is_install_path(folder.lexically_normal()) && std::ranges::any_of(binary.elf->needed, is_external))
+    return true;
   return std::ranges::any_of(install.subject.externals, [&](const External& external) {
     std::error_code missing;
     return fs::equivalent(external.found_at.parent_path(), folder, missing);
   });
-}
-
-std::vector<const PackageFile*> linked_files(const Package& package) {
-  std::vector<const PackageFile*> files;
-  for (const PackageFile& file : package.files)
-    if (file.elf && file.link_target.empty() &&
-        (file.elf->is_dynamic() || file.elf->kind == ElfKind::static_executable))
-      files.push_back(&file);
-  return files;
-}
-
-PlatformNeeds needs_of(const std::vector<const PackageFile*>& files, const std::string& architecture) {
-  std::vector<NativeFile> binaries(files.size());
-  parallel_for(files.size(), [&](size_t i) {
-    const PackageFile& file = *files[i];
-    const auto imports =
-        file.elf->is_dynamic() ? read_imports(file.content, file.archive_path) : std::vector<DynamicSymbol>();
-    binaries[i] = native_file(file.archive_path, *file.elf, imports, [](const std::string&) { return true; });
-  });
-  return platform_needs(binaries, architecture);
-}
-
-// A module need not link to libc, and then only its name tells. One with a twin for glibc is never imported.
-bool needs_musl(const PackageFile& file, const std::vector<const PackageFile*>& files) {
-  const auto is_musl = [](const std::string& name) {
-    return matches_any_glob({"libc.musl-*", "*ld-musl-*"}, name);
-  };
-  if (is_musl(file.elf->interpreter) || std::ranges::any_of(file.elf->needed, is_musl)) return true;
-  return matches_glob("*-linux-musl*.so", file.install_path) &&
-         std::ranges::count(files, replace_all(file.install_path, "-linux-musl", "-linux-gnu"),
-                            &PackageFile::install_path) == 0;
-}
-
-void check_tag(const Package& package, std::vector<const PackageFile*> files, FindingList& findings) {
-  const PackageFile& first = *files.front();
-  const Platform& platform = package.platform;
-  const std::string& tag = platform.text;
-  const std::string& architecture = platform.architecture;
-  if (platform.kind == Platform::Kind::pure) {
-    findings.error(
-        fmt::format("{} is native code, but the package's platform is {}", first.archive_path, tag), {},
-        "build the package for one platform");
-  }
-  if (architecture.empty()) return;
-  std::erase_if(files,
-                [&](const PackageFile* file) { return architecture_name(*file->elf) != architecture; });
-  if (files.empty()) {
-    findings.error(fmt::format("{} is for {}, but the package's platform is {}", first.archive_path,
-                               architecture_name(*first.elf), tag),
-                   {}, "have `rockpack build` choose the platform");
-    return;
-  }
-
-  const auto musl =
-      std::ranges::find_if(files, [&](const PackageFile* file) { return needs_musl(*file, files); });
-  if (musl != files.end() && platform.libc == Libc::glibc) {
-    findings.error(fmt::format("{} is built for musl, but {} is for glibc", (*musl)->archive_path, tag), {},
-                   "build it with glibc, which ROCm needs as well, or leave it out with `omit:`");
-  }
-
-  const PlatformNeeds needs = needs_of(files, architecture);
-  if (platform.kind == Platform::Kind::manylinux) {
-    const std::vector<TagObstacle> obstacles =
-        obstacles_to(needs, to_string(ManylinuxTag{platform.libc_version.minor, architecture}));
-    if (obstacles.empty()) return;
-    findings.error(fmt::format("{} needs {}, which {} does not promise", obstacles.front().file,
-                               obstacles.front().need, tag),
-                   {"the lowest tag that fits is " + needs.tag},
-                   "use that tag, or build on a system as old as the one that you want");
-  } else if (platform.libc == Libc::glibc && parse_major_minor(needs.glibc) > platform.libc_version) {
-    findings.error(fmt::format("{} claims to run on glibc {}, but its files need {}", package.name,
-                               platform.glibc(), needs.glibc),
-                   {}, fmt::format("require __glibc >={}, or build on an older system", needs.glibc));
-  }
 }
 
 }  // namespace
@@ -102,11 +30,23 @@ Check check_rpaths(const SimulatedInstall& install) {
   FindingList findings;
   for (const Binary& binary : install.binaries()) {
     if (binary.owner != Owner::package) continue;
-    for (const std::string& folder :
-         split(binary.elf->runpath.value_or(binary.elf->rpath.value_or("")), ":")) {
-      if (is_relative_to_origin(folder) || holds_an_external(install, folder)) continue;
+    if (const std::string& loader = binary.elf->interpreter;
+        binary.elf->kind == ElfKind::executable && !is_system_path(loader)) {
+      findings.error(fmt::format("{} is started by {}, which a user's machine lacks", binary.name, loader),
+                     {},
+                     "link it for the system's loader, or change that with `rockpack elf --set-interpreter`");
+    }
+    const PackageFile installed{.install_path = binary.install_path, .content = binary.content};
+    bool follows_own_folder = false;
+    for (const std::string& folder : split(binary.elf->search_path(), ":")) {
+      const bool is_own = is_relative_to_origin(folder) || is_install_prefix(folder, installed);
+      follows_own_folder |= is_own;
+      if (is_own || leads_to_an_external(install, binary, folder)) continue;
       const bool absolute = folder.starts_with('/');
-      findings.error(
+      // Conda's builders leave their compiler's folder after the prefix, where the loader finds nothing.
+      const bool is_leftover =
+          absolute && follows_own_folder && install.package.dependencies == DependencyKind::conda;
+      (findings.*(is_leftover ? &FindingList::warning : &FindingList::error))(
           fmt::format("{} has the {} RPATH {}", binary.name, absolute ? "absolute" : "relative", folder),
           {absolute ? "it would load whatever a user's machine has in that folder"
                     : "it would load from wherever the program is started"},
@@ -130,13 +70,6 @@ Check check_stacks(const SimulatedInstall& install) {
     }
   }
   return findings.finish("no library asks for an executable stack");
-}
-
-Check check_platform(const SimulatedInstall& install) {
-  FindingList findings;
-  const std::vector<const PackageFile*> files = linked_files(install.package);
-  if (!files.empty()) check_tag(install.package, files, findings);
-  return findings.finish(install.package.platform.text);
 }
 
 Check check_file_list(const SimulatedInstall& install) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/file.h"
 #include "base/lists.h"
 #include "base/parallel.h"
 #include "base/text.h"
@@ -42,6 +43,15 @@ std::string Binary::library_name() const {
 }
 
 bool Binary::is_stub() const { return rockpack::is_stub(*elf, file_name()); }
+
+// The installer puts its own prefix in a placeholder's place, or already has.
+bool is_install_prefix(const std::string& text, const PackageFile& file) {
+  if (matches_any_glob({"*placehold*", "*anaconda1anaconda2*"}, text)) return true;
+  const auto* source = dynamic_cast<const FileSource*>(file.content.pieces().front().source.get());
+  if (!source || file.staged || !source->path().string().ends_with("/" + file.install_path)) return false;
+  const std::string path = source->path();
+  return text.find(path.substr(0, path.size() - file.install_path.size() - 1)) != std::string::npos;
+}
 
 bool is_extension_module(const Binary& binary, const Package& package) {
   const std::string name = binary.file_name();

@@ -96,6 +96,9 @@ class SimulatedInstall {
   Resolver host_{{}};
 };
 
+// Whether a path in a file, or a line that holds one, is in the place where the installer put the package.
+bool is_install_prefix(const std::string& text, const PackageFile& file);
+
 // Goes by the name alone: lib*.so is a library, and any other *.so a module.
 bool is_extension_module(const Binary& binary, const Package& package);
 

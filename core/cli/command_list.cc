@@ -18,6 +18,8 @@ const std::vector<ListedCommand>& command_list() {
       {"pull", "Release", pull_command},
       {"matrix", "Release", matrix_command},
       {"repair", "In place of auditwheel and patchelf", repair_command},
+      {"show", "In place of auditwheel and patchelf", show_command},
+      {"lddtree", "In place of auditwheel and patchelf", lddtree_command},
       {"elf", "In place of auditwheel and patchelf", elf_command},
       {"init", "Set up", init_command},
       {"check", "Set up", check_command},

@@ -15,6 +15,8 @@ Command promote_command();
 Command yank_command();
 Command pull_command();
 Command repair_command();
+Command show_command();
+Command lddtree_command();
 Command elf_command();
 Command init_command();
 Command check_command();

@@ -43,7 +43,7 @@ const ListedCommand& find_command(const std::string& name) {
 ExitCode dispatch(Words words) {
   ConsoleReporter reporter;
   for (; !words.empty() && is_verbose_flag(words[0]); words.erase(words.begin())) reporter.show_details();
-  if (!words.empty() && words[0] == "--version") {
+  if (!words.empty() && (words[0] == "--version" || words[0] == "-V")) {
     print_result(fmt::format("rockpack {}", rockpack_version()));
     return ExitCode::done;
   }

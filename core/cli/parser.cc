@@ -130,7 +130,7 @@ class WordParser {
   // An unset shell variable leaves a value empty, or lets the next flag slip into its place.
   void check_value(const Flag& flag, const std::string& value) {
     const std::string name = spellings_of(flag).back();
-    const bool may_be_empty = flag.value == "COMMAND" || flag.value == "TEXT";
+    const bool may_be_empty = flag.value == "COMMAND" || flag.value == "TEXT" || flag.value == "PATHS";
     if ((value.empty() && !may_be_empty) || std::ranges::count(known_spellings(), value) > 0) {
       mistakes_.error({.message = fmt::format("{} needs a value: {}", name, flag.value), .help = see_help()});
     } else if (!flag.choices.empty() && std::ranges::count(flag.choices, value) == 0) {
@@ -156,7 +156,7 @@ Arguments parse_arguments(const std::string& name, const Command& command,
   for (const std::string& word : words) {
     if (values_to_come > 0) {
       --values_to_come;
-    } else if (is_verbose_flag(word)) {
+    } else if (is_verbose_flag(word) || word == "--debug") {
       arguments.given["--verbose"] = {"true"};
       continue;
     } else if (const auto flag = std::ranges::find(command.flags, word, &Flag::names);

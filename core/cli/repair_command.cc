@@ -4,6 +4,7 @@
 
 #include "base/process.h"
 #include "core/check/check.h"
+#include "core/cli/auditwheel_flags.h"
 #include "core/cli/build_inputs.h"
 #include "core/cli/commands.h"
 #include "core/cli/console.h"
@@ -31,6 +32,7 @@ void apply_auditwheel_flags(const Arguments& arguments, Config& config) {
                          : level <= "6" ? Compression::standard
                                         : Compression::best;
 
+  config.loader = auditwheel_search_path(arguments);
   config.each_gpu = config.split_gpus = false;
   std::erase_if(config.packages, [](const PackageConfig& package) { return package.wheel.empty(); });
   for (PackageConfig& package : config.packages) {
@@ -38,6 +40,7 @@ void apply_auditwheel_flags(const Arguments& arguments, Config& config) {
     FormatOptions& options = package.options["wheel"];
     if (!platform.empty() && platform != "auto") options["platform"] = {platform};
     if (arguments.has("--only-plat")) options["only_platform"] = {"true"};
+    if (arguments.has("--disable-isa-ext-check")) options["check_isa"] = {"false"};
     if (arguments.has("--no-update-tags")) options["update_tags"] = {"false"};
     if (const std::optional<std::string> suffix = arguments.value("--lib-sdir"))
       options["libs_folder"] = {*suffix};
@@ -79,7 +82,7 @@ Command repair_command() {
        .value = "N",
        .help = "0 to 3 is fast, 4 to 6 the default, 7 to 9 best"},
   };
-  for (const std::vector<Flag>& more : {writing_flags(), staging_flags()})
+  for (const std::vector<Flag>& more : {auditwheel_flags(), writing_flags(), staging_flags()})
     flags.insert(flags.end(), more.begin(), more.end());
   return {.summary = "Make wheels portable, with auditwheel's flags",
           .operands = {{.name = "WHEEL", .help = "The wheels to repair", .repeatable = true}},

@@ -74,7 +74,7 @@ Command why_command() {
   flags.push_back(json_flag());
   return {.summary = "Print the chain that brings a file into a package",
           .operands = {{.name = "NAME",
-                        .help = "A file or library: its name, its path in the package, or a glob"},
+                        .help = "A file or library: its name, its path as --dry-run prints it, or a glob"},
                        {.name = "INPUT",
                         .help = "A wheel or a config; rockpack.yaml if there is none",
                         .required = false}},

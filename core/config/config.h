@@ -10,6 +10,7 @@
 #include "core/model/settings.h"
 #include "core/rocm/rules.h"
 #include "formats/write_settings.h"
+#include "rpath/resolver.h"
 
 namespace rockpack {
 
@@ -23,6 +24,7 @@ struct VerifyConfig {
   std::vector<TestConfig> tests;
   std::vector<AllowedSymbol> allow_symbols;
   std::vector<CoverageWaiver> waive_coverage;
+  std::vector<LoadWaiver> waive_load;
   std::vector<SkippedCall> skip_calls;
   fs::path baseline;                                        // A folder of earlier evidence.
   std::map<std::string, std::vector<std::string>> slurm;    // GPU to srun options.
@@ -36,6 +38,7 @@ struct Config {
   fs::path rocm;
   fs::path python;
   fs::path output;
+  LoaderSettings loader;  // From auditwheel's flags. LD_LIBRARY_PATH follows its library path.
   std::vector<std::string> gpus;
   bool each_gpu = false;
   bool split_gpus = false;

@@ -117,6 +117,13 @@ Type<CoverageWaiver> coverage_waiver() {
   });
 }
 
+Type<LoadWaiver> load_waiver() {
+  return record<LoadWaiver>({
+      required(field("library", &LoadWaiver::library, text(), "A glob of its name, path or module name")),
+      required(field("reason", &LoadWaiver::reason, reason(), "Why it cannot be loaded by itself")),
+  });
+}
+
 Type<SkippedCall> skipped_call() {
   const auto parse_call = [](const std::string& given) {
     const std::vector<RocmLayout::Call>& calls = rocm_layout().calls;
@@ -159,6 +166,7 @@ Type<VerifyConfig> verify_type() {
                 "Symbols that may stay undefined"),
           field("waive_coverage", &V::waive_coverage, list_of(coverage_waiver()),
                 "Libraries that may lack a GPU's code"),
+          field("waive_load", &V::waive_load, list_of(load_waiver()), "Libraries and modules not to load"),
           field("skip_calls", &V::skip_calls, list_of(skipped_call()), "Library calls to leave out"),
           field("baseline", &V::baseline, path(), "A folder of earlier evidence to compare metrics with"),
           field("slurm", &V::slurm, map_of(command_words()), "For each GPU, the options of srun"),

@@ -1,13 +1,9 @@
-#include "core/environment/dpkg.h"
-
-#include <fmt/core.h>
-
-#include <unordered_map>
-
+// dpkg's database is a list of files for each package, and one file of all their fields.
 #include "base/file.h"
 #include "base/glob.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "core/environment/system_packages.h"
 
 namespace rockpack {
 namespace {
@@ -38,35 +34,24 @@ std::vector<LicenseFile> license_files(const std::string& package) {
 std::shared_ptr<const Origin> origin_of(const fs::path& list, std::string_view status) {
   const std::string package = split(list.stem().string(), ":").front();
   const std::string version = installed_version(status, package);
-  return std::make_shared<Origin>(
-      Origin{.name = package,
-             .version = version,
-             .purl = fmt::format("pkg:deb/debian/{}@{}", percent_encode(package), percent_encode(version)),
-             .license_files = license_files(package)});
+  return std::make_shared<Origin>(Origin{.name = package,
+                                         .version = version,
+                                         .purl = system_purl("deb", package, version),
+                                         .license_files = license_files(package)});
 }
 
 }  // namespace
 
-std::map<fs::path, std::shared_ptr<const Origin>> dpkg_origins(const std::set<fs::path>& real_paths) {
-  constexpr std::string_view usr = "/usr";
-  std::unordered_map<std::string_view, const fs::path*> wanted;
-  for (const fs::path& path : real_paths) {
-    const std::string_view text = path.native();
-    if (!text.starts_with("/usr/") && !text.starts_with("/opt/") && !text.starts_with("/lib")) continue;
-    wanted.emplace(text, &path);
-    // With a merged /usr, the database may still say /lib.
-    if (text.starts_with(usr)) wanted.emplace(text.substr(usr.size()), &path);
-  }
+Origins dpkg_origins(const Spellings& wanted) {
   if (wanted.empty()) return {};
-
   const std::vector<fs::path> lists = children_matching(fs::path(database) / "info", "*.list");
   std::vector<std::vector<const fs::path*>> owned(lists.size());
   parallel_for(lists.size(), [&](size_t i) {
     for (const std::string& line : split(read_file(lists[i]), "\n"))
-      if (const auto found = wanted.find(line); found != wanted.end()) owned[i].push_back(found->second);
+      if (const auto found = wanted.find(line); found != wanted.end()) owned[i].push_back(&found->second);
   });
 
-  std::map<fs::path, std::shared_ptr<const Origin>> origins;
+  Origins origins;
   const std::string status = lists.empty() ? "" : "\n" + read_file(fs::path(database) / "status");
   for (size_t i = 0; i < lists.size(); ++i) {
     if (owned[i].empty()) continue;

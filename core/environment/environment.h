@@ -21,7 +21,8 @@ std::optional<fs::path> site_packages_of(const fs::path& file);
 class Environment {
  public:
   // `python` is the interpreter that the user chose, or empty.
-  Environment(fs::path python, Reporter& reporter) : pythons_(std::move(python), reporter) {}
+  Environment(fs::path python, Reporter& reporter)
+      : reporter_(reporter), pythons_(std::move(python), reporter) {}
 
   Pythons& pythons() { return pythons_; }
 
@@ -38,13 +39,14 @@ class Environment {
   std::vector<OwnedFile> libraries_named(const std::string& name, const fs::path& site_packages);
   // Those whose path fits a glob.
   std::vector<OwnedFile> files_matching(const std::string& glob, const fs::path& site_packages);
-  // The conda or Debian package that each file came from. Files that neither knows are not in the result.
+  // The conda, Debian or RPM package that each file came from. Files that none owns are not in the result.
   std::map<fs::path, std::shared_ptr<const Origin>> origins_of(const std::set<fs::path>& real_paths);
 
  private:
   const std::vector<InstalledPackage>& packages_in(const fs::path& root, DependencyKind kind);
   bool may_own(const InstalledPackage& package, const std::string& path);
 
+  Reporter& reporter_;
   Pythons pythons_;
   std::map<std::pair<fs::path, DependencyKind>, std::vector<InstalledPackage>> packages_;
   std::map<const InstalledPackage*, std::string> file_lists_;

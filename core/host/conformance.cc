@@ -16,6 +16,7 @@
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/parallel.h"
+#include "base/process.h"
 #include "core/host/conformance_samples.h"
 
 namespace rockpack {
@@ -52,9 +53,8 @@ std::string in_child_process(const std::function<std::string(const fs::path& fol
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
   if (WIFSIGNALED(status)) {
-    throw Error(WTERMSIG(status) == SIGALRM
-                    ? fmt::format("it did not finish in {} seconds", seconds_allowed)
-                    : fmt::format("it crashed with SIG{}", sigabbrev_np(WTERMSIG(status))));
+    throw Error(WTERMSIG(status) == SIGALRM ? fmt::format("it did not finish in {} seconds", seconds_allowed)
+                                            : "it crashed with " + signal_name(WTERMSIG(status)));
   }
   require(fs::exists(answer), "it ended the process");
   require(WEXITSTATUS(status) == 0, read_file(answer));

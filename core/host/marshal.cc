@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "core/host/unique_name.h"
+
 namespace rockpack::host {
 namespace {
 
@@ -68,7 +70,7 @@ rockpack_provider_kind to_c(Provider::Kind kind) {
   return ROCKPACK_PROVIDER_EXTERNAL;
 }
 
-const rockpack_elf* elf_to_c(const ElfInfo& elf, Arena& arena) {
+const rockpack_elf* elf_to_c(const ElfInfo& elf, std::string unique_name, Arena& arena) {
   const auto need_to_c = [&](const VersionNeed& need) {
     return rockpack_version_need{.size = sizeof(rockpack_version_need),
                                  .library = view(need.library),
@@ -81,7 +83,8 @@ const rockpack_elf* elf_to_c(const ElfInfo& elf, Arena& arena) {
                    .soname = view(elf.soname),
                    .needed = arena.strings(elf.needed),
                    .version_needs = arena.list<rockpack_version_needs>(elf.version_needs, need_to_c),
-                   .x86_isa_needed = elf.x86_isa_needed});
+                   .x86_isa_needed = elf.x86_isa_needed,
+                   .unique_name = view(arena.keep(std::move(unique_name)))});
 }
 
 rockpack_license_files licenses_to_c(const std::vector<LicenseFile>& files, Arena& arena) {
@@ -155,7 +158,7 @@ class FileMarshal {
             .is_rocm = file.is_rocm,
             .link_target = view(file.link_target),
             .resolves_to = file.resolves_to ? provider(Provider::of(*file.resolves_to)) : nullptr,
-            .elf = file.elf ? elf_to_c(*file.elf, arena_) : nullptr,
+            .elf = file.elf ? elf_to_c(*file.elf, unique_name(variant_, id), arena_) : nullptr,
             .links = arena_.list<rockpack_links>(variant_.uses(id), use_to_c),
             .origin = index_of(file.origin.get())};
   }

@@ -32,6 +32,16 @@ std::vector<GpuSpec> Payload::gpus_among(const std::vector<GpuSpec>& all) const 
   return gpus;
 }
 
+const Linking& Payload::linking_of(FileId file) const {
+  static const Linking none;
+  const auto found = linking.find(file);
+  return found == linking.end() ? none : found->second;
+}
+
+bool may_be_renamed(const StagedFile& file) {
+  return file.area == Area::bundled && !file.is_rocm && file.elf && file.elf->kind == ElfKind::shared_library;
+}
+
 bool is_users_own(const StagedFile& file, const Payload& payload) {
   return file.reason.kind == Reason::Kind::input && payload.role == Role::application;
 }

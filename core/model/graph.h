@@ -178,6 +178,15 @@ struct DeviceRole {
   std::vector<std::shared_ptr<const Origin>> origins;  // Of the libraries whose code it has.
 };
 
+// What staging has decided about the edits of one program or library, besides its uses.
+struct Linking {
+  std::vector<std::string> unlinked;      // NEEDED entries to remove.
+  std::vector<std::string> kept_folders;  // Absolute folders of its search path, which hold externals.
+  std::optional<uint32_t> checksum;       // Of a bundled library that a format may rename.
+  // Python code opens it by its old name, and has no RPATH to find that by. So the name has to be loaded.
+  bool loads_old_name = false;
+};
+
 // One package of the build, before any format has laid it out.
 struct Payload {
   PackageConfig config;  // Its name and version are always set.
@@ -193,17 +202,21 @@ struct Payload {
   std::vector<DevicePackage> device_packages;
   std::vector<VariableSetter> variable_setters;
   std::vector<External> externals;
-  std::map<FileId, std::vector<std::string>> unlinked;  // NEEDED entries to remove.
-  SearchPath search_path;                               // Where its Python and conda dependencies were found.
+  std::map<FileId, Linking> linking;  // For the few files that need any.
+  SearchPath search_path;             // Where its Python and conda dependencies were found.
   std::optional<HostRole> as_host;
   std::optional<DeviceRole> as_device;
 
   // Those of the build, unless it is a device package.
   std::vector<GpuSpec> gpus_among(const std::vector<GpuSpec>& all) const;
+  const Linking& linking_of(FileId file) const;
 };
 
 // Whether a file is the package's author's own, rather than taken from ROCm or another project.
 bool is_users_own(const StagedFile& file, const Payload& payload);
+
+// Whether a format may give it another name: ROCm's libraries and the package's own keep theirs.
+bool may_be_renamed(const StagedFile& file);
 
 // Whether `user` can count on `provider`: a wheel can be installed only beside some other wheels.
 bool can_provide(const Payload& provider, const Payload& user);

@@ -74,6 +74,11 @@ struct AllowedSymbol {
   std::string reason;
 };
 
+struct LoadWaiver {
+  std::string library;  // A glob of its name, its path or its module's name.
+  std::string reason;
+};
+
 struct SkippedCall {
   std::string call;  // A glob of the call's name or of its library's.
   std::string gpu;   // Empty for all.

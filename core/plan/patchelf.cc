@@ -75,9 +75,12 @@ std::vector<Words> plan_runs(const ElfInfo& elf, const ElfEdits& edits) {
 
 Content edit_with_patchelf(const Content& content, const ElfEdits& edits, const std::string& file,
                            Reporter& reporter) {
-  const Content thinned = edit_elf(
-      content, {.rename_imports = edits.rename_imports, .ranges = edits.ranges, .pointers = edits.pointers},
-      file);
+  const Content thinned = edit_elf(content,
+                                   {.replace_other_needs = edits.replace_other_needs,
+                                    .rename_imports = edits.rename_imports,
+                                    .ranges = edits.ranges,
+                                    .pointers = edits.pointers},
+                                   file);
   std::vector<Words> runs = plan_runs(read_elf(thinned, file), edits);
   if (runs.empty()) return thinned;
 

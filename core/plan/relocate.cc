@@ -34,16 +34,18 @@ std::string from_origin(const fs::path& folder, const std::string& file) {
 
 // DT_RPATH rather than DT_RUNPATH, because LD_LIBRARY_PATH would come before that and bring in another ROCm.
 std::optional<std::string> new_rpath(const ElfInfo& elf, std::vector<std::string> wanted,
-                                     bool keeps_own_folders) {
+                                     bool keeps_own_folders,
+                                     const std::vector<std::string>& external_folders) {
   const std::optional<std::string>& old = elf.runpath ? elf.runpath : elf.rpath;
-  if (!old) return wanted.empty() ? std::nullopt : std::optional(join(wanted, ":"));
   std::vector<std::string> kept;
-  for (const std::string& folder : split(*old, ":"))
+  for (const std::string& folder : split(old.value_or(""), ":"))
     if (keeps_own_folders && is_relative_to_origin(folder)) kept.push_back(folder);
+  append(kept, external_folders);
+  if (!old && wanted.empty() && kept.empty()) return std::nullopt;
   const bool suffices =
       std::ranges::all_of(wanted, [&](const auto& each) { return std::ranges::count(kept, each) > 0; });
   const bool is_right_kind = !elf.runpath || (wanted.empty() && !elf.rpath);
-  if (suffices && is_right_kind && !kept.empty() && join(kept, ":") == *old) return std::nullopt;
+  if (suffices && is_right_kind && !kept.empty() && join(kept, ":") == old) return std::nullopt;
   for (const std::string& folder : kept) add_once(wanted, folder);
   return join(wanted, ":");
 }
@@ -65,8 +67,8 @@ class Relocator {
 
   ElfEdits edits_for(const PackageFile& file) const {
     ElfEdits edits = file.staged ? device_code_edits(*file.staged) : ElfEdits{};
-    if (const auto& unlinked = plan_.payload().unlinked; file.staged && unlinked.contains(*file.staged))
-      edits.remove_needed = unlinked.at(*file.staged);
+    const Linking linking = file.staged ? plan_.payload().linking_of(*file.staged) : Linking();
+    edits.remove_needed = linking.unlinked;
     // A stub's folder has to come before that of a linker script with the same name.
     std::vector<LibraryUse> uses = file.uses;
     std::ranges::stable_partition(
@@ -79,12 +81,17 @@ class Relocator {
       if (is_rockpacks_own(use.provider)) {
         edits.add_needed.push_back(location->name);
       } else if (!use.opened_by_name && location->name != use.name) {
-        edits.replace_needed[use.name] = location->name;
+        edits.replace_needed[use.name] = edits.replace_other_needs[use.name] = location->name;
       }
+    }
+    if (linking.loads_old_name && !file.new_soname.empty()) {
+      edits.add_needed.push_back(graph_[file.staged.value()].name());
+      add_once(folders, "$ORIGIN");
     }
     // A library that was taken out of its tree loses even its $ORIGIN folders, which no longer lead anywhere.
     edits.rpath =
-        new_rpath(*file.elf, folders, file.staged && is_users_own(graph_[*file.staged], plan_.payload()));
+        new_rpath(*file.elf, folders, file.staged && is_users_own(graph_[*file.staged], plan_.payload()),
+                  linking.kept_folders);
     // A sanitizer's runtime has to stay the first library of its program.
     edits.adds_needed_last = true;
     if (!file.new_soname.empty()) edits.soname = file.new_soname;

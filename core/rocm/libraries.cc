@@ -16,11 +16,14 @@ constexpr std::string_view devel_suffix = "-devel";
 
 std::string unhashed_name(const std::string& name) {
   constexpr size_t hash_size = 8;
-  const size_t end = name.find('.');
-  if (end == std::string::npos || end <= hash_size + 1) return name;
-  const size_t dash = end - hash_size - 1;
-  if (name[dash] != '-' || name.find_first_not_of("0123456789abcdef", dash + 1) != end) return name;
-  return name.substr(0, dash) + name.substr(end);
+  // auditwheel puts it before the first dot, and rockpack before ".so".
+  for (const size_t end : {name.find('.'), name.find(".so")}) {
+    if (end == std::string::npos || end <= hash_size + 1) continue;
+    const size_t dash = end - hash_size - 1;
+    if (name[dash] == '-' && name.find_first_not_of("0123456789abcdef", dash + 1) == end)
+      return name.substr(0, dash) + name.substr(end);
+  }
+  return name;
 }
 
 LibraryRule rule_for_library(const std::string& name, const Rules& rules) {

@@ -4,8 +4,11 @@
 
 #include <algorithm>
 
+#include "base/digest.h"
+#include "base/lists.h"
 #include "base/text.h"
 #include "core/rocm/libraries.h"
+#include "formats/host_paths.h"
 #include "formats/manylinux.h"
 #include "rpath/symbols.h"
 
@@ -31,17 +34,19 @@ Closure::Closure(StagedPackage& package, std::vector<const StagedPackage*> sibli
     : package_(package),
       config_(package.config()),
       context_(context),
-      search_(package, context.tree, context.rules),
+      search_(package, context.tree, context.rules, context.loader),
       providers_(package, std::move(siblings), context.environment, context.rules),
       inputs_(inputs_in_load_order()) {}
 
 void Closure::complete() {
   find_distributions();
   for (const FileId file : inputs_) {
+    in_process_.clear();
     visit(file, nullptr);
     resolve_visited();
   }
   add_includes();
+  keep_opened_names();
   // A library that is only opened at run time can be declared in no other way.
   for (const std::string& pattern : config_.exclude) {
     const auto fits = [&](const LibraryUse& use) {
@@ -99,6 +104,10 @@ void Closure::resolve_visited() {
     const FileId file = unresolved_.front();
     const std::shared_ptr<const ElfInfo> elf = package_[file].elf;
     for (const std::string& name : elf->needed) resolve_needed(file, name);
+    for (const std::string& name : elf->filtees) resolve_needed(file, name);
+    for (const std::string& name : elf->auxiliaries) resolve_optional(file, name);
+    if (elf->kind == ElfKind::executable)
+      for (const std::string& name : elf->auditors) resolve_optional(file, name);
     add_companions(file);
   }
 }
@@ -121,11 +130,47 @@ bool Closure::is_interpreter_of(FileId file, const std::string& name) const {
 void Closure::resolve_needed(FileId file, const std::string& name) {
   if (is_interpreter_of(file, name)) {
     match_excludes(name, {});
-    package_.payload().unlinked[file].push_back(name);
+    package_.payload().linking[file].unlinked.push_back(name);
   } else if (const std::optional<Provider> provider = provide(name, file, Reason::Kind::needed)) {
     package_[file].uses.push_back({name, real_file(*provider)});
+    if (package_.owns(*provider)) in_process_.emplace(name, provider->file);
+    if (provider->kind == Kind::external) keep_way_to_external(file, name);
   } else {
     report_missing(name, file, Reason::Kind::needed);
+  }
+}
+
+// The loader goes on without it, here as on a user's machine.
+void Closure::resolve_optional(FileId file, const std::string& name) {
+  if (const std::optional<Provider> provider = provide(name, file, Reason::Kind::needed)) {
+    package_[file].uses.push_back({name, real_file(*provider)});
+  } else if (reported_.insert(name).second) {
+    context_.diagnostics.warning(
+        {.message =
+             fmt::format("{}: {} can use {}, which was not found", config_.name, package_[file].path, name),
+         .help = "add its folder to LD_LIBRARY_PATH, or leave it to the user with --exclude"});
+  }
+}
+
+// A user can have /opt/rocm/lib too. A folder of the build is no use there, and anyone could plant a library
+// in it. A driver's folder is not kept either, since a toolkit links against stubs.
+void Closure::keep_way_to_external(FileId file, const std::string& name) {
+  if (matches_any_glob(context_.rules.host_libraries, name)) return;
+  for (const LoadedFile* each = loaded_.at(file).get(); each != nullptr; each = each->parent.get()) {
+    for (const std::string& folder : split(each->elf->search_path(), ":")) {
+      std::error_code unreadable;
+      if (!folder.starts_with('/') || !fs::exists(fs::path(folder) / name, unreadable)) continue;
+      if (is_install_path(fs::path(folder).lexically_normal())) {
+        add_once(package_.payload().linking[file].kept_folders, folder);
+      } else if (reported_.insert(folder).second) {
+        context_.diagnostics.warning(
+            {.message = fmt::format("{}: {} is left to the user, and the RPATH {} that led to it is removed",
+                                    config_.name, name, folder),
+             .notes = {"only folders below /opt and /usr are kept"},
+             .help = "users need it in LD_LIBRARY_PATH, or in a folder that ldconfig knows"});
+      }
+      return;
+    }
   }
 }
 
@@ -169,19 +214,32 @@ std::optional<Provider> Closure::own_library(const std::string& name, const Reso
   if (!own) own = found;
   if (!own) return std::nullopt;
 
+  // A process has one library of a name. Another input may well load another, and then each gets its own.
+  if (in_process_.contains(name) && may_be_renamed(package_[*own])) {
+    own = in_process_.at(name);
+  } else if (resolution.found && !found && is_other_library(real_of(*own), *resolution.found)) {
+    const bool is_kept_apart = may_be_renamed(package_[*own]) && !is_included(name);
+    if ((is_kept_apart || package_[wanted_by].area != Area::bundled) && reported_.insert(name).second) {
+      context_.diagnostics.warning(
+          {.message =
+               fmt::format("{}: its files were built against two libraries named {}", config_.name, name),
+           .notes = {package_[*own].source.string() + " is bundled",
+                     fmt::format("{} finds {}, which is {}", package_[wanted_by].path,
+                                 resolution.found->path.string(),
+                                 is_kept_apart ? "bundled too" : "not, since this name has to stay")}});
+    }
+    if (is_kept_apart) return std::nullopt;
+  }
   const FileId real = real_of(*own);
   const StagedFile& library = package_[real];
-  const bool is_another_file =
-      resolution.found && !found && library.area == Area::bundled && !library.source.empty();
-  if (is_another_file && package_[wanted_by].area != Area::bundled && reported_.insert(name).second) {
-    context_.diagnostics.warning(
-        {.message =
-             fmt::format("{}: its files were built against two libraries named {}", config_.name, name),
-         .notes = {library.source.string() + " is bundled",
-                   fmt::format("{} finds {}", package_[wanted_by].path, resolution.found->path.string())}});
-  }
   visit(real, std::make_shared<LoadedFile>(LoadedFile{search_.location_of(library), library.elf, requester}));
   return Provider::of(*own);
+}
+
+bool Closure::is_other_library(FileId bundled, const LoadedFile& found) const {
+  const StagedFile& file = package_[bundled];
+  return file.area == Area::bundled && !file.source.empty() && !fs::equivalent(file.source, found.path) &&
+         !same_bytes(file.content, Content::of_file(found.path));
 }
 
 // A pattern with a slash is for where the library lies, before or after symlinks are resolved.
@@ -238,15 +296,18 @@ std::optional<Provider> Closure::from_provider(const std::string& name, const Re
 Provider Closure::bundle(const Requester& library, const Reason& reason) {
   const std::string& soname = library->elf->soname;
   const std::string name = fs::path(soname.empty() ? library->path : fs::path(soname)).filename();
-  const std::string path = "lib/" + name;
-  if (const std::optional<FileId> bundled = package_.at_path(Area::bundled, path))
-    return Provider::of(*bundled);
+  std::string path = "lib/" + name;
+  // Further libraries of that name go to lib/2, lib/3 and so on.
+  for (int number = 2; const std::optional<FileId> taken = package_.at_path(Area::bundled, path); ++number) {
+    if (!may_be_renamed(package_[*taken]) || !is_other_library(*taken, *library)) return Provider::of(*taken);
+    path = fmt::format("lib/{}/{}", number, name);
+  }
   const fs::path source = fs::canonical(library->path);
   const FileId file = package_.add({.area = Area::bundled,
                                     .path = path,
                                     .content = Content::of_file(source),
                                     .executable = true,
-                                    .keeps_name = is_included(name),
+                                    .keeps_name = is_included(name) && !is_platform_library(name),
                                     .reason = reason,
                                     .source = source});
   package_.read_new_files(context_.rules);

@@ -12,6 +12,7 @@ namespace rockpack {
 struct StageContext {
   const Rules& rules;
   std::optional<RocmTree> tree;
+  LoaderSettings loader;
   Environment& environment;
   std::set<std::string> used_excludes;
   Diagnostics diagnostics;
@@ -30,9 +31,12 @@ class Closure {
   void visit(FileId file, Requester loaded);
   void resolve_visited();
   void resolve_needed(FileId file, const std::string& name);
+  void resolve_optional(FileId file, const std::string& name);
   std::optional<Provider> provide(const std::string& name, FileId wanted_by, Reason::Kind reason);
   std::optional<Provider> own_library(const std::string& name, const Resolution& resolution,
                                       FileId wanted_by);
+  bool is_other_library(FileId bundled, const LoadedFile& found) const;
+  void keep_way_to_external(FileId file, const std::string& name);
   bool is_interpreter_of(FileId file, const std::string& name) const;
   bool match_excludes(const std::string& name, const Resolution& resolution);
   std::optional<Provider> left_out(const std::string& name, const Resolution& resolution);
@@ -53,6 +57,9 @@ class Closure {
   void add_includes();
   bool is_included(const std::string& name) const;
 
+  // opened_names.cc: names that code opens, and that a format would take away.
+  void keep_opened_names();
+
   StagedPackage& package_;
   const PackageConfig& config_;
   StageContext& context_;
@@ -61,6 +68,7 @@ class Closure {
   std::vector<FileId> inputs_;          // The package's own programs and libraries.
   std::map<FileId, Requester> loaded_;  // Each file that was reached, as the loader would reach it.
   std::deque<FileId> unresolved_;
+  std::map<std::string, FileId> in_process_;  // What the input that is being resolved has loaded, by name.
   std::set<std::string> reported_;
 };
 

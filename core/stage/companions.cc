@@ -10,6 +10,7 @@
 #include "core/stage/closure.h"
 #include "core/stage/disk_files.h"
 #include "core/stage/versions.h"
+#include "formats/manylinux.h"
 #include "rpath/edit.h"
 
 namespace rockpack {
@@ -140,6 +141,9 @@ std::optional<Provider> Closure::provide_by_name(const std::string& name, FileId
 // A second copy of a library would be a second runtime, and not every format has symlinks.
 Provider Closure::add_stub(const std::string& name, const LibraryUse& real, FileId opener,
                            Reason::Kind reason) {
+  if (const std::optional<FileId> made = package_.at_path(Area::bundled, "lib/" + name);
+      made && package_[*made].source.empty())
+    return Provider::of(*made);
   const FileId file = package_.add({.area = Area::bundled,
                                     .path = "lib/" + name,
                                     .content = make_stub_library(*package_[opener].elf, name, real.name),
@@ -179,6 +183,8 @@ void Closure::add_data(FileId file, const std::string& pattern) {
 void Closure::add_includes() {
   for (const std::string& included : config_.include) {
     const std::string pattern = fs::path(included).filename();
+    // This asks for a newer copy of what every host has, for the files that link to it.
+    if (is_platform_library(pattern) && package_.libraries().contains(pattern)) continue;
     std::vector<LibraryUse> uses;
     for (auto opener = inputs_.begin(); uses.empty() && opener != inputs_.end(); ++opener) {
       for (const std::string& name : names_for(pattern, *opener)) {

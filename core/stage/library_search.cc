@@ -26,8 +26,8 @@ std::map<fs::path, FileId> wheel_members(const StagedPackage& package) {
   return members;
 }
 
-LoaderSettings loader_settings(const StagedPackage& package, const std::map<fs::path, FileId>& members) {
-  LoaderSettings settings;
+LoaderSettings loader_settings(const StagedPackage& package, const std::map<fs::path, FileId>& members,
+                               LoaderSettings settings) {
   for (const std::string& folder : split(environment_variable("LD_LIBRARY_PATH"), ":;"))
     settings.library_path.push_back(fs::absolute(folder));
   for (const auto& [location, id] : members) {
@@ -39,12 +39,13 @@ LoaderSettings loader_settings(const StagedPackage& package, const std::map<fs::
 
 }  // namespace
 
-LibrarySearch::LibrarySearch(const StagedPackage& package, std::optional<RocmTree> tree, const Rules& rules)
+LibrarySearch::LibrarySearch(const StagedPackage& package, std::optional<RocmTree> tree, const Rules& rules,
+                             LoaderSettings loader)
     : package_(package),
       tree_(std::move(tree)),
       rules_(rules),
       wheel_members_(wheel_members(package)),
-      resolver_(loader_settings(package, wheel_members_)) {}
+      resolver_(loader_settings(package, wheel_members_, std::move(loader))) {}
 
 fs::path LibrarySearch::location_of(const StagedFile& file) const {
   return file.source.empty() ? wheel_location(file) : file.source;

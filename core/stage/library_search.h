@@ -13,7 +13,8 @@ using Requester = std::shared_ptr<const LoadedFile>;
 
 class LibrarySearch {
  public:
-  LibrarySearch(const StagedPackage& package, std::optional<RocmTree> tree, const Rules& rules);
+  LibrarySearch(const StagedPackage& package, std::optional<RocmTree> tree, const Rules& rules,
+                LoaderSettings loader);
 
   // Where the loader would see a file: on disk, or in a folder that stands for the installed wheel.
   fs::path location_of(const StagedFile& file) const;

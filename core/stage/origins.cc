@@ -4,6 +4,7 @@
 
 #include "base/glob.h"
 #include "base/text.h"
+#include "core/environment/system_packages.h"
 #include "core/rocm/layout.h"
 #include "core/rocm/libraries.h"
 
@@ -23,13 +24,12 @@ std::vector<std::string> project_names(const fs::path& library, const Rules& rul
 }
 
 std::vector<LicenseFile> documented_licenses(const fs::path& library, const std::vector<std::string>& names) {
-  const std::vector<std::string> license_names{"licen[cs]e*", "copying*", "copyright*", "notice*"};
   std::vector<LicenseFile> files;
   for (const std::string& documents : rocm_layout().tree.license_folders) {
     for (const fs::path& folder : children_matching(library.parent_path() / documents, "*")) {
       if (std::ranges::count(names, to_lower(folder.filename().string())) == 0) continue;
       for (const fs::path& file : children_matching(folder, "*")) {
-        if (matches_any_glob(license_names, to_lower(file.filename().string())) && fs::is_regular_file(file))
+        if (is_license_name(file.filename()) && fs::is_regular_file(file))
           files.push_back({file.filename(), Content::of_file(file)});
       }
       if (!files.empty()) return files;
@@ -57,7 +57,20 @@ void attach_origins(const StagedPackage& package, Environment& environment, cons
     if (file.reason.kind != Reason::Kind::data) sources.insert(file.source);
   }
 
-  const auto origins = environment.origins_of(sources);
+  auto origins = environment.origins_of(sources);
+  // AMD's system packages keep their licences in the ROCm tree, where no package manager looks.
+  for (auto& [source, origin] : origins) {
+    if (!origin->license_files.empty() || !matches_glob("*.so*", source.filename())) continue;
+    Origin completed = *origin;
+    std::vector<std::string> names = project_names(source, rules);
+    names.push_back(origin->name);
+    completed.license_files = documented_licenses(source, names);
+    if (completed.license_files.empty()) continue;
+    const auto before = origin;
+    const auto after = std::make_shared<const Origin>(std::move(completed));
+    for (auto& other : origins)
+      if (other.second == before) other.second = after;
+  }
   for (StagedFile* file : taken) {
     if (file->reason.kind == Reason::Kind::data) {
       file->origin = package[*file->reason.parent].origin;

@@ -6,7 +6,7 @@
 namespace rockpack {
 
 // Finds where the files that are not the user's own came from, for their licences and the SBOM: conda-meta,
-// then dpkg, then the ROCm tree's own folder of licences.
+// then dpkg or rpm, then the ROCm tree's own folder of licences.
 void attach_origins(const StagedPackage& package, Environment& environment, const Rules& rules);
 
 }  // namespace rockpack

@@ -7,7 +7,9 @@
 
 #include "base/glob.h"
 #include "base/interrupt.h"
+#include "base/parallel.h"
 #include "core/rocm/layout.h"
+#include "core/stage/architecture.h"
 #include "core/stage/closure.h"
 #include "core/stage/compiled_paths.h"
 #include "core/stage/components.h"
@@ -19,6 +21,7 @@
 #include "core/stage/symlinks.h"
 #include "core/stage/variables.h"
 #include "core/stage/why.h"
+#include "formats/zip/deflate.h"
 
 namespace rockpack {
 namespace {
@@ -70,19 +73,16 @@ std::deque<StagedPackage> read_inputs(const Config& config, PackageGraph& graph)
   return packages;
 }
 
-void set_architecture(const StagedPackage& package) {
-  const StagedFile* first = nullptr;
-  for (const FileId id : package.files()) {
-    const StagedFile& file = package[id];
-    if (!file.elf || file.elf->kind == ElfKind::device_code || file.elf->kind == ElfKind::other) continue;
-    if (first == nullptr) first = &file;
-    if (same_architecture(*first->elf, *file.elf)) continue;
-    throw Error(Diagnostic{.message = package.name() + " has files for two architectures",
-                           .notes = {first->path + " is for " + architecture_name(*first->elf),
-                                     file.path + " is for " + architecture_name(*file.elf)},
-                           .help = "leave one out with `omit:`"});
-  }
-  if (first != nullptr) package.payload().architecture = architecture_name(*first->elf);
+// A name has room for 32 bits of it, and a CRC takes no longer than reading the file.
+void add_checksums(const StagedPackage& package) {
+  std::vector<std::pair<const Content*, uint32_t*>> libraries;
+  for (const FileId id : package.files())
+    if (may_be_renamed(package[id]))
+      libraries.emplace_back(&package[id].content, &package.payload().linking[id].checksum.emplace());
+  parallel_for(libraries.size(), [&](size_t i) {
+    uint32_t& checksum = *libraries[i].second;
+    libraries[i].first->for_each_block([&](std::string_view block) { checksum = crc32_of(block, checksum); });
+  });
 }
 
 void warn_of_unused_excludes(const Config& config, StageContext& context) {
@@ -122,7 +122,10 @@ void inherit_from_siblings(PackageGraph& graph) {
 PackageGraph stage(const Config& config, Environment& environment, Reporter& reporter) {
   const PassTimer timer(reporter, "stage");
   PackageGraph graph;
-  StageContext context{.rules = config.rules, .tree = named_rocm_tree(config), .environment = environment};
+  StageContext context{.rules = config.rules,
+                       .tree = named_rocm_tree(config),
+                       .loader = config.loader,
+                       .environment = environment};
   std::deque<StagedPackage> packages = read_inputs(config, graph);
 
   for (StagedPackage& package : packages) disable_compiler_programs(package, siblings_of(package, packages));
@@ -131,7 +134,7 @@ PackageGraph stage(const Config& config, Environment& environment, Reporter& rep
   for (StagedPackage& package : packages) package.read_new_files(config.rules);
   for (StagedPackage& package : packages) resolve_symlinks(package, siblings_of(package, packages));
   for (StagedPackage& package : packages) {
-    set_architecture(package);
+    package.payload().architecture = architecture_of(package, context.diagnostics);
     Closure(package, siblings_of(package, packages), context).complete();
     find_device_packages(package, environment, config.rules);
     add_cmake_siblings(package, siblings_of(package, packages));
@@ -141,6 +144,7 @@ PackageGraph stage(const Config& config, Environment& environment, Reporter& rep
     cut_bundled_archives(package, config.rules);
     add_run_time_headers(package, config.rules, context.diagnostics);
     add_variables(package, config.rules, context.diagnostics);
+    add_checksums(package);
     attach_origins(package, environment, config.rules);
     warn_of_compiled_paths(package, context.diagnostics);
     report_decisions(graph, package.id(), reporter);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "base/text.h"
 #include "core/rocm/libraries.h"
@@ -17,6 +18,31 @@ bool fits(const std::string& name, const std::string& path) {
   return matches_glob(name, path) ||
          matches_any_glob({name, wanted, wanted + ".*", "lib" + wanted + ".so*", "lib*_" + wanted + ".so*"},
                           file);
+}
+
+// A format puts its own folders before a file's path, or takes some away, and may add a hash to its name. The
+// files that a path in an archive stands for are those with the most of its last parts.
+std::vector<FileId> files_at_archive_path(const PackageGraph& graph, PackageId package,
+                                          const std::string& path) {
+  std::vector<std::string> wanted = split(path, "/");
+  if (wanted.size() < 2) return {};
+  std::vector<FileId> best;
+  ptrdiff_t most = 1;
+  for (const FileId id : graph[package].files) {
+    const std::vector<std::string> parts = split(graph[id].path, "/");
+    if (parts.back() != wanted.back() && parts.back() != unhashed_name(wanted.back())) continue;
+    const ptrdiff_t shared =
+        std::mismatch(parts.rbegin() + 1, parts.rend(), wanted.rbegin() + 1, wanted.rend()).first -
+        parts.rbegin();
+    // One of the two has to end with all of the other, but for a command or a stub, which have folders of
+    // their own.
+    const bool is_whole = shared == std::min(std::ssize(parts), std::ssize(wanted)) ||
+                          matches_any_glob({"*.data/scripts/*", "*/by-name/*"}, path);
+    if (!is_whole || shared < most) continue;
+    if (std::exchange(most, shared) < shared) best.clear();
+    best.push_back(id);
+  }
+  return best;
 }
 
 std::vector<ChainStep> steps_to(const PackageGraph& graph, FileId last) {
@@ -67,6 +93,9 @@ std::vector<Chain> explain(const PackageGraph& graph, PackageId package, const s
           {use.name, use.opened_by_name ? Reason::Kind::opened_by_name : Reason::Kind::needed});
     }
   }
+  if (chains.empty())
+    for (const FileId id : files_at_archive_path(graph, package, name))
+      chains.push_back({steps_to(graph, id)});
   return chains;
 }
 

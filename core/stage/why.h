@@ -19,7 +19,7 @@ struct Chain {
 };
 
 // The chains for all files and libraries that fit `name`: a glob of a path or a file name, or a library's
-// name without its version.
+// name without its version, or a path in the package's archive.
 std::vector<Chain> explain(const PackageGraph& graph, PackageId package, const std::string& name);
 
 // For --verbose.

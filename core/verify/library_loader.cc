@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "rpath/resolver.h"
 #include "rpath/symbols.h"
 
 namespace rockpack {
@@ -38,6 +39,16 @@ fs::path LibraryLoader::provider_for(const std::string& error) {
   const std::string lacking = missing_symbol(error) + missing_library(error);
   if (lacking.empty()) return {};
   if (providers_.empty()) {
+    // Nearly every program has these parts of glibc loaded, and its plugins count on that. The probe has not.
+    Resolver system({});
+    const auto anyone =
+        std::make_shared<const LoadedFile>(LoadedFile{.path = "/proc/self/exe", .elf = own_elf()});
+    for (const char* name : {"libm.so.6", "libpthread.so.0", "librt.so.1", "libutil.so.1"}) {
+      const auto found = system.resolve(name, anyone).found;
+      if (!found) continue;
+      for (const DynamicSymbol& symbol : read_symbols(Content::of_file(found->path), name).exports)
+        providers_.emplace(symbol.name, found->path);
+    }
     for (const Installation& package : workspace_.packages()) {
       for (const PackageFile& file : package.files) {
         if (!file.elf || !file.elf->is_dynamic() || !same_architecture(*file.elf, *own_elf())) continue;

@@ -22,6 +22,7 @@ struct Loadable {
   // The modules that have no file for this Python, each with one that it has for another.
   std::map<std::string, std::string> unimportable;
   std::string foreign_architecture;
+  std::vector<Diagnostic> waived;
 };
 
 bool is_identifier(const std::string& word) {
@@ -50,6 +51,19 @@ std::string module_name(const PackageFile& file, const Package& package) {
   return has_module_entry_point(file.content, file.archive_path, parts.back()) ? join(parts, ".") : "";
 }
 
+const LoadWaiver* waiver_for(const PackageFile& file, const Workspace& workspace) {
+  for (const LoadWaiver& waiver : workspace.config().verify.waive_load) {
+    const auto fits = [&](const std::string& name) {
+      return !name.empty() && matches_glob(waiver.library, name);
+    };
+    if (fits(fs::path(file.install_path).filename()) || fits(file.archive_path) ||
+        matches_glob("*/" + waiver.library, file.install_path) ||
+        fits(module_name(file, workspace.package())))
+      return &waiver;
+  }
+  return nullptr;
+}
+
 Loadable find_loadable(const Workspace& workspace) {
   Loadable loadable;
   std::set<std::string> needed;
@@ -64,6 +78,10 @@ Loadable find_loadable(const Workspace& workspace) {
       loadable.foreign_architecture = architecture_name(*file.elf);
     } else if (file.elf->kind != ElfKind::shared_library || matches_any_glob(never_opened, name)) {
       continue;
+    } else if (const LoadWaiver* waiver = waiver_for(file, workspace)) {
+      loadable.waived.push_back(
+          {.message = fmt::format("{} is not loaded, by a waiver: {}", file.archive_path, waiver->reason),
+           .severity = Severity::warning});
     } else if (const std::string module = module_name(file, workspace.package()); !module.empty()) {
       if (suffix_suits(name.substr(name.find('.')), workspace.python())) {
         loadable.modules.push_back({"import", module});
@@ -94,6 +112,19 @@ std::string outdated_platform_library(const std::string& error, const Workspace&
   return is_platform_library(name) && path.find(workspace.prefix()) == path.npos ? name : "";
 }
 
+// The loader then finds no library of that name, or takes another than the package was built with.
+std::string why_out_of_reach(const std::string& error, const Workspace& workspace) {
+  const std::string library = missing_library(error);
+  const bool lacks_symbol = !missing_symbol(error).empty() || error.find("version `") != error.npos;
+  for (const External& external : workspace.out_of_reach()) {
+    if (external.name != library && !lacks_symbol) continue;
+    return fmt::format(
+        "{} is left to the user, and the loader does not look in {}; add that to LD_LIBRARY_PATH",
+        external.name, external.found_at.parent_path().string());
+  }
+  return "";
+}
+
 void classify_failures(const std::vector<LoadFailure>& failures, const Workspace& workspace, Check& check) {
   std::set<std::string> reported;
   for (const auto& [step, error] : failures) {
@@ -110,6 +141,13 @@ void classify_failures(const std::vector<LoadFailure>& failures, const Workspace
       finding.severity = Severity::warning;
       finding.notes.emplace_back("the config allows this symbol");
       check.findings.push_back(finding);
+    } else if (const std::string reason = why_out_of_reach(error, workspace); !reason.empty()) {
+      skip(check, reason);
+    } else if (error.find("CPU ISA level is lower than required") != error.npos) {
+      // The loader would take another build of such a file on this machine.
+      finding.severity = Severity::warning;
+      is_for_some_cpus(step.subject) ? check.findings.push_back(finding)
+                                     : skip(check, "this machine's CPU is too old: " + finding.message);
     } else if (!library.empty() && (workspace.is_external(library) ||
                                     matches_any_glob(workspace.config().rules.host_libraries, library))) {
       skip(check, fmt::format("{} is left to the user, and this machine lacks it", library));
@@ -122,7 +160,8 @@ void classify_failures(const std::vector<LoadFailure>& failures, const Workspace
       skip(check, fmt::format("{}; give --python an environment that has {}", finding.message,
                               join(workspace.missing_requirements(), ", ")));
     } else {
-      if (lacks_module) finding.help = "add what provides that module to the package's requirements";
+      finding.help = lacks_module ? "add what provides that module to the package's requirements"
+                                  : "if it is never loaded like this, say why under `verify: waive_load:`";
       fail(check, finding);
     }
   }
@@ -202,10 +241,12 @@ LoadReport run_load_checks(Workspace& workspace, const Variables& variables) {
   const Loadable loadable = find_loadable(workspace);
   Check libraries{.id = {CheckKind::libraries_load},
                   .level = Level::load,
-                  .summary = fmt::format("{} in all", loadable.libraries.size())};
+                  .summary = fmt::format("{} in all", loadable.libraries.size()),
+                  .findings = loadable.waived};
+  if (!loadable.waived.empty()) libraries.summary += fmt::format(", and {} waived", loadable.waived.size());
   if (loadable.libraries.empty() && loadable.modules.empty() && loadable.unimportable.empty()) {
     const std::string& foreign = loadable.foreign_architecture;
-    libraries.summary = "it has none";
+    if (loadable.waived.empty()) libraries.summary = "it has none";
     if (!foreign.empty() && workspace.package().platform.architecture == foreign)
       skip(libraries,
            fmt::format("it is for {}, and this machine is {}", foreign, architecture_name(*own_elf())));

@@ -40,6 +40,17 @@ bool may_run_with(const ArtifactRecord& device, const ArtifactRecord& record, co
          });
 }
 
+bool has_rpath_to(const fs::path& folder, const std::vector<Installation>& packages) {
+  for (const Installation& package : packages) {
+    for (const PackageFile& file : package.files) {
+      if (!file.elf) continue;
+      for (const std::string& each : split(file.elf->search_path(), ":"))
+        if (std::error_code absent; fs::equivalent(each, folder, absent)) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 Workspace::Workspace(const Manifest& manifest, ArtifactId id, EvidenceFolder evidence,
@@ -232,15 +243,17 @@ void Workspace::find_externals() {
       if (is_external(name) && std::ranges::count(externals_, name, &External::name) == 0)
         externals_.push_back({name, "excluded"});
 
+  // The static checks may read any copy. The probes get only what the user's loader would give them.
   Resolver system({});
   const auto anyone =
       std::make_shared<const LoadedFile>(LoadedFile{.path = "/proc/self/exe", .elf = own_elf()});
+  std::vector<fs::path> users_folders;
+  for (const std::string& folder : split(environment_variable("LD_LIBRARY_PATH"), ":;"))
+    users_folders.push_back(fs::absolute(folder));
   for (External& external : externals_) {
-    std::vector<fs::path> folders;
-    if (!config().rocm.empty()) folders.push_back(config().rocm / "lib");
+    std::vector<fs::path> folders = users_folders;
     if (!external.found_at.empty()) folders.push_back(external.found_at.parent_path());
-    for (const std::string& folder : split(environment_variable("LD_LIBRARY_PATH"), ":"))
-      folders.push_back(fs::absolute(folder));
+    if (!config().rocm.empty()) folders.push_back(config().rocm / "lib");
     if (const std::string rocm = environment_variable("ROCM_PATH"); !rocm.empty())
       folders.push_back(fs::absolute(rocm) / "lib");
 
@@ -251,7 +264,11 @@ void Workspace::find_externals() {
     if (folder == folders.end() || (by_default && fs::equivalent(by_default->path, *folder / external.name)))
       continue;
     external.found_at = *folder / external.name;
-    add_once(library_path_, *folder);
+    if (std::ranges::count(users_folders, *folder) > 0) {
+      add_once(library_path_, *folder);
+    } else if (!has_rpath_to(*folder, packages_)) {
+      out_of_reach_.push_back(external);
+    }
   }
 }
 

@@ -30,6 +30,8 @@ class Workspace {
   const Digests& siblings() const { return siblings_; }
   const std::vector<Dependency>& dependencies() const { return dependencies_; }
   const std::vector<External>& externals() const { return externals_; }
+  // Those that this machine has, in a folder that its loader does not search.
+  const std::vector<External>& out_of_reach() const { return out_of_reach_; }
   bool is_external(const std::string& library) const { return rockpack::is_external(library, externals_); }
 
   // Null if none suits the package. It runs in the prefix as bin/python.
@@ -49,7 +51,7 @@ class Workspace {
 
   // Only the variables on an allow-list are passed on, so that no secret is.
   Variables clean_environment() const;
-  // Where externals lie that the loader would not find.
+  // The folders of the user's LD_LIBRARY_PATH that hold externals.
   const std::vector<fs::path>& library_path() const { return library_path_; }
   std::vector<std::string> launched(const std::vector<std::string>& command) const;
 
@@ -91,6 +93,7 @@ class Workspace {
   std::vector<Dependency> dependencies_;
   std::map<std::string, ArtifactId> rest_of_dist_;  // Not installed, by normalized name.
   std::vector<External> externals_;
+  std::vector<External> out_of_reach_;
   std::vector<fs::path> library_path_;
   SearchPath search_path_;
   LinkedDependencies linked_;

@@ -1,5 +1,5 @@
 # What the manylinux tags promise of a host. A number after a name is the N of the first manylinux_2_N
-# that allows it; 0 is every tag, and `never` none.
+# that allows it; 0 is every tag, and `never` none. The limits are those of auditwheel's policy.
 
 libraries:
   0: [libc.so.6, libm.so.6, libdl.so.2, librt.so.1, libpthread.so.0, libutil.so.1, libnsl.so.1, libanl.so.1,
@@ -58,3 +58,73 @@ versions:
     37: [ZLIB_1.2.12]
     38: []
     39: [GLIBCXX_3.4.33, CXXABI_1.3.15, GCC_14.0.0]
+  i686:
+    5: [GLIBCXX_3.4.8, CXXABI_1.3.1, GCC_4.2.0]
+    12: [GLIBCXX_3.4.13, CXXABI_1.3.3, GCC_4.5.0, ZLIB_1.2.2.4]
+    17: [GLIBCXX_3.4.19, CXXABI_1.3.7, CXXABI_TM_1, GCC_4.8.0, LIBATOMIC_1.0, ZLIB_1.2.5.2]
+    24: [GLIBCXX_3.4.22, CXXABI_1.3.10, CXXABI_FLOAT128, LIBATOMIC_1.2]
+    26: [GLIBCXX_3.4.24, CXXABI_1.3.11, GCC_7.0.0, ZLIB_1.2.9]
+    27: []
+    28: []
+    31: [GLIBCXX_3.4.28, CXXABI_1.3.12]
+    34: [GLIBCXX_3.4.29, CXXABI_1.3.13]
+    35: [GLIBCXX_3.4.30, GCC_12.0.0]
+    36: [GLIBC_ABI_DT_RELR, ZLIB_1.2.12]
+    38: []
+    39: [GLIBCXX_3.4.33, CXXABI_1.3.15, GCC_14.0.0]
+  armv7l:
+    17: [GLIBCXX_3.4.19, CXXABI_1.3.7, CXXABI_TM_1, CXXABI_ARM_1.3.3, GCC_4.7.0, LIBATOMIC_1.0, ZLIB_1.2.5.2]
+    24: [GLIBCXX_3.4.22, CXXABI_1.3.10, LIBATOMIC_1.2]
+    26: [GLIBCXX_3.4.24, CXXABI_1.3.11, GCC_7.0.0, ZLIB_1.2.9]
+    27: []
+    28: []
+    31: [GLIBCXX_3.4.28, CXXABI_1.3.12]
+    34: [GLIBCXX_3.4.29, CXXABI_1.3.13]
+    35: [GLIBCXX_3.4.30]
+    36: [GLIBC_ABI_DT_RELR]
+    37: [ZLIB_1.2.12]
+    38: []
+    39: [GLIBCXX_3.4.33, CXXABI_1.3.15, GCC_14.0.0]
+  ppc64:
+    17: [GLIBCXX_3.4.19, CXXABI_1.3.7, CXXABI_TM_1, GCC_4.8.0, LIBATOMIC_1.0, ZLIB_1.2.5.2]
+  ppc64le:
+    17: [GLIBCXX_3.4.19, GLIBCXX_LDBL_3.4.10, CXXABI_1.3.7, CXXABI_TM_1, CXXABI_LDBL_1.3, GCC_4.7.0, LIBATOMIC_1.0,
+         ZLIB_1.2.5.2]
+    24: [GLIBCXX_3.4.22, GLIBCXX_LDBL_3.4.21, CXXABI_1.3.10, LIBATOMIC_1.2]
+    26: [GLIBCXX_3.4.24, CXXABI_1.3.11, GCC_7.0.0, ZLIB_1.2.9]
+    27: []
+    28: []
+    31: [GLIBCXX_3.4.28, CXXABI_1.3.12]
+    34: [GLIBCXX_3.4.29, GLIBCXX_LDBL_3.4.29, GLIBCXX_IEEE128_3.4.29, CXXABI_1.3.13, CXXABI_IEEE128_1.3.13]
+    35: [GLIBCXX_3.4.30, GLIBCXX_IEEE128_3.4.30]
+    36: [GLIBC_ABI_DT_RELR]
+    37: [ZLIB_1.2.12]
+    38: []
+    39: [GLIBCXX_3.4.33, GLIBCXX_LDBL_3.4.31, GLIBCXX_IEEE128_3.4.31, CXXABI_1.3.15, GCC_14.0.0]
+  s390x:
+    17: [GLIBCXX_3.4.19, GLIBCXX_LDBL_3.4.10, CXXABI_1.3.7, CXXABI_TM_1, CXXABI_LDBL_1.3, GCC_4.7.0, ZLIB_1.2.5.2]
+    24: [GLIBCXX_3.4.22, GLIBCXX_LDBL_3.4.21, CXXABI_1.3.10, LIBATOMIC_1.2]
+    26: [GLIBCXX_3.4.24, CXXABI_1.3.11, GCC_7.0.0, ZLIB_1.2.9]
+    27: []
+    28: []
+    31: [GLIBCXX_3.4.28, CXXABI_1.3.12]
+    34: [GLIBCXX_3.4.29, GLIBCXX_LDBL_3.4.29, CXXABI_1.3.13]
+    35: [GLIBCXX_3.4.30]
+    36: [GLIBC_ABI_DT_RELR]
+    37: [ZLIB_1.2.12]
+    38: []
+    39: [GLIBCXX_3.4.33, GLIBCXX_LDBL_3.4.31, CXXABI_1.3.15, GCC_14.0.0]
+  riscv64:
+    31: [GLIBCXX_3.4.28, CXXABI_1.3.12, CXXABI_TM_1, GCC_7.0.0, LIBATOMIC_1.2, ZLIB_1.2.9]
+    34: [GLIBCXX_3.4.29, CXXABI_1.3.13]
+    35: [GLIBCXX_3.4.30]
+    36: []
+    37: [ZLIB_1.2.12]
+    38: [GLIBC_ABI_DT_RELR]
+    39: [GLIBCXX_3.4.33, CXXABI_1.3.15, GCC_14.0.0]
+  loongarch64:
+    36: [GLIBC_ABI_DT_RELR, GLIBCXX_3.4.30, CXXABI_1.3.13, CXXABI_TM_1, GCC_7.0.0, LIBATOMIC_1.2, ZLIB_1.2.9]
+    37: [ZLIB_1.2.12]
+    38: []
+    39: [GLIBCXX_3.4.32, CXXABI_1.3.15, GCC_14.0.0]
+    40: [GLIBCXX_3.4.33]

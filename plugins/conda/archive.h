@@ -24,6 +24,8 @@ sdk::Artifact pack(const sdk::Host& host, Contents contents, const std::string& 
 // Unpacks a .conda or a .tar.bz2 under `folder`, or under a temporary one if that is empty.
 Contents unpack(const sdk::Host& host, const std::string& archive, sdk::Content content,
                 const std::string& folder);
+// What is wrong with a .conda as a zip, for some installer.
+Strings installer_faults(const sdk::Host& host, const std::string& archive, sdk::Content content);
 // Where the files and the package's own list of them disagree.
 Strings problems_of(const sdk::Host& host, const Contents& contents);
 

@@ -23,15 +23,33 @@ constexpr std::string_view usual_names =
 // For a package that serves many Pythons, markers are evaluated for this many versions after the oldest.
 constexpr int later_pythons = 12;
 
+// conda-forge has no ROCm build of these. Its package of such a name, if it has one, is for CUDA or the CPU.
+const Strings gpu_projects = {"torch", "torchaudio", "torchvision", "*triton*", "jaxlib",
+                              "cupy",  "flash-attn", "vllm",        "xformers"};
+
+// Whether it links to a torch, and neither that nor the package itself has anything to do with ROCm.
+bool suits_conda_forges_torch(const sdk::Payload& payload) {
+  const auto torch = std::ranges::find(payload.dependencies, "torch", &sdk::Dependency::name);
+  const auto needs_hip = [](const sdk::Entry& entry) {
+    return std::ranges::any_of(entry.links,
+                               [](const sdk::Link& used) { return matches_glob("lib*hip*", used.name); });
+  };
+  return torch != payload.dependencies.end() && torch->version.find("rocm") == std::string::npos &&
+         std::ranges::none_of(payload.entries, needs_hip);
+}
+
 class NameMap {
  public:
   NameMap(const sdk::Host& host, const sdk::PlanRequest& request) {
     for (const std::string& line : split(usual_names, "\n")) {
       if (!line.starts_with('#')) add(host, line);
     }
-    for (const sdk::Package& sibling : request.siblings) names_.erase(sibling.name);
+    if (suits_conda_forges_torch(request.payload)) names_["torch"] = "pytorch";
+    for (const sdk::Package& sibling : request.siblings) names_[sibling.name] = sibling.name;
     for (const std::string& line : request.payload.options.list("name_map")) add(host, line);
   }
+
+  bool has(const std::string& name) const { return names_.contains(name); }
 
   // Empty if the user dropped the requirement.
   std::string spec_for(Requirement requirement) const {
@@ -162,6 +180,16 @@ Strings depends_of(const sdk::Host& host, const sdk::PlanRequest& request,
   if (python) specs.override_with(python_depends(*python, metadata.first("Requires-Python").value_or("")));
   if (const std::string glibc = glibc_floor(payload); !glibc.empty())
     specs.override_with({fmt::format("__glibc >={},<3.0.a0", glibc)});
+  for (const std::string& spec : specs.sorted()) {
+    const std::string name = conda_spec_name(spec);
+    if (!matches_any_glob(gpu_projects, name) || names.has(name)) continue;
+    host.warning(
+        {.message =
+             fmt::format("{} depends on {}, of which conda-forge has no ROCm build", payload.name, name),
+         .help = fmt::format(
+             "package its wheel into your channel, and say so with the conda option `name_map: [{0}={0}]`",
+             name)});
+  }
   specs.override_with(payload.options.list("depends"));
   return specs.sorted();
 }

@@ -8,7 +8,7 @@
 
 namespace rockpack::conda {
 
-// `python` and `metadata` are those of a wheel; a prefix package has none and an empty one.
+// A prefix package has empty `metadata`, and a `python` only if it has modules.
 Strings depends_of(const sdk::Host& host, const sdk::PlanRequest& request,
                    const std::optional<PythonTarget>& python, const MailHeaders& metadata);
 Strings run_exports_of(const sdk::PlanRequest& request, const Identity& identity);

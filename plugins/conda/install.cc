@@ -74,6 +74,8 @@ sdk::Package install(const sdk::Host& host, const sdk::InstallRequest& request) 
   const TemporaryFolder unpacked(prefix);
   const Contents contents = unpack(host, request.archive, request.content, unpacked.path());
   for (const std::string& problem : problems_of(host, contents)) host.error({problem});
+  for (const std::string& fault : installer_faults(host, request.archive, request.content))
+    host.error({fault});
 
   sdk::Package package = describe(contents.identity);
   describe_python(contents, request.python_version, package);

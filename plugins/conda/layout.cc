@@ -28,15 +28,20 @@ class LayoutBuilder {
       : host_(host), payload_(request.payload), siblings_(request.siblings), python_(python) {}
 
   Layout build() {
-    if (python_) layout_.dist_info = site_packages() + "/" + dist_info_name(payload_.name, payload_.version);
+    const bool from_wheel = !payload_.wheel.empty();
+    if (from_wheel)
+      layout_.dist_info = site_packages() + "/" + dist_info_name(payload_.name, payload_.version);
     for (const sdk::Entry& entry : payload_.entries) {
-      const std::string path = folder_of(entry.area) + entry.path;
+      const std::string path = path_of(entry);
       layout_.files.push_back(sdk::place(entry, path, install_path(path)));
+      if (entry.elf) layout_.files.back().new_soname = entry.elf->unique_name;
     }
     note_packaged(layout_.files);
     for (const sdk::Package& sibling : siblings_) note_packaged(sibling.files);
     for (const sdk::Entry& entry : payload_.entries) adapt(entry, layout_.files[entry.index]);
-    if (python_) {
+    for (const sdk::Entry& entry : payload_.entries)
+      if (entry.keeps_name && entry.elf && !entry.elf->unique_name.empty()) add_old_name(entry);
+    if (from_wheel) {
       add_commands();
       add_text(layout_.dist_info + "/INSTALLER", "conda\n");
     }
@@ -64,6 +69,23 @@ class LayoutBuilder {
       return fmt::format("include/{}{}/", is_noarch() ? "" : "python" + to_string(python_->version) + "/",
                          name);
     return "";
+  }
+
+  std::string path_of(const sdk::Entry& entry) const {
+    // Other systems' Pythons look in lib64 or dist-packages.
+    if (const auto module = python_ && payload_.wheel.empty() && entry.area == Area::prefix
+                                ? python_file_at(entry.path)
+                                : std::nullopt)
+      return site_packages() + "/" + module->path;
+    fs::path path = folder_of(entry.area) + entry.path;
+    if (entry.elf && !entry.elf->unique_name.empty()) path.replace_filename(entry.elf->unique_name);
+    return path;
+  }
+
+  void add_old_name(const sdk::Entry& library) {
+    const std::string path = folder_of(library.area) + library.path;
+    layout_.files.push_back(
+        {.archive_path = path, .install_path = path, .link_target = library.elf->unique_name});
   }
 
   void note_packaged(const std::vector<sdk::File>& files) {

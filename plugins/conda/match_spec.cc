@@ -4,35 +4,13 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "formats/conda_spec.h"
 #include "plugins/conda/python_target.h"
 
 namespace rockpack::conda {
-namespace {
-
-std::string spelt_for_conda(const std::string& version) {
-  return version.ends_with(".*") ? version : to_conda_version(parse_version(version));
-}
-
-std::string to_clause(const Specifier& specifier) {
-  const std::string version = spelt_for_conda(specifier.version);
-  if (specifier.comparison == "~=") {
-    Version series = parse_version(specifier.version);
-    series.release.pop_back();
-    return fmt::format(">={},{}.*", version,
-                       to_string(Version{.epoch = series.epoch, .release = series.release}));
-  }
-  if (!specifier.comparison.starts_with("==")) return specifier.comparison + version;
-  return version.ends_with(".*") ? version : "==" + version;
-}
-
-}  // namespace
 
 std::string to_spec(const std::string& name, const std::vector<Specifier>& specifiers) {
-  Strings clauses;
-  for (const Specifier& specifier : specifiers) clauses.push_back(to_clause(specifier));
-  return clauses.empty() ? name : name + " " + join(clauses, ",");
+  return specifiers.empty() ? name : name + " " + to_conda_limit(specifiers);
 }
 
 std::string exact_spec(const std::string& name, const std::string& version, const std::string& build) {

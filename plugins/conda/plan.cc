@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/conda_spec.h"
 #include "formats/platform.h"
 #include "plugins/conda/conda.h"
 #include "plugins/conda/depends.h"
@@ -107,6 +108,37 @@ PythonTarget python_for(const sdk::Host& host, const sdk::Payload& payload, cons
   return python;
 }
 
+// A prefix's modules lie where one version of Python finds them, unless the prefix has that Python itself.
+std::optional<PythonTarget> python_for_prefix(const sdk::Host& host, const sdk::Payload& payload) {
+  if (payload.role != sdk::Role::application ||
+      std::ranges::count(payload.options.list("depends"), "python", conda_spec_name) > 0)
+    return std::nullopt;
+  std::map<std::string, PythonVersion> versions;
+  std::string example;
+  for (const sdk::Entry& entry : payload.entries) {
+    if (entry.area != sdk::Area::prefix) continue;
+    if (entry.elf && entry.path.starts_with("bin/python3")) return std::nullopt;
+    const std::optional<PythonFile> file = python_file_at(entry.path);
+    if (!file) continue;
+    example = entry.path;
+    if (const auto version = file->python ? file->python : python_in_suffix(entry.path))
+      versions[to_string(*version)] = *version;
+  }
+  if (versions.size() == 1) {
+    const auto& [text, version] = *versions.begin();
+    return PythonTarget{.version = version, .fixed = true, .label = "py" + replace_all(text, ".", "")};
+  }
+  if (!example.empty()) {
+    host.warning(
+        {.message = fmt::format("the conda package of {} depends on no Python, since its modules are {}",
+                                payload.name, versions.empty() ? "in no version's folder" : "for several"),
+         .notes = {"one of them is " + example},
+         .help =
+             "put them in one lib/python3.X/site-packages, or name python in the conda option `depends`"});
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 sdk::Package plan(const sdk::Host& host, const sdk::PlanRequest& request) {
@@ -117,6 +149,8 @@ sdk::Package plan(const sdk::Host& host, const sdk::PlanRequest& request) {
   if (!payload.wheel.empty()) {
     wheel = parse_wheel_name(payload.wheel);
     python = python_for(host, payload, *wheel, metadata);
+  } else {
+    python = python_for_prefix(host, payload);
   }
 
   Identity identity{.name = normalize_project_name(payload.name),

@@ -72,7 +72,8 @@ Strings python_depends(const PythonTarget& target, const std::string& requires_p
         specifier.comparison == ">=" && parse_version(specifier.version) <= parse_version(number);
     if (!is_implied) specifiers.push_back(specifier);
   }
-  Strings depends{to_spec("python", specifiers)};
+  // No Python has a local version, so the plain floor is as good.
+  Strings depends{replace_all(to_spec("python", specifiers), ">=" + number + ".0.0a0", ">=" + number)};
   // The tag abi3 is for builds with the GIL, and abi3t for free-threaded ones (PEP 803).
   if (target.abi3 != target.abi3t) depends.emplace_back(target.abi3 ? "python-gil" : "python-freethreading");
   return depends;

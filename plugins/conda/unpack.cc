@@ -107,6 +107,19 @@ Contents unpack(const sdk::Host& host, const std::string& archive, sdk::Content 
   return contents;
 }
 
+Strings installer_faults(const sdk::Host& host, const std::string& archive, sdk::Content content) {
+  if (!archive.ends_with(".conda")) return {};
+  Strings faults;
+  if (host.read(content, 0, 4) != "PK\3\4")
+    faults.emplace_back("it has bytes before its first member, which pixi refuses");
+  const std::string stem = fs::path(archive).stem();
+  for (const sdk::Member& member : host.read_zip(archive))
+    if (matches_glob("pkg-*.tar.zst", member.path) && !member.path.starts_with("pkg-" + stem))
+      faults.push_back(
+          fmt::format("it was renamed: conda looks in it for pkg-{}, and it holds {}", stem, member.path));
+  return faults;
+}
+
 Strings problems_of(const sdk::Host& host, const Contents& contents) {
   Strings problems;
   for (const auto& [path, listed] : contents.listed) {

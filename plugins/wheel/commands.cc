@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "formats/host_paths.h"
 #include "plugins/wheel/draft.h"
 
 namespace rockpack::wheel {
@@ -73,6 +74,29 @@ void add_commands(Draft& draft) {
     }
   }
   for (const auto& [name, text] : scripts) draft.make(draft.scheme.data + "/scripts/" + name, text, true);
+}
+
+// A program of the prefix is on PATH as a command, and the build's Python stands for the environment's.
+void relocate_interpreters(Draft& draft) {
+  for (sdk::File& file : draft.files) {
+    if (!file.entry || !file.executable || file.content) continue;
+    const sdk::Entry& entry = draft.payload.entries[*file.entry];
+    if (entry.elf || (entry.area != sdk::Area::prefix && entry.area != sdk::Area::scripts)) continue;
+    const std::string start = draft.host.read(entry.content, 0, 1024);
+    const std::string program = interpreter_of(start);
+    const bool is_python = file_name(program).starts_with("python");
+    const auto holds_it = [&](const std::string& prefix) { return program.starts_with(prefix + "/bin/"); };
+    if (!program.starts_with('/') || is_system_path(program) ||
+        (!is_python && std::ranges::none_of(draft.payload.build_prefixes, holds_it)))
+      continue;
+    const size_t end = start.find(program) + program.size();
+    const bool has_arguments = !trim(start.substr(end, start.find('\n') - end)).empty();
+    std::string line = fmt::format("#!/usr/bin/env {}{}", has_arguments ? "-S " : "",
+                                   is_python ? "python3" : file_name(program));
+    if (is_python && entry.area == sdk::Area::scripts) line = "#!python";
+    file.content = draft.host.join(
+        {draft.host.bytes(line), draft.host.slice(entry.content, end, draft.host.size(entry.content) - end)});
+  }
 }
 
 }  // namespace rockpack::wheel

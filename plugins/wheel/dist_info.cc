@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "formats/requirement.h"
+#include "formats/spdx.h"
 #include "plugins/wheel/draft.h"
 
 namespace rockpack::wheel {
@@ -114,7 +115,14 @@ MailHeaders make_metadata(const Draft& draft, const std::string& original, const
   fill_in("Summary", payload.summary);
   fill_in("Project-URL", payload.homepage.empty() ? "" : "Homepage, " + payload.homepage);
   if (!metadata.first("License") && !metadata.first("License-Expression")) {
-    fill_in(original.empty() ? "License-Expression" : "License", payload.license);
+    const bool is_expression = is_spdx_expression(payload.license);
+    fill_in(original.empty() && is_expression ? "License-Expression" : "License", payload.license);
+    if (!is_expression && !payload.license.empty()) {
+      draft.host.warning({.message = fmt::format("the licence '{}' of {} is no SPDX expression",
+                                                 payload.license, payload.name),
+                          .notes = {"it is written as free text, since PyPI would refuse it otherwise"},
+                          .help = "use the names at https://spdx.org/licenses, or LicenseRef-NAME"});
+    }
   }
   if (original.empty()) {
     metadata.set_all("License-File", licenses);

@@ -25,12 +25,9 @@ struct Draft {
   std::string install_path_of(const sdk::Package& sibling, const sdk::File& file) const;
 };
 
-// For a path of a prefix under lib/pythonX.Y/site-packages or the like.
-struct PythonFile {
-  std::optional<PythonVersion> python;  // None in Debian's lib/python3, which all versions share.
-  std::string path;                     // Relative to site-packages.
-};
-std::optional<PythonFile> as_python_file(const sdk::Entry& entry);
+inline std::optional<PythonFile> as_python_file(const sdk::Entry& entry) {
+  return entry.area == sdk::Area::prefix ? python_file_at(entry.path) : std::nullopt;
+}
 
 WheelName choose_name(const sdk::Host& host, const sdk::PlanRequest& request);
 
@@ -40,6 +37,7 @@ std::string scripts_folder(const Draft& draft);
 
 void place_entries(Draft& draft);
 void add_commands(Draft& draft);
+void relocate_interpreters(Draft& draft);
 void relocate_build_files(Draft& draft);
 // Returns the text of entry_points.txt, by which scikit-build-core finds the tree.
 std::string add_cmake_forwarders(Draft& draft);

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "base/digest.h"
 #include "base/text.h"
 #include "plugins/wheel/draft.h"
 
@@ -18,17 +17,6 @@ bool is_library(const sdk::Entry& entry) {
   return entry.elf && entry.elf->kind == sdk::ElfKind::shared_library;
 }
 
-// The two ends of a library hold its build id, its symbols and its section table: enough to distinguish two
-// builds without reading gigabytes.
-std::string hashed_name(const sdk::Host& host, const sdk::Entry& entry, std::string name) {
-  constexpr uint64_t sample = 256 * 1024;
-  const uint64_t size = host.size(entry.content);
-  const std::string ends = host.read(entry.content, 0, sample) +
-                           host.read(entry.content, std::max(size, 2 * sample) - sample, sample);
-  const std::string hash = to_hex(sha256(ends + std::to_string(size))).substr(0, 8);
-  return name.insert(std::min(name.find(".so"), name.size()), "-" + hash);
-}
-
 std::string quote_for_shell(const std::string& text) { return "'" + replace_all(text, "'", "'\\''") + "'"; }
 
 class Layout {
@@ -38,8 +26,8 @@ class Layout {
       for (const sdk::Link& used : entry.links) {
         names_in_use_.insert(used.name);
         if (!used.opened_by_name) needed_names_.insert(used.name);
-        if (used.provider.kind == Kind::payload) used_libraries_.insert(used.provider.entry);
       }
+      has_headers_ |= entry.area == sdk::Area::prefix && entry.path.starts_with("include/");
       const sdk::Provider* target = entry.resolves_to.get();
       if (target && target->kind == Kind::payload) aliases_[target->entry].push_back(&entry);
     }
@@ -144,10 +132,8 @@ class Layout {
 
   void place_library(const sdk::Entry& entry, const std::string& path) {
     std::string stored = soname_path(entry, path);
-    const bool is_used =
-        used_libraries_.contains(entry.index) || entry.keeps_name || !aliases_[entry.index].empty();
-    const bool is_hashed = entry.area == sdk::Area::bundled && !entry.is_rocm && is_used;
-    if (is_hashed) stored = folder_of(stored) + hashed_name(draft_.host, entry, file_name(stored));
+    const bool is_hashed = !entry.elf->unique_name.empty();
+    if (is_hashed) stored = folder_of(stored) + entry.elf->unique_name;
     draft_.place(entry, stored).new_soname = is_hashed ? file_name(stored) : "";
     if (stored == path) return;
     const Target target{{Kind::payload, entry.index}, draft_.scheme.install_path(stored)};
@@ -168,9 +154,16 @@ class Layout {
     const std::string name = file_name(path);
     if (name == file_name(target.install_path)) return false;
     const bool is_asked = is_asked_for(entry, name, target);
-    const bool is_linker_name = name.ends_with(".so") && entry.area == sdk::Area::prefix &&
-                                !as_python_file(entry) && !needed_names_.contains(name) &&
-                                (entry.is_symlink() || !is_asked);
+    bool is_linker_name = name.ends_with(".so") && entry.area == sdk::Area::prefix &&
+                          !as_python_file(entry) && !needed_names_.contains(name) &&
+                          (entry.is_symlink() || !is_asked);
+    // No file suits both the linker and the loader. An RPATH can lead the loader to another, but a path
+    // cannot.
+    if (is_linker_name && entry.keeps_name && !names_in_use_.contains(name)) {
+      is_linker_name = false;
+      draft_.renamed[name] = file_name(target.install_path);
+      if (has_headers_) warn_of_unlinkable(entry, target);
+    }
     if (is_linker_name) {
       // A stub defines no symbols, so a linker needs a script. It looks beside the script first.
       const std::string way = path_from(draft_.scheme.install_path(path), target.install_path);
@@ -235,6 +228,14 @@ class Layout {
     }
   }
 
+  void warn_of_unlinkable(const sdk::Entry& entry, const Target& target) const {
+    draft_.host.warning(
+        {.message = fmt::format("the code of {} opens {}, so in its wheel a linker cannot use that file",
+                                draft_.payload.name, entry.path),
+         .notes = {"CMake's targets still work, but not the flag -l"},
+         .help = fmt::format("have the code open {}", file_name(target.install_path))});
+  }
+
   void warn_of(const std::set<std::string>& paths, std::string_view what, const std::string& reason) const {
     if (paths.empty()) return;
     const std::string more = paths.size() > 1 ? fmt::format(" and {} more", paths.size() - 1) : "";
@@ -249,7 +250,7 @@ class Layout {
   std::string libs_;
   std::set<std::string> names_in_use_;
   std::set<std::string> needed_names_;
-  std::set<size_t> used_libraries_;
+  bool has_headers_ = false;
   std::map<size_t, std::vector<const sdk::Entry*>> aliases_;
   std::vector<std::optional<uint32_t>> file_of_;  // By entry.
   std::set<std::string> dropped_symlinks_;

@@ -75,6 +75,7 @@ sdk::Package plan(const sdk::Host& host, const sdk::PlanRequest& request) {
   learn_siblings_names(draft);
   place_entries(draft);
   add_commands(draft);
+  relocate_interpreters(draft);
   relocate_build_files(draft);
   const std::string entry_points = add_cmake_forwarders(draft);
   drop_siblings_files(draft);

@@ -13,6 +13,9 @@ namespace rockpack::wheel {
 namespace {
 
 constexpr size_t most_obstacles_shown = 5;
+constexpr const char* how_to_allow_isa =
+    "if your users' CPUs have them, give `repair` --disable-isa-ext-check, or set the wheel option "
+    "`check_isa: false`";
 
 std::vector<NativeFile> native_files(const sdk::Host& host, const sdk::Payload& payload) {
   std::vector<NativeFile> files;
@@ -28,6 +31,7 @@ std::vector<NativeFile> native_files(const sdk::Host& host, const sdk::Payload& 
     const auto imports =
         entry.elf->is_dynamic() ? host.imports(entry.content, entry.path) : std::vector<sdk::Symbol>();
     files.push_back(native_file(entry.path, *entry.elf, imports, is_hosts));
+    if (!payload.options.boolean("check_isa", true)) files.back().x86_isa_needed = 0;
   }
   return files;
 }
@@ -67,12 +71,15 @@ sdk::Strings native_platforms(const sdk::Host& host, const sdk::Payload& payload
     sdk::Diagnostic warning = explain("no manylinux tag fits " + payload.name, needs.obstacles);
     warning.help = "it is tagged " + needs.tag +
                    ", which PyPI refuses; the wheel option `platform: linux` says that this is meant";
+    if (!needs.obstacles.empty() && needs.obstacles.front().x86_level > 0)
+      warning.notes.emplace_back(how_to_allow_isa);
     host.warning(warning);
   }
   if (const auto obstacles = asked.empty() ? std::vector<TagObstacle>() : obstacles_to(needs, asked);
       !obstacles.empty()) {
     sdk::Diagnostic error = explain(fmt::format("{} cannot be tagged {}", payload.name, asked), obstacles);
     error.help = fmt::format("ask for {}, or build on an older system", needs.tag);
+    if (obstacles.front().x86_level > 0) error.help = how_to_allow_isa;
     host.error(error);
   }
   std::set<std::string> wanted = {asked.empty() ? needs.tag : asked};
@@ -98,15 +105,13 @@ void choose_python_tags(const sdk::Host& host, const sdk::Payload& payload, Whee
     const auto file =
         entry.elf && entry.elf->kind == sdk::ElfKind::shared_library ? as_python_file(entry) : std::nullopt;
     if (!file) continue;
-    const std::vector<std::string> parts = split(file_name(entry.path), ".");
-    const std::string suffix = parts.size() > 2 ? parts[parts.size() - 2] : "";
-    const bool names_version = suffix.starts_with("cpython-3");
-    if (!names_version && suffix != "abi3" && !uses_python_api(host, entry)) continue;
-    stable_abi &= suffix == "abi3";
-    // A suffix such as cpython-313t-x86_64-linux-gnu is more exact than the folder's name.
-    const std::string digits = names_version ? split(suffix, "-")[1] : "";
-    version = names_version ? parse_python_version("3." + digits.substr(1)) : file->python;
-    modules[names_version ? "cp" + digits : version ? version->abi_tag() : "abi3"] = entry.path;
+    const std::optional<PythonVersion> named = python_in_suffix(entry.path);
+    const bool is_abi3 = entry.path.ends_with(".abi3.so");
+    if (!named && !is_abi3 && !uses_python_api(host, entry)) continue;
+    stable_abi &= is_abi3;
+    // The suffix is more exact than the folder's name.
+    version = named ? named : file->python;
+    modules[version ? version->abi_tag() : "abi3"] = entry.path;
   }
   if (modules.size() > 1) {
     host.error(
@@ -121,19 +126,6 @@ void choose_python_tags(const sdk::Host& host, const sdk::Payload& payload, Whee
 }
 
 }  // namespace
-
-std::optional<PythonFile> as_python_file(const sdk::Entry& entry) {
-  if (entry.area != sdk::Area::prefix || entry.path.find("-packages/") == std::string::npos)
-    return std::nullopt;
-  std::vector<std::string> parts = split(entry.path, "/");
-  if (parts[0] == "local") parts.erase(parts.begin());
-  if (parts.size() < 4 || (parts[0] != "lib" && parts[0] != "lib64") || !parts[1].starts_with("python3") ||
-      (parts[2] != "site-packages" && parts[2] != "dist-packages")) {
-    return std::nullopt;
-  }
-  return PythonFile{parse_python_version(parts[1].substr(parts[1].find('3'))),
-                    join({parts.begin() + 3, parts.end()}, "/")};
-}
 
 WheelName choose_name(const sdk::Host& host, const sdk::PlanRequest& request) {
   const sdk::Payload& payload = request.payload;

@@ -110,6 +110,7 @@ sdk::Format describe_format() {
           .options =
               {{"platform", Type::text, "The manylinux tag to meet; the build fails if a file rules it out"},
                {"only_platform", Type::boolean, "Give the wheel that tag alone, even if a lower one fits"},
+               {"check_isa", Type::boolean, "Whether x86-64-v2 and later rule out a manylinux tag (true)"},
                {"update_tags", Type::boolean, "Whether to replace the input's platform tags (true)"},
                {"libs_folder", Type::text, "What follows the name in the bundled libraries' folder (.libs)"},
                {"requires", Type::list, "Requirements to add to Requires-Dist"},

@@ -100,6 +100,21 @@ def developer_root() -> Path:
     return made_once("roots/developer", lambda root: make_root(root, ["libc6-dev"], ["cmake", "make", "g++"]))
 
 
+def debian11_root() -> Path:
+    """An older machine, with glibc 2.31 and Python 3.9."""
+
+    def make(root: Path) -> None:
+        if os.geteuid() != 0:
+            raise Unavailable("making a Debian root needs the root user")
+        options = ["--quiet", "--variant=apt", f"--keyring={KEYRING}", "--include=python3-venv,gcc,libc6-dev"]
+        # Its binaries are in /usr, as inside() expects.
+        merged = '--setup-hook=cd "$1"; for d in bin sbin lib lib64; do mkdir -p usr/$d; ln -s usr/$d; done'
+        dates = '--aptopt=Acquire::Check-Valid-Until "false"'
+        run("mmdebstrap", *options, merged, dates, "bullseye", root, f"deb {debian_mirror()} bullseye main")
+
+    return made_once("roots/debian11", make)
+
+
 def inside(root: Path, work: Path, *readable: Path) -> list[object]:
     """The start of a command line that runs in the root. Of this machine it sees only the paths given."""
     command: list[object] = ["bwrap", "--die-with-parent", "--dev", "/dev", "--proc", "/proc"]

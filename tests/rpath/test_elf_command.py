@@ -6,12 +6,12 @@ import shutil
 import struct
 
 import pytest
-from elf_samples import LONG, compile_c, library
+from elf_samples import AARCH64, GCC, LLD, LONG, QEMU, assert_readelf_accepts, compile_c, library, segments
 
 from kit.clients import client
 from kit.programs import ROCKPACK, dynamic_entries, run
 
-QUESTIONS = ["--print-needed", "--print-execstack", "--print-rpath", "--print-soname"]
+QUESTIONS = ["--print-needed", "--print-execstack", "--print-rpath", "--print-soname", "--print-os-abi"]
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +45,10 @@ def file(original, tmp_path):
         ["--set-execstack"],
         ["--clear-execstack"],
         ["--set-rpath", "@value"],
+        ["--set-os-abi", "FreeBSD", "--print-os-abi"],
+        ["--set-os-abi", "gnu hurd"],
+        ["--no-default-lib", "--add-debug-tag"],
+        ["--debug", "--no-sort", "--no-clobber-old-sections", "--page-size", "65536", "--set-rpath", LONG],
     ],
     ids=" ".join,
 )
@@ -57,6 +61,8 @@ def test_the_same_flags_give_what_patchelf_gives(rockpack, tmp_path, file, flags
     assert rockpack("elf", *QUESTIONS, file).stdout == run(client("patchelf"), *QUESTIONS, theirs).stdout
     for tag in ("NEEDED", "SONAME", "RPATH", "RUNPATH"):
         assert dynamic_entries(file, tag) == dynamic_entries(theirs, tag)
+    for word in ("NODEFLIB", "(DEBUG)"):
+        assert (word in run("readelf", "-d", file).stdout) == (word in run("readelf", "-d", theirs).stdout)
 
 
 def test_questions_about_a_program_and_about_several_files(rockpack, tmp_path, file):
@@ -106,8 +112,9 @@ def test_a_failed_write_loses_nothing(tmp_path, original, file):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["--rename-dynamic-symbols", "map"], "does not support --rename-dynamic-symbols"),
-        (["--set-rpath", "/x", "--no-default-lib"], "does not support --no-default-lib"),
+        (["--set-rpath", "/x", "--build-resolution-cache"], "does not support --build-resolution-cache"),
+        (["--page-size", "5000", "--set-soname", "x"], "a power of two"),
+        (["--set-os-abi", "plan9"], "not the name of an OS ABI"),
         (["--replace-needed", "libm.so.6"], "--replace-needed needs OLD NEW"),
         (["--add-needed", ""], "--add-needed is empty"),
         (["--output", "out", "second"], "single input"),
@@ -140,3 +147,82 @@ def test_stray_bytes_in_the_first_section_header_are_no_fault(rockpack, tmp_path
     rockpack("elf", "--set-rpath", LONG, program)
     assert dynamic_entries(program, "RUNPATH") == [LONG]
     run(program, status=7)
+
+
+@pytest.mark.parametrize("kind", [["-shared", "-fPIC"], ["-no-pie"], ["-pie"]], ids=" ".join)
+@pytest.mark.parametrize(
+    ("linked", "flags"), [(0x10000, []), (0x200000, []), (0x1000, ["--page-size", "65536"])]
+)
+def test_a_new_segment_is_aligned_as_the_others_or_as_asked(rockpack, tmp_path, kind, linked, flags):
+    file = compile_c(
+        tmp_path / "file", "int main(void) { return 7; }", *kind, f"-Wl,-z,max-page-size={linked}"
+    )
+    before = segments(file, "LOAD")
+    rockpack("elf", *flags, "--set-rpath", LONG, file)
+    offset, address, alignment = segments(file, "LOAD")[len(before)]
+    assert alignment == max(linked, 0x10000) and (address - offset) % alignment == 0
+    assert address // alignment > before[-1][1] // alignment
+    if "-shared" not in kind:
+        run(file, status=7)
+
+
+@pytest.mark.parametrize("style", ["gnu", "sysv", "both"])
+@pytest.mark.parametrize(
+    ("compiler", "runner"), [(GCC, []), (LLD, []), (AARCH64, QEMU)], ids=["ld", "lld", "aarch64"]
+)
+def test_renamed_symbols_are_found_under_their_new_names(rockpack, tmp_path, style, compiler, runner):
+    count = 200
+    source = "".join(f"int v{i} = {i}; int f{i}(void) {{ return v{i}; }}\n" for i in range(count))
+    (tmp_path / "versions").write_text("A { global: f1*; }; B { global: *; };")
+    hashing = f"-Wl,--hash-style={style}"
+    lib = library(
+        tmp_path / "libmany.so",
+        hashing,
+        f"-Wl,--version-script={tmp_path}/versions",
+        source=source,
+        compiler=compiler,
+    )
+    declared = "".join(f"extern int v{i}; int f{i}(void);" for i in range(count))
+    wrong = " || ".join(f"f{i}() != {i} || v{i} != {i}" for i in range(count))
+    main = compile_c(
+        tmp_path / "main",
+        f"{declared} int main() {{ return {wrong} ? 1 : 7; }}",
+        hashing,
+        lib,
+        f"-Wl,-rpath,{tmp_path}",
+        compiler=compiler,
+    )
+    (tmp_path / "map").write_text("".join(f"f{i} new_f{i}\nv{i} new_v{i}\n" for i in range(0, count, 3)))
+    rockpack("elf", "--rename-dynamic-symbols", "map", lib)
+    assert "undefined symbol" in run(*runner, main, status=127).stderr
+    rockpack("elf", "--rename-dynamic-symbols", "map", main)
+    run(*runner, main, status=7)
+    assert_readelf_accepts(lib)
+    assert "new_f12@@A" in run("readelf", "-W", "--dyn-syms", lib).stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [("a\n", "two names"), ("a@V b\n", "no version"), ("a b\na c\n", "twice")]
+)
+def test_a_wrong_symbol_map_is_refused(rockpack, tmp_path, file, text, message):
+    (tmp_path / "map").write_text(text)
+    assert message in rockpack("elf", "--rename-dynamic-symbols", "map", file, status=2).stderr
+
+
+def test_a_symbols_version_is_cleared(rockpack, tmp_path):
+    main = compile_c(tmp_path / "main", 'int chdir(const char*); int main(void) { return 7 + chdir("/"); }')
+    rockpack("elf", "--clear-symbol-version", "chdir", main)
+    symbols = run("readelf", "-W", "--dyn-syms", main).stdout
+    assert "UND chdir\n" in symbols and "__libc_start_main@" in symbols
+    run(main, status=7)
+
+
+def test_a_table_that_moves_can_leave_its_old_bytes(rockpack, tmp_path, file):
+    at = file.read_bytes().index(b"\0libneeded.so\0")
+    rockpack("elf", "--add-rpath", LONG, "--output", "cleared", file)
+    rockpack("elf", "--add-rpath", LONG, "--no-clobber-old-sections", file)
+    assert (
+        file.read_bytes().index(b"\0libneeded.so\0")
+        == at
+        != (tmp_path / "cleared").read_bytes().index(b"\0libneeded.so\0")
+    )

@@ -1,5 +1,8 @@
 """auditwheel's command line."""
 
+import json
+import os
+import re
 import zipfile
 
 import pytest
@@ -8,7 +11,7 @@ from kit.cases import case
 from kit.clients import client, uv_install
 from kit.programs import only, run
 from kit.sandbox import probe, without_rocm
-from kit.wheels import compile_module, compile_program, names_in, unzip, write_wheel
+from kit.wheels import compile_module, compile_program, library, names_in, unzip, write_wheel
 
 
 def tags_of(wheel):
@@ -68,11 +71,56 @@ def test_a_broken_wheel_is_not_written(rockpack, tmp_path):
     assert not (tmp_path / "wheelhouse").exists()
 
 
-def test_a_flag_that_is_not_supported_is_refused_by_name(rockpack):
-    assert (
-        "--disable-isa-ext-check"
-        in rockpack("repair", "--disable-isa-ext-check", case("helper"), status=2).stderr
-    )
+@pytest.mark.parametrize("command", ["repair", "show"])
+def test_every_flag_of_auditwheel_is_taken(rockpack, command):
+    def flags_in(text):
+        return set(re.findall(r"(?<![\w-])--?[A-Za-z][a-z-]*", text))
+
+    theirs = flags_in(run(client("auditwheel"), command, "--help").stdout)
+    assert "--disable-isa-ext-check" in theirs and theirs <= flags_in(rockpack(command, "--help").stdout)
+
+
+def test_the_flags_before_the_command(rockpack):
+    assert rockpack("-V").stdout == rockpack("--version").stdout
+    assert "libhelper" in rockpack("-vv", "repair", case("helper")).stderr
+
+
+def test_ldpaths_stands_for_the_systems_folders_and_the_variables_come_first(rockpack, tmp_path):
+    for name in ("flag", "ld", "own"):
+        built, *_ = library(
+            tmp_path / name, "libwhere.so", f'const char* where() {{ return "from-{name}"; }}'
+        )
+    wheel = write_wheel(tmp_path, "pkg", compile_module(tmp_path, "const char* where();", "*where()", built))
+    env = {}
+    for name, variable in [
+        ("flag", "UNUSED"),
+        ("ld", "LD_LIBRARY_PATH"),
+        ("own", "AUDITWHEEL_LD_LIBRARY_PATH"),
+    ]:
+        env[variable] = tmp_path / name
+        rockpack("repair", "--ldpaths", "/absent:flag", "-w", f"out-{name}", wheel, env=env)
+        bundled = only(unzip(only(tmp_path, f"out-{name}/*"), tmp_path / f"x-{name}"), "pkg.libs/lib/*")
+        assert f"from-{name}".encode() in bundled.read_bytes()
+    assert "libamdhip64" in rockpack("repair", "--ldpaths", "", case("kernel_only"), status=1).stderr
+
+
+def test_a_pure_wheel(rockpack, tmp_path):
+    wheel = write_wheel(tmp_path, "pkg", None, tag="py3-none-any")
+    rockpack("repair", "--allow-pure-python-wheel", wheel)
+    assert only(tmp_path, "wheelhouse/*").name == wheel.name
+    assert "no native code" in rockpack("show", wheel, status=1).stderr
+    rockpack("show", "--allow-pure-python-wheel", wheel)
+
+
+def test_lddtree_finds_what_auditwheels_does(rockpack):
+    ours = json.loads(rockpack("lddtree", "/usr/bin/cmake").stdout)
+    printed = run(client("auditwheel"), "lddtree", "/usr/bin/cmake").stderr
+    theirs = json.loads(printed[printed.index("{") :])
+    for key in ("interpreter", "needed", "rpath", "runpath"):
+        assert ours[key] == theirs[key]
+    assert ours["libraries"].keys() == theirs["libraries"].keys()
+    for name, found in theirs["libraries"].items():
+        assert os.path.samefile(ours["libraries"][name]["realpath"], found["realpath"])
 
 
 def test_build_takes_plat_and_strip_as_repair_does(rockpack, tmp_path):

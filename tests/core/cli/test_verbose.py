@@ -27,6 +27,8 @@ COMMANDS = {
     "pull": ("helper --from channel --trust release.pub --into checkout", 0),
     "matrix": ("dist", 0),
     "repair": ("helper-1.0-cp311-abi3-linux_x86_64.whl", 0),
+    "show": ("helper-1.0-cp311-abi3-linux_x86_64.whl", 0),
+    "lddtree": ("/bin/sh", 0),
     "elf": ("--print-needed /bin/sh", 0),
     "init": ("empty", 0),
     "check": ("", 0),

@@ -143,9 +143,10 @@ TEST_F(Marshal, ThePayloadReachesThePlugin) {
   const sdk::Entry& library = p.entries.at(0);
   EXPECT_TRUE(library.area == sdk::Area::bundled && library.executable && library.is_rocm &&
               !library.keeps_name);
-  EXPECT_THAT(*library.elf,
-              testing::FieldsAre(sdk::ElfKind::executable, "machine 0", "soname", Texts{"libneeded.so"},
-                                 ElementsAre(testing::FieldsAre("libc.so.6", Texts{"GLIBC_2.17"})), 4));
+  EXPECT_THAT(
+      *library.elf,
+      testing::FieldsAre(sdk::ElfKind::executable, "machine 0", "soname", Texts{"libneeded.so"},
+                         ElementsAre(testing::FieldsAre("libc.so.6", Texts{"GLIBC_2.17"})), 4, testing::_));
   EXPECT_THAT(
       library.links,
       ElementsAre(

@@ -183,7 +183,7 @@ def test_the_rule_for_hardware(tmp_path):
 
     def device(version, *variables, env=None, closed=(), mounts=()):
         wrapper = " ".join(["env NULLGPU_TARGET=gfx90a", TWIN, *variables])
-        env = {"ROCM_PATH": tmp_path / "rocm", **(env or {})}
+        env = {"LD_LIBRARY_PATH": runtime.parent, **(env or {})}
         under = [*with_driver(tmp_path, version, closed=closed), *mounts]
         return on_gpu("--gpu", "gfx90a", "--launcher", wrapper, under=under, env=env).run["device"]
 
@@ -217,7 +217,7 @@ def test_under_wsl_a_runtime_that_goes_through_windows_is_hardware(tmp_path, use
     wrapper = (
         f"""sh -c 'printenv HSA_ENABLE_DXG_DETECTION >&2 && exec "$@"' sh env NULLGPU_TARGET=gfx90a {TWIN}"""
     )
-    env = {"ROCM_PATH": tmp_path / "rocm", "HSA_ENABLE_DXG_DETECTION": 1}
+    env = {"LD_LIBRARY_PATH": folder, "HSA_ENABLE_DXG_DETECTION": 1}
     assert (
         on_gpu("--gpu", "gfx90a", "--launcher", wrapper, under=wsl, env=env).run["device"]["hardware"]
         == uses_dxcore

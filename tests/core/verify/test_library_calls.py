@@ -55,7 +55,9 @@ def call(tmp_path):
         if level == "gpu":
             wrapper = launcher("gfx90a", tmp_path / "log", TWIN, *variables)
         words = [*words, *HOST_HIP, *wrapper, "--gpu", "gfx90a", "--level", level]
-        return verify(wheel, *words, cwd=tmp_path, env={"ROCM_PATH": environment("hip63")}, **options)
+        return verify(
+            wheel, *words, cwd=tmp_path, env={"LD_LIBRARY_PATH": environment("hip63") / "lib"}, **options
+        )
 
     return verify_them
 

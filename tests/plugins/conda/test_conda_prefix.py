@@ -98,7 +98,7 @@ def test_container_and_info_are_complete(channel, tmp_path):
 def test_it_runs_with_links_kept_and_its_libraries_private(installed):
     assert run(installed / "bin/greet").stdout == "7\n"
     assert str((installed / "lib/libgreet.so").readlink()) == "libgreet.so.1"
-    assert only(installed, "**/libseven*") == installed / "lib/greet-tool.libs/lib/libseven.so.1"
+    assert only(installed, "**/libseven*") == only(installed, "lib/greet-tool.libs/lib/libseven-*.so.1")
     assert dynamic_entries(installed / "lib/libgreet.so.1.0", "RPATH") == ["$ORIGIN/greet-tool.libs/lib"]
 
 

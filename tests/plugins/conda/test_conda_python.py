@@ -71,7 +71,7 @@ def check_environment(prefix):
             ["python >=3.13,<3.14.0a0", "python_abi 3.13.* *_cp313t"],
         ),
         ("2-cp311-abi3-linux_x86_64", "", "py311abi3_2", "python", ["python >=3.11", "python-gil"]),
-        ("py3-none-linux_x86_64", "Requires-Python: >=3.10,<4\n", "py_0", "python", ["python >=3.10,<4"]),
+        ("py3-none-linux_x86_64", "Requires-Python: >=3.10,<4\n", "py_0", "python", ["python >=3.10,<4dev0"]),
         ("py2.py3-none-any", "", "py_0", "python", ["python >=3.9"]),
     ],
 )
@@ -99,15 +99,15 @@ def test_requirements_become_depends(build):
     metadata = "".join(f"Requires-Dist: {line}\n" for line in requirements)
     _, record = build("cp311-abi3-linux_x86_64", metadata, options=options)
     assert named(record) == [
-        "early >=2.0dev1",
+        "early >=2.0dev1.0a0",
         "later",
         "my-library 1.*",
-        "near >=1.4.2,1.4.*",
-        "numpy >=1.24,!=1.25.*",
+        "near >=1.4.2.0a0,1.4.*",
+        "numpy >=1.24.0.0a0,!=1.25.*",
         "python >=3.11",
         "python-gil",
-        "pytorch ==2.5.1",
         "replaced 2.*",
+        "torch ==2.5.1+rocm6.2",
     ]
 
 
@@ -151,17 +151,19 @@ def test_a_conda_packages_library_is_pinned_to_its_build(rockpack, tmp_path):
     assert "$ORIGIN/../../..]" in run("readelf", "-d", root / "site-packages/pkg/_core.abi3.so").stdout
 
 
-def test_a_python_distributions_library_is_pinned_under_its_conda_name(rockpack, tmp_path):
+@pytest.mark.parametrize(
+    ("version", "pin"),
+    [("2.5.1+rocm6.2", "torch ==2.5.1+rocm6.2"), ("2.5.1+cpu", "pytorch >=2.5.1.0a0,<2.5.1.post0")],
+)
+def test_a_python_distributions_library_is_pinned_under_its_conda_name(rockpack, tmp_path, version, pin):
     built, *_ = library(tmp_path / "lib", "libtorch.so", "int seven() { return 7; }")
-    torch = write_wheel(
-        tmp_path, "torch", None, {"torch/lib/libtorch.so": built.read_bytes()}, "2.5.1+rocm6.2"
-    )
+    torch = write_wheel(tmp_path, "torch", None, {"torch/lib/libtorch.so": built.read_bytes()}, version)
     python = pip_install(tmp_path / "venv", torch)
     installed = only(tmp_path, "venv/lib/*/site-packages/torch/lib/libtorch.so")
     module = compile_module(tmp_path, "int seven();", "seven()", installed, f"-Wl,-rpath,{installed.parent}")
     rockpack("build", write_wheel(tmp_path, "pkg", module), "--format", "conda", "--python", python)
     (record,) = records(tmp_path / "dist/conda").values()
-    assert named(record) == ["python >=3.11", "python-gil", "pytorch ==2.5.1"]
+    assert named(record) == ["python >=3.11", "python-gil", pin]
 
 
 def test_each_gpu_is_named_in_the_build_string(rockpack, tmp_path):

@@ -134,12 +134,14 @@ inline Entry from(const rockpack_entry& c, Tag) {
               .origin = index_from(c.origin)};
   if (c.resolves_to) entry.resolves_to = std::make_shared<Provider>(from(*c.resolves_to));
   if (const rockpack_elf* elf = c.elf) {
+    const bool has_unique_name = elf->size > offsetof(rockpack_elf, unique_name);
     entry.elf = std::make_shared<Elf>(Elf{.kind = ElfKind(elf->kind),
                                           .architecture = from(elf->architecture),
                                           .soname = from(elf->soname),
                                           .needed = from(elf->needed),
                                           .version_needs = each(elf->version_needs),
-                                          .x86_isa_needed = uint32_t(elf->x86_isa_needed)});
+                                          .x86_isa_needed = uint32_t(elf->x86_isa_needed),
+ .unique_name = has_unique_name ? from(elf->unique_name) : ""});
   }
   return entry;
 }

@@ -105,6 +105,9 @@ typedef struct rockpack_elf {
   rockpack_strings needed;
   rockpack_version_needs version_needs;
   uint64_t x86_isa_needed; /* GNU_PROPERTY_X86_ISA_1_NEEDED */
+  /* For a bundled library: a `new_soname` that no different library has, in any package. Empty for one that
+   * must keep its name. */
+  rockpack_string unique_name;
 } rockpack_elf;
 
 typedef struct rockpack_license_file {

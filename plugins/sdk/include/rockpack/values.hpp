@@ -93,6 +93,7 @@ struct Elf {
   Strings needed;
   std::vector<VersionNeed> version_needs;
   uint32_t x86_isa_needed = 0;
+  std::string unique_name;
 
   bool is_dynamic() const { return kind == ElfKind::shared_library || kind == ElfKind::executable; }
 };

@@ -1,0 +1,74 @@
+// auditwheel's `show`. Scripts read the tag from the first line, so that line has its form.
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "core/cli/auditwheel_flags.h"
+#include "core/cli/commands.h"
+#include "core/cli/console.h"
+#include "core/cli/project.h"
+#include "core/report/wheel_audit.h"
+#include "formats/json.h"
+#include "formats/wheel_file.h"
+
+namespace rockpack {
+namespace {
+
+void print_audit(const std::string& name, const WheelAudit& audit) {
+  print_result(fmt::format("{} is consistent with the following platform tag: \"{}\".", name, audit.tag));
+  if (!audit.libraries.empty()) print_result("\nLibraries that it needs from outside:");
+  for (const auto& [library, path] : audit.libraries)
+    print_result(fmt::format("  {} => {}", library, path.empty() ? "not found" : path.string()));
+  if (!audit.versions.empty()) print_result("\nSymbol versions that the host must have:");
+  for (const auto& [library, versions] : audit.versions)
+    print_result(fmt::format("  {}: {}", library, join({versions.begin(), versions.end()}, ", ")));
+  print_result(fmt::format("\nWith those libraries bundled, the lowest tag is \"{}\".", audit.repaired.tag));
+  std::vector<std::string> reasons;
+  for (const TagObstacle& obstacle : audit.repaired.obstacles)
+    if (obstacle.glibc_minor == audit.repaired.obstacles.front().glibc_minor)
+      reasons.push_back(fmt::format("{} needs {}", obstacle.file, obstacle.need));
+  for (const std::string& reason : first_few(reasons, 5)) print_result("  " + reason);
+}
+
+Json audit_as_json(const std::string& name, const WheelAudit& audit) {
+  Json libraries = Json::object();
+  for (const auto& [library, path] : audit.libraries)
+    libraries[library] = path.empty() ? Json() : Json(path.string());
+  return {{"wheel", name},
+          {"tag", audit.tag},
+          {"repaired_tag", audit.repaired.tag},
+          {"libraries", libraries},
+          {"symbol_versions", audit.versions}};
+}
+
+ExitCode run_show(const Arguments& arguments, Reporter&) {
+  const fs::path wheel = arguments.value("WHEEL").value_or("");
+  const std::string name = wheel.filename();
+  const WheelAudit audit = audit_wheel(wheel, {.loader = auditwheel_search_path(arguments)},
+                                       !arguments.has("--disable-isa-ext-check"));
+  const bool is_pure = parse_wheel_name(name).platform_tags == std::vector<std::string>{"any"};
+  if (audit.tag.empty() && !(is_pure && arguments.has("--allow-pure-python-wheel"))) {
+    throw Error(Diagnostic{.message = name + " has no native code for Linux",
+                           .help = is_pure ? "--allow-pure-python-wheel accepts that" : ""});
+  }
+  if (arguments.has("--json")) {
+    print_json(audit_as_json(name, audit));
+  } else if (audit.tag.empty()) {
+    print_result(name + " has no native code.");
+  } else {
+    print_audit(name, audit);
+  }
+  return ExitCode::done;
+}
+
+}  // namespace
+
+Command show_command() {
+  std::vector<Flag> flags = auditwheel_flags();
+  flags.push_back(json_flag());
+  return {.summary = "Print the tag that a wheel fits and the libraries that it lacks, as auditwheel does",
+          .operands = {{.name = "WHEEL", .help = "The wheel to look at"}},
+          .flags = flags,
+          .run = run_show};
+}
+
+}  // namespace rockpack

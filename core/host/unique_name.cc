@@ -1,0 +1,50 @@
+#include "core/host/unique_name.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/digest.h"
+#include "base/graph_walk.h"
+#include "base/text.h"
+
+namespace rockpack {
+namespace {
+
+std::optional<uint32_t> checksum_of(const PackageGraph& graph, FileId file) {
+  return graph[graph[file].package].linking_of(file).checksum;
+}
+
+std::string identity_of(const Variant& variant, FileId id) {
+  const PackageGraph& graph = variant.graph();
+  const StagedFile& file = graph[id];
+  std::string identity = fmt::format("{} {}", checksum_of(graph, id).value_or(0), file.content.size());
+  // Its code depends on the GPUs, and once it is split, on this package's device packages.
+  if (variant.thinned(id)) identity += " " + join(variant.gpu_names(file.package), " ");
+  if (const Payload& payload = graph[file.package]; payload.as_host && payload.as_host->edits.contains(id))
+    identity += " " + payload.config.name;
+  return identity;
+}
+
+}  // namespace
+
+std::string unique_name(const Variant& variant, FileId file) {
+  const PackageGraph& graph = variant.graph();
+  if (!checksum_of(graph, file)) return "";
+  // One that keeps its name is whichever the process has, in every package alike.
+  const auto renamed_needs = [&](FileId user) {
+    std::vector<FileId> needs;
+    for (const LibraryUse& use : graph[user].uses)
+      if (use.provider.kind == Provider::Kind::build && checksum_of(graph, use.provider.file))
+        needs.push_back(use.provider.file);
+    return needs;
+  };
+  Hasher hasher;
+  hasher.update(identity_of(variant, file));
+  for (const FileId needed : reachable_from(file, renamed_needs))
+    hasher.update("\n" + identity_of(variant, needed));
+  std::string name = graph[file].name();
+  return name.insert(std::min(name.find(".so"), name.size()), "-" + to_hex(hasher.finish()).substr(0, 8));
+}
+
+}  // namespace rockpack

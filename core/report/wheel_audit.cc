@@ -1,0 +1,54 @@
+#include "core/report/wheel_audit.h"
+
+#include "core/stage/architecture.h"
+#include "core/stage/inputs.h"
+#include "core/stage/library_search.h"
+#include "rpath/symbols.h"
+
+namespace rockpack {
+
+WheelAudit audit_wheel(const fs::path& wheel, const Config& config, bool checks_isa) {
+  PackageGraph graph;
+  StagedPackage package(graph, {.wheel = wheel});
+  add_wheel(package);
+  package.read_new_files(config.rules);
+  Diagnostics ignored;
+  const std::string architecture = architecture_of(package, ignored);
+  if (architecture.empty()) return {};
+
+  LibrarySearch search(package, std::nullopt, config.rules, config.loader);
+  std::vector<NativeFile> files;
+  std::vector<Requester> requesters;
+  const auto add = [&](const std::string& name, const Content& content, const Requester& file) {
+    const auto imports = file->elf->is_dynamic() ? read_imports(content, name) : std::vector<DynamicSymbol>();
+    files.push_back(native_file(name, *file->elf, imports, [](const std::string&) { return true; }));
+    if (!checks_isa) files.back().x86_isa_needed = 0;
+    requesters.push_back(file);
+  };
+  for (const FileId id : package.files()) {
+    const StagedFile& file = package[id];
+    if (file.elf && file.elf->is_linked() && architecture_name(*file.elf) == architecture)
+      add(file.path, file.content,
+          std::make_shared<LoadedFile>(LoadedFile{search.location_of(file), file.elf}));
+  }
+
+  WheelAudit audit;
+  for (size_t next = 0; next < requesters.size(); ++next) {
+    const Requester requester = requesters[next];
+    for (const std::string& name : requester->elf->needed) {
+      if (is_platform_library(name) || package.libraries().contains(name) || audit.libraries.contains(name))
+        continue;
+      const Requester found = search.find(name, requester).found;
+      audit.libraries[name] = found ? found->path : fs::path();
+      if (found) add(found->path, Content::of_file(found->path), found);
+    }
+    for (const VersionNeed& need : requester->elf->version_needs)
+      if (is_platform_library(need.library))
+        audit.versions[need.library].insert(need.versions.begin(), need.versions.end());
+  }
+  audit.repaired = platform_needs(files, architecture);
+  audit.tag = audit.libraries.empty() ? audit.repaired.tag : "linux_" + architecture;
+  return audit;
+}
+
+}  // namespace rockpack

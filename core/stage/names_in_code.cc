@@ -1,0 +1,65 @@
+#include "core/stage/names_in_code.h"
+
+#include <algorithm>
+#include <array>
+
+#include "rpath/sections.h"
+#include "rpath/symbols.h"
+
+namespace rockpack {
+namespace {
+
+constexpr uint64_t largest_script = 4'000'000;
+constexpr size_t longest_name = 255;
+constexpr std::string_view name_letters =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-";
+
+// Gives each word that has ".so" in it, with the letters before and after it. The text has to begin and end
+// outside a word.
+template <class Visit>
+void for_each_name(std::string_view text, Visit visit) {
+  for (size_t at = text.find(".so"); at != std::string_view::npos; at = text.find(".so", at)) {
+    const size_t before = text.find_last_not_of(name_letters, at);
+    at = text.find_first_not_of(name_letters, at);
+    if (before != std::string_view::npos && at != std::string_view::npos && at - before <= longest_name)
+      visit(text[before], std::string(text.substr(before + 1, at - before - 1)), text[at]);
+  }
+}
+
+NamesInCode names_in_native_code(const StagedFile& file) {
+  const auto opens = [](const DynamicSymbol& symbol) {
+    return symbol.name == "dlopen" || symbol.name == "dlmopen";
+  };
+  if (std::ranges::none_of(read_imports(file.content, file.path), opens)) return {};
+  NamesInCode names;
+  std::string window(1, '\0');
+  read_constants(file.content, file.path).for_each_block([&](std::string_view block) {
+    window += block;
+    for_each_name(window, [&](char before, const std::string& name, char after) {
+      if (after == '\0') (before == '/' ? names.other : names.bare).insert(name);
+    });
+    window.erase(0, window.size() - std::min(window.size(), longest_name + 1));
+  });
+  return names;
+}
+
+NamesInCode names_in_script(const StagedFile& file) {
+  const std::string text = "\n" + file.content.text() + "\n";
+  const auto has = [&](const char* word) { return text.find(word) != std::string::npos; };
+  if (std::ranges::none_of(std::array{"CDLL", "LoadLibrary", "load_library", "dlopen", "LD_PRELOAD"}, has))
+    return {};
+  NamesInCode names;
+  for_each_name(text, [&](char, const std::string& name, char) { names.other.insert(name); });
+  return names;
+}
+
+}  // namespace
+
+NamesInCode library_names_in(const StagedFile& file) {
+  if (file.elf) return file.elf->is_dynamic() ? names_in_native_code(file) : NamesInCode();
+  const bool is_script = file.link_target.empty() && file.content.size() <= largest_script &&
+                         (file.path.ends_with(".py") || (file.executable && file.content.starts_with("#!")));
+  return is_script ? names_in_script(file) : NamesInCode();
+}
+
+}  // namespace rockpack
