@@ -3,7 +3,7 @@ description: Build ROCm wheels and conda packages, verify them on GPU runners, a
 
 inputs:
   mode:
-    description: build, matrix, verify or publish.
+    description: build, matrix, verify, publish, diff or prune.
     required: true
   rockpack:
     description: >-
@@ -52,7 +52,7 @@ inputs:
   to:
     description: "publish: a channel's address, or its name in the config."
   key:
-    description: "publish: the text of the private key, from a secret."
+    description: "publish: the text of the private key, from a secret, or the address of a key in a KMS."
   key-passphrase:
     description: "publish: the key's passphrase, from a secret."
   waive:
@@ -60,11 +60,21 @@ inputs:
   supersede:
     description: "publish: GPU=REASON, one a line, to accept a pass after a failure."
   dry-run:
-    description: "publish: true to judge the dist and upload nothing."
+    description: "publish, prune: true to say what would be done, and change nothing."
+  from:
+    description: "diff, prune: a channel's address, or its name in the config."
+  old:
+    description: "diff: a package, a dist or a release to compare the dist with. By default the previous release."
+  keep:
+    description: "prune: how many releases of each package to keep."
+  older-than:
+    description: "prune: keep what is younger than this, such as 30d."
+  include-final:
+    description: "prune: true to prune final releases too."
 
 outputs:
   verdict:
-    description: built, planned, passed, not_run, released, held or failed.
+    description: built, planned, passed, not_run, released, held, compared, pruned or failed.
     value: ${{ steps.rockpack.outputs.verdict }}
   files:
     description: A JSON list of the packages that were built, verified or released.
@@ -79,12 +89,20 @@ outputs:
 runs:
   using: composite
   steps:
+    # A repository has 10 GB of cache, and an entry cannot be changed. So one is saved each week, not each run.
+    - name: Name the week
+      id: week
+      if: inputs.mode == 'build' && inputs.cache == 'true'
+      shell: bash
+      run: TZ=UTC printf 'name=%(%G-%V)T\n' -1 >> "$GITHUB_OUTPUT"
+
     - name: Restore the cache
+      id: restore
       if: inputs.mode == 'build' && inputs.cache == 'true'
       uses: actions/cache/restore@v4
       with:
         path: ${{ runner.temp }}/rockpack-cache
-        key: rockpack-${{ runner.arch }}-${{ inputs.cache-key }}-${{ github.run_id }}
+        key: rockpack-${{ runner.arch }}-${{ inputs.cache-key }}-${{ steps.week.outputs.name }}
         restore-keys: rockpack-${{ runner.arch }}-${{ inputs.cache-key }}-
 
     # Inputs travel only in the environment, so that no shell ever reads one as code.
@@ -119,10 +137,15 @@ runs:
         INPUT_WAIVE: ${{ inputs.waive }}
         INPUT_SUPERSEDE: ${{ inputs.supersede }}
         INPUT_DRY_RUN: ${{ inputs.dry-run }}
+        INPUT_FROM: ${{ inputs.from }}
+        INPUT_OLD: ${{ inputs.old }}
+        INPUT_KEEP: ${{ inputs.keep }}
+        INPUT_OLDER_THAN: ${{ inputs.older-than }}
+        INPUT_INCLUDE_FINAL: ${{ inputs.include-final }}
 
     - name: Save the cache
-      if: inputs.mode == 'build' && inputs.cache == 'true'
+      if: inputs.mode == 'build' && inputs.cache == 'true' && steps.restore.outputs.cache-hit != 'true'
       uses: actions/cache/save@v4
       with:
         path: ${{ runner.temp }}/rockpack-cache
-        key: rockpack-${{ runner.arch }}-${{ inputs.cache-key }}-${{ github.run_id }}
+        key: rockpack-${{ runner.arch }}-${{ inputs.cache-key }}-${{ steps.week.outputs.name }}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import json
 import os
+import re
 from pathlib import Path
 
 COMMON = {"config": "--config"}
@@ -22,6 +23,8 @@ FLAGS = {
     "matrix": COMMON,
     "verify": {**COMMON, **CHECKING, "launcher": "--launcher", "baseline": "--baseline"},
     "publish": {**COMMON, "to": "--to"},
+    "diff": {**COMMON, "from": "--from"},
+    "prune": {**COMMON, "from": "--from", "keep": "--keep", "older-than": "--older-than"},
 }
 
 
@@ -74,6 +77,10 @@ class Inputs:
             raise StepError("the input files must be a JSON list of paths: pass toJSON(matrix.files)")
         return files
 
+    def has_key_address(self) -> bool:
+        """The other kind of key is a secret, and must stay off the command line."""
+        return bool(re.match(r"\w+://", self.text("key")))
+
     def plugin_flags(self) -> list[str]:
         return [f"--plugin={file}" for file in self.paths("plugins")]
 
@@ -100,6 +107,12 @@ def command_line(inputs: Inputs, cache: Path) -> list[str]:
     elif inputs.mode == "publish":
         flags += [f"--{name}={line}" for name in ("waive", "supersede") for line in inputs.lines(name)]
         flags += ["--dry-run"] if inputs.boolean("dry-run") else []
+        flags += [f"--key={inputs.text('key')}"] if inputs.has_key_address() else []
+    elif inputs.mode == "diff":
+        operands.insert(0, inputs.text("old") or "previous")
+    elif inputs.mode == "prune":
+        flags += [f"--{name}" for name in ("dry-run", "include-final") if inputs.boolean(name)]
+        operands = []
     return [inputs.mode, "--json", *flags, *inputs.plugin_flags(), "--", *operands]
 
 
@@ -108,4 +121,6 @@ def secrets(inputs: Inputs) -> dict[str, str]:
     names = {"key": "ROCKPACK_KEY", "key-passphrase": "ROCKPACK_KEY_PASSPHRASE"}
     if inputs.mode != "publish":
         return {}
+    if inputs.has_key_address():
+        del names["key"]
     return {variable: inputs.text(name) for name, variable in names.items() if inputs.text(name)}

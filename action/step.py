@@ -1,4 +1,4 @@
-"""Runs one mode of the action. It needs Python 3.9 and nothing outside its standard library."""
+"""Runs one mode of the action. It needs Python 3.8 and nothing outside its standard library."""
 
 from __future__ import annotations
 
@@ -10,16 +10,24 @@ import subprocess
 import sys
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from inputs import Inputs, StepError, command_line, secrets
 from program import find_program
 from runner import add_summary, annotate, set_outputs
-from summary import FAULTS, package_of, summarize
+from summary import FAULTS, package_of, summarize, summarize_diff, summarize_prune
 
-Report = dict[str, Any]
+if TYPE_CHECKING:
+    Report = dict[str, Any]
 
-VERDICTS = {"build": "built", "matrix": "planned", "verify": "passed", "publish": "released"}
+VERDICTS = {
+    "build": "built",
+    "matrix": "planned",
+    "verify": "passed",
+    "publish": "released",
+    "diff": "compared",
+    "prune": "pruned",
+}
 VERDICTS_BY_STATUS = {4: "not_run", 5: "held"}
 
 
@@ -36,9 +44,16 @@ def run_rockpack(command: list[str], variables: dict[str, str]) -> tuple[int, Re
 
 def gate_report(program: Path, inputs: Inputs) -> Report:
     """What the gate says of the packages that this step built or verified."""
+    if inputs.mode in ("diff", "prune"):
+        return {}
     config = [f"--config={inputs.text('config')}"] if inputs.text("config") else []
     command = [str(program), "status", "--json", *config, *inputs.plugin_flags(), "--", str(inputs.dist)]
     report = json.loads(subprocess.run(command, capture_output=True).stdout or "{}")
+    # The matrix needs only the records, so its job need not download the packages.
+    if inputs.mode == "matrix" and not any(
+        (inputs.dist / each["file"]).exists() for each in report.get("packages", [])
+    ):
+        return {}
     chosen = inputs.files()
     return {
         key: [item for item in report.get(key, []) if not chosen or item["file"] in chosen]
@@ -94,6 +109,8 @@ def run_step(inputs: Inputs) -> int:
     add_summary(
         summarize(inputs.mode, verdict, rows, [error["message"] for error in report.get("errors", [])])
     )
+    if status == 0 and inputs.mode in ("diff", "prune"):
+        add_summary(summarize_diff(report) if inputs.mode == "diff" else summarize_prune(report))
     return status
 
 

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from collections import Counter
+from typing import TYPE_CHECKING, Any
 
-Row = dict[str, Any]
+if TYPE_CHECKING:
+    Row = dict[str, Any]
 
 FAULTS = ("failed", "timed_out", "changed", "build_failed")
-LONGEST_TEXT = 1000  # GitHub drops a summary of more than a megabyte.
+# GitHub drops a summary of more than a megabyte.
+LONGEST_TEXT = 1000
+LONGEST_DIFF = 800_000
 
 
 def plain(text: str) -> str:
@@ -54,3 +58,25 @@ def summarize(mode: str, verdict: str, rows: list[Row], errors: list[str]) -> st
         markdown += "### Held back\n\n" if mode == "publish" else "### Not cleared for release yet\n\n"
         markdown += table(["Package", "GPU", "Reason"], held)
     return markdown
+
+
+def summarize_diff(report: Row) -> str:
+    markdown = ""
+    for shown, package in enumerate(report["packages"]):
+        rows = package["rows"]
+        section = f"### {plain(package['title'])}\n\n"
+        section += (
+            table(["What", "Name", "Old", "New", "Change"], rows) if rows else "Nothing has changed.\n\n"
+        )
+        if len((markdown + section).encode()) > LONGEST_DIFF:
+            return markdown + f"{len(report['packages']) - shown} more packages do not fit here.\n"
+        markdown += section
+    return markdown
+
+
+def summarize_prune(report: Row) -> str:
+    verb = "would go" if report["dry_run"] else "went"
+    markdown = f"Packages that {verb}: {len(report['pruned'])}. Kept: {len(report['kept'])}.\n\n"
+    versions = Counter(file["version"] for file in report["pruned"])
+    rows = [[version, str(count)] for version, count in versions.items()]
+    return markdown + (table(["Version", "Packages"], rows) if rows else "")

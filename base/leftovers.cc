@@ -32,12 +32,6 @@ const std::string& this_machine() {
   return mark;
 }
 
-bool is_ours(const std::string& name) {
-  static const std::string digits = replace_all("xxxxxxxx", "x", "[0-9a-f]");
-  return matches_glob(".rockpack-*.part", name) ||
-         matches_glob(fmt::format("rockpack-{0}-{0}.tmp", digits), name);
-}
-
 // False if another run took it for a leftover before it was locked.
 bool claim(const File& file) {
   if (flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0) return errno != EWOULDBLOCK;
@@ -59,6 +53,12 @@ void remove_if_abandoned(const fs::path& path) {
 }
 
 }  // namespace
+
+bool has_temporary_name(const std::string& name) {
+  static const std::string digits = replace_all("xxxxxxxx", "x", "[0-9a-f]");
+  return matches_glob(".rockpack-*.part", name) ||
+         matches_glob(fmt::format("rockpack-{0}-{0}.tmp", digits), name);
+}
 
 File make_temporary_file(const fs::path& folder, mode_t mode) {
   std::random_device random;
@@ -94,7 +94,7 @@ void remove_leftovers(const fs::path& folder) {
   std::error_code unreadable;
   for (fs::directory_iterator child(folder.empty() ? "." : folder, unreadable), end; child != end;
        child.increment(unreadable))
-    if (is_ours(child->path().filename())) remove_if_abandoned(child->path());
+    if (has_temporary_name(child->path().filename())) remove_if_abandoned(child->path());
 }
 
 }  // namespace rockpack

@@ -10,6 +10,8 @@ namespace rockpack {
 File make_temporary_file(const fs::path& folder, mode_t mode);
 File make_temporary_folder(const fs::path& folder);
 
+bool has_temporary_name(const std::string& name);
+
 // Only the first call for a folder looks at it. It never fails.
 void remove_leftovers(const fs::path& folder);
 

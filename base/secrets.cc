@@ -18,9 +18,9 @@ std::string take_secret(const std::string& variable) {
 }
 
 void take_known_secrets() {
-  for (const char* variable :
-       {key_variable, passphrase_variable, "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"})
-    take_secret(variable);
+  take_secret(key_variable);
+  take_secret(passphrase_variable);
+  for (const char* variable : aws_key_variables) take_secret(variable);
 }
 
 }  // namespace rockpack

@@ -126,6 +126,17 @@ std::string percent_encode(std::string_view text, std::string_view kept) {
   return encoded;
 }
 
+std::string percent_decode(std::string_view text) {
+  std::string decoded;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const std::string code(text.substr(at, 3));
+    const bool is_escape = matches_glob("%[0-9A-Fa-f][0-9A-Fa-f]", code);
+    decoded += is_escape ? static_cast<char>(std::stoi(code.substr(1), nullptr, 16)) : text[at];
+    if (is_escape) at += 2;
+  }
+  return decoded;
+}
+
 bool is_contained_path(std::string_view path) {
   if (path.empty() || path.front() == '/' || path.find('\0') != std::string_view::npos) return false;
   return path != ".." && !path.starts_with("../") && !path.ends_with("/..") &&

@@ -30,6 +30,7 @@ std::string format_size(uint64_t bytes);
 std::string escape_html(std::string_view text);
 // Encodes all but letters, digits, `-._~` and the characters of `kept`.
 std::string percent_encode(std::string_view text, std::string_view kept = "");
+std::string percent_decode(std::string_view text);
 
 // Whether a path from an archive or a config stays inside its folder: relative, with no `..`.
 bool is_contained_path(std::string_view path);

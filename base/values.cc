@@ -37,6 +37,20 @@ std::optional<double> take_quantity(std::string_view& rest, const Units& units) 
   return number * unit->second;
 }
 
+// "1h30m" is the sum of its parts.
+std::optional<double> sum_of_quantities(const std::string& text, const Units& units) {
+  double total = 0;
+  size_t parts = 0;
+  for (std::string_view rest = trim(text); !rest.empty(); ++parts) {
+    const std::optional<double> part = take_quantity(rest, units);
+    // The 30 of "1h30" could be minutes or seconds.
+    if (!part || (parts > 0 && std::isdigit(static_cast<unsigned char>(trim(text).back())) != 0))
+      return std::nullopt;
+    total += *part;
+  }
+  return total;
+}
+
 // The text between a quote at `at` and its match, where `at` is left.
 std::string take_quoted(const std::string& text, size_t& at) {
   const char quote = text[at];
@@ -56,19 +70,24 @@ std::chrono::milliseconds parse_duration(const std::string& text) {
                               {"seconds", 1e3}, {"m", 6e4},     {"min", 6e4},   {"minutes", 6e4},
                               {"h", 36e5},      {"hour", 36e5}, {"hours", 36e5}};
   constexpr double year = 365 * 24 * 36e5;
-  double total = 0;
-  bool valid = true;
-  size_t parts = 0;
-  for (std::string_view rest = trim(text); valid && !rest.empty(); ++parts) {
-    const std::optional<double> part = take_quantity(rest, units);
-    // The 30 of "1h30" could be minutes or seconds.
-    const bool lacks_unit = parts > 0 && std::isdigit(static_cast<unsigned char>(trim(text).back())) != 0;
-    valid = part && !lacks_unit;
-    total += part.value_or(0);
-  }
-  if (!valid || total < 1 || total > year)
+  const double total = sum_of_quantities(text, units).value_or(0);
+  if (total < 1 || total > year)
     refuse(text, "a duration", "write seconds, or use units: 90s, 10m, 1h30m; from 1ms up to a year");
   return std::chrono::milliseconds(std::llround(total));
+}
+
+std::chrono::seconds parse_age(const std::string& text) {
+  // Too short an age deletes things, so there is no bare number, and no "m" to take for months.
+  constexpr double day = 24 * 3600;
+  static const Units units = {
+      {"s", 1},           {"seconds", 1},   {"min", 60},         {"minutes", 60},
+      {"h", 3600},        {"hour", 3600},   {"hours", 3600},     {"d", day},
+      {"day", day},       {"days", day},    {"w", 7 * day},      {"week", 7 * day},
+      {"weeks", 7 * day}, {"y", 365 * day}, {"year", 365 * day}, {"years", 365 * day}};
+  const std::optional<double> total = sum_of_quantities(text, units);
+  if (trim(text).empty() || !total || *total > 1000 * 365 * day)
+    refuse(text, "an age", "write a number with one of the units s, min, h, d, w and y, such as 30d");
+  return std::chrono::seconds(std::llround(*total));
 }
 
 uint64_t parse_size(const std::string& text) {
@@ -114,6 +133,11 @@ size_t parse_choice(const std::string& text, const std::vector<std::string>& cho
   const std::string nearest = nearest_spelling(text, choices);
   refuse(text, "one of: " + join(choices, ", "),
          nearest.empty() ? "" : fmt::format("did you mean {}?", nearest));
+}
+
+std::string shell_word(const std::string& text) {
+  const bool is_plain = !text.empty() && percent_encode(text, "/:+%,@=") == text;
+  return is_plain ? text : "'" + replace_all(text, "'", "'\\''") + "'";
 }
 
 std::vector<std::string> split_command(const std::string& text) {

@@ -8,7 +8,7 @@ import traceback
 from dataclasses import asdict
 from pathlib import Path
 
-from benchmarks import chart, growth_rows, packing_rows, release_rows, stack_rows
+from benchmarks import channel_rows, chart, growth_rows, packing_rows, release_rows, stack_rows
 from benchmarks.bench import Bench
 from benchmarks.report import hardware
 
@@ -28,6 +28,7 @@ ROWS = {
     "conda": packing_rows.conda,
     "verify": release_rows.verify,
     "publish": release_rows.publish,
+    "nights": channel_rows.nights,
     "threads": growth_rows.threads,
     "conda-threads": growth_rows.conda_threads,
     "files": growth_rows.growth_in_files,

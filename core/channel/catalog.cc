@@ -3,26 +3,21 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
+#include "base/dates.h"
 #include "base/text.h"
 #include "core/dist/record_json.h"
-#include "core/dist/required_runs.h"
-#include "core/rocm/gpus.h"
-#include "core/rocm/splitting.h"
 #include "formats/json.h"
-#include "formats/wheel_file.h"
 
 namespace rockpack {
 namespace {
 
 constexpr int schema = 1;
 
-// A document that holds one array.
 struct Page {
   std::string key;
   const char* kind;
-  const char* array;
+  const char* array;  // The field that it always has.
 };
 
 Page names_page() { return {"catalog.json", "rockpack-catalog", "names"}; }
@@ -32,13 +27,13 @@ Page files_page(const std::string& name) {
           "files"};
 }
 
-// Calls `use` with the array, and returns the document with whatever fields a later release may have added.
+// The document has whatever fields a later release may have added.
 Json visit_page(const Store& store, const Page& page, const std::optional<std::string>& text,
                 const std::function<void(Json&)>& use) {
   Json document = text ? parse_stored(*text, store.url(page.key), page.kind, schema)
                        : Json{{"kind", page.kind}, {"schema", schema}, {page.array, Json::array()}};
   try {
-    use(document.at(page.array));
+    use(document);
   } catch (const Json::exception& error) {
     throw Error(fmt::format("{} is damaged: {}", store.url(page.key), error.what()));
   }
@@ -64,22 +59,38 @@ Json listing_to_json(const Listing& listing) {
             {"device_targets", listing.device_targets}};
   if (!listing.host.empty()) file["host"] = listing.host;
   if (listing.needs_device_package) file["needs_device_package"] = true;
+  if (listing.published != 0) file["published"] = format_time(listing.published);
+  for (const auto& [gpu, verdict] : listing.verdicts) file["verdicts"][gpu] = to_string(verdict);
   return file;
 }
 
+// The fields that change once a file is listed.
+void write_state(const Listing& listing, Json& file) {
+  if (listing.yanked) file["yanked"] = *listing.yanked;
+  if (listing.has_failure_report) file["failure_report"] = true;
+  if (!listing.claims.empty()) file["claims"] = Json::object();
+  for (const auto& [path, time] : listing.claims) file["claims"][path] = format_time(time);
+}
+
 Listing parse_listing(const Json& file) {
-  Listing listing{.path = file.at("path"),
-                  .sha256 = file.at("sha256"),
-                  .size = file.at("size"),
-                  .name = file.at("name"),
-                  .version = file.at("version"),
-                  .format = file.at("format"),
-                  .platform = parse_platform(file.at("platform").get<std::string>()),
-                  .gpus = file.at("gpus"),
-                  .device_targets = file.at("device_targets"),
-                  .host = file.value("host", ""),
-                  .needs_device_package = file.value("needs_device_package", false)};
+  Listing listing{{.path = file.at("path"),
+                   .sha256 = file.at("sha256"),
+                   .size = file.at("size"),
+                   .name = file.at("name"),
+                   .version = file.at("version"),
+                   .format = file.at("format"),
+                   .platform = parse_platform(file.at("platform").get<std::string>()),
+                   .gpus = file.at("gpus"),
+                   .device_targets = file.at("device_targets"),
+                   .host = file.value("host", ""),
+                   .needs_device_package = file.value("needs_device_package", false)}};
   listing.python = stored_python_abi(file.at("python"), listing.platform, listing.path);
+  listing.published = parse_time(file.value("published", "")).value_or(0);
+  using Texts = std::map<std::string, std::string>;
+  for (const auto& [gpu, verdict] : file.value("verdicts", Texts()))
+    listing.verdicts[gpu] = parse_verdict(verdict);
+  for (const auto& [path, time] : file.value("claims", Texts()))
+    listing.claims[path] = parse_time(time).value_or(0);
   if (file.contains("yanked")) listing.yanked = file["yanked"].get<std::string>();
   listing.has_failure_report = file.value("failure_report", false);
   if (!is_contained_path(listing.path))
@@ -88,147 +99,148 @@ Listing parse_listing(const Json& file) {
   return listing;
 }
 
-Json& find_or_add(Json& files, const Listing& listing) {
-  for (Json& file : files) {
-    if (file.at("path") == listing.path) return file;
-  }
-  return files.emplace_back(listing_to_json(listing));
+CatalogPage parse_page(const Json& document) {
+  CatalogPage page;
+  for (const Json& file : document.at("files")) page.files.push_back(parse_listing(file));
+  for (const Json& file : document.value("pruning", Json::array()))
+    page.pruning.push_back(parse_listing(file));
+  return page;
 }
 
-void add_device_packages(const Store& store, const std::string& host, std::vector<Listing>& listings) {
-  const Catalog catalog(store);
-  for (const std::string& name : catalog.names()) {
-    if (!name.starts_with(device_package_name(host, ""))) continue;
-    for (const Listing& listing : catalog.listings(name))
-      if (normalize_project_name(listing.host) == host) listings.push_back(listing);
+// An entry keeps its other fields as they were written, since the release that wrote them compares them.
+void write_page(const CatalogPage& page, Json& document) {
+  std::map<std::string, Json> entries;
+  for (Json& file : document.at("files")) entries[file.at("path")].swap(file);
+  for (Json& file : document["pruning"]) entries[file.at("path")].swap(file);
+  for (const auto& [array, listings] :
+       {std::pair("files", &page.files), std::pair("pruning", &page.pruning)}) {
+    Json& files = document[array] = Json::array();
+    for (const Listing& listing : *listings) {
+      auto earlier = entries.extract(listing.path);
+      write_state(listing,
+                  files.emplace_back(earlier ? std::move(earlier.mapped()) : listing_to_json(listing)));
+    }
+  }
+  if (page.pruning.empty()) document.erase("pruning");
+}
+
+std::vector<Offer> parse_offers(const Json& array) {
+  std::vector<Offer> offers;
+  for (const Json& each : array)
+    offers.push_back(
+        {each.at("gpu"), each.at("folder"), each.at("format"), each.at("host"), each.at("version")});
+  return offers;
+}
+
+// Of two whose public versions are the same, the later call wins.
+void add_offer(std::vector<Offer>& offers, const Offer& offer) {
+  const auto way = [](const Offer& each) {
+    return std::tie(each.gpu, each.gpu_folder, each.format, each.host);
+  };
+  const auto found = std::ranges::find(offers, way(offer), way);
+  if (found == offers.end()) {
+    offers.push_back(offer);
+  } else if (public_version(offer.version) >= public_version(found->version)) {
+    found->version = offer.version;
   }
 }
 
-// The rest of a split build serves other GPUs too.
-void keep_those_for_gpus(const ReleaseQuery& query, std::vector<Listing>& listings) {
-  std::set<std::vector<std::string>> split_for;
-  for (const Listing& listing : listings)
-    if (listing.needs_device_package && listing.gpus.size() > 1) split_for.insert(listing.gpus);
-  std::erase_if(listings, [&](const Listing& listing) {
-    if (listing.host.empty() && !listing.needs_device_package && !split_for.contains(listing.gpus))
-      return std::ranges::find_first_of(listing.gpus, query.gpus) == listing.gpus.end();
-    return listing.host.empty() || listing.needs_device_package ||
-           std::ranges::find_first_of(listing.gpus, query.processors, {}, processor_of) == listing.gpus.end();
-  });
+Json offers_with(std::vector<Offer> offers, const std::vector<Listing>& listings) {
+  for (const Listing& listing : listings) {
+    if (listing.yanked || listing.needs_device_package) continue;
+    for (const std::string& gpu :
+         listing.served_gpus().empty() ? std::vector<std::string>{""} : listing.served_gpus())
+      add_offer(offers, {gpu, listing.gpu_folder(), listing.format, listing.host, listing.version});
+  }
+  Json array = Json::array();
+  for (const Offer& each : offers) {
+    array.push_back({{"gpu", each.gpu},
+                     {"folder", each.gpu_folder},
+                     {"format", each.format},
+                     {"host", each.host},
+                     {"version", each.version}});
+  }
+  return array;
+}
+
+// Read during the edit, a page cannot be older than what another publisher has noted of it.
+void fill_in_offers(const Catalog& catalog, Json& document) {
+  for (const std::string& name : document.at("names").get<std::vector<std::string>>())
+    if (!document["offers"].contains(name))
+      document["offers"][name] = offers_with({}, catalog.listings(name));
+}
+
+void read_names_page(const Store& store, const std::function<void(Json&)>& use) {
+  const Page page = names_page();
+  const std::optional<std::string> text = store.read(page.key);
+  if (!text) {
+    throw Error(
+        Diagnostic{.message = fmt::format("there is no channel at {}: it has no {}", store.url(""), page.key),
+                   .help = "name the place that `rockpack publish --to` wrote, not its simple/ or conda/"});
+  }
+  visit_page(store, page, text, use);
 }
 
 }  // namespace
 
-Listing listing_of(const ArtifactRecord& record) {
-  Listing listing{.path = record.channel_path(),
-                  .sha256 = record.archive.sha256,
-                  .size = record.archive.size,
-                  .name = record.name,
-                  .version = record.source_version.empty() ? record.version : record.source_version,
-                  .format = record.format,
-                  .platform = record.platform,
-                  .python = record.python,
-                  .device_targets = record.device_targets,
-                  .host = record.host,
-                  .needs_device_package = record.needs_device_package()};
-  // With no GPU code of its own, a package of --each-gpu still leads to the siblings of its GPU.
-  if (!gpus_used_by(record).empty() || !record.gpu_folder.empty()) listing.gpus = record.gpus;
-  return listing;
-}
-
 std::vector<std::string> Catalog::names() const {
-  const Page page = names_page();
-  const std::optional<std::string> text = store_.read(page.key);
-  if (!text) {
-    throw Error(Diagnostic{
-        .message = fmt::format("there is no channel at {}: it has no {}", store_.url(""), page.key),
-        .help = "name the place that `rockpack publish --to` wrote, not its simple/ or conda/"});
-  }
   std::vector<std::string> names;
-  visit_page(store_, page, text, [&](const Json& array) { array.get_to(names); });
+  read_names_page(store_, [&](const Json& document) { document.at("names").get_to(names); });
   return names;
 }
 
-std::vector<Listing> Catalog::listings(const std::string& name) const {
-  const Page page = files_page(name);
-  std::vector<Listing> listings;
-  visit_page(store_, page, store_.read(page.key), [&](const Json& files) {
-    for (const Json& file : files) listings.push_back(parse_listing(file));
+CatalogSummary Catalog::summary() const {
+  CatalogSummary summary;
+  read_names_page(store_, [&](Json& document) {
+    for (const auto& item : document["offers"].items())
+      summary.offers[item.key()] = parse_offers(item.value());
+    summary.public_url = document.value("public_url", "");
   });
-  return listings;
+  return summary;
 }
 
-Listing Catalog::add(const Listing& listing) const {
-  Listing stored;
-  edit_page(store_, files_page(listing.name),
-            [&](Json& files) { stored = parse_listing(find_or_add(files, listing)); });
-  edit_page(store_, names_page(), [&](Json& array) {
-    auto names = array.get<std::set<std::string>>();
-    names.insert(normalize_project_name(listing.name));
-    array = names;
+CatalogPage Catalog::page(const std::string& name) const {
+  const Page stored = files_page(name);
+  CatalogPage page;
+  visit_page(store_, stored, store_.read(stored.key),
+             [&](const Json& document) { page = parse_page(document); });
+  return page;
+}
+
+CatalogPage Catalog::edit(const std::string& name, const std::function<void(CatalogPage&)>& change) const {
+  CatalogPage page;
+  edit_page(store_, files_page(name), [&](Json& document) {
+    page = parse_page(document);
+    change(page);
+    write_page(page, document);
   });
-  return stored;
+  return page;
 }
 
-void Catalog::yank(const Listing& listing, const std::string& reason) const {
-  edit_page(store_, files_page(listing.name),
-            [&](Json& files) { find_or_add(files, listing)["yanked"] = reason; });
-}
-
-void Catalog::note_failure_report(const Listing& listing) const {
-  edit_page(store_, files_page(listing.name), [&](Json& files) {
-    for (Json& file : files)
-      if (file.at("path") == listing.path) file["failure_report"] = true;
+void Catalog::note_additions(const CatalogPages& pages, const std::string& public_url) const {
+  edit_page(store_, names_page(), [&](Json& document) {
+    auto names = document.at("names").get<std::set<std::string>>();
+    for (const auto& [name, page] : pages) {
+      names.insert(name);
+      Json& offers = document["offers"][name];
+      offers = offers_with(parse_offers(offers), page.files);
+    }
+    document["names"] = names;
+    if (!public_url.empty()) document["public_url"] = public_url;
+    fill_in_offers(*this, document);
   });
 }
 
-ReleaseQuery parse_release(const std::string& text) {
-  const size_t equals = text.find("==");
-  const bool has_name = equals != std::string::npos;
-  const std::optional<Version> version = try_parse_version(has_name ? text.substr(equals + 2) : text);
-  if (!version || equals == 0) {
-    throw Error(Diagnostic{.message = fmt::format("'{}' does not name a release", text),
-                           .help = "write NAME==VERSION, or VERSION alone for every package that has it"},
-                ExitCode::usage);
-  }
-  return {.name = std::string(has_name ? trim(std::string_view(text).substr(0, equals)) : ""),
-          .version = *version};
-}
-
-std::vector<Listing> find_package(const Store& store, const std::string& name) {
-  const Catalog catalog(store);
-  const std::vector<std::string> names = catalog.names();
-  if (std::ranges::count(names, normalize_project_name(name)) != 0) return catalog.listings(name);
-  const std::string nearest = nearest_spelling(name, names);
-  throw Error(
-      Diagnostic{.message = fmt::format("{} has no package {}", store.url(""), name),
-                 .help = nearest.empty() ? "it has " + join(names, ", ") : "did you mean " + nearest + "?"});
-}
-
-std::vector<Listing> find_release(const Store& store, const ReleaseQuery& query) {
-  std::vector<Listing> listings;
-  if (query.name.empty()) {
-    for (const std::string& name : Catalog(store).names())
-      std::ranges::move(Catalog(store).listings(name), std::back_inserter(listings));
-  } else {
-    listings = find_package(store, query.name);
-    if (std::ranges::any_of(listings, &Listing::needs_device_package))
-      add_device_packages(store, normalize_project_name(query.name), listings);
-  }
-  std::vector<std::string> versions;
-  std::erase_if(listings, [&](const Listing& listing) {
-    if (std::ranges::count(versions, listing.version) == 0) versions.push_back(listing.version);
-    return try_parse_version(listing.version) != query.version;
+void Catalog::note_withdrawals(const std::set<std::string>& names) const {
+  edit_page(store_, names_page(), [&](Json& document) {
+    for (const std::string& name : names) document["offers"][name] = offers_with({}, listings(name));
+    fill_in_offers(*this, document);
   });
-  if (!query.gpus.empty()) keep_those_for_gpus(query, listings);
-  if (!listings.empty()) return listings;
-  constexpr ptrdiff_t most_shown = 10;
-  versions.erase(versions.begin(), versions.end() - std::min(std::ssize(versions), most_shown));
-  throw Error(Diagnostic{
-      .message =
-          fmt::format("{} has no {} {}{}", store.url(""), query.name.empty() ? "release" : query.name,
-                      to_string(query.version), query.gpus.empty() ? "" : " for " + join(query.gpus, ", ")),
-      .notes = {"it has " + join(versions, ", ")}});
+}
+
+const Listing* find_listing(const std::vector<Listing>& listings, const std::string& path) {
+  const auto found = std::ranges::find(listings, path, &Listing::path);
+  return found == listings.end() ? nullptr : &*found;
 }
 
 }  // namespace rockpack

@@ -1,11 +1,12 @@
 // Changes to a channel, in an order that leaves it valid wherever they are cut short: packages, each
-// after those that it needs and followed by its signature; then the catalog; then the formats' indexes.
+// after those that it needs and followed by its signature; then the catalog; then the formats' indexes;
+// then the front page. Each page is written once.
 #pragma once
 
 #include "core/channel/catalog.h"
 #include "core/gate/gate.h"
 #include "core/host/format.h"
-#include "core/sign/keys.h"
+#include "core/sign/signer.h"
 #include "core/sign/statement.h"
 
 namespace rockpack {
@@ -29,27 +30,16 @@ struct PublishedPackage {
 struct Destination {
   std::shared_ptr<const Store> store;
   GatePolicy policy;
-  std::optional<PrivateKey> key;  // A dry run needs none.
+  std::optional<Signer> signer;  // A dry run needs none.
   bool dry_run = false;
 };
 
 // Publishes those that the gate released. They come each after those that it needs. A path that other bytes
 // have taken stops everything before the first write.
 std::vector<PublishedPackage> publish(const std::vector<Upload>& uploads, const Destination& destination,
-                                      const Formats& formats, Reporter& reporter);
-
-// With its failure report. Throws, as a failed check, unless a trusted key signed all that the listing says.
-Statement read_signed_statement(const Store& store, const Listing& listing,
-                                const std::vector<PublicKey>& trusted);
-// The same for a file that `dependent` needs, whose path and digest its own statement gives. It also throws
-// if the file is yanked.
-Statement read_needed_statement(const Store& store, const ChannelFile& file, const ArtifactRecord& dependent,
-                                const std::vector<PublicKey>& trusted);
-// Throws, as a failed check, unless the file is the one that `record` describes.
-Fetched fetch_package(const Store& store, const ArtifactRecord& record, const fs::path& save_as,
-                      Reporter& reporter);
+                                      const Formats& formats, const Rules& rules, Reporter& reporter);
 
 void yank(const Store& store, const std::vector<Listing>& listings, const std::string& reason,
-          const Formats& formats);
+          const Formats& formats, const Rules& rules);
 
 }  // namespace rockpack

@@ -11,9 +11,9 @@
 namespace rockpack {
 namespace {
 
-std::string report_key(const ArtifactRecord& record) {
-  return record.channel_path() + ".failure" + bundle_suffix;
-}
+std::string report_key(const std::string& path) { return path + ".failure" + bundle_suffix; }
+
+std::string report_key(const ArtifactRecord& record) { return report_key(record.channel_path()); }
 
 std::vector<Evidence> failures_among(std::vector<Evidence> runs) {
   std::erase_if(runs, [](const Evidence& run) { return !any_failed(run.checks); });
@@ -29,12 +29,12 @@ FailureReport peek_report(const std::optional<std::string>& bundle, const Store&
   return report.file.sha256 == record.archive.sha256 ? report : FailureReport();
 }
 
-bool holds_all(std::vector<Evidence> known, const std::vector<Evidence>& runs) {
-  sort_evidence(known);
-  const size_t count = known.size();
-  append(known, runs);
-  sort_evidence(known);
-  return known.size() == count;
+// A statement keeps only the last of the runs that repeat each other.
+bool holds_all(const std::vector<Evidence>& known, const std::vector<Evidence>& runs) {
+  return std::ranges::all_of(runs, [&](const Evidence& run) {
+    return std::ranges::any_of(
+        known, [&](const Evidence& each) { return each.time >= run.time && repeats(each, run); });
+  });
 }
 
 // Its runs also name those that it requires by name alone.
@@ -61,8 +61,8 @@ void store_report(const FailureReport& report, const ArtifactRecord& record, con
                   FailureReport merged = report;
                   if (!holds_all(report.evidence, theirs)) merged.failure = describe_failure(theirs.back());
                   append(merged.evidence, theirs);
-                  sort_evidence(merged.evidence);
-                  return sign_bundle(to_json_text(merged), destination.key.value());
+                  drop_repeats(merged.evidence);
+                  return destination.signer.value().sign(to_json_text(merged));
                 }});
 }
 
@@ -88,6 +88,13 @@ void warn_that_it_is_live(const ArtifactRecord& record, const std::string& failu
 std::vector<Evidence> reported_failures(const Store& store, const ArtifactRecord& record) {
   if (record.state == ArtifactRecord::State::build_failed) return {};
   return failures_among(peek_report(store.read(report_key(record)), store, record).evidence);
+}
+
+std::string reported_failure(const Store& store, const std::string& path) {
+  const std::string origin = store.url(report_key(path));
+  const std::optional<std::string> bundle = store.read(report_key(path));
+  return bundle ? parse_failure_report(peek_bundle(*bundle, origin), origin).failure
+                : "its report is missing";
 }
 
 void add_failure_report(const Store& store, Statement& statement, const std::vector<PublicKey>& trusted) {
@@ -134,7 +141,9 @@ bool report_late_failures(const Statement& statement, const Destination& destina
   }
   if (!destination.dry_run && !report.file.path.empty()) {
     if (is_news) store_report(report, record, destination);
-    Catalog(store).note_failure_report(listing_of(record));
+    Catalog(store).edit(record.name, [&](CatalogPage& page) {
+      for (Listing& listing : page.files) listing.has_failure_report |= listing.path == record.channel_path();
+    });
   }
   if (!report.failure.empty()) warn_that_it_is_live(record, report.failure, destination, reporter);
   return !report.failure.empty();

@@ -11,6 +11,9 @@ namespace rockpack {
 // back.
 std::vector<Evidence> reported_failures(const Store& store, const ArtifactRecord& record);
 
+// Likewise, for a file that is listed with a report: its failure in words, or "" if that is superseded.
+std::string reported_failure(const Store& store, const std::string& path);
+
 // Adds the report's failure and evidence. Throws, as a failed check, unless a trusted key signed it.
 void add_failure_report(const Store& store, Statement& statement, const std::vector<PublicKey>& trusted);
 

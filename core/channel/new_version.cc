@@ -8,6 +8,7 @@
 #include "base/digest.h"
 #include "base/file.h"
 #include "core/channel/checkout.h"
+#include "core/channel/statements.h"
 #include "core/gate/what_was_tested.h"
 #include "core/verify/verify.h"
 

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "core/channel/new_version.h"
+#include "core/channel/statements.h"
 
 namespace rockpack {
 namespace {
@@ -80,7 +81,7 @@ std::vector<PublishedPackage> promote(const Promotion& promotion, const Destinat
       };
     }
   }
-  return publish(uploads, destination, context.formats, context.reporter);
+  return publish(uploads, destination, context.formats, context.config.rules, context.reporter);
 }
 
 }  // namespace rockpack

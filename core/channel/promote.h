@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/channel/channel.h"
+#include "core/channel/release_query.h"
 #include "core/verify/context.h"
 
 namespace rockpack {

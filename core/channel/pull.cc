@@ -7,6 +7,8 @@
 
 #include "base/lists.h"
 #include "base/text.h"
+#include "core/channel/release_query.h"
+#include "core/channel/statements.h"
 #include "core/rocm/gpus.h"
 #include "formats/conda_spec.h"
 #include "formats/requirement.h"
@@ -28,20 +30,13 @@ class PullPlanner {
   }
 
  private:
-  bool is_known_spec(const std::string& spec) const {
-    try {
-      return !parse_gpu_specs({spec}, rules_).empty();
-    } catch (const Error&) {
-      return false;
-    }
-  }
-
   bool suits_gpu(const Listing& listing, const std::string& gpu) const {
-    if (std::ranges::any_of(listing.gpus,
-                            [&](const std::string& spec) { return names_gpu(spec, gpu, rules_); }))
+    const auto is_known = [&](const std::string& spec) { return !known_targets(spec, rules_).empty(); };
+    if (std::ranges::any_of(listing.gpus, [&](const std::string& spec) {
+          return is_known(spec) && names_gpu(spec, gpu, rules_);
+        }))
       return true;
     // Its code decides if it names no GPU, or a family that only its publisher's config defines.
-    const auto is_known = [&](const std::string& spec) { return is_known_spec(spec); };
     if (!listing.gpus.empty() && std::ranges::all_of(listing.gpus, is_known)) return false;
     const auto runs = [&](const std::string& code) { return code_runs_on(code, gpu, rules_); };
     return listing.device_targets.empty() || std::ranges::any_of(listing.device_targets, runs);
@@ -146,8 +141,7 @@ class PullPlanner {
 
   std::string describe_build(const Listing& listing) const {
     std::vector<std::string> traits{listing.format};
-    const std::vector<std::string>& gpus = listing.gpus.empty() ? listing.device_targets : listing.gpus;
-    if (!gpus.empty()) traits.push_back(join(gpus, " "));
+    if (!listing.served_gpus().empty()) traits.push_back(join(listing.served_gpus(), " "));
     if (!listing.python.text.empty()) traits.push_back("Python " + listing.python.text);
     if (!listing.platform.runs_on(request_.machine)) traits.push_back(listing.platform.text);
     if (listing.yanked) traits.emplace_back("yanked");

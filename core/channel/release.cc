@@ -7,6 +7,7 @@
 #include "base/lists.h"
 #include "base/parallel.h"
 #include "core/channel/failure_reports.h"
+#include "core/channel/regressions.h"
 #include "core/dist/evidence_search.h"
 #include "core/gate/what_was_tested.h"
 #include "core/sign/bundle.h"
@@ -44,9 +45,10 @@ std::vector<Statement> draft_statements(Candidates candidates, const Destination
   for (Candidate& candidate : candidates) {
     if (destination.store)
       append(candidate.evidence, reported_failures(*destination.store, candidate.record));
-    sort_evidence(candidate.evidence);
+    drop_repeats(candidate.evidence);
   }
   const GatePolicy& policy = destination.policy;
+  if (destination.store) find_regressions(candidates, *destination.store, policy.channel, config.rules);
   const IdTable<ArtifactId, Judgement> judgements = judge(candidates, policy, config);
   const Manifest manifest = manifest_of(candidates);
   const RequiredRuns required = required_runs(manifest, config);

@@ -90,7 +90,8 @@ ExitCode run_build(const Arguments& arguments, Reporter& reporter) {
   if (!as_json) print_artifacts(records);
   if (destination) {
     const std::vector<Upload> uploads = judge_dist(dist, *destination, config, reporter);
-    const std::vector<PublishedPackage> published = publish(uploads, *destination, formats, reporter);
+    const std::vector<PublishedPackage> published =
+        publish(uploads, *destination, formats, config.rules, reporter);
     code = more_severe(code, report_release(published, *destination, as_json ? &report["publish"] : nullptr));
   }
   if (as_json) print_json(report);

@@ -35,7 +35,8 @@ std::map<std::string, std::string> read_reasons(const Arguments& arguments, cons
       continue;
     }
     for (const std::string& gpu : split(word.substr(0, equals), ",")) {
-      if (to_lower(gpu) == any_gpu || to_lower(gpu) == no_gpu) {
+      if (to_lower(gpu) == any_gpu || to_lower(gpu) == no_gpu ||
+          (flag == "--waive" && to_lower(gpu) == growth_waiver)) {
         reasons[to_lower(gpu)] = reason;
       } else {
         for (const GpuSpec& spec : parse_gpu_specs({gpu}, rules)) reasons[spec.name] = reason;
@@ -80,7 +81,8 @@ Operand release_operand() {
 std::vector<Flag> gate_flags() {
   return {{.names = "--waive",
            .value = "GPU=REASON",
-           .help = "Accept that a GPU's checks, or test:NAME, were not run; never covers a failure",
+           .help = "Accept that a GPU or test:NAME was not run, that a GPU is gone, or growth; never covers "
+                   "a failure",
            .repeatable = true},
           {.names = "--supersede",
            .value = "GPU=REASON",
@@ -90,11 +92,10 @@ std::vector<Flag> gate_flags() {
 
 std::vector<Flag> publish_flags() {
   std::vector<Flag> flags = gate_flags();
-  flags.insert(
-      flags.begin(),
-      {.names = "--key",
-       .value = "FILE",
-       .help = "The private key that signs, or env://VARIABLE; by default the text of $ROCKPACK_KEY"});
+  flags.insert(flags.begin(), {.names = "--key",
+                               .value = "FILE",
+                               .help = "The private key that signs, env://VARIABLE, or a KMS address; by "
+                                       "default the text of $ROCKPACK_KEY"});
   return flags;
 }
 
@@ -126,7 +127,7 @@ Destination open_destination(const std::string& channel, const Arguments& argume
   Destination destination{.policy = read_gate_policy(channel, arguments, config),
                           .dry_run = arguments.has("--dry-run")};
   if (!destination.dry_run || arguments.has("--key") || !take_secret(key_variable).empty())
-    destination.key = PrivateKey::load(arguments.value("--key").value_or(""));
+    destination.signer = open_signer(arguments.value("--key").value_or(""), reporter);
   destination.store = open_store(destination.policy.channel.url, reporter);
   destination.store->check_writable();
   return destination;

@@ -53,11 +53,9 @@ std::vector<Place> places() {
   return all;
 }
 
-std::string shell_quoted(const std::string& text) { return "'" + replace_all(text, "'", "'\\''") + "'"; }
-
 // For a `case` over the words so far, each with a space after it.
 std::string case_pattern(const Place& place) {
-  return place.name.empty() ? "*" : shell_quoted(place.name + " ") + "*";
+  return place.name.empty() ? "*" : shell_word(place.name + " ") + "*";
 }
 
 std::string bash_case(const Place& place) {
@@ -69,11 +67,11 @@ std::string bash_case(const Place& place) {
     for (const std::string& spelling : spellings_of(flag)) flags.push_back(spelling);
     if (!flag.value.empty())
       values += fmt::format("        {}) words={} ;;\n", join(spellings_of(flag), "|"),
-                            shell_quoted(join(flag.choices, " ")));
+                            shell_word(join(flag.choices, " ")));
   }
   return fmt::format(
       "    {})\n      flags={}\n      case $previous in\n{}        *) words={} ;;\n      esac ;;\n",
-      case_pattern(place), shell_quoted(join(flags, " ")), values, shell_quoted(join(next, " ")));
+      case_pattern(place), shell_word(join(flags, " ")), values, shell_word(join(next, " ")));
 }
 
 std::string bash_script() {
@@ -96,7 +94,7 @@ std::string zsh_case(const Place& place) {
   const size_t depth = split(place.name, " ").size();
   text += fmt::format("      shift {0} words; (( CURRENT -= {0} ))\n", depth);
   Words next;
-  for (const HelpRow& word : place.next_words) next.push_back(shell_quoted(word.label + ":" + word.text));
+  for (const HelpRow& word : place.next_words) next.push_back(shell_word(word.label + ":" + word.text));
   if (!next.empty()) text += fmt::format("      offered=({})\n", join(next, " "));
   text += "      _arguments";
   for (const Flag& flag : place.flags) {
@@ -106,8 +104,8 @@ std::string zsh_case(const Place& place) {
         flag.value.empty() ? "" : fmt::format(":{}:{}", replace_all(flag.value, ":", "\\:"), action);
     for (const std::string& spelling : spellings_of(flag)) {
       const bool takes_equals = !value.empty() && spelling.starts_with("--");
-      text += " \\\n        " + shell_quoted(fmt::format("{}{}{}[{}]{}", flag.repeatable ? "*" : "", spelling,
-                                                         takes_equals ? "=" : "", help, value));
+      text += " \\\n        " + shell_word(fmt::format("{}{}{}[{}]{}", flag.repeatable ? "*" : "", spelling,
+                                                       takes_equals ? "=" : "", help, value));
     }
   }
   return text + (next.empty() ? " '*:file:_files' ;;\n" : " '1:word:{_describe word offered}' ;;\n");

@@ -1,7 +1,5 @@
 #include "core/cli/project.h"
 
-#include <fmt/core.h>
-
 #include "base/process.h"
 #include "base/text.h"
 #include "base/values.h"
@@ -9,18 +7,6 @@
 
 namespace rockpack {
 namespace {
-
-// Names the flag or the variable in the error of a parser that only knows the value.
-template <class Parse>
-auto parse_setting(const std::string& name, const std::string& text, Parse parse) {
-  try {
-    return parse(text);
-  } catch (const Error& error) {
-    Diagnostic diagnostic = error.diagnostics().front();
-    diagnostic.message = fmt::format("{}: {}", name, diagnostic.message);
-    throw Error(diagnostic, ExitCode::usage);
-  }
-}
 
 Project load(const Arguments& arguments, const fs::path& config_file, ConfigUse use) {
   const std::optional<ConfigFile> file = open_config(arguments, config_file);

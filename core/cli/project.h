@@ -12,6 +12,18 @@ struct Project {
   Formats formats;
 };
 
+// Names the flag or the variable in the error of a parser that only knows the value.
+template <class Parse>
+auto parse_setting(const std::string& name, const std::string& text, Parse parse) {
+  try {
+    return parse(text);
+  } catch (const Error& error) {
+    Diagnostic diagnostic = error.diagnostics().front();
+    diagnostic.message = name + ": " + diagnostic.message;
+    throw Error(diagnostic, ExitCode::usage);
+  }
+}
+
 Flag config_flag();
 Flag plugin_flag();
 Flag json_flag();

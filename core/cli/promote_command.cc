@@ -24,9 +24,9 @@ ExitCode run_promote(const Arguments& arguments, Reporter& reporter) {
                       .trusted = read_trust(arguments),
                       .settings = write_settings(project.config)};
   if (promotion.trusted.empty()) {
-    if (!destination.key)
+    if (!destination.signer)
       throw Error("promote needs --trust or --key to check signatures with", ExitCode::usage);
-    promotion.trusted.push_back(destination.key->public_key());
+    promotion.trusted.push_back(destination.signer->public_key);
   }
   if (const auto version = arguments.value("--version")) promotion.new_version = normalize_version(*version);
   for (const std::string& folder : arguments.values("--evidence"))

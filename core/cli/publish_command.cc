@@ -13,7 +13,8 @@ ExitCode run_publish(const Arguments& arguments, Reporter& reporter) {
 
   const Dist dist(arguments.value("DIST").value(), formats, reporter);
   const std::vector<Upload> uploads = judge_dist(dist, destination, config, reporter);
-  const std::vector<PublishedPackage> published = publish(uploads, destination, formats, reporter);
+  const std::vector<PublishedPackage> published =
+      publish(uploads, destination, formats, config.rules, reporter);
   return report_release(published, destination, arguments);
 }
 

@@ -12,7 +12,7 @@ ExitCode run_yank(const Arguments& arguments, Reporter& reporter) {
   store->check_writable();
   const std::vector<Listing> listings = find_release(*store, release);
   if (!arguments.has("--dry-run"))
-    yank(*store, listings, arguments.value("--reason").value_or(""), project.formats);
+    yank(*store, listings, arguments.value("--reason").value_or(""), project.formats, project.config.rules);
   report_yank(listings, *store, arguments);
   return ExitCode::done;
 }

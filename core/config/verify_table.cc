@@ -183,6 +183,11 @@ Type<std::vector<ChannelConfig>> channels_type() {
       field("accept_emulated", &C::accept_emulated, boolean(), "Count a pass on an emulated GPU"),
       field("every_family_member", &C::every_family_member, boolean(),
             "A family must pass on each of its members, rather than on one"),
+      field("max_growth", &C::max_growth, scalar<std::optional<double>>(parse_share),
+            "Hold back a package that has outgrown its previous release by more than this, such as 10%"),
+      field("keep_gpus", &C::keep_gpus, boolean(),
+            "Hold back a release that lacks a GPU of the previous one"),
+      field("public_url", &C::public_url, text(), "The address that the channel's front page gives to users"),
   }));
   return {by_name.shape, [by_name](const YamlNode& node, std::vector<C>& channels, Reader& reader) {
             std::map<std::string, C> named;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/digest.h"
+#include "core/dist/current_job.h"
 #include "core/rocm/coverage.h"
 #include "core/rocm/gpus.h"
 #include "core/rocm/libraries.h"
@@ -97,6 +98,7 @@ IdTable<ArtifactId, ArtifactRecord> records_for(const Plans& plans, const Config
                    .dependencies = plan.variant->dependencies(plan.package),
                    .externals = payload.externals,
                    .version_files = payload.config.version_files,
+                   .job = current_job(),
                    .inputs = inputs_of(plan, digests),
                    .added_files = added_files(plan)};
     note_split(plans, id, records[id]);

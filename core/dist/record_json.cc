@@ -26,6 +26,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Dependency::Kind, {{Dependency::Kind::sibling, "sib
                                                 {Dependency::Kind::conda_package, "conda"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Dependency, kind, name, version, build)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(External, name, reason)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(BuildJob, builder, invocation, source, commit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RecordedInput, name, sha256, purl)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RecordedFile, path, reason, wanted_by)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ArchiveInfo, sha256, size, index_record)
@@ -60,6 +61,7 @@ void visit_fields(Record& record, Visit visit) {
   visit("dependencies", record.dependencies);
   visit("externals", record.externals);
   visit("version_files", record.version_files);
+  visit("job", record.job);
   visit("inputs", record.inputs);
   visit("added_files", record.added_files);
 }

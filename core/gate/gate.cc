@@ -45,15 +45,13 @@ void forget_skipped_tests(Candidate& candidate, const ArtifactRuns& runs) {
   for (Evidence& run : candidate.evidence) std::erase_if(run.checks, is_dropped);
 }
 
-void note_dropped_tests(Judgement& judgement, const ArtifactRuns& runs, const GatePolicy& policy) {
-  for (const std::string& glob : runs.used_drops) {
-    const auto& [name, reason] = *policy.waivers.find(std::string(test_waiver_prefix) + glob);
-    judgement.waivers[name] = reason;
-    for (GpuVerdict& each : judgement.verdicts) {
-      if (each.verdict > Verdict::waived) continue;
-      each.verdict = Verdict::waived;
-      each.reason += fmt::format("; without the test {}: {}", glob, reason);
-    }
+void note_waiver(Judgement& judgement, const std::string& name, const std::string& what,
+                 const GatePolicy& policy) {
+  const std::string& reason = judgement.waivers[name] = policy.waivers.at(name);
+  for (GpuVerdict& each : judgement.verdicts) {
+    if (each.verdict > Verdict::waived) continue;
+    each.verdict = Verdict::waived;
+    each.reason += fmt::format("; {}: {}", what, reason);
   }
 }
 
@@ -86,6 +84,19 @@ void inherit(Judgement& heir, const std::vector<ArtifactId>& sources, const Mani
 void hold(Judgement& judgement, const std::string& reason) {
   if (!judgement.released()) return;
   for (GpuVerdict& verdict : judgement.verdicts) verdict = {verdict.gpu, Verdict::held, reason};
+}
+
+void judge_regressions(const Candidate& candidate, const GatePolicy& policy, Judgement& judgement) {
+  for (const Regression& regression : candidate.regressions) {
+    const auto name = std::ranges::find_if(
+        regression.waivers, [&](const std::string& each) { return policy.waivers.contains(each); });
+    if (name == regression.waivers.end()) {
+      hold(judgement,
+           fmt::format("{}; --waive {}=REASON accepts that", regression.reason, regression.waivers.front()));
+    } else {
+      note_waiver(judgement, *name, regression.reason, policy);
+    }
+  }
 }
 
 // Packages that dependencies connect go out together or not at all.
@@ -190,7 +201,10 @@ Judgements judge(Candidates candidates, const GatePolicy& policy, const Config& 
       if (manifest[id].host.empty() == is_devices_turn) continue;
       if (inherits(id) && judgements[id].released())
         inherit(judgements[id], required[id].inherits_from, manifest, judgements);
-      note_dropped_tests(judgements[id], required[id], policy);
+      for (const std::string& glob : required[id].used_drops)
+        note_waiver(judgements[id], std::string(test_waiver_prefix) + glob, "without the test " + glob,
+                    policy);
+      judge_regressions(candidates[id], policy, judgements[id]);
       for (const std::string& file : manifest.missing_siblings(id))
         hold(judgements[id], fmt::format("it needs {}, which is missing", file));
     }

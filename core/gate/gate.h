@@ -10,10 +10,19 @@ namespace rockpack {
 // Among the waivers, this comes before the name of a test that is not asked for.
 inline constexpr std::string_view test_waiver_prefix = "test:";
 
+// The waiver for a channel's max_growth.
+inline constexpr const char* growth_waiver = "growth";
+
 struct GatePolicy {
   ChannelConfig channel;
   ReasonsByGpu waivers;
   ReasonsByGpu supersessions;
+};
+
+// How a package is worse than its previous release, in a way that the channel does not allow.
+struct Regression {
+  std::string reason;
+  std::vector<std::string> waivers;  // Any of these accepts it.
 };
 
 struct Candidate {
@@ -23,6 +32,7 @@ struct Candidate {
   bool has_stale_evidence = false;  // There is evidence for its name and other bytes.
   std::string damage;               // How its file differs from the record, if it does.
   std::string unreadable;           // Why some of its evidence cannot be read, if so.
+  std::vector<Regression> regressions;
 };
 
 using Candidates = IdTable<ArtifactId, Candidate>;

@@ -144,6 +144,13 @@ class Trial {
             "each other's");
     require(both == indexed({{}, {first, second}, {first}, {}}), "adding a package again changes the pages");
     require(both != indexed({{}, {first, second}, {yank}}), "a yank changes nothing");
+    if (!format_.info().can_remove) return;
+    const IndexChange removal{.kind = IndexChange::Kind::remove, .channel_file = first.channel_file};
+    Channel left = indexed({{}, {first, second}, {yank}, {removal}, {removal}});
+    const Channel alone = indexed({{}, {second}});
+    // What only the removed package had, the host deletes.
+    std::erase_if(left, [&](const auto& page) { return !alone.contains(page.first); });
+    require(left == alone, "a package that was removed leaves a trace in the pages");
   }
 
   void restamp() const {

@@ -65,6 +65,7 @@ FormatInfo describe(const rockpack_plugin& plugin, const std::string& origin) {
                   .can_install = plugin.install != nullptr,
                   .can_index = plugin.index != nullptr,
                   .can_restamp = plugin.restamp != nullptr,
+                  .can_remove = format.removes && plugin.index,
                   .indexes_dist = format.indexes_dist && plugin.index};
   if (info.name.empty() ||
       info.name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string::npos) {
@@ -188,14 +189,16 @@ void Format::index(const std::vector<IndexChange>& changes, const UpdatePage& up
   rockpack_call call;
   call.update_page = &update;
   const auto change_to_c = [](const IndexChange& change) {
-    return rockpack_change{
-        .size = sizeof(rockpack_change),
-        .kind = change.kind == IndexChange::Kind::add ? ROCKPACK_CHANGE_ADD : ROCKPACK_CHANGE_YANK,
-        .channel_file = view(change.channel_file),
-        .sha256 = view(change.archive.sha256),
-        .file_size = change.archive.size,
-        .index_record = view(change.archive.index_record),
-        .reason = view(change.reason)};
+    return rockpack_change{.size = sizeof(rockpack_change),
+                           .kind = change.kind == IndexChange::Kind::add    ? ROCKPACK_CHANGE_ADD
+                                   : change.kind == IndexChange::Kind::yank ? ROCKPACK_CHANGE_YANK
+                                                                            : ROCKPACK_CHANGE_REMOVE,
+                           .channel_file = view(change.channel_file),
+                           .sha256 = view(change.archive.sha256),
+                           .file_size = change.archive.size,
+                           .index_record = view(change.archive.index_record),
+                           .reason = view(change.reason),
+                           .time = change.time};
   };
   const rockpack_index_request request{.size = sizeof(request),
                                        .changes = call.arena.list<rockpack_changes>(changes, change_to_c)};

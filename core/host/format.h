@@ -22,12 +22,13 @@ struct InstallTarget {
 };
 
 struct IndexChange {
-  enum class Kind { add, yank };
+  enum class Kind { add, yank, remove };
 
   Kind kind = Kind::add;
   std::string channel_file;
   ArchiveInfo archive;
   std::string reason;  // For a yank.
+  int64_t time = 0;    // Of its upload, if that is known.
 };
 
 // Runs `rename`, which puts a finished archive in its place.

@@ -143,4 +143,26 @@ void sort_evidence(std::vector<Evidence>& evidence) {
   evidence.erase(std::ranges::unique(evidence, {}, identity).begin(), evidence.end());
 }
 
+bool repeats(const Evidence& one, const Evidence& other) {
+  const auto setting = [](const Evidence& run) {
+    return std::tie(run.sha256, run.siblings, run.level, run.gpu, run.device.target, run.device.hardware);
+  };
+  const auto result = [](const Check& check) {
+    return std::tie(check.id, check.level, check.target, check.outcome, check.definition);
+  };
+  const auto call = [](const LeftOutCall& each) { return std::tie(each.call, each.level, each.target); };
+  return setting(one) == setting(other) && std::ranges::equal(one.checks, other.checks, {}, result, result) &&
+         std::ranges::equal(one.left_out, other.left_out, {}, call, call);
+}
+
+void drop_repeats(std::vector<Evidence>& evidence) {
+  sort_evidence(evidence);
+  std::vector<Evidence> kept;
+  for (Evidence& run : evidence) {
+    std::erase_if(kept, [&](const Evidence& earlier) { return repeats(earlier, run); });
+    kept.push_back(std::move(run));
+  }
+  evidence = std::move(kept);
+}
+
 }  // namespace rockpack

@@ -132,5 +132,9 @@ const Check* worst_dispatch_check(const Evidence& run, const std::string& target
 std::string first_untested(const Evidence& run, const Digests& siblings);
 // Oldest first, and each once.
 void sort_evidence(std::vector<Evidence>& evidence);
+// Whether two runs asked the same of the same files on the same kind of device, with the same outcomes.
+bool repeats(const Evidence& one, const Evidence& other);
+// Sorts them, and keeps only the last of those that repeat each other. The gate decides the same from that.
+void drop_repeats(std::vector<Evidence>& evidence);
 
 }  // namespace rockpack

@@ -35,6 +35,7 @@ struct FormatInfo {
   bool can_install = false;
   bool can_index = false;
   bool can_restamp = false;
+  bool can_remove = false;    // From its indexes.
   bool indexes_dist = false;  // A dist is a channel as it stands, so build indexes it too.
 };
 

@@ -19,6 +19,14 @@ struct RecordedFile {
   std::string wanted_by;  // In the archive; empty for --include.
 };
 
+// The CI job that built an artifact. All is empty for a build elsewhere.
+struct BuildJob {
+  std::string builder;     // The workflow, as a URL.
+  std::string invocation;  // The run and its attempt, likewise.
+  std::string source;      // The repository and its ref.
+  std::string commit;
+};
+
 struct ArtifactRecord {
   enum class State {
     built,
@@ -59,6 +67,7 @@ struct ArtifactRecord {
   std::vector<Dependency> dependencies;    // Siblings too.
   std::vector<External> externals;
   std::vector<std::string> version_files;
+  BuildJob job;
   std::vector<RecordedInput> inputs;
   std::vector<RecordedFile> added_files;
   std::vector<TestConfig> tests;  // Those that its build's config gave it.

@@ -113,9 +113,12 @@ struct TestConfig {
 struct ChannelConfig {
   std::string name;  // Its key under `channels:`, which --to and --from take in place of the URL.
   std::string url;
+  std::string public_url;  // Where its users find it, for the front page.
   Level require = Level::gpu;
   bool accept_emulated = false;
   bool every_family_member = false;
+  std::optional<double> max_growth;  // The share by which a package may outgrow its previous release.
+  bool keep_gpus = false;
 };
 
 }  // namespace rockpack

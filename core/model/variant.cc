@@ -28,8 +28,10 @@ std::vector<std::string> Variant::gpu_names(PackageId package) const {
   return names;
 }
 
+std::string gpu_folder_for(const std::string& spec) { return replace_all(spec, ":", "-"); }
+
 std::string Variant::gpu_folder() const {
-  return filter_.each_gpu ? replace_all(filter_.gpus.front().name, ":", "-") : "";
+  return filter_.each_gpu ? gpu_folder_for(filter_.gpus.front().name) : "";
 }
 
 const ThinnedFile* Variant::thinned(FileId file) const {

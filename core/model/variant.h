@@ -57,4 +57,7 @@ class Variant {
   IdTable<FileId, std::optional<uint32_t>> positions_;
 };
 
+// Where the builds of --each-gpu for a spec lie, in a dist and in a channel.
+std::string gpu_folder_for(const std::string& spec);
+
 }  // namespace rockpack

@@ -4,11 +4,18 @@
 #include <array>
 
 namespace rockpack {
+namespace {
 
-std::string to_string(Verdict verdict) {
-  constexpr std::array names{"passed",  "not_required", "superseded", "waived",  "held",
-                             "not_run", "timed_out",    "failed",     "changed", "build_failed"};
-  return names.at(static_cast<size_t>(verdict));
+constexpr std::array names{"passed",  "not_required", "superseded", "waived",  "held",
+                           "not_run", "timed_out",    "failed",     "changed", "build_failed"};
+
+}  // namespace
+
+std::string to_string(Verdict verdict) { return names.at(static_cast<size_t>(verdict)); }
+
+Verdict parse_verdict(const std::string& name) {
+  const auto* found = std::ranges::find(names, name);
+  return found == names.end() ? Verdict::held : static_cast<Verdict>(found - names.begin());
 }
 
 bool Judgement::released() const {

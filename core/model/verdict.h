@@ -22,6 +22,8 @@ enum class Verdict {
 };
 
 std::string to_string(Verdict verdict);
+// One that a later release added counts as held.
+Verdict parse_verdict(const std::string& name);
 
 // One package on one GPU spec.
 struct GpuVerdict {

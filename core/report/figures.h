@@ -1,8 +1,8 @@
 // The two drawings of the HTML report.
 #pragma once
 
-#include "core/report/html.h"
 #include "core/report/inspection.h"
+#include "formats/html.h"
 
 namespace rockpack {
 

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "base/own_version.h"
 #include "base/text.h"
 #include "core/report/coverage_table.h"
 #include "core/report/figures.h"
@@ -152,13 +151,7 @@ std::string html_report(const std::string& title, const std::vector<Inspection>&
   }
   Html body = tag("h1", tag("b", "rockpack") + " " + title);
   if (inspections.size() > 1) body += tag("nav", table({"Package", "Size", "Latest results"}, contents));
-  return fmt::format(
-      "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
-      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
-      "'unsafe-inline'\">\n"
-      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-      "<meta name=\"generator\" content=\"rockpack {}\">\n{}\n<style>\n{}</style></head>\n{}</html>\n",
-      rockpack_version(), tag("title", title).markup(), style_sheet, tag("body", body + articles).markup());
+  return html_page(title, style_sheet, body + articles);
 }
 
 }  // namespace rockpack

@@ -33,13 +33,14 @@ std::optional<Package> read_native_file(const fs::path& path, const Rules& rules
   return package;
 }
 
-void read_archive(Inspection& inspection, const fs::path& path, const Format& format, const Rules& rules) {
+void read_archive(Inspection& inspection, const fs::path& path, const Format& format, const Rules& rules,
+                  const ReadDetails& read_details) {
   const TemporaryFolder prefix;
-
   Installation installed = format.install(path, {.prefix = prefix.path()});
   read_native_facts(installed, rules);
   std::ranges::copy(installed.problems, std::back_inserter(inspection.problems));
   inspection.package = std::move(static_cast<Package&>(installed));
+  if (read_details) read_details(inspection, prefix.path());
 }
 
 void attach_record(Inspection& inspection, const Manifest& manifest, ArtifactId id,
@@ -58,7 +59,8 @@ void attach_record(Inspection& inspection, const Manifest& manifest, ArtifactId 
 }
 
 Inspection inspect_artifact(const Manifest& manifest, ArtifactId id, const ArtifactEvidence& evidence,
-                            const Formats& formats, const Rules& rules) {
+                            const Formats& formats, const Rules& rules,
+                            const ReadDetails& read_details = {}) {
   const ArtifactRecord& record = manifest[id];
   const bool present =
       record.state != ArtifactRecord::State::build_failed && fs::exists(archive_path(record));
@@ -77,7 +79,7 @@ Inspection inspect_artifact(const Manifest& manifest, ArtifactId id, const Artif
   attach_record(inspection, manifest, id, evidence);
   // One unreadable package is no reason to hide the others.
   try {
-    read_archive(inspection, archive_path(record), formats.named(record.format), rules);
+    read_archive(inspection, archive_path(record), formats.named(record.format), rules, read_details);
   } catch (const Error& error) {
     throw_if_interrupted();
     inspection.problems.push_back(fmt::format("its files cannot be listed: {}", error.what()));
@@ -104,14 +106,15 @@ void join_split(Inspection& inspection, const Manifest& manifest, ArtifactId id,
   inspection.joined = std::move(joined);
 }
 
-Inspection inspect_file(const fs::path& path, const Formats& formats, const Rules& rules,
-                        Reporter& reporter) {
+Inspection inspect_file(const fs::path& path, const Formats& formats, const Rules& rules, Reporter& reporter,
+                        const ReadDetails& read_details) {
   Inspection inspection = identify(path);
   if (std::optional<Package> lone = read_native_file(path, rules)) {
     inspection.package = std::move(*lone);
+    if (read_details) read_details(inspection, {});
     return inspection;
   }
-  read_archive(inspection, path, formats.for_archive(path), rules);
+  read_archive(inspection, path, formats.for_archive(path), rules, read_details);
   if (const auto found = Dist::find_around(path, reporter)) {
     const auto& [manifest, id] = *found;
     attach_record(inspection, manifest, id, evidence_in_dist(manifest[id].root, manifest)[id]);
@@ -141,13 +144,13 @@ std::string describe_elf(const ElfInfo& elf) {
 }  // namespace
 
 std::vector<Inspection> inspect(const fs::path& path, const Formats& formats, const Rules& rules,
-                                Reporter& reporter) {
-  if (!fs::is_directory(path)) return {inspect_file(path, formats, rules, reporter)};
+                                Reporter& reporter, const ReadDetails& read_details) {
+  if (!fs::is_directory(path)) return {inspect_file(path, formats, rules, reporter, read_details)};
   std::vector<Inspection> inspections;
   const Manifest manifest = Dist(path, formats, reporter).read();
   const IdTable<ArtifactId, ArtifactEvidence> evidence = evidence_in_dist(path, manifest);
   for (const ArtifactId id : manifest.ids())
-    inspections.push_back(inspect_artifact(manifest, id, evidence[id], formats, rules));
+    inspections.push_back(inspect_artifact(manifest, id, evidence[id], formats, rules, read_details));
   const auto package_of = [&](ArtifactId id) { return inspections[static_cast<size_t>(id)].package; };
   for (const ArtifactId id : manifest.ids())
     join_split(inspections[static_cast<size_t>(id)], manifest, id, package_of);

@@ -4,8 +4,16 @@
 #include "core/config/config.h"
 #include "core/dist/dist.h"
 #include "core/model/evidence.h"
+#include "rpath/symbols.h"
 
 namespace rockpack {
+
+// What has to be read while a package is unpacked, and only `diff` needs. Files go by their archive paths.
+struct InspectionDetails {
+  std::map<std::string, std::string> digests;
+  std::map<std::string, std::vector<DynamicSymbol>> exports;
+  std::map<std::string, std::string> origins;  // From its SBOM: names and versions.
+};
 
 struct Inspection {
   std::string file;    // As it is shown: its name, or its path in the dist.
@@ -19,14 +27,18 @@ struct Inspection {
   std::vector<Evidence> evidence;  // Oldest first.
   // In a dist: a host with all of its device packages, or a device package's host with it.
   std::optional<Package> joined;
+  InspectionDetails details;
 
   // What its coverage is judged by.
   const Package& with_device_code() const { return joined ? *joined : package; }
 };
 
+// It gets each package while its files can be read, and the prefix that they are installed in, if any.
+using ReadDetails = std::function<void(Inspection&, const fs::path& prefix)>;
+
 // `path` is a native file, an archive or a dist.
 std::vector<Inspection> inspect(const fs::path& path, const Formats& formats, const Rules& rules,
-                                Reporter& reporter);
+                                Reporter& reporter, const ReadDetails& read_details = {});
 
 // The places of the files that the loader finds under each name.
 std::map<std::string, size_t> libraries_by_name(const Package& package);

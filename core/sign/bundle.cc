@@ -28,25 +28,41 @@ Envelope parse_envelope(std::string_view bundle, const std::string& origin) {
     const Json document = Json::parse(bundle);
     const Json& envelope = document.at("dsseEnvelope");
     if (envelope.at("payloadType") != payload_type) throw Error("another payload type");
+    const Json& signatures = envelope.at("signatures");
+    const std::string key_id = signatures.at(0).value("keyid", "");
+    const std::string hint = document.value("/verificationMaterial/publicKey/hint"_json_pointer, key_id);
+    if (signatures.size() != 1 || (!key_id.empty() && key_id != hint)) throw Error("not one signature");
     return {from_base64(envelope.at("payload").get<std::string>()),
-            from_base64(envelope.at("signatures").at(0).at("sig").get<std::string>())};
+            from_base64(signatures[0].at("sig").get<std::string>())};
   } catch (const std::exception&) {
-    throw Error(origin + " is damaged: it is not a Sigstore bundle with a signed statement",
+    throw Error(origin + " is damaged: it is not a Sigstore bundle with a signed statement and one signature",
                 ExitCode::check_failed);
   }
+}
+
+std::string write_bundle(const Envelope& content, const PublicKey& key) {
+  Json bundle;
+  bundle["mediaType"] = "application/vnd.dev.sigstore.bundle.v0.3+json";
+  bundle["verificationMaterial"]["publicKey"]["hint"] = key.fingerprint();
+  Json& envelope = bundle["dsseEnvelope"];
+  envelope["payload"] = to_base64(content.statement);
+  envelope["payloadType"] = payload_type;
+  envelope["signatures"][0] = {{"keyid", key.fingerprint()}, {"sig", to_base64(content.signature)}};
+  return to_json_text(bundle);
 }
 
 }  // namespace
 
 std::string sign_bundle(std::string_view statement, const PrivateKey& key) {
-  Json bundle;
-  bundle["mediaType"] = "application/vnd.dev.sigstore.bundle.v0.3+json";
-  bundle["verificationMaterial"]["publicKey"]["hint"] = key.public_key().fingerprint();
-  Json& envelope = bundle["dsseEnvelope"];
-  envelope["payload"] = to_base64(statement);
-  envelope["payloadType"] = payload_type;
-  envelope["signatures"][0]["sig"] = to_base64(key.sign(signed_bytes(statement)));
-  return to_json_text(bundle);
+  return write_bundle({std::string(statement), key.sign(signed_bytes(statement))}, key.public_key());
+}
+
+std::string adopt_bundle(std::string_view bundle, std::string_view statement, const PublicKey& key,
+                         const std::string& origin) {
+  const Envelope envelope{std::string(statement), parse_envelope(bundle, origin).signature};
+  if (!envelope.is_signed_by(key))
+    throw Error(origin + " does not hold this key's signature of the statement");
+  return write_bundle(envelope, key);
 }
 
 std::string open_bundle(std::string_view bundle, const std::vector<PublicKey>& trusted,

@@ -9,6 +9,7 @@
 #include "base/digest.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/lists.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "core/sign/pem.h"
@@ -51,7 +52,8 @@ void check_type(EVP_PKEY* key, const std::string& origin) {
   std::array<char, 64> group{};
   EVP_PKEY_get_group_name(key, group.data(), group.size(), nullptr);
   if (!EVP_PKEY_is_a(key, "ED25519") && std::string_view(group.data()) != "prime256v1")
-    refuse(origin + " is neither an ECDSA P-256 nor an Ed25519 key", "make one with `rockpack keygen`");
+    refuse(origin + " is neither an ECDSA P-256 nor an Ed25519 key",
+           "make one with `rockpack keygen` or, in a KMS, one of the kind P-256");
 }
 
 std::string read_key_file(const fs::path& file) {
@@ -152,25 +154,27 @@ std::string PrivateKey::pem(const std::string& passphrase) const {
   });
 }
 
+std::vector<PublicKey> parse_public_keys(const std::string& pem, const std::string& source) {
+  std::vector<PublicKey> keys;
+  if (mentions(pem, "PRIVATE KEY")) refuse(source + " is a private key", "--trust takes the .pub file");
+  const std::vector<std::string> blocks = pem_blocks(pem);
+  if (blocks.empty()) refuse(source + " holds no PEM public key", "--trust takes the publisher's .pub file");
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    const std::string origin = blocks.size() == 1 ? source : fmt::format("key {} of {}", i + 1, source);
+    const auto key = own(PEM_read_bio_PUBKEY(reading(blocks[i]).get(), nullptr, nullptr, nullptr));
+    if (!key) refuse(origin + " holds no PEM public key", "it is of another kind, cut short or damaged");
+    check_type(key.get(), origin);
+    keys.emplace_back(key);
+  }
+  return keys;
+}
+
 std::vector<PublicKey> read_public_keys(const std::vector<fs::path>& files) {
   std::vector<PublicKey> keys;
   for (const fs::path& file : files) {
     if (mentions(file.string(), "-----BEGIN"))
       refuse("--trust was given a key's text, and takes the name of its file", "write the key to a file");
-    const std::string pem = read_key_file(file);
-    if (mentions(pem, "PRIVATE KEY"))
-      refuse(file.string() + " is a private key", "--trust takes the .pub file");
-    const std::vector<std::string> blocks = pem_blocks(pem);
-    if (blocks.empty())
-      refuse(file.string() + " holds no PEM public key", "--trust takes the publisher's .pub file");
-    for (size_t i = 0; i < blocks.size(); ++i) {
-      const std::string origin =
-          blocks.size() == 1 ? file.string() : fmt::format("key {} of {}", i + 1, file.string());
-      const auto key = own(PEM_read_bio_PUBKEY(reading(blocks[i]).get(), nullptr, nullptr, nullptr));
-      if (!key) refuse(origin + " holds no PEM public key", "it is of another kind, cut short or damaged");
-      check_type(key.get(), origin);
-      keys.emplace_back(key);
-    }
+    append(keys, parse_public_keys(read_key_file(file), file));
   }
   return keys;
 }

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/own_version.h"
-#include "base/process.h"
+#include "core/dist/current_job.h"
 #include "core/dist/evidence_json.h"
 #include "core/dist/record_json.h"
 #include "formats/json.h"
@@ -19,6 +19,16 @@ constexpr int schema = 1;
 constexpr const char* report_kind = "rockpack-failure-report";
 constexpr int report_schema = 1;
 constexpr const char* statement_type = "https://in-toto.io/Statement/v1";
+constexpr const char* provenance_type = "https://slsa.dev/provenance/v1";
+constexpr const char* report_type = "urn:rockpack:failure-report:v1";
+
+// Another type may give the same fields another meaning.
+const Json& predicate_of(const Json& document, const char* type, const std::string& origin) {
+  if (document.at("_type") != statement_type || document.at("predicateType") != type)
+    throw Error(fmt::format("{} does not hold an in-toto statement of the type {}", origin, type),
+                ExitCode::check_failed);
+  return document.at("predicate");
+}
 
 Json resource(const std::string& name, const std::string& sha256) {
   Json descriptor = {{"name", name}};
@@ -38,6 +48,8 @@ Json build_definition(const Statement& statement) {
     inputs.push_back(resource(input.name, input.sha256));
     if (!input.purl.empty()) inputs.back()["uri"] = input.purl;
   }
+  if (!record.job.commit.empty())
+    inputs.push_back({{"uri", record.job.source}, {"digest", {{"gitCommit", record.job.commit}}}});
   for (const ChannelFile& file : statement.needs) inputs.push_back(resource(file.path, file.sha256));
   if (const auto& earlier = statement.promoted_from)
     inputs.push_back(resource(earlier->path, earlier->sha256));
@@ -52,18 +64,11 @@ Json build_definition(const Statement& statement) {
           {"resolvedDependencies", inputs}};
 }
 
-Json run_details() {
+Json run_details(const BuildJob& job) {
   Json details;
-  details["builder"]["id"] = "urn:rockpack:builder:unattested";
+  details["builder"]["id"] = job.builder.empty() ? "urn:rockpack:builder:unattested" : job.builder;
   details["builder"]["version"]["rockpack"] = rockpack_version();
-  const std::string server = environment_variable("GITHUB_SERVER_URL");
-  const std::string workflow = environment_variable("GITHUB_WORKFLOW_REF");
-  if (!server.empty() && !workflow.empty()) {
-    details["builder"]["id"] = server + "/" + workflow;
-    details["metadata"]["invocationId"] =
-        fmt::format("{}/{}/actions/runs/{}", server, environment_variable("GITHUB_REPOSITORY"),
-                    environment_variable("GITHUB_RUN_ID"));
-  }
+  if (!job.invocation.empty()) details["metadata"]["invocationId"] = job.invocation;
   return details;
 }
 
@@ -77,6 +82,8 @@ Json gate_section(const Statement& statement) {
   return {{"require", to_string(statement.policy.require)},
           {"accept_emulated", statement.policy.accept_emulated},
           {"every_family_member", statement.policy.every_family_member},
+          {"max_growth", statement.policy.max_growth ? Json(*statement.policy.max_growth) : Json()},
+          {"keep_gpus", statement.policy.keep_gpus},
           {"verdicts", verdicts},
           {"waivers", statement.judgement.waivers},
           {"supersessions", statement.judgement.supersessions}};
@@ -94,6 +101,8 @@ Json release_section(const Statement& statement) {
   for (const Evidence& run : statement.evidence) release["evidence"].push_back(run);
   if (const auto& earlier = statement.promoted_from)
     release["promoted_from"] = resource(earlier->path, earlier->sha256);
+  if (const BuildJob job = current_job(); !job.builder.empty())
+    release["publisher"] = {{"id", job.builder}, {"invocationId", job.invocation}};
   return release;
 }
 
@@ -104,9 +113,9 @@ std::string to_json_text(const Statement& statement) {
   document["_type"] = statement_type;
   document["subject"][0] =
       resource(fs::path(statement.record.channel_file).filename(), statement.record.archive.sha256);
-  document["predicateType"] = "https://slsa.dev/provenance/v1";
+  document["predicateType"] = provenance_type;
   document["predicate"]["buildDefinition"] = build_definition(statement);
-  document["predicate"]["runDetails"] = run_details();
+  document["predicate"]["runDetails"] = run_details(statement.record.job);
   document["predicate"][extension] = release_section(statement);
   return to_json_text(document);
 }
@@ -115,7 +124,7 @@ std::string to_json_text(const FailureReport& report) {
   Json document;
   document["_type"] = statement_type;
   document["subject"][0] = resource(report.file.path, report.file.sha256);
-  document["predicateType"] = "urn:rockpack:failure-report:v1";
+  document["predicateType"] = report_type;
   document["predicate"] = {{"kind", report_kind},
                            {"schema", report_schema},
                            {"failure", report.failure},
@@ -127,7 +136,7 @@ FailureReport parse_failure_report(std::string_view text, const std::string& ori
   require_shallow_json(text, origin);
   try {
     const Json document = Json::parse(text);
-    const Json& predicate = document.at("predicate");
+    const Json& predicate = predicate_of(document, report_type, origin);
     require_stored(predicate, origin, report_kind, report_schema);
     FailureReport report{parse_resource(document.at("subject").at(0)), predicate.at("failure")};
     for (const Json& run : predicate.at("evidence"))
@@ -142,12 +151,15 @@ Statement parse_statement(std::string_view text, const std::string& origin) {
   require_shallow_json(text, origin);
   try {
     const Json document = Json::parse(text);
-    const Json& release = document.at("predicate").at(extension);
+    const Json& release = predicate_of(document, provenance_type, origin).at(extension);
     require_stored(release, origin, kind, schema);
     Statement statement{.record = record_from_json(release.at("record"), origin)};
     for (const Json& file : release.at("needs")) statement.needs.push_back(parse_resource(file));
     for (const Json& run : release.at("evidence"))
       statement.evidence.push_back(evidence_from_json(run, origin));
+    for (const Json& each : release.at("gate").at("verdicts"))
+      statement.judgement.verdicts.push_back(
+          {each.at("gpu"), parse_verdict(each.at("verdict")), each.at("reason")});
     if (release.contains("promoted_from")) statement.promoted_from = parse_resource(release["promoted_from"]);
     return statement;
   } catch (const Json::exception&) {

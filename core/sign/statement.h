@@ -37,7 +37,7 @@ std::string to_json_text(const FailureReport& report);
 FailureReport parse_failure_report(std::string_view text, const std::string& origin);
 
 std::string to_json_text(const Statement& statement);
-// Leaves out `policy` and `judgement`: whoever passes a package on judges it again.
+// Of the gate's part it reads only the verdicts: whoever passes a package on judges it again.
 Statement parse_statement(std::string_view text, const std::string& origin);
 
 }  // namespace rockpack

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "base/dates.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/process.h"
@@ -77,6 +78,16 @@ Profile read_profile(const std::string& name) {
                            .help = "correct $AWS_PROFILE"},
                 ExitCode::usage);
   }
+  // A section of services overrides the profile's own endpoint.
+  if (const auto services = profile.find("services"); services != profile.end()) {
+    Profile section;
+    if (!read_section(config, "services " + services->second, section)) {
+      throw Error(fmt::format("the AWS profile '{}' names [services {}], which is not in {}", name,
+                              services->second, config.string()),
+                  ExitCode::usage);
+    }
+    if (!section["s3.endpoint_url"].empty()) profile["s3.endpoint_url"] = section["s3.endpoint_url"];
+  }
   return profile;
 }
 
@@ -129,15 +140,6 @@ void find_credentials(AwsSettings& settings, Profile& profile, const std::string
   }
 }
 
-std::optional<time_t> parse_expiry(const std::string& text) {
-  std::tm time{};
-  if (strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &time) == nullptr) return std::nullopt;
-  std::tm zone{};
-  if (const size_t sign = text.find_first_of("+-", text.find('T')); sign != std::string::npos)
-    strptime(text.c_str() + sign, "%z", &zone);
-  return timegm(&time) - zone.tm_gmtoff;
-}
-
 }  // namespace
 
 AwsCredentials run_credential_process(const std::string& command, Reporter& reporter) {
@@ -157,10 +159,14 @@ AwsCredentials run_credential_process(const std::string& command, Reporter& repo
     };
     if (reply.at("Version") != 1) throw failure("answers in a version other than 1");
     return {reply.at("AccessKeyId"), reply.at("SecretAccessKey"), optional_text("SessionToken"),
-            parse_expiry(optional_text("Expiration"))};
+            parse_time(optional_text("Expiration"))};
   } catch (const Json::exception&) {
     throw failure("did not print JSON with Version, AccessKeyId and SecretAccessKey");
   }
+}
+
+bool is_region_name(const std::string& text) {
+  return !text.empty() && !matches_glob("*[!A-Za-z0-9._-]*", text);
 }
 
 AwsSettings read_aws_settings(Reporter& reporter) {
@@ -181,7 +187,7 @@ AwsSettings read_aws_settings(Reporter& reporter) {
                             settings.addressing),
                 ExitCode::usage);
   }
-  if (matches_glob("*[!A-Za-z0-9._-]*", settings.region))
+  if (!is_region_name(settings.region))
     throw Error(fmt::format("the AWS region is '{}', which is no region's name", settings.region),
                 ExitCode::usage);
   while (settings.endpoint.ends_with('/')) settings.endpoint.pop_back();

@@ -26,6 +26,7 @@ struct AwsSettings {
   std::string credential_process;  // Set if the credentials came from it.
 };
 
+bool is_region_name(const std::string& text);
 AwsSettings read_aws_settings(Reporter& reporter);
 AwsCredentials run_credential_process(const std::string& command, Reporter& reporter);
 

@@ -1,9 +1,12 @@
 // Every file appears by a rename, under a lock that the kernel drops when its holder dies.
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file_lock.h"
+#include "base/leftovers.h"
+#include "base/text.h"
 #include "core/store/download.h"
 #include "core/store/store.h"
 
@@ -24,6 +27,8 @@ class FolderStore : public Store {
       : folder_((fs::absolute(folder) / "").lexically_normal().parent_path()) {}
 
   std::string url(const std::string& key) const override { return key.empty() ? folder_ : folder_ / key; }
+
+  std::string public_url() const override { return "file://" + percent_encode(folder_.string(), "/"); }
 
   std::optional<std::string> read(const std::string& key) const override {
     if (!fs::exists(folder_ / key)) return std::nullopt;
@@ -62,8 +67,17 @@ class FolderStore : public Store {
     return true;
   }
 
+  bool copy(const std::string& key, const Store& source, const Fetched& original) const override {
+    if (&source != this) return Store::copy(key, source, original);
+    fs::create_directories((folder_ / key).parent_path());
+    std::error_code refused;
+    fs::create_hard_link(folder_ / original.key, folder_ / key, refused);
+    return !refused || Store::copy(key, source, original);
+  }
+
   void update(const IndexPage& page) const override {
-    if (page.key.ends_with('/')) return;  // Clients and web servers find index.html there by themselves.
+    // Clients and web servers find a folder's index.html by themselves.
+    if (page.key.empty() || page.key.ends_with('/')) return;
     const auto lock = take_lock();
     const std::optional<std::string> before = read(page.key);
     const std::string after = page.merge(before);
@@ -74,7 +88,23 @@ class FolderStore : public Store {
     output.commit();
   }
 
+  std::vector<StoredFile> list() const override { return files(false); }
+  std::vector<StoredFile> unfinished_uploads() const override { return files(true); }
+  void remove(const StoredFile& file) const override { fs::remove(folder_ / file.key); }
+
  private:
+  std::vector<StoredFile> files(bool temporary) const {
+    std::vector<StoredFile> found;
+    for (const fs::path& path : fs::recursive_directory_iterator(folder_)) {
+      struct stat facts{};
+      if (has_temporary_name(path.filename()) == temporary && stat(path.c_str(), &facts) == 0 &&
+          S_ISREG(facts.st_mode))
+        found.push_back(
+            {path.lexically_relative(folder_), static_cast<uint64_t>(facts.st_size), facts.st_mtime});
+    }
+    return found;
+  }
+
   std::unique_ptr<FileLock> take_lock() const {
     auto lock = std::make_unique<FileLock>(folder_ / ".rockpack.lock", FileLock::Afterwards::keep_file);
     if (!lock->is_held())

@@ -33,7 +33,8 @@ std::string likely_mend(const std::string& code, long status) {
   if (const auto found = fixes.find(code); found != fixes.end()) return found->second;
   if (status == 403)
     return "check the credentials; they need s3:GetObject, s3:PutObject and s3:ListBucket, without which a "
-           "missing key is refused too";
+           "missing key is refused too; to prune, s3:DeleteObject; with SSE-KMS, kms:Decrypt and "
+           "kms:GenerateDataKey";
   return "";
 }
 
@@ -51,25 +52,43 @@ std::string xml_text(const std::string& xml, const char* path) {
 }
 
 S3Client::S3Client(AwsSettings settings, std::string bucket, Reporter& reporter)
-    : settings_(std::move(settings)),
-      bucket_(std::move(bucket)),
+    : bucket_(std::move(bucket)),
       reporter_(reporter),
-      is_anonymous_(settings_.credentials.access_key.empty()),
-      credentials_(settings_.credentials) {}
+      is_anonymous_(settings.credentials.access_key.empty()),
+      settings_(std::move(settings)) {}
+
+AwsSettings S3Client::current_settings() const {
+  const std::lock_guard lock(mutex_);
+  return settings_;
+}
 
 AwsCredentials S3Client::current_credentials() const {
   const std::lock_guard lock(mutex_);
-  if (credentials_.expiry && *credentials_.expiry - renewal_margin_seconds < std::time(nullptr))
-    credentials_ = run_credential_process(settings_.credential_process, reporter_);
-  return credentials_;
+  AwsCredentials& credentials = settings_.credentials;
+  if (credentials.expiry && *credentials.expiry - renewal_margin_seconds < std::time(nullptr))
+    credentials = run_credential_process(settings_.credential_process, reporter_);
+  return credentials;
+}
+
+// Returns whether a refusal names another region than the request's.
+bool S3Client::follow_region(const HttpReply& reply, const std::string& used) const {
+  if (reply.status != 301 && reply.status != 307 && reply.status != 400) return false;
+  std::string region = reply.header("x-amz-bucket-region");
+  if (region.empty()) region = xml_text(reply.body, "Error/Region");
+  if (region == used || !is_region_name(region)) return false;
+  const std::lock_guard lock(mutex_);
+  settings_.region = region;
+  reporter_.detail(fmt::format("the bucket {} is in {}", bucket_, region));
+  return true;
 }
 
 HttpReply S3Client::attempt(const S3Request& request, const std::string& body_sha256) const {
+  const AwsSettings settings = current_settings();
   HttpRequest http{.method = request.method,
-                   .url = bucket_url(settings_, bucket_) + "/" + percent_encode(request.key, "/"),
+                   .url = bucket_url(settings, bucket_) + "/" + percent_encode(request.key, "/"),
                    .headers = request.headers,
                    .body = request.body,
-                   .ca_bundle = settings_.ca_bundle,
+                   .ca_bundle = settings.ca_bundle,
                    .sink = request.sink};
   char separator = '?';
   for (const auto& [name, value] : request.query) {
@@ -77,7 +96,7 @@ HttpReply S3Client::attempt(const S3Request& request, const std::string& body_sh
     separator = '&';
   }
   if (!is_anonymous_)
-    sign_request(http, body_sha256, current_credentials(), settings_.region, std::time(nullptr));
+    sign_request(http, body_sha256, current_credentials(), settings.region, std::time(nullptr));
 
   HttpReply reply = send(http);
   // A slow operation sends its 200 first, and learns the outcome later.
@@ -92,7 +111,10 @@ HttpReply S3Client::attempt(const S3Request& request, const std::string& body_sh
 
 HttpReply S3Client::call(const S3Request& request) const {
   const std::string digest = request.body_sha256.empty() ? to_hex(sha256(request.body)) : request.body_sha256;
-  return with_retries([&] { return attempt(request, digest); });
+  const auto send_with_retries = [&] { return with_retries([&] { return attempt(request, digest); }); };
+  const std::string region = current_settings().region;
+  const HttpReply reply = send_with_retries();
+  return follow_region(reply, region) ? send_with_retries() : reply;
 }
 
 void S3Client::fail(const std::string& verb, const std::string& key, const HttpReply& reply) const {
@@ -100,8 +122,8 @@ void S3Client::fail(const std::string& verb, const std::string& key, const HttpR
   const std::string code = xml_text(reply.body, "Error/Code");
   if (!code.empty()) explained.fault = fmt::format("{} ({})", code, xml_text(reply.body, "Error/Message"));
   const std::string region = reply.header("x-amz-bucket-region");
-  if (!region.empty() && region != settings_.region) {
-    explained.help = fmt::format("the bucket is in {0}: set AWS_REGION={0}", region);
+  if (!region.empty() && (reply.status == 301 || reply.status == 307)) {
+    explained.help = fmt::format("the bucket is in {}, which $AWS_ENDPOINT_URL does not serve", region);
   } else if (reply.status == 403 && is_anonymous_) {
     explained.help =
         "no credentials were found: set $AWS_ACCESS_KEY_ID and $AWS_SECRET_ACCESS_KEY, or $AWS_PROFILE";
@@ -110,7 +132,7 @@ void S3Client::fail(const std::string& verb, const std::string& key, const HttpR
   }
   Diagnostic diagnostic =
       describe_failure(fmt::format("cannot {} s3://{}/{}", verb, bucket_, key), explained);
-  diagnostic.notes.push_back("the bucket's address is " + bucket_url(settings_, bucket_));
+  diagnostic.notes.push_back("the bucket's address is " + bucket_address());
   throw Error(diagnostic);
 }
 

@@ -25,6 +25,7 @@ class S3Client {
   S3Client(AwsSettings settings, std::string bucket, Reporter& reporter);
 
   const std::string& bucket() const { return bucket_; }
+  std::string bucket_address() const { return bucket_url(current_settings(), bucket_); }
   Reporter& reporter() const { return reporter_; }
   bool is_anonymous() const { return is_anonymous_; }
   // The last reply, which may be a refusal. An error inside a 200 becomes a 500. For any thread.
@@ -33,15 +34,16 @@ class S3Client {
   [[noreturn]] void fail(const std::string& verb, const std::string& key, const HttpReply& reply) const;
 
  private:
+  AwsSettings current_settings() const;
   AwsCredentials current_credentials() const;
+  bool follow_region(const HttpReply& reply, const std::string& used) const;
   HttpReply attempt(const S3Request& request, const std::string& body_sha256) const;
 
-  AwsSettings settings_;
   std::string bucket_;
   Reporter& reporter_;
   bool is_anonymous_;
   mutable std::mutex mutex_;
-  mutable AwsCredentials credentials_;
+  mutable AwsSettings settings_;  // Its credentials are renewed, and its region follows the bucket's.
 };
 
 // The text at a path such as "Error/Code", or "".

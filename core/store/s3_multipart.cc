@@ -4,9 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <pugixml.hpp>
-#include <thread>
 
 #include "base/digest.h"
 #include "base/file.h"
@@ -15,8 +13,9 @@
 namespace rockpack {
 namespace {
 
-constexpr size_t connections = 6;
 constexpr unsigned most_restarts = 5;
+
+struct CannotCopy : std::exception {};
 
 struct Part {
   size_t number = 0;
@@ -49,27 +48,6 @@ std::string encode_crc(uint32_t crc) {
   std::string big_endian;
   for (const int shift : {24, 16, 8, 0}) big_endian += static_cast<char>(crc >> shift);
   return to_base64(big_endian);
-}
-
-// These threads wait on the network, so their number has nothing to do with the cores.
-void over_connections(size_t count, const std::function<void(size_t)>& work) {
-  std::atomic<size_t> next = 0;
-  std::vector<std::exception_ptr> failures(std::min(connections, count));
-  std::vector<std::jthread> threads;
-  for (std::exception_ptr& failure : failures) {
-    threads.emplace_back([&] {
-      try {
-        for (size_t index = next++; index < count; index = next++) work(index);
-      } catch (...) {
-        failure = std::current_exception();
-        next = count;
-      }
-    });
-  }
-  threads.clear();
-  for (const std::exception_ptr& failure : failures) {
-    if (failure) std::rethrow_exception(failure);
-  }
 }
 
 // Notes the parts that the server has already. Returns false if it cannot tell.
@@ -122,6 +100,7 @@ void send_parts(const S3Client& client, Upload& upload) {
                         .query = {{"partNumber", std::to_string(part.number)}, {"uploadId", upload.id}}};
       upload.fill(part, request);
       const HttpReply reply = client.call(request);
+      if (reply.status == 501 && !request.result.empty()) throw CannotCopy();
       if (!reply.succeeded()) client.fail(fmt::format("write part {} of", part.number), upload.key, reply);
       part.etag = request.result.empty() ? reply.header("etag") : xml_text(reply.body, "CopyPartResult/ETag");
     }
@@ -150,7 +129,7 @@ void abandon(const S3Client& client, const Upload& upload) {
   client.call({.method = "DELETE", .key = upload.key, .query = {{"uploadId", upload.id}}});
 }
 
-bool carry_out(const S3Client& client, Upload upload) {
+bool carry_out(const S3Client& client, Upload& upload) {
   for (unsigned restarts = 0;; ++restarts) {
     if (!resume(client, upload)) begin(client, upload);
     send_parts(client, upload);
@@ -186,24 +165,29 @@ bool upload_in_parts(const S3Client& client, const std::string& key, const Hashe
   const fs::path folder = fs::absolute(file.path).parent_path();
   if (access(folder.c_str(), W_OK) == 0)
     upload.journal = folder / (".upload-" + to_hex(sha256(client.bucket() + "/" + key + file.sha256)));
-  return carry_out(client, std::move(upload));
+  return carry_out(client, upload);
 }
 
-bool copy_in_parts(const S3Client& client, const std::string& key, const std::string& source,
-                   const Fetched& original) {
+std::optional<bool> copy_in_parts(const S3Client& client, const std::string& key, const std::string& source,
+                                  const Fetched& original) {
   Upload upload{
       .key = key, .headers = package_headers(original.sha256), .parts = cut_into_parts(original.size)};
   const bool is_whole = upload.parts.size() == 1;  // S3 takes no range of a small object.
   upload.fill = [&](const Part& part, S3Request& request) {
-    request.headers = {"x-amz-copy-source: /" + percent_encode(source, "/"),
-                       "x-amz-copy-source-if-match: " + original.etag};
+    request.headers = {"x-amz-copy-source: /" + percent_encode(source, "/")};
+    if (!original.etag.empty()) request.headers.push_back("x-amz-copy-source-if-match: " + original.etag);
     if (!is_whole) {
       request.headers.push_back(
           fmt::format("x-amz-copy-source-range: bytes={}-{}", part.offset, part.offset + part.size - 1));
     }
     request.result = "CopyPartResult";
   };
-  return carry_out(client, std::move(upload));
+  try {
+    return carry_out(client, upload);
+  } catch (const CannotCopy&) {
+    abandon(client, upload);
+    return std::nullopt;
+  }
 }
 
 }  // namespace rockpack

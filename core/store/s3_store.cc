@@ -1,4 +1,9 @@
 // Every write is conditional, so publishers need no lock, and a request can always be sent again.
+#include <atomic>
+#include <pugixml.hpp>
+
+#include "base/dates.h"
+#include "base/digest.h"
 #include "base/text.h"
 #include "core/store/download.h"
 #include "core/store/s3_client.h"
@@ -15,6 +20,14 @@ bool is_missing(const HttpReply& reply) {
   return reply.status == 404 && xml_text(reply.body, "Error/Code") != "NoSuchBucket";
 }
 
+// A bucket with Object Lock takes no PUT without a checksum.
+S3Request put_request(std::string key, std::vector<std::string> headers, const Content& body) {
+  Hasher md5(Hasher::Algorithm::md5);
+  body.for_each_block([&](std::string_view block) { md5.update(block); });
+  headers.push_back("Content-MD5: " + to_base64(md5.finish()));
+  return {.method = "PUT", .key = std::move(key), .headers = std::move(headers), .body = body};
+}
+
 class S3Store : public Store {
  public:
   S3Store(std::string bucket, std::string prefix, Reporter& reporter)
@@ -25,6 +38,14 @@ class S3Store : public Store {
     if (key.empty()) address.pop_back();
     return address;
   }
+
+  std::string public_url() const override {
+    std::string address = client_.bucket_address() + "/" + percent_encode(prefix_, "/");
+    address.pop_back();
+    return address;
+  }
+
+  bool reads_plus_as_space() const override { return true; }
 
   std::optional<std::string> read(const std::string& key) const override {
     HttpReply reply = get(key);
@@ -59,12 +80,10 @@ class S3Store : public Store {
   }
 
   bool create(const std::string& key, const HashedFile& file) const override {
+    require_conditions();
     if (file.part_crcs.size() > 1) return upload_in_parts(client_, prefix_ + key, file);
-    S3Request request{.method = "PUT",
-                      .key = prefix_ + key,
-                      .headers = package_headers(file.sha256),
-                      .body = file.content,
-                      .body_sha256 = file.sha256};
+    S3Request request = put_request(prefix_ + key, package_headers(file.sha256), file.content);
+    request.body_sha256 = file.sha256;
     request.headers.emplace_back("If-None-Match: *");
     const HttpReply reply = with_race_retries(request);
     if (!reply.succeeded() && reply.status != 412) client_.fail("write", request.key, reply);
@@ -76,30 +95,106 @@ class S3Store : public Store {
   bool copy(const std::string& key, const Store& source, const Fetched& original) const override {
     const auto* other = dynamic_cast<const S3Store*>(&source);
     if (other == nullptr) return Store::copy(key, source, original);
-    return copy_in_parts(client_, prefix_ + key,
-                         other->client_.bucket() + "/" + other->prefix_ + original.key, original);
+    require_conditions();
+    const std::optional<bool> copied = copy_in_parts(
+        client_, prefix_ + key, other->client_.bucket() + "/" + other->prefix_ + original.key, original);
+    return copied ? *copied : Store::copy(key, source, original);
   }
 
   void update(const IndexPage& page) const override {
+    if (prefix_.empty() && page.key.empty()) return;  // That address is the bucket's list of keys.
+    std::string refused;
     for (unsigned lost = 1;; ++lost) {
       const HttpReply current = get(page.key);
       const bool exists = current.succeeded();
       const std::string merged = page.merge(exists ? std::optional(current.body) : std::nullopt);
       if (exists && merged == current.body) return;
-      const HttpReply reply =
-          client_.call({.method = "PUT",
-                        .key = prefix_ + page.key,
-                        .headers = {"Content-Type: " + page.content_type, "Cache-Control: no-cache",
-                                    exists ? "If-Match: " + current.header("etag") : "If-None-Match: *"},
-                        .body = Content::of_bytes(merged)});
+      require_conditions();
+      // Nobody has changed the page, so the server minds the quotes, as Ceph's does.
+      const std::string etag = current.header("etag");
+      if (exists && etag == refused) quotes_etags_ = !quotes_etags_;
+      const std::string condition =
+          exists ? "If-Match: " + (quotes_etags_ ? etag : replace_all(etag, "\"", "")) : "If-None-Match: *";
+      const HttpReply reply = client_.call(put_request(
+          prefix_ + page.key, {"Content-Type: " + page.content_type, "Cache-Control: no-cache", condition},
+          Content::of_bytes(merged)));
       if (reply.succeeded()) return;
       const bool raced = reply.status == 412 || reply.status == 409 || (exists && is_missing(reply));
       if (!raced || lost == most_lost_races) client_.fail("write", prefix_ + page.key, reply);
+      refused = reply.status == 412 ? etag : "";
       back_off(lost, 1);
     }
   }
 
+  std::vector<StoredFile> list() const override {
+    std::vector<StoredFile> files;
+    read_list({.query = {{"list-type", "2"}, {"prefix", prefix_}}, .result = "ListBucketResult"}, "Contents",
+              {{"continuation-token", "NextContinuationToken"}}, files);
+    return files;
+  }
+
+  // MinIO finds none by a prefix, so all of the bucket's are read.
+  std::vector<StoredFile> unfinished_uploads() const override {
+    std::vector<StoredFile> files;
+    read_list({.query = {{"uploads", ""}}, .result = "ListMultipartUploadsResult"}, "Upload",
+              {{"key-marker", "NextKeyMarker"}, {"upload-id-marker", "NextUploadIdMarker"}}, files);
+    return files;
+  }
+
+  void remove(const StoredFile& file) const override {
+    S3Request request{.method = "DELETE", .key = prefix_ + file.key};
+    if (!file.upload_id.empty()) request.query["uploadId"] = file.upload_id;
+    const HttpReply reply = client_.call(request);
+    if (!reply.succeeded() && !is_missing(reply)) client_.fail("delete", request.key, reply);
+  }
+
  private:
+  // `markers` has each parameter that asks for the next page, with the element that gives its value.
+  void read_list(S3Request request, const char* item, const std::map<std::string, const char*>& markers,
+                 std::vector<StoredFile>& files) const {
+    while (true) {
+      const HttpReply reply = client_.call(request);
+      if (!reply.succeeded()) client_.fail("list", prefix_, reply);
+      pugi::xml_document document;
+      document.load_buffer(reply.body.data(), reply.body.size());
+      const pugi::xml_node page = document.document_element();
+      for (const pugi::xml_node each : page.children(item)) {
+        const std::string key = each.child_value("Key");
+        const char* time = each.child_value(each.child("UploadId").empty() ? "LastModified" : "Initiated");
+        if (key.starts_with(prefix_))
+          files.push_back({key.substr(prefix_.size()), each.child("Size").text().as_ullong(),
+                           parse_time(time).value_or(std::time(nullptr)), each.child_value("UploadId")});
+      }
+      const auto asked = request.query;
+      for (const auto& [parameter, element] : markers) request.query[parameter] = page.child_value(element);
+      if (!page.child("IsTruncated").text().as_bool() || request.query == asked) return;
+    }
+  }
+
+  // Some servers take any write, whatever its condition. Publishers would then undo each other's work.
+  void require_conditions() const {
+    if (honours_conditions_) return;
+    const auto is_taken = [&](const std::string& condition) {
+      const S3Request request = put_request(prefix_ + ".rockpack.probe", {condition},
+                                            Content::of_bytes("It tests conditional writes.\n"));
+      const HttpReply reply = with_race_retries(request);
+      if (!reply.succeeded() && reply.status != 412) client_.fail("write", request.key, reply);
+      return reply.succeeded();
+    };
+    const std::string if_new = "If-None-Match: *";
+    const bool was_new = is_taken(if_new);
+    const bool replaces = was_new && is_taken(if_new);
+    if (replaces || is_taken("If-Match: \"" + std::string(32, '0') + "\"")) {
+      throw Error(Diagnostic{
+          .message = "the server of " + url("") + " ignores " + (replaces ? "If-None-Match" : "If-Match") +
+                     " on writes",
+          .notes = {"without conditional writes, a publisher could replace a package or lose another's index "
+                    "entries"},
+          .help = "use a server that has them, or publish to a folder and copy that to the bucket"});
+    }
+    honours_conditions_ = true;
+  }
+
   // The reply is a success, or says that there is no such key.
   HttpReply get(const std::string& key, std::vector<std::string> headers = {}) const {
     HttpReply reply = client_.call({.key = prefix_ + key, .headers = std::move(headers)});
@@ -118,6 +213,8 @@ class S3Store : public Store {
 
   S3Client client_;
   std::string prefix_;  // Empty, or ends in a slash.
+  mutable std::atomic<bool> honours_conditions_ = false;
+  mutable std::atomic<bool> quotes_etags_ = true;
 };
 
 }  // namespace

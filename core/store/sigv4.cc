@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "base/dates.h"
 #include "base/digest.h"
 #include "base/text.h"
 
@@ -20,12 +21,6 @@ std::string hmac(const std::string& key, const std::string& message) {
   return {code.begin(), code.end()};
 }
 
-std::string timestamp(time_t now) {
-  std::tm time{};
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%Y%m%dT%H%M%SZ", gmtime_r(&now, &time))};
-}
-
 }  // namespace
 
 void sign_request(HttpRequest& request, const std::string& body_sha256, const AwsCredentials& credentials,
@@ -34,7 +29,7 @@ void sign_request(HttpRequest& request, const std::string& body_sha256, const Aw
   const size_t host = url.find("://") + 3;
   const size_t path = url.find('/', host);
   const size_t query = url.find('?', path);
-  const std::string stamp = timestamp(now);
+  const std::string stamp = replace_all(replace_all(format_time(now), "-", ""), ":", "");
   request.headers.insert(request.headers.end(),
                          {"Host: " + url.substr(host, path - host), "x-amz-content-sha256: " + body_sha256,
                           "x-amz-date: " + stamp});

@@ -3,6 +3,8 @@
 #include <libdeflate.h>
 
 #include <algorithm>
+#include <atomic>
+#include <thread>
 
 #include "base/digest.h"
 #include "base/file.h"
@@ -30,6 +32,27 @@ HashedFile hash_file(const fs::path& path) {
   }
   file.sha256 = to_hex(hasher.finish());
   return file;
+}
+
+void over_connections(size_t count, const std::function<void(size_t)>& work) {
+  constexpr size_t connections = 6;
+  std::atomic<size_t> next = 0;
+  std::vector<std::exception_ptr> failures(std::min(connections, count));
+  std::vector<std::jthread> threads;
+  for (std::exception_ptr& failure : failures) {
+    threads.emplace_back([&] {
+      try {
+        for (size_t index = next++; index < count; index = next++) work(index);
+      } catch (...) {
+        failure = std::current_exception();
+        next = count;
+      }
+    });
+  }
+  threads.clear();
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
 }
 
 bool Store::copy(const std::string& key, const Store& source, const Fetched& original) const {

@@ -34,13 +34,24 @@ struct Fetched {
   std::string etag;
 };
 
-// Keys are relative to the channel. Nothing here replaces a package or deletes anything.
+struct StoredFile {
+  std::string key;
+  uint64_t size = 0;
+  time_t time = 0;
+  std::string upload_id;  // In a bucket, of an upload that is not finished.
+};
+
+// Keys are relative to the channel. Nothing here replaces a package.
 class Store {
  public:
   virtual ~Store() = default;
 
   // Fit to print: it holds no password. With no key, the channel's own.
   virtual std::string url(const std::string& key) const = 0;
+  // The channel's address for installers, as far as the store can tell.
+  virtual std::string public_url() const { return url(""); }
+  // Amazon's S3 and CloudFront do so in a URL's path, where conda and pixi send a plus as it is.
+  virtual bool reads_plus_as_space() const { return false; }
   virtual std::optional<std::string> read(const std::string& key) const = 0;
   // Hashes a file of at most `size_limit` bytes, and saves it unless `save_as` is empty.
   virtual Fetched fetch(const std::string& key, uint64_t size_limit, const fs::path& save_as) const = 0;
@@ -52,9 +63,18 @@ class Store {
   // These return false, having changed nothing, if the key is taken.
   virtual bool create(const std::string& key, const HashedFile& file) const = 0;
   virtual bool copy(const std::string& key, const Store& source, const Fetched& original) const;
-  // Merges and stores a page so that no concurrent update is lost.
+  // Merges and stores a page so that no concurrent update is lost. An empty key is the channel's own address.
   virtual void update(const IndexPage& page) const = 0;
+
+  virtual std::vector<StoredFile> list() const = 0;
+  virtual std::vector<StoredFile> unfinished_uploads() const = 0;
+  // Takes one of either list. It may be gone already.
+  virtual void remove(const StoredFile& file) const = 0;
 };
+
+// For requests to a store. These threads wait on the network, so their number has nothing to do with the
+// cores.
+void over_connections(size_t count, const std::function<void(size_t)>& work);
 
 // s3://bucket/prefix, http(s)://…, file://… or a folder.
 std::shared_ptr<const Store> open_store(const std::string& url, Reporter& reporter);

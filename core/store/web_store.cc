@@ -1,18 +1,10 @@
 // A channel behind any web server, which needs no directory listings.
-#include <curl/curl.h>
-
 #include "base/text.h"
 #include "core/store/download.h"
 #include "core/store/store.h"
 
 namespace rockpack {
 namespace {
-
-std::string percent_decode(const std::string& text) {
-  const std::unique_ptr<char, decltype(&curl_free)> decoded(
-      curl_easy_unescape(nullptr, text.c_str(), 0, nullptr), curl_free);
-  return decoded.get();
-}
 
 class WebStore : public Store {
  public:
@@ -51,6 +43,9 @@ class WebStore : public Store {
   std::optional<std::string> digest_of(const std::string& /*key*/) const override { refuse_writing(); }
   bool create(const std::string& /*key*/, const HashedFile& /*file*/) const override { refuse_writing(); }
   void update(const IndexPage& /*page*/) const override { refuse_writing(); }
+  std::vector<StoredFile> list() const override { refuse_writing(); }
+  std::vector<StoredFile> unfinished_uploads() const override { refuse_writing(); }
+  void remove(const StoredFile& /*file*/) const override { refuse_writing(); }
 
  private:
   HttpReply get(const std::string& key, BodySink sink) const {

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <ctime>
 
+#include "base/dates.h"
 #include "base/lists.h"
 #include "base/text.h"
 #include "core/check/check.h"
@@ -22,10 +22,7 @@ namespace {
 std::string time_now() {
   timespec now{};
   clock_gettime(CLOCK_REALTIME, &now);
-  std::tm parts{};
-  std::array<char, 32> text{};
-  std::strftime(text.data(), text.size(), "%FT%T", gmtime_r(&now.tv_sec, &parts));
-  return fmt::format("{}.{:06}Z", text.data(), now.tv_nsec / 1000);
+  return replace_all(format_time(now.tv_sec), "Z", fmt::format(".{:06}Z", now.tv_nsec / 1000));
 }
 
 class LevelRunner {

@@ -60,19 +60,38 @@ std::vector<Job> jobs_for(const GpuSpec& spec, const Config& config) {
   return jobs;
 }
 
-ProgramResult send(const Job& job, const std::vector<std::string>& command, Reporter& reporter) {
-  std::vector<std::string> arguments = {"srun"};
-  for (const auto* words : {&default_options, &job.options, &command})
-    arguments.insert(arguments.end(), words->begin(), words->end());
-  arguments.insert(arguments.end(), {"--gpu", job.gpu, "--json"});
-  return run_program({.arguments = arguments}, reporter);
-}
-
-// What srun said, if it got no node.
+// What srun said, if it got no node. Inside an allocation it asks for a step instead.
 std::string refusal(const ProgramResult& result) {
   for (const std::string& line : split(result.errors, "\n"))
-    if (line.starts_with("srun: error: Unable to allocate resources")) return line;
+    if (matches_any_glob({"srun: error: Unable to allocate resources*", "srun: error: Unable to create step*",
+                          "srun: error: Invalid generic resource*"},
+                         line))
+      return line;
   return "";
+}
+
+bool asks_for_gpus(const Job& job) {
+  const auto is_request = [](const std::string& word) {
+    return matches_any_glob({"--gres", "--gres=*", "--gpus*", "-G*", "--tres-per-task*"}, word);
+  };
+  return std::ranges::any_of(job.options, is_request) || !environment_variable("SLURM_GRES").empty() ||
+         !environment_variable("SLURM_GPUS").empty();
+}
+
+ProgramResult send(const Job& job, const std::vector<std::string>& command, Reporter& reporter) {
+  const auto srun = [&](const std::vector<std::string>& request) {
+    std::vector<std::string> arguments = {"srun"};
+    for (const auto* words : {&default_options, &request, &job.options, &command}) append(arguments, *words);
+    append(arguments, {"--gpu", job.gpu, "--json"});
+    return run_program({.arguments = arguments}, reporter);
+  };
+  if (asks_for_gpus(job)) return srun({});
+  // Where Slurm hands out GPUs, a job that asks for none sees none. Where it does not, it refuses one that
+  // asks.
+  const ProgramResult result = srun({"--gres=gpu:1"});
+  const bool has_none = matches_any_glob(
+      {"*Invalid generic resource*", "*node configuration is not available*"}, refusal(result));
+  return has_none ? srun({}) : result;
 }
 
 void gather(const Job& job, const ProgramResult& ended, VerifyResult& result, Reporter& reporter) {

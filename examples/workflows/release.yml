@@ -10,15 +10,17 @@ on:
       waive:
         description: GPU=REASON, to release for a GPU on which nothing ran
         type: string
+      new-baseline:
+        description: Measure the performance, and start a baseline where there is none
+        type: boolean
 
 permissions:
   contents: read
 
 jobs:
-  # The only job that needs a C++ toolchain for rockpack. The others unzip its wheel.
+  # The only job that compiles rockpack. The others unzip its wheel, which runs on glibc 2.28 and later.
   rockpack:
     runs-on: ubuntu-24.04
-    container: buildpack-deps:bookworm
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
@@ -29,12 +31,15 @@ jobs:
         uses: actions/cache@v4
         with:
           path: third_party/rockpack/dist/*.whl
-          key: rockpack-wheel-${{ steps.commit.outputs.sha }}
+          key: rockpack-manylinux-${{ steps.commit.outputs.sha }}
       - if: steps.cache.outputs.cache-hit != 'true'
-        run: packaging/build.sh
+        uses: mamba-org/setup-micromamba@v2
+        with: {micromamba-binary-path: /usr/local/bin/micromamba, init-shell: none}
+      - if: steps.cache.outputs.cache-hit != 'true'
+        run: packaging/build.sh --manylinux
         working-directory: third_party/rockpack
       - uses: actions/upload-artifact@v4
-        with: {name: rockpack, path: third_party/rockpack/dist/*.whl}
+        with: {name: rockpack, path: third_party/rockpack/dist/*.whl, overwrite: true}
 
   build:
     needs: rockpack
@@ -61,6 +66,7 @@ jobs:
           rockpack: tools/rockpack-*.whl
           python: python
           level: load
+          cache-key: py${{ matrix.python }}
       # Also after a failure: its record tells the gate what is missing, and why.
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v4
@@ -68,6 +74,14 @@ jobs:
           name: dist-py${{ matrix.python }}
           path: dist
           compression-level: 0
+          overwrite: true
+      # A hosted runner has 14 GB of disk, so no job downloads more than one Python's packages.
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: records-py${{ matrix.python }}
+          path: dist/**/manifest/
+          overwrite: true
 
   plan:
     needs: build
@@ -82,7 +96,7 @@ jobs:
       - uses: actions/download-artifact@v4
         with: {name: rockpack, path: tools}
       - uses: actions/download-artifact@v4
-        with: {pattern: dist-*, path: dist, merge-multiple: true}
+        with: {pattern: records-*, path: dist, merge-multiple: true}
       - id: plan
         uses: ./third_party/rockpack
         with:
@@ -106,7 +120,13 @@ jobs:
       - uses: actions/download-artifact@v4
         with: {name: rockpack, path: tools}
       - uses: actions/download-artifact@v4
-        with: {pattern: dist-*, path: dist, merge-multiple: true}
+        with: {pattern: "dist-py${{ matrix.python || '*' }}", path: dist, merge-multiple: true}
+      # "Re-run all jobs" hides the artifacts of earlier attempts, so their evidence comes from the cache.
+      - uses: actions/cache/restore@v4
+        with:
+          path: dist/**/evidence
+          key: evidence-${{ github.run_id }}-${{ matrix.name }}-attempt-${{ github.run_attempt }}
+          restore-keys: evidence-${{ github.run_id }}-${{ matrix.name }}-attempt-
       - uses: ./third_party/rockpack
         with:
           mode: verify
@@ -115,6 +135,11 @@ jobs:
           files: ${{ toJSON(matrix.files) }}
           python: python
           timeout: 10m
+      - if: ${{ always() }}
+        uses: actions/cache/save@v4
+        with:
+          path: dist/**/evidence
+          key: evidence-${{ github.run_id }}-${{ matrix.name }}-attempt-${{ github.run_attempt }}
       # The attempt is in the name, so that running a job again cannot replace the evidence of its failure.
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v4
@@ -122,36 +147,94 @@ jobs:
           name: evidence-${{ matrix.name }}-${{ github.run_attempt }}
           path: dist/**/evidence/
 
-  # Runs whatever became of the cells: the gate releases those that passed and explains the others.
+  # Runs whatever became of the cells: the gate releases those that passed and explains the others. It does not
+  # `need` them, since a job for a runner that is offline waits for 24 hours.
   publish:
-    needs: verify
+    needs: plan
     if: ${{ !cancelled() }}
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 180
     environment: release
+    permissions: {contents: read, actions: read, id-token: write}
+    strategy:
+      fail-fast: false
+      matrix:
+        python: ["3.11", "3.12", "3.13"]
     steps:
+      - name: Wait for the verify jobs
+        if: needs.plan.outputs.matrix != ''
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
+          MATRIX: ${{ needs.plan.outputs.matrix }}
+          MINUTES: 120
+        run: |
+          wanted=$(jq '.include | length' <<<"$MATRIX")
+          ended='[.jobs[] | select((.name | startswith("verify ")) and .status == "completed")] | length'
+          until (($(gh run view "$GITHUB_RUN_ID" --json jobs | jq "$ended") + 0 >= wanted)); do
+            if ((SECONDS >= MINUTES * 60)); then
+              echo "::warning::Some verify jobs have not ended. Their GPUs are held back."
+              break
+            fi
+            sleep 60
+          done
       - uses: actions/checkout@v4
         with: {submodules: true}
       - uses: actions/download-artifact@v4
         with: {name: rockpack, path: tools}
       - uses: actions/download-artifact@v4
-        with: {pattern: "{dist,evidence}-*", path: dist, merge-multiple: true}
+        with: {name: "dist-py${{ matrix.python }}", path: dist}
+      - uses: actions/download-artifact@v4
+        with: {pattern: evidence-*, path: dist, merge-multiple: true}
+      - uses: sigstore/cosign-installer@v4.0.0
+        with: {cosign-release: v3.0.4}
+      - uses: aws-actions/configure-aws-credentials@v4
+        with:
+          role-to-assume: ${{ vars.RELEASE_ROLE_ARN }}
+          aws-region: ${{ vars.AWS_REGION }}
       - uses: ./third_party/rockpack
         with:
           mode: publish
           rockpack: tools/rockpack-*.whl
           to: nightly
-          key: ${{ secrets.ROCKPACK_KEY }}
+          key: awskms:///alias/mypkg-nightly
           waive: ${{ inputs.waive }}
-        env:
-          AWS_ACCESS_KEY_ID: ${{ secrets.AWS_ACCESS_KEY_ID }}
-          AWS_SECRET_ACCESS_KEY: ${{ secrets.AWS_SECRET_ACCESS_KEY }}
-          AWS_REGION: ${{ vars.AWS_REGION }}
+      - if: ${{ !cancelled() }}
+        continue-on-error: true
+        uses: ./third_party/rockpack
+        with:
+          mode: diff
+          rockpack: tools/rockpack-*.whl
+          from: nightly
+
+  prune:
+    needs: publish
+    if: ${{ !cancelled() && github.event_name == 'schedule' }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    environment: release
+    permissions: {contents: read, id-token: write}
+    steps:
+      - uses: actions/checkout@v4
+        with: {submodules: true}
+      - uses: actions/download-artifact@v4
+        with: {name: rockpack, path: tools}
+      - uses: aws-actions/configure-aws-credentials@v4
+        with:
+          role-to-assume: ${{ vars.RELEASE_ROLE_ARN }}
+          aws-region: ${{ vars.AWS_REGION }}
+      - uses: ./third_party/rockpack
+        with:
+          mode: prune
+          rockpack: tools/rockpack-*.whl
+          from: nightly
+          keep: 10
+          older-than: 30d
 
   # Compares each night's numbers with those of the last night that passed. It does not hold up the release.
   performance:
     needs: [plan, verify]
-    if: ${{ !cancelled() && github.event_name == 'schedule' && needs.plan.outputs.matrix != '' }}
+    if: ${{ !cancelled() && (github.event_name == 'schedule' || inputs.new-baseline) && needs.plan.outputs.matrix != '' }}
     name: performance ${{ matrix.name }}
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 90
@@ -166,12 +249,14 @@ jobs:
       - uses: actions/download-artifact@v4
         with: {name: rockpack, path: tools}
       - uses: actions/download-artifact@v4
-        with: {pattern: dist-*, path: dist, merge-multiple: true}
+        with: {pattern: "dist-py${{ matrix.python || '*' }}", path: dist, merge-multiple: true}
+      # With no baseline any number passes, so one that the cache has lost fails the job.
       - uses: actions/cache@v4
         with:
           path: baseline
-          key: baseline-${{ matrix.name }}-${{ github.run_id }}
-          restore-keys: baseline-${{ matrix.name }}-
+          key: baseline-${{ matrix.name }}-run-${{ github.run_id }}
+          restore-keys: baseline-${{ matrix.name }}-run-
+          fail-on-cache-miss: ${{ !inputs.new-baseline }}
       - run: mkdir -p baseline
       - uses: ./third_party/rockpack
         with:

@@ -2,6 +2,7 @@ schema: 1
 formats: [wheel, conda]
 gpus: [gfx94X-dcgpu, gfx950-dcgpu, gfx120X-all]
 split_gpus: true
+cache_limit: 1.5 GB # for each Python, of the 10 GB that GitHub gives a repository
 packages:
   - wheel: build/mypkg-*.whl
 verify:
@@ -16,3 +17,6 @@ verify:
 channels:
   nightly:
     url: s3://example-bucket/nightly
+    public_url: https://downloads.example.com/nightly
+    max_growth: 20%
+    keep_gpus: true

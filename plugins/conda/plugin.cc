@@ -21,7 +21,8 @@ sdk::Format describe() {
           .install = keeping_help<install>,
           .index = keeping_help<index>,
           .restamp = keeping_help<restamp>,
-          .dependencies = sdk::DependencyKind::conda};
+          .dependencies = sdk::DependencyKind::conda,
+          .removes = true};
 }
 
 }  // namespace

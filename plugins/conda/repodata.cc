@@ -1,8 +1,8 @@
 // A channel's index (CEP 36). Each page is merged from its own old bytes, so that a publisher who loses a
 // race can simply merge again.
 #include <fmt/core.h>
-#include <zstd.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -10,6 +10,8 @@
 #include "base/error.h"
 #include "formats/json_nesting.h"
 #include "plugins/conda/conda.h"
+#include "plugins/conda/packed_pages.h"
+#include "plugins/conda/shards.h"
 
 namespace rockpack::conda {
 namespace {
@@ -17,48 +19,13 @@ namespace {
 using Json = nlohmann::json;
 using Changes = std::vector<const sdk::Change*>;
 
-constexpr size_t largest_page = 1'000'000'000;
-constexpr int compression_level = 9;
-
-std::string compress(const std::string& text) {
-  std::string packed(ZSTD_compressBound(text.size()), '\0');
-  const size_t size =
-      ZSTD_compress(packed.data(), packed.size(), text.data(), text.size(), compression_level);
-  if (ZSTD_isError(size) != 0)
-    throw Error(fmt::format("cannot compress an index: {}", ZSTD_getErrorName(size)));
-  packed.resize(size);
-  return packed;
-}
-
-Error corrupt_page(const std::string& key, std::string_view cause) {
-  return Error({.message = fmt::format("the channel's {} is corrupt: {}", key, cause),
-                .help = "restore it from a backup; rockpack will not replace a list that it cannot read"});
-}
-
-// Streams, because other indexers do not always record the size in the frame.
-std::string decompress(const std::string& packed, const std::string& key) {
-  const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
-  ZSTD_inBuffer input{packed.data(), packed.size(), 0};
-  std::string text;
-  std::string block(ZSTD_DStreamOutSize(), '\0');
-  for (size_t pending = 1; pending != 0 || input.pos < input.size;) {
-    ZSTD_outBuffer output{block.data(), block.size(), 0};
-    pending = ZSTD_decompressStream(context.get(), &output, &input);
-    if (ZSTD_isError(pending) != 0) throw corrupt_page(key, ZSTD_getErrorName(pending));
-    if (pending != 0 && output.pos == 0 && input.pos == input.size)
-      throw corrupt_page(key, "it is cut short");
-    text.append(block, 0, output.pos);
-    if (text.size() > largest_page) throw corrupt_page(key, "it unpacks to more than 1 GB");
-  }
-  return text;
-}
-
 void apply(const sdk::Change& change, Json& page, std::set<std::string>& removed) {
   const std::string file = fs::path(change.channel_file).filename();
   Json& records = page[file.ends_with(".conda") ? "packages.conda" : "packages"];
-  if (change.kind == sdk::Change::Kind::yank) {
+  if (change.kind != sdk::Change::Kind::add) {
     records.erase(file);
-    removed.insert(file);
+    removed.erase(file);
+    if (change.kind == sdk::Change::Kind::yank) removed.insert(file);
     return;
   }
   // Keep an existing record, which another tool may have patched.
@@ -69,6 +36,7 @@ void apply(const sdk::Change& change, Json& page, std::set<std::string>& removed
   Json& record = records[file] = Json::parse(change.index_record);
   record["sha256"] = change.sha256;
   record["size"] = change.size;
+  if (change.time != 0) record["indexed_timestamp"] = change.time * 1000;  // CEP 47
 }
 
 std::string merge(const std::optional<std::string>& old_text, const std::string& key,
@@ -99,10 +67,10 @@ void update_subdir(const sdk::Host& host, const std::string& subdir, const Chang
   });
   host.update_page(packed_key, "application/zstd", [&](const std::optional<std::string>& old_page) {
     // Clients prefer this page, so its first version must list what another indexer left in the plain one.
-    if (!old_page) return compress(stored);
-    const std::string old_text = decompress(*old_page, packed_key);
+    if (!old_page) return pack_page(stored);
+    const std::string old_text = unpack_page(*old_page, packed_key);
     const std::string text = merge(old_text, packed_key, subdir, changes);
-    return text == old_text ? *old_page : compress(text);
+    return text == old_text ? *old_page : pack_page(text);
   });
 }
 
@@ -113,7 +81,13 @@ void index(const sdk::Host& host, const std::vector<sdk::Change>& changes) {
   std::map<std::string, Changes, std::greater<>> by_subdir{{"noarch", {}}, {"linux-64", {}}};
   for (const sdk::Change& change : changes)
     by_subdir[fs::path(change.channel_file).parent_path().filename()].push_back(&change);
-  for (const auto& [subdir, own_changes] : by_subdir) update_subdir(host, subdir, own_changes);
+  // Only a channel's changes have a time. A dist is read from disk, where no client asks for shards.
+  const bool is_channel =
+      std::ranges::any_of(changes, [](const sdk::Change& each) { return each.time != 0; });
+  for (const auto& [subdir, own_changes] : by_subdir) {
+    update_subdir(host, subdir, own_changes);
+    if (is_channel) update_shards(host, subdir);
+  }
 }
 
 }  // namespace rockpack::conda

@@ -2,6 +2,7 @@
 // that loses a race merges again and nothing is lost; anchors that another tool wrote stay as they are.
 #include <fmt/core.h>
 
+#include "base/dates.h"
 #include "base/digest.h"
 #include "base/text.h"
 #include "plugins/wheel/links.h"
@@ -37,12 +38,17 @@ std::string attributes_of(const sdk::Change& change) {
   if (const auto python = MailHeaders(metadata).first("Requires-Python")) {
     attributes += fmt::format(R"( data-requires-python="{}")", escape_html(*python));
   }
+  if (change.time != 0) attributes += fmt::format(R"( data-upload-time="{}")", format_time(change.time));
   return attributes + fmt::format(R"( data-core-metadata="sha256={0}" data-size="{1}")",
                                   to_hex(sha256(metadata)), change.size);
 }
 
 void apply(const sdk::Change& change, Links& anchors) {
   const std::string text = escape_html(file_name(change.channel_file));
+  if (change.kind == sdk::Change::Kind::remove) {
+    anchors.erase(text);
+    return;
+  }
   // A published file never changes, so an existing anchor is kept, along with its yank.
   if (!anchors.contains(text)) {
     if (change.index_record.empty())

@@ -119,7 +119,8 @@ sdk::Format describe_format() {
           .install = keeping_help<install>,
           .index = keeping_help<index>,
           .restamp = keeping_help<restamp>,
-          .dependencies = sdk::DependencyKind::python};
+          .dependencies = sdk::DependencyKind::python,
+          .removes = true};
 }
 
 const sdk::Format& format() {

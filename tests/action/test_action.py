@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import shlex
 import shutil
@@ -16,11 +17,13 @@ import pytest
 import yaml
 from markdown_it import MarkdownIt
 
+from kit.amazon import make_kms_key, running_moto
 from kit.cases import case
-from kit.clients import client, pip_install
+from kit.clients import client, environment_of, pip_install
 from kit.github import ACTION, run_action
 from kit.minio import running_minio
 from kit.programs import PYTHON, ROCKPACK, only, run
+from kit.releases import as_hip, build_wheel, night
 from kit.sandbox import stand_in_gpu
 from kit.store import BUILD, SOURCE, made_once
 from kit.wheels import KERNEL, compile_module, library, write_wheel
@@ -44,6 +47,7 @@ verify:
 channels:
   nightly: {{url: "s3://${{BUCKET}}/nightly", accept_emulated: true}}
 """
+WORKFLOW = yaml.safe_load((SOURCE / "examples/workflows/release.yml").read_text())
 
 
 def rendered(markdown):
@@ -161,7 +165,7 @@ def test_the_nightly_performance_job_fails_a_slower_night(workspace):
     (workspace / "baseline").mkdir()
     inputs = {"config": SOURCE / "examples/workflows/performance.yaml", "baseline": "baseline"}
 
-    def night(tflops):
+    def measure(tflops):
         shutil.rmtree(workspace / "dist", ignore_errors=True)
         benchmark = f"print('gemm_tflops: {tflops}'); print('latency_ms: 2')".encode()
         wheel = write_wheel(workspace, "mypkg", demo_module(), {"mypkg/benchmark.py": benchmark})
@@ -169,11 +173,10 @@ def test_the_nightly_performance_job_fails_a_slower_night(workspace):
         run(ROCKPACK, "build", wheel, *flags.split(), cwd=workspace)
         return run_action(workspace, verify_on(PASSES, workspace) | inputs)
 
-    first = night(40)
+    first = measure(40)
     assert first.outputs["verdict"] == "passed", first.log
-    workflow = yaml.safe_load((SOURCE / "examples/workflows/release.yml").read_text())
-    run("bash", "-ec", workflow["jobs"]["performance"]["steps"][-1]["run"], cwd=workspace)
-    slower = night(30)
+    run("bash", "-ec", WORKFLOW["jobs"]["performance"]["steps"][-1]["run"], cwd=workspace)
+    slower = measure(30)
     assert slower.outputs["verdict"] == "failed" and "gemm_tflops" in slower.commands[0][2]
 
 
@@ -236,10 +239,65 @@ def test_the_cache_is_restored_on_a_new_runner(workspace, tmp_path):
     inputs = {"mode": "build", "wheels": "*.whl", "level": "static"}
     first, second = run_action(workspace, inputs), run_action(workspace, inputs)
     assert (first.status, first.restored_cache, second.restored_cache) == (0, False, True), first.log
-    saved = next((tmp_path / "cache-service").iterdir())
+    (saved,) = (tmp_path / "cache-service").iterdir()
     assert json.loads(run(ROCKPACK, "cache", "--cache-dir", saved, "--json").stdout)["entries"] > 0
     assert first.json("digests") == second.json("digests") != {}
     assert not run_action(workspace, inputs | {"cache": "false"}).restored_cache
+
+
+@pytest.mark.parametrize("python", ["system", pytest.param("3.8", marks=pytest.mark.full)])
+def test_nights_are_signed_in_a_kms_compared_and_pruned(workspace, tmp_path, python):
+    path = [str(client("cosign").parent), os.environ["PATH"]]
+    if python != "system":
+        path.insert(0, str(environment_of(f"python={python}") / "bin"))
+    with running_moto(tmp_path) as moto:
+        env = moto.env | {"AWS_REGION": "us-east-1", "HOME": tmp_path, "PATH": ":".join(path)}
+        key = make_kms_key(moto)
+        for number in range(2):
+            extra = {f"app/{HOSTILE.replace('/', '')}": b""} if number else {}
+            dist = build_wheel(workspace / str(number), "app", version=night(number), extra=extra)
+            step = run_action(workspace, {"mode": "publish", "dist": dist, "key": key}, env)
+            assert step.outputs["verdict"] == "released", step.log
+
+    step = run_action(workspace, {"mode": "diff", "dist": dist, "from": "channel"}, env)
+    assert (step.outputs["verdict"], step.commands) == ("compared", []), step.log
+    page = rendered(step.summary)
+    assert ["file", *extra, "-", "0 B", "new"] in rows_of(page.find("table"))
+    assert not {"img", "a", "em", "code"} & {element.tag for element in page.iter()}
+
+    step = run_action(workspace, {"mode": "prune", "from": "channel", "keep": 1}, env)
+    assert rows_of(rendered(step.summary).find("table"))[1:] == [[night(0), "1"]], step.log
+    assert night(1) in only(workspace, "channel/simple/app/*.whl").name
+
+
+def test_the_matrix_needs_only_the_records(workspace, tmp_path):
+    dist = as_hip(build_wheel(tmp_path / "dist", "app", native=True), "gfx90a")
+    shutil.copytree(dist / "manifest", workspace / "dist/manifest")
+    (workspace / "rockpack.yaml").write_text("verify: {runners: {gfx90a: mi250}}")
+    step = run_action(workspace, {"mode": "matrix"})
+    assert (len(step.json("matrix")["include"]), step.commands) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("states", "warns"),
+    [("completed completed", False), ("completed queued", True), ("completed", True), (None, True)],
+)
+def test_the_examples_publish_job_stops_waiting_at_its_deadline(tmp_path, states, warns):
+    jobs = [{"name": f"verify {n}", "status": state} for n, state in enumerate((states or "").split())]
+    jobs.append({"name": "plan", "status": "completed"})
+    (tmp_path / "gh").write_text(
+        f"#!/bin/sh\n{f'echo {shlex.quote(json.dumps(dict(jobs=jobs)))}' if states else 'exit 1'}\n"
+    )
+    (tmp_path / "gh").chmod(0o755)
+    env = {
+        "PATH": f"{tmp_path}:/usr/bin",
+        "MATRIX": json.dumps({"include": [{}, {}]}),
+        "MINUTES": 0,
+        "GITHUB_RUN_ID": 1,
+    }
+    result = run("bash", "-ec", WORKFLOW["jobs"]["publish"]["steps"][0]["run"], env=env)
+    assert ("::warning::" in result.stdout, result.stderr) == (warns, "")
+    assert "verify" not in WORKFLOW["jobs"]["publish"]["needs"]
 
 
 def test_inputs_reach_the_shell_only_through_the_environment(workspace):

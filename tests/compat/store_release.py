@@ -3,11 +3,13 @@
 PYTHONPATH=tests python3 tests/compat/store_release.py
 """
 
+import json
 import shutil
 import tempfile
 from pathlib import Path
 
 from kit.programs import ROCKPACK, only, run
+from kit.releases import build_nights
 from kit.sandbox import NULLGPU
 from kit.wheels import KERNEL, compile_library, compile_module, compile_program, write_wheel
 
@@ -28,9 +30,10 @@ packages:
 CHANNELS = """\
 schema: 1
 channels:
-  stored: {url: channel, accept_emulated: true}
+  stored: {url: channel, public_url: "https://example.org/stored", accept_emulated: true}
   next: {url: next, accept_emulated: true}
-  failed: {url: failed, accept_emulated: true}
+  failed: {url: failed, public_url: "https://example.org/failed", accept_emulated: true}
+  split: {url: split, public_url: "https://example.org/split"}
 """
 
 
@@ -77,10 +80,22 @@ def store_split(work: Path, folder: Path) -> None:
     wheel = write_wheel(work, "split", compile_module(work, KERNEL, "launch()", "-s", gpus=gpus))
     flags = ["--split-gpus", "--gpu", ",".join(gpus), "--runtime", "system", "--verify", "load"]
     run(ROCKPACK, "build", wheel, *flags, "-o", work / "split")
-    publish = ["publish", work / "split", "--key", folder / "stored.key", "--to", folder / "split"]
-    run(ROCKPACK, *publish, "--waive", ",".join(gpus) + "=an example", cwd=work, env=PASSPHRASE)
+    publish = ["publish", work / "split", "--key", "stored.key", "--to", "split"]
+    run(ROCKPACK, *publish, "--waive", ",".join(gpus) + "=an example", cwd=folder, env=PASSPHRASE)
     for lock in folder.glob("split/**/.rockpack.lock"):
         lock.unlink()
+
+
+def store_pruned(work: Path, folder: Path) -> None:
+    """A channel whose first night is pruned."""
+    channels = {"pruned": {"url": "channel", "public_url": "https://example.org/pruned"}}
+    place = folder / "pruned"
+    place.mkdir()
+    (place / "rockpack.yaml").write_text(json.dumps({"schema": 1, "channels": channels}))
+    for dist in build_nights(work / "nights", 2):
+        run(ROCKPACK, "publish", dist, "--key", folder / "stored.key", cwd=place, env=PASSPHRASE)
+    run(ROCKPACK, "prune", "--from", "pruned", "--keep", "1", cwd=place)
+    (place / "channel/.rockpack.lock").unlink()
 
 
 if __name__ == "__main__":
@@ -89,3 +104,4 @@ if __name__ == "__main__":
         stored = Path(__file__).parent / "releases" / version
         store_release(Path(scratch), stored)
         store_split(Path(scratch), stored)
+        store_pruned(Path(scratch), stored)

@@ -8,6 +8,7 @@ import pytest
 from store_release import PASSPHRASE
 
 from kit.programs import run
+from kit.releases import audit, build_wheel, folder_files, night
 from kit.splitting import errors_on
 from kit.wheels import write_wheel
 
@@ -71,3 +72,31 @@ def test_a_host_and_its_device_packages_can_be_promoted_and_run(rockpack, tmp_pa
     pull = ["--from", "next", "--trust", "stored.pub", "--gpu", "gfx90a,gfx1030", "--installer", "pip"]
     rockpack("pull", "split", *pull, "--env", "env", env={"PATH": "/usr/bin"})
     assert errors_on(tmp_path / "env/bin/python", "gfx90a,gfx1030", "split") == [0, 0]
+
+
+def test_the_channel_can_be_listed_compared_and_pruned(rockpack, tmp_path):
+    releases = json.loads(rockpack("list", "--from", "stored", "--json").stdout)["releases"]
+    assert [(each["name"], each["verdicts"]) for each in releases if each["published"]] == [
+        ("answer", {"none": "passed"}),
+        ("kernel", {"gfx90a": "passed"}),
+        ("tool", {"none": "passed"}),
+    ]
+    for name in ["tool", "answer"]:
+        build_wheel(tmp_path / "new", name, version="2.0rc1")
+    assert "tool-1.0rc1" in rockpack("diff", "previous", "new", "--from", "stored").stdout
+    rockpack(
+        "promote", "1.0rc1", "--version", "1.0", "--from", "stored", "--to", "stored", *SIGNED, env=PASSPHRASE
+    )
+    assert "pruned 4 packages" in rockpack("prune", "--from", "stored", "--older-than", "0s").stdout
+    files = folder_files(tmp_path / "channel")
+    assert len(audit(files)["catalog/tool.json"]) == 2
+    assert b"tool==1.0" in files["index.html"] and b"kernel" not in files["index.html"]
+
+
+@pytest.mark.parametrize(
+    "stored", [name for name in NAMES if (RELEASES / name / "pruned").exists()], indirect=True
+)
+def test_a_pruned_name_stays_taken(rockpack, tmp_path):
+    other = build_wheel(tmp_path / "other", "app", version=night(0), extra={"app/more.py": b""})
+    words = ["publish", other, "--to", "pruned/channel", "--dry-run"]
+    assert "then pruned" in rockpack(*words, status=1).stderr

@@ -4,11 +4,12 @@ import shutil
 
 import pytest
 
+from kit.amazon import running_moto
 from kit.fault_proxy import fault_proxy
 from kit.minio import running_minio
 from kit.pair import TEST, Pair
 from kit.programs import ROCKPACK, run
-from kit.releases import NIGHTLY, Bucket, build_tool
+from kit.releases import NIGHTLY, Bucket, build_nights, build_tool, folder_files
 
 
 @pytest.fixture(scope="session")
@@ -22,6 +23,26 @@ def minio(tmp_path_factory):
 @pytest.fixture
 def bucket(minio):
     return Bucket(minio, minio.make_bucket())
+
+
+@pytest.fixture(scope="session")
+def moto(tmp_path_factory):
+    with running_moto(tmp_path_factory.mktemp("moto")) as server:
+        yield server
+
+
+@pytest.fixture(params=["bucket", "folder"])
+def place(request, bucket, tmp_path):
+    """A channel's address, and a function that returns its files."""
+    if request.param == "bucket":
+        return bucket.s3(), bucket.files
+    return tmp_path / "a channel, é", lambda: folder_files(tmp_path / "a channel, é")
+
+
+@pytest.fixture(scope="session")
+def nights(tmp_path_factory):
+    """Five nights' dists of `app`. Never change them."""
+    return build_nights(tmp_path_factory.mktemp("nights"), 5)
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -22,6 +23,7 @@ ENVIRONMENTS = {
     "hip63": ["hip-runtime-amd=6.3.3"],
     "lint": ["ruff", "mypy", "actionlint"],
     "minio": ["minio-server", "cosign", "rclone"],
+    "moto": ["moto", "flask", "flask-cors"],
     "pytorch": ["python=3.11", "pytorch-cpu", "numpy"],
 }
 PROGRAMS = {
@@ -29,6 +31,7 @@ PROGRAMS = {
     "conda": ["conda", "pixi", "rattler-build"],
     "lint": ["ruff", "mypy", "actionlint"],
     "minio": ["minio", "cosign", "rclone"],
+    "moto": ["moto_server"],
 }
 
 
@@ -123,3 +126,31 @@ def micromamba_install(
         env={"CONDA_PKGS_DIRS": caches, "CONDA_OVERRIDE_GLIBC": glibc},
     )
     return prefix
+
+
+def conda_install(prefix: Path, channel: object, *specs: str) -> Path:
+    """From that channel alone, with conda's own checks on."""
+    home = prefix.with_name(prefix.name + "-home")
+    settings = {"CONDA_PKGS_DIRS": home / "pkgs", "CONDA_SAFETY_CHECKS": "enabled", "HOME": home}
+    checks = {"CONDA_EXTRA_SAFETY_CHECKS": "true", "CONDA_NOTIFY_OUTDATED_CONDA": "false"}
+    words = ["create", "-qy", "-p", prefix, "--override-channels", "-c", channel, *specs]
+    run(client("conda"), *words, env={**settings, **checks})
+    return prefix
+
+
+def pixi_install(folder: Path, channel: str, name: str, version: str) -> Path:
+    """Makes a workspace, and returns its environment's prefix."""
+    folder.mkdir(exist_ok=True)
+    (folder / "pixi.toml").write_text(
+        f'[workspace]\nchannels = ["{channel}"]\nplatforms = ["linux-64"]\n'
+        f'[system-requirements]\nlibc = "2.36"\n[dependencies]\n{name} = "{version}"\n'
+    )
+    run(client("pixi"), "install", cwd=folder, env={"PIXI_CACHE_DIR": folder / "cache", "HOME": folder})
+    return folder / ".pixi/envs/default"
+
+
+def in_chromium(page: Path, profile: Path) -> str:
+    """The document as the browser has built it."""
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    flags += " --disable-component-update --disable-sync" + (" --no-sandbox" if os.geteuid() == 0 else "")
+    return run("chromium", *flags.split(), f"--user-data-dir={profile}", "--dump-dom", page.as_uri()).stdout

@@ -42,15 +42,16 @@ def expand(text: str, context: Mapping[str, str]) -> str:
 
 
 def holds(condition: str, context: Mapping[str, str]) -> bool:
-    comparisons = [part.split(" == ") for part in condition.split(" && ") if part]
-    return all(context[name] == value.strip("'") for name, value in comparisons)
+    comparisons = [part.split() for part in condition.split(" && ") if part]
+    return all((context[name] == value.strip("'")) == (sign == "==") for name, sign, value in comparisons)
 
 
-def use_cache(step: Mapping[str, Any], context: Mapping[str, str], service: Path, result: StepResult) -> None:
+def use_cache(step: Mapping[str, Any], context: dict[str, str], service: Path, result: StepResult) -> None:
     settings = {name: expand(value, context) for name, value in step["with"].items()}
     if step["uses"].startswith("actions/cache/save@"):
         shutil.copytree(settings["path"], service / settings["key"])
         return
+    context[f"steps.{step['id']}.outputs.cache-hit"] = json.dumps((service / settings["key"]).exists())
     for saved in sorted(service.glob(settings["restore-keys"] + "*"))[-1:]:
         shutil.copytree(saved, settings["path"])
         result.restored_cache = True
@@ -63,7 +64,7 @@ def run_action(
     assert set(inputs) <= set(ACTION["inputs"])
     scratch = Path(tempfile.mkdtemp(prefix="runner-", dir=workspace.parent))
     given = {"rockpack": ROCKPACK, **inputs}
-    context = {"runner.temp": str(scratch), "runner.arch": "X64", "github.run_id": scratch.name}
+    context = {"runner.temp": str(scratch), "runner.arch": "X64"}
     for name, declared in ACTION["inputs"].items():
         context[f"inputs.{name}"] = str(given.get(name, declared.get("default", "")))
     output, summary = scratch / "output", scratch / "summary"
@@ -84,7 +85,7 @@ def run_action(
         if "uses" in step:
             use_cache(step, context, workspace.parent / "cache-service", result)
             continue
-        step_env = variables | {name: expand(value, context) for name, value in step["env"].items()}
+        step_env = variables | {name: expand(value, context) for name, value in step.get("env", {}).items()}
         script = expand(step["run"], context)
         ended = run(step["shell"], "-eo", "pipefail", "-c", script, cwd=workspace, env=step_env, status=None)
         result.status, result.log = ended.returncode, result.log + ended.stdout + ended.stderr

@@ -123,8 +123,8 @@ class Minio:
         status, reply = self.request("GET", path)
         return reply if status == 200 else None
 
-    def keys(self, bucket: str) -> list[str]:
-        listing = ElementTree.fromstring(self.must("GET", bucket, {"list-type": "2"}))
+    def keys(self, bucket: str, prefix: str = "") -> list[str]:
+        listing = ElementTree.fromstring(self.must("GET", bucket, {"list-type": "2", "prefix": prefix}))
         return [key.text or "" for key in listing.findall(".//{*}Key")]
 
     def session_env(self) -> dict[str, str]:

@@ -76,6 +76,17 @@ def build_wheel(dist: Path, name: str, *flags: str, native: bool = False, **whee
     return dist
 
 
+def night(number: int) -> str:
+    return f"1.0.dev{number}"
+
+
+def build_nights(folder: Path, count: int) -> list[Path]:
+    """A dist of `app` in both formats for each of night(0), night(1) and so on."""
+    return [
+        build_wheel(folder / str(n), "app", "--format", "wheel,conda", version=night(n)) for n in range(count)
+    ]
+
+
 def build_three_part_wheel(dist: Path) -> Path:
     noise = random.Random(1).randbytes(2 * PART_SIZE + 1000)
     return build_wheel(dist, "big", "--no-cache", extra={"big/noise.bin": noise})
@@ -178,9 +189,9 @@ class Bucket:
         return {**self.server.env, **({"AWS_ENDPOINT_URL": proxy.endpoint} if proxy else {}), **more}
 
     def files(self, prefix: str = "nightly") -> dict[str, bytes]:
-        keys = [key for key in self.server.keys(self.name) if key.startswith(prefix + "/")]
+        keys = self.server.keys(self.name, prefix + "/")
         found = {key[len(prefix) + 1 :]: self.server.get(f"{self.name}/{key}") for key in keys}
-        return {key: data for key, data in found.items() if data is not None}
+        return {key: data for key, data in found.items() if data is not None and key != ".rockpack.probe"}
 
 
 def _links(key: str, page: bytes) -> dict[str, str]:
@@ -198,9 +209,9 @@ def audit(files: dict[str, bytes]) -> dict[str, set[str]]:
     """Fails if any index lists a file that is absent, wrong or unsigned. Returns what each page lists."""
     listed = {}
     for key, page in files.items():
-        if key.endswith(".zst"):
+        if key.endswith(".json.zst"):
             page = subprocess.run(["zstd", "-dc"], input=page, capture_output=True, check=True).stdout
-        if key.endswith(("/", "index.html", "repodata.json", ".zst")) or key.startswith("catalog/"):
+        if key.endswith(("/", "index.html", "repodata.json", ".json.zst")) or key.startswith("catalog/"):
             links = _links(key, page)
             for path, digest in links.items():
                 assert hashlib.sha256(files[path]).hexdigest() == digest, f"{key} is wrong about {path}"

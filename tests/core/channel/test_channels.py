@@ -64,14 +64,6 @@ def eight_dists(tmp_path_factory):
     ]
 
 
-@pytest.fixture(params=["bucket", "folder"])
-def place(request, bucket, tmp_path):
-    """A channel's address, and a function that returns its files."""
-    if request.param == "bucket":
-        return bucket.s3(), bucket.files
-    return tmp_path / "a channel, é", lambda: folder_files(tmp_path / "a channel, é")
-
-
 def test_eight_publishers_at_once_lose_nothing(publish, eight_dists, place, bucket):
     address, files = place
     with ThreadPoolExecutor(8) as pool:
@@ -124,8 +116,10 @@ def test_files_go_first_in_order_and_no_other_package_is_read(publish, dist, buc
     packages = (".whl", ".conda")
     assert [each for each in proxy.requests if each.method == "GET" and each.target.endswith(packages)] == []
     writes = [each for each in proxy.requests if each.method == "PUT"]
-    assert all("If-Match" in each.headers or "If-None-Match" in each.headers for each in writes)
-    names = [each.target.rsplit("/", 1)[1] for each in writes]
+    assert all({"If-Match", "If-None-Match", "x-amz-copy-source"} & set(each.headers) for each in writes)
+    names = [each.target.rsplit("/", 1)[1] for each in writes if "partNumber" not in each.target]
+    names = [name for name in names if name != ".rockpack.probe"]
+    assert len(writes) - len(names) == 2 + 2, "two test the server's conditions, and two make twins"
     assert all(name.endswith((*packages, ".sigstore.json")) for name in names[:8])
     for suffix in packages:
         assert [name.split("-")[0] for name in names if name.endswith(suffix)] == ["answer", "tool"]

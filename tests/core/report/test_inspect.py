@@ -1,6 +1,5 @@
 import hashlib
 import json
-import os
 import re
 import shutil
 from html.parser import HTMLParser
@@ -8,6 +7,7 @@ from html.parser import HTMLParser
 import pytest
 
 from kit.cases import case
+from kit.clients import in_chromium
 from kit.programs import PYTHON, ROCKPACK, dynamic_entries, only, run
 from kit.wheels import compile_module, library, unzip, write_wheel
 
@@ -138,7 +138,4 @@ def test_names_and_test_output_stay_text_in_the_page(hostile_page):
 
 @pytest.mark.full
 def test_chromium_reads_the_page_the_same_way(hostile_page, tmp_path):
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-    flags += " --disable-component-update --disable-sync" + (" --no-sandbox" if os.geteuid() == 0 else "")
-    dom = run("chromium", *flags.split(), f"--user-data-dir={tmp_path}", "--dump-dom", hostile_page.as_uri())
-    assert_is_plain_and_whole(Page(dom.stdout))
+    assert_is_plain_and_whole(Page(in_chromium(hostile_page, tmp_path)))

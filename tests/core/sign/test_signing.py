@@ -1,10 +1,27 @@
+import base64
 import json
+import os
 import shutil
 
 import pytest
 
+from kit.amazon import make_kms_key
+from kit.clients import client
 from kit.programs import only, run
-from kit.releases import NIGHTLY, bundle_of, compiled, cosign_verify, folder_files, records, statement_of
+from kit.releases import (
+    KERNEL_FAILED,
+    NIGHTLY,
+    as_hip,
+    build_wheel,
+    bundle_of,
+    compiled,
+    cosign_verify,
+    folder_files,
+    record_run,
+    records,
+    release_of,
+    statement_of,
+)
 from kit.wheels import write_wheel
 
 PASSPHRASE = {"ROCKPACK_KEY_PASSPHRASE": "correct horse"}
@@ -61,20 +78,113 @@ def test_mistakes_with_keys_are_named_and_never_quoted(rockpack, dist, key, trus
 
 
 def test_the_statement_has_provenance_and_the_evidence(publish, dist):
-    workflow = {"GITHUB_SERVER_URL": "https://git.example", "GITHUB_WORKFLOW_REF": "o/r/release.yml@main"}
-    publish(dist, env=workflow)
+    publish(dist)
     wheel = only(dist, "tool*.whl")
     digests = {record["file"]: record["archive"]["sha256"] for record in records(dist)}
     statement = statement_of(bundle_of(wheel).read_bytes())
     assert statement["subject"] == [{"name": wheel.name, "digest": {"sha256": digests[wheel.name]}}]
     assert statement["predicateType"] == "https://slsa.dev/provenance/v1"
     predicate = statement["predicate"]
-    assert predicate["runDetails"]["builder"]["id"] == "https://git.example/o/r/release.yml@main"
+    assert predicate["runDetails"]["builder"]["id"] == "urn:rockpack:builder:unattested"
     assert predicate["buildDefinition"]["externalParameters"]["version"] == NIGHTLY
     inputs = [each.get("digest") for each in predicate["buildDefinition"]["resolvedDependencies"]]
     assert {"sha256": digests[only(dist, "answer*.whl").name]} in inputs
     on_disk = [json.loads(path.read_text()) for path in dist.glob("evidence/tool*.whl*.json")]
     assert predicate["rockpack_release"]["evidence"] == on_disk != []
+
+
+def test_the_builder_is_the_job_that_built_and_not_the_one_that_published(rockpack, publish, tmp_path):
+    def job(workflow, attempt):
+        names = {
+            "SERVER_URL": "https://git.example",
+            "REPOSITORY": "o/r",
+            "REF": "refs/heads/main",
+            "SHA": "a" * 40,
+        }
+        names |= {"WORKFLOW_REF": f"o/r/{workflow}@main", "RUN_ID": "7", "RUN_ATTEMPT": attempt}
+        return {f"GITHUB_{name}": value for name, value in names.items()}
+
+    wheel = write_wheel(tmp_path, "app", None, tag="py3-none-any")
+    rockpack("build", wheel, "--verify", "load", env=job("build.yml", "1"))
+    publish("dist", env=job("publish.yml", "2"))
+    predicate = statement_of(only(tmp_path, "dist/*.sigstore.json").read_bytes())["predicate"]
+    assert predicate["runDetails"]["builder"]["id"] == "https://git.example/o/r/build.yml@main"
+    assert predicate["runDetails"]["metadata"] == {
+        "invocationId": "https://git.example/o/r/actions/runs/7/attempts/1"
+    }
+    source = {"uri": "git+https://git.example/o/r@refs/heads/main", "digest": {"gitCommit": "a" * 40}}
+    assert source in predicate["buildDefinition"]["resolvedDependencies"]
+    assert predicate["rockpack_release"]["publisher"]["id"].endswith("publish.yml@main")
+
+
+def test_a_bundle_has_one_signature_whose_keyid_is_the_hint(rockpack, publish, dist, trust):
+    publish(dist)
+    wheel = only(dist, "answer*.whl")
+    bundle = json.loads(bundle_of(wheel).read_text())
+    (signature,) = bundle["dsseEnvelope"]["signatures"]
+    assert signature["keyid"] == bundle["verificationMaterial"]["publicKey"]["hint"]
+    for signatures in [[signature, signature], [signature | {"keyid": "other"}], []]:
+        bundle["dsseEnvelope"]["signatures"] = signatures
+        bundle_of(wheel).write_text(json.dumps(bundle))
+        assert (
+            "one signature"
+            in rockpack("verify", wheel, "--level", "static", "--trust", trust, status=3).stderr
+        )
+
+
+@pytest.mark.parametrize("field", ["_type", "predicateType"])
+def test_a_statement_of_another_type_is_refused_though_the_key_signed_it(
+    rockpack, publish, dist, key, trust, tmp_path, field
+):
+    publish(dist)
+    wheel = only(dist, "answer*.whl")
+    bundle = json.loads(bundle_of(wheel).read_text())
+    payload = json.dumps(statement_of(bundle_of(wheel).read_bytes()) | {field: "urn:other"}).encode()
+    kind = b"application/vnd.in-toto+json"
+    (tmp_path / "signed").write_bytes(b"DSSEv1 %d %s %d %s" % (len(kind), kind, len(payload), payload))
+    run("openssl", "dgst", "-sha256", "-sign", key, "-out", "signature", "signed", cwd=tmp_path)
+    bundle["dsseEnvelope"]["payload"] = base64.b64encode(payload).decode()
+    bundle["dsseEnvelope"]["signatures"][0]["sig"] = base64.b64encode(
+        (tmp_path / "signature").read_bytes()
+    ).decode()
+    bundle_of(wheel).write_text(json.dumps(bundle))
+    assert "of the type" in rockpack("verify", wheel, "--level", "static", "--trust", trust, status=3).stderr
+
+
+def test_repeated_runs_do_not_grow_the_signature_and_a_failure_stays_in_it(publish, tmp_path):
+    dist = as_hip(build_wheel(tmp_path / "dist", "app"), "gfx90a")
+    sizes = []
+    for count in (1, 30):
+        for checks in [[KERNEL_FAILED], []] * count:
+            record_run(dist, "app", "gfx90a", *checks)
+        publish(dist, "--to", f"channel{count}", status=5)
+        publish(dist, "--to", f"channel{count}", "--supersede", "gfx90a=a bad card")
+        bundle = only(tmp_path, f"channel{count}/simple/app/*.sigstore.json").read_bytes()
+        sizes.append(len(release_of(bundle)["evidence"]))
+        assert "failed" in {
+            check["outcome"] for run in release_of(bundle)["evidence"] for check in run["checks"]
+        }
+    assert sizes == [3, 3]
+
+
+def test_a_key_in_a_kms_signs_through_cosign(rockpack, dist, moto, tmp_path):
+    address = make_kms_key(moto)
+    env = moto.env | {
+        "AWS_REGION": "us-east-1",
+        "HOME": tmp_path,
+        "PATH": f"{client('cosign').parent}:{os.environ['PATH']}",
+    }
+    (tmp_path / "kms.pub").write_text(run(client("cosign"), "public-key", "--key", address, env=env).stdout)
+    rockpack("publish", dist, "--key", address, env=env)
+    cosign_verify(only(tmp_path, "channel/simple/tool/*.whl"), tmp_path / "kms.pub")
+    rockpack("promote", f"tool=={NIGHTLY}", "--from", "channel", "--to", "next", "--key", address, env=env)
+    rockpack("pull", "tool", "--from", "next", "--trust", "kms.pub", "--into", "pulled")
+
+    words = ["publish", dist, "--to", "never", "--key"]
+    assert "kms:Sign" in rockpack(*words, "awskms:///alias/absent", env=env, status=1).stderr
+    assert "P-256" in rockpack(*words, make_kms_key(moto, "RSA_2048"), env=env, status=2).stderr
+    assert "needs cosign" in rockpack(*words, address, env=env | {"PATH": tmp_path}, status=2).stderr
+    assert not (tmp_path / "never").exists()
 
 
 def test_verify_checks_the_signature(rockpack, publish, dist, trust, tmp_path):

@@ -166,7 +166,7 @@ def test_errors_name_the_key_the_cause_and_the_fix(send, small, bucket, proxy):
     assert "lack the access key or the secret" in errors(2, AWS_SECRET_ACCESS_KEY=None)
     assert "must look like https://HOST" in errors(2, AWS_ENDPOINT_URL_S3="127.0.0.1:1")
     proxy.answer = lambda request: faults.Reply(301, headers=(("x-amz-bucket-region", "eu-west-3"),))
-    assert "set AWS_REGION=eu-west-3" in errors()
+    assert "the bucket is in eu-west-3" in errors()
     proxy.answer = faults.unavailable
     assert "tried 3 times" in errors(AWS_MAX_ATTEMPTS=3)
 

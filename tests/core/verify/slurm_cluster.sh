@@ -1,8 +1,8 @@
 #!/bin/sh
 # Usage: slurm_cluster.sh FOLDER COMMAND...
 # Runs COMMAND on a Slurm cluster of two nodes, gfx90a and gfx1030. Only the first has its name as a
-# feature, and only the second is in the partition "radeon". Start it in new network, UTS and PID
-# namespaces: the daemons end with them.
+# feature, and only the second is in the partition "radeon". The first shows its GPU only to a job that
+# asks for one. Start it in new network, UTS and PID namespaces: the daemons end with them.
 set -eu
 folder=$1
 shift
@@ -18,10 +18,12 @@ munged --force --key-file "$folder/munge.key" --socket "$folder/munge" --pid-fil
 
 cat >"$folder/prolog" <<'END'
 #!/bin/sh
+[ "$SLURMD_NODENAME" = gfx90a ] && [ -z "${SLURM_STEP_GPUS:-}" ] && exit
 echo "export NODE_VISIBLE_DEVICES=$SLURMD_NODENAME"
 END
 chmod +x "$folder/prolog"
 echo CgroupPlugin=cgroup/v1 >"$folder/cgroup.conf"
+echo NodeName=gfx90a Name=gpu File=/dev/null >"$folder/gres.conf"
 export SLURM_CONF="$folder/slurm.conf"
 cat >"$SLURM_CONF" <<END
 ClusterName=test
@@ -31,6 +33,7 @@ ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 TaskProlog=$folder/prolog
 MpiDefault=none
+GresTypes=gpu
 SlurmdParameters=config_overrides
 StateSaveLocation=$folder/state
 SlurmdSpoolDir=$folder/%n
@@ -38,7 +41,7 @@ SlurmctldPidFile=$folder/controller.pid
 SlurmdPidFile=$folder/%n.pid
 SlurmctldLogFile=$folder/controller.log
 SlurmdLogFile=$folder/%n.log
-NodeName=gfx90a NodeHostname=localhost Port=7001 Features=gfx90a
+NodeName=gfx90a NodeHostname=localhost Port=7001 Features=gfx90a Gres=gpu:1
 NodeName=gfx1030 NodeHostname=localhost Port=7002
 PartitionName=instinct Nodes=gfx90a Default=YES
 PartitionName=radeon Nodes=gfx1030

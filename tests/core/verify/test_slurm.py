@@ -60,6 +60,16 @@ def test_one_job_for_each_gpu_and_none_for_a_gpu_with_no_node(tmp_path):
     assert sorted(map(json.dumps, stored_evidence(dist)[1:])) == sorted(map(json.dumps, report.runs))
 
 
+@pytest.mark.full
+def test_a_step_that_an_allocation_cannot_hold_is_not_run(tmp_path):
+    dist = build(tmp_path, case("kernel_only"), "--runtime", "system")
+    write_config(tmp_path, verify={"slurm": {"gfx90a": "--gres=gpu:1"}})
+    inside = [*on_cluster(tmp_path / "cluster"), "salloc", "--partition=radeon"]
+    report = verify(dist, "--slurm", "--gpu", "gfx90a", under=inside, cwd=tmp_path, status=4)
+    assert [run["checks"][-1]["outcome"] for run in report.runs] == ["not_run"]
+    assert "Unable to create step" in report.stderr
+
+
 def test_slurm_says_what_it_lacks(tmp_path):
     assert (
         "needs srun"

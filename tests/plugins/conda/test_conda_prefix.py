@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from kit.clients import client, micromamba_install
+from kit.clients import conda_install, micromamba_install, pixi_install
 from kit.conda import extract, greet_prefix, records, write_config, write_files
 from kit.programs import ROCKPACK, dynamic_entries, only, run
 from kit.wheels import library
@@ -127,21 +127,14 @@ def test_cmake_and_pkg_config_find_it(installed, tmp_path):
 
 
 def test_conda_installs_it(channel, tmp_path):
-    settings = {"CONDA_PKGS_DIRS": tmp_path / "pkgs", "CONDA_SAFETY_CHECKS": "enabled", "HOME": tmp_path}
-    settings |= {"CONDA_EXTRA_SAFETY_CHECKS": "true", "CONDA_NOTIFY_OUTDATED_CONDA": "false"}
-    words = ["create", "-qy", "-p", tmp_path / "env", "--override-channels", "-c", channel, "greet-tool"]
-    run(client("conda"), *words, env=settings)
+    conda_install(tmp_path / "env", channel, "greet-tool")
     assert run(tmp_path / "env/bin/greet").stdout == "7\n"
     assert f"prefix={tmp_path}/env\n" in (tmp_path / "env/lib/pkgconfig/greet.pc").read_text()
 
 
 def test_pixi_installs_it(channel, tmp_path):
-    (tmp_path / "pixi.toml").write_text(
-        f'[workspace]\nchannels = ["{channel.as_uri()}"]\nplatforms = ["linux-64"]\n'
-        f'[system-requirements]\nlibc = "2.36"\n[dependencies]\ngreet-tool = "=={SPELT}"\n'
-    )
-    settings = {"PIXI_CACHE_DIR": tmp_path / "cache", "HOME": tmp_path}
-    assert run(client("pixi"), "run", "greet", cwd=tmp_path, env=settings).stdout == "7\n"
+    prefix = pixi_install(tmp_path, channel.as_uri(), "greet-tool", f"=={SPELT}")
+    assert run(prefix / "bin/greet").stdout == "7\n"
 
 
 def test_a_sibling_is_pinned_to_its_build_and_found(rockpack, tmp_path):

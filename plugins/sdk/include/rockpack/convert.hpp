@@ -109,7 +109,8 @@ inline Change from(const rockpack_change& c, Tag) {
           .sha256 = from(c.sha256),
           .size = c.file_size,
           .index_record = from(c.index_record),
-          .reason = from(c.reason)};
+          .reason = from(c.reason),
+          .time = c.size > offsetof(rockpack_change, time) ? c.time : 0};
 }
 inline File from(const rockpack_file& c, Tag) {
   return {.archive_path = from(c.archive_path),
@@ -141,7 +142,7 @@ inline Entry from(const rockpack_entry& c, Tag) {
                                           .needed = from(elf->needed),
                                           .version_needs = each(elf->version_needs),
                                           .x86_isa_needed = uint32_t(elf->x86_isa_needed),
- .unique_name = has_unique_name ? from(elf->unique_name) : ""});
+                                          .unique_name = has_unique_name ? from(elf->unique_name) : ""});
   }
   return entry;
 }

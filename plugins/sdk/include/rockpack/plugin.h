@@ -385,6 +385,7 @@ typedef struct rockpack_format {
   /* Saves memory with very many files. `write` then gets a payload with no entries or origins, and a list
    * from `archive_add` lasts only until the next. */
   uint64_t writes_in_parts;
+  uint64_t removes; /* `index` takes ROCKPACK_CHANGE_REMOVE. Without that its packages cannot be pruned. */
 } rockpack_format;
 
 typedef struct rockpack_plan_request {
@@ -408,7 +409,9 @@ typedef struct rockpack_install_request {
   rockpack_string python_version; /* "3.11" or "3.13t". Chooses site-packages if the archive does not. */
 } rockpack_install_request;
 
-enum rockpack_change_kind { ROCKPACK_CHANGE_ADD, ROCKPACK_CHANGE_YANK };
+/* A removal has only `channel_file`. The host then deletes that file, and all whose names it begins with a
+ * dot after it, such as FILE.metadata. */
+enum rockpack_change_kind { ROCKPACK_CHANGE_ADD, ROCKPACK_CHANGE_YANK, ROCKPACK_CHANGE_REMOVE };
 
 typedef struct rockpack_change {
   uint32_t size;
@@ -418,6 +421,7 @@ typedef struct rockpack_change {
   uint64_t file_size;
   rockpack_string index_record;
   rockpack_string reason; /* For a yank. */
+  int64_t time;           /* Of its upload, in seconds since 1970. 0 if that is unknown, as in a dist. */
 } rockpack_change;
 ROCKPACK_LIST(rockpack_changes, const rockpack_change*);
 

@@ -22,6 +22,7 @@ struct Format {
   Restamped (*restamp)(const Host&, const RestampRequest&) = nullptr;
 
   DependencyKind dependencies = DependencyKind::unstated;
+  bool removes = false;
 };
 
 namespace detail {
@@ -45,7 +46,8 @@ struct Exported {
                                                            .help = view(option.help),
                                                            .choices = arena.strings(option.choices)};
                                                      }),
-        .dependencies = uint32_t(get().dependencies)};
+        .dependencies = uint32_t(get().dependencies),
+        .removes = get().removes};
     return &format;
   }
 

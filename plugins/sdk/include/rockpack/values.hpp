@@ -251,7 +251,7 @@ struct Artifact {
 };
 
 struct Change {
-  enum class Kind { add = ROCKPACK_CHANGE_ADD, yank = ROCKPACK_CHANGE_YANK };
+  enum class Kind { add = ROCKPACK_CHANGE_ADD, yank = ROCKPACK_CHANGE_YANK, remove = ROCKPACK_CHANGE_REMOVE };
 
   Kind kind = Kind::add;
   std::string channel_file;
@@ -259,6 +259,7 @@ struct Change {
   uint64_t size = 0;
   std::string index_record;
   std::string reason;
+  int64_t time = 0;
 };
 
 struct PlanRequest {

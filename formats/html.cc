@@ -1,7 +1,8 @@
-#include "core/report/html.h"
+#include "formats/html.h"
 
 #include <fmt/core.h>
 
+#include "base/own_version.h"
 #include "base/text.h"
 
 namespace rockpack {
@@ -31,6 +32,20 @@ Html tag(const char* name, const Html& content) { return Html::element(name, {},
 
 Html tag(const char* name, const std::string& classes, const Html& content) {
   return Html::element(name, {{"class", classes}}, content);
+}
+
+std::string html_page(const std::string& title, std::string_view style_sheet, const Html& body) {
+  return fmt::format(
+      "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
+      "'unsafe-inline'\">\n"
+      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+      "<meta name=\"generator\" content=\"rockpack {}\">\n{}\n<style>\n{}</style></head>\n{}</html>\n",
+      rockpack_version(), tag("title", title).markup(), style_sheet, tag("body", body).markup());
+}
+
+bool is_own_page(const std::string& page) {
+  return page.find(R"(<meta name="generator" content="rockpack )") != std::string::npos;
 }
 
 }  // namespace rockpack

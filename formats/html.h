@@ -32,4 +32,8 @@ Html tag(const char* name, const Html& content);
 // `classes` is the value of the class attribute.
 Html tag(const char* name, const std::string& classes, const Html& content);
 
+// A page that has no script and fetches nothing. `style_sheet` is the program's own.
+std::string html_page(const std::string& title, std::string_view style_sheet, const Html& body);
+bool is_own_page(const std::string& page);
+
 }  // namespace rockpack

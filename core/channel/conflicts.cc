@@ -1,0 +1,96 @@
+#include "core/channel/conflicts.h"
+
+#include <fmt/core.h>
+
+#include "core/channel/statements.h"
+#include "core/channel/tombstones.h"
+
+namespace rockpack {
+namespace {
+
+Diagnostic gpu_clash(const std::string& path, const std::vector<std::string>& one,
+                     const std::vector<std::string>& other) {
+  return {
+      .message = fmt::format("the builds for {} and for {} would share the path {}", gpu_list(one),
+                             gpu_list(other), path),
+      .notes = {"a file's name cannot say which GPUs it is for"},
+      .help =
+          "build once for all the GPUs, best with --split-gpus, or give each its own folder with --each-gpu"};
+}
+
+std::optional<Diagnostic> find_conflict(PublishedPackage& package, const Store& store,
+                                        const CatalogPage& page) {
+  const ArtifactRecord& record = package.record;
+  const std::string path = record.channel_path();
+  if (find_listing(page.pruning, path) != nullptr) return being_pruned(store, path);
+  const Listing* listed = find_listing(page.files, path);
+  const std::optional<std::string> digest = store.digest_of(path);
+  if ((digest && digest != record.archive.sha256) ||
+      (listed != nullptr && listed->sha256 != record.archive.sha256))
+    return taken_path(store, record);
+  if (digest) package.transfer = Transfer::present;
+  // `prune` writes this before it deletes the file, so one of the two is always found.
+  const std::optional<Tombstone> pruned = listed != nullptr ? std::nullopt : read_tombstone(store, path);
+  if (!pruned || (pruned->was_sound && pruned->sha256 == record.archive.sha256)) return std::nullopt;
+  return Diagnostic{
+      .message = fmt::format(
+          "{} was published {}, and then pruned", store.url(path),
+          pruned->sha256 == record.archive.sha256 ? "and was yanked or failed" : "with other bytes"),
+      .notes = {"lock files and caches may still know it by that name"},
+      .help = "give this build a new version"};
+}
+
+}  // namespace
+
+Diagnostic taken_path(const Store& store, const ArtifactRecord& record) {
+  const Listing ours = listing_of(record);
+  for (const Listing& theirs : Catalog(store).listings(record.name)) {
+    if (theirs.path == ours.path && theirs.gpus != ours.gpus)
+      return gpu_clash(store.url(ours.path), theirs.gpus, ours.gpus);
+  }
+  return {.message = store.url(ours.path) + " is already published, with other bytes",
+          .notes = {"a published file is never replaced"},
+          .help = "give this build a new version; `rockpack yank` withdraws the old one"};
+}
+
+Diagnostic being_pruned(const Store& store, const std::string& path) {
+  return {.message = store.url(path) + " is being pruned",
+          .help = "publish again once `rockpack prune` has ended; if it was cut short, run it again first"};
+}
+
+void check_paths(const std::vector<Upload>& uploads, const Formats& formats) {
+  Diagnostics diagnostics;
+  std::map<std::string, const ArtifactRecord*> owners;
+  for (const Upload& upload : uploads) {
+    const ArtifactRecord& record = upload.statement.record;
+    if (record.state != ArtifactRecord::State::built) continue;
+    formats.named(record.format);  // Throws now if its plugin is missing, and not at the indexes.
+    const std::string path = record.channel_path();
+    const ArtifactRecord* owner = owners.emplace(path, &record).first->second;
+    if (owner->archive.sha256 == record.archive.sha256) continue;
+    diagnostics.error(owner->gpus != record.gpus
+                          ? gpu_clash(path, owner->gpus, record.gpus)
+                          : Diagnostic{.message = "two packages would share the path " + path});
+  }
+  diagnostics.throw_if_errors(ExitCode::failed);
+}
+
+std::vector<PublishedPackage> find_present(const std::vector<Upload>& uploads, const Store& store,
+                                           const CatalogPages& pages) {
+  std::vector<PublishedPackage> packages(uploads.size());
+  std::vector<std::optional<Diagnostic>> conflicts(uploads.size());
+  over_connections(uploads.size(), [&](size_t index) {
+    const Statement& statement = uploads[index].statement;
+    packages[index] = {statement.record, statement.judgement};
+    if (statement.judgement.released())
+      conflicts[index] =
+          find_conflict(packages[index], store, pages.at(normalize_project_name(statement.record.name)));
+  });
+  Diagnostics diagnostics;
+  for (const std::optional<Diagnostic>& conflict : conflicts)
+    if (conflict) diagnostics.error(*conflict);
+  diagnostics.throw_if_errors(ExitCode::failed);
+  return packages;
+}
+
+}  // namespace rockpack

@@ -1,0 +1,69 @@
+#include "core/channel/indexes.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+
+namespace rockpack {
+namespace {
+
+std::set<std::string> spellings_of(const std::string& path, const Store& store) {
+  return {path, store.reads_plus_as_space() ? replace_all(path, "+", " ") : path};
+}
+
+}  // namespace
+
+std::vector<std::string> twins_of(const ListedFile& file, const Store& store, const Formats& formats) {
+  // Conda's clients make a file's address from its name. Others follow the index's link, which is encoded.
+  const Format* format = formats.find(file.format);
+  const bool is_conda = format != nullptr && format->info().dependencies == DependencyKind::conda;
+  std::vector<std::string> twins;
+  for (const fs::path folder : spellings_of(file.gpu_folder(), store)) {
+    for (const std::string& name :
+         is_conda ? spellings_of(file.channel_file(), store) : std::set{file.channel_file()})
+      if (std::string key = folder / name; key != file.path) twins.push_back(std::move(key));
+  }
+  return twins;
+}
+
+void store_twins(const ListedFile& file, const Store& store, const Formats& formats) {
+  for (const std::string& twin : twins_of(file, store, formats))
+    if (!store.digest_of(twin)) store.copy(twin, store, {file.path, file.sha256, file.size});
+}
+
+void IndexChanges::add(const ArtifactRecord& record, time_t published) {
+  changes_[{record.gpu_folder, record.format}].push_back(
+      {.channel_file = record.channel_file, .archive = record.archive, .time = published});
+}
+
+// A change needs a time, which tells the format that this is a channel.
+void IndexChanges::yank(const ArtifactRecord& record, const Listing& listing, const std::string& reason) {
+  changes_[{record.gpu_folder, record.format}].push_back(
+      {IndexChange::Kind::yank, record.channel_file, record.archive, reason,
+       listing.published != 0 ? listing.published : std::time(nullptr)});
+}
+
+void IndexChanges::remove(const ListedFile& file) {
+  changes_[{file.gpu_folder(), file.format}].push_back(
+      {.kind = IndexChange::Kind::remove, .channel_file = file.channel_file(), .time = std::time(nullptr)});
+}
+
+std::set<std::string> IndexChanges::apply(const Store& store, const Formats& formats) const {
+  std::set<std::string> keys;
+  for (const auto& [place, changes] : changes_) {
+    const Format& format = formats.named(place.second);
+    if (!format.info().can_index) continue;
+    for (const fs::path gpu_folder : spellings_of(place.first, store)) {
+      format.index(changes, [&](const IndexPage& page) {
+        const std::string key = gpu_folder / page.key;
+        if (!is_contained_path(key))
+          throw Error(fmt::format("the index page {} would lie outside the channel", key));
+        store.update({key, page.content_type, page.merge});
+        keys.insert(key);
+      });
+    }
+  }
+  return keys;
+}
+
+}  // namespace rockpack

@@ -1,0 +1,30 @@
+// The formats' indexes in a channel, and the keys at which their readers look for a file.
+#pragma once
+
+#include <set>
+
+#include "core/channel/listing.h"
+#include "core/host/format.h"
+#include "core/store/store.h"
+
+namespace rockpack {
+
+// A server that reads a plus as a space needs a copy of the file at these too, for clients that send it bare.
+std::vector<std::string> twins_of(const ListedFile& file, const Store& store, const Formats& formats);
+void store_twins(const ListedFile& file, const Store& store, const Formats& formats);
+
+// Each GPU folder has indexes of its own.
+class IndexChanges {
+ public:
+  void add(const ArtifactRecord& record, time_t published);
+  void yank(const ArtifactRecord& record, const Listing& listing, const std::string& reason);
+  void remove(const ListedFile& file);
+
+  // Returns the keys of the pages that the formats asked for, changed or not.
+  std::set<std::string> apply(const Store& store, const Formats& formats) const;
+
+ private:
+  std::map<std::pair<std::string, std::string>, std::vector<IndexChange>> changes_;
+};
+
+}  // namespace rockpack

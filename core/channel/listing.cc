@@ -1,0 +1,85 @@
+#include "core/channel/listing.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "core/dist/required_runs.h"
+#include "core/model/variant.h"
+#include "core/rocm/gpus.h"
+
+namespace rockpack {
+namespace {
+
+Version version_of(const std::string& text) { return try_parse_version(text).value_or(Version()); }
+
+}  // namespace
+
+std::string ListedFile::gpu_folder() const {
+  const std::string first = path.substr(0, path.find('/'));
+  return std::ranges::count(gpus, first, gpu_folder_for) == 0 ? "" : first;
+}
+
+std::string ListedFile::channel_file() const {
+  return gpu_folder().empty() ? path : path.substr(path.find('/') + 1);
+}
+
+std::string ListedFile::build_kind() const { return join({format, python.text, platform.architecture}, " "); }
+
+Listing listing_of(const ArtifactRecord& record, const Judgement& judgement) {
+  Listing listing{{.path = record.channel_path(),
+                   .sha256 = record.archive.sha256,
+                   .size = record.archive.size,
+                   .name = record.name,
+                   .version = record.source_version.empty() ? record.version : record.source_version,
+                   .format = record.format,
+                   .platform = record.platform,
+                   .python = record.python,
+                   .device_targets = record.device_targets,
+                   .host = record.host,
+                   .needs_device_package = record.needs_device_package()}};
+  // With no GPU code of its own, a package of --each-gpu still leads to the siblings of its GPU.
+  if (!gpus_used_by(record).empty() || !record.gpu_folder.empty()) listing.gpus = record.gpus;
+  for (const GpuVerdict& each : judgement.verdicts) listing.verdicts[each.gpu] = each.verdict;
+  return listing;
+}
+
+Version public_version(const std::string& version) {
+  Version parsed = version_of(version);
+  parsed.local.clear();
+  return parsed;
+}
+
+std::vector<std::vector<Listing>> releases_in(const std::vector<Listing>& listings) {
+  std::map<Version, size_t> first_seen;
+  std::map<std::pair<Version, size_t>, std::vector<Listing>> by_age;
+  for (const Listing& listing : listings) {
+    const size_t place = first_seen.emplace(version_of(listing.version), first_seen.size()).first->second;
+    by_age[{public_version(listing.version), place}].push_back(listing);
+  }
+  std::vector<std::vector<Listing>> releases;
+  for (auto& [age, release] : by_age) releases.push_back(std::move(release));
+  return releases;
+}
+
+std::vector<Listing> previous_release(const std::vector<Listing>& listings, const std::string& version) {
+  std::vector<Listing> previous;
+  for (std::vector<Listing>& release : releases_in(listings)) {
+    const std::string& own = release.front().version;
+    if (version_of(own) == version_of(version) || public_version(own) > public_version(version)) break;
+    std::erase_if(release, [](const Listing& listing) { return listing.yanked.has_value(); });
+    if (!release.empty()) previous = std::move(release);
+  }
+  return previous;
+}
+
+std::vector<std::string> known_targets(const std::string& spec, const Rules& rules) {
+  try {
+    const std::vector<GpuSpec> specs = parse_gpu_specs({spec}, rules);
+    return specs.empty() ? std::vector<std::string>() : specs.front().targets;
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+}  // namespace rockpack

@@ -1,0 +1,66 @@
+// What a channel's catalog says of one file, and the order of a package's releases.
+#pragma once
+
+#include <ctime>
+
+#include "core/model/record.h"
+#include "core/model/verdict.h"
+#include "core/rocm/rules.h"
+
+namespace rockpack {
+
+// What a file's signed statement says too.
+struct ListedFile {
+  std::string path;
+  std::string sha256;
+  uint64_t size = 0;
+  std::string name;
+  std::string version;  // As its build spelt it, which is the same in every format.
+  std::string format;
+  Platform platform;  // Without the glibc of a format whose spelling has no place for it.
+  PythonAbi python;
+  std::vector<std::string> gpus;
+  std::vector<std::string> device_targets;
+  std::string host;  // This and the next are as in its record.
+  bool needs_device_package = false;
+
+  // The two parts of its path.
+  std::string gpu_folder() const;
+  std::string channel_file() const;
+  // Those that it names, else those that its code covers.
+  const std::vector<std::string>& served_gpus() const { return gpus.empty() ? device_targets : gpus; }
+  // It differs between the builds of one release that cannot stand in for each other, their GPUs aside.
+  std::string build_kind() const;
+  bool operator==(const ListedFile&) const = default;
+};
+
+struct Listing : ListedFile {
+  time_t published = 0;  // rockpack 0.1 wrote neither this nor the verdicts.
+  std::map<std::string, Verdict> verdicts;
+  std::optional<std::string> yanked;  // The reason, which may be empty.
+  bool has_failure_report = false;
+  // By path, when a publisher began to send a file that needs this one. `prune` spares it meanwhile.
+  std::map<std::string, time_t> claims;
+
+  bool is_sound() const { return !yanked && !has_failure_report; }
+  bool operator==(const Listing&) const = default;
+};
+
+// How long a publisher may take before its claims and its unlisted files count as abandoned.
+inline constexpr time_t longest_publish_seconds = time_t{24} * 3600;
+
+Listing listing_of(const ArtifactRecord& record, const Judgement& judgement = {});
+
+// Without its local part: a commit's hash says nothing of which build is newer.
+Version public_version(const std::string& version);
+
+// The listings of each version, the oldest first: by public version, and then by their order in `listings`.
+std::vector<std::vector<Listing>> releases_in(const std::vector<Listing>& listings);
+// Those that are not yanked of the newest release before `version`, which need not be listed. It may be
+// empty.
+std::vector<Listing> previous_release(const std::vector<Listing>& listings, const std::string& version);
+
+// None for a family that only its publisher's config defines.
+std::vector<std::string> known_targets(const std::string& spec, const Rules& rules);
+
+}  // namespace rockpack

@@ -1,0 +1,66 @@
+#include "core/channel/overview.h"
+
+#include <algorithm>
+
+#include "base/dates.h"
+#include "base/interrupt.h"
+#include "base/lists.h"
+#include "core/channel/failure_reports.h"
+#include "core/channel/release_query.h"
+#include "core/channel/statements.h"
+
+namespace rockpack {
+namespace {
+
+// The nearest thing to a date that rockpack 0.1 kept is that of the last run of `verify`.
+void complete_from_statement(Listing& listing, const Store& store) {
+  const Statement statement = peek_statement(store, listing.path);
+  listing.verdicts = listing_of(statement.record, statement.judgement).verdicts;
+  for (const Evidence& run : statement.evidence)
+    listing.published = std::max(listing.published, parse_time(run.time).value_or(0));
+}
+
+ListedRelease summarize(const std::string& name, const std::vector<Listing>& files, const Store& store) {
+  ListedRelease release{.name = name, .version = files.front().version, .files = files};
+  // A host names all of its GPUs, also those whose device packages were held back.
+  const bool has_only_hosts = std::ranges::all_of(files, &Listing::needs_device_package);
+  for (const Listing& file : files) {
+    release.published = std::max(release.published, file.published);
+    release.size += file.size;
+    if (const std::string failure = file.has_failure_report ? reported_failure(store, file.path) : "";
+        !failure.empty())
+      release.failures[file.path] = failure;
+    if (!file.needs_device_package)
+      for (const std::string& gpu : file.served_gpus()) add_once(release.gpus, gpu);
+    if (file.needs_device_package && !has_only_hosts) continue;
+    for (const auto& [gpu, verdict] : file.verdicts)
+      release.verdicts[gpu] = std::max(release.verdicts[gpu], verdict);
+  }
+  return release;
+}
+
+}  // namespace
+
+std::vector<ListedRelease> list_releases(const Store& store, const std::string& name, Reporter& reporter) {
+  std::vector<Listing> listings = find_listings(store, name);
+  over_connections(listings.size(), [&](size_t index) {
+    if (!listings[index].verdicts.empty()) return;
+    // One lost signature is no reason to hide the rest.
+    try {
+      complete_from_statement(listings[index], store);
+    } catch (const Error& error) {
+      throw_if_interrupted();
+      reporter.warning({.message = error.what()});
+    }
+  });
+  std::map<std::string, std::vector<Listing>> by_name;
+  for (const Listing& listing : listings)
+    by_name[normalize_project_name(listing.host.empty() ? listing.name : listing.host)].push_back(listing);
+  std::vector<ListedRelease> releases;
+  for (const auto& [each, own] : by_name)
+    for (const std::vector<Listing>& files : releases_in(own))
+      releases.push_back(summarize(each, files, store));
+  return releases;
+}
+
+}  // namespace rockpack

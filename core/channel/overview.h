@@ -1,0 +1,24 @@
+// A channel's releases, for `list`. No package is read, and no signature is checked.
+#pragma once
+
+#include "core/channel/listing.h"
+#include "core/store/store.h"
+
+namespace rockpack {
+
+// One version of one package in every format and for every GPU, with its device packages.
+struct ListedRelease {
+  std::string name;
+  std::string version;
+  std::vector<Listing> files;
+  time_t published = 0;  // Of its last file.
+  uint64_t size = 0;
+  std::vector<std::string> gpus;
+  std::map<std::string, Verdict> verdicts;      // The worst for each GPU.
+  std::map<std::string, std::string> failures;  // By path: those found after it went out.
+};
+
+// By name, and the oldest first. With no name, all.
+std::vector<ListedRelease> list_releases(const Store& store, const std::string& name, Reporter& reporter);
+
+}  // namespace rockpack

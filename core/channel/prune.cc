@@ -1,0 +1,128 @@
+#include "core/channel/prune.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "core/channel/front_page.h"
+#include "core/channel/indexes.h"
+#include "core/channel/tombstones.h"
+
+namespace rockpack {
+namespace {
+
+using State = PruneEntry::State;
+using EntriesByName = std::map<std::string, std::vector<PruneEntry*>>;
+
+// It does nothing if the page no longer says of it what the plan saw.
+void mark(const PruneEntry& entry, CatalogPage& page) {
+  const std::string& path = entry.listing.path;
+  const bool is_new =
+      find_listing(page.files, path) == nullptr && find_listing(page.pruning, path) == nullptr;
+  if (entry.state == State::unlisted ? is_new : std::erase(page.files, entry.listing) != 0)
+    page.pruning.push_back(entry.listing);
+}
+
+// Those that nothing needs any more. An entry whose file is gone is of no use to what needs it.
+EntriesByName next_to_mark(std::vector<PruneEntry>& entries) {
+  std::set<std::string> needed;
+  for (const PruneEntry& entry : entries)
+    if (entry.state != State::marked) needed.insert(entry.needs.begin(), entry.needs.end());
+  EntriesByName next;
+  for (PruneEntry& entry : entries) {
+    if (entry.why_kept.empty() && entry.state != State::marked &&
+        (entry.state == State::gone || !needed.contains(entry.listing.path)))
+      next[normalize_project_name(entry.listing.name)].push_back(&entry);
+  }
+  return next;
+}
+
+// In the order in which they were marked.
+std::vector<Listing> mark_all(std::vector<PruneEntry> entries, const Store& store) {
+  std::vector<Listing> marked;
+  for (const PruneEntry& entry : entries)
+    if (entry.state == State::marked && entry.why_kept.empty()) marked.push_back(entry.listing);
+  for (EntriesByName next = next_to_mark(entries); !next.empty(); next = next_to_mark(entries)) {
+    for (const auto& [name, own] : next) {
+      const CatalogPage page = Catalog(store).edit(name, [&, &list = own](CatalogPage& current) {
+        for (const PruneEntry* entry : list) mark(*entry, current);
+      });
+      for (PruneEntry* entry : own) {
+        if (const Listing* listing = find_listing(page.pruning, entry->listing.path)) {
+          entry->state = State::marked;
+          marked.push_back(*listing);
+        } else {
+          entry->why_kept = "it has changed";
+        }
+      }
+    }
+  }
+  return marked;
+}
+
+// A file comes with all whose names it begins, with a dot after it: its signature, its report, its metadata.
+std::vector<StoredFile> files_of(const PrunePlan& plan, const Store& store, const Formats& formats) {
+  std::map<std::string, bool> goes;
+  for (const PruneEntry& entry : plan.entries) {
+    goes[entry.listing.path] = entry.why_kept.empty();
+    for (const std::string& twin : twins_of(entry.listing, store, formats))
+      goes[twin] = entry.why_kept.empty();
+  }
+  std::vector<StoredFile> files;
+  for (const StoredFile& file : plan.stored) {
+    fs::path owner = file.key;
+    while (!goes.contains(owner) && owner.has_extension()) owner.replace_extension();
+    if (const auto found = goes.find(owner); found != goes.end() && found->second) files.push_back(file);
+  }
+  return files;
+}
+
+// A conda shard is named by its digest, so each change leaves one behind. Clients may keep its index for
+// days.
+void add_stale_shards(const PrunePlan& plan, const std::set<std::string>& current,
+                      std::vector<StoredFile>& files) {
+  constexpr time_t week = time_t{7} * 24 * 3600;
+  for (const StoredFile& file : plan.stored) {
+    const fs::path index = fs::path(file.key).parent_path().parent_path() / "repodata_shards.msgpack.zst";
+    if (matches_glob("*/shards/*.msgpack.zst", file.key) && current.contains(index) &&
+        !current.contains(file.key) && file.time < std::time(nullptr) - week)
+      files.push_back(file);
+  }
+}
+
+}  // namespace
+
+void prune(PrunePlan& plan, const Store& store, const Formats& formats, const Rules& rules,
+           Reporter& reporter) {
+  const PassTimer timer(reporter, "prune");
+  const std::vector<Listing> marked = mark_all(plan.entries, store);
+  std::set<std::string> names;
+  std::set<std::string> paths;
+  IndexChanges changes;
+  for (const Listing& listing : marked) {
+    names.insert(normalize_project_name(listing.name));
+    paths.insert(listing.path);
+    changes.remove(listing);
+  }
+  for (PruneEntry& entry : plan.entries)
+    if (entry.why_kept.empty() && !paths.contains(entry.listing.path))
+      entry.why_kept = "another publisher has changed it, or what needs it";
+
+  over_connections(marked.size(), [&](size_t index) { write_tombstone(store, marked[index]); });
+  const std::set<std::string> pages = changes.apply(store, formats);
+  if (!marked.empty()) {
+    Catalog(store).note_withdrawals(names);
+    update_front_page(store, rules);
+  }
+
+  std::vector<StoredFile> files = files_of(plan, store, formats);
+  add_stale_shards(plan, pages, files);
+  files.insert(files.end(), plan.abandoned_uploads.begin(), plan.abandoned_uploads.end());
+  over_connections(files.size(), [&](size_t index) { store.remove(files[index]); });
+  for (const std::string& name : names) {
+    Catalog(store).edit(name, [&](CatalogPage& page) {
+      std::erase_if(page.pruning, [&](const Listing& listing) { return paths.contains(listing.path); });
+    });
+  }
+}
+
+}  // namespace rockpack

@@ -1,0 +1,92 @@
+#include "core/channel/release_query.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/lists.h"
+#include "base/text.h"
+#include "core/rocm/gpus.h"
+#include "core/rocm/splitting.h"
+
+namespace rockpack {
+namespace {
+
+void add_device_packages(const Store& store, const std::string& host, std::vector<Listing>& listings) {
+  const Catalog catalog(store);
+  for (const std::string& name : catalog.names()) {
+    if (!name.starts_with(device_package_name(host, ""))) continue;
+    for (const Listing& listing : catalog.listings(name))
+      if (normalize_project_name(listing.host) == host) listings.push_back(listing);
+  }
+}
+
+// The rest of a split build serves other GPUs too.
+void keep_those_for_gpus(const ReleaseQuery& query, std::vector<Listing>& listings) {
+  std::set<std::vector<std::string>> split_for;
+  for (const Listing& listing : listings)
+    if (listing.needs_device_package && listing.gpus.size() > 1) split_for.insert(listing.gpus);
+  std::erase_if(listings, [&](const Listing& listing) {
+    if (listing.host.empty() && !listing.needs_device_package && !split_for.contains(listing.gpus))
+      return std::ranges::find_first_of(listing.gpus, query.gpus) == listing.gpus.end();
+    return listing.host.empty() || listing.needs_device_package ||
+           std::ranges::find_first_of(listing.gpus, query.processors, {}, processor_of) == listing.gpus.end();
+  });
+}
+
+}  // namespace
+
+ReleaseQuery parse_release(const std::string& text) {
+  const size_t equals = text.find("==");
+  const bool has_name = equals != std::string::npos;
+  const std::optional<Version> version = try_parse_version(has_name ? text.substr(equals + 2) : text);
+  if (!version || equals == 0) {
+    throw Error(Diagnostic{.message = fmt::format("'{}' does not name a release", text),
+                           .help = "write NAME==VERSION, or VERSION alone for every package that has it"},
+                ExitCode::usage);
+  }
+  return {.name = std::string(has_name ? trim(std::string_view(text).substr(0, equals)) : ""),
+          .version = *version};
+}
+
+std::vector<Listing> find_package(const Store& store, const std::string& name) {
+  const Catalog catalog(store);
+  const std::vector<std::string> names = catalog.names();
+  if (std::ranges::count(names, normalize_project_name(name)) != 0) return catalog.listings(name);
+  const std::string nearest = nearest_spelling(name, names);
+  throw Error(
+      Diagnostic{.message = fmt::format("{} has no package {}", store.url(""), name),
+                 .help = nearest.empty() ? "it has " + join(names, ", ") : "did you mean " + nearest + "?"});
+}
+
+std::vector<Listing> find_listings(const Store& store, const std::string& name) {
+  std::vector<Listing> listings;
+  if (name.empty()) {
+    for (const std::string& each : Catalog(store).names()) append(listings, Catalog(store).listings(each));
+  } else {
+    listings = find_package(store, name);
+    if (std::ranges::any_of(listings, &Listing::needs_device_package))
+      add_device_packages(store, normalize_project_name(name), listings);
+  }
+  return listings;
+}
+
+std::vector<Listing> find_release(const Store& store, const ReleaseQuery& query) {
+  std::vector<Listing> listings = find_listings(store, query.name);
+  std::vector<std::string> versions;
+  std::erase_if(listings, [&](const Listing& listing) {
+    if (std::ranges::count(versions, listing.version) == 0) versions.push_back(listing.version);
+    return try_parse_version(listing.version) != query.version;
+  });
+  if (!query.gpus.empty()) keep_those_for_gpus(query, listings);
+  if (!listings.empty()) return listings;
+  constexpr ptrdiff_t most_shown = 10;
+  versions.erase(versions.begin(), versions.end() - std::min(std::ssize(versions), most_shown));
+  throw Error(Diagnostic{
+      .message =
+          fmt::format("{} has no {} {}{}", store.url(""), query.name.empty() ? "release" : query.name,
+                      to_string(query.version), query.gpus.empty() ? "" : " for " + join(query.gpus, ", ")),
+      .notes = {"it has " + join(versions, ", ")}});
+}
+
+}  // namespace rockpack

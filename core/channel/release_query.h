@@ -1,0 +1,24 @@
+// Finds what a user names in a channel's catalog.
+#pragma once
+
+#include "core/channel/catalog.h"
+
+namespace rockpack {
+
+// "NAME==VERSION", or "VERSION" for all the packages that have it.
+struct ReleaseQuery {
+  std::string name;
+  Version version;
+  std::vector<std::string> gpus;        // If set, only the builds for one of these specs.
+  std::vector<std::string> processors;  // Those of the specs. Of a split build, only their device packages.
+};
+
+ReleaseQuery parse_release(const std::string& text);
+// Throws, with a suggestion, if the channel has no such name.
+std::vector<Listing> find_package(const Store& store, const std::string& name);
+// The same with a host's device packages. With no name, all that the channel has.
+std::vector<Listing> find_listings(const Store& store, const std::string& name);
+// Those of one version. Throws, with what the channel does have, if nothing matches.
+std::vector<Listing> find_release(const Store& store, const ReleaseQuery& query);
+
+}  // namespace rockpack

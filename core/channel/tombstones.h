@@ -1,0 +1,19 @@
+// What stays of a pruned file, so that its name never leads to other bytes. Each has a key of its own, so
+// that no page grows with them.
+#pragma once
+
+#include "core/channel/listing.h"
+#include "core/store/store.h"
+
+namespace rockpack {
+
+struct Tombstone {
+  std::string sha256;
+  bool was_sound = true;  // Neither yanked nor failed.
+};
+
+std::string tombstone_key(const std::string& path);
+std::optional<Tombstone> read_tombstone(const Store& store, const std::string& path);
+void write_tombstone(const Store& store, const Listing& listing);
+
+}  // namespace rockpack

@@ -1,0 +1,122 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/file.h"
+#include "base/secrets.h"
+#include "base/text.h"
+#include "core/channel/snapshot.h"
+#include "core/cli/channel_flags.h"
+#include "core/cli/commands.h"
+#include "core/cli/console.h"
+#include "core/report/comparison.h"
+#include "core/report/details.h"
+
+namespace rockpack {
+namespace {
+
+using Inspections = std::vector<Inspection>;
+
+class Reader {
+ public:
+  Reader(const Arguments& arguments, const Project& project, Reporter& reporter)
+      : arguments_(arguments), project_(project), reporter_(reporter) {}
+
+  // `flag` names the channel to look in, if it is no path.
+  Inspections read(const std::string& operand, const char* flag) const {
+    if (fs::exists(operand)) return read_path(operand);
+    const std::shared_ptr<const Store> store = open_channel(operand, flag);
+    return read_listed(find_release(*store, parse_release(operand)), *store);
+  }
+
+  Inspections read_previous(const Inspections& newer) const {
+    std::vector<ListedFile> packages;
+    for (const Inspection& each : newer) {
+      const ListedFile alone{.name = each.package.name,
+                             .version = each.package.version,
+                             .format = each.package.format,
+                             .python = each.package.python};
+      packages.push_back(each.record ? ListedFile(listing_of(*each.record)) : alone);
+    }
+    const std::shared_ptr<const Store> store = open_channel("previous", "--from");
+    return read_listed(find_previous(packages, *store), *store);
+  }
+
+ private:
+  std::shared_ptr<const Store> open_channel(const std::string& operand, const char* flag) const {
+    const std::optional<std::string> channel = arguments_.value(flag);
+    if (!channel) {
+      throw Error(Diagnostic{.message = fmt::format("there is no file or folder {}", operand),
+                             .help = "to compare a release, name its channel with --from"},
+                  ExitCode::usage);
+    }
+    return open_store(find_channel(*channel, project_.config).url, reporter_);
+  }
+
+  // A package that cannot be read would look as if it had lost everything.
+  Inspections read_path(const fs::path& path) const {
+    Inspections inspections =
+        inspect(path, project_.formats, project_.config.rules, reporter_, read_all_details);
+    std::erase_if(inspections, [&](const Inspection& each) {
+      if (!each.details.digests.empty()) return false;
+      const std::string why =
+          each.problems.empty() && each.record ? each.record->failure : join(each.problems, "; ");
+      reporter_.warning({.message = fmt::format("{} is left out: {}", each.file, why)});
+      return true;
+    });
+    return inspections;
+  }
+
+  Inspections read_listed(const std::vector<Listing>& listings, const Store& store) const {
+    if (listings.empty()) return {};
+    const TemporaryFolder folder;
+    download_into(Dist(folder.path(), project_.formats, reporter_), listings, store, reporter_);
+    return read_path(folder.path());
+  }
+
+  const Arguments& arguments_;
+  const Project& project_;
+  Reporter& reporter_;
+};
+
+ExitCode run_diff(const Arguments& arguments, Reporter& reporter) {
+  take_known_secrets();
+  const Project project = load_release_project(arguments);
+  const Reader reader(arguments, project, reporter);
+  const std::string old_name = arguments.value("OLD").value();
+  const std::string new_name = arguments.value("NEW").value();
+  const Inspections after = reader.read(new_name, arguments.has("--to") ? "--to" : "--from");
+  const Inspections before =
+      old_name == "previous" ? reader.read_previous(after) : reader.read(old_name, "--from");
+
+  std::vector<Comparison> comparisons = compare(before, after, project.config);
+  // One file says nothing of the packages that came with it.
+  const auto is_pair = [](const Comparison& each) { return each.before != nullptr && each.after != nullptr; };
+  if ((fs::is_regular_file(old_name) || fs::is_regular_file(new_name)) &&
+      std::ranges::any_of(comparisons, is_pair))
+    std::erase_if(comparisons, std::not_fn(is_pair));
+
+  if (arguments.has("--json")) {
+    print_json_text(json_report(comparisons));
+  } else {
+    for (const Table& table : text_report(comparisons)) table.empty() ? print_result("") : print_table(table);
+  }
+  return ExitCode::done;
+}
+
+}  // namespace
+
+Command diff_command() {
+  return {.summary = "Show what changed between two packages, dists or releases",
+          .operands = {{.name = "OLD",
+                        .help = "A package, a dist, a release, or `previous` for the release before NEW"},
+                       {.name = "NEW", .help = "A package, a dist or a release"}},
+          .flags = {{.names = "--from", .value = "URL", .help = "The channel that has the releases"},
+                    {.names = "--to", .value = "URL", .help = "The channel that has NEW, if that is another"},
+                    config_flag(),
+                    plugin_flag(),
+                    json_flag()},
+          .run = run_diff};
+}
+
+}  // namespace rockpack

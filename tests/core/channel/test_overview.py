@@ -1,0 +1,148 @@
+"""`list` and the front page."""
+
+import json
+import shlex
+import time
+from html.parser import HTMLParser
+
+import pytest
+
+from kit.amazon import as_amazons_front
+from kit.clients import client, in_chromium, make_venv
+from kit.programs import PYTHON, only, run
+from kit.releases import KERNEL_FAILED, as_hip, build_wheel, night, record_run
+from kit.splitting import GPUS, build_split
+
+HOSTILE = "<script>alert(1)</script> & '$(x)'"
+
+
+def test_list_shows_each_release_and_reads_no_package(rockpack, publish, bucket, proxy, tmp_path):
+    to = ["--to", bucket.s3(), "--waive", "gfx942=no runner"]
+    for number in (10, 9, 11):
+        dist = as_hip(build_wheel(tmp_path / str(number), "app", version=night(number)), "gfx90a", "gfx942")
+        record_run(dist, "app", "gfx90a")
+        publish(dist, *to, env=bucket.env())
+    rockpack("yank", night(10), "--from", bucket.s3(), "--reason", "it leaks", env=bucket.env())
+    record_run(dist, "app", "gfx90a", KERNEL_FAILED)
+    publish(dist, *to, env=bucket.env(), status=5)
+
+    lines = rockpack("list", "--from", bucket.s3(), env=bucket.env(proxy)).stdout.splitlines()[1:]
+    assert [line.split()[1] for line in lines] == [night(9), night(10), night(11)]
+    assert all("gfx90a gfx942" in line and "passed; waived on gfx942" in line for line in lines)
+    assert "yanked: it leaks" in lines[1] and "failed since: on gfx90a" in lines[2]
+    assert not [each for each in proxy.requests if each.target.endswith(".whl")]
+
+    last = json.loads(rockpack("list", "App", "--from", bucket.http(), "--json").stdout)["releases"][-1]
+    assert last["size"] == only(dist, "*.whl").stat().st_size
+    assert last["verdicts"] == {"gfx90a": "passed", "gfx942": "waived"}
+    assert last["published"] > time.strftime("%FT%TZ", time.gmtime(time.time() - 3600))
+    assert "did you mean app?" in rockpack("list", "apq", "--from", bucket.http(), status=1).stderr
+
+
+class FrontPage(HTMLParser):
+    def __init__(self, markup):
+        super().__init__()
+        self.tags, self.text, self.commands, self.open = set(), "", [], ""
+        self.feed(markup)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.open = tag
+
+    def handle_endtag(self, tag):
+        self.open = ""
+
+    def handle_data(self, data):
+        self.text += data
+        if self.open == "code":
+            self.commands.append(shlex.split(data))
+
+    def line(self, installer, word):
+        (found,) = [words for words in self.commands if words[0] == installer and word in words[-1]]
+        return found
+
+
+def test_the_lines_of_a_split_build_install_it(rockpack, publish, bucket, proxy, tmp_path):
+    proxy.answer = as_amazons_front
+    url = f"{proxy.endpoint}/{bucket.name}/nightly"
+    dist = build_split(
+        tmp_path,
+        "--split-gpus",
+        "--gpu",
+        ",".join(GPUS),
+        "--format",
+        "wheel,conda",
+        version=night(1) + "+gab",
+    )
+    (tmp_path / "rockpack.yaml").write_text(
+        json.dumps({"channels": {"nightly": {"url": bucket.s3(), "public_url": url + "/"}}})
+    )
+    publish(dist, "--to", "nightly", "--waive", "gfx90a,gfx1030=no runner", env=bucket.env(), status=5)
+    files = bucket.files()
+    page = FrontPage(files["index.html"].decode())
+    assert files[""] == files["index.html"]
+    (held,) = set(GPUS) - {"gfx90a", "gfx1030"}
+    assert "MI250X" in page.text and "RX6800" in page.text and held not in page.text
+    assert page.line("conda", "gfx90a") == [
+        "conda",
+        "install",
+        "-c",
+        url + "/conda",
+        "-c",
+        "conda-forge",
+        "pkg-device-gfx90a",
+    ]
+
+    # The channel takes the place of PyPI too.
+    env = {
+        "PIP_INDEX_URL": url + "/simple",
+        "UV_DEFAULT_INDEX": url + "/simple",
+        "PIP_NO_CACHE_DIR": 1,
+        "UV_NO_CACHE": 1,
+        "PIP_DISABLE_PIP_VERSION_CHECK": 1,
+    }
+    run(
+        PYTHON, "-m", "pip", "--python", make_venv(tmp_path / "pip"), *page.line("pip", "gfx90a")[1:], env=env
+    )
+    run(client("uv"), *page.line("uv", "gfx90a")[1:], "--python", make_venv(tmp_path / "uv"), env=env)
+    for installer in ["pip", "uv"]:
+        assert "gfx90a" in only(tmp_path / installer, "lib/*/site-packages/pkg_device*.dist-info").name
+
+    (release,) = json.loads(rockpack("list", "pkg", "--from", url, "--json").stdout)["releases"]
+    assert sorted(release["gpus"]) == ["gfx1030", "gfx90a"]
+
+
+def test_it_follows_yanks_and_gives_each_gpu_its_folder(rockpack, publish, tmp_path):
+    for number, gpu in enumerate(["gfx110X-all", "gfx90a:xnack+"]):
+        folder = gpu.replace(":", "-")
+        as_hip(build_wheel(tmp_path / "dist" / folder, "app", version=night(number)), gpu, gpu_folder=folder)
+    publish("dist", "--waive", "gfx110X-all,gfx90a:xnack+=no runner")
+    page = FrontPage((tmp_path / "channel/index.html").read_text())
+    assert page.line("pip", night(1))[-2] == (tmp_path / "channel").as_uri() + "/gfx90a-xnack%2B/simple"
+    assert "RX7900XTX" in page.text
+    rockpack("yank", night(0), "--from", "channel")
+    assert "gfx110X" not in (tmp_path / "channel/index.html").read_text()
+
+
+def test_a_page_of_the_owners_own_stays(publish, nights, bucket):
+    bucket.server.must("PUT", f"{bucket.name}/nightly/index.html", body=b"mine")
+    publish(nights[0], "--to", bucket.s3(), env=bucket.env())
+    assert bucket.files()["index.html"] == b"mine" and "" not in bucket.files()
+
+
+@pytest.mark.parametrize("reader", ["python", pytest.param("chromium", marks=pytest.mark.full)])
+def test_names_stay_text(publish, nights, tmp_path, reader):
+    (tmp_path / "rockpack.yaml").write_text(
+        json.dumps({"channels": {"c": {"url": "channel", "public_url": HOSTILE}}})
+    )
+    publish(nights[0])
+    catalog = json.loads((tmp_path / "channel/catalog.json").read_text())
+    catalog["offers"][HOSTILE] = [
+        dict.fromkeys(["gpu", "folder", "host", "version"], HOSTILE) | {"format": "wheel"}
+    ]
+    (tmp_path / "channel/catalog.json").write_text(json.dumps(catalog))
+    publish(nights[1])
+    path = tmp_path / "channel/index.html"
+    page = FrontPage(path.read_text() if reader == "python" else in_chromium(path, tmp_path / "profile"))
+    assert "script" not in page.tags and HOSTILE in page.text
+    assert page.line("pip", night(1))[-2:] == [HOSTILE + "/simple", f"app=={night(1)}"]

@@ -1,0 +1,63 @@
+"""rockpack for glibc 2.28, at work on an older machine that has none of its build's files."""
+
+import json
+
+import pytest
+
+from kit.clients import client, micromamba_install
+from kit.programs import dynamic_entries, only, run
+from kit.rocm7 import debian11_root, inside
+from kit.store import SOURCE, STORE
+from kit.wheels import write_wheel
+
+pytestmark = [pytest.mark.full, pytest.mark.unsanitized]
+
+
+@pytest.fixture(scope="module")
+def dist(tmp_path_factory):
+    dist = tmp_path_factory.mktemp("manylinux")
+    run(
+        SOURCE / "packaging/build.sh", "--manylinux", dist, env={"XDG_CACHE_HOME": STORE.parent}, timeout=3600
+    )
+    return dist
+
+
+def test_auditwheel_agrees_with_the_tag(dist):
+    wheel = only(dist, "*.whl")
+    assert "manylinux_2_28_x86_64" in wheel.name
+    shown = " ".join(run(client("auditwheel"), "show", wheel).stdout.split())
+    assert int(shown.split('platform tag: "manylinux_2_')[1].split("_")[0]) <= 28
+
+
+def test_its_wheel_packages_verifies_and_publishes_on_debian_11(dist, tmp_path):
+    old = inside(debian11_root(), tmp_path, dist)
+    run(*old, "python3", "-m", "venv", "tools")
+    run(*old, "tools/bin/pip", "install", "--no-index", only(dist, "*.whl"))
+    rockpack = [*old, "tools/bin/rockpack"]
+
+    shared = [*old, "gcc", "-shared", "-fPIC", "-xc", "-", "-xnone", "-o"]
+    (tmp_path / "lib").mkdir()
+    run(*shared, "lib/libseven.so.1", "-Wl,-soname,libseven.so.1", stdin="int seven() { return 7; }")
+    link = ["lib/libseven.so.1", f"-Wl,-rpath,{tmp_path}/lib"]
+    run(*shared, "libmine.so", *link, stdin="int seven(); int mine() { return seven(); }")
+    files = {"pkg/libmine.so": (tmp_path / "libmine.so").read_bytes()}
+    wheel = write_wheel(tmp_path, "pkg", None, files, tag="py3-none-linux_x86_64")
+
+    run(*rockpack, "build", wheel, "--format", "wheel,conda", "--verify", "static")
+    (tmp_path / "lib/libseven.so.1").unlink()
+    runs = json.loads(run(*rockpack, "verify", "dist", "--level", "load", "--json").stdout)["evidence"]
+    assert [{check["outcome"] for check in each["checks"]} for each in runs] == [{"passed"}] * 2
+    run(*rockpack, "keygen", "release")
+    run(*rockpack, "publish", "dist", "--key", "release.key")
+    run(*rockpack, "pull", "pkg", "--from", "channel", "--trust", "release.pub", "--env", "tools")
+    code = "import ctypes, pkg; print(ctypes.CDLL(pkg.__path__[0] + '/libmine.so').mine())"
+    assert run(*old, "tools/bin/python", "-c", code).stdout == "7\n"
+
+
+def test_its_conda_package_and_tarball_run_there_too(dist, tmp_path):
+    micromamba_install(tmp_path / "env", dist / "conda", "rockpack", conda_forge=False, glibc="2.28")
+    run("tar", "-xf", only(dist, "*.tar.zst"), "--strip-components=1", cwd=tmp_path)
+    for program in ("env/bin/rockpack", "bin/rockpack"):
+        assert run(*inside(debian11_root(), tmp_path), program, "--version").stdout.startswith("rockpack ")
+    # A package under test would inherit it, and so get rockpack's own libraries.
+    assert dynamic_entries(tmp_path / "libexec/rockpack/rockpack-probe", "RPATH") == []
