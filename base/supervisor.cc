@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -52,17 +53,24 @@ pid_t parent_of(int proc, const char* process) {
   return leading_number(text.substr(name_end + 4));
 }
 
-void kill_children() {
-  const int proc = open("/proc", O_RDONLY | O_DIRECTORY);
+// For each name in the folder that is a number. It allocates nothing, since it runs after a fork.
+template <class Visit>
+void for_each_number(int folder, Visit visit) {
   alignas(dirent64) std::array<char, 8192> entries;
-  for (ssize_t size = 0; (size = getdents64(proc, entries.data(), entries.size())) > 0;) {
-    for (ssize_t at = 0; at < size;) {
+  for (long size = 0; (size = syscall(SYS_getdents64, folder, entries.data(), entries.size())) > 0;) {
+    for (long at = 0; at < size;) {
       const auto* entry = reinterpret_cast<const dirent64*>(entries.data() + at);
-      const pid_t process = leading_number(entry->d_name);
-      if (process > 0 && parent_of(proc, entry->d_name) == getpid()) kill(process, SIGKILL);
+      if (const int number = leading_number(entry->d_name); number > 0) visit(number, entry->d_name);
       at += entry->d_reclen;
     }
   }
+}
+
+void kill_children() {
+  const int proc = open("/proc", O_RDONLY | O_DIRECTORY);
+  for_each_number(proc, [&](pid_t process, const char* name) {
+    if (parent_of(proc, name) == getpid()) kill(process, SIGKILL);
+  });
   close(proc);
 }
 
@@ -99,7 +107,13 @@ void keep_only_own_descriptors(const SupervisorJob& job) {
   for (int& descriptor : kept) descriptor = fcntl(descriptor, F_DUPFD, kept.size());
   for (int number = 0; const int descriptor : kept) dup2(descriptor, number++);
   fcntl(socket_descriptor, F_SETFD, FD_CLOEXEC);
-  closefrom(socket_descriptor + 1);
+  // glibc has closefrom only since 2.34. The first close makes room to open the folder.
+  close(socket_descriptor + 1);
+  const int open_ones = open("/proc/self/fd", O_RDONLY | O_DIRECTORY);
+  for_each_number(open_ones, [&](int descriptor, const char*) {
+    if (descriptor > socket_descriptor && descriptor != open_ones) close(descriptor);
+  });
+  close(open_ones);
 }
 
 }  // namespace

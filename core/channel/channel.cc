@@ -69,7 +69,9 @@ class Publisher {
     if (!is_present) send(upload);
     paths_by_digest_[listing.sha256] = listing.path;
     sign(upload);
-    store_twins(listing, store_, formats_);
+    if (!was_pruned_during(listing.path, [&] { store_twins(listing, store_, formats_); })) return;
+    if (!is_present) throw Error(being_pruned(store_, listing.path));
+    store(upload, false);
   }
 
   void list() {
@@ -131,16 +133,32 @@ class Publisher {
         throw Error(being_pruned(store_, path_of(upload)));
   }
 
+  // Runs `copy`, whose source may go at any time.
+  bool was_pruned_during(const std::string& source, const std::function<void()>& copy) const {
+    try {
+      copy();
+      return false;
+    } catch (const std::exception&) {
+      if (store_.digest_of(source)) throw;
+      return true;
+    }
+  }
+
   void send(const Upload& upload) const {
     const ArtifactRecord& record = upload.statement.record;
     const std::string path = record.channel_path();
     const std::string& digest = record.archive.sha256;
     const auto same = paths_by_digest_.find(digest);
-    const bool can_copy = same != paths_by_digest_.end() && store_.digest_of(same->second) == digest;
-    reporter_.status(can_copy ? fmt::format("copying {} to {}", same->second, path)
-                              : fmt::format("sending {} ({})", path, format_size(record.archive.size)));
-    const bool is_stored = can_copy ? store_.copy(path, store_, {same->second, digest, record.archive.size})
-                                    : upload.send(store_, path);
+    bool is_stored = false;
+    const auto copy = [&] {
+      reporter_.status(fmt::format("copying {} to {}", same->second, path));
+      is_stored = store_.copy(path, store_, {same->second, digest, record.archive.size});
+    };
+    if (same == paths_by_digest_.end() || store_.digest_of(same->second) != digest ||
+        was_pruned_during(same->second, copy)) {
+      reporter_.status(fmt::format("sending {} ({})", path, format_size(record.archive.size)));
+      is_stored = upload.send(store_, path);
+    }
     // If the key is taken, it may be by our own request whose reply was lost.
     if (!is_stored && store_.digest_of(path) != digest) throw Error(taken_path(store_, record));
   }

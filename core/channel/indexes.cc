@@ -31,6 +31,12 @@ void store_twins(const ListedFile& file, const Store& store, const Formats& form
     if (!store.digest_of(twin)) store.copy(twin, store, {file.path, file.sha256, file.size});
 }
 
+std::string shard_list_of(const std::string& key) {
+  constexpr const char* name = "repodata_shards.msgpack.zst";
+  if (matches_glob("*/shards/*.msgpack.zst", key)) return fs::path(key).parent_path().parent_path() / name;
+  return fs::path(key).filename() == name ? key : "";
+}
+
 void IndexChanges::add(const ArtifactRecord& record, time_t published) {
   changes_[{record.gpu_folder, record.format}].push_back(
       {.channel_file = record.channel_file, .archive = record.archive, .time = published});
@@ -49,6 +55,15 @@ void IndexChanges::remove(const ListedFile& file) {
 }
 
 std::set<std::string> IndexChanges::apply(const Store& store, const Formats& formats) const {
+  // pixi gives up if it is refused the sharded index. But micromamba keeps one for a day, so a channel that
+  // can do without gets none. One that has it must keep it up to date.
+  std::optional<bool> hides_missing_keys;
+  std::map<std::string, bool> has_shards;
+  const auto wants_shards = [&](const std::string& list) {
+    if (!hides_missing_keys) hides_missing_keys = store.hides_missing_keys();
+    if (!has_shards.contains(list)) has_shards[list] = *hides_missing_keys || store.read(list);
+    return has_shards[list];
+  };
   std::set<std::string> keys;
   for (const auto& [place, changes] : changes_) {
     const Format& format = formats.named(place.second);
@@ -58,6 +73,7 @@ std::set<std::string> IndexChanges::apply(const Store& store, const Formats& for
         const std::string key = gpu_folder / page.key;
         if (!is_contained_path(key))
           throw Error(fmt::format("the index page {} would lie outside the channel", key));
+        if (const std::string list = shard_list_of(key); !list.empty() && !wants_shards(list)) return;
         store.update({key, page.content_type, page.merge});
         keys.insert(key);
       });

@@ -13,6 +13,9 @@ namespace rockpack {
 std::vector<std::string> twins_of(const ListedFile& file, const Store& store, const Formats& formats);
 void store_twins(const ListedFile& file, const Store& store, const Formats& formats);
 
+// For a page of conda's sharded index, the key of its list of shards. Otherwise "".
+std::string shard_list_of(const std::string& key);
+
 // Each GPU folder has indexes of its own.
 class IndexChanges {
  public:

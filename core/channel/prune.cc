@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "core/channel/front_page.h"
 #include "core/channel/indexes.h"
 #include "core/channel/tombstones.h"
@@ -82,9 +81,8 @@ void add_stale_shards(const PrunePlan& plan, const std::set<std::string>& curren
                       std::vector<StoredFile>& files) {
   constexpr time_t week = time_t{7} * 24 * 3600;
   for (const StoredFile& file : plan.stored) {
-    const fs::path index = fs::path(file.key).parent_path().parent_path() / "repodata_shards.msgpack.zst";
-    if (matches_glob("*/shards/*.msgpack.zst", file.key) && current.contains(index) &&
-        !current.contains(file.key) && file.time < std::time(nullptr) - week)
+    if (current.contains(shard_list_of(file.key)) && !current.contains(file.key) &&
+        file.time < std::time(nullptr) - week)
       files.push_back(file);
   }
 }

@@ -110,7 +110,12 @@ std::map<std::string, std::string> bundled_versions(const Side& side) {
     if (!file->elf || file->elf->kind != ElfKind::shared_library) continue;
     const std::string version =
         std::max(version_suffix(file->archive_path), version_suffix(file->elf->soname));
-    if (!version.empty()) versions[fs::path(name).filename()] = version;
+    if (version.empty()) continue;
+    const std::string library = fs::path(name).filename();
+    versions[library] = version;
+    // A library that no package owns is its own origin.
+    const auto own = versions.find(library.substr(0, library.find(".so")));
+    if (own != versions.end() && own->second == version) versions.erase(own);
   }
   return versions;
 }

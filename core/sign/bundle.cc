@@ -43,11 +43,11 @@ Envelope parse_envelope(std::string_view bundle, const std::string& origin) {
 std::string write_bundle(const Envelope& content, const PublicKey& key) {
   Json bundle;
   bundle["mediaType"] = "application/vnd.dev.sigstore.bundle.v0.3+json";
-  bundle["verificationMaterial"]["publicKey"]["hint"] = key.fingerprint();
+  bundle["verificationMaterial"]["publicKey"]["hint"] = key.key_id();
   Json& envelope = bundle["dsseEnvelope"];
   envelope["payload"] = to_base64(content.statement);
   envelope["payloadType"] = payload_type;
-  envelope["signatures"][0] = {{"keyid", key.fingerprint()}, {"sig", to_base64(content.signature)}};
+  envelope["signatures"][0] = {{"keyid", key.key_id()}, {"sig", to_base64(content.signature)}};
   return to_json_text(bundle);
 }
 

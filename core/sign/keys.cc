@@ -101,6 +101,20 @@ bool PublicKey::verifies(std::string_view message, std::string_view signature) c
                           message.size()) == 1;
 }
 
+std::string PublicKey::key_id() const {
+  // The DER ends with the key itself: 32 bytes, or an uncompressed point of 65.
+  const std::string der = written_by([&](BIO* bio) { return i2d_PUBKEY_bio(bio, key_.get()); });
+  const std::vector<std::string> fields =
+      EVP_PKEY_is_a(key_.get(), "ED25519") != 0
+          ? std::vector<std::string>{"ssh-ed25519", der.substr(der.size() - 32)}
+          : std::vector<std::string>{"ecdsa-sha2-nistp256", "nistp256",
+                                     der.substr(der.size() - std::min<size_t>(65, der.size()))};
+  std::string wire;
+  for (const std::string& field : fields)
+    wire += std::string(3, '\0') + static_cast<char>(field.size()) + field;
+  return "SHA256:" + replace_all(to_base64(sha256(wire)), "=", "");
+}
+
 std::string PublicKey::fingerprint() const {
   return to_base64(sha256(written_by([&](BIO* bio) { return i2d_PUBKEY_bio(bio, key_.get()); })));
 }

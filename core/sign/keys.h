@@ -20,6 +20,8 @@ class PublicKey {
   bool verifies(std::string_view message, std::string_view signature) const;
   // The base64 SHA-256 of its DER form, which a bundle gives as its hint.
   std::string fingerprint() const;
+  // As OpenSSH shows it. cosign passes over a signature whose `keyid` is anything else.
+  std::string key_id() const;
   std::string pem() const;
 
  private:

@@ -95,7 +95,7 @@ HttpReply S3Client::attempt(const S3Request& request, const std::string& body_sh
     http.url += separator + name + "=" + percent_encode(value);
     separator = '&';
   }
-  if (!is_anonymous_)
+  if (!is_anonymous_ && !request.is_anonymous)
     sign_request(http, body_sha256, current_credentials(), settings.region, std::time(nullptr));
 
   HttpReply reply = send(http);

@@ -18,6 +18,7 @@ struct S3Request {
   std::string body_sha256;  // Hex, or UNSIGNED-PAYLOAD. If empty, the body is hashed for the request.
   std::string result;       // The root element of the XML that a good reply holds, if it holds any.
   BodySink sink;
+  bool is_anonymous = false;
 };
 
 class S3Client {

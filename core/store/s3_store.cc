@@ -16,6 +16,9 @@ namespace {
 // A retry means that another publisher succeeded, so this is also the most that can work on one page at once.
 constexpr unsigned most_lost_races = 200;
 
+// Without a max-age, micromamba keeps a page for an hour.
+constexpr const char* always_ask = "Cache-Control: no-cache, max-age=0";
+
 bool is_missing(const HttpReply& reply) {
   return reply.status == 404 && xml_text(reply.body, "Error/Code") != "NoSuchBucket";
 }
@@ -46,6 +49,14 @@ class S3Store : public Store {
   }
 
   bool reads_plus_as_space() const override { return true; }
+
+  // S3 says that a key is missing only to those who may list the bucket.
+  bool hides_missing_keys() const override {
+    return !client_
+                .call({.query = {{"list-type", "2"}, {"max-keys", "1"}, {"prefix", prefix_}},
+                       .is_anonymous = true})
+                .succeeded();
+  }
 
   std::optional<std::string> read(const std::string& key) const override {
     HttpReply reply = get(key);
@@ -115,9 +126,9 @@ class S3Store : public Store {
       if (exists && etag == refused) quotes_etags_ = !quotes_etags_;
       const std::string condition =
           exists ? "If-Match: " + (quotes_etags_ ? etag : replace_all(etag, "\"", "")) : "If-None-Match: *";
-      const HttpReply reply = client_.call(put_request(
-          prefix_ + page.key, {"Content-Type: " + page.content_type, "Cache-Control: no-cache", condition},
-          Content::of_bytes(merged)));
+      const HttpReply reply = client_.call(
+          put_request(prefix_ + page.key, {"Content-Type: " + page.content_type, always_ask, condition},
+                      Content::of_bytes(merged)));
       if (reply.succeeded()) return;
       const bool raced = reply.status == 412 || reply.status == 409 || (exists && is_missing(reply));
       if (!raced || lost == most_lost_races) client_.fail("write", prefix_ + page.key, reply);

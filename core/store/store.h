@@ -52,6 +52,8 @@ class Store {
   virtual std::string public_url() const { return url(""); }
   // Amazon's S3 and CloudFront do so in a URL's path, where conda and pixi send a plus as it is.
   virtual bool reads_plus_as_space() const { return false; }
+  // Whether those who install may be refused a missing key, rather than told that it is missing.
+  virtual bool hides_missing_keys() const { return false; }
   virtual std::optional<std::string> read(const std::string& key) const = 0;
   // Hashes a file of at most `size_limit` bytes, and saves it unless `save_as` is empty.
   virtual Fetched fetch(const std::string& key, uint64_t size_limit, const fs::path& save_as) const = 0;

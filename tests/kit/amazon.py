@@ -7,10 +7,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from kit.clients import client
+from kit.clients import environment
 from kit.fault_proxy import Reply, Request, s3_error
 from kit.minio import ACCESS_KEY, REGION, Minio, free_port
 from kit.programs import wait_until
+
+# cosign sends a digest and says so. moto does not read that, and would hash it again.
+MOTO_SERVER = """
+import sys
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec, utils
+from moto import server
+from moto.kms.utils import ECDSAPrivateKey
+
+of_digest = ec.ECDSA(utils.Prehashed(hashes.SHA256()))
+ECDSAPrivateKey.sign = lambda key, digest, _: key.private_key.sign(digest, of_digest)
+server.main(sys.argv[1:])
+"""
 
 
 def as_amazons_front(request: Request) -> Reply:
@@ -24,7 +37,15 @@ def as_amazons_front(request: Request) -> Reply:
 def running_moto(folder: Path) -> Iterator[Minio]:
     """The client for MinIO suits it too."""
     server = Minio(free_port())
-    command = [str(client("moto_server")), "--host", "127.0.0.1", "--port", str(server.port)]
+    command = [
+        str(environment("moto") / "bin/python"),
+        "-c",
+        MOTO_SERVER,
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(server.port),
+    ]
     settings = {"HOME": str(folder), "AWS_EC2_METADATA_DISABLED": "true"}
     with open(folder / "moto.log", "w") as log:
         process = subprocess.Popen(command, cwd=folder, env=settings, stdout=log, stderr=log)

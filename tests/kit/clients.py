@@ -31,7 +31,6 @@ PROGRAMS = {
     "conda": ["conda", "pixi", "rattler-build"],
     "lint": ["ruff", "mypy", "actionlint"],
     "minio": ["minio", "cosign", "rclone"],
-    "moto": ["moto_server"],
 }
 
 

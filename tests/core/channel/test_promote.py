@@ -59,7 +59,7 @@ def test_the_server_copies_a_release_with_what_it_needs(
     promote(f"tool=={NIGHTLY}", **places)
 
     assert not any(each.body.startswith(b"PK") for each in proxy.requests)
-    assert sum("x-amz-copy-source" in each.headers for each in proxy.requests) == 4
+    assert sum("x-amz-copy-source" in each.headers for each in proxy.requests) == 4 + 2, "two are twins"
     files = bucket.files("release")
     assert {page for page in audit(files) if "catalog" in page} == {
         "catalog/answer.json",

@@ -200,18 +200,21 @@ def test_what_killed_publishers_left_goes_and_other_files_stay(prune, publish, n
 
 
 def test_abandoned_uploads_of_this_channel_are_ended(prune, publish, nights, bucket):
-    publish(nights[0], "--to", bucket.s3(), env=bucket.env())
-    for prefix in ["nightly", "nightly2"]:
+    own = bucket.name  # MinIO lists the uploads of all its buckets together.
+    place = {"place": bucket.s3(own), "env": bucket.env()}
+    publish(nights[0], "--to", bucket.s3(own), env=bucket.env())
+    for prefix in [own, own + "2"]:
         bucket.server.must("POST", f"{bucket.name}/{prefix}/big.whl", {"uploads": ""})
-    assert prune("--keep", "1", place=bucket.s3(), env=bucket.env())["abandoned_uploads"] == []
-    assert prune("--older-than", "0s", place=bucket.s3(), env=bucket.env())["abandoned_uploads"] == [
-        "big.whl"
-    ]
-    left = bucket.server.must("GET", bucket.name, {"uploads": ""})
-    assert (b"nightly/big" in left, b"nightly2/big" in left) == (False, True)
+    assert prune("--keep", "1", **place)["abandoned_uploads"] == []
+    assert prune("--older-than", "0s", **place)["abandoned_uploads"] == ["big.whl"]
+    left = bucket.server.must("GET", bucket.name, {"uploads": ""}).decode()
+    assert (f"{own}/big" in left, f"{own}2/big" in left) == (False, True)
 
 
 def test_shards_that_no_index_has_named_for_a_week_go(prune, publish, nights, tmp_path):
+    publish(nights[0])
+    assert list(tmp_path.glob("channel/conda/*/*shards*")) == []
+    (tmp_path / "channel/conda/noarch/repodata_shards.msgpack.zst").touch()
     for dist in nights[:3]:
         publish(dist)
     old = list(tmp_path.glob("channel/conda/noarch/shards/*"))

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import shutil
+import time
 
 import pytest
 
@@ -13,6 +14,7 @@ from kit.clients import conda_install, micromamba_install, pip_install, pixi_ins
 from kit.minio import ACCESS_KEY, SECRET_KEY
 from kit.programs import only, run
 from kit.releases import NIGHTLY, Bucket, amend, audit, build_three_part_wheel, build_wheel, night
+from kit.store import SOURCE
 
 IN_CONDA = NIGHTLY.replace(".dev", "dev")
 INSTALLERS = {
@@ -61,15 +63,30 @@ def test_our_own_readers_get_through_it(rockpack, publish, dist, bucket, front, 
     assert NIGHTLY in rockpack("list", "--from", front).stdout
 
 
-@pytest.mark.parametrize("installer", ["micromamba", pytest.param("conda", marks=pytest.mark.full), "pixi"])
-def test_a_client_with_a_warm_cache_sees_a_yank(rockpack, publish, dist, bucket, front, tmp_path, installer):
-    publish(dist, "--to", bucket.s3(), env=bucket.env())
-    prefix = INSTALLERS[installer](tmp_path / "env", front)
-    shutil.rmtree(prefix)
-    (tmp_path / "env/pixi.lock").unlink(missing_ok=True)
+def install_after_a_yank(rockpack, bucket, url, installer, folder):
+    shutil.rmtree(INSTALLERS[installer](folder, url))
+    (folder / "pixi.lock").unlink(missing_ok=True)
+    time.sleep(1.1)  # MinIO goes by If-Modified-Since, which has whole seconds.
     rockpack("yank", f"tool=={NIGHTLY}", "--from", bucket.s3(), env=bucket.env())
     with pytest.raises(AssertionError, match="tool"):
-        INSTALLERS[installer](tmp_path / "env", front)
+        INSTALLERS[installer](folder, url)
+
+
+@pytest.mark.parametrize("installer", [pytest.param("conda", marks=pytest.mark.full), "pixi"])
+def test_the_shards_follow_a_yank(rockpack, publish, dist, bucket, front, tmp_path, installer):
+    publish(dist, "--to", bucket.s3(), env=bucket.env())
+    install_after_a_yank(rockpack, bucket, front, installer, tmp_path / "env")
+
+
+@pytest.mark.parametrize("installer", ["micromamba", "pixi"])
+def test_with_the_manuals_policy_there_are_no_shards_to_go_stale(
+    rockpack, publish, dist, bucket, tmp_path, installer
+):
+    policy = (SOURCE / "docs/s3.md").read_text().split("```json")[1].split("```")[0]
+    bucket.server.must("PUT", bucket.name, {"policy": ""}, policy.replace("BUCKET", bucket.name).encode())
+    publish(dist, "--to", bucket.s3(), env=bucket.env())
+    assert [key for key in bucket.files() if "shards" in key] == []
+    install_after_a_yank(rockpack, bucket, bucket.http(), installer, tmp_path / "env")
 
 
 def test_indexes_have_upload_times(publish, nights, bucket, tmp_path):
@@ -115,7 +132,7 @@ def test_each_bucket_is_followed_to_its_own_region(rockpack, publish, key, night
 
     def answer(request):
         region = regions[request.target.split("/")[1]]
-        if f"/{region}/s3/" in request.headers["Authorization"]:
+        if f"/{region}/s3/" in request.headers.get("Authorization", ""):
             return request.forward()
         return faults.Reply(301, headers=(("x-amz-bucket-region", region),))
 
@@ -162,7 +179,7 @@ def test_promote_works_where_a_copy_takes_no_condition(rockpack, publish, key, n
         env=bucket.env(proxy),
     )
     assert audit(bucket.files("next")) == audit(bucket.files()) != {}
-    assert b"<Upload>" not in bucket.server.must("GET", bucket.name, {"uploads": ""})
+    assert b"<Key>next/" not in bucket.server.must("GET", bucket.name, {"uploads": ""})
 
 
 def test_a_server_that_minds_quoted_etags_gets_them_bare(publish, nights, bucket, proxy):

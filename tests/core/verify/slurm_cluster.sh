@@ -33,6 +33,7 @@ ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 TaskProlog=$folder/prolog
 MpiDefault=none
+SelectType=select/cons_tres
 GresTypes=gpu
 SlurmdParameters=config_overrides
 StateSaveLocation=$folder/state
