@@ -68,6 +68,7 @@ Json listing_to_json(const Listing& listing) {
 void write_state(const Listing& listing, Json& file) {
   if (listing.yanked) file["yanked"] = *listing.yanked;
   if (listing.has_failure_report) file["failure_report"] = true;
+  if (listing.is_superseded || file.contains("superseded")) file["superseded"] = listing.is_superseded;
   if (!listing.claims.empty()) file["claims"] = Json::object();
   for (const auto& [path, time] : listing.claims) file["claims"][path] = format_time(time);
 }
@@ -93,6 +94,7 @@ Listing parse_listing(const Json& file) {
     listing.claims[path] = parse_time(time).value_or(0);
   if (file.contains("yanked")) listing.yanked = file["yanked"].get<std::string>();
   listing.has_failure_report = file.value("failure_report", false);
+  listing.is_superseded = file.value("superseded", false);
   if (!is_contained_path(listing.path))
     throw Error(fmt::format("the catalog lists {}, which is outside the channel", listing.path),
                 ExitCode::check_failed);
@@ -146,11 +148,13 @@ void add_offer(std::vector<Offer>& offers, const Offer& offer) {
 }
 
 Json offers_with(std::vector<Offer> offers, const std::vector<Listing>& listings) {
-  for (const Listing& listing : listings) {
-    if (listing.yanked || listing.needs_device_package) continue;
-    for (const std::string& gpu :
-         listing.served_gpus().empty() ? std::vector<std::string>{""} : listing.served_gpus())
-      add_offer(offers, {gpu, listing.gpu_folder(), listing.format, listing.host, listing.version});
+  for (const std::vector<Listing>& release : releases_in(listings)) {
+    for (const Listing& listing : release) {
+      if (!listing.is_sound() || listing.needs_device_package) continue;
+      for (const std::string& gpu :
+           listing.served_gpus().empty() ? std::vector<std::string>{""} : listing.served_gpus())
+        add_offer(offers, {gpu, listing.gpu_folder(), listing.format, listing.host, listing.version});
+    }
   }
   Json array = Json::array();
   for (const Offer& each : offers) {
@@ -187,6 +191,10 @@ std::vector<std::string> Catalog::names() const {
   std::vector<std::string> names;
   read_names_page(store_, [&](const Json& document) { document.at("names").get_to(names); });
   return names;
+}
+
+std::vector<std::string> Catalog::names_so_far() const {
+  return store_.read(names_page().key) ? names() : std::vector<std::string>();
 }
 
 CatalogSummary Catalog::summary() const {

@@ -37,6 +37,8 @@ class Catalog {
 
   // Normalized. Throws if there is no channel.
   std::vector<std::string> names() const;
+  // The same, but empty if its first publisher has not got that far.
+  std::vector<std::string> names_so_far() const;
   CatalogSummary summary() const;
   CatalogPage page(const std::string& name) const;
   std::vector<Listing> listings(const std::string& name) const { return page(name).files; }

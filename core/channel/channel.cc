@@ -12,6 +12,7 @@
 #include "core/channel/failure_reports.h"
 #include "core/channel/front_page.h"
 #include "core/channel/indexes.h"
+#include "core/channel/requirement_matches.h"
 #include "core/channel/statements.h"
 #include "core/channel/tombstones.h"
 #include "core/sign/bundle.h"
@@ -42,17 +43,22 @@ class Publisher {
   const CatalogPages& pages() const { return pages_; }
 
   // A file that the channel has may be old enough to prune, while nothing that is listed needs it yet.
-  void claim_listed_siblings() const {
+  void claim_needed_files() const {
     const time_t now = std::time(nullptr);
+    CatalogPages pages = pages_;
     std::map<std::string, std::map<std::string, time_t>> claims;
     for (const Upload* upload : released_) {
       if (listing_for(upload) != nullptr) continue;
       for (const ChannelFile& needed : upload->statement.needs) claims[needed.path][path_of(upload)] = now;
+      for (const Listing& match : old_matches(upload, pages)) claims[match.path][path_of(upload)] = now;
     }
-    for (const auto& [name, seen] : pages_) {
+    for (const auto& [name, seen] : pages) {
       const auto is_claimed = [&](const Listing& listing) { return claims.contains(listing.path); };
-      if (std::ranges::none_of(seen.files, is_claimed)) continue;
+      if (std::ranges::none_of(seen.files, is_claimed) && std::ranges::none_of(seen.pruning, is_claimed))
+        continue;
       Catalog(store_).edit(name, [&](CatalogPage& page) {
+        if (const auto going = std::ranges::find_if(page.pruning, is_claimed); going != page.pruning.end())
+          throw Error(being_pruned(store_, going->path));
         refuse_if_being_pruned(page);
         for (Listing& listing : page.files) {
           if (!is_claimed(listing)) continue;
@@ -94,37 +100,65 @@ class Publisher {
       if (listing.yanked) {
         reporter_.warning({.message = listing.path + " was yanked, and stays so"});
       } else {
-        changes.add(upload->statement.record, listing.published != 0 ? listing.published : now);
+        changes.add(listing, upload->statement.record.archive,
+                    listing.published != 0 ? listing.published : now);
       }
     }
-    changes.apply(store_, formats_);
+    // pixi gives up if it is refused the sharded index. But micromamba keeps one for a day, so a channel that
+    // can do without gets none.
+    const auto is_conda = [&](const Upload* each) { return dependencies_of(each) == DependencyKind::conda; };
+    changes.apply(store_, formats_,
+                  destination_.policy.channel.conda_shards && std::ranges::any_of(released_, is_conda) &&
+                      store_.hides_missing_keys());
   }
 
-  // `prune` may have taken one of these files meanwhile. It leaves a tombstone before it touches an index.
+  // `prune` may have taken one of these files meanwhile, even one that is now listed again.
   void mend_after_pruning() {
-    std::vector<std::optional<Tombstone>> tombstones(released_.size());
-    over_connections(released_.size(), [&](size_t index) {
-      tombstones[index] = read_tombstone(store_, path_of(released_[index]));
-    });
-    IndexChanges changes;
-    for (size_t index = 0; index < released_.size(); ++index) {
-      if (!tombstones[index]) continue;
-      const Upload* upload = released_[index];
-      const std::vector<Listing> listings = Catalog(store_).listings(page_name(upload));
-      const Listing* listing = find_listing(listings, path_of(upload));
-      if (listing == nullptr) {
-        reporter_.warning({.message = path_of(upload) + " was pruned as soon as it was published"});
-        changes.remove(listing_of(upload->statement.record));
-      } else {
-        store(*upload, store_.digest_of(listing->path).has_value());
-      }
-    }
-    changes.apply(store_, formats_);
+    std::vector<Listing> listings;
+    for (const Upload* upload : released_) listings.push_back(*listing_for(upload));
+    const Tombstoned found = unindex_pruned(listings, store_, formats_);
+    for (const Listing& listing : found.pruned)
+      reporter_.warning({.message = listing.path + " was pruned as soon as it was published"});
+    for (const Upload* upload : released_)
+      if (find_listing(found.restored, path_of(upload)) != nullptr)
+        store(*upload, store_.digest_of(path_of(upload)).has_value());
   }
 
  private:
   const Listing* listing_for(const Upload* upload) const {
     return find_listing(pages_.at(page_name(upload)).files, path_of(upload));
+  }
+
+  DependencyKind dependencies_of(const Upload* upload) const {
+    return formats_.named(upload->statement.record.format).info().dependencies;
+  }
+
+  // What meets its limits on packages that are published apart from it. The newest release stays anyway. Adds
+  // the pages that it reads.
+  std::vector<Listing> old_matches(const Upload* upload, CatalogPages& pages) const {
+    const auto listings = [&](const std::string& name) {
+      if (!pages.contains(name)) pages[name] = Catalog(store_).page(name);
+      std::vector<Listing> all = pages[name].pruning;
+      append(all, pages[name].files);
+      return all;
+    };
+    const ArtifactRecord& record = upload->statement.record;
+    std::vector<std::string> limits = record.requirements;
+    std::erase_if(limits, [&](const std::string& text) {
+      try {
+        const Requirement requirement = parse_requirement(text, dependencies_of(upload));
+        return requirement.specifiers.empty() || pages_.contains(normalize_project_name(requirement.name));
+      } catch (const Error&) {
+        return true;  // A plugin's own spelling is no reason to refuse its package.
+      }
+    });
+    std::vector<Listing> matches =
+        newest_matches(limits, listing_of(record), {dependencies_of(upload), listings});
+    std::erase_if(matches, [&](const Listing& match) {
+      return releases_in(listings(normalize_project_name(match.name))).back().front().version ==
+             match.version;
+    });
+    return matches;
   }
 
   void refuse_if_being_pruned(const CatalogPage& page) const {
@@ -202,6 +236,10 @@ std::vector<PublishedPackage> publish(const std::vector<Upload>& uploads, const 
   std::vector<bool> is_live;
   for (const Upload& upload : uploads)
     is_live.push_back(report_late_failures(upload.statement, destination, reporter));
+  std::set<std::string> failed;
+  for (size_t index = 0; index < uploads.size(); ++index)
+    if (is_live[index] && !destination.dry_run) failed.insert(page_name(&uploads[index]));
+  if (!failed.empty()) stop_offering(failed, *destination.store, rules);
   check_paths(uploads, formats);
   Publisher publisher(uploads, destination, formats, reporter);
   std::vector<PublishedPackage> packages = find_present(uploads, *destination.store, publisher.pages());
@@ -209,7 +247,7 @@ std::vector<PublishedPackage> publish(const std::vector<Upload>& uploads, const 
     packages[index].is_live_with_failure = is_live[index];
   if (destination.dry_run || publisher.pages().empty()) return packages;
 
-  publisher.claim_listed_siblings();
+  publisher.claim_needed_files();
   for (size_t index = 0; index < uploads.size(); ++index) {
     if (!packages[index].judgement.released()) continue;
     publisher.store(uploads[index], packages[index].transfer == Transfer::present);
@@ -240,8 +278,11 @@ void yank(const Store& store, const std::vector<Listing>& listings, const std::s
   for (const Listing& listing : listings)
     if (!listing.gpu_folder().empty() && store.digest_of(listing.path)) store_twins(listing, store, formats);
   changes.apply(store, formats);
-  Catalog(store).note_withdrawals(names);
-  update_front_page(store, rules);
+  for (Listing listing : unindex_pruned(listings, store, formats).pruned) {
+    listing.yanked = reason;
+    write_tombstone(store, listing);
+  }
+  stop_offering(names, store, rules);
 }
 
 }  // namespace rockpack

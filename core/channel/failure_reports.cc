@@ -142,7 +142,11 @@ bool report_late_failures(const Statement& statement, const Destination& destina
   if (!destination.dry_run && !report.file.path.empty()) {
     if (is_news) store_report(report, record, destination);
     Catalog(store).edit(record.name, [&](CatalogPage& page) {
-      for (Listing& listing : page.files) listing.has_failure_report |= listing.path == record.channel_path();
+      for (Listing& listing : page.files) {
+        if (listing.path != record.channel_path()) continue;
+        listing.has_failure_report = true;
+        listing.is_superseded = reported_failure(store, listing.path).empty();
+      }
     });
   }
   if (!report.failure.empty()) warn_that_it_is_live(record, report.failure, destination, reporter);

@@ -47,12 +47,16 @@ Html command(const char* installer, std::vector<std::string> words) {
 
 Html commands_for(const std::string& name, const Offer& offer, const std::string& channel) {
   const std::string url = channel + (offer.gpu_folder.empty() ? "" : "/" + percent_encode(offer.gpu_folder));
-  if (offer.format == "conda")
-    return command("conda", {"conda", "install", "-c", url + "/conda", "-c", "conda-forge", name});
+  // A pin keeps an installer from a package of the same name elsewhere, and from a newer one that lacks this
+  // GPU.
+  if (offer.format == "conda") {
+    const std::optional<Version> version = try_parse_version(offer.version);
+    return command("conda", {"conda", "install", "-c", url + "/conda", "-c", "conda-forge",
+                             name + "==" + (version ? to_conda_version(*version) : offer.version)});
+  }
   if (offer.format != "wheel")
     return command("rockpack", {"rockpack", "pull", name, "--from", channel, "--format", offer.format,
                                 "--trust", "KEY.pub", "--into", "DIR"});
-  // The pin keeps pip from a package of the same name on PyPI, and from a host that lacks this GPU.
   const std::string wanted =
       offer.host.empty() ? name : fmt::format("{}[device-{}]", offer.host, processor_of(offer.gpu));
   std::vector<std::string> uv{"uv",      "pip",           "install",
@@ -119,6 +123,11 @@ void update_front_page(const Store& store, const Rules& rules) {
                   }});
     if (is_foreign) return;
   }
+}
+
+void stop_offering(const std::set<std::string>& names, const Store& store, const Rules& rules) {
+  Catalog(store).note_withdrawals(names);
+  update_front_page(store, rules);
 }
 
 }  // namespace rockpack

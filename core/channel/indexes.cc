@@ -37,9 +37,9 @@ std::string shard_list_of(const std::string& key) {
   return fs::path(key).filename() == name ? key : "";
 }
 
-void IndexChanges::add(const ArtifactRecord& record, time_t published) {
-  changes_[{record.gpu_folder, record.format}].push_back(
-      {.channel_file = record.channel_file, .archive = record.archive, .time = published});
+void IndexChanges::add(const ListedFile& file, const ArchiveInfo& archive, time_t published) {
+  changes_[{file.gpu_folder(), file.format}].push_back(
+      {.channel_file = file.channel_file(), .archive = archive, .time = published});
 }
 
 // A change needs a time, which tells the format that this is a channel.
@@ -54,14 +54,11 @@ void IndexChanges::remove(const ListedFile& file) {
       {.kind = IndexChange::Kind::remove, .channel_file = file.channel_file(), .time = std::time(nullptr)});
 }
 
-std::set<std::string> IndexChanges::apply(const Store& store, const Formats& formats) const {
-  // pixi gives up if it is refused the sharded index. But micromamba keeps one for a day, so a channel that
-  // can do without gets none. One that has it must keep it up to date.
-  std::optional<bool> hides_missing_keys;
+std::set<std::string> IndexChanges::apply(const Store& store, const Formats& formats,
+                                          bool starts_shards) const {
   std::map<std::string, bool> has_shards;
   const auto wants_shards = [&](const std::string& list) {
-    if (!hides_missing_keys) hides_missing_keys = store.hides_missing_keys();
-    if (!has_shards.contains(list)) has_shards[list] = *hides_missing_keys || store.read(list);
+    if (!has_shards.contains(list)) has_shards[list] = starts_shards || store.read(list);
     return has_shards[list];
   };
   std::set<std::string> keys;

@@ -19,12 +19,13 @@ std::string shard_list_of(const std::string& key);
 // Each GPU folder has indexes of its own.
 class IndexChanges {
  public:
-  void add(const ArtifactRecord& record, time_t published);
+  void add(const ListedFile& file, const ArchiveInfo& archive, time_t published);
   void yank(const ArtifactRecord& record, const Listing& listing, const std::string& reason);
   void remove(const ListedFile& file);
 
-  // Returns the keys of the pages that the formats asked for, changed or not.
-  std::set<std::string> apply(const Store& store, const Formats& formats) const;
+  // Returns the keys of the pages that the formats asked for, changed or not. A sharded index that is there
+  // is always kept up to date.
+  std::set<std::string> apply(const Store& store, const Formats& formats, bool starts_shards = false) const;
 
  private:
   std::map<std::pair<std::string, std::string>, std::vector<IndexChange>> changes_;

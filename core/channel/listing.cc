@@ -13,6 +13,17 @@ namespace {
 
 Version version_of(const std::string& text) { return try_parse_version(text).value_or(Version()); }
 
+std::vector<Listing> previous_release(const std::vector<Listing>& listings, const std::string& version) {
+  std::vector<Listing> previous;
+  for (std::vector<Listing>& release : releases_in(listings)) {
+    const std::string& own = release.front().version;
+    if (version_of(own) == version_of(version) || public_version(own) > public_version(version)) break;
+    std::erase_if(release, [](const Listing& listing) { return listing.yanked.has_value(); });
+    if (!release.empty()) previous = std::move(release);
+  }
+  return previous;
+}
+
 }  // namespace
 
 std::string ListedFile::gpu_folder() const {
@@ -62,15 +73,29 @@ std::vector<std::vector<Listing>> releases_in(const std::vector<Listing>& listin
   return releases;
 }
 
-std::vector<Listing> previous_release(const std::vector<Listing>& listings, const std::string& version) {
-  std::vector<Listing> previous;
-  for (std::vector<Listing>& release : releases_in(listings)) {
-    const std::string& own = release.front().version;
-    if (version_of(own) == version_of(version) || public_version(own) > public_version(version)) break;
-    std::erase_if(release, [](const Listing& listing) { return listing.yanked.has_value(); });
-    if (!release.empty()) previous = std::move(release);
+std::vector<Listing> predecessors(const ListedFile& file, const std::vector<Listing>& listings) {
+  // The last is for a build that has lost all its native code, or got its first.
+  const auto is_alike = [&](const Listing& each, int leeway) {
+    const std::string& own = file.platform.architecture;
+    const std::string& other = each.platform.architecture;
+    if (each.format != file.format) return false;
+    if (leeway == 2) return own.empty() || other.empty();
+    return own == other && (leeway == 1 || each.python == file.python);
+  };
+  for (const int leeway : {0, 1, 2}) {
+    std::vector<Listing> alike = listings;
+    std::erase_if(alike, [&](const Listing& each) { return !is_alike(each, leeway); });
+    if (std::vector<Listing> found = previous_release(alike, file.version); !found.empty()) return found;
   }
-  return previous;
+  return {};
+}
+
+std::vector<Listing> device_packages_of(const ListedFile& host, std::vector<Listing> listings) {
+  std::erase_if(listings, [&](const Listing& each) {
+    return normalize_project_name(each.host) != normalize_project_name(host.name) || each.yanked ||
+           each.version != host.version || each.format != host.format || !each.python.includes(host.python);
+  });
+  return listings;
 }
 
 std::vector<std::string> known_targets(const std::string& spec, const Rules& rules) {

@@ -39,10 +39,11 @@ struct Listing : ListedFile {
   std::map<std::string, Verdict> verdicts;
   std::optional<std::string> yanked;  // The reason, which may be empty.
   bool has_failure_report = false;
+  bool is_superseded = false;  // Its report says that it has passed since.
   // By path, when a publisher began to send a file that needs this one. `prune` spares it meanwhile.
   std::map<std::string, time_t> claims;
 
-  bool is_sound() const { return !yanked && !has_failure_report; }
+  bool is_sound() const { return !yanked && (!has_failure_report || is_superseded); }
   bool operator==(const Listing&) const = default;
 };
 
@@ -56,9 +57,11 @@ Version public_version(const std::string& version);
 
 // The listings of each version, the oldest first: by public version, and then by their order in `listings`.
 std::vector<std::vector<Listing>> releases_in(const std::vector<Listing>& listings);
-// Those that are not yanked of the newest release before `version`, which need not be listed. It may be
-// empty.
-std::vector<Listing> previous_release(const std::vector<Listing>& listings, const std::string& version);
+// The builds that this one follows, which need not be listed: those that are not yanked of the newest earlier
+// release with its Python or else, for a new Python, in its format. It may be empty.
+std::vector<Listing> predecessors(const ListedFile& file, const std::vector<Listing>& listings);
+// Those among `listings` that were split from this host.
+std::vector<Listing> device_packages_of(const ListedFile& host, std::vector<Listing> listings);
 
 // None for a family that only its publisher's config defines.
 std::vector<std::string> known_targets(const std::string& spec, const Rules& rules);

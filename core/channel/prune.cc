@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
 #include "core/channel/front_page.h"
 #include "core/channel/indexes.h"
+#include "core/channel/stale_shards.h"
 #include "core/channel/tombstones.h"
 
 namespace rockpack {
@@ -75,16 +77,19 @@ std::vector<StoredFile> files_of(const PrunePlan& plan, const Store& store, cons
   return files;
 }
 
-// A conda shard is named by its digest, so each change leaves one behind. Clients may keep its index for
-// days.
-void add_stale_shards(const PrunePlan& plan, const std::set<std::string>& current,
-                      std::vector<StoredFile>& files) {
-  constexpr time_t week = time_t{7} * 24 * 3600;
-  for (const StoredFile& file : plan.stored) {
-    if (current.contains(shard_list_of(file.key)) && !current.contains(file.key) &&
-        file.time < std::time(nullptr) - week)
-      files.push_back(file);
+// A publisher that was killed after the catalog has left its files out of the indexes. rockpack 0.1 gave its
+// own no date, and none of the twins that an index would name.
+std::vector<Listing> index_newest(const PrunePlan& plan, const std::set<std::string>& names,
+                                  IndexChanges& changes) {
+  std::vector<Listing> newest;
+  for (const PruneEntry& entry : plan.entries) {
+    const Listing& listing = entry.listing;
+    if (!entry.archive || listing.published == 0 || !names.contains(normalize_project_name(listing.name)))
+      continue;
+    changes.add(listing, *entry.archive, listing.published);
+    newest.push_back(listing);
   }
+  return newest;
 }
 
 }  // namespace
@@ -106,15 +111,14 @@ void prune(PrunePlan& plan, const Store& store, const Formats& formats, const Ru
       entry.why_kept = "another publisher has changed it, or what needs it";
 
   over_connections(marked.size(), [&](size_t index) { write_tombstone(store, marked[index]); });
+  const std::vector<Listing> newest = index_newest(plan, names, changes);
   const std::set<std::string> pages = changes.apply(store, formats);
-  if (!marked.empty()) {
-    Catalog(store).note_withdrawals(names);
-    update_front_page(store, rules);
-  }
+  unindex_pruned(newest, store, formats);
+  if (!marked.empty()) stop_offering(names, store, rules);
 
   std::vector<StoredFile> files = files_of(plan, store, formats);
-  add_stale_shards(plan, pages, files);
-  files.insert(files.end(), plan.abandoned_uploads.begin(), plan.abandoned_uploads.end());
+  append(files, expired_shards(plan.stored, pages, store));
+  append(files, plan.abandoned_uploads);
   over_connections(files.size(), [&](size_t index) { store.remove(files[index]); });
   for (const std::string& name : names) {
     Catalog(store).edit(name, [&](CatalogPage& page) {

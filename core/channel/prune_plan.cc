@@ -6,10 +6,10 @@
 
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "core/channel/requirement_matches.h"
 #include "core/channel/statements.h"
 #include "core/channel/tombstones.h"
 #include "core/sign/bundle.h"
-#include "formats/conda_spec.h"
 
 namespace rockpack {
 namespace {
@@ -26,6 +26,7 @@ bool is_going(const PruneEntry& entry) { return entry.why_kept.empty(); }
 struct Wants {
   std::vector<std::string> requirements;
   std::map<std::string, std::string> device_packages;
+  ArchiveInfo archive;
   std::string fault;  // Why it cannot be read, if so.
 };
 
@@ -37,15 +38,15 @@ class PrunePlanner {
   PrunePlan run() {
     read_channel();
     add_unlisted();
-    for (const auto& [name, places] : by_name_) {
-      std::map<std::string, std::vector<Listing>> by_folder;
-      for (const size_t place : places)
-        if (is_candidate(entries_[place]))
-          by_folder[entries_[place].listing.gpu_folder()].push_back(entries_[place].listing);
-      for (const auto& [folder, listings] : by_folder) apply_rule(listings);
+    sort_by_release();
+    choose();
+    // What the statements say can only spare more.
+    if (std::ranges::any_of(entries_, is_going)) {
+      read_statements();
+      choose();
+      keep_what_is_needed();
     }
-    keep_those_in_use();
-    if (std::ranges::any_of(entries_, is_going)) keep_what_is_needed();
+    warn_of_missing_plugins();
 
     // A shorter age than a publisher may take is the user's word that none is at work.
     const time_t age = std::min<time_t>(
@@ -94,6 +95,42 @@ class PrunePlanner {
     }
   }
 
+  // A file that came late, to one GPU's folder or as a device package, does not make its release newer.
+  void sort_by_release() {
+    std::map<std::pair<std::string, std::string>, size_t> ranks;
+    const auto rank = [&](size_t place) {
+      const Listing& listing = entries_[place].listing;
+      const std::string family = normalize_project_name(listing.host.empty() ? listing.name : listing.host);
+      return ranks.try_emplace({family, listing.version}, ranks.size()).first->second;
+    };
+    for (const bool is_host : {true, false})
+      for (size_t place = 0; place < entries_.size(); ++place)
+        if (entries_[place].listing.host.empty() == is_host) rank(place);
+    for (auto& [name, places] : by_name_) std::ranges::stable_sort(places, {}, rank);
+  }
+
+  void choose() {
+    for (const auto& [name, places] : by_name_) {
+      std::map<std::string, std::vector<Listing>> by_folder;
+      for (const size_t place : places)
+        if (is_candidate(entries_[place]))
+          by_folder[entries_[place].listing.gpu_folder()].push_back(entries_[place].listing);
+      for (const auto& [folder, listings] : by_folder) apply_rule(listings);
+    }
+    keep_those_in_use();
+  }
+
+  bool is_usable(const std::string& path) {
+    return by_path_.contains(path) && entry_at(path).state == State::listed &&
+           entry_at(path).listing.is_sound();
+  }
+
+  bool can_be_installed(const Listing& file) {
+    return is_usable(file.path) &&
+           std::ranges::all_of(entry_at(file.path).needs,
+                               [&](const std::string& each) { return is_usable(each); });
+  }
+
   time_t age_of(const Listing& listing) const {
     const auto stored = times_.find(listing.path);
     return now_ - (listing.published != 0   ? listing.published
@@ -113,24 +150,28 @@ class PrunePlanner {
 
   // For one package in one GPU folder. A release that cannot be installed pushes no other out.
   void apply_rule(const std::vector<Listing>& listings) {
-    const auto is_listed = [&](const Listing& each) { return entry_at(each.path).state == State::listed; };
-    const auto last = std::find_if(listings.rbegin(), listings.rend(), is_listed);
+    std::optional<size_t> last;
+    for (const Listing& each : listings)
+      if (entry_at(each.path).state == State::listed)
+        last = std::max(last.value_or(0), by_path_.at(each.path));
     const std::vector<std::vector<Listing>> releases = releases_in(listings);
     size_t newer = 0;
     std::set<std::pair<std::string, std::string>> served;
     for (auto release = releases.rbegin(); release != releases.rend(); ++release) {
       std::string why = why_rule_keeps(*release, newer);
-      if (why.empty() && last != listings.rend() && last->version == release->front().version)
+      if (why.empty() && last && entries_[*last].listing.version == release->front().version)
         why = "it was published last";
       bool counts = false;
       for (const Listing& file : *release) {
         std::string& why_kept = entry_at(file.path).why_kept = why;
-        if (!is_listed(file) || !file.is_sound()) continue;
+        if (!can_be_installed(file)) continue;
         counts = true;
         bool is_last_of_kind = served.emplace(file.build_kind(), "").second;
         for (const std::string& gpu : file.served_gpus())
           is_last_of_kind |= served.emplace(file.build_kind(), gpu).second;
         if (is_last_of_kind && why.empty()) why_kept = "it is the newest for its GPU, format and Python";
+        if (is_last_of_kind && !wants_.empty() && can_remove(file))
+          entry_at(file.path).archive = wants_[by_path_.at(file.path)].archive;
       }
       newer += counts ? 1 : 0;
     }
@@ -147,7 +188,6 @@ class PrunePlanner {
       return now_ - claim.second < longest_publish_seconds && !by_path_.contains(claim.first) &&
              !times_.contains(tombstone_key(claim.first));
     };
-    std::set<std::string> unable;
     for (PruneEntry& entry : entries_) {
       if (!is_going(entry)) continue;
       const bool is_arriving =
@@ -157,10 +197,13 @@ class PrunePlanner {
         entry.why_kept = "a publisher may be at work on it";
       } else if (!can_remove(entry.listing)) {
         entry.why_kept = "its format cannot take it out of the indexes";
-        unable.insert(entry.listing.format);
+        unable_.insert(entry.listing.format);
       }
     }
-    for (const std::string& format : unable) {
+  }
+
+  void warn_of_missing_plugins() const {
+    for (const std::string& format : unable_) {
       reporter_.warning(
           {.message = fmt::format(
                "old {} packages stay, since no plugin here can take them out of the indexes", format),
@@ -168,55 +211,30 @@ class PrunePlanner {
     }
   }
 
-  std::vector<Wants> read_statements() {
-    std::vector<Wants> wants(entries_.size());
+  void read_statements() {
+    wants_.resize(entries_.size());
     over_connections(entries_.size(), [&](size_t place) {
       PruneEntry& entry = entries_[place];
       if (!is_candidate(entry) || !can_remove(entry.listing)) return;
       try {
         Statement statement = peek_statement(store_, entry.listing.path);
         for (const ChannelFile& file : statement.needs) entry.needs.push_back(file.path);
-        wants[place] = {std::move(statement.record.requirements),
-                        std::move(statement.record.device_packages)};
+        wants_[place] = {std::move(statement.record.requirements),
+                         std::move(statement.record.device_packages), std::move(statement.record.archive)};
       } catch (const Error& error) {
         throw_if_interrupted();
-        wants[place].fault = error.what();
+        wants_[place].fault = error.what();
       }
     });
-    return wants;
   }
 
-  // Those of a name that an installer would find beside `dependent`.
-  std::vector<Listing> beside(const Listing& dependent, const std::string& name) const {
+  std::vector<Listing> listed(const std::string& name) const {
     std::vector<Listing> found;
     const auto places = by_name_.find(normalize_project_name(name));
     if (places == by_name_.end()) return found;
-    for (const size_t place : places->second) {
-      const Listing& listing = entries_[place].listing;
-      const std::set<std::string> folders{"", listing.gpu_folder(), dependent.gpu_folder()};
-      if (entries_[place].state == State::listed && listing.format == dependent.format && folders.size() < 3)
-        found.push_back(listing);
-    }
+    for (const size_t place : places->second)
+      if (entries_[place].state == State::listed) found.push_back(entries_[place].listing);
     return found;
-  }
-
-  // The newest of each kind of build that meets it, whatever its marker. An exact pin can take a yanked one.
-  std::vector<std::string> meeting(const std::string& text, const Listing& dependent) const {
-    const Requirement requirement =
-        parse_requirement(text, formats_.named(dependent.format).info().dependencies);
-    std::map<std::string, Listing> newest;
-    for (const std::vector<Listing>& release : releases_in(beside(dependent, requirement.name))) {
-      const std::optional<Version> version = try_parse_version(release.front().version);
-      if (!version || !satisfies(*version, requirement.specifiers)) continue;
-      for (const Listing& listing : release) {
-        Listing& best =
-            newest.try_emplace(listing.gpu_folder() + "/" + listing.build_kind(), listing).first->second;
-        if (listing.is_sound() || !best.is_sound()) best = listing;
-      }
-    }
-    std::vector<std::string> paths;
-    for (const auto& [kind, listing] : newest) paths.push_back(listing.path);
-    return paths;
   }
 
   std::vector<std::string> needed_by(const PruneEntry& entry, const Wants& wants) {
@@ -228,20 +246,24 @@ class PrunePlanner {
                      .help = "restore its signature, or delete the file, whose entries `prune` then drops"});
     }
     std::vector<std::string> paths = entry.needs;
-    for (const std::string& text : wants.requirements) {
-      if (!is_virtual_package(text) &&
-          met_.insert(join({text, listing.format, listing.gpu_folder()}, "\n")).second)
-        std::ranges::move(meeting(text, listing), std::back_inserter(paths));
+    if (!wants.requirements.empty() &&
+        met_.insert(join({join(wants.requirements, "\n"), listing.format, listing.gpu_folder()}, "\n"))
+            .second) {
+      const ChannelView channel{
+          formats_.named(listing.format).info().dependencies,
+          [&](const std::string& name) { return listed(name); },
+          [&](const Listing& each) { return wants_[by_path_.at(each.path)].requirements; }};
+      for (const Listing& match : newest_matches(wants.requirements, listing, channel))
+        paths.push_back(match.path);
     }
     for (const auto& [gpu, name] : wants.device_packages) {
-      for (const Listing& device : beside(listing, name))
+      for (const Listing& device : beside(listing, listed(name)))
         if (device.version == listing.version) paths.push_back(device.path);
     }
     return paths;
   }
 
   void keep_what_is_needed() {
-    const std::vector<Wants> wants = read_statements();
     std::vector<size_t> pending;
     for (size_t place = 0; place < entries_.size(); ++place)
       if (!is_going(entries_[place])) pending.push_back(place);
@@ -249,7 +271,7 @@ class PrunePlanner {
       const size_t place = pending.back();
       pending.pop_back();
       const std::string& dependent = entries_[place].listing.path;
-      for (const std::string& path : needed_by(entries_[place], wants[place])) {
+      for (const std::string& path : needed_by(entries_[place], wants_[place])) {
         if (!by_path_.contains(path)) continue;
         PruneEntry& needed = entry_at(path);
         if (needed.state == State::gone) {
@@ -269,11 +291,13 @@ class PrunePlanner {
   Reporter& reporter_;
   time_t now_ = std::time(nullptr);
   std::vector<PruneEntry> entries_;
+  std::vector<Wants> wants_;  // Of each entry, once they are read.
   std::vector<StoredFile> stored_;
   std::map<std::string, time_t> times_;                 // Of every key.
   std::map<std::string, size_t> by_path_;               // Places in `entries_`.
-  std::map<std::string, std::vector<size_t>> by_name_;  // Likewise, in the order of publication.
+  std::map<std::string, std::vector<size_t>> by_name_;  // Likewise, by release.
   std::set<std::string> met_;                           // The requirements that were looked up.
+  std::set<std::string> unable_;                        // The formats that cannot remove a file.
 };
 
 }  // namespace

@@ -27,6 +27,8 @@ struct PruneEntry {
   State state = State::listed;
   std::string why_kept;            // Empty if it goes.
   std::vector<std::string> needs;  // The paths of its siblings. Read only if anything goes.
+  // Of the newest builds, which must be in the indexes before older ones leave them.
+  std::optional<ArchiveInfo> archive;
 };
 
 struct PrunePlan {

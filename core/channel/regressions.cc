@@ -6,24 +6,11 @@
 
 #include "base/lists.h"
 #include "base/text.h"
-#include "core/channel/catalog.h"
+#include "core/channel/release_query.h"
 #include "core/rocm/gpus.h"
 
 namespace rockpack {
 namespace {
-
-// The builds that this one follows: of its own kind or else, for a new Python, of its format.
-std::vector<Listing> predecessors(const Listing& file, const std::vector<Listing>& listings) {
-  for (const bool needs_same_python : {true, false}) {
-    std::vector<Listing> alike = listings;
-    std::erase_if(alike, [&](const Listing& each) {
-      return each.format != file.format || each.platform.architecture != file.platform.architecture ||
-             (needs_same_python && each.python != file.python);
-    });
-    if (std::vector<Listing> found = previous_release(alike, file.version); !found.empty()) return found;
-  }
-  return {};
-}
 
 std::vector<Regression> growth(const Listing& file, std::vector<Listing> listings, double most) {
   std::erase_if(listings, [&](const Listing& each) { return each.gpu_folder() != file.gpu_folder(); });
@@ -38,31 +25,54 @@ std::vector<Regression> growth(const Listing& file, std::vector<Listing> listing
            {growth_waiver}}};
 }
 
-// Each target, with the specs that name it.
-std::map<std::string, std::vector<std::string>> targets_of(const std::vector<Listing>& listings,
-                                                           const Rules& rules) {
-  std::map<std::string, std::vector<std::string>> targets;
+using SpecsByTarget = std::map<std::string, std::vector<std::string>>;
+
+SpecsByTarget named_targets(const Listing& listing, const Rules& rules) {
+  SpecsByTarget targets;
+  for (const std::string& spec : listing.served_gpus()) {
+    const std::vector<std::string> known = known_targets(spec, rules);
+    for (const std::string& target : known.empty() ? listing.device_targets : known)
+      targets[target].push_back(spec);
+  }
+  return targets;
+}
+
+// A host names all of its GPUs, but serves only those whose device packages are there.
+SpecsByTarget targets_of(const std::vector<Listing>& listings, const std::vector<Listing>& devices,
+                         const Rules& rules) {
+  SpecsByTarget targets;
   for (const Listing& listing : listings) {
-    for (const std::string& spec : listing.served_gpus()) {
-      const std::vector<std::string> known = known_targets(spec, rules);
-      for (const std::string& target : known.empty() ? listing.device_targets : known)
-        add_once(targets[target], spec);
+    std::set<std::string> processors;
+    for (const Listing& device : device_packages_of(listing, devices))
+      for (const auto& [target, specs] : named_targets(device, rules))
+        processors.insert(processor_of(target));
+    for (const auto& [target, specs] : named_targets(listing, rules)) {
+      if (listing.needs_device_package && !processors.contains(processor_of(target))) continue;
+      for (const std::string& spec : specs) add_once(targets[target], spec);
     }
   }
   return targets;
 }
 
+// One package's files, and the device packages that it may have.
+struct Builds {
+  std::vector<Listing> own;
+  std::vector<Listing> devices;
+};
+
 // `all` has the new files too. With --each-gpu, a release's GPUs are those of all the folders.
-std::vector<Regression> lost_gpus(const Listing& file, const std::vector<Listing>& published,
-                                  std::vector<Listing> all, const Rules& rules) {
-  const std::vector<Listing> earlier = predecessors(file, published);
-  std::erase_if(all, [&](const Listing& each) {
-    // A build that failed early has no Python or platform yet.
-    return each.version != file.version || (each.build_kind() != file.build_kind() && !each.sha256.empty());
+std::vector<Regression> lost_gpus(const Listing& file, const Builds& published, Builds all,
+                                  const Rules& rules) {
+  const std::vector<Listing> earlier = predecessors(file, published.own);
+  std::erase_if(all.own, [&](const Listing& each) {
+    // A build that failed early has no Python or platform yet. A pure one may stand beside native ones.
+    const bool is_alike = each.build_kind() == file.build_kind() || each.sha256.empty() ||
+                          (file.platform.architecture.empty() && each.format == file.format);
+    return each.version != file.version || !is_alike;
   });
-  const auto kept = targets_of(all, rules);
+  const SpecsByTarget kept = targets_of(all.own, all.devices, rules);
   std::vector<Regression> regressions;
-  for (const auto& [target, specs] : targets_of(earlier, rules)) {
+  for (const auto& [target, specs] : targets_of(earlier, published.devices, rules)) {
     const auto serves_it = [&, &old = target](const auto& each) {
       return each.first == old || code_runs_on(each.first, with_default_xnack(old), rules);
     };
@@ -83,19 +93,24 @@ void find_regressions(Candidates& candidates, const Store& store, const ChannelC
   for (Candidate& candidate : candidates)
     by_name[normalize_project_name(candidate.record.name)].push_back(&candidate);
   for (const auto& [name, group] : by_name) {
-    const std::vector<Listing> published = Catalog(store).listings(name);
-    std::vector<Listing> all = published;
-    // A build that failed is no silent loss: the gate reports it.
-    for (const Candidate* candidate : group) {
-      all.push_back(listing_of(candidate->record));
-      if (candidate->record.state != ArtifactRecord::State::built) all.back().gpus = candidate->record.gpus;
+    Builds published{Catalog(store).listings(name)};
+    published.devices = find_device_packages(store, published.own);
+    Builds all = published;
+    // A build that failed, or that the gate holds back, is no silent loss: the gate reports it.
+    for (const Candidate& candidate : candidates) {
+      Listing listing = listing_of(candidate.record);
+      if (candidate.record.state != ArtifactRecord::State::built) {
+        listing.gpus = candidate.record.gpus;
+        listing.needs_device_package = false;
+      }
+      (normalize_project_name(listing.name) == name ? all.own : all.devices).push_back(std::move(listing));
     }
     for (Candidate* candidate : group) {
       const Listing file = listing_of(candidate->record);
       if (candidate->record.state != ArtifactRecord::State::built ||
-          find_listing(published, file.path) != nullptr)
+          find_listing(published.own, file.path) != nullptr)
         continue;
-      if (policy.max_growth) append(candidate->regressions, growth(file, published, *policy.max_growth));
+      if (policy.max_growth) append(candidate->regressions, growth(file, published.own, *policy.max_growth));
       if (policy.keep_gpus && file.host.empty())
         append(candidate->regressions, lost_gpus(file, published, all, rules));
     }

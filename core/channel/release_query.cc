@@ -12,15 +12,6 @@
 namespace rockpack {
 namespace {
 
-void add_device_packages(const Store& store, const std::string& host, std::vector<Listing>& listings) {
-  const Catalog catalog(store);
-  for (const std::string& name : catalog.names()) {
-    if (!name.starts_with(device_package_name(host, ""))) continue;
-    for (const Listing& listing : catalog.listings(name))
-      if (normalize_project_name(listing.host) == host) listings.push_back(listing);
-  }
-}
-
 // The rest of a split build serves other GPUs too.
 void keep_those_for_gpus(const ReleaseQuery& query, std::vector<Listing>& listings) {
   std::set<std::vector<std::string>> split_for;
@@ -59,14 +50,26 @@ std::vector<Listing> find_package(const Store& store, const std::string& name) {
                  .help = nearest.empty() ? "it has " + join(names, ", ") : "did you mean " + nearest + "?"});
 }
 
+std::vector<Listing> find_device_packages(const Store& store, const std::vector<Listing>& listings) {
+  std::vector<Listing> found;
+  if (std::ranges::none_of(listings, &Listing::needs_device_package)) return found;
+  const std::string host = normalize_project_name(listings.front().name);
+  const Catalog catalog(store);
+  for (const std::string& name : catalog.names_so_far()) {
+    if (!name.starts_with(device_package_name(host, ""))) continue;
+    for (const Listing& listing : catalog.listings(name))
+      if (normalize_project_name(listing.host) == host) found.push_back(listing);
+  }
+  return found;
+}
+
 std::vector<Listing> find_listings(const Store& store, const std::string& name) {
   std::vector<Listing> listings;
   if (name.empty()) {
     for (const std::string& each : Catalog(store).names()) append(listings, Catalog(store).listings(each));
   } else {
     listings = find_package(store, name);
-    if (std::ranges::any_of(listings, &Listing::needs_device_package))
-      add_device_packages(store, normalize_project_name(name), listings);
+    append(listings, find_device_packages(store, listings));
   }
   return listings;
 }

@@ -16,7 +16,9 @@ struct ReleaseQuery {
 ReleaseQuery parse_release(const std::string& text);
 // Throws, with a suggestion, if the channel has no such name.
 std::vector<Listing> find_package(const Store& store, const std::string& name);
-// The same with a host's device packages. With no name, all that the channel has.
+// Those of the package whose listings these are.
+std::vector<Listing> find_device_packages(const Store& store, const std::vector<Listing>& listings);
+// A package with its device packages. With no name, all that the channel has.
 std::vector<Listing> find_listings(const Store& store, const std::string& name);
 // Those of one version. Throws, with what the channel does have, if nothing matches.
 std::vector<Listing> find_release(const Store& store, const ReleaseQuery& query);

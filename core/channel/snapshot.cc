@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
 #include "core/channel/release_query.h"
 #include "core/channel/statements.h"
 
@@ -18,26 +19,21 @@ void download_into(const Dist& dist, const std::vector<Listing>& listings, const
 }
 
 std::vector<Listing> find_previous(const std::vector<ListedFile>& packages, const Store& store) {
-  std::map<std::tuple<std::string, std::string, std::string>, std::set<std::string>> pythons;
+  std::map<std::string, std::vector<const ListedFile*>> by_host;
   for (const ListedFile& each : packages)
-    pythons[{normalize_project_name(each.host.empty() ? each.name : each.host), each.format, each.version}]
-        .insert(each.python.text);
+    by_host[normalize_project_name(each.host.empty() ? each.name : each.host)].push_back(&each);
   std::vector<Listing> found;
-  for (const auto& [release, own_pythons] : pythons) {
-    const auto& [name, format, version] = release;
-    const auto is_other_format = [&, &own = format](const Listing& each) { return each.format != own; };
-    const auto is_other_python = [&own = own_pythons](const Listing& each) {
-      return !own.contains(each.python.text);
-    };
-    std::vector<Listing> listings = Catalog(store).listings(name);
-    std::erase_if(listings, is_other_format);
-    const std::vector<Listing> previous = previous_release(listings, version);
-    if (previous.empty()) continue;
-    listings = find_release(store, {name, parse_version(previous.front().version)});
-    std::erase_if(listings, is_other_format);
-    if (!std::ranges::all_of(previous, is_other_python)) std::erase_if(listings, is_other_python);
-    for (const Listing& listing : listings)
-      if (!listing.yanked && find_listing(found, listing.path) == nullptr) found.push_back(listing);
+  for (auto& [name, files] : by_host) {
+    const auto is_device_package = [](const ListedFile* each) { return !each->host.empty(); };
+    if (!std::ranges::all_of(files, is_device_package)) std::erase_if(files, is_device_package);
+    const std::vector<Listing> listings = Catalog(store).listings(name);
+    const std::vector<Listing> devices = find_device_packages(store, listings);
+    for (const ListedFile* file : files) {
+      for (const Listing& earlier : predecessors(*file, listings)) {
+        add_once(found, earlier);
+        for (const Listing& device : device_packages_of(earlier, devices)) add_once(found, device);
+      }
+    }
   }
   return found;
 }

@@ -10,8 +10,7 @@ namespace rockpack {
 void download_into(const Dist& dist, const std::vector<Listing>& listings, const Store& store,
                    Reporter& reporter);
 
-// The releases before these packages, with their device packages: in the same formats and, if there are any,
-// for the same Pythons. It may be empty.
+// The predecessors of these packages, with their device packages. It may be empty.
 std::vector<Listing> find_previous(const std::vector<ListedFile>& packages, const Store& store);
 
 }  // namespace rockpack

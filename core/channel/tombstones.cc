@@ -1,6 +1,8 @@
 #include "core/channel/tombstones.h"
 
 #include "base/digest.h"
+#include "core/channel/catalog.h"
+#include "core/channel/indexes.h"
 #include "formats/json.h"
 
 namespace rockpack {
@@ -33,6 +35,23 @@ void write_tombstone(const Store& store, const Listing& listing) {
                                              {"sound", listing.is_sound()}});
   store.update({tombstone_key(listing.path), "application/json",
                 [&](const std::optional<std::string>&) { return text; }});
+}
+
+Tombstoned unindex_pruned(const std::vector<Listing>& listings, const Store& store, const Formats& formats) {
+  std::vector<std::optional<Tombstone>> tombstones(listings.size());
+  over_connections(listings.size(),
+                   [&](size_t index) { tombstones[index] = read_tombstone(store, listings[index].path); });
+  Tombstoned found;
+  for (size_t index = 0; index < listings.size(); ++index) {
+    if (!tombstones[index]) continue;
+    const Listing& listing = listings[index];
+    const bool is_listed = find_listing(Catalog(store).listings(listing.name), listing.path) != nullptr;
+    (is_listed ? found.restored : found.pruned).push_back(listing);
+  }
+  IndexChanges changes;
+  for (const Listing& listing : found.pruned) changes.remove(listing);
+  changes.apply(store, formats);
+  return found;
 }
 
 }  // namespace rockpack

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/channel/listing.h"
+#include "core/host/format.h"
 #include "core/store/store.h"
 
 namespace rockpack {
@@ -15,5 +16,14 @@ struct Tombstone {
 std::string tombstone_key(const std::string& path);
 std::optional<Tombstone> read_tombstone(const Store& store, const std::string& path);
 void write_tombstone(const Store& store, const Listing& listing);
+
+struct Tombstoned {
+  std::vector<Listing> pruned;
+  std::vector<Listing> restored;  // Listed again since.
+};
+
+// For after a change to these files' index entries, which may have put back one that `prune` took meanwhile.
+// It leaves a tombstone before it touches an index.
+Tombstoned unindex_pruned(const std::vector<Listing>& listings, const Store& store, const Formats& formats);
 
 }  // namespace rockpack

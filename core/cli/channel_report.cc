@@ -146,8 +146,10 @@ void report_pull(const PullPlan& plan, const Store& store, const fs::path& place
 void report_key_pair(const std::string& private_file, const std::string& public_file, const PublicKey& key,
                      bool as_json) {
   if (as_json) {
-    print_json(
-        {{"private_key", private_file}, {"public_key", public_file}, {"fingerprint", key.fingerprint()}});
+    print_json({{"private_key", private_file},
+                {"public_key", public_file},
+                {"fingerprint", key.fingerprint()},
+                {"key_id", key.key_id()}});
   } else {
     print_result(fmt::format("{} signs (--key); keep it secret", private_file));
     print_result(fmt::format("{} checks (--trust); hand it out", public_file));

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/secrets.h"
 #include "base/text.h"
+#include "core/channel/catalog.h"
 #include "core/channel/snapshot.h"
 #include "core/cli/channel_flags.h"
 #include "core/cli/commands.h"
@@ -35,10 +36,15 @@ class Reader {
       const ListedFile alone{.name = each.package.name,
                              .version = each.package.version,
                              .format = each.package.format,
+                             .platform = each.package.platform,
                              .python = each.package.python};
       packages.push_back(each.record ? ListedFile(listing_of(*each.record)) : alone);
     }
     const std::shared_ptr<const Store> store = open_channel("previous", "--from");
+    // That is so on the first night, but also after a slip in its name.
+    if (Catalog(*store).names_so_far().empty())
+      reporter_.warning(
+          {.message = fmt::format("there is no channel at {} yet, so all is new", store->url(""))});
     return read_listed(find_previous(packages, *store), *store);
   }
 
@@ -58,10 +64,13 @@ class Reader {
     Inspections inspections =
         inspect(path, project_.formats, project_.config.rules, reporter_, read_all_details);
     std::erase_if(inspections, [&](const Inspection& each) {
-      if (!each.details.digests.empty()) return false;
-      const std::string why =
-          each.problems.empty() && each.record ? each.record->failure : join(each.problems, "; ");
-      reporter_.warning({.message = fmt::format("{} is left out: {}", each.file, why)});
+      if (!each.details.digests.empty()) {
+        for (const std::string& problem : each.problems) reporter_.warning({each.file + ": " + problem});
+        return false;
+      }
+      if (!each.problems.empty() || !each.record)
+        throw Error(fmt::format("cannot compare {}: {}", each.file, join(each.problems, "; ")));
+      reporter_.warning({.message = fmt::format("{} is left out: {}", each.file, each.record->failure)});
       return true;
     });
     return inspections;

@@ -188,6 +188,8 @@ Type<std::vector<ChannelConfig>> channels_type() {
       field("keep_gpus", &C::keep_gpus, boolean(),
             "Hold back a release that lacks a GPU of the previous one"),
       field("public_url", &C::public_url, text(), "The address that the channel's front page gives to users"),
+      field("conda_shards", &C::conda_shards, boolean(),
+            "Start conda's sharded index if the bucket refuses readers a missing key"),
   }));
   return {by_name.shape, [by_name](const YamlNode& node, std::vector<C>& channels, Reader& reader) {
             std::map<std::string, C> named;

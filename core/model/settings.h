@@ -114,6 +114,7 @@ struct ChannelConfig {
   std::string name;  // Its key under `channels:`, which --to and --from take in place of the URL.
   std::string url;
   std::string public_url;  // Where its users find it, for the front page.
+  bool conda_shards = true;
   Level require = Level::gpu;
   bool accept_emulated = false;
   bool every_family_member = false;

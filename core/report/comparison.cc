@@ -120,10 +120,17 @@ std::map<std::string, std::string> bundled_versions(const Side& side) {
   return versions;
 }
 
-std::map<std::string, std::string> requirements_by_name(const Package& package) {
+// The pins between a host and its device packages move with every release, which is no news.
+std::map<std::string, std::string> requirements_by_name(const Inspection& inspection) {
+  const Package& package = inspection.package;
+  const std::string host = inspection.record ? normalize_project_name(inspection.record->host) : "";
+  const std::string devices = device_package_name(normalize_project_name(package.name), "");
   std::map<std::string, std::set<std::string>> all;
-  for (const std::string& text : package.requirements)
-    all[normalize_project_name(text.substr(0, text.find_first_of(" <>=!~[(;@")))].insert(text);
+  for (const std::string& text : package.requirements) {
+    const std::string name = normalize_project_name(text.substr(0, text.find_first_of(" <>=!~[(;@")));
+    const bool is_own = name == host || name.starts_with(devices);
+    all[name].insert(is_own ? replace_all(text, "==" + package.version, "==*") : text);
+  }
   std::map<std::string, std::string> joined;
   for (const auto& [name, texts] : all) joined[name] = join({texts.begin(), texts.end()}, " | ");
   return joined;
@@ -171,14 +178,14 @@ std::vector<std::string> gpus_only_in(const Inspection& one, const Inspection& o
 Comparison compare_pair(const Inspection& old_package, const Inspection& new_package, const Config& config) {
   const Side before{old_package};
   const Side after{new_package};
-  Comparison comparison{.before = &old_package,
-                        .after = &new_package,
-                        .files = changed_files(before, after),
-                        .lost_gpus = gpus_only_in(old_package, new_package, config),
-                        .new_gpus = gpus_only_in(new_package, old_package, config),
-                        .bundled = changes_between(bundled_versions(before), bundled_versions(after)),
-                        .requirements = changes_between(requirements_by_name(old_package.package),
-                                                        requirements_by_name(new_package.package))};
+  Comparison comparison{
+      .before = &old_package,
+      .after = &new_package,
+      .files = changed_files(before, after),
+      .lost_gpus = gpus_only_in(old_package, new_package, config),
+      .new_gpus = gpus_only_in(new_package, old_package, config),
+      .bundled = changes_between(bundled_versions(before), bundled_versions(after)),
+      .requirements = changes_between(requirements_by_name(old_package), requirements_by_name(new_package))};
   using Sizes = std::map<std::string, uint64_t>;
   for (const Change<Sizes>& library :
        changes_between(device_bytes(before, config.rules), device_bytes(after, config.rules)))

@@ -17,14 +17,15 @@ std::string digest_of(const PackageFile& file, const fs::path& prefix) {
   return sha256(replace_all(file.content.read(0, file.content.size()), prefix.string(), ""));
 }
 
-void read_sbom(const PackageFile& file, std::map<std::string, std::string>& origins) {
+// A vendor's list that cannot be read is no reason to compare nothing else.
+void read_sbom(const PackageFile& file, InspectionDetails& details, std::vector<std::string>& problems) {
   const std::string text = file.content.read(0, file.content.size());
   require_shallow_json(text, file.archive_path);
   try {
     for (const Json& component : Json::parse(text).value("components", Json::array()))
-      if (component.contains("version")) origins[component.at("name")] = component["version"];
+      if (component.contains("version")) details.origins[component.at("name")] = component["version"];
   } catch (const Json::exception& error) {
-    throw Error(file.archive_path + " is no CycloneDX list: " + error.what());
+    problems.push_back(file.archive_path + " is no CycloneDX list: " + error.what());
   }
 }
 
@@ -37,7 +38,7 @@ std::string version_in_purl(const std::string& purl) {
 }  // namespace
 
 void read_all_details(Inspection& inspection, const fs::path& prefix) {
-  InspectionDetails& details = inspection.details;
+  InspectionDetails details = inspection.details;
   const std::vector<PackageFile>& files = inspection.package.files;
   std::vector<std::string> digests(files.size());
   parallel_for(files.size(), [&](size_t index) { digests[index] = digest_of(files[index], prefix); });
@@ -46,8 +47,10 @@ void read_all_details(Inspection& inspection, const fs::path& prefix) {
     details.digests[file.archive_path] = digests[index];
     if (file.elf && file.elf->kind == ElfKind::shared_library)
       details.exports[file.archive_path] = read_symbols(file.content, file.archive_path).exports;
-    if (matches_glob("*.dist-info/sboms/*.cdx.json", file.archive_path)) read_sbom(file, details.origins);
+    if (matches_glob("*.dist-info/sboms/*.cdx.json", file.archive_path))
+      read_sbom(file, details, inspection.problems);
   }
+  inspection.details = std::move(details);
 }
 
 std::map<std::string, std::string> origins_of(const Inspection& inspection) {

@@ -52,10 +52,9 @@ class S3Store : public Store {
 
   // S3 says that a key is missing only to those who may list the bucket.
   bool hides_missing_keys() const override {
-    return !client_
-                .call({.query = {{"list-type", "2"}, {"max-keys", "1"}, {"prefix", prefix_}},
-                       .is_anonymous = true})
-                .succeeded();
+    const HttpReply reply = client_.call(
+        {.query = {{"list-type", "2"}, {"max-keys", "1"}, {"prefix", prefix_}}, .is_anonymous = true});
+    return reply.status == 403;
   }
 
   std::optional<std::string> read(const std::string& key) const override {

@@ -70,25 +70,38 @@ std::string refusal(const ProgramResult& result) {
   return "";
 }
 
-bool asks_for_gpus(const Job& job) {
+// The generic resources that the job asks for, such as "nvme:100". The last request counts.
+std::string generic_resources(const Job& job) {
+  std::string resources = environment_variable("SLURM_GRES");
+  for (size_t index = 0; index < job.options.size(); ++index) {
+    const std::string& word = job.options[index];
+    if (word.starts_with("--gres=")) resources = word.substr(word.find('=') + 1);
+    if (word == "--gres" && index + 1 < job.options.size()) resources = job.options[index + 1];
+  }
+  return resources;
+}
+
+// With "none" a user says that it is to have none. A shard is a part of a GPU.
+bool settles_gpus(const Job& job) {
   const auto is_request = [](const std::string& word) {
-    return matches_any_glob({"--gres", "--gres=*", "--gpus*", "-G*", "--tres-per-task*"}, word);
+    return matches_any_glob({"--gpus*", "-G*", "*gres/gpu*", "*gres:gpu*"}, word);
   };
-  return std::ranges::any_of(job.options, is_request) || !environment_variable("SLURM_GRES").empty() ||
-         !environment_variable("SLURM_GPUS").empty();
+  return std::ranges::any_of(job.options, is_request) || !environment_variable("SLURM_GPUS").empty() ||
+         matches_any_glob({"*gpu*", "*shard*", "*mps*", "none"}, generic_resources(job));
 }
 
 ProgramResult send(const Job& job, const std::vector<std::string>& command, Reporter& reporter) {
   const auto srun = [&](const std::vector<std::string>& request) {
     std::vector<std::string> arguments = {"srun"};
-    for (const auto* words : {&default_options, &request, &job.options, &command}) append(arguments, *words);
+    for (const auto* words : {&default_options, &job.options, &request, &command}) append(arguments, *words);
     append(arguments, {"--gpu", job.gpu, "--json"});
     return run_program({.arguments = arguments}, reporter);
   };
-  if (asks_for_gpus(job)) return srun({});
+  if (settles_gpus(job)) return srun({});
   // Where Slurm hands out GPUs, a job that asks for none sees none. Where it does not, it refuses one that
   // asks.
-  const ProgramResult result = srun({"--gres=gpu:1"});
+  const std::string others = generic_resources(job);
+  const ProgramResult result = srun({"--gres=" + (others.empty() ? "" : others + ",") + "gpu:1"});
   const bool has_none = matches_any_glob(
       {"*Invalid generic resource*", "*node configuration is not available*"}, refusal(result));
   return has_none ? srun({}) : result;

@@ -120,7 +120,11 @@ jobs:
       - uses: actions/download-artifact@v4
         with: {name: rockpack, path: tools}
       - uses: actions/download-artifact@v4
-        with: {pattern: "dist-py${{ matrix.python || '*' }}", path: dist, merge-multiple: true}
+        with: {pattern: "dist-py${{ matrix.python }}", path: dist, merge-multiple: true}
+      # An abi3 wheel is verified on its oldest Python, which need not be one that built it.
+      - if: hashFiles('dist/**/manifest/*') == ''
+        uses: actions/download-artifact@v4
+        with: {pattern: dist-*, path: dist, merge-multiple: true}
       # "Re-run all jobs" hides the artifacts of earlier attempts, so their evidence comes from the cache.
       - uses: actions/cache/restore@v4
         with:
@@ -249,7 +253,11 @@ jobs:
       - uses: actions/download-artifact@v4
         with: {name: rockpack, path: tools}
       - uses: actions/download-artifact@v4
-        with: {pattern: "dist-py${{ matrix.python || '*' }}", path: dist, merge-multiple: true}
+        with: {pattern: "dist-py${{ matrix.python }}", path: dist, merge-multiple: true}
+      # An abi3 wheel is verified on its oldest Python, which need not be one that built it.
+      - if: hashFiles('dist/**/manifest/*') == ''
+        uses: actions/download-artifact@v4
+        with: {pattern: dist-*, path: dist, merge-multiple: true}
       # With no baseline any number passes, so one that the cache has lost fails the job.
       - uses: actions/cache@v4
         with:

@@ -87,11 +87,14 @@ def store_split(work: Path, folder: Path) -> None:
 
 
 def store_pruned(work: Path, folder: Path) -> None:
-    """A channel whose first night is pruned."""
+    """A channel whose first night is pruned, with the conda shards that this left behind."""
     channels = {"pruned": {"url": "channel", "public_url": "https://example.org/pruned"}}
     place = folder / "pruned"
     place.mkdir()
     (place / "rockpack.yaml").write_text(json.dumps({"schema": 1, "channels": channels}))
+    # A folder gets shards only if it has their list already.
+    (place / "channel/conda/noarch").mkdir(parents=True)
+    (place / "channel/conda/noarch/repodata_shards.msgpack.zst").touch()
     for dist in build_nights(work / "nights", 2):
         run(ROCKPACK, "publish", dist, "--key", folder / "stored.key", cwd=place, env=PASSPHRASE)
     run(ROCKPACK, "prune", "--from", "pruned", "--keep", "1", cwd=place)

@@ -100,3 +100,15 @@ def test_a_pruned_name_stays_taken(rockpack, tmp_path):
     other = build_wheel(tmp_path / "other", "app", version=night(0), extra={"app/more.py": b""})
     words = ["publish", other, "--to", "pruned/channel", "--dry-run"]
     assert "then pruned" in rockpack(*words, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "stored", [name for name in NAMES if (RELEASES / name / "pruned").exists()], indirect=True
+)
+def test_old_shards_keep_their_dates(rockpack, tmp_path):
+    page = tmp_path / "pruned/channel/pruned/shards.json"
+    before = json.loads(page.read_text())["since"]
+    newer = build_wheel(tmp_path / "newer", "app", "--format", "conda", version=night(2))
+    rockpack("publish", newer, "--to", "pruned/channel", *SIGNED, env=PASSPHRASE)
+    rockpack("prune", "--from", "pruned/channel", "--keep", "1")
+    assert before.items() < json.loads(page.read_text())["since"].items()

@@ -44,7 +44,11 @@ def test_promote_and_pull_see_it_with_the_dist_gone(late, pull):
     late.publish(status=5)
     after = folder_files(late.folder / "staging")
     audit(after)
-    assert [name for name in before if before[name] != after[name]] == ["catalog/app.json"]
+    assert {name for name in before if before[name] != after[name]} == {
+        "catalog/app.json",
+        "catalog.json",
+        "index.html",
+    }
     shutil.rmtree(late.folder / "dist")
     assert "failed after it was published" in pull(status=1).stderr
     for words in [[], ["--waive", f"{GPU}=no matter"], ["--version", "1.1"]]:

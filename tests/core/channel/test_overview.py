@@ -90,7 +90,7 @@ def test_the_lines_of_a_split_build_install_it(rockpack, publish, bucket, proxy,
         url + "/conda",
         "-c",
         "conda-forge",
-        "pkg-device-gfx90a",
+        "pkg-device-gfx90a==1.0dev1+gab",
     ]
 
     # The channel takes the place of PyPI too.
@@ -122,6 +122,22 @@ def test_it_follows_yanks_and_gives_each_gpu_its_folder(rockpack, publish, tmp_p
     assert "RX7900XTX" in page.text
     rockpack("yank", night(0), "--from", "channel")
     assert "gfx110X" not in (tmp_path / "channel/index.html").read_text()
+
+
+def test_it_offers_neither_a_failed_release_nor_one_that_only_got_a_late_file(publish, tmp_path):
+    def offered():
+        return FrontPage((tmp_path / "channel/index.html").read_text()).line("pip", "app")[-1]
+
+    dists = {}
+    for mark, tag in [("a", "py311"), ("b", "py311"), ("a", "py312")]:
+        dist = build_wheel(tmp_path / f"{mark}{tag}", "app", version=f"1.dev0+{mark}", tag=f"{tag}-none-any")
+        dists[mark] = as_hip(dist, "gfx90a")
+        record_run(dist, "app", "gfx90a")
+        publish(dist)
+    assert offered() == "app==1.dev0+b"
+    record_run(dists["b"], "app", "gfx90a", KERNEL_FAILED)
+    publish(dists["b"], status=5)
+    assert offered() == "app==1.dev0+a"
 
 
 def test_a_page_of_the_owners_own_stays(publish, nights, bucket):

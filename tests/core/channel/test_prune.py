@@ -8,7 +8,17 @@ import pytest
 from kit import fault_proxy as faults
 from kit.clients import pip_install
 from kit.programs import only
-from kit.releases import amend, as_hip, audit, build_tool, build_wheel, folder_files, night
+from kit.releases import (
+    KERNEL_FAILED,
+    amend,
+    as_hip,
+    audit,
+    build_tool,
+    build_wheel,
+    folder_files,
+    night,
+    record_run,
+)
 from kit.splitting import GPUS, build_split
 
 DAY = 24 * 3600
@@ -127,6 +137,89 @@ def test_what_a_remaining_release_requires_stays(prune, publish, tmp_path):
     pip_install(tmp_path / "env", "--index-url", (tmp_path / "channel/simple").as_uri(), "--pre", "app")
 
 
+def test_requirements_that_pin_each_other_can_still_be_met(prune, publish, tmp_path):
+    for version in map(night, range(3)):
+        published(publish, tmp_path, "base", version)
+        published(publish, tmp_path, "vision", version, metadata=f"Requires-Dist: base=={version}\n")
+    published(
+        publish, tmp_path, "app", "1.0", metadata=f"Requires-Dist: base=={night(0)}\nRequires-Dist: vision\n"
+    )
+    assert versions(prune("--keep", "1")["pruned"]) == [night(1)]
+    pip_install(tmp_path / "env", "--index-url", (tmp_path / "channel/simple").as_uri(), "--pre", "app")
+
+
+def test_a_requirement_is_kept_for_each_gpu(prune, publish, tmp_path):
+    both = ["gfx90a", "gfx942"]
+    for version, gpus in [(night(0), both), (night(1), both), (night(2), both[:1]), ("2.0.dev0", both)]:
+        dist = as_hip(build_wheel(tmp_path / version, "lib", version=version), *gpus)
+        publish(dist, "--waive", ",".join(gpus) + "=none")
+    published(publish, tmp_path, "app", "1.0", metadata="Requires-Dist: lib<1.5\n")
+    assert versions(prune("--keep", "1")["pruned"]) == [night(0)]
+
+
+def test_the_alternatives_of_a_conda_limit_stay(prune, publish, tmp_path):
+    for version in ["1.0rc1", "1.0rc2", "1.0rc3", "2.0rc1"]:
+        publish(build_wheel(tmp_path / version, "lib", "--format", "conda", version=version))
+    amend(build_wheel(tmp_path / "app", "app", "--format", "conda"), requirements=["lib 1.0rc1|1.0rc2"])
+    publish("app")
+    assert versions(prune("--keep", "1")["pruned"]) == ["1.0rc3"]
+
+
+def test_a_gpu_that_passed_late_does_not_make_its_night_newer(prune, publish, tmp_path):
+    for mark in "abc":
+        built = build_wheel(tmp_path / f"built-{mark}", "app", version=f"1.dev0+{mark}")
+        for gpu in ["gfx90a", "gfx942"]:
+            as_hip(shutil.copytree(built, tmp_path / mark / gpu), gpu, gpu_folder=gpu)
+    publish("a", "--waive", "gfx90a=none", status=5)
+    for mark in "bca":
+        publish(mark, "--waive", "gfx90a,gfx942=none")
+    gone = {(each["path"].split("/")[0], each["version"][-1]) for each in prune("--keep", "1")["pruned"]}
+    assert gone == {("gfx90a", "a"), ("gfx90a", "b"), ("gfx942", "b")}
+
+
+def test_a_failure_that_is_superseded_does_not_count(prune, publish, tmp_path):
+    first = as_hip(build_wheel(tmp_path / "first", "app", version=night(0)), "gfx942")
+    for checks, words, status in [
+        ([], [], 0),
+        ([KERNEL_FAILED], [], 5),
+        ([], ["--supersede", "gfx942=cable"], 0),
+    ]:
+        record_run(first, "app", "gfx942", *checks)
+        publish(first, *words, status=status)
+    publish(
+        as_hip(build_wheel(tmp_path / "next", "app", version=night(1)), "gfx90a"), "--waive", "gfx90a=none"
+    )
+    assert prune("--keep", "1")["pruned"] == []
+
+
+@pytest.mark.parametrize("fate", ["yanked", "gone"])
+def test_a_release_without_its_sibling_pushes_out_no_other(rockpack, prune, publish, tools, tmp_path, fate):
+    for dist in tools:
+        publish(dist)
+    if fate == "yanked":
+        rockpack("yank", f"answer=={night(1)}+g1", "--from", "channel")
+    else:
+        for path in tmp_path.glob("channel/**/answer*dev1*"):
+            path.unlink()
+    assert versions(prune("--keep", "1")["pruned"], "tool") == []
+
+
+def test_a_release_that_a_killed_publisher_left_out_of_the_indexes_gets_in(prune, publish, nights, tmp_path):
+    publish(nights[0])
+    pages = {
+        key: page
+        for key, page in folder_files(tmp_path / "channel").items()
+        if "index" in key or "repodata" in key
+    }
+    publish(nights[1])
+    for key, page in pages.items():
+        (tmp_path / "channel" / key).write_bytes(page)
+    prune("--keep", "1")
+    listed = audit(folder_files(tmp_path / "channel"))
+    for page in ["simple/app/index.html", "conda/noarch/repodata.json.zst"]:
+        assert ["dev1" in path for path in listed[page]] == [True]
+
+
 def test_a_host_and_its_device_packages_stay_or_go_together(prune, publish, tmp_path):
     for number, gpus in enumerate([GPUS, GPUS, GPUS[:1]]):
         (tmp_path / str(number)).mkdir()
@@ -220,8 +313,14 @@ def test_shards_that_no_index_has_named_for_a_week_go(prune, publish, nights, tm
     old = list(tmp_path.glob("channel/conda/noarch/shards/*"))
     for shard in old:
         make_older(shard, 8)
+    prune("--keep", "2")
+    assert len(old) == 3 and all(shard.exists() for shard in old)
+    page = tmp_path / "channel/pruned/shards.json"
+    stale = json.loads(page.read_text())
+    page.write_text(json.dumps(stale | {"since": dict.fromkeys(stale["since"], "2020-01-01T00:00:00Z")}))
     prune("--keep", "1")
-    assert len(old) == 3 and only(tmp_path, "channel/conda/noarch/shards/*") not in old
+    left = set(tmp_path.glob("channel/conda/noarch/shards/*"))
+    assert len(left) == 2 and not left & set(old)
 
 
 def test_a_format_whose_plugin_is_missing_is_spared(rockpack, publish, nights, tmp_path):
@@ -358,3 +457,24 @@ def test_a_publisher_puts_no_pruned_file_back_into_an_index(prune, publish, tool
     race[1]("GET", "repodata.json", lambda: prune("--keep", "1", place=bucket.s3(), env=bucket.env()))
     assert "pruned as soon as" in publish(tools[0], "--to", bucket.s3(), env=bucket.env(proxy)).stderr
     assert_whole(bucket.files())
+
+
+def test_a_yank_puts_no_pruned_file_back_into_an_index(rockpack, prune, publish, tools, race, bucket, proxy):
+    race[1]("PUT", "probe", lambda: prune("--keep", "1", place=bucket.s3(), env=bucket.env()))
+    rockpack("yank", night(0) + "+g0", "--from", bucket.s3(), env=bucket.env(proxy))
+    assert_whole(bucket.files())
+    assert "yanked or failed" in publish(tools[0], "--to", bucket.s3(), env=bucket.env(), status=1).stderr
+
+
+@pytest.mark.parametrize(("page", "status"), [("catalog/", 0), ("pruned/", 1)])
+def test_a_publisher_keeps_what_it_requires_or_is_refused(
+    prune, publish, race, bucket, proxy, tmp_path, page, status
+):
+    app = build_wheel(tmp_path / "app", "app", metadata=f"Requires-Dist: answer=={night(0)}\n")
+    race[1](
+        "PUT", page, lambda: results.append(publish(app, "--to", bucket.s3(), env=bucket.env(), status=None))
+    )
+    results = []
+    prune("--keep", "1", place=bucket.s3(), env=bucket.env(proxy))
+    assert results[0].returncode == status
+    assert any("dev0" in path for path in audit(bucket.files())["simple/answer/"]) == (status == 0)

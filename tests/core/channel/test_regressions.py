@@ -7,6 +7,7 @@ import pytest
 
 from kit.programs import only
 from kit.releases import as_hip, build_wheel, night, record_run, release_of
+from kit.splitting import build_split
 
 
 @pytest.fixture(autouse=True)
@@ -94,3 +95,44 @@ def test_the_folders_of_each_gpu_count_together(publish, for_gpus):
 def test_a_channel_that_asks_for_neither_takes_both(publish, sized, for_gpus):
     for dist in [for_gpus(1, "gfx90a"), sized(2, 500)]:
         publish(dist, "--to", "other")
+
+
+def test_a_build_that_falls_back_to_pure_python_is_held_back(publish, sized, tmp_path):
+    native = as_hip(build_wheel(tmp_path / "native", "app", native=True, version=night(1)), "gfx90a")
+    publish(native, "--waive", "gfx90a=none")
+    pure = sized(2, 100)
+    assert "has grown" in publish(pure, status=5).stdout
+    assert "it lacks gfx90a" in publish(pure, "--waive", "growth=data", status=5).stdout
+
+
+def test_a_split_release_has_the_gpus_of_its_device_packages(rockpack, publish, key, tmp_path):
+    def split(number, gpus):
+        (tmp_path / str(number)).mkdir()
+        return build_split(tmp_path / str(number), "--split-gpus", "--gpu", gpus, version=night(number))
+
+    publish(split(1, "gfx90a,gfx906"), "--waive", "gfx90a=none", status=5)
+    both = split(2, "gfx90a,gfx1030")
+    publish(both, "--waive", "gfx90a,gfx1030=none")
+    publish(split(3, "gfx90a,gfx1030"), "--to", "staging", "--waive", "gfx90a=none", status=5)
+    words = [
+        "promote",
+        night(3),
+        "--from",
+        "staging",
+        "--to",
+        "nightly",
+        "--key",
+        key,
+        "--waive",
+        "gfx90a=none",
+    ]
+    assert "it lacks gfx1030" in rockpack(*words, status=5).stdout
+
+
+def test_diff_takes_the_same_previous_release(rockpack, publish, sized):
+    publish(sized(1, 50, tag="py310-none-any"))
+    publish(sized(2, 50, tag="py311-none-any"))
+    third = sized(3, 80, tag="py310-none-any")
+    assert f"since {night(1)}" in publish(third, status=5).stdout
+    assert f"app-{night(1)}-py310" in rockpack("diff", "previous", third, "--from", "nightly").stdout
+    assert "no channel" in rockpack("diff", "previous", third, "--from", "nigthly").stderr

@@ -44,6 +44,7 @@ def two(tmp_path_factory):
             "--plat",
             f"manylinux_2_{33 + number}_x86_64",
         ]
+        (work / "rockpack.yaml").write_text("options: {wheel: {only_platform: true}}")
         run(ROCKPACK, "build", wheel, *flags, "-o", folder / str(number), cwd=work)
     return folder / "1", folder / "2"
 
@@ -61,7 +62,7 @@ def test_two_wheels(rockpack, diff, two):
     assert [name for name, sizes in files.items() if None in sizes] == ["app/only1.py", "app/only2.py"]
     assert changes(found["requirements"]) == {"numpy": ("numpy>=1", "numpy>=2")}
     assert changes(found["bundled"]) == {"libseven.so.*": ("1", "2")}
-    assert found["lost_symbols"] == {"app.libs/libseven.so.*": ["gone(int)"]}
+    assert found["lost_symbols"] == {"app.libs/lib/libseven.so.*": ["gone(int)"]}
     assert (found["old"]["glibc"], found["new"]["glibc"]) == ("2.34", "2.35")
     text = " ".join(rockpack("diff", *wheels).stdout.split())
     assert "symbol gone(int)" in text and "platform manylinux_2_34_x86_64 manylinux_2_35_x86_64" in text
@@ -134,3 +135,14 @@ def test_releases_of_a_channel(rockpack, diff, publish, bucket, tmp_path):
     publish(dists[2], "--to", "next")
     assert diff(night(1), night(2), *channel, "--to", "next", env=bucket.env()) == diff(dists[1], dists[2])
     assert "--from" in rockpack("diff", "absent.whl", dists[0], status=2).stderr
+
+
+def test_a_damaged_package_is_an_error_and_a_vendors_odd_list_a_warning(rockpack, tmp_path):
+    for version in "12":
+        sbom = {
+            f"app-{version}.dist-info/sboms/x.cdx.json": b'{"components": [{"name": "x", "version": 1.2}]}'
+        }
+        build_wheel(tmp_path / version, "app", version=version, extra=sbom)
+    assert "is no CycloneDX list" in rockpack("diff", "1", "2").stderr
+    only(tmp_path, "2/*.whl").write_bytes(b"PK")
+    assert "cannot compare app-2" in rockpack("diff", "1", "2", status=1).stderr

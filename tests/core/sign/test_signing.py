@@ -117,6 +117,13 @@ def test_the_builder_is_the_job_that_built_and_not_the_one_that_published(rockpa
     assert predicate["rockpack_release"]["publisher"]["id"].endswith("publish.yml@main")
 
 
+def test_keygen_prints_the_id_that_bundles_name(rockpack, dist):
+    made = json.loads(rockpack("keygen", "new", "--json").stdout)
+    rockpack("publish", dist, "--key", "new.key")
+    bundle = json.loads(bundle_of(only(dist, "answer*.whl")).read_text())
+    assert bundle["verificationMaterial"]["publicKey"]["hint"] == made["key_id"]
+
+
 def test_a_bundle_has_one_signature_whose_keyid_is_the_hint(rockpack, publish, dist, trust):
     publish(dist)
     wheel = only(dist, "answer*.whl")

@@ -228,3 +228,12 @@ def test_bytes_that_gpu_folders_share_are_sent_once(publish, bucket, proxy, tmp_
     assert [each.body for each in proxy.requests].count(only(built, "*.whl").read_bytes()) == 1
     assert len(audit(bucket.files())["catalog/same.json"]) == 3
     assert only(tmp_path, "channel/gfx950/simple/same/*.whl").stat().st_nlink == 3
+
+
+def test_a_channel_can_do_without_shards(publish, bucket, tmp_path):
+    dist = build_wheel(tmp_path / "dist", "app", "--format", "conda")
+    for wanted in [True, False]:
+        channel = {"url": bucket.s3(str(wanted)), "conda_shards": wanted}
+        (tmp_path / "rockpack.yaml").write_text(json.dumps({"channels": {"nightly": channel}}))
+        publish(dist, "--to", "nightly", env=bucket.env())
+        assert any("shards" in key for key in bucket.files(str(wanted))) == wanted

@@ -326,6 +326,10 @@ def test_a_publisher_killed_at_each_step_leaves_a_valid_channel(send, key, bucke
             target.endswith(key) for target in resent for key in left if key.endswith((".whl", ".conda"))
         )
         finished = bucket.files(str(steps))
-        assert (finished.keys(), audit(finished)) == (whole.keys(), audit(whole))
+        assert audit(finished) == audit(whole)
+        # A shard's name is the digest of entries that hold the time.
+        assert sorted(key.split("/shards/")[0] for key in finished) == sorted(
+            key.split("/shards/")[0] for key in whole
+        )
         steps += 1
     assert steps > len(whole)

@@ -85,3 +85,19 @@ def test_slurm_says_what_it_lacks(tmp_path):
         ).stderr
     )
     assert "runs the gpu level" in verify(case("cpu_only"), "--slurm", "--level", "load", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "request_"),
+    [("--gres=nvme:9", "--gres=nvme:9,gpu:1"), ("--gres=gpu:2", "--gres=gpu:2"), ("-pmi", "--gres=gpu:1")],
+)
+def test_each_job_asks_for_a_gpu(tmp_path, options, request_):
+    dist = build(tmp_path, case("kernel_only"), "--runtime", "system")
+    srun = tmp_path / "srun"
+    srun.write_text(
+        '#!/bin/sh\necho "$@" >"$0.log"\necho "srun: error: Unable to allocate resources" >&2\nexit 1\n'
+    )
+    srun.chmod(0o755)
+    write_config(tmp_path, verify={"slurm": {"gfx90a": options}})
+    verify(dist, "--slurm", "--gpu", "gfx90a", env={"PATH": f"{tmp_path}:/usr/bin"}, cwd=tmp_path, status=4)
+    assert [word for word in (tmp_path / "srun.log").read_text().split() if "gres" in word][-1] == request_
