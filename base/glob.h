@@ -14,5 +14,9 @@ std::vector<fs::path> expand_glob(const fs::path& pattern);
 std::vector<fs::path> children_matching(const fs::path& folder, const std::string& pattern);
 
 bool is_glob(const std::string& text);
+// What every match begins with.
+inline std::string glob_prefix(const std::string& pattern) {
+  return pattern.substr(0, pattern.find_first_of("*?["));
+}
 
 }  // namespace rockpack

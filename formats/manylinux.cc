@@ -13,6 +13,7 @@
 #include <tuple>
 
 #include "base/content.h"
+#include "base/text.h"
 #include "formats/version.h"
 
 namespace rockpack {
@@ -196,6 +197,8 @@ class Audit {
 bool is_platform_library(const std::string& soname) {
   return is_loader(soname) || policy().libraries.contains(soname);
 }
+
+bool is_libpython(const std::string& name) { return matches_glob("libpython3*.so*", name); }
 
 bool is_for_some_cpus(const std::string& path) {
   return fs::path(path).parent_path().parent_path().filename() == "glibc-hwcaps";

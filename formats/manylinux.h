@@ -12,6 +12,9 @@ namespace rockpack {
 // Whether every host has this library. The dynamic loader is one.
 bool is_platform_library(const std::string& soname);
 
+// No manylinux host promises it, since many Pythons have no shared library.
+bool is_libpython(const std::string& name);
+
 // Whether it lies in a folder such as glibc-hwcaps/x86-64-v3.
 bool is_for_some_cpus(const std::string& path);
 

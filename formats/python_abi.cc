@@ -57,6 +57,14 @@ std::optional<PythonVersion> python_in_path(std::string_view path) {
   return std::nullopt;
 }
 
+bool is_installed_metadata(const std::string& path_in_prefix, const std::string& project) {
+  const auto file =
+      path_in_prefix.ends_with(".dist-info/METADATA") ? python_file_at(path_in_prefix) : std::nullopt;
+  return file && std::ranges::count(file->path, '/') == 1 &&
+         normalize_project_name(file->path.substr(0, file->path.find('-'))) ==
+             normalize_project_name(project);
+}
+
 std::optional<PythonFile> python_file_at(const std::string& path_in_prefix) {
   if (path_in_prefix.find("-packages/") == std::string::npos) return std::nullopt;
   std::vector<std::string> parts = split(path_in_prefix, "/");

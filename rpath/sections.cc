@@ -34,6 +34,12 @@ Content read_constants(const Content& content, const std::string& file) {
   return constants;
 }
 
+Content read_code(const Content& content, const std::string& file) {
+  for (const Section& section : read_sections(content, file))
+    if (section.has_file_bytes && section.name == ".text") return content.slice(section.offset, section.size);
+  return {};
+}
+
 std::optional<Content> mapped_from(const Content& content, uint64_t address, const std::string& file) {
   const Tables tables = read_tables(content, file);
   const Segment* load = find_load(tables, {address, 1});

@@ -24,6 +24,9 @@ std::vector<Section> read_sections(const Content& content, const std::string& fi
 // The sections that hold a program's strings. Its RPATH and its debug information are not among them.
 Content read_constants(const Content& content, const std::string& file);
 
+// Its instructions, which stripping and edits leave alone. Empty for a file with no section headers.
+Content read_code(const Content& content, const std::string& file);
+
 // The file bytes that the loader maps from `address` to the end of its segment; none if it maps none.
 std::optional<Content> mapped_from(const Content& content, uint64_t address, const std::string& file);
 

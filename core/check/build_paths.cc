@@ -47,6 +47,15 @@ bool names_folder(const Content& content, const std::string& folder) {
   return false;
 }
 
+// The host has files there too, so only those of the package count.
+bool names_one_of(const Content& content, const std::string& folder,
+                  const std::set<std::string_view>& paths) {
+  if (!content.contains(folder)) return false;
+  return std::ranges::any_of(split(content.text(), " \t\r\n\"'=:;,()"), [&](const std::string& word) {
+    return word.starts_with(folder + "/") && paths.contains(word.substr(folder.size() + 1));
+  });
+}
+
 class BuildPathCheck {
  public:
   explicit BuildPathCheck(const SimulatedInstall& install) : install_(install) {}
@@ -94,8 +103,11 @@ class BuildPathCheck {
   // What the format has not relocated. The path may be in a comment, so this is a warning. ROCm's own headers
   // and documents name its usual folder everywhere, so of those only the scripts count.
   void check_mentions(const std::string& prefix) {
-    if (prefix == "/usr/local") return;
     const std::vector<PackageFile>& files = install_.package.files;
+    const bool is_shared = prefix == "/usr/local";
+    std::set<std::string_view> own;
+    for (const PackageFile& file : files)
+      if (const StagedFile* staged = is_shared ? install_.staged(file) : nullptr) own.insert(staged->path);
     std::vector<char> mentions(files.size());
     parallel_for(files.size(), [&](size_t i) {
       const PackageFile& file = files[i];
@@ -104,7 +116,8 @@ class BuildPathCheck {
           file.content.size() > largest_description)
         return;
       if (is_users_own(*staged, install_.subject.plan->payload()) || file.executable)
-        mentions[i] = static_cast<char>(names_folder(file.content, prefix));
+        mentions[i] = static_cast<char>(is_shared ? names_one_of(file.content, prefix, own)
+                                                  : names_folder(file.content, prefix));
     });
     std::vector<std::string> named;
     for (size_t i = 0; i < files.size(); ++i)

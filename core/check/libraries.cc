@@ -9,7 +9,9 @@
 #include "base/lists.h"
 #include "base/text.h"
 #include "core/check/finding_list.h"
+#include "formats/manylinux.h"
 #include "rpath/origin.h"
+#include "rpath/symbols.h"
 
 namespace rockpack {
 namespace {
@@ -77,6 +79,25 @@ void report_shared_names(const SimulatedInstall& install, FindingList& findings)
   }
 }
 
+// This machine's Python may have a shared library, but those of manylinux, uv and conda have none in reach.
+void report_links_to_python(const SimulatedInstall& install, FindingList& findings) {
+  if (install.package.platform.kind != Platform::Kind::manylinux) return;
+  std::set<const Binary*> seen;
+  for (const Scope& scope : install.scopes()) {
+    if (!is_extension_module(*scope.root, install.package)) continue;
+    for (const Binary* binary : scope.files) {
+      const auto link = std::ranges::find_if(binary->elf->needed, is_libpython);
+      if (binary->owner != Owner::package || link == binary->elf->needed.end() ||
+          install.by_file_name().contains(*link) || !seen.insert(binary).second)
+        continue;
+      const bool is_module = binary == scope.root && has_module_entry_point(binary->content, binary->name);
+      (findings.*(is_module ? &FindingList::error : &FindingList::warning))(
+          fmt::format("{} links to {}, which many Pythons lack", binary->name, *link), {},
+          is_module ? "have `rockpack build` remove the link" : "link only programs that embed Python to it");
+    }
+  }
+}
+
 // The one major version of a rule's glob that the opener means, or else the glob.
 std::string narrowed(const std::string& glob, const Binary& opener, const SimulatedInstall& install) {
   if (!glob.ends_with(".so*")) return glob;
@@ -129,6 +150,7 @@ Check check_libraries(const SimulatedInstall& install) {
     }
   }
   report_shared_names(install, findings);
+  report_links_to_python(install, findings);
   const size_t count = std::ranges::count(install.binaries(), Owner::package, &Binary::owner);
   return findings.finish(fmt::format("all that {} need is found", count_of(count, "native file")));
 }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/glob.h"
 #include "base/text.h"
 #include "core/check/finding_list.h"
 #include "formats/host_paths.h"
@@ -16,7 +17,12 @@ using Owner = Binary::Owner;
 // This machine need not have the folder, if it is one that a user's could.
 bool leads_to_an_external(const SimulatedInstall& install, const Binary& binary, const fs::path& folder) {
   const auto is_external = [&](const std::string& name) { return install.is_external(name); };
-  if (is_install_path(folder.lexically_normal()) && std::ranges::any_of(binary.elf->needed, is_external))
+  const auto is_named = [&](const External& external) {
+    return binary.content.contains(glob_prefix(external.name));
+  };
+  if (is_install_path(folder.lexically_normal()) &&
+      (std::ranges::any_of(binary.elf->needed, is_external) ||
+       std::ranges::any_of(install.subject.externals, is_named)))
     return true;
   return std::ranges::any_of(install.subject.externals, [&](const External& external) {
     std::error_code missing;

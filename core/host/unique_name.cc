@@ -19,6 +19,10 @@ std::string identity_of(const Variant& variant, FileId id) {
   const PackageGraph& graph = variant.graph();
   const StagedFile& file = graph[id];
   std::string identity = fmt::format("{} {}", checksum_of(graph, id).value_or(0), file.content.size());
+  // Two packages may edit one file differently.
+  const Linking linking = graph[file.package].linking_of(id);
+  for (const auto* words : {&linking.unlinked, &linking.kept_folders, &linking.old_names})
+    for (const std::string& word : *words) identity += " " + word;
   // Its code depends on the GPUs, and once it is split, on this package's device packages.
   if (variant.thinned(id)) identity += " " + join(variant.gpu_names(file.package), " ");
   if (const Payload& payload = graph[file.package]; payload.as_host && payload.as_host->edits.contains(id))

@@ -183,8 +183,8 @@ struct Linking {
   std::vector<std::string> unlinked;      // NEEDED entries to remove.
   std::vector<std::string> kept_folders;  // Absolute folders of its search path, which hold externals.
   std::optional<uint32_t> checksum;       // Of a bundled library that a format may rename.
-  // Python code opens it by its old name, and has no RPATH to find that by. So the name has to be loaded.
-  bool loads_old_name = false;
+  // Python code opens it by these, and has no RPATH to find them by. So they are loaded along with it.
+  std::vector<std::string> old_names;
 };
 
 // One package of the build, before any format has laid it out.

@@ -84,8 +84,9 @@ class Relocator {
         edits.replace_needed[use.name] = edits.replace_other_needs[use.name] = location->name;
       }
     }
-    if (linking.loads_old_name && !file.new_soname.empty()) {
-      edits.add_needed.push_back(graph_[file.staged.value()].name());
+    for (const std::string& name : linking.old_names) {
+      if (file.new_soname.empty() && name == graph_[file.staged.value()].name()) continue;
+      edits.add_needed.push_back(name);
       add_once(folders, "$ORIGIN");
     }
     // A library that was taken out of its tree loses even its $ORIGIN folders, which no longer lead anywhere.

@@ -8,17 +8,14 @@
 #include "base/lists.h"
 #include "base/text.h"
 #include "core/rocm/libraries.h"
-#include "formats/host_paths.h"
 #include "formats/manylinux.h"
-#include "rpath/symbols.h"
+#include "rpath/sections.h"
 
 namespace rockpack {
 
 namespace {
 
 using Kind = Provider::Kind;
-
-bool is_for_paths(const std::string& pattern) { return pattern.find('/') != std::string::npos; }
 
 bool holds(const RocmTree& tree, const fs::path& library) {
   std::error_code absent;
@@ -47,15 +44,8 @@ void Closure::complete() {
   }
   add_includes();
   keep_opened_names();
-  // A library that is only opened at run time can be declared in no other way.
-  for (const std::string& pattern : config_.exclude) {
-    const auto fits = [&](const LibraryUse& use) {
-      return matches_glob(pattern, fs::path(use.name).filename());
-    };
-    const auto uses_it = [&](FileId file) { return std::ranges::any_of(package_[file].uses, fits); };
-    if (!is_for_paths(pattern) && std::ranges::none_of(package_.files(), uses_it))
-      package_.add_external({pattern, "excluded"});
-  }
+  unlink_helpers_from_python();
+  declare_opened_externals();
 }
 
 // Files that nothing else needs come first, so that the others inherit their RPATHs.
@@ -118,15 +108,6 @@ Provider Closure::real_file(Provider provider) const {
   return provider;
 }
 
-// An extension module gets the API from whichever Python imports it, and many have no shared library.
-bool Closure::is_interpreter_of(FileId file, const std::string& name) const {
-  const StagedFile& staged = package_[file];
-  if (!matches_glob("libpython3*.so*", name) || staged.elf->kind != ElfKind::shared_library ||
-      package_.libraries().contains(name) || is_included(name))
-    return false;
-  return has_module_entry_point(staged.content, staged.path);
-}
-
 void Closure::resolve_needed(FileId file, const std::string& name) {
   if (is_interpreter_of(file, name)) {
     match_excludes(name, {});
@@ -149,28 +130,6 @@ void Closure::resolve_optional(FileId file, const std::string& name) {
         {.message =
              fmt::format("{}: {} can use {}, which was not found", config_.name, package_[file].path, name),
          .help = "add its folder to LD_LIBRARY_PATH, or leave it to the user with --exclude"});
-  }
-}
-
-// A user can have /opt/rocm/lib too. A folder of the build is no use there, and anyone could plant a library
-// in it. A driver's folder is not kept either, since a toolkit links against stubs.
-void Closure::keep_way_to_external(FileId file, const std::string& name) {
-  if (matches_any_glob(context_.rules.host_libraries, name)) return;
-  for (const LoadedFile* each = loaded_.at(file).get(); each != nullptr; each = each->parent.get()) {
-    for (const std::string& folder : split(each->elf->search_path(), ":")) {
-      std::error_code unreadable;
-      if (!folder.starts_with('/') || !fs::exists(fs::path(folder) / name, unreadable)) continue;
-      if (is_install_path(fs::path(folder).lexically_normal())) {
-        add_once(package_.payload().linking[file].kept_folders, folder);
-      } else if (reported_.insert(folder).second) {
-        context_.diagnostics.warning(
-            {.message = fmt::format("{}: {} is left to the user, and the RPATH {} that led to it is removed",
-                                    config_.name, name, folder),
-             .notes = {"only folders below /opt and /usr are kept"},
-             .help = "users need it in LD_LIBRARY_PATH, or in a folder that ldconfig knows"});
-      }
-      return;
-    }
   }
 }
 
@@ -206,10 +165,9 @@ std::optional<Provider> Closure::own_library(const std::string& name, const Reso
       resolution.found ? search_.file_at(resolution.found->path) : std::nullopt;
   const auto real_of = [&](FileId file) { return package_[file].resolves_to.value_or(file); };
   std::optional<FileId> own;
-  for (auto [each, end] = package_.libraries().equal_range(fs::path(name).filename()); each != end; ++each) {
-    const FileId real = real_of(each->second);
-    const bool is_found = found && real == real_of(*found);
-    if (same_architecture(*package_[real].elf, *requester->elf) && (!own || is_found)) own = each->second;
+  for (const FileId each : package_.libraries_named(fs::path(name).filename())) {
+    const bool is_found = found && real_of(each) == real_of(*found) && !is_for_some_cpus(package_[each].path);
+    if (same_architecture(*package_[real_of(each)].elf, *requester->elf) && (!own || is_found)) own = each;
   }
   if (!own) own = found;
   if (!own) return std::nullopt;
@@ -217,7 +175,7 @@ std::optional<Provider> Closure::own_library(const std::string& name, const Reso
   // A process has one library of a name. Another input may well load another, and then each gets its own.
   if (in_process_.contains(name) && may_be_renamed(package_[*own])) {
     own = in_process_.at(name);
-  } else if (resolution.found && !found && is_other_library(real_of(*own), *resolution.found)) {
+  } else if (resolution.found && !found && is_other_library(real_of(*own), resolution.found)) {
     const bool is_kept_apart = may_be_renamed(package_[*own]) && !is_included(name);
     if ((is_kept_apart || package_[wanted_by].area != Area::bundled) && reported_.insert(name).second) {
       context_.diagnostics.warning(
@@ -229,6 +187,8 @@ std::optional<Provider> Closure::own_library(const std::string& name, const Reso
                                  is_kept_apart ? "bundled too" : "not, since this name has to stay")}});
     }
     if (is_kept_apart) return std::nullopt;
+  } else if (resolution.found && !found) {
+    warn_if_built_against_another(real_of(*own), wanted_by, *resolution.found);
   }
   const FileId real = real_of(*own);
   const StagedFile& library = package_[real];
@@ -236,42 +196,40 @@ std::optional<Provider> Closure::own_library(const std::string& name, const Reso
   return Provider::of(*own);
 }
 
-bool Closure::is_other_library(FileId bundled, const LoadedFile& found) const {
+bool Closure::is_other_library(FileId bundled, const Requester& found) {
   const StagedFile& file = package_[bundled];
-  return file.area == Area::bundled && !file.source.empty() && !fs::equivalent(file.source, found.path) &&
-         !same_bytes(file.content, Content::of_file(found.path));
+  std::set<fs::path> compared;
+  return file.area == Area::bundled && !file.source.empty() && differ(loaded_.at(bundled), found, compared);
 }
 
-// A pattern with a slash is for where the library lies, before or after symlinks are resolved.
-bool Closure::match_excludes(const std::string& name, const Resolution& resolution) {
-  bool is_excluded = false;
-  for (const std::string& pattern : config_.exclude) {
-    const bool matches =
-        is_for_paths(pattern)
-            ? resolution.found &&
-                  (matches_glob(pattern, resolution.found->path.lexically_normal().string()) ||
-                   matches_glob(pattern, fs::canonical(resolution.found->path).string()))
-            : matches_glob(pattern, fs::path(name).filename());
-    if (matches) context_.used_excludes.insert(pattern);
-    is_excluded = is_excluded || matches;
-  }
-  return is_excluded;
+// Two copies of one file are different libraries if each finds another library beside itself.
+bool Closure::differ(const Requester& one, const Requester& other, std::set<fs::path>& compared) {
+  std::error_code in_wheel;
+  if (fs::equivalent(one->path, other->path, in_wheel) || in_wheel || !compared.insert(one->path).second)
+    return false;
+  if (!same_bytes(Content::of_file(one->path), Content::of_file(other->path))) return true;
+  return std::ranges::any_of(one->elf->needed, [&](const std::string& name) {
+    const Requester first = search_.find(name, one).found;
+    const Requester second = search_.find(name, other).found;
+    return first && second && !is_platform_library(name) && differ(first, second, compared);
+  });
 }
 
-std::optional<Provider> Closure::left_out(const std::string& name, const Resolution& resolution) {
-  const auto external = [&](const char* reason) {
-    package_.add_external({name, reason, resolution.found ? resolution.found->path : fs::path()});
-    return Provider{Kind::external};
-  };
-  const bool is_excluded = match_excludes(name, resolution);
-  if (is_platform_library(name) && (is_excluded || !is_included(name))) return Provider{Kind::platform};
-  if (is_excluded) return external("excluded");
-  if (is_included(name)) return std::nullopt;
-  if (matches_any_glob(context_.rules.host_libraries, name)) return external("must match the host");
-  if (config_.runtime == RuntimeMode::system && package_.payload().role == Role::application &&
-      is_rocm_library(name, context_.rules))
-    return external("system runtime");
-  return std::nullopt;
+// Installing strips a library and changes its RPATH, so only the code tells it from the build tree's copy.
+void Closure::warn_if_built_against_another(FileId own, FileId wanted_by, const LoadedFile& found) {
+  const StagedFile& library = package_[own];
+  const Requester& user = loaded_.at(wanted_by);
+  const std::vector<fs::path> folders = expand_search_path(user->elf->search_path(), *user);
+  const auto holds_it = [&](const fs::path& folder) { return folder / found.path.filename() == found.path; };
+  if (library.area == Area::bundled || std::ranges::none_of(folders, holds_it) || !fs::exists(found.path) ||
+      !reported_.insert(found.path).second ||
+      same_bytes(read_code(library.content, library.path),
+                 read_code(Content::of_file(found.path), found.path)))
+    return;
+  context_.diagnostics.warning(
+      {.message = fmt::format("{}: {} was linked to {}, and gets {}, which is another library", config_.name,
+                              package_[wanted_by].path, found.path.string(), library.path),
+       .help = "link it to the package's own, or give each its own SONAME"});
 }
 
 std::optional<Provider> Closure::from_provider(const std::string& name, const Resolution& resolution,
@@ -299,7 +257,7 @@ Provider Closure::bundle(const Requester& library, const Reason& reason) {
   std::string path = "lib/" + name;
   // Further libraries of that name go to lib/2, lib/3 and so on.
   for (int number = 2; const std::optional<FileId> taken = package_.at_path(Area::bundled, path); ++number) {
-    if (!may_be_renamed(package_[*taken]) || !is_other_library(*taken, *library)) return Provider::of(*taken);
+    if (!may_be_renamed(package_[*taken]) || !is_other_library(*taken, library)) return Provider::of(*taken);
     path = fmt::format("lib/{}/{}", number, name);
   }
   const fs::path source = fs::canonical(library->path);

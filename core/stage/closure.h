@@ -35,16 +35,22 @@ class Closure {
   std::optional<Provider> provide(const std::string& name, FileId wanted_by, Reason::Kind reason);
   std::optional<Provider> own_library(const std::string& name, const Resolution& resolution,
                                       FileId wanted_by);
-  bool is_other_library(FileId bundled, const LoadedFile& found) const;
-  void keep_way_to_external(FileId file, const std::string& name);
-  bool is_interpreter_of(FileId file, const std::string& name) const;
-  bool match_excludes(const std::string& name, const Resolution& resolution);
-  std::optional<Provider> left_out(const std::string& name, const Resolution& resolution);
+  bool is_other_library(FileId bundled, const Requester& found);
+  bool differ(const Requester& one, const Requester& other, std::set<fs::path>& compared);
+  void warn_if_built_against_another(FileId own, FileId wanted_by, const LoadedFile& found);
   std::optional<Provider> from_provider(const std::string& name, const Resolution& resolution,
                                         FileId wanted_by);
   Provider bundle(const Requester& library, const Reason& reason);
   void report_missing(const std::string& name, FileId wanted_by, Reason::Kind reason);
   Provider real_file(Provider provider) const;
+
+  // externals.cc: what is left to the user.
+  bool match_excludes(const std::string& name, const Resolution& resolution);
+  std::optional<Provider> left_out(const std::string& name, const Resolution& resolution);
+  void keep_way_to_external(FileId file, const std::string& name);
+  void declare_opened_externals();
+  bool is_interpreter_of(FileId file, const std::string& name) const;
+  void unlink_helpers_from_python();
 
   // companions.cc: what they do not show.
   void add_companions(FileId file);
@@ -59,6 +65,9 @@ class Closure {
 
   // opened_names.cc: names that code opens, and that a format would take away.
   void keep_opened_names();
+  void keep_bare_name(const std::string& name, FileId library, FileId opener);
+  void keep_name_for_scripts(const std::string& name, FileId library);
+  void warn_of_old_name(const std::string& name, FileId opener);
 
   StagedPackage& package_;
   const PackageConfig& config_;

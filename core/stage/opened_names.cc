@@ -1,7 +1,10 @@
 // A format renames bundled libraries, and one with no symlinks drops their other names. Code that opens a
 // library by such a name would then fail, so the name is marked as one to keep.
+#include <fmt/core.h>
+
 #include <algorithm>
 
+#include "base/lists.h"
 #include "base/parallel.h"
 #include "core/rocm/libraries.h"
 #include "core/stage/closure.h"
@@ -30,6 +33,19 @@ std::map<std::string, FileId> names_at_risk(const StagedPackage& package) {
   return names;
 }
 
+// The other names of the siblings' libraries that it links to.
+void add_siblings_names(const StagedPackage& package, const std::vector<const StagedPackage*>& siblings,
+                        std::map<std::string, FileId>& names) {
+  std::set<FileId> linked;
+  for (const FileId file : package.files())
+    for (const LibraryUse& use : package[file].uses)
+      if (use.provider.kind == Provider::Kind::build) linked.insert(use.provider.file);
+  for (const StagedPackage* sibling : siblings)
+    for (const auto& [name, id] : names_at_risk(*sibling))
+      if (package[id].area == Area::prefix && linked.contains(package[id].resolves_to.value_or(id)))
+        names.emplace(name, id);
+}
+
 // The rules know what ROCm's libraries open. Those names that they also link to are left for here.
 NamesInCode names_by_rule(const StagedFile& file, const Rules& rules) {
   const LibraryRule rule = rule_for_library(file.name(), rules);
@@ -43,7 +59,8 @@ NamesInCode names_by_rule(const StagedFile& file, const Rules& rules) {
 }  // namespace
 
 void Closure::keep_opened_names() {
-  const std::map<std::string, FileId> at_risk = names_at_risk(package_);
+  std::map<std::string, FileId> at_risk = names_at_risk(package_);
+  add_siblings_names(package_, providers_.siblings(), at_risk);
   if (at_risk.empty()) return;
   std::vector<FileId> files = package_.files();
   std::erase_if(files, [&](FileId id) {
@@ -58,30 +75,65 @@ void Closure::keep_opened_names() {
 
   for (size_t i = 0; i < files.size(); ++i) {
     const FileId opener = files[i];
-    for (const std::string& name : named[i].bare) {
-      if (!at_risk.contains(name)) continue;
-      // Of two libraries of that name, it means the one that it links to.
-      LibraryUse real{package_[at_risk.at(name)].name(), Provider::of(at_risk.at(name))};
-      for (const LibraryUse& use : package_[opener].uses)
-        if (use.name == real.name && !use.opened_by_name && may_be_renamed(package_[real.provider.file]))
-          real = use;
-      if (!package_.owns(real.provider)) continue;
-      const bool is_own_name = real.name == name;
-      if (is_own_name) package_[real.provider.file].keeps_name = true;
-      const Provider provider =
-          is_own_name ? real.provider : add_stub(name, real, opener, Reason::Kind::opened_by_name);
-      package_[opener].uses.push_back({name, provider, true});
-    }
+    for (const std::string& name : named[i].bare)
+      if (at_risk.contains(name)) keep_bare_name(name, at_risk.at(name), opener);
     for (const std::string& name : named[i].other) {
       if (!at_risk.contains(name)) continue;
-      StagedFile& library = package_[at_risk.at(name)];
-      const bool is_bundled = library.area == Area::bundled;
-      // No path that native code knows leads to a bundled library.
-      if (library.name() != name || (is_bundled && package_[opener].elf)) continue;
-      library.keeps_name = true;
-      if (is_bundled) package_.payload().linking[at_risk.at(name)].loads_old_name = true;
+      const FileId library = at_risk.at(name);
+      if (package_[library].area != Area::bundled) {
+        package_[library].keeps_name = true;
+      } else if (package_[opener].elf) {
+        // No path that it knows leads to a bundled library, but a linker stores a name as the end of such a
+        // path.
+        keep_bare_name(name, library, opener);
+      } else {
+        keep_name_for_scripts(name, library);
+        warn_of_old_name(name, opener);
+      }
     }
   }
+}
+
+void Closure::keep_bare_name(const std::string& name, FileId library, FileId opener) {
+  LibraryUse real{package_[library].name(), Provider::of(library)};
+  if (!package_.owns(real.provider)) {
+    real.provider = real_file(real.provider);
+    real.name = package_[real.provider.file].elf->soname;
+    if (real.name.empty()) real.name = package_[real.provider.file].name();
+  }
+  // Of two libraries of that name, it means the one that it links to.
+  for (const LibraryUse& use : package_[opener].uses) {
+    if (use.opened_by_name && use.name == name) return;
+    if (use.name == real.name && !use.opened_by_name && package_.owns(use.provider) &&
+        may_be_renamed(package_[use.provider.file]))
+      real = use;
+  }
+  const bool is_own_name = real.name == name;
+  if (is_own_name) package_[real.provider.file].keeps_name = true;
+  const Provider provider =
+      is_own_name ? real.provider : add_stub(name, real, opener, Reason::Kind::opened_by_name);
+  package_[opener].uses.push_back({name, provider, true});
+  if (may_be_renamed(package_[real.provider.file])) warn_of_old_name(name, opener);
+}
+
+void Closure::keep_name_for_scripts(const std::string& name, FileId library) {
+  if (name == package_[library].name()) {
+    package_[library].keeps_name = true;
+  } else {
+    add_stub(name, {package_[library].name(), Provider::of(library)}, library, Reason::Kind::opened_by_name);
+  }
+  add_once(package_.payload().linking[library].old_names, name);
+}
+
+// Only its user's own code can be changed.
+void Closure::warn_of_old_name(const std::string& name, FileId opener) {
+  if (!is_users_own(package_[opener], package_.payload()) || !reported_.insert("opened " + name).second)
+    return;
+  context_.diagnostics.warning(
+      {.message =
+           fmt::format("{}: {} opens the bundled {} by name", config_.name, package_[opener].path, name),
+       .notes = {"that works, unless the process has already loaded another library of that name"},
+       .help = "look its symbols up through a file that links to it"});
 }
 
 }  // namespace rockpack

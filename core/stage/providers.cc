@@ -21,8 +21,8 @@ bool Providers::may_use(const StagedFile& file) const {
 
 std::optional<Provider> Providers::sibling(const std::string& name, const ElfInfo& requester) {
   for (const StagedPackage* sibling : siblings_) {
-    for (auto [each, end] = sibling->libraries().equal_range(name); each != end; ++each) {
-      const FileId library = package_[each->second].resolves_to.value_or(each->second);
+    for (const FileId each : sibling->libraries_named(name)) {
+      const FileId library = package_[each].resolves_to.value_or(each);
       if (!may_use(package_[library]) || !same_architecture(*package_[library].elf, requester)) continue;
       package_.graph().add_sibling(package_.id(), sibling->id());
       return Provider::of(library);

@@ -20,6 +20,7 @@ class Providers {
   std::optional<Provider> distribution(const std::string& name, const LoadedFile* found);
   std::optional<Provider> conda_package(const LoadedFile& found);
 
+  const std::vector<const StagedPackage*>& siblings() const { return siblings_; }
   // The names of the siblings' libraries that fit a glob.
   std::vector<std::string> sibling_names(const std::string& pattern) const;
 

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "core/rocm/device_code.h"
 #include "core/rocm/libraries.h"
+#include "formats/manylinux.h"
 
 namespace rockpack {
 namespace {
@@ -80,6 +81,13 @@ void StagedPackage::put_back(FileId file) {
 void StagedPackage::add_external(const External& external) {
   if (std::ranges::count(payload().externals, external.name, &External::name) == 0)
     payload().externals.push_back(external);
+}
+
+std::vector<FileId> StagedPackage::libraries_named(const std::string& name) const {
+  std::vector<FileId> files;
+  for (auto [each, end] = libraries_.equal_range(name); each != end; ++each) files.push_back(each->second);
+  std::ranges::stable_partition(files, [&](FileId file) { return !is_for_some_cpus(graph_[file].path); });
+  return files;
 }
 
 void StagedPackage::read_new_files(const Rules& rules) {

@@ -47,6 +47,8 @@ class StagedPackage {
   std::optional<FileId> from_source(const fs::path& real_path) const;
   // Every library, and symlink to one, by its file name. A library is also there by its SONAME.
   const std::multimap<std::string, FileId>& libraries() const { return libraries_; }
+  // Builds for some CPUs come last. An RPATH has to lead to the baseline, beside which the loader finds them.
+  std::vector<FileId> libraries_named(const std::string& name) const;
   void add_library_name(const std::string& name, FileId file) { libraries_.emplace(name, file); }
 
  private:

@@ -1,5 +1,7 @@
 #include "core/verify/library_loader.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/text.h"
@@ -7,6 +9,11 @@
 #include "rpath/symbols.h"
 
 namespace rockpack {
+namespace {
+
+constexpr const char* math_library = "libm.so.6";
+
+}  // namespace
 
 std::string missing_symbol(const std::string& error) {
   constexpr std::string_view before = "undefined symbol: ";
@@ -43,7 +50,7 @@ fs::path LibraryLoader::provider_for(const std::string& error) {
     Resolver system({});
     const auto anyone =
         std::make_shared<const LoadedFile>(LoadedFile{.path = "/proc/self/exe", .elf = own_elf()});
-    for (const char* name : {"libm.so.6", "libpthread.so.0", "librt.so.1", "libutil.so.1"}) {
+    for (const char* name : {math_library, "libpthread.so.0", "librt.so.1", "libutil.so.1"}) {
       const auto found = system.resolve(name, anyone).found;
       if (!found) continue;
       for (const DynamicSymbol& symbol : read_symbols(Content::of_file(found->path), name).exports)
@@ -63,6 +70,25 @@ fs::path LibraryLoader::provider_for(const std::string& error) {
   }
   const auto found = providers_.find(lacking);
   return found == providers_.end() ? fs::path() : found->second;
+}
+
+// Any program in C++ has it.
+void LibraryLoader::warn_unless_a_program_has_libm(const ProbeStep& step, const std::string& error) {
+  if (prober_ == Prober::python) return;
+  for (const Installation& package : workspace_.packages()) {
+    for (const PackageFile& file : package.files) {
+      if (!file.elf || file.elf->kind != ElfKind::executable) continue;
+      for (const std::string& name : file.elf->needed)
+        if (name == math_library || name.starts_with("libstdc++")) return;
+    }
+  }
+  check_.findings.push_back(
+      {.message =
+           fmt::format("{} works only in a program that has libm, and none of the package links to that",
+                       describe_step(step, workspace_)),
+       .notes = {"it uses " + missing_symbol(error)},
+       .help = "link it with -lm",
+       .severity = Severity::warning});
 }
 
 // A module in an import cycle may work only if a Python module of that cycle comes first, as it does for
@@ -93,7 +119,10 @@ bool LibraryLoader::handle_failure(ProbeStep& step, const std::string& error, si
     if (read_elf(Content::of_file(provider), provider).kind == ElfKind::executable) return true;
     const size_t place =
         std::ranges::find(parents_, provider.string(), &ProbeStep::subject) - parents_.begin();
-    if (place == parents_.size()) parents_.push_back({"share", provider});
+    if (place == parents_.size()) {
+      parents_.push_back({"share", provider});
+      if (provider.filename() == math_library) warn_unless_a_program_has_libm(step, error);
+    }
     if (place >= parents_in_run) return false;
   }
   const bool others_may_matter = !alone && missing_symbol(error).empty() && missing_library(error).empty() &&

@@ -31,6 +31,7 @@ class LibraryLoader {
 
  private:
   fs::path provider_for(const std::string& error);
+  void warn_unless_a_program_has_libm(const ProbeStep& step, const std::string& error);
   bool imports_through_cycle(const ProbeStep& step, const std::string& error);
   // Returns false if the step should be tried again with the others.
   bool handle_failure(ProbeStep& step, const std::string& error, size_t parents_in_run, bool alone);

@@ -99,8 +99,7 @@ Loadable find_loadable(const Workspace& workspace) {
 }
 
 bool wants_python(const std::string& error) {
-  return matches_any_glob({"Py*", "_Py*"}, missing_symbol(error)) ||
-         missing_library(error).starts_with("libpython3");
+  return matches_any_glob({"Py*", "_Py*"}, missing_symbol(error)) || is_libpython(missing_library(error));
 }
 
 // The host's library that lacks a symbol version. The static checks have held that version against the tag.

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <set>
 
+#include "base/lists.h"
 #include "base/text.h"
+#include "formats/host_paths.h"
 #include "formats/version.h"
 #include "plugins/conda/prefix_text.h"
 
@@ -110,6 +112,7 @@ class LayoutBuilder {
       restate_metadata(entry, file);
     } else if (entry.area == Area::prefix && !entry.elf) {
       insert_placeholder(entry, file);
+      if (entry.path.starts_with("bin/")) point_at_python(entry, file);
     }
   }
 
@@ -130,15 +133,19 @@ class LayoutBuilder {
       file.link_target = fs::path(target->install_path).lexically_relative(folder);
   }
 
-  // A wheel's "#!python" asks for the interpreter of the environment.
+  // A wheel's "#!python" asks for the interpreter of the environment. No other Python has the package's
+  // modules.
   void point_at_python(const sdk::Entry& entry, sdk::File& file) {
-    const std::string start = host_.read(entry.content, 0, sniffed_bytes);
-    if (!start.starts_with("#!python")) return;
-    const uint64_t end = std::min(start.find_first_of(" \r\n"), start.size());
+    if (!python_ || entry.elf) return;
+    const sdk::Content content = file.content ? file.content : entry.content;
+    const std::string start = host_.read(content, 0, sniffed_bytes);
+    const std::string program = interpreter_of(start);
+    if (!start.starts_with("#!python") && !matches_any_glob({"/*/python", "/*/python3*"}, program)) return;
+    const uint64_t end = start.find(program) + program.size();
     const uint64_t kept = end + (start.compare(end, 2, "\r\n") == 0 ? 1 : 0);
-    file.content = host_.join(
-        {host_.bytes(python_shebang()), host_.slice(entry.content, kept, host_.size(entry.content) - kept)});
-    layout_.placeholder_paths.push_back(file.archive_path);
+    file.content =
+        host_.join({host_.bytes(python_shebang()), host_.slice(content, kept, host_.size(content) - kept)});
+    add_once(layout_.placeholder_paths, file.archive_path);
   }
 
   // The config may give the wheel another name or version.
@@ -220,7 +227,8 @@ const sdk::Entry* reaches_into_site_packages(const sdk::Payload& payload) {
 
 std::string dist_info_text(const sdk::Host& host, const sdk::Payload& payload, const std::string& name) {
   const auto found = std::ranges::find_if(payload.entries, [&](const sdk::Entry& entry) {
-    return entry.area == Area::dist_info && entry.path == name;
+    if (entry.area == Area::dist_info) return entry.path == name;
+    return payload.wheel.empty() && name == "METADATA" && is_installed_metadata(entry.path, payload.name);
   });
   return found == payload.entries.end() ? "" : host.text(found->content);
 }

@@ -113,10 +113,13 @@ Strings installer_faults(const sdk::Host& host, const std::string& archive, sdk:
   if (host.read(content, 0, 4) != "PK\3\4")
     faults.emplace_back("it has bytes before its first member, which pixi refuses");
   const std::string stem = fs::path(archive).stem();
-  for (const sdk::Member& member : host.read_zip(archive))
-    if (matches_glob("pkg-*.tar.zst", member.path) && !member.path.starts_with("pkg-" + stem))
+  for (const sdk::Member& member : host.read_zip(archive)) {
+    const std::string wanted = member.path.substr(0, member.path.find('-') + 1) + stem;
+    if (faults.empty() && matches_any_glob({"pkg-*.tar.zst", "info-*.tar.zst"}, member.path) &&
+        !member.path.starts_with(wanted))
       faults.push_back(
-          fmt::format("it was renamed: conda looks in it for pkg-{}, and it holds {}", stem, member.path));
+          fmt::format("it was renamed: conda looks in it for {}, and it holds {}", wanted, member.path));
+  }
   return faults;
 }
 

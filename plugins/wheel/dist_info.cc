@@ -74,6 +74,12 @@ void add_requirements(const Draft& draft, MailHeaders& metadata) {
     add_requirement(draft, metadata, sibling ? sibling->pin : dependency.name + "==" + dependency.version);
   }
   if (!draft.payload.host.empty()) return;
+  for (const sdk::Entry& entry : draft.payload.entries) {
+    if (!draft.payload.wheel.empty() || !is_installed_metadata(entry.path, draft.payload.name)) continue;
+    const MailHeaders installed(draft.host.text(entry.content));
+    metadata.set_all("Provides-Extra", installed.all("Provides-Extra"));
+    for (const std::string& line : installed.all("Requires-Dist")) add_requirement(draft, metadata, line);
+  }
   for (const std::string& line : draft.payload.options.list("requires"))
     add_requirement(draft, metadata, line);
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "formats/version.h"
 #include "formats/zip/reader.h"
 #include "plugins/wheel/wheel.h"
 
@@ -42,6 +43,25 @@ void check_record(const sdk::Host& host, const std::vector<sdk::Member>& members
   }
 }
 
+// A local part may be added to the file's name alone.
+void check_identity(const sdk::Host& host, const WheelName& name, const std::string& dist_info,
+                    const MailHeaders& metadata, const MailHeaders& wheel) {
+  const auto public_part = [](const std::string& text) {
+    return try_parse_version(text.substr(0, text.find('+')));
+  };
+  const std::string project = normalize_project_name(name.name);
+  const std::string stated_name = metadata.first("Name").value_or("");
+  const std::string stated_version = metadata.first("Version").value_or("");
+  if (!normalize_project_name(dist_info).starts_with(project + "-") ||
+      normalize_project_name(stated_name) != project ||
+      public_part(stated_version) != public_part(name.version)) {
+    host.error({fmt::format("its name says {} {}, and {}/METADATA says {} {}, which installers refuse",
+                            name.name, name.version, dist_info, stated_name, stated_version)});
+  }
+  if (!wheel.first("Wheel-Version").value_or("").starts_with("1."))
+    host.error({dist_info + "/WHEEL has no Wheel-Version of 1.x, which installers refuse"});
+}
+
 }  // namespace
 
 sdk::Package install(const sdk::Host& host, const sdk::InstallRequest& request) {
@@ -58,7 +78,9 @@ sdk::Package install(const sdk::Host& host, const sdk::InstallRequest& request) 
       throw sdk::Failure({fmt::format("{} has no {}/{}", request.archive, scheme.dist_info, file)});
     return "";
   };
-  sdk::Package package = describe_package(name, scheme, MailHeaders(read("METADATA", true)));
+  const MailHeaders metadata(read("METADATA", true));
+  sdk::Package package = describe_package(name, scheme, metadata);
+  check_identity(host, name, scheme.dist_info, metadata, MailHeaders(read("WHEEL", false)));
 
   std::vector<sdk::Member> placed = members;
   std::map<std::string, std::string> commands;

@@ -236,3 +236,41 @@ def test_only_an_extension_module_loses_its_link_to_libpython(rockpack, tmp_path
     assert "libpython3.99.so.1.0" in dynamic_entries(
         unzip(repaired, tmp_path / "out") / "pkg/embedder", "NEEDED"
     )
+
+
+@pytest.mark.parametrize("has_embedder", [False, True])
+def test_and_a_library_that_only_modules_load(rockpack, tmp_path, has_embedder):
+    libpython = ["-Wl,--no-as-needed", *library(tmp_path / "python", "libpython3.99.so.1.0", "int unused;")]
+    helper = library(
+        tmp_path / "build", "libhelper.so.1", 'extern "C" int helper() { return 7; }', *libpython
+    )
+    program = compile_program(
+        tmp_path / "embedder", 'extern "C" int helper(); int main() { helper(); }', *helper
+    )
+    wheel = calling(
+        tmp_path, "helper", *helper, extra={"pkg/embedder": program.read_bytes()} if has_embedder else None
+    )
+    assert ("which many Pythons lack" in rockpack("repair", wheel).stderr) == has_embedder
+    if not has_embedder:
+        assert probe(uv_install(tmp_path / "venv", only(tmp_path, "wheelhouse/*")), "pkg") == 7
+
+
+def test_the_way_to_an_excluded_library_stays_if_it_is_only_opened(rockpack, tmp_path):
+    folder = "-Wl,-rpath,/usr/lib/x86_64-linux-gnu/gconv"
+    module = compile_module(
+        tmp_path, "#include <dlfcn.h>\n", 'dlopen("libJIS.so", RTLD_NOW) ? 7 : -1', folder
+    )
+    assert (
+        "warning"
+        not in rockpack("repair", "--exclude", "libJIS.so", write_wheel(tmp_path, "pkg", module)).stderr
+    )
+    assert probe(uv_install(tmp_path / "venv", only(tmp_path, "wheelhouse/*")), "pkg") == 7
+
+
+def test_or_if_this_machine_lacks_it(rockpack, tmp_path):
+    wheel = calling(
+        tmp_path, "far", returning(tmp_path / "build", "far", 7), "-Wl,-rpath,/opt/far/lib:/home/ci/lib"
+    )
+    rockpack("repair", "--exclude", "libfar.so.1", wheel)
+    module = unzip(only(tmp_path, "wheelhouse/*"), tmp_path / "out") / "pkg/_core.abi3.so"
+    assert dynamic_entries(module, "RPATH") + dynamic_entries(module, "RUNPATH") == ["/opt/far/lib"]

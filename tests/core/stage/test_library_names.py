@@ -73,15 +73,20 @@ def test_one_module_gets_one_library_of_a_name_as_it_did_where_it_was_built(tmp_
     assert len(list((tmp_path / "env").rglob("libu-*"))) == 1
 
 
-def test_the_same_library_over_different_needs_has_two_names(tmp_path, output_of):
-    wheels = []
+@pytest.mark.parametrize("together", [False, True])
+def test_the_same_library_over_different_needs_has_two_names(tmp_path, output_of, together):
+    modules = {}
     for name, number in [("p", 1), ("q", 2)]:
         folder = tmp_path / "b" / name
         source = 'extern "C" int u(); int top() { return u(); }'
         top = library(folder, "libtop.so.1", source, returning(folder, number)[0], "-Wl,-rpath,$ORIGIN")
-        wheels.append(write_wheel(tmp_path, name, compile_module(tmp_path, "int top();", "top()", *top)))
+        modules[name] = compile_module(tmp_path, "int top();", "top()", *top)
+    if together:
+        wheels = [write_wheel(tmp_path, "p", modules["p"], {"q/_core.abi3.so": modules["q"]})]
+    else:
+        wheels = [write_wheel(tmp_path, name, module) for name, module in modules.items()]
     run("cmp", *tmp_path.glob("b/*/libtop.so.1"))
-    assert output_of("wheel", wheels, "import p, q; print(p.probe(), q.probe())") == "1 2"
+    assert output_of("wheel", wheels, "import p, q._core as q; print(p.probe(), q.probe())") == "1 2"
 
 
 def test_a_byte_in_the_middle_of_a_large_library_changes_its_name(rockpack, tmp_path):
@@ -118,11 +123,64 @@ def test_a_linked_library_can_still_be_opened_by_name(tmp_path, output_of, forma
     assert output_of(format, [write_wheel(tmp_path, "pkg", module)], "import pkg; print(pkg.probe())") == "7"
 
 
+def test_also_if_the_name_is_stored_as_the_end_of_a_path(tmp_path, output_of):
+    opened = 'dlopen("/nowhere/libu.so.1", RTLD_NOW) || dlopen(&"/nowhere/libu.so.1"[9], RTLD_NOW) ? u() : -1'
+    module = compile_module(tmp_path, DLOPEN + 'extern "C" int u();', opened, *returning(tmp_path / "b", 7))
+    assert output_of("wheel", [write_wheel(tmp_path, "pkg", module)], "import pkg; print(pkg.probe())") == "7"
+
+
 @both_formats
-def test_and_from_python(tmp_path, output_of, format):
-    script = {"pkg/raw.py": b"import ctypes\nu = ctypes.CDLL('libu.so.1').u\n"}
-    wheel = write_wheel(tmp_path, "pkg", calling_u(tmp_path, *returning(tmp_path / "b", 7)), script)
-    assert output_of(format, [wheel], "import pkg.raw; print(pkg.raw.u())") == "7"
+@pytest.mark.parametrize("name", ["libu.so.1", "libu.so"])
+def test_and_from_python_even_after_another_package_has_loaded_it(
+    rockpack, tmp_path, output_of, format, name
+):
+    module = calling_u(tmp_path, *returning(tmp_path / "b", 7))
+    (tmp_path / "b/libu.so").symlink_to("libu.so.1")
+    script = {"pkg/raw.py": f"import ctypes\nu = ctypes.CDLL('{name}').u\n".encode()}
+    wheels = [write_wheel(tmp_path, "pkg", module, script), write_wheel(tmp_path, "other", module)]
+    assert f"opens the bundled {name} by name" in rockpack("build", wheels[0], "--dry-run").stderr
+    assert output_of(format, wheels, "import other, pkg.raw; print(pkg.raw.u())") == "7"
+
+
+@pytest.mark.parametrize("opened", ["libu.so", "libu.so.1.0", "$ORIGIN/../lib/libu.so"])
+def test_and_a_siblings_library_too(rockpack, tmp_path, opened):
+    real = tmp_path / "b/base/lib/libu.so.1.0"
+    compile_library(real, 'extern "C" int u() { return 7; }', "-Wl,-soname,libu.so.1")
+    for name in ["libu.so", "libu.so.1"]:
+        real.with_name(name).symlink_to(real.name)
+    source = f'extern "C" int u(); int main() {{ return dlopen("{opened}", RTLD_NOW) ? u() : 1; }}'
+    compile_program(tmp_path / "b/tool/bin/tool", DLOPEN + source, real, f"-Wl,-rpath,{real.parent}")
+    packages = [{"name": name, "version": "1", "files": {f"b/{name}/": "."}} for name in ["base", "tool"]]
+    (tmp_path / "rockpack.yaml").write_text(json.dumps({"runtime": "depend", "packages": packages}))
+    rockpack("build")
+    uv_install(tmp_path / "env", *tmp_path.glob("dist/*.whl"))
+    run(*hiding(tmp_path / "b"), tmp_path / "env/bin/tool", status=7)
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_module_that_was_linked_to_another_library_than_the_packages_is_reported(
+    rockpack, tmp_path, number
+):
+    own = returning(tmp_path / "own", 1)[0]
+    run("strip", own)
+    module = calling_u(tmp_path, *returning(tmp_path / "b", number))
+    wheel = write_wheel(tmp_path, "pkg", module, {"pkg/libu.so.1": own.read_bytes()})
+    assert ("which is another library" in rockpack("repair", wheel).stderr) == (number == 2)
+
+
+@pytest.mark.parametrize("owner", ["tool", "base"])
+def test_an_rpath_leads_to_the_baseline_and_not_to_a_build_for_newer_cpus(rockpack, tmp_path, owner):
+    link = returning(tmp_path / f"b/{owner}/lib", 1)
+    returning(tmp_path / f"b/{owner}/lib/glibc-hwcaps/x86-64-v2", 2)
+    compile_program(tmp_path / "b/tool/bin/tool", 'extern "C" int u(); int main() { return u(); }', link[0])
+    packages = [
+        {"name": name, "version": "1", "files": {f"b/{name}/": "."}} for name in sorted({owner, "tool"})
+    ]
+    (tmp_path / "rockpack.yaml").write_text(json.dumps({"runtime": "depend", "packages": packages}))
+    rockpack("build")
+    uv_install(tmp_path / "env", *tmp_path.glob("dist/*.whl"))
+    run(tmp_path / "env/bin/tool", status=2)
+    run(tmp_path / "env/bin/tool", env={"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-SSE4_2"}, status=1)
 
 
 @pytest.mark.parametrize("name", ["libu.so", "libu.so.1.0"])

@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from kit.clients import micromamba_install, uv_install
+from kit.clients import client, micromamba_install, uv_install
 from kit.conda import records, write_config, write_files
 from kit.programs import PYTHON, ROCKPACK, dynamic_entries, only, run
 from kit.sandbox import hiding, probe
@@ -74,8 +74,74 @@ def test_a_script_for_the_builds_python_gets_the_users(rockpack, tmp_path):
     script = {"pkg-1.0.data/scripts/tool": b"#!/home/ci/venv/bin/python3\nimport pkg\nexit(7)\n"}
     wheel = write_wheel(tmp_path, "pkg", None, script, tag="py3-none-any")
     assert "is run by /home/ci/venv/bin/python3" in verify(wheel, "--level", "static", status=3).stderr
-    rockpack("repair", wheel)
-    run(uv_install(tmp_path / "env", only(tmp_path, "wheelhouse/*")).with_name("tool"), status=7)
+    rockpack("build", wheel, "--format", "wheel,conda")
+    run(uv_install(tmp_path / "env", only(tmp_path, "dist/*.whl")).with_name("tool"), status=7)
+    micromamba_install(tmp_path / "conda", tmp_path / "dist/conda", "pkg", "python=3.12")
+    run(tmp_path / "conda/bin/tool", status=7)
+
+
+def test_a_prefix_with_an_installed_project_has_its_python_and_its_requirements(rockpack, tmp_path):
+    site = "lib/python3.12/site-packages"
+    files = {
+        f"{site}/my_p.py": "STATUS = 7",
+        f"{site}/my_p-1.dist-info/METADATA": "Name: my-p\nVersion: 1\nRequires-Dist: six\n",
+        "bin/tool": "#!/usr/bin/python3\nimport my_p, six\nexit(my_p.STATUS)\n",
+    }
+    write_files(tmp_path / "b", files)
+    write_config(tmp_path, {"name": "my-p", "version": "1", "files": {"b/": "."}}, formats=["wheel", "conda"])
+    rockpack("build", "--verify", "static")
+    assert b"Requires-Dist: six" in zipfile.ZipFile(only(tmp_path, "dist/*.whl")).read(
+        "my_p-1.dist-info/METADATA"
+    )
+    micromamba_install(tmp_path / "env", tmp_path / "dist/conda", "my-p")
+    run(tmp_path / "env/bin/tool", status=7)
+
+
+def test_under_usr_local_only_the_packages_own_files_are_reported(rockpack, tmp_path):
+    files = {
+        "lib/pkgconfig/p.pc": "prefix=/usr/local\n",
+        "share/p/data": "",
+        "bin/own": "#!/bin/sh\ncat /usr/local/share/p/data\n",
+        "bin/other": "#!/bin/sh\ncat /usr/local/share/q/data\n",
+    }
+    write_files(tmp_path / "usr/local", files)
+    write_config(tmp_path, {"name": "p", "version": "1", "files": {"usr/local/": "."}}, formats=["wheel"])
+    errors = rockpack("build").stderr
+    assert "in bin/own" in errors and "bin/other" not in errors
+
+
+def test_a_module_that_links_to_libpython_fails_though_this_machine_has_it(tmp_path):
+    module = compile_module(tmp_path, "", "7", "-Wl,--no-as-needed", "-lpython3.11")
+    wheel = write_wheel(tmp_path, "pkg", module, tag="cp311-abi3-manylinux_2_36_x86_64")
+    assert "which many Pythons lack" in verify(wheel, "--level", "static", status=3).stderr
+
+
+@pytest.mark.parametrize(("name", "status"), [("pkg-2.0", 3), ("other-1.0", 3), ("pkg-1.0+rocm7", 0)])
+def test_a_renamed_wheel_passes_only_if_uv_takes_it(tmp_path, name, status):
+    wheel = write_wheel(tmp_path, "pkg", None, tag="py3-none-any").rename(
+        tmp_path / f"{name}-py3-none-any.whl"
+    )
+    verify(wheel, "--level", "static", status=status)
+    words = [
+        client("uv"),
+        "pip",
+        "install",
+        "--no-index",
+        "--python",
+        PYTHON,
+        "--target",
+        tmp_path / "env",
+        wheel,
+    ]
+    assert (run(*words, status=None).returncode == 0) == (status == 0)
+
+
+def test_a_wheel_of_a_later_format_is_refused(tmp_path):
+    good = write_wheel(tmp_path / "good", "pkg", None, tag="py3-none-any")
+    with zipfile.ZipFile(tmp_path / good.name, "w") as later, zipfile.ZipFile(good) as original:
+        for name in original.namelist():
+            later.writestr(name, original.read(name).replace(b"Wheel-Version: 1", b"Wheel-Version: 2"))
+    assert "no Wheel-Version of 1.x" in verify(tmp_path / good.name, "--level", "static", status=3).stderr
 
 
 def test_an_editable_wheel_is_refused(rockpack, tmp_path):
@@ -107,7 +173,11 @@ def wheel_of_plugin(tmp_path, source, *flags):
 
 def test_a_plugin_may_take_libm_from_its_host_program(tmp_path):
     source = 'extern "C" double cbrt(double); double root(double x) { return cbrt(x); }'
-    build(tmp_path, wheel_of_plugin(tmp_path, source), "--verify", "load")
+    wheel = wheel_of_plugin(tmp_path, source)
+    assert "link it with -lm" in run(ROCKPACK, "build", wheel, cwd=tmp_path).stderr
+    host = compile_program(tmp_path / "host", "int main() {}", "-Wl,--no-as-needed", "-lm").read_bytes()
+    files = {"pkg/libplugin.so": zipfile.ZipFile(wheel).read("pkg/libplugin.so"), "pkg/host": host}
+    assert "-lm" not in run(ROCKPACK, "build", write_wheel(tmp_path, "pkg", None, files), cwd=tmp_path).stderr
 
 
 @pytest.mark.parametrize("glob", ["libplugin.so", "pkg/libplug*"])

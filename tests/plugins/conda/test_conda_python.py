@@ -50,7 +50,7 @@ def check_environment(prefix):
     assert (prefix / "share/pkg/a.txt").read_text() == "a"
     program = "from importlib.metadata import files\nfor file in files('pkg'): print(file.locate().resolve())"
     owned = run(prefix / "bin/python", "-Ic", program).stdout.splitlines()
-    assert {f"{prefix}/bin/pkg-where", f"{prefix}/lib/pkg.libs/lib/libseven.so.1"} < set(owned)
+    assert {f"{prefix}/bin/pkg-where", str(only(prefix, "lib/pkg.libs/lib/libseven-*"))} < set(owned)
 
 
 @pytest.mark.parametrize(
