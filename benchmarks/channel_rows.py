@@ -14,10 +14,10 @@ from benchmarks.report import MB
 from kit.fault_proxy import Reply, Request, fault_proxy
 from kit.minio import running_minio
 from kit.programs import ROCKPACK, run
-from kit.releases import Bucket, compiled
-from kit.wheels import write_wheel
+from kit.releases import Bucket
+from kit.wheels import KERNEL, compile_module, write_wheel
 
-GPUS = "gfx906,gfx908,gfx90a,gfx942,gfx950,gfx1030,gfx1100,gfx1101,gfx1200,gfx1201"
+GPUS = "gfx900,gfx906,gfx908,gfx90a,gfx1010,gfx1011,gfx1012,gfx1030,gfx1031,gfx1032"
 FIRST, TONIGHT = "dev1000", "dev2000"
 
 
@@ -30,13 +30,12 @@ class Night:
     other_bytes: int
 
 
-def build_night(folder: Path, mark: str) -> Path:
+def build_night(folder: Path, module: bytes, mark: str) -> Path:
     """60 files of one package: ten GPUs, three Pythons and two formats."""
-    module = (compiled() / "module").read_bytes()
     tags = [f"cp3{minor}-cp3{minor}-linux_x86_64" for minor in (11, 12, 13)]
     wheels = [write_wheel(folder / "in", "app", module, version=f"1.0.{mark}", tag=tag) for tag in tags]
     flags = ["--gpu", GPUS, "--each-gpu", "--format", "wheel,conda", "--verify", "static"]
-    run(ROCKPACK, "build", *wheels, *flags, "-o", folder / mark, cwd=folder)
+    run(ROCKPACK, "build", *wheels, *flags, "--runtime", "system", "-o", folder / mark, cwd=folder)
     return folder / mark
 
 
@@ -101,7 +100,8 @@ def one_more_night(bucket: Bucket, nights: int, publish: Callable[[str], list[ob
 def nights(bench: Bench) -> None:
     with bench.scratch() as folder, running_minio(folder / "minio") as server:
         run(ROCKPACK, "keygen", folder / "release")
-        dists = {mark: build_night(folder, mark) for mark in (FIRST, TONIGHT)}
+        module = compile_module(folder, KERNEL, "launch()", gpus=GPUS.split(","))
+        dists = {mark: build_night(folder, module, mark) for mark in (FIRST, TONIGHT)}
 
         def after(count: int) -> Night:
             bucket, config = Bucket(server, server.make_bucket()), folder / "channel.yaml"
