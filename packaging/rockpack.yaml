@@ -2,6 +2,8 @@
 schema: 1
 version: ${ROCKPACK_VERSION}
 formats: [wheel, conda, tarball]
+# Its symbols may fit an older glibc than any that it has run on.
+options: {wheel: {only_platform: true}}
 packages:
   - name: rockpack
     summary: Packages, verifies, signs and publishes ROCm software

@@ -1,14 +1,15 @@
 """rockpack for glibc 2.28, at work on an older machine that has none of its build's files."""
 
 import json
+import re
 
 import pytest
 
-from kit.clients import client, micromamba_install
+from kit.clients import micromamba_install
 from kit.programs import dynamic_entries, only, run
 from kit.rocm7 import debian11_root, inside
 from kit.store import SOURCE, STORE
-from kit.wheels import write_wheel
+from kit.wheels import unzip, write_wheel
 
 pytestmark = [pytest.mark.full, pytest.mark.unsanitized]
 
@@ -22,11 +23,25 @@ def dist(tmp_path_factory):
     return dist
 
 
-def test_auditwheel_agrees_with_the_tag(dist):
-    wheel = only(dist, "*.whl")
-    assert "manylinux_2_28_x86_64" in wheel.name
-    shown = " ".join(run(client("auditwheel"), "show", wheel).stdout.split())
-    assert int(shown.split('platform tag: "manylinux_2_')[1].split("_")[0]) <= 28
+def test_no_file_needs_more_of_the_host_than_the_tag_promises(dist, tmp_path):
+    """`auditwheel show` cannot judge it, since that takes a bundled libstdc++ for the host's."""
+    wheel = only(dist, "*-none-manylinux_2_28_x86_64.whl")
+    files = [path for path in unzip(wheel, tmp_path).rglob("*") if path.is_file()]
+    native = [path for path in files if path.read_bytes().startswith(b"\x7fELF")]
+    needed = {name for path in native for name in dynamic_entries(path, "NEEDED")}
+    from_host = {name.split(".")[0] for name in needed - {path.name for path in files}}
+    assert from_host <= {
+        "ld-linux-x86-64",
+        "libc",
+        "libdl",
+        "libm",
+        "libpthread",
+        "libresolv",
+        "librt",
+        "libutil",
+    }
+    versions = re.findall(r"Name: GLIBC_2\.(\d+)\S* +Flags", run("readelf", "--version-info", *native).stdout)
+    assert max(map(int, versions)) <= 28
 
 
 def test_its_wheel_packages_verifies_and_publishes_on_debian_11(dist, tmp_path):
