@@ -18,7 +18,7 @@ void download_into(const Dist& dist, const std::vector<Listing>& listings, const
   }
 }
 
-std::vector<Listing> find_previous(const std::vector<ListedFile>& packages, const Store& store) {
+std::vector<Listing> find_previous(const std::vector<Listing>& packages, const Store& store) {
   std::map<std::string, std::vector<const ListedFile*>> by_host;
   for (const ListedFile& each : packages)
     by_host[normalize_project_name(each.host.empty() ? each.name : each.host)].push_back(&each);

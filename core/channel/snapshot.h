@@ -11,6 +11,6 @@ void download_into(const Dist& dist, const std::vector<Listing>& listings, const
                    Reporter& reporter);
 
 // The predecessors of these packages, with their device packages. It may be empty.
-std::vector<Listing> find_previous(const std::vector<ListedFile>& packages, const Store& store);
+std::vector<Listing> find_previous(const std::vector<Listing>& packages, const Store& store);
 
 }  // namespace rockpack

@@ -31,14 +31,14 @@ class Reader {
   }
 
   Inspections read_previous(const Inspections& newer) const {
-    std::vector<ListedFile> packages;
+    std::vector<Listing> packages;
     for (const Inspection& each : newer) {
       const ListedFile alone{.name = each.package.name,
                              .version = each.package.version,
                              .format = each.package.format,
                              .platform = each.package.platform,
                              .python = each.package.python};
-      packages.push_back(each.record ? ListedFile(listing_of(*each.record)) : alone);
+      packages.push_back(each.record ? listing_of(*each.record) : Listing{alone});
     }
     const std::shared_ptr<const Store> store = open_channel("previous", "--from");
     // That is so on the first night, but also after a slip in its name.

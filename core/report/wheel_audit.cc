@@ -1,5 +1,7 @@
 #include "core/report/wheel_audit.h"
 
+#include <deque>
+
 #include "core/stage/architecture.h"
 #include "core/stage/inputs.h"
 #include "core/stage/library_search.h"
@@ -18,7 +20,7 @@ WheelAudit audit_wheel(const fs::path& wheel, const Config& config, bool checks_
 
   LibrarySearch search(package, std::nullopt, config.rules, config.loader);
   std::vector<NativeFile> files;
-  std::vector<Requester> requesters;
+  std::deque<Requester> requesters;  // It grows while its items are in use.
   const auto add = [&](const std::string& name, const Content& content, const Requester& file) {
     const auto imports = file->elf->is_dynamic() ? read_imports(content, name) : std::vector<DynamicSymbol>();
     files.push_back(native_file(name, *file->elf, imports, [](const std::string&) { return true; }));
@@ -34,7 +36,7 @@ WheelAudit audit_wheel(const fs::path& wheel, const Config& config, bool checks_
 
   WheelAudit audit;
   for (size_t next = 0; next < requesters.size(); ++next) {
-    const Requester requester = requesters[next];
+    const Requester& requester = requesters[next];
     for (const std::string& name : requester->elf->needed) {
       if (is_platform_library(name) || package.libraries().contains(name) || audit.libraries.contains(name))
         continue;
