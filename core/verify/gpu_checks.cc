@@ -158,6 +158,12 @@ GpuRun run_on(const std::string& target, Workspace& workspace, const GpuSpec& sp
 
 std::vector<GpuRun> run_gpu_checks(Workspace& workspace, const GpuSpec& spec, const GpuSurvey& survey,
                                    const LoadReport& loaded) {
+  // What did not load may need another runtime than the host's, which then says nothing of the package.
+  if (const Check& load = loaded.checks.front(); survey.is_hosts && load.outcome != Outcome::passed) {
+    GpuRun run;
+    run.checks.push_back({{CheckKind::device}, Level::gpu, Outcome::not_run, load.summary});
+    return {run};
+  }
   std::set<std::string> targets;
   if (survey.run && survey.run->ended_well)
     for (const ProbeRun::Device& device : survey.run->devices)

@@ -50,6 +50,20 @@ def test_the_real_kernel_multiplies_and_adds_within_bounds(tmp_path, target):
     assert_is_the_kernel(tmp_path / "kernel.co", target)
 
 
+@pytest.mark.parametrize("target", ["gfx90a", "gfx942"])
+def test_the_hosts_runtime_does_not_stand_for_one_that_the_loader_lacks(tmp_path, target):
+    """The host's HIP knows the first target, and finds no device for the second."""
+    needed = "libamdhip64.so.99"
+    absent = compile_library(tmp_path / needed, "int seven() { return 7; }", f"-Wl,-soname,{needed}")
+    library = compile_library(tmp_path / "libuser.so", "int seven(); int f() { return seven(); }", absent)
+    wheel = write_wheel(tmp_path, "pkg", None, {"pkg/libuser.so": library.read_bytes()})
+    absent.unlink()
+    dist = build(tmp_path, wheel, "--exclude", needed)
+    report = verify(dist, "--gpu", target, *launcher(target, tmp_path / "log", TWIN), status=4)
+    assert report.outcomes("gpu") == {"device": "not_run"}
+    assert report.check("device")["summary"] == f"{needed} is left to the user, and this machine lacks it"
+
+
 def assert_is_the_kernel(code_object, target):
     assert target in run("llvm-readelf-19", "--file-header", code_object).stdout
     listing = " ".join(
@@ -293,6 +307,7 @@ def test_the_kernel_is_built_for_any_target_that_the_runtime_knows(tmp_path, tar
     write_config(tmp_path, rocm=str(folder.parent))
     dist = build(tmp_path, wheel, "--runtime", "system")
     copy = f"NULLGPU_PROBE_COPY={tmp_path}/kernel.co"
-    report = verify(dist, "--gpu", target, *launcher(target, tmp_path / "log", TWIN, copy), cwd=tmp_path)
+    emulator = launcher(target, tmp_path / "log", TWIN, copy)
+    report = verify(dist, "--gpu", target, *emulator, env={"LD_LIBRARY_PATH": folder}, cwd=tmp_path)
     assert report.outcomes("gpu")["kernel"] == "passed"
     assert_is_the_kernel(tmp_path / "kernel.co", target)
