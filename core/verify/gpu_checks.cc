@@ -158,8 +158,11 @@ GpuRun run_on(const std::string& target, Workspace& workspace, const GpuSpec& sp
 
 std::vector<GpuRun> run_gpu_checks(Workspace& workspace, const GpuSpec& spec, const GpuSurvey& survey,
                                    const LoadReport& loaded) {
-  // What did not load may need another runtime than the host's, which then says nothing of the package.
-  if (const Check& load = loaded.checks.front(); survey.is_hosts && load.outcome != Outcome::passed) {
+  // Where this machine could not load the package, it may need another runtime than the host's, and one
+  // that does not open is stopped by the same lack.
+  const bool does_not_open = survey.run && !survey.run->errors.empty() && survey.run->errors.front();
+  if (const Check& load = loaded.checks.front();
+      load.outcome != Outcome::passed && (survey.is_hosts || does_not_open)) {
     GpuRun run;
     run.checks.push_back({{CheckKind::device}, Level::gpu, Outcome::not_run, load.summary});
     return {run};

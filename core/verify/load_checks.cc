@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "core/verify/library_loader.h"
+#include "core/verify/needed_files.h"
 #include "formats/manylinux.h"
 #include "rpath/symbols.h"
 
@@ -148,7 +149,8 @@ void classify_failures(const std::vector<LoadFailure>& failures, const Workspace
       is_for_some_cpus(step.subject) ? check.findings.push_back(finding)
                                      : skip(check, "this machine's CPU is too old: " + finding.message);
     } else if (!library.empty() && (workspace.is_external(library) ||
-                                    matches_any_glob(workspace.config().rules.host_libraries, library))) {
+                                    matches_any_glob(workspace.config().rules.host_libraries, library) ||
+                                    is_lacked_by_hosts_file(library, workspace))) {
       skip(check, fmt::format("{} is left to the user, and this machine lacks it", library));
     } else if (const std::string old = outdated_platform_library(error, workspace); !old.empty()) {
       skip(check, fmt::format("this machine's {} is too old for a {} package", old,

@@ -14,4 +14,7 @@ bool is_installed(const fs::path& file, const Workspace& workspace);
 // The files and all that they need, each once, by the paths at which they are found.
 std::vector<fs::path> with_needed(const std::vector<fs::path>& files, const Workspace& workspace);
 
+// Whether a file of this machine that the package loads, such as an external, needs it and cannot find it.
+bool is_lacked_by_hosts_file(const std::string& library, const Workspace& workspace);
+
 }  // namespace rockpack

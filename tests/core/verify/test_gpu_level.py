@@ -64,6 +64,22 @@ def test_the_hosts_runtime_does_not_stand_for_one_that_the_loader_lacks(tmp_path
     assert report.check("device")["summary"] == f"{needed} is left to the user, and this machine lacks it"
 
 
+def test_a_runtime_of_the_users_that_does_not_load_is_no_fault_of_the_package(tmp_path):
+    (tmp_path / "rocm").mkdir()
+    hsa = compile_library(tmp_path / "libhsa.so.99", "int seven() { return 7; }", "-Wl,-soname,libhsa.so.99")
+    calls = "int seven(); int eight() { return seven() + 1; }"
+    hip = compile_library(tmp_path / "rocm/libamdhip64.so.99", calls, "-Wl,-soname,libamdhip64.so.99", hsa)
+    library = compile_library(tmp_path / "libuser.so", "int eight(); int f() { return eight(); }", hip)
+    wheel = write_wheel(tmp_path, "pkg", None, {"pkg/libuser.so": library.read_bytes()})
+    hsa.unlink()
+    dist = build(tmp_path, wheel, "--exclude", "lib*.so.99")
+    machine = {"under": with_driver(tmp_path, GFX90A), "env": {"LD_LIBRARY_PATH": hip.parent}}
+    report = verify(dist, "--gpu", "gfx90a", **machine, status=4)
+    assert report.outcomes("gpu") == {"device": "not_run"}
+    assert "libhsa.so.99 is left to the user" in report.check("device")["summary"]
+    assert (dist / report.run["file"]).exists()
+
+
 def assert_is_the_kernel(code_object, target):
     assert target in run("llvm-readelf-19", "--file-header", code_object).stdout
     listing = " ".join(
