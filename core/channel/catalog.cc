@@ -6,7 +6,7 @@
 
 #include "base/dates.h"
 #include "base/text.h"
-#include "core/dist/record_json.h"
+#include "core/dist/upgrade.h"
 #include "formats/json.h"
 
 namespace rockpack {
@@ -58,7 +58,7 @@ Json listing_to_json(const Listing& listing) {
             {"gpus", listing.gpus},
             {"device_targets", listing.device_targets}};
   if (!listing.host.empty()) file["host"] = listing.host;
-  if (listing.needs_device_package) file["needs_device_package"] = true;
+  if (needs_device_package(listing.split_role)) file["needs_device_package"] = true;
   if (listing.published != 0) file["published"] = format_time(listing.published);
   for (const auto& [gpu, verdict] : listing.verdicts) file["verdicts"][gpu] = to_string(verdict);
   return file;
@@ -73,19 +73,22 @@ void write_state(const Listing& listing, Json& file) {
   for (const auto& [path, time] : listing.claims) file["claims"][path] = format_time(time);
 }
 
-Listing parse_listing(const Json& file) {
-  Listing listing{{.path = file.at("path"),
-                   .sha256 = file.at("sha256"),
-                   .size = file.at("size"),
-                   .name = file.at("name"),
-                   .version = file.at("version"),
-                   .format = file.at("format"),
-                   .platform = parse_platform(file.at("platform").get<std::string>()),
-                   .gpus = file.at("gpus"),
-                   .device_targets = file.at("device_targets"),
-                   .host = file.value("host", ""),
-                   .needs_device_package = file.value("needs_device_package", false)}};
-  listing.python = stored_python_abi(file.at("python"), listing.platform, listing.path);
+Listing parse_listing(Json file) {
+  upgrade_listing(file);
+  Listing listing{
+      {.path = file.at("path"),
+       .sha256 = file.at("sha256"),
+       .size = file.at("size"),
+       .name = file.at("name"),
+       .version = file.at("version"),
+       .format = file.at("format"),
+       .platform = parse_platform(file.at("platform").get<std::string>()),
+       .gpus = file.at("gpus"),
+       .device_targets = file.at("device_targets"),
+       .split_role = split_role_of(file.contains("host"), file.value("needs_device_package", false)),
+       .host = file.value("host", "")}};
+  listing.python =
+      parse_python_abi(file.at("python").get<std::string>(), listing.platform.kind != Platform::Kind::pure);
   listing.published = parse_time(file.value("published", "")).value_or(0);
   using Texts = std::map<std::string, std::string>;
   for (const auto& [gpu, verdict] : file.value("verdicts", Texts()))
@@ -150,7 +153,7 @@ void add_offer(std::vector<Offer>& offers, const Offer& offer) {
 Json offers_with(std::vector<Offer> offers, const std::vector<Listing>& listings) {
   for (const std::vector<Listing>& release : releases_in(listings)) {
     for (const Listing& listing : release) {
-      if (!listing.is_sound() || listing.needs_device_package) continue;
+      if (!listing.is_sound() || needs_device_package(listing.split_role)) continue;
       for (const std::string& gpu :
            listing.served_gpus().empty() ? std::vector<std::string>{""} : listing.served_gpus())
         add_offer(offers, {gpu, listing.gpu_folder(), listing.format, listing.host, listing.version});

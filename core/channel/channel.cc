@@ -239,7 +239,7 @@ std::vector<PublishedPackage> publish(const std::vector<Upload>& uploads, const 
   std::set<std::string> failed;
   for (size_t index = 0; index < uploads.size(); ++index)
     if (is_live[index] && !destination.dry_run) failed.insert(page_name(&uploads[index]));
-  if (!failed.empty()) stop_offering(failed, *destination.store, rules);
+  if (!failed.empty()) stop_offering(failed, *destination.store, formats, rules);
   check_paths(uploads, formats);
   Publisher publisher(uploads, destination, formats, reporter);
   std::vector<PublishedPackage> packages = find_present(uploads, *destination.store, publisher.pages());
@@ -255,7 +255,7 @@ std::vector<PublishedPackage> publish(const std::vector<Upload>& uploads, const 
   }
   publisher.list();
   publisher.mend_after_pruning();
-  update_front_page(*destination.store, rules);
+  update_front_page(*destination.store, formats, rules);
   return packages;
 }
 
@@ -282,7 +282,7 @@ void yank(const Store& store, const std::vector<Listing>& listings, const std::s
     listing.yanked = reason;
     write_tombstone(store, listing);
   }
-  stop_offering(names, store, rules);
+  stop_offering(names, store, formats, rules);
 }
 
 }  // namespace rockpack

@@ -63,7 +63,7 @@ void check_paths(const std::vector<Upload>& uploads, const Formats& formats) {
   std::map<std::string, const ArtifactRecord*> owners;
   for (const Upload& upload : uploads) {
     const ArtifactRecord& record = upload.statement.record;
-    if (record.state != ArtifactRecord::State::built) continue;
+    if (!record.is_built()) continue;
     formats.named(record.format);  // Throws now if its plugin is missing, and not at the indexes.
     const std::string path = record.channel_path();
     const ArtifactRecord* owner = owners.emplace(path, &record).first->second;

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/lists.h"
-#include "core/gate/dispatch_passes.h"
+#include "core/gate/gpu_verdict.h"
 #include "core/sign/bundle.h"
 
 namespace rockpack {
@@ -41,7 +41,7 @@ bool holds_all(const std::vector<Evidence>& known, const std::vector<Evidence>& 
 Digests siblings_of(const Statement& statement) {
   Digests digests;
   for (const Evidence& run : statement.evidence)
-    if (run.sha256 == statement.record.archive.sha256 && run.siblings) digests = *run.siblings;
+    if (run.sha256 == statement.record.archive.sha256) digests = run.siblings;
   for (const ChannelFile& file : statement.needs) digests[fs::path(file.path).filename()] = file.sha256;
   return digests;
 }
@@ -86,7 +86,7 @@ void warn_that_it_is_live(const ArtifactRecord& record, const std::string& failu
 }  // namespace
 
 std::vector<Evidence> reported_failures(const Store& store, const ArtifactRecord& record) {
-  if (record.state == ArtifactRecord::State::build_failed) return {};
+  if (!record.has_file()) return {};
   return failures_among(peek_report(store.read(report_key(record)), store, record).evidence);
 }
 
@@ -123,8 +123,7 @@ bool report_late_failures(const Statement& statement, const Destination& destina
   // The dist's siblings may have been built again. Only what failed with the channel's counts.
   std::erase_if(failures, [&](const Evidence& run) {
     Digests siblings = siblings_of(live);
-    std::erase_if(siblings,
-                  [&](const auto& each) { return run.siblings && !run.siblings->contains(each.first); });
+    std::erase_if(siblings, [&](const auto& each) { return !run.siblings.contains(each.first); });
     return run.sha256 == record.archive.sha256 && !first_untested(run, siblings).empty();
   });
   if (live.record.archive.sha256 != record.archive.sha256 || failures.empty()) return false;

@@ -45,16 +45,20 @@ Html command(const char* installer, std::vector<std::string> words) {
   return tag("div", "line", tag("span", installer) + tag("code", join(words, " ")));
 }
 
-Html commands_for(const std::string& name, const Offer& offer, const std::string& channel) {
+Html commands_for(const std::string& name, const Offer& offer, const std::string& channel,
+                  const Formats& formats) {
+  const Format* format = formats.find(offer.format);
+  const DependencyKind kind =
+      format && format->info().can_index ? format->info().dependencies : DependencyKind::unstated;
   const std::string url = channel + (offer.gpu_folder.empty() ? "" : "/" + percent_encode(offer.gpu_folder));
   // A pin keeps an installer from a package of the same name elsewhere, and from a newer one that lacks this
   // GPU.
-  if (offer.format == "conda") {
+  if (kind == DependencyKind::conda) {
     const std::optional<Version> version = try_parse_version(offer.version);
     return command("conda", {"conda", "install", "-c", url + "/conda", "-c", "conda-forge",
                              name + "==" + (version ? to_conda_version(*version) : offer.version)});
   }
-  if (offer.format != "wheel")
+  if (kind != DependencyKind::python)
     return command("rockpack", {"rockpack", "pull", name, "--from", channel, "--format", offer.format,
                                 "--trust", "KEY.pub", "--into", "DIR"});
   const std::string wanted =
@@ -66,17 +70,18 @@ Html commands_for(const std::string& name, const Offer& offer, const std::string
          command("uv", uv);
 }
 
-Html section(const Packages& packages, const std::string& channel) {
+Html section(const Packages& packages, const std::string& channel, const Formats& formats) {
   Html body;
   for (auto [name, offers] : packages) {
     std::ranges::sort(offers, std::greater(), &Offer::format);
     body += tag("h3", offers.front().host.empty() ? name : offers.front().host);
-    for (const Offer& offer : offers) body += commands_for(name, offer, channel);
+    for (const Offer& offer : offers) body += commands_for(name, offer, channel, formats);
   }
   return body;
 }
 
-std::string render(const CatalogSummary& summary, const Store& store, const Rules& rules) {
+std::string render(const CatalogSummary& summary, const Store& store, const Formats& formats,
+                   const Rules& rules) {
   std::string channel = summary.public_url.empty() ? store.public_url() : summary.public_url;
   while (channel.ends_with('/')) channel.pop_back();
   // By the length of the processor's number first, which puts gfx90a before gfx1030.
@@ -97,8 +102,9 @@ std::string render(const CatalogSummary& summary, const Store& store, const Rule
     const Html title = gpu.empty() ? "Any machine" : gpu;
     const Html products = gpu.empty() ? "" : products_of(gpu, rules);
     rows += tag("tr", tag("td", Html::element("a", {{"href", "#" + id}}, title)) + tag("td", products));
-    sections += Html::element("section", {{"id", id}},
-                              tag("h2", title + " " + tag("small", products)) + section(packages, channel));
+    sections +=
+        Html::element("section", {{"id", id}},
+                      tag("h2", title + " " + tag("small", products)) + section(packages, channel, formats));
   }
   const Html contents =
       by_gpu.empty()
@@ -113,21 +119,22 @@ std::string render(const CatalogSummary& summary, const Store& store, const Rule
 }  // namespace
 
 // A bucket does not map `folder/` to `folder/index.html`, so the page is stored under both.
-void update_front_page(const Store& store, const Rules& rules) {
+void update_front_page(const Store& store, const Formats& formats, const Rules& rules) {
   for (const char* key : {"index.html", ""}) {
     bool is_foreign = false;
     store.update({key, "text/html", [&](const std::optional<std::string>& page) {
                     is_foreign = page && !page->empty() && !is_own_page(*page);
                     // Read during the update, so that no publisher puts an older state over a newer one.
-                    return is_foreign ? *page : render(Catalog(store).summary(), store, rules);
+                    return is_foreign ? *page : render(Catalog(store).summary(), store, formats, rules);
                   }});
     if (is_foreign) return;
   }
 }
 
-void stop_offering(const std::set<std::string>& names, const Store& store, const Rules& rules) {
+void stop_offering(const std::set<std::string>& names, const Store& store, const Formats& formats,
+                   const Rules& rules) {
   Catalog(store).note_withdrawals(names);
-  update_front_page(store, rules);
+  update_front_page(store, formats, rules);
 }
 
 }  // namespace rockpack

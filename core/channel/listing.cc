@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "core/dist/required_runs.h"
 #include "core/model/variant.h"
-#include "core/rocm/gpus.h"
 
 namespace rockpack {
 namespace {
@@ -46,11 +45,11 @@ Listing listing_of(const ArtifactRecord& record, const Judgement& judgement) {
                    .format = record.format,
                    .platform = record.platform,
                    .python = record.python,
-                   .device_targets = record.device_targets,
-                   .host = record.host,
-                   .needs_device_package = record.needs_device_package()}};
+                   .device_targets = record.facts.targets,
+                   .split_role = record.split_role,
+                   .host = record.host}};
   // With no GPU code of its own, a package of --each-gpu still leads to the siblings of its GPU.
-  if (!gpus_used_by(record).empty() || !record.gpu_folder.empty()) listing.gpus = record.gpus;
+  if (needs_gpu_runs(record) || !record.gpu_folder.empty()) listing.gpus = record.gpus;
   for (const GpuVerdict& each : judgement.verdicts) listing.verdicts[each.gpu] = each.verdict;
   return listing;
 }
@@ -96,15 +95,6 @@ std::vector<Listing> device_packages_of(const ListedFile& host, std::vector<List
            each.version != host.version || each.format != host.format || !each.python.includes(host.python);
   });
   return listings;
-}
-
-std::vector<std::string> known_targets(const std::string& spec, const Rules& rules) {
-  try {
-    const std::vector<GpuSpec> specs = parse_gpu_specs({spec}, rules);
-    return specs.empty() ? std::vector<std::string>() : specs.front().targets;
-  } catch (const Error&) {
-    return {};
-  }
 }
 
 }  // namespace rockpack

@@ -5,7 +5,6 @@
 
 #include "core/model/record.h"
 #include "core/model/verdict.h"
-#include "core/rocm/rules.h"
 
 namespace rockpack {
 
@@ -21,8 +20,8 @@ struct ListedFile {
   PythonAbi python;
   std::vector<std::string> gpus;
   std::vector<std::string> device_targets;
-  std::string host;  // This and the next are as in its record.
-  bool needs_device_package = false;
+  SplitRole split_role = SplitRole::plain;
+  std::string host;  // Of a device package or a shared one.
 
   // The two parts of its path.
   std::string gpu_folder() const;
@@ -35,7 +34,7 @@ struct ListedFile {
 };
 
 struct Listing : ListedFile {
-  time_t published = 0;  // rockpack 0.1 wrote neither this nor the verdicts.
+  time_t published = 0;  // 0 if the catalog does not say.
   std::map<std::string, Verdict> verdicts;
   std::optional<std::string> yanked;  // The reason, which may be empty.
   bool has_failure_report = false;
@@ -62,8 +61,5 @@ std::vector<std::vector<Listing>> releases_in(const std::vector<Listing>& listin
 std::vector<Listing> predecessors(const ListedFile& file, const std::vector<Listing>& listings);
 // Those among `listings` that were split from this host.
 std::vector<Listing> device_packages_of(const ListedFile& host, std::vector<Listing> listings);
-
-// None for a family that only its publisher's config defines.
-std::vector<std::string> known_targets(const std::string& spec, const Rules& rules);
 
 }  // namespace rockpack

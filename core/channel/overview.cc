@@ -12,7 +12,7 @@
 namespace rockpack {
 namespace {
 
-// The nearest thing to a date that rockpack 0.1 kept is that of the last run of `verify`.
+// For a listing with no verdicts and no date. The nearest thing to a date is the last run of `verify`.
 void complete_from_statement(Listing& listing, const Store& store) {
   const Statement statement = peek_statement(store, listing.path);
   listing.verdicts = listing_of(statement.record, statement.judgement).verdicts;
@@ -23,16 +23,16 @@ void complete_from_statement(Listing& listing, const Store& store) {
 ListedRelease summarize(const std::string& name, const std::vector<Listing>& files, const Store& store) {
   ListedRelease release{.name = name, .version = files.front().version, .files = files};
   // A host names all of its GPUs, also those whose device packages were held back.
-  const bool has_only_hosts = std::ranges::all_of(files, &Listing::needs_device_package);
+  const bool has_only_hosts = std::ranges::all_of(files, needs_device_package, &Listing::split_role);
   for (const Listing& file : files) {
     release.published = std::max(release.published, file.published);
     release.size += file.size;
     if (const std::string failure = file.has_failure_report ? reported_failure(store, file.path) : "";
         !failure.empty())
       release.failures[file.path] = failure;
-    if (!file.needs_device_package)
+    if (!needs_device_package(file.split_role))
       for (const std::string& gpu : file.served_gpus()) add_once(release.gpus, gpu);
-    if (file.needs_device_package && !has_only_hosts) continue;
+    if (needs_device_package(file.split_role) && !has_only_hosts) continue;
     for (const auto& [gpu, verdict] : file.verdicts)
       release.verdicts[gpu] = std::max(release.verdicts[gpu], verdict);
   }

@@ -35,8 +35,7 @@ Candidate candidate_of(const Statement& statement, const std::vector<Evidence>& 
   candidate.record.root = statement.record.gpu_folder;  // Siblings are found within one root.
   for (const Evidence& run : new_evidence) {
     const auto is_of_same_build = [&](const Evidence& inherited) {
-      return inherited.sha256 == run.sha256 &&
-             first_untested(run, inherited.siblings.value_or(Digests())).empty();
+      return inherited.sha256 == run.sha256 && first_untested(run, inherited.siblings).empty();
     };
     if (run.sha256 == statement.record.archive.sha256 ||
         std::ranges::any_of(statement.evidence, is_of_same_build))

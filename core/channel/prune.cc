@@ -114,7 +114,7 @@ void prune(PrunePlan& plan, const Store& store, const Formats& formats, const Ru
   const std::vector<Listing> newest = index_newest(plan, names, changes);
   const std::set<std::string> pages = changes.apply(store, formats);
   unindex_pruned(newest, store, formats);
-  if (!marked.empty()) stop_offering(names, store, rules);
+  if (!marked.empty()) stop_offering(names, store, formats, rules);
 
   std::vector<StoredFile> files = files_of(plan, store, formats);
   append(files, expired_shards(plan.stored, pages, store));

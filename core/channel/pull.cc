@@ -45,7 +45,7 @@ class PullPlanner {
   bool suits_gpus(const Listing& listing) const {
     // A device package is taken for one of the GPUs, or by its name.
     if (!listing.host.empty()) return true;
-    if (request_.gpus.empty()) return listing.gpus.empty() || listing.needs_device_package;
+    if (request_.gpus.empty()) return listing.gpus.empty() || needs_device_package(listing.split_role);
     return std::ranges::all_of(request_.gpus, [&](const GpuSpec& spec) {
       return std::ranges::any_of(spec.targets,
                                  [&](const std::string& gpu) { return suits_gpu(listing, gpu); });
@@ -177,7 +177,7 @@ class PullPlanner {
     Statement statement = read_needed_statement(store_, file, dependent, request_.trusted);
     const ArtifactRecord& record = statement.record;
     // A runtime with no device code is the same file whichever GPU's build published it first.
-    const bool is_gpu_neutral = record.role != Role::application && record.device_targets.empty();
+    const bool is_gpu_neutral = record.role != Role::application && record.facts.targets.empty();
     if (!is_gpu_neutral && !suits_gpus(listing_of(record)))
       throw Error(nothing_fits(record.name + "==" + record.version, {listing_of(record)}));
     return statement;

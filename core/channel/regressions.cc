@@ -22,7 +22,7 @@ std::vector<Regression> growth(const Listing& file, std::vector<Listing> listing
   return {{fmt::format("it has grown by {:.1f}% since {}, from {} to {}, and the channel allows {:g}%",
                        share * 100, largest.version, format_size(largest.size), format_size(file.size),
                        most * 100),
-           {growth_waiver}}};
+           {{Excused::Kind::growth}}}};
 }
 
 using SpecsByTarget = std::map<std::string, std::vector<std::string>>;
@@ -47,7 +47,7 @@ SpecsByTarget targets_of(const std::vector<Listing>& listings, const std::vector
       for (const auto& [target, specs] : named_targets(device, rules))
         processors.insert(processor_of(target));
     for (const auto& [target, specs] : named_targets(listing, rules)) {
-      if (listing.needs_device_package && !processors.contains(processor_of(target))) continue;
+      if (needs_device_package(listing.split_role) && !processors.contains(processor_of(target))) continue;
       for (const std::string& spec : specs) add_once(targets[target], spec);
     }
   }
@@ -78,8 +78,8 @@ std::vector<Regression> lost_gpus(const Listing& file, const Builds& published, 
     };
     if (std::ranges::any_of(kept, serves_it)) continue;
     regressions.push_back(
-        {fmt::format("it lacks {}, which {} had", target, earlier.front().version), {target}});
-    append(regressions.back().waivers, specs);
+        {fmt::format("it lacks {}, which {} had", target, earlier.front().version), {{.name = target}}});
+    for (const std::string& spec : specs) regressions.back().waivers.push_back({.name = spec});
   }
   return regressions;
 }
@@ -99,19 +99,17 @@ void find_regressions(Candidates& candidates, const Store& store, const ChannelC
     // A build that failed, or that the gate holds back, is no silent loss: the gate reports it.
     for (const Candidate& candidate : candidates) {
       Listing listing = listing_of(candidate.record);
-      if (candidate.record.state != ArtifactRecord::State::built) {
+      if (!candidate.record.is_built()) {
         listing.gpus = candidate.record.gpus;
-        listing.needs_device_package = false;
+        listing.split_role = split_role_of(has_host(listing.split_role), false);
       }
       (normalize_project_name(listing.name) == name ? all.own : all.devices).push_back(std::move(listing));
     }
     for (Candidate* candidate : group) {
       const Listing file = listing_of(candidate->record);
-      if (candidate->record.state != ArtifactRecord::State::built ||
-          find_listing(published.own, file.path) != nullptr)
-        continue;
+      if (!candidate->record.is_built() || find_listing(published.own, file.path) != nullptr) continue;
       if (policy.max_growth) append(candidate->regressions, growth(file, published.own, *policy.max_growth));
-      if (policy.keep_gpus && file.host.empty())
+      if (policy.keep_gpus && !has_host(file.split_role))
         append(candidate->regressions, lost_gpus(file, published, all, rules));
     }
   }

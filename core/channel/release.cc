@@ -3,21 +3,72 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/lists.h"
 #include "base/parallel.h"
+#include "base/text.h"
 #include "core/channel/failure_reports.h"
 #include "core/channel/regressions.h"
 #include "core/dist/evidence_search.h"
 #include "core/gate/what_was_tested.h"
+#include "core/rocm/gpus.h"
 #include "core/sign/bundle.h"
 
 namespace rockpack {
 
+namespace {
+
+// Adds a record with no file for each device package that a host names, and that has none.
+Manifest with_missing_device_packages(const Manifest& manifest) {
+  std::vector<ArtifactRecord> records(manifest.begin(), manifest.end());
+  for (const ArtifactId id : manifest.ids()) {
+    const ArtifactRecord& host = manifest[id];
+    std::map<std::string, std::string> missing = host.has_file() ? host.device_packages : decltype(missing)();
+    for (const ArtifactId device : manifest.device_packages_of(id))
+      missing.erase(processor_of(manifest[device].gpus.at(0)));
+    for (const auto& [processor, name] : missing) {
+      records.push_back({.root = host.root,
+                         .state = ArtifactRecord::State::build_failed,
+                         .failure = {Failure::Cause::missing,
+                                     "it is missing from the dist: copy the whole dist, or build it again"},
+                         .format = host.format,
+                         .name = name,
+                         .version = host.version,
+                         .source_version = host.source_version,
+                         .file = name,
+                         .channel_file = name,
+                         .python = host.python,
+                         .gpus = {processor},
+                         .split_role = SplitRole::device,
+                         .host = host.name,
+                         .sibling_files = {host.file}});
+    }
+  }
+  return Manifest(std::move(records));
+}
+
+// A test is signed under the name that it has now. An earlier one may hold the value of a variable.
+void rename_tests(Candidate& candidate, const Config& config) {
+  for (Evidence& run : candidate.evidence) {
+    for (Check& check : run.checks) {
+      const auto& tests = config.verify.tests;
+      const auto test = std::ranges::find(tests, check.definition, &TestConfig::definition);
+      if (test == tests.end() || std::ranges::count(tests, check.id, id_of) > 0) continue;
+      const std::string old_name = std::exchange(check.id, id_of(*test)).label;
+      check.summary = replace_all(check.summary, old_name, test->name);
+      for (Diagnostic& finding : check.findings)
+        finding.message = replace_all(finding.message, old_name, test->name);
+    }
+  }
+}
+
+}  // namespace
+
 LocalPackage read_local_package(const ArtifactRecord& record, const std::vector<Evidence>& evidence) {
   LocalPackage package{.candidate = {.record = record}};
   Candidate& candidate = package.candidate;
-  if (record.state == ArtifactRecord::State::build_failed) return package;
+  if (!record.has_file()) return package;
 
   for (const Evidence& run : evidence) {
     if (run.sha256 == record.archive.sha256) candidate.evidence.push_back(run);
@@ -30,7 +81,7 @@ LocalPackage read_local_package(const ArtifactRecord& record, const std::vector<
     candidate.damage = "its file is missing from the dist";
   } else if (archive_path(record) != record.root / record.file) {
     candidate.record.state = ArtifactRecord::State::broken;
-    candidate.record.failure = "its file lies in broken/; run `rockpack verify` again";
+    candidate.record.failure.text = "its file lies in broken/; run `rockpack verify` again";
   } else {
     package.file = hash_file(archive_path(record));
     if (package.file->sha256 != record.archive.sha256)
@@ -45,6 +96,7 @@ std::vector<Statement> draft_statements(Candidates candidates, const Destination
   for (Candidate& candidate : candidates) {
     if (destination.store)
       append(candidate.evidence, reported_failures(*destination.store, candidate.record));
+    rename_tests(candidate, config);
     drop_repeats(candidate.evidence);
   }
   const GatePolicy& policy = destination.policy;
@@ -71,7 +123,7 @@ std::vector<Statement> draft_statements(Candidates candidates, const Destination
 
 std::vector<Upload> judge_dist(const Dist& dist, const Destination& destination, const Config& config,
                                Reporter& reporter) {
-  const Manifest manifest = dist.read();
+  const Manifest manifest = with_missing_device_packages(dist.read());
   const IdTable<ArtifactId, ArtifactEvidence> evidence = evidence_in_dist(dist.folder(), manifest);
   const std::vector<ArtifactId> ids = manifest.ids();
   std::vector<LocalPackage> packages(ids.size());

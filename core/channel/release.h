@@ -19,7 +19,7 @@ LocalPackage read_local_package(const ArtifactRecord& record, const std::vector<
 std::vector<Statement> draft_statements(Candidates candidates, const Destination& destination,
                                         const Config& config, Reporter& reporter);
 
-// One upload for each record, released or not.
+// One upload for each record, released or not, and for each device package that the dist has lost.
 std::vector<Upload> judge_dist(const Dist& dist, const Destination& destination, const Config& config,
                                Reporter& reporter);
 

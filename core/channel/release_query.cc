@@ -16,11 +16,11 @@ namespace {
 void keep_those_for_gpus(const ReleaseQuery& query, std::vector<Listing>& listings) {
   std::set<std::vector<std::string>> split_for;
   for (const Listing& listing : listings)
-    if (listing.needs_device_package && listing.gpus.size() > 1) split_for.insert(listing.gpus);
+    if (needs_device_package(listing.split_role) && listing.gpus.size() > 1) split_for.insert(listing.gpus);
   std::erase_if(listings, [&](const Listing& listing) {
-    if (listing.host.empty() && !listing.needs_device_package && !split_for.contains(listing.gpus))
+    if (listing.split_role == SplitRole::plain && !split_for.contains(listing.gpus))
       return std::ranges::find_first_of(listing.gpus, query.gpus) == listing.gpus.end();
-    return listing.host.empty() || listing.needs_device_package ||
+    return listing.split_role != SplitRole::device ||
            std::ranges::find_first_of(listing.gpus, query.processors, {}, processor_of) == listing.gpus.end();
   });
 }
@@ -52,7 +52,7 @@ std::vector<Listing> find_package(const Store& store, const std::string& name) {
 
 std::vector<Listing> find_device_packages(const Store& store, const std::vector<Listing>& listings) {
   std::vector<Listing> found;
-  if (std::ranges::none_of(listings, &Listing::needs_device_package)) return found;
+  if (std::ranges::none_of(listings, needs_device_package, &Listing::split_role)) return found;
   const std::string host = normalize_project_name(listings.front().name);
   const Catalog catalog(store);
   for (const std::string& name : catalog.names_so_far()) {

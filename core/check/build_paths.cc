@@ -39,28 +39,37 @@ bool is_compiled(const PackageFile& file) {
   return file.elf || file.device_code || matches_any_glob({"*.pyc", "*.a", "*.o", "*.bc"}, file.install_path);
 }
 
-bool names_folder(const Content& content, const std::string& folder) {
-  if (!content.contains(folder)) return false;
-  const std::string text = content.text();
-  for (size_t at = text.find(folder); at != std::string::npos; at = text.find(folder, at + 1))
-    if (!matches_glob("[A-Za-z0-9_-]", text.substr(at + folder.size(), 1))) return true;
-  return false;
+// A program reads these as it runs. A document or a header only mentions a path.
+bool is_script_or_setting(const PackageFile& file) {
+  return file.executable || matches_any_glob({"*.py", "*.sh", "*.cfg", "*.conf", "*.icd", "*.ini", "*.json",
+                                              "*.toml", "*.yaml", "*.yml"},
+                                             file.install_path);
 }
 
-// The host has files there too, so only those of the package count.
-bool names_one_of(const Content& content, const std::string& folder,
+// Whether a line that is no comment names the folder. The host has files in /usr/local too, so there only
+// those of the package count, which are `paths`.
+bool names_folder(const Content& content, const std::string& folder,
                   const std::set<std::string_view>& paths) {
   if (!content.contains(folder)) return false;
-  return std::ranges::any_of(split(content.text(), " \t\r\n\"'=:;,()"), [&](const std::string& word) {
-    return word.starts_with(folder + "/") && paths.contains(word.substr(folder.size() + 1));
-  });
+  for (const std::string& line : split(content.text(), "\r\n")) {
+    if (trim(line).starts_with('#') || trim(line).starts_with("//")) continue;
+    for (size_t at = line.find(folder); at != std::string::npos; at = line.find(folder, at + 1)) {
+      const size_t end = at + folder.size();
+      const std::string rest = line.substr(end, line.find_first_of(" \t\"'=:;,()", end) - end);
+      if (paths.empty() ? !matches_glob("[A-Za-z0-9_-]*", rest)
+                        : rest.starts_with('/') && paths.contains(rest.substr(1)))
+        return true;
+    }
+  }
+  return false;
 }
 
 class BuildPathCheck {
  public:
-  explicit BuildPathCheck(const SimulatedInstall& install) : install_(install) {}
+  BuildPathCheck(const SimulatedInstall& install, FindingList& findings)
+      : install_(install), findings_(findings) {}
 
-  Check run() {
+  std::string run() {
     size_t count = 0;
     for (const PackageFile& file : install_.package.files) {
       if (!file.link_target.empty() || file.elf || file.content.size() > largest_description) continue;
@@ -73,7 +82,7 @@ class BuildPathCheck {
     if (install_.subject.plan)
       for (const std::string& prefix : install_.subject.plan->payload().build_prefixes)
         check_mentions(prefix);
-    return findings_.finish(count_of(count, "CMake or pkg-config file"));
+    return count_of(count, "CMake or pkg-config file");
   }
 
  private:
@@ -100,14 +109,15 @@ class BuildPathCheck {
     }
   }
 
-  // What the format has not relocated. The path may be in a comment, so this is a warning. ROCm's own headers
-  // and documents name its usual folder everywhere, so of those only the scripts count.
+  // What the format has not relocated. ROCm's own headers and documents name its usual folder everywhere, so
+  // of those only the scripts count, and mostly as a last place to look.
   void check_mentions(const std::string& prefix) {
     const std::vector<PackageFile>& files = install_.package.files;
-    const bool is_shared = prefix == "/usr/local";
+    const Payload& payload = install_.subject.plan->payload();
     std::set<std::string_view> own;
     for (const PackageFile& file : files)
-      if (const StagedFile* staged = is_shared ? install_.staged(file) : nullptr) own.insert(staged->path);
+      if (const StagedFile* staged = prefix == "/usr/local" ? install_.staged(file) : nullptr)
+        own.insert(staged->path);
     std::vector<char> mentions(files.size());
     parallel_for(files.size(), [&](size_t i) {
       const PackageFile& file = files[i];
@@ -115,19 +125,24 @@ class BuildPathCheck {
       if (!staged || staged->source.empty() || is_compiled(file) || is_description(file) ||
           file.content.size() > largest_description)
         return;
-      if (is_users_own(*staged, install_.subject.plan->payload()) || file.executable)
-        mentions[i] = static_cast<char>(is_shared ? names_one_of(file.content, prefix, own)
-                                                  : names_folder(file.content, prefix));
+      if (is_users_own(*staged, payload) || file.executable)
+        mentions[i] = static_cast<char>(names_folder(file.content, prefix, own));
     });
-    std::vector<std::string> named;
-    for (size_t i = 0; i < files.size(); ++i)
-      if (mentions[i] != 0) named.push_back("in " + install_.shown_path(files[i]));
-    if (named.empty()) return;
-    findings_.warning(
-        fmt::format("the {} package of {} names {}, the folder that it was built in", install_.package.format,
-                    install_.package_name(), prefix),
-        first_few(named, 10),
-        "have these files find their tree from where they lie, or by a variable under `environment:`");
+    const std::string message = fmt::format("the {} package of {} names {}, the folder that it was built in",
+                                            install_.package.format, install_.package_name(), prefix);
+    const std::string help =
+        "have it find its tree from where it lies, or by a variable under `environment:`";
+    std::vector<std::string> others;
+    for (size_t i = 0; i < files.size(); ++i) {
+      if (mentions[i] == 0) continue;
+      const std::string path = install_.shown_path(files[i]);
+      if (is_users_own(*install_.staged(files[i]), payload) && is_script_or_setting(files[i])) {
+        findings_.error_unless_waived({path}, message, {"in " + path}, help);
+      } else {
+        others.push_back("in " + path);
+      }
+    }
+    if (!others.empty()) findings_.warning(message, first_few(others, 10), help);
   }
 
   void check_file(const PackageFile& file, bool is_cmake) {
@@ -155,22 +170,20 @@ class BuildPathCheck {
 
   // A list of targets with no config file beside it is a leftover, which find_package never reads.
   bool has_config_beside(const PackageFile& file) const {
-    const std::string folder = file.install_path.substr(0, file.install_path.rfind('/') + 1);
-    for (auto it = installed_.lower_bound(folder); it != installed_.end() && it->starts_with(folder); ++it)
-      if (it->ends_with("Config.cmake") || it->ends_with("-config.cmake")) return true;
-    return false;
+    return !install_.files.under(fs::path(file.install_path).parent_path() / "*[Cc]onfig.cmake").empty();
   }
 
   void check_location(const PackageFile& file, const std::string& location, const std::string& line) {
-    if (installed_.empty())
-      for (const Package* package : install_.subject.packages())
-        for (const PackageFile& each : package->files) installed_.insert(each.install_path);
     if (!has_config_beside(file)) return;
+    std::vector<std::string> suppliers;
     // The import prefix is some folder above the file.
     for (fs::path folder = file.install_path; !folder.empty();) {
       folder = folder.parent_path();
       const std::string path = (folder / location).lexically_normal();
-      if (installed_.contains(path) || install_.dependencies.files.contains(path)) return;
+      if (install_.files.all().contains(path)) return;
+      // Its own tree is the one that has the folder.
+      if (!install_.files.under(fs::path(path).parent_path()).empty() && suppliers.empty())
+        suppliers = install_.could_install(path);
     }
     std::string message =
         fmt::format("{} points to {}, which is not installed with it", file.archive_path, location);
@@ -181,18 +194,19 @@ class BuildPathCheck {
                         "find_package fails if it is asked for the static libraries");
       return;
     }
-    findings_.error_unless_absent(
-        install_, std::move(message), {line},
+    findings_.error_unless_supplied(
+        suppliers, std::move(message), {line},
         "add that file to the package, or leave the CMake file out; find_package fails on it");
   }
 
   const SimulatedInstall& install_;
-  FindingList findings_;
-  std::set<std::string_view> installed_;
+  FindingList& findings_;
 };
 
 }  // namespace
 
-Check check_build_paths(const SimulatedInstall& install) { return BuildPathCheck(install).run(); }
+std::string check_build_paths(const SimulatedInstall& install, FindingList& findings) {
+  return BuildPathCheck(install, findings).run();
+}
 
 }  // namespace rockpack

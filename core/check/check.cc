@@ -2,17 +2,16 @@
 
 #include <fmt/core.h>
 
-#include <utility>
+#include <algorithm>
 
 #include "base/lists.h"
 #include "core/check/finding_list.h"
 #include "core/check/joined_plans.h"
-#include "core/rocm/splitting.h"
 
 namespace rockpack {
 namespace {
 
-constexpr std::pair<CheckKind, Check (*)(const SimulatedInstall&)> static_checks[] = {
+constexpr std::pair<CheckKind, StaticCheck*> static_checks[] = {
     {CheckKind::libraries, check_libraries},
     {CheckKind::symbols, check_symbols},
     {CheckKind::opened_by_name, check_opened_by_name},
@@ -29,79 +28,100 @@ constexpr std::pair<CheckKind, Check (*)(const SimulatedInstall&)> static_checks
     {CheckKind::file_list, check_file_list},
 };
 
-StaticSubject subject_of(const Plan& asked, const JoinedPlans& plans) {
-  const Plan& plan = plans[plans.subject()];
-  const bool is_alone =
-      asked.payload().as_host || (asked.payload().as_device && asked.payload().as_device->is_shared);
-  StaticSubject subject{.package = &plan,
-                        .plan = &plan,
-                        .role = plan.payload().role,
-                        .gpus = is_alone ? std::vector<GpuSpec>() : asked.variant->gpus(asked.package),
-                        .externals = plan.payload().externals,
-                        .search_path = plan.payload().search_path,
-                        .other_gpus_files = plans.other_gpus_files()};
-  for (const ArtifactId sibling : plans.siblings()) {
-    const Payload& payload = plans[sibling].payload();
-    subject.siblings.push_back(&plans[sibling]);
+PlanFindings check_plan(const Plans& plans, ArtifactId id, const std::shared_ptr<const Terms>& terms,
+                        const Config& config, Environment& environment) {
+  const Plan& asked = plans[id];
+  const JoinedPlans joined(plans, id);
+  const Plan& plan = joined[joined.subject()];
+  Subject subject{
+      .package = &plan,
+      .plan = &plan,
+      .terms = terms,
+      .role = plan.payload().role,
+      .gpus = needs_device_package(asked.payload().split_role) ? std::vector<GpuSpec>() : asked.gpus,
+      .externals = plan.payload().externals,
+      .found_in = plan.payload().search_path,
+      .rocm = config.rocm,
+      .other_gpus_files = joined.other_gpus_files()};
+  for (const ArtifactId sibling : joined.siblings()) {
+    const Payload& payload = joined[sibling].payload();
+    subject.siblings.push_back(&joined[sibling]);
     append(subject.externals, payload.externals);
     for (const fs::path& folder : payload.search_path.site_packages)
-      add_once(subject.search_path.site_packages, folder);
+      add_once(subject.found_in.site_packages, folder);
     for (const fs::path& prefix : payload.search_path.conda_prefixes)
-      add_once(subject.search_path.conda_prefixes, prefix);
+      add_once(subject.found_in.conda_prefixes, prefix);
   }
-  return subject;
+  const std::unique_ptr<const SimulatedInstall> described = describe(std::move(subject), environment);
+  return {described->facts, terms, run_static_checks(*described)};
+}
+
+// A package that is built for GPUs and reaches none has mostly fallen back to the CPU by mistake. This says
+// why that is meant, or is empty. Another Python's build of the same package is no excuse, and nor is ROCm
+// itself.
+std::string why_it_needs_no_gpu(const Plans& plans, ArtifactId id, const Findings& findings) {
+  const PackageConfig& own = plans[id].payload().config;
+  if (plans[id].gpus.empty() || findings[id].facts.gpu_route != GpuRoute::none) return "";
+  if (own.gpus) return own.gpus->empty() ? "its `gpus` is empty" : "";
+  for (const ArtifactId other : plans.ids()) {
+    const Payload& payload = plans[other].payload();
+    if (findings[other].facts.gpu_route != GpuRoute::none && payload.role == Role::application &&
+        !has_host(payload.split_role) && payload.config.name != own.name)
+      return "the build's GPU code is in " + payload.config.name;
+  }
+  return "";
 }
 
 // The siblings' failures must already be in `findings`.
-std::optional<std::string> failure_of(const Plans& plans, ArtifactId id, const Findings& findings) {
+std::optional<Failure> failure_of(const Plans& plans, ArtifactId id, const Findings& findings) {
   for (const Check& check : findings[id].checks)
-    if (check.outcome == Outcome::failed) return check.name() + ": " + check.summary;
+    if (check.outcome == Outcome::failed)
+      return Failure{Failure::Cause::check, check.name() + ": " + check.summary};
   for (const ArtifactId sibling : plans[id].siblings)
-    if (findings[sibling].failure) return "it needs " + plans[sibling].name + ", which failed";
+    if (findings[sibling].failure)
+      return Failure{Failure::Cause::sibling, "it needs " + plans[sibling].name + ", which failed"};
   return std::nullopt;
 }
 
 }  // namespace
 
-std::vector<const Package*> StaticSubject::packages() const {
-  std::vector<const Package*> all = {package};
-  append(all, siblings);
-  return all;
-}
-
-bool StaticSubject::lacks_device_packages() const {
-  return gpus.empty() && (!split_build_of(*package).empty() || has_code_file(*package));
-}
-
-std::vector<Check> run_static_checks(const StaticSubject& subject, const Config& config,
-                                     Environment& environment) {
-  // Resolving the libraries counts towards the first check's time.
-  Stopwatch stopwatch;
-  const SimulatedInstall install(subject, find_dependency_files(subject, environment), config);
+std::vector<Check> run_static_checks(const SimulatedInstall& described) {
   std::vector<Check> checks;
   for (const auto& [kind, run] : static_checks) {
-    Check& check = checks.emplace_back(run(install));
-    check.id = {kind};
-    check.seconds = std::exchange(stopwatch, {}).seconds();
+    const Stopwatch stopwatch;
+    FindingList findings(kind, described.terms);
+    checks.push_back(findings.finish(run(described, findings)));
+    checks.back().seconds = stopwatch.seconds();
   }
   return checks;
 }
 
 Findings check(const Plans& plans, const Config& config, Environment& environment, Reporter& reporter) {
   const PassTimer timer(reporter, "check");
-  Findings findings(plans.size());
-  std::vector<Diagnostic> found;
+  Findings findings;
   for (const ArtifactId id : plans.ids()) {
-    findings[id].checks =
-        run_static_checks(subject_of(plans[id], JoinedPlans(plans, id)), config, environment);
+    const auto terms = std::make_shared<const Terms>(config.terms_for(plans[id].payload().config));
+    findings.add(check_plan(plans, id, terms, config, environment));
+    // A name in the code is only a sign of GPU work, so the author's word that there is none counts for more.
+    GpuRoute& route = findings[id].facts.gpu_route;
+    if (route == GpuRoute::opened_name && plans[id].gpus.empty() && plans[id].payload().config.gpus)
+      route = GpuRoute::none;
+  }
+  std::vector<Diagnostic> found;
+  for (const ArtifactId id :
+       dependencies_first(plans.ids(), [&](ArtifactId each) { return plans[each].siblings; })) {
+    // As a waiver, the reason reaches a job that has only the dist.
+    if (const std::string reason = why_it_needs_no_gpu(plans, id, findings); !reason.empty()) {
+      const auto terms = std::make_shared<Terms>(*findings[id].terms);
+      terms->waivers.push_back({.subject = "*", .check = "coverage", .reason = reason});
+      findings[id] = check_plan(plans, id, terms, config, environment);
+    }
+    findings[id].failure = failure_of(plans, id, findings);
     for (const Check& check : findings[id].checks) {
       append(found, check.findings);
       reporter.detail(fmt::format("{}: {}", plans[id].path().string(), describe(check)));
     }
   }
-  for (const ArtifactId id :
-       dependencies_first(plans.ids(), [&](ArtifactId each) { return plans[each].siblings; }))
-    findings[id].failure = failure_of(plans, id, findings);
   reporter.distinct_diagnostics(found);
   return findings;
 }

@@ -27,9 +27,8 @@ std::string component_with(const std::string& name, const Rules& rules) {
 
 }  // namespace
 
-Check check_cmake_dependencies(const SimulatedInstall& install) {
-  FindingList findings;
-  if (install.subject.role == Role::application) return findings.finish("it holds no components");
+std::string check_cmake_dependencies(const SimulatedInstall& install, FindingList& findings) {
+  if (install.subject.role == Role::application) return "it holds no components";
   std::set<std::string> installed;
   for (const auto& [path, file] : install.files.all()) installed.insert(cmake_package_of(path));
 
@@ -43,16 +42,17 @@ Check check_cmake_dependencies(const SimulatedInstall& install) {
       std::string message =
           fmt::format("{}: {} needs the CMake package {}, which nothing that it requires has",
                       install.package_name(), install.shown_path(file), dependency.name);
-      if (const std::string component = component_with(name, install.config.rules); !component.empty()) {
-        findings.error_unless_absent(
-            install, std::move(message), {"find_package() would fail, or take the host's"},
+      if (const std::string component = component_with(name, install.rules); !component.empty()) {
+        findings.error_unless_supplied(
+            install.could_install(file.install_path), std::move(message),
+            {"find_package() would fail, or take the host's"},
             fmt::format("add {}-devel to the `components:` of this package or of another", component));
       } else {
         findings.warning(std::move(message), {}, "add it with `files:`, or its users have to install it");
       }
     }
   }
-  return findings.finish(fmt::format("{} looked for", seen.size()));
+  return fmt::format("{} looked for", seen.size());
 }
 
 }  // namespace rockpack

@@ -7,15 +7,13 @@
 #include "base/text.h"
 #include "core/check/device_files.h"
 #include "core/check/finding_list.h"
-#include "core/rocm/device_code.h"
 #include "core/rocm/gpus.h"
 #include "core/rocm/libraries.h"
+#include "core/rocm/splitting.h"
 #include "core/rocm/target_files.h"
 
 namespace rockpack {
 namespace {
-
-using Owner = Binary::Owner;
 
 // A row that begins with a file of the package itself.
 struct OwnRow {
@@ -27,7 +25,7 @@ struct OwnRow {
 };
 
 OwnRow describe_row(const SimulatedInstall& install, const CoverageRow& row, const PackageFile& first) {
-  const Rules& rules = install.config.rules;
+  const Rules& rules = install.rules;
   OwnRow own{row, &first, install.shown_path(first)};
   if (row.name != first.install_path) {
     const size_t prefix =
@@ -46,20 +44,14 @@ OwnRow describe_row(const SimulatedInstall& install, const CoverageRow& row, con
 std::vector<OwnRow> own_rows(const SimulatedInstall& install) {
   DeviceFiles list;
   std::vector<const PackageFile*> own;
-  for (const PackageFile& file : install.subject.other_gpus_files) {
+  for (const std::vector<PackageFile>* files : {&install.subject.other_gpus_files, &install.package.files})
+    for (const PackageFile& file : *files)
+      if (file.device_code) own.push_back(&file);
+  for (const PackageFile& file : install.subject.other_gpus_files)
     list.add(file.install_path, file.device_code);
-    own.push_back(&file);
-  }
-  for (const Package* package : install.subject.packages()) {
-    for (const PackageFile& file : package->files) {
-      if (!file.device_code) continue;
-      list.add(package->path_beside(install.package, file), file.device_code);
-      if (package == &install.package) own.push_back(&file);
-    }
-  }
-  list.add_archives(install);
+  list.add_packages(install);
   std::vector<OwnRow> rows;
-  for (const CoverageRow& row : coverage_rows(list.files, install.config.rules))
+  for (const CoverageRow& row : coverage_rows(list.files, install.rules))
     if (row.files.front() < own.size()) rows.push_back(describe_row(install, row, *own[row.files.front()]));
   return rows;
 }
@@ -92,7 +84,7 @@ std::string how_to_narrow(const SimulatedInstall& install, const std::vector<std
       continue;
     }
     std::ranges::remove_copy_if(spec.targets, std::back_inserter(narrowed), is_hole);
-    if (spec.targets == std::vector{spec.name}) continue;
+    if (spec.kind != GpuSpec::Kind::family) continue;
     by_family = true;
     notes.push_back(fmt::format("{} needs each of its members: {}", spec.name, join(spec.targets, ", ")));
   }
@@ -102,7 +94,7 @@ std::string how_to_narrow(const SimulatedInstall& install, const std::vector<std
 
 void report_hole(const SimulatedInstall& install, const std::string& gpu, std::vector<const OwnRow*> rows,
                  const std::vector<std::string>& all_holes, FindingList& findings) {
-  const Rules& rules = install.config.rules;
+  const Rules& rules = install.rules;
   std::ranges::stable_sort(rows, {}, &OwnRow::is_taken);
   std::string message = install.package_name() + ": " + what_it_lacks(*rows.front(), gpu, rules);
   if (rows.size() > 1)
@@ -126,53 +118,98 @@ void report_hole(const SimulatedInstall& install, const std::string& gpu, std::v
                              join(remedies, " and "), narrow, is_partial ? ", with `partial: true`" : ""));
 }
 
-void require_some_device_code(const SimulatedInstall& install, const std::vector<std::string>& targets,
-                              FindingList& findings) {
-  const Rules& rules = install.config.rules;
-  for (const Binary& binary : install.binaries()) {
-    const bool counts =
-        binary.owner == Owner::dependency || (binary.owner == Owner::external && install.is_mapped(binary));
-    if (counts && read_device_code(binary.name, binary.content, binary.elf.get(), rules)) return;
-  }
-
+void require_some_gpu_code(const SimulatedInstall& install, const std::vector<std::string>& targets,
+                           FindingList& findings) {
   std::string message =
       fmt::format("{} is built for {}, but has no device code, and nor has anything that it needs",
-                  install.package.name, join(targets, ", "));
-  for (const Scope& scope : install.scopes()) {
-    for (const std::string& name : scope.unseen) {
-      if (!install.is_external(name) || is_hip_runtime(name)) continue;
-      findings.warning(fmt::format("{} has no device code of its own", install.package.name),
-                       {fmt::format("it may count on {}, which this machine does not have", name)}, "");
-      return;
-    }
-  }
-  findings.error_unless_absent(install, std::move(message),
-                               {"a build that did not find HIP often falls back to the CPU"},
-                               "build it with --offload-arch=" + processor_of(targets.front()) +
-                                   ", or leave out --gpu if it needs no GPU");
+                  install.package_name(), join(targets, ", "));
+  const std::vector<std::string> notes = {"a build that did not find HIP often falls back to the CPU"};
+  const std::string help = fmt::format(
+      "build it with --offload-arch={}, give --python the environment of the requirement that has its "
+      "kernels, or give it `gpus: []` if it needs no GPU",
+      processor_of(targets.front()));
+  // Python code can use any requirement's kernels, and native code only those of a library that it lacks.
+  std::vector<std::string> suppliers =
+      install.scopes().empty() ? install.dependencies.absent : std::vector<std::string>();
+  for (const Scope& scope : install.scopes())
+    for (const Unreached& unreached : scope.unreached)
+      if (suppliers.empty()) suppliers = unreached.suppliers;
+  const auto is_meant = [](const Waiver& waiver) {
+    return waiver.check == "coverage" && waiver.subject == "*";
+  };
+  if (!install.terms.find_waiver(Waiver::Kind::finding, is_meant))
+    findings.error_unless_supplied(suppliers, std::move(message), notes, help);
 }
 
-bool has_device_code(const Package* package) {
-  return std::ranges::any_of(package->files,
-                             [](const PackageFile& file) { return file.device_code != nullptr; });
+// A sibling with GPUs of its own may have fewer.
+void check_siblings_gpus(const SimulatedInstall& install, const std::vector<std::string>& targets,
+                         FindingList& findings) {
+  for (const Package* sibling : install.subject.siblings) {
+    if (!has_kernels(*sibling) || has_code_file(*sibling)) continue;
+    const std::vector<std::string> its =
+        sibling->gpus.empty() ? covered_targets(*sibling, install.terms) : amd_targets(sibling->gpus);
+    std::vector<std::string> lacking = targets;
+    std::erase_if(lacking, [&](const std::string& gpu) {
+      return is_member({.targets = its}, with_default_xnack(gpu), install.rules) ||
+             waiver_for_hole({.name = sibling->name}, gpu, install.terms);
+    });
+    if (lacking.empty()) continue;
+    findings.error(fmt::format("{} needs {}, which is not built for {}", install.package_name(),
+                               sibling->name, join(lacking, ", ")),
+                   {}, "give both the same `gpus:`, or name the package under `verify: waive_coverage:`");
+  }
+}
+
+// A GPU that the rules do not know counts too.
+bool shares_a_gpu(const std::vector<CoverageRow>& rows, const Terms& terms) {
+  const auto all_cover = [&](const auto& code) {
+    return std::ranges::none_of(rows,
+                                [&](const CoverageRow& row) { return has_hole(row, code.first, terms); });
+  };
+  return std::ranges::any_of(rows.front().bytes_by_target, all_cover) ||
+         !covered_targets(rows, terms).empty();
+}
+
+// With no GPU named, the libraries that are loaded together still have to share one.
+void require_a_common_gpu(const SimulatedInstall& install, FindingList& findings) {
+  std::map<std::string, CoverageRow> rows;
+  for (const CoverageRow& row : installed_coverage(install)) rows[row.name] = row;
+  std::set<std::vector<std::string>> seen;
+  for (const Scope& scope : install.scopes()) {
+    std::vector<CoverageRow> loaded;
+    std::vector<std::string> notes;
+    std::vector<std::string> suppliers;
+    for (const Binary* binary : scope.files) {
+      const auto row = rows.find(binary->install_path);
+      if (row == rows.end() || waiver_for_hole(row->second, "", install.terms)) continue;
+      loaded.push_back(row->second);
+      notes.push_back(binary->name + " has " + targets_of(row->second));
+      if (row->second.bytes_by_target.empty()) suppliers = install.could_install(binary->install_path);
+    }
+    if (loaded.empty() || !seen.insert(notes).second || shares_a_gpu(loaded, install.terms)) continue;
+    findings.error_unless_supplied(
+        suppliers,
+        fmt::format("{}: no GPU can run {}", install.package_name(),
+                    loaded.size() > 1 ? "all that is loaded with " + scope.root->name : scope.root->name),
+        notes,
+        "build them for the same GPUs, or waive a library with a reason under `verify: waive_coverage:`");
+  }
 }
 
 }  // namespace
 
-Check check_coverage(const SimulatedInstall& install) {
-  if (install.subject.lacks_device_packages())
-    return FindingList().finish("it is judged with each device package");
-  const Rules& rules = install.config.rules;
+std::string check_coverage(const SimulatedInstall& install, FindingList& findings) {
+  if (install.subject.lacks_device_packages()) return "it is judged with each device package";
+  const Rules& rules = install.rules;
   const std::vector<std::string> targets = amd_targets(install.subject.gpus);
   const std::vector<OwnRow> rows = own_rows(install);
-  FindingList findings;
   std::vector<std::string> excused;
   std::vector<std::string> holes;
   std::map<std::string, std::vector<const OwnRow*>> rows_by_hole;
   for (const std::string& gpu : targets) {
     for (const OwnRow& own : rows) {
       if (covers(own.row, gpu, rules) || own.row.tuning) continue;
-      if (is_excused(own.row, gpu, rules, install.config.verify.waive_coverage)) {
+      if (is_excused(own.row, gpu, install.terms)) {
         excused.push_back(fmt::format("{} in {}", gpu, own.name));
       } else {
         add_once(holes, gpu);
@@ -184,20 +221,15 @@ Check check_coverage(const SimulatedInstall& install) {
   check_dependency_coverage(install, targets, findings);
 
   if (targets.empty()) {
-    for (const OwnRow& own : rows) {
-      if (own.row.bytes_by_target.empty())
-        findings.warning(own.name + " has no device code", {what_it_has(own)},
-                         "name the GPUs with --gpu to make this an error");
-    }
-    const std::vector<std::string> covered = covered_targets(install.package, rules);
-    return findings.finish("no AMD GPU was asked for" +
-                           (covered.empty() ? "" : "; it covers " + join(covered, ", ")));
+    require_a_common_gpu(install, findings);
+    const std::vector<std::string>& covered = install.facts.targets;
+    return "no AMD GPU was asked for" + (covered.empty() ? "" : "; it covers " + join(covered, ", "));
   }
-  if (install.subject.role == Role::application &&
-      std::ranges::none_of(install.subject.packages(), has_device_code))
-    require_some_device_code(install, targets, findings);
-  if (!has_device_code(&install.package)) return findings.finish("it has no device code of its own");
-  return findings.finish(join(targets, ", ") + (excused.empty() ? "" : "; waived: " + join(excused, ", ")));
+  check_siblings_gpus(install, targets, findings);
+  if (install.subject.role == Role::application && install.facts.gpu_route == GpuRoute::none)
+    require_some_gpu_code(install, targets, findings);
+  if (!install.package.has_device_code()) return "it has no device code of its own";
+  return join(targets, ", ") + (excused.empty() ? "" : "; waived: " + join(excused, ", "));
 }
 
 }  // namespace rockpack

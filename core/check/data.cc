@@ -35,7 +35,7 @@ struct Need {
 
 bool sets_tensile_variable(const SimulatedInstall& install) {
   return std::ranges::any_of(install.package.files, [&](const PackageFile& file) {
-    const bool may_set = file.elf ? !is_rocm_library(file_name_of(file.install_path), install.config.rules)
+    const bool may_set = file.elf ? !is_rocm_library(file_name_of(file.install_path), install.rules)
                                   : file.executable || file.install_path.ends_with(".py");
     return may_set && file.content.contains(rocm_layout().tensile.variable);
   });
@@ -54,10 +54,10 @@ Files find_data(const SimulatedInstall& install, const Need& need, FindingList& 
       need.is_tensile() ? "the first matrix product fails without it" : "does not work without it")};
   if (!files.empty())
     notes.push_back("such files lie elsewhere, as does " + files.front()->shipped->archive_path);
-  findings.error_unless_absent(install,
-                               fmt::format("{}: {} lacks its data, {}", install.package_name(),
-                                           need.library.library_name(), need.shown()),
-                               notes, files.empty() ? take_whole : "put them beside the library");
+  findings.error_unless_supplied(install.could_install(need.library.beside(need.pattern)),
+                                 fmt::format("{}: {} lacks its data, {}", install.package_name(),
+                                             need.library.library_name(), need.shown()),
+                                 notes, files.empty() ? take_whole : "put them beside the library");
   return {};
 }
 
@@ -73,7 +73,7 @@ bool is_hole(const Files& files, const std::string& gpu, const Rules& rules) {
 
 void check_tensile(const SimulatedInstall& install, const Need& need, const Files& files,
                    FindingList& findings) {
-  const Rules& rules = install.config.rules;
+  const Rules& rules = install.rules;
   TensileFolder folder{.always_opened = always_opened_by(need.library.content, need.library.name)};
   for (const InstalledFile* file : files) folder.files[file->path] = [file] { return file->content(); };
   const std::string subject = fmt::format("{}: {}", install.package_name(), need.library.library_name());
@@ -102,29 +102,26 @@ void check_tensile(const SimulatedInstall& install, const Need& need, const File
 
 }  // namespace
 
-Check check_data(const SimulatedInstall& install) {
-  if (install.subject.lacks_device_packages())
-    return FindingList().finish("it is judged with each device package");
-  const Rules& rules = install.config.rules;
-  const std::vector<CoverageWaiver>& waivers = install.config.verify.waive_coverage;
+std::string check_data(const SimulatedInstall& install, FindingList& findings) {
+  if (install.subject.lacks_device_packages()) return "it is judged with each device package";
+  const Rules& rules = install.rules;
   std::vector<std::string> wanted = amd_targets(install.subject.gpus);
-  if (wanted.empty()) wanted = covered_targets(install.package, rules, waivers);
+  if (wanted.empty()) wanted = install.facts.targets;
 
-  FindingList findings;
   std::vector<std::string> checked;
   for (const Binary& binary : install.binaries()) {
     if (binary.owner != Binary::Owner::package || binary.is_stub()) continue;
     for (const std::string& pattern : rule_for_library(binary.library_name(), rules).required_data) {
       const CoverageRow row = row_for_data(binary.beside(pattern));
       Need need{binary, pattern, wanted};
-      std::erase_if(need.gpus, [&](const std::string& gpu) { return is_excused(row, gpu, rules, waivers); });
-      if (wanted.empty() ? is_waived(row, "", rules, waivers) : need.gpus.empty()) continue;
+      std::erase_if(need.gpus, [&](const std::string& gpu) { return is_excused(row, gpu, install.terms); });
+      if (wanted.empty() ? waiver_for_hole(row, "", install.terms) != nullptr : need.gpus.empty()) continue;
       checked.push_back(need.shown());
       const Files files = find_data(install, need, findings);
       if (need.is_tensile() && !files.empty()) check_tensile(install, need, files, findings);
     }
   }
-  return findings.finish(checked.empty() ? "no library needs any" : join(checked, ", "));
+  return checked.empty() ? "no library needs any" : join(checked, ", ");
 }
 
 }  // namespace rockpack

@@ -38,7 +38,7 @@ CoverageRow row_of_split(const SimulatedInstall& install, const Binary& binary) 
 }
 
 std::vector<Kernels> kernels_of(const SimulatedInstall& install, const Binary& binary) {
-  const Rules& rules = install.config.rules;
+  const Rules& rules = install.rules;
   std::vector<Kernels> all;
   if (auto code = read_device_code(binary.name, binary.content, binary.elf.get(), rules)) {
     const bool has_archives = !code->kpack_globs.empty();
@@ -69,7 +69,7 @@ std::set<const Binary*> rocm_libraries_in_use(const SimulatedInstall& install) {
       std::vector<const Binary*> needs;
       for (const std::string& name : binary->elf->needed)
         if (const auto found = scope.by_name.find(name);
-            found != scope.by_name.end() && is_rocm_library(name, install.config.rules))
+            found != scope.by_name.end() && is_rocm_library(name, install.rules))
           needs.push_back(found->second);
       return needs;
     };
@@ -86,8 +86,8 @@ std::map<std::string, CoverageRow> named_gpus(const SimulatedInstall& install) {
   std::map<std::string, CoverageRow> by_owner;
   for (const auto& [path, file] : install.dependencies.files) {
     if (path.find("gfx") == std::string::npos || is_tuning_data(path)) continue;
-    if (!path.ends_with(".kpack") && !is_target_data(path, install.config.rules)) continue;
-    for (const std::string& target : targets_in_path(path, install.config.rules))
+    if (!path.ends_with(".kpack") && !is_target_data(path, install.rules)) continue;
+    for (const std::string& target : targets_in_path(path, install.rules))
       by_owner[file.owner].bytes_by_target.try_emplace(target);
   }
   return by_owner;
@@ -97,7 +97,7 @@ std::map<std::string, CoverageRow> named_gpus(const SimulatedInstall& install) {
 
 void check_dependency_coverage(const SimulatedInstall& install, const std::vector<std::string>& targets,
                                FindingList& findings) {
-  const Rules& rules = install.config.rules;
+  const Rules& rules = install.rules;
   const std::set<const Binary*> used = rocm_libraries_in_use(install);
   const std::map<std::string, CoverageRow> named = named_gpus(install);
   const auto has_no_device_package = [&](const std::string& gpu) {
@@ -106,6 +106,7 @@ void check_dependency_coverage(const SimulatedInstall& install, const std::vecto
   };
 
   std::map<std::string, std::vector<std::string>> bare_by_gpu;
+  std::vector<std::string> suppliers;
   for (const Binary& binary : install.binaries()) {
     if (binary.is_shipped() || binary.owner == Owner::platform || !install.is_mapped(binary)) continue;
     const bool counts_on_device_packages =
@@ -116,9 +117,10 @@ void check_dependency_coverage(const SimulatedInstall& install, const std::vecto
       if (targets.empty() && lie_apart && row.bytes_by_target.empty()) add_once(bare_by_gpu[""], binary.name);
       std::vector<std::string> holes;
       for (const std::string& gpu : targets) {
-        if (!has_hole(row, gpu, rules, install.config.verify.waive_coverage)) continue;
+        if (!has_hole(row, gpu, install.terms)) continue;
         if (are_split || (lie_apart && counts_on_device_packages && has_no_device_package(gpu))) {
           add_once(bare_by_gpu[gpu], binary.name);
+          suppliers = install.could_install(binary.install_path);
         } else {
           holes.push_back(gpu);
         }
@@ -137,8 +139,8 @@ void check_dependency_coverage(const SimulatedInstall& install, const std::vecto
           install.package_name() + " requires no package that holds ROCm's kernels", notes,
           "name the GPUs with --gpu to require theirs, or its users have to install the one for their GPU");
     } else {
-      findings.error_unless_absent(
-          install,
+      findings.error_unless_supplied(
+          suppliers,
           fmt::format("{} requires no package that holds ROCm's kernels for {}", install.package_name(), gpu),
           notes,
           fmt::format("install it where --python is, and `build` requires it; AMD's is rocm-sdk-device-{}",

@@ -27,7 +27,20 @@ void DeviceFiles::add_archive(const std::string& path, const Content& content, c
 void DeviceFiles::add_archives(const SimulatedInstall& install) {
   for (const std::string& glob : archive_globs())
     for (const InstalledFile* archive : install.files.under(glob))
-      add_archive(archive->path, archive->content(), install.config.rules);
+      add_archive(archive->path, archive->content(), install.rules);
+}
+
+void DeviceFiles::add_packages(const SimulatedInstall& install) {
+  for (const Package* package : install.subject.packages())
+    for (const PackageFile& file : package->files)
+      if (file.device_code) add(package->path_beside(install.package, file), file.device_code);
+  add_archives(install);
+}
+
+std::vector<CoverageRow> installed_coverage(const SimulatedInstall& install) {
+  DeviceFiles list;
+  list.add_packages(install);
+  return coverage_rows(list.files, install.rules);
 }
 
 std::string targets_of(const CoverageRow& row) {

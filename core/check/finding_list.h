@@ -7,36 +7,36 @@ namespace rockpack {
 
 class FindingList {
  public:
+  FindingList(CheckKind kind, const Terms& terms) : check_{.id = {kind}}, terms_(terms) {}
+
   void error(std::string message, std::vector<std::string> notes, std::string help);
   void warning(std::string message, std::vector<std::string> notes, std::string help);
-  // An error, unless this machine lacks a dependency that might put it right. The check is then not run.
-  void error_unless_absent(const SimulatedInstall& install, std::string message,
-                           std::vector<std::string> notes, std::string help);
+  // An error, unless `waive_static` names this check and one of the files.
+  void error_unless_waived(const std::vector<std::string>& files, std::string message,
+                           std::vector<std::string> notes, const std::string& help);
+  // An error, unless some absent requirement might put it right. The check is then not run.
+  void error_unless_supplied(const std::vector<std::string>& suppliers, std::string message,
+                             std::vector<std::string> notes, std::string help);
 
   // `covered` is the summary if it passed.
-  Check finish(std::string covered) const;
+  Check finish(const std::string& covered);
 
  private:
-  std::vector<Diagnostic> all_;
-  std::string why_not_run_;
+  Check check_;
+  const Terms& terms_;
+  std::vector<std::string> absent_;
+  std::vector<std::string> waived_;
 };
 
-Check check_libraries(const SimulatedInstall& install);
-Check check_opened_by_name(const SimulatedInstall& install);
-Check check_symbols(const SimulatedInstall& install);
-Check check_data(const SimulatedInstall& install);
-Check check_coverage(const SimulatedInstall& install);
-// The part of it that is about the libraries of dependencies.
+// Each returns what it has covered.
+using StaticCheck = std::string(const SimulatedInstall& install, FindingList& findings);
+
+StaticCheck check_libraries, check_opened_by_name, check_symbols, check_data, check_coverage,
+    check_code_objects, check_hip_headers, check_one_runtime, check_cmake_dependencies, check_rpaths,
+    check_stacks, check_platform, check_build_paths, check_file_list;
+
+// The part of the coverage check that is about the libraries of dependencies.
 void check_dependency_coverage(const SimulatedInstall& install, const std::vector<std::string>& targets,
                                FindingList& findings);
-Check check_code_objects(const SimulatedInstall& install);
-Check check_hip_headers(const SimulatedInstall& install);
-Check check_one_runtime(const SimulatedInstall& install);
-Check check_cmake_dependencies(const SimulatedInstall& install);
-Check check_rpaths(const SimulatedInstall& install);
-Check check_stacks(const SimulatedInstall& install);
-Check check_platform(const SimulatedInstall& install);
-Check check_build_paths(const SimulatedInstall& install);
-Check check_file_list(const SimulatedInstall& install);
 
 }  // namespace rockpack

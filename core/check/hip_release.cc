@@ -78,7 +78,7 @@ std::optional<HipRuntime> as_hip_runtime(const Binary& binary, const Rules& rule
 std::optional<HipRuntime> installed_hip_runtime(const SimulatedInstall& install) {
   for (const Binary& binary : install.binaries()) {
     if (binary.install_path.empty()) continue;
-    if (std::optional<HipRuntime> runtime = as_hip_runtime(binary, install.config.rules)) return runtime;
+    if (std::optional<HipRuntime> runtime = as_hip_runtime(binary, install.rules)) return runtime;
   }
   return std::nullopt;
 }

@@ -4,7 +4,7 @@
 
 namespace rockpack {
 
-InstalledFiles::InstalledFiles(const StaticSubject& subject, const DependencyFiles& dependencies) {
+InstalledFiles::InstalledFiles(const Subject& subject, const DependencyFiles& dependencies) {
   std::map<std::string, std::string> links;
   for (const Package* package : subject.packages()) {
     for (const PackageFile& file : package->files) {

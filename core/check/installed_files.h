@@ -1,7 +1,7 @@
 // Every file that a package, its siblings and its dependencies install, by path.
 #pragma once
 
-#include "core/check/dependencies.h"
+#include "core/check/subject.h"
 
 namespace rockpack {
 
@@ -16,7 +16,7 @@ struct InstalledFile {
 class InstalledFiles {
  public:
   // A symlink counts as what it leads to, and one that leads nowhere is left out.
-  InstalledFiles(const StaticSubject& subject, const DependencyFiles& dependencies);
+  InstalledFiles(const Subject& subject, const DependencyFiles& dependencies);
 
   const std::map<std::string, InstalledFile>& all() const { return files_; }
   // The files that a glob names, and those in the folders that it names. `*` also matches `/`.

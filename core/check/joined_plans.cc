@@ -8,8 +8,7 @@ namespace rockpack {
 
 JoinedPlans::JoinedPlans(const Plans& plans, ArtifactId id)
     : plans_(plans), subject_(id), siblings_(all_siblings(plans, id)) {
-  const std::optional<DeviceRole>& role = plans[id].payload().as_device;
-  if (!role || role->is_shared) return;
+  if (plans[id].payload().split_role != SplitRole::device) return;
   subject_ = host_of(plans, id).value();
   *std::ranges::find(siblings_, subject_) = id;
   for (const ArtifactId sibling : siblings_)

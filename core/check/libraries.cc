@@ -6,12 +6,10 @@
 #include <algorithm>
 
 #include "base/digest.h"
-#include "base/lists.h"
 #include "base/text.h"
 #include "core/check/finding_list.h"
 #include "formats/manylinux.h"
 #include "rpath/origin.h"
-#include "rpath/symbols.h"
 
 namespace rockpack {
 namespace {
@@ -20,8 +18,7 @@ using Owner = Binary::Owner;
 
 // Whether something else in the package may have loaded it by the time a plugin asks for it.
 bool is_mapped_for_another(const SimulatedInstall& install, const Scope& scope, const Unreached& unreached) {
-  if (scope.root->elf->kind != ElfKind::shared_library || is_extension_module(*scope.root, install.package))
-    return false;
+  if (scope.root->elf->kind != ElfKind::shared_library || install.is_module(*scope.root)) return false;
   return std::ranges::any_of(install.scopes(), [&](const Scope& other) {
     return other.root != unreached.elsewhere && other.loaded.contains(unreached.elsewhere) &&
            std::ranges::find(other.unreached, unreached.name, &Unreached::name) == other.unreached.end();
@@ -33,8 +30,8 @@ void report(const SimulatedInstall& install, const Scope& scope, const Unreached
   const Binary& requester = *unreached.requester;
   const Binary* elsewhere = unreached.elsewhere;
   if (!elsewhere) {
-    findings.error_unless_absent(
-        install,
+    findings.error_unless_supplied(
+        unreached.suppliers,
         fmt::format("{} needs {}, which is not in the package or its dependencies", requester.name,
                     unreached.name),
         {},
@@ -61,21 +58,31 @@ void report(const SimulatedInstall& install, const Scope& scope, const Unreached
   }
 }
 
-// Extension modules share a process, in which the first library of a name stands for all. That is a warning,
-// since a package may import only one of several builds of a module.
+// What Python loads shares a process, in which the first library of a name stands for all. Libraries that are
+// themselves of one name are builds to choose from, as for different CPUs.
 void report_shared_names(const SimulatedInstall& install, FindingList& findings) {
-  std::map<std::string, std::vector<const Binary*>> by_soname;
+  const auto is_for_python = [&](const Binary& root) {
+    return root.elf->kind == ElfKind::shared_library && !install.package.site_packages.empty() &&
+           root.install_path.starts_with(install.package.site_packages + "/");
+  };
+  std::map<std::string, std::pair<const Binary*, const Binary*>> first_by_soname;  // With its root.
+  std::set<const Binary*> reported;
   for (const Scope& scope : install.scopes()) {
-    if (!is_extension_module(*scope.root, install.package)) continue;
-    for (const Binary* binary : scope.files)
-      if (binary != scope.root && binary->is_shipped()) add_once(by_soname[binary->elf->soname], binary);
-  }
-  by_soname.erase("");
-  for (const auto& [soname, binaries] : by_soname) {
-    if (binaries.size() < 2 || same_bytes(binaries[0]->content, binaries[1]->content)) continue;
-    findings.warning(fmt::format("{} and {} are different libraries named {}", binaries[0]->name,
-                                 binaries[1]->name, soname),
-                     {"the module that is imported second gets the first one's"}, "give each its own SONAME");
+    if (!is_for_python(*scope.root)) continue;
+    for (const Binary* binary : scope.files) {
+      if (binary == scope.root || !binary->is_shipped() || binary->elf->soname.empty()) continue;
+      const auto [first, root] =
+          first_by_soname.try_emplace(binary->elf->soname, binary, scope.root).first->second;
+      const bool is_a_choice = !install.is_module(*root) && root->file_name() == scope.root->file_name();
+      if (first == binary || is_a_choice || !reported.insert(binary).second ||
+          same_bytes(first->content, binary->content))
+        continue;
+      findings.error_unless_waived({binary->install_path, first->install_path},
+                                   fmt::format("{} and {} are different libraries named {}", first->name,
+                                               binary->name, binary->elf->soname),
+                                   {"the module that is imported second gets the first one's"},
+                                   "give each its own SONAME");
+    }
   }
 }
 
@@ -84,16 +91,15 @@ void report_links_to_python(const SimulatedInstall& install, FindingList& findin
   if (install.package.platform.kind != Platform::Kind::manylinux) return;
   std::set<const Binary*> seen;
   for (const Scope& scope : install.scopes()) {
-    if (!is_extension_module(*scope.root, install.package)) continue;
+    if (!install.is_module(*scope.root)) continue;
     for (const Binary* binary : scope.files) {
       const auto link = std::ranges::find_if(binary->elf->needed, is_libpython);
       if (binary->owner != Owner::package || link == binary->elf->needed.end() ||
           install.by_file_name().contains(*link) || !seen.insert(binary).second)
         continue;
-      const bool is_module = binary == scope.root && has_module_entry_point(binary->content, binary->name);
-      (findings.*(is_module ? &FindingList::error : &FindingList::warning))(
-          fmt::format("{} links to {}, which many Pythons lack", binary->name, *link), {},
-          is_module ? "have `rockpack build` remove the link" : "link only programs that embed Python to it");
+      findings.error_unless_waived(
+          {binary->install_path}, fmt::format("{} links to {}, which many Pythons lack", binary->name, *link),
+          {}, "have `rockpack build` remove the link, and link only programs that embed Python to it");
     }
   }
 }
@@ -118,8 +124,8 @@ bool finds(const SimulatedInstall& install, const Scope& scope, const Binary& op
          std::ranges::any_of(install.by_file_name(), is_in_reach);
 }
 
-void report_unopened(const SimulatedInstall& install, const Binary& opener, const std::string& glob,
-                     FindingList& findings) {
+void report_unopened(const SimulatedInstall& install, const Scope& scope, const Binary& opener,
+                     const std::string& glob, FindingList& findings) {
   const std::string name = glob.substr(0, glob.find('*'));
   std::string message = fmt::format("{} opens {} by name, and would not find it", opener.name, name);
   for (const auto& [file_name, binary] : install.by_file_name()) {
@@ -129,8 +135,8 @@ void report_unopened(const SimulatedInstall& install, const Binary& opener, cons
                    "put it beside the library that opens it, under its own name, as `rockpack build` does");
     return;
   }
-  findings.error_unless_absent(
-      install, std::move(message),
+  findings.error_unless_supplied(
+      install.could_supply(name, scope.loaded.at(&opener)), std::move(message),
       {"it does not work without it, and a copy on this machine is no part of the package"},
       fmt::format("have `rockpack build` bundle it, or declare with --exclude '{}' that users bring it",
                   glob));
@@ -138,8 +144,7 @@ void report_unopened(const SimulatedInstall& install, const Binary& opener, cons
 
 }  // namespace
 
-Check check_libraries(const SimulatedInstall& install) {
-  FindingList findings;
+std::string check_libraries(const SimulatedInstall& install, FindingList& findings) {
   std::set<std::pair<const Binary*, std::string>> reported;
   for (const Scope& scope : install.scopes()) {
     for (const Unreached& unreached : scope.unreached) {
@@ -149,28 +154,31 @@ Check check_libraries(const SimulatedInstall& install) {
         report(install, scope, unreached, findings);
     }
   }
+  if (install.subject.plan)
+    for (const auto& [name, fault] : install.subject.plan->payload().library_faults)
+      findings.error_unless_waived({name}, fault.message, fault.notes, fault.help);
   report_shared_names(install, findings);
   report_links_to_python(install, findings);
   const size_t count = std::ranges::count(install.binaries(), Owner::package, &Binary::owner);
-  return findings.finish(fmt::format("all that {} need is found", count_of(count, "native file")));
+  return fmt::format("all that {} need is found", count_of(count, "native file"));
 }
 
-Check check_opened_by_name(const SimulatedInstall& install) {
-  FindingList findings;
+std::string check_opened_by_name(const SimulatedInstall& install, FindingList& findings) {
   std::set<const Binary*> seen;
   size_t count = 0;
   for (const Scope& scope : install.scopes()) {
     for (const Binary* opener : scope.files) {
       if (opener->owner != Owner::package || opener->is_stub() || !seen.insert(opener).second) continue;
-      for (const std::string& glob : rule_for_library(opener->library_name(), install.config.rules).opens) {
+      for (const std::string& glob : rule_for_library(opener->library_name(), install.rules).opens) {
         ++count;
         if (install.is_external(glob)) continue;
         const std::string wanted = narrowed(glob, *opener, install);
-        if (!finds(install, scope, *opener, wanted)) report_unopened(install, *opener, wanted, findings);
+        if (!finds(install, scope, *opener, wanted))
+          report_unopened(install, scope, *opener, wanted, findings);
       }
     }
   }
-  return findings.finish(count_of(count, "name") + " that ROCm opens");
+  return count_of(count, "name") + " that ROCm opens";
 }
 
 }  // namespace rockpack

@@ -6,6 +6,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "core/check/finding_list.h"
+#include "core/rocm/libraries.h"
 #include "formats/manylinux.h"
 #include "rpath/symbols.h"
 
@@ -41,23 +42,16 @@ bool needs_musl(const PackageFile& file, const std::vector<const PackageFile*>& 
                             &PackageFile::install_path) == 0;
 }
 
-bool ignores_x86_levels(const SimulatedInstall& install) {
-  const auto ignores = [](const PackageConfig& config) {
-    const auto wheel = config.options.find("wheel");
-    return wheel != config.options.end() && wheel->second.contains("check_isa") &&
-           wheel->second.at("check_isa").front() == "false";
-  };
-  if (install.subject.plan) return ignores(install.subject.plan->payload().config);
-  return ignores(install.config.defaults) || std::ranges::any_of(install.config.packages, ignores);
-}
-
 // Takes them out of `needs`. Whole distributions are built for x86-64-v2, so a wheel that asks for no more
 // than that is not failed for it.
 void check_x86_levels(const SimulatedInstall& install, PlatformNeeds& needs, FindingList& findings) {
   const Platform& platform = install.package.platform;
   const auto worst = std::ranges::max_element(needs.obstacles, {}, &TagObstacle::x86_level);
+  const auto accepts = [&](const Waiver& waiver) {
+    return waiver.check == "platform" && names_file(waiver.subject, worst->file);
+  };
   if (worst != needs.obstacles.end() && worst->x86_level > 1 && platform.libc == Libc::glibc &&
-      !ignores_x86_levels(install)) {
+      !install.terms.find_waiver(Waiver::Kind::finding, accepts)) {
     std::string message =
         fmt::format("{} needs {}, which {} does not promise", worst->file, worst->need, platform.text);
     const std::string help = "build it for the baseline, or ";
@@ -74,13 +68,10 @@ void check_x86_levels(const SimulatedInstall& install, PlatformNeeds& needs, Fin
 }
 
 // A suffix such as .cpython-311-i386-linux-gnu.so keeps other machines' Pythons away from a module.
-bool is_foreign_module(const PackageFile& file, const Package& package) {
-  const std::string name = fs::path(file.install_path).filename();
-  const std::string module = name.substr(0, name.find('.'));
-  return package.path_in_site_packages(file) && file.elf->is_dynamic() &&
-         matches_any_glob({".abi3*.so", "*-" + package.platform.architecture + "-linux-*.so"},
-                          name.substr(module.size())) &&
-         has_module_entry_point(file.content, file.archive_path, module);
+bool is_foreign_module(const PackageFile& file, const SimulatedInstall& install) {
+  return install.facts.modules.contains(file.archive_path) &&
+         matches_any_glob({"*.abi3*.so", "*-" + install.package.platform.architecture + "-linux-*.so"},
+                          file.archive_path);
 }
 
 void check_tag(const SimulatedInstall& install, std::vector<const PackageFile*> files,
@@ -101,7 +92,7 @@ void check_tag(const SimulatedInstall& install, std::vector<const PackageFile*> 
   for (const PackageFile* file : foreign) {
     const bool is_all_there_is =
         foreign.size() == files.size() && !is_32bit_form_of(*file->elf, architecture);
-    if (!is_all_there_is && !is_foreign_module(*file, package)) continue;
+    if (!is_all_there_is && !is_foreign_module(*file, install)) continue;
     findings.error(fmt::format("{} is for {}, but the package's platform is {}", file->archive_path,
                                architecture_name(*file->elf), tag),
                    {}, "have `rockpack build` choose the platform");
@@ -153,13 +144,12 @@ void check_siblings(const SimulatedInstall& install, FindingList& findings) {
 
 }  // namespace
 
-Check check_platform(const SimulatedInstall& install) {
-  FindingList findings;
+std::string check_platform(const SimulatedInstall& install, FindingList& findings) {
   if (const std::vector<const PackageFile*> files = linked_files(install.package); !files.empty()) {
     check_tag(install, files, findings);
     check_siblings(install, findings);
   }
-  return findings.finish(install.package.platform.text);
+  return install.package.platform.text;
 }
 
 }  // namespace rockpack

@@ -3,9 +3,11 @@
 
 #include <algorithm>
 
+#include "base/digest.h"
 #include "base/glob.h"
 #include "base/text.h"
 #include "core/check/finding_list.h"
+#include "core/rocm/libraries.h"
 #include "formats/host_paths.h"
 #include "rpath/origin.h"
 
@@ -32,8 +34,8 @@ bool leads_to_an_external(const SimulatedInstall& install, const Binary& binary,
 
 }  // namespace
 
-Check check_rpaths(const SimulatedInstall& install) {
-  FindingList findings;
+std::string check_rpaths(const SimulatedInstall& install, FindingList& findings) {
+  std::vector<std::string> with_runpath;
   for (const Binary& binary : install.binaries()) {
     if (binary.owner != Owner::package) continue;
     if (const std::string& loader = binary.elf->interpreter;
@@ -42,6 +44,11 @@ Check check_rpaths(const SimulatedInstall& install) {
                      {},
                      "link it for the system's loader, or change that with `rockpack elf --set-interpreter`");
     }
+    const auto is_bundled_rocm = [&](const std::string& name) {
+      return is_rocm_library(name, install.rules) && install.by_file_name().contains(name);
+    };
+    if (binary.elf->runpath && std::ranges::any_of(binary.elf->needed, is_bundled_rocm))
+      with_runpath.push_back("in " + binary.name);
     const PackageFile installed{.install_path = binary.install_path, .content = binary.content};
     bool follows_own_folder = false;
     for (const std::string& folder : split(binary.elf->search_path(), ":")) {
@@ -59,39 +66,58 @@ Check check_rpaths(const SimulatedInstall& install) {
           "make it relative to $ORIGIN, as `rockpack build` does");
     }
   }
-  return findings.finish("all are relative to $ORIGIN");
+  if (!with_runpath.empty())
+    findings.warning(
+        install.package_name() + " finds its ROCm by RUNPATH, so one in a user's LD_LIBRARY_PATH replaces it",
+        first_few(with_runpath, 5), "use an RPATH, as `rockpack build` does");
+  return "all are relative to $ORIGIN";
 }
 
-Check check_stacks(const SimulatedInstall& install) {
-  FindingList findings;
+std::string check_stacks(const SimulatedInstall& install, FindingList& findings) {
   for (const Binary& binary : install.binaries()) {
-    if (binary.owner != Owner::package || !binary.elf->executable_stack) continue;
-    std::string message = binary.name + " asks for an executable stack";
-    std::string help = "link it with -Wl,-z,noexecstack, or run `rockpack elf --clear-execstack` on it";
-    if (binary.elf->kind == ElfKind::shared_library) {
-      findings.error(std::move(message), {"glibc refuses to open such a library from 2.41 on"},
-                     std::move(help));
-    } else {
-      findings.warning(std::move(message), {}, std::move(help));
-    }
+    if (binary.owner != Owner::package || !binary.elf->executable_stack ||
+        binary.elf->kind != ElfKind::shared_library)
+      continue;
+    findings.error(binary.name + " asks for an executable stack",
+                   {"glibc refuses to open such a library from 2.41 on"},
+                   "link it with -Wl,-z,noexecstack, or run `rockpack elf --clear-execstack` on it");
   }
-  return findings.finish("no library asks for an executable stack");
+  return "no library asks for an executable stack";
 }
 
-Check check_file_list(const SimulatedInstall& install) {
-  FindingList findings;
+std::string check_file_list(const SimulatedInstall& install, FindingList& findings) {
   for (const std::string& problem : install.subject.archive_problems)
     findings.error(problem, {}, "build the archive again, and change nothing in it afterwards");
 
-  std::map<std::string_view, const PackageFile*> by_install_path;
-  for (const PackageFile& file : install.package.files) {
-    const auto [other, is_new] = by_install_path.emplace(file.install_path, &file);
-    if (is_new) continue;
-    findings.error(fmt::format("{} and {} are both installed as {}", other->second->archive_path,
-                               file.archive_path, file.install_path),
-                   {}, "leave one of them out");
+  // Two packages may share a path if they put the same there, as the parts of a namespace package do.
+  const auto report_overlap = [&](const std::string& path, const Package& one, const std::string& other) {
+    findings.error_unless_waived(
+        {path}, fmt::format("{} and {} install different files as {}", one.name, other, path),
+        {"users get that of whichever is installed last"}, "leave it out of one, with `omit:`");
+  };
+  std::map<std::string, std::pair<const Package*, const PackageFile*>> by_install_path;
+  for (const Package* package : install.subject.packages()) {
+    for (const PackageFile& file : package->files) {
+      const std::string path = package->path_beside(install.package, file);
+      const auto [owner, other] = by_install_path.try_emplace(path, package, &file).first->second;
+      if (other != &file && owner == &install.package && package == owner) {
+        findings.error(
+            fmt::format("{} and {} are both installed as {}", other->archive_path, file.archive_path, path),
+            {}, "leave one of them out");
+      } else if (path.find("/__pycache__/") != std::string::npos) {
+        continue;
+      } else if (owner != package &&
+                 (file.link_target != other->link_target || !same_bytes(file.content, other->content))) {
+        report_overlap(path, *owner, package->name);
+      } else if (const auto theirs = install.dependencies.files.find(path);
+                 theirs != install.dependencies.files.end() && file.link_target.empty() &&
+                 fs::is_regular_file(theirs->second.on_disk) &&
+                 !same_bytes(file.content, Content::of_file(theirs->second.on_disk))) {
+        report_overlap(path, *package, theirs->second.owner);
+      }
+    }
   }
-  return findings.finish(count_of(install.package.files.size(), "file"));
+  return count_of(install.package.files.size(), "file");
 }
 
 }  // namespace rockpack

@@ -3,12 +3,14 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
 #include "base/text.h"
 #include "core/check/finding_list.h"
 #include "core/check/hip_release.h"
 #include "core/rocm/gpus.h"
 #include "core/rocm/layout.h"
 #include "core/rocm/libraries.h"
+#include "core/rocm/rules.h"
 
 namespace rockpack {
 namespace {
@@ -29,7 +31,7 @@ bool counts_on_generic_code(const DeviceCode& code, const std::vector<std::strin
 // The features of this code that only some HIP releases can load.
 std::vector<const RocmLayout::DeviceCodeKind*> kinds_of(const DeviceCode& code,
                                                         const SimulatedInstall& install) {
-  const bool generic = counts_on_generic_code(code, amd_targets(install.subject.gpus), install.config.rules);
+  const bool generic = counts_on_generic_code(code, amd_targets(install.subject.gpus), install.rules);
   std::vector<const RocmLayout::DeviceCodeKind*> kinds;
   std::set<std::string> features;
   for (const RocmLayout::DeviceCodeKind& kind : rocm_layout().device_code) {
@@ -40,39 +42,36 @@ std::vector<const RocmLayout::DeviceCodeKind*> kinds_of(const DeviceCode& code,
   return kinds;
 }
 
-void check_copies(const SimulatedInstall& install, const RocmLayout::Runtime& runtime,
+// `copies` are all that are installed of one library, of any version. What two requirements have is their own
+// affair, unless the package loads both.
+void check_copies(const SimulatedInstall& install, const std::string& stem, std::vector<const Binary*> copies,
                   FindingList& findings) {
-  const std::string& stem = runtime.library;
-  std::vector<std::string> used;
-  std::vector<std::string> beside;
-  bool is_own = false;
-  for (const Binary& binary : install.binaries()) {
-    if (binary.install_path.empty() || !binary.library_name().starts_with(stem) || binary.is_stub()) continue;
-    is_own |= binary.is_shipped();
-    (binary.is_shipped() || install.is_mapped(binary) ? used : beside).push_back(binary.name);
+  const bool is_shipped = std::ranges::any_of(copies, &Binary::is_shipped);
+  if (!is_shipped) std::erase_if(copies, [&](const Binary* copy) { return !install.is_mapped(*copy); });
+  std::vector<std::string> names;
+  std::vector<std::string> paths;
+  for (const Binary* copy : copies) {
+    names.push_back(copy->name);
+    paths.push_back(copy->install_path);
   }
-  if (!is_own) return;
   for (const External& external : install.subject.externals)
-    if (external.name.starts_with(stem + ".")) used.push_back(external.name + " from the host");
-
-  const std::string note =
-      "if one process maps both, each keeps its own state, and launches fail or it aborts";
-  if (used.size() > 1) {
-    findings.error(fmt::format("there are {} copies of {}: {}", used.size(), runtime.title, join(used, ", ")),
-                   {note}, "keep one, under its SONAME; with --runtime depend, packages share it");
-  } else if (!beside.empty()) {
-    findings.warning(
-        fmt::format("{} is a second copy of {}, beside {}", used.front(), runtime.title, join(beside, ", ")),
-        {note}, "use the dependency's copy, with --runtime depend");
-  }
+    if (is_shipped && external.name.starts_with(stem + "."))
+      add_once(names, external.name + " from the host");
+  if (names.size() < 2) return;
+  std::string title = stem;
+  for (const RocmLayout::Runtime& runtime : rocm_layout().runtimes)
+    if (runtime.library == stem) title = runtime.title;
+  findings.error_unless_waived(
+      paths, fmt::format("there are {} copies of {}: {}", names.size(), title, join(names, ", ")),
+      {"a process that needs both gets one of another build, or two that each keep their own state"},
+      "keep one, under its SONAME; with --runtime depend, packages share it");
 }
 
 }  // namespace
 
-Check check_code_objects(const SimulatedInstall& install) {
-  FindingList findings;
+std::string check_code_objects(const SimulatedInstall& install, FindingList& findings) {
   const std::optional<HipRuntime> runtime = installed_hip_runtime(install);
-  if (!runtime) return findings.finish("it brings no HIP runtime");
+  if (!runtime) return "it brings no HIP runtime";
   const bool reads_kpack = std::ranges::any_of(runtime->binary->elf->needed, [](const std::string& name) {
     return unhashed_name(name).starts_with(rocm_layout().hip.kpack_reader);
   });
@@ -95,13 +94,12 @@ Check check_code_objects(const SimulatedInstall& install) {
           fmt::format("build it {}, or point --rocm at the ROCm that you built with", kind->avoid));
     }
   }
-  return findings.finish(runtime->describe());
+  return runtime->describe();
 }
 
-Check check_hip_headers(const SimulatedInstall& install) {
-  FindingList findings;
+std::string check_hip_headers(const SimulatedInstall& install, FindingList& findings) {
   const std::optional<HipRuntime> runtime = installed_hip_runtime(install);
-  if (!runtime) return findings.finish("it brings no HIP runtime");
+  if (!runtime) return "it brings no HIP runtime";
   size_t count = 0;
   for (const Package* package : install.subject.packages()) {
     if (package != &install.package && runtime->binary->owner != Binary::Owner::package) continue;
@@ -117,19 +115,24 @@ Check check_hip_headers(const SimulatedInstall& install) {
           "take the headers and the runtime from one ROCm");
     }
   }
-  return findings.finish(count == 0 ? "it has no HIP headers" : "none is newer than the runtime");
+  return count == 0 ? "it has no HIP headers" : "none is newer than the runtime";
 }
 
-Check check_one_runtime(const SimulatedInstall& install) {
-  FindingList findings;
-  std::vector<std::string> names;
-  for (const RocmLayout::Runtime& runtime : rocm_layout().runtimes) {
-    check_copies(install, runtime, findings);
-    names.push_back(runtime.name);
+std::string check_one_runtime(const SimulatedInstall& install, FindingList& findings) {
+  std::map<std::string, std::vector<const Binary*>> by_stem;
+  for (const Binary& binary : install.binaries()) {
+    const std::string name = binary.library_name();
+    if (!binary.install_path.empty() && !binary.is_stub() && is_rocm_library(name, builtin_rules()))
+      by_stem[name.substr(0, name.find(".so") + 3)].push_back(&binary);
   }
-  const std::string last = names.back();
-  names.pop_back();
-  return findings.finish(fmt::format("no second copy of {} or {}", join(names, ", "), last));
+  for (const auto& [stem, copies] : by_stem) check_copies(install, stem, copies, findings);
+  for (const Binary& binary : install.binaries())
+    if (binary.owner == Binary::Owner::package && is_hip_runtime(binary.elf->soname) &&
+        binary.library_name() != binary.elf->soname)
+      findings.warning(
+          binary.name + " is renamed, so beside any other package with HIP it is a second runtime", {},
+          "have `rockpack build` bundle it, which keeps its SONAME");
+  return "no second copy of a ROCm library";
 }
 
 }  // namespace rockpack

@@ -32,6 +32,12 @@ std::shared_ptr<const ElfInfo> with_own_folders_only(const ElfInfo& elf) {
   return copy;
 }
 
+// "rocm" of rocm-sdk-core and of _rocm_sdk_libraries.
+std::string first_word(const std::string& name) {
+  const std::vector<std::string> words = split(to_lower(name), "-_.");
+  return words.empty() ? "" : words.front();
+}
+
 bool is_named_like_a_library(const std::string& path) {
   return path.ends_with(".so") || path.find(".so.", path.rfind('/') + 1) != std::string::npos;
 }
@@ -53,21 +59,13 @@ bool is_install_prefix(const std::string& text, const PackageFile& file) {
   return text.find(path.substr(0, path.size() - file.install_path.size() - 1)) != std::string::npos;
 }
 
-bool is_extension_module(const Binary& binary, const Package& package) {
-  const std::string name = binary.file_name();
-  if (binary.elf->kind != ElfKind::shared_library || package.python.kind == PythonAbi::Kind::none)
-    return false;
-  return matches_any_glob({"*.cpython-*.so", "*.abi3.so"}, name) ||
-         (name.ends_with(".so") && !name.starts_with("lib"));
-}
-
-SimulatedInstall::SimulatedInstall(const StaticSubject& subject, DependencyFiles dependencies,
-                                   const Config& config)
-    : subject(subject),
-      config(config),
+SimulatedInstall::SimulatedInstall(Subject given, DependencyFiles found)
+    : subject(std::move(given)),
+      terms(*subject.terms),
+      rules(terms.rules),
       package(*subject.package),
-      dependencies(std::move(dependencies)),
-      files(subject, this->dependencies) {
+      dependencies(std::move(found)),
+      files(subject, dependencies) {
   LoaderSettings settings;
   settings.use_system = false;
   for (const Package* owner : subject.packages()) add_files(*owner, settings);
@@ -118,6 +116,35 @@ bool SimulatedInstall::can_open(const std::string& name,
                                 const std::shared_ptr<const LoadedFile>& opener) const {
   const Resolution resolution = installed_->resolve(name, opener);
   return resolution.found && by_path_.contains(resolution.found->path.lexically_normal());
+}
+
+// A project keeps out of another's folder in site-packages, unless the two are parts of one, as their names
+// then show. Only a device package adds to a folder of bundled libraries.
+std::vector<std::string> SimulatedInstall::could_install(const std::string& path) const {
+  const std::string site = package.site_packages + "/";
+  const std::string top = path.starts_with(site) ? path.substr(0, path.find('/', site.size())) : "";
+  const bool is_bundled = path.find(".libs/") != std::string::npos;
+  const bool is_taken = is_bundled || (!top.empty() && !files.under(top).empty());
+  std::vector<std::string> names = dependencies.absent;
+  std::erase_if(names, [&](const std::string& name) {
+    if (!is_taken || name.find("gfx") != std::string::npos ||
+        std::ranges::count(subject.providers, name, &Dependency::name) > 0)
+      return false;
+    return is_bundled || first_word(name) != first_word(top.substr(site.size()));
+  });
+  return names;
+}
+
+std::vector<std::string> SimulatedInstall::could_supply(
+    const std::string& name, const std::shared_ptr<const LoadedFile>& opener) const {
+  std::vector<std::string> names;
+  for (const SearchedPlace& searched : installed_->resolve(name, opener).searched) {
+    const std::string path =
+        (fs::path(searched.place) / name).lexically_normal().lexically_relative(simulated_prefix);
+    if (!is_contained_path(path)) continue;
+    for (const std::string& each : could_install(path)) add_once(names, each);
+  }
+  return names;
 }
 
 void SimulatedInstall::place(const std::string& install_path, const Binary* binary,
@@ -219,7 +246,7 @@ void SimulatedInstall::supply(const MissingLibrary& missing, const Binary& reque
                    Owner::external, scope);
     return;
   }
-  if (matches_any_glob(config.rules.host_libraries, name)) {
+  if (matches_any_glob(rules.host_libraries, name)) {
     // The symbol check knows the Python API by its names.
     if (!name.starts_with("libpython")) scope.unseen.insert(name);
     return;
@@ -230,11 +257,17 @@ void SimulatedInstall::supply(const MissingLibrary& missing, const Binary& reque
            same_architecture(*binary.elf, *requester.elf);
   };
   const auto elsewhere = std::ranges::find_if(binaries_, fits);
-  scope.unreached.push_back({name, &requester, elsewhere == binaries_.end() ? nullptr : &*elsewhere});
-  if (const Binary* binary = scope.unreached.back().elsewhere) {
-    scope.by_name.emplace(name, binary);
-    load(*binary, scope);
+  if (elsewhere != binaries_.end()) {
+    scope.unreached.push_back({name, &requester, &*elsewhere});
+    scope.by_name.emplace(name, &*elsewhere);
+    return load(*elsewhere, scope);
   }
+  // Python code can import a requirement first, and so have its libraries loaded with no RPATH. A name with
+  // a hash is that of a library that was bundled.
+  const bool may_come_first = scope.root->elf->kind == ElfKind::shared_library &&
+                              package.python.kind != PythonAbi::Kind::none && unhashed_name(name) == name;
+  scope.unreached.push_back({name, &requester, nullptr,
+                             may_come_first ? dependencies.absent : could_supply(name, missing.requester)});
 }
 
 void SimulatedInstall::load_from_host(const std::string& name, const std::shared_ptr<const LoadedFile>& found,

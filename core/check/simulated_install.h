@@ -36,7 +36,8 @@ struct Binary {
 struct Unreached {
   std::string name;
   const Binary* requester = nullptr;
-  const Binary* elsewhere = nullptr;  // A file of that name that is installed all the same.
+  const Binary* elsewhere = nullptr;   // A file of that name that is installed all the same.
+  std::vector<std::string> suppliers;  // Otherwise, the absent requirements that may have it.
 };
 
 // What loading one file of the package maps.
@@ -51,13 +52,15 @@ struct Scope {
 
 class SimulatedInstall {
  public:
-  SimulatedInstall(const StaticSubject& subject, DependencyFiles dependencies, const Config& config);
+  SimulatedInstall(Subject subject, DependencyFiles dependencies);
 
-  const StaticSubject& subject;
-  const Config& config;
+  const Subject subject;
+  const Terms& terms;
+  const Rules& rules;
   const Package& package;
   const DependencyFiles dependencies;
   const InstalledFiles files;
+  PackageFacts facts;  // `describe` fills them in.
 
   const std::deque<Binary>& binaries() const { return binaries_; }
   // One for each program and extension module, and for each library that none of those maps.
@@ -74,8 +77,17 @@ class SimulatedInstall {
   const StagedFile* staged(const PackageFile& file) const;
 
   bool is_external(const std::string& name) const { return rockpack::is_external(name, subject.externals); }
+  bool is_module(const Binary& binary) const {
+    return binary.owner == Binary::Owner::package && facts.modules.contains(binary.name);
+  }
   // Whether dlopen would find an installed file.
   bool can_open(const std::string& name, const std::shared_ptr<const LoadedFile>& opener) const;
+
+  // The absent requirements that could install a file at this path, or one that dlopen would find. Only those
+  // can excuse its lack.
+  std::vector<std::string> could_install(const std::string& path) const;
+  std::vector<std::string> could_supply(const std::string& name,
+                                        const std::shared_ptr<const LoadedFile>& opener) const;
 
  private:
   void add_files(const Package& owner, LoaderSettings& settings);
@@ -98,8 +110,5 @@ class SimulatedInstall {
 
 // Whether a path in a file, or a line that holds one, is in the place where the installer put the package.
 bool is_install_prefix(const std::string& text, const PackageFile& file);
-
-// Goes by the name alone: lib*.so is a library, and any other *.so a module.
-bool is_extension_module(const Binary& binary, const Package& package);
 
 }  // namespace rockpack

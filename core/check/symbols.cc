@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "core/check/finding_list.h"
 #include "core/check/hip_release.h"
+#include "core/rocm/libraries.h"
 #include "formats/manylinux.h"
 
 namespace rockpack {
@@ -71,12 +72,13 @@ std::string display_name(const DynamicSymbol& symbol) {
 
 class SymbolCheck {
  public:
-  explicit SymbolCheck(const SimulatedInstall& install)
+  SymbolCheck(const SimulatedInstall& install, FindingList& findings)
       : install_(install),
+        findings_(findings),
         imports_(read_strong_imports(install)),
         definitions_(read_definitions(install, imports_)) {}
 
-  Check run() {
+  std::string run() {
     for (const Scope& scope : install_.scopes()) {
       const std::set<const Binary*> members(scope.files.begin(), scope.files.end());
       for (const Binary* binary : scope.files) {
@@ -88,10 +90,10 @@ class SymbolCheck {
     size_t count = 0;
     for (const auto& [binary, symbols] : imports_) count += symbols.size();
     std::string summary = count_of(count, "import");
-    if (allowed_ > 0) summary += fmt::format(", {} allowed by the config", allowed_);
+    if (allowed_ > 0) summary += fmt::format(", {} allowed by a waiver", allowed_);
     if (!unseen_.empty())
       summary += "; not judged: those from " + join({unseen_.begin(), unseen_.end()}, ", ");
-    return findings_.finish(summary);
+    return summary;
   }
 
  private:
@@ -136,7 +138,7 @@ class SymbolCheck {
     const std::vector<std::string> unreadable = unreadable_sources(binary, symbol, scope);
     unseen_.insert(unreadable.begin(), unreadable.end());
     if (!unreadable.empty() || reported_.contains({&binary, symbol.name})) return;
-    if (install_.config.verify.allows_symbol(symbol.name)) {
+    if (install_.terms.allows_symbol(symbol.name)) {
       ++allowed_;
     } else if (is_plugin(scope) && is_supplied_in_another_scope(binary, symbol)) {
       return;
@@ -148,29 +150,47 @@ class SymbolCheck {
 
   // A plugin may count on the program that opens it, or on a library that was opened globally.
   bool is_plugin(const Scope& scope) const {
-    return scope.root->elf->kind == ElfKind::shared_library &&
-           !is_extension_module(*scope.root, install_.package);
+    return scope.root->elf->kind == ElfKind::shared_library && !install_.is_module(*scope.root);
+  }
+
+  // A plugin sees the symbols of the program that opens it, and of that program's libraries. Python opens its
+  // modules and their libraries with RTLD_LOCAL, so it does not see those.
+  bool is_seen_by_plugin(const Binary& definer, const Binary& plugin) const {
+    const auto is_programs = [&](const Binary& program) {
+      return program.elf->kind == ElfKind::executable &&
+             (&program == &definer || std::ranges::count(program.elf->needed, definer.elf->soname) > 0);
+    };
+    const auto has_it = [&](const Scope& scope) {
+      return scope.root->elf->kind == ElfKind::executable && scope.loaded.contains(&definer);
+    };
+    if (std::ranges::any_of(install_.binaries(), is_programs) ||
+        std::ranges::any_of(install_.scopes(), has_it))
+      return true;
+    // A library that a rule says is opened by name has an opener that provides for it.
+    const auto opens_it = [&](const LibraryRule& rule) {
+      return matches_any_glob(rule.opens, plugin.library_name()) ||
+             matches_any_glob(rule.may_open, plugin.library_name());
+    };
+    if (std::ranges::any_of(install_.rules.libraries, opens_it)) return true;
+    // In a package for no Python, a library that opens plugins is one that its users' programs link to.
+    return install_.facts.modules.empty() && imports_.contains(&definer) &&
+           std::ranges::count(imports_.at(&definer), "dlopen", &DynamicSymbol::name) > 0;
   }
 
   bool report_definition_elsewhere(const Binary& binary, const DynamicSymbol& symbol, const Scope& scope) {
     const Binary* definer = nullptr;
     for (const Definition& definition : definitions_.at(symbol.name)) {
       if (!has_version(definition, symbol)) continue;
-      if (is_plugin(scope) && definition.binary->elf->kind == ElfKind::executable) return true;
+      if (is_plugin(scope) && is_seen_by_plugin(*definition.binary, *scope.root)) return true;
       if (!definer) definer = definition.binary;
     }
     if (!definer) return false;
-    std::string message = fmt::format("{} needs {}, which nothing that is loaded with it defines",
-                                      binary.name, display_name(symbol));
-    std::vector<std::string> notes = {
-        fmt::format("{} defines it, but {} does not load that", definer->name, scope.root->name)};
-    std::string help = fmt::format("link against {}; if it is always opened first with RTLD_GLOBAL, {}",
-                                   definer->file_name(), how_to_allow);
-    if (!is_plugin(scope)) {
-      findings_.error(std::move(message), std::move(notes), std::move(help));
-    } else if (warned_.emplace(&binary, definer).second) {
-      findings_.warning(std::move(message), std::move(notes), std::move(help));
-    }
+    findings_.error(
+        fmt::format("{} needs {}, which nothing that is loaded with it defines", binary.name,
+                    display_name(symbol)),
+        {fmt::format("{} defines it, but {} does not load that", definer->name, scope.root->name)},
+        fmt::format("link against {}; if it is always opened first with RTLD_GLOBAL, {}",
+                    definer->file_name(), how_to_allow));
     return true;
   }
 
@@ -188,13 +208,13 @@ class SymbolCheck {
   // What the rules, or its version, say about a HIP symbol. Empty for any other.
   std::vector<std::string> explain_by_release(const DynamicSymbol& symbol, const Scope& scope) const {
     SymbolRule known{.since = release_of_symbol_version(symbol.version)};
-    for (const SymbolRule& rule : install_.config.rules.symbols)
+    for (const SymbolRule& rule : install_.rules.symbols)
       if (matches_glob(rule.match, symbol.name)) known = rule;
     if (known.since.empty() && known.until.empty()) return {};
 
     std::vector<std::string> facts;
     for (const Binary* binary : scope.files)
-      if (const auto runtime = as_hip_runtime(*binary, install_.config.rules)) facts = {runtime->describe()};
+      if (const auto runtime = as_hip_runtime(*binary, install_.rules)) facts = {runtime->describe()};
     if (facts.empty()) return {};
     if (!known.since.empty()) facts.push_back("this symbol came with HIP " + known.since);
     if (!known.until.empty()) facts.push_back("this symbol left with HIP " + known.until);
@@ -225,12 +245,8 @@ class SymbolCheck {
     const std::string fix = demangle(symbol.name).find('<') == std::string::npos
                                 ? "package the same build of each library that it was linked against"
                                 : "instantiate the template in the library and export it";
-    std::string help = fmt::format("{}; if something supplies it at run time, {}", fix, how_to_allow);
-    if (symbol.library.empty() && binary.elf->kind == ElfKind::shared_library && linked.empty()) {
-      findings_.error_unless_absent(install_, std::move(message), std::move(notes), std::move(help));
-    } else {
-      findings_.error(std::move(message), std::move(notes), std::move(help));
-    }
+    findings_.error(std::move(message), std::move(notes),
+                    fmt::format("{}; if something supplies it at run time, {}", fix, how_to_allow));
   }
 
   static std::string others(const Scope& scope) {
@@ -243,17 +259,18 @@ class SymbolCheck {
   static constexpr const char* how_to_allow = "list it under `verify: allow_symbols:`";
 
   const SimulatedInstall& install_;
+  FindingList& findings_;
   const Imports imports_;
   const Definitions definitions_;
-  FindingList findings_;
   std::set<std::pair<const Binary*, std::string>> reported_;
-  std::set<std::pair<const Binary*, const Binary*>> warned_;  // A file, and the library that it counts on.
   std::set<std::string> unseen_;
   size_t allowed_ = 0;
 };
 
 }  // namespace
 
-Check check_symbols(const SimulatedInstall& install) { return SymbolCheck(install).run(); }
+std::string check_symbols(const SimulatedInstall& install, FindingList& findings) {
+  return SymbolCheck(install, findings).run();
+}
 
 }  // namespace rockpack

@@ -10,6 +10,7 @@
 #include "core/cli/console.h"
 #include "core/cli/help.h"
 #include "core/config/test_packages.h"
+#include "core/dist/rebuild.h"
 #include "core/dist/write.h"
 #include "core/plan/plan.h"
 #include "core/plan/split_gpus.h"
@@ -20,8 +21,6 @@
 
 namespace rockpack {
 namespace {
-
-bool is_built(const ArtifactRecord& record) { return record.state == ArtifactRecord::State::built; }
 
 std::vector<std::string> names_in(const Plans& plans) {
   std::vector<std::string> names;
@@ -50,13 +49,13 @@ VerifyResult verify_written(std::vector<ArtifactRecord>& records, const Findings
   VerifyRequest request;
   for (auto found = findings.begin(); const ArtifactRecord& record : records) {
     const std::vector<Check>& checks = (found++)->checks;
-    if (!is_built(record)) continue;
+    if (!record.is_built()) continue;
     request.artifacts.push_back(manifest.find(record.root, record.file).value());
     request.static_checks[record.archive.sha256] = checks;
   }
   VerifyResult result = verify(manifest, required_runs(manifest, context.config), request, context);
   for (ArtifactRecord& record : records)
-    if (is_built(record)) record = dist.current(record);
+    if (record.is_built()) record = dist.current(record);
   return result;
 }
 
@@ -67,6 +66,9 @@ ExitCode run_build(const Arguments& arguments, Reporter& reporter) {
   const Writer writer{config, formats, build_write_settings(arguments, config), reporter};
   const std::optional<Destination> destination = read_destination(arguments, config, reporter);
   const bool as_json = arguments.has("--json");
+  Rebuild rebuild(dist);
+  if (!arguments.has("--dry-run")) rebuild.begin(config);
+
   Environment environment(config.python, reporter);
 
   PackageGraph staged = stage(config, environment, reporter);
@@ -75,17 +77,18 @@ ExitCode run_build(const Arguments& arguments, Reporter& reporter) {
   const Plans plans = plan(graph, config, formats, writer.settings, reporter);
   const Findings findings = check(plans, config, environment, reporter);
   reporter.distinct_diagnostics(find_idle_tests(config, names_in(plans)));
-  // Nothing has been written yet.
+  // No package has been written yet.
   if (arguments.has("--dry-run")) {
     print_plans(plans, findings, as_json);
     const auto fails = [](const PlanFindings& found) { return found.failure.has_value(); };
     return std::ranges::any_of(findings, fails) ? ExitCode::check_failed : ExitCode::done;
   }
-  std::vector<ArtifactRecord> records = write(plans, findings, dist, writer);
+  std::vector<ArtifactRecord> records = write(plans, findings, dist, rebuild, writer);
   const VerifyResult verified =
       verify_written(records, findings, dist, {config, formats, environment, reporter});
 
-  ExitCode code = std::ranges::all_of(records, is_built) ? verified.code : ExitCode::check_failed;
+  ExitCode code =
+      std::ranges::all_of(records, &ArtifactRecord::is_built) ? verified.code : ExitCode::check_failed;
   Json report = as_json ? artifacts_as_json(records, verified.evidence) : Json();
   if (!as_json) print_artifacts(records);
   if (destination) {

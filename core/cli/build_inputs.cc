@@ -11,7 +11,7 @@
 namespace rockpack {
 namespace {
 
-bool is_config(const std::string& input) { return input.ends_with(".yaml") || input.ends_with(".yml"); }
+bool is_config(const std::string& input) { return matches_any_glob({"*.yaml", "*.yml"}, to_lower(input)); }
 
 fs::path config_among(const std::vector<std::string>& inputs) {
   for (const std::string& input : inputs) {

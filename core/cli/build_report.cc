@@ -37,13 +37,13 @@ std::vector<std::string> edits_of(const PackageFile& file, const Plan& plan) {
   if (after.executable_stack != before.executable_stack) edits.emplace_back("no executable stack");
   if (plan.variant->thinned(*file.staged))
     edits.push_back("thinned from " + format_size(staged.content.size()));
-  if (plan.payload().as_host && plan.payload().as_host->edits.contains(*file.staged))
+  if (plan.payload().as_host.edits.contains(*file.staged))
     edits.push_back("split from " + format_size(staged.content.size()));
   return edits;
 }
 
-void print_plan(const Plan& plan, const std::optional<std::string>& failure) {
-  print_result(plan.path().string() + (failure ? " (fails: " + *failure + ")" : ""));
+void print_plan(const Plan& plan, const std::optional<Failure>& failure) {
+  print_result(plan.path().string() + (failure ? " (fails: " + failure->text + ")" : ""));
   for (const std::string& requirement : plan.requirements) print_result("  requires " + requirement);
   for (const External& external : plan.payload().externals)
     print_result(fmt::format("  leaves out {} ({})", external.name, external.reason));
@@ -55,7 +55,7 @@ void print_plan(const Plan& plan, const std::optional<std::string>& failure) {
   }
 }
 
-Json plan_as_json(const Plan& plan, const std::optional<std::string>& failure) {
+Json plan_as_json(const Plan& plan, const std::optional<Failure>& failure) {
   Json files = Json::array();
   for (const PackageFile& file : plan.files) {
     files.push_back({{"path", file.archive_path},
@@ -72,7 +72,7 @@ Json plan_as_json(const Plan& plan, const std::optional<std::string>& failure) {
           {"name", plan.name},
           {"version", plan.version},
           {"gpus", plan.variant->gpu_names(plan.package)},
-          {"failure", failure.value_or("")},
+          {"failure", failure ? failure->text : ""},
           {"requirements", plan.requirements},
           {"externals", externals},
           {"files", files}};
@@ -94,12 +94,11 @@ void print_plans(const Plans& plans, const Findings& findings, bool as_json) {
 
 void print_artifacts(const std::vector<ArtifactRecord>& records) {
   for (const ArtifactRecord& record : records) {
-    if (record.state == ArtifactRecord::State::built) {
+    if (record.is_built()) {
       print_result(archive_path(record));
-    } else if (record.is_broken()) {
-      print_progress(fmt::format("{} is broken: {}", archive_path(record).string(), record.failure));
     } else {
-      print_progress(fmt::format("{} was not written: {}", archive_path(record).string(), record.failure));
+      print_progress(fmt::format("{} {}: {}", archive_path(record).string(),
+                                 record.is_broken() ? "is broken" : "was not written", record.failure.text));
     }
   }
 }

@@ -16,9 +16,10 @@ std::string normal_address(const std::string& url) {
   return join(split(is_folder ? fs::weakly_canonical(fs::absolute(address)).string() : address, "/"), "/");
 }
 
-std::map<std::string, std::string> read_reasons(const Arguments& arguments, const std::string& flag,
-                                                const Rules& rules) {
-  std::map<std::string, std::string> reasons;
+Reasons read_reasons(const Arguments& arguments, const std::string& flag, const Rules& rules) {
+  const std::string test_prefix = to_string(Excused{Excused::Kind::test});
+  const Excused growth{Excused::Kind::growth};
+  Reasons reasons;
   for (const std::string& word : arguments.values(flag)) {
     const size_t equals = word.find('=');
     const std::string reason(equals == std::string::npos ? ""
@@ -29,17 +30,18 @@ std::map<std::string, std::string> read_reasons(const Arguments& arguments, cons
                                  "write, for example, {} gfx942=\"the runner is being repaired\"", flag)},
                   ExitCode::usage);
     }
-    if (flag == "--waive" && word.starts_with(test_waiver_prefix)) {
-      const std::string name = word.substr(test_waiver_prefix.size(), equals - test_waiver_prefix.size());
-      reasons[fmt::format("{}{}", test_waiver_prefix, trim(name))] = reason;
+    if (flag == "--waive" && word.starts_with(test_prefix)) {
+      reasons[{Excused::Kind::test, std::string(trim(word.substr(0, equals).substr(test_prefix.size())))}] =
+          reason;
       continue;
     }
-    for (const std::string& gpu : split(word.substr(0, equals), ",")) {
-      if (to_lower(gpu) == any_gpu || to_lower(gpu) == no_gpu ||
-          (flag == "--waive" && to_lower(gpu) == growth_waiver)) {
-        reasons[to_lower(gpu)] = reason;
+    for (const std::string& gpu : split(to_lower(word.substr(0, equals)), ",")) {
+      if (flag == "--waive" && gpu == to_string(growth)) {
+        reasons[growth] = reason;
+      } else if (gpu == GpuSpec::any().name || gpu == GpuSpec().name) {
+        reasons[{.name = gpu}] = reason;
       } else {
-        for (const GpuSpec& spec : parse_gpu_specs({gpu}, rules)) reasons[spec.name] = reason;
+        for (const GpuSpec& spec : parse_gpu_specs({gpu}, rules)) reasons[{.name = spec.name}] = reason;
       }
     }
   }

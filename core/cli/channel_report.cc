@@ -69,13 +69,13 @@ void print_release(const std::vector<PublishedPackage>& packages, const Destinat
 }
 
 void warn_of_unused(const std::vector<PublishedPackage>& packages, const std::string& flag,
-                    const ReasonsByGpu& given, ReasonsByGpu Judgement::* used) {
+                    const Reasons& given, Reasons Judgement::* used) {
   for (const auto& reason : given) {
     const auto uses_it = [&](const PublishedPackage& package) {
       return (package.judgement.*used).contains(reason.first);
     };
     if (std::ranges::any_of(packages, uses_it)) continue;
-    print_diagnostic({.message = fmt::format("{} {} covers nothing here", flag, reason.first),
+    print_diagnostic({.message = fmt::format("{} {} covers nothing here", flag, to_string(reason.first)),
                       .help = "it takes a name from the GPU column, or a member of a family there",
                       .severity = Severity::warning});
   }

@@ -22,6 +22,7 @@ Json package_json(const PackageConfig& package, const Config& config) {
           {"files", files},
           {"components", package.components},
           {"formats", config.formats_of(package)},
+          {"gpus", package.gpus ? Json(*package.gpus) : Json()},
           {"runtime", to_string(package.runtime)},
           {"include", package.include},
           {"exclude", package.exclude},

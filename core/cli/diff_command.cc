@@ -70,7 +70,7 @@ class Reader {
       }
       if (!each.problems.empty() || !each.record)
         throw Error(fmt::format("cannot compare {}: {}", each.file, join(each.problems, "; ")));
-      reporter_.warning({.message = fmt::format("{} is left out: {}", each.file, each.record->failure)});
+      reporter_.warning({.message = fmt::format("{} is left out: {}", each.file, each.record->failure.text)});
       return true;
     });
     return inspections;

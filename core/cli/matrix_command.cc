@@ -20,9 +20,10 @@ Json job_json(const RunnerJob& job) {
 }
 
 ExitCode print_matrix(const Arguments& arguments, Reporter& reporter) {
-  const auto [config, formats] = load_release_project(arguments);
+  auto [config, formats] = load_release_project(arguments);
   const std::optional<std::string> dist = arguments.value("DIST");
   const Manifest manifest = dist ? Dist(*dist, formats, reporter).read() : Manifest();
+  learn_gpu_names(config, manifest);
   const Matrix matrix =
       dist ? matrix_for(manifest, required_runs(manifest, config), config) : matrix_for(config);
 

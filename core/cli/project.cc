@@ -55,6 +55,17 @@ Project load_release_project(const Arguments& arguments) {
   return load(arguments, {}, ConfigUse::after_building);
 }
 
+void learn_gpu_names(Config& config, const Manifest& manifest) {
+  std::set<std::string> known;
+  for (const ArtifactRecord& record : manifest) {
+    if (!record.terms) continue;
+    for (const GpuRule& gpu : record.terms->added_rules.gpus)
+      if (known.insert(gpu.name).second) config.rules.gpus.push_back(gpu);
+    for (const FamilyRule& family : record.terms->added_rules.families)
+      if (known.insert(family.name).second) config.rules.families.push_back(family);
+  }
+}
+
 std::string format_options_help(const Arguments& arguments) {
   return options_help(load_formats(arguments, open_config(arguments)));
 }

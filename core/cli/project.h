@@ -4,6 +4,7 @@
 #include "core/cli/command.h"
 #include "core/config/config.h"
 #include "core/host/format.h"
+#include "core/model/record.h"
 
 namespace rockpack {
 
@@ -36,6 +37,9 @@ Flag timeout_flag();
 Project load_project(const Arguments& arguments, const fs::path& config_file = {});
 // The same for a command that takes a dist or a channel: a ${VAR} that only building needs may be unset.
 Project load_release_project(const Arguments& arguments);
+
+// Adds the GPUs and families that the records' rules define, so that flags can name them with no config.
+void learn_gpu_names(Config& config, const Manifest& manifest);
 
 // For Command::help_footer: the options of the formats that load_project would register.
 std::string format_options_help(const Arguments& arguments);

@@ -10,7 +10,7 @@ namespace {
 std::vector<Evidence> find_evidence(const fs::path& folder) {
   if (!fs::is_directory(folder))
     throw Error("--evidence takes a folder, and " + folder.string() + " is none", ExitCode::usage);
-  std::vector<Evidence> found = EvidenceFolder(folder).read_at_any_depth();
+  std::vector<Evidence> found = EvidenceFolder(folder).read();
   if (found.empty()) throw Error(folder.string() + " holds no evidence", ExitCode::usage);
   return found;
 }

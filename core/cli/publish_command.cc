@@ -7,11 +7,11 @@ namespace rockpack {
 namespace {
 
 ExitCode run_publish(const Arguments& arguments, Reporter& reporter) {
-  const auto [config, formats] = load_release_project(arguments);
+  auto [config, formats] = load_release_project(arguments);
+  const Dist dist(arguments.value("DIST").value(), formats, reporter);
+  learn_gpu_names(config, dist.read());
   const Destination destination =
       open_destination(arguments.value("--to").value_or(default_channel), arguments, config, reporter);
-
-  const Dist dist(arguments.value("DIST").value(), formats, reporter);
   const std::vector<Upload> uploads = judge_dist(dist, destination, config, reporter);
   const std::vector<PublishedPackage> published =
       publish(uploads, destination, formats, config.rules, reporter);

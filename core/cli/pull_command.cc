@@ -78,7 +78,7 @@ PullRequest read_request(const Arguments& arguments, const TargetEnvironment& en
                       .trusted = read_trust(arguments)};
   request.gpus = parse_gpu_specs(arguments.values("--gpu"), rules);
   if (request.gpus.empty()) {
-    for (const GpuNode& node : amd_gpu_nodes()) request.gpus.push_back({node.target, {node.target}});
+    for (const GpuNode& node : amd_gpu_nodes()) request.gpus.push_back(GpuSpec::of_target(node.target));
   }
   // A new conda environment gets whichever Python the package asks for.
   const bool has_no_python_yet = request.formats.front() == "conda" && !fs::exists(environment.prefix) &&

@@ -2,6 +2,8 @@
 // next step of such a pipeline often uploads all that is in it.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/process.h"
 #include "core/check/check.h"
 #include "core/cli/auditwheel_flags.h"
@@ -62,7 +64,12 @@ ExitCode run_repair(const Arguments& arguments, Reporter& reporter) {
   const std::vector<fs::path> wheels = write_archives(plans, findings, folder, writer);
 
   for (const fs::path& wheel : wheels) print_result(wheel);
-  return wheels.size() == plans.size() ? ExitCode::done : ExitCode::check_failed;
+  if (wheels.size() == plans.size()) return ExitCode::done;
+  const auto was_not_judged = [](const PlanFindings& found) {
+    return !found.failure && std::ranges::count(found.checks, Outcome::not_run, &Check::outcome) > 0;
+  };
+  const size_t not_judged = std::ranges::count_if(findings, was_not_judged);
+  return wheels.size() + not_judged == plans.size() ? ExitCode::not_run : ExitCode::check_failed;
 }
 
 }  // namespace

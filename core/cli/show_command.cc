@@ -43,8 +43,9 @@ Json audit_as_json(const std::string& name, const WheelAudit& audit) {
 ExitCode run_show(const Arguments& arguments, Reporter&) {
   const fs::path wheel = arguments.value("WHEEL").value_or("");
   const std::string name = wheel.filename();
-  const WheelAudit audit = audit_wheel(wheel, {.loader = auditwheel_search_path(arguments)},
-                                       !arguments.has("--disable-isa-ext-check"));
+  Config config;
+  config.loader = auditwheel_search_path(arguments);
+  const WheelAudit audit = audit_wheel(wheel, config, !arguments.has("--disable-isa-ext-check"));
   const bool is_pure = parse_wheel_name(name).platform_tags == std::vector<std::string>{"any"};
   if (audit.tag.empty() && !(is_pure && arguments.has("--allow-pure-python-wheel"))) {
     throw Error(Diagnostic{.message = name + " has no native code for Linux",

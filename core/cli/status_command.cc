@@ -7,11 +7,12 @@ namespace rockpack {
 namespace {
 
 ExitCode run_status(const Arguments& arguments, Reporter& reporter) {
-  const auto [config, formats] = load_release_project(arguments);
+  auto [config, formats] = load_release_project(arguments);
+  const Dist dist(arguments.value("DIST").value(), formats, reporter);
+  learn_gpu_names(config, dist.read());
   const Destination destination{
       .policy = read_gate_policy(arguments.value("--to").value_or(default_channel), arguments, config),
       .dry_run = true};
-  const Dist dist(arguments.value("DIST").value(), formats, reporter);
   std::vector<PublishedPackage> packages;
   for (const Upload& upload : judge_dist(dist, destination, config, reporter))
     packages.push_back({upload.statement.record, upload.statement.judgement});

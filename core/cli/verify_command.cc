@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/lists.h"
+#include "base/text.h"
 #include "base/values.h"
 #include "core/cli/commands.h"
 #include "core/cli/console.h"
@@ -12,6 +13,7 @@
 #include "core/config/test_packages.h"
 #include "core/dist/evidence_json.h"
 #include "core/report/junit.h"
+#include "core/rocm/gpus.h"
 #include "core/sign/trust.h"
 #include "core/verify/run_summary.h"
 #include "core/verify/slurm.h"
@@ -23,44 +25,45 @@ namespace {
 constexpr const char* subject_operand = "DIST|FILE";
 
 // What the operands name: whole dists, some of a dist's archives, or archives that stand alone.
-struct Subject {
-  Manifest manifest;                  // Of all the dists that are involved.
+struct Operands {
+  Manifest manifest;  // Of all the dists that are involved, and the archives that are in none.
   std::vector<ArtifactId> artifacts;  // Those to verify.
-  std::vector<fs::path> lone_archives;
 };
 
-Subject find_subject(const std::vector<std::string>& paths, const Formats& formats, Reporter& reporter) {
-  Subject subject;
+Operands find_operands(const std::vector<std::string>& paths, const std::vector<std::string>& gpus,
+                       Project& project, Reporter& reporter) {
+  Operands operands;
   std::vector<ArtifactRecord> records;
   std::map<std::pair<fs::path, ArtifactRecord::State>, ArtifactId> ids;
   const auto take = [&](const ArtifactRecord& record, bool is_named) {
     const auto [id, is_new] =
         ids.try_emplace({record.root / record.file, record.state}, static_cast<ArtifactId>(records.size()));
     if (is_new) records.push_back(record);
-    if (is_named) add_once(subject.artifacts, id->second);
+    if (is_named) add_once(operands.artifacts, id->second);
   };
   for (const std::string& path : paths) {
     if (!fs::exists(path)) throw Error(fmt::format("{} does not exist", path), ExitCode::usage);
     if (fs::is_directory(path)) {
-      for (const ArtifactRecord& record : Dist(fs::canonical(path), formats, reporter).read())
+      for (const ArtifactRecord& record : Dist(fs::canonical(path), project.formats, reporter).read())
         take(record, true);
     } else if (const auto found = Dist::find_around(path, reporter)) {
       for (const ArtifactId id : found->first.ids()) take(found->first[id], id == found->second);
     } else {
-      subject.lone_archives.emplace_back(path);
+      take(record_for_archive(path, parse_gpu_specs(gpus, project.config.rules), project.formats), true);
     }
   }
-  subject.manifest = Manifest(std::move(records));
-  return subject;
+  operands.manifest = Manifest(std::move(records));
+  learn_gpu_names(project.config, operands.manifest);
+  return operands;
 }
 
 // This comes before any of the packages' code runs.
-void check_signatures(const Subject& subject, const std::vector<std::string>& key_files) {
+void check_signatures(const Operands& subject, const std::vector<std::string>& key_files) {
   if (key_files.empty()) return;
-  std::set<fs::path> archives(subject.lone_archives.begin(), subject.lone_archives.end());
+  std::set<fs::path> archives;
   for (const ArtifactId id : subject.artifacts) {
     const ArtifactRecord& record = subject.manifest[id];
-    if (record.state != ArtifactRecord::State::build_failed) archives.insert(archive_path(record));
+    if (record.has_file()) archives.insert(archive_path(record));
     for (const ArtifactId sibling : subject.manifest.all_siblings(id))
       archives.insert(archive_path(subject.manifest[sibling]));
   }
@@ -80,7 +83,8 @@ void apply_flags(const Arguments& arguments, Config& config) {
       throw Error(fmt::format("--baseline: {} is not a folder", *baseline), ExitCode::usage);
     config.verify.baseline = fs::absolute(*baseline);
   }
-  for (const std::string& pattern : arguments.values("--exclude")) config.defaults.exclude.push_back(pattern);
+  append(config.defaults.exclude, arguments.values("--exclude"));
+  for (PackageConfig& package : config.packages) append(package.exclude, arguments.values("--exclude"));
 }
 
 // srun keeps our folder, so relative paths hold on the node.
@@ -98,43 +102,61 @@ std::vector<std::string> command_for_node(const Arguments& arguments, const std:
 void warn_of_idle_tests(const Manifest& manifest, const std::vector<Evidence>& runs, const Config& config,
                         Reporter& reporter) {
   std::vector<std::string> names;
-  for (const ArtifactRecord& record : manifest) names.push_back(record.name);
+  for (const ArtifactRecord& record : manifest)
+    if (record.is_in_dist) names.push_back(record.name);
   for (const Evidence& run : runs) names.push_back(run.name);
   reporter.distinct_diagnostics(find_idle_tests(config, names));
 }
 
-VerifyResult verify_subject(const Arguments& arguments, const Project& project, Reporter& reporter) {
+// Someone who adds a waiver after the build would otherwise wonder why it does nothing.
+void warn_of_unrecorded_terms(const Operands& operands, const Arguments& arguments, const Config& config,
+                              Reporter& reporter) {
+  std::vector<std::string> unused;
+  for (const ArtifactId id : operands.artifacts) {
+    const ArtifactRecord& record = operands.manifest[id];
+    if (!record.terms) continue;
+    for (const std::string& name : config.waiver_names())
+      if (std::ranges::count(record.terms->waiver_names(), name) == 0) add_once(unused, name);
+    for (const std::string& glob : arguments.values("--exclude"))
+      if (!has_host(record.split_role) && !is_external(glob, record.externals))
+        add_once(unused, "--exclude " + glob);
+  }
+  if (unused.empty()) return;
+  reporter.warning({.message = "a dist is judged by the waivers and excludes that it was built with",
+                    .notes = {"these are not among them: " + join(unused, "; ")},
+                    .help = "to have them count, build it again with them"});
+}
+
+VerifyResult verify_operands(const Arguments& arguments, Project& project, Reporter& reporter) {
+  const Config& config = project.config;
   std::vector<std::string> paths = arguments.values(subject_operand);
-  if (paths.empty()) paths.push_back(default_dist(project.config));
-  const Subject subject = find_subject(paths, project.formats, reporter);
-  if (arguments.has("--evidence") && subject.lone_archives.empty())
+  if (paths.empty()) paths.push_back(default_dist(config));
+  const Operands operands = find_operands(paths, arguments.values("--gpu"), project, reporter);
+  if (arguments.has("--evidence") && std::ranges::all_of(operands.manifest, &ArtifactRecord::is_in_dist))
     throw Error("--evidence is for a package outside a dist: a dist keeps its own", ExitCode::usage);
   if (arguments.has("--slurm") && arguments.value("--level").value_or("gpu") != "gpu")
     throw Error("--slurm runs the gpu level, so --level cannot name another", ExitCode::usage);
-  check_signatures(subject, arguments.values("--trust"));
+  check_signatures(operands, arguments.values("--trust"));
+  warn_of_unrecorded_terms(operands, arguments, config, reporter);
 
-  Environment environment(project.config.python, reporter);
-  const VerifyContext context{project.config, project.formats, environment, reporter};
-  const VerifyRequest request{.artifacts = subject.artifacts, .gpus = arguments.values("--gpu")};
-  const RequiredRuns required = required_runs(subject.manifest, project.config);
-  if (subject.lone_archives.empty()) warn_of_idle_tests(subject.manifest, {}, project.config, reporter);
-  if (arguments.has("--slurm"))
-    return verify_on_slurm(subject.manifest, required, request, command_for_node(arguments, paths), context);
-
-  VerifyResult result;
-  if (!request.artifacts.empty()) result = verify(subject.manifest, required, request, context);
-  const EvidenceFolder evidence(arguments.value("--evidence").value_or(""));
-  for (const fs::path& archive : subject.lone_archives)
-    result.add(verify_archive(archive, request.gpus, evidence, context));
-  if (!subject.lone_archives.empty())
-    warn_of_idle_tests(subject.manifest, result.evidence, project.config, reporter);
+  Environment environment(config.python, reporter);
+  const VerifyContext context{config, project.formats, environment, reporter};
+  const VerifyRequest request{.artifacts = operands.artifacts,
+                              .gpus = arguments.values("--gpu"),
+                              .other_evidence = arguments.value("--evidence").value_or("")};
+  const RequiredRuns required = required_runs(operands.manifest, config);
+  VerifyResult result =
+      arguments.has("--slurm")
+          ? verify_on_slurm(operands.manifest, required, request, command_for_node(arguments, paths), context)
+          : verify(operands.manifest, required, request, context);
+  warn_of_idle_tests(operands.manifest, result.evidence, config, reporter);
   return result;
 }
 
 void print_runs(const std::vector<Evidence>& runs) {
   std::vector<std::vector<std::string>> rows = {{"package", "for", "static", "load", "dispatch", "gpu"}};
   for (const Evidence& run : runs) {
-    rows.push_back({run.file, run.gpu.empty() ? "-" : run.gpu});
+    rows.push_back({run.file, run.gpu.is_none() ? "-" : run.gpu.name});
     for (const Level level : all_levels) rows.back().push_back(describe_level(run, level));
   }
   print_table(rows);
@@ -145,7 +167,7 @@ ExitCode run_verify(const Arguments& arguments, Reporter& reporter) {
   apply_flags(arguments, project.config);
   // Naming a GPU asks for the gpu level.
   if (arguments.has("--gpu") && !project.config.verify.level) project.config.verify.level = Level::gpu;
-  const VerifyResult result = verify_subject(arguments, project, reporter);
+  const VerifyResult result = verify_operands(arguments, project, reporter);
 
   if (const auto junit = arguments.value("--junit")) write_file(*junit, to_junit(result.evidence));
   if (arguments.has("--json")) {
@@ -184,7 +206,7 @@ Command verify_command() {
                      .repeatable = true},
                     {.names = "--exclude",
                      .value = "GLOB",
-                     .help = "A library that the package leaves to its user",
+                     .help = "A library that a package outside a dist leaves to its user",
                      .repeatable = true},
                     {.names = "--baseline",
                      .value = "DIR",

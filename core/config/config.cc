@@ -1,10 +1,11 @@
 #include "core/config/config.h"
 
-#include <algorithm>
-
 #include "base/text.h"
+#include "base/values.h"
 #include "core/config/tables.h"
-#include "rpath/symbols.h"
+#include "core/config/test_packages.h"
+#include "core/rocm/gpus.h"
+#include "core/rocm/rules.h"
 
 namespace rockpack {
 
@@ -15,13 +16,27 @@ Compression parse_compression(const std::string& text) {
   return static_cast<Compression>(parse_choice(text, compression_names));
 }
 
-bool VerifyConfig::allows_symbol(const std::string& symbol) const {
-  return !symbol.empty() && std::ranges::any_of(allow_symbols, [&](const AllowedSymbol& allowed) {
-    // A demangled name may hold brackets, which a glob would misread.
-    const std::string readable = demangle(symbol);
-    return allowed.symbol == readable || matches_glob(allowed.symbol, symbol) ||
-           matches_glob(allowed.symbol, readable);
-  });
+Config::Config() { rules = builtin_rules(); }
+
+std::vector<GpuSpec> Config::gpus_of(const PackageConfig& package) const {
+  return parse_gpu_specs(package.gpus.value_or(gpus), rules);
+}
+
+const PackageConfig& Config::package_for(const std::string& archive) const {
+  for (const PackageConfig& package : packages)
+    for (const std::string& name : names_of(package))
+      if (is_archive_of(archive, name)) return package;
+  return defaults;
+}
+
+Terms Config::terms_for(const PackageConfig& package) const {
+  Terms terms = static_cast<const Terms&>(*this);
+  for (const auto& [format, options] : package.options) {
+    if (const auto option = options.find("check_isa");
+        option != options.end() && option->second == Texts{"false"})
+      terms.waivers.push_back({.subject = "*", .check = "platform", .reason = "`check_isa` is false"});
+  }
+  return terms;
 }
 
 }  // namespace rockpack

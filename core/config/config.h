@@ -7,8 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "core/model/gpu.h"
 #include "core/model/settings.h"
-#include "core/rocm/rules.h"
+#include "core/model/terms.h"
 #include "formats/write_settings.h"
 #include "rpath/resolver.h"
 
@@ -22,18 +23,15 @@ struct VerifyConfig {
   std::optional<std::chrono::milliseconds> timeout;
   std::vector<std::string> launcher;
   std::vector<TestConfig> tests;
-  std::vector<AllowedSymbol> allow_symbols;
-  std::vector<CoverageWaiver> waive_coverage;
-  std::vector<LoadWaiver> waive_load;
-  std::vector<SkippedCall> skip_calls;
+  // What the tests' commands and `env` take from the environment, by name. None of it is ever stored.
+  std::map<std::string, std::string> secrets;
   fs::path baseline;                                        // A folder of earlier evidence.
   std::map<std::string, std::vector<std::string>> slurm;    // GPU to srun options.
   std::map<std::string, std::vector<std::string>> runners;  // GPU to CI runner labels.
-
-  bool allows_symbol(const std::string& symbol) const;
 };
 
-struct Config {
+struct Config : Terms {
+  Config();
   fs::path file;  // Empty if there is none.
   fs::path rocm;
   fs::path python;
@@ -51,11 +49,16 @@ struct Config {
   PackageConfig defaults;  // The top-level package keys, for wheels named on the command line.
   VerifyConfig verify;
   std::vector<ChannelConfig> channels;
-  Rules rules = builtin_rules();  // With the config's own added.
 
   const std::vector<std::string>& formats_of(const PackageConfig& package) const {
     return package.formats.empty() ? formats : package.formats;
   }
+  std::vector<GpuSpec> gpus_of(const PackageConfig& package) const;
+  // The first item of `packages:` that an archive of this file name may have been built from, or the
+  // defaults.
+  const PackageConfig& package_for(const std::string& archive) const;
+  // Its own terms, with the waivers that a package's options stand for.
+  Terms terms_for(const PackageConfig& package) const;
 };
 
 }  // namespace rockpack

@@ -4,10 +4,10 @@
 
 #include <fstream>
 
+#include "base/lists.h"
 #include "base/text.h"
 #include "core/config/tables.h"
-#include "core/rocm/gpus.h"
-#include "core/rocm/rules_table.h"
+#include "core/rocm/rules.h"
 
 namespace rockpack {
 namespace {
@@ -51,34 +51,24 @@ Type<fs::path> program() {
 Field<Config> gpus_field() {
   return {keyed(names().shape, "gpus", "GPU targets, families or product names to build for"),
           [](const YamlNode& node, Config& config, Reader& reader) {
-            const size_t earlier = reader.complaint_count();
-            for (const YamlNode& item : items_of(node)) {
-              reader.read_text(item, [&](const std::string& list) {
-                if (trim(list).empty()) throw Error("this value is empty");
-                config.gpus.push_back(list);
-                // A member that is left out makes sense only with the rest of the list.
-                for (const std::string& name : split(list, ",;"))
-                  if (!trim(name).starts_with('-'))
-                    reader.attempt(item, [&] { parse_gpu_specs({name}, config.rules); });
-              });
-            }
-            if (reader.complaint_count() == earlier)
-              reader.attempt(node, [&] { parse_gpu_specs(config.gpus, config.rules); });
+            read_gpus(node, config.gpus, config.rules, reader);
           }};
 }
 
-Field<Config> default_for_packages(const Field<PackageConfig>& shared) {
-  return {shared.shape, [read = shared.read](const YamlNode& node, Config& config, Reader& reader) {
-            read(node, config.defaults, reader);
+Field<Config> rules_field() {
+  return {keyed(rules_type().shape, "rules", "Additions to what rockpack knows about ROCm"),
+          [](const YamlNode& node, Config& config, Reader& reader) {
+            rules_type().read(node, config.added_rules, reader);
+            config.rules = with_builtin_rules(config.added_rules);
           }};
 }
 
 Field<Config> packages_field(const std::vector<FormatInfo>& formats) {
-  const Type<PackageConfig> package = package_type(formats);
-  return {keyed(list_shape(package.shape), "packages", "What to build"),
-          [read = package.read](const YamlNode& node, Config& config, Reader& reader) {
+  return {keyed(list_shape(package_type(formats, builtin_rules()).shape), "packages", "What to build"),
+          [formats](const YamlNode& node, Config& config, Reader& reader) {
+            const Type<PackageConfig> package = package_type(formats, config.rules);
             for (const YamlNode& item : items_of(node))
-              read(item, config.packages.emplace_back(config.defaults), reader);
+              package.read(item, config.packages.emplace_back(config.defaults), reader);
           }};
 }
 
@@ -107,20 +97,20 @@ std::vector<Field<Config>> build_fields(const std::vector<FormatInfo>& formats) 
       field("elf_editor", &Config::use_patchelf, choice<bool>({"rockpack", "patchelf"}),
             "What edits ELF files"),
   };
-  for (const Field<PackageConfig>& shared : shared_package_fields(formats))
-    fields.push_back(default_for_packages(shared));
+  append(fields, fields_of(&Config::defaults, shared_package_fields(formats)));
   fields.push_back(packages_field(formats));
   return fields;
 }
 
 Type<Config> config_type(const std::vector<FormatInfo>& formats, ConfigUse use) {
+  const Type<Config> verify = verify_type();
   std::vector<Field<Config>> fields = {
       {keyed({.kind = Shape::Kind::integer}, "schema", "The version of this file's format: 1"),
        [](const YamlNode& node, Config&, Reader& reader) { check_schema(node, reader); }},
       field("plugins", &Config::plugins, list_of(path()), "Format plugins to load"),
-      field("rules", &Config::rules, rules_type(), "Additions to what rockpack knows about ROCm"),
+      rules_field(),
       field("python", &Config::python, program(), "The Python to build for and to verify with"),
-      field("verify", &Config::verify, verify_type(), "How packages are checked"),
+      {keyed(verify.shape, "verify", "How packages are checked"), verify.read},
       field("channels", &Config::channels, channels_type(),
             "Where to publish, by name, and what each asks for"),
   };
@@ -154,7 +144,8 @@ std::vector<fs::path> ConfigFile::plugins() const {
 }
 
 Config ConfigFile::read(const std::vector<FormatInfo>& formats, ConfigUse use) const {
-  Config config{.file = path_};
+  Config config;
+  config.file = path_;
   Reader reader(yaml_, path_.parent_path());
   config_type(formats, use).read(yaml_.root(), config, reader);
   reader.finish();

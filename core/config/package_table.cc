@@ -5,7 +5,8 @@
 
 #include "base/text.h"
 #include "core/config/tables.h"
-#include "core/rocm/rules_table.h"
+#include "core/rocm/gpus.h"
+#include "core/rocm/rules.h"
 
 namespace rockpack {
 namespace {
@@ -116,6 +117,20 @@ void check_package(const YamlNode& node, P& package, Reader& reader) {
 
 }  // namespace
 
+void read_gpus(const YamlNode& node, Texts& gpus, const Rules& rules, Reader& reader) {
+  const size_t earlier = reader.complaint_count();
+  for (const YamlNode& item : items_of(node)) {
+    reader.read_text(item, [&](const std::string& list) {
+      if (trim(list).empty()) throw Error("this value is empty");
+      gpus.push_back(list);
+      // A member that is left out makes sense only with the rest of the list.
+      for (const std::string& name : split(list, ",;"))
+        if (!trim(name).starts_with('-')) reader.attempt(item, [&] { parse_gpu_specs({name}, rules); });
+    });
+  }
+  if (reader.complaint_count() == earlier) reader.attempt(node, [&] { parse_gpu_specs(gpus, rules); });
+}
+
 Type<Texts> formats_type(const std::vector<FormatInfo>& formats) {
   Texts known;
   for (const FormatInfo& format : formats) known.push_back(format.name);
@@ -149,7 +164,7 @@ std::vector<Field<P>> shared_package_fields(const std::vector<FormatInfo>& forma
   };
 }
 
-Type<P> package_type(const std::vector<FormatInfo>& formats) {
+Type<P> package_type(const std::vector<FormatInfo>& formats, const Rules& rules) {
   std::vector<Field<P>> fields = {
       field("name", &P::name, scalar<std::string>(parse_package_name), "Its name; a wheel has its own"),
       field("summary", &P::summary, text(), "One line about it"),
@@ -160,6 +175,10 @@ Type<P> package_type(const std::vector<FormatInfo>& formats) {
       field("environment", &P::environment, path_variables_type(),
             "Variables to point at its files or folders when it is loaded"),
       field("formats", &P::formats, formats_type(formats), "Build it in only these of the config's formats"),
+      {keyed(names().shape, "gpus", "Its own GPUs, in place of the config's; [] for none"),
+       [&rules](const YamlNode& node, P& package, Reader& reader) {
+         read_gpus(node, package.gpus.emplace(), rules, reader);
+       }},
   };
   std::ranges::copy(shared_package_fields(formats), std::back_inserter(fields));
   return record<P>(fields, check_package);

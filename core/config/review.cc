@@ -48,11 +48,11 @@ void review_package(const PackageConfig& package, const Config& config, Diagnost
 
 void review_verify(const Config& config, Diagnostics& diagnostics) {
   const auto review_gpu = [&](const std::string& key, const std::string& gpu) {
-    const bool is_pattern = gpu == any_gpu || is_glob(gpu);
+    const bool is_pattern = gpu.empty() || gpu == GpuSpec::any().name || is_glob(gpu);
     if (!is_pattern) review_name(key, diagnostics, [&] { parse_gpu_specs({gpu}, config.rules); });
   };
-  for (const CoverageWaiver& waiver : config.verify.waive_coverage)
-    review_gpu("verify.waive_coverage", waiver.gpu);
+  for (const Waiver& waiver : config.waivers)
+    review_gpu("verify." + waiver_keys.at(static_cast<size_t>(waiver.kind)), waiver.gpu);
   for (const Diagnostic& warning : find_idle_tests(config)) diagnostics.warning(warning);
   for (const auto& [gpu, options] : config.verify.slurm) review_gpu("verify.slurm", gpu);
   for (const auto& [gpu, labels] : config.verify.runners) review_gpu("verify.runners", gpu);
@@ -69,7 +69,8 @@ void review_config(const Config& config, Diagnostics& diagnostics) {
     diagnostics.error({.message = fmt::format("python: there is no program {}", config.python.string())});
   if (config.each_gpu && config.split_gpus)
     diagnostics.error({.message = "`each_gpu` and `split_gpus` are both set", .help = "keep one of them"});
-  if ((config.each_gpu || config.split_gpus) && config.gpus.empty())
+  if ((config.each_gpu || config.split_gpus) && config.gpus.empty() &&
+      std::ranges::none_of(config.packages, [](const PackageConfig& each) { return each.gpus.has_value(); }))
     diagnostics.warning({.message = fmt::format("`{}` is set, and `gpus` is not",
                                                 config.each_gpu ? "each_gpu" : "split_gpus"),
                          .help = "add `gpus`, or pass --gpu"});

@@ -9,12 +9,15 @@ namespace rockpack {
 
 extern const Texts compression_names;
 
-Type<VerifyConfig> verify_type();
+// The waivers under `verify:` belong to the config's terms.
+Type<Config> verify_type();
+// A list of GPUs, whose names may come from these rules.
+void read_gpus(const YamlNode& node, Texts& gpus, const Rules& rules, Reader& reader);
 Type<std::vector<ChannelConfig>> channels_type();
 // A list of format names, which replaces the default.
 Type<Texts> formats_type(const std::vector<FormatInfo>& formats);
 // The keys that a package shares with the top level.
 std::vector<Field<PackageConfig>> shared_package_fields(const std::vector<FormatInfo>& formats);
-Type<PackageConfig> package_type(const std::vector<FormatInfo>& formats);
+Type<PackageConfig> package_type(const std::vector<FormatInfo>& formats, const Rules& rules);
 
 }  // namespace rockpack

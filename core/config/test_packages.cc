@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/glob.h"
+#include "base/lists.h"
 #include "base/text.h"
 #include "formats/wheel_file.h"
 
@@ -16,25 +17,29 @@ bool fits(const std::string& glob, const std::string& name) {
   return matches_glob(normalize_project_name(glob), normalize_project_name(name));
 }
 
-void add_names(const PackageConfig& package, std::vector<std::string>& names) {
-  if (!package.name.empty()) return names.push_back(package.name);
+}  // namespace
+
+std::vector<std::string> names_of(const PackageConfig& package) {
+  if (!package.name.empty()) return {package.name};
   std::vector<fs::path> wheels = expand_glob(package.wheel);
   // A job that only verifies lacks the wheels, but their pattern mostly starts with the name.
   if (wheels.empty()) wheels.push_back(package.wheel);
+  std::vector<std::string> names;
   for (const fs::path& wheel : wheels) {
     const std::string file = wheel.filename();
     if (const std::string name = file.substr(0, file.find('-')); !is_glob(name)) names.push_back(name);
   }
+  return names;
 }
 
-}  // namespace
+bool is_archive_of(const std::string& file, const std::string& name) { return fits(name + "-[0-9]*", file); }
 
 bool names_package(const TestConfig& test, const std::string& name) {
   return std::ranges::any_of(test.packages, [&](const std::string& glob) { return fits(glob, name); });
 }
 
 std::vector<Diagnostic> find_idle_tests(const Config& config, std::vector<std::string> names) {
-  for (const PackageConfig& package : config.packages) add_names(package, names);
+  for (const PackageConfig& package : config.packages) append(names, names_of(package));
   const std::set<std::string> distinct(names.begin(), names.end());
   names.assign(distinct.begin(), distinct.end());
   std::vector<Diagnostic> warnings;

@@ -1,10 +1,15 @@
-// Which packages a test's `packages:` names.
+// The names of a config's packages, and which of them a test's `packages:` means.
 #pragma once
 
 #include "base/error.h"
 #include "core/config/config.h"
 
 namespace rockpack {
+
+// The names that an item of `packages:` stands for, as far as this machine can tell.
+std::vector<std::string> names_of(const PackageConfig& package);
+// Whether a file's name begins with this name and a version, as archives' names do.
+bool is_archive_of(const std::string& file, const std::string& name);
 
 bool names_package(const TestConfig& test, const std::string& name);
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/digest.h"
+#include "base/lists.h"
 #include "base/text.h"
 #include "base/values.h"
 #include "core/config/tables.h"
@@ -43,18 +44,24 @@ std::string digest_of(const YamlNode& node) {
   return sha256(node.text + join(parts, ""));
 }
 
+Texts words_as_written(const YamlNode& run) {
+  if (run.kind == YamlNode::Kind::scalar) return split_command(run.text);
+  Texts words;
+  for (const YamlNode& word : run.items) words.push_back(word.text);
+  return words;
+}
+
 // It is taken before ${NAME} is filled in, since the jobs of one release have different variables.
 TestDefinition definition_of(const YamlNode& node, const TestConfig& test) {
   constexpr size_t digits = 16;
   std::map<std::string, YamlNode> values = {{"needs", {.text = to_string(test.level)}}};
   if (test.isolate) values["isolate"] = {.text = "true"};
-  for (const char* key : {"run", "packages", "timeout", "env", "metrics"})
+  for (const char* key : {"packages", "timeout", "env", "metrics"})
     if (const YamlNode* value = node.find(key); value && !(value->text.empty() && value->items.empty()))
       values[key] = *value;
   // A command and the list of its words mean the same, as do one package and a list of it.
-  if (YamlNode& run = values["run"]; !run.text.empty())
-    for (const std::string& word : split_command(std::exchange(run.text, "")))
-      run.items.push_back({.text = word});
+  values["run"] = {};
+  for (const std::string& word : words_as_written(*node.find("run"))) values["run"].items.push_back({.text = word});
   if (values.contains("packages") && values["packages"].items.empty())
     values["packages"] = {.items = {values["packages"]}};
   TestDefinition definition;
@@ -63,9 +70,10 @@ TestDefinition definition_of(const YamlNode& node, const TestConfig& test) {
 }
 
 void complete_test(const YamlNode& node, TestConfig& test, Reader& reader) {
-  if (test.run.empty()) reader.complain(node, {.message = "this test has nothing to run"});
-  if (test.name.empty()) test.name = join(test.run, " ");
-  if (!test.run.empty()) test.definition = definition_of(node, test);
+  if (test.run.empty()) return reader.complain(node, {.message = "this test has nothing to run"});
+  // The name is stored and signed, so no variable is filled in there.
+  test.name = test.name.empty() ? join(words_as_written(*node.find("run")), " ") : node.find("name")->text;
+  test.definition = definition_of(node, test);
 }
 
 Type<Level> needed_level() {
@@ -90,56 +98,70 @@ Type<TestConfig> test() {
       complete_test);
 }
 
-// Evidence and baselines know a test by its name.
-void check_test_names(const YamlNode& node, VerifyConfig& verify, Reader& reader) {
+void complete_tests(const YamlNode& node, Config& config, Reader& reader) {
   std::set<std::pair<std::string, Texts>> seen;
-  for (size_t i = 0; i < verify.tests.size(); ++i) {
-    if (seen.emplace(verify.tests[i].name, verify.tests[i].packages).second) continue;
-    reader.complain(items_of(*node.find("tests"))[i],
-                    {.message = fmt::format("two tests are named '{}'", verify.tests[i].name),
-                     .help = "give each its own name"});
+  for (size_t i = 0; i < config.verify.tests.size(); ++i) {
+    const TestConfig& test = config.verify.tests[i];
+    const YamlNode& item = items_of(*node.find("tests"))[i];
+    for (const char* key : {"run", "env"})
+      if (const YamlNode* value = item.find(key)) config.verify.secrets.merge(reader.variables_in(*value));
+    // Evidence and baselines know a test by its name.
+    if (!seen.emplace(test.name, test.packages).second)
+      reader.complain(item, {.message = fmt::format("two tests are named '{}'", test.name),
+                             .help = "give each its own name"});
   }
 }
 
-Type<AllowedSymbol> allowed_symbol() {
-  return record<AllowedSymbol>({
-      required(field("symbol", &AllowedSymbol::symbol, text(), "A glob of its mangled or demangled name")),
-      required(field("reason", &AllowedSymbol::reason, reason(), "Why it may stay undefined")),
-  });
+// Each kind of waiver has a list of its own in the config, and every waiver has a reason.
+Field<Config> waivers_field(Waiver::Kind kind, const std::string& help, std::vector<Field<Waiver>> fields) {
+  fields.push_back(required(field("reason", &Waiver::reason, reason(), "Why that is acceptable")));
+  const Type<Waiver> waiver = record(fields);
+  return {keyed(list_shape(waiver.shape), waiver_keys.at(static_cast<size_t>(kind)), help),
+          [kind, waiver](const YamlNode& node, Config& config, Reader& reader) {
+            for (const YamlNode& item : items_of(node))
+              waiver.read(item, config.waivers.emplace_back(Waiver{kind}), reader);
+          }};
 }
 
-Type<CoverageWaiver> coverage_waiver() {
-  return record<CoverageWaiver>({
-      required(field("library", &CoverageWaiver::library, text(), "A glob of its name or path")),
-      required(field("gpu", &CoverageWaiver::gpu, text(), "The target that it may lack")),
-      field("partial", &CoverageWaiver::partial, boolean(), "Accept only some bundles that lack it, not all"),
-      required(field("reason", &CoverageWaiver::reason, reason(), "Why that is acceptable")),
-  });
+std::string parse_call(const std::string& given) {
+  Texts names;
+  for (const RocmLayout::Call& call : rocm_layout().calls) {
+    if (call.is_named_by(given)) return given;
+    names.push_back(call.name);
+  }
+  throw Error(Diagnostic{.message = fmt::format("rockpack makes no call named '{}'", given),
+                         .help = "it is one of " + join(names, ", ")});
 }
 
-Type<LoadWaiver> load_waiver() {
-  return record<LoadWaiver>({
-      required(field("library", &LoadWaiver::library, text(), "A glob of its name, path or module name")),
-      required(field("reason", &LoadWaiver::reason, reason(), "Why it cannot be loaded by itself")),
-  });
+Type<std::string> waivable_check() {
+  const Texts names = {"libraries", "one runtime", "build paths", "platform", "file list"};
+  const auto parse = [names](const std::string& given) { return names[parse_choice(given, names)]; };
+  return scalar<std::string>(parse, {.choices = names});
 }
 
-Type<SkippedCall> skipped_call() {
-  const auto parse_call = [](const std::string& given) {
-    const std::vector<RocmLayout::Call>& calls = rocm_layout().calls;
-    if (std::ranges::any_of(calls, [&](const RocmLayout::Call& call) { return call.is_named_by(given); }))
-      return given;
-    Texts names;
-    for (const RocmLayout::Call& call : calls) names.push_back(call.name);
-    throw Error(Diagnostic{.message = fmt::format("rockpack makes no call named '{}'", given),
-                           .help = "it is one of " + join(names, ", ")});
+std::vector<Field<Config>> waiver_fields() {
+  using W = Waiver;
+  const auto subject = [](const char* key, const char* help, const Type<std::string>& type = text()) {
+    return required(field(key, &W::subject, type, help));
   };
-  return record<SkippedCall>({
-      required(field("library", &SkippedCall::call, scalar<std::string>(parse_call),
-                     "The call, such as miopen, or its library")),
-      field("gpu", &SkippedCall::gpu, text(), "Leave it out only for these GPUs"),
-      required(field("reason", &SkippedCall::reason, reason(), "Why it is left out")),
-  });
+  return {
+      waivers_field(W::Kind::symbol, "Symbols that may stay undefined",
+                    {subject("symbol", "A glob of its mangled or demangled name")}),
+      waivers_field(
+          W::Kind::coverage, "Libraries that may lack a GPU's code",
+          {subject("library", "A glob of its name or path"),
+           required(field("gpu", &W::gpu, text(), "The target that it may lack")),
+           field("partial", &W::partial, boolean(), "Accept only some bundles that lack it, not all")}),
+      waivers_field(W::Kind::finding, "Files that may fail a static check",
+                    {required(field("check", &W::check, waivable_check(), "The check that its error names")),
+                     subject("file", "A glob of its name or path")}),
+      waivers_field(W::Kind::load, "Libraries and modules not to load",
+                    {subject("library", "A glob of its name, path or module name")}),
+      waivers_field(
+          W::Kind::call, "Library calls to leave out",
+          {subject("library", "The call, such as miopen, or its library", scalar<std::string>(parse_call)),
+           field("gpu", &W::gpu, text(), "Leave it out only for these GPUs")}),
+  };
 }
 
 Type<std::string> url_or_folder() {
@@ -153,26 +175,22 @@ Type<std::string> url_or_folder() {
 
 }  // namespace
 
-Type<VerifyConfig> verify_type() {
+Type<Config> verify_type() {
   using V = VerifyConfig;
-  return record<V>(
+  std::vector<Field<Config>> fields = fields_of(
+      &Config::verify,
       {
           field("level", &V::level, choice<std::optional<Level>, Level>(level_names),
                 "The level to reach; by default the highest that the machine can"),
           field("timeout", &V::timeout, duration(), "How long each probe or test may take"),
           field("launcher", &V::launcher, command_words(), "A command that wraps the probe and the tests"),
           field("tests", &V::tests, list_of(test()), "Your own tests, run in the installed environment"),
-          field("allow_symbols", &V::allow_symbols, list_of(allowed_symbol()),
-                "Symbols that may stay undefined"),
-          field("waive_coverage", &V::waive_coverage, list_of(coverage_waiver()),
-                "Libraries that may lack a GPU's code"),
-          field("waive_load", &V::waive_load, list_of(load_waiver()), "Libraries and modules not to load"),
-          field("skip_calls", &V::skip_calls, list_of(skipped_call()), "Library calls to leave out"),
           field("baseline", &V::baseline, path(), "A folder of earlier evidence to compare metrics with"),
           field("slurm", &V::slurm, map_of(command_words()), "For each GPU, the options of srun"),
           field("runners", &V::runners, map_of(texts()), "For each GPU, the labels of its CI runner"),
-      },
-      check_test_names);
+      });
+  append(fields, waiver_fields());
+  return record<Config>(fields, complete_tests);
 }
 
 Type<std::vector<ChannelConfig>> channels_type() {

@@ -24,7 +24,9 @@ const Check* find_package_fault(const std::vector<Evidence>& runs) {
 
 bool is_fixed(const ArtifactRecord& record, const std::vector<Evidence>& runs,
               const std::vector<Evidence>& history) {
-  if (record.state != ArtifactRecord::State::broken || find_package_fault(runs) != nullptr) return false;
+  if (!record.is_broken() || record.failure.cause == Failure::Cause::size ||
+      find_package_fault(runs) != nullptr)
+    return false;
   bool has_failed = false;
   for (const Evidence& earlier : history) {
     if (earlier.sha256 != record.archive.sha256) continue;

@@ -9,6 +9,7 @@
 #include "base/lists.h"
 #include "base/text.h"
 #include "core/dist/broken.h"
+#include "core/dist/rebuild.h"
 #include "core/dist/record_json.h"
 #include "core/dist/stored_files.h"
 #include "formats/json.h"
@@ -23,9 +24,7 @@ fs::path record_path(const ArtifactRecord& record, bool build_failed) {
          (replace_all(record.file, "/", "_") + (build_failed ? ".failed.json" : ".json"));
 }
 
-fs::path record_path(const ArtifactRecord& record) {
-  return record_path(record, record.state == State::build_failed);
-}
+fs::path record_path(const ArtifactRecord& record) { return record_path(record, !record.has_file()); }
 
 fs::path place_of(const ArtifactRecord& record, bool is_broken) {
   return is_broken ? record.root / "broken" / record.file : record.root / record.file;
@@ -60,16 +59,20 @@ Manifest read_manifest(const fs::path& folder) {
   return Manifest(std::move(records));
 }
 
-// The record of the archive of that name. A damaged one counts as none, since building again is what fixes
-// it.
-std::optional<ArtifactRecord> stored_record(const ArtifactRecord& record) {
+// A damaged record counts as none, since building again is what fixes it.
+std::optional<ArtifactRecord> read_if_sound(const fs::path& root, const fs::path& file) {
   try {
-    const std::vector<ArtifactRecord> stored = read_records(record.root, {record_path(record, false)});
+    const std::vector<ArtifactRecord> stored = read_records(root, {file});
     return stored.empty() ? std::nullopt : std::optional(stored.front());
   } catch (const Error&) {
     throw_if_interrupted();
     return std::nullopt;
   }
+}
+
+// The record of the archive of that name.
+std::optional<ArtifactRecord> stored_record(const ArtifactRecord& record) {
+  return read_if_sound(record.root, record_path(record, false));
 }
 
 // Moves the archive to where the record's state says, and stores the record.
@@ -81,27 +84,17 @@ void store(const ArtifactRecord& record, const fs::path& archive) {
   write_file(record_path(record), to_json_text(record));
 }
 
-// Fixing a wheel can change the glibc that it needs, and so the last part of its name.
-bool differs_in_glibc_only(const ArtifactRecord& one, const ArtifactRecord& other) {
-  const auto start = [](const ArtifactRecord& record) {
-    return record.file.substr(0, record.file.rfind('-'));
-  };
-  return one.format == other.format && one.platform != other.platform && start(one) == start(other) &&
-         one.platform.architecture == other.platform.architecture;
-}
-
-void clear_earlier_failures(const ArtifactRecord& record) {
+// A host is written before its device packages, so what failed of those belongs to an earlier build too.
+void clear_earlier_failures(const ArtifactRecord& record, const std::vector<ArtifactRecord>& namesakes) {
   fs::remove(record_path(record, true));
   if (!record.is_broken()) fs::remove(place_of(record, true));
-  std::vector<fs::path> namesakes = visible_children(record.root / "manifest");
-  const std::string own_name = record_path(record).filename();
-  std::erase_if(namesakes, [&](const fs::path& file) {
-    return !file.filename().native().starts_with(own_name.substr(0, own_name.rfind('-')));
-  });
-  for (const ArtifactRecord& earlier : read_records(record.root, namesakes)) {
-    if (earlier.state == State::built || !differs_in_glibc_only(earlier, record)) continue;
+  for (ArtifactRecord earlier : namesakes) {
+    if (earlier.is_built() || record_path(earlier) == record_path(record)) continue;
+    if (has_host(earlier.split_role) && !earlier.has_file() && earlier.host == record.name)
+      earlier.name = record.name;
+    if (!earlier.is_rebuild_of(record)) continue;
     fs::remove(record_path(earlier));
-    fs::remove(place_of(earlier, true));
+    if (earlier.is_broken()) fs::remove(place_of(earlier, true));
   }
 }
 
@@ -110,7 +103,7 @@ void write_indexes(const fs::path& root, const Format* format) {
   if (format == nullptr || !format->info().indexes_dist) return;
   std::vector<IndexChange> changes;
   for (const ArtifactRecord& record : read_root(root)) {
-    if (record.format == format->info().name && record.state == State::built)
+    if (record.format == format->info().name && record.is_built())
       changes.push_back({.channel_file = record.channel_file, .archive = record.archive});
   }
   format->index(changes, [&](const IndexPage& page) {
@@ -146,8 +139,7 @@ std::optional<std::pair<Manifest, ArtifactId>> Dist::find_around(const fs::path&
     }
     for (const ArtifactId id : manifest.ids()) {
       std::error_code absent;
-      if (manifest[id].state != State::build_failed &&
-          fs::equivalent(archive_path(manifest[id]), archive, absent))
+      if (manifest[id].has_file() && fs::equivalent(archive_path(manifest[id]), archive, absent))
         return std::pair(manifest, id);
     }
   }
@@ -175,17 +167,24 @@ void Dist::change(const fs::path& root, const std::function<void()>& make_change
   make_change();
 }
 
+std::vector<ArtifactRecord> Dist::namesakes(const ArtifactRecord& record) const {
+  std::vector<ArtifactRecord> records;
+  const std::string name = normalize_project_name(record.name) + "-";
+  for (const fs::path& file : visible_children(record.root / "manifest"))
+    if (normalize_project_name(file.filename().native()).find(name) != std::string::npos)
+      if (std::optional<ArtifactRecord> stored = read_if_sound(record.root, file))
+        records.push_back(std::move(*stored));
+  return records;
+}
+
 void Dist::add_archive(const ArtifactRecord& record, const std::function<void()>& place) const {
   change(record.root, [&] {
-    if (const auto earlier = stored_record(record);
-        earlier && !earlier->gpus.empty() && earlier->gpus != record.gpus) {
-      reporter_.warning(
-          {.message = fmt::format("{} has replaced the one for {}", record.file, join(earlier->gpus, ", ")),
-           .help = "to keep a package for each GPU, build with --split-gpus or --each-gpu"});
-    }
+    const std::vector<ArtifactRecord> earlier = namesakes(record);
+    // Another build may have written it since this one began.
+    refuse_to_lose_gpus(record, earlier);
     place();
     store(record, place_of(record, false));
-    clear_earlier_failures(record);
+    clear_earlier_failures(record, earlier);
     write_indexes(record.root, formats_.find(record.format));
   });
 }
@@ -194,9 +193,15 @@ void Dist::add_failure(const ArtifactRecord& record) const {
   change(record.root, [&] { write_file(record_path(record), to_json_text(record)); });
 }
 
-bool Dist::add_runs(const ArtifactRecord& verified, const std::vector<Evidence>& runs) const {
-  const EvidenceFolder evidence = evidence_folder(verified);
-  for (const Evidence& run : runs) evidence.add(run);
+void Dist::remove_failure(const ArtifactRecord& record) const {
+  change(record.root, [&] {
+    // Another build may have put its own there.
+    const std::optional<ArtifactRecord> stored = read_if_sound(record.root, record_path(record));
+    if (stored && stored->failure.cause == record.failure.cause) fs::remove(record_path(record));
+  });
+}
+
+bool Dist::apply_runs(const ArtifactRecord& verified, const std::vector<Evidence>& runs) const {
   const Check* fault = find_package_fault(runs);
   if (fault == nullptr && !verified.is_broken()) return false;
 
@@ -206,14 +211,14 @@ bool Dist::add_runs(const ArtifactRecord& verified, const std::vector<Evidence>&
     ArtifactRecord record = stored_record(verified).value_or(verified);
     if (record.archive.sha256 != verified.archive.sha256) return;
     const fs::path archive = archive_path(record);
-    std::string news = "stays in broken/: " + record.failure;
+    std::string news = "stays in broken/: " + record.failure.text;
     if (!record.is_broken() && fault != nullptr) {
       record.state = State::broken;
-      record.failure = fault->summary;
+      record.failure = {Failure::Cause::check, fault->summary};
       news = "moved to " + place_of(record, true).parent_path().string();
-    } else if (!record.is_broken() || is_fixed(record, runs, evidence.read())) {
+    } else if (!record.is_broken() || is_fixed(record, runs, evidence_folder(record).read())) {
       record.state = State::built;
-      record.failure.clear();
+      record.failure = {};
       news = "moved back out of broken/";
     }
     store(record, archive);

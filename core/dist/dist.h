@@ -34,13 +34,16 @@ class Dist {
   // The record as it stands now, or `record` itself if its archive has been replaced since.
   ArtifactRecord current(const ArtifactRecord& record) const;
 
+  // The records in the root of this one whose package's name begins with its own, as its device packages' do.
+  std::vector<ArtifactRecord> namesakes(const ArtifactRecord& record) const;
+
   // `place` puts the archive under the record's root. What earlier failures to build it left is cleared.
   void add_archive(const ArtifactRecord& record, const std::function<void()>& place) const;
   // It never replaces the record of an archive.
   void add_failure(const ArtifactRecord& record) const;
-  // Stores the runs, and moves the archive into broken/ or back out as they decide. Returns whether it is
-  // broken now.
-  bool add_runs(const ArtifactRecord& record, const std::vector<Evidence>& runs) const;
+  void remove_failure(const ArtifactRecord& record) const;
+  // Moves the archive into broken/ or back out, as its new runs decide. Returns whether it is broken now.
+  bool apply_runs(const ArtifactRecord& record, const std::vector<Evidence>& runs) const;
 
  private:
   void change(const fs::path& root, const std::function<void()>& make_change) const;

@@ -1,5 +1,5 @@
-// A folder of evidence: a file for each run, and the runs' logs. Files are only ever added, so the folders of
-// several runners merge by copying.
+// A folder of evidence: a file for each run, and the runs' logs. A name never gets other bytes, so the
+// folders of several runners merge by copying.
 #pragma once
 
 #include "core/model/evidence.h"
@@ -12,13 +12,13 @@ class EvidenceFolder {
   explicit EvidenceFolder(fs::path path = {}) : path_(std::move(path)) {}
 
   const fs::path& path() const { return path_; }
-  void add(const Evidence& run) const;
+  // Returns its file.
+  fs::path add(const Evidence& run) const;
   // Copies a log to `name` under logs/, and returns its path for Check::log.
   std::string add_log(const fs::path& log, const fs::path& name) const;
 
-  // These are oldest first.
+  // At any depth, and oldest first.
   std::vector<Evidence> read() const;
-  std::vector<Evidence> read_at_any_depth() const;
 
  private:
   fs::path path_;

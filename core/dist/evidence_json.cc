@@ -4,16 +4,16 @@
 
 #include "base/own_version.h"
 #include "base/text.h"
+#include "core/dist/upgrade.h"
 #include "formats/json.h"
 
 namespace rockpack {
 namespace {
 
-constexpr int evidence_schema = 2;
-
-// Schema 2 adds the dispatch level. A run without it stays readable for releases that do not know that level.
-int schema_for(const Evidence& evidence) {
-  return evidence.level == Level::dispatch || worst_check(evidence, Level::dispatch) != nullptr ? 2 : 1;
+// Only its name is stored. A run that was asked for no GPU has an empty one.
+GpuSpec parse_gpu(const std::string& name) {
+  if (name.empty()) return {};
+  return name == GpuSpec::any().name ? GpuSpec::any() : GpuSpec::of_target(name);
 }
 
 std::string stored_name(Outcome outcome) { return replace_all(to_string(outcome), " ", "_"); }
@@ -41,6 +41,7 @@ Json check_to_json(const Check& check) {
                {"metrics", check.metrics},
                {"log", check.log},
                {"target", check.target}};
+  if (!check.baselines.empty()) json["baselines"] = check.baselines;
   if (!check.definition.empty()) json["definition"] = check.definition;
   return json;
 }
@@ -52,6 +53,7 @@ Check check_from_json(const Json& json) {
               .summary = json.at("summary"),
               .seconds = json.at("seconds"),
               .metrics = json.at("metrics"),
+              .baselines = json.value("baselines", decltype(Check::baselines)()),
               .log = json.at("log"),
               .target = json.value("target", ""),
               .definition = json.value("definition", TestDefinition())};
@@ -73,7 +75,7 @@ Evidence read_fields(const Json& json) {
                     .format = json.at("format"),
                     .time = json.at("time"),
                     .level = parse_level(json.at("level")),
-                    .gpu = json.at("gpu"),
+                    .gpu = parse_gpu(json.at("gpu")),
                     .device = {.target = device.at("target"),
                                .name = device.at("name"),
                                .driver_version = device.at("driver_version"),
@@ -84,7 +86,8 @@ Evidence read_fields(const Json& json) {
     evidence.left_out.push_back(
         {call.at("call"), parse_level(call.at("level")), call.at("target"), call.at("reason")});
   evidence.isolation = json.value("isolation", "");
-  if (json.contains("siblings")) evidence.siblings = json["siblings"].get<Digests>();
+  evidence.siblings = json.at("siblings");
+  evidence.waivers = json.value("waivers", evidence.waivers);
   return evidence;
 }
 
@@ -101,7 +104,7 @@ void to_json(Json& json, const Evidence& evidence) {
                         {"reason", each.reason}});
   const DeviceEvidence& device = evidence.device;
   json = {{"kind", evidence_kind},
-          {"schema", schema_for(evidence)},
+          {"schema", evidence_schema},
           {"rockpack", rockpack_version()},
           {"file", evidence.file},
           {"sha256", evidence.sha256},
@@ -109,7 +112,7 @@ void to_json(Json& json, const Evidence& evidence) {
           {"format", evidence.format},
           {"time", evidence.time},
           {"level", to_string(evidence.level)},
-          {"gpu", evidence.gpu},
+          {"gpu", evidence.gpu.is_none() ? "" : evidence.gpu.name},
           {"device",
            {{"target", device.target},
             {"name", device.name},
@@ -118,13 +121,15 @@ void to_json(Json& json, const Evidence& evidence) {
             {"hardware", device.hardware}}},
           {"checks", checks},
           {"left_out", left_out},
-          {"isolation", evidence.isolation}};
-  if (evidence.siblings) json["siblings"] = *evidence.siblings;
+          {"isolation", evidence.isolation},
+          {"siblings", evidence.siblings},
+          {"waivers", evidence.waivers}};
 }
 
-Evidence evidence_from_json(const Json& json, const std::string& origin) {
+Evidence evidence_from_json(Json json, const std::string& origin) {
   require_stored(json, origin, evidence_kind, evidence_schema);
   try {
+    upgrade_evidence(json);
     return read_fields(json);
   } catch (const std::exception& error) {
     throw Error(fmt::format("{} is damaged: {}", origin, error.what()));

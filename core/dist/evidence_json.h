@@ -10,6 +10,6 @@ inline constexpr std::string_view evidence_kind = "rockpack-evidence";
 
 void to_json(Json& json, const Evidence& evidence);
 // Throws, naming `origin`, if it is damaged or of a later schema.
-Evidence evidence_from_json(const Json& json, const std::string& origin);
+Evidence evidence_from_json(Json json, const std::string& origin);
 
 }  // namespace rockpack

@@ -9,6 +9,8 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "core/dist/evidence_json.h"
+#include "core/dist/stored_files.h"
+#include "core/dist/upgrade.h"
 #include "formats/json.h"
 #include "formats/json_nesting.h"
 
@@ -36,6 +38,10 @@ void search(const fs::path& folder, std::set<fs::path>& seen, std::vector<FoundE
       search(child, seen, found);
     } else if (std::optional<FoundEvidence> file = read_if_evidence(child)) {
       found.push_back(std::move(*file));
+    } else if (has_own_name(child) && !fs::exists(fs::symlink_status(child, closed))) {
+      // A run that is under way has stored itself under a new name since the folder was listed.
+      seen.erase(fs::canonical(folder, closed));
+      return search(folder, seen, found);
     }
   }
 }
@@ -51,7 +57,7 @@ bool is_about(const FoundEvidence& found, const ArtifactRecord& record) {
 bool belongs_to_another(const FoundEvidence& found, const fs::path& dist, const ArtifactRecord& record,
                         const std::vector<const ArtifactRecord*>& claimants) {
   // Such a failure says itself which GPU and which siblings it is about.
-  if (found.run && found.run->siblings && is_failure(outcome_of(*found.run, Level::gpu))) return false;
+  if (found.run && is_failure(outcome_of(*found.run, Level::gpu))) return false;
   const fs::path inside = found.path.lexically_relative(dist);
   const auto lies_with = [&](const ArtifactRecord* each) {
     const bool has_other_bytes = found.run && found.run->sha256 != each->archive.sha256;
@@ -74,18 +80,20 @@ std::optional<FoundEvidence> read_if_evidence(const fs::path& file) {
     return std::nullopt;
   FoundEvidence found{.path = file};
   try {
-    found.text = read_file(file);
-    if (!has_own_name(file) && !contains(found.text, evidence_kind)) return std::nullopt;
+    found.text = read_if_document(file, evidence_kind, has_own_name(file));
+    if (!has_own_name(file) && found.text.empty()) return std::nullopt;
     require_shallow_json(found.text, file);
     const Json document = Json::parse(found.text, nullptr, false);
     // The output of --json has evidence inside it.
     const bool is_ours =
         document.is_discarded() || (document.is_object() && document.value("kind", Json()) == evidence_kind);
     if (!has_own_name(file) && !is_ours) return std::nullopt;
-    return FoundEvidence{file, evidence_from_json(document, file)};
-  } catch (const Error& error) {
+    return FoundEvidence{.path = file,
+                         .run = evidence_from_json(document, file),
+                         .names_siblings = document.contains("siblings")};
+  } catch (const std::runtime_error& error) {
     throw_if_interrupted();
-    found.problem = error.diagnostics().front().message;
+    found.problem = error.what();
   }
   // Another process may have removed it since the folder was listed.
   const bool counts =
@@ -102,7 +110,9 @@ std::vector<FoundEvidence> search_evidence(const fs::path& folder) {
 
 IdTable<ArtifactId, ArtifactEvidence> evidence_in_dist(const fs::path& dist, const Manifest& manifest) {
   IdTable<ArtifactId, ArtifactEvidence> all(manifest.size());
-  for (const FoundEvidence& found : search_evidence(dist)) {
+  std::vector<FoundEvidence> files = search_evidence(dist);
+  upgrade_runs(files, manifest);
+  for (const FoundEvidence& found : files) {
     std::vector<ArtifactId> ids = manifest.ids();
     std::erase_if(ids, [&](ArtifactId id) { return !is_about(found, manifest[id]); });
     // If it does not say whom it is about, it may be anyone.

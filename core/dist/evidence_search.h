@@ -11,8 +11,9 @@ namespace rockpack {
 struct FoundEvidence {
   fs::path path;
   std::optional<Evidence> run;
-  std::string problem;  // If there is no run.
-  std::string text;     // What there is of it then.
+  std::string problem;         // If there is no run.
+  std::string text;            // What there is of it then.
+  bool names_siblings = true;  // Otherwise upgrade_runs works them out.
 };
 
 // How an evidence file for this archive starts, and the digits of its content's digest that follow.

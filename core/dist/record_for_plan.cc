@@ -5,21 +5,10 @@
 
 #include "base/digest.h"
 #include "core/dist/current_job.h"
-#include "core/rocm/coverage.h"
 #include "core/rocm/gpus.h"
-#include "core/rocm/libraries.h"
 
 namespace rockpack {
 namespace {
-
-bool uses_hip_itself(const Plan& plan) {
-  const auto is_hip = [](const LibraryUse& use) { return is_hip_runtime(fs::path(use.name).filename()); };
-  return std::ranges::any_of(plan.variant->files(plan.package), [&](FileId id) {
-    const StagedFile& file = plan.variant->graph()[id];
-    return file.device_code || std::ranges::any_of(file.uses, is_hip) ||
-           (file.elf && is_hip_runtime(file.name()));
-  });
-}
 
 // `digests` remembers the input wheels, since one may become many artifacts.
 std::vector<RecordedInput> inputs_of(const Plan& plan, std::map<fs::path, std::string>& digests) {
@@ -35,7 +24,7 @@ std::vector<RecordedInput> inputs_of(const Plan& plan, std::map<fs::path, std::s
       inputs.push_back({.name = origin->name, .purl = origin->purl});
   };
   for (const FileId id : plan.variant->files(plan.package)) add(plan.variant->graph()[id].origin);
-  if (plan.payload().as_device) std::ranges::for_each(plan.payload().as_device->origins, add);
+  std::ranges::for_each(plan.payload().as_device.origins, add);
   return inputs;
 }
 
@@ -58,26 +47,26 @@ std::vector<RecordedFile> added_files(const Plan& plan) {
 // The coverage check holds a host and each device package to the GPUs that they were split for.
 void note_split(const Plans& plans, ArtifactId id, ArtifactRecord& record) {
   const Payload& payload = plans[id].payload();
-  if (!payload.as_host && !payload.as_device) return;
-  record.device_targets = amd_targets(plans[id].variant->gpus(plans[id].package));
-  if (payload.as_device) {
+  if (payload.split_role == SplitRole::plain) return;
+  record.facts.targets = amd_targets(plans[id].gpus);
+  if (has_host(payload.split_role)) {
     record.host = plans[host_of(plans, id).value()].name;
-    record.is_shared = payload.as_device->is_shared;
-    record.family = payload.as_device->family;
+    // It was described together with its host, whose record has these.
+    record.facts.modules.clear();
+    record.facts.commands.clear();
     return;
   }
   for (const ArtifactId device : device_packages_of(plans, id))
-    if (const DeviceRole& role = *plans[device].payload().as_device; !role.is_shared)
-      record.device_packages[processor_of(role.targets.front())] = plans[device].name;
+    if (plans[device].payload().split_role == SplitRole::device)
+      record.device_packages[processor_of(plans[device].gpus.front().name)] = plans[device].name;
 }
 
 }  // namespace
 
-IdTable<ArtifactId, ArtifactRecord> records_for(const Plans& plans, const Config& config) {
+IdTable<ArtifactId, ArtifactRecord> records_for(const Plans& plans, const Findings& findings) {
   IdTable<ArtifactId, ArtifactRecord> records(plans.size());
   std::map<fs::path, std::string> digests;
-  for (const ArtifactId id :
-       dependencies_first(plans.ids(), [&](ArtifactId each) { return plans[each].siblings; })) {
+  for (const ArtifactId id : plans.ids()) {
     const Plan& plan = plans[id];
     const Payload& payload = plan.payload();
     records[id] = {.format = plan.format,
@@ -90,10 +79,12 @@ IdTable<ArtifactId, ArtifactRecord> records_for(const Plans& plans, const Config
                    .python = plan.python,
                    .role = payload.role,
                    .runtime = payload.config.runtime,
-                   .uses_hip = uses_hip_itself(plan),
+                   .facts = findings[id].facts,
+                   .terms = findings[id].terms,
                    .gpus = plan.variant->gpu_names(plan.package),
                    .gpu_folder = plan.variant->gpu_folder(),
-                   .device_targets = covered_targets(plan, config.rules, config.verify.waive_coverage),
+                   .split_role = payload.split_role,
+                   .family = payload.as_device.family,
                    .requirements = plan.requirements,
                    .dependencies = plan.variant->dependencies(plan.package),
                    .externals = payload.externals,
@@ -102,10 +93,7 @@ IdTable<ArtifactId, ArtifactRecord> records_for(const Plans& plans, const Config
                    .inputs = inputs_of(plan, digests),
                    .added_files = added_files(plan)};
     note_split(plans, id, records[id]);
-    for (const ArtifactId sibling : plan.siblings) {
-      records[id].sibling_files.push_back(plans[sibling].file);
-      records[id].uses_hip |= records[sibling].uses_hip;
-    }
+    for (const ArtifactId sibling : plan.siblings) records[id].sibling_files.push_back(plans[sibling].file);
   }
   return records;
 }

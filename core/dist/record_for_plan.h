@@ -1,12 +1,11 @@
 #pragma once
 
-#include "core/config/config.h"
 #include "core/model/plan.h"
 #include "core/model/record.h"
 
 namespace rockpack {
 
 // All of each record but its root, its state and its archive.
-IdTable<ArtifactId, ArtifactRecord> records_for(const Plans& plans, const Config& config);
+IdTable<ArtifactId, ArtifactRecord> records_for(const Plans& plans, const Findings& findings);
 
 }  // namespace rockpack

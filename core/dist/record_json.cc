@@ -6,24 +6,45 @@
 #include "base/error.h"
 #include "base/own_version.h"
 #include "base/text.h"
+#include "base/values.h"
+#include "core/dist/upgrade.h"
+#include "core/rocm/rules.h"
 #include "formats/conda_spec.h"
 #include "formats/json.h"
 
 namespace rockpack {
 
-NLOHMANN_JSON_SERIALIZE_ENUM(ArtifactRecord::State, {{ArtifactRecord::State::build_failed, "build failed"},
-                                                     {ArtifactRecord::State::built, "built"},
-                                                     {ArtifactRecord::State::broken, "broken"},
-                                                     {ArtifactRecord::State::too_large, "broken"}})
-NLOHMANN_JSON_SERIALIZE_ENUM(Role, {{Role::application, "application"},
-                                    {Role::runtime, "runtime"},
-                                    {Role::devel, "devel"}})
-NLOHMANN_JSON_SERIALIZE_ENUM(RuntimeMode, {{RuntimeMode::bundle, "bundle"},
-                                           {RuntimeMode::depend, "depend"},
-                                           {RuntimeMode::system, "system"}})
-NLOHMANN_JSON_SERIALIZE_ENUM(Dependency::Kind, {{Dependency::Kind::sibling, "sibling"},
-                                                {Dependency::Kind::python_distribution, "python"},
-                                                {Dependency::Kind::conda_package, "conda"}})
+// An enum is stored as its name. One that is not known is an error, so that it is never taken for another.
+#define STORED_BY_NAME(Enum, ...)                                                         \
+  void to_json(Json& json, Enum value) {                                                  \
+    json = std::vector<std::string>(__VA_ARGS__).at(static_cast<size_t>(value));          \
+  }                                                                                       \
+  void from_json(const Json& json, Enum& value) {                                         \
+    value = static_cast<Enum>(parse_choice(json, std::vector<std::string>(__VA_ARGS__))); \
+  }
+
+STORED_BY_NAME(ArtifactRecord::State, {"built", "broken", "build failed"})
+STORED_BY_NAME(Failure::Cause, {"check", "sibling", "size", "stopped", "missing"})
+STORED_BY_NAME(Role, {"application", "runtime", "devel"})
+STORED_BY_NAME(SplitRole, {"plain", "host", "device", "shared"})
+STORED_BY_NAME(Dependency::Kind, {"sibling", "python", "conda"})
+STORED_BY_NAME(RuntimeMode, runtime_names)
+STORED_BY_NAME(Level, level_names)
+STORED_BY_NAME(GpuRoute, gpu_route_names)
+STORED_BY_NAME(Waiver::Kind, waiver_keys)
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TestConfig, name, level, packages, definition)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Waiver, kind, subject, gpu, check, partial, reason)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(GpuRule, name, machine, aliases, features, covers)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FamilyRule, name, members)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LibraryRule, match, rocm, opens, may_open, data,
+                                                required_data, headers, environment, lacks_gpus, only_gpus,
+                                                partial)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ComponentRule, name, libraries, files, devel)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SymbolRule, match, since, until, note)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Rules, gpus, families, libraries, components, symbols,
+                                                host_libraries)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Terms, waivers, added_rules)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Dependency, kind, name, version, build)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(External, name, reason)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(BuildJob, builder, invocation, source, commit)
@@ -32,13 +53,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RecordedFile, path, reason, want
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ArchiveInfo, sha256, size, index_record)
 namespace {
 
-constexpr int record_schema = 1;
-
 // The fields that are stored as they are.
 template <class Record, class Visit>
 void visit_fields(Record& record, Visit visit) {
   visit("state", record.state);
-  visit("failure", record.failure);
+  visit("failure", record.failure.text);
+  visit("failure_cause", record.failure.cause);
   visit("format", record.format);
   visit("name", record.name);
   visit("version", record.version);
@@ -48,13 +68,15 @@ void visit_fields(Record& record, Visit visit) {
   visit("archive", record.archive);
   visit("role", record.role);
   visit("runtime", record.runtime);
-  visit("uses_hip", record.uses_hip);
+  visit("modules", record.facts.modules);
+  visit("commands", record.facts.commands);
+  visit("gpu_route", record.facts.gpu_route);
+  visit("device_targets", record.facts.targets);
   visit("gpus", record.gpus);
   visit("gpu_folder", record.gpu_folder);
-  visit("device_targets", record.device_targets);
+  visit("split_role", record.split_role);
   visit("device_packages", record.device_packages);
   visit("host", record.host);
-  visit("is_shared", record.is_shared);
   visit("family", record.family);
   visit("requirements", record.requirements);
   visit("sibling_files", record.sibling_files);
@@ -64,6 +86,7 @@ void visit_fields(Record& record, Visit visit) {
   visit("job", record.job);
   visit("inputs", record.inputs);
   visit("added_files", record.added_files);
+  visit("tests", record.tests);
 }
 
 }  // namespace
@@ -75,36 +98,26 @@ void to_json(Json& json, const ArtifactRecord& record) {
           {"platform", record.platform.text},
           {"python", record.python.text}};
   visit_fields(record, [&](const char* key, const auto& value) { json[key] = value; });
-  Json& tests = json["tests"] = Json::array();
-  for (const TestConfig& test : record.tests)
-    tests.push_back({{"name", test.name},
-                     {"level", to_string(test.level)},
-                     {"packages", test.packages},
-                     {"definition", test.definition}});
+  if (record.terms) json["terms"] = *record.terms;
 }
 
-PythonAbi stored_python_abi(const std::string& text, const Platform& platform, const std::string& path) {
-  return with_free_threading(parse_python_abi(text, platform.kind != Platform::Kind::pure), {path});
-}
-
-ArtifactRecord record_from_json(const Json& json, const std::string& origin) {
+ArtifactRecord record_from_json(Json json, const std::string& origin) {
   require_stored(json, origin, record_kind, record_schema);
   ArtifactRecord record;
   try {
+    upgrade_record(json);
     visit_fields(record, [&](const char* key, auto& value) {
       if (json.contains(key)) json[key].get_to(value);
     });
-    for (const Json& test : json.value("tests", Json::array()))
-      record.tests.push_back({.name = test.at("name"),
-                              .packages = test.at("packages"),
-                              .level = parse_level(test.at("level")),
-                              .definition = test.at("definition"),
-                              .is_promised = true});
-    if (record.is_broken() && record.failure == too_large_failure)
-      record.state = ArtifactRecord::State::too_large;
+    for (TestConfig& test : record.tests) test.is_promised = true;
+    if (json.contains("terms")) {
+      const auto terms = std::make_shared<Terms>(json["terms"].get<Terms>());
+      terms->rules = with_builtin_rules(terms->added_rules);
+      record.terms = terms;
+    }
     record.platform = parse_platform(json.value("platform", ""), conda_floor(record.requirements, "__glibc"));
-    record.python = stored_python_abi(json.value("python", ""), record.platform, record.file);
-  } catch (const Json::exception& error) {
+    record.python = parse_python_abi(json.value("python", ""), record.platform.kind != Platform::Kind::pure);
+  } catch (const std::exception& error) {
     throw Error(fmt::format("{} is damaged: {}", origin, error.what()));
   }
   for (const std::string& path : {record.file, record.channel_file, "./" + record.gpu_folder}) {

@@ -30,17 +30,23 @@ void drop_tests(const std::vector<std::string>& dropped, ArtifactRuns& runs) {
   }
 }
 
-// With no HIP, only a build for NVIDIA's GPUs needs a run.
-std::vector<std::string> gpus_for(const ArtifactRecord& record, bool may_use_hip) {
-  std::vector<std::string> gpus = record.gpus;
-  if (!may_use_hip) std::erase_if(gpus, [](const std::string& gpu) { return !is_nvidia(gpu); });
-  if (may_use_hip && gpus.empty()) gpus.emplace_back(any_gpu);
+// A package that reaches no AMD GPU needs a run only if it is built for NVIDIA's.
+std::vector<GpuSpec> gpus_for(const ArtifactRecord& record, bool reaches_gpu, const Config& config) {
+  std::vector<GpuSpec> gpus = parse_gpu_specs(record.gpus, terms_of(record, config).rules);
+  if (!reaches_gpu) std::erase_if(gpus, [](const GpuSpec& gpu) { return !gpu.is_nvidia(); });
+  if (reaches_gpu && gpus.empty()) gpus.push_back(GpuSpec::any(record.facts.targets));
   return gpus;
+}
+
+// What a package would have used is not known if its build failed.
+bool reaches_gpu(const ArtifactRecord& record) {
+  return record.facts.gpu_route != GpuRoute::none || (!record.has_file() && !record.gpus.empty());
 }
 
 // A host's tests run with each of its device packages.
 bool is_for(const TestConfig& test, const ArtifactRecord& record) {
-  return names_package(test, record.name) || (!record.host.empty() && names_package(test, record.host));
+  return names_package(test, record.name) ||
+         (has_host(record.split_role) && names_package(test, record.host));
 }
 
 // A test that names no packages is for all of them, except the runtime and devel packages of an application.
@@ -53,18 +59,19 @@ void add_tests_and_gpus(const Manifest& manifest, const Config& config,
       serves_application[sibling] = manifest[sibling].role != Role::application;
   }
   for (const ArtifactId id : manifest.ids()) {
-    if (manifest[id].needs_device_package()) continue;
+    if (needs_device_package(manifest[id].split_role)) continue;
     ArtifactRuns& runs = required[id];
     for (const TestConfig& test : config.verify.tests)
       if (test.packages.empty() ? !serves_application[id] : is_for(test, manifest[id]))
         runs.tests.push_back(test);
     add_promised(manifest[id], runs.tests);
     drop_tests(dropped, runs);
-    runs.gpus = std::ranges::any_of(runs.tests, &TestConfig::needs_gpu) ? gpus_for(manifest[id], true)
-                                                                        : gpus_used_by(manifest[id]);
-    const bool has_dispatch_test = std::ranges::count(runs.tests, Level::dispatch, &TestConfig::level) > 0;
-    runs.dispatch = has_dispatch_test ? gpus_for(manifest[id], true) : gpus_used_by(manifest[id]);
-    std::erase_if(runs.dispatch, is_nvidia);
+    const auto gpus_at = [&](Level level) {
+      return gpus_for(manifest[id], reaches_gpu(manifest[id]) || runs.has_test_at(level), config);
+    };
+    runs.gpus = gpus_at(Level::gpu);
+    runs.dispatch = gpus_at(Level::dispatch);
+    std::erase_if(runs.dispatch, [](const GpuSpec& gpu) { return gpu.is_nvidia(); });
   }
 }
 
@@ -74,7 +81,7 @@ void add_inheritance(const Manifest& manifest, const std::vector<ArtifactId>& gr
   std::map<Role, std::vector<ArtifactId>> run_on_gpus;
   std::map<ArtifactId, std::vector<ArtifactId>> dependents;
   for (const ArtifactId id : group)
-    if (!required[id].gpus.empty() || manifest[id].needs_device_package())
+    if (!required[id].gpus.empty() || needs_device_package(manifest[id].split_role))
       run_on_gpus[manifest[id].role].push_back(id);
   const std::vector<ArtifactId>& applications = run_on_gpus[Role::application];
   for (const ArtifactId application : applications)
@@ -87,7 +94,7 @@ void add_inheritance(const Manifest& manifest, const std::vector<ArtifactId>& gr
     const auto is_own_gpu_test = [&](const TestConfig& test) {
       return test.needs_gpu() && is_for(test, record);
     };
-    if (record.role == Role::application || record.needs_device_package() ||
+    if (record.role == Role::application || needs_device_package(record.split_role) ||
         std::ranges::any_of(required[id].tests, is_own_gpu_test))
       continue;
     std::vector<ArtifactId>& sources = required[id].inherits_from = dependents[id];
@@ -106,14 +113,12 @@ RequiredRuns required_runs(const Manifest& manifest, const Config& config,
   return required;
 }
 
-std::vector<std::string> gpus_used_by(const ArtifactRecord& record) {
-  // What a package would have used is not known if its build failed.
-  const bool is_unknown = record.state == ArtifactRecord::State::build_failed && !record.gpus.empty();
-  return gpus_for(record, record.uses_hip || !record.device_targets.empty() || is_unknown);
+bool ArtifactRuns::has_test_at(Level level) const {
+  return std::ranges::count(tests, level, &TestConfig::level) > 0;
 }
 
-GpuSpec required_spec(const std::string& gpu, const ArtifactRecord& record, const Rules& rules) {
-  return gpu == any_gpu ? GpuSpec{gpu, record.device_targets} : parse_gpu_specs({gpu}, rules).at(0);
+bool needs_gpu_runs(const ArtifactRecord& record) {
+  return reaches_gpu(record) || std::ranges::any_of(record.gpus, is_nvidia);
 }
 
 }  // namespace rockpack

@@ -11,10 +11,12 @@ namespace rockpack {
 struct ArtifactRuns {
   std::vector<TestConfig> tests;        // The config's, and those that its record promises.
   std::vector<std::string> used_drops;  // Those of `dropped` that took a test away.
-  std::vector<std::string> gpus;  // The specs on which it needs a run, which may be `any`. Empty for none.
-  std::vector<std::string> dispatch;  // Likewise for the dispatch level, which tries each of their targets.
+  std::vector<GpuSpec> gpus;      // The specs on which it needs a run, which may be `any`. Empty for none.
+  std::vector<GpuSpec> dispatch;  // Likewise for the dispatch level, which tries each of their targets.
   // If there are any, their GPU verdicts stand for its own.
   std::vector<ArtifactId> inherits_from;
+
+  bool has_test_at(Level level) const;
 };
 
 using RequiredRuns = IdTable<ArtifactId, ArtifactRuns>;
@@ -23,10 +25,12 @@ using RequiredRuns = IdTable<ArtifactId, ArtifactRuns>;
 RequiredRuns required_runs(const Manifest& manifest, const Config& config,
                            const std::vector<std::string>& dropped = {});
 
-// The specs that a package's own code needs a run on, whatever its tests are.
-std::vector<std::string> gpus_used_by(const ArtifactRecord& record);
+// Whether a package's own code needs a run on some GPU, whatever its tests are.
+bool needs_gpu_runs(const ArtifactRecord& record);
 
-// One of ArtifactRuns::gpus. The targets of `any` are those that the package has code for.
-GpuSpec required_spec(const std::string& gpu, const ArtifactRecord& record, const Rules& rules);
+// The record's or, for an archive that came with none, the config's.
+inline const Terms& terms_of(const ArtifactRecord& record, const Config& config) {
+  return record.terms ? *record.terms : config;
+}
 
 }  // namespace rockpack

@@ -21,6 +21,14 @@ std::vector<fs::path> visible_children(const fs::path& folder) {
   return children;
 }
 
+std::string read_if_document(const fs::path& file, std::string_view kind, bool has_own_name) {
+  constexpr uint64_t most_bytes = 256'000'000;
+  const bool is_too_large = fs::file_size(file) > most_bytes;
+  if (!has_own_name && (is_too_large || !Content::of_file(file).contains(kind))) return "";
+  if (is_too_large) throw Error(file.string() + " is over the limit of " + format_size(most_bytes));
+  return read_file(file);
+}
+
 void for_each_document(const std::vector<fs::path>& files, std::string_view kind, const std::string& own_name,
                        const std::function<void(const fs::path&, const Json&)>& use) {
   for (const fs::path& file : files) {
@@ -28,9 +36,9 @@ void for_each_document(const std::vector<fs::path>& files, std::string_view kind
     const bool has_own_name = matches_glob(own_name, file.filename());
     std::string text;
     try {
-      text = read_file(file);
+      text = read_if_document(file, kind, has_own_name);
       require_shallow_json(text, file);
-    } catch (const Error&) {
+    } catch (const std::runtime_error&) {
       throw_if_interrupted();
       // Another process may have removed it since the folder was listed.
       if (has_own_name && fs::exists(fs::symlink_status(file))) throw;

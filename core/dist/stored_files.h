@@ -11,6 +11,10 @@ namespace rockpack {
 // Sorted, and without hidden names. None if the folder is absent or closed to us, as lost+found is.
 std::vector<fs::path> visible_children(const fs::path& folder);
 
+// The text of a file that may be a document of this kind. Empty for any other, which is not held in memory
+// whatever its size. Throws if one that `has_own_name` is past a limit.
+std::string read_if_document(const fs::path& file, std::string_view kind, bool has_own_name);
+
 // Calls `use` for each JSON file that says that it is of this kind, and for each whose name fits `own_name`,
 // so that damage to one of ours is never taken for a stray file. The document is discarded if it does not
 // parse.

@@ -2,9 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "core/dist/record_for_plan.h"
-#include "core/dist/record_json.h"
 #include "core/dist/required_runs.h"
 
 namespace rockpack {
@@ -53,15 +54,23 @@ void write_archive(const Plan& plan, const fs::path& folder, const Writer& write
 }  // namespace
 
 std::vector<ArtifactRecord> write(const Plans& plans, const Findings& findings, const Dist& dist,
-                                  const Writer& writer) {
+                                  const Rebuild& rebuild, const Writer& writer) {
   const PassTimer timer(writer.reporter, "write");
-  IdTable<ArtifactId, ArtifactRecord> records = records_for(plans, writer.config);
+  IdTable<ArtifactId, ArtifactRecord> records = records_for(plans, findings);
   for (ArtifactRecord& record : records) record.root = dist.root_for(record.gpu_folder);
   const RequiredRuns required = required_runs(Manifest({records.begin(), records.end()}), writer.config);
+  try {
+    for (const ArtifactId id : plans.ids())
+      if (!findings[id].failure) refuse_to_lose_gpus(records[id], dist.namesakes(records[id]));
+  } catch (const Error&) {
+    // It was no rebuild of what the dist has.
+    rebuild.finish({});
+    throw;
+  }
   for (const ArtifactId id : plans.ids()) {
     ArtifactRecord& record = records[id];
     record.tests = required[id].tests;
-    if (const std::optional<std::string>& failure = findings[id].failure) {
+    if (const std::optional<Failure>& failure = findings[id].failure) {
       record.state = ArtifactRecord::State::build_failed;
       record.failure = *failure;
       dist.add_failure(record);
@@ -70,13 +79,15 @@ std::vector<ArtifactRecord> write(const Plans& plans, const Findings& findings, 
     write_archive(plans[id], record.root, writer, [&](const ArchiveInfo& archive, const auto& rename) {
       record.archive = archive;
       if (is_too_large(plans[id], archive, writer.reporter)) {
-        record.state = ArtifactRecord::State::too_large;
-        record.failure = too_large_failure;
+        record.state = ArtifactRecord::State::broken;
+        record.failure = {Failure::Cause::size, "it is over its max_size"};
       }
       dist.add_archive(record, rename);
     });
   }
-  return {std::make_move_iterator(records.begin()), std::make_move_iterator(records.end())};
+  std::vector written(std::make_move_iterator(records.begin()), std::make_move_iterator(records.end()));
+  rebuild.finish(written);
+  return written;
 }
 
 std::vector<fs::path> write_archives(const Plans& plans, const Findings& findings, const fs::path& folder,
@@ -85,8 +96,11 @@ std::vector<fs::path> write_archives(const Plans& plans, const Findings& finding
   std::vector<fs::path> written;
   for (const ArtifactId id : plans.ids()) {
     const fs::path path = folder / plans[id].file;
-    if (const std::optional<std::string>& failure = findings[id].failure) {
-      writer.reporter.status(fmt::format("{} was not written: {}", path.string(), *failure));
+    const Check& worst = *std::ranges::max_element(findings[id].checks, {}, &Check::outcome);
+    if (const std::optional<Failure>& failure = findings[id].failure;
+        failure || worst.outcome != Outcome::passed) {
+      writer.reporter.status(
+          fmt::format("{} was not written: {}", path.string(), failure ? failure->text : describe(worst)));
       continue;
     }
     write_archive(plans[id], folder, writer, [&](const ArchiveInfo& archive, const auto& rename) {

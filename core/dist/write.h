@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/config/config.h"
-#include "core/dist/dist.h"
+#include "core/dist/rebuild.h"
 
 namespace rockpack {
 
@@ -15,9 +15,10 @@ struct Writer {
 
 // Every archive that passed its checks, and a record for each plan. The records are in the plans' order.
 std::vector<ArtifactRecord> write(const Plans& plans, const Findings& findings, const Dist& dist,
-                                  const Writer& writer);
+                                  const Rebuild& rebuild, const Writer& writer);
 
-// The archives alone, in a folder that is no dist. Returns those that passed their checks and their max_size.
+// The archives alone, in a folder that is no dist. No gate comes after them, so each has to pass every check,
+// and its max_size. Returns those that did.
 std::vector<fs::path> write_archives(const Plans& plans, const Findings& findings, const fs::path& folder,
                                      const Writer& writer);
 

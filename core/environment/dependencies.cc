@@ -55,6 +55,10 @@ InstalledDependencies find_dependencies(std::vector<Requirement> wanted,
     for (const Requirement& requirement : requirements)
       if (applies(requirement, markers)) wanted.push_back(requirement);
   };
+  const auto find = [&](const std::string& name) {
+    const InstalledPackage* installed = environment.find(name, kind, search);
+    return installed ? installed : environment.find(name, DependencyKind::python, search);
+  };
   for (size_t next = 0; next < wanted.size(); ++next) {
     const Requirement requirement = std::move(wanted[next]);
     const std::string name = normalize_project_name(requirement.name);
@@ -65,7 +69,7 @@ InstalledDependencies find_dependencies(std::vector<Requirement> wanted,
       if (const auto package = present.find(name); package != present.end()) {
         if (!extra.empty())
           follow(python_requirements(*package->second), package->second->site_packages, extra);
-      } else if (const InstalledPackage* installed = environment.find(name, kind, search)) {
+      } else if (const InstalledPackage* installed = find(name)) {
         if (extra.empty()) dependencies.found.push_back(installed);
         follow(environment.contents(*installed).requirements, installed->root, extra);
       } else if (extra.empty() && !is_virtual_package(requirement.name) && !is_interpreter_package(name)) {

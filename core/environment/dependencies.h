@@ -18,7 +18,7 @@ MarkerEnvironment markers_for(std::optional<PythonVersion> python, const fs::pat
 std::vector<Requirement> direct_requirements(const std::vector<const Package*>& packages);
 
 // `wanted` and all that those require, extras included. `packages` are installed together already, and so are
-// neither found nor absent.
+// neither found nor absent. A Python distribution stands in for the conda package of its name.
 InstalledDependencies find_dependencies(std::vector<Requirement> wanted,
                                         const std::vector<const Package*>& packages, DependencyKind kind,
                                         const SearchPath& search, Environment& environment);

@@ -4,6 +4,8 @@
 #include <cstring>
 
 #include "base/file.h"
+#include "base/lists.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "core/environment/system_packages.h"
 
@@ -14,6 +16,17 @@ const std::vector<InstalledPackage>& Environment::packages_in(const fs::path& ro
   if (is_new)
     known->second = kind == DependencyKind::conda ? list_conda_packages(root) : list_distributions(root);
   return known->second;
+}
+
+SearchPath Environment::search_path(const PythonAbi& wanted, const fs::path& rocm) {
+  const std::optional<Python> python = pythons_.find(wanted);
+  SearchPath search;
+  if (python && wanted.accepts(python->version))
+    search = {.site_packages = python->import_folders, .python = python->version};
+  for (const fs::path& folder :
+       {rocm, python ? python->base_prefix : fs::path(), fs::path(environment_variable("CONDA_PREFIX"))})
+    if (is_conda_prefix(folder)) add_once(search.conda_prefixes, fs::canonical(folder));
+  return search;
 }
 
 const InstalledPackage* Environment::find(const std::string& name, DependencyKind kind,

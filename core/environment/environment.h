@@ -26,6 +26,8 @@ class Environment {
 
   Pythons& pythons() { return pythons_; }
 
+  // Where the dependencies of a package for these Pythons are sought. `rocm` may be a conda prefix.
+  SearchPath search_path(const PythonAbi& wanted, const fs::path& rocm);
   // The first of that name. A format that does not state its kind gets a distribution, else a conda package.
   const InstalledPackage* find(const std::string& name, DependencyKind kind, const SearchPath& search);
   const InstalledPackage::Contents& contents(const InstalledPackage& package);

@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 
 #include "base/error.h"
+#include "rpath/resolver.h"
 
 namespace rockpack {
 
@@ -20,6 +21,12 @@ std::shared_ptr<const ElfInfo> own_elf() {
   static const auto elf =
       std::make_shared<const ElfInfo>(read_elf(Content::of_file("/proc/self/exe"), "rockpack"));
   return elf;
+}
+
+fs::path find_system_library(const std::string& name, const std::vector<fs::path>& library_path) {
+  const auto anyone = std::make_shared<const LoadedFile>(LoadedFile{"/proc/self/exe", own_elf()});
+  const auto found = Resolver({.library_path = library_path}).resolve(name, anyone).found;
+  return found ? found->path : fs::path();
 }
 
 fs::path own_libexec() {

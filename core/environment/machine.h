@@ -14,6 +14,10 @@ const Platform& this_platform();
 // The ELF facts of rockpack itself.
 std::shared_ptr<const ElfInfo> own_elf();
 
+// Where the loader finds a library for a program with no RPATH, with these folders as LD_LIBRARY_PATH. Empty
+// if it finds none.
+fs::path find_system_library(const std::string& name, const std::vector<fs::path>& library_path = {});
+
 // Where the pieces of runtime/ are installed.
 fs::path own_libexec();
 // One of them that goes into packages. Throws, naming the feature, if it is not there.

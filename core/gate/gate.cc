@@ -4,32 +4,20 @@
 
 #include <algorithm>
 
+#include "base/graph_walk.h"
 #include "core/gate/gpu_verdict.h"
 #include "core/gate/what_was_tested.h"
+#include "core/rocm/gpus.h"
 
 namespace rockpack {
 namespace {
 
 using Judgements = IdTable<ArtifactId, Judgement>;
 
-Judgement judge_alone(const Candidate& candidate, const ArtifactRuns& runs, Level require,
-                      const GatePolicy& policy, const Rules& rules) {
-  Judgement judgement;
-  for (const std::string& gpu : runs.gpus.empty() ? std::vector<std::string>{no_gpu} : runs.gpus)
-    add_gpu_verdict({.candidate = candidate,
-                     .gpu = gpu,
-                     .require = require,
-                     .required = runs,
-                     .policy = policy,
-                     .rules = rules},
-                    judgement);
-  return judgement;
-}
-
 std::vector<std::string> dropped_tests(const GatePolicy& policy) {
   std::vector<std::string> globs;
-  for (const auto& [name, reason] : policy.waivers)
-    if (name.starts_with(test_waiver_prefix)) globs.push_back(name.substr(test_waiver_prefix.size()));
+  for (const auto& [excused, reason] : policy.waivers)
+    if (excused.kind == Excused::Kind::test) globs.push_back(excused.name);
   return globs;
 }
 
@@ -45,130 +33,198 @@ void forget_skipped_tests(Candidate& candidate, const ArtifactRuns& runs) {
   for (Evidence& run : candidate.evidence) std::erase_if(run.checks, is_dropped);
 }
 
-void note_waiver(Judgement& judgement, const std::string& name, const std::string& what,
-                 const GatePolicy& policy) {
-  const std::string& reason = judgement.waivers[name] = policy.waivers.at(name);
-  for (GpuVerdict& each : judgement.verdicts) {
-    if (each.verdict > Verdict::waived) continue;
-    each.verdict = Verdict::waived;
-    each.reason += fmt::format("; {}: {}", what, reason);
-  }
-}
-
-// What a package that inherits its GPU verdicts has to pass itself.
-Level own_level(const ArtifactRuns& runs) {
-  return std::ranges::count(runs.tests, Level::dispatch, &TestConfig::level) > 0 ? Level::dispatch
-                                                                                 : Level::load;
-}
-
-// For each GPU, the worst verdict of its sources.
-void inherit(Judgement& heir, const std::vector<ArtifactId>& sources, const Manifest& manifest,
-             const Judgements& judgements) {
-  heir.verdicts.clear();
-  for (const ArtifactId id : sources) {
-    const Judgement& source = judgements[id];
-    heir.waivers.insert(source.waivers.begin(), source.waivers.end());
-    heir.supersessions.insert(source.supersessions.begin(), source.supersessions.end());
-    for (GpuVerdict verdict : source.verdicts) {
-      verdict.reason = fmt::format("as {}: {}", manifest[id].name, verdict.reason);
-      const auto same = std::ranges::find(heir.verdicts, verdict.gpu, &GpuVerdict::gpu);
-      if (same == heir.verdicts.end()) {
-        heir.verdicts.push_back(verdict);
-      } else if (verdict.verdict > same->verdict) {
-        *same = verdict;
-      }
-    }
-  }
-}
-
 void hold(Judgement& judgement, const std::string& reason) {
-  if (!judgement.released()) return;
+  if (reason.empty() || !judgement.released()) return;
   for (GpuVerdict& verdict : judgement.verdicts) verdict = {verdict.gpu, Verdict::held, reason};
 }
 
-void judge_regressions(const Candidate& candidate, const GatePolicy& policy, Judgement& judgement) {
-  for (const Regression& regression : candidate.regressions) {
-    const auto name = std::ranges::find_if(
-        regression.waivers, [&](const std::string& each) { return policy.waivers.contains(each); });
-    if (name == regression.waivers.end()) {
-      hold(judgement,
-           fmt::format("{}; --waive {}=REASON accepts that", regression.reason, regression.waivers.front()));
-    } else {
-      note_waiver(judgement, *name, regression.reason, policy);
+// Whether a package goes out follows from what each package has shown by itself. Its verdicts may be those of
+// other packages, so one pass takes each after those.
+class Gate {
+ public:
+  Gate(Candidates candidates, const GatePolicy& policy, const Config& config)
+      : candidates_(std::move(candidates)),
+        policy_(policy),
+        config_(config),
+        manifest_(manifest_of(candidates_)),
+        required_(required_runs(manifest_, config, dropped_tests(policy))),
+        groups_(manifest_.groups()),
+        group_of_(manifest_.size()),
+        own_(manifest_.size()),
+        judgements_(manifest_.size()) {
+    for (const ArtifactId id : manifest_.ids()) {
+      for (Evidence& run : candidates_[id].evidence) void_if_outdated(run, manifest_, id);
+      forget_skipped_tests(candidates_[id], required_[id]);
+      if (!manifest_[id].has_file()) failed_builds_.push_back(id);
+    }
+    for (const std::vector<ArtifactId>& group : groups_)
+      for (const ArtifactId id : group) group_of_[id] = &group;
+  }
+
+  Judgements run() {
+    for (const ArtifactId id :
+         dependencies_first(manifest_.ids(), [&](ArtifactId each) { return sources_of(each); })) {
+      Judgement& judgement = judgements_[id] = own(id);
+      const std::string reason = why_held(id);
+      // A host with nothing to go out with has no verdicts to take.
+      if (judgement.released() && (reason.empty() || !needs_device_package(manifest_[id].split_role)))
+        inherit(judgement, sources_of(id));
+      note_waivers(id, judgement);
+      hold(judgement, reason);
+    }
+    return std::move(judgements_);
+  }
+
+ private:
+  bool inherits(ArtifactId id) const {
+    return policy_.channel.require == Level::gpu && !required_[id].inherits_from.empty();
+  }
+
+  // A host goes out with the device packages that have passed. The others can follow.
+  std::vector<ArtifactId> sources_of(ArtifactId id) {
+    if (inherits(id)) return required_[id].inherits_from;
+    std::vector<ArtifactId> devices = manifest_.device_packages_of(id);
+    std::erase_if(devices, [&](ArtifactId device) { return blocker_of(device).has_value(); });
+    return devices;
+  }
+
+  Judgement by_evidence(ArtifactId id, Level require) const {
+    const ArtifactRuns& runs = required_[id];
+    const Rules& rules = terms_of(manifest_[id], config_).rules;
+    Judgement judgement;
+    for (const GpuSpec& gpu : runs.gpus.empty() ? std::vector{GpuSpec()} : runs.gpus)
+      add_gpu_verdict({candidates_[id], gpu, require, runs, policy_, rules}, judgement);
+    return judgement;
+  }
+
+  // A pass on one member of a family counts for the others, as it does in one package, unless one has failed.
+  // One that is missing may have.
+  std::optional<GpuVerdict> pass_of_family(ArtifactId id) const {
+    const ArtifactRecord& record = manifest_[id];
+    const std::optional<ArtifactId> host = manifest_.host_of(id);
+    if (record.family.empty() || !host || policy_.channel.require != Level::gpu ||
+        policy_.channel.every_family_member)
+      return std::nullopt;
+    std::optional<GpuVerdict> pass;
+    std::vector<std::string> missing =
+        parse_gpu_specs({record.family}, terms_of(record, config_).rules).at(0).targets;
+    for (const ArtifactId member : manifest_.device_packages_of(*host)) {
+      if (std::erase(missing, manifest_[member].gpus.at(0)) == 0) continue;
+      for (const GpuVerdict& each : by_evidence(member, Level::gpu).verdicts) {
+        if (each.verdict > Verdict::not_run || !manifest_[member].has_file()) return std::nullopt;
+        if (each.verdict == Verdict::passed || each.verdict == Verdict::superseded) pass = each;
+      }
+    }
+    return missing.empty() ? pass : std::nullopt;
+  }
+
+  // What the package's own evidence and record say, whatever becomes of the others.
+  const Judgement& own(ArtifactId id) {
+    if (own_[id]) return *own_[id];
+    const Level heirs_level = required_[id].has_test_at(Level::dispatch) ? Level::dispatch : Level::load;
+    Judgement& judgement =
+        own_[id].emplace(by_evidence(id, inherits(id) ? heirs_level : policy_.channel.require));
+    if (const auto pass = judgement.released() || inherits(id) ? std::nullopt : pass_of_family(id)) {
+      judgement = by_evidence(id, Level::dispatch);
+      for (GpuVerdict& each : judgement.verdicts) {
+        if (each.verdict != Verdict::not_required) continue;
+        each.verdict = pass->verdict;
+        each.reason = fmt::format("as a member of {}: {}", manifest_[id].family, pass->reason);
+      }
+    }
+    for (const ArtifactId failed : failed_builds_)
+      if (manifest_[failed].is_rebuild_of(manifest_[id]))
+        hold(judgement, "it is from before a build that failed: " + manifest_[failed].failure.text);
+    for (const std::string& file : manifest_.missing_siblings(id))
+      hold(judgement, fmt::format("it needs {}, which is missing", file));
+    for (const Regression& regression : candidates_[id].regressions)
+      if (!waiver_for(regression))
+        hold(judgement, fmt::format("{}; --waive {}=REASON accepts that", regression.reason,
+                                    to_string(regression.waivers.front())));
+    return judgement;
+  }
+
+  // Packages that dependencies connect go out together or not at all. A group of device packages also needs
+  // its hosts to have passed, and a group with a host needs one of that host's device packages.
+  std::optional<ArtifactId> blocker_of(ArtifactId id) {
+    const auto [known, is_new] = blockers_.try_emplace(group_of_[id]);
+    if (!is_new) return known->second;
+    std::vector<ArtifactId> members = *group_of_[id];
+    if (has_host(manifest_[id].split_role))
+      members = dependencies_first(members, [&](ArtifactId each) { return manifest_.siblings(each); });
+    for (const ArtifactId member : members)
+      if (!own(member).released()) known->second = member;
+    for (const ArtifactId member : *group_of_[id])
+      if (!known->second && needs_device_package(manifest_[member].split_role) && sources_of(member).empty())
+        known->second = member;
+    return known->second;
+  }
+
+  // Empty if no other package holds it back.
+  std::string why_held(ArtifactId id) {
+    const std::optional<ArtifactId> host = manifest_.host_of(id);
+    const std::optional<ArtifactId> blocker =
+        host && !blocker_of(id) && blocker_of(*host) ? host : blocker_of(id);
+    if (!blocker) return "";
+    if (blocker == id) return "no device package that goes with it is released";
+    const bool needs_it = host && std::ranges::count(manifest_.all_siblings(id), *blocker) > 0;
+    return fmt::format("it {} {}, which is held back", needs_it ? "needs" : "goes only with",
+                       manifest_[*blocker].file_name());
+  }
+
+  // For each GPU, the worst verdict of its sources.
+  void inherit(Judgement& heir, const std::vector<ArtifactId>& sources) const {
+    if (!sources.empty()) heir.verdicts.clear();
+    for (const ArtifactId id : sources) {
+      const Judgement& source = judgements_[id];
+      heir.waivers.insert(source.waivers.begin(), source.waivers.end());
+      heir.supersessions.insert(source.supersessions.begin(), source.supersessions.end());
+      for (GpuVerdict verdict : source.verdicts) {
+        verdict.reason = fmt::format("as {}: {}", manifest_[id].name, verdict.reason);
+        const auto same = std::ranges::find(heir.verdicts, verdict.gpu, &GpuVerdict::gpu);
+        if (same == heir.verdicts.end()) {
+          heir.verdicts.push_back(verdict);
+        } else if (verdict.verdict > same->verdict) {
+          *same = verdict;
+        }
+      }
     }
   }
-}
 
-// Packages that dependencies connect go out together or not at all.
-void hold_groups_together(const Manifest& manifest, bool of_devices, Judgements& judgements) {
-  for (const std::vector<ArtifactId>& group : manifest.groups()) {
-    if (manifest[group.front()].host.empty() == of_devices) continue;
-    const auto held =
-        std::find_if(group.rbegin(), group.rend(), [&](ArtifactId id) { return !judgements[id].released(); });
-    if (held == group.rend()) continue;
-    for (const ArtifactId id : group)
-      hold(judgements[id],
-           fmt::format("it goes only with {}, which is held back", manifest[*held].file_name()));
+  const Excused* waiver_for(const Regression& regression) const {
+    for (const Excused& each : regression.waivers)
+      if (policy_.waivers.contains(each)) return &each;
+    return nullptr;
   }
-}
 
-void hold_devices_with_siblings(const Manifest& manifest, Judgements& judgements) {
-  for (const ArtifactId id : manifest.ids()) {
-    for (const ArtifactId sibling :
-         manifest[id].host.empty() ? std::vector<ArtifactId>() : manifest.all_siblings(id))
-      if (!judgements[sibling].released())
-        hold(judgements[id], fmt::format("it needs {}, which is held back", manifest[sibling].file_name()));
+  // Those that are about the whole package, rather than one GPU's run.
+  void note_waivers(ArtifactId id, Judgement& judgement) const {
+    const auto note = [&](const Excused& excused, const std::string& what) {
+      const std::string& reason = judgement.waivers[excused] = policy_.waivers.at(excused);
+      for (GpuVerdict& each : judgement.verdicts) {
+        if (each.verdict > Verdict::waived) continue;
+        each.verdict = Verdict::waived;
+        each.reason += fmt::format("; {}: {}", what, reason);
+      }
+    };
+    for (const std::string& glob : required_[id].used_drops)
+      note({Excused::Kind::test, glob}, "without the test " + glob);
+    for (const Regression& regression : candidates_[id].regressions)
+      if (const Excused* waiver = waiver_for(regression)) note(*waiver, regression.reason);
   }
-}
 
-// A host goes out with the device packages that have passed. The others can follow.
-void judge_by_device_packages(const Manifest& manifest, Judgements& judgements) {
-  for (const ArtifactId id : manifest.ids()) {
-    if (!manifest[id].needs_device_package() || !judgements[id].released()) continue;
-    std::vector<ArtifactId> devices = manifest.device_packages_of(id);
-    std::erase_if(devices, [&](ArtifactId device) { return !judgements[device].released(); });
-    if (devices.empty()) {
-      hold(judgements[id], "no device package that goes with it is released");
-    } else {
-      inherit(judgements[id], devices, manifest, judgements);
-    }
-  }
-}
-
-// A pass on one member of a family counts for all, as it does in one package, unless another has failed. One
-// that is missing, as from a channel, may have.
-std::optional<GpuVerdict> pass_of_family(const Manifest& manifest, ArtifactId id,
-                                         const Judgements& judgements, const Rules& rules) {
-  const std::optional<ArtifactId> host = manifest.host_of(id);
-  if (manifest[id].family.empty() || !host) return std::nullopt;
-  std::optional<GpuVerdict> pass;
-  std::vector<std::string> missing = required_spec(manifest[id].family, manifest[id], rules).targets;
-  for (const ArtifactId member : manifest.device_packages_of(*host)) {
-    for (const GpuVerdict& each : judgements[member].verdicts) {
-      if (std::erase(missing, each.gpu) == 0) continue;
-      if (each.verdict > Verdict::not_run) return std::nullopt;
-      if (each.verdict == Verdict::passed || each.verdict == Verdict::superseded) pass = each;
-    }
-  }
-  return missing.empty() ? pass : std::nullopt;
-}
-
-void judge_by_families(const Candidates& candidates, const Manifest& manifest, const RequiredRuns& required,
-                       const GatePolicy& policy, const Rules& rules, Judgements& judgements) {
-  if (policy.channel.require != Level::gpu || policy.channel.every_family_member) return;
-  const Judgements before = judgements;
-  for (const ArtifactId id : manifest.ids()) {
-    const std::optional<GpuVerdict> pass =
-        before[id].released() ? std::nullopt : pass_of_family(manifest, id, before, rules);
-    if (!pass) continue;
-    judgements[id] = judge_alone(candidates[id], required[id], own_level(required[id]), policy, rules);
-    for (GpuVerdict& each : judgements[id].verdicts) {
-      if (each.verdict != Verdict::not_required) continue;
-      each.verdict = pass->verdict;
-      each.reason = fmt::format("as a member of {}: {}", manifest[id].family, pass->reason);
-    }
-  }
-}
+  Candidates candidates_;
+  const GatePolicy& policy_;
+  const Config& config_;
+  const Manifest manifest_;
+  const RequiredRuns required_;
+  const std::vector<std::vector<ArtifactId>> groups_;
+  IdTable<ArtifactId, const std::vector<ArtifactId>*> group_of_;
+  std::vector<ArtifactId> failed_builds_;
+  IdTable<ArtifactId, std::optional<Judgement>> own_;
+  std::map<const std::vector<ArtifactId>*, std::optional<ArtifactId>> blockers_;
+  Judgements judgements_;
+};
 
 }  // namespace
 
@@ -179,41 +235,7 @@ Manifest manifest_of(const Candidates& candidates) {
 }
 
 Judgements judge(Candidates candidates, const GatePolicy& policy, const Config& config) {
-  const Manifest manifest = manifest_of(candidates);
-  const RequiredRuns required = required_runs(manifest, config, dropped_tests(policy));
-  for (const ArtifactId id : manifest.ids()) {
-    for (Evidence& run : candidates[id].evidence) void_if_outdated(run, manifest, id);
-    forget_skipped_tests(candidates[id], required[id]);
-  }
-  const auto inherits = [&](ArtifactId id) {
-    return policy.channel.require == Level::gpu && !required[id].inherits_from.empty();
-  };
-
-  Judgements judgements;
-  for (const ArtifactId id : manifest.ids())
-    judgements.add(judge_alone(candidates[id], required[id],
-                               inherits(id) ? own_level(required[id]) : policy.channel.require, policy,
-                               config.rules));
-  judge_by_families(candidates, manifest, required, policy, config.rules, judgements);
-  // Device packages come first, since hosts take their verdicts from them, and other packages from hosts.
-  for (const bool is_devices_turn : {true, false}) {
-    for (const ArtifactId id : manifest.ids()) {
-      if (manifest[id].host.empty() == is_devices_turn) continue;
-      if (inherits(id) && judgements[id].released())
-        inherit(judgements[id], required[id].inherits_from, manifest, judgements);
-      for (const std::string& glob : required[id].used_drops)
-        note_waiver(judgements[id], std::string(test_waiver_prefix) + glob, "without the test " + glob,
-                    policy);
-      judge_regressions(candidates[id], policy, judgements[id]);
-      for (const std::string& file : manifest.missing_siblings(id))
-        hold(judgements[id], fmt::format("it needs {}, which is missing", file));
-    }
-    hold_devices_with_siblings(manifest, judgements);
-    hold_groups_together(manifest, is_devices_turn, judgements);
-    if (is_devices_turn) judge_by_device_packages(manifest, judgements);
-  }
-  hold_devices_with_siblings(manifest, judgements);
-  return judgements;
+  return Gate(std::move(candidates), policy, config).run();
 }
 
 }  // namespace rockpack

@@ -7,22 +7,16 @@
 
 namespace rockpack {
 
-// Among the waivers, this comes before the name of a test that is not asked for.
-inline constexpr std::string_view test_waiver_prefix = "test:";
-
-// The waiver for a channel's max_growth.
-inline constexpr const char* growth_waiver = "growth";
-
 struct GatePolicy {
   ChannelConfig channel;
-  ReasonsByGpu waivers;
-  ReasonsByGpu supersessions;
+  Reasons waivers;
+  Reasons supersessions;
 };
 
 // How a package is worse than its previous release, in a way that the channel does not allow.
 struct Regression {
   std::string reason;
-  std::vector<std::string> waivers;  // Any of these accepts it.
+  std::vector<Excused> waivers;  // Any of these accepts it.
 };
 
 struct Candidate {

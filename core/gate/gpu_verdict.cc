@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/lists.h"
 #include "base/text.h"
-#include "core/gate/dispatch_passes.h"
 #include "core/gate/what_was_tested.h"
 #include "core/rocm/gpus.h"
 
@@ -19,20 +19,18 @@ class VerdictFinder {
       : request_(request),
         record_(request.candidate.record),
         runs_(request.candidate.evidence),
-        judgement_(judgement) {
-    if (request.gpu != no_gpu) spec_ = required_spec(request.gpu, record_, request.rules);
-    members_ = request.gpu == any_gpu || request.gpu == no_gpu ? std::vector{request.gpu} : spec_.targets;
-  }
+        gpu_(request.gpu),
+        judgement_(judgement) {}
 
   GpuVerdict find() {
-    if (record_.state == ArtifactRecord::State::build_failed)
-      return answer(Verdict::build_failed, "build failed: " + record_.failure);
+    if (record_.failure.cause == Failure::Cause::missing) return answer(Verdict::held, record_.failure.text);
+    if (!record_.has_file()) return answer(Verdict::build_failed, "build failed: " + record_.failure.text);
     if (!request_.candidate.damage.empty()) return answer(Verdict::changed, request_.candidate.damage);
     if (const std::optional<GpuVerdict> failure = unresolved_failure()) return *failure;
     if (!request_.candidate.unreadable.empty())
       return answer(Verdict::held,
                     request_.candidate.unreadable + "; it may hold a failure, so copy it again");
-    if (record_.is_broken()) return answer(Verdict::failed, "it is marked broken: " + record_.failure);
+    if (record_.is_broken()) return answer(Verdict::failed, "it is marked broken: " + record_.failure.text);
     for (const Level level : {Level::static_checks, Level::load}) {
       if (level > request_.require) break;
       if (const std::string why = why_level_is_unmet(level); !why.empty())
@@ -46,9 +44,8 @@ class VerdictFinder {
 
   std::map<std::string, std::string> describe_members() const {
     std::map<std::string, std::string> members;
-    for (const std::string& member : request_.gpu == no_gpu ? std::vector<std::string>{} : members_) {
-      std::string& best = members[member] =
-          why_not_dispatched(member, request_).empty() ? "dispatch" : "none";
+    for (const GpuSpec& member : gpu_.is_none() ? std::vector<GpuSpec>() : gpu_.members()) {
+      std::string& best = members[member.name] = why_not_dispatched(member).empty() ? "dispatch" : "none";
       for (const Evidence& run : runs_) {
         if (best != "hardware" && ran_on(run, member) && skipped_in(run, Level::gpu).empty())
           best = run.device.hardware ? "hardware" : "emulated";
@@ -59,29 +56,25 @@ class VerdictFinder {
 
  private:
   GpuVerdict answer(Verdict verdict, std::string reason) const {
-    return {request_.gpu, verdict, std::move(reason)};
+    return {gpu_.name, verdict, std::move(reason)};
   }
-  bool needs_gpu_run() const { return request_.require == Level::gpu && request_.gpu != no_gpu; }
+  bool needs_gpu_run() const { return request_.require == Level::gpu && !gpu_.is_none(); }
   bool is_own(const Evidence& run) const { return run.sha256 == record_.archive.sha256; }
   bool counts(const Evidence& run) const {
     return run.device.hardware || request_.policy.channel.accept_emulated;
   }
 
-  bool ran_on(const Evidence& run, const std::string& member) const {
-    return is_member(member == any_gpu ? spec_ : GpuSpec{member, {member}}, run.device.target,
-                     request_.rules);
+  bool ran_on(const Evidence& run, const GpuSpec& member) const {
+    return is_member(member, run.device.target, request_.rules);
   }
 
   // If the run reached no device, it is about the GPU that it was asked for.
-  bool concerns(const Evidence& run, const std::string& member) const {
-    if (member == no_gpu) return true;
-    if (!run.device.target.empty()) return ran_on(run, member);
-    if (member == any_gpu) return !run.gpu.empty() && !is_nvidia(run.gpu);
-    return run.gpu == request_.gpu || run.gpu == any_gpu || processor_of(run.gpu) == processor_of(member);
-  }
-
-  bool concerns(const Evidence& run) const {
-    return std::ranges::any_of(members_, [&](const std::string& member) { return concerns(run, member); });
+  bool concerns(const Evidence& run, const GpuSpec& spec) const {
+    if (spec.is_none()) return true;
+    if (!run.device.target.empty()) return ran_on(run, spec);
+    if (spec.is_any()) return !run.gpu.is_none() && !run.gpu.is_nvidia();
+    return run.gpu == gpu_ || run.gpu.is_any() ||
+           std::ranges::count(spec.targets, processor_of(run.gpu.name), processor_of) > 0;
   }
 
   // What a run left out up to `level`, or "".
@@ -102,10 +95,11 @@ class VerdictFinder {
   bool passed_on_gpu(const Evidence& run) const { return counts(run) && skipped_in(run, Level::gpu).empty(); }
 
   // The reason given for the spec, or else for `member`.
-  std::optional<std::string> take_reason(const ReasonsByGpu& given, ReasonsByGpu& used,
+  std::optional<std::string> take_reason(const Reasons& given, Reasons& used,
                                          const std::string& member) const {
-    for (const std::string& name : {request_.gpu, member, processor_of(member), record_.family}) {
-      if (const auto found = given.find(name); found != given.end()) return used[name] = found->second;
+    for (const std::string& name : {gpu_.name, member, processor_of(member), record_.family}) {
+      if (const auto found = given.find({.name = name}); found != given.end())
+        return used[found->first] = found->second;
     }
     return std::nullopt;
   }
@@ -118,24 +112,24 @@ class VerdictFinder {
       if (level != Level::gpu) return outcome_of(run, level) == Outcome::passed;
       const bool same_gpu = failed.device.target.empty() ||
                             processor_of(run.device.target) == processor_of(failed.device.target);
-      return same_gpu && concerns(run) && passed_on_gpu(run);
+      return same_gpu && concerns(run, gpu_) && passed_on_gpu(run);
     });
   }
 
   std::optional<GpuVerdict> unresolved_failure() {
     for (const Evidence& run : runs_) {
       for (const Check& check : run.checks) {
-        if (!is_failure(check.outcome) || (check.level == Level::gpu && !concerns(run))) continue;
+        if (!is_failure(check.outcome) || (check.level == Level::gpu && !concerns(run, gpu_))) continue;
         const Verdict verdict = check.outcome == Outcome::failed ? Verdict::failed : Verdict::timed_out;
         if (!has_later_pass(run, check)) {
-          const bool is_waived = request_.policy.waivers.contains(request_.gpu);
+          const bool is_waived = request_.policy.waivers.contains({.name = gpu_.name});
           return answer(verdict, reason_from(check) + (is_waived ? "; a waiver never covers a failure" : ""));
         }
         const auto reason = take_reason(request_.policy.supersessions, judgement_.supersessions,
                                         check.target.empty() ? run.device.target : check.target);
         if (!reason) {
           return answer(verdict, fmt::format("{}; --supersede {}=REASON accepts the later pass",
-                                             reason_from(check), request_.gpu));
+                                             reason_from(check), gpu_.name));
         }
         superseded_ = "an earlier failure is superseded: " + *reason;
       }
@@ -167,18 +161,57 @@ class VerdictFinder {
     return answer(Verdict::not_run, why);
   }
 
+  std::string why_not_dispatched_in(const Evidence& run, const std::string& target) const {
+    if (const Check* worst = worst_dispatch_check(run, target); worst->outcome != Outcome::passed)
+      return reason_from(*worst);
+    for (const TestConfig& test : request_.required.tests) {
+      if (test.level != Level::dispatch) continue;
+      if (std::string why = why_test_is_lacking(run, test, target); !why.empty()) return why;
+    }
+    return "";
+  }
+
+  // Why no run has passed the dispatch level and its tests for a target, or for any; "" if one has.
+  std::string why_not_dispatched(const GpuSpec& member) const {
+    std::string why = "the dispatch level was not run" + (member.is_any() ? "" : " for " + member.name) +
+                      ": run `rockpack verify --level dispatch`";
+    for (const Evidence& run : runs_) {
+      for (const std::string& tried : dispatch_targets(run)) {
+        if (!member.is_any() && tried != member.name) continue;
+        why = why_not_dispatched_in(run, tried);
+        if (why.empty()) return why;
+      }
+    }
+    return why;
+  }
+
+  // A channel that requires a GPU run needs the dispatch level only for tests, and for the members of a
+  // family that count on another member's run.
+  std::vector<GpuSpec> members_to_dispatch() const {
+    const ArtifactRuns& required = request_.required;
+    if (request_.require != Level::dispatch &&
+        !(request_.require == Level::gpu && required.has_test_at(Level::dispatch)))
+      return without_run_;
+    std::vector<GpuSpec> members;
+    for (const GpuSpec& gpu : required.dispatch) {
+      // A spec with no verdict of its own, as for a test of a package that needs no GPU run, counts for each.
+      if (gpu == gpu_ || std::ranges::count(required.gpus, gpu) == 0) append(members, gpu.members());
+    }
+    return members;
+  }
+
   // `result` lets the package out as far as the other levels go.
   GpuVerdict with_dispatch(GpuVerdict result) {
-    std::vector<std::string> passed;
-    for (const std::string& target : targets_to_dispatch(request_)) {
-      const std::string why = why_not_dispatched(target, request_);
+    bool has_passed = false;
+    for (const GpuSpec& member : members_to_dispatch()) {
+      const std::string why = why_not_dispatched(member);
       if (why.empty()) {
-        passed.push_back(target);
-      } else if (result = waive_or_hold(target, why); result.verdict != Verdict::waived) {
+        has_passed = true;
+      } else if (result = waive_or_hold(member.name, why); result.verdict != Verdict::waived) {
         return result;
       }
     }
-    if (passed.empty() || result.verdict != Verdict::not_required) return result;
+    if (!has_passed || result.verdict != Verdict::not_required) return result;
     return answer(
         Verdict::not_required,
         "static, load and dispatch passed, with no instruction executed, and no GPU run is required");
@@ -192,20 +225,18 @@ class VerdictFinder {
       why = skipped_in(run, level);
       if (!why.empty()) continue;
       const std::string passed = level == Level::load ? "static and load passed" : "static passed";
-      if (request_.gpu == no_gpu) return answer(Verdict::passed, passed);
+      if (gpu_.is_none()) return answer(Verdict::passed, passed);
       return answer(Verdict::not_required, passed + ", and no GPU run is required");
     }
-    return waive_or_hold(request_.gpu, why);
+    return waive_or_hold(gpu_.name, why);
   }
 
   // The reason is taken from the run that came closest.
-  std::string why_no_run_counts(const std::vector<std::string>& members) const {
+  std::string why_no_run_counts(const GpuSpec& missing) const {
     std::string why = "no runner verified it on this GPU";
     bool reached_device = false;
     for (const Evidence& run : runs_) {
-      const auto is_concerned = [&](const std::string& member) { return concerns(run, member); };
-      if (std::ranges::none_of(members, is_concerned) || (reached_device && run.device.target.empty()))
-        continue;
+      if (!concerns(run, missing) || (reached_device && run.device.target.empty())) continue;
       reached_device = !run.device.target.empty();
       const std::string skipped = skipped_in(run, Level::gpu);
       if (!reached_device) {
@@ -219,51 +250,55 @@ class VerdictFinder {
     return why;
   }
 
-  std::string only_dispatched(std::vector<std::string> members) const {
-    std::erase_if(members,
-                  [&](const std::string& member) { return !why_not_dispatched(member, request_).empty(); });
-    return members.empty() ? "" : "; only dispatched for " + join(members, ", ");
-  }
-
   GpuVerdict judge_gpu_runs() {
     std::vector<std::string> passes;
-    std::vector<std::string> missing;
-    for (const std::string& member : members_) {
+    GpuSpec missing{GpuSpec::Kind::family};
+    for (const GpuSpec& member : gpu_.members()) {
       const auto pass = std::ranges::find_if(
           runs_, [&](const Evidence& run) { return ran_on(run, member) && passed_on_gpu(run); });
       if (pass == runs_.end()) {
-        missing.push_back(member);
+        missing.targets.push_back(member.name);
       } else {
         passes.push_back(fmt::format("{} ({}{})", processor_of(pass->device.target),
                                      pass->device.hardware ? "hardware" : "emulated",
                                      is_own(*pass) ? "" : ", inherited"));
       }
     }
-    const bool needs_all = request_.policy.channel.every_family_member && members_.size() > 1;
-    if (needs_all ? missing.empty() : !passes.empty())
-      return answer(Verdict::passed, "on " + join(passes, ", ") + only_dispatched(missing));
-    if (!needs_all) return waive_or_hold(request_.gpu, why_no_run_counts(missing));
+    const bool needs_all = request_.policy.channel.every_family_member && gpu_.members().size() > 1;
+    if (needs_all ? missing.targets.empty() : !passes.empty()) {
+      without_run_ = missing.members();
+      return answer(Verdict::passed,
+                    "on " + join(passes, ", ") +
+                        (without_run_.empty() ? "" : "; only dispatched for " + join(missing.targets, ", ")));
+    }
+    if (!needs_all) return waive_or_hold(gpu_.name, why_no_run_counts(gpu_));
 
     GpuVerdict result;
-    std::erase_if(missing, [&](const std::string& member) {
+    std::erase_if(missing.targets, [&](const std::string& member) {
       result = waive_or_hold(member, "");
       return result.verdict == Verdict::waived;
     });
-    if (missing.empty()) return result;
+    if (missing.targets.empty()) return result;
     return answer(Verdict::not_run, fmt::format("every member must pass, and {} did not: {}",
-                                                join(missing, ", "), why_no_run_counts(missing)));
+                                                join(missing.targets, ", "), why_no_run_counts(missing)));
   }
 
   const VerdictRequest& request_;
   const ArtifactRecord& record_;
   const std::vector<Evidence>& runs_;
+  const GpuSpec& gpu_;
   Judgement& judgement_;
-  GpuSpec spec_;
-  std::vector<std::string> members_;
+  std::vector<GpuSpec> without_run_;  // The members that count on another's run.
   std::string superseded_;
 };
 
 }  // namespace
+
+std::string reason_from(const Check& check) {
+  const std::string place = check.target.empty() ? "" : "on the stand-in " + check.target + ", ";
+  if (check.summary.starts_with(check.name())) return place + check.summary;
+  return place + check.name() + ": " + (check.summary.empty() ? to_string(check.outcome) : check.summary);
+}
 
 void add_gpu_verdict(const VerdictRequest& request, Judgement& judgement) {
   VerdictFinder finder(request, judgement);

@@ -7,12 +7,15 @@ namespace rockpack {
 
 struct VerdictRequest {
   const Candidate& candidate;
-  std::string gpu;  // A spec, `any`, or `none` for a package that needs no GPU run.
+  const GpuSpec& gpu;
   Level require;
   const ArtifactRuns& required;
   const GatePolicy& policy;
   const Rules& rules;
 };
+
+// A check that did not pass, for a verdict's reason.
+std::string reason_from(const Check& check);
 
 // Adds the verdict to `judgement`, with the waivers and supersessions that it uses.
 void add_gpu_verdict(const VerdictRequest& request, Judgement& judgement);

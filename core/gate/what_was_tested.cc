@@ -4,15 +4,25 @@
 
 #include "base/lists.h"
 #include "base/text.h"
+#include "core/config/test_packages.h"
 #include "core/model/gpu.h"
 #include "formats/wheel_file.h"
 
 namespace rockpack {
 namespace {
 
-std::string verify_command(Level level, const std::string& gpu) {
-  const bool names_gpu = level == Level::gpu && !gpu.empty() && gpu != any_gpu;
-  return fmt::format("`rockpack verify --level {}{}`", to_string(level), names_gpu ? " --gpu " + gpu : "");
+std::string verify_command(Level level, const GpuSpec& gpu) {
+  const bool names_gpu = level == Level::gpu && !gpu.is_none() && !gpu.is_any();
+  return fmt::format("`rockpack verify --level {}{}`", to_string(level),
+                     names_gpu ? " --gpu " + gpu.name : "");
+}
+
+std::string withdrawn_waiver(const Evidence& run, const ArtifactRecord& record) {
+  if (!record.terms) return "";
+  const std::vector<std::string> names = record.terms->waiver_names();
+  for (const std::string& name : run.waivers)
+    if (std::ranges::count(names, name) == 0) return name;
+  return "";
 }
 
 std::string changed_keys(const TestDefinition& one, const TestDefinition& other) {
@@ -28,12 +38,9 @@ std::string changed_keys(const TestDefinition& one, const TestDefinition& other)
 const ArtifactRecord* successor_of(const std::string& file, const Manifest& manifest, ArtifactId id) {
   const ArtifactRecord* found = nullptr;
   for (const ArtifactRecord& other : manifest) {
-    if (other.root != manifest[id].root || other.format != manifest[id].format ||
-        other.state == ArtifactRecord::State::build_failed)
-      continue;
+    if (other.root != manifest[id].root || other.format != manifest[id].format || !other.has_file()) continue;
     if (other.file_name() == file) return &other;
-    if (matches_glob(normalize_project_name(other.name) + "-[0-9]*", normalize_project_name(file)))
-      found = &other;
+    if (is_archive_of(file, other.name)) found = &other;
   }
   return found;
 }
@@ -41,26 +48,31 @@ const ArtifactRecord* successor_of(const std::string& file, const Manifest& mani
 }  // namespace
 
 std::string changed_sibling(const Evidence& run, const Manifest& manifest, ArtifactId id) {
-  if (!run.siblings || run.sha256 != manifest[id].archive.sha256) return "";
+  // A failure that names no siblings cannot be put down to one.
+  if (run.sha256 != manifest[id].archive.sha256 || (run.siblings.empty() && any_failed(run.checks))) return "";
   Digests now = manifest.sibling_digests(id);
   // It may also have been given a package that it requires by name, and that another build made.
-  for (const auto& [file, digest] : *run.siblings)
+  for (const auto& [file, digest] : run.siblings)
     if (const ArtifactRecord* other = now.contains(file) ? nullptr : successor_of(file, manifest, id))
       now.emplace(other->file_name(), other->archive.sha256);
   return first_untested(run, now);
 }
 
 void void_if_outdated(Evidence& run, const Manifest& manifest, ArtifactId id) {
-  const std::string changed = changed_sibling(run, manifest, id);
-  if (changed.empty()) return;
+  const std::string sibling = changed_sibling(run, manifest, id);
+  const std::string waiver = withdrawn_waiver(run, manifest[id]);
+  if (sibling.empty() && waiver.empty()) return;
+  const std::string change = sibling.empty()
+                                 ? fmt::format("it ran under `{}`, which the build no longer has", waiver)
+                                 : sibling + " was built again after the run";
   Level reached = Level::static_checks;
   for (const Check& check : run.checks) reached = std::max(reached, check.level);
   for (Check& check : run.checks) {
+    if (sibling.empty() && is_failure(check.outcome)) continue;
     check = {.id = {CheckKind::dependencies},
              .level = check.level,
              .outcome = Outcome::not_run,
-             .summary = fmt::format("{} was built again after the run: run {} again", changed,
-                                    verify_command(reached, run.gpu)),
+             .summary = fmt::format("{}: run {} again", change, verify_command(reached, run.gpu)),
              .target = check.target};
   }
   run.left_out.clear();
@@ -69,12 +81,12 @@ void void_if_outdated(Evidence& run, const Manifest& manifest, ArtifactId id) {
 std::string why_test_is_lacking(const Evidence& run, const TestConfig& test, const std::string& target) {
   std::string changed;
   for (const Check& check : run.checks) {
-    // A test with no name is named after its command, whose variables differ from job to job.
+    // A test that is only renamed keeps its passes.
     const bool is_same = !check.definition.empty() && check.definition == test.definition;
     if ((check.id != id_of(test) && !is_same) || (check.level == test.level && check.target != target))
       continue;
-    if (check.level == test.level && (check.definition.empty() || is_same)) return "";
-    changed = check.definition.empty() ? "`needs`" : changed_keys(check.definition, test.definition);
+    if (check.level == test.level && check.definition == test.definition) return "";
+    changed = changed_keys(check.definition, test.definition);
   }
   const std::string name = to_string(id_of(test));
   if (test.is_promised) {

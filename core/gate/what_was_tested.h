@@ -9,7 +9,8 @@ namespace rockpack {
 // The sibling that has been built again since the run, or "". A run that is inherited was checked before.
 std::string changed_sibling(const Evidence& run, const Manifest& manifest, ArtifactId id);
 
-// If there is one, leaves the run with nothing that passed or failed, and says why.
+// If there is one, leaves the run with nothing that passed or failed, and says why. If it ran under a waiver
+// that the record no longer has, only its failures stay.
 void void_if_outdated(Evidence& run, const Manifest& manifest, ArtifactId id);
 
 // Why the run has no check of this test as it is defined now, or "". `target` is for the dispatch level.

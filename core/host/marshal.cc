@@ -106,8 +106,7 @@ class FileMarshal {
 
   // Those that entries() has met, in that order, and those of a code file.
   rockpack_origins origins() {
-    if (const std::optional<DeviceRole>& role = variant_.graph()[package_].as_device)
-      for (const auto& origin : role->origins) index_of(origin.get());
+    for (const auto& origin : variant_.graph()[package_].as_device.origins) index_of(origin.get());
     return arena_.list<rockpack_origins>(origins_, [&](const Origin* origin) {
       return rockpack_origin{.size = sizeof(rockpack_origin),
                              .name = view(origin->name),
@@ -219,11 +218,9 @@ rockpack_payload to_c(const Variant& variant, PackageId package, const std::stri
           .origins = with_files ? files.origins() : rockpack_origins{},
           .dependencies = arena.list<rockpack_dependencies>(variant.dependencies(package), dependency_to_c),
           .options = options_to_c(config, format, arena),
-          .device_packages = payload.as_host
-                                 ? arena.list<rockpack_device_packages>(payload.as_host->devices, device_to_c)
-                                 : rockpack_device_packages{},
-          .host = view(
-              arena.keep(payload.as_device ? variant.graph()[payload.as_device->host].config.name : ""))};
+          .device_packages = arena.list<rockpack_device_packages>(payload.as_host.devices, device_to_c),
+          .host = view(arena.keep(
+              has_host(payload.split_role) ? variant.graph()[payload.as_device.host].config.name : ""))};
 }
 
 rockpack_plan to_c(const Plan& plan, Arena& arena) {

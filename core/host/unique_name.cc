@@ -25,7 +25,7 @@ std::string identity_of(const Variant& variant, FileId id) {
     for (const std::string& word : *words) identity += " " + word;
   // Its code depends on the GPUs, and once it is split, on this package's device packages.
   if (variant.thinned(id)) identity += " " + join(variant.gpu_names(file.package), " ");
-  if (const Payload& payload = graph[file.package]; payload.as_host && payload.as_host->edits.contains(id))
+  if (const Payload& payload = graph[file.package]; payload.as_host.edits.contains(id))
     identity += " " + payload.config.name;
   return identity;
 }

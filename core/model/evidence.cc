@@ -50,9 +50,7 @@ std::string to_string(Outcome outcome) {
 
 bool is_failure(Outcome outcome) { return outcome >= Outcome::timed_out; }
 
-CheckId id_of(const TestConfig& test) {
-  return {CheckKind::test, test.name.empty() ? join(test.run, " ") : test.name};
-}
+CheckId id_of(const TestConfig& test) { return {CheckKind::test, test.name}; }
 
 std::string to_string(const CheckId& id) {
   for (const auto& [kind, name] : stored_names)
@@ -127,17 +125,15 @@ const Check* worst_dispatch_check(const Evidence& run, const std::string& target
 }
 
 std::string first_untested(const Evidence& run, const Digests& siblings) {
-  if (!run.siblings) return "";
   for (const auto& [file, digest] : siblings)
-    if (const auto tested = run.siblings->find(file);
-        tested == run.siblings->end() || tested->second != digest)
+    if (const auto tested = run.siblings.find(file); tested == run.siblings.end() || tested->second != digest)
       return file;
   return "";
 }
 
 void sort_evidence(std::vector<Evidence>& evidence) {
   const auto identity = [](const Evidence& run) {
-    return std::pair(std::tie(run.time, run.sha256, run.gpu, run.device.target), any_failed(run.checks));
+    return std::pair(std::tie(run.time, run.sha256, run.gpu.name, run.device.target), any_failed(run.checks));
   };
   std::ranges::stable_sort(evidence, {}, identity);
   evidence.erase(std::ranges::unique(evidence, {}, identity).begin(), evidence.end());
@@ -145,7 +141,8 @@ void sort_evidence(std::vector<Evidence>& evidence) {
 
 bool repeats(const Evidence& one, const Evidence& other) {
   const auto setting = [](const Evidence& run) {
-    return std::tie(run.sha256, run.siblings, run.level, run.gpu, run.device.target, run.device.hardware);
+    return std::tie(run.sha256, run.siblings, run.waivers, run.level, run.gpu, run.device.target,
+                    run.device.hardware);
   };
   const auto result = [](const Check& check) {
     return std::tie(check.id, check.level, check.target, check.outcome, check.definition);

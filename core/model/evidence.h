@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "core/model/gpu.h"
 #include "core/model/settings.h"
 
 namespace rockpack {
@@ -64,9 +65,10 @@ struct Check {
   std::vector<Diagnostic> findings;
   double seconds = 0;
   std::map<std::string, double> metrics;
-  std::string log;            // Relative to the evidence folder.
-  std::string target;         // At the dispatch level: the GPU that the stand-in was.
-  TestDefinition definition;  // Of a test. Empty in the evidence of rockpack 0.1.
+  std::map<std::string, double> baselines;  // What the metrics were held against.
+  std::string log;                          // Relative to the evidence folder.
+  std::string target;                       // At the dispatch level: the GPU that the stand-in was.
+  TestDefinition definition;                // Of a test.
 
   std::string name() const { return to_string(id); }
 };
@@ -105,14 +107,14 @@ struct Evidence {
   std::string format;
   std::string time;                    // UTC to the microsecond, so that it sorts as text.
   Level level = Level::static_checks;  // The highest that was asked for.
-  std::string gpu;                     // The spec that the gpu level was asked for, if any.
+  GpuSpec gpu;                         // What the gpu level was asked for, if anything.
   DeviceEvidence device;
   std::vector<Check> checks;
   std::vector<LeftOutCall> left_out;
   // "landlock", or "none: " and the reason. Empty if nothing ran that the host was to be hidden from.
   std::string isolation;
-  // The dist's packages that were installed as its dependencies. rockpack 0.1 did not record them.
-  std::optional<Digests> siblings;
+  Digests siblings;                  // The dist's packages that were installed as its dependencies.
+  std::vector<std::string> waivers;  // The names of those that were in force.
 };
 
 // The worst outcome among the checks of one level; not_run if it has none.

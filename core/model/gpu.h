@@ -10,17 +10,36 @@
 
 namespace rockpack {
 
-// One item of --gpu or `gpus:`: a target, a family or a product.
-struct GpuSpec {
-  std::string name;                  // In its standard spelling: gfx110X-all, gfx90a:xnack+, sm_90.
-  std::vector<std::string> targets;  // Its members, the GPUs that a generic target covers, or itself.
-};
-
-// The spec of a package that uses HIP and names no GPU, and of one that does not use HIP.
-inline constexpr const char* any_gpu = "any";
-inline constexpr const char* no_gpu = "none";
-
 inline bool is_nvidia(const std::string& target) { return target.starts_with("sm_"); }
+
+// One item of --gpu or `gpus:`, or what stands for it in a package that names no GPU.
+struct GpuSpec {
+  enum class Kind {
+    none,  // The package reaches no GPU.
+    any,   // It reaches one, and names none.
+    target,
+    family,  // A generic target counts as the family of the GPUs that run it.
+  };
+
+  Kind kind = Kind::none;
+  std::string name = "none";  // In its standard spelling: gfx110X-all, gfx90a:xnack+, sm_90.
+  // A family's members, or the target itself. For `any`, those that the package has code for, if it has any.
+  std::vector<std::string> targets;
+
+  static GpuSpec of_target(const std::string& target) { return {Kind::target, target, {target}}; }
+  static GpuSpec any(std::vector<std::string> covered = {}) { return {Kind::any, "any", std::move(covered)}; }
+  bool is_none() const { return kind == Kind::none; }
+  bool is_any() const { return kind == Kind::any; }
+  bool is_nvidia() const { return rockpack::is_nvidia(name); }
+  // One for each member of a family, or else itself.
+  std::vector<GpuSpec> members() const {
+    if (kind != Kind::family) return {*this};
+    std::vector<GpuSpec> specs;
+    for (const std::string& target : targets) specs.push_back(of_target(target));
+    return specs;
+  }
+  bool operator==(const GpuSpec& other) const { return name == other.name; }
+};
 
 // The GPU code or per-GPU data in one file.
 struct DeviceCode {

@@ -25,13 +25,6 @@ InputWheel::InputWheel(WheelName name)
       python(python_abi_of(this->name)),
       platform(parse_platform(join(this->name.platform_tags, "."))) {}
 
-std::vector<GpuSpec> Payload::gpus_among(const std::vector<GpuSpec>& all) const {
-  if (!as_device) return all;
-  std::vector<GpuSpec> gpus;
-  for (const std::string& target : as_device->targets) gpus.push_back({target, {target}});
-  return gpus;
-}
-
 const Linking& Payload::linking_of(FileId file) const {
   static const Linking none;
   const auto found = linking.find(file);

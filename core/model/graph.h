@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "base/id_table.h"
 #include "core/model/gpu.h"
 #include "core/model/settings.h"
@@ -153,6 +154,25 @@ struct SearchPath {
 // Runtime and devel packages need no device code of their own, and inherit their dependents' GPU verdict.
 enum class Role { application, runtime, devel };
 
+// What --split-gpus has made of a package.
+enum class SplitRole {
+  plain,
+  host,    // It leaves its device code and data to device packages.
+  device,  // It has a host's code and data for one GPU.
+  shared,  // It has what several GPUs have in common, and their device packages need it.
+};
+
+// A host and a shared package meet a GPU only together with a device package.
+inline bool needs_device_package(SplitRole role) {
+  return role == SplitRole::host || role == SplitRole::shared;
+}
+inline bool has_host(SplitRole role) { return role == SplitRole::device || role == SplitRole::shared; }
+
+inline SplitRole split_role_of(bool has_host, bool needs_device_package) {
+  if (has_host) return needs_device_package ? SplitRole::shared : SplitRole::device;
+  return needs_device_package ? SplitRole::host : SplitRole::plain;
+}
+
 struct InputWheel {
   explicit InputWheel(WheelName name);
 
@@ -161,20 +181,18 @@ struct InputWheel {
   Platform platform;
 };
 
-// With --split-gpus, a package that leaves its device code and data to others.
-struct HostRole {
+// What only a host has.
+struct HostParts {
   FileId list{};                             // Of its device packages, for the loader. The plan fills it in.
   std::map<std::string, PackageId> devices;  // By processor.
   std::map<FileId, ElfEdits> edits;          // These take the bundles out of its libraries.
 };
 
-// One of those others.
-struct DeviceRole {
+// What only a device package or a shared one has.
+struct DeviceParts {
   PackageId host{};
   FileId code_file{};
-  std::vector<std::string> targets;
-  bool is_shared = false;  // It has what several GPUs have in common, and their packages need it.
-  std::string family;      // The item of --gpu that stands for this GPU among others, if any.
+  std::string family;  // The item of --gpu that stands for this GPU among others, if any.
   std::vector<std::shared_ptr<const Origin>> origins;  // Of the libraries whose code it has.
 };
 
@@ -204,11 +222,13 @@ struct Payload {
   std::vector<External> externals;
   std::map<FileId, Linking> linking;  // For the few files that need any.
   SearchPath search_path;             // Where its Python and conda dependencies were found.
-  std::optional<HostRole> as_host;
-  std::optional<DeviceRole> as_device;
+  std::vector<GpuSpec> gpus;          // Its own, or else the config's.
+  // What is wrong with the libraries that staging found, by their names. The static checks report it.
+  std::multimap<std::string, Diagnostic> library_faults;
 
-  // Those of the build, unless it is a device package.
-  std::vector<GpuSpec> gpus_among(const std::vector<GpuSpec>& all) const;
+  SplitRole split_role = SplitRole::plain;
+  HostParts as_host;
+  DeviceParts as_device;
   const Linking& linking_of(FileId file) const;
 };
 

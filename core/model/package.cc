@@ -14,6 +14,10 @@ std::string Package::path_beside(const Package& other, const PackageFile& file) 
   return inside && !other.site_packages.empty() ? other.site_packages + "/" + *inside : file.install_path;
 }
 
+bool Package::has_device_code() const {
+  return std::ranges::any_of(files, [](const PackageFile& file) { return file.device_code != nullptr; });
+}
+
 uint64_t Package::installed_size() const {
   uint64_t size = 0;
   for (const PackageFile& file : files) size += file.content.size();

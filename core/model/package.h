@@ -36,12 +36,14 @@ struct Package {
   // Relative to the prefix. Where any Python will do, the version in it is only an example.
   std::string site_packages;
   std::vector<PackageFile> files;
+  std::vector<GpuSpec> gpus;  // Those that it is built for, as far as its plan or its record says.
 
   // Relative to site-packages; none for a file that lies elsewhere.
   std::optional<std::string> path_in_site_packages(const PackageFile& file) const;
   // Where one of its files lies if it is installed beside `other`. The two may have been planned for
   // different Pythons, but an environment has one site-packages.
   std::string path_beside(const Package& other, const PackageFile& file) const;
+  bool has_device_code() const;
   uint64_t installed_size() const;
   std::vector<const PackageFile*> largest_files(size_t count) const;
 };

@@ -3,9 +3,9 @@
 namespace rockpack {
 
 std::optional<ArtifactId> host_of(const Plans& plans, ArtifactId id) {
-  const std::optional<DeviceRole>& role = plans[id].payload().as_device;
+  const Payload& payload = plans[id].payload();
   for (const ArtifactId sibling : plans[id].siblings)
-    if (role && plans[sibling].package == role->host) return sibling;
+    if (has_host(payload.split_role) && plans[sibling].package == payload.as_device.host) return sibling;
   return std::nullopt;
 }
 

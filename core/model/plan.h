@@ -4,6 +4,7 @@
 #include "base/graph_walk.h"
 #include "core/model/evidence.h"
 #include "core/model/package.h"
+#include "core/model/record.h"
 #include "core/model/variant.h"
 
 namespace rockpack {
@@ -39,8 +40,10 @@ std::vector<ArtifactId> device_packages_of(const Plans& plans, ArtifactId host);
 
 // What the static checks found in one plan.
 struct PlanFindings {
+  PackageFacts facts;
+  std::shared_ptr<const Terms> terms;
   std::vector<Check> checks;
-  std::optional<std::string> failure;  // Why it is not to be written: one of those checks, or a sibling's.
+  std::optional<Failure> failure;  // Why it is not to be written.
 };
 
 using Findings = IdTable<ArtifactId, PlanFindings>;

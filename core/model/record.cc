@@ -6,12 +6,21 @@
 
 namespace rockpack {
 
+// Fixing a wheel can change the glibc that it needs, so the name of its file does not tell.
+bool ArtifactRecord::is_rebuild_of(const ArtifactRecord& other) const {
+  const auto identity = [](const ArtifactRecord& record) {
+    return std::tie(record.root, record.format, record.name, record.version, record.python,
+                    record.platform.architecture);
+  };
+  return identity(*this) == identity(other);
+}
+
 Manifest::Manifest(std::vector<ArtifactRecord> records) : siblings_(records.size()) {
   for (ArtifactRecord& record : records) {
     const fs::path path = record.root / record.file;
     const ArtifactId id = records_.add(std::move(record));
     ArtifactId& known = by_path_.try_emplace(path, id).first->second;
-    if (records_[known].state == ArtifactRecord::State::build_failed) known = id;
+    if (!records_[known].has_file()) known = id;
   }
   for (const ArtifactId id : ids()) {
     for (const std::string& file : records_[id].sibling_files)
@@ -52,11 +61,12 @@ std::optional<ArtifactId> Manifest::host_of(ArtifactId id) const {
 }
 
 std::vector<ArtifactId> Manifest::device_packages_of(ArtifactId id) const {
-  if (!records_[id].needs_device_package()) return {};
+  const SplitRole role = records_[id].split_role;
+  if (!needs_device_package(role)) return {};
   std::vector<ArtifactId> devices = ids();
   std::erase_if(devices, [&](ArtifactId each) {
-    return !records_[each].is_device_package() ||
-           (records_[id].is_shared ? std::ranges::count(siblings_[each], id) == 0 : host_of(each) != id);
+    return records_[each].split_role != SplitRole::device ||
+           (role == SplitRole::shared ? std::ranges::count(siblings_[each], id) == 0 : host_of(each) != id);
   });
   return devices;
 }
@@ -65,9 +75,10 @@ std::vector<std::vector<ArtifactId>> Manifest::groups() const {
   IdTable<ArtifactId, std::vector<ArtifactId>> neighbours(size());
   for (const ArtifactId id : ids()) {
     for (const ArtifactId sibling : siblings_[id]) {
-      const ArtifactRecord& one = records_[id];
-      const ArtifactRecord& other = records_[sibling];
-      if (one.is_shared || other.is_shared || one.host.empty() != other.host.empty()) continue;
+      const SplitRole one = records_[id].split_role;
+      const SplitRole other = records_[sibling].split_role;
+      if (one == SplitRole::shared || other == SplitRole::shared || has_host(one) != has_host(other))
+        continue;
       neighbours[id].push_back(sibling);
       neighbours[sibling].push_back(id);
     }

@@ -1,8 +1,10 @@
 // What a dist, and later a signed statement, says of each artifact.
 #pragma once
 
+#include "core/model/facts.h"
 #include "core/model/package.h"
 #include "core/model/settings.h"
+#include "core/model/terms.h"
 
 namespace rockpack {
 
@@ -27,17 +29,31 @@ struct BuildJob {
   std::string commit;
 };
 
+// Why an artifact cannot go out, whatever its evidence says.
+struct Failure {
+  enum class Cause {
+    check,
+    sibling,  // A package that it needs has failed.
+    size,     // It is over its max_size, so no check brings it back.
+    stopped,  // Its build began, and ended before it was written.
+    missing,  // Its host names it, and the dist has no record of it.
+  };
+
+  Cause cause = Cause::check;
+  std::string text;
+};
+
 struct ArtifactRecord {
   enum class State {
     built,
-    broken,        // Failed a check, and lies under broken/.
-    too_large,     // Over its max_size, and lies there too. No check brings it back.
-    build_failed,  // Has no file.
+    broken,        // Its file lies under broken/.
+    build_failed,  // It has no file.
   };
 
-  fs::path root;  // The folder that holds manifest/. It is not stored.
+  fs::path root;           // The folder that holds manifest/. It is not stored.
+  bool is_in_dist = true;  // Otherwise `verify` has made the record up, for an archive that it was given.
   State state = State::built;
-  std::string failure;  // Why it is not `built`.
+  Failure failure;  // Why it is not `built`.
 
   std::string format;
   std::string name;
@@ -51,16 +67,17 @@ struct ArtifactRecord {
   PythonAbi python;
   Role role = Role::application;
   RuntimeMode runtime = RuntimeMode::bundle;
-  bool uses_hip = false;
-  std::vector<std::string> gpus;            // The specs that it was built for.
-  std::string gpu_folder;                   // With --each-gpu: its folder in a dist and in a channel.
-  std::vector<std::string> device_targets;  // The targets that all of its device code covers.
+  PackageFacts facts;
+  // Null for an archive that came with none. The config of the job that judges it then gives them.
+  std::shared_ptr<const Terms> terms;
+  std::vector<std::string> gpus;  // The specs that it was built for.
+  std::string gpu_folder;         // With --each-gpu: its folder in a dist and in a channel.
 
-  // With --split-gpus. A host has the name of each processor's device package, and those have the host's.
+  SplitRole split_role = SplitRole::plain;
+  // A host has the name of each processor's device package, and those have the host's.
   std::map<std::string, std::string> device_packages;
   std::string host;
-  bool is_shared = false;  // As in DeviceRole, and so is the family.
-  std::string family;
+  std::string family;  // As in DeviceParts.
 
   std::vector<std::string> requirements;
   std::vector<std::string> sibling_files;  // The `file` of each package of the same build that it needs.
@@ -72,10 +89,11 @@ struct ArtifactRecord {
   std::vector<RecordedFile> added_files;
   std::vector<TestConfig> tests;  // Those that its build's config gave it.
 
-  bool is_broken() const { return state == State::broken || state == State::too_large; }
-  // The device package of one GPU, and a package that works only together with one.
-  bool is_device_package() const { return !host.empty() && !is_shared; }
-  bool needs_device_package() const { return !device_packages.empty() || is_shared; }
+  bool is_built() const { return state == State::built; }
+  bool is_broken() const { return state == State::broken; }
+  bool has_file() const { return state != State::build_failed; }
+  // Whether both are builds of one release for the same users, so that the later takes the other's place.
+  bool is_rebuild_of(const ArtifactRecord& other) const;
   std::string file_name() const { return fs::path(file).filename(); }
   // Relative to the dist, and to a channel.
   std::string dist_path() const { return fs::path(gpu_folder) / file; }

@@ -56,33 +56,11 @@ struct PackageConfig {
   RuntimeMode runtime = RuntimeMode::bundle;
   std::vector<std::string> include;
   std::vector<std::string> exclude;
-  std::vector<std::string> formats;  // Empty for all of the config's.
+  std::vector<std::string> formats;              // Empty for all of the config's.
+  std::optional<std::vector<std::string>> gpus;  // None for the config's.
   std::optional<uint64_t> max_size;
   std::vector<std::string> version_files;        // Globs of text files that `promote --version` rewrites.
   std::map<std::string, FormatOptions> options;  // By format.
-};
-
-struct CoverageWaiver {
-  std::string library;  // A glob of its name or path.
-  std::string gpu;
-  std::string reason;
-  bool partial = false;  // Only some of its bundles may lack the GPU.
-};
-
-struct AllowedSymbol {
-  std::string symbol;  // A glob of its mangled or demangled name.
-  std::string reason;
-};
-
-struct LoadWaiver {
-  std::string library;  // A glob of its name, its path or its module's name.
-  std::string reason;
-};
-
-struct SkippedCall {
-  std::string call;  // A glob of the call's name or of its library's.
-  std::string gpu;   // Empty for all.
-  std::string reason;
 };
 
 struct Metric {
@@ -95,8 +73,9 @@ struct Metric {
 using TestDefinition = std::map<std::string, std::string>;
 
 struct TestConfig {
-  std::string name;
-  std::vector<std::string> run;       // Split into words as a shell would; no shell runs it.
+  std::string name;  // As the config has it, with no variable filled in.
+  // Split into words as a shell would; no shell runs it. This and `env` may hold secrets.
+  std::vector<std::string> run;
   std::vector<std::string> packages;  // Globs of names. Empty for all.
   Level level = Level::load;
   bool isolate = false;

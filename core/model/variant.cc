@@ -30,9 +30,7 @@ std::vector<std::string> Variant::gpu_names(PackageId package) const {
 
 std::string gpu_folder_for(const std::string& spec) { return replace_all(spec, ":", "-"); }
 
-std::string Variant::gpu_folder() const {
-  return filter_.each_gpu ? gpu_folder_for(filter_.gpus.front().name) : "";
-}
+std::string Variant::gpu_folder() const { return filter_.gpu ? gpu_folder_for(filter_.gpu->name) : ""; }
 
 const ThinnedFile* Variant::thinned(FileId file) const {
   const auto found = filter_.thinned.find(file);

@@ -17,13 +17,16 @@ struct ThinnedFile {
 };
 
 struct GpuFilter {
-  std::vector<GpuSpec> gpus;  // Empty to keep everything.
-  bool each_gpu = false;      // One of the builds of --each-gpu.
-  std::set<FileId> dropped;   // Symlinks to these go too.
+  std::optional<GpuSpec> gpu;  // For one of the builds of --each-gpu. Otherwise each package has its own.
+  std::set<FileId> dropped;    // Symlinks to these go too.
   std::map<FileId, ThinnedFile> thinned;
   // Staging reads only the tables of compressed bundles. This also has what lies behind them.
   std::map<FileId, std::shared_ptr<const DeviceCode>> checked;
   std::map<PackageId, std::vector<Dependency>> device_packages;  // Those for these GPUs.
+
+  std::vector<GpuSpec> gpus_of(const Payload& payload) const {
+    return gpu ? std::vector{*gpu} : payload.gpus;
+  }
 };
 
 class Variant {
@@ -32,7 +35,7 @@ class Variant {
   explicit Variant(const PackageGraph& graph, GpuFilter filter = {});
 
   const PackageGraph& graph() const { return graph_; }
-  std::vector<GpuSpec> gpus(PackageId package) const { return graph_[package].gpus_among(filter_.gpus); }
+  std::vector<GpuSpec> gpus(PackageId package) const { return filter_.gpus_of(graph_[package]); }
   std::vector<std::string> gpu_names(PackageId package) const;
   // Its folder in a dist and in a channel; empty without --each-gpu.
   std::string gpu_folder() const;

@@ -18,6 +18,11 @@ Verdict parse_verdict(const std::string& name) {
   return found == names.end() ? Verdict::held : static_cast<Verdict>(found - names.begin());
 }
 
+std::string to_string(const Excused& excused) {
+  if (excused.kind == Excused::Kind::growth) return "growth";
+  return (excused.kind == Excused::Kind::test ? "test:" : "") + excused.name;
+}
+
 bool Judgement::released() const {
   return std::ranges::all_of(verdicts,
                              [](const GpuVerdict& each) { return each.verdict <= Verdict::waived; });

@@ -34,14 +34,27 @@ struct GpuVerdict {
   std::map<std::string, std::string> members;
 };
 
-using ReasonsByGpu = std::map<std::string, std::string>;
+// What a reason that is given to the gate, with --waive or --supersede, is about.
+struct Excused {
+  enum class Kind { gpu, test, growth };
+
+  Kind kind = Kind::gpu;
+  std::string name;  // Of a GPU spec, or a glob of the names of tests.
+
+  auto operator<=>(const Excused&) const = default;
+};
+
+// As the flags and statements spell it: "gfx90a", "test:selftest" or "growth".
+std::string to_string(const Excused& excused);
+
+using Reasons = std::map<Excused, std::string>;
 
 // One package on all of them.
 struct Judgement {
   std::vector<GpuVerdict> verdicts;
   // The waivers and supersessions that these verdicts used.
-  ReasonsByGpu waivers;
-  ReasonsByGpu supersessions;
+  Reasons waivers;
+  Reasons supersessions;
 
   bool released() const;
 };

@@ -30,7 +30,7 @@ void check_places(const Plan& host, const Plan& device, Diagnostics& diagnostics
   std::set<Area> seen;
   for (const PackageFile& file : device.files) {
     const StagedFile* staged = file.staged ? &device.variant->graph()[*file.staged] : nullptr;
-    if (!staged || !staged->device_code || file.staged == device.payload().as_device->code_file ||
+    if (!staged || !staged->device_code || file.staged == device.payload().as_device.code_file ||
         !file.install_path.ends_with(staged->path) || !seen.insert(staged->area).second)
       continue;
     const std::string actual = device.path_beside(host, file);
@@ -49,16 +49,16 @@ void check_places(const Plan& host, const Plan& device, Diagnostics& diagnostics
 
 void write_device_list(ArtifactId host_id, Plans& plans, Diagnostics& diagnostics) {
   Plan& host = plans[host_id];
-  PackageFile& list = placed(host, host.payload().as_host->list);
+  PackageFile& list = placed(host, host.payload().as_host.list);
   const auto path_of_code = [&](const Plan& device) {
     return path_between(list.install_path,
-                        device.path_beside(host, placed(device, device.payload().as_device->code_file)));
+                        device.path_beside(host, placed(device, device.payload().as_device.code_file)));
   };
   std::vector<ListedDevice> listed;
   for (const ArtifactId id : device_packages_of(plans, host_id)) {
     const Plan& device = plans[id];
     check_places(host, device, diagnostics);
-    for (const auto& [gpu, package] : host.payload().as_host->devices) {
+    for (const auto& [gpu, package] : host.payload().as_host.devices) {
       if (package != device.package) continue;
       listed.push_back({gpu, advice_for(host, device, gpu), {path_of_code(device)}});
       for (const ArtifactId sibling : device.siblings)

@@ -30,9 +30,8 @@ bool has_device_code(const Bundle& bundle) {
 
 class Sharer {
  public:
-  Sharer(const PackageGraph& graph, const std::vector<std::string>& targets, const Config& config,
-         Reporter& reporter)
-      : graph_(graph), targets_(targets), config_(config), reporter_(reporter) {}
+  Sharer(const PackageGraph& graph, const Config& config, Reporter& reporter)
+      : graph_(graph), config_(config), reporter_(reporter) {}
 
   std::map<PackageId, Shares> run(const std::vector<PackageId>& hosts, const WriteSettings& settings) {
     for (const PackageId host : hosts) sort_files(host);
@@ -43,37 +42,40 @@ class Sharer {
   }
 
  private:
-  Processors served_by(const std::string& code_target) const {
+  // Among the GPUs of the file's package.
+  Processors served_by(const std::string& code_target, const StagedFile& file) const {
     Processors served;
-    for (const std::string& target : targets_)
+    for (const std::string& target : amd_targets(graph_[file.package].gpus))
       if (is_wanted(code_target, {target}, config_.rules)) served.insert(processor_of(target));
     return served;
   }
 
-  Processors served_by(const DeviceCode& code) const {
+  Processors served_by(const StagedFile& file) const {
     Processors served;
-    for (const auto& [target, bytes] : code.bytes_by_target) served.merge(served_by(target));
+    for (const auto& [target, bytes] : file.device_code->bytes_by_target)
+      served.merge(served_by(target, file));
     return served;
   }
 
   Share& share_for(const Processors& processors, const StagedFile& file) {
     Share& share = shares_[file.package].by_processors[processors];
     for (const auto& [target, bytes] : file.device_code->bytes_by_target)
-      if (share.label.empty() && served_by(target) == processors) share.label = processor_of(target);
+      if (share.label.empty() && served_by(target, file) == processors) share.label = processor_of(target);
     return share;
   }
 
   void sort_files(PackageId host) {
     Shares& shares = shares_[host];
-    for (const std::string& target : targets_) shares.by_processors[{processor_of(target)}];
+    const std::vector<std::string> targets = amd_targets(graph_[host].gpus);
+    for (const std::string& target : targets) shares.by_processors[{processor_of(target)}];
     // What has nothing for any of the GPUs, and should have, stays for the coverage check to report.
     std::set<FileId> serving;
-    for (const std::string& target : targets_)
+    for (const std::string& target : targets)
       for (const FileId id : files_without_holes(graph_, host, {target}, config_)) serving.insert(id);
     for (const FileId id : serving) {
       const StagedFile& file = graph_[id];
       if (!file.device_code->split_build.empty()) continue;
-      const Processors served = served_by(*file.device_code);
+      const Processors served = served_by(file);
       if (served.empty() && !file.device_code->bytes_by_target.empty() && can_be_dropped(file)) {
         shares.dropped.insert(id);
         destinations_[id] = {};
@@ -91,10 +93,14 @@ class Sharer {
       const auto found =
           graph_[id].resolves_to ? destinations_.find(*graph_[id].resolves_to) : destinations_.end();
       if (found == destinations_.end()) continue;
-      if (found->second.empty()) {
+      // The file may be a sibling's, which has other GPUs.
+      Processors processors = found->second;
+      std::erase_if(processors,
+                    [&](const auto& each) { return !shares_[host].by_processors.contains({each}); });
+      if (processors.empty()) {
         shares_[host].dropped.insert(id);
       } else {
-        shares_[host].by_processors[found->second].files.push_back(id);
+        shares_[host].by_processors[processors].files.push_back(id);
       }
     }
   }
@@ -145,7 +151,8 @@ class Sharer {
 
   std::set<Processors> shares_of(const StagedFile& library) const {
     std::set<Processors> shares;
-    for (const auto& [target, bytes] : library.device_code->bytes_by_target) shares.insert(served_by(target));
+    for (const auto& [target, bytes] : library.device_code->bytes_by_target)
+      shares.insert(served_by(target, library));
     shares.erase(Processors());
     return shares;
   }
@@ -157,7 +164,7 @@ class Sharer {
       files.push_back({file.path, file.content, file.elf.get(), file.device_code.get(), {}, true});
       for (const Processors& processors : shares_of(file))
         files.back().forms.emplace_back(
-            [this, processors](const auto& target) { return served_by(target) == processors; });
+            [this, &file, processors](const auto& target) { return served_by(target, file) == processors; });
     }
     // Trying the edits has left holes in the heap, which would add to the decompressors' windows.
     malloc_trim(0);
@@ -179,7 +186,6 @@ class Sharer {
   }
 
   const PackageGraph& graph_;
-  const std::vector<std::string>& targets_;
   const Config& config_;
   Reporter& reporter_;
   std::map<PackageId, Shares> shares_;
@@ -190,9 +196,9 @@ class Sharer {
 }  // namespace
 
 std::map<PackageId, Shares> share_out(const PackageGraph& graph, const std::vector<PackageId>& hosts,
-                                      const std::vector<std::string>& targets, const Config& config,
-                                      const WriteSettings& settings, Reporter& reporter) {
-  return Sharer(graph, targets, config, reporter).run(hosts, settings);
+                                      const Config& config, const WriteSettings& settings,
+                                      Reporter& reporter) {
+  return Sharer(graph, config, reporter).run(hosts, settings);
 }
 
 }  // namespace rockpack

@@ -36,7 +36,7 @@ struct Shares {
 
 // Runs through each compressed bundle of the libraries once.
 std::map<PackageId, Shares> share_out(const PackageGraph& graph, const std::vector<PackageId>& hosts,
-                                      const std::vector<std::string>& targets, const Config& config,
-                                      const WriteSettings& settings, Reporter& reporter);
+                                      const Config& config, const WriteSettings& settings,
+                                      Reporter& reporter);
 
 }  // namespace rockpack

@@ -4,26 +4,31 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
 #include "core/plan/device_list.h"
 #include "core/plan/patchelf.h"
 #include "core/plan/relocate.h"
 #include "core/plan/select_gpus.h"
 #include "core/plan/variable_paths.h"
-#include "core/rocm/gpus.h"
 
 namespace rockpack {
 namespace {
 
-std::vector<std::vector<GpuSpec>> gpu_sets(const Config& config) {
-  const std::vector<GpuSpec> specs = parse_gpu_specs(config.gpus, config.rules);
-  if (!config.each_gpu) return {specs};
-  if (specs.empty()) {
-    throw Error(Diagnostic{.message = "--each-gpu needs GPUs", .help = "name them with --gpu or `gpus:`"},
-                ExitCode::usage);
-  }
-  std::vector<std::vector<GpuSpec>> sets;
-  for (const GpuSpec& spec : specs) sets.push_back({spec});
-  return sets;
+// One for each folder of --each-gpu. Otherwise a single one, in which each package has its own GPUs.
+std::vector<std::optional<GpuSpec>> gpu_sets(const PackageGraph& graph, const Config& config) {
+  if (!config.each_gpu) return {std::nullopt};
+  std::vector<std::optional<GpuSpec>> sets;
+  for (const PackageId package : graph.packages())
+    for (const GpuSpec& spec : graph[package].gpus) add_once(sets, spec);
+  if (!sets.empty()) return sets;
+  throw Error(Diagnostic{.message = "--each-gpu needs GPUs", .help = "name them with --gpu or `gpus:`"},
+              ExitCode::usage);
+}
+
+// With --each-gpu, a package that names no GPU goes into every folder.
+bool belongs_in(const Variant& variant, PackageId package) {
+  const std::vector<GpuSpec>& own = variant.graph()[package].gpus;
+  return own.empty() || std::ranges::count(own, variant.gpus(package).front()) > 0;
 }
 
 // The plans of one variant, by package and format.
@@ -37,7 +42,7 @@ std::vector<ArtifactId> planned_siblings(const PackageGraph& graph, PackageId pa
     if (found == planned.end()) {
       throw Error(Diagnostic{.message = fmt::format("the {} package of {} needs {} in that format", format,
                                                     graph[package].config.name, graph[sibling].config.name),
-                             .help = "give both the same `formats:`"},
+                             .help = "give both the same `formats:` and, with --each-gpu, the same `gpus:`"},
                   ExitCode::usage);
     }
     siblings.push_back(found->second);
@@ -51,7 +56,7 @@ Planned lay_out(const std::shared_ptr<const Variant>& variant, const Config& con
   Planned planned;
   for (const PackageId package : graph.packages()) {
     for (const std::string& format : config.formats_of(graph[package].config)) {
-      if (planned.contains({package, format})) continue;
+      if (planned.contains({package, format}) || !belongs_in(*variant, package)) continue;
       const std::vector<ArtifactId> needed = planned_siblings(graph, package, format, planned);
       const ArtifactId id = planned[{package, format}] = plans.add({.siblings = needed});
       std::vector<const Plan*> siblings;
@@ -60,12 +65,13 @@ Planned lay_out(const std::shared_ptr<const Variant>& variant, const Config& con
       plans[id] = formats.named(format).plan(variant, package, siblings, diagnostics);
       diagnostics.throw_if_errors(ExitCode::failed);
       plans[id].siblings = needed;
+      plans[id].gpus = variant->gpus(package);
       write_variable_paths(plans[id]);
       relocate(plans[id], siblings, edit);
     }
   }
   for (const auto& [key, id] : planned)
-    if (graph[key.first].as_host) write_device_list(id, plans, diagnostics);
+    if (graph[key.first].split_role == SplitRole::host) write_device_list(id, plans, diagnostics);
   return planned;
 }
 
@@ -119,7 +125,8 @@ Plans plan(const PackageGraph& graph, const Config& config, const Formats& forma
   };
   Plans plans;
   Diagnostics diagnostics;
-  for (GpuFilter& filter : select_gpus(graph, gpu_sets(config), config, settings, diagnostics, reporter)) {
+  for (GpuFilter& filter :
+       select_gpus(graph, gpu_sets(graph, config), config, settings, diagnostics, reporter)) {
     const auto variant = std::make_shared<const Variant>(graph, std::move(filter));
     add_required_siblings(lay_out(variant, config, formats, edit, plans, diagnostics), plans, reporter);
   }

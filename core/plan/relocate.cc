@@ -104,8 +104,7 @@ class Relocator {
 
  private:
   ElfEdits device_code_edits(FileId file) const {
-    const std::optional<HostRole>& host = plan_.payload().as_host;
-    if (host && host->edits.contains(file)) return host->edits.at(file);
+    if (const auto& split = plan_.payload().as_host.edits; split.contains(file)) return split.at(file);
     const ThinnedFile* thinned = plan_.variant->thinned(file);
     return thinned ? thinned->edits : ElfEdits{};
   }

@@ -20,8 +20,9 @@ bool holds_bundles(const StagedFile& file) {
 
 // Splitting has run through those that it put into a code file.
 bool has_unread_streams(const PackageGraph& graph, FileId id) {
-  const std::optional<DeviceRole>& role = graph[graph[id].package].as_device;
-  return graph[id].device_code && graph[id].device_code->compressed && !(role && role->code_file == id);
+  const Payload& payload = graph[graph[id].package];
+  return graph[id].device_code && graph[id].device_code->compressed &&
+         !(has_host(payload.split_role) && payload.as_device.code_file == id);
 }
 
 class GpuSelection {
@@ -29,10 +30,10 @@ class GpuSelection {
   GpuSelection(const PackageGraph& graph, const Config& config, Diagnostics& diagnostics, Reporter& reporter)
       : graph_(graph), config_(config), diagnostics_(diagnostics), reporter_(reporter) {}
 
-  void add_set(const std::vector<GpuSpec>& gpus) {
-    GpuFilter& filter = filters_.emplace_back(GpuFilter{.gpus = gpus, .each_gpu = config_.each_gpu});
+  void add_set(const std::optional<GpuSpec>& gpu) {
+    GpuFilter& filter = filters_.emplace_back(GpuFilter{gpu});
     for (const PackageId package : graph_.packages()) {
-      const std::vector<std::string> targets = amd_targets(graph_[package].gpus_among(gpus));
+      const std::vector<std::string> targets = targets_of(package, filter);
       if (!targets.empty()) filter_package(package, targets, filter);
       for (const FileId id : graph_[package].files)
         if (has_unread_streams(graph_, id) && !filter.dropped.contains(id)) sets_by_file_[id];
@@ -45,7 +46,7 @@ class GpuSelection {
       const StagedFile& file = graph_[id];
       files.push_back({file.path, file.content, file.elf.get(), file.device_code.get()});
       for (const size_t set : sets)
-        files.back().forms.push_back(wanted_by(amd_targets(filters_[set].gpus), config_.rules));
+        files.back().forms.push_back(wanted_by(targets_of(file.package, filters_[set]), config_.rules));
     }
     std::vector<CheckedFile> checked = check_and_thin(files, settings, config_.rules);
     for (auto result = checked.begin(); const auto& [id, sets] : sets_by_file_) {
@@ -58,6 +59,10 @@ class GpuSelection {
   }
 
  private:
+  std::vector<std::string> targets_of(PackageId package, const GpuFilter& filter) const {
+    return amd_targets(filter.gpus_of(graph_[package]));
+  }
+
   void filter_package(PackageId package, const std::vector<std::string>& targets, GpuFilter& filter) {
     const auto serves = [&](const std::string& target) { return is_wanted(target, targets, config_.rules); };
     for (const DevicePackage& each : graph_[package].device_packages)
@@ -96,7 +101,7 @@ class GpuSelection {
 
   void report(FileId id, const char* decision, const GpuFilter& filter) {
     reporter_.detail(fmt::format("{}: {} {} {}", graph_[graph_[id].package].config.name, graph_[id].path,
-                                 decision, join(amd_targets(filter.gpus), ", ")));
+                                 decision, join(targets_of(graph_[id].package, filter), ", ")));
   }
 
   const PackageGraph& graph_;
@@ -121,9 +126,7 @@ std::vector<FileId> files_without_holes(const PackageGraph& graph, PackageId pac
   }
   std::set<FileId> incomplete;
   for (const CoverageRow& row : coverage_rows(files, config.rules)) {
-    const auto lacks = [&](const std::string& gpu) {
-      return has_hole(row, gpu, config.rules, config.verify.waive_coverage);
-    };
+    const auto lacks = [&](const std::string& gpu) { return has_hole(row, gpu, config); };
     if (std::ranges::any_of(targets, lacks))
       for (const size_t file : row.files) incomplete.insert(ids[file]);
   }
@@ -138,11 +141,11 @@ bool can_be_dropped(const StagedFile& file) {
   return by_rule && file.name().find("gfx") != std::string::npos;
 }
 
-std::vector<GpuFilter> select_gpus(const PackageGraph& graph, const std::vector<std::vector<GpuSpec>>& sets,
+std::vector<GpuFilter> select_gpus(const PackageGraph& graph, const std::vector<std::optional<GpuSpec>>& sets,
                                    const Config& config, const WriteSettings& settings,
                                    Diagnostics& diagnostics, Reporter& reporter) {
   GpuSelection selection(graph, config, diagnostics, reporter);
-  for (const std::vector<GpuSpec>& gpus : sets) selection.add_set(gpus);
+  for (const std::optional<GpuSpec>& gpu : sets) selection.add_set(gpu);
   return selection.finish(settings);
 }
 

@@ -19,7 +19,7 @@ bool can_be_dropped(const StagedFile& file);
 // For each set, finds the files that are only for other GPUs, and thins those that are also for these. Warns
 // of a file that has to stay whole. With no GPUs, everything stays. Throws if compressed code that stays is
 // damaged.
-std::vector<GpuFilter> select_gpus(const PackageGraph& graph, const std::vector<std::vector<GpuSpec>>& sets,
+std::vector<GpuFilter> select_gpus(const PackageGraph& graph, const std::vector<std::optional<GpuSpec>>& sets,
                                    const Config& config, const WriteSettings& settings,
                                    Diagnostics& diagnostics, Reporter& reporter);
 

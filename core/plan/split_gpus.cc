@@ -6,6 +6,7 @@
 
 #include "base/digest.h"
 #include "base/graph_walk.h"
+#include "base/lists.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "core/environment/machine.h"
@@ -19,19 +20,19 @@
 namespace rockpack {
 namespace {
 
-std::vector<GpuSpec> gpus_to_split(const Config& config) {
+void require_gpus_to_split(const PackageGraph& graph, const Config& config) {
   const auto refuse = [](std::string message, std::string help) {
     return Error(Diagnostic{.message = std::move(message), .help = std::move(help)}, ExitCode::usage);
   };
-  std::vector<GpuSpec> specs = parse_gpu_specs(config.gpus, config.rules);
+  std::vector<GpuSpec> specs;
+  for (const PackageId id : graph.packages()) append(specs, graph[id].gpus);
   if (config.each_gpu)
     throw refuse("--split-gpus and --each-gpu exclude each other",
                  "with --split-gpus, one index serves every GPU");
   if (specs.empty()) throw refuse("--split-gpus needs GPUs", "name them with --gpu or `gpus:`");
   for (const GpuSpec& spec : specs)
-    if (is_nvidia(spec.name))
+    if (spec.is_nvidia())
       throw refuse("--split-gpus cannot make a device package for " + spec.name, "build for it separately");
-  return specs;
 }
 
 MailHeaders metadata_of(const PackageGraph& graph, PackageId package) {
@@ -105,17 +106,11 @@ std::string name_build(const PackageGraph& graph, PackageId host, const Shares& 
 // Turns one package into a host, and adds its device packages.
 class HostSplit {
  public:
-  HostSplit(PackageGraph& graph, PackageId host, const Shares& shares, const std::vector<GpuSpec>& specs,
-            const Rules& rules)
-      : graph_(graph),
-        host_(host),
-        shares_(shares),
-        specs_(specs),
-        rules_(rules),
-        build_(name_build(graph, host, shares)) {}
+  HostSplit(PackageGraph& graph, PackageId host, const Shares& shares, const Rules& rules)
+      : graph_(graph), host_(host), shares_(shares), rules_(rules), build_(name_build(graph, host, shares)) {}
 
   void run() {
-    role_.list = graph_.add_file(
+    parts_.list = graph_.add_file(
         host_,
         {.area = Area::bundled, .path = "lib/" + device_list_name(build_), .reason = {Reason::Kind::split}});
     if (!shares_.libraries.empty()) redirect_libraries(add_loader());
@@ -125,7 +120,7 @@ class HostSplit {
     for (const auto& [processors, package] : packages) {
       for (const std::string& processor : processors) {
         if (processors.size() == 1) {
-          role_.devices[processor] = package;
+          parts_.devices[processor] = package;
         } else {
           graph_.add_sibling(packages.at({processor}), package);
         }
@@ -134,7 +129,8 @@ class HostSplit {
     std::erase_if(graph_[host_].files,
                   [&](FileId id) { return graph_[id].package != host_ || shares_.dropped.contains(id); });
     graph_[host_].device_packages.clear();
-    graph_[host_].as_host = std::move(role_);
+    graph_[host_].split_role = SplitRole::host;
+    graph_[host_].as_host = std::move(parts_);
   }
 
  private:
@@ -154,7 +150,7 @@ class HostSplit {
   void redirect_libraries(FileId loader) {
     for (const SplitLibrary& library : shares_.libraries) {
       StagedFile& file = graph_[library.file];
-      role_.edits[library.file] =
+      parts_.edits[library.file] =
           split_edits(file.path, file.content, *file.elf, {build_, library.first_bundle});
       file.uses.push_back({graph_[loader].name(), Provider::of(loader)});
       DeviceCode code = *file.device_code;
@@ -173,18 +169,15 @@ class HostSplit {
     return label;
   }
 
-  DeviceRole role_for(const Processors& processors) const {
-    DeviceRole role{.host = host_, .is_shared = processors.size() > 1};
-    for (const std::string& target : amd_targets(specs_))
-      if (processors.contains(processor_of(target))) role.targets.push_back(target);
-    if (role.is_shared) return role;
-    for (const GpuSpec& spec : specs_) {
-      if (std::ranges::find_first_of(spec.targets, role.targets) == spec.targets.end()) continue;
-      // A GPU that is also named by itself has to pass by itself.
-      if (spec.targets.size() == 1) return {.host = host_, .targets = role.targets};
-      if (role.family.empty()) role.family = spec.name;
+  // A GPU that is also named by itself has to pass by itself, and so has none.
+  std::string family_of(const std::vector<std::string>& targets) const {
+    std::string family;
+    for (const GpuSpec& spec : graph_[host_].gpus) {
+      if (std::ranges::find_first_of(spec.targets, targets) == spec.targets.end()) continue;
+      if (spec.targets.size() == 1) return "";
+      if (family.empty()) family = spec.name;
     }
-    return role;
+    return family;
   }
 
   PackageId add_device_package(const Processors& processors, const Share& share) {
@@ -197,17 +190,22 @@ class HostSplit {
                     .tree_name = host.tree_name,
                     .build_prefixes = host.build_prefixes,
                     .search_path = host.search_path,
-                    .as_device = role_for(processors)};
+                    .split_role = processors.size() > 1 ? SplitRole::shared : SplitRole::device,
+                    .as_device = {.host = host_, .origins = share.origins}};
+    for (const std::string& target : amd_targets(host.gpus))
+      if (processors.contains(processor_of(target))) payload.gpus.push_back(GpuSpec::of_target(target));
     payload.config.name = device_package_name(host.config.name, label);
     payload.config.summary = fmt::format("The device code of {} for {}", host.config.name,
                                          join({processors.begin(), processors.end()}, ", "));
     payload.config.version_files.clear();
     if (payload.wheel) payload.wheel->name.name = payload.config.name;
-    payload.as_device->origins = share.origins;
-    for (const DevicePackage& dependency : host.device_packages)
-      if (processors.size() == 1 &&
-          std::ranges::any_of(dependency.targets, wanted_by(payload.as_device->targets, rules_)))
-        payload.device_packages.push_back(dependency);
+    if (payload.split_role == SplitRole::device) {
+      const std::vector<std::string> targets = amd_targets(payload.gpus);
+      payload.as_device.family = family_of(targets);
+      for (const DevicePackage& dependency : host.device_packages)
+        if (std::ranges::any_of(dependency.targets, wanted_by(targets, rules_)))
+          payload.device_packages.push_back(dependency);
+    }
 
     const PackageId id = graph_.add_package(std::move(payload));
     graph_.add_sibling(id, host_);
@@ -224,7 +222,7 @@ class HostSplit {
   void add_code_file(PackageId id, const Share& share) {
     const CodeFile file{build_, shares_.bundle_count, share.bundles};
     const std::string path = "lib/" + normalize_project_name(graph_[id].config.name) + code_file_suffix;
-    graph_[id].as_device->code_file = graph_.add_file(
+    graph_[id].as_device.code_file = graph_.add_file(
         id, {.area = Area::bundled,
              .path = path,
              .content = to_content(file),
@@ -258,10 +256,9 @@ class HostSplit {
   PackageGraph& graph_;
   PackageId host_;
   const Shares& shares_;
-  const std::vector<GpuSpec>& specs_;
   const Rules& rules_;
   std::string build_;
-  HostRole role_;
+  HostParts parts_;
   std::set<std::string> labels_;
 };
 
@@ -273,22 +270,26 @@ void connect_device_packages(PackageGraph& graph, const std::map<PackageId, std:
       graph.add_sibling(package, needed);
   };
   for (const PackageId package : graph.packages()) {
-    if (!graph[package].as_device) continue;
+    const Payload& payload = graph[package];
+    if (!has_host(payload.split_role)) continue;
     for (const FileId id : graph[package].files)
       if (graph[id].resolves_to) connect(package, graph[*graph[id].resolves_to].package);
-    const DeviceRole& role = *graph[package].as_device;
-    for (const PackageId needed : role.is_shared ? std::vector<PackageId>() : needs.at(role.host))
-      if (graph[needed].as_host)
-        connect(package, graph[needed].as_host->devices.at(processor_of(role.targets.front())));
+    if (payload.split_role == SplitRole::shared) continue;
+    // The coverage check reports a host that lacks this GPU.
+    const std::string processor = processor_of(payload.gpus.front().name);
+    for (const PackageId needed : needs.at(payload.as_device.host))
+      if (graph[needed].as_host.devices.contains(processor))
+        connect(package, graph[needed].as_host.devices.at(processor));
   }
 }
 
 void refuse_taken_names(const PackageGraph& graph) {
   std::set<std::string> names;
   for (const PackageId id : graph.packages())
-    if (!graph[id].as_device) names.insert(normalize_project_name(graph[id].config.name));
+    if (!has_host(graph[id].split_role)) names.insert(normalize_project_name(graph[id].config.name));
   for (const PackageId id : graph.packages()) {
-    if (!graph[id].as_device || !names.contains(normalize_project_name(graph[id].config.name))) continue;
+    if (!has_host(graph[id].split_role) || !names.contains(normalize_project_name(graph[id].config.name)))
+      continue;
     throw Error(Diagnostic{.message = fmt::format(
                                "the build has a package {}, and --split-gpus makes one of that name",
                                graph[id].config.name),
@@ -303,24 +304,25 @@ PackageGraph split_gpus(PackageGraph graph, const Config& config, const WriteSet
                         Reporter& reporter) {
   if (!config.split_gpus) return graph;
   const PassTimer timer(reporter, "split");
-  const std::vector<GpuSpec> specs = gpus_to_split(config);
+  require_gpus_to_split(graph, config);
   std::map<PackageId, std::vector<PackageId>> needs;
   std::set<PackageId> with_code;
   for (const PackageId id : graph.packages()) {
     needs[id] = needed_by(graph, id);
-    if (has_code_itself(graph, id)) with_code.insert(id);
+    if (has_code_itself(graph, id) && !graph[id].gpus.empty()) with_code.insert(id);
   }
   // A package with no code of its own is a host too if it needs one, so that its extras bring all that it
   // uses.
   std::vector<PackageId> hosts = graph.packages();
   std::erase_if(hosts, [&](PackageId id) {
+    if (graph[id].gpus.empty()) return true;
     return !with_code.contains(id) &&
            std::ranges::none_of(reachable_from(id, [&](PackageId each) { return needs.at(each); }),
                                 [&](PackageId each) { return with_code.contains(each); });
   });
 
-  for (const auto& [host, shares] : share_out(graph, hosts, amd_targets(specs), config, settings, reporter))
-    HostSplit(graph, host, shares, specs, config.rules).run();
+  for (const auto& [host, shares] : share_out(graph, hosts, config, settings, reporter))
+    HostSplit(graph, host, shares, config.rules).run();
   connect_device_packages(graph, needs);
   refuse_taken_names(graph);
   return graph;

@@ -98,7 +98,7 @@ std::vector<Change<uint64_t>> changed_files(const Side& before, const Side& afte
 std::map<std::string, std::map<std::string, uint64_t>> device_bytes(const Side& side, const Rules& rules) {
   const Inspection& inspection = side.inspection;
   std::map<std::string, std::map<std::string, uint64_t>> by_library;
-  if (inspection.joined && inspection.record && !inspection.record->host.empty()) return by_library;
+  if (inspection.joined && inspection.record && has_host(inspection.record->split_role)) return by_library;
   for (const CoverageRow& row : coverage_rows(inspection.with_device_code(), rules))
     by_library[side.names.of(row.name)] = bytes_by_gpu(row.bytes_by_target);
   return by_library;
@@ -168,7 +168,7 @@ void compare_symbols(const Side& before, const Side& after, Comparison& comparis
 
 std::vector<std::string> gpus_only_in(const Inspection& one, const Inspection& other, const Config& config) {
   const auto covered = [&](const Inspection& each) {
-    return covered_targets(each.with_device_code(), config.rules, config.verify.waive_coverage);
+    return covered_targets(each.with_device_code(), each.terms(config));
   };
   std::vector<std::string> gpus = covered(one);
   for (const std::string& gpu : covered(other)) std::erase(gpus, gpu);

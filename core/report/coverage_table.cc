@@ -32,8 +32,9 @@ std::map<std::string, uint64_t> bytes_by_gpu(const std::map<std::string, uint64_
 }
 
 CoverageTable coverage_table(const Inspection& inspection, const Config& config) {
-  const std::vector<CoverageRow> rows = coverage_rows(inspection.with_device_code(), config.rules);
-  const std::map<std::string, std::string> wanted = wanted_targets(inspection, config.rules);
+  const Terms& terms = inspection.terms(config);
+  const std::vector<CoverageRow> rows = coverage_rows(inspection.with_device_code(), terms.rules);
+  const std::map<std::string, std::string> wanted = wanted_targets(inspection, terms.rules);
   std::set<std::string> gpus;
   for (const auto& [gpu, target] : wanted) gpus.insert(gpu);
   for (const CoverageRow& row : rows) {
@@ -49,9 +50,9 @@ CoverageTable coverage_table(const Inspection& inspection, const Config& config)
     for (const std::string& gpu : table.gpus) {
       const std::string& target = wanted.contains(gpu) ? wanted.at(gpu) : gpu;
       State state = wanted.contains(gpu) ? State::missing : State::absent;
-      if (is_excused(row, target, config.rules, config.verify.waive_coverage)) state = State::excused;
+      if (is_excused(row, target, terms)) state = State::excused;
       if (bytes.contains(gpu)) state = State::partial;
-      if (covers(row, target, config.rules)) state = State::covered;
+      if (covers(row, target, terms.rules)) state = State::covered;
       table.rows.back().cells.push_back({state, bytes[gpu]});
     }
   }

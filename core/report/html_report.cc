@@ -31,7 +31,7 @@ Html badge(Outcome outcome, const std::string& label) {
 Html level_badge(const Evidence& run, Level level) {
   std::string label = to_string(level);
   if (level == Level::dispatch) label += " (executes nothing)";
-  if (level == Level::gpu && !run.gpu.empty() && run.gpu != any_gpu) label = run.gpu;
+  if (level == Level::gpu && !run.gpu.is_none() && !run.gpu.is_any()) label = run.gpu.name;
   if (level == Level::gpu && !run.device.target.empty()) label = describe(run.device);
   return badge(outcome_of(run, level), label + " ");
 }
@@ -55,7 +55,7 @@ Html latest_result(const Inspection& inspection) {
     for (const Level level : all_levels) {
       if (!is_shown(run, level)) continue;
       if (level > run.level) break;
-      const Evidence*& shown = latest[{level, level == Level::gpu ? run.gpu : ""}];
+      const Evidence*& shown = latest[{level, level == Level::gpu ? run.gpu.name : ""}];
       if (!shown || outcome_of(run, level) != Outcome::not_run) shown = &run;
     }
   }
@@ -63,13 +63,13 @@ Html latest_result(const Inspection& inspection) {
   for (const auto& [key, run] : latest) badges += level_badge(*run, key.first);
   if (!latest.empty()) return badges;
   if (!inspection.record) return {};
-  return inspection.record->failure.empty() ? tag("span", "badge idle", "not verified")
-                                            : tag("span", "badge bad", "build failed");
+  return inspection.record->failure.text.empty() ? tag("span", "badge idle", "not verified")
+                                                 : tag("span", "badge bad", "build failed");
 }
 
-Html facts(const Inspection& inspection, const Rules& rules) {
+Html facts(const Inspection& inspection, const Config& config) {
   Html list;
-  for (const auto& [label, value] : summary_of(inspection, rules)) {
+  for (const auto& [label, value] : summary_of(inspection, config)) {
     const bool is_fault = label == "problem" || label == "failure";
     list += tag("div", is_fault ? "fault" : "", tag("dt", label) + tag("dd", value));
   }
@@ -129,7 +129,7 @@ Html article(const Inspection& inspection, const std::string& id, const Config& 
   return Html::element(
       "article", {{"id", id}},
       tag("header", tag("h2", inspection.file) + tag("div", latest_result(inspection))) +
-          facts(inspection, config.rules) +
+          facts(inspection, config) +
           panel("Where the bytes go", treemap(inspection.package, covered.gpus, config.rules)) +
           panel("GPU coverage", coverage(covered)) +
           panel("Dependencies", dependency_graph(inspection) + reasons(inspection)) +

@@ -62,8 +62,7 @@ Inspection inspect_artifact(const Manifest& manifest, ArtifactId id, const Artif
                             const Formats& formats, const Rules& rules,
                             const ReadDetails& read_details = {}) {
   const ArtifactRecord& record = manifest[id];
-  const bool present =
-      record.state != ArtifactRecord::State::build_failed && fs::exists(archive_path(record));
+  const bool present = record.has_file() && fs::exists(archive_path(record));
   Inspection inspection = present ? identify(archive_path(record)) : Inspection{.record = record};
   inspection.file = fs::path(record.gpu_folder) / (record.file.empty() ? record.name : record.file);
   inspection.package = {.format = record.format,
@@ -73,13 +72,14 @@ Inspection inspect_artifact(const Manifest& manifest, ArtifactId id, const Artif
                         .python = record.python,
                         .requirements = record.requirements};
   if (!present) {
-    if (record.failure.empty()) inspection.problems.emplace_back("its file is not in the dist");
+    if (record.is_built()) inspection.problems.emplace_back("its file is not in the dist");
     return inspection;
   }
   attach_record(inspection, manifest, id, evidence);
   // One unreadable package is no reason to hide the others.
   try {
-    read_archive(inspection, archive_path(record), formats.named(record.format), rules, read_details);
+    read_archive(inspection, archive_path(record), formats.named(record.format),
+                 record.terms ? record.terms->rules : rules, read_details);
   } catch (const Error& error) {
     throw_if_interrupted();
     inspection.problems.push_back(fmt::format("its files cannot be listed: {}", error.what()));
@@ -89,8 +89,9 @@ Inspection inspect_artifact(const Manifest& manifest, ArtifactId id, const Artif
 
 void join_split(Inspection& inspection, const Manifest& manifest, ArtifactId id,
                 const std::function<Package(ArtifactId)>& package_of) {
-  const std::optional<ArtifactId> host = manifest[id].device_packages.empty() ? manifest.host_of(id) : id;
-  if (!host || manifest[id].is_shared) return;
+  const std::optional<ArtifactId> host =
+      manifest[id].split_role == SplitRole::host ? id : manifest.host_of(id);
+  if (!host || manifest[id].split_role == SplitRole::shared) return;
   std::set<ArtifactId> parts;
   for (const ArtifactId device : host == id ? manifest.device_packages_of(id) : std::vector{id}) {
     parts.insert(device);
@@ -185,7 +186,7 @@ std::vector<std::string> outside_libraries(const Package& package) {
 }
 
 std::vector<std::pair<std::string, std::string>> summary_of(const Inspection& inspection,
-                                                            const Rules& rules) {
+                                                            const Config& config) {
   const Package& package = inspection.package;
   std::vector<std::pair<std::string, std::string>> facts;
   const auto add = [&](const std::string& label, const std::string& value) {
@@ -212,13 +213,22 @@ std::vector<std::pair<std::string, std::string>> summary_of(const Inspection& in
   add("requires", join(package.requirements, "; "));
   add("needs", join(outside_libraries(package), ", "));
   if (inspection.record) {
-    add("runtime", inspection.record->uses_hip ? to_string(inspection.record->runtime) : "");
+    const PackageFacts& known = inspection.record->facts;
+    std::vector<std::string> modules;
+    for (const auto& [path, name] : known.modules) modules.push_back(name.empty() ? path : name);
+    add("modules", join(first_few(modules, 8), ", "));
+    add("commands", join(first_few(known.commands, 8), ", "));
+    if (known.gpu_route != GpuRoute::none) {
+      add("reaches a GPU by", gpu_route_names.at(static_cast<size_t>(known.gpu_route)));
+      add("runtime", to_string(inspection.record->runtime));
+    }
     add("built for", join(inspection.record->gpus, ", "));
     add("host", inspection.record->host);
-    add("failure", inspection.record->failure);
+    add("failure", inspection.record->failure.text);
   }
-  const std::vector<std::string> targets = covered_targets(inspection.with_device_code(), rules);
-  const bool has_device_code = !coverage_rows(inspection.with_device_code(), rules).empty();
+  const std::vector<std::string> targets =
+      covered_targets(inspection.with_device_code(), inspection.terms(config));
+  const bool has_device_code = inspection.with_device_code().has_device_code();
   const bool is_host = !split_build_of(package).empty();
   add("runs on", !targets.empty() ? join(targets, ", ")
                  : has_device_code && (inspection.joined || !is_host)

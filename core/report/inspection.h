@@ -30,6 +30,7 @@ struct Inspection {
   InspectionDetails details;
 
   // What its coverage is judged by.
+  const Terms& terms(const Config& config) const { return record && record->terms ? *record->terms : config; }
   const Package& with_device_code() const { return joined ? *joined : package; }
 };
 
@@ -46,6 +47,7 @@ std::map<std::string, size_t> libraries_by_name(const Package& package);
 std::vector<std::string> outside_libraries(const Package& package);
 
 // Labelled one-line facts, for people: what it is, its size, what it needs and where it runs.
-std::vector<std::pair<std::string, std::string>> summary_of(const Inspection& inspection, const Rules& rules);
+std::vector<std::pair<std::string, std::string>> summary_of(const Inspection& inspection,
+                                                            const Config& config);
 
 }  // namespace rockpack

@@ -65,9 +65,9 @@ Json inspection_json(const Inspection& inspection, const Config& config) {
           {"installed_size", package.installed_size()},
           {"requirements", package.requirements},
           {"needs", outside_libraries(package)},
-          {"runs_on", covered_targets(inspection.with_device_code(), config.rules)},
+          {"runs_on", covered_targets(inspection.with_device_code(), inspection.terms(config))},
           {"coverage", coverage_json(coverage_table(inspection, config))},
-          {"failure", inspection.record ? inspection.record->failure : ""},
+          {"failure", inspection.record ? inspection.record->failure.text : ""},
           {"problems", inspection.problems},
           {"files", files_json(inspection)},
           {"evidence", inspection.evidence}};

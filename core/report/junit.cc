@@ -45,7 +45,7 @@ std::string to_junit(const std::vector<Evidence>& runs) {
   pugi::xml_node suites = document.append_child("testsuites");
   for (const Evidence& run : runs) {
     pugi::xml_node suite = suites.append_child("testsuite");
-    set(suite, "name", run.gpu.empty() ? run.file : fmt::format("{} on {}", run.file, run.gpu));
+    set(suite, "name", run.gpu.is_none() ? run.file : fmt::format("{} on {}", run.file, run.gpu.name));
     set(suite, "timestamp", run.time.substr(0, run.time.find('.')));
     set(suite, "tests", std::to_string(run.checks.size()));
     set(suite, "failures", std::to_string(std::ranges::count_if(run.checks, is_failure, &Check::outcome)));

@@ -43,8 +43,7 @@ std::vector<Table> text_report(const std::vector<Inspection>& inspections, const
     if (!tables.empty()) tables.emplace_back();
     tables.push_back({{inspection.file}});
     Table facts;
-    for (const auto& [label, value] : summary_of(inspection, config.rules))
-      facts.push_back({"  " + label, value});
+    for (const auto& [label, value] : summary_of(inspection, config)) facts.push_back({"  " + label, value});
     tables.push_back(facts);
     for (const Table& section :
          {largest_files(inspection.package), coverage(coverage_table(inspection, config)),

@@ -81,17 +81,13 @@ bool lacks_on_purpose(const LibraryRule& rule, const std::string& gpu_target, co
          (!rule.only_gpus.empty() && std::ranges::none_of(rule.only_gpus, names_it));
 }
 
-// A waiver names a path's end, with or without a hash or a folder's slash. One for a library also serves
-// for its data.
-bool is_about(const CoverageWaiver& waiver, const CoverageRow& row, const Rules& rules) {
-  const fs::path path = "/" + row.name;
-  const std::string unhashed = path.parent_path() / unhashed_name(path.filename());
-  for (const std::string& pattern : {"*/" + waiver.library, "*/" + waiver.library + "/"})
-    if (matches_glob(pattern, path) || matches_glob(pattern, unhashed)) return true;
-  return std::ranges::any_of(rules.libraries, [&](const LibraryRule& rule) {
-    return is_data_of(rule, row.name) &&
-           (matches_glob(rule.match, waiver.library) || matches_glob(waiver.library, rule.match));
-  });
+// A waiver for a library also serves for its data.
+bool is_about(const Waiver& waiver, const CoverageRow& row, const Rules& rules) {
+  return names_file(waiver.subject, row.name) ||
+         std::ranges::any_of(rules.libraries, [&](const LibraryRule& rule) {
+           return is_data_of(rule, row.name) &&
+                  (matches_glob(rule.match, waiver.subject) || matches_glob(waiver.subject, rule.match));
+         });
 }
 
 }  // namespace
@@ -164,36 +160,39 @@ bool covers(const CoverageRow& row, const std::string& gpu_target, const Rules& 
   return has_code_for(row, gpu_target, rules) && bundles_without(row, gpu_target, rules) == 0;
 }
 
-bool is_waived(const CoverageRow& row, const std::string& gpu_target, const Rules& rules,
-               const std::vector<CoverageWaiver>& waivers) {
-  return std::ranges::any_of(waivers, [&](const CoverageWaiver& waiver) {
-    return is_about(waiver, row, rules) && (waiver.gpu.empty() || names_gpu(waiver.gpu, gpu_target, rules)) &&
-           (!waiver.partial || has_code_for(row, gpu_target, rules));
+const Waiver* waiver_for_hole(const CoverageRow& row, const std::string& gpu_target, const Terms& terms) {
+  return terms.find_waiver(Waiver::Kind::coverage, [&](const Waiver& waiver) {
+    return is_about(waiver, row, terms.rules) &&
+           (waiver.gpu.empty() || names_gpu(waiver.gpu, gpu_target, terms.rules)) &&
+           (!waiver.partial || has_code_for(row, gpu_target, terms.rules));
   });
 }
 
-bool is_excused(const CoverageRow& row, const std::string& gpu_target, const Rules& rules,
-                const std::vector<CoverageWaiver>& waivers) {
-  const auto by_rule = [&](const LibraryRule& rule) {
-    return is_about(rule, row) && (lacks_on_purpose(rule, gpu_target, rules) ||
-                                   (rule.partial && has_code_for(row, gpu_target, rules)));
-  };
-  return row.tuning || std::ranges::any_of(rules.libraries, by_rule) ||
-         is_waived(row, gpu_target, rules, waivers);
+bool is_left_out_on_purpose(const CoverageRow& row, const std::string& gpu_target, const Rules& rules) {
+  return row.tuning || std::ranges::any_of(rules.libraries, [&](const LibraryRule& rule) {
+           return is_about(rule, row) && (lacks_on_purpose(rule, gpu_target, rules) ||
+                                          (rule.partial && has_code_for(row, gpu_target, rules)));
+         });
 }
 
-bool has_hole(const CoverageRow& row, const std::string& gpu_target, const Rules& rules,
-              const std::vector<CoverageWaiver>& waivers) {
-  return !covers(row, gpu_target, rules) && !is_excused(row, gpu_target, rules, waivers);
+bool is_excused(const CoverageRow& row, const std::string& gpu_target, const Terms& terms) {
+  return is_left_out_on_purpose(row, gpu_target, terms.rules) || waiver_for_hole(row, gpu_target, terms);
 }
 
-std::vector<std::string> covered_targets(const Package& package, const Rules& rules,
-                                         const std::vector<CoverageWaiver>& waivers) {
-  std::vector<CoverageRow> rows = coverage_rows(package, rules);
+bool has_hole(const CoverageRow& row, const std::string& gpu_target, const Terms& terms) {
+  return !covers(row, gpu_target, terms.rules) && !is_excused(row, gpu_target, terms);
+}
+
+std::vector<std::string> covered_targets(const Package& package, const Terms& terms) {
+  return covered_targets(coverage_rows(package, terms.rules), terms);
+}
+
+std::vector<std::string> covered_targets(std::vector<CoverageRow> rows, const Terms& terms) {
+  const Rules& rules = terms.rules;
   std::erase_if(rows, [](const CoverageRow& row) { return row.tuning; });
   const auto all_cover = [&](const std::string& gpu) {
     const auto covers_it = [&](const CoverageRow& row) { return covers(row, gpu, rules); };
-    const auto lacks_it = [&](const CoverageRow& row) { return has_hole(row, gpu, rules, waivers); };
+    const auto lacks_it = [&](const CoverageRow& row) { return has_hole(row, gpu, terms); };
     return std::ranges::any_of(rows, covers_it) && std::ranges::none_of(rows, lacks_it);
   };
 

@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "core/model/package.h"
-#include "core/rocm/rules.h"
+#include "core/model/rules.h"
+#include "core/model/terms.h"
 
 namespace rockpack {
 
@@ -42,18 +43,17 @@ size_t bundles_without(const CoverageRow& row, const std::string& gpu_target, co
 bool has_code_for(const CoverageRow& row, const std::string& gpu_target, const Rules& rules);
 // Whether all of them have.
 bool covers(const CoverageRow& row, const std::string& gpu_target, const Rules& rules);
-bool is_waived(const CoverageRow& row, const std::string& gpu_target, const Rules& rules,
-               const std::vector<CoverageWaiver>& waivers);
-// Whether a hole is none of the package's fault: tuning data, AMD's choice, or waived by the config.
-bool is_excused(const CoverageRow& row, const std::string& gpu_target, const Rules& rules,
-                const std::vector<CoverageWaiver>& waivers);
-
+// Null if none lets the row lack this GPU's code.
+const Waiver* waiver_for_hole(const CoverageRow& row, const std::string& gpu_target, const Terms& terms);
+// Whether a hole is meant: it is in tuning data, or AMD leaves that GPU out.
+bool is_left_out_on_purpose(const CoverageRow& row, const std::string& gpu_target, const Rules& rules);
+// Whether it is either of those.
+bool is_excused(const CoverageRow& row, const std::string& gpu_target, const Terms& terms);
 // Whether the row neither covers the GPU nor is excused.
-bool has_hole(const CoverageRow& row, const std::string& gpu_target, const Rules& rules,
-              const std::vector<CoverageWaiver>& waivers);
+bool has_hole(const CoverageRow& row, const std::string& gpu_target, const Terms& terms);
 
-// The concrete GPUs that all of its device code covers, excused holes aside. Empty if it has none.
-std::vector<std::string> covered_targets(const Package& package, const Rules& rules,
-                                         const std::vector<CoverageWaiver>& waivers = {});
+// The concrete GPUs that all of the rows cover, excused holes aside. Empty if there are no rows.
+std::vector<std::string> covered_targets(std::vector<CoverageRow> rows, const Terms& terms);
+std::vector<std::string> covered_targets(const Package& package, const Terms& terms);
 
 }  // namespace rockpack

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/model/package.h"
-#include "core/rocm/rules.h"
+#include "core/model/rules.h"
 #include "rpath/elf_info.h"
 
 namespace rockpack {

@@ -151,13 +151,13 @@ GpuSpec parse_spec(const std::string& word, std::vector<std::string> families_ab
     if (!leave_out(spec, member)) refuse_stranger(member.name, spec.name);
     return spec;
   }
-  if (is_valid_nvidia_target(lower)) return {lower, {lower}};
+  if (is_valid_nvidia_target(lower)) return GpuSpec::of_target(lower);
 
   if (const std::optional<GpuRule> gpu = find_gpu(processor_of(lower), rules)) {
     const std::string features = standard_features(word, *gpu);
-    GpuSpec spec{gpu->name + features, {}};
+    if (gpu->covers.empty()) return GpuSpec::of_target(gpu->name + features);
+    GpuSpec spec{GpuSpec::Kind::family, gpu->name + features};
     for (const std::string& covered : gpu->covers) spec.targets.push_back(covered + features);
-    if (spec.targets.empty()) spec.targets.push_back(spec.name);
     return spec;
   }
 
@@ -170,7 +170,7 @@ GpuSpec parse_spec(const std::string& word, std::vector<std::string> families_ab
   if (family->members.empty())
     refuse(fmt::format("the family {} is empty", family->name), "list its GPUs under `members:`");
   families_above.push_back(family->name);
-  GpuSpec spec{family->name, {}};
+  GpuSpec spec{GpuSpec::Kind::family, family->name};
   for (const std::string& member : family->members)
     for (const std::string& target : parse_spec(member, families_above, rules).targets)
       add_once(spec.targets, target);
@@ -210,9 +210,7 @@ std::vector<GpuSpec> parse_gpu_specs(const std::vector<std::string>& words, cons
   for (const std::string& item : split(join(words, ","), ",;\r\n")) {
     for (const std::string& name : names_in(item, rules)) {
       const bool is_left_out = name.starts_with('-');
-      GpuSpec spec = parse_spec(name.substr(is_left_out ? 1 : 0), {}, rules);
-      std::vector<GpuSpec>& list = is_left_out ? left_out : specs;
-      if (std::ranges::find(list, spec.name, &GpuSpec::name) == list.end()) list.push_back(std::move(spec));
+      add_once(is_left_out ? left_out : specs, parse_spec(name.substr(is_left_out ? 1 : 0), {}, rules));
     }
   }
   std::ranges::sort(left_out, {}, &GpuSpec::name);
@@ -222,6 +220,15 @@ std::vector<GpuSpec> parse_gpu_specs(const std::vector<std::string>& words, cons
     if (!was_there) refuse_stranger(member.name, "the other GPUs of the list");
   }
   return specs;
+}
+
+std::vector<std::string> known_targets(const std::string& spec, const Rules& rules) {
+  try {
+    const std::vector<GpuSpec> specs = parse_gpu_specs({spec}, rules);
+    return specs.empty() ? std::vector<std::string>() : specs.front().targets;
+  } catch (const Error&) {
+    return {};
+  }
 }
 
 std::vector<std::string> amd_targets(const std::vector<GpuSpec>& specs) {
@@ -249,13 +256,13 @@ bool code_runs_on(const std::string& code_target, const std::string& gpu_target,
 
 bool is_member(const GpuSpec& spec, const std::string& device_target, const Rules& rules) {
   // A device calls itself sm_90, also where code is built for sm_90a.
-  if (is_nvidia(spec.name))
+  if (spec.is_nvidia())
     return spec.name.substr(0, spec.name.find_first_of("af")) == device_target || spec.name == device_target;
   if (!device_target.starts_with("gfx")) return spec.name == device_target;
   const auto runs_there = [&](const std::string& target) {
     return code_runs_on(target, device_target, rules);
   };
-  return (spec.name == any_gpu && spec.targets.empty()) || std::ranges::any_of(spec.targets, runs_there);
+  return (spec.is_any() && spec.targets.empty()) || std::ranges::any_of(spec.targets, runs_there);
 }
 
 bool names_gpu(const std::string& pattern, const std::string& gpu_target, const Rules& rules) {

@@ -5,13 +5,16 @@
 #include <vector>
 
 #include "core/model/gpu.h"
-#include "core/rocm/rules.h"
+#include "core/model/rules.h"
 
 namespace rockpack {
 
 // Each word may be a list, joined by commas, semicolons or spaces. A minus before a name takes it out of the
 // families in the list. An unknown name is a usage error.
 std::vector<GpuSpec> parse_gpu_specs(const std::vector<std::string>& words, const Rules& rules);
+
+// None for a family that only another config defines.
+std::vector<std::string> known_targets(const std::string& spec, const Rules& rules);
 
 // The AMD targets of all the specs, each once.
 std::vector<std::string> amd_targets(const std::vector<GpuSpec>& specs);

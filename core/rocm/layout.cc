@@ -50,6 +50,9 @@ Type<L> layout_type() {
                        field("needs_hardware", &L::Call::needs_hardware, boolean()),
                        field("not_with", &L::Call::not_with, text()),
                        field("environment", &L::Call::environment, map_of(text()))});
+  const Type<L::GpuLibraries> gpu_libraries =
+      record<L::GpuLibraries>({field("except", &L::GpuLibraries::except, texts()),
+                               field("others", &L::GpuLibraries::others, texts())});
   const Type<L::Runtime> runtime = record<L::Runtime>({field("library", &L::Runtime::library, text()),
                                                        field("name", &L::Runtime::name, text()),
                                                        field("title", &L::Runtime::title, text())});
@@ -71,7 +74,7 @@ Type<L> layout_type() {
        field("calls", &L::calls, list_of(call)), field("common_gpus", &L::common_gpus, texts()),
        field("cmake_modules", &L::cmake_modules, texts()), field("runtimes", &L::runtimes, list_of(runtime)),
        field("device_code", &L::device_code, list_of(device_code_type())), field("tree", &L::tree, tree),
-       field("files", &L::files, files)});
+       field("files", &L::files, files), field("gpu_libraries", &L::gpu_libraries, gpu_libraries)});
 }
 
 }  // namespace

@@ -56,6 +56,10 @@ struct RocmLayout {
     bool is_named_by(const std::string& text) const;
   };
 
+  struct GpuLibraries {
+    Texts except;
+    Texts others;
+  };
   struct Runtime {
     std::string library;
     std::string name;
@@ -96,6 +100,7 @@ struct RocmLayout {
   std::vector<Variable> variables;
   Tensile tensile;
   std::vector<Call> calls;
+  GpuLibraries gpu_libraries;
   Texts common_gpus;
   Texts cmake_modules;
   std::vector<Runtime> runtimes;

@@ -6,6 +6,7 @@
 #include "base/lists.h"
 #include "base/text.h"
 #include "core/rocm/layout.h"
+#include "core/rocm/rules.h"
 
 namespace rockpack {
 namespace {
@@ -50,6 +51,21 @@ bool is_rocm_library(const std::string& name, const Rules& rules) {
 
 bool is_hip_runtime(const std::string& name) {
   return unhashed_name(name).starts_with(rocm_layout().hip.library);
+}
+
+// A config's rules do not count, since they are mostly about the user's own libraries.
+bool is_gpu_library(const std::string& name) {
+  const std::string plain = unhashed_name(name);
+  return matches_any_glob(rocm_layout().gpu_libraries.others, plain) ||
+         (is_rocm_library(plain, builtin_rules()) &&
+          !matches_any_glob(rocm_layout().gpu_libraries.except, plain));
+}
+
+bool names_file(const std::string& glob, const std::string& path) {
+  const fs::path whole = "/" + path;
+  const std::vector<std::string> globs = {"*/" + glob, "*/" + glob + "/"};
+  return matches_any_glob(globs, whole) ||
+         matches_any_glob(globs, whole.parent_path() / unhashed_name(whole.filename()));
 }
 
 bool is_stub(const ElfInfo& elf, const std::string& file_name) {

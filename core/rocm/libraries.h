@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/content.h"
-#include "core/rocm/rules.h"
+#include "core/model/rules.h"
 #include "formats/version.h"
 #include "rpath/elf_info.h"
 
@@ -20,6 +20,11 @@ LibraryRule rule_for_library(const std::string& name, const Rules& rules);
 
 bool is_rocm_library(const std::string& name, const Rules& rules);
 bool is_hip_runtime(const std::string& name);
+// Whether a library of this name works on a GPU. Some of ROCm's only compile or monitor.
+bool is_gpu_library(const std::string& name);
+
+// Whether a waiver's glob fits the end of a path, with or without a hash or a folder's slash.
+bool names_file(const std::string& glob, const std::string& path);
 // A stub gives a library a second name, and does nothing but need it.
 bool is_stub(const ElfInfo& elf, const std::string& file_name);
 

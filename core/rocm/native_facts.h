@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/model/package.h"
-#include "core/rocm/rules.h"
+#include "core/model/rules.h"
 
 namespace rockpack {
 

@@ -2,7 +2,7 @@
 
 #include "base/lists.h"
 #include "base/text.h"
-#include "core/rocm/rules_table.h"
+#include "core/rocm/rules.h"
 
 namespace rockpack {
 namespace {
@@ -113,6 +113,17 @@ const Rules& builtin_rules() {
     return rules;
   }();
   return builtin;
+}
+
+Rules with_builtin_rules(const Rules& added) {
+  Rules rules = builtin_rules();
+  append(rules.gpus, added.gpus);
+  append(rules.families, added.families);
+  append(rules.libraries, added.libraries);
+  append(rules.components, added.components);
+  append(rules.symbols, added.symbols);
+  append(rules.host_libraries, added.host_libraries);
+  return rules;
 }
 
 }  // namespace rockpack

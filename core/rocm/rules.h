@@ -1,67 +1,17 @@
-// What rockpack knows about ROCm. The built-in YAML in core/rocm/data and a config's `rules:` have one
-// shape, and one parser.
+// Reads the built-in rules, and a config's `rules:`.
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <vector>
-
-#include "core/model/settings.h"
+#include "core/model/rules.h"
+#include "formats/yaml/table.h"
 
 namespace rockpack {
 
-struct GpuRule {
-  std::string name;                   // gfx90a, gfx11-generic
-  uint32_t machine = 0;               // In a code object's e_flags; 0 if it is not known.
-  std::vector<std::string> aliases;   // Product names.
-  std::vector<std::string> features;  // xnack, sramecc
-  std::vector<std::string> covers;    // For a generic target: the GPUs that run its code.
-};
-
-struct FamilyRule {
-  std::string name;
-  std::vector<std::string> members;  // GPUs or other families.
-};
-
-// Every rule whose `match` fits a library's name applies to it. All lists hold globs.
-struct LibraryRule {
-  std::string match;
-  bool rocm = true;                        // Keeps its name, and is what --runtime decides about.
-  std::vector<std::string> opens;          // Opened by name, and it does not work without them.
-  std::vector<std::string> may_open;       // Opened by name if they are there.
-  std::vector<std::string> data;           // Files and folders, relative to the library's folder.
-  std::vector<std::string> required_data;  // Data that it does not work without. Each is in `data` too.
-  std::vector<std::string> headers;     // Folders of include/ that it compiles kernels against at run time.
-  PathVariables environment;            // The paths are relative to the library's folder.
-  std::vector<std::string> lacks_gpus;  // Targets that AMD leaves out on purpose.
-  std::vector<std::string> only_gpus;   // If set, every other target is left out on purpose.
-  bool partial = false;                 // Some of its bundles lack a GPU on purpose.
-};
-
-// A part of a ROCm tree. Paths are globs relative to the tree, where `{lib}` is its library folder.
-struct ComponentRule {
-  std::string name;
-  std::vector<std::string> libraries;  // Globs of names in the library folder.
-  std::vector<std::string> files;
-  std::vector<std::string> devel;  // What `<name>-devel` takes, besides the libraries' link names.
-};
-
-struct SymbolRule {
-  std::string match;
-  std::string since;  // The HIP release that brought it.
-  std::string until;  // The HIP release that removed it.
-  std::string note;
-};
-
-struct Rules {
-  std::vector<GpuRule> gpus;
-  std::vector<FamilyRule> families;
-  std::vector<LibraryRule> libraries;
-  std::vector<ComponentRule> components;
-  std::vector<SymbolRule> symbols;
-  std::vector<std::string> host_libraries;  // Drivers and the like, left to the host as the platform's are.
-};
-
 const Rules& builtin_rules();
+// The built-in rules, followed by these.
+Rules with_builtin_rules(const Rules& added);
+
+Type<Rules> rules_type();
+// `environment:`, in a rule and in a package.
+Type<PathVariables> path_variables_type();
 
 }  // namespace rockpack

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/model/package.h"
-#include "core/rocm/rules.h"
+#include "core/model/rules.h"
 #include "formats/split_code.h"
 #include "rpath/edit.h"
 
@@ -20,6 +20,11 @@ std::string device_list_name(const std::string& build);
 std::string split_build_of(const Package& package);
 // Whether it is a device package.
 bool has_code_file(const Package& package);
+
+// Whether it has device code, itself or in its device packages.
+inline bool has_kernels(const Package& package) {
+  return package.has_device_code() || !split_build_of(package).empty();
+}
 
 // Why a library or a program has to keep its bundles, or "".
 std::string why_cannot_split(const std::string& path, const Content& content, const ElfInfo& elf);

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/rocm/rules.h"
+#include "core/model/rules.h"
 
 namespace rockpack {
 

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "base/content.h"
-#include "core/rocm/rules.h"
+#include "core/model/rules.h"
 
 namespace rockpack {
 

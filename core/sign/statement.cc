@@ -6,6 +6,7 @@
 #include "core/dist/current_job.h"
 #include "core/dist/evidence_json.h"
 #include "core/dist/record_json.h"
+#include "core/dist/upgrade.h"
 #include "formats/json.h"
 #include "formats/json_nesting.h"
 
@@ -72,6 +73,21 @@ Json run_details(const BuildJob& job) {
   return details;
 }
 
+Json reasons_json(const Reasons& reasons) {
+  Json json = Json::object();
+  for (const auto& [excused, reason] : reasons) json[to_string(excused)] = reason;
+  return json;
+}
+
+// A test's last output is in the notes of its findings. It may hold anything, so it stays in the dist.
+Json published_evidence(std::vector<Evidence> runs) {
+  for (Evidence& run : runs)
+    for (Check& check : run.checks)
+      if (check.id.kind == CheckKind::test)
+        for (Diagnostic& finding : check.findings) finding.notes.clear();
+  return runs;
+}
+
 Json gate_section(const Statement& statement) {
   Json verdicts = Json::array();
   for (const GpuVerdict& each : statement.judgement.verdicts)
@@ -85,8 +101,8 @@ Json gate_section(const Statement& statement) {
           {"max_growth", statement.policy.max_growth ? Json(*statement.policy.max_growth) : Json()},
           {"keep_gpus", statement.policy.keep_gpus},
           {"verdicts", verdicts},
-          {"waivers", statement.judgement.waivers},
-          {"supersessions", statement.judgement.supersessions}};
+          {"waivers", reasons_json(statement.judgement.waivers)},
+          {"supersessions", reasons_json(statement.judgement.supersessions)}};
 }
 
 Json release_section(const Statement& statement) {
@@ -95,10 +111,9 @@ Json release_section(const Statement& statement) {
                   {"record", statement.record},
                   {"gate", gate_section(statement)},
                   {"needs", Json::array()},
-                  {"evidence", Json::array()}};
+                  {"evidence", published_evidence(statement.evidence)}};
   for (const ChannelFile& file : statement.needs)
     release["needs"].push_back(resource(file.path, file.sha256));
-  for (const Evidence& run : statement.evidence) release["evidence"].push_back(run);
   if (const auto& earlier = statement.promoted_from)
     release["promoted_from"] = resource(earlier->path, earlier->sha256);
   if (const BuildJob job = current_job(); !job.builder.empty())
@@ -128,7 +143,7 @@ std::string to_json_text(const FailureReport& report) {
   document["predicate"] = {{"kind", report_kind},
                            {"schema", report_schema},
                            {"failure", report.failure},
-                           {"evidence", report.evidence}};
+                           {"evidence", published_evidence(report.evidence)}};
   return to_json_text(document);
 }
 
@@ -151,8 +166,9 @@ Statement parse_statement(std::string_view text, const std::string& origin) {
   require_shallow_json(text, origin);
   try {
     const Json document = Json::parse(text);
-    const Json& release = predicate_of(document, provenance_type, origin).at(extension);
+    Json release = predicate_of(document, provenance_type, origin).at(extension);
     require_stored(release, origin, kind, schema);
+    upgrade_release(release);
     Statement statement{.record = record_from_json(release.at("record"), origin)};
     for (const Json& file : release.at("needs")) statement.needs.push_back(parse_resource(file));
     for (const Json& run : release.at("evidence"))

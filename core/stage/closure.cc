@@ -147,11 +147,12 @@ std::optional<Provider> Closure::provide(const std::string& name, FileId wanted_
   const bool is_stray = context_.tree && is_rocm_library(name, context_.rules) && !is_included(name) &&
                         !holds(*context_.tree, resolution.found->path);
   if (is_stray && reported_.insert(name).second) {
-    context_.diagnostics.warning(
-        {.message = fmt::format("{}: the ROCm tree at {} has no {}", config_.name,
-                                context_.tree->root().string(), name),
-         .notes = {resolution.found->path.string() + " is bundled instead, and may be of another release"},
-         .help = "name the tree that you built with"});
+    package_.payload().library_faults.emplace(
+        name, Diagnostic{.message = fmt::format("{}: the ROCm tree at {} has no {}", config_.name,
+                                                context_.tree->root().string(), name),
+                         .notes = {resolution.found->path.string() +
+                                   " would be bundled instead, and may be of another release"},
+                         .help = "name the tree that you built with"});
   }
   return bundle(resolution.found, {reason, wanted_by});
 }
@@ -176,19 +177,19 @@ std::optional<Provider> Closure::own_library(const std::string& name, const Reso
   if (in_process_.contains(name) && may_be_renamed(package_[*own])) {
     own = in_process_.at(name);
   } else if (resolution.found && !found && is_other_library(real_of(*own), resolution.found)) {
-    const bool is_kept_apart = may_be_renamed(package_[*own]) && !is_included(name);
-    if ((is_kept_apart || package_[wanted_by].area != Area::bundled) && reported_.insert(name).second) {
-      context_.diagnostics.warning(
-          {.message =
-               fmt::format("{}: its files were built against two libraries named {}", config_.name, name),
-           .notes = {package_[*own].source.string() + " is bundled",
-                     fmt::format("{} finds {}, which is {}", package_[wanted_by].path,
-                                 resolution.found->path.string(),
-                                 is_kept_apart ? "bundled too" : "not, since this name has to stay")}});
+    // Both are bundled then, and the formats give each a name of its own.
+    if (may_be_renamed(package_[*own]) && !is_included(name)) return std::nullopt;
+    if (package_[wanted_by].area != Area::bundled && reported_.insert(name).second) {
+      package_.payload().library_faults.emplace(
+          name, Diagnostic{.message = fmt::format("{}: its files were built against two libraries named {}",
+                                                  config_.name, name),
+                           .notes = {package_[*own].source.string() + " is bundled",
+                                     fmt::format("{} finds {}, which is not, since this name has to stay",
+                                                 package_[wanted_by].path, resolution.found->path.string())},
+                           .help = "build them all against one"});
     }
-    if (is_kept_apart) return std::nullopt;
   } else if (resolution.found && !found) {
-    warn_if_built_against_another(real_of(*own), wanted_by, *resolution.found);
+    note_if_built_against_another(real_of(*own), wanted_by, *resolution.found);
   }
   const FileId real = real_of(*own);
   const StagedFile& library = package_[real];
@@ -216,7 +217,7 @@ bool Closure::differ(const Requester& one, const Requester& other, std::set<fs::
 }
 
 // Installing strips a library and changes its RPATH, so only the code tells it from the build tree's copy.
-void Closure::warn_if_built_against_another(FileId own, FileId wanted_by, const LoadedFile& found) {
+void Closure::note_if_built_against_another(FileId own, FileId wanted_by, const LoadedFile& found) {
   const StagedFile& library = package_[own];
   const Requester& user = loaded_.at(wanted_by);
   const std::vector<fs::path> folders = expand_search_path(user->elf->search_path(), *user);
@@ -226,10 +227,12 @@ void Closure::warn_if_built_against_another(FileId own, FileId wanted_by, const 
       same_bytes(read_code(library.content, library.path),
                  read_code(Content::of_file(found.path), found.path)))
     return;
-  context_.diagnostics.warning(
-      {.message = fmt::format("{}: {} was linked to {}, and gets {}, which is another library", config_.name,
-                              package_[wanted_by].path, found.path.string(), library.path),
-       .help = "link it to the package's own, or give each its own SONAME"});
+  package_.payload().library_faults.emplace(
+      library.name(),
+      Diagnostic{
+          .message = fmt::format("{}: {} was linked to {}, and gets {}, which is another library",
+                                 config_.name, package_[wanted_by].path, found.path.string(), library.path),
+          .help = "link it to the package's own, or give each its own SONAME"});
 }
 
 std::optional<Provider> Closure::from_provider(const std::string& name, const Resolution& resolution,

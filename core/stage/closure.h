@@ -37,7 +37,7 @@ class Closure {
                                       FileId wanted_by);
   bool is_other_library(FileId bundled, const Requester& found);
   bool differ(const Requester& one, const Requester& other, std::set<fs::path>& compared);
-  void warn_if_built_against_another(FileId own, FileId wanted_by, const LoadedFile& found);
+  void note_if_built_against_another(FileId own, FileId wanted_by, const LoadedFile& found);
   std::optional<Provider> from_provider(const std::string& name, const Resolution& resolution,
                                         FileId wanted_by);
   Provider bundle(const Requester& library, const Reason& reason);

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "core/environment/installed_package.h"
 #include "core/rocm/layout.h"
+#include "core/rocm/rules.h"
 #include "core/stage/variables.h"
 #include "rpath/sections.h"
 
@@ -105,6 +106,12 @@ std::string prefix_named_in(const Content& constants, const StagedFile& file, co
   return found == prefixes.end() ? "" : *found;
 }
 
+// The rules already give ROCm's libraries, and those that come with them, all that a package can.
+bool has_builtin_rule(const StagedFile& file) {
+  return std::ranges::any_of(builtin_rules().libraries,
+                             [&](const LibraryRule& rule) { return matches_glob(rule.match, file.name()); });
+}
+
 }  // namespace
 
 void warn_of_compiled_paths(const StagedPackage& package, Diagnostics& diagnostics) {
@@ -118,7 +125,8 @@ void warn_of_compiled_paths(const StagedPackage& package, Diagnostics& diagnosti
   std::vector<Paths> named(package.files().size());
   parallel_for(named.size(), [&](size_t i) {
     const StagedFile& file = package[package.files()[i]];
-    if (!file.elf || file.elf->kind == ElfKind::device_code || (file.source.empty() && !reads_members))
+    if (!file.elf || file.elf->kind == ElfKind::device_code || (file.source.empty() && !reads_members) ||
+        has_builtin_rule(file))
       return;
     const Content constants = read_constants(file.content, file.path);
     const std::string prefix = prefix_named_in(constants, file, package.payload());

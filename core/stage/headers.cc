@@ -79,30 +79,19 @@ void add_headers(FileId id, const std::vector<std::string>& names, StagedPackage
 void add_run_time_headers(StagedPackage& package, const Rules& rules, Diagnostics& diagnostics) {
   const std::string& hiprtc = rocm_layout().compiler.library;
   std::map<FileId, std::vector<std::string>> wanted;
-  std::vector<std::string> compiling;
   for (const FileId id : package.files()) {
     const StagedFile& file = package[id];
     if (!file.elf || !file.elf->is_dynamic()) continue;
     if (const std::vector<std::string> headers = rule_for_library(file.name(), rules).headers;
         !headers.empty() && !file.source.empty()) {
       wanted[id] = headers;
-      if (!file.name().starts_with(hiprtc)) compiling.push_back(file.name());
     } else if (const std::optional<FileId> compiler =
                    is_users_own(file, package.payload()) ? compiler_of(file) : std::nullopt) {
-      if (package[*compiler].source.empty()) continue;
-      if (package[*compiler].package == package.id())
+      if (!package[*compiler].source.empty() && package[*compiler].package == package.id())
         wanted.try_emplace(*compiler, rule_for_library(hiprtc, rules).headers);
-      compiling.push_back(file.path);
     }
   }
   for (const auto& [library, names] : wanted) add_headers(library, names, package, rules, diagnostics);
-  if (compiling.empty()) return;
-  diagnostics.warning(
-      {.message =
-           package.name() + " compiles kernels at run time, and cannot ship the C and C++ libraries' headers",
-       .notes = {"it does so in " + join(compiling, ", "),
-                 "most kernels need none of those headers; MIOpen's dropout does"},
-       .help = "if its kernels include any, its users need a C++ compiler's headers installed"});
 }
 
 }  // namespace rockpack

@@ -26,14 +26,14 @@ void for_each_name(std::string_view text, Visit visit) {
   }
 }
 
-NamesInCode names_in_native_code(const StagedFile& file) {
+NamesInCode names_in_native_code(const std::string& path, const Content& content) {
   const auto opens = [](const DynamicSymbol& symbol) {
     return symbol.name == "dlopen" || symbol.name == "dlmopen";
   };
-  if (std::ranges::none_of(read_imports(file.content, file.path), opens)) return {};
+  if (std::ranges::none_of(read_imports(content, path), opens)) return {};
   NamesInCode names;
   std::string window(1, '\0');
-  read_constants(file.content, file.path).for_each_block([&](std::string_view block) {
+  read_constants(content, path).for_each_block([&](std::string_view block) {
     window += block;
     for_each_name(window, [&](char before, const std::string& name, char after) {
       if (after == '\0') (before == '/' ? names.other : names.bare).insert(name);
@@ -43,8 +43,8 @@ NamesInCode names_in_native_code(const StagedFile& file) {
   return names;
 }
 
-NamesInCode names_in_script(const StagedFile& file) {
-  const std::string text = "\n" + file.content.text() + "\n";
+NamesInCode names_in_script(const Content& content) {
+  const std::string text = "\n" + content.text() + "\n";
   const auto has = [&](const char* word) { return text.find(word) != std::string::npos; };
   if (std::ranges::none_of(std::array{"CDLL", "LoadLibrary", "load_library", "dlopen", "LD_PRELOAD"}, has))
     return {};
@@ -55,11 +55,12 @@ NamesInCode names_in_script(const StagedFile& file) {
 
 }  // namespace
 
-NamesInCode library_names_in(const StagedFile& file) {
-  if (file.elf) return file.elf->is_dynamic() ? names_in_native_code(file) : NamesInCode();
-  const bool is_script = file.link_target.empty() && file.content.size() <= largest_script &&
-                         (file.path.ends_with(".py") || (file.executable && file.content.starts_with("#!")));
-  return is_script ? names_in_script(file) : NamesInCode();
+NamesInCode library_names_in(const std::string& path, const Content& content, const ElfInfo* elf,
+                             bool is_executable) {
+  if (elf) return elf->is_dynamic() ? names_in_native_code(path, content) : NamesInCode();
+  const bool is_script = content.size() <= largest_script &&
+                         (path.ends_with(".py") || (is_executable && content.starts_with("#!")));
+  return is_script ? names_in_script(content) : NamesInCode();
 }
 
 }  // namespace rockpack

@@ -13,6 +13,7 @@ struct NamesInCode {
 };
 
 // File names such as libfoo.so.1. None for a file that opens no libraries.
-NamesInCode library_names_in(const StagedFile& file);
+NamesInCode library_names_in(const std::string& path, const Content& content, const ElfInfo* elf,
+                             bool is_executable);
 
 }  // namespace rockpack

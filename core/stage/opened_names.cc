@@ -70,7 +70,9 @@ void Closure::keep_opened_names() {
   std::vector<NamesInCode> named(files.size());
   parallel_for(files.size(), [&](size_t i) {
     const StagedFile& file = package_[files[i]];
-    named[i] = file.elf && file.is_rocm ? names_by_rule(file, context_.rules) : library_names_in(file);
+    named[i] = file.elf && file.is_rocm
+                   ? names_by_rule(file, context_.rules)
+                   : library_names_in(file.path, file.content, file.elf.get(), file.executable);
   });
 
   for (size_t i = 0; i < files.size(); ++i) {

@@ -65,6 +65,7 @@ std::deque<StagedPackage> read_inputs(const Config& config, PackageGraph& graph)
   for (const PackageConfig& listed : ordered) {
     for (PackageConfig& each : one_for_each_wheel(listed)) {
       StagedPackage& package = packages.emplace_back(graph, std::move(each));
+      package.payload().gpus = config.gpus_of(listed);
       if (!listed.wheel.empty()) add_wheel(package);
       if (!listed.components.empty()) add_components(package, rocm_tree_for_components(config), config.rules);
       add_mapped_files(package);

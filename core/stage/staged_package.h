@@ -6,7 +6,7 @@
 
 #include "base/path_table.h"
 #include "core/model/graph.h"
-#include "core/rocm/rules.h"
+#include "core/model/rules.h"
 
 namespace rockpack {
 

@@ -1,6 +1,7 @@
 #include "core/verify/device_work.h"
 
-#include "base/lists.h"
+#include <mutex>
+
 #include "base/parallel.h"
 
 namespace rockpack {
@@ -20,22 +21,28 @@ void add_calls(DeviceRun& run, const LoadReport& loaded, Workspace& workspace,
     device.enclosure.reach = reach_of_calls(workspace, device.runtime.subject);
   run.was_isolated |= !calls.empty();
 
-  std::vector<Check> checks(calls.size() + 1);
-  const auto make = [&](size_t i) {
-    checks[i] = i == 0 ? other() : make_call(calls[i - 1], device, workspace);
-  };
-  if (device.level == Level::dispatch) {
-    // The calls take very different times, so each thread takes the next that is left.
-    std::atomic<size_t> next = 0;
-    parallel_for(checks.size(), [&](size_t) { make(next++); });
-  } else {
+  const auto make = [&](size_t i) { return i == 0 ? other() : make_call(calls[i - 1], device, workspace); };
+  if (device.level == Level::gpu) {
     // A real GPU has only so much memory, and one that hangs once would only hang again.
-    for (size_t i = 0; i < checks.size(); ++i) {
-      make(i);
-      if (checks[i].outcome == Outcome::timed_out) checks.resize(i + 1);
-    }
+    for (size_t i = 0; i <= calls.size() && run.checks.back().outcome != Outcome::timed_out; ++i)
+      run.add(make(i));
+    return;
   }
-  append(run.checks, checks);
+  // The calls take very different times, so each thread takes the next that is left. They are listed in their
+  // own order, whichever ends first.
+  const auto first = std::ssize(run.checks);
+  std::set<size_t> ended;
+  std::atomic<size_t> next = 0;
+  std::mutex mutex;
+  parallel_for(calls.size() + 1, [&](size_t) {
+    const size_t i = next++;
+    const Check check = make(i);
+    const std::scoped_lock lock(mutex);
+    const auto added = ended.insert(i).first;
+    const auto place = std::distance(ended.begin(), added);
+    run.checks.insert(run.checks.begin() + first + place, check);
+    run.listener.on_check(run);
+  });
 }
 
 }  // namespace rockpack

@@ -8,11 +8,26 @@
 
 namespace rockpack {
 
+struct DeviceRun;
+
+// Whoever stores the evidence hears of each check as it ends, and of each device when its checks are done.
+struct RunListener {
+  std::function<void(const DeviceRun&)> on_check;
+  std::function<void(const DeviceRun&)> on_end;
+};
+
 struct DeviceRun {
+  const RunListener& listener;
   Device device;
+  DeviceEvidence seen;  // At the gpu level.
   std::vector<Check> checks;
   std::vector<LeftOutCall> left_out;
   bool was_isolated = false;
+
+  void add(Check check) {
+    checks.push_back(std::move(check));
+    listener.on_check(*this);
+  }
 };
 
 // Adds the check that `other` makes, then one for each library call. Over the stand-in they run side by side.

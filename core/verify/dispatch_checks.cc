@@ -19,10 +19,9 @@ class Dispatcher {
  public:
   Dispatcher(Workspace& workspace, const LoadReport& loaded)
       : workspace_(workspace),
-        rules_(workspace.config().rules),
+        rules_(workspace.rules()),
         loaded_(loaded),
-        hip_(find_runtime(workspace, false)),
-        rows_(installed_coverage(workspace)) {
+        hip_(find_runtime(workspace, false)) {
     if (loaded.checks.front().outcome != Outcome::passed) {
       obstacle_ = loaded.checks.front().summary;
     } else if (!fs::exists(stand_in_path())) {
@@ -41,7 +40,7 @@ class Dispatcher {
     for (const GpuRule& gpu : rules_.gpus)
       if (gpu.covers.empty()) add_once(targets, gpu.name);
     std::erase_if(targets, [&](const std::string& target) {
-      return !is_member(any, target, rules_) || !first_hole(target).empty();
+      return !is_member(any, target, rules_) || !first_uncovered(workspace_, target).empty();
     });
     if (targets.empty()) return rocm_layout().common_gpus.front();
     // An excused hole would leave a library untried.
@@ -55,24 +54,24 @@ class Dispatcher {
     return known == targets.end() ? targets.front() : *known;
   }
 
-  DeviceRun run(const std::string& target) {
-    const PassTimer timer(workspace_.context().reporter, "dispatch " + target);
+  void run(const std::string& target, const RunListener& listener) {
+    const PassTimer timer(workspace_.context.reporter, "dispatch " + target);
     const Stopwatch stopwatch;
-    DeviceRun run{.device = device_for(target)};
+    DeviceRun run{.listener = listener, .device = device_for(target)};
     Check start = run.device.new_check({CheckKind::start}, "");
     if (!obstacle_.empty()) {
       skip(start, obstacle_);
-    } else if (const std::string hole = first_hole(target); !hole.empty()) {
+    } else if (const std::string hole = first_uncovered(workspace_, target); !hole.empty()) {
       skip(start, fmt::format("{} has no code for {}", hole, target));
     } else {
       run.was_isolated = true;
       check_start(run.device, start);
     }
     start.seconds = stopwatch.seconds();
-    run.checks.push_back(start);
+    run.add(start);
     if (start.outcome == Outcome::passed)
       add_calls(run, loaded_, workspace_, [&] { return check_code(run.device); });
-    return run;
+    listener.on_end(run);
   }
 
  private:
@@ -91,13 +90,10 @@ class Dispatcher {
             .enclosure = {reach_, stand_in_variables(target, workspace_)}};
   }
 
-  std::string first_hole(const std::string& target) const {
-    return first_uncovered(rows_, target, workspace_.config());
-  }
-
   bool has_all_code(const std::string& target) const {
-    return std::ranges::all_of(
-        rows_, [&](const CoverageRow& row) { return row.tuning || has_code_for(row, target, rules_); });
+    return std::ranges::all_of(workspace_.coverage, [&](const CoverageRow& row) {
+      return row.tuning || has_code_for(row, target, rules_);
+    });
   }
 
   const Survey& survey(const std::string& target) {
@@ -160,7 +156,7 @@ class Dispatcher {
   // The calls load what ROCm's libraries use of their gigabytes, and the static level has read all of it.
   Check check_code(const Device& device) {
     const Stopwatch stopwatch;
-    const TemporaryFolder folder(workspace_.prefix().parent_path());
+    const TemporaryFolder folder(workspace_.prefix.parent_path());
     DeviceJob job;
     size_t count = 0;
     for (const PackageFile& file : workspace_.package().files) {
@@ -185,7 +181,6 @@ class Dispatcher {
   const Rules& rules_;
   const LoadReport& loaded_;
   const GpuSurvey hip_;
-  const std::vector<CoverageRow> rows_;
   std::string obstacle_;  // Why the level cannot run at all.
   Reach reach_;
   std::map<std::string, Survey> surveys_;
@@ -193,17 +188,15 @@ class Dispatcher {
 
 }  // namespace
 
-std::vector<DeviceRun> run_dispatch_checks(Workspace& workspace, const std::vector<GpuSpec>& specs,
-                                           const LoadReport& loaded) {
+void run_dispatch_checks(Workspace& workspace, const std::vector<GpuSpec>& specs, const LoadReport& loaded,
+                         const RunListener& listener) {
   Dispatcher dispatcher(workspace, loaded);
   std::vector<std::string> targets;
   for (const GpuSpec& spec : specs)
     for (const std::string& target :
-         spec.name == any_gpu ? std::vector{dispatcher.choose_target(spec)} : spec.targets)
+         spec.is_any() ? std::vector{dispatcher.choose_target(spec)} : spec.targets)
       add_once(targets, target);
-  std::vector<DeviceRun> runs;
-  for (const std::string& target : targets) runs.push_back(dispatcher.run(target));
-  return runs;
+  for (const std::string& target : targets) dispatcher.run(target, listener);
 }
 
 }  // namespace rockpack

@@ -8,7 +8,7 @@
 namespace rockpack {
 
 // One run for each target of the specs. For `any`, one for a target that the package has code for.
-std::vector<DeviceRun> run_dispatch_checks(Workspace& workspace, const std::vector<GpuSpec>& specs,
-                                           const LoadReport& loaded);
+void run_dispatch_checks(Workspace& workspace, const std::vector<GpuSpec>& specs, const LoadReport& loaded,
+                         const RunListener& listener);
 
 }  // namespace rockpack

@@ -62,13 +62,13 @@ bool holds_rocm(const fs::path& tree) {
 // The externals, and all that they need or open. The paths are those by which they are found.
 std::vector<fs::path> libraries_left_to_host(const Workspace& workspace, const fs::path& hip) {
   std::vector<fs::path> files;
-  if (!hip.empty() && !is_contained_path(hip.lexically_relative(workspace.prefix()).string()) &&
-      !workspace.linked().holds(hip))
+  if (!hip.empty() && !is_contained_path(hip.lexically_relative(workspace.prefix).string()) &&
+      !workspace.linked.holds(hip))
     files.push_back(hip);
-  for (const External& external : workspace.externals())
+  for (const External& external : workspace.host.externals)
     if (fs::is_regular_file(external.found_at)) add_once(files, external.found_at);
 
-  Resolver resolver({.library_path = workspace.library_path()});
+  Resolver resolver({.library_path = workspace.host.library_path});
   for (size_t next = 0; next < files.size(); ++next) {
     const fs::path path = files[next];
     if (!fs::is_regular_file(path) || !is_elf(Content::of_file(path))) continue;
@@ -76,7 +76,7 @@ std::vector<fs::path> libraries_left_to_host(const Workspace& workspace, const f
         LoadedFile{path, std::make_shared<const ElfInfo>(read_elf(Content::of_file(path), path))});
     for (const std::string& name : file->elf->needed)
       if (const auto found = resolver.resolve(name, file).found) add_once(files, found->path);
-    const LibraryRule rule = rule_for_library(path.filename(), workspace.config().rules);
+    const LibraryRule rule = rule_for_library(path.filename(), workspace.rules());
     for (const auto* globs : {&rule.opens, &rule.may_open})
       for (const std::string& glob : *globs)
         for (const fs::path& opened : children_matching(path.parent_path(), glob)) add_once(files, opened);
@@ -87,7 +87,7 @@ std::vector<fs::path> libraries_left_to_host(const Workspace& workspace, const f
 class ReachBuilder {
  public:
   ReachBuilder(const Workspace& workspace, const fs::path& hip)
-      : workspace_(workspace), rules_(workspace.config().rules) {
+      : workspace_(workspace), rules_(workspace.rules()) {
     for (const fs::path& folder : system_folders) allow(folder);
     // A container's project is often in /usr/src, and a build server's home in /var/lib.
     std::vector<fs::path> own = build_folders(workspace.config());
@@ -97,10 +97,10 @@ class ReachBuilder {
     for (const fs::path& path : real)
       if (!is_systems(path) && !reach_.hides(path)) hide(path);
     for (const std::string& word : workspace.config().verify.launcher) allow_if_file(word);
-    allow(workspace.prefix().parent_path());
+    allow(workspace.prefix.parent_path());
     allow(own_libexec());
-    for (const fs::path& library : workspace.python_libraries()) allow(library);
-    for (const auto& [path, link] : workspace.linked().links()) reach_.allowed.insert(path);
+    for (const fs::path& library : workspace.interpreter.libraries) allow(library);
+    for (const auto& [path, link] : workspace.linked.links()) reach_.allowed.insert(path);
 
     std::vector<fs::path> trees = system_trees;
     for (const fs::path& library : libraries_left_to_host(workspace, hip)) {

@@ -13,8 +13,8 @@ namespace {
 
 bool suits(const GpuSpec& spec, const std::string& target, const Workspace& workspace) {
   // With no GPU named, one that a sibling has no code for is not tried, rather than failed.
-  return is_member(spec, target, workspace.config().rules) &&
-         (spec.name != any_gpu || first_uncovered(workspace, target).empty());
+  return is_member(spec, target, workspace.rules()) &&
+         (!spec.is_any() || first_uncovered(workspace, target).empty());
 }
 
 // The variable by which the user has hidden every GPU, if any.
@@ -35,8 +35,9 @@ std::string what_is_here(const GpuSurvey& survey, const std::vector<GpuNode>& no
   return join({targets.begin(), targets.end()}, ", ");
 }
 
-GpuRun explain_absence(const Workspace& workspace, const GpuSpec& spec, const GpuSurvey& survey) {
-  const std::vector<GpuNode> nodes = is_nvidia(spec.name) ? std::vector<GpuNode>{} : amd_gpu_nodes();
+DeviceRun explain_absence(const Workspace& workspace, const GpuSpec& spec, const GpuSurvey& survey,
+                          const RunListener& listener) {
+  const std::vector<GpuNode> nodes = spec.is_nvidia() ? std::vector<GpuNode>{} : amd_gpu_nodes();
   const GpuNode* node = nullptr;
   for (const GpuNode& each : nodes)
     if (suits(spec, each.target, workspace) && (node == nullptr || !node->obstacle.empty())) node = &each;
@@ -44,7 +45,7 @@ GpuRun explain_absence(const Workspace& workspace, const GpuSpec& spec, const Gp
   const bool sees_none = survey.run && survey.run->devices.empty();
   const bool emulates = !workspace.config().verify.launcher.empty();
 
-  GpuRun run;
+  DeviceRun run{listener};
   Check check{.id = {CheckKind::device}, .level = Level::gpu, .log = survey.run ? survey.run->log : ""};
   if (survey.run && !survey.run->ended_well && (is_open || emulates)) {
     fail_by_ending(check, "starting the runtime", survey.run->result, workspace);
@@ -60,8 +61,8 @@ GpuRun explain_absence(const Workspace& workspace, const GpuSpec& spec, const Gp
     skip(check, fmt::format("this machine's {} is not accessible: {}", node->target, node->obstacle));
   } else if (const std::string here = what_is_here(survey, nodes);
              !here.empty() && (survey.run || !is_open)) {
-    skip(check, spec.name == any_gpu ? fmt::format("the package has no code for this machine's {}", here)
-                                     : fmt::format("the GPU here is {}, not {}", here, spec.name));
+    skip(check, spec.is_any() ? fmt::format("the package has no code for this machine's {}", here)
+                              : fmt::format("the GPU here is {}, not {}", here, spec.name));
   } else {
     skip(check, survey.run ? "the runtime finds no device: " + survey.error : survey.error);
   }
@@ -80,7 +81,7 @@ DeviceEvidence describe_device(const ProbeRun::Device& device, const GpuSpec& sp
     return node.obstacle.empty() && node.target == processor_of(device.target);
   };
   std::string driver;
-  if (is_nvidia(spec.name)) {
+  if (spec.is_nvidia()) {
     driver = nvidia_driver_version();
   } else if (std::ranges::any_of(amd_gpu_nodes(), is_it)) {
     driver = amd_driver_version();
@@ -95,7 +96,7 @@ DeviceEvidence describe_device(const ProbeRun::Device& device, const GpuSpec& sp
 }
 
 void check_kernel(Workspace& workspace, const GpuSurvey& survey, const std::vector<ProbeStep>& library_steps,
-                  GpuRun& run) {
+                  DeviceRun& run) {
   const Stopwatch stopwatch;
   Check check{
       .id = {CheckKind::kernel}, .level = Level::gpu, .summary = "right results on a stream of its own"};
@@ -104,77 +105,74 @@ void check_kernel(Workspace& workspace, const GpuSurvey& survey, const std::vect
   job.add({"kernel"}, "the test kernel");
   const ProbeRun probe = job.run(workspace, run.device, check);
   check.seconds = stopwatch.seconds();
-  run.checks.push_back(check);
   run.device.is_hardware = run.seen.hardware = run.seen.hardware && !probe.altered;
+  run.add(check);
   if (!probe.ended_well || survey.is_hosts) return;
 
   // Only a runtime that has found a device opens all that it needs.
   Mappings mappings;
   mappings.add(probe);
-  run.checks.push_back(check_mappings(workspace, mappings, Level::gpu));
+  run.add(check_mappings(workspace, mappings, Level::gpu));
 }
 
 Check check_code_objects(Workspace& workspace, const Device& device) {
   const Stopwatch stopwatch;
-  const TemporaryFolder folder(workspace.prefix().parent_path());
+  const TemporaryFolder folder(workspace.prefix.parent_path());
   DeviceJob job;
   size_t count = 0;
-  for (const Installation& package : workspace.packages())
+  for (const Installation& package : workspace.installed.packages)
     for (const PackageFile& file : package.files)
-      count += job.add_code(file, device, folder.path(), workspace.config().rules);
+      count += job.add_code(file, device, folder.path(), workspace.rules());
   Check check = device.new_check({CheckKind::device_code}, fmt::format("{} loaded", count));
   if (count > 0) job.run(workspace, device, check);
   check.seconds = stopwatch.seconds();
   return check;
 }
 
-GpuRun run_on(const std::string& target, Workspace& workspace, const GpuSpec& spec, const GpuSurvey& survey,
-              const LoadReport& loaded) {
+DeviceRun run_on(const std::string& target, Workspace& workspace, const GpuSpec& spec,
+                 const GpuSurvey& survey, const LoadReport& loaded, const RunListener& listener) {
   std::vector<size_t> devices;
   for (size_t i = 0; i < survey.run->devices.size(); ++i)
     if (survey.run->devices[i].target == target) devices.push_back(i);
-  GpuRun run{
-      {.device = {.target = target, .runtime = survey.runtime, .variables = showing_only(devices, survey)}},
-      describe_device(survey.run->devices[devices.front()], spec, *survey.run)};
+  DeviceRun run{listener,
+                {.target = target, .runtime = survey.runtime, .variables = showing_only(devices, survey)},
+                describe_device(survey.run->devices[devices.front()], spec, *survey.run)};
   Check device{.id = {CheckKind::device},
                .level = Level::gpu,
                .summary = fmt::format("{}, {}", target, run.seen.runtime_version),
                .seconds = survey.seconds};
-  if (const std::string lacking = is_nvidia(spec.name) ? "" : first_uncovered(workspace, target);
+  if (const std::string lacking = spec.is_nvidia() ? "" : first_uncovered(workspace, target);
       !lacking.empty())
     fail(device, {.message = fmt::format("{} has no code for {}", lacking, target),
                   .help = "compile it for that target"});
-  run.checks.push_back(device);
+  run.add(device);
   if (device.outcome != Outcome::passed) return run;
 
   check_kernel(workspace, survey, loaded.steps, run);
-  // A device that hangs once would only hang again.
-  if (!is_nvidia(spec.name) && run.checks.back().outcome != Outcome::timed_out)
+  if (!spec.is_nvidia())
     add_calls(run, loaded, workspace, [&] { return check_code_objects(workspace, run.device); });
   return run;
 }
 
 }  // namespace
 
-std::vector<GpuRun> run_gpu_checks(Workspace& workspace, const GpuSpec& spec, const GpuSurvey& survey,
-                                   const LoadReport& loaded) {
+void run_gpu_checks(Workspace& workspace, const GpuSpec& spec, const GpuSurvey& survey,
+                    const LoadReport& loaded, const RunListener& listener) {
   // Where this machine could not load the package, it may need another runtime than the host's, and one
   // that does not open is stopped by the same lack.
   const bool does_not_open = survey.run && !survey.run->errors.empty() && survey.run->errors.front();
   if (const Check& load = loaded.checks.front();
       load.outcome != Outcome::passed && (survey.is_hosts || does_not_open)) {
-    GpuRun run;
-    run.checks.push_back({{CheckKind::device}, Level::gpu, Outcome::not_run, load.summary});
-    return {run};
+    return listener.on_end({.listener = listener,
+                            .checks = {{{CheckKind::device}, Level::gpu, Outcome::not_run, load.summary}}});
   }
   std::set<std::string> targets;
   if (survey.run && survey.run->ended_well)
     for (const ProbeRun::Device& device : survey.run->devices)
       if (suits(spec, device.target, workspace)) targets.insert(device.target);
-  if (targets.empty()) return {explain_absence(workspace, spec, survey)};
-  std::vector<GpuRun> runs;
-  for (const std::string& target : targets) runs.push_back(run_on(target, workspace, spec, survey, loaded));
-  return runs;
+  if (targets.empty()) listener.on_end(explain_absence(workspace, spec, survey, listener));
+  for (const std::string& target : targets)
+    listener.on_end(run_on(target, workspace, spec, survey, loaded, listener));
 }
 
 }  // namespace rockpack

@@ -6,12 +6,8 @@
 
 namespace rockpack {
 
-struct GpuRun : DeviceRun {
-  DeviceEvidence seen;
-};
-
 // One run for each member of `spec` that the runtime sees, or a single one that says why there is none.
-std::vector<GpuRun> run_gpu_checks(Workspace& workspace, const GpuSpec& spec, const GpuSurvey& survey,
-                                   const LoadReport& loaded);
+void run_gpu_checks(Workspace& workspace, const GpuSpec& spec, const GpuSurvey& survey,
+                    const LoadReport& loaded, const RunListener& listener);
 
 }  // namespace rockpack

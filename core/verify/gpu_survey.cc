@@ -2,15 +2,12 @@
 
 #include <algorithm>
 
-#include "base/glob.h"
 #include "base/lists.h"
 #include "base/text.h"
-#include "core/check/device_files.h"
 #include "core/rocm/coverage.h"
 #include "core/rocm/layout.h"
 #include "core/rocm/libraries.h"
 #include "core/verify/needed_files.h"
-#include "rpath/resolver.h"
 
 namespace rockpack {
 namespace {
@@ -18,23 +15,23 @@ namespace {
 // The package's own, else the one that its libraries would get, else that of a dependency such as torch.
 std::string find_hip(const Workspace& workspace) {
   std::vector<fs::path> files;
-  for (const Installation& package : workspace.packages()) append(files, dynamic_files(package, workspace));
+  for (const Installation& package : workspace.installed.packages)
+    append(files, dynamic_files(package, workspace));
   for (const fs::path& file : files)
     if (is_hip_runtime(file.filename())) return file;
   for (const fs::path& file : with_needed(files, workspace))
     if (is_hip_runtime(file.filename())) return file;
-  for (const fs::path& file : workspace.linked().files())
-    if (is_hip_runtime(file.filename())) return *workspace.linked().link_to(file);
+  for (const fs::path& file : workspace.linked.files())
+    if (is_hip_runtime(file.filename())) return *workspace.linked.link_to(file);
   return "";
 }
 
 std::string find_hosts_hip(const Workspace& workspace) {
-  Resolver resolver({.library_path = workspace.library_path()});
-  const auto anyone = std::make_shared<const LoadedFile>(LoadedFile{"/proc/self/exe", own_elf()});
   for (const std::string& major : rocm_layout().hip.majors) {
     const std::string name = rocm_layout().hip.library + "." + major;
 
-    if (const auto found = resolver.resolve(name, anyone).found) return found->path;
+    if (const fs::path path = find_system_library(name, workspace.host.library_path); !path.empty())
+      return path;
   }
   return "";
 }
@@ -69,28 +66,9 @@ GpuSurvey survey_gpus(Workspace& workspace, bool nvidia) {
   return survey;
 }
 
-std::vector<CoverageRow> installed_coverage(const Workspace& workspace) {
-  const Config& config = workspace.config();
-  DeviceFiles list;
-  for (const Installation& package : workspace.packages())
-    for (const PackageFile& file : package.files)
-      if (file.device_code) list.add(file.install_path, file.device_code);
-  // A dependency may hold a library's kpack archives.
-  for (const std::string& glob : list.archive_globs()) {
-    for (const fs::path& file : expand_glob(workspace.prefix() / glob))
-      list.add_archive(file.lexically_relative(workspace.prefix()), Content::of_file(file), config.rules);
-  }
-  return coverage_rows(list.files, config.rules);
-}
-
 std::string first_uncovered(const Workspace& workspace, const std::string& device_target) {
-  return first_uncovered(installed_coverage(workspace), device_target, workspace.config());
-}
-
-std::string first_uncovered(const std::vector<CoverageRow>& rows, const std::string& device_target,
-                            const Config& config) {
-  for (const CoverageRow& row : rows)
-    if (has_hole(row, device_target, config.rules, config.verify.waive_coverage)) return row.name;
+  for (const CoverageRow& row : workspace.coverage)
+    if (has_hole(row, device_target, workspace.terms())) return row.name;
   return "";
 }
 

@@ -2,7 +2,6 @@
 // HIP 5 aborts when any library in the process lacks code for any visible device.
 #pragma once
 
-#include "core/rocm/coverage.h"
 #include "core/rocm/gpus.h"
 #include "core/verify/probe_run.h"
 
@@ -21,12 +20,8 @@ struct GpuSurvey {
 GpuSurvey find_runtime(const Workspace& workspace, bool nvidia);
 GpuSurvey survey_gpus(Workspace& workspace, bool nvidia);
 
-// Of the package and its siblings.
-std::vector<CoverageRow> installed_coverage(const Workspace& workspace);
 // The first file or folder of the package and its siblings that has no code for this target; empty if none.
 std::string first_uncovered(const Workspace& workspace, const std::string& device_target);
-std::string first_uncovered(const std::vector<CoverageRow>& rows, const std::string& device_target,
-                            const Config& config);
 
 // Variables that hide all devices but these, within those that the user has left visible. Empty if there
 // is nothing to hide.

@@ -4,16 +4,16 @@
 
 #include <algorithm>
 #include <ctime>
+#include <utility>
 
 #include "base/dates.h"
 #include "base/lists.h"
 #include "base/text.h"
 #include "core/check/check.h"
-#include "core/rocm/gpus.h"
 #include "core/verify/dispatch_checks.h"
 #include "core/verify/gpu_checks.h"
-#include "core/verify/load_checks.h"
 #include "core/verify/machine_faults.h"
+#include "core/verify/prepare.h"
 #include "core/verify/user_tests.h"
 
 namespace rockpack {
@@ -27,11 +27,11 @@ std::string time_now() {
 
 class LevelRunner {
  public:
-  LevelRunner(const VerifyJob& job, Workspace& workspace)
-      : job_(job),
-        config_(workspace.config()),
-        workspace_(workspace),
-        evidence_(new_evidence(job.record, workspace.siblings(), job.level)) {}
+  LevelRunner(const VerifyJob& job, Workspace& workspace, const Manifest& manifest)
+      : job_(job), workspace_(workspace), manifest_(manifest), shared_(job.evidence) {
+    shared_.siblings = workspace.installed.siblings;
+    shared_.waivers = workspace.terms().waiver_names();
+  }
 
   std::vector<Evidence> run() {
     try {
@@ -40,66 +40,75 @@ class LevelRunner {
       const std::string shortage = shortage_named_in(error.what());
       if (shortage.empty()) throw;
       // What has failed until now still counts.
-      const Level level = on_gpu_                    ? Level::gpu
-                          : evidence_.checks.empty() ? Level::static_checks
-                                                     : Level::load;
-      runs_.emplace_back(on_gpu_.value_or(evidence_)).checks.push_back(machine_check(level, shortage));
+      Evidence run = unfinished_.value_or(shared_);
+      if (unfinished_) run.checks.pop_back();
+      run.checks.push_back(
+          machine_check(unfinished_ ? unfinished_->checks.back().level : Level::static_checks, shortage));
+      finish(run);
     }
-    return runs_.empty() ? std::vector{evidence_} : runs_;
+    if (runs_.empty()) finish(shared_);
+    return runs_;
   }
 
  private:
   void run_each_level() {
-    const std::string absent = absent_dependency();
-    if (job_.static_checks) {
-      evidence_.checks = *job_.static_checks;
-    } else if (absent.empty()) {
-      add_checks(check_statically(), evidence_);
-    }
-    if (!absent.empty()) {
-      const Level level = job_.static_checks ? Level::load : Level::static_checks;
-      evidence_.checks.push_back({{CheckKind::dependencies}, level, Outcome::not_run, absent});
-    }
-    if (!absent.empty() || has_to_stop() || job_.level == Level::static_checks) return;
-
+    if (shared_.checks.empty()) shared_.checks = run_static_checks(*workspace_.described);
+    if (has_to_stop(Level::static_checks)) return;
+    if (const std::string absent = absent_dependency(); !absent.empty())
+      return shared_.checks.push_back({{CheckKind::dependencies}, Level::load, Outcome::not_run, absent});
     check_loading();
-    if (has_to_stop() || job_.level == Level::load) return;
-    check_dispatch();
-    if (has_to_stop() || job_.level == Level::dispatch) return;
-    for (const GpuSpec& spec : job_.gpus)
-      for (const GpuRun& run : run_gpu_checks(workspace_, spec, survey(is_nvidia(spec.name)), loaded_))
-        finish_on_gpu(spec, run);
+    if (has_to_stop(Level::load)) return;
+    if (!job_.dispatch.empty()) run_dispatch_checks(workspace_, job_.dispatch, loaded_, listener(shared_));
+    if (has_to_stop(Level::dispatch)) return;
+    for (const GpuSpec& spec : job_.gpus) {
+      Evidence asked = shared_;
+      asked.gpu = spec;
+      keep(asked, {.level = Level::gpu});
+      run_gpu_checks(workspace_, spec, survey(spec.is_nvidia()), loaded_, listener(asked));
+    }
   }
 
-  bool has_to_stop() const {
-    return any_failed(evidence_.checks) ||
-           std::ranges::count(evidence_.checks, CheckId{CheckKind::machine}, &Check::id) > 0;
+  bool has_to_stop(Level reached) const { return shared_.level == reached || is_spoilt(); }
+  bool is_spoilt() const {
+    return any_failed(shared_.checks) ||
+           std::ranges::count(shared_.checks, CheckId{CheckKind::machine}, &Check::id) > 0;
+  }
+
+  // Stores a run that is under way, so that a time limit keeps what has failed. Its last check says that it
+  // is not whole, so it never passes for the level that it has reached.
+  void keep(Evidence run, const Device& device) {
+    run.time = time_now();
+    run.checks.push_back(
+        device.new_check({CheckKind::machine}, "`verify` was stopped before this level ended"));
+    run.checks.back().outcome = Outcome::not_run;
+    forget_unfinished(workspace_.evidence.add(unfinished_.emplace(std::move(run))));
+  }
+
+  void finish(const Evidence& run) {
+    workspace_.evidence.add(runs_.emplace_back(run));
+    forget_unfinished({});
+  }
+
+  void forget_unfinished(const fs::path& next) {
+    if (const fs::path earlier = std::exchange(unfinished_file_, next); !earlier.empty() && earlier != next)
+      fs::remove(earlier);
   }
 
   void add_checks(std::vector<Check> checks, Evidence& evidence) const {
-    append(evidence.checks, excuse_machine_faults(std::move(checks), workspace_.temporary_folder()));
+    append(evidence.checks, excuse_machine_faults(std::move(checks), workspace_));
   }
 
-  // Without such a dependency, every check would blame the package for what this machine lacks.
+  // Without it, every check would blame the package for what this machine lacks, or take the machine's
+  // library.
   std::string absent_dependency() const {
-    for (const Dependency& dependency : workspace_.dependencies())
-      if (std::ranges::count(workspace_.missing_requirements(), dependency.name) > 0)
-        return fmt::format("it needs {}; give --python an environment that has it", dependency.name);
-    return "";
-  }
-
-  std::vector<Check> check_statically() const {
-    StaticSubject subject{.package = &workspace_.package(),
-                          .role = job_.record.role,
-                          .gpus = job_.record.needs_device_package()
-                                      ? std::vector<GpuSpec>()
-                                      : parse_gpu_specs(job_.record.gpus, config_.rules),
-                          .externals = workspace_.externals(),
-                          .search_path = workspace_.search_path(),
-                          .archive_problems = workspace_.package().problems};
-    for (const Installation& package : workspace_.packages())
-      if (&package != subject.package) subject.siblings.push_back(&package);
-    return run_static_checks(subject, config_, workspace_.context().environment);
+    const SimulatedInstall& described = *workspace_.described;
+    for (const Dependency& provider : described.subject.providers)
+      if (std::ranges::count(described.dependencies.absent, provider.name) > 0)
+        return fmt::format("it needs {}; give --python an environment that has it", provider.name);
+    const auto unjudged = std::ranges::find(shared_.checks, Outcome::not_run, &Check::outcome);
+    return unjudged == shared_.checks.end()
+               ? ""
+               : unjudged->summary + "; give --python an environment that has it";
   }
 
   const GpuSurvey& survey(bool nvidia) {
@@ -109,9 +118,8 @@ class LevelRunner {
 
   // A GPU that the package is not built for must not make it fail to load.
   Variables hiding_unusable_gpus() {
-    if (job_.record.needs_device_package()) return {{"HIP_VISIBLE_DEVICES", "-1"}};
-    if (job_.gpus.empty() || std::ranges::all_of(job_.gpus, is_nvidia, &GpuSpec::name) || !survey(false).run)
-      return {};
+    if (workspace_.described->subject.lacks_device_packages()) return {{"HIP_VISIBLE_DEVICES", "-1"}};
+    if (std::ranges::all_of(job_.gpus, &GpuSpec::is_nvidia) || !survey(false).run) return {};
     const std::vector<ProbeRun::Device>& devices = survey(false).run->devices;
     std::vector<size_t> usable;
     for (size_t i = 0; i < devices.size(); ++i)
@@ -120,18 +128,21 @@ class LevelRunner {
   }
 
   void check_loading() {
+    keep(shared_, {.level = Level::load});
+    make_runnable(workspace_);
     const Device none{.level = Level::load, .variables = hiding_unusable_gpus()};
     loaded_ = run_load_checks(workspace_, none.variables);
-    add_checks(loaded_.checks, evidence_);
-    if (has_to_stop() || job_.tests.empty()) return;
+    add_checks(loaded_.checks, shared_);
+    if (is_spoilt() || job_.tests.empty()) return;
 
-    workspace_.add_for_tests(
-        std::ranges::any_of(job_.tests, [](const TestConfig& test) { return test.packages.empty(); }));
+    keep(shared_, none);
+    add_for_tests(workspace_, manifest_, std::ranges::any_of(job_.tests, [](const TestConfig& test) {
+                    return test.packages.empty();
+                  }));
+    const fs::path& baseline = workspace_.config().verify.baseline;
     if (std::ranges::any_of(job_.tests, [](const TestConfig& test) { return !test.metrics.empty(); }))
-      baselines_ =
-          (config_.verify.baseline.empty() ? workspace_.evidence() : EvidenceFolder(config_.verify.baseline))
-              .read_at_any_depth();
-    run_tests(none, loaded_.checks.front(), evidence_);
+      baselines_ = (baseline.empty() ? workspace_.evidence : EvidenceFolder(baseline)).read();
+    run_tests(none, loaded_.checks.front(), shared_);
   }
 
   // Where the checks before them did not pass, the tests would only fail for the same reason.
@@ -144,6 +155,7 @@ class LevelRunner {
                         : skipped_test(test, device, before.summary);
       check.definition = test.definition;
       add_checks({check}, evidence);
+      keep(evidence, device);
     }
   }
 
@@ -152,42 +164,42 @@ class LevelRunner {
     evidence.isolation = isolation_;
   }
 
-  void add_run(const DeviceRun& run, Evidence& evidence) {
+  Evidence with_run(Evidence evidence, const DeviceRun& run) const {
+    evidence.device = run.seen;
     add_checks(run.checks, evidence);
     append(evidence.left_out, run.left_out);
-    if (run.was_isolated) note_isolation(evidence);
-    // A call that did not run says nothing of whether a test can.
-    std::vector<Check> before = run.checks;
-    std::erase_if(before, [](const Check& check) {
-      return check.id.kind == CheckKind::call && check.outcome == Outcome::not_run;
-    });
-    run_tests(run.device, std::ranges::max(before, {}, &Check::outcome), evidence);
+    return evidence;
   }
 
-  void check_dispatch() {
-    if (job_.dispatch.empty()) return;
-    for (const DeviceRun& run : run_dispatch_checks(workspace_, job_.dispatch, loaded_))
-      add_run(run, evidence_);
-  }
-
-  void finish_on_gpu(const GpuSpec& spec, const GpuRun& run) {
-    Evidence& evidence = on_gpu_.emplace(evidence_);
-    evidence.time = time_now();
-    evidence.gpu = spec.name;
-    evidence.device = run.seen;
-    add_run(run, evidence);
-    runs_.push_back(evidence);
-    on_gpu_.reset();
+  // The targets of the dispatch level are added to `start`. Each GPU is a run of its own that begins as
+  // `start`.
+  RunListener listener(Evidence& start) {
+    const auto on_end = [this, &start](const DeviceRun& run) {
+      Evidence evidence = with_run(start, run);
+      if (run.was_isolated) note_isolation(evidence);
+      // A call that did not run says nothing of whether a test can.
+      std::vector<Check> before = run.checks;
+      std::erase_if(before, [](const Check& check) {
+        return check.id.kind == CheckKind::call && check.outcome == Outcome::not_run;
+      });
+      run_tests(run.device, std::ranges::max(before, {}, &Check::outcome), evidence);
+      if (run.device.level == Level::dispatch) {
+        start = evidence;
+      } else {
+        evidence.time = time_now();
+        finish(evidence);
+      }
+    };
+    return {[this, &start](const DeviceRun& run) { keep(with_run(start, run), run.device); }, on_end};
   }
 
   const VerifyJob& job_;
-
-  const Config& config_;
   Workspace& workspace_;
-  Evidence evidence_;               // What all the runs share.
-  std::optional<Evidence> on_gpu_;  // The run that is under way.
+  const Manifest& manifest_;
+  Evidence shared_;  // What all the runs have in common: the levels that need no GPU.
+  std::optional<Evidence> unfinished_;
+  fs::path unfinished_file_;
   std::vector<Evidence> runs_;
-
   std::map<bool, GpuSurvey> surveys_;  // By whether it is NVIDIA's.
   LoadReport loaded_;
   std::string isolation_;
@@ -196,18 +208,20 @@ class LevelRunner {
 
 }  // namespace
 
-Evidence new_evidence(const ArtifactRecord& record, Digests siblings, Level level) {
+Evidence new_evidence(const Manifest& manifest, ArtifactId id, Level level) {
+  const ArtifactRecord& record = manifest[id];
   return {.file = record.file_name(),
           .sha256 = record.archive.sha256,
           .name = record.name,
           .format = record.format,
           .time = time_now(),
           .level = level,
-          .siblings = std::move(siblings)};
+          .siblings = manifest.sibling_digests(id),
+          .waivers = record.terms ? record.terms->waiver_names() : std::vector<std::string>()};
 }
 
-std::vector<Evidence> run_levels(const VerifyJob& job, Workspace& workspace) {
-  return LevelRunner(job, workspace).run();
+std::vector<Evidence> run_levels(const VerifyJob& job, Workspace& workspace, const Manifest& manifest) {
+  return LevelRunner(job, workspace, manifest).run();
 }
 
 }  // namespace rockpack

@@ -6,18 +6,17 @@
 namespace rockpack {
 
 struct VerifyJob {
-  ArtifactRecord record;
-  Level level = Level::gpu;
+  Evidence evidence;  // It says what is tried and how far, and has the static checks if they were made on the
+                      // plan.
   std::vector<GpuSpec> gpus;
   std::vector<GpuSpec> dispatch;
   std::vector<TestConfig> tests;
-  std::optional<std::vector<Check>> static_checks;  // If they were made on the plan.
 };
 
-// One run for each GPU that was tried or missed, or a single one with none.
-std::vector<Evidence> run_levels(const VerifyJob& job, Workspace& workspace);
+// One run for each GPU that was tried or missed, or a single one with none. Each is stored as it goes.
+std::vector<Evidence> run_levels(const VerifyJob& job, Workspace& workspace, const Manifest& manifest);
 
 // With no checks yet.
-Evidence new_evidence(const ArtifactRecord& record, Digests siblings, Level level);
+Evidence new_evidence(const Manifest& manifest, ArtifactId id, Level level);
 
 }  // namespace rockpack

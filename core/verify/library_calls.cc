@@ -28,7 +28,7 @@ bool is_named(const fs::path& file, const std::string& library) {
 
 // A dependency's file is opened through its symlink, where its RPATH leads to what a user's would.
 fs::path as_installed(const fs::path& real_path, const Workspace& workspace) {
-  return workspace.linked().link_to(real_path).value_or(real_path);
+  return workspace.linked.link_to(real_path).value_or(real_path);
 }
 
 // The package's own copy, or else the one that it loads. The load level starts no program, and may have had
@@ -38,7 +38,7 @@ fs::path find_library(const std::string& library, const Workspace& workspace,
   for (const PackageFile& file : workspace.package().files) {
     if (file.elf && file.elf->is_dynamic() && is_named(file.install_path, library) &&
         !is_stub(*file.elf, file_name_of(file.install_path)))
-      return workspace.prefix() / file.install_path;
+      return workspace.prefix / file.install_path;
   }
   for (const fs::path& file : mapped)
     if (is_named(file, library)) return as_installed(file, workspace);
@@ -51,7 +51,7 @@ std::vector<const PackageFile*> own_files_that_compile(const Workspace& workspac
   std::vector<const PackageFile*> files;
   for (const PackageFile& file : workspace.package().files) {
     if (!file.elf || !file.elf->is_dynamic() ||
-        is_rocm_library(file_name_of(file.install_path), workspace.config().rules))
+        is_rocm_library(file_name_of(file.install_path), workspace.rules()))
       continue;
     const auto has_compiler = [](const std::string& name) {
       return is_hip_runtime(name) || is_named(name, rocm_layout().compiler.library);
@@ -66,7 +66,7 @@ std::vector<const PackageFile*> own_files_that_compile(const Workspace& workspac
 
 // Many packages compile only kernels that include nothing, and work well without the headers.
 bool counts_on_headers(const Workspace& workspace, const std::vector<const PackageFile*>& compiling) {
-  for (const Installation& package : workspace.packages()) {
+  for (const Installation& package : workspace.installed.packages) {
     for (const PackageFile& file : package.files) {
       if (is_setter_library(file_name_of(file.install_path)) &&
           file.content.contains(rocm_layout().compiler.variable))
@@ -88,23 +88,20 @@ std::vector<CoverageRow> rows_of(const fs::path& library, const Rules& rules) {
 
 // rocSOLVER does its work through rocBLAS, so a waiver for what a library needs counts too.
 std::string why_waived(const fs::path& library, const std::string& target, const Workspace& workspace) {
-  const Config& config = workspace.config();
-  if (config.verify.waive_coverage.empty()) return "";
+  if (workspace.terms().waivers.empty()) return "";
   for (const fs::path& file : with_needed({library}, workspace)) {
-    if (!is_rocm_library(file.filename(), config.rules) || is_hip_runtime(file.filename())) continue;
-    for (const CoverageRow& row : rows_of(file.lexically_normal(), config.rules)) {
-      for (const CoverageWaiver& waiver : config.verify.waive_coverage)
-        if (is_waived(row, target, config.rules, {waiver}))
-          return fmt::format("{} is waived: {}", waiver.library, waiver.reason);
-    }
+    if (!is_rocm_library(file.filename(), workspace.rules()) || is_hip_runtime(file.filename())) continue;
+    for (const CoverageRow& row : rows_of(file.lexically_normal(), workspace.rules()))
+      if (const Waiver* waiver = waiver_for_hole(row, target, workspace.terms()))
+        return fmt::format("{} is waived: {}", waiver->subject, waiver->reason);
   }
   return "";
 }
 
 bool is_foreign_hole(const fs::path& library, const std::string& target, const Workspace& workspace) {
-  const Rules& rules = workspace.config().rules;
+  const Rules& rules = workspace.rules();
   if (is_installed(library, workspace)) return false;
-  if (is_excused(rows_of(library, rules).front(), target, rules, {})) return false;
+  if (is_left_out_on_purpose(rows_of(library, rules).front(), target, rules)) return false;
   const Content content = Content::of_file(library);
   const ElfInfo elf = read_elf(content, library);
   DeviceFiles list;
@@ -206,15 +203,16 @@ std::vector<LibraryCall> find_library_calls(const Workspace& workspace, const st
 }
 
 std::string why_left_out(const LibraryCall& call, const Device& device, const Workspace& workspace) {
-  const Config& config = workspace.config();
-  for (const SkippedCall& skipped : config.verify.skip_calls) {
-    if (call.rule->is_named_by(skipped.call) &&
-        (skipped.gpu.empty() || names_gpu(skipped.gpu, device.target, config.rules)))
-      return skipped.reason;
-  }
+  const Rules& rules = workspace.rules();
+  const auto skips_it = [&](const Waiver& waiver) {
+    return call.rule->is_named_by(waiver.subject) &&
+           (waiver.gpu.empty() || names_gpu(waiver.gpu, device.target, rules));
+  };
+  if (const Waiver* waiver = workspace.terms().find_waiver(Waiver::Kind::call, skips_it))
+    return waiver->reason;
   if (!call.why_not.empty()) return call.why_not;
   if (call.rule->needs_hardware && !device.is_hardware) return "it needs GPU hardware";
-  if (is_excused(rows_of(call.library, config.rules).front(), device.target, config.rules, {}))
+  if (is_left_out_on_purpose(rows_of(call.library, rules).front(), device.target, rules))
     return "AMD leaves this GPU out of the library";
   return why_waived(call.library, device.target, workspace);
 }

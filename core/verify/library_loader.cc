@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "rpath/resolver.h"
+#include "core/rocm/libraries.h"
 #include "rpath/symbols.h"
 
 namespace rockpack {
@@ -30,6 +30,24 @@ std::string missing_library(const std::string& error) {
   return head.substr(head.find_last_of(" \n") + 1);
 }
 
+std::string missing_module(const std::string& error) {
+  constexpr std::string_view before = "No module named ";
+  const size_t at = error.rfind(before);
+  const std::vector<std::string> words =
+      at == error.npos ? std::vector<std::string>() : split(error.substr(at + before.size()), "'\" ;\r\n");
+  return words.empty() ? "" : words.front();
+}
+
+std::vector<std::string> absent_behind(const std::string& error, const Workspace& workspace) {
+  const SimulatedInstall& described = *workspace.described;
+  if (const std::string module = missing_module(error); !module.empty())
+    return described.could_install(workspace.package().site_packages + "/" + replace_all(module, ".", "/"));
+  // A name with a hash is that of a library that was bundled.
+  const std::string library = missing_library(error);
+  return library.empty() || unhashed_name(library) != library ? std::vector<std::string>()
+                                                              : described.dependencies.absent;
+}
+
 std::string describe_step(const ProbeStep& step, const Workspace& workspace) {
   return (step.verb == "import" ? "importing " : "loading ") + workspace.without_prefix(step.subject);
 }
@@ -47,26 +65,23 @@ fs::path LibraryLoader::provider_for(const std::string& error) {
   if (lacking.empty()) return {};
   if (providers_.empty()) {
     // Nearly every program has these parts of glibc loaded, and its plugins count on that. The probe has not.
-    Resolver system({});
-    const auto anyone =
-        std::make_shared<const LoadedFile>(LoadedFile{.path = "/proc/self/exe", .elf = own_elf()});
     for (const char* name : {math_library, "libpthread.so.0", "librt.so.1", "libutil.so.1"}) {
-      const auto found = system.resolve(name, anyone).found;
-      if (!found) continue;
-      for (const DynamicSymbol& symbol : read_symbols(Content::of_file(found->path), name).exports)
-        providers_.emplace(symbol.name, found->path);
+      const fs::path path = find_system_library(name);
+      if (path.empty()) continue;
+      for (const DynamicSymbol& symbol : read_symbols(Content::of_file(path), name).exports)
+        providers_.emplace(symbol.name, path);
     }
-    for (const Installation& package : workspace_.packages()) {
+    for (const Installation& package : workspace_.installed.packages) {
       for (const PackageFile& file : package.files) {
         if (!file.elf || !file.elf->is_dynamic() || !same_architecture(*file.elf, *own_elf())) continue;
-        const fs::path path = workspace_.prefix() / file.install_path;
+        const fs::path path = workspace_.prefix / file.install_path;
         for (const std::string& name : {path.filename().string(), file.elf->soname})
           providers_.emplace(name, path);
         for (const DynamicSymbol& symbol : read_symbols(file.content, file.archive_path).exports)
           providers_.emplace(symbol.name, path);
       }
     }
-    for (const fs::path& file : workspace_.linked().files()) providers_.emplace(file.filename(), file);
+    for (const fs::path& file : workspace_.linked.files()) providers_.emplace(file.filename(), file);
   }
   const auto found = providers_.find(lacking);
   return found == providers_.end() ? fs::path() : found->second;
@@ -75,7 +90,7 @@ fs::path LibraryLoader::provider_for(const std::string& error) {
 // Any program in C++ has it.
 void LibraryLoader::warn_unless_a_program_has_libm(const ProbeStep& step, const std::string& error) {
   if (prober_ == Prober::python) return;
-  for (const Installation& package : workspace_.packages()) {
+  for (const Installation& package : workspace_.installed.packages) {
     for (const PackageFile& file : package.files) {
       if (!file.elf || file.elf->kind != ElfKind::executable) continue;
       for (const std::string& name : file.elf->needed)
@@ -108,7 +123,7 @@ bool LibraryLoader::imports_through_cycle(const ProbeStep& step, const std::stri
 
 bool LibraryLoader::handle_failure(ProbeStep& step, const std::string& error, size_t parents_in_run,
                                    bool alone) {
-  if (step.verb == "open" && workspace_.config().verify.allows_symbol(missing_symbol(error))) {
+  if (step.verb == "open" && workspace_.terms().allows_symbol(missing_symbol(error))) {
     step.verb = "lazy";
     return false;
   }

@@ -18,6 +18,11 @@ struct LoadFailure {
 std::string missing_symbol(const std::string& error);
 std::string missing_library(const std::string& error);
 
+// Likewise for Python's message, with all of the module's dotted name.
+std::string missing_module(const std::string& error);
+// The absent requirements that could supply the module or the library which the message says is lacking.
+std::vector<std::string> absent_behind(const std::string& error, const Workspace& workspace);
+
 class LibraryLoader {
  public:
   // A crash or a hang fails `check`, and ends the loading.

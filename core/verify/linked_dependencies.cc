@@ -23,7 +23,6 @@ void LinkedDependencies::link(const fs::path& target, const fs::path& link) {
 
 void LinkedDependencies::add(const InstalledPackage& package, const fs::path& prefix,
                              const fs::path& site_packages, Environment& environment) {
-  names_.insert(normalize_project_name(package.identity.name));
   // The virtual environment already provides the interpreter.
   if (package.is_conda() && package.identity.name == "python") return;
 

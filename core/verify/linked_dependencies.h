@@ -14,7 +14,6 @@ class LinkedDependencies {
   void add(const InstalledPackage& package, const fs::path& prefix, const fs::path& site_packages,
            Environment& environment);
 
-  bool has(const std::string& name) const { return names_.contains(normalize_project_name(name)); }
   bool holds(const fs::path& real_path) const { return link_to(real_path).has_value(); }
   std::vector<fs::path> files() const;
   // By the real file or folder that each leads to.
@@ -25,7 +24,6 @@ class LinkedDependencies {
  private:
   void link(const fs::path& target, const fs::path& link);
 
-  std::set<std::string> names_;
   std::map<fs::path, fs::path> links_;
 };
 

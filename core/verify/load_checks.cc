@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
 #include "base/text.h"
+#include "core/rocm/libraries.h"
 #include "core/verify/library_loader.h"
 #include "core/verify/needed_files.h"
 #include "formats/manylinux.h"
@@ -23,12 +25,8 @@ struct Loadable {
   // The modules that have no file for this Python, each with one that it has for another.
   std::map<std::string, std::string> unimportable;
   std::string foreign_architecture;
-  std::vector<Diagnostic> waived;
+  std::vector<std::string> waived;
 };
-
-bool is_identifier(const std::string& word) {
-  return matches_glob("[A-Za-z_]*", word) && !matches_glob("*[!A-Za-z0-9_]*", word);
-}
 
 // Whether this Python would take NAME.abi3.so or NAME.cpython-311-x86_64-linux-gnu.so for NAME. With no
 // Python, the imports are not run in any case.
@@ -36,33 +34,18 @@ bool suffix_suits(const std::string& suffix, const Python* python) {
   return python == nullptr || std::ranges::count(python->module_suffixes, suffix) > 0;
 }
 
-// "pkg._core"; empty for a file that is no extension module.
-std::string module_name(const PackageFile& file, const Package& package) {
-  const std::optional<std::string> path = package.path_in_site_packages(file);
-  if (!path) return "";
-  std::vector<std::string> parts = split(*path, "/");
-  parts.back() = parts.back().substr(0, parts.back().find('.'));
-  const std::string name = fs::path(*path).filename();
-  // A file such as _core.rocm6.so is loaded by its path, and so counts as a library.
-  if (!name.ends_with(".so") || !is_interpreter_suffix(name.substr(name.find('.'))) ||
-      !std::ranges::all_of(parts, is_identifier))
-    return "";
-  // A package's own extension module is PKG/__init__.so.
-  if (parts.size() > 1 && parts.back() == "__init__") parts.pop_back();
-  return has_module_entry_point(file.content, file.archive_path, parts.back()) ? join(parts, ".") : "";
+// "pkg._core"; empty for a file that Python does not import by name.
+std::string module_name(const PackageFile& file, const Workspace& workspace) {
+  const auto found = workspace.described->facts.modules.find(file.archive_path);
+  return found == workspace.described->facts.modules.end() ? "" : found->second;
 }
 
-const LoadWaiver* waiver_for(const PackageFile& file, const Workspace& workspace) {
-  for (const LoadWaiver& waiver : workspace.config().verify.waive_load) {
-    const auto fits = [&](const std::string& name) {
-      return !name.empty() && matches_glob(waiver.library, name);
-    };
-    if (fits(fs::path(file.install_path).filename()) || fits(file.archive_path) ||
-        matches_glob("*/" + waiver.library, file.install_path) ||
-        fits(module_name(file, workspace.package())))
-      return &waiver;
-  }
-  return nullptr;
+const Waiver* waiver_for(const PackageFile& file, const Workspace& workspace) {
+  const std::string module = module_name(file, workspace);
+  return workspace.terms().find_waiver(Waiver::Kind::load, [&](const Waiver& waiver) {
+    return names_file(waiver.subject, file.install_path) || matches_glob(waiver.subject, file.archive_path) ||
+           (!module.empty() && matches_glob(waiver.subject, module));
+  });
 }
 
 Loadable find_loadable(const Workspace& workspace) {
@@ -72,18 +55,16 @@ Loadable find_loadable(const Workspace& workspace) {
     if (file.elf) needed.insert(file.elf->needed.begin(), file.elf->needed.end());
   std::vector<ProbeStep> dependencies;
   for (const PackageFile& file : workspace.package().files) {
-    const fs::path path = workspace.prefix() / file.install_path;
+    const fs::path path = workspace.prefix / file.install_path;
     const std::string name = path.filename();
     if (!file.elf || !file.elf->is_dynamic() || !file.link_target.empty()) continue;
     if (!same_architecture(*file.elf, *own_elf())) {
       loadable.foreign_architecture = architecture_name(*file.elf);
     } else if (file.elf->kind != ElfKind::shared_library || matches_any_glob(never_opened, name)) {
       continue;
-    } else if (const LoadWaiver* waiver = waiver_for(file, workspace)) {
-      loadable.waived.push_back(
-          {.message = fmt::format("{} is not loaded, by a waiver: {}", file.archive_path, waiver->reason),
-           .severity = Severity::warning});
-    } else if (const std::string module = module_name(file, workspace.package()); !module.empty()) {
+    } else if (const Waiver* waiver = waiver_for(file, workspace)) {
+      loadable.waived.push_back(fmt::format("{} ({})", file.archive_path, waiver->reason));
+    } else if (const std::string module = module_name(file, workspace); !module.empty()) {
       if (suffix_suits(name.substr(name.find('.')), workspace.python())) {
         loadable.modules.push_back({"import", module});
       } else {
@@ -109,14 +90,14 @@ std::string outdated_platform_library(const std::string& error, const Workspace&
   if (end == error.npos) return "";
   const std::string path = error.substr(0, end);
   const std::string name = fs::path(path).filename();
-  return is_platform_library(name) && path.find(workspace.prefix()) == path.npos ? name : "";
+  return is_platform_library(name) && path.find(workspace.prefix) == path.npos ? name : "";
 }
 
 // The loader then finds no library of that name, or takes another than the package was built with.
 std::string why_out_of_reach(const std::string& error, const Workspace& workspace) {
   const std::string library = missing_library(error);
   const bool lacks_symbol = !missing_symbol(error).empty() || error.find("version `") != error.npos;
-  for (const External& external : workspace.out_of_reach()) {
+  for (const External& external : workspace.host.out_of_reach) {
     if (external.name != library && !lacks_symbol) continue;
     return fmt::format(
         "{} is left to the user, and the loader does not look in {}; add that to LD_LIBRARY_PATH",
@@ -131,44 +112,51 @@ void classify_failures(const std::vector<LoadFailure>& failures, const Workspace
     if (!reported.insert(error).second) continue;
     const std::string library = missing_library(error);
     const std::string symbol = missing_symbol(error);
-    const bool lacks_module = error.starts_with("ModuleNotFoundError");
-    const bool lacks_something = lacks_module || !library.empty() || error.find("version `") != error.npos;
     Diagnostic finding{.message =
                            describe_step(step, workspace) + " failed: " + workspace.without_prefix(error)};
     if (demangle(symbol) != symbol) finding.notes.push_back("the symbol is " + demangle(symbol));
 
-    if (workspace.config().verify.allows_symbol(symbol)) {
-      finding.severity = Severity::warning;
-      finding.notes.emplace_back("the config allows this symbol");
-      check.findings.push_back(finding);
+    if (workspace.terms().allows_symbol(symbol)) {
+      if (check.outcome == Outcome::passed)
+        check.summary +=
+            fmt::format("; {} stopped at {}, which is allowed", describe_step(step, workspace), symbol);
     } else if (const std::string reason = why_out_of_reach(error, workspace); !reason.empty()) {
       skip(check, reason);
     } else if (error.find("CPU ISA level is lower than required") != error.npos) {
       // The loader would take another build of such a file on this machine.
-      finding.severity = Severity::warning;
-      is_for_some_cpus(step.subject) ? check.findings.push_back(finding)
-                                     : skip(check, "this machine's CPU is too old: " + finding.message);
+      if (!is_for_some_cpus(step.subject)) skip(check, "this machine's CPU is too old: " + finding.message);
     } else if (!library.empty() && (workspace.is_external(library) ||
-                                    matches_any_glob(workspace.config().rules.host_libraries, library) ||
+                                    matches_any_glob(workspace.rules().host_libraries, library) ||
                                     is_lacked_by_hosts_file(library, workspace))) {
       skip(check, fmt::format("{} is left to the user, and this machine lacks it", library));
     } else if (const std::string old = outdated_platform_library(error, workspace); !old.empty()) {
       skip(check, fmt::format("this machine's {} is too old for a {} package", old,
                               workspace.package().platform.text));
     } else if (wants_python(error) && workspace.python() == nullptr) {
-      skip(check, workspace.why_no_python());
-    } else if (lacks_something && !workspace.missing_requirements().empty()) {
-      skip(check, fmt::format("{}; give --python an environment that has {}", finding.message,
-                              join(workspace.missing_requirements(), ", ")));
+      skip(check, workspace.interpreter.why_not);
+    } else if (const std::vector<std::string> absent = absent_behind(error, workspace); !absent.empty()) {
+      skip(check,
+           fmt::format("{}; give --python an environment that has {}", finding.message, join(absent, ", ")));
     } else {
-      finding.help = lacks_module ? "add what provides that module to the package's requirements"
-                                  : "if it is never loaded like this, say why under `verify: waive_load:`";
+      finding.help = missing_module(error).empty()
+                         ? ""
+                         : "add what provides that module to the package's requirements or extras; ";
+      finding.help += "if it is never loaded like this, say why under `verify: waive_load:`";
       fail(check, finding);
     }
   }
 }
 
-// A module that lacks another project's module, in a package that itself imports, is for an optional extra.
+// Whether one of the package's extras requires the project that a module is named after.
+bool is_for_an_extra(const std::string& module, const Package& package) {
+  const std::string top = normalize_project_name(module.substr(0, module.find('.')));
+  return std::ranges::any_of(package.requirements, [&](const std::string& text) {
+    const std::string name = normalize_project_name(parse_requirement(text, package.dependencies).name);
+    return text.find("extra") != std::string::npos && name.find(top) != std::string::npos;
+  });
+}
+
+// A module that lacks what an extra brings, in a package that itself imports, is loaded as a library instead.
 std::vector<ProbeStep> take_optional_modules(std::vector<LoadFailure>& failures, Workspace& workspace,
                                              const Variables& variables, Check& check) {
   std::map<std::string, bool> imports_well;
@@ -176,20 +164,20 @@ std::vector<ProbeStep> take_optional_modules(std::vector<LoadFailure>& failures,
   std::erase_if(failures, [&](const LoadFailure& failure) {
     const std::string& module = failure.step.subject;
     const std::string top = module.substr(0, module.find('.'));
-    if (top == module || !failure.error.starts_with("ModuleNotFoundError") ||
-        failure.error.find("'" + top + ".") != failure.error.npos)
+    const std::string lacking = missing_module(failure.error);
+    if (top == module || lacking.empty() || lacking.starts_with(top + ".") ||
+        !is_for_an_extra(lacking, workspace.package()))
       return false;
     if (!imports_well.contains(top)) {
       const ProbeRun run = run_probe(workspace, Prober::python, {{"import", top}}, variables);
       imports_well[top] = run.ended_well && !run.errors.at(0);
     }
     if (!imports_well[top]) return false;
-    check.findings.push_back(
-        {.message = fmt::format("{} was loaded but not imported: {}", module, failure.error),
-         .severity = Severity::warning});
+    if (check.outcome == Outcome::passed)
+      check.summary += fmt::format("; {} was only loaded, since an extra brings its {}", module, lacking);
     for (const PackageFile& file : workspace.package().files)
-      if (file.elf && module_name(file, workspace.package()) == module)
-        optional.push_back({"open", workspace.prefix() / file.install_path});
+      if (file.elf && module_name(file, workspace) == module)
+        optional.push_back({"open", workspace.prefix / file.install_path});
     return true;
   });
   return optional;
@@ -216,7 +204,7 @@ Check check_imports(const std::vector<ProbeStep>& steps, const Loadable& loadabl
   const Stopwatch stopwatch;
   Check check{.id = {CheckKind::imports}, .level = Level::load};
   if (workspace.python() == nullptr) {
-    skip(check, workspace.why_no_python());
+    skip(check, workspace.interpreter.why_not);
     return check;
   }
   check.summary =
@@ -225,11 +213,9 @@ Check check_imports(const std::vector<ProbeStep>& steps, const Loadable& loadabl
   LibraryLoader loader(workspace, Prober::python, variables, check, mappings);
   loader.load(steps);
   std::vector<LoadFailure> failures = loader.failures();
-  if (workspace.missing_requirements().empty()) {
-    LibraryLoader optional(workspace, Prober::python, variables, check, mappings);
-    optional.load(take_optional_modules(failures, workspace, variables, check));
-    failures.insert(failures.end(), optional.failures().begin(), optional.failures().end());
-  }
+  LibraryLoader optional(workspace, Prober::python, variables, check, mappings);
+  optional.load(take_optional_modules(failures, workspace, variables, check));
+  append(failures, optional.failures());
   classify_failures(failures, workspace, check);
   check.seconds = stopwatch.seconds();
   return check;
@@ -242,9 +228,8 @@ LoadReport run_load_checks(Workspace& workspace, const Variables& variables) {
   const Loadable loadable = find_loadable(workspace);
   Check libraries{.id = {CheckKind::libraries_load},
                   .level = Level::load,
-                  .summary = fmt::format("{} in all", loadable.libraries.size()),
-                  .findings = loadable.waived};
-  if (!loadable.waived.empty()) libraries.summary += fmt::format(", and {} waived", loadable.waived.size());
+                  .summary = fmt::format("{} in all", loadable.libraries.size())};
+  if (!loadable.waived.empty()) libraries.summary += "; waived: " + join(loadable.waived, ", ");
   if (loadable.libraries.empty() && loadable.modules.empty() && loadable.unimportable.empty()) {
     const std::string& foreign = loadable.foreign_architecture;
     if (loadable.waived.empty()) libraries.summary = "it has none";

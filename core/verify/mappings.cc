@@ -51,12 +51,12 @@ bool is_expected(const Mapped& mapped, const Workspace& workspace) {
   if (python != nullptr && (mapped.path == fs::canonical(python->executable) ||
                             lies_in(mapped.path, fs::weakly_canonical(python->modules))))
     return true;
-  return workspace.linked().holds(mapped.path) || workspace.is_external(mapped.name) ||
+  return workspace.linked.holds(mapped.path) || workspace.is_external(mapped.name) ||
          workspace.is_external(mapped.path.filename()) || is_platform_library(mapped.name) ||
 
-         matches_any_glob(workspace.config().rules.host_libraries, mapped.name) ||
+         matches_any_glob(workspace.rules().host_libraries, mapped.name) ||
          matches_any_glob(glibc_modules, mapped.path) ||
-         std::ranges::any_of(workspace.externals(), [&](const External& external) {
+         std::ranges::any_of(workspace.host.externals, [&](const External& external) {
            std::error_code absent;
            return fs::equivalent(external.found_at, mapped.path, absent);
          });
@@ -64,7 +64,7 @@ bool is_expected(const Mapped& mapped, const Workspace& workspace) {
 
 // Files from outside the prefix. What the host's and the dependencies' own files load is not counted.
 std::vector<Mapped> find_outsiders(std::vector<Mapped> all, const Workspace& workspace) {
-  std::erase_if(all, [&](const Mapped& mapped) { return lies_in(mapped.path, workspace.prefix()); });
+  std::erase_if(all, [&](const Mapped& mapped) { return lies_in(mapped.path, workspace.prefix); });
   std::vector<std::string> wanted;
   const auto is_accounted_for = [&](const Mapped& mapped) {
     if (!matches_any_glob(wanted, mapped.name) && !matches_any_glob(wanted, mapped.path.filename()) &&
@@ -94,7 +94,7 @@ void Mappings::add(const ProbeRun& run) {
 
 Check check_mappings(const Workspace& workspace, const Mappings& mappings, Level level) {
   const Stopwatch stopwatch;
-  const std::vector<Mapped> all = read_mapped(mappings, workspace.config().rules);
+  const std::vector<Mapped> all = read_mapped(mappings, workspace.rules());
   Check check{.id = {CheckKind::mappings},
               .level = level,
               .summary = "nothing came from outside, and no runtime twice"};
@@ -108,10 +108,14 @@ Check check_mappings(const Workspace& workspace, const Mappings& mappings, Level
                  .help = "keep one copy, and have everything open it by its SONAME"});
   }
   for (const Mapped& mapped : find_outsiders(all, workspace)) {
-    if (!workspace.missing_requirements().empty()) {
+    std::vector<std::string> suppliers;
+    for (const Scope& scope : workspace.described->scopes())
+      for (const auto& [binary, file] : scope.loaded)
+        if (suppliers.empty()) suppliers = workspace.described->could_supply(mapped.name, file);
+    if (!suppliers.empty()) {
       skip(check, fmt::format("{} came from this machine, and may belong to a dependency; give --python an "
                               "environment that has {}",
-                              mapped.name, join(workspace.missing_requirements(), ", ")));
+                              mapped.name, join(suppliers, ", ")));
       continue;
     }
     fail(check,

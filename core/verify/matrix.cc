@@ -48,9 +48,9 @@ Matrix matrix_for(const Manifest& manifest, const RequiredRuns& required, const 
   std::map<std::string, std::string> without_job;
   for (const ArtifactId id : manifest.ids()) {
     const ArtifactRecord& record = manifest[id];
-    if (record.needs_device_package() && record.state == ArtifactRecord::State::built) continue;
+    if (needs_device_package(record.split_role) && record.is_built()) continue;
     const std::vector<ArtifactId>& sources = required[id].inherits_from;
-    const std::string why_not = record.state != ArtifactRecord::State::built ? "it failed: " + record.failure
+    const std::string why_not = !record.is_built() ? "it failed: " + record.failure.text
                                 : !sources.empty()
                                     ? "it inherits the verdict of " + manifest[sources.front()].name
                                 : required[id].gpus.empty() ? "it needs no GPU run"
@@ -63,12 +63,14 @@ Matrix matrix_for(const Manifest& manifest, const RequiredRuns& required, const 
     std::string python;
     if (const std::optional<PythonVersion> oldest = record.python.oldest())
       python = (oldest->implementation == "cpython" ? "" : oldest->implementation) + to_string(*oldest);
-    for (const std::string& gpu : required[id].gpus) {
-      const GpuSpec spec = required_spec(record.family.empty() ? gpu : record.family, record, config.rules);
+    for (const GpuSpec& gpu : required[id].gpus) {
+      const GpuSpec spec = record.family.empty()
+                               ? gpu
+                               : parse_gpu_specs({record.family}, terms_of(record, config).rules).at(0);
       runs.push_back({spec, python, record.dist_path()});
       // A host also has to load by itself, which its build may not have tried.
-      for (const ArtifactId sibling : record.host.empty() ? std::vector<ArtifactId>() : manifest.siblings(id))
-        if (manifest[sibling].needs_device_package())
+      for (const ArtifactId sibling : manifest.siblings(id))
+        if (has_host(record.split_role) && needs_device_package(manifest[sibling].split_role))
           runs.push_back({spec, python, manifest[sibling].dist_path()});
     }
   }
@@ -80,7 +82,9 @@ Matrix matrix_for(const Manifest& manifest, const RequiredRuns& required, const 
 Matrix matrix_for(const Config& config) {
   std::vector<Run> runs;
   for (const GpuSpec& gpu : parse_gpu_specs(config.gpus, config.rules)) runs.push_back({gpu});
-  if (runs.empty()) runs.push_back({{any_gpu}});
+  for (const PackageConfig& package : config.packages)
+    for (const GpuSpec& gpu : config.gpus_of(package)) runs.push_back({gpu});
+  if (runs.empty()) runs.push_back({GpuSpec::any()});
   return share_out(runs, config);
 }
 

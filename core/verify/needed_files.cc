@@ -19,16 +19,16 @@ std::vector<fs::path> dynamic_files(const Installation& package, const Workspace
   std::vector<fs::path> files;
   for (const PackageFile& file : package.files)
     if (file.elf && file.elf->is_dynamic() && same_architecture(*file.elf, *own_elf()))
-      files.push_back(workspace.prefix() / file.install_path);
+      files.push_back(workspace.prefix / file.install_path);
   return files;
 }
 
 bool is_installed(const fs::path& file, const Workspace& workspace) {
-  return is_contained_path(fs::canonical(file).lexically_relative(workspace.prefix()).string());
+  return is_contained_path(fs::canonical(file).lexically_relative(workspace.prefix).string());
 }
 
 std::vector<fs::path> with_needed(const std::vector<fs::path>& files, const Workspace& workspace) {
-  Resolver resolver({.library_path = workspace.library_path()});
+  Resolver resolver({.library_path = workspace.host.library_path});
   std::vector<fs::path> all;
   std::set<fs::path> seen;
   for (const fs::path& path : files) {
@@ -40,7 +40,7 @@ std::vector<fs::path> with_needed(const std::vector<fs::path>& files, const Work
 }
 
 bool is_lacked_by_hosts_file(const std::string& library, const Workspace& workspace) {
-  Resolver resolver({.library_path = workspace.library_path()});
+  Resolver resolver({.library_path = workspace.host.library_path});
   const auto is_it = [&](const MissingLibrary& missing) {
     return missing.name == library && !is_installed(missing.requester->path, workspace);
   };

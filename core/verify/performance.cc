@@ -35,16 +35,18 @@ bool same_device(const DeviceEvidence& one, const DeviceEvidence& other) {
          one.hardware == other.hardware;
 }
 
-std::optional<double> find_baseline(const std::string& metric, const Check& check, const Evidence& run,
+// Each pass hands on the baseline that it was held against unless it did better, so small losses add up.
+std::optional<double> find_baseline(const Metric& metric, const Check& check, const Evidence& run,
                                     const std::vector<Evidence>& baselines) {
   std::optional<double> newest;
   for (const Evidence& earlier : baselines) {
     if (earlier.name != run.name || earlier.format != run.format) continue;
     if (check.level == Level::gpu && !same_device(earlier.device, run.device)) continue;
-    for (const Check& old : earlier.checks)
-      if (old.id == check.id && old.level == check.level && old.target == check.target &&
-          old.outcome == Outcome::passed && old.metrics.contains(metric))
-        newest = old.metrics.at(metric);
+    const Check* old = find_check(earlier, check.id, check.level, check.target);
+    if (old == nullptr || old->outcome != Outcome::passed || !old->metrics.contains(metric.name)) continue;
+    const double own = old->metrics.at(metric.name);
+    const double before = old->baselines.contains(metric.name) ? old->baselines.at(metric.name) : own;
+    newest = metric.higher_is_better ? std::max(own, before) : std::min(own, before);
   }
   return newest;
 }
@@ -62,10 +64,11 @@ void judge_metrics(const std::vector<Metric>& metrics, const std::string& output
       continue;
     }
     check.metrics[metric.name] = *value;
-    const std::optional<double> baseline = find_baseline(metric.name, check, run, baselines);
+    const std::optional<double> baseline = find_baseline(metric, check, run, baselines);
     verdicts.push_back(fmt::format("{} {:g} ({})", metric.name, *value,
                                    baseline ? fmt::format("baseline {:g}", *baseline) : "new baseline"));
     if (!baseline) continue;
+    check.baselines[metric.name] = *baseline;
     const double loss = metric.higher_is_better ? *baseline - *value : *value - *baseline;
     if (loss <= metric.tolerance * std::abs(*baseline)) continue;
     fail(check, {.message = fmt::format("{} is {:g} in {}, more than {:g}% worse than its baseline of {:g}",

@@ -1,4 +1,4 @@
-// Performance checks: a test's numbers against those of its last pass on the same kind of GPU.
+// Performance checks: a test's numbers against the best that it has had on the same kind of GPU.
 #pragma once
 
 #include "core/model/evidence.h"

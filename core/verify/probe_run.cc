@@ -70,7 +70,7 @@ std::vector<std::string> prober_command(Workspace& workspace, Prober prober) {
   if (prober == Prober::python) {
     const fs::path script = workspace.scratch_path("import_modules.py");
     write_file(script, import_script);
-    return {workspace.prefix() / "bin/python", "-I", "-B", script};
+    return {workspace.prefix / "bin/python", "-I", "-B", script};
   }
   if (!fs::exists(probe_path())) {
     throw Error(Diagnostic{.message = fmt::format("rockpack's probe is not at {}", probe_path().string()),
@@ -111,7 +111,7 @@ ProbeRun run_probe(Workspace& workspace, Prober prober, const std::vector<ProbeS
                         .folder = environment.at("TMPDIR"),
                         .timeout = workspace.config().verify.timeout.value_or(default_timeout),
                         .log = workspace.scratch_path(prober == Prober::python ? "python.log" : "probe.log")};
-  ProbeRun run{.result = run_program(program, workspace.context().reporter)};
+  ProbeRun run{.result = run_program(program, workspace.context.reporter)};
   if (!read_report(read_file(report), run) &&
       (prober == Prober::probe || !workspace.config().verify.launcher.empty())) {
     throw Error(Diagnostic{

@@ -31,7 +31,7 @@ void report_level(const Evidence& run, Level level, const fs::path& evidence_fol
   const Check* worst = worst_check(run, level);
   if (worst == nullptr) return;
   const std::string heading =
-      fmt::format("{}: {}{}", run.file, to_string(level), level == Level::gpu ? " " + run.gpu : "");
+      fmt::format("{}: {}{}", run.file, to_string(level), level == Level::gpu ? " " + run.gpu.name : "");
   for (const Check& check : run.checks)
     if (check.level == level)
       report_check(check, check.target.empty() ? heading : heading + " " + check.target, evidence_folder,

@@ -8,6 +8,7 @@
 #include "base/lists.h"
 #include "base/text.h"
 #include "core/dist/evidence_json.h"
+#include "core/dist/evidence_search.h"
 #include "core/rocm/gpus.h"
 #include "core/verify/levels.h"
 #include "formats/json.h"
@@ -28,8 +29,9 @@ std::vector<GpuSpec> gpus_to_send(const RequiredRuns& required, const VerifyRequ
                                   const Config& config) {
   std::vector<std::string> names = request.gpus;
   if (names.empty())
-    for (const ArtifactId id : request.artifacts) append(names, required[id].gpus);
-  std::erase(names, any_gpu);
+    for (const ArtifactId id : request.artifacts)
+      for (const GpuSpec& gpu : required[id].gpus)
+        if (!gpu.is_any()) names.push_back(gpu.name);
   if (names.empty())
     for (const auto& [gpu, options] : config.verify.slurm) names.push_back(gpu);
   if (names.empty()) {
@@ -38,7 +40,6 @@ std::vector<GpuSpec> gpus_to_send(const RequiredRuns& required, const VerifyRequ
                 ExitCode::usage);
   }
   std::ranges::sort(names);
-  names.erase(std::unique(names.begin(), names.end()), names.end());
   return parse_gpu_specs(names, config.rules);
 }
 
@@ -95,7 +96,10 @@ ProgramResult send(const Job& job, const std::vector<std::string>& command, Repo
     std::vector<std::string> arguments = {"srun"};
     for (const auto* words : {&default_options, &job.options, &request, &command}) append(arguments, *words);
     append(arguments, {"--gpu", job.gpu, "--json"});
-    return run_program({.arguments = arguments}, reporter);
+    // With this set, srun would put a number before each line of the report.
+    Variables environment = current_environment();
+    environment.erase("SLURM_LABELIO");
+    return run_program({.arguments = arguments, .environment = environment}, reporter);
   };
   if (settles_gpus(job)) return srun({});
   // Where Slurm hands out GPUs, a job that asks for none sees none. Where it does not, it refuses one that
@@ -107,7 +111,8 @@ ProgramResult send(const Job& job, const std::vector<std::string>& command, Repo
   return has_none ? srun({}) : result;
 }
 
-void gather(const Job& job, const ProgramResult& ended, VerifyResult& result, Reporter& reporter) {
+// Returns whether the job's report came through. A job that reaches its time limit writes none.
+bool gather(const Job& job, const ProgramResult& ended, VerifyResult& result, Reporter& reporter) {
   for (const std::string& line : split(ended.errors, "\n"))
     reporter.status(fmt::format("[{}] {}", job.gpu, line));
   const Json report = Json::parse(ended.output, nullptr, false);
@@ -115,14 +120,29 @@ void gather(const Job& job, const ProgramResult& ended, VerifyResult& result, Re
     for (const Json& run : report["evidence"])
       result.evidence.push_back(evidence_from_json(run, "a Slurm job's report"));
     result.code = more_severe(result.code, static_cast<ExitCode>(ended.exit_status));
-    return;
+    return true;
   }
   reporter.diagnostic(
-      {.message = fmt::format("the Slurm job for {} {} with no evidence", job.gpu, describe_ending(ended)),
-       .help = "every node needs rockpack, the dist and the config at the paths that they have here"});
+      {.message = fmt::format("the Slurm job for {} {} with no report", job.gpu, describe_ending(ended)),
+       .notes = {"the checks that it had ended are in the dist"},
+       .help = "it needs enough time, and every node needs rockpack, the dist and the config at the paths "
+               "that they have here"});
   result.code = more_severe(result.code, ended.exit_status == static_cast<int>(ExitCode::check_failed)
                                              ? ExitCode::check_failed
                                              : ExitCode::failed);
+  return false;
+}
+
+// Every run that the artifacts' folders hold, by its time and its archive.
+std::map<std::pair<std::string, std::string>, Evidence> stored_runs(const Manifest& manifest,
+                                                                    const VerifyRequest& request) {
+  std::set<fs::path> folders;
+  for (const ArtifactId id : request.artifacts) folders.insert(request.evidence_for(manifest[id]).path());
+  std::map<std::pair<std::string, std::string>, Evidence> runs;
+  for (const fs::path& folder : folders)
+    for (const FoundEvidence& found : search_evidence(folder))
+      if (found.run) runs[{found.run->time, found.run->file}] = *found.run;
+  return runs;
 }
 
 void record_no_node(const GpuSpec& spec, const std::string& reason, const Manifest& manifest,
@@ -132,10 +152,10 @@ void record_no_node(const GpuSpec& spec, const std::string& reason, const Manife
   result.code = more_severe(result.code, ExitCode::not_run);
   for (const ArtifactId id : request.artifacts) {
     const ArtifactRecord& record = manifest[id];
-    const auto gpus = choose_gpus(record, required[id], {spec}, context.config.rules);
-    if (record.state != ArtifactRecord::State::built || !gpus || gpus->empty()) continue;
-    Evidence evidence = new_evidence(record, manifest.sibling_digests(id), Level::gpu);
-    evidence.gpu = spec.name;
+    const auto gpus = choose_gpus(record, required[id].gpus, {spec}, context.config);
+    if (!record.is_built() || !record.is_in_dist || !gpus || gpus->empty()) continue;
+    Evidence evidence = new_evidence(manifest, id, Level::gpu);
+    evidence.gpu = spec;
     evidence.checks.push_back(
         {{CheckKind::device}, Level::gpu, Outcome::not_run, "no Slurm node: " + reason});
     evidence_folder(record).add(evidence);
@@ -157,6 +177,7 @@ VerifyResult verify_on_slurm(const Manifest& manifest, const RequiredRuns& requi
                 ExitCode::not_run);
   }
   const std::vector<GpuSpec> specs = gpus_to_send(required, request, config);
+  auto known = stored_runs(manifest, request);
   std::map<std::string, std::shared_future<ProgramResult>> sent;
   for (const GpuSpec& spec : specs) {
     for (const Job& job : jobs_for(spec, config)) {
@@ -168,6 +189,7 @@ VerifyResult verify_on_slurm(const Manifest& manifest, const RequiredRuns& requi
 
   VerifyResult result;
   std::set<std::string> gathered;
+  bool has_all_reports = true;
   for (const GpuSpec& spec : specs) {
     std::string reason;
     bool any_ran = false;
@@ -176,10 +198,15 @@ VerifyResult verify_on_slurm(const Manifest& manifest, const RequiredRuns& requi
       reason = refusal(ended);
       if (!reason.empty()) continue;
       any_ran = true;
-      if (gathered.insert(job.gpu).second) gather(job, ended, result, reporter);
+      if (gathered.insert(job.gpu).second) has_all_reports &= gather(job, ended, result, reporter);
     }
     if (!any_ran) record_no_node(spec, reason, manifest, required, request, context, result);
   }
+  if (has_all_reports) return result;
+  for (const Evidence& run : result.evidence) known[{run.time, run.file}] = run;
+  for (const auto& [key, run] : stored_runs(manifest, request))
+    if (!known.contains(key))
+      result.add({{run}, any_failed(run.checks) ? ExitCode::check_failed : ExitCode::done});
   return result;
 }
 

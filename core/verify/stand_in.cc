@@ -53,9 +53,9 @@ std::string stand_in_target(const std::string& target, const Rules& rules) {
 fs::path stand_in_path() { return own_libexec() / "librockpack-nullgpu.so"; }
 
 Variables stand_in_variables(const std::string& target, const Workspace& workspace) {
-  const Rules& rules = workspace.config().rules;
+  const Rules& rules = workspace.rules();
   // LD_PRELOAD cannot hold a path with a space, so the loader finds it by name.
-  std::vector<std::string> folders(workspace.library_path().begin(), workspace.library_path().end());
+  std::vector<std::string> folders(workspace.host.library_path.begin(), workspace.host.library_path.end());
   folders.push_back(stand_in_path().parent_path());
   Variables variables = {{"LD_PRELOAD", stand_in_path().filename()},
                          {"LD_LIBRARY_PATH", join(folders, ":")},

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <fstream>
 
 #include "base/interrupt.h"
 #include "base/lists.h"
 #include "base/text.h"
+#include "core/verify/library_loader.h"
 #include "core/verify/performance.h"
 #include "core/verify/stand_in.h"
 
@@ -17,13 +19,13 @@ constexpr std::chrono::minutes default_timeout(30);
 
 // A wheel holds its install prefix somewhere below site-packages.
 std::string cmake_prefixes(const Workspace& workspace) {
-  std::set<std::string> prefixes = {workspace.prefix()};
-  for (const Installation& package : workspace.packages())
+  std::set<std::string> prefixes = {workspace.prefix};
+  for (const Installation& package : workspace.installed.packages)
     for (const PackageFile& file : package.files)
       for (const char* folder : {"/lib/cmake/", "/lib64/cmake/", "/share/cmake/", "-linux-gnu/cmake/"})
         if (const size_t at = file.install_path.find(folder); at != std::string::npos)
           prefixes.insert(
-              workspace.prefix() /
+              workspace.prefix /
               file.install_path.substr(0, folder[0] == '/' ? at : file.install_path.rfind("lib/", at)));
   return join({prefixes.begin(), prefixes.end()}, ":");
 }
@@ -36,10 +38,10 @@ Variables test_environment(const TestConfig& test, const Workspace& workspace, c
   Variables environment = test.env;
   environment.insert(device.variables.begin(), device.variables.end());
   environment.merge(workspace.clean_environment());
-  if (test.env.contains("LD_LIBRARY_PATH") && !workspace.python_library_folder().empty())
-    environment["LD_LIBRARY_PATH"] += ":" + workspace.python_library_folder().string();
+  if (test.env.contains("LD_LIBRARY_PATH") && !workspace.interpreter.library_folder.empty())
+    environment["LD_LIBRARY_PATH"] += ":" + workspace.interpreter.library_folder.string();
   environment.emplace("CMAKE_PREFIX_PATH", cmake_prefixes(workspace));
-  if (workspace.python() != nullptr) environment.emplace("VIRTUAL_ENV", workspace.prefix());
+  if (workspace.python() != nullptr) environment.emplace("VIRTUAL_ENV", workspace.prefix);
   if (test.level != Level::load) environment.emplace("ROCKPACK_GPU", device.target);
   // These two would import from the project's folder, and so test its sources instead of the package.
   if (runs_python(test) && std::ranges::count(test.run, "-m") + std::ranges::count(test.run, "-c") > 0)
@@ -59,12 +61,34 @@ Enclosure enclosure_for(const TestConfig& test, Workspace& workspace, const Devi
 
 // Why a failure may be this machine's, or "". A script or pytest needs the interpreter too.
 std::string lack_behind(const ProgramResult& result, const Workspace& workspace) {
-  if (!workspace.python_fault().empty()) return workspace.python_fault();
-  const bool lacks_file = matches_any_glob({"*No module named *", "*cannot open shared object file*"},
-                                           result.output + result.errors);
-  if (!lacks_file || workspace.missing_requirements().empty()) return "";
-  return "it may need " + join(workspace.missing_requirements(), ", ") +
-         "; give --python an environment that has it";
+  if (workspace.interpreter.is_faulty) return workspace.interpreter.why_not;
+  const std::vector<std::string> absent = absent_behind(result.output + result.errors, workspace);
+  return absent.empty() ? ""
+                        : "it may need " + join(absent, ", ") + "; give --python an environment that has it";
+}
+
+// Puts ${NAME} in the place of each value that the tests take from the environment. A value of several lines
+// is sought line by line, and one too short to be a secret would only garble the text.
+std::string without_secrets(std::string text, const Config& config) {
+  constexpr size_t shortest_secret = 4;
+  std::multimap<size_t, std::pair<std::string, std::string>, std::greater<>> longest_first;
+  for (const auto& [name, value] : config.verify.secrets)
+    for (const std::string& line : split(value, "\r\n"))
+      if (trim(line).size() >= shortest_secret)
+        longest_first.insert({line.size(), {std::string(trim(line)), name}});
+  for (const auto& [size, secret] : longest_first)
+    text = replace_all(text, secret.first, "${" + secret.second + "}");
+  return text;
+}
+
+std::string keep_log_without_secrets(const fs::path& log, const Workspace& workspace) {
+  if (workspace.config().verify.secrets.empty()) return workspace.keep_log(log);
+  OutputFile cleaned(log);
+  std::ifstream lines(log, std::ios::binary);
+  for (std::string line; std::getline(lines, line);)
+    cleaned.append(without_secrets(line, workspace.config()) + "\n");
+  cleaned.commit();
+  return workspace.keep_log(log);
 }
 
 }  // namespace
@@ -78,7 +102,7 @@ Check skipped_test(const TestConfig& test, const Device& device, const std::stri
 Check run_user_test(const TestConfig& test, Workspace& workspace, const Device& device, const Evidence& run,
                     const std::vector<Evidence>& baselines) {
   if (runs_python(test) && workspace.python() == nullptr)
-    return skipped_test(test, device, workspace.why_no_python());
+    return skipped_test(test, device, workspace.interpreter.why_not);
   const Config& config = workspace.config();
   const Stopwatch stopwatch;
   Enclosure enclosure = enclosure_for(test, workspace, device);
@@ -90,19 +114,21 @@ Check run_user_test(const TestConfig& test, Workspace& workspace, const Device& 
                         .environment = test_environment(test, workspace, device),
                         .folder = config.file.parent_path(),
                         .timeout = test.timeout.value_or(config.verify.timeout.value_or(default_timeout)),
-                        .log = workspace.scratch_path("test.log")};
+                        .log = workspace.scratch_path("test.log"),
+                        .shown_arguments = config.verify.secrets.empty() ? SIZE_MAX : 0};
   Check check = device.new_check(id_of(test), "");
   ProgramResult result;
   try {
-    result = run_program(program, workspace.context().reporter);
+    result = run_program(program, workspace.context.reporter);
   } catch (const Error& error) {
     throw_if_interrupted();
     // The package may well be what should have brought the program.
-    fail(check, {.message = fmt::format("{} did not start: {}", check.name(), error.what())});
+    fail(check, {.message = fmt::format("{} did not start: {}", check.name(),
+                                        without_secrets(error.what(), config))});
     return check;
   }
   check.seconds = stopwatch.seconds();
-  check.log = workspace.keep_log(program.log);
+  check.log = keep_log_without_secrets(program.log, workspace);
   if (result.succeeded()) {
     judge_metrics(test.metrics, result.output, run, baselines, check);
   } else if (const std::string excuse = log ? log->excuse(device.harmless_lacks) : ""; !excuse.empty()) {
@@ -110,6 +136,8 @@ Check run_user_test(const TestConfig& test, Workspace& workspace, const Device& 
   } else if (const std::string lack = lack_behind(result, workspace); !lack.empty()) {
     skip(check, lack);
   } else {
+    for (std::string* text : {&result.output, &result.errors})
+      *text = without_secrets(std::move(*text), config);
     fail_by_ending(check, check.name(), result, workspace);
     if (test.isolate)
       check.findings.back().notes.emplace_back(

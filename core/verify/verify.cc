@@ -8,10 +8,10 @@
 #include "base/lists.h"
 #include "base/text.h"
 #include "core/rocm/gpus.h"
-#include "core/rocm/libraries.h"
 #include "core/rocm/splitting.h"
 #include "core/verify/levels.h"
 #include "core/verify/machine_faults.h"
+#include "core/verify/prepare.h"
 #include "core/verify/run_summary.h"
 
 namespace rockpack {
@@ -70,21 +70,21 @@ bool is_missed(const Check& check, std::optional<Level> asked) {
   return check.id.kind == CheckKind::machine || (asked && check.outcome == Outcome::not_run && !is_optional);
 }
 
-VerifyResult result_of(const std::vector<Evidence>& runs, const Config& config) {
-  VerifyResult result{.evidence = runs};
+ExitCode exit_code_of(const std::vector<Evidence>& runs, const Config& config) {
+  ExitCode code = ExitCode::done;
   for (const Evidence& run : runs) {
-    if (any_failed(run.checks)) result.code = ExitCode::check_failed;
-    if (std::ranges::any_of(run.checks,
-                            [&](const Check& check) { return is_missed(check, config.verify.level); }))
-      result.code = more_severe(result.code, ExitCode::not_run);
+    for (const Check& check : run.checks) {
+      if (is_failure(check.outcome)) return ExitCode::check_failed;
+      if (is_missed(check, config.verify.level)) code = ExitCode::not_run;
+    }
   }
-  return result;
+  return code;
 }
 
 // A runner has one member of a family, so the device packages of the others miss nothing by finding no GPU.
 class FamilyRuns {
  public:
-  // The runs, less those checks.
+  // Returns the runs without the gpu level of those that found no GPU.
   std::vector<Evidence> add(const ArtifactRecord& record, std::vector<Evidence> runs) {
     if (record.family.empty()) return runs;
     const Key key{record.root / record.sibling_files.at(0), record.family};
@@ -109,31 +109,23 @@ class FamilyRuns {
   std::set<Key> missed_;
 };
 
-// Only a dist has both a host and its device packages.
-void refuse_part_of_split(const Package& package, const fs::path& archive, const Config& config,
-                          bool names_gpus) {
+// Only the installed archive tells its name and its facts. Only a dist has both a host and its device
+// packages.
+void complete_record(ArtifactRecord& record, const Workspace& workspace) {
+  const Package& package = workspace.package();
   const bool is_device_package = has_code_file(package);
-  const bool asks_for_kernels = names_gpus || config.verify.level > Level::load;
-  if (!is_device_package && (split_build_of(package).empty() || !asks_for_kernels)) return;
-  throw Error(
-      Diagnostic{.message = fmt::format("{} was not verified: it is a {}", archive.string(),
-                                        is_device_package ? "device package, and its host is not with it"
-                                                          : "host, and its device packages are not with it"),
-                 .help = "verify the dist that has them all"},
-      ExitCode::not_run);
-}
-
-// Takes the static checks that were made on the plan. They are all that a format with no installer can have.
-void reuse_static_checks(VerifyJob& job, const VerifyRequest& request, const Formats& formats) {
-  const auto made = request.static_checks.find(job.record.archive.sha256);
-  if (made == request.static_checks.end()) return;
-  job.static_checks = made->second;
-  if (job.level == Level::static_checks || formats.named(job.record.format).info().can_install) return;
-  job.static_checks->push_back({{CheckKind::install},
-                                Level::load,
-                                Outcome::not_run,
-                                fmt::format("the {} format cannot install", job.record.format)});
-  job.level = Level::static_checks;
+  const bool is_host = !split_build_of(package).empty();
+  if (is_device_package ||
+      (is_host && (!record.gpus.empty() || workspace.config().verify.level > Level::load))) {
+    throw Error(Diagnostic{.message = fmt::format(
+                               "{} was not verified: it is a {}", archive_path(record).string(),
+                               is_device_package ? "device package, and its host is not with it"
+                                                 : "host, and its device packages are not with it"),
+                           .help = "verify the dist that has them all"},
+                ExitCode::not_run);
+  }
+  record.name = package.name;
+  if (!is_host) record.facts = workspace.described->facts;
 }
 
 // Asked for no GPU, a run tries all that are required; asked for some, those of them that are.
@@ -141,9 +133,8 @@ std::vector<GpuSpec> choose_dispatch(const ArtifactRecord& record, const Artifac
                                      const std::vector<GpuSpec>& asked, const Rules& rules) {
   if (required.dispatch.empty()) return {};
   const bool names_none = record.gpus.empty() && !asked.empty();
-  std::vector<GpuSpec> specs =
-      names_none ? asked : choose_gpus(record, {.gpus = required.dispatch}, {}, rules).value();
-  std::erase_if(specs, [](const GpuSpec& spec) { return is_nvidia(spec.name); });
+  std::vector<GpuSpec> specs = names_none ? asked : required.dispatch;
+  std::erase_if(specs, [](const GpuSpec& spec) { return spec.is_nvidia(); });
   if (names_none || asked.empty()) return specs;
   // The targets keep the features that they were built with, by which the gate knows them.
   for (GpuSpec& spec : specs) {
@@ -155,39 +146,63 @@ std::vector<GpuSpec> choose_dispatch(const ArtifactRecord& record, const Artifac
   return specs;
 }
 
-// None if its archives are not fit to install.
-std::vector<Evidence> run_job(const VerifyJob& job, const Manifest& manifest, ArtifactId id,
-                              ArchiveCheck& archives, const VerifyContext& context) {
-  Evidence evidence = new_evidence(job.record, manifest.sibling_digests(id), job.level);
-  evidence.checks = job.static_checks.value_or(std::vector<Check>());
-  if (job.static_checks && job.level == Level::static_checks) return {evidence};
-  if (!archives.can_install(id)) return {};
-  try {
-    Workspace workspace(manifest, id, evidence_folder(job.record), context);
-    return run_levels(job, workspace);
-  } catch (const std::runtime_error& error) {
-    const std::string shortage = shortage_named_in(error.what());
-    if (shortage.empty()) throw;
-    context.reporter.detail(error.what());
-    evidence.checks.push_back(
-        machine_check(job.static_checks ? Level::load : Level::static_checks, shortage));
-    return {evidence};
-  }
-}
-
 // Those that can run. The command of one that only the record knows is not stored.
-std::vector<TestConfig> configured_tests(std::vector<TestConfig> tests, const VerifyJob& job,
+std::vector<TestConfig> configured_tests(std::vector<TestConfig> tests, const Evidence& run,
                                          Reporter& reporter) {
   std::erase_if(tests, [&](const TestConfig& test) {
-    if (test.is_promised && test.level <= job.level) {
+    if (test.is_promised && test.level <= run.level) {
       reporter.warning(
-          {.message = fmt::format("{} was built with the test '{}', which this job's config lacks",
-                                  job.record.file_name(), test.name),
+          {.message = fmt::format("{} was built with the test '{}', which this job's config lacks", run.file,
+                                  test.name),
            .help = "it cannot be published without that test; name the build's config with --config"});
     }
     return test.is_promised;
   });
   return tests;
+}
+
+// Stores its runs and returns them. There are none if its archives are not fit to install.
+std::vector<Evidence> verify_artifact(const Manifest& manifest, ArtifactId id, ArtifactRuns required,
+                                      const std::vector<GpuSpec>& asked, const VerifyRequest& request,
+                                      ArchiveCheck& archives, const VerifyContext& context) {
+  const Config& config = context.config;
+  ArtifactRecord record = manifest[id];
+  const EvidenceFolder folder = request.evidence_for(record);
+  Evidence run = new_evidence(manifest, id, config.verify.level.value_or(Level::gpu));
+  if (const auto made = request.static_checks.find(run.sha256); made != request.static_checks.end())
+    run.checks = made->second;
+  const auto ending_with = [&](const std::vector<Check>& last) {
+    append(run.checks, last);
+    folder.add(run);
+    return std::vector{run};
+  };
+  if (!run.checks.empty() && run.level == Level::static_checks) return ending_with({});
+  if (!run.checks.empty() && !context.formats.named(record.format).info().can_install)
+    return ending_with({{{CheckKind::install},
+                         Level::load,
+                         Outcome::not_run,
+                         fmt::format("the {} format cannot install", record.format)}});
+  if (record.is_in_dist && !archives.can_install(id)) return {};
+
+  try {
+    Workspace workspace{context, folder};
+    install_and_describe(workspace, manifest, id);
+    if (!record.is_in_dist) {
+      complete_record(record, workspace);
+      required = required_runs(Manifest({record}), config)[{}];
+      run.name = record.name;
+    }
+    return run_levels({.evidence = run,
+                       .gpus = choose_gpus(record, required.gpus, asked, config).value(),
+                       .dispatch = choose_dispatch(record, required, asked, workspace.rules()),
+                       .tests = configured_tests(required.tests, run, context.reporter)},
+                      workspace, manifest);
+  } catch (const std::runtime_error& error) {
+    const std::string shortage = shortage_named_in(error.what());
+    if (shortage.empty()) throw;
+    context.reporter.detail(error.what());
+    return ending_with({machine_check(run.checks.empty() ? Level::static_checks : Level::load, shortage)});
+  }
 }
 
 }  // namespace
@@ -197,15 +212,13 @@ void VerifyResult::add(const VerifyResult& more) {
   code = more_severe(code, more.code);
 }
 
-std::optional<std::vector<GpuSpec>> choose_gpus(const ArtifactRecord& record, const ArtifactRuns& required,
-                                                const std::vector<GpuSpec>& asked, const Rules& rules) {
+std::optional<std::vector<GpuSpec>> choose_gpus(const ArtifactRecord& record,
+                                                const std::vector<GpuSpec>& required,
+                                                const std::vector<GpuSpec>& asked, const Config& config) {
+  if (asked.empty()) return required;
+  if (record.gpus.empty()) return required.empty() ? required : asked;
+  const Rules& rules = terms_of(record, config).rules;
   std::vector<GpuSpec> chosen;
-  if (asked.empty()) {
-    for (const std::string& gpu : required.gpus) chosen.push_back(required_spec(gpu, record, rules));
-    return chosen;
-  }
-  if (record.gpus.empty()) return required.gpus.empty() ? chosen : asked;
-
   const std::vector<GpuSpec> built_for = parse_gpu_specs(record.gpus, rules);
   for (GpuSpec spec : asked) {
     std::erase_if(spec.targets, [&](const std::string& target) {
@@ -215,7 +228,7 @@ std::optional<std::vector<GpuSpec>> choose_gpus(const ArtifactRecord& record, co
     if (!spec.targets.empty()) chosen.push_back(spec);
   }
   if (chosen.empty()) return std::nullopt;
-  return record.needs_device_package() ? std::vector<GpuSpec>() : chosen;
+  return needs_device_package(record.split_role) ? std::vector<GpuSpec>() : chosen;
 }
 
 VerifyResult verify(const Manifest& manifest, const RequiredRuns& required, const VerifyRequest& request,
@@ -230,31 +243,27 @@ VerifyResult verify(const Manifest& manifest, const RequiredRuns& required, cons
   bool any_build_failed = false;
   for (const ArtifactId id : request.artifacts) {
     const ArtifactRecord& record = manifest[id];
-    const auto gpus = choose_gpus(record, required[id], asked, config.rules);
-    if (!gpus) {
+    if (!choose_gpus(record, required[id].gpus, asked, config)) {
       context.reporter.detail(
           fmt::format("{}: skipped, since it is built for {}", record.dist_path(), join(record.gpus, ", ")));
       continue;
     }
     any_is_for_asked = true;
-    if (record.state == ArtifactRecord::State::build_failed) {
+    if (!record.has_file()) {
       context.reporter.status(
-          fmt::format("{}: nothing to verify, since its build failed: {}", record.name, record.failure));
+          fmt::format("{}: nothing to verify, since its build failed: {}", record.name, record.failure.text));
       any_build_failed = true;
       continue;
     }
 
-    VerifyJob job{.record = record,
-                  .level = config.verify.level.value_or(Level::gpu),
-                  .gpus = *gpus,
-                  .dispatch = choose_dispatch(record, required[id], asked, config.rules)};
-    job.tests = configured_tests(required[id].tests, job, context.reporter);
-    reuse_static_checks(job, request, context.formats);
-    const std::vector<Evidence> runs = run_job(job, manifest, id, archives, context);
+    const std::vector<Evidence> runs =
+        verify_artifact(manifest, id, required[id], asked, request, archives, context);
     if (!runs.empty())
-      report_runs(runs, evidence_folder(record).path(), job.static_checks.has_value(), context.reporter);
-    result.add({.evidence = runs, .code = result_of(families.add(record, runs), config).code});
-    if (runs.empty() || Dist(record.root, context.formats, context.reporter).add_runs(record, runs))
+      report_runs(runs, request.evidence_for(record).path(),
+                  request.static_checks.contains(record.archive.sha256), context.reporter);
+    result.add({.evidence = runs, .code = exit_code_of(families.add(record, runs), config)});
+    if (runs.empty() ||
+        (record.is_in_dist && Dist(record.root, context.formats, context.reporter).apply_runs(record, runs)))
       result.code = ExitCode::check_failed;
   }
 
@@ -270,45 +279,16 @@ VerifyResult verify(const Manifest& manifest, const RequiredRuns& required, cons
   return result;
 }
 
-VerifyResult verify_archive(const fs::path& archive, const std::vector<std::string>& gpus,
-                            const EvidenceFolder& evidence, const VerifyContext& context) try {
-  const PassTimer timer(context.reporter, "verify");
-  const Config& config = context.config;
+ArtifactRecord record_for_archive(const fs::path& archive, const std::vector<GpuSpec>& gpus,
+                                  const Formats& formats) {
   const fs::path path = fs::absolute(archive);
   ArtifactRecord record{.root = path.parent_path(),
-                        .format = context.formats.for_archive(path).info().name,
+                        .is_in_dist = false,
+                        .format = formats.for_archive(path).info().name,
                         .file = path.filename(),
                         .archive = {.sha256 = to_hex(sha256(Content::of_file(path)))}};
-  const std::vector<GpuSpec> asked = parse_gpu_specs(gpus, config.rules);
-  for (const GpuSpec& spec : asked) record.gpus.push_back(spec.name);
-  constexpr ArtifactId only{};
-  const Manifest alone({record});
-  Workspace workspace(alone, only, evidence, context);
-
-  // Only the installed archive tells its name, and whether it uses HIP.
-  refuse_part_of_split(workspace.package(), archive, config, !asked.empty());
-  record.name = workspace.package().name;
-  record.uses_hip = split_build_of(workspace.package()).empty() &&
-                    std::ranges::any_of(workspace.package().files, [](const PackageFile& file) {
-                      return file.elf && std::ranges::any_of(file.elf->needed, is_hip_runtime);
-                    });
-  const ArtifactRuns required = required_runs(Manifest({record}), config)[only];
-  const VerifyJob job{.record = record,
-                      .level = config.verify.level.value_or(Level::gpu),
-                      .gpus = choose_gpus(record, required, asked, config.rules).value(),
-                      .dispatch = choose_dispatch(record, required, asked, config.rules),
-                      .tests = required.tests};
-
-  const std::vector<Evidence> runs = run_levels(job, workspace);
-  for (const Evidence& run : runs) evidence.add(run);
-  report_runs(runs, evidence.path(), false, context.reporter);
-  return result_of(runs, config);
-} catch (const std::runtime_error& error) {
-  const std::string shortage = shortage_named_in(error.what());
-  if (shortage.empty()) throw;
-  throw Error(Diagnostic{.message = fmt::format("{} was not verified: {}", archive.string(), shortage),
-                         .notes = {error.what()}},
-              ExitCode::not_run);
+  for (const GpuSpec& spec : gpus) record.gpus.push_back(spec.name);
+  return record;
 }
 
 }  // namespace rockpack

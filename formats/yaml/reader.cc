@@ -136,12 +136,21 @@ std::string Reader::substitute(std::string_view text) const {
       throw Error(Diagnostic{.message = fmt::format("the environment variable {} is not set", name),
                              .help = fmt::format("export {}, or write $${{ for a literal ${{", name)});
     }
+    if (value) taken_[name] = value;
     result += value ? value : "${" + name + "}";
     text.remove_prefix(end + 1);
     if (result.size() > most_config_bytes)
       throw Error("this value expands to more than " + format_size(most_config_bytes));
   }
   return result.append(text);
+}
+
+std::map<std::string, std::string> Reader::variables_in(const YamlNode& node) const {
+  std::map<std::string, std::string> variables;
+  for (const auto& [name, value] : taken_)
+    if (node.text.find("${" + name + "}") != std::string::npos) variables[name] = value;
+  for (const YamlNode& item : node.items) variables.merge(variables_in(item));
+  return variables;
 }
 
 fs::path Reader::resolve(const std::string& path) const {

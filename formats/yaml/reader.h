@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 
 #include "base/content.h"
@@ -33,6 +34,8 @@ class Reader {
 
   // Replaces each ${VAR}, or throws. `$${` stands for a literal `${`.
   std::string substitute(std::string_view text) const;
+  // The variables that a node and those below it take from the environment, with their values.
+  std::map<std::string, std::string> variables_in(const YamlNode& node) const;
   fs::path resolve(const std::string& path) const;
 
   // While this is set, a variable that is not set stays as it is written.
@@ -47,6 +50,7 @@ class Reader {
   const YamlFile& file_;
   fs::path folder_;
   std::vector<Complaint> complaints_;
+  mutable std::map<std::string, std::string> taken_;  // Every variable that has been filled in so far.
 };
 
 }  // namespace rockpack

@@ -40,6 +40,14 @@ Field<Owner> field(const std::string& key, T Owner::* member, const Type<T>& typ
           }};
 }
 
+// The fields of a member, as keys of the record that holds it.
+template <class Owner, class T>
+std::vector<Field<Owner>> fields_of(T Owner::* member, const std::vector<Field<T>>& given) {
+  std::vector<Field<Owner>> fields;
+  for (const Field<T>& each : given) fields.push_back(field(each.shape.key, member, each, each.shape.help));
+  return fields;
+}
+
 template <class Owner>
 Field<Owner> required(Field<Owner> given) {
   given.shape.required = true;

@@ -10,7 +10,7 @@ from store_release import PASSPHRASE
 from kit.programs import run
 from kit.releases import audit, build_wheel, folder_files, night
 from kit.splitting import errors_on
-from kit.wheels import write_wheel
+from kit.wheels import compile_library, write_wheel
 
 RELEASES = Path(__file__).parent / "releases"
 NAMES = sorted(folder.name for folder in RELEASES.iterdir())
@@ -26,6 +26,15 @@ def test_the_dist_and_its_evidence_pass_the_gate(rockpack):
     rows = json.loads(rockpack("status", "dist", "--to", "stored", "--json").stdout)["rows"]
     assert len(rows) == 5
     assert [row["reason"] for row in rows if row["name"] == "kernel"] == ["on gfx90a (emulated)"]
+
+
+def test_its_evidence_does_not_count_for_a_sibling_that_was_built_again(rockpack, tmp_path):
+    compile_library(tmp_path / "lib/libanswer.so", "int answer() { return 41; }", "-Wl,-soname,libanswer.so")
+    (tmp_path / "again.yaml").write_text("{version: 1.0rc1, packages: [{name: answer, files: {lib/: lib}}]}")
+    rockpack("build", "again.yaml")
+    rows = json.loads(rockpack("status", "dist", "--to", "stored", "--json", status=5).stdout)["rows"]
+    reasons = {row["format"]: row["reason"] for row in rows if row["name"] == "tool"}
+    assert "was built again after the run" in reasons["wheel"] and "passed" in reasons["conda"]
 
 
 def test_the_key_signs_and_the_dist_can_be_published(rockpack):

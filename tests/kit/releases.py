@@ -106,7 +106,7 @@ def amend(dist: Path, name: str = "*", /, **fields: object) -> None:
 
 
 def as_hip(dist: Path, *gpus: str, name: str = "*", **fields: object) -> Path:
-    amend(dist, name, uses_hip=True, gpus=gpus, **fields)
+    amend(dist, name, gpu_route="link", gpus=gpus, **fields)
     return dist
 
 
@@ -118,6 +118,7 @@ def record_run(
     hardware: bool = True,
     asked: str = "",
     folder: Path | None = None,
+    dispatched: tuple[str, ...] = (),
 ) -> None:
     """Writes made-up evidence of a GPU run. Each check is (name, level, outcome), and replaces a pass."""
     outcomes = {("symbols", "static"): "passed", ("imports", "load"): "passed", ("kernel", "gpu"): "passed"}
@@ -128,7 +129,14 @@ def record_run(
         device = {"target": target, "name": "made up", "driver_version": "", "runtime_version": ""}
         evidence = {
             "kind": "rockpack-evidence",
-            "schema": 1,
+            "schema": 3,
+            "siblings": {
+                Path(each["file"]).name: each["archive"]["sha256"]
+                for each in records(dist)
+                if each["gpu_folder"] == record["gpu_folder"]
+                and each["name"] != record["name"]
+                and each["format"] == record["format"]
+            },
             "file": Path(record["file"]).name,
             "sha256": record["archive"]["sha256"],
             "name": record["name"],
@@ -140,6 +148,11 @@ def record_run(
             "checks": [
                 {"name": check, "level": level, "outcome": outcome, "summary": f"made up, {outcome}", **blank}
                 for (check, level), outcome in outcomes.items()
+            ]
+            + [
+                {"name": "start", "level": "dispatch", "outcome": "passed", "summary": "", "target": each}
+                | blank
+                for each in dispatched
             ],
         }
         place = folder or dist / record["gpu_folder"] / "evidence"

@@ -54,6 +54,14 @@ calls:
   - {name: rccl, library: librccl.so, needs_hardware: true,
      environment: {NCCL_SOCKET_IFNAME: lo, NCCL_IB_DISABLE: "1"}}
 
+# A package that holds, links to or opens one of ROCm's libraries reaches a GPU.
+gpu_libraries:
+  # These only compile, trace or monitor.
+  except: [libamd_comgr*, libamd_smi.so*, libhiprtc-builtins.so*, "librocm[-_]*", librocprofiler*, libroctracer64.so*,
+           libroctx64.so*, liborigami.so*]
+  # These are no part of ROCm, and reach one all the same.
+  others: [libc10_hip.so*, libtorch_hip.so*]
+
 # Every HIP knows these. The dispatch level tries them first for a package that names no GPU.
 common_gpus: [gfx90a, gfx1030, gfx906]
 

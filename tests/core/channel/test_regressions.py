@@ -34,7 +34,8 @@ def for_gpus(tmp_path):
             gpu_folder=folder,
         )
         for gpu in gpus:
-            record_run(tmp_path / str(number), "app", {"gfx120X-all": "gfx1200"}.get(gpu, gpu), asked=gpu)
+            target = {"gfx120X-all": "gfx1200"}.get(gpu, gpu)
+            record_run(tmp_path / str(number), "app", target, asked=gpu, dispatched=("gfx1201",))
         return dist
 
     return for_gpus

@@ -234,3 +234,10 @@ def test_an_endless_or_absent_config_is_refused(rockpack):
     assert "No such file" in rockpack("check", "absent.yaml", status=2).stderr
     assert "Is a directory" in rockpack("check", ".", status=2).stderr
     assert "rockpack init" in rockpack("check", status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["A.YAML", "release.Yml"])
+def test_a_config_is_known_by_its_extension_in_any_letter_case(rockpack, tmp_path, name):
+    (tmp_path / "data.txt").touch()
+    (tmp_path / name).write_text("{version: '1', packages: [{name: a, files: {data.txt: share/}}]}")
+    assert "a-1-py3-none-any.whl" in rockpack("build", name, "--dry-run").stdout

@@ -25,8 +25,9 @@ struct RandomDist {
     for (int i = 0; i < count; ++i) {
       ArtifactRecord record = sample_record("p" + std::to_string(i), gpus,
                                             pick<Role>({Role::application, Role::runtime, Role::devel}));
-      record.uses_hip = pick<bool>({false, true});
-      if (record.uses_hip) record.device_targets = pick<Texts>({{}, {"gfx90a"}, {"gfx90a", "gfx1101"}});
+      record.facts.gpu_route = pick<GpuRoute>({GpuRoute::none, GpuRoute::link});
+      if (record.facts.gpu_route != GpuRoute::none)
+        record.facts.targets = pick<Texts>({{}, {"gfx90a"}, {"gfx90a", "gfx1101"}});
       record.python = parse_python_abi(pick<std::string>({"", "3.12", "3.13t", ">=3.11"}));
       for (const Candidate& earlier : candidates)
         if (pick<bool>({false, false, true})) record.sibling_files.push_back(earlier.record.file);
@@ -66,7 +67,8 @@ TEST(RequiredRuns, TheMatrixHasEveryRunThatTheGateNeedsAndNoOther) {
     with_jobs += !matrix.jobs.empty();
 
     for (const ArtifactId id : manifest.ids())
-      dist.candidates[id].evidence = {passing_run(manifest[id], "", required[id].tests)};
+      dist.candidates[id].evidence = {with_dispatch(
+          passing_run(manifest[id], "", required[id].tests, manifest.sibling_digests(id)), {"gfx1100"})};
     ASSERT_EQ(dist.is_released(dist.candidates), matrix.jobs.empty());
 
     // Each job makes the runs that `verify FILES --gpu GPU` would.
@@ -74,9 +76,11 @@ TEST(RequiredRuns, TheMatrixHasEveryRunThatTheGateNeedsAndNoOther) {
     for (const RunnerJob& job : matrix.jobs) {
       for (const std::string& file : job.files) {
         const ArtifactId id = manifest.find({}, file).value();
-        const auto chosen = choose_gpus(manifest[id], required[id], parse_gpu_specs({job.gpu}, rules), rules);
+        const auto chosen =
+            choose_gpus(manifest[id], required[id].gpus, parse_gpu_specs({job.gpu}, rules), dist.config);
         ASSERT_TRUE(chosen && chosen->size() == 1 && is_member(chosen->front(), job.gpu, rules));
-        dist.candidates[id].evidence.push_back(passing_run(manifest[id], job.gpu, required[id].tests));
+        dist.candidates[id].evidence.push_back(
+            passing_run(manifest[id], job.gpu, required[id].tests, manifest.sibling_digests(id)));
         scheduled.insert(id);
       }
     }
@@ -91,7 +95,7 @@ TEST(RequiredRuns, TheMatrixHasEveryRunThatTheGateNeedsAndNoOther) {
       // With no --gpu, `verify` tries exactly the GPUs that the gate has a row for.
       Texts tried;
       Texts judged;
-      const auto chosen = choose_gpus(manifest[id], required[id], {}, rules);
+      const auto chosen = choose_gpus(manifest[id], required[id].gpus, {}, dist.config);
       const auto judgements = judge(without, {}, dist.config);
       for (const GpuSpec& spec : chosen.value()) tried.push_back(spec.name);
       for (const GpuVerdict& verdict : judgements[id].verdicts) judged.push_back(verdict.gpu);

@@ -123,3 +123,14 @@ def test_a_damaged_record_is_still_an_error(rockpack, publish, dist, tmp_path, d
     assert file.name in rockpack("status", dist, status=1).stderr
     assert file.name in publish(dist, status=1).stderr
     assert not list(tmp_path.glob("channel/**/cpu*"))
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("place", ["trace.json", "manifest/trace.json", "evidence/trace.json"])
+@pytest.mark.parametrize("size", [200_000_000, 1 << 30])
+def test_a_large_json_file_of_another_program_is_not_held_in_memory(rockpack, dist, place, size):
+    with open(dist / place, "w") as trace:
+        trace.write('{"traceEvents": [')
+        trace.truncate(size)
+    result = run("time", "--format=%M", ROCKPACK, "status", dist)
+    assert int(result.stderr.split()[-1]) < 100_000

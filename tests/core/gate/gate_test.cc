@@ -53,16 +53,18 @@ TEST_F(Gate, TakesOneMemberOfAFamilyUnlessItWantsAll) {
   config.rules.families.push_back({"pair", {"gfx1100", "gfx1101"}});
   Candidate& app = add(sample_record("app", {"pair"}));
   app.evidence = {passing_run(app.record, "gfx1101")};
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::not_run)) << "the other member was not even dispatched";
+  app.evidence.push_back(with_dispatch(passing_run(app.record), {"gfx1100"}));
   EXPECT_THAT(verdicts(), ElementsAre(Verdict::passed));
   policy.channel.every_family_member = true;
   EXPECT_THAT(verdicts(), ElementsAre(Verdict::not_run));
-  policy.waivers = {{"gfx1100", "no runner"}};
+  policy.waivers = {{{.name = "gfx1100"}, "no runner"}};
   EXPECT_THAT(verdicts(), ElementsAre(Verdict::waived));
 }
 
 TEST_F(Gate, AnyGpuIsAnAmdOneThatThePackageHasCodeFor) {
   Candidate& app = add(sample_record("app"));
-  app.record.device_targets = {"gfx90a"};
+  app.record.facts = {.gpu_route = GpuRoute::device_code, .targets = {"gfx90a"}};
   app.evidence = {passing_run(app.record, "sm_90"), passing_run(app.record, "gfx1100")};
   EXPECT_THAT(verdicts(), ElementsAre(Verdict::not_run));
   app.evidence.push_back(passing_run(app.record, "gfx90a"));
@@ -71,7 +73,7 @@ TEST_F(Gate, AnyGpuIsAnAmdOneThatThePackageHasCodeFor) {
 
 TEST_F(Gate, AWaiverCoversNeitherAFailureNorTheLoadLevel) {
   Candidate& app = add(sample_record("app", {"gfx90a"}));
-  policy.waivers = {{"gfx90a", "no runner"}};
+  policy.waivers = {{{.name = "gfx90a"}, "no runner"}};
   EXPECT_THAT(verdicts(), ElementsAre(Verdict::not_run));
   app.evidence = {passing_run(app.record)};
   EXPECT_THAT(verdicts(), ElementsAre(Verdict::waived));
@@ -83,7 +85,7 @@ TEST_F(Gate, AFailureStandsUntilALaterPassIsAccepted) {
   Candidate& app = add(sample_record("app", {"gfx90a"}));
   app.evidence = {passing_run(app.record, "gfx90a"),
                   ending_in(Outcome::failed, passing_run(app.record, "gfx90a"))};
-  policy.supersessions = {{"gfx90a", "a bad cable"}};
+  policy.supersessions = {{{.name = "gfx90a"}, "a bad cable"}};
   EXPECT_THAT(verdicts(), ElementsAre(Verdict::failed));
   app.evidence.push_back(passing_run(app.record, "gfx90a"));
   EXPECT_THAT(verdicts(), ElementsAre(Verdict::superseded));
@@ -93,7 +95,7 @@ TEST_F(Gate, AFailureStandsUntilALaterPassIsAccepted) {
 
 TEST_F(Gate, OnlyImportsAndTestsThatDidNotRunCanBeWaived) {
   Candidate& app = add(sample_record("app"));
-  policy.waivers = {{no_gpu, "no Python here"}};
+  policy.waivers = {{{.name = "none"}, "no Python here"}};
   const std::map<CheckKind, Verdict> expected = {{CheckKind::imports, Verdict::waived},
                                                  {CheckKind::test, Verdict::waived},
                                                  {CheckKind::mappings, Verdict::not_run},
@@ -129,7 +131,7 @@ TEST_F(Gate, DispatchIsNeededForEveryMemberAndCanBeWaived) {
   app.evidence = {dispatched(app.record, "gfx1100", Outcome::passed),
                   dispatched(app.record, "gfx1101", Outcome::not_run)};
   EXPECT_THAT(verdicts(), ElementsAre(Verdict::not_run));
-  policy.waivers = {{"gfx1101", "HIP is too old"}};
+  policy.waivers = {{{.name = "gfx1101"}, "HIP is too old"}};
   EXPECT_THAT(verdicts(), ElementsAre(Verdict::waived));
   app.evidence.push_back(dispatched(app.record, "gfx1101", Outcome::passed));
   EXPECT_THAT(verdicts(), ElementsAre(Verdict::not_required));
@@ -144,7 +146,7 @@ TEST_F(Gate, WhatTheStandInCouldNotDoTakesNothingFromAGpuRun) {
 
 TEST_F(Gate, AFailedDispatchIsNotSettledByAPassForAnotherTarget) {
   Candidate& app = add(sample_record("app", {"gfx90a"}));
-  policy.supersessions = {{"gfx90a", "a full disk"}};
+  policy.supersessions = {{{.name = "gfx90a"}, "a full disk"}};
   app.evidence = {dispatched(app.record, "gfx90a", Outcome::failed),
                   dispatched(app.record, "gfx1100", Outcome::passed, "gfx90a")};
   EXPECT_THAT(verdicts(), ElementsAre(Verdict::failed));
@@ -166,7 +168,7 @@ TEST_F(Gate, NoEvidenceLetsOutAFileThatIsChangedOrBroken) {
   Candidate& app = add(sample_record("app"));
   app.evidence = {passing_run(app.record)};
   EXPECT_THAT(verdicts(), ElementsAre(Verdict::passed));
-  app.record.state = ArtifactRecord::State::too_large;
+  app.record.state = ArtifactRecord::State::broken;
   EXPECT_THAT(verdicts(), ElementsAre(Verdict::failed));
   app.damage = "other bytes";
   EXPECT_THAT(verdicts(), ElementsAre(Verdict::changed));
@@ -178,15 +180,28 @@ TEST_F(Gate, ARuntimeInheritsFromItsApplicationUnlessItHasAGpuTestOfItsOwn) {
   app.record.sibling_files = {runtime.record.file};
   runtime.evidence = {passing_run(runtime.record)};
   app.evidence = {passing_run(app.record, "gfx90a")};
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::not_run, Verdict::not_run)) << "the run names no sibling";
+  app.evidence = {passing_run(app.record, "gfx90a", {}, {{"rt.pkg", "digest of rt"}})};
   EXPECT_THAT(verdicts(), ElementsAre(Verdict::passed, Verdict::passed));
   config.verify.tests = {{.name = "info", .packages = {"rt"}, .level = Level::gpu}};
   EXPECT_THAT(verdicts(), ElementsAre(Verdict::not_run, Verdict::held));
 }
 
+TEST_F(Gate, AFailureThatNamesNoSiblingsStandsWhateverTheyAreNow) {
+  Candidate& base = add(sample_record("base"));
+  Candidate& app = add(sample_record("app", {"gfx90a"}));
+  app.record.sibling_files = {base.record.file};
+  base.evidence = {passing_run(base.record)};
+  app.evidence = {ending_in(Outcome::failed, passing_run(app.record, "gfx90a")),
+                  passing_run(app.record, "", {}, {{"base.pkg", "digest of base"}})};
+  policy.waivers = {{{.name = "gfx90a"}, "no runner"}};
+  EXPECT_THAT(verdicts(), ElementsAre(Verdict::held, Verdict::failed));
+}
+
 TEST_F(Gate, HoldsWhatDependenciesConnectAndNothingElse) {
   for (const char* name : {"base", "left", "right", "apart", "orphan"}) {
     Candidate& candidate = add(sample_record(name));
-    candidate.evidence = {passing_run(candidate.record)};
+    candidate.evidence = {passing_run(candidate.record, "", {}, {{"base.pkg", "digest of base"}})};
   }
   candidates[ArtifactId{1}].record.sibling_files =
       candidates[ArtifactId{2}].record.sibling_files = {"base.pkg"};

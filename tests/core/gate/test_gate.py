@@ -75,7 +75,10 @@ def test_features_of_an_entry_must_match(solo, verdicts):
 
 def test_a_family_needs_one_member_or_by_config_all(solo, rows, verdicts):
     as_hip(solo, "gfx110X-all")
-    record_run(solo, "solo", "gfx1101", asked="gfx110X-all")
+    record_run(solo, "solo", "gfx1101", asked="gfx110X-all", dispatched=("gfx1100", "gfx1102"))
+    assert "the dispatch level was not run for gfx1103" in rows(solo)[0]["reason"]
+    assert verdicts(solo, "--waive", "gfx1103=this HIP does not know it") == {"gfx110X-all": "waived"}
+    record_run(solo, "solo", "gfx1101", asked="gfx110X-all", dispatched=("gfx1103",))
     assert verdicts(solo) == {"gfx110X-all": "passed"}
     assert "gfx1100, gfx1102" in rows(solo, "--to", "strict")[0]["reason"]
     record_run(solo, "solo", "gfx1100")
@@ -112,8 +115,9 @@ def test_skipped_imports_or_tests_make_a_run_not_run(solo, rows, verdicts, tmp_p
     assert "test: smoke: skipped" in rows(solo)[0]["reason"]
     record_run(solo, "solo", "gfx90a", ("test: smoke", "gpu", "not_run"))
     assert verdicts(solo) == {"gfx90a": "not_run"}
+    # A pass that does not say which command it ran may be of any test of that name.
     record_run(solo, "solo", "gfx90a", ("test: smoke", "gpu", "passed"))
-    assert verdicts(solo) == {"gfx90a": "passed"}
+    assert "changed after it ran" in rows(solo)[0]["reason"]
 
 
 def test_a_gpu_test_asks_for_a_verdict_without_hip(solo, verdicts, tmp_path):

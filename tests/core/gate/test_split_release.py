@@ -100,7 +100,9 @@ def test_the_gpu_level_runs_the_package_of_the_gpu_that_is_there(dist, tmp_path)
 
 def test_a_device_package_of_another_build_fails(rockpack, dist, tmp_path):
     wheel = write_wheel(tmp_path, "pkg", kernel_module(), version="1.0rc1")
-    rockpack("build", wheel, "--split-gpus", "--gpu", "gfx90a", "--runtime", "system", "--verify", "static")
+    flags = ["--split-gpus", "--gpu", "gfx90a", "--runtime", "system", "--verify", "static"]
+    rockpack("build", wheel, *flags, "-o", "other")
+    shutil.copytree(tmp_path / "other", dist, dirs_exist_ok=True)
     report = verify(only(dist, "*gfx906*.whl"), "--level", "static", status=3)
     assert "pkg-device-gfx906 is from another build than pkg" in report.stderr
 
@@ -163,8 +165,10 @@ def family(rockpack, tmp_path):
     return tmp_path / "dist"
 
 
-def test_a_pass_on_one_member_counts_for_its_family(released, family):
+def test_a_pass_on_one_member_counts_for_the_members_that_were_dispatched(released, family):
     pass_on(family, "gfx1100")
+    assert released(status=5) == ["pkg", "pkg-device-gfx11-generic", "pkg-device-gfx1100"]
+    record_run(family, "pkg-device-gfx1101", "", ("kernel", "gpu", "not_run"), dispatched=("gfx1101",))
     assert released() == ["pkg", "pkg-device-gfx11-generic", "pkg-device-gfx1100", "pkg-device-gfx1101"]
 
 

@@ -111,7 +111,7 @@ class Marshal : public testing::Test {
                              .keeps_name = true});
 
     Diagnostics diagnostics;
-    const GpuFilter filter{.gpus = {{"gfx90a"}}, .each_gpu = true, .dropped = {dropped}};
+    const GpuFilter filter{.gpu = GpuSpec::of_target("gfx90a"), .dropped = {dropped}};
     plan = format.plan(std::make_shared<Variant>(graph, filter), package, {}, diagnostics);
   }
 

@@ -95,7 +95,7 @@ TEST_F(Planning, FiltersOneGraphForEachGpuAndIdsKeepTheirMeaning) {
       base, {.path = "lib/default.dat", .link_target = "kernels/gfx1030.dat", .resolves_to = small});
   const FileId library = add_library(base, "lib/libbase.so.1");
   const FileId user = add_library(add_package("app"), "bin/libuser.so", library);
-  config.gpus = {"gfx90a", "gfx1030"};
+  for (const PackageId id : graph.packages()) graph[id].gpus = {GpuSpec::of_target("gfx90a"), GpuSpec::of_target("gfx1030")};
   config.each_gpu = true;
 
   const Plans plans = make_plans();
@@ -148,9 +148,9 @@ TEST_F(Planning, AFailureReachesAllThatNeedThePackageThroughDeepDiamonds) {
   EXPECT_THAT(all_siblings(plans, ArtifactId{count - 1}), SizeIs(count - 2));
   Environment environment({}, reporter);
   const Findings findings = check(plans, config, environment, reporter);
-  EXPECT_THAT(findings[ArtifactId{0}].failure.value(), HasSubstr("build paths"));
-  EXPECT_EQ(findings[ArtifactId{1}].failure, std::nullopt);
-  EXPECT_EQ(findings[ArtifactId{count - 1}].failure, "it needs p76, which failed");
+  EXPECT_THAT(findings[ArtifactId{0}].failure.value().text, HasSubstr("build paths"));
+  EXPECT_FALSE(findings[ArtifactId{1}].failure);
+  EXPECT_EQ(findings[ArtifactId{count - 1}].failure.value_or(Failure()).text, "it needs p76, which failed");
 }
 
 TEST_F(Planning, TwoPackagesThatRequireEachOtherMakeNoCycle) {

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "core/rocm/device_code.h"
+#include "core/rocm/rules.h"
 #include "core/rocm/thinning.h"
 #include "formats/offload_bundle.h"
 

@@ -89,6 +89,9 @@ def test_the_wheels_own_copy_wins_over_the_build_trees(rockpack, tmp_path, work)
     own = returning(work / "own", "inner", 7).read_bytes()
     stale = returning(work / "tree", "inner", 1)
     wheel = calling(work, "inner", stale, f"-Wl,-rpath,{work}/tree", extra={"pkg/lib/libinner.so.1": own})
+    assert "which is another library" in rockpack("build", wheel, status=3).stderr
+    waiver = {"check": "libraries", "file": "libinner.so.1", "reason": "the build tree is stale"}
+    write_config(tmp_path, verify={"waive_static": [waiver]})
     assert result_of(rockpack, tmp_path, wheel) == 7
     assert bundled(names_in(only(tmp_path / "dist", "*.whl"))) == []
 
@@ -194,12 +197,15 @@ def test_an_aarch64_package_is_staged_and_tagged_on_any_machine(tmp_path, work):
     assert bundled([file["path"] for file in plan["files"]]) == ["lib/libinner.so.1"]
 
 
-def test_a_rocm_library_from_outside_the_named_tree_is_reported(rockpack, work):
+def test_a_rocm_library_from_outside_the_named_tree_fails(rockpack, tmp_path, work):
     link = library(work / "old/lib", "librocrand.so.8", 'extern "C" int rocrand() { return 7; }')
     library(work / "new/lib", "librocrand.so.9", "")
     words = ["build", calling(work, "rocrand", *link), "--dry-run", "--rocm"]
-    assert "new has no librocrand.so.8" in rockpack(*words, work / "new").stderr
+    assert "new has no librocrand.so.8" in rockpack(*words, work / "new", status=3).stderr
     assert "warning" not in rockpack(*words, work / "old").stderr
+    waiver = {"check": "libraries", "file": "librocrand.so*", "reason": "it is built apart"}
+    write_config(tmp_path, verify={"waive_static": [waiver]})
+    assert "warning" not in rockpack(*words, work / "new").stderr
 
 
 def test_an_exclude_holds_for_every_wheel_of_a_build(rockpack, work):
@@ -250,7 +256,8 @@ def test_and_a_library_that_only_modules_load(rockpack, tmp_path, has_embedder):
     wheel = calling(
         tmp_path, "helper", *helper, extra={"pkg/embedder": program.read_bytes()} if has_embedder else None
     )
-    assert ("which many Pythons lack" in rockpack("repair", wheel).stderr) == has_embedder
+    said = rockpack("repair", wheel, status=3 if has_embedder else 0).stderr
+    assert ("which many Pythons lack" in said) == has_embedder
     if not has_embedder:
         assert probe(uv_install(tmp_path / "venv", only(tmp_path, "wheelhouse/*")), "pkg") == 7
 

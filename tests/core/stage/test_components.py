@@ -24,7 +24,7 @@ def test_only_runtime_and_devel_components_need_no_device_code(rockpack, tmp_pat
     assert len(list(tmp_path.glob("dist/gfx*/*.whl"))) == 4
     rockpack("verify", "--level", "static")
 
-    write_config(tmp_path, {"name": "same", "files": {"rocm/": "."}}, gpus=["gfx90a"])
+    write_config(tmp_path, {"name": "same", "files": {"rocm/include/": "include"}}, gpus=["gfx90a"])
     assert "has no device code" in rockpack("build", status=3).stderr
 
 

@@ -116,10 +116,10 @@ def test_the_built_in_rules_lead_a_library_to_its_data(rockpack, tmp_path, forma
     )
 
 
-def test_a_libdrm_that_knows_no_variable_is_warned_of(rockpack, tmp_path):
+def test_a_libdrm_that_knows_no_variable_is_nothing_to_warn_of(rockpack, tmp_path):
     wheel = linking(tmp_path, "/usr/lib/x86_64-linux-gnu/libdrm_amdgpu.so.1")
     assert "share/libdrm/amdgpu.ids" in bundled(planned_paths(wheel))
-    assert "the path /usr/share/libdrm is compiled into" in rockpack("build", wheel, "--dry-run").stderr
+    assert "warning" not in rockpack("build", wheel, "--dry-run").stderr
 
 
 def test_a_path_under_usr_is_warned_of_only_if_files_were_taken_from_it(rockpack, tmp_path):
@@ -160,7 +160,6 @@ def test_hiprtc_gets_the_headers_of_its_own_release(rockpack, tmp_path, header_m
     link = library(work / "lib", "libhiprtc.so.7.0", source)
     module = compile_module(work, 'extern "C" int hiprtcCompileProgram();', "hiprtcCompileProgram()", *link)
     said = rockpack("build", write_wheel(work, "pkg", module)).stderr
-    assert "cannot ship the C and C++ libraries' headers" in said
     assert ("are of another release" not in said) == is_shipped
 
     python = pip_install(tmp_path / "env", only(tmp_path, "dist/*.whl"))

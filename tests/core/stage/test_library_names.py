@@ -101,16 +101,17 @@ def test_a_byte_in_the_middle_of_a_large_library_changes_its_name(rockpack, tmp_
     assert names_in(only(tmp_path, "before/*")) != names_in(only(tmp_path, "after/*"))
 
 
-def test_a_packages_own_libraries_of_one_name_are_reported(rockpack, tmp_path):
+def test_a_packages_own_libraries_of_one_name_fail(rockpack, tmp_path):
     files = {}
     for name, number in [("x", 1), ("y", 2)]:
         built = returning(tmp_path / name, number)[0]
         files[f"pkg/{name}/libu.so.1"] = built.read_bytes()
         files[f"pkg/{name}/_core.abi3.so"] = calling_u(tmp_path, built, "-Wl,-rpath,$ORIGIN")
-    assert (
-        "different libraries named libu.so.1"
-        in rockpack("repair", write_wheel(tmp_path, "pkg", None, files)).stderr
-    )
+    wheel = write_wheel(tmp_path, "pkg", None, files)
+    assert "different libraries named libu.so.1" in rockpack("repair", wheel, status=3).stderr
+    waiver = {"check": "libraries", "file": "libu.so.1", "reason": "only one is ever imported"}
+    write_config(tmp_path, verify={"waive_static": [waiver]})
+    rockpack("repair", wheel)
 
 
 @both_formats
@@ -158,14 +159,13 @@ def test_and_a_siblings_library_too(rockpack, tmp_path, opened):
 
 
 @pytest.mark.parametrize("number", [1, 2])
-def test_a_module_that_was_linked_to_another_library_than_the_packages_is_reported(
-    rockpack, tmp_path, number
-):
+def test_a_module_that_was_linked_to_another_library_than_the_packages_fails(rockpack, tmp_path, number):
     own = returning(tmp_path / "own", 1)[0]
     run("strip", own)
     module = calling_u(tmp_path, *returning(tmp_path / "b", number))
     wheel = write_wheel(tmp_path, "pkg", module, {"pkg/libu.so.1": own.read_bytes()})
-    assert ("which is another library" in rockpack("repair", wheel).stderr) == (number == 2)
+    said = rockpack("repair", wheel, status=3 if number == 2 else 0).stderr
+    assert ("which is another library" in said) == (number == 2)
 
 
 @pytest.mark.parametrize("owner", ["tool", "base"])

@@ -49,7 +49,7 @@ def test_build_calls_the_libraries_for_each_member_of_a_family(rockpack, tmp_pat
     said = rockpack("build", case("plain"), *SYSTEM, "--gpu", "pair", "--python", PYTHON).stderr
     (run,) = stored_evidence(tmp_path / "dist")
     assert dispatched(run) == passes(["gfx90a", "gfx1030"], "call: rocrand")
-    assert (run["schema"], run["isolation"]) == (2, "landlock")
+    assert (run["schema"], run["isolation"]) == (3, "landlock")
     assert "dispatch passed for gfx90a, gfx1030, on a stand-in GPU that executes no instructions" in said
 
 

@@ -137,7 +137,7 @@ def test_a_code_object_that_the_runtime_rejects_fails(tmp_path):
     header = next(at for at in range(64, 1000, 56) if code[at] == 1)
     code[header + 40 : header + 48] = (1).to_bytes(8, "little")
     damaged = write_wheel(tmp_path, "pkg", None, {"pkg/kernel.hsaco": bytes(code)})
-    assert "pkg/kernel.hsaco" in verify(damaged, *words, status=3).check("device code")["summary"]
+    assert "pkg/kernel.hsaco" in verify(damaged, *words, status=3).check("code loads")["summary"]
 
 
 def build_with_gpu_side_effect(folder, statement):
@@ -298,11 +298,11 @@ def test_a_bundled_runtime_on_a_machine_with_no_rocm_and_no_compiler(tmp_path, w
     include = (
         ["--rocm", environment("hip63"), "--include", "libstdc++.so.6"] if wheel == "kernel_hip63" else []
     )
-    dist = build(tmp_path, case(wheel), "--gpu", "gfx90a", *include)
     bare = without_rocm(environment("hip63"), *Path("/usr/lib").glob("llvm-*"), Path("/usr/lib/gcc"))
     write_config(
         tmp_path, verify={"skip_calls": [{"library": "rocrand", "reason": "its kernels have no twin"}]}
     )
+    dist = build(tmp_path, case(wheel), "--gpu", "gfx90a", *include)
     bare_verify = partial(verify, dist, "--level", "gpu", under=bare, cwd=tmp_path)
     bare_verify(*launcher("gfx90a", tmp_path / "log"), status=3)
     copy = f"NULLGPU_PROBE_COPY={tmp_path}/kernel.co"

@@ -238,13 +238,21 @@ def test_a_missing_module_is_the_machines_fault_only_if_it_is_required(tmp_path)
         "No module named 'frame'"
         in verify(library_wheel(tmp_path, files, module), python=python, status=3).stderr
     )
-    optional = library_wheel(
-        tmp_path, {"extra/__init__.py": b"import frame\n", "extra/_core.abi3.so": module}, module
+    own = library_wheel(
+        tmp_path, {"__init__.py": b"import pkg.gone\n"}, module, metadata="Requires-Dist: frame\n"
     )
-    assert (
-        "pkg.extra._core was loaded but not imported"
-        in verify(optional, "--level", "load", python=python).stderr
-    )
+    assert "No module named 'pkg.gone'" in verify(own, python=python, status=3).stderr
+
+
+def test_a_module_that_does_not_import_fails_unless_it_is_for_an_extra(tmp_path):
+    module = compile_module(tmp_path, "", "7")
+    python = make_venv(tmp_path / "venv")
+    files = {"extra/__init__.py": b"import frame\n", "extra/_core.abi3.so": module}
+    undeclared = library_wheel(tmp_path, files, module)
+    assert "importing pkg.extra._core failed" in verify(undeclared, python=python, status=3).stderr
+    extra = "Provides-Extra: plots\nRequires-Dist: pyframe; extra == 'plots'\n"
+    report = verify(library_wheel(tmp_path, files, module, metadata=extra), "--level", "load", python=python)
+    assert "pkg.extra._core was only loaded" in report.check("imports")["summary"]
 
 
 def test_it_needs_no_root(tmp_path):

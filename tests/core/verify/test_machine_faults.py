@@ -151,6 +151,21 @@ def test_a_dependency_that_is_not_installed_though_the_host_has_its_library(tmp_
             member.size = len(data)
             archive.addfile(member, io.BytesIO(data))
     report = verify(tmp_path / "p-1.0-0.tar.bz2", "--level", "load", env={"CONDA_PREFIX": None}, status=4)
-    assert (
-        report.outcomes("load")["mappings"] == "not_run" and "libgomp" in report.check("mappings")["summary"]
+    assert report.outcomes("load") == {"dependencies": "not_run"}
+    assert "libgomp" in report.check("dependencies")["summary"]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "No space left on device",
+        "Disk quota exceeded",
+        "Too many open files in system",
+        "No module named 'x'",
+    ],
+)
+def test_a_tests_words_do_not_excuse_its_failure(sound, tmp_path, words):
+    write_config(
+        tmp_path, verify={"tests": [{"name": "own", "run": ["sh", "-c", 'echo "$0"; false', words]}]}
     )
+    assert verify(sound, cwd=tmp_path, status=3).check("test: own")["outcome"] == "failed"

@@ -143,7 +143,11 @@ def test_the_stable_abis_are_told_apart(build, tmp_path, tags, expected):
 @pytest.mark.parametrize("recorded", [None, "3.13"], ids=["new record", "record of an older release"])
 def test_the_matrix_asks_for_a_free_threaded_python(rockpack, build, tmp_path, recorded):
     build(free_threaded_wheel(tmp_path))
-    amend(tmp_path / "dist", uses_hip=True, **({"python": recorded} if recorded else {}))
+    amend(
+        tmp_path / "dist",
+        gpu_route="link",
+        **({"schema": 1, "uses_hip": True, "python": recorded} if recorded else {}),
+    )
     write_config(tmp_path, verify={"runners": {"gfx90a": "big"}})
     (job,) = json.loads(rockpack("matrix", "dist").stdout)["include"]
     assert (job["name"], job["python"]) == ("gfx90a-py3.13t", "3.13t")

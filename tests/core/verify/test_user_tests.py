@@ -154,6 +154,22 @@ def test_each_gpu_has_its_own_baseline(tmp_path):
     assert "baseline 100" in bench("gfx90a", "gflops: 91\nlatency: 1", "--baseline", "last-night")["summary"]
 
 
+@pytest.mark.parametrize(
+    ("higher_is_better", "numbers"), [(True, [90, 100, 97, 94]), (False, [110, 100, 103, 106])]
+)
+def test_a_baseline_does_not_drift_by_small_steps(tmp_path, higher_is_better, numbers):
+    metric = {"name": "score", "higher_is_better": higher_is_better}
+    write_config(tmp_path, verify={"tests": [{"name": "bench", "run": "cat numbers", "metrics": [metric]}]})
+    (tmp_path / "night0").mkdir()
+    for night, number in enumerate(numbers):
+        (tmp_path / "numbers").write_text(f"score: {number}")
+        folders = ["--baseline", f"night{night}", "--evidence", f"night{night + 1}"]
+        report = verify(
+            plain_wheel(tmp_path), *folders, cwd=tmp_path, status=3 if number == numbers[-1] else 0
+        )
+    assert "worse than its baseline of 100" in report.check("test: bench")["summary"]
+
+
 def test_a_metric_that_is_not_printed_fails(tmp_path):
     report = run_tests(tmp_path, shell("bench", "echo gflops: nan", metrics=[{"name": "gflops"}]), status=3)
     assert "printed no number for gflops" in report.stderr

@@ -106,7 +106,7 @@ def test_under_usr_local_only_the_packages_own_files_are_reported(rockpack, tmp_
     }
     write_files(tmp_path / "usr/local", files)
     write_config(tmp_path, {"name": "p", "version": "1", "files": {"usr/local/": "."}}, formats=["wheel"])
-    errors = rockpack("build").stderr
+    errors = rockpack("build", status=3).stderr
     assert "in bin/own" in errors and "bin/other" not in errors
 
 
@@ -190,4 +190,4 @@ def test_a_library_that_cannot_be_loaded_alone_takes_a_waiver_with_a_reason(tmp_
     assert "reason" in verify(wheel, "--level", "load", cwd=tmp_path, status=2).stderr
     write_keys(tmp_path, verify={"waive_load": [{"library": glob, "reason": "only gdb loads it"}]})
     check = verify(wheel, "--level", "load", cwd=tmp_path).check("libraries load")
-    assert "1 waived" in check["summary"] and "only gdb loads it" in check["findings"][0]["message"]
+    assert "waived: pkg/libplugin.so (only gdb loads it)" in check["summary"] and not check["findings"]

@@ -1,8 +1,9 @@
-#include "core/check/dependencies.h"
+#include "core/check/subject.h"
 
 #include "base/lists.h"
 #include "base/text.h"
 #include "core/environment/dependencies.h"
+#include "core/rocm/splitting.h"
 #include "formats/conda_spec.h"
 
 namespace rockpack {
@@ -17,8 +18,31 @@ bool needs_gcc_extras(const PackageFile& file) {
 
 }  // namespace
 
-DependencyFiles find_dependency_files(const StaticSubject& subject, Environment& environment) {
-  const std::vector<const Package*> packages = subject.packages();
+std::vector<const Package*> Subject::packages() const {
+  std::vector<const Package*> all = {package};
+  append(all, siblings);
+  return all;
+}
+
+bool Subject::lacks_device_packages() const {
+  return gpus.empty() && (!split_build_of(*package).empty() || has_code_file(*package));
+}
+
+std::vector<Requirement> Subject::requirements() const {
+  std::vector<Requirement> required = direct_requirements(packages());
+  for (const Dependency& provider : providers)
+    if (provider.kind != Dependency::Kind::sibling) required.push_back({.name = provider.name});
+  return required;
+}
+
+DependencyFiles find_dependency_files(const Subject& subject, Environment& environment) {
+  std::vector<Requirement> wanted = subject.requirements();
+  if (wanted.empty()) return {};
+  SearchPath search = subject.found_in;
+  const SearchPath usual = environment.search_path(subject.package->python, subject.rocm);
+  append(search.site_packages, usual.site_packages);
+  append(search.conda_prefixes, usual.conda_prefixes);
+  search.python = usual.python;
   // These hold only what the checks allow in any case: the Python API and the platform's libraries.
   std::vector<std::string> allowed{"libstdcxx", "libstdcxx-ng", "libzlib"};
   if (std::ranges::none_of(subject.package->files, needs_gcc_extras))
@@ -26,12 +50,11 @@ DependencyFiles find_dependency_files(const StaticSubject& subject, Environment&
   const auto adds_nothing = [&](const std::string& name) {
     return is_interpreter_package(name) || matches_any_glob(allowed, name);
   };
-  std::vector<Requirement> wanted = direct_requirements(packages);
   std::erase_if(wanted, [&](const Requirement& requirement) { return adds_nothing(requirement.name); });
   const InstalledDependencies installed =
-      find_dependencies(wanted, packages, subject.package->dependencies, subject.search_path, environment);
+      find_dependencies(wanted, subject.packages(), subject.package->dependencies, search, environment);
 
-  DependencyFiles found{.absent = installed.absent};
+  DependencyFiles found{.search_path = search, .absent = installed.absent};
   std::erase_if(found.absent, adds_nothing);
   for (const InstalledPackage* dependency : installed.found) {
     const fs::path folder = dependency->is_conda() ? "" : subject.package->site_packages;

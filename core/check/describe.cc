@@ -1,0 +1,116 @@
+#include "core/check/describe.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "base/parallel.h"
+#include "base/text.h"
+#include "core/rocm/coverage.h"
+#include "core/rocm/device_code.h"
+#include "core/rocm/libraries.h"
+#include "core/rocm/splitting.h"
+#include "core/stage/names_in_code.h"
+#include "formats/core_metadata.h"
+#include "rpath/symbols.h"
+
+namespace rockpack {
+namespace {
+
+using Owner = Binary::Owner;
+
+bool is_identifier(const std::string& word) {
+  return matches_glob("[A-Za-z_]*", word) && !matches_glob("*[!A-Za-z0-9_]*", word);
+}
+
+std::vector<std::string> commands_of(const Package& package) {
+  std::set<std::string> commands;
+  for (const PackageFile& file : package.files) {
+    if (file.install_path.starts_with("bin/") && file.install_path.rfind('/') == 3)
+      commands.insert(file.install_path.substr(4));
+    if (!file.install_path.ends_with(".dist-info/entry_points.txt") ||
+        std::ranges::count(package.path_in_site_packages(file).value_or(""), '/') != 1)
+      continue;
+    for (const EntryPoint& point : parse_entry_points(file.content.text()))
+      if (point.is_command()) commands.insert(point.name);
+  }
+  return {commands.begin(), commands.end()};
+}
+
+bool links_to_gpu_library(const Binary& binary) {
+  const auto is_one = [](const std::string& name) { return is_gpu_library(fs::path(name).filename()); };
+  return is_one(binary.library_name()) || std::ranges::any_of(binary.elf->needed, is_one);
+}
+
+bool opens_gpu_library(const Package& package) {
+  std::atomic<bool> opens = false;
+  parallel_for(package.files.size(), [&](size_t i) {
+    const PackageFile& file = package.files[i];
+    if (opens || !file.link_target.empty()) return;
+    const NamesInCode names =
+        library_names_in(file.install_path, file.content, file.elf.get(), file.executable);
+    if (std::ranges::any_of(names.bare, is_gpu_library) || std::ranges::any_of(names.other, is_gpu_library))
+      opens = true;
+  });
+  return opens;
+}
+
+GpuRoute find_gpu_route(const SimulatedInstall& install) {
+  for (const Package* package : install.subject.packages())
+    if (has_kernels(*package)) return GpuRoute::device_code;
+  // A package that names GPUs and has no kernels counts on some, even where no link shows whose they are.
+  const bool names_gpus = !install.subject.gpus.empty();
+  GpuRoute route = GpuRoute::none;
+  for (const Binary& binary : install.binaries()) {
+    const bool counts = binary.is_shipped() || install.is_mapped(binary) || names_gpus;
+    if (!counts || binary.owner == Owner::platform) continue;
+    const bool may_have_kernels = route == GpuRoute::none && !binary.is_shipped();
+    if (!links_to_gpu_library(binary) &&
+        !(may_have_kernels && read_device_code(binary.name, binary.content, binary.elf.get(), install.rules)))
+      continue;
+    route = std::max(route, binary.owner == Owner::dependency ? GpuRoute::dependency
+                            : binary.owner == Owner::external ? GpuRoute::host_library
+                                                              : GpuRoute::link);
+  }
+  for (const Scope& scope : install.scopes())
+    for (const std::string& name : scope.unseen)
+      if (names_gpus && install.is_external(name) && !matches_any_glob(install.rules.host_libraries, name))
+        route = std::max(route, GpuRoute::host_library);
+  if (route != GpuRoute::none) return route;
+  return opens_gpu_library(install.package) ? GpuRoute::opened_name : GpuRoute::none;
+}
+
+// An extension module is a library that Python can start. None for any other file.
+std::optional<std::string> module_name(const PackageFile& file, const Package& package) {
+  if (!file.elf || file.elf->kind != ElfKind::shared_library || !file.install_path.ends_with(".so") ||
+      package.python.kind == PythonAbi::Kind::none ||
+      !has_module_entry_point(file.content, file.archive_path))
+    return std::nullopt;
+  std::vector<std::string> parts = split(package.path_in_site_packages(file).value_or(""), "/");
+  if (parts.empty()) return "";
+  const std::string suffix = parts.back().substr(parts.back().find('.'));
+  parts.back().resize(parts.back().size() - suffix.size());
+  if (!is_interpreter_suffix(suffix) || !std::ranges::all_of(parts, is_identifier)) return "";
+  // A package's own extension module is PKG/__init__.so.
+  if (parts.size() > 1 && parts.back() == "__init__") parts.pop_back();
+  return has_module_entry_point(file.content, file.archive_path, parts.back()) ? join(parts, ".") : "";
+}
+
+}  // namespace
+
+std::unique_ptr<const SimulatedInstall> describe(Subject subject, Environment& environment) {
+  DependencyFiles dependencies = find_dependency_files(subject, environment);
+  PackageFacts facts{.commands = commands_of(*subject.package),
+                     .targets = covered_targets(*subject.package, *subject.terms)};
+  const std::vector<PackageFile>& files = subject.package->files;
+  std::vector<std::optional<std::string>> names(files.size());
+  parallel_for(files.size(), [&](size_t i) { names[i] = module_name(files[i], *subject.package); });
+  for (size_t i = 0; i < files.size(); ++i)
+    if (names[i]) facts.modules[files[i].archive_path] = *names[i];
+
+  auto install = std::make_unique<SimulatedInstall>(std::move(subject), std::move(dependencies));
+  facts.gpu_route = find_gpu_route(*install);
+  install->facts = std::move(facts);
+  return install;
+}
+
+}  // namespace rockpack

@@ -1,0 +1,24 @@
+// Brings what an earlier release stored up to date as it is read, so that no other code has to know of it.
+// Stored files are never rewritten, since most are signed.
+#pragma once
+
+#include "core/dist/evidence_search.h"
+#include "formats/json_fwd.h"
+
+namespace rockpack {
+
+inline constexpr int record_schema = 2;
+inline constexpr int evidence_schema = 3;
+
+// Each takes a document of any schema up to the newest. Keys that were only added need no upgrade, since
+// readers give a missing one its default.
+void upgrade_record(Json& record);
+void upgrade_evidence(Json& evidence);
+void upgrade_listing(Json& listing);
+// The part of a statement that is rockpack's own.
+void upgrade_release(Json& release);
+
+// Works out the siblings of a dist's runs that name none.
+void upgrade_runs(std::vector<FoundEvidence>& found, const Manifest& manifest);
+
+}  // namespace rockpack

@@ -1,0 +1,33 @@
+// What a package's files and requirements say of it. `describe` in core/check finds these for every command.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace rockpack {
+
+// How a package reaches a GPU. If it has several ways, the last of this list counts.
+enum class GpuRoute {
+  none,
+  opened_name,   // Its code names a GPU library, which it may open at run time.
+  dependency,    // A package that it requires has the kernels.
+  host_library,  // A library that is left to the host has them.
+  link,          // It holds a GPU library, or links to one.
+  device_code,   // It holds kernels, in a library or as loose code objects.
+};
+
+// As records store them, in the order of the enum.
+inline const std::vector<std::string> gpu_route_names = {"none",         "opened name", "dependency",
+                                                         "host library", "link",        "device code"};
+
+struct PackageFacts {
+  // For each extension module's path in the archive, the name that Python imports it by, such as pkg._core.
+  // That is empty for one that can be loaded only by its path, such as _core.rocm6.so.
+  std::map<std::string, std::string> modules;
+  std::vector<std::string> commands;
+  GpuRoute gpu_route = GpuRoute::none;
+  std::vector<std::string> targets;  // The GPUs that all of its device code covers.
+};
+
+}  // namespace rockpack

@@ -1,0 +1,83 @@
+#include "core/verify/host_libraries.h"
+
+#include <algorithm>
+
+#include "base/lists.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "core/environment/machine.h"
+#include "core/rocm/libraries.h"
+
+namespace rockpack {
+namespace {
+
+// The globs cover libraries that are opened by name. Those that are NEEDED are added by name, to be looked
+// for. As in a build, the package's own copy of a library comes first.
+void add_configured(const PackageConfig& configured, const Package& package, const Rules& rules,
+                    std::vector<External>& externals) {
+  std::set<std::string> held;
+  std::set<std::string> needed;
+  for (const PackageFile& file : package.files) {
+    if (!file.elf) continue;
+    held.insert({file.elf->soname, fs::path(file.install_path).filename()});
+    needed.insert(file.elf->needed.begin(), file.elf->needed.end());
+  }
+  for (const std::string& glob : configured.exclude)
+    if (std::ranges::none_of(held, [&](const std::string& name) { return matches_glob(glob, name); }))
+      externals.push_back({glob, "excluded"});
+  for (const std::string& name : needed) {
+    if (held.contains(name) || std::ranges::count(externals, name, &External::name) > 0) continue;
+    if (matches_any_glob(configured.exclude, name)) {
+      externals.push_back({name, "excluded"});
+    } else if (configured.runtime == RuntimeMode::system && is_rocm_library(name, rules)) {
+      externals.push_back({name, "system runtime"});
+    }
+  }
+}
+
+bool has_rpath_to(const fs::path& folder, const std::vector<Installation>& packages) {
+  for (const Installation& package : packages) {
+    for (const PackageFile& file : package.files) {
+      if (!file.elf) continue;
+      for (const std::string& each : split(file.elf->search_path(), ":"))
+        if (std::error_code absent; fs::equivalent(each, folder, absent)) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+HostLibraries find_host_libraries(const ArtifactRecord& record, const InstalledPackages& installed,
+                                  const Config& config) {
+  HostLibraries host{.externals = installed.externals};
+  if (!record.terms)
+    add_configured(config.package_for(record.file_name()), installed.packages.back(), config.rules,
+                   host.externals);
+
+  // The static checks may read any copy. The probes get only what the user's loader would give them.
+  std::vector<fs::path> users_folders;
+  for (const std::string& folder : split(environment_variable("LD_LIBRARY_PATH"), ":;"))
+    users_folders.push_back(fs::absolute(folder));
+  std::vector<fs::path> folders = users_folders;
+  for (const fs::path& tree : {config.rocm, fs::path(environment_variable("ROCM_PATH"))})
+    if (!tree.empty()) folders.push_back(fs::absolute(tree) / "lib");
+  for (External& external : host.externals) {
+    const fs::path by_default = find_system_library(external.name);
+    const auto folder =
+        std::ranges::find_if(folders, [&](const fs::path& each) { return fs::exists(each / external.name); });
+    external.found_at = by_default;
+    if (folder == folders.end() ||
+        (!by_default.empty() && fs::equivalent(by_default, *folder / external.name)))
+      continue;
+    external.found_at = *folder / external.name;
+    if (std::ranges::count(users_folders, *folder) > 0) {
+      add_once(host.library_path, *folder);
+    } else if (!has_rpath_to(*folder, installed.packages)) {
+      host.out_of_reach.push_back(external);
+    }
+  }
+  return host;
+}
+
+}  // namespace rockpack

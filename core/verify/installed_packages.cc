@@ -1,0 +1,150 @@
+#include "core/verify/installed_packages.h"
+
+#include <algorithm>
+
+#include "base/lists.h"
+#include "core/dist/dist.h"
+#include "core/rocm/gpus.h"
+#include "core/rocm/native_facts.h"
+#include "core/rocm/splitting.h"
+
+namespace rockpack {
+namespace {
+
+class Installer {
+ public:
+  Installer(const Manifest& manifest, ArtifactId id, const InstallTarget& target, const Formats& formats,
+            const Rules& rules)
+      : manifest_(manifest), record_(manifest[id]), target_(target), formats_(formats), rules_(rules) {}
+
+  InstalledPackages run(ArtifactId id) {
+    result_.siblings = manifest_.sibling_digests(id);
+    if (record_.is_in_dist) find_rest_of_dist();
+    install_with_siblings(id);
+    restore_overwritten_files();
+    if (!needs_device_package(record_.split_role)) {
+      install_device_packages();
+      join_device_packages(subject_of(manifest_, id).name);
+    }
+    std::ranges::reverse(result_.packages);
+    return std::move(result_);
+  }
+
+ private:
+  // A package that names no GPU may be tried on any.
+  bool may_run_with(const ArtifactRecord& device) const {
+    return record_.gpus.empty() || std::ranges::any_of(record_.gpus, [&](const std::string& spec) {
+             return std::ranges::any_of(
+                 device.gpus, [&](const std::string& target) { return names_gpu(spec, target, rules_); });
+           });
+  }
+
+  void find_rest_of_dist() {
+    for (const ArtifactId id : manifest_.ids()) {
+      const ArtifactRecord& other = manifest_[id];
+      if (other.root != record_.root || other.format != record_.format || !other.is_in_dist ||
+          !other.has_file() || !other.python.accepts(target_.python) || !fs::exists(archive_path(other)) ||
+          (has_host(other.split_role) && !may_run_with(other)))
+        continue;
+      // A dist may hold several builds of a name.
+      ArtifactId& chosen =
+          result_.rest_of_dist.try_emplace(normalize_project_name(other.name), id).first->second;
+      if (manifest_[chosen].source_version != record_.source_version) chosen = id;
+    }
+  }
+
+  // Besides its siblings, it may require a package that another build put into the dist.
+  void install_with_siblings(ArtifactId id) {
+    std::vector<ArtifactId> wanted = manifest_.all_siblings(id);
+    wanted.insert(wanted.begin(), id);
+    std::vector<std::string> required;
+    for (const ArtifactId next : wanted) {
+      const ArtifactRecord& each = manifest_[next];
+      const std::string name = normalize_project_name(each.name);
+      result_.rest_of_dist.erase(name);
+      if (!names_.insert(name).second) continue;
+      if (!ids_.empty()) result_.siblings[each.file_name()] = each.archive.sha256;
+      ids_.push_back(next);
+      Installation& installed = result_.packages.emplace_back(install_archive(each, target_, formats_));
+      installed.gpus = parse_gpu_specs(each.gpus, each.terms ? each.terms->rules : rules_);
+      read_native_facts(installed, rules_);
+      append(result_.externals, each.externals);
+      append(required, installed.required_names);
+    }
+    for (const std::string& name : required) {
+      const auto other = result_.rest_of_dist.find(normalize_project_name(name));
+      if (other != result_.rest_of_dist.end()) install_with_siblings(other->second);
+    }
+  }
+
+  // The checks compare the files that two packages put at one path, so the one that came first is installed
+  // again, apart from the others.
+  void restore_overwritten_files() {
+    std::set<std::string_view> later;
+    for (size_t i = ids_.size(); ids_.size() > 1 && i-- > 0;) {
+      std::vector<PackageFile>& files = result_.packages[i].files;
+      const fs::path apart = target_.prefix.parent_path() / ("apart-" + std::to_string(i));
+      for (PackageFile& file : files) {
+        if (!later.contains(file.install_path) || !file.link_target.empty()) continue;
+        if (!fs::exists(apart)) install_archive(manifest_[ids_[i]], {apart, target_.python}, formats_);
+        file.content = Content::of_file(apart / file.install_path);
+      }
+      for (const PackageFile& file : files) later.insert(file.install_path);
+    }
+  }
+
+  // A host that it requires only by name comes without them.
+  void install_device_packages() {
+    for (size_t next = 0; next < ids_.size(); ++next) {
+      for (const ArtifactId device : manifest_.device_packages_of(ids_[next]))
+        if (may_run_with(manifest_[device]) && manifest_[device].has_file() &&
+            std::ranges::count(ids_, device) == 0 && fs::exists(archive_path(manifest_[device])))
+          install_with_siblings(device);
+    }
+  }
+
+  void join_device_packages(const std::string& subject) {
+    std::vector<Installation>& packages = result_.packages;
+    const auto named = [&](const std::string& name) -> Installation& {
+      return packages.at(std::ranges::find(ids_, name, [&](ArtifactId id) { return manifest_[id].name; }) -
+                         ids_.begin());
+    };
+    Installation& first = named(subject);
+    for (size_t i = 0; i < ids_.size(); ++i) {
+      const ArtifactRecord& record = manifest_[ids_[i]];
+      if (!has_host(record.split_role)) continue;
+      append(first.problems, packages[i].problems);
+      if (const auto problem = join_device_package(named(record.host), packages[i]))
+        first.problems.push_back(*problem);
+    }
+    if (&first != &packages.front()) std::swap(first, packages.front());
+  }
+
+  const Manifest& manifest_;
+  const ArtifactRecord& record_;
+  const InstallTarget& target_;
+  const Formats& formats_;
+  const Rules& rules_;
+  InstalledPackages result_;
+  std::vector<ArtifactId> ids_;  // In the order of the packages.
+  std::set<std::string> names_;
+};
+
+}  // namespace
+
+const ArtifactRecord& subject_of(const Manifest& manifest, ArtifactId id) {
+  return manifest[manifest[id].split_role == SplitRole::device ? manifest.host_of(id).value_or(id) : id];
+}
+
+Installation install_archive(const ArtifactRecord& record, const InstallTarget& target,
+                             const Formats& formats) {
+  fs::create_directories(target.prefix);
+  return formats.named(record.format).install(archive_path(record), target);
+}
+
+InstalledPackages install_artifact(const Manifest& manifest, ArtifactId id, const InstallTarget& target,
+                                   const Formats& formats, const Rules& rules) {
+  return Installer(manifest, id, target, formats, rules).run(id);
+}
+
+}  // namespace rockpack

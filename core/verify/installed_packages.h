@@ -1,0 +1,27 @@
+// Installs an artifact together with all that it needs from its dist.
+#pragma once
+
+#include "core/model/record.h"
+#include "core/verify/context.h"
+
+namespace rockpack {
+
+struct InstalledPackages {
+  // What it needs from the dist, then the package itself. For a device package that is its host, with the
+  // files of both.
+  std::vector<Installation> packages;
+  Digests siblings;
+  std::vector<External> externals;                 // Those of all their records.
+  std::map<std::string, ArtifactId> rest_of_dist;  // Not installed, by normalized name.
+};
+
+// The record of the package that is tried: the host of a device package, and otherwise the artifact's own.
+const ArtifactRecord& subject_of(const Manifest& manifest, ArtifactId id);
+
+Installation install_archive(const ArtifactRecord& record, const InstallTarget& target,
+                             const Formats& formats);
+// The folder above the prefix is for scratch files.
+InstalledPackages install_artifact(const Manifest& manifest, ArtifactId id, const InstallTarget& target,
+                                   const Formats& formats, const Rules& rules);
+
+}  // namespace rockpack

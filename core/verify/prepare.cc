@@ -1,0 +1,145 @@
+#include "core/verify/prepare.h"
+
+#include <fmt/core.h>
+
+#include "base/lists.h"
+#include "base/text.h"
+#include "core/check/describe.h"
+#include "core/check/device_files.h"
+#include "core/environment/dependencies.h"
+#include "core/rocm/gpus.h"
+
+namespace rockpack {
+namespace {
+
+// Some version has to name site-packages, even with no interpreter.
+PythonVersion version_to_install_for(const PythonAbi& wanted, Environment& environment) {
+  const std::optional<Python> python = environment.pythons().find(wanted);
+  if (python && wanted.accepts(python->version)) return python->version;
+  return wanted.oldest().value_or(PythonVersion{.minor = 12});
+}
+
+void choose_interpreter(Workspace& workspace) {
+  const PythonAbi& wanted = workspace.package().python;
+  const fs::path& chosen = workspace.config().python;
+  Interpreter& interpreter = workspace.interpreter;
+  interpreter.python = workspace.context.environment.pythons().find(wanted);
+  if (interpreter.python && wanted.accepts(interpreter.python->version)) return;
+  const std::string name = wanted.oldest() ? "Python " + wanted.text : "Python";
+  interpreter.why_not = interpreter.python ? fmt::format("it needs {}, and {} is {}", name, chosen.string(),
+                                                         to_string(interpreter.python->version))
+                                           : fmt::format("no {} is on PATH; name one with --python", name);
+}
+
+void make_virtual_environment(Workspace& workspace) {
+  const fs::path& site_packages = workspace.interpreter.site_packages =
+      workspace.prefix / workspace.python()->version.site_packages();
+  if (const std::string& own = workspace.package().site_packages;
+      !own.empty() && workspace.prefix / own != site_packages) {
+    fs::create_directories(workspace.prefix / own);
+    link_tree(workspace.prefix / own, site_packages);
+  }
+  fs::create_directories(site_packages);
+  add_interpreter(*workspace.python(), workspace.prefix);
+}
+
+// Whatever the format, a distribution in a conda environment needs that environment's libraries.
+// Distributions go first, since whole folders take far fewer symlinks.
+void link_dependencies(Workspace& workspace) {
+  const Subject& subject = workspace.described->subject;
+  Environment& environment = workspace.context.environment;
+  std::set<const InstalledPackage*> linked;
+  for (const DependencyKind kind : {DependencyKind::python, DependencyKind::conda}) {
+    for (const InstalledPackage* dependency :
+         find_dependencies(subject.requirements(), subject.packages(), kind,
+                           workspace.described->dependencies.search_path, environment)
+             .found) {
+      if (!linked.insert(dependency).second) continue;
+      workspace.linked.add(*dependency, workspace.prefix, workspace.interpreter.site_packages, environment);
+      workspace.context.reporter.detail(fmt::format("{}: takes {} from {}", workspace.package().name,
+                                                    dependency->identity.name, dependency->root.string()));
+    }
+  }
+}
+
+// One that does not start with nothing installed would make every import fail.
+void try_interpreter(Workspace& workspace) {
+  Interpreter& interpreter = workspace.interpreter;
+  const Python& python = *workspace.python();
+  interpreter.libraries = libraries_from_library_path(python);
+  if (!interpreter.libraries.empty())
+    workspace.host.library_path.push_back(interpreter.library_folder =
+                                              workspace.scratch_path("python-libraries"));
+  for (const fs::path& library : interpreter.libraries)
+    link_tree(library, interpreter.library_folder / library.filename());
+
+  const fs::path empty = workspace.scratch_path("empty-prefix");
+  add_interpreter(python, empty);
+  const ProgramResult result = run_program({.arguments = {empty / "bin/python", "-I", "-B", "-c", "pass"},
+                                            .environment = workspace.clean_environment(),
+                                            .timeout = std::chrono::minutes(2)},
+                                           workspace.context.reporter);
+  if (result.succeeded()) return;
+  const std::vector<std::string> lines = split(result.errors, "\n");
+  interpreter.is_faulty = true;
+  interpreter.why_not = fmt::format("{} {} in an empty environment{}", python.executable.string(),
+                                    describe_ending(result), lines.empty() ? "" : ": " + lines.back());
+}
+
+}  // namespace
+
+void install_and_describe(Workspace& workspace, const Manifest& manifest, ArtifactId id) {
+  const auto& [config, formats, environment, reporter] = workspace.context;
+  const ArtifactRecord& artifact = manifest[id];
+  const ArtifactRecord& record = subject_of(manifest, id);
+  const std::shared_ptr<const Terms> terms =
+      artifact.terms
+          ? artifact.terms
+          : std::make_shared<const Terms>(config.terms_for(config.package_for(record.file_name())));
+  workspace.interpreter.version = version_to_install_for(record.python, environment);
+  workspace.installed = install_artifact(manifest, id, {workspace.prefix, workspace.interpreter.version},
+                                         formats, terms->rules);
+  workspace.host = find_host_libraries(record, workspace.installed, config);
+
+  Subject subject{.package = &workspace.package(),
+                  .terms = terms,
+                  .role = record.role,
+                  .externals = workspace.host.externals,
+                  .providers = record.dependencies,
+                  .rocm = config.rocm,
+                  .archive_problems = workspace.package().problems};
+  if (!needs_device_package(artifact.split_role)) subject.gpus = parse_gpu_specs(artifact.gpus, terms->rules);
+  if (&artifact != &record) append(subject.providers, artifact.dependencies);
+  for (const Installation& package : workspace.installed.packages)
+    if (&package != subject.package) subject.siblings.push_back(&package);
+  workspace.described = describe(std::move(subject), environment);
+}
+
+void make_runnable(Workspace& workspace) {
+  fs::create_directories(workspace.folder.path() / "tmp");
+  workspace.coverage = installed_coverage(*workspace.described);
+  choose_interpreter(workspace);
+  workspace.context.reporter.detail(
+      fmt::format("{}: installed in {}; {}", workspace.package().name, workspace.prefix.string(),
+                  workspace.python() ? "its Python is " + workspace.python()->executable.string()
+                                     : workspace.interpreter.why_not));
+  if (workspace.python()) make_virtual_environment(workspace);
+  link_dependencies(workspace);
+  if (workspace.python()) try_interpreter(workspace);
+}
+
+void add_for_tests(Workspace& workspace, const Manifest& manifest, bool with_rest_of_dist) {
+  if (const Python* python = workspace.python())
+    write_file(workspace.interpreter.site_packages / "zz-rockpack-tests.pth",
+               join({python->site_folders.begin(), python->site_folders.end()}, "\n"));
+  if (!with_rest_of_dist || workspace.installed.rest_of_dist.empty()) return;
+  // They are installed apart, or their files could go through our symlinks into the user's environment.
+  // Each side is then symlinked into the other.
+  const fs::path others = workspace.scratch_path("prefix");
+  for (const auto& [name, id] : workspace.installed.rest_of_dist)
+    install_archive(manifest[id], {others, workspace.interpreter.version}, workspace.context.formats);
+  link_tree(workspace.prefix, others);
+  link_tree(others, workspace.prefix);
+}
+
+}  // namespace rockpack
