@@ -15,6 +15,12 @@ const unsigned char* raw(std::string_view bytes) {
   return reinterpret_cast<const unsigned char*>(bytes.data());
 }
 
+std::string digest_of(const Content& content, Hasher::Algorithm algorithm) {
+  Hasher hasher(algorithm);
+  content.for_each_block([&](std::string_view block) { hasher.update(block); });
+  return hasher.finish();
+}
+
 }  // namespace
 
 Hasher::Hasher(Algorithm algorithm) : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
@@ -39,11 +45,9 @@ std::string sha256(std::string_view bytes) {
   return hasher.finish();
 }
 
-std::string sha256(const Content& content) {
-  Hasher hasher;
-  content.for_each_block([&](std::string_view block) { hasher.update(block); });
-  return hasher.finish();
-}
+std::string sha256(const Content& content) { return digest_of(content, Hasher::Algorithm::sha256); }
+
+std::string md5(const Content& content) { return digest_of(content, Hasher::Algorithm::md5); }
 
 bool same_bytes(const Content& one, const Content& other) {
   return one.size() == other.size() && sha256(one) == sha256(other);

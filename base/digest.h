@@ -26,6 +26,7 @@ class Hasher {
 // Raw digests.
 std::string sha256(std::string_view bytes);
 std::string sha256(const Content& content);
+std::string md5(const Content& content);
 
 bool same_bytes(const Content& one, const Content& other);
 

@@ -4,6 +4,8 @@
 #include <cerrno>
 #include <system_error>
 
+#include "base/interrupt.h"
+
 namespace rockpack {
 namespace {
 
@@ -41,6 +43,16 @@ Error::Error(std::vector<Diagnostic> diagnostics, ExitCode code)
 void throw_system_error(const std::string& action) {
   const int cause = errno;
   throw Error(action + ": " + std::generic_category().message(cause));
+}
+
+bool succeeds(const std::function<void()>& action) {
+  try {
+    action();
+    return true;
+  } catch (const Error&) {
+    throw_if_interrupted();
+    return false;
+  }
 }
 
 void Diagnostics::error(Diagnostic diagnostic) {

@@ -2,6 +2,7 @@
 // that one run reports all those of a phase.
 #pragma once
 
+#include <functional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -42,6 +43,9 @@ class Error : public std::runtime_error {
 
 // Throws "<action>: <the text of errno>".
 [[noreturn]] void throw_system_error(const std::string& action);
+
+// Whether it threw no Error. An interrupt is passed on.
+bool succeeds(const std::function<void()>& action);
 
 class Diagnostics {
  public:

@@ -13,6 +13,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <thread>
 
 namespace rockpack {
 namespace {
@@ -92,6 +93,14 @@ void parallel_for(size_t count, const std::function<void(size_t)>& work) {
       group.run([&] { loop.work_from(loop.claim()); });
     group.run_and_wait([&] { loop.work_from(first); });
   });
+  loop.throw_failure();
+}
+
+void for_on_own_threads(size_t count, size_t threads, const std::function<void(size_t)>& work) {
+  Loop loop(count, work);
+  std::vector<std::jthread> running(std::min(threads, count));
+  for (std::jthread& thread : running) thread = std::jthread([&] { loop.work_from(loop.claim()); });
+  running.clear();
   loop.throw_failure();
 }
 

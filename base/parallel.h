@@ -13,6 +13,9 @@ unsigned job_count();
 // Calls `work` for 0 to count-1 on all threads, and throws the failure of the lowest index.
 void parallel_for(size_t count, const std::function<void(size_t)>& work);
 
+// The same on threads that are made for it, for work that waits rather than computes.
+void for_on_own_threads(size_t count, size_t threads, const std::function<void(size_t)>& work);
+
 struct PipelineStage {
   bool ordered = false;  // It takes one item at a time, in order. Otherwise it takes many at once.
   std::function<void(size_t item)> work;

@@ -10,8 +10,6 @@
 #include "base/cache.h"
 #include "base/cache_layout.h"
 #include "base/digest.h"
-#include "base/error.h"
-#include "base/interrupt.h"
 #include "formats/fingerprint.h"
 
 namespace rockpack {
@@ -26,16 +24,6 @@ std::string seal(const fs::path& path, const std::string& facts) {
 }
 
 }  // namespace
-
-bool succeeds(const std::function<void()>& action) {
-  try {
-    action();
-    return true;
-  } catch (const Error&) {
-    throw_if_interrupted();
-    return false;
-  }
-}
 
 std::optional<std::string> read_sealed_facts(const fs::path& path, uint64_t size) {
   // A miss is common, and costs far less this way than as an exception.

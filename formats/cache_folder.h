@@ -7,6 +7,7 @@
 #include <optional>
 #include <unordered_set>
 
+#include "base/error.h"
 #include "base/file.h"
 #include "formats/write_settings.h"
 
@@ -62,8 +63,5 @@ class CacheFolder {
 
 // The last `size` bytes before an entry's seal. None if it is missing or they are not what was sealed.
 std::optional<std::string> read_sealed_facts(const fs::path& path, uint64_t size);
-
-// Whether it threw no Error.
-bool succeeds(const std::function<void()>& action);
 
 }  // namespace rockpack

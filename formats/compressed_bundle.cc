@@ -17,6 +17,7 @@
 #include "base/little_endian.h"
 #include "formats/spool.h"
 #include "formats/zstd_contexts.h"
+#include "formats/zstd_stream.h"
 
 namespace rockpack {
 namespace {
@@ -30,9 +31,7 @@ size_t size_width(int version) { return version == 3 ? 8 : 4; }
 size_t header_size(int version) { return 16 + size_width(version) * (version == 1 ? 1 : 2); }
 
 // The compressors also pass the plain bytes to `see`, so that the hash needs no second pass.
-using SeeBlock = std::function<void(std::string_view)>;
-
-void compress_with_zstd(const Content& plain, uint64_t reach, const SeeBlock& see, const SeeBlock& write) {
+void compress_with_zstd(const Content& plain, uint64_t reach, const ByteSink& see, const ByteSink& write) {
   const Borrowed<ZSTD_CCtx> context = borrow_zstd_compressor();
   // Clang does this too, because kernels are alike but far apart.
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_enableLongDistanceMatching, 1);
@@ -41,25 +40,14 @@ void compress_with_zstd(const Content& plain, uint64_t reach, const SeeBlock& se
       std::clamp(static_cast<int>(std::bit_width(reach)), least_window_log, most_window_log));
   ZSTD_CCtx_setPledgedSrcSize(context.get(), plain.size());
   std::string block(block_size, '\0');
-  const auto feed = [&](std::string_view bytes, ZSTD_EndDirective directive) {
-    ZSTD_inBuffer from{bytes.data(), bytes.size(), 0};
-    size_t left = 0;
-    do {
-      ZSTD_outBuffer to{block.data(), block.size(), 0};
-      left = ZSTD_compressStream2(context.get(), &to, &from, directive);
-      if (ZSTD_isError(left))
-        throw Error(fmt::format("cannot compress a bundle: {}", ZSTD_getErrorName(left)));
-      if (to.pos > 0) write({block.data(), to.pos});
-    } while (directive == ZSTD_e_end ? left > 0 : from.pos < from.size);
-  };
   plain.for_each_block([&](std::string_view bytes) {
     see(bytes);
-    feed(bytes, ZSTD_e_continue);
+    feed_zstd(*context, bytes, false, block, write);
   });
-  feed({}, ZSTD_e_end);
+  feed_zstd(*context, {}, true, block, write);
 }
 
-void compress_with_zlib(const Content& plain, const SeeBlock& see, const SeeBlock& write) {
+void compress_with_zlib(const Content& plain, const ByteSink& see, const ByteSink& write) {
   z_stream stream{};
   if (deflateInit(&stream, Z_DEFAULT_COMPRESSION) != Z_OK) throw std::bad_alloc();
   const std::unique_ptr<z_stream, int (*)(z_stream*)> ender(&stream, deflateEnd);
@@ -123,8 +111,8 @@ std::string describe_bundle_compression() {
 Content compress_bundle(const Content& plain, BundleCompression compression, uint64_t reach, Spool& spool) {
   Hasher md5(Hasher::Algorithm::md5);
   Content body;
-  const SeeBlock hash = [&](std::string_view bytes) { md5.update(bytes); };
-  const SeeBlock write = [&](std::string_view bytes) { body.append(spool.add(bytes)); };
+  const ByteSink hash = [&](std::string_view bytes) { md5.update(bytes); };
+  const ByteSink write = [&](std::string_view bytes) { body.append(spool.add(bytes)); };
   if (compression.method == StreamMethod::zstd) {
     compress_with_zstd(plain, reach, hash, write);
   } else {

@@ -24,7 +24,4 @@ struct ArchiveDigests {
   std::string md5;  // Empty unless it was asked for.
 };
 
-// For an archive that ZipWriter did not write.
-ArchiveDigests digest_archive(const Content& archive, bool with_md5);
-
 }  // namespace rockpack

@@ -47,18 +47,18 @@ ZstdStream::ZstdStream(Compression compression, uint64_t expected_size, ByteSink
   set(ZSTD_c_jobSize, job_size);
 }
 
-void ZstdStream::write(std::string_view bytes) { pump(bytes, false); }
+void ZstdStream::write(std::string_view bytes) { feed_zstd(*context_, bytes, false, buffer_, sink_); }
 
-void ZstdStream::finish() { pump({}, true); }
+void ZstdStream::finish() { feed_zstd(*context_, {}, true, buffer_, sink_); }
 
-void ZstdStream::pump(std::string_view bytes, bool is_end) {
+void feed_zstd(ZSTD_CCtx& context, std::string_view bytes, bool is_end, std::span<char> buffer,
+               const ByteSink& sink) {
   ZSTD_inBuffer input{bytes.data(), bytes.size(), 0};
   size_t left = 0;
   do {
-    ZSTD_outBuffer output{buffer_.data(), buffer_.size(), 0};
-    left =
-        checked(ZSTD_compressStream2(context_.get(), &output, &input, is_end ? ZSTD_e_end : ZSTD_e_continue));
-    if (output.pos != 0) sink_({buffer_.data(), output.pos});
+    ZSTD_outBuffer output{buffer.data(), buffer.size(), 0};
+    left = checked(ZSTD_compressStream2(&context, &output, &input, is_end ? ZSTD_e_end : ZSTD_e_continue));
+    if (output.pos != 0) sink({buffer.data(), output.pos});
   } while (is_end ? left != 0 : input.pos < input.size);
 }
 

@@ -18,11 +18,13 @@ class ZstdStream {
   void finish();
 
  private:
-  void pump(std::string_view bytes, bool is_end);
-
   std::unique_ptr<ZSTD_CCtx_s, size_t (*)(ZSTD_CCtx_s*)> context_;
   ByteSink sink_;
   std::string buffer_;
 };
+
+// Compresses more of a frame or ends it, and passes what comes out through `buffer` to `sink`.
+void feed_zstd(ZSTD_CCtx_s& context, std::string_view bytes, bool is_end, std::span<char> buffer,
+               const ByteSink& sink);
 
 }  // namespace rockpack

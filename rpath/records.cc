@@ -1,5 +1,4 @@
-// The one file that sees LLVM's libObject. LLVM wants a file as one buffer, and ours may be gigabytes inside
-// a zip, so it is shown an excerpt: the header, directly followed by the table that it is asked about.
+// The one file that sees LLVM's layouts of ELF's records, which cover each word size and byte order.
 #include "rpath/records.h"
 
 #include <llvm/Object/ELF.h>
@@ -110,70 +109,33 @@ struct Fields<Layout, Relocation> {
   }
 };
 
-template <class Record, class Raw>
-std::vector<Record> decode_all(Encoding encoding, llvm::ArrayRef<Raw> table) {
-  return Codec<Record>::decode(encoding,
-                               {reinterpret_cast<const char*>(table.data()), table.size() * sizeof(Raw)});
+// `stated_size` is what the header says of one record.
+template <class Record>
+std::vector<Record> read_table(const Content& content, Encoding encoding, uint64_t offset, uint64_t count,
+                               uint64_t stated_size, const std::string& what, const std::string& file) {
+  const uint64_t size = Codec<Record>::size(encoding);
+  if (!Range{0, content.size()}.holds({offset, count * size}))
+    throw_corrupt(file, "it ends before the end of " + what);
+  if (stated_size != size)
+    throw_corrupt(file, what + " claim a size of " + std::to_string(stated_size) + " bytes each");
+  return Codec<Record>::decode(encoding, content.read(offset, count * size));
 }
 
-template <class Layout>
-class TableReader {
- public:
-  TableReader(const Content& content, const std::string& file, Encoding encoding)
-      : content_(content), file_(file), encoding_(encoding) {}
-
-  Tables read() const {
-    const std::string start = bytes(0, sizeof(typename Layout::Ehdr), "its header");
-    Tables tables{encoding_, Codec<Header>::decode(encoding_, start).front()};
-    if (tables.header.segment_count > 0) tables.segments = segments(tables.header);
-    if (tables.header.sections_offset > 0) tables.sections = sections(tables.header);
-    return tables;
-  }
-
- private:
-  std::vector<Segment> segments(Header header) const {
-    const std::string table = bytes(
-        header.segments_offset, header.segment_count * sizeof(typename Layout::Phdr), "its program headers");
-    header.segments_offset = sizeof(typename Layout::Ehdr);
-    const std::string excerpt = Codec<Header>::encode(encoding_, {header}) + table;
-    return decode_all<Segment>(encoding_,
-                               take(take(object::ELFFile<Layout>::create(excerpt)).program_headers()));
-  }
-
-  std::vector<SectionHeader> sections(Header header) const {
-    constexpr uint64_t entry_size = sizeof(typename Layout::Shdr);
-    uint64_t count = header.section_count;
-    if (count == 0) {  // A count too big for the header is kept in the first entry.
-      const std::string first = bytes(header.sections_offset, entry_size, "its section headers");
-      count = std::max<uint64_t>(1, Codec<SectionHeader>::decode(encoding_, first).front().size);
-    }
-    if (count > most_sections) throw_corrupt(file_, "it claims " + std::to_string(count) + " sections");
-    const std::string table = bytes(header.sections_offset, count * entry_size, "its section headers");
-    header.sections_offset = sizeof(typename Layout::Ehdr);
-    const std::string excerpt = Codec<Header>::encode(encoding_, {header}) + table;
-    std::vector<SectionHeader> sections =
-        decode_all<SectionHeader>(encoding_, take(take(object::ELFFile<Layout>::create(excerpt)).sections()));
-    // The first entry is no section, and tools leave anything in it. Its link may be the index of the names.
-    if (!sections.empty()) sections.front() = {.link = sections.front().link};
-    return sections;
-  }
-
-  std::string bytes(uint64_t offset, uint64_t size, const std::string& what) const {
-    if (!Range{0, content_.size()}.holds({offset, size}))
-      throw_corrupt(file_, "it ends before the end of " + what);
-    return content_.read(offset, size);
-  }
-
-  template <class Value>
-  Value take(llvm::Expected<Value> result) const {
-    if (!result) throw_corrupt(file_, llvm::toString(result.takeError()));
-    return std::move(*result);
-  }
-
-  const Content& content_;
-  const std::string& file_;
-  Encoding encoding_;
-};
+std::vector<SectionHeader> read_section_headers(const Content& content, const Tables& tables,
+                                                const std::string& file) {
+  const Header& header = tables.header;
+  const auto first = [&](uint64_t count) {
+    return read_table<SectionHeader>(content, tables.encoding, header.sections_offset, count,
+                                     header.section_size, "its section headers", file);
+  };
+  // A count too big for the header is kept in the first entry.
+  const uint64_t count = header.section_count != 0 ? header.section_count : first(1).front().size;
+  if (count > most_sections) throw_corrupt(file, "it claims " + std::to_string(count) + " sections");
+  std::vector<SectionHeader> sections = first(count);
+  // The first entry is no section, and tools leave anything in it. Its link may be the index of the names.
+  if (!sections.empty()) sections.front() = {.link = sections.front().link};
+  return sections;
+}
 
 }  // namespace
 
@@ -239,8 +201,14 @@ Tables read_tables(const Content& content, const std::string& file) {
   if (byte_order != ELFDATA2LSB && byte_order != ELFDATA2MSB)
     throw_corrupt(file, "it has no known byte order");
   const Encoding encoding{word_size == ELFCLASS64, byte_order == ELFDATA2LSB};
-  return with_layout(
-      encoding, [&]<class Layout>(Layout) { return TableReader<Layout>(content, file, encoding).read(); });
+  const uint64_t size = Codec<Header>::size(encoding);
+  const Header header = read_table<Header>(content, encoding, 0, 1, size, "its header", file).front();
+  Tables tables{encoding, header};
+  if (header.segment_count > 0)
+    tables.segments = read_table<Segment>(content, encoding, header.segments_offset, header.segment_count,
+                                          header.segment_size, "its program headers", file);
+  if (header.sections_offset > 0) tables.sections = read_section_headers(content, tables, file);
+  return tables;
 }
 
 void throw_corrupt(const std::string& file, const std::string& fault) {

@@ -210,13 +210,12 @@ ArchiveInfo commit_artifact(rockpack_call& call, const fs::path& path, const Pla
     return archive.finished && &*archive.finished == call.artifact;
   });
   const bool is_whole = whole != call.archives.end();
-  const ArchiveDigests digests =
-      is_whole && whole->zip ? whole->digests : digest_archive(*call.artifact, false);
+  const std::string digest = is_whole && whole->zip ? whole->digests.sha256 : sha256(*call.artifact);
   std::optional<OutputFile> copy;
   if (!is_whole) copy.emplace(call.artifact_path).append(*call.artifact);
 
   const ArchiveInfo archive{
-      .sha256 = to_hex(digests.sha256), .size = digests.size, .index_record = call.index_record};
+      .sha256 = to_hex(digest), .size = call.artifact->size(), .index_record = call.index_record};
   const auto rename = [&] {
     (is_whole ? whole->output : *copy).commit();
     // A restamp learns the archive's name last.

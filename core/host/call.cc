@@ -123,9 +123,7 @@ rockpack_string content_digest(rockpack_call& call, const rockpack_content* hand
     const std::string& known = kind == ROCKPACK_MD5 ? archive.digests.md5 : archive.digests.sha256;
     if (!known.empty() && &*archive.finished == &content) return view(known);
   }
-  Hasher hasher(kind == ROCKPACK_MD5 ? Hasher::Algorithm::md5 : Hasher::Algorithm::sha256);
-  content.for_each_block([&](std::string_view block) { hasher.update(block); });
-  return view(call.arena.keep(hasher.finish()));
+  return view(call.arena.keep(kind == ROCKPACK_MD5 ? md5(content) : sha256(content)));
 }
 
 const rockpack_symbols* list_imports(rockpack_call& call, const rockpack_content* elf, rockpack_string name) {

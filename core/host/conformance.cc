@@ -116,7 +116,7 @@ class Trial {
                                                      {"is only text", "This is no archive.\n"}};
     for (const auto& [fault, bytes] : damaged) {
       write_file(built.archive, bytes);
-      require(fails([&] { install(built.archive); }),
+      require(!succeeds([&] { install(built.archive); }),
               fmt::format("an archive that {} installs with no error", fault));
     }
   }
@@ -128,7 +128,7 @@ class Trial {
     graph[graph[sample_package].files.front()].content = Content::of_file(source);
     const Plan plan = plan_of(std::move(graph));
     fs::remove(source);
-    require(fails([&] { format_.write(plan, folder_ / "dist", {}); }),
+    require(!succeeds([&] { format_.write(plan, folder_ / "dist", {}); }),
             "it wrote a package without one of its files");
   }
 
@@ -171,15 +171,6 @@ class Trial {
     ArchiveInfo written;
     fs::path archive;
   };
-
-  static bool fails(const std::function<void()>& work) {
-    try {
-      work();
-      return false;
-    } catch (const Error&) {
-      return true;
-    }
-  }
 
   Plan plan_of(PackageGraph graph) const {
     const auto variant = std::make_shared<const Variant>(graphs_.emplace_back(std::move(graph)));

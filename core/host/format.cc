@@ -107,12 +107,6 @@ const FormatInfo& Format::info() const { return state_->info; }
 
 Plan Format::plan(const std::shared_ptr<const Variant>& variant, PackageId package,
                   const std::vector<const Plan*>& siblings, Diagnostics& diagnostics) const {
-  const PackageConfig& config = variant->graph()[package].config;
-  if (const auto options = config.options.find(info().name); options != config.options.end()) {
-    Diagnostics mistakes;
-    check_options(options->second, mistakes);
-    mistakes.throw_if_errors(ExitCode::usage);
-  }
   rockpack_call call;
   call.variant = variant.get();
   call.planned = package;
@@ -133,7 +127,7 @@ Plan Format::plan(const std::shared_ptr<const Variant>& variant, PackageId packa
     refused |= is_error;
   }
   // After a user's mistake a plugin may stop anywhere, so what it leaves is no plan.
-  if (refused) return {{.format = info().name, .name = config.name}};
+  if (refused) return {{.format = info().name, .name = variant->graph()[package].config.name}};
   Plan plan = state_->take_package(call);
   plan.variant = variant;
   plan.package = package;

@@ -58,8 +58,6 @@ class Format {
   Format(const rockpack_plugin* plugin, const std::string& origin);
 
   const FormatInfo& info() const;
-  // Reports unknown names, with the nearest spelling, and values that their specs do not allow.
-  void check_options(const FormatOptions& options, Diagnostics& diagnostics) const;
 
   // The layout alone: ELF files are not edited yet. `siblings` are the plans, in this format, of the packages
   // of the build that it needs.

@@ -1,61 +1,13 @@
-// Finding formats, and checking what users ask of them.
+// Finding formats. Their options are checked as the config is read.
 #include <dlfcn.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/text.h"
 #include "core/host/format.h"
 
 namespace rockpack {
-namespace {
-
-std::string suggest(const std::string& word, const std::vector<std::string>& known, std::string_view what) {
-  const std::string nearest = nearest_spelling(word, known);
-  if (!nearest.empty()) return fmt::format("did you mean '{}'?", nearest);
-  return known.empty() ? fmt::format("it has no {}", what)
-                       : fmt::format("the {} are {}", what, join(known, ", "));
-}
-
-bool is_integer(const std::string& text) {
-  int64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size();
-}
-
-void check_values(const OptionSpec& spec, const std::vector<std::string>& values, const std::string& subject,
-                  Diagnostics& diagnostics) {
-  if (spec.type != OptionSpec::Type::list && values.size() != 1) {
-    return diagnostics.error({subject + " takes one value, not a list"});
-  }
-  for (const std::string& value : values) {
-    if (spec.type == OptionSpec::Type::boolean && value != "true" && value != "false") {
-      diagnostics.error({fmt::format("{} is true or false, not '{}'", subject, value)});
-    } else if (spec.type == OptionSpec::Type::integer && !is_integer(value)) {
-      diagnostics.error({fmt::format("{} is a whole number, not '{}'", subject, value)});
-    } else if (!spec.choices.empty() && std::ranges::count(spec.choices, value) == 0) {
-      diagnostics.error({.message = fmt::format("{} cannot be '{}'", subject, value),
-                         .help = suggest(value, spec.choices, "choices")});
-    }
-  }
-}
-
-}  // namespace
-
-void Format::check_options(const FormatOptions& options, Diagnostics& diagnostics) const {
-  std::vector<std::string> names;
-  for (const OptionSpec& spec : info().options) names.push_back(spec.name);
-  for (const auto& [name, values] : options) {
-    const auto spec = std::ranges::find(info().options, name, &OptionSpec::name);
-    if (spec == info().options.end()) {
-      diagnostics.error({.message = fmt::format("the {} format has no option '{}'", info().name, name),
-                         .help = suggest(name, names, "options")});
-    } else {
-      check_values(*spec, values, fmt::format("the {} option '{}'", info().name, name), diagnostics);
-    }
-  }
-}
 
 void Formats::add(Format format) {
   const auto same = std::ranges::find_if(

@@ -7,7 +7,6 @@
 #include "base/file_lock.h"
 #include "base/leftovers.h"
 #include "base/text.h"
-#include "core/store/download.h"
 #include "core/store/store.h"
 
 namespace rockpack {
@@ -36,10 +35,10 @@ class FolderStore : public Store {
     return read_file(folder_ / key);
   }
 
-  Fetched fetch(const std::string& key, uint64_t size_limit, const fs::path& save_as) const override {
-    Download download(url(key), size_limit, save_as);
-    Content::of_file(folder_ / key).for_each_block(download.sink().append);
-    return download.finish(key, "");
+  std::string receive(const std::string& key, const BodySink& sink) const override {
+    sink.restart();
+    Content::of_file(folder_ / key).for_each_block(sink.append);
+    return "";
   }
 
   void check_writable() const override {

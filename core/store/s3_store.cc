@@ -5,7 +5,6 @@
 #include "base/dates.h"
 #include "base/digest.h"
 #include "base/text.h"
-#include "core/store/download.h"
 #include "core/store/s3_client.h"
 #include "core/store/s3_multipart.h"
 #include "core/store/store.h"
@@ -25,9 +24,7 @@ bool is_missing(const HttpReply& reply) {
 
 // A bucket with Object Lock takes no PUT without a checksum.
 S3Request put_request(std::string key, std::vector<std::string> headers, const Content& body) {
-  Hasher md5(Hasher::Algorithm::md5);
-  body.for_each_block([&](std::string_view block) { md5.update(block); });
-  headers.push_back("Content-MD5: " + to_base64(md5.finish()));
+  headers.push_back("Content-MD5: " + to_base64(md5(body)));
   return {.method = "PUT", .key = std::move(key), .headers = std::move(headers), .body = body};
 }
 
@@ -62,11 +59,10 @@ class S3Store : public Store {
     return reply.succeeded() ? std::optional(std::move(reply.body)) : std::nullopt;
   }
 
-  Fetched fetch(const std::string& key, uint64_t size_limit, const fs::path& save_as) const override {
-    Download download(url(key), size_limit, save_as);
-    const HttpReply reply = client_.call({.key = prefix_ + key, .sink = download.sink()});
+  std::string receive(const std::string& key, const BodySink& sink) const override {
+    const HttpReply reply = client_.call({.key = prefix_ + key, .sink = sink});
     if (!reply.succeeded()) client_.fail("read", prefix_ + key, reply);
-    return download.finish(key, reply.header("etag"));
+    return reply.header("etag");
   }
 
   void check_writable() const override {

@@ -1,13 +1,13 @@
 #include "core/store/store.h"
 
-#include <libdeflate.h>
+#include <fmt/core.h>
 
 #include <algorithm>
-#include <atomic>
-#include <thread>
 
 #include "base/digest.h"
 #include "base/file.h"
+#include "base/parallel.h"
+#include "formats/zip/deflate.h"
 
 namespace rockpack {
 
@@ -27,7 +27,7 @@ HashedFile hash_file(const fs::path& path) {
     file.content.slice(offset, std::min(file.part_size, size - offset))
         .for_each_block([&](std::string_view block) {
           hasher.update(block);
-          crc = libdeflate_crc32(crc, block.data(), block.size());
+          crc = crc32_of(block, crc);
         });
   }
   file.sha256 = to_hex(hasher.finish());
@@ -36,23 +36,31 @@ HashedFile hash_file(const fs::path& path) {
 
 void over_connections(size_t count, const std::function<void(size_t)>& work) {
   constexpr size_t connections = 6;
-  std::atomic<size_t> next = 0;
-  std::vector<std::exception_ptr> failures(std::min(connections, count));
-  std::vector<std::jthread> threads;
-  for (std::exception_ptr& failure : failures) {
-    threads.emplace_back([&] {
-      try {
-        for (size_t index = next++; index < count; index = next++) work(index);
-      } catch (...) {
-        failure = std::current_exception();
-        next = count;
-      }
-    });
-  }
-  threads.clear();
-  for (const std::exception_ptr& failure : failures) {
-    if (failure) std::rethrow_exception(failure);
-  }
+  for_on_own_threads(count, connections, work);
+}
+
+Fetched Store::fetch(const std::string& key, uint64_t size_limit, const fs::path& save_as) const {
+  Hasher hasher;
+  uint64_t size = 0;
+  std::optional<OutputFile> output;
+  const auto restart = [&] {
+    hasher = Hasher();
+    size = 0;
+    if (!save_as.empty()) output.emplace(save_as);
+  };
+  const auto append = [&](std::string_view bytes) {
+    size += bytes.size();
+    if (size > size_limit) {
+      throw Error(
+          fmt::format("{} is not the file that was signed: it is longer than {} bytes", url(key), size_limit),
+          ExitCode::check_failed);
+    }
+    hasher.update(bytes);
+    if (output) output->append(bytes);
+  };
+  const std::string etag = receive(key, {restart, append});
+  if (output) output->commit();
+  return {.key = key, .sha256 = to_hex(hasher.finish()), .size = size, .etag = etag};
 }
 
 bool Store::copy(const std::string& key, const Store& source, const Fetched& original) const {

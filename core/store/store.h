@@ -9,6 +9,7 @@
 #include "base/content.h"
 #include "base/reporter.h"
 #include "core/model/format_info.h"
+#include "core/store/http.h"
 
 namespace rockpack {
 
@@ -56,7 +57,9 @@ class Store {
   virtual bool hides_missing_keys() const { return false; }
   virtual std::optional<std::string> read(const std::string& key) const = 0;
   // Hashes a file of at most `size_limit` bytes, and saves it unless `save_as` is empty.
-  virtual Fetched fetch(const std::string& key, uint64_t size_limit, const fs::path& save_as) const = 0;
+  Fetched fetch(const std::string& key, uint64_t size_limit, const fs::path& save_as) const;
+  // Streams a file, and returns its ETag if the store has those.
+  virtual std::string receive(const std::string& key, const BodySink& sink) const = 0;
 
   // Throws at once if the calls below are bound to fail.
   virtual void check_writable() const = 0;

@@ -1,6 +1,5 @@
 // A channel behind any web server, which needs no directory listings.
 #include "base/text.h"
-#include "core/store/download.h"
 #include "core/store/store.h"
 
 namespace rockpack {
@@ -32,11 +31,9 @@ class WebStore : public Store {
     return std::move(reply.body);
   }
 
-  Fetched fetch(const std::string& key, uint64_t size_limit, const fs::path& save_as) const override {
-    Download download(url(key), size_limit, save_as);
-    const HttpReply reply = get(key, download.sink());
-    if (!reply.succeeded()) fail(key, reply);
-    return download.finish(key, "");
+  std::string receive(const std::string& key, const BodySink& sink) const override {
+    if (const HttpReply reply = get(key, sink); !reply.succeeded()) fail(key, reply);
+    return "";
   }
 
   void check_writable() const override { refuse_writing(); }

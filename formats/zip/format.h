@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <string_view>
 
 namespace rockpack::zip {
@@ -29,16 +28,5 @@ constexpr uint64_t flag_descriptor = 8;  // The CRC and the sizes follow the dat
 constexpr uint64_t method_stored = 0;
 constexpr uint64_t method_deflate = 8;
 constexpr uint64_t made_on_unix = 3;
-
-// Numbers are little-endian. The caller keeps within `bytes`.
-inline uint64_t number_at(std::string_view bytes, size_t offset, size_t width) {
-  uint64_t value = 0;
-  for (size_t i = 0; i < width; ++i) value |= uint64_t{static_cast<uint8_t>(bytes[offset + i])} << (8 * i);
-  return value;
-}
-
-inline void append_number(std::string& bytes, uint64_t value, size_t width) {
-  for (size_t i = 0; i < width; ++i) bytes.push_back(static_cast<char>(value >> (8 * i)));
-}
 
 }  // namespace rockpack::zip

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/cache_layout.h"
+#include "base/little_endian.h"
 #include "formats/zip/deflate.h"
-#include "formats/zip/format.h"
 
 namespace rockpack {
 namespace {
@@ -37,7 +37,9 @@ std::optional<CachedMember> MemberCache::load(const CacheFolder::Key& key) const
   const uint64_t chunk_count = (key.size + deflate_chunk_size - 1) / deflate_chunk_size;
   const std::optional<std::string> table = read_sealed_facts(member.path, 8 * chunk_count + 4);
   if (!table) return std::nullopt;
-  const auto word = [&](size_t index) { return static_cast<uint32_t>(zip::number_at(*table, 4 * index, 4)); };
+  const auto word = [&](size_t index) {
+    return static_cast<uint32_t>(little_endian_at(*table, 4 * index, 4));
+  };
   for (uint64_t i = 0, offset = 0; i < chunk_count; ++i) {
     const CachedMember::Chunk chunk{offset, word(2 * i) & ~not_kept, word(2 * i + 1), word(2 * i) < not_kept};
     member.chunks.push_back(chunk);
@@ -57,14 +59,14 @@ void MemberCache::add_chunk(std::string_view deflated, size_t plain_size) {
   if (!draft_) draft_.emplace(folder_);
   const bool is_kept = deflated.size() < plain_size;
   if (is_kept) draft_->append(deflated);
-  zip::append_number(draft_table_, deflated.size() | (is_kept ? 0 : not_kept), 4);
-  zip::append_number(draft_table_, crc32_of(deflated), 4);
+  append_little_endian(draft_table_, deflated.size() | (is_kept ? 0 : not_kept), 4);
+  append_little_endian(draft_table_, crc32_of(deflated), 4);
 }
 
 void MemberCache::commit(const std::string& fingerprint, uint64_t size, const std::string& digest,
                          uint32_t crc) {
   const CacheFolder::Key key{size, fingerprint, digest};
-  zip::append_number(draft_table_, crc, 4);
+  append_little_endian(draft_table_, crc, 4);
   if (draft_ && draft_->commit(folder_.path_of(key, recipe_, cached_member_extension), draft_table_))
     folder_.remember(key);
   draft_.reset();

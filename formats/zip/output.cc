@@ -7,12 +7,12 @@
 #include <utility>
 
 #include "base/interrupt.h"
+#include "base/little_endian.h"
+#include "base/parallel.h"
 #include "formats/zip/format.h"
 
 namespace rockpack {
 namespace {
-
-using zip::append_number;
 
 constexpr uint64_t plain_version = 20;
 constexpr uint64_t zip64_version = 45;
@@ -32,15 +32,12 @@ uint32_t to_dos_time(int64_t timestamp) {
 std::string zip64_extra(const ZipRecord& record, uint64_t offset) {
   std::string values;
   if (record.zip64) {
-    append_number(values, record.size, 8);
-    append_number(values, record.packed_size, 8);
+    append_little_endian(values, record.size, 8);
+    append_little_endian(values, record.packed_size, 8);
   }
-  if (offset >= zip::full32) append_number(values, offset, 8);
+  if (offset >= zip::full32) append_little_endian(values, offset, 8);
   if (values.empty()) return "";
-  std::string extra;
-  append_number(extra, zip::zip64_extra_id, 2);
-  append_number(extra, values.size(), 2);
-  return extra + values;
+  return little_endian(zip::zip64_extra_id, 2) + little_endian(values.size(), 2) + values;
 }
 
 }  // namespace
@@ -50,15 +47,15 @@ ZipOutput::ZipOutput(OutputFile& output, int64_t timestamp, bool with_md5)
 
 void ZipOutput::append_common_fields(std::string& header, const ZipRecord& record, size_t extra_size) const {
   const bool is_ascii = std::ranges::all_of(record.path, [](unsigned char c) { return c < 0x80; });
-  append_number(header, extra_size != 0 ? zip64_version : plain_version, 2);
-  append_number(header, is_ascii ? 0 : utf8_name_flag, 2);
-  append_number(header, record.deflated ? zip::method_deflate : zip::method_stored, 2);
-  append_number(header, dos_time_, 4);
-  append_number(header, record.crc, 4);
-  append_number(header, record.zip64 ? zip::full32 : record.packed_size, 4);
-  append_number(header, record.zip64 ? zip::full32 : record.size, 4);
-  append_number(header, record.path.size(), 2);
-  append_number(header, extra_size, 2);
+  append_little_endian(header, extra_size != 0 ? zip64_version : plain_version, 2);
+  append_little_endian(header, is_ascii ? 0 : utf8_name_flag, 2);
+  append_little_endian(header, record.deflated ? zip::method_deflate : zip::method_stored, 2);
+  append_little_endian(header, dos_time_, 4);
+  append_little_endian(header, record.crc, 4);
+  append_little_endian(header, record.zip64 ? zip::full32 : record.packed_size, 4);
+  append_little_endian(header, record.zip64 ? zip::full32 : record.size, 4);
+  append_little_endian(header, record.path.size(), 2);
+  append_little_endian(header, extra_size, 2);
 }
 
 std::string ZipOutput::local_header(const ZipRecord& record) const {
@@ -71,13 +68,13 @@ std::string ZipOutput::local_header(const ZipRecord& record) const {
 void ZipOutput::add_to_directory(const ZipRecord& record, uint64_t offset) {
   const std::string extra = zip64_extra(record, offset);
   directory_ += zip::central_signature;
-  append_number(directory_, zip::made_on_unix << 8 | zip64_version, 2);
+  append_little_endian(directory_, zip::made_on_unix << 8 | zip64_version, 2);
   append_common_fields(directory_, record, extra.size());
   // No comment, the first disk, no internal or MS-DOS attributes.
-  append_number(directory_, 0, 8);
+  append_little_endian(directory_, 0, 8);
   // pip keeps an execute bit only if the mode also says "regular file".
-  append_number(directory_, S_IFREG | (record.executable ? 0755 : 0644), 2);
-  append_number(directory_, std::min(offset, zip::full32), 4);
+  append_little_endian(directory_, S_IFREG | (record.executable ? 0755 : 0644), 2);
+  append_little_endian(directory_, std::min(offset, zip::full32), 4);
   directory_.append(record.path).append(extra);
   ++entries_;
   if (directory_.size() >= most_directory_in_memory)
@@ -130,21 +127,22 @@ std::string ZipOutput::end_records() const {
   std::string records;
   if (entries_ >= zip::full16 || offset >= zip::full32 || size >= zip::full32) {
     records += zip::end64_signature;
-    append_number(records, zip::end64_size - 12, 8);
-    append_number(records, zip::made_on_unix << 8 | zip64_version, 2);
-    append_number(records, zip64_version, 2);
-    append_number(records, 0, 8);  // The numbers of two disks.
-    for (const uint64_t value : {entries_, entries_, size, offset}) append_number(records, value, 8);
+    append_little_endian(records, zip::end64_size - 12, 8);
+    append_little_endian(records, zip::made_on_unix << 8 | zip64_version, 2);
+    append_little_endian(records, zip64_version, 2);
+    append_little_endian(records, 0, 8);  // The numbers of two disks.
+    for (const uint64_t value : {entries_, entries_, size, offset}) append_little_endian(records, value, 8);
     records += zip::locator_signature;
-    append_number(records, 0, 4);
-    append_number(records, offset + size, 8);
-    append_number(records, 1, 4);  // The count of disks.
+    append_little_endian(records, 0, 4);
+    append_little_endian(records, offset + size, 8);
+    append_little_endian(records, 1, 4);  // The count of disks.
   }
   records += zip::end_signature;
-  append_number(records, 0, 4);
-  for (const uint64_t value : {entries_, entries_}) append_number(records, std::min(value, zip::full16), 2);
-  for (const uint64_t value : {size, offset}) append_number(records, std::min(value, zip::full32), 4);
-  append_number(records, 0, 2);  // No comment.
+  append_little_endian(records, 0, 4);
+  for (const uint64_t value : {entries_, entries_})
+    append_little_endian(records, std::min(value, zip::full16), 2);
+  for (const uint64_t value : {size, offset}) append_little_endian(records, std::min(value, zip::full32), 4);
+  append_little_endian(records, 0, 2);  // No comment.
   return records;
 }
 
@@ -153,9 +151,12 @@ ArchiveDigests ZipOutput::finish() {
   earlier_directory_.for_each_block([this](std::string_view block) { append_data(block); });
   append_data(directory_);
   append_data(end);
-  if (with_md5_) return digest_archive(Content::of_file(output_.file().path()), true);
-  advance_digest(output_.size());
-  return {.size = output_.size(), .sha256 = hasher_.finish()};
+  std::string whole_md5;
+  parallel_for(with_md5_ ? 2 : 1, [&](size_t index) {
+    if (index == 0) return advance_digest(output_.size());
+    whole_md5 = md5(Content::of_file(output_.file().path()));
+  });
+  return {.size = output_.size(), .sha256 = hasher_.finish(), .md5 = whole_md5};
 }
 
 }  // namespace rockpack

@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/little_endian.h"
 #include "base/path_table.h"
 #include "base/text.h"
 #include "formats/archive_limits.h"
@@ -17,8 +18,6 @@
 
 namespace rockpack {
 namespace {
-
-using zip::number_at;
 
 struct Directory {
   uint64_t entries = 0;
@@ -34,14 +33,17 @@ struct CentralEntry {
   mode_t mode = 0;
 };
 
-bool has_descriptor(std::string_view header) { return (number_at(header, 6, 2) & zip::flag_descriptor) != 0; }
+bool has_descriptor(std::string_view header) {
+  return (little_endian_at(header, 6, 2) & zip::flag_descriptor) != 0;
+}
 
 bool agrees(std::string_view header, const ZipSource::Place& place) {
   const auto has_size = [&](size_t field, uint64_t size) {
-    return number_at(header, field, 4) == size || number_at(header, field, 4) == zip::full32;
+    return little_endian_at(header, field, 4) == size || little_endian_at(header, field, 4) == zip::full32;
   };
-  if (number_at(header, 8, 2) != (place.deflated ? zip::method_deflate : zip::method_stored)) return false;
-  return has_descriptor(header) || (number_at(header, 14, 4) == place.crc &&
+  if (little_endian_at(header, 8, 2) != (place.deflated ? zip::method_deflate : zip::method_stored))
+    return false;
+  return has_descriptor(header) || (little_endian_at(header, 14, 4) == place.crc &&
                                     has_size(18, place.packed_size) && has_size(22, place.size));
 }
 
@@ -141,20 +143,22 @@ class ZipReader {
                            ? std::string::npos
                            : tail.rfind(zip::end_signature, tail.size() - zip::end_size);
     if (end == std::string::npos) throw Error(name_ + " is not a zip archive, or is corrupt or cut short");
-    Directory directory{number_at(tail, end + 10, 2), number_at(tail, end + 12, 4),
-                        number_at(tail, end + 16, 4)};
+    Directory directory{little_endian_at(tail, end + 10, 2), little_endian_at(tail, end + 12, 4),
+                        little_endian_at(tail, end + 16, 4)};
 
     if (tail_offset + end >= zip::locator_size) {
       const std::string locator = archive_.read(tail_offset + end - zip::locator_size, zip::locator_size);
       if (locator.starts_with(zip::locator_signature)) {
-        const std::string end64 = read_record(number_at(locator, 8, 8), zip::end64_size, zip::end64_signature,
-                                              "its Zip64 end record");
-        directory = {number_at(end64, 32, 8), number_at(end64, 40, 8), number_at(end64, 48, 8)};
+        const std::string end64 = read_record(little_endian_at(locator, 8, 8), zip::end64_size,
+                                              zip::end64_signature, "its Zip64 end record");
+        directory = {little_endian_at(end64, 32, 8), little_endian_at(end64, 40, 8),
+                     little_endian_at(end64, 48, 8)};
       }
     }
     // Padding with NULs is harmless.
     directory.is_last =
-        tail.find_first_not_of('\0', end + zip::end_size + number_at(tail, end + 20, 2)) == std::string::npos;
+        tail.find_first_not_of('\0', end + zip::end_size + little_endian_at(tail, end + 20, 2)) ==
+        std::string::npos;
     if (!holds(directory.offset, directory.size)) fail("its directory lies past its end");
     if (directory.entries > directory.size / zip::central_size && directory.entries <= most_archive_entries)
       fail("its directory is too short for its entries");
@@ -175,18 +179,18 @@ class ZipReader {
   CentralEntry read_central_entry() {
     const std::string record = take(zip::central_size);
     if (!record.starts_with(zip::central_signature)) fail("an entry of its directory is damaged");
-    CentralEntry entry{.path = take(number_at(record, 28, 2)),
-                       .place = {.packed_size = number_at(record, 20, 4),
-                                 .size = number_at(record, 24, 4),
-                                 .crc = static_cast<uint32_t>(number_at(record, 16, 4))},
-                       .header_offset = number_at(record, 42, 4)};
-    read_zip64_extra(take(number_at(record, 30, 2)), entry);
-    take(number_at(record, 32, 2));
-    if (number_at(record, 5, 1) == zip::made_on_unix) entry.mode = number_at(record, 40, 2);
+    CentralEntry entry{.path = take(little_endian_at(record, 28, 2)),
+                       .place = {.packed_size = little_endian_at(record, 20, 4),
+                                 .size = little_endian_at(record, 24, 4),
+                                 .crc = static_cast<uint32_t>(little_endian_at(record, 16, 4))},
+                       .header_offset = little_endian_at(record, 42, 4)};
+    read_zip64_extra(take(little_endian_at(record, 30, 2)), entry);
+    take(little_endian_at(record, 32, 2));
+    if (little_endian_at(record, 5, 1) == zip::made_on_unix) entry.mode = little_endian_at(record, 40, 2);
 
-    if ((number_at(record, 8, 2) & 1) != 0)
+    if ((little_endian_at(record, 8, 2) & 1) != 0)
       throw Error(fmt::format("{} in {} is encrypted", entry.path, name_));
-    const uint64_t method = number_at(record, 10, 2);
+    const uint64_t method = little_endian_at(record, 10, 2);
     if (method != zip::method_stored && method != zip::method_deflate)
       throw Error(
           fmt::format("{} in {} is compressed with method {}; a package may only use stored or deflate",
@@ -197,14 +201,14 @@ class ZipReader {
 
   void read_zip64_extra(std::string_view extras, CentralEntry& entry) const {
     while (extras.size() >= 4) {
-      std::string_view extra = extras.substr(4, number_at(extras, 2, 2));
-      const bool is_zip64 = number_at(extras, 0, 2) == zip::zip64_extra_id;
+      std::string_view extra = extras.substr(4, little_endian_at(extras, 2, 2));
+      const bool is_zip64 = little_endian_at(extras, 0, 2) == zip::zip64_extra_id;
       extras.remove_prefix(4 + extra.size());
       if (!is_zip64) continue;
       for (uint64_t* field : {&entry.place.size, &entry.place.packed_size, &entry.header_offset}) {
         if (*field != zip::full32) continue;
         if (extra.size() < 8) fail(fmt::format("the Zip64 sizes of {} are cut short", entry.path));
-        *field = number_at(extra, 0, 8);
+        *field = little_endian_at(extra, 0, 8);
         extra.remove_prefix(8);
       }
     }
@@ -213,11 +217,11 @@ class ZipReader {
   void locate_data(CentralEntry& entry) const {
     const std::string header = read_record(entry.header_offset, zip::local_size + entry.path.size(),
                                            zip::local_signature, "the header of " + entry.path);
-    if (number_at(header, 26, 2) != entry.path.size() || !header.ends_with(entry.path))
+    if (little_endian_at(header, 26, 2) != entry.path.size() || !header.ends_with(entry.path))
       fail(fmt::format("{} has another name in its own header", entry.path));
     ZipSource::Place& place = entry.place;
     place.name_size = entry.path.size();
-    place.extra_size = number_at(header, 28, 2);
+    place.extra_size = little_endian_at(header, 28, 2);
     place.offset = entry.header_offset + header.size() + place.extra_size;
     if (!holds(place.offset, place.packed_size)) fail(fmt::format("{} lies past its end", entry.path));
     // Deflate cannot shrink anything more than 1,032 times.

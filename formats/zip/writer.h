@@ -4,9 +4,9 @@
 
 #include <vector>
 
-#include "base/file.h"
-#include "formats/packed.h"
+#include "formats/archive_limits.h"
 #include "formats/write_settings.h"
+#include "formats/zip/output.h"
 
 namespace rockpack {
 
@@ -22,7 +22,6 @@ class ZipWriter {
  public:
   // `output` starts empty and outlives the writer. The caller commits it after finish().
   ZipWriter(OutputFile& output, WriteSettings settings, bool with_md5 = false);
-  ~ZipWriter();
 
   // Packs a batch on all threads, so a few large batches are faster than many small ones.
   std::vector<PackedFile> add(const std::vector<ZipEntry>& entries);
@@ -31,8 +30,9 @@ class ZipWriter {
   ArchiveDigests finish();
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  WriteSettings settings_;
+  ZipOutput output_;
+  MemberPaths paths_;
 };
 
 }  // namespace rockpack
