@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/leftovers.h"
+#include "base/text.h"
 
 namespace rockpack {
 namespace {
@@ -104,12 +105,21 @@ Content edit_on_disk(const Content& content, const std::function<void(const fs::
   return Content::of_source({copy, &copy->source.emplace(path)});
 }
 
+void require_small_metadata(const std::string& file, uint64_t size) {
+  // This is room for the RECORD of over a million files.
+  constexpr uint64_t largest = 256'000'000;
+  if (size > largest)
+    throw Error(fmt::format("{} is larger than the limit of {}", file, format_size(largest)));
+}
+
 std::string read_file(const fs::path& path) {
   const File file(path, O_RDONLY);
+  if (fs::is_regular_file(path)) require_small_metadata(path, fs::file_size(path));
   std::string bytes;
   std::array<char, 65536> block;
   while (const ssize_t count = read(file.descriptor(), block.data(), block.size())) {
     if (count < 0) throw_system_error("cannot read " + path.string());
+    require_small_metadata(path, bytes.size() + count);
     bytes.append(block.data(), count);
   }
   return bytes;

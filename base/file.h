@@ -63,7 +63,10 @@ class TemporaryFolder {
 // Lets a program edit a copy of `content` on disk. The copy lasts as long as the result.
 Content edit_on_disk(const Content& content, const std::function<void(const fs::path&)>& edit);
 
-// Reads to the end, so that it also suits pipes and /proc.
+// Metadata is read whole. This throws, naming `file`, if it is too large for that.
+void require_small_metadata(const std::string& file, uint64_t size);
+
+// For metadata, whose limit it holds to. It reads to the end, so that it also suits pipes and /proc.
 std::string read_file(const fs::path& path);
 
 // Replaces `path` in one step.

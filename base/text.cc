@@ -62,6 +62,21 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
   return result.append(text);
 }
 
+std::string replace_whole(std::string text, const std::string& from, const std::string& to) {
+  if (from.empty()) return text;
+  const auto at = [&](size_t index) { return index < text.size() ? text[index] : '\0'; };
+  const auto is_digit = [&](size_t index) { return at(index) >= '0' && at(index) <= '9'; };
+  for (size_t start = text.find(from); start != std::string::npos; start = text.find(from, start)) {
+    const size_t end = start + from.size();
+    const bool joins_before = is_digit(start - 1) || (at(start - 1) == '.' && is_digit(start - 2));
+    const bool joins_after =
+        std::isalnum(static_cast<unsigned char>(at(end))) != 0 || (at(end) == '.' && is_digit(end + 1));
+    if (!joins_before && !joins_after) text.replace(start, from.size(), to);
+    start += joins_before || joins_after ? 1 : to.size();
+  }
+  return text;
+}
+
 bool matches_glob(const std::string& pattern, const std::string& text) {
   return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
 }

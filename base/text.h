@@ -13,6 +13,8 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 std::string_view trim(std::string_view text);
 std::string to_lower(std::string_view text);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+// Replaces `from` wherever it is not part of a longer name or version.
+std::string replace_whole(std::string text, const std::string& from, const std::string& to);
 
 // Shell patterns. `*` also matches `/`.
 bool matches_glob(const std::string& pattern, const std::string& text);

@@ -5,14 +5,24 @@
 
 #include "base/digest.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "base/little_endian.h"
 #include "base/text.h"
-#include "formats/unpack.h"
 
 namespace rockpack {
 namespace {
 
+constexpr uint64_t most_unpacked_bytes = 500'000'000'000;
 constexpr size_t longest_path = 4095;
+
+// The files of a Python distribution that are read whole, whichever format holds it.
+bool is_python_metadata(const std::string& path) {
+  constexpr std::string_view folder = ".dist-info/";
+  const size_t start = path.rfind(folder);
+  return start != std::string::npos &&
+         matches_any_glob({"METADATA", "WHEEL", "RECORD", "entry_points.txt", "sboms/*.cdx.json"},
+                          path.substr(start + folder.size()));
+}
 
 bool is_printable_utf8(std::string_view text) {
   while (!text.empty()) {
@@ -27,19 +37,26 @@ bool is_printable_utf8(std::string_view text) {
 
 }  // namespace
 
-void require_within_limits(const std::string& origin, uint64_t entries, uint64_t unpacked_bytes) {
+void require_few_entries(const std::string& archive, uint64_t entries) {
   if (entries > most_archive_entries)
-    throw Error(fmt::format("{} has more entries than the limit of {}", origin, most_archive_entries));
-  if (unpacked_bytes > most_unpacked_bytes)
-    throw Error(
-        fmt::format("{} unpacks to more than the limit of {}", origin, format_size(most_unpacked_bytes)));
+    throw Error(fmt::format("{} has more entries than the limit of {}", archive, most_archive_entries));
 }
 
-void MemberPaths::add(const std::string& path) {
+void ArchiveTally::add(const std::string& path, uint64_t size) {
+  require_few_entries(archive_, ++entries_);
+  if (size > most_unpacked_bytes - unpacked_bytes_)
+    throw Error(
+        fmt::format("{} unpacks to more than the limit of {}", archive_, format_size(most_unpacked_bytes)));
+  unpacked_bytes_ += size;
+  if (path.size() > longest_path)
+    throw Error(fmt::format("in {}, the path {} is longer than {} bytes", archive_, path, longest_path));
+  if (is_python_metadata(path)) require_small_metadata(fmt::format("in {}, {}", archive_, path), size);
+}
+
+void MemberPaths::add(const std::string& path, uint64_t size) {
+  tally_.add(path, size);
   if (path.empty() || path.ends_with('/') || !is_contained_path(path))
     throw Error(fmt::format("the path '{}' escapes the archive or names no file", path));
-  if (path.size() > longest_path)
-    throw Error(fmt::format("the path {} is longer than {} bytes", path, longest_path));
   if (!is_printable_utf8(path))
     throw Error(
         Diagnostic{.message = fmt::format("the path {} is not printable UTF-8", percent_encode(path, "/ ")),

@@ -1,3 +1,4 @@
+// The limits of every zip and tar, whether it is read or written, and of the metadata in it.
 #pragma once
 
 #include <cstdint>
@@ -8,14 +9,28 @@
 
 namespace rockpack {
 
-// Throws, naming `origin`, if an archive is past the limits of unpack.h.
-void require_within_limits(const std::string& origin, uint64_t entries, uint64_t unpacked_bytes);
+constexpr uint64_t most_archive_entries = 1'000'000;
+
+// For a count that an archive claims.
+void require_few_entries(const std::string& archive, uint64_t entries);
+
+// Takes each entry's header, and throws at the first that passes a limit, before any of its bytes are read.
+class ArchiveTally {
+ public:
+  explicit ArchiveTally(std::string archive) : archive_(std::move(archive)) {}
+  void add(const std::string& path, uint64_t size);
+
+ private:
+  std::string archive_;
+  uint64_t entries_ = 0;
+  uint64_t unpacked_bytes_ = 0;
+};
 
 // The paths of an archive that is being written.
 class MemberPaths {
  public:
-  // Throws if `path` escapes, is there already or is a name that installers refuse.
-  void add(const std::string& path);
+  // Throws if `path` escapes, is there already, is a name that installers refuse or passes a limit.
+  void add(const std::string& path, uint64_t size);
 
  private:
   // Half of a path's SHA-256 takes a third of the memory that the path does.
@@ -24,6 +39,7 @@ class MemberPaths {
     size_t operator()(const Digest& digest) const noexcept { return digest.first; }
   };
 
+  ArchiveTally tally_{"the package"};
   std::pmr::monotonic_buffer_resource memory_;
   std::pmr::unordered_set<Digest, FirstWord> digests_{&memory_};
 };

@@ -7,11 +7,11 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/requirement.h"
+#include "formats/wheel_file.h"
 
 namespace rockpack {
 namespace {
-
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 std::string value_of(std::string_view lines) {
   std::vector<std::string> parts;
@@ -30,6 +30,7 @@ bool is_dotted_name(std::string_view name) {
 }  // namespace
 
 MailHeaders::MailHeaders(std::string_view text) {
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   if (const size_t end = text.find('\n');
       end != std::string_view::npos && text.substr(0, end).ends_with('\r'))
     newline_ = "\r\n";
@@ -39,8 +40,7 @@ MailHeaders::MailHeaders(std::string_view text) {
     if (line.find_first_of(" \t") == 0 && !fields_.empty()) {
       fields_.back().lines += line;
     } else if (colon != std::string_view::npos && colon > 0 && line[colon] == ':') {
-      fields_.push_back(
-          {to_lower(replace_all(line.substr(0, colon), byte_order_mark, "")), std::string(line)});
+      fields_.push_back({to_lower(line.substr(0, colon)), std::string(line)});
     } else {
       break;
     }
@@ -107,6 +107,19 @@ std::string MailHeaders::text() const {
   // A body that starts with a space would otherwise read as more of the last field.
   if (!text.empty() && rest_.find_first_of(" \t") == 0) text += newline_;
   return text + rest_;
+}
+
+void restamp_metadata(MailHeaders& metadata, const std::string& version,
+                      const std::vector<std::string>& siblings) {
+  metadata.set("Version", normalize_version(version));
+  metadata.edit("Requires-Dist", [&](const std::string& line) {
+    Requirement requirement = parse_requirement(line);
+    const auto is_it = [&](const std::string& sibling) { return is_same_project(sibling, requirement.name); };
+    if (std::ranges::none_of(siblings, is_it) || satisfies(parse_version(version), requirement.specifiers))
+      return line;
+    requirement.specifiers = {{"==", normalize_version(version)}};
+    return to_string(requirement);
+  });
 }
 
 EntryPoint parse_entry_point(std::string_view line, std::string group) {

@@ -57,12 +57,10 @@ std::optional<PythonVersion> python_in_path(std::string_view path) {
   return std::nullopt;
 }
 
-bool is_installed_metadata(const std::string& path_in_prefix, const std::string& project) {
-  const auto file =
-      path_in_prefix.ends_with(".dist-info/METADATA") ? python_file_at(path_in_prefix) : std::nullopt;
-  return file && std::ranges::count(file->path, '/') == 1 &&
-         normalize_project_name(file->path.substr(0, file->path.find('-'))) ==
-             normalize_project_name(project);
+bool is_in_own_dist_info(const std::string& path_in_prefix, const std::string& project) {
+  const std::optional<PythonFile> file = python_file_at(path_in_prefix);
+  return file && file->path.substr(0, file->path.find('/')).ends_with(".dist-info") &&
+         is_same_project(file->path.substr(0, file->path.find('-')), project);
 }
 
 std::optional<PythonFile> python_file_at(const std::string& path_in_prefix) {

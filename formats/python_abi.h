@@ -37,8 +37,8 @@ struct PythonFile {
   std::string path;                     // Relative to site-packages.
 };
 std::optional<PythonFile> python_file_at(const std::string& path_in_prefix);
-// Whether it is the METADATA that installing this project left in a prefix.
-bool is_installed_metadata(const std::string& path_in_prefix, const std::string& project);
+// Whether it lies in the .dist-info that installing this project left in a prefix.
+bool is_in_own_dist_info(const std::string& path_in_prefix, const std::string& project);
 // The one that a module such as _core.cpython-313t-x86_64-linux-gnu.so is for.
 std::optional<PythonVersion> python_in_suffix(const std::string& path);
 

@@ -59,8 +59,7 @@ class TarReader {
       throw Error(fmt::format("{} in {} is not a file, a folder or a link", member.path, origin_));
     }
     member.executable = member.kind == TarEntry::Kind::file && (archive_entry_perm(header) & 0111) != 0;
-    unpacked_ += std::min<uint64_t>(archive_entry_size(header), most_unpacked_bytes + 1);
-    require_within_limits(origin_, ++entries_, unpacked_);
+    tally_.add(member.path, archive_entry_size(header));
     return true;
   }
 
@@ -100,8 +99,7 @@ class TarReader {
   const Content& archive_;
   const std::string& origin_;
   uint64_t position_ = 0;
-  uint64_t entries_ = 0;
-  uint64_t unpacked_ = 0;
+  ArchiveTally tally_{origin_};
   std::string input_;
   std::string output_ = std::string(block_size, '\0');
   CallbackGuard guard_;

@@ -95,7 +95,7 @@ std::vector<PackedFile> write_tar(const std::vector<TarEntry>& entries, TarCompr
   MemberPaths paths;
   uint64_t expected_size = 0;
   for (const TarEntry& entry : entries) {
-    paths.add(entry.path);
+    paths.add(entry.path, entry.content.size());
     expected_size += entry.content.size() + rough_overhead;
   }
 

@@ -10,10 +10,6 @@
 
 namespace rockpack {
 
-// Past these, a zip or a tar is refused.
-constexpr uint64_t most_archive_entries = 1'000'000;
-constexpr uint64_t most_unpacked_bytes = 500'000'000'000;
-
 // Writes files, symlinks and folders on all threads, and makes `folder` if it is missing.
 void unpack_entries(const std::vector<TarEntry>& entries, const fs::path& folder);
 

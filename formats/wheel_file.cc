@@ -17,9 +17,6 @@
 namespace rockpack {
 namespace {
 
-// Metadata is read whole. This is room for the RECORD of over a million files.
-constexpr uint64_t largest_metadata = 256'000'000;
-
 std::string tag_set(std::vector<std::string> tags) {
   std::ranges::sort(tags);
   tags.erase(std::unique(tags.begin(), tags.end()), tags.end());
@@ -68,24 +65,26 @@ RecordRow to_row(const std::vector<std::string>& fields) {
   return row;
 }
 
-// Old tools spell the folder in any letter case, and with dots.
+[[noreturn]] void refuse_folders(const fs::path& path, const std::string& project,
+                                 const std::vector<std::string>& folders) {
+  Diagnostic problem{
+      .message = fmt::format("{} does not have exactly one .dist-info folder for {}", path.string(), project),
+      .help = "build the wheel again, or give it back its own file name"};
+  if (!folders.empty()) problem.notes.push_back("it has " + join(folders, ", "));
+  throw Error(problem);
+}
+
 std::string find_dist_info(const WheelFile& wheel, const fs::path& path) {
   std::set<std::string> folders;
   for (const ZipMember& member : wheel.members) {
     const std::string top = member.path.substr(0, member.path.find('/'));
     if (top.ends_with(".dist-info") && top != member.path) folders.insert(top);
   }
-  const std::string project = normalize_project_name(wheel.name.name) + "-";
-  std::vector<std::string> own;
-  for (const std::string& folder : folders) {
-    if (normalize_project_name(folder).starts_with(project)) own.push_back(folder);
-  }
-  if (own.size() == 1) return own.front();
-  Diagnostic problem{.message = fmt::format("{} has {} .dist-info folder for {}", path.string(),
-                                            own.empty() ? "no" : "more than one", wheel.name.name),
-                     .help = "build the wheel again, or give it back its own file name"};
-  if (!folders.empty()) problem.notes.push_back("it has " + join({folders.begin(), folders.end()}, ", "));
-  throw Error(problem);
+  if (folders.size() == 1) return *folders.begin();
+  const auto is_own = [&](const std::string& folder) { return is_dist_info_of(folder, wheel.name.name); };
+  if (std::ranges::count_if(folders, is_own) != 1)
+    refuse_folders(path, wheel.name.name, {folders.begin(), folders.end()});
+  return *std::ranges::find_if(folders, is_own);
 }
 
 std::string find_data_folder(const WheelFile& wheel) {
@@ -95,41 +94,6 @@ std::string find_data_folder(const WheelFile& wheel) {
     if (top.ends_with(".data") && normalize_project_name(top) == normalize_project_name(usual)) return top;
   }
   return usual;
-}
-
-std::vector<std::string> check_record(const WheelFile& wheel, const std::vector<RecordRow>& rows) {
-  // Of two rows for one path, the later counts.
-  PathTable<const RecordRow*> unseen(rows.size());
-  for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
-    if (!row->path.ends_with('/')) unseen.add(row->path, &*row);
-  }
-  const std::string record = wheel.dist_info + "/RECORD";
-  std::vector<std::string> problems;
-  for (const ZipMember& member : wheel.members) {
-    const RecordRow** listed = unseen.find(member.path);
-    const RecordRow* found = listed ? std::exchange(*listed, nullptr) : nullptr;
-    // RECORD cannot hold its own digest, nor those of its signatures.
-    if (member.path == record || member.path == record + ".jws" || member.path == record + ".p7s") continue;
-    if (!found) {
-      problems.push_back(fmt::format("{} is not listed in RECORD", member.path));
-      continue;
-    }
-    const RecordRow& row = *found;
-    if (row.size && *row.size != member.content.size()) {
-      problems.push_back(
-          fmt::format("{} has {} bytes, but RECORD says {}", member.path, member.content.size(), *row.size));
-    }
-    if (row.digest.empty()) {
-      problems.push_back(fmt::format("{} has no digest in RECORD", member.path));
-    } else if (row.algorithm == "sha256") {
-      expect_sha256(member, row.digest);
-    }
-  }
-  for (const RecordRow& row : rows) {
-    if (const RecordRow** listed = unseen.find(row.path); listed && *listed)
-      problems.push_back(fmt::format("{} is listed in RECORD, but is absent", row.path));
-  }
-  return problems;
 }
 
 }  // namespace
@@ -172,6 +136,14 @@ std::string to_file_name(const WheelName& name) {
                      tag_set(name.python_tags), tag_set(name.abi_tags), tag_set(name.platform_tags));
 }
 
+std::string dist_info_name(const std::string& project, const std::string& version) {
+  return fmt::format("{}-{}.dist-info", normalize_project_name(project, '_'), normalize_version(version));
+}
+
+bool is_dist_info_of(const std::string& folder, const std::string& project) {
+  return normalize_project_name(folder).starts_with(normalize_project_name(project) + "-");
+}
+
 std::string normalize_project_name(std::string_view name, char separator) {
   std::string normal;
   for (const char letter : to_lower(name)) {
@@ -205,23 +177,60 @@ std::optional<std::string> read_dist_info(const WheelFile& wheel, std::string_vi
   const std::string path = fmt::format("{}/{}", wheel.dist_info, name);
   const auto member = std::ranges::find(wheel.members, path, &ZipMember::path);
   if (member == wheel.members.end()) return std::nullopt;
-  if (member->content.size() > largest_metadata)
-    throw Error(
-        fmt::format("{} is larger than the limit of {} for metadata", path, format_size(largest_metadata)));
   return member->content.text();
 }
 
-WheelFile read_wheel(const fs::path& path) {
+std::vector<std::string> check_record(const WheelFile& wheel, const ExpectDigest& expect) {
+  const std::string record = wheel.dist_info + "/RECORD";
+  const std::optional<std::string> text = read_dist_info(wheel, "RECORD");
+  if (!text) return {record + " is absent"};
+  const std::vector<RecordRow> rows = parse_record(*text);
+  // Of two rows for one path, the later counts.
+  PathTable<const RecordRow*> unseen(rows.size());
+  for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
+    if (!row->path.ends_with('/')) unseen.add(row->path, &*row);
+  }
+  std::vector<std::string> problems;
+  for (const ZipMember& member : wheel.members) {
+    const RecordRow** listed = unseen.find(member.path);
+    const RecordRow* found = listed ? std::exchange(*listed, nullptr) : nullptr;
+    // RECORD cannot hold its own digest, nor those of its signatures.
+    if (member.path == record || member.path == record + ".jws" || member.path == record + ".p7s") continue;
+    if (!found) {
+      problems.push_back(fmt::format("{} is not listed in RECORD", member.path));
+      continue;
+    }
+    const RecordRow& row = *found;
+    if (row.size && *row.size != member.content.size()) {
+      problems.push_back(
+          fmt::format("{} has {} bytes, but RECORD says {}", member.path, member.content.size(), *row.size));
+    }
+    if (row.digest.empty()) {
+      problems.push_back(fmt::format("{} has no digest in RECORD", member.path));
+    } else if (row.algorithm == "sha256") {
+      expect(member, row.digest);
+    }
+  }
+  for (const RecordRow& row : rows) {
+    if (const RecordRow** listed = unseen.find(row.path); listed && *listed)
+      problems.push_back(fmt::format("{} is listed in RECORD, but is absent", row.path));
+  }
+  return problems;
+}
+
+WheelFile open_wheel(const fs::path& path) {
   WheelFile wheel{.name = parse_wheel_name(path.filename()), .members = read_zip(path)};
   wheel.dist_info = find_dist_info(wheel, path);
   wheel.data_folder = find_data_folder(wheel);
-  const std::optional<std::string> record = read_dist_info(wheel, "RECORD");
-  if (!record) {
-    wheel.record_problems.push_back(wheel.dist_info + "/RECORD is absent");
-    return wheel;
-  }
+  return wheel;
+}
+
+WheelFile read_wheel(const fs::path& path) {
+  WheelFile wheel = open_wheel(path);
+  if (!is_dist_info_of(wheel.dist_info, wheel.name.name))
+    refuse_folders(path, wheel.name.name, {wheel.dist_info});
   try {
-    wheel.record_problems = check_record(wheel, parse_record(*record));
+    wheel.record_problems = check_record(wheel, expect_sha256);
   } catch (const Error& error) {
     throw Error(fmt::format("{} is corrupt: {}", path.string(), error.diagnostics().front().message));
   }

@@ -21,9 +21,15 @@ struct WheelName {
 WheelName parse_wheel_name(const std::string& file_name);
 // Normalizes the name and the version, and sorts each set of tags.
 std::string to_file_name(const WheelName& name);
+std::string dist_info_name(const std::string& project, const std::string& version);
+// Old tools spell the folder in any letter case, and with dots.
+bool is_dist_info_of(const std::string& folder, const std::string& project);
 
 // Lower case, with each run of `-_.` as one `separator`: `-` in indexes and `_` in file names.
 std::string normalize_project_name(std::string_view name, char separator = '-');
+inline bool is_same_project(std::string_view one, std::string_view other) {
+  return normalize_project_name(one) == normalize_project_name(other);
+}
 
 struct RecordRow {
   std::string path;
@@ -39,13 +45,18 @@ std::string to_record_line(const RecordRow& row);
 
 struct WheelFile {
   WheelName name;
-  std::string dist_info;           // The folder's name as the archive spells it.
-  std::string data_folder;         // Likewise for `.data`, whether or not there is one.
-  std::vector<ZipMember> members;  // Each expects the digest that RECORD gives it.
-  // Where RECORD and the archive disagree in names or sizes.
+  std::string dist_info;    // The folder's name as the archive spells it.
+  std::string data_folder;  // Likewise for `.data`, whether or not there is one.
+  std::vector<ZipMember> members;
   std::vector<std::string> record_problems;
 };
 
+// Finds its folders, and checks nothing more.
+WheelFile open_wheel(const fs::path& path);
+// Where RECORD and the archive disagree in names or sizes. `expect` gets each SHA-256 that RECORD gives.
+using ExpectDigest = std::function<void(const ZipMember&, const std::string& sha256)>;
+std::vector<std::string> check_record(const WheelFile& wheel, const ExpectDigest& expect);
+// Both in one. Packing a member then fails unless it has the digest that RECORD gives it.
 WheelFile read_wheel(const fs::path& path);
 // The text of a file in .dist-info, such as "METADATA", if the wheel has it.
 std::optional<std::string> read_dist_info(const WheelFile& wheel, std::string_view name);

@@ -6,6 +6,7 @@
 #include "base/path_table.h"
 #include "base/text.h"
 #include "core/host/call.h"
+#include "rpath/origin.h"
 
 namespace rockpack::host {
 namespace {
@@ -20,17 +21,19 @@ const PackageFile* find_library(const Plan& plan, uint64_t position) {
 
 void make_stub(Plan& plan, const Stub& stub, const rockpack_call& call,
                const std::vector<const Plan*>& siblings) {
-  const PackageFile* real = stub.is_of_sibling ? nullptr : find_library(plan, stub.position);
-  for (const Plan* sibling : siblings) {
-    if (stub.is_of_sibling &&
-        normalize_project_name(sibling->payload().config.name) == normalize_project_name(stub.sibling))
-      real = find_library(*sibling, stub.position);
-  }
+  const auto sibling = std::ranges::find_if(
+      siblings, [&](const Plan* each) { return is_same_project(each->payload().config.name, stub.sibling); });
+  const Plan& owner = stub.is_of_sibling && sibling != siblings.end() ? **sibling : plan;
+  const PackageFile* real =
+      stub.is_of_sibling && &owner == &plan ? nullptr : find_library(owner, stub.position);
   PackageFile& file = plan.files[stub.file];
   if (!real) call.misuse(fmt::format("makes {} a stub for a library that no plan has", file.archive_path));
   std::string needed = real->new_soname.empty() ? real->elf->soname : real->new_soname;
   if (needed.empty()) needed = fs::path(real->install_path).filename();
-  file.content = make_stub_library(*real->elf, fs::path(file.install_path).filename(), needed);
+  // Under the library's own name, a stub that needed only that name would find itself.
+  const std::string name = fs::path(file.install_path).filename();
+  const std::string way = origin_relative(owner.path_beside(plan, *real), file.install_path);
+  file.content = make_stub_library(*real->elf, name, name == needed ? way : needed);
   file.elf = std::make_shared<ElfInfo>(read_elf(file.content, file.archive_path));
   file.uses = {{needed, Provider::of(*real->staged)}};
   file.link_target.clear();

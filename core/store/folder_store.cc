@@ -12,8 +12,6 @@
 namespace rockpack {
 namespace {
 
-constexpr uint64_t largest_page = uint64_t{1} << 30;
-
 // After a power cut a name must not lead to bytes that were never written.
 void flush_to_disk(const OutputFile& output) {
   if (fdatasync(output.file().descriptor()) != 0)
@@ -31,8 +29,9 @@ class FolderStore : public Store {
 
   std::optional<std::string> read(const std::string& key) const override {
     if (!fs::exists(folder_ / key)) return std::nullopt;
-    if (fs::file_size(folder_ / key) > largest_page) throw Error(url(key) + " is larger than 1 GiB");
-    return read_file(folder_ / key);
+    const Content page = Content::of_file(folder_ / key);
+    require_small_page(url(key), page.size());
+    return page.text();
   }
 
   std::string receive(const std::string& key, const BodySink& sink) const override {

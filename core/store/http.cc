@@ -22,7 +22,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr size_t largest_held_body = size_t{1} << 30;
 constexpr long buffer_size = 512L << 10;
 
 unsigned positive_setting(const char* variable, unsigned otherwise) {
@@ -153,7 +152,7 @@ class Exchange {
     if (request_.sink.append && status() == 200) {
       request_.sink.append({bytes.data(), bytes.size()});
     } else {
-      if (reply_.body.size() > largest_held_body) throw Error(request_.url + " is larger than 1 GiB");
+      require_small_page(request_.url, reply_.body.size() + bytes.size());
       reply_.body.append(bytes.data(), bytes.size());
     }
     return bytes.size();
@@ -225,6 +224,10 @@ class Exchange {
 std::string HttpReply::header(const std::string& name) const {
   const auto found = headers.find(name);
   return found == headers.end() ? "" : found->second;
+}
+
+void require_small_page(const std::string& url, uint64_t size) {
+  if (size > uint64_t{1} << 30) throw Error(url + " is larger than 1 GiB");
 }
 
 HttpReply send(const HttpRequest& request) { return Exchange(request).perform(); }

@@ -42,6 +42,9 @@ struct HttpReply {
   std::string header(const std::string& name) const;
 };
 
+// For a page or a reply that is held in memory. Throws, naming `url`, past their limit.
+void require_small_page(const std::string& url, uint64_t size);
+
 HttpReply send(const HttpRequest& request);
 
 // Repeats `attempt` while its reply is transient, up to $AWS_MAX_ATTEMPTS times.

@@ -6,13 +6,13 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <climits>
 
 #include "base/error.h"
 #include "base/little_endian.h"
 #include "base/path_table.h"
 #include "base/text.h"
 #include "formats/archive_limits.h"
-#include "formats/unpack.h"
 #include "formats/zip/format.h"
 #include "formats/zip/source.h"
 
@@ -63,12 +63,9 @@ class ZipReader {
     std::vector<ZipMember> members;
     members.reserve(std::min(directory.entries, directory.size / zip::central_size));
     std::vector<std::pair<uint64_t, uint64_t>> extents = {{directory.offset, archive_.size()}};
-    uint64_t unpacked = 0;
     // Some writers let a count past 65,535 wrap around, so the directory's size says where it ends.
-    for (uint64_t count = 1; position_ < directory_end_; ++count) {
+    while (position_ < directory_end_) {
       CentralEntry entry = read_central_entry();
-      unpacked += std::min(entry.place.size, most_unpacked_bytes + 1);
-      require_within_limits(name_, count, unpacked);
       if (entry.path.ends_with('/')) continue;
       locate_data(entry);
       extents.emplace_back(entry.header_offset, entry.place.offset + entry.place.packed_size);
@@ -86,10 +83,7 @@ class ZipReader {
   std::vector<std::string> find_faults() {
     const Directory directory = open_directory();
     std::vector<CentralEntry> entries;
-    while (position_ < directory_end_) {
-      locate_data(entries.emplace_back(read_central_entry()));
-      require_within_limits(name_, entries.size(), 0);
-    }
+    while (position_ < directory_end_) locate_data(entries.emplace_back(read_central_entry()));
     std::ranges::sort(entries, {}, &CentralEntry::header_offset);
 
     std::vector<std::string> faults;
@@ -115,7 +109,7 @@ class ZipReader {
  private:
   Directory open_directory() {
     const Directory directory = find_directory();
-    require_within_limits(name_, directory.entries, 0);
+    require_few_entries(name_, directory.entries);
     position_ = directory.offset;
     directory_end_ = directory.offset + directory.size;
     return directory;
@@ -196,6 +190,10 @@ class ZipReader {
           fmt::format("{} in {} is compressed with method {}; a package may only use stored or deflate",
                       entry.path, name_, method));
     entry.place.deflated = method == zip::method_deflate;
+    tally_.add(entry.path, entry.place.size);
+    // A symlink's content is its target, which is read whole.
+    if (S_ISLNK(entry.mode) && entry.place.size >= PATH_MAX)
+      fail("no path is as long as the target of " + entry.path);
     return entry;
   }
 
@@ -249,6 +247,7 @@ class ZipReader {
   }
 
   std::string name_;
+  ArchiveTally tally_{name_};
   std::shared_ptr<const Source> source_;
   Content archive_;
   uint64_t position_ = 0;

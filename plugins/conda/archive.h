@@ -17,15 +17,17 @@ struct Contents {
   std::map<std::string, ListedPath> listed;
 };
 
-// Brings index.json, paths.json and files up to date, and writes the RECORD of `dist_info` unless that is
-// empty.
-sdk::Artifact pack(const sdk::Host& host, Contents contents, const std::string& dist_info, int64_t timestamp);
+// Fills in `identity` and `listed` from `info`.
+void read_info(const sdk::Host& host, Contents& contents);
+// The path of the package's own .dist-info folder, or "" if it has none.
+std::string own_dist_info(const Contents& contents);
+
+// Brings index.json, paths.json, files and the RECORD of its own .dist-info up to date.
+sdk::Artifact pack(const sdk::Host& host, Contents contents, int64_t timestamp);
 
 // Unpacks a .conda or a .tar.bz2 under `folder`, or under a temporary one if that is empty.
 Contents unpack(const sdk::Host& host, const std::string& archive, sdk::Content content,
                 const std::string& folder);
-// What is wrong with a .conda as a zip, for some installer.
-Strings installer_faults(const sdk::Host& host, const std::string& archive, sdk::Content content);
 // Where the files and the package's own list of them disagree.
 Strings problems_of(const sdk::Host& host, const Contents& contents);
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "formats/conda_spec.h"
@@ -46,10 +47,14 @@ class NameMap {
     }
     if (suits_conda_forges_torch(request.payload)) names_["torch"] = "pytorch";
     for (const sdk::Package& sibling : request.siblings) names_[sibling.name] = sibling.name;
-    for (const std::string& line : request.payload.options.list("name_map")) add(host, line);
+    for (const std::string& line : request.payload.options.list("name_map")) settled_.insert(add(host, line));
+    for (const std::string& spec : request.payload.options.list("depends"))
+      settled_.insert(conda_spec_name(spec));
   }
 
   bool has(const std::string& name) const { return names_.contains(name); }
+  // Whether the options say what becomes of it, so that the user has taken it in hand.
+  bool is_settled(const std::string& name) const { return settled_.contains(name); }
 
   // Empty if the user dropped the requirement.
   std::string spec_for(Requirement requirement) const {
@@ -66,40 +71,30 @@ class NameMap {
   }
 
  private:
-  void add(const sdk::Host& host, std::string_view line) {
+  // Returns the name on PyPI.
+  std::string add(const sdk::Host& host, std::string_view line) {
     const size_t equals = line.find('=');
     if (equals == std::string_view::npos) {
       host.error({.message = fmt::format("the conda option name_map has '{}', which lacks a '='", line),
                   .help = "write PYPI=CONDA, as in torch=pytorch, or PYPI= to drop a requirement"});
-      return;
     }
-    names_[normalize_project_name(trim(line.substr(0, equals)))] = trim(line.substr(equals + 1));
+    std::string name = normalize_project_name(trim(line.substr(0, equals)));
+    names_[name] = trim(line.substr(equals + 1));
+    return name;
   }
 
   std::map<std::string, std::string> names_;
+  std::set<std::string> settled_;
 };
 
-// Specs by package name, where a later source replaces what an earlier one said about that package.
-class Specs {
- public:
-  void override_with(const Strings& specs) {
-    std::map<std::string, Strings> newer;
-    for (const std::string& spec : specs) {
-      if (!spec.empty()) newer[conda_spec_name(spec)].push_back(spec);
-    }
-    newer.merge(by_name_);
-    by_name_ = std::move(newer);
-  }
-
-  Strings sorted() const {
-    Strings all;
-    for (const auto& [name, specs] : by_name_) all.insert(all.end(), specs.begin(), specs.end());
-    return all;
-  }
-
- private:
-  std::map<std::string, Strings> by_name_;
-};
+// A later source replaces what an earlier one said about a package. The specs stay sorted by name.
+void override_with(Strings& specs, const Strings& newer) {
+  std::set<std::string> names;
+  for (const std::string& spec : newer) names.insert(conda_spec_name(spec));
+  std::erase_if(specs, [&](const std::string& spec) { return names.contains(conda_spec_name(spec)); });
+  std::ranges::copy_if(newer, std::back_inserter(specs), std::not_fn(&std::string::empty));
+  std::ranges::stable_sort(specs, {}, conda_spec_name);
+}
 
 // Conda has no conditions. A package for many Pythons needs whatever any of them does, and where they differ
 // about one name, the oldest decides.
@@ -111,24 +106,27 @@ Strings required_by_metadata(const sdk::Host& host, const MailHeaders& metadata,
   MarkerEnvironment environment;
   if (!architecture.empty()) environment.machine = architecture;
   const int oldest = python.version.minor;
-  Specs specs;
+  Strings specs;
+  std::set<const Requirement*> refused;
   for (int minor = oldest + (python.fixed ? 0 : later_pythons); minor >= oldest; --minor) {
     environment.python_version = PythonVersion{.minor = minor}.number();
     Strings applying;
     for (const Requirement& requirement : requirements) {
       if (!applies(requirement, environment)) continue;
       applying.push_back(names.spec_for(requirement));
-      if (minor != oldest || applying.back().empty() ||
-          (requirement.url.empty() && requirement.extras.empty()))
+      const std::string name = conda_spec_name(applying.back());
+      if ((requirement.url.empty() && requirement.extras.empty()) || names.is_settled(name) ||
+          names.is_settled(normalize_project_name(requirement.name)) || !refused.insert(&requirement).second)
         continue;
-      host.warning(
-          {.message = fmt::format("conda has no extras or URLs, so the requirement '{}' becomes '{}'",
-                                  to_string(requirement), applying.back()),
-           .help = "list what else it needs in the conda option `depends`"});
+      host.error(
+          {.message = fmt::format("conda has no extras or URLs, so it cannot express the requirement '{}'",
+                                  to_string(requirement)),
+           .help =
+               fmt::format("list {} in the conda option `depends`, with whatever else that needs", name)});
     }
-    specs.override_with(applying);
+    override_with(specs, applying);
   }
-  return specs.sorted();
+  return specs;
 }
 
 bool comes_from_host(const sdk::Entry& entry, const std::string& library) {
@@ -174,24 +172,27 @@ Strings depends_of(const sdk::Host& host, const sdk::PlanRequest& request,
                    const std::optional<PythonTarget>& python, const MailHeaders& metadata) {
   const sdk::Payload& payload = request.payload;
   const NameMap names(host, request);
-  Specs specs;
-  if (python) specs.override_with(required_by_metadata(host, metadata, *python, payload.architecture, names));
-  specs.override_with(library_dependencies(request, names));
-  if (python) specs.override_with(python_depends(*python, metadata.first("Requires-Python").value_or("")));
+  Strings specs;
+  if (python)
+    override_with(specs, required_by_metadata(host, metadata, *python, payload.architecture, names));
+  override_with(specs, library_dependencies(request, names));
+  if (python) override_with(specs, python_depends(*python, metadata.first("Requires-Python").value_or("")));
   if (const std::string glibc = glibc_floor(payload); !glibc.empty())
-    specs.override_with({fmt::format("__glibc >={},<3.0.a0", glibc)});
-  for (const std::string& spec : specs.sorted()) {
+    override_with(specs, {fmt::format("__glibc >={},<3.0.a0", glibc)});
+  for (const std::string& spec : specs) {
     const std::string name = conda_spec_name(spec);
-    if (!matches_any_glob(gpu_projects, name) || names.has(name)) continue;
-    host.warning(
+    if (!matches_any_glob(gpu_projects, name) || names.has(name) || names.is_settled(name)) continue;
+    // A conda package whose library it needs is pinned to the build that was found.
+    if (!conda_spec_build(spec).empty()) continue;
+    host.error(
         {.message =
              fmt::format("{} depends on {}, of which conda-forge has no ROCm build", payload.name, name),
          .help = fmt::format(
              "package its wheel into your channel, and say so with the conda option `name_map: [{0}={0}]`",
              name)});
   }
-  specs.override_with(payload.options.list("depends"));
-  return specs.sorted();
+  override_with(specs, payload.options.list("depends"));
+  return specs;
 }
 
 Strings run_exports_of(const sdk::PlanRequest& request, const Identity& identity) {

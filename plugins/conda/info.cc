@@ -2,19 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "base/error.h"
+#include "formats/json.h"
 #include "formats/json_nesting.h"
 
 namespace rockpack::conda {
 namespace {
-
-using Json = nlohmann::json;
-
-std::string dump(const Json& value) {
-  return value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
 
 template <class Read>
 auto parse(const std::string& text, const char* file, Read read) {
@@ -67,7 +60,6 @@ Identity parse_index_json(const std::string& text) {
 }
 
 std::string index_json(const Identity& identity, int64_t timestamp, const std::string& base) {
-  require_shallow_json(base, "info/index.json");
   Json index = Json::parse(base);
   index["name"] = identity.name;
   index["version"] = identity.version;
@@ -79,11 +71,10 @@ std::string index_json(const Identity& identity, int64_t timestamp, const std::s
   if (!identity.constrains.empty()) index["constrains"] = identity.constrains;
   if (!identity.noarch.empty()) index["noarch"] = identity.noarch;
   if (!identity.license.empty()) index["license"] = identity.license;
-  return dump(index);
+  return to_json_text(index);
 }
 
 std::string index_record(const std::string& index_json, const std::string& md5_hex) {
-  require_shallow_json(index_json, "info/index.json");
   Json record = Json::parse(index_json);
   record["md5"] = md5_hex;
   return record.dump();
@@ -130,11 +121,8 @@ Strings parse_link_json(const std::string& text) {
 }
 
 std::string link_json(const Strings& entry_points) {
-  Json link;
-  link["package_metadata_version"] = 1;
-  link["noarch"]["type"] = "python";
-  link["noarch"]["entry_points"] = entry_points;
-  return dump(link);
+  return to_json_text(
+      {{"package_metadata_version", 1}, {"noarch", {{"type", "python"}, {"entry_points", entry_points}}}});
 }
 
 std::string about_json(const std::map<std::string, std::string>& fields, const Strings& gpus) {
@@ -143,14 +131,10 @@ std::string about_json(const std::map<std::string, std::string>& fields, const S
     if (!value.empty()) about[key] = value;
   }
   if (!gpus.empty()) about["extra"]["gpus"] = gpus;
-  return dump(about);
+  return to_json_text(about);
 }
 
-std::string run_exports_json(const Strings& weak) {
-  Json exports;
-  exports["weak"] = weak;
-  return dump(exports);
-}
+std::string run_exports_json(const Strings& weak) { return to_json_text({{"weak", weak}}); }
 
 std::string edit_run_exports_json(const std::string& text,
                                   const std::function<std::string(const std::string&)>& change) {
@@ -159,25 +143,8 @@ std::string edit_run_exports_json(const std::string& text,
     for (Json& part : exports) {
       for (Json& spec : part) spec = change(spec.get<std::string>());
     }
-    return dump(exports);
+    return to_json_text(exports);
   });
-}
-
-std::string to_text(const Notes& notes) {
-  Json state;
-  state["index"] = index_json(notes.identity, 0);
-  state["info_files"] = notes.info_files;
-  state["placeholder_paths"] = notes.placeholder_paths;
-  state["dist_info"] = notes.dist_info;
-  return dump(state);
-}
-
-Notes parse_notes(const std::string& text) {
-  const Json state = Json::parse(text);
-  return {.identity = parse_index_json(state.at("index")),
-          .info_files = state.at("info_files"),
-          .placeholder_paths = state.at("placeholder_paths"),
-          .dist_info = state.at("dist_info")};
 }
 
 }  // namespace rockpack::conda

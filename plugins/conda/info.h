@@ -65,15 +65,4 @@ std::string run_exports_json(const Strings& weak);
 std::string edit_run_exports_json(const std::string& text,
                                   const std::function<std::string(const std::string&)>& change);
 
-// What `plan` decides and `write` needs, beyond the list of files.
-struct Notes {
-  Identity identity;
-  std::map<std::string, std::string> info_files;  // By path, with their text.
-  Strings placeholder_paths;
-  std::string dist_info;  // Its path in the archive, if there is one.
-};
-
-std::string to_text(const Notes& notes);
-Notes parse_notes(const std::string& text);
-
 }  // namespace rockpack::conda

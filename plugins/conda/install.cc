@@ -6,6 +6,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "formats/core_metadata.h"
+#include "formats/host_paths.h"
+#include "formats/json.h"
 #include "plugins/conda/archive.h"
 #include "plugins/conda/conda.h"
 #include "plugins/conda/match_spec.h"
@@ -28,6 +30,35 @@ void make_folders(const fs::path& prefix, const fs::path& folder) {
     } else {
       fs::create_directory(reached);
     }
+  }
+}
+
+void check_container(const sdk::Host& host, const sdk::InstallRequest& request) {
+  if (host.read(request.content, 0, 4) != "PK\3\4")
+    return host.error({"it has bytes before its first member, which pixi refuses"});
+  const std::string stem = fs::path(request.archive).stem();
+  for (const sdk::Member& member : host.read_zip(request.archive)) {
+    const std::string wanted = member.path.substr(0, member.path.find('-') + 1) + stem;
+    if (matches_any_glob({"pkg-*.tar.zst", "info-*.tar.zst"}, member.path) &&
+        !member.path.starts_with(wanted))
+      return host.error(
+          {fmt::format("it was renamed: conda looks in it for {}, and it holds {}", wanted, member.path)});
+  }
+}
+
+// A build never writes these, but another tool's package may have them.
+void check_contents(const sdk::Host& host, const Contents& contents) {
+  if (matches_glob("*[!a-z0-9_.-]*", contents.identity.name))
+    host.error({fmt::format("installers refuse the name '{}'", contents.identity.name)});
+  if (!Json::parse(host.text(contents.info.at("info/index.json").content)).contains("build_number"))
+    host.error({"info/index.json has no build_number, which installers refuse"});
+  for (const auto& [path, file] : contents.files) {
+    if (matches_glob("conda-meta/*.json", path))
+      host.error({path + " would be taken for the record of a package"});
+    if (file.link_target.starts_with('/') && !is_install_path(file.link_target))
+      host.error({fmt::format("{} links to {}, a path on the build machine", path, file.link_target)});
+    if (matches_any_glob({"bin/*", "python-scripts/*"}, path) && host.read(file.content, 0, 8) == "#!python")
+      host.error({path + " begins with #!python, which only the installers of wheels replace"});
   }
 }
 
@@ -74,8 +105,8 @@ sdk::Package install(const sdk::Host& host, const sdk::InstallRequest& request) 
   const TemporaryFolder unpacked(prefix);
   const Contents contents = unpack(host, request.archive, request.content, unpacked.path());
   for (const std::string& problem : problems_of(host, contents)) host.error({problem});
-  for (const std::string& fault : installer_faults(host, request.archive, request.content))
-    host.error({fault});
+  if (request.archive.ends_with(".conda")) check_container(host, request);
+  check_contents(host, contents);
 
   sdk::Package package = describe(contents.identity);
   describe_python(contents, request.python_version, package);

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <set>
 
-#include "base/lists.h"
 #include "base/text.h"
 #include "formats/host_paths.h"
 #include "formats/version.h"
+#include "plugins/builtin_support.h"
 #include "plugins/conda/prefix_text.h"
 
 namespace rockpack::conda {
@@ -17,8 +17,6 @@ namespace {
 using sdk::Area;
 using Kind = sdk::Provider::Kind;
 
-// Larger files are never treated as text.
-constexpr uint64_t largest_text = 32'000'000;
 constexpr uint64_t sniffed_bytes = 4096;
 
 std::string python_shebang() { return "#!" + text_placeholder + "/bin/python"; }
@@ -30,9 +28,6 @@ class LayoutBuilder {
       : host_(host), payload_(request.payload), siblings_(request.siblings), python_(python) {}
 
   Layout build() {
-    const bool from_wheel = !payload_.wheel.empty();
-    if (from_wheel)
-      layout_.dist_info = site_packages() + "/" + dist_info_name(payload_.name, payload_.version);
     for (const sdk::Entry& entry : payload_.entries) {
       const std::string path = path_of(entry);
       layout_.files.push_back(sdk::place(entry, path, install_path(path)));
@@ -43,9 +38,9 @@ class LayoutBuilder {
     for (const sdk::Entry& entry : payload_.entries) adapt(entry, layout_.files[entry.index]);
     for (const sdk::Entry& entry : payload_.entries)
       if (entry.keeps_name && entry.elf && !entry.elf->unique_name.empty()) add_old_name(entry);
-    if (from_wheel) {
+    if (!payload_.wheel.empty()) {
       add_commands();
-      add_text(layout_.dist_info + "/INSTALLER", "conda\n");
+      add_text(folder_of(Area::dist_info) + "INSTALLER", "conda\n");
     }
     return std::move(layout_);
   }
@@ -65,7 +60,8 @@ class LayoutBuilder {
     if (area == Area::bundled)
       return fmt::format("lib/{}.libs/", normalize_project_name(payload_.owner_of_bundled()));
     if (area == Area::site_packages) return site_packages() + "/";
-    if (area == Area::dist_info) return layout_.dist_info + "/";
+    if (area == Area::dist_info)
+      return site_packages() + "/" + dist_info_name(payload_.name, payload_.version) + "/";
     if (area == Area::scripts) return is_noarch() ? "python-scripts/" : "bin/";
     if (area == Area::headers)
       return fmt::format("include/{}{}/", is_noarch() ? "" : "python" + to_string(python_->version) + "/",
@@ -106,13 +102,12 @@ class LayoutBuilder {
     if (entry.area == Area::scripts) file.executable = true;
     if (entry.is_symlink()) {
       retarget_symlink(entry, file);
-    } else if (entry.area == Area::scripts) {
-      point_at_python(entry, file);
-    } else if (entry.area == Area::dist_info && entry.path == "METADATA") {
-      restate_metadata(entry, file);
-    } else if (entry.area == Area::prefix && !entry.elf) {
+    } else if (entry.area == Area::dist_info) {
+      if (entry.path == "METADATA") restate_metadata(entry, file);
+    } else if (!entry.elf) {
       insert_placeholder(entry, file);
-      if (entry.path.starts_with("bin/")) point_at_python(entry, file);
+      if (entry.area == Area::scripts || (entry.area == Area::prefix && entry.path.starts_with("bin/")))
+        point_at_python(entry, file);
     }
   }
 
@@ -136,7 +131,7 @@ class LayoutBuilder {
   // A wheel's "#!python" asks for the interpreter of the environment. No other Python has the package's
   // modules.
   void point_at_python(const sdk::Entry& entry, sdk::File& file) {
-    if (!python_ || entry.elf) return;
+    if (!python_) return;
     const sdk::Content content = file.content ? file.content : entry.content;
     const std::string start = host_.read(content, 0, sniffed_bytes);
     const std::string program = interpreter_of(start);
@@ -145,31 +140,28 @@ class LayoutBuilder {
     const uint64_t kept = end + (start.compare(end, 2, "\r\n") == 0 ? 1 : 0);
     file.content =
         host_.join({host_.bytes(python_shebang()), host_.slice(content, kept, host_.size(content) - kept)});
-    add_once(layout_.placeholder_paths, file.archive_path);
+    note_placeholder(file);
   }
 
   // The config may give the wheel another name or version.
   void restate_metadata(const sdk::Entry& entry, sdk::File& file) const {
     MailHeaders metadata(host_.text(entry.content));
     metadata.edit("Name", [&](const std::string& name) {
-      return normalize_project_name(name) == normalize_project_name(payload_.name) ? name : payload_.name;
+      return is_same_project(name, payload_.name) ? name : payload_.name;
     });
     metadata.edit("Version", [&](const std::string&) { return normalize_version(payload_.version); });
     file.content = host_.bytes(metadata.text());
   }
 
   void insert_placeholder(const sdk::Entry& entry, sdk::File& file) {
-    if (payload_.build_prefixes.empty() || host_.size(entry.content) > largest_text) return;
-    std::string text = host_.read(entry.content, 0, sniffed_bytes);
-    if (text.size() == sniffed_bytes && text.find('\0') == std::string::npos)
-      text = host_.text(entry.content);
-    if (text.find('\0') != std::string::npos) return;
-    const std::string changed = with_placeholder(
-        text, payload_.build_prefixes, [&](const std::string& path) { return packaged_.contains(path); });
-    // A prefix that was itself built for conda may hold the placeholder already.
-    if (changed.find(text_placeholder) == std::string::npos) return;
-    file.content = host_.bytes(changed);
-    layout_.placeholder_paths.push_back(file.archive_path);
+    if (payload_.build_prefixes.empty()) return;
+    file.content = with_placeholder(host_, entry.content, payload_.build_prefixes,
+                                    [&](const std::string& path) { return packaged_.contains(path); });
+    if (file.content) note_placeholder(file);
+  }
+
+  void note_placeholder(const sdk::File& file) {
+    layout_.placeholders.push_back({.path = file.archive_path, .placeholder = Placeholder{text_placeholder}});
   }
 
   // Takes the place of an entry at that path, as installing the wheel would.
@@ -193,7 +185,7 @@ class LayoutBuilder {
         layout_.entry_points.push_back(fmt::format("{} = {}:{}", entry.name, entry.module, entry.attribute));
       } else {
         add_text(path, python_shebang() + "\n" + source).executable = true;
-        layout_.placeholder_paths.push_back(path);
+        note_placeholder(layout_.files.back());
       }
     }
   }
@@ -226,15 +218,9 @@ const sdk::Entry* reaches_into_site_packages(const sdk::Payload& payload) {
 }
 
 std::string dist_info_text(const sdk::Host& host, const sdk::Payload& payload, const std::string& name) {
-  const auto found = std::ranges::find_if(payload.entries, [&](const sdk::Entry& entry) {
-    if (entry.area == Area::dist_info) return entry.path == name;
-    return payload.wheel.empty() && name == "METADATA" && is_installed_metadata(entry.path, payload.name);
-  });
-  return found == payload.entries.end() ? "" : host.text(found->content);
-}
-
-std::string dist_info_name(const std::string& project, const std::string& version) {
-  return fmt::format("{}-{}.dist-info", normalize_project_name(project, '_'), normalize_version(version));
+  for (const sdk::Entry& entry : payload.entries)
+    if (entry.area == Area::dist_info && entry.path == name) return host.text(entry.content);
+  return installed_text(host, payload, name);
 }
 
 }  // namespace rockpack::conda

@@ -10,9 +10,8 @@ namespace rockpack::conda {
 
 struct Layout {
   std::vector<sdk::File> files;
-  Strings placeholder_paths;  // In the archive.
-  Strings entry_points;       // The commands that are left for the installer to make.
-  std::string dist_info;      // In the archive.
+  std::vector<ListedPath> placeholders;
+  Strings entry_points;  // The commands that are left for the installer to make.
 };
 
 Layout lay_out(const sdk::Host& host, const sdk::PlanRequest& request,
@@ -24,6 +23,5 @@ const sdk::Entry* reaches_into_site_packages(const sdk::Payload& payload);
 
 // Empty if the payload has no such file.
 std::string dist_info_text(const sdk::Host& host, const sdk::Payload& payload, const std::string& name);
-std::string dist_info_name(const std::string& project, const std::string& version);
 
 }  // namespace rockpack::conda

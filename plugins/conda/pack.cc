@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/digest.h"
+#include "base/text.h"
 #include "formats/wheel_file.h"
 #include "plugins/conda/archive.h"
 #include "plugins/conda/python_target.h"
@@ -64,9 +65,19 @@ std::vector<ListedPath> list_paths(const sdk::Host& host, const Contents& conten
 
 }  // namespace
 
-sdk::Artifact pack(const sdk::Host& host, Contents contents, const std::string& dist_info,
-                   int64_t timestamp) {
-  if (!dist_info.empty()) {
+std::string own_dist_info(const Contents& contents) {
+  const std::string pattern =
+      "*site-packages/" + normalize_project_name(contents.identity.name, '_') + "-*.dist-info";
+  for (const auto& [path, file] : contents.files) {
+    if (!path.ends_with(".dist-info/METADATA")) continue;
+    if (std::string folder = fs::path(path).parent_path(); matches_glob(pattern, to_lower(folder)))
+      return folder;
+  }
+  return "";
+}
+
+sdk::Artifact pack(const sdk::Host& host, Contents contents, int64_t timestamp) {
+  if (const std::string dist_info = own_dist_info(contents); !dist_info.empty()) {
     sdk::Member& record = contents.files[dist_info + "/RECORD"];
     record = {dist_info + "/RECORD", host.bytes(record_text(contents, dist_info))};
   }
@@ -77,10 +88,8 @@ sdk::Artifact pack(const sdk::Host& host, Contents contents, const std::string& 
   for (const sdk::Member& packed : host.add_tar(zip, "pkg-" + stem + ".tar.zst", to_list(contents.files)))
     contents.files[packed.path] = packed;
 
-  const auto old_index = contents.info.find("info/index.json");
   const std::string index =
-      index_json(contents.identity, timestamp,
-                 old_index == contents.info.end() ? "{}" : host.text(old_index->second.content));
+      index_json(contents.identity, timestamp, host.text(contents.info.at("info/index.json").content));
   std::string names;
   for (const auto& [path, file] : contents.files) names += path + "\n";
   const auto put = [&](const std::string& path, const std::string& text) {

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <charconv>
+#include <set>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/conda_spec.h"
+#include "formats/json.h"
 #include "formats/platform.h"
 #include "plugins/conda/conda.h"
 #include "plugins/conda/depends.h"
@@ -109,33 +111,38 @@ PythonTarget python_for(const sdk::Host& host, const sdk::Payload& payload, cons
 }
 
 // A prefix's modules lie where one version of Python finds them, unless the prefix has that Python itself.
-std::optional<PythonTarget> python_for_prefix(const sdk::Host& host, const sdk::Payload& payload) {
+std::optional<PythonTarget> python_for_prefix(const sdk::Host& host, const sdk::Payload& payload,
+                                              const MailHeaders& metadata) {
   if (payload.role != sdk::Role::application ||
       std::ranges::count(payload.options.list("depends"), "python", conda_spec_name) > 0)
     return std::nullopt;
-  std::map<std::string, PythonVersion> versions;
-  std::string example;
+  std::set<std::string> versions;
+  const sdk::Entry* example = nullptr;
   for (const sdk::Entry& entry : payload.entries) {
     if (entry.area != sdk::Area::prefix) continue;
     if (entry.elf && entry.path.starts_with("bin/python3")) return std::nullopt;
     const std::optional<PythonFile> file = python_file_at(entry.path);
     if (!file) continue;
-    example = entry.path;
+    if (!example || entry.elf) example = &entry;
     if (const auto version = file->python ? file->python : python_in_suffix(entry.path))
-      versions[to_string(*version)] = *version;
+      versions.insert(to_string(*version));
   }
+  if (!example) return std::nullopt;
   if (versions.size() == 1) {
-    const auto& [text, version] = *versions.begin();
-    return PythonTarget{.version = version, .fixed = true, .label = "py" + replace_all(text, ".", "")};
+    const std::string& only = *versions.begin();
+    return PythonTarget{.version = parse_python_version(only).value(),
+                        .fixed = true,
+                        .label = "py" + replace_all(only, ".", "")};
   }
-  if (!example.empty()) {
-    host.warning(
-        {.message = fmt::format("the conda package of {} depends on no Python, since its modules are {}",
-                                payload.name, versions.empty() ? "in no version's folder" : "for several"),
-         .notes = {"one of them is " + example},
-         .help =
-             "put them in one lib/python3.X/site-packages, or name python in the conda option `depends`"});
-  }
+  // Python source in Debian's lib/python3 is for any version.
+  if (versions.empty() && !example->elf)
+    return python_target({.python_tags = {"py3"}, .abi_tags = {"none"}},
+                         metadata.first("Requires-Python").value_or(""));
+  host.error(
+      {.message = fmt::format("the conda package of {} would depend on no Python, since its modules are {}",
+                              payload.name, versions.empty() ? "in no version's folder" : "for several"),
+       .notes = {"one of them is " + example->path},
+       .help = "put them in one lib/python3.X/site-packages, or name python in the conda option `depends`"});
   return std::nullopt;
 }
 
@@ -150,7 +157,7 @@ sdk::Package plan(const sdk::Host& host, const sdk::PlanRequest& request) {
     wheel = parse_wheel_name(payload.wheel);
     python = python_for(host, payload, *wheel, metadata);
   } else {
-    python = python_for_prefix(host, payload);
+    python = python_for_prefix(host, payload, metadata);
   }
 
   Identity identity{.name = normalize_project_name(payload.name),
@@ -174,17 +181,17 @@ sdk::Package plan(const sdk::Host& host, const sdk::PlanRequest& request) {
       "it takes at most 64 letters, digits and _.+; check the conda options `variant` and `build_number`");
 
   Layout layout = lay_out(host, request, python);
-  Notes notes{.identity = identity,
-              .info_files = {{"info/about.json", about(payload, metadata)}},
-              .placeholder_paths = std::move(layout.placeholder_paths),
-              .dist_info = layout.dist_info};
-  if (identity.noarch == "python") notes.info_files["info/link.json"] = link_json(layout.entry_points);
+  // Of paths.json, only the placeholders are known before the files are packed.
+  Json info = {{"info/index.json", index_json(identity, 0)},
+               {"info/about.json", about(payload, metadata)},
+               {"info/paths.json", paths_json(layout.placeholders)}};
+  if (identity.noarch == "python") info["info/link.json"] = link_json(layout.entry_points);
   if (const Strings exports = run_exports_of(request, identity); !exports.empty())
-    notes.info_files["info/run_exports.json"] = run_exports_json(exports);
+    info["info/run_exports.json"] = run_exports_json(exports);
 
   sdk::Package package = describe(identity);
   if (python) package.site_packages = python->version.site_packages();
-  package.state = to_text(notes);
+  package.state = info.dump();
   package.files = std::move(layout.files);
   return package;
 }

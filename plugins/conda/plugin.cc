@@ -1,4 +1,4 @@
-#include "plugins/builtin_errors.h"
+#include "plugins/builtin_support.h"
 #include "plugins/conda/conda.h"
 
 namespace rockpack::conda {

@@ -3,38 +3,20 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <utility>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "formats/host_paths.h"
 
 namespace rockpack::conda {
 namespace {
 
 constexpr size_t longest_shebang = 127;
-
-bool is_name_letter(unsigned char letter) {
-  return std::isalnum(letter) != 0 || letter == '_' || letter == '.' || letter == '-' || letter == '+' ||
-         letter >= 0x80;
-}
-
-// Whether a new path can begin after this text. In ${root}/usr or /srv/usr, /usr only continues one.
-bool may_start_path(std::string_view before) {
-  if (before.empty()) return true;
-  for (const char* lead_in : {"-I", "-L", "-B", "-isystem", ":-", "file://"}) {
-    if (before.ends_with(lead_in)) return true;
-  }
-  return !is_name_letter(before.back()) &&
-         std::string_view("/})@").find(before.back()) == std::string_view::npos;
-}
-
-std::string rest_of_path(std::string_view after) {
-  const auto* end =
-      std::ranges::find_if(after, [](char letter) { return letter != '/' && !is_name_letter(letter); });
-  return join(split({after.begin(), end}, "/"), "/");
-}
+// Most binary files show a NUL within the first.
+constexpr uint64_t first_block_size = 4096;
+constexpr uint64_t block_size = uint64_t{4} << 20;
 
 // The kernel cuts a #! line short, and cannot quote a space in it.
 std::string with_usable_shebang(const std::string& text, const std::string& prefix) {
@@ -62,28 +44,24 @@ std::string replace_in_c_strings(std::string bytes, const std::string& placehold
 
 }  // namespace
 
-std::string with_placeholder(std::string text, Strings build_prefixes,
-                             const std::function<bool(const std::string&)>& is_packaged) {
-  std::ranges::sort(build_prefixes, std::greater(), &std::string::size);
-  for (std::string& prefix : build_prefixes) {
-    prefix.erase(prefix.find_last_not_of('/') + 1);
-    if (prefix.empty()) continue;
-    const bool is_shared = prefix == "/usr/local";
-    std::string result;
-    size_t done = 0;
-    for (size_t at = 0; (at = text.find(prefix, at)) != std::string::npos; at += prefix.size()) {
-      const std::string_view after = std::string_view(text).substr(at + prefix.size());
-      if (!may_start_path(std::string_view(text).substr(0, at)) ||
-          (!after.empty() && is_name_letter(after.front())))
-        continue;
-      if (const std::string rest = rest_of_path(after); is_shared && !rest.empty() && !is_packaged(rest))
-        continue;
-      result.append(text, done, at - done).append(text_placeholder);
-      done = at + prefix.size();
-    }
-    if (done > 0) text = result.append(text, done);
+sdk::Content with_placeholder(const sdk::Host& host, sdk::Content content, const Strings& build_prefixes,
+                              const std::function<bool(const std::string&)>& is_packaged) {
+  std::vector<sdk::Content> parts;
+  bool has_placeholder = false;
+  const uint64_t size = host.size(content);
+  for (uint64_t done = 0, wanted = first_block_size; done < size; wanted = std::max(wanted, block_size)) {
+    std::string text = host.read(content, done, wanted);
+    if (text.find('\0') != std::string::npos) return nullptr;
+    // No path is cut in two at these, and a block with neither is read again at twice the size.
+    if (done + text.size() < size) text.resize(text.find_last_of("\n\"") + 1);
+    if (text.empty()) wanted *= 2;
+    const std::string changed = replace_prefixes(text, build_prefixes, text_placeholder, is_packaged);
+    // A prefix that was itself built for conda may hold the placeholder already.
+    has_placeholder |= changed.find(text_placeholder) != std::string::npos;
+    parts.push_back(changed == text ? host.slice(content, done, text.size()) : host.bytes(changed));
+    done += text.size();
   }
-  return text;
+  return has_placeholder ? host.join(parts) : nullptr;
 }
 
 void replace_placeholder(const fs::path& file, const Placeholder& placeholder, const std::string& prefix) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <rockpack/host.hpp>
 
 #include "base/content.h"
 #include "plugins/conda/info.h"
@@ -11,10 +12,10 @@ namespace rockpack::conda {
 // Conda's traditional one. In text its length does not matter.
 inline const std::string text_placeholder = "/opt/anaconda1anaconda2anaconda3";
 
-// Replaces each path that starts with one of `build_prefixes`. The host has files under /usr/local too, so
-// there `is_packaged` decides, from the rest of the path.
-std::string with_placeholder(std::string text, Strings build_prefixes,
-                             const std::function<bool(const std::string&)>& is_packaged);
+// Text of any size, with the placeholder wherever replace_prefixes finds a prefix. Null if it then has none,
+// or is no text.
+sdk::Content with_placeholder(const sdk::Host& host, sdk::Content content, const Strings& build_prefixes,
+                              const std::function<bool(const std::string&)>& is_packaged);
 
 // Rewrites a file as conda does, in bounded memory. Throws if it is binary and `prefix` does not fit.
 void replace_placeholder(const fs::path& file, const Placeholder& placeholder, const std::string& prefix);

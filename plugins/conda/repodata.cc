@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/content.h"
 #include "base/error.h"
+#include "formats/json.h"
 #include "formats/json_nesting.h"
 #include "plugins/conda/conda.h"
 #include "plugins/conda/packed_pages.h"
@@ -16,7 +16,6 @@
 namespace rockpack::conda {
 namespace {
 
-using Json = nlohmann::json;
 using Changes = std::vector<const sdk::Change*>;
 
 void apply(const sdk::Change& change, Json& page, std::set<std::string>& removed) {

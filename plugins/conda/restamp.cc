@@ -8,10 +8,9 @@
 #include "base/text.h"
 #include "formats/conda_spec.h"
 #include "formats/core_metadata.h"
-#include "formats/requirement.h"
+#include "formats/wheel_file.h"
 #include "plugins/conda/archive.h"
 #include "plugins/conda/conda.h"
-#include "plugins/conda/layout.h"
 #include "plugins/conda/match_spec.h"
 
 namespace rockpack::conda {
@@ -24,29 +23,25 @@ class Restamper {
         request_(request),
         contents_(unpack(host, request.archive, request.content, "")),
         old_version_(contents_.identity.version),
-        new_version_(to_conda_version(parse_version(request.version))) {}
+        new_version_(to_conda_version(parse_version(request.version))) {
+    released_.push_back(contents_.identity.name);
+  }
 
   sdk::Restamped run() {
     if (const Strings problems = problems_of(host_, contents_); !problems.empty())
       throw Error({.message = fmt::format("{} is corrupt", request_.archive), .notes = problems});
     restamp_specs();
-    const std::string dist_info = restamp_dist_info();
+    restamp_dist_info();
     restamp_version_files();
     sdk::Package package = describe(contents_.identity);
-    return {std::move(package), pack(host_, std::move(contents_), dist_info, request_.timestamp)};
+    return {std::move(package), pack(host_, std::move(contents_), request_.timestamp)};
   }
 
  private:
-  bool is_in_release(const std::string& name) const {
-    const auto same = [&](const std::string& other) {
-      return normalize_project_name(other) == normalize_project_name(name);
-    };
-    return same(contents_.identity.name) || std::ranges::any_of(request_.siblings, same);
-  }
-
   std::string restamp_spec(const std::string& spec) const {
     const std::string name = conda_spec_name(spec);
-    if (!is_in_release(name)) return spec;
+    if (std::ranges::none_of(released_, [&](const std::string& each) { return is_same_project(each, name); }))
+      return spec;
     if (spec == compatible_spec(name, old_version_)) return compatible_spec(name, new_version_);
     Strings words = split(spec, " ");
     if (words.size() < 2) return spec;
@@ -71,45 +66,22 @@ class Restamper {
     }
   }
 
-  std::string restamp_requirement(const std::string& line) const {
-    Requirement requirement = parse_requirement(line);
-    if (!is_in_release(requirement.name)) return line;
-    for (Specifier& specifier : requirement.specifiers) {
-      if (specifier.comparison == "==" &&
-          try_parse_version(specifier.version) == try_parse_version(old_version_))
-        specifier.version = normalize_version(request_.version);
+  void restamp_dist_info() {
+    const std::string old_folder = own_dist_info(contents_);
+    if (old_folder.empty()) return;
+    sdk::Content& content = contents_.files.at(old_folder + "/METADATA").content;
+    MailHeaders metadata(host_.text(content));
+    restamp_metadata(metadata, request_.version, released_);
+    content = host_.bytes(metadata.text());
+
+    const std::string new_folder =
+        fs::path(old_folder).replace_filename(dist_info_name(contents_.identity.name, request_.version));
+    Members files;
+    for (auto& [path, file] : contents_.files) {
+      if (path.starts_with(old_folder + "/")) file.path.replace(0, old_folder.size(), new_folder);
+      files[file.path] = file;
     }
-    return to_string(requirement);
-  }
-
-  void move_file(const std::string& from, const std::string& to) {
-    sdk::Member member = std::move(contents_.files.extract(from).mapped());
-    contents_.listed.erase(from);
-    member.path = to;
-    contents_.files[to] = std::move(member);
-  }
-
-  // Returns the new path of the package's own .dist-info, or "" if it has none.
-  std::string restamp_dist_info() {
-    const std::string name = normalize_project_name(contents_.identity.name, '_');
-    const auto metadata_file = std::ranges::find_if(contents_.files, [&](const auto& file) {
-      return matches_glob(fmt::format("*site-packages/{}-*.dist-info/metadata", name), to_lower(file.first));
-    });
-    if (metadata_file == contents_.files.end()) return "";
-    MailHeaders metadata(host_.text(metadata_file->second.content));
-    metadata.set("Version", normalize_version(request_.version));
-    metadata.edit("Requires-Dist", [&](const std::string& line) { return restamp_requirement(line); });
-    metadata_file->second.content = host_.bytes(metadata.text());
-
-    const fs::path old_folder = fs::path(metadata_file->first).parent_path();
-    std::string new_folder = old_folder.parent_path() / dist_info_name(name, request_.version);
-    Strings inside;
-    for (const auto& [path, file] : contents_.files) {
-      if (path.starts_with(old_folder.string() + "/")) inside.push_back(path);
-    }
-    for (const std::string& path : inside)
-      move_file(path, new_folder + path.substr(old_folder.string().size()));
-    return new_folder;
+    contents_.files = std::move(files);
   }
 
   // One glob serves both formats, so it also matches the path that a file has in a wheel.
@@ -128,7 +100,7 @@ class Restamper {
       // A wide glob can match a native file, which must stay as it was tested.
       if (host_.read(file.content, 0, 4096).find('\0') != std::string::npos) continue;
       file.content =
-          host_.bytes(replace_all(host_.text(file.content), request_.old_version, request_.version));
+          host_.bytes(replace_whole(host_.text(file.content), request_.old_version, request_.version));
     }
   }
 
@@ -137,6 +109,7 @@ class Restamper {
   Contents contents_;
   std::string old_version_;
   std::string new_version_;
+  Strings released_ = request_.siblings;  // And the package itself.
 };
 
 }  // namespace

@@ -3,15 +3,13 @@
 #include <fmt/core.h>
 
 #include <map>
-#include <nlohmann/json.hpp>
 
 #include "base/digest.h"
+#include "formats/json.h"
 #include "plugins/conda/packed_pages.h"
 
 namespace rockpack::conda {
 namespace {
-
-using Json = nlohmann::json;
 
 Json raw_digest(const std::string& hex) {
   std::vector<uint8_t> bytes;

@@ -2,14 +2,13 @@
 
 #include "base/digest.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "plugins/conda/archive.h"
 #include "plugins/conda/prefix_text.h"
 
 namespace rockpack::conda {
 namespace {
-
-constexpr uint64_t largest_info_file = 256'000'000;
 
 std::vector<sdk::Content> tars_of(const sdk::Host& host, const std::string& archive, sdk::Content content) {
   if (!archive.ends_with(".conda")) return {content};
@@ -30,8 +29,6 @@ std::optional<std::string> info_text(const sdk::Host& host, const Contents& cont
                                      const std::string& name) {
   const auto found = contents.info.find("info/" + name);
   if (found == contents.info.end() || !found->second.link_target.empty()) return std::nullopt;
-  if (host.size(found->second.content) > largest_info_file)
-    throw Error(fmt::format("info/{} is larger than the limit of {}", name, format_size(largest_info_file)));
   return host.text(found->second.content);
 }
 
@@ -58,22 +55,6 @@ std::vector<ListedPath> read_old_lists(const Contents& contents, const std::stri
   return paths;
 }
 
-void read_info(const sdk::Host& host, Contents& contents) {
-  const auto index = info_text(host, contents, "index.json");
-  if (!index) throw Error("it has no info/index.json");
-  contents.identity = parse_index_json(*index);
-  const auto paths = info_text(host, contents, "paths.json");
-  const std::vector<ListedPath> listed =
-      paths ? parse_paths_json(*paths)
-            : read_old_lists(contents, info_text(host, contents, "files").value_or(""),
-                             info_text(host, contents, "has_prefix").value_or(""));
-  for (const ListedPath& each : listed) {
-    if (!is_contained_path(each.path))
-      throw Error(fmt::format("it lists {}, which is outside the prefix", each.path));
-    if (!each.path.starts_with("info/")) contents.listed[each.path] = each;
-  }
-}
-
 std::string problem_with(const sdk::Host& host, const ListedPath& listed, const sdk::Member& file) {
   const bool is_symlink = !file.link_target.empty();
   if (is_symlink != (listed.kind == ListedPath::Kind::symlink))
@@ -90,6 +71,24 @@ std::string problem_with(const sdk::Host& host, const ListedPath& listed, const 
 
 }  // namespace
 
+void read_info(const sdk::Host& host, Contents& contents) {
+  for (const auto& [path, file] : contents.info)
+    if (fs::path(path).parent_path() == "info") require_small_metadata(path, host.size(file.content));
+  const auto index = info_text(host, contents, "index.json");
+  if (!index) throw Error("it has no info/index.json");
+  contents.identity = parse_index_json(*index);
+  const auto paths = info_text(host, contents, "paths.json");
+  const std::vector<ListedPath> listed =
+      paths ? parse_paths_json(*paths)
+            : read_old_lists(contents, info_text(host, contents, "files").value_or(""),
+                             info_text(host, contents, "has_prefix").value_or(""));
+  for (const ListedPath& each : listed) {
+    if (!is_contained_path(each.path))
+      throw Error(fmt::format("it lists {}, which is outside the prefix", each.path));
+    if (!each.path.starts_with("info/")) contents.listed[each.path] = each;
+  }
+}
+
 Contents unpack(const sdk::Host& host, const std::string& archive, sdk::Content content,
                 const std::string& folder) {
   Contents contents;
@@ -105,22 +104,6 @@ Contents unpack(const sdk::Host& host, const std::string& archive, sdk::Content 
     throw Error(fmt::format("{} is not a valid conda package: {}", archive, error.what()));
   }
   return contents;
-}
-
-Strings installer_faults(const sdk::Host& host, const std::string& archive, sdk::Content content) {
-  if (!archive.ends_with(".conda")) return {};
-  Strings faults;
-  if (host.read(content, 0, 4) != "PK\3\4")
-    faults.emplace_back("it has bytes before its first member, which pixi refuses");
-  const std::string stem = fs::path(archive).stem();
-  for (const sdk::Member& member : host.read_zip(archive)) {
-    const std::string wanted = member.path.substr(0, member.path.find('-') + 1) + stem;
-    if (faults.empty() && matches_any_glob({"pkg-*.tar.zst", "info-*.tar.zst"}, member.path) &&
-        !member.path.starts_with(wanted))
-      faults.push_back(
-          fmt::format("it was renamed: conda looks in it for {}, and it holds {}", wanted, member.path));
-  }
-  return faults;
 }
 
 Strings problems_of(const sdk::Host& host, const Contents& contents) {

@@ -1,7 +1,7 @@
 #include "base/text.h"
+#include "formats/json.h"
 #include "plugins/conda/archive.h"
 #include "plugins/conda/conda.h"
-#include "plugins/conda/prefix_text.h"
 
 namespace rockpack::conda {
 namespace {
@@ -30,14 +30,14 @@ void add_licenses(const sdk::Payload& payload, Members& info) {
 }  // namespace
 
 sdk::Artifact write(const sdk::Host& host, const sdk::WriteRequest& request) {
-  const Notes notes = parse_notes(request.plan.state);
-  Contents contents{.identity = notes.identity};
+  Contents contents;
   for (const sdk::Member& member : sdk::members_of(request.plan.files)) contents.files[member.path] = member;
-  for (const std::string& path : notes.placeholder_paths)
-    contents.listed[path] = {.path = path, .placeholder = Placeholder{text_placeholder}};
-  for (const auto& [path, text] : notes.info_files) contents.info[path] = {path, host.bytes(text)};
+  // The plan's state is the files of info/, by their paths.
+  for (const Json state = Json::parse(request.plan.state); const auto& [path, text] : state.items())
+    contents.info[path] = {path, host.bytes(text.get<std::string>())};
+  read_info(host, contents);
   add_licenses(request.payload, contents.info);
-  return pack(host, std::move(contents), notes.dist_info, request.timestamp);
+  return pack(host, std::move(contents), request.timestamp);
 }
 
 }  // namespace rockpack::conda

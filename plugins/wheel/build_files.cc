@@ -2,34 +2,12 @@
 // to their own location, and CMake must find them from the environment's root.
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/text.h"
+#include "formats/host_paths.h"
 #include "plugins/wheel/draft.h"
 
 namespace rockpack::wheel {
 namespace {
-
-constexpr std::string_view path_characters =
-    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-/";
-
-// Whether a path can start here, as it can after a quote or -I but not inside another path.
-bool starts_path(const std::string& text, size_t start) {
-  const std::string_view before = std::string_view(text).substr(0, start);
-  return before.empty() || before.ends_with("-I") || before.ends_with("-L") || before.ends_with("-isystem") ||
-         (path_characters.find(before.back()) == std::string::npos && before.back() != '}');
-}
-
-std::string replace_prefix(std::string text, const std::string& prefix, const std::string& root) {
-  for (size_t start = text.find(prefix); start != std::string::npos; start = text.find(prefix, start + 1)) {
-    const size_t end = start + prefix.size();
-    const bool ends_name = text[end] == '/' || path_characters.find(text[end]) == std::string::npos;
-    if (!starts_path(text, start) || !ends_name) continue;
-    text.replace(start, prefix.size(), root);
-    start += root.size() - 1;
-  }
-  return text;
-}
 
 std::string forwarder(const std::string& tree, const std::string& path, bool is_version_file) {
   std::string text =
@@ -53,21 +31,19 @@ list(INSERT CMAKE_PREFIX_PATH 0 "${{_wheel_tree}}")
 }  // namespace
 
 void relocate_build_files(Draft& draft) {
-  sdk::Strings prefixes = draft.payload.build_prefixes;
-  std::ranges::sort(prefixes, std::greater(), &std::string::size);
-
   for (sdk::File& file : draft.files) {
     const bool is_cmake = file.archive_path.ends_with(".cmake");
     if ((!is_cmake && !file.archive_path.ends_with(".pc")) || !file.entry) continue;
     const sdk::Entry& entry = draft.payload.entries[*file.entry];
     if (entry.area != sdk::Area::prefix) continue;
-    const std::string original = draft.host.text(file.content ? file.content : entry.content);
+    const std::string original = draft.host.text(file.content);
     std::string text = original;
     for (const auto& [full_name, soname] : draft.renamed)
       text = replace_whole(std::move(text), full_name, soname);
     const std::string root = (is_cmake ? "${CMAKE_CURRENT_LIST_DIR}/" : "${pcfiledir}/") +
                              path_from(file.archive_path, draft.tree.substr(0, draft.tree.size() - 1));
-    for (const std::string& prefix : prefixes) text = replace_prefix(std::move(text), prefix, root);
+    text = replace_prefixes(std::move(text), draft.payload.build_prefixes, root,
+                            [](const auto&) { return true; });
     if (text != original) file.content = draft.host.bytes(text);
   }
 }

@@ -47,14 +47,10 @@ bool is_command(const Draft& draft, const sdk::File& file) {
 }
 
 // A Python script of the prefix must run under the Python that has the prefix's modules.
-std::optional<std::string> as_python_script(const Draft& draft, const sdk::File& file) {
-  if (file.content) return std::nullopt;
-  const sdk::Content content = draft.payload.entries[*file.entry].content;
-  const std::string start = draft.host.read(content, 0, 512);
-  const std::string first_line = start.substr(0, start.find('\n'));
-  if (!first_line.starts_with("#!") || file_name(first_line).find("python") == std::string::npos)
-    return std::nullopt;
-  return "#!python" + draft.host.text(content).substr(first_line.size());
+bool is_python_script(const Draft& draft, const sdk::File& file) {
+  const std::string start = draft.host.read(file.content, 0, 512);
+  return start.starts_with("#!") &&
+         file_name(start.substr(0, start.find('\n'))).find("python") != std::string::npos;
 }
 
 }  // namespace
@@ -63,26 +59,28 @@ void add_commands(Draft& draft) {
   const bool has_modules = std::ranges::any_of(
       draft.payload.entries, [](const sdk::Entry& entry) { return as_python_file(entry).has_value(); });
   const std::string moved = scripts_folder(draft);
-  std::map<std::string, std::string> scripts;
+  std::map<std::string, sdk::Content> scripts;
   for (const sdk::File& file : draft.files) {
     if (file.entry && draft.payload.entries[*file.entry].area == sdk::Area::scripts &&
         file.archive_path.starts_with(moved)) {
-      scripts[file.archive_path.substr(moved.size())] = trampoline(file.archive_path);
+      scripts[file.archive_path.substr(moved.size())] = draft.host.bytes(trampoline(file.archive_path));
     } else if (is_command(draft, file)) {
-      const auto script = has_modules ? as_python_script(draft, file) : std::nullopt;
-      scripts[file_name(file.archive_path)] = script ? *script : trampoline(file.archive_path);
+      scripts[file_name(file.archive_path)] = has_modules && is_python_script(draft, file)
+                                                  ? with_first_line(draft.host, file.content, "#!python")
+                                                  : draft.host.bytes(trampoline(file.archive_path));
     }
   }
-  for (const auto& [name, text] : scripts) draft.make(draft.scheme.data + "/scripts/" + name, text, true);
+  for (const auto& [name, script] : scripts)
+    draft.make(draft.scheme.data + "/scripts/" + name, "", true).content = script;
 }
 
 // A program of the prefix is on PATH as a command, and the build's Python stands for the environment's.
 void relocate_interpreters(Draft& draft) {
   for (sdk::File& file : draft.files) {
-    if (!file.entry || !file.executable || file.content) continue;
+    if (!file.entry || !file.executable) continue;
     const sdk::Entry& entry = draft.payload.entries[*file.entry];
     if (entry.elf || (entry.area != sdk::Area::prefix && entry.area != sdk::Area::scripts)) continue;
-    const std::string start = draft.host.read(entry.content, 0, 1024);
+    const std::string start = draft.host.read(file.content, 0, 1024);
     const std::string program = interpreter_of(start);
     const bool is_python = file_name(program).starts_with("python");
     const auto holds_it = [&](const std::string& prefix) { return program.starts_with(prefix + "/bin/"); };
@@ -95,7 +93,7 @@ void relocate_interpreters(Draft& draft) {
                                    is_python ? "python3" : file_name(program));
     if (is_python && entry.area == sdk::Area::scripts) line = "#!python";
     file.content = draft.host.join(
-        {draft.host.bytes(line), draft.host.slice(entry.content, end, draft.host.size(entry.content) - end)});
+        {draft.host.bytes(line), draft.host.slice(file.content, end, draft.host.size(file.content) - end)});
   }
 }
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "formats/requirement.h"
 #include "formats/spdx.h"
+#include "plugins/builtin_support.h"
 #include "plugins/wheel/draft.h"
 
 namespace rockpack::wheel {
@@ -16,9 +17,7 @@ using Files = std::map<std::string, sdk::File>;
 
 std::string text_of(const Draft& draft, const Files& files, const std::string& path) {
   const auto found = files.find(path);
-  if (found == files.end()) return "";
-  const sdk::File& file = found->second;
-  return draft.host.text(file.content ? file.content : draft.payload.entries[*file.entry].content);
+  return found == files.end() ? "" : draft.host.text(found->second.content);
 }
 
 void set_text(const Draft& draft, Files& files, const std::string& path, const std::string& text) {
@@ -48,7 +47,7 @@ void add_requirement(const Draft& draft, MailHeaders& metadata, const std::strin
   const auto pinned = is_pin ? try_parse_version(wanted.specifiers[0].version) : std::nullopt;
   for (const std::string& old_line : metadata.all("Requires-Dist")) {
     Requirement old = parse_requirement(old_line);
-    if (normalize_project_name(old.name) != normalize_project_name(wanted.name)) continue;
+    if (!is_same_project(old.name, wanted.name)) continue;
     old.name = wanted.name;
     if (to_string(old) == to_string(wanted)) return;
     if (pinned && old.marker.empty() && !satisfies(*pinned, old.specifiers)) {
@@ -74,12 +73,9 @@ void add_requirements(const Draft& draft, MailHeaders& metadata) {
     add_requirement(draft, metadata, sibling ? sibling->pin : dependency.name + "==" + dependency.version);
   }
   if (!draft.payload.host.empty()) return;
-  for (const sdk::Entry& entry : draft.payload.entries) {
-    if (!draft.payload.wheel.empty() || !is_installed_metadata(entry.path, draft.payload.name)) continue;
-    const MailHeaders installed(draft.host.text(entry.content));
-    metadata.set_all("Provides-Extra", installed.all("Provides-Extra"));
-    for (const std::string& line : installed.all("Requires-Dist")) add_requirement(draft, metadata, line);
-  }
+  const MailHeaders installed(installed_text(draft.host, draft.payload, "METADATA"));
+  for (const std::string& extra : installed.all("Provides-Extra")) metadata.add("Provides-Extra", extra);
+  for (const std::string& line : installed.all("Requires-Dist")) add_requirement(draft, metadata, line);
   for (const std::string& line : draft.payload.options.list("requires"))
     add_requirement(draft, metadata, line);
 }
@@ -109,9 +105,7 @@ void name_gpus(const Draft& draft, MailHeaders& metadata) {
 MailHeaders make_metadata(const Draft& draft, const std::string& original, const sdk::Strings& licenses) {
   const sdk::Payload& payload = draft.payload;
   MailHeaders metadata(original.empty() ? "Metadata-Version: 2.4\n" : original);
-  if (normalize_project_name(metadata.first("Name").value_or("")) != normalize_project_name(payload.name)) {
-    metadata.set("Name", payload.name);
-  }
+  if (!is_same_project(metadata.first("Name").value_or(""), payload.name)) metadata.set("Name", payload.name);
   const auto version = try_parse_version(metadata.first("Version").value_or(""));
   if (!version || to_string(*version) != draft.name.version) metadata.set("Version", draft.name.version);
 
@@ -167,18 +161,20 @@ std::string make_wheel_file(const Draft& draft, const std::string& original) {
 MailHeaders add_dist_info(Draft& draft, const std::string& entry_points) {
   Files files;
   for (const sdk::Entry& entry : draft.payload.entries) {
-    // A signature of the old RECORD is no longer valid.
-    if (entry.area != sdk::Area::dist_info || entry.path == "RECORD.jws" || entry.path == "RECORD.p7s")
-      continue;
-    files[entry.path] = {.executable = entry.executable, .entry = entry.index};
+    if (entry.area != sdk::Area::dist_info) continue;
+    files[entry.path] = {.content = entry.content, .executable = entry.executable, .entry = entry.index};
   }
   const sdk::Strings licenses = add_licenses(draft, files);
   MailHeaders metadata = make_metadata(draft, text_of(draft, files, "METADATA"), licenses);
   set_text(draft, files, "METADATA", metadata.text());
   set_text(draft, files, "WHEEL", make_wheel_file(draft, text_of(draft, files, "WHEEL")));
-  if (!entry_points.empty()) set_text(draft, files, "entry_points.txt", entry_points);
+  std::string points = installed_text(draft.host, draft.payload, "entry_points.txt");
+  points += (points.empty() || entry_points.empty() ? "" : "\n") + entry_points;
+  if (!points.empty()) set_text(draft, files, "entry_points.txt", points);
   const std::string sbom(sbom_path);
   set_text(draft, files, sbom, make_sbom(draft, text_of(draft, files, sbom)));
+  check_for_installers(draft.host, draft.name, draft.scheme, draft.files,
+                       [&](const std::string& name) { return text_of(draft, files, name); });
 
   for (auto& [path, file] : files) {
     file.archive_path = draft.scheme.dist_info + "/" + path;

@@ -7,6 +7,19 @@
 
 namespace rockpack::wheel {
 
+// A file of this wheel or a sibling's that is to have another name.
+struct Target {
+  enum class Kind { library, program, other };
+
+  Kind kind = Kind::other;
+  sdk::Provider provider;  // For a stub, that of the real library.
+  std::string install_path;
+  sdk::Content content = nullptr;
+  bool executable = false;
+};
+
+constexpr std::string_view linker_script_mark = "/* GNU ld script */";
+
 struct Draft {
   const sdk::Host& host;
   const sdk::Payload& payload;
@@ -17,9 +30,18 @@ struct Draft {
   std::vector<sdk::File> files;
   // A library's full name to the SONAME under which it is stored, for siblings' libraries too.
   std::map<std::string, std::string> renamed;
+  // Each symlink to a folder and its target, siblings' too. Both are paths in the archive, with their slash.
+  std::map<std::string, std::string> folder_links;
+  // The package and the entry of the library that each stub stands for, by the stub's path.
+  std::map<std::string, std::pair<std::string, size_t>> stubs;
 
   sdk::File& place(const sdk::Entry& entry, const std::string& archive_path);
   sdk::File& make(const std::string& archive_path, std::string_view text, bool executable = false);
+  sdk::File& make_stub(const std::string& archive_path, const Target& library);
+  sdk::File& make_linker_script(const std::string& archive_path, const Target& library);
+  sdk::File& make_launcher(const std::string& archive_path, const Target& program);
+  // `owner` is null for a file of this wheel.
+  Target target_of(const sdk::File& file, const sdk::Package* owner = nullptr) const;
   const sdk::Package* sibling(const std::string& package) const;
   // Where a sibling's file lies beside this wheel's, whichever Python the sibling was planned for.
   std::string install_path_of(const sdk::Package& sibling, const sdk::File& file) const;
@@ -36,6 +58,7 @@ WheelName choose_name(const sdk::Host& host, const sdk::PlanRequest& request);
 std::string scripts_folder(const Draft& draft);
 
 void place_entries(Draft& draft);
+void fill_folder_links(Draft& draft);
 void add_commands(Draft& draft);
 void relocate_interpreters(Draft& draft);
 void relocate_build_files(Draft& draft);

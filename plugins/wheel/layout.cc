@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "base/text.h"
 #include "plugins/wheel/draft.h"
 
 namespace rockpack::wheel {
@@ -16,8 +15,6 @@ using Kind = sdk::Provider::Kind;
 bool is_library(const sdk::Entry& entry) {
   return entry.elf && entry.elf->kind == sdk::ElfKind::shared_library;
 }
-
-std::string quote_for_shell(const std::string& text) { return "'" + replace_all(text, "'", "'\\''") + "'"; }
 
 class Layout {
  public:
@@ -45,20 +42,16 @@ class Layout {
       const std::string path = entry.is_symlink() ? natural_path(entry) : "";
       if (!path.empty()) replace_symlink(entry, path);
     }
-    warn_of(dropped_symlinks_, "symlinks that lead to a folder or out of the package",
-            "a wheel cannot hold symlinks");
-    warn_of(foreign_metadata_, "other distributions' metadata", "a wheel has one .dist-info folder");
+    for (const std::string& folder : foreign_metadata_) {
+      draft_.host.error(
+          {.message = fmt::format("the wheel of {} cannot hold {}", draft_.payload.name, folder),
+           .notes = {"a wheel has one .dist-info folder, so that distribution's version, entry points and "
+                     "requirements would be lost"},
+           .help = "package that distribution by itself, or list the folder under `omit:`"});
+    }
   }
 
  private:
-  // What a symlink leads to.
-  struct Target {
-    sdk::Provider provider;
-    std::string install_path;
-    sdk::Content content;
-    bool executable;
-  };
-
   // Files in .data/data cannot reach site-packages by an RPATH, since its path names a Python version. The
   // path back is the same for every version, so the libraries move to .data/data.
   void choose_libs_folder() {
@@ -109,7 +102,7 @@ class Layout {
     if (!python) return draft_.tree + entry.path;
     const std::string top = python->path.substr(0, python->path.find('/'));
     if (!top.ends_with(".dist-info") && !top.ends_with(".egg-info")) return python->path;
-    foreign_metadata_.insert(top);
+    if (!is_in_own_dist_info(entry.path, draft_.payload.name)) foreign_metadata_.insert(top);
     return "";
   }
 
@@ -136,7 +129,7 @@ class Layout {
     if (is_hashed) stored = folder_of(stored) + entry.elf->unique_name;
     draft_.place(entry, stored).new_soname = is_hashed ? file_name(stored) : "";
     if (stored == path) return;
-    const Target target{{Kind::payload, entry.index}, draft_.scheme.install_path(stored)};
+    const Target target = draft_.target_of(draft_.files.back());
     if (!name_library(entry, path, target) && !is_hashed) draft_.renamed[file_name(path)] = file_name(stored);
   }
 
@@ -152,7 +145,11 @@ class Layout {
   // Gives a library another name if something uses that name, and returns whether it did.
   bool name_library(const sdk::Entry& entry, const std::string& path, const Target& target) {
     const std::string name = file_name(path);
-    if (name == file_name(target.install_path)) return false;
+    if (name == file_name(target.install_path)) {
+      // What needs the library is led to the real one, so this serves only code that opens it by path.
+      if (entry.area != sdk::Area::bundled) draft_.make_stub(path, target).new_soname = path;
+      return true;
+    }
     const bool is_asked = is_asked_for(entry, name, target);
     bool is_linker_name = name.ends_with(".so") && entry.area == sdk::Area::prefix &&
                           !as_python_file(entry) && !needed_names_.contains(name) &&
@@ -164,16 +161,9 @@ class Layout {
       draft_.renamed[name] = file_name(target.install_path);
       if (has_headers_) warn_of_unlinkable(entry, target);
     }
-    if (is_linker_name) {
-      // A stub defines no symbols, so a linker needs a script. It looks beside the script first.
-      const std::string way = path_from(draft_.scheme.install_path(path), target.install_path);
-      draft_.make(path, fmt::format("/* GNU ld script */\nINPUT(\"{}\")\n", way));
-    }
-    if (is_asked) {
-      // The RPATH of whatever opens it has the stub's folder first.
-      const std::string stub = is_linker_name ? folder_of(path) + "by-name/" + name : path;
-      draft_.make(stub, "").stub_for = std::make_shared<sdk::Provider>(target.provider);
-    }
+    if (is_linker_name) draft_.make_linker_script(path, target);
+    // The RPATH of whatever opens it has the stub's folder first.
+    if (is_asked) draft_.make_stub(is_linker_name ? folder_of(path) + "by-name/" + name : path, target);
     if (!is_asked && !is_linker_name) return false;
     if (entry.is_symlink()) draft_.files.back().entry = entry.index;
     return true;
@@ -182,50 +172,54 @@ class Layout {
   std::optional<Target> find_target(const sdk::Entry& symlink) const {
     if (!symlink.resolves_to) return std::nullopt;
     const sdk::Provider& provider = *symlink.resolves_to;
-    if (provider.kind == Kind::payload && file_of_.at(provider.entry)) {
-      const sdk::File& file = draft_.files[*file_of_[provider.entry]];
-      return Target{provider, file.install_path, entries_[provider.entry].content, file.executable};
-    }
+    if (provider.kind == Kind::payload && file_of_.at(provider.entry))
+      return draft_.target_of(draft_.files[*file_of_[provider.entry]]);
     const sdk::Package* sibling = provider.kind == Kind::sibling ? draft_.sibling(provider.package) : nullptr;
     if (!sibling) return std::nullopt;
     const auto file = std::ranges::find(sibling->files, std::optional(provider.entry), &sdk::File::entry);
     if (file == sibling->files.end()) return std::nullopt;
-    return Target{provider, draft_.install_path_of(*sibling, *file), file->content, file->executable};
+    return draft_.target_of(*file, sibling);
   }
 
   void replace_symlink(const sdk::Entry& symlink, const std::string& path) {
     const std::optional<Target> target = find_target(symlink);
-    if (!target) return void(dropped_symlinks_.insert(symlink.path));
-    const std::string install_path = draft_.scheme.install_path(path);
-    if (install_path == target->install_path) return;
+    if (!target) return note_folder_link(symlink, path);
+    if (draft_.scheme.install_path(path) == target->install_path) return;
 
-    const sdk::Entry* own =
-        target->provider.kind == Kind::payload ? &entries_[target->provider.entry] : nullptr;
-    const std::string start = draft_.host.read(target->content, 0, 4);
-    const bool is_elf = start == "\177ELF";
-    // A sibling's plan has no ELF facts, and some libraries can also be run.
-    const bool named_as_library = file_name(target->install_path).find(".so") != std::string::npos;
-    if (own ? is_library(*own) || (is_elf && own->elf->is_dynamic() && named_as_library)
-            : is_elf && named_as_library) {
-      if (!name_library(symlink, path, *target) && symlink.area != sdk::Area::bundled) {
+    if (target->kind == Target::Kind::library) {
+      if (!name_library(symlink, path, *target) && symlink.area != sdk::Area::bundled)
         draft_.renamed[file_name(path)] = file_name(target->install_path);
-      }
-    } else if (target->executable && (is_elf || start.starts_with("#!")) &&
-               !(own && own->elf && own->elf->kind == sdk::ElfKind::device_code)) {
-      // Programs such as clang++ choose their job by the name that they were started under.
-      draft_
-          .make(
-              path,
-              fmt::format(
-                  "#!/usr/bin/env bash\nexec -a \"$0\" \"$(dirname \"$(readlink -f \"$0\")\")\"/{} \"$@\"\n",
-                  quote_for_shell(path_from(install_path, target->install_path))),
-              true)
-          .entry = symlink.index;
-    } else if (own && !(own->elf && own->elf->is_dynamic())) {
-      draft_.place(*own, path);
+    } else if (target->kind == Target::Kind::program ||
+               (target->executable && draft_.host.read(target->content, 0, 2) == "#!")) {
+      draft_.make_launcher(path, *target).entry = symlink.index;
+    } else if (target->provider.kind == Kind::payload) {
+      draft_.place(entries_[target->provider.entry], path);
     } else {
       draft_.place(symlink, path).content = target->content;
     }
+  }
+
+  void note_folder_link(const sdk::Entry& symlink, const std::string& path) {
+    const std::string inside =
+        (fs::path(symlink.path).parent_path() / symlink.link_target / "file").lexically_normal();
+    const std::string folder = folder_of(natural_path({.area = symlink.area, .path = inside}));
+    const bool is_own = std::ranges::any_of(entries_, [&](const sdk::Entry& entry) {
+      return entry.area == symlink.area && entry.path.starts_with(folder_of(inside));
+    });
+    const bool is_siblings = std::ranges::any_of(draft_.siblings, [&](const sdk::Package& sibling) {
+      return std::ranges::any_of(sibling.files,
+                                 [&](const auto& file) { return file.archive_path.starts_with(folder); });
+    });
+    // All of site-packages is no folder of the wheel's own.
+    if (!folder.empty() && (is_own || is_siblings)) {
+      draft_.folder_links[path + "/"] = folder;
+      return;
+    }
+    draft_.host.error(
+        {.message =
+             fmt::format("the wheel of {} cannot replace the symlink {}", draft_.payload.name, symlink.path),
+         .notes = {symlink.link_target + " is no folder of this wheel, or of one whose files it needs"},
+         .help = "list it under `omit:`, or put it in the package that has its target"});
   }
 
   void warn_of_unlinkable(const sdk::Entry& entry, const Target& target) const {
@@ -236,15 +230,6 @@ class Layout {
          .help = fmt::format("have the code open {}", file_name(target.install_path))});
   }
 
-  void warn_of(const std::set<std::string>& paths, std::string_view what, const std::string& reason) const {
-    if (paths.empty()) return;
-    const std::string more = paths.size() > 1 ? fmt::format(" and {} more", paths.size() - 1) : "";
-    draft_.host.warning({.message = fmt::format("the wheel of {} leaves out {}: {}{}", draft_.payload.name,
-                                                what, *paths.begin(), more),
-                         .notes = {reason},
-                         .help = "list them under `omit:` to say that this is meant"});
-  }
-
   Draft& draft_;
   const std::vector<sdk::Entry>& entries_;
   std::string libs_;
@@ -253,7 +238,6 @@ class Layout {
   bool has_headers_ = false;
   std::map<size_t, std::vector<const sdk::Entry*>> aliases_;
   std::vector<std::optional<uint32_t>> file_of_;  // By entry.
-  std::set<std::string> dropped_symlinks_;
   std::set<std::string> foreign_metadata_;
 };
 

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "formats/requirement.h"
+#include "formats/version.h"
 #include "plugins/wheel/wheel.h"
 
 namespace rockpack::wheel {
@@ -42,16 +42,6 @@ class Packer {
   std::string metadata_;
 };
 
-std::string repin(const std::string& line, const sdk::Strings& siblings, const std::string& version) {
-  Requirement requirement = parse_requirement(line);
-  const bool is_sibling = std::ranges::any_of(siblings, [&](const std::string& sibling) {
-    return normalize_project_name(sibling) == normalize_project_name(requirement.name);
-  });
-  if (!is_sibling || satisfies(parse_version(version), requirement.specifiers)) return line;
-  requirement.specifiers = {{"==", version}};
-  return to_string(requirement);
-}
-
 std::string restamp_version_file(const sdk::Host& host, const sdk::Member& member,
                                  const sdk::RestampRequest& request, const std::string& old_version) {
   if (host.read(member.content, 0, 4096).find('\0') != std::string::npos) {
@@ -76,30 +66,27 @@ sdk::Artifact write(const sdk::Host& host, const rockpack_plan& plan) {
 }
 
 sdk::Restamped restamp(const sdk::Host& host, const sdk::RestampRequest& request) {
-  WheelName name = parse_wheel_name(file_name(request.archive));
+  const WheelFile old = open_wheel(request.archive);
+  WheelName name = old.name;
   const std::string old_version = std::exchange(name.version, normalize_version(request.version));
   const Scheme scheme(name, "3");
   std::vector<sdk::Member> members = host.read_zip(request.archive);
-  const std::string old_dist_info = find_dist_info(members, request.archive);
-  const std::string old_data = old_dist_info.substr(0, old_dist_info.rfind('.')) + ".data";
-  std::erase_if(members, [&](const sdk::Member& member) { return member.path == old_dist_info + "/RECORD"; });
+  std::erase_if(members, [&](const sdk::Member& member) { return member.path == old.dist_info + "/RECORD"; });
 
   MailHeaders metadata;
   for (sdk::Member& member : members) {
-    if (member.path == old_dist_info + "/METADATA") {
+    if (member.path == old.dist_info + "/METADATA") {
       metadata = MailHeaders(host.text(member.content));
-      metadata.set("Version", name.version);
-      metadata.edit("Requires-Dist",
-                    [&](const std::string& line) { return repin(line, request.siblings, name.version); });
+      restamp_metadata(metadata, name.version, request.siblings);
       member.content = host.bytes(metadata.text());
-    } else if (member.path == old_dist_info + "/" + std::string(sbom_path)) {
+    } else if (member.path == old.dist_info + "/" + std::string(sbom_path)) {
       member.content = host.bytes(restamp_sbom(host.text(member.content), name));
     } else if (matches_any_glob(request.version_files, member.path)) {
       member.content = host.bytes(restamp_version_file(host, member, request, old_version));
     }
     const std::string top = member.path.substr(0, member.path.find('/'));
-    if (top == old_dist_info) member.path.replace(0, top.size(), scheme.dist_info);
-    if (top == old_data) member.path.replace(0, top.size(), scheme.data);
+    if (top == old.dist_info) member.path.replace(0, top.size(), scheme.dist_info);
+    if (top == old.data_folder) member.path.replace(0, top.size(), scheme.data);
   }
   Packer packer(host, scheme.dist_info);
   packer.add(members);

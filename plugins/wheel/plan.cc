@@ -1,6 +1,11 @@
+#include <elf.h>
+#include <fmt/core.h>
+
 #include <algorithm>
 
-#include "base/text.h"
+#include "base/little_endian.h"
+#include "base/values.h"
+#include "formats/json.h"
 #include "plugins/wheel/draft.h"
 
 namespace rockpack::wheel {
@@ -9,10 +14,13 @@ namespace {
 // Paths inside site-packages are the same for every Python, so a plan can use any version.
 constexpr const char* example_python = "3.11";
 
-void learn_siblings_names(Draft& draft) {
+// A plan's state has the maps of its draft that also hold for the wheels that need it.
+void learn_from_siblings(Draft& draft) {
   for (const sdk::Package& sibling : draft.siblings) {
-    const std::vector<std::string> names = split(sibling.state, "/");
-    for (size_t i = 0; i + 1 < names.size(); i += 2) draft.renamed[names[i]] = names[i + 1];
+    const Json state = Json::parse(sibling.state);
+    draft.renamed.merge(state.at(0).get<decltype(draft.renamed)>());
+    draft.folder_links.merge(state.at(1).get<decltype(draft.folder_links)>());
+    draft.stubs.merge(state.at(2).get<decltype(draft.stubs)>());
   }
 }
 
@@ -40,6 +48,7 @@ void drop_siblings_files(Draft& draft) {
 sdk::File& Draft::place(const sdk::Entry& entry, const std::string& archive_path) {
   sdk::File& file = files.emplace_back(sdk::place(entry, archive_path, scheme.install_path(archive_path)));
   file.link_target.clear();
+  file.content = entry.content;
   // A zip from Windows has no modes.
   file.executable |=
       entry.area == sdk::Area::scripts || (entry.elf && (entry.elf->kind == sdk::ElfKind::executable ||
@@ -52,10 +61,55 @@ sdk::File& Draft::make(const std::string& archive_path, std::string_view text, b
       sdk::File{archive_path, scheme.install_path(archive_path), host.bytes(text), executable});
 }
 
+sdk::File& Draft::make_stub(const std::string& archive_path, const Target& library) {
+  const sdk::Provider& real = library.provider;
+  stubs[archive_path] = {real.package, real.entry};
+  sdk::File& stub = make(archive_path, "");
+  stub.stub_for = std::make_shared<sdk::Provider>(real);
+  return stub;
+}
+
+// A stub defines no symbols, so a linker needs a script. It looks beside the script first.
+sdk::File& Draft::make_linker_script(const std::string& archive_path, const Target& library) {
+  const std::string way = path_from(scheme.install_path(archive_path), library.install_path);
+  return make(archive_path, fmt::format("{}\nINPUT(\"{}\")\n", linker_script_mark, way));
+}
+
+// Programs such as clang++ choose their job by the name that they were started under.
+sdk::File& Draft::make_launcher(const std::string& archive_path, const Target& program) {
+  const std::string way = path_from(scheme.install_path(archive_path), program.install_path);
+  return make(
+      archive_path,
+      fmt::format("#!/usr/bin/env bash\nexec -a \"$0\" \"$(dirname \"$(readlink -f \"$0\")\")\"/{} \"$@\"\n",
+                  shell_word(way)),
+      true);
+}
+
+Target Draft::target_of(const sdk::File& file, const sdk::Package* owner) const {
+  Target target{.provider = {.entry = file.entry.value_or(0), .package = owner ? owner->name : payload.name},
+                .install_path = owner ? install_path_of(*owner, file) : file.install_path,
+                .content = file.content,
+                .executable = file.executable};
+  const auto stub = stubs.find(file.archive_path);
+  if (stub != stubs.end()) std::tie(target.provider.package, target.provider.entry) = stub->second;
+  if (target.provider.package != payload.name) target.provider.kind = sdk::Provider::Kind::sibling;
+
+  // A sibling's plan has no ELF facts, and some libraries can also be run.
+  const sdk::Elf* elf = !owner && file.entry ? payload.entries[*file.entry].elf.get() : nullptr;
+  const std::string start = host.read(file.content, 0, 20);
+  const bool is_code =
+      elf ? elf->is_dynamic() || elf->kind == sdk::ElfKind::static_executable
+          : start.size() == 20 && start.starts_with(ELFMAG) && little_endian_at(start, 18, 2) != EM_AMDGPU;
+  if (is_code && file.executable) target.kind = Target::Kind::program;
+  if (stub != stubs.end() || (elf && elf->kind == sdk::ElfKind::shared_library) ||
+      (is_code && file_name(file.archive_path).find(".so") != std::string::npos))
+    target.kind = Target::Kind::library;
+  return target;
+}
+
 const sdk::Package* Draft::sibling(const std::string& package) const {
-  const auto found = std::ranges::find_if(siblings, [&](const sdk::Package& sibling) {
-    return normalize_project_name(sibling.name) == normalize_project_name(package);
-  });
+  const auto found =
+      std::ranges::find_if(siblings, [&](const auto& each) { return is_same_project(each.name, package); });
   return found == siblings.end() ? nullptr : &*found;
 }
 
@@ -72,11 +126,12 @@ sdk::Package plan(const sdk::Host& host, const sdk::PlanRequest& request) {
   Draft draft{host, payload, request.siblings, name, Scheme(name, example_python), "_" + tree + "/"};
   draft.files.reserve(payload.entries.size() * 65 / 64);
 
-  learn_siblings_names(draft);
+  learn_from_siblings(draft);
   place_entries(draft);
-  add_commands(draft);
   relocate_interpreters(draft);
   relocate_build_files(draft);
+  fill_folder_links(draft);
+  add_commands(draft);
   const std::string entry_points = add_cmake_forwarders(draft);
   drop_siblings_files(draft);
   const MailHeaders metadata = add_dist_info(draft, entry_points);
@@ -88,7 +143,7 @@ sdk::Package plan(const sdk::Host& host, const sdk::PlanRequest& request) {
   });
   sdk::Package package = describe_package(name, draft.scheme, metadata);
   package.files = std::move(draft.files);
-  for (const auto& [full_name, soname] : draft.renamed) package.state += full_name + "/" + soname + "/";
+  package.state = to_json_text(Json::array({draft.renamed, draft.folder_links, draft.stubs}));
   return package;
 }
 

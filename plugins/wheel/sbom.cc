@@ -1,15 +1,13 @@
 // The CycloneDX list of what a wheel took from other packages (PEP 770). It has no serial number and no time,
 // so that the same input gives the same bytes.
-#include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "formats/json.h"
 #include "formats/json_nesting.h"
 #include "plugins/wheel/draft.h"
 
 namespace rockpack::wheel {
 namespace {
-
-using Json = nlohmann::json;
 
 Json component_of(const sdk::Origin& origin) {
   Json component = {{"type", "library"},
@@ -28,7 +26,7 @@ std::string with_subject(Json sbom, const WheelName& name) {
   const std::string purl = "pkg:pypi/" + project + "@" + percent_encode(name.version);
   sbom["metadata"]["component"] = component_of({project, name.version, purl});
   sbom["dependencies"][0]["ref"] = purl;
-  return sbom.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return to_json_text(sbom);
 }
 
 }  // namespace

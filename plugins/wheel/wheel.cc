@@ -1,30 +1,21 @@
 #include "plugins/wheel/wheel.h"
 
-#include <algorithm>
-#include <cctype>
-#include <set>
-
+#include "base/lists.h"
 #include "base/text.h"
 #include "formats/manylinux.h"
 #include "formats/platform.h"
 #include "formats/requirement.h"
-#include "plugins/builtin_errors.h"
+#include "plugins/builtin_support.h"
 
 namespace rockpack::wheel {
-namespace {
-
-bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
-
-}  // namespace
 
 Scheme::Scheme(const WheelName& name, const std::string& python) {
-  const std::string stem = normalize_project_name(name.name, '_') + "-" + normalize_version(name.version);
   const PythonAbi abi = python_abi_of(name);
   std::optional<PythonVersion> version = parse_python_version(python);
   if (abi.kind == PythonAbi::Kind::exact && !(version && abi.accepts(*version))) version = abi.oldest();
   const std::string folder = "python" + (version ? to_string(*version) : python);
-  dist_info = stem + ".dist-info";
-  data = stem + ".data";
+  dist_info = dist_info_name(name.name, name.version);
+  data = fs::path(dist_info).replace_extension(".data");
   site_packages = "lib/" + folder + "/site-packages";
   headers = "include/site/" + folder + "/" + normalize_project_name(name.name);
 }
@@ -64,40 +55,20 @@ sdk::Package describe_package(const WheelName& name, const Scheme& scheme, const
   if (const auto oldest = python.oldest()) environment.python_version = oldest->number();
   for (const std::string& line : package.requirements) {
     const Requirement requirement = parse_requirement(line);
-    const std::string required = normalize_project_name(requirement.name);
-    if (applies(requirement, environment) && std::ranges::count(package.required_names, required) == 0) {
-      package.required_names.push_back(required);
-    }
+    if (applies(requirement, environment))
+      add_once(package.required_names, normalize_project_name(requirement.name));
   }
   return package;
 }
 
-std::string find_dist_info(const std::vector<sdk::Member>& members, const std::string& archive) {
-  std::set<std::string> folders;
-  for (const sdk::Member& member : members) {
-    const std::string top = member.path.substr(0, member.path.find('/'));
-    if (top.ends_with(".dist-info")) folders.insert(top);
-  }
-  if (folders.size() == 1) return *folders.begin();
-  throw sdk::Failure({archive + " has " + std::to_string(folders.size()) + " .dist-info folders, not one"});
+sdk::Content with_first_line(const sdk::Host& host, sdk::Content script, const std::string& line) {
+  const std::string start = host.read(script, 0, 4096);
+  const size_t end = std::min(start.find('\n'), start.size());
+  return host.join({host.bytes(line), host.slice(script, end, host.size(script) - end)});
 }
 
 std::string path_from(const std::string& file, const std::string& target) {
   return fs::path("/" + target).lexically_relative("/" + folder_of(file));
-}
-
-std::string replace_whole(std::string text, const std::string& from, const std::string& to) {
-  if (from.empty()) return text;
-  const auto at = [&](size_t index) { return index < text.size() ? text[index] : '\0'; };
-  const auto is_digit = [&](size_t index) { return at(index) >= '0' && at(index) <= '9'; };
-  for (size_t start = text.find(from); start != std::string::npos; start = text.find(from, start)) {
-    const size_t end = start + from.size();
-    const bool joins_before = is_digit(start - 1) || (at(start - 1) == '.' && is_digit(start - 2));
-    const bool joins_after = is_word_character(at(end)) || (at(end) == '.' && is_digit(end + 1));
-    if (!joins_before && !joins_after) text.replace(start, from.size(), to);
-    start += joins_before || joins_after ? 1 : to.size();
-  }
-  return text;
 }
 
 namespace {
@@ -120,36 +91,11 @@ sdk::Format describe_format() {
           .index = keeping_help<index>,
           .restamp = keeping_help<restamp>,
           .dependencies = sdk::DependencyKind::python,
-          .removes = true};
-}
-
-const sdk::Format& format() {
-  static const sdk::Format described = describe_format();
-  return described;
-}
-
-// Writing takes the C structs as they are. As the SDK's values, they would be a third of a build's memory.
-rockpack_plugin descriptor() {
-  rockpack_plugin plugin = *sdk::detail::Exported<format>::descriptor();
-  plugin.describe = [] {
-    static const rockpack_format described = [] {
-      rockpack_format format = *sdk::detail::Exported<wheel::format>::describe();
-      format.writes_in_parts = 1;
-      return format;
-    }();
-    return &described;
-  };
-  plugin.write = [](const rockpack_host* table, rockpack_call* call, const rockpack_write_request* request) {
-    const sdk::Host host(table, call);
-    host.guard([&] { host.hand_over(keeping_help<write>(host, *request->plan)); });
-  };
-  return plugin;
+          .removes = true,
+          .write_in_parts = keeping_help<write>};
 }
 
 }  // namespace
 }  // namespace rockpack::wheel
 
-extern "C" const rockpack_plugin* ROCKPACK_PLUGIN_ENTRY(void) {
-  static const rockpack_plugin plugin = rockpack::wheel::descriptor();
-  return &plugin;
-}
+ROCKPACK_EXPORT_FORMAT(rockpack::wheel::describe_format())

@@ -38,16 +38,19 @@ struct Scheme {
 // Fills in everything but the package's files.
 sdk::Package describe_package(const WheelName& name, const Scheme& scheme, const MailHeaders& metadata);
 
-// The .dist-info folder of an archive, as it is spelt there. Throws unless there is exactly one.
-std::string find_dist_info(const std::vector<sdk::Member>& members, const std::string& archive);
+// The text of a file in .dist-info, or "" if there is none.
+using ReadDistInfo = std::function<std::string(const std::string& name)>;
+// Reports each fault as an error, and returns the entry points that become commands.
+std::vector<EntryPoint> check_for_installers(const sdk::Host& host, const WheelName& name,
+                                             const Scheme& scheme, const std::vector<sdk::File>& files,
+                                             const ReadDistInfo& read);
+
+sdk::Content with_first_line(const sdk::Host& host, sdk::Content script, const std::string& line);
 
 inline std::string file_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 // With its trailing slash; empty at the top.
 inline std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
 // The relative path to `target` from the folder that holds `file`.
 std::string path_from(const std::string& file, const std::string& target);
-
-// Replaces `from` wherever it is not part of a longer name or version.
-std::string replace_whole(std::string text, const std::string& from, const std::string& to);
 
 }  // namespace rockpack::wheel

@@ -116,7 +116,7 @@ def test_a_module_that_links_to_libpython_fails_though_this_machine_has_it(tmp_p
     assert "which many Pythons lack" in verify(wheel, "--level", "static", status=3).stderr
 
 
-@pytest.mark.parametrize(("name", "status"), [("pkg-2.0", 3), ("other-1.0", 3), ("pkg-1.0+rocm7", 0)])
+@pytest.mark.parametrize(("name", "status"), [("pkg-2.0", 3), ("other-1.0", 3), ("pkg-1.0.0", 0)])
 def test_a_renamed_wheel_passes_only_if_uv_takes_it(tmp_path, name, status):
     wheel = write_wheel(tmp_path, "pkg", None, tag="py3-none-any").rename(
         tmp_path / f"{name}-py3-none-any.whl"

@@ -4,14 +4,16 @@ import hashlib
 import io
 import json
 import tarfile
+from contextlib import nullcontext
 
 import pytest
 
-from kit.clients import client
+from kit.clients import client, conda_install
 from kit.conda import write_config, write_files
 from kit.programs import only, run
 
 PLACEHOLDER = "/build" + "/placeholder" * 20
+INDEX = {"name": "other", "version": "1.0", "build": "0", "build_number": 0, "subdir": "linux-64"}
 COPY_OUT = 'sh -c \'cp -a "$ROCKPACK_PREFIX" installed && printf %s "$ROCKPACK_PREFIX" > prefix\''
 
 
@@ -27,7 +29,7 @@ def tar_bz2(folder, files, listed=None, info=None, **index):
         rows[path] = None if change is None else rows.get(path, {}) | change
     texts = {
         "index.json": json.dumps(
-            {"name": "other", "version": "1.0", "build": "0", "subdir": "linux-64", **index}
+            INDEX | index
         ),
         "paths.json": json.dumps(
             {"paths_version": 1, "paths": [{"_path": path} | row for path, row in rows.items() if row]}
@@ -160,3 +162,30 @@ def test_a_bad_package_is_refused_and_writes_nothing_outside(rockpack, tmp_path,
     assert result.returncode in (1, 3)
     assert message in result.stderr
     assert not list(outside.iterdir())
+
+
+FAULTS = {
+    "": {},
+    "has no build_number": {"info": {"index.json": json.dumps(INDEX).replace("build_number", "other")}},
+    "refuse the name 'Other'": {"name": "Other"},
+    "would be taken for the record": {"files": {"conda-meta/x.json": b"{"}},
+    "a path on the build machine": {"files": {"share/link": "/build/absent"}},
+    "begins with #!python": {"files": {"bin/tool": b"#!python\n"}},
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_verify_fails_what_conda_refuses_or_leaves_broken(rockpack, tmp_path, fault):
+    arguments = {"files": {}} | FAULTS[fault]
+    arguments["files"] = {"bin/tool": b"#!/bin/sh\n", "share/later": "from-a-dependency"} | arguments["files"]
+    package = tar_bz2(tmp_path, **arguments)
+    with tarfile.open(package) as archive:
+        index = json.load(archive.extractfile("info/index.json"))
+    name = f"{index['name']}-1.0-0.tar.bz2"
+    page = json.dumps({"packages": {name: index | {"size": package.stat().st_size}}})
+    channel = write_files(tmp_path / "channel", {"noarch/repodata.json": "{}", "linux-64/repodata.json": page})
+    package = package.rename(channel / "linux-64" / name)
+    said = rockpack("verify", package, "--level", "static", status=3 if fault else 0).stderr
+    assert fault in said
+    with pytest.raises((AssertionError, FileNotFoundError)) if fault else nullcontext():
+        run(conda_install(tmp_path / "env", channel.as_uri(), index["name"]) / "bin/tool")

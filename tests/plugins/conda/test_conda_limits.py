@@ -6,7 +6,7 @@ import pytest
 from packaging.specifiers import SpecifierSet
 
 from kit.clients import client, micromamba
-from kit.conda import records
+from kit.conda import records, write_config
 from kit.programs import run
 from kit.wheels import write_wheel
 
@@ -87,6 +87,25 @@ def test_pull_reads_the_limits_back(rockpack, tmp_path):
 @pytest.mark.parametrize("name", ["torch", "pytorch-triton-rocm", "triton-rocm"])
 def test_no_name_leads_to_a_cuda_build(rockpack, tmp_path, name):
     wheel = write_wheel(tmp_path, "pkg", None, tag="py3-none-any", metadata=f"Requires-Dist: {name}\n")
-    assert "conda-forge has no ROCm build" in rockpack("build", wheel, "--format", "conda").stderr
+    assert "conda-forge has no ROCm build" in rockpack("build", wheel, "--format", "conda", status=1).stderr
+    write_config(tmp_path, {"wheel": str(wheel)}, options={"conda": {"name_map": [f"{name}={name}"]}})
+    rockpack("build")
     (record,) = records(tmp_path / "dist/conda", "noarch").values()
     assert set(record["depends"]) == {name, "python >=3.9"}
+
+
+@pytest.mark.parametrize(
+    "line", ["dask[array]>=2", "dask @ https://example.org/dask.whl", "dask[array]; python_version > '3.12'"]
+)
+@pytest.mark.parametrize(
+    ("options", "depends"),
+    [({"depends": ["dask-core 2.*", "numpy"]}, {"dask-core", "numpy"}), ({"name_map": ["dask=dask"]}, {"dask"})],
+)
+def test_extras_and_urls_are_errors_until_the_options_settle_them(rockpack, tmp_path, line, options, depends):
+    wheel = write_wheel(tmp_path, "pkg", None, tag="py3-none-any", metadata=f"Requires-Dist: {line}\n")
+    said = rockpack("build", wheel, "--format", "conda", status=1).stderr
+    assert said.count("conda has no extras or URLs") == 1 and "list dask-core in" in said
+    write_config(tmp_path, {"wheel": str(wheel)}, options={"conda": options})
+    rockpack("build")
+    (record,) = records(tmp_path / "dist/conda", "noarch").values()
+    assert {spec.split()[0] for spec in record["depends"]} == depends | {"python"}

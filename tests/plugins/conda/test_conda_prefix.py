@@ -5,13 +5,14 @@ import json
 import re
 import shutil
 import zipfile
+from functools import partial
 
 import pytest
 
 from kit.clients import conda_install, micromamba_install, pixi_install
 from kit.conda import extract, greet_prefix, records, write_config, write_files
 from kit.programs import ROCKPACK, dynamic_entries, only, run
-from kit.wheels import library
+from kit.wheels import compile_module, library, write_wheel
 
 VERSION = "7.12.0.dev0+gab23b96"
 SPELT = "7.12.0dev0+gab23b96"
@@ -212,3 +213,63 @@ def test_a_devel_package_links_to_its_libraries_and_exports_them(rockpack, tmp_p
     assert json.loads((root / "info/run_exports.json").read_text()) == {"weak": ["rand >=6.3.1,<6.4.0dev0"]}
     prefix = micromamba_install(tmp_path / "env", tmp_path / "dist/conda", "rand-devel", conda_forge=False)
     assert (prefix / "lib/librocrand.so").resolve(strict=True) == prefix / "lib/librocrand.so.1"
+
+
+def test_every_kind_of_text_file_gets_the_new_prefix(rockpack, tmp_path):
+    def texts(root):
+        path = bytes(root) + b"/share"
+        return {
+            "large": b"filler\n" * 5_000_000 + path + b"\n",
+            "dense": (path + b"\n") * 200_000,
+            "one line": b"x" * 9_000_000 + b" " + path,
+            "latin": b"caf\xe9 " + path,
+            "flags": b" ".join(lead + path for lead in [b"-iquote", b"-R", b"@", b"line\\n", b"-Wl,-rpath,"]),
+        }
+
+    prefix = write_files(tmp_path / "prefix", {"share/binary": f"\0{tmp_path}/prefix"})
+    for name, data in texts(prefix).items():
+        (prefix / "share" / name).write_bytes(data)
+    (tmp_path / "outside").write_text(f"{prefix}/share")
+    (prefix / "share/linked").symlink_to(tmp_path / "outside")
+    write_config(tmp_path, {"name": "data", "files": {"prefix/": "."}}, version="1.0")
+    rockpack("build")
+    for install in (conda_install, partial(micromamba_install, conda_forge=False)):
+        root = install(tmp_path / "env", tmp_path / "dist/conda", "data")
+        assert [name for name, data in texts(root).items() if (root / "share" / name).read_bytes() != data] == []
+        assert (root / "share/linked").read_text() == f"{root}/share"
+        assert (root / "share/binary").read_text() == f"\0{prefix}"
+        shutil.rmtree(root)
+
+
+def test_a_wheels_files_get_the_new_prefix_too(rockpack, tmp_path):
+    prefix = write_files(tmp_path / "prefix", {"share/a": "a"})
+    paths = ["pkg/where.txt", "pkg-1.0.data/scripts/where", "pkg-1.0.data/data/etc/where"]
+    extra = dict.fromkeys(paths, f"#!python\n{prefix}/share/a".encode())
+    wheel = write_wheel(tmp_path, "pkg", None, extra, tag="py3-none-any")
+    write_config(tmp_path, {"wheel": str(wheel), "files": {"prefix/": "."}})
+    rockpack("build")
+    root = micromamba_install(tmp_path / "env", tmp_path / "dist/conda", "pkg")
+    for pattern in ["lib/python3.??/site-packages/pkg/where.txt", "bin/where", "etc/where"]:
+        assert only(root, pattern).read_text().endswith(f"\n{root}/share/a")
+
+
+def test_source_in_debians_folder_is_for_any_python(rockpack, tmp_path):
+    files = {"lib/python3/dist-packages/seven.py": "print(7)", "bin/seven": "#!/usr/bin/python3\nimport seven"}
+    write_files(tmp_path / "prefix", files)
+    write_config(tmp_path, {"name": "seven", "files": {"prefix/": "."}}, version="1.0")
+    rockpack("build")
+    root = micromamba_install(tmp_path / "env", tmp_path / "dist/conda", "seven")
+    assert run(root / "bin/seven").stdout == "7\n"
+
+
+@pytest.mark.parametrize("folders", [["python3"], ["python3.11", "python3.12"]], ids=str)
+def test_modules_whose_python_is_unknown_are_an_error_until_depends_names_it(rockpack, tmp_path, folders):
+    for folder in folders:
+        site = write_files(tmp_path / f"prefix/lib/{folder}/site-packages", {"a.py": ""})
+        (site / "_core.abi3.so").write_bytes(compile_module(tmp_path, "", "7"))
+    package = {"name": "core", "version": "1", "files": {"prefix/": "."}}
+    write_config(tmp_path, package)
+    assert "would depend on no Python" in rockpack("build", status=1).stderr
+    write_config(tmp_path, package, options={"conda": {"depends": ["python >=3.11"]}})
+    rockpack("build", "--verify", "static")
+    assert "python >=3.11" in records(tmp_path / "dist/conda")["core-1-0.conda"]["depends"]

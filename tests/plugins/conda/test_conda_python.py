@@ -95,7 +95,7 @@ def test_requirements_become_depends(build):
         "unwanted",
         "replaced<1",
     ]
-    options = {"name_map": ["mine_lib=my-library", "unwanted="], "depends": ["replaced 2.*"]}
+    options = {"name_map": ["mine_lib=my-library", "unwanted=", "torch=torch"], "depends": ["replaced 2.*"]}
     metadata = "".join(f"Requires-Dist: {line}\n" for line in requirements)
     _, record = build("cp311-abi3-linux_x86_64", metadata, options=options)
     assert named(record) == [
@@ -161,7 +161,9 @@ def test_a_python_distributions_library_is_pinned_under_its_conda_name(rockpack,
     python = pip_install(tmp_path / "venv", torch)
     installed = only(tmp_path, "venv/lib/*/site-packages/torch/lib/libtorch.so")
     module = compile_module(tmp_path, "int seven();", "seven()", installed, f"-Wl,-rpath,{installed.parent}")
-    rockpack("build", write_wheel(tmp_path, "pkg", module), "--format", "conda", "--python", python)
+    options = {"name_map": ["torch=torch"]} if "rocm" in version else {}
+    write_config(tmp_path, {"wheel": str(write_wheel(tmp_path, "pkg", module))}, options={"conda": options})
+    rockpack("build", "--python", python)
     (record,) = records(tmp_path / "dist/conda").values()
     assert named(record) == ["python >=3.11", "python-gil", pin]
 

@@ -111,10 +111,10 @@ def test_a_library_is_stored_once_under_its_soname(split):
     assert not set(runtime) & set(devel)
 
 
-def test_a_file_link_is_a_copy_and_a_folder_link_is_left_out_with_a_warning(split):
+def test_links_to_files_and_folders_become_copies(split):
     assert (tree(split) / "include/old_answer.h").read_text() == 'extern "C" int answer();\n'
-    assert not (tree(split) / "headers").exists()
-    assert "leaves out symlinks" in (split / "log").read_text()
+    assert (tree(split) / "headers/old_answer.h").read_text() == 'extern "C" int answer();\n'
+    assert "warning" not in (split / "log").read_text()
 
 
 @pytest.mark.parametrize("name", ["tool", "tool++"])
@@ -168,6 +168,18 @@ def test_python_files_of_a_prefix_go_to_the_root(tmp_path, module, tags):
     assert not python.with_name("tool").exists()
     with zipfile.ZipFile(wheel) as archive:
         assert all(member.external_attr >> 28 == 0o10 for member in archive.infolist())
+
+
+def test_a_prefixs_own_entry_points_stay_and_other_metadata_is_an_error(tmp_path):
+    site = tmp_path / "prefix/lib/python3.11/site-packages"
+    write(site / "answer.py", "value = 7\n")
+    write(site / "answer-0.1.dist-info/entry_points.txt", "[backends]\nseven = answer:value")
+    write(site / "other-2.dist-info/METADATA", "Name: other\n")
+    package = {"name": "answer", "files": {"prefix/": "."}}
+    assert "cannot hold other-2.dist-info" in build(tmp_path, package, status=1).stderr
+    assert "warning" not in build(tmp_path, package | {"omit": ["*/other-*"]}).stderr
+    code = "from importlib.metadata import entry_points as p; print(p(group='backends')['seven'].load())"
+    assert run(pip_install(tmp_path / "venv", only(tmp_path, "dist/*.whl")), "-c", code).stdout == "7\n"
 
 
 def test_two_siblings_may_not_share_a_file(tmp_path):

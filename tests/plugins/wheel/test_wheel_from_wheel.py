@@ -214,9 +214,9 @@ def test_mixed_case_a_build_tag_and_several_tags(build, tmp_path):
     ("changes", "problem"),
     [
         ({"pure/__init__.py": b"x = 2\n"}, "pure/__init__.py does not have the digest"),
-        ({"pure/__init__.py": b"longer = 1\n"}, "pure/__init__.py has 11 bytes, and RECORD says 6"),
-        ({"pure/extra.py": b""}, "pure/extra.py is not in RECORD"),
-        ({"pure/__init__.py": None}, "pure/__init__.py is in RECORD, but not in the wheel"),
+        ({"pure/__init__.py": b"longer = 1\n"}, "pure/__init__.py has 11 bytes, but RECORD says 6"),
+        ({"pure/extra.py": b""}, "pure/extra.py is not listed in RECORD"),
+        ({"pure/__init__.py": None}, "pure/__init__.py is listed in RECORD, but is absent"),
     ],
 )
 def test_verify_holds_a_wheel_to_its_record(rockpack, tmp_path, changes, problem):

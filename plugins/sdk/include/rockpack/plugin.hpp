@@ -23,6 +23,9 @@ struct Format {
 
   DependencyKind dependencies = DependencyKind::unstated;
   bool removes = false;
+  // In place of `write`, for `writes_in_parts`. As values, the plan's files would be a third of a build's
+  // memory.
+  Artifact (*write_in_parts)(const Host&, const rockpack_plan&) = nullptr;
 };
 
 namespace detail {
@@ -47,6 +50,7 @@ struct Exported {
                                                            .choices = arena.strings(option.choices)};
                                                      }),
         .dependencies = uint32_t(get().dependencies),
+        .writes_in_parts = get().write_in_parts != nullptr,
         .removes = get().removes};
     return &format;
   }
@@ -63,6 +67,7 @@ struct Exported {
   static void write(const rockpack_host* table, rockpack_call* call, const rockpack_write_request* c) {
     const Host host(table, call);
     host.guard([&] {
+      if (get().write_in_parts) return host.hand_over(get().write_in_parts(host, *c->plan));
       host.hand_over(get().write(
           host, {.payload = from(*c->payload), .plan = from(*c->plan), .timestamp = c->timestamp}));
     });
@@ -103,7 +108,7 @@ struct Exported {
                                         .abi_version = ROCKPACK_ABI_VERSION,
                                         .describe = describe,
                                         .plan = get().plan ? plan : nullptr,
-                                        .write = get().write ? write : nullptr,
+                                        .write = get().write || get().write_in_parts ? write : nullptr,
                                         .install = get().install ? install : nullptr,
                                         .index = get().index ? index : nullptr,
                                         .restamp = get().restamp ? restamp : nullptr};
