@@ -108,7 +108,7 @@ jobs:
     if: ${{ !cancelled() && needs.plan.outputs.matrix != '' }}
     name: verify ${{ matrix.name }}
     runs-on: ${{ matrix.runner }}
-    timeout-minutes: 60 # a backstop: rockpack's own timeout ends a hang first, and records it
+    timeout-minutes: 90
     strategy:
       fail-fast: false
       matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
@@ -131,7 +131,9 @@ jobs:
           path: dist/**/evidence
           key: evidence-${{ github.run_id }}-${{ matrix.name }}-attempt-${{ github.run_attempt }}
           restore-keys: evidence-${{ github.run_id }}-${{ matrix.name }}-attempt-
-      - uses: ./third_party/rockpack
+      - name: Verify
+        timeout-minutes: 60 # a backstop for rockpack's own timeout, which leaves the job time to upload
+        uses: ./third_party/rockpack
         with:
           mode: verify
           rockpack: tools/rockpack-*.whl
@@ -139,17 +141,19 @@ jobs:
           files: ${{ toJSON(matrix.files) }}
           python: python
           timeout: 10m
+      # A job that passes its time limit counts as cancelled, and what failed before that must still count. The
+      # attempt is in the name, so that running a job again cannot replace the evidence of its failure.
+      - name: Upload the evidence
+        if: ${{ always() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: evidence-${{ matrix.name }}-${{ github.run_attempt }}
+          path: dist/**/evidence/
       - if: ${{ always() }}
         uses: actions/cache/save@v4
         with:
           path: dist/**/evidence
           key: evidence-${{ github.run_id }}-${{ matrix.name }}-attempt-${{ github.run_attempt }}
-      # The attempt is in the name, so that running a job again cannot replace the evidence of its failure.
-      - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
-        with:
-          name: evidence-${{ matrix.name }}-${{ github.run_attempt }}
-          path: dist/**/evidence/
 
   # Runs whatever became of the cells: the gate releases those that passed and explains the others. It does not
   # `need` them, since a job for a runner that is offline waits for 24 hours.
@@ -166,6 +170,7 @@ jobs:
         python: ["3.11", "3.12", "3.13"]
     steps:
       - name: Wait for the verify jobs
+        id: wait
         if: needs.plan.outputs.matrix != ''
         env:
           GH_TOKEN: ${{ github.token }}
@@ -182,6 +187,13 @@ jobs:
             fi
             sleep 60
           done
+          # A job that still runs, or whose runner was lost, may have seen a failure that a waiver would hide.
+          begun='any(.steps[]; .name == "Verify" and (.status == "in_progress" or (.status == "completed" and .conclusion != "skipped")))'
+          uploaded='any(.steps[]; .name == "Upload the evidence" and .conclusion == "success")'
+          if [[ $(gh run view "$GITHUB_RUN_ID" --json jobs | jq "any(.jobs[]; $begun and ($uploaded | not))") != false ]]; then
+            echo "::warning::A verify job began and may not have uploaded its evidence, so nothing is waived."
+            echo "evidence=missing" >> "$GITHUB_OUTPUT"
+          fi
       - uses: actions/checkout@v4
         with: {submodules: true}
       - uses: actions/download-artifact@v4
@@ -202,7 +214,7 @@ jobs:
           rockpack: tools/rockpack-*.whl
           to: nightly
           key: awskms:///alias/mypkg-nightly
-          waive: ${{ inputs.waive }}
+          waive: ${{ steps.wait.outputs.evidence != 'missing' && inputs.waive || '' }}
       - if: ${{ !cancelled() }}
         continue-on-error: true
         uses: ./third_party/rockpack

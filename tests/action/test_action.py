@@ -278,26 +278,77 @@ def test_the_matrix_needs_only_the_records(workspace, tmp_path):
     assert (len(step.json("matrix")["include"]), step.commands) == (1, [])
 
 
+def wait_for(folder, jobs):
+    """Runs the publish job's first step, with `gh` failing if `jobs` is None. Returns its log and outputs."""
+    reply = "exit 1" if jobs is None else f"echo {shlex.quote(json.dumps({'jobs': jobs}))}"
+    (folder / "gh").write_text(f"#!/bin/sh\n{reply}\n")
+    (folder / "gh").chmod(0o755)
+    (folder / "output").touch()
+    env = {
+        "PATH": f"{folder}:/usr/bin",
+        "MATRIX": json.dumps({"include": [{}, {}]}),
+        "MINUTES": 0,
+        "GITHUB_RUN_ID": 1,
+        "GITHUB_OUTPUT": folder / "output",
+    }
+    result = run("bash", "-ec", WORKFLOW["jobs"]["publish"]["steps"][0]["run"], env=env)
+    assert result.stderr == ""
+    return result.stdout, (folder / "output").read_text()
+
+
 @pytest.mark.parametrize(
     ("states", "warns"),
     [("completed completed", False), ("completed queued", True), ("completed", True), (None, True)],
 )
 def test_the_examples_publish_job_stops_waiting_at_its_deadline(tmp_path, states, warns):
-    jobs = [{"name": f"verify {n}", "status": state} for n, state in enumerate((states or "").split())]
-    jobs.append({"name": "plan", "status": "completed"})
-    (tmp_path / "gh").write_text(
-        f"#!/bin/sh\n{f'echo {shlex.quote(json.dumps(dict(jobs=jobs)))}' if states else 'exit 1'}\n"
-    )
-    (tmp_path / "gh").chmod(0o755)
-    env = {
-        "PATH": f"{tmp_path}:/usr/bin",
-        "MATRIX": json.dumps({"include": [{}, {}]}),
-        "MINUTES": 0,
-        "GITHUB_RUN_ID": 1,
-    }
-    result = run("bash", "-ec", WORKFLOW["jobs"]["publish"]["steps"][0]["run"], env=env)
-    assert ("::warning::" in result.stdout, result.stderr) == (warns, "")
+    jobs = [
+        {"name": f"verify {n}", "status": state, "steps": []}
+        for n, state in enumerate((states or "").split())
+    ]
+    jobs.append({"name": "plan", "status": "completed", "steps": []})
+    log, _ = wait_for(tmp_path, jobs if states else None)
+    assert ("have not ended" in log) == warns
     assert "verify" not in WORKFLOW["jobs"]["publish"]["needs"]
+
+
+def test_the_examples_verify_job_keeps_its_evidence_however_it_ends():
+    job = WORKFLOW["jobs"]["verify"]
+    *_, verify, upload, save = job["steps"]
+    assert verify["with"]["mode"] == "verify" and verify["timeout-minutes"] < job["timeout-minutes"]
+    # Any other condition skips a step in a job that was cancelled, as one past its time limit is.
+    assert [(step["if"], step["uses"].split("@")[0]) for step in (upload, save)] == [
+        ("${{ always() }}", "actions/upload-artifact"),
+        ("${{ always() }}", "actions/cache/save"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("endings", "may_waive"),
+    [
+        ("success success", True),
+        ("cancelled success", True),
+        ("skipped failure", True),
+        ("pending pending", True),
+        ("", True),
+        ("in_progress pending", False),
+        ("cancelled failure", False),
+        ("failure skipped", False),
+        (None, False),
+    ],
+)
+def test_the_example_waives_nothing_while_evidence_may_be_missing(tmp_path, endings, may_waive):
+    """`endings` are those of the step that verifies, and of the one that uploads."""
+
+    def described(step, ending):
+        if ending in ("pending", "in_progress"):
+            return {"name": step["name"], "status": ending, "conclusion": ""}
+        return {"name": step["name"], "status": "completed", "conclusion": ending}
+
+    steps = list(map(described, WORKFLOW["jobs"]["verify"]["steps"][-3:], (endings or "").split()))
+    jobs = None if endings is None else [{"name": "verify a", "status": "completed", "steps": steps}]
+    assert wait_for(tmp_path, jobs)[1] == ("" if may_waive else "evidence=missing\n")
+    wait, *_, publish, _ = WORKFLOW["jobs"]["publish"]["steps"]
+    assert f"steps.{wait['id']}.outputs.evidence != 'missing' && inputs.waive" in publish["with"]["waive"]
 
 
 def test_inputs_reach_the_shell_only_through_the_environment(workspace):
