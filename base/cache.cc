@@ -6,23 +6,18 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
-#include <ctime>
 
-#include "base/cache_layout.h"
 #include "base/error.h"
+#include "base/leftovers.h"
 
 namespace rockpack {
 namespace {
-
-// A temporary file that has not grown for this long was left by a build that was killed.
-constexpr int64_t abandoned_after_seconds = 3600;
 
 struct CacheFile {
   fs::path path;
   uint64_t size = 0;
   std::pair<int64_t, int64_t> used;  // Seconds and nanoseconds.
 
-  bool is_draft() const { return path.extension() == ".part"; }
   void add_to(CacheUsage& usage) const {
     usage.entries += is_cache_entry(path) ? 1 : 0;
     usage.bytes += size;
@@ -75,13 +70,13 @@ CacheUsage cache_usage(const fs::path& folder) {
 }
 
 CacheUsage trim_cache(const fs::path& folder, uint64_t limit) {
+  remove_leftovers(folder / cache_version_folder);
   const std::vector<CacheFile> files = least_recent_first(folder);
   CacheUsage total;
   for (const CacheFile& file : files) file.add_to(total);
   CacheUsage removed;
   for (const CacheFile& file : files) {
-    const bool abandoned = file.is_draft() && file.used.first + abandoned_after_seconds < std::time(nullptr);
-    if (limit != 0 && total.bytes - removed.bytes <= limit && !abandoned) continue;
+    if (limit != 0 && total.bytes - removed.bytes <= limit) break;
     if (unlink(file.path.c_str()) != 0 && errno != ENOENT)
       throw_system_error("cannot remove " + file.path.string());
     file.add_to(removed);

@@ -1,9 +1,28 @@
-// The cache of compressed members and bundles, as its user sees it.
+// The cache of compressed members and bundles. Its files lie in one folder, named for this layout's version:
+//
+//   SIZE-KEY.member     A member of SIZE bytes, deflated. KEY hashes its SHA-256 and the settings. After the
+//                       chunks that shrank come each one's size and CRC, the member's CRC, and a seal over
+//                       these and KEY.
+//   SIZE-KEY.bundle     What was found in a compressed bundle of SIZE bytes: the heads of its entries, or a
+//                       thinner form with its size and CRC. KEY and the seal are as for a member.
+//   FINGERPRINT.source  The SHA-256 of the content that has this fingerprint, and a seal over both.
+//
+// Each is written under a temporary name and renamed, and its mtime says when it was last used.
 #pragma once
 
 #include "base/content.h"
 
 namespace rockpack {
+
+constexpr std::string_view cache_version_folder = "members-v1";
+constexpr std::string_view cached_member_extension = ".member";
+constexpr std::string_view cached_bundle_extension = ".bundle";
+constexpr std::string_view cached_source_extension = ".source";
+
+bool is_cache_entry(const fs::path& path);
+
+// Empty if the folder is missing or cannot be read.
+std::vector<fs::path> list_cache_files(const fs::path& cache_folder);
 
 // `rockpack` under $XDG_CACHE_HOME or ~/.cache. Empty, for no cache, if neither variable is set.
 fs::path default_cache_folder();

@@ -152,6 +152,15 @@ std::string percent_decode(std::string_view text) {
   return decoded;
 }
 
+std::string plain_path(const std::string& path) {
+  if (path.find("./") == std::string::npos && path.find("//") == std::string::npos && !path.ends_with('/') &&
+      !path.ends_with('.'))
+    return path;
+  std::vector<std::string> parts = split(path, "/");
+  std::erase(parts, ".");
+  return join(parts, "/");
+}
+
 bool is_contained_path(std::string_view path) {
   if (path.empty() || path.front() == '/' || path.find('\0') != std::string_view::npos) return false;
   return path != ".." && !path.starts_with("../") && !path.ends_with("/..") &&

@@ -7,6 +7,8 @@
 
 namespace rockpack {
 
+constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
 // Cuts at any of `separators` and leaves out empty parts.
 std::vector<std::string> split(std::string_view text, std::string_view separators);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
@@ -34,6 +36,8 @@ std::string escape_html(std::string_view text);
 std::string percent_encode(std::string_view text, std::string_view kept = "");
 std::string percent_decode(std::string_view text);
 
+// Without `.` parts, and with no doubled or final slash.
+std::string plain_path(const std::string& path);
 // Whether a path from an archive or a config stays inside its folder: relative, with no `..`.
 bool is_contained_path(std::string_view path);
 

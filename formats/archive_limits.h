@@ -3,8 +3,8 @@
 
 #include <cstdint>
 #include <memory_resource>
+#include <set>
 #include <string>
-#include <unordered_set>
 #include <utility>
 
 namespace rockpack {
@@ -33,15 +33,10 @@ class MemberPaths {
   void add(const std::string& path, uint64_t size);
 
  private:
-  // Half of a path's SHA-256 takes a third of the memory that the path does.
-  using Digest = std::pair<uint64_t, uint64_t>;
-  struct FirstWord {
-    size_t operator()(const Digest& digest) const noexcept { return digest.first; }
-  };
-
   ArchiveTally tally_{"the package"};
   std::pmr::monotonic_buffer_resource memory_;
-  std::pmr::unordered_set<Digest, FirstWord> digests_{&memory_};
+  // Half of a path's SHA-256 takes far less memory than the path does.
+  std::pmr::set<std::pair<uint64_t, uint64_t>> digests_{&memory_};
 };
 
 }  // namespace rockpack

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "base/cache_layout.h"
+#include "base/cache.h"
 #include "base/digest.h"
 #include "base/little_endian.h"
 #include "formats/fingerprint.h"
@@ -131,10 +131,7 @@ class BundleScanner::Scan {
       crc = crc32_of(block, crc);
       draft.append(block);
     });
-    std::string facts;
-    append_little_endian(facts, stored.size(), 8);
-    append_little_endian(facts, crc, 4);
-    draft.commit(form_path(kept), facts);
+    draft.commit(form_path(kept), little_endian(stored.size(), 8) + little_endian(crc, 4));
   }
 
   Content compress(const KeptEntries& kept) {

@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 
 #include "base/cache.h"
-#include "base/cache_layout.h"
 #include "base/digest.h"
 #include "formats/fingerprint.h"
 

@@ -50,9 +50,8 @@ MailHeaders::MailHeaders(std::string_view text) {
 }
 
 std::optional<std::string> MailHeaders::first(std::string_view name) const {
-  const auto field = std::ranges::find(fields_, to_lower(name), &Field::name);
-  if (field == fields_.end()) return std::nullopt;
-  return value_of(field->lines);
+  const std::vector<std::string> values = all(name);
+  return values.empty() ? std::nullopt : std::optional(values.front());
 }
 
 std::vector<std::string> MailHeaders::all(std::string_view name) const {
@@ -109,8 +108,9 @@ std::string MailHeaders::text() const {
   return text + rest_;
 }
 
-void restamp_metadata(MailHeaders& metadata, const std::string& version,
-                      const std::vector<std::string>& siblings) {
+std::string restamp_metadata(std::string_view text, const std::string& version,
+                             const std::vector<std::string>& siblings) {
+  MailHeaders metadata(text);
   metadata.set("Version", normalize_version(version));
   metadata.edit("Requires-Dist", [&](const std::string& line) {
     Requirement requirement = parse_requirement(line);
@@ -120,6 +120,7 @@ void restamp_metadata(MailHeaders& metadata, const std::string& version,
     requirement.specifiers = {{"==", normalize_version(version)}};
     return to_string(requirement);
   });
+  return metadata.text();
 }
 
 EntryPoint parse_entry_point(std::string_view line, std::string group) {

@@ -9,8 +9,6 @@
 
 namespace rockpack {
 
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-
 // Mail headers and a body. What is not edited is kept byte for byte, but for a byte order mark, and new lines
 // end as the old ones do. Field names match in any letter case.
 class MailHeaders {
@@ -47,8 +45,8 @@ class MailHeaders {
 };
 
 // Gives METADATA another version, and pins to it each of `siblings` whose requirement would not admit it.
-void restamp_metadata(MailHeaders& metadata, const std::string& version,
-                      const std::vector<std::string>& siblings);
+std::string restamp_metadata(std::string_view text, const std::string& version,
+                             const std::vector<std::string>& siblings);
 
 struct EntryPoint {
   std::string group;  // "console_scripts"

@@ -183,9 +183,8 @@ std::vector<BundleEntry> laid_out(std::vector<BundleEntry> entries, uint64_t ali
 std::string table_rows(const std::vector<BundleEntry>& entries) {
   std::string rows;
   for (const BundleEntry& entry : entries) {
-    append_little_endian(rows, entry.offset, 8);
-    append_little_endian(rows, entry.payload.size(), 8);
-    append_little_endian(rows, entry.id.size(), 8);
+    for (const uint64_t field : {entry.offset, entry.payload.size(), uint64_t{entry.id.size()}})
+      append_little_endian(rows, field, 8);
     rows += entry.id;
   }
   return rows;

@@ -1,7 +1,6 @@
 // What the archive writers give back. Digests are raw.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -13,13 +12,7 @@ namespace rockpack {
 // Takes a stream's bytes in order, one call at a time, though not always on the same thread.
 using ByteSink = std::function<void(std::string_view)>;
 
-struct PackedFile {
-  std::string sha256;
-  uint64_t size = 0;
-};
-
 struct ArchiveDigests {
-  uint64_t size = 0;
   std::string sha256;
   std::string md5;  // Empty unless it was asked for.
 };

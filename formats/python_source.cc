@@ -38,7 +38,6 @@ size_t skip_logical_line(std::string_view source, size_t at) {
 }  // namespace
 
 std::string with_first_statement(const std::string& source, const std::string& statement) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   size_t at = source.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
   while (at < source.size()) {
     const size_t end = skip_logical_line(source, at);

@@ -42,20 +42,17 @@ class TarReader {
     check(archive_read_open(handle_.get(), this, nullptr, supply, nullptr));
   }
 
-  bool next(TarMember& member) {
+  bool next(TarEntry& member, std::string& same_as) {
     const Utf8Locale locale;
     archive_entry* header = nullptr;
     if (check(archive_read_next_header(handle_.get(), &header)) == ARCHIVE_EOF) return false;
     member = {.path = inner_path(text_or_empty(archive_entry_pathname(header))),
               .link_target = text_or_empty(archive_entry_symlink(header))};
     const mode_t type = archive_entry_filetype(header);
-    if (const char* original = archive_entry_hardlink(header)) {
-      member.same_as = inner_path(original);
-    } else if (type == AE_IFREG) {
-      member.size = archive_entry_size(header);
-    } else if (type == AE_IFLNK || type == AE_IFDIR) {
+    same_as = inner_path(text_or_empty(archive_entry_hardlink(header)));
+    if (same_as.empty() && (type == AE_IFLNK || type == AE_IFDIR)) {
       member.kind = type == AE_IFLNK ? TarEntry::Kind::symlink : TarEntry::Kind::folder;
-    } else {
+    } else if (type != AE_IFREG && same_as.empty()) {
       throw Error(fmt::format("{} in {} is not a file, a folder or a link", member.path, origin_));
     }
     member.executable = member.kind == TarEntry::Kind::file && (archive_entry_perm(header) & 0111) != 0;
@@ -89,11 +86,9 @@ class TarReader {
 
   // Empty for the archive's own root.
   std::string inner_path(const std::string& path) const {
-    std::vector<std::string> parts = split(path, "/");
-    std::erase(parts, ".");
-    if (path.starts_with('/') || std::ranges::count(parts, "..") != 0)
+    if (!path.empty() && !is_contained_path(path))
       throw Error(fmt::format("the path '{}' in {} escapes the archive's folder", path, origin_));
-    return join(parts, "/");
+    return plain_path(path);
   }
 
   const Content& archive_;
@@ -108,13 +103,13 @@ class TarReader {
 
 }  // namespace
 
-void read_tar(const Content& archive, const std::string& origin,
-              const std::function<void(const TarMember&, const ReadMember&)>& visit) {
+void read_tar(const Content& archive, const std::string& origin, const VisitMember& visit) {
   TarReader reader(archive, origin);
   const ReadMember read_member = [&](const ByteSink& sink) { reader.read_member(sink); };
-  for (TarMember member; reader.next(member);) {
+  std::string same_as;
+  for (TarEntry member; reader.next(member, same_as);) {
     if (!member.path.empty()) {
-      visit(member, read_member);
+      visit(member, same_as, read_member);
     } else if (member.kind != TarEntry::Kind::folder) {
       throw Error(origin + " is corrupt: a member has no name");
     }

@@ -1,7 +1,5 @@
 #include "formats/tar_writer.h"
 
-#include <optional>
-
 #include "base/digest.h"
 #include "formats/archive_limits.h"
 #include "formats/libarchive_support.h"
@@ -30,7 +28,7 @@ class TarStream {
     archive_write_close(handle_.get());
   }
 
-  PackedFile add(const TarEntry& entry) {
+  std::string add(const TarEntry& entry) {
     write_header(entry);
     if (entry.kind != TarEntry::Kind::file) return {};
     Hasher hasher;
@@ -40,7 +38,7 @@ class TarStream {
       if (settings_.on_progress) settings_.on_progress(block.size());
     });
     check_zip_sources(entry.content);
-    return {hasher.finish(), entry.content.size()};
+    return hasher.finish();
   }
 
   void finish() {
@@ -89,8 +87,8 @@ class TarStream {
 
 }  // namespace
 
-std::vector<PackedFile> write_tar(const std::vector<TarEntry>& entries, TarCompression compression,
-                                  const WriteSettings& settings, const ByteSink& sink) {
+std::vector<std::string> write_tar(const std::vector<TarEntry>& entries, const WriteSettings& settings,
+                                   const ByteSink& sink) {
   constexpr uint64_t rough_overhead = 1024;
   MemberPaths paths;
   uint64_t expected_size = 0;
@@ -99,14 +97,13 @@ std::vector<PackedFile> write_tar(const std::vector<TarEntry>& entries, TarCompr
     expected_size += entry.content.size() + rough_overhead;
   }
 
-  std::optional<ZstdStream> zstd;
-  if (compression == TarCompression::zstd) zstd.emplace(settings.compression, expected_size, sink);
-  TarStream tar(settings, [&](std::string_view bytes) { zstd ? zstd->write(bytes) : sink(bytes); });
-  std::vector<PackedFile> packed;
+  ZstdStream zstd(settings.compression, expected_size, sink);
+  TarStream tar(settings, [&](std::string_view bytes) { zstd.write(bytes); });
+  std::vector<std::string> packed;
   packed.reserve(entries.size());
   for (const TarEntry& entry : entries) packed.push_back(tar.add(entry));
   tar.finish();
-  if (zstd) zstd->finish();
+  zstd.finish();
   return packed;
 }
 

@@ -17,11 +17,9 @@ struct TarEntry {
   bool executable = false;
 };
 
-enum class TarCompression { none, zstd };
-
-// Writes one whole tar, in the order given, owned by root and with modes 644 and 755. The result has a row
-// for each entry, which is empty unless that is a file. Throws if a path escapes or is there twice.
-std::vector<PackedFile> write_tar(const std::vector<TarEntry>& entries, TarCompression compression,
-                                  const WriteSettings& settings, const ByteSink& sink);
+// Writes one whole .tar.zst, in the order given, owned by root and with modes 644 and 755. The result has a
+// SHA-256 for each entry, which is empty unless that is a file. Throws if a path escapes or is there twice.
+std::vector<std::string> write_tar(const std::vector<TarEntry>& entries, const WriteSettings& settings,
+                                   const ByteSink& sink);
 
 }  // namespace rockpack

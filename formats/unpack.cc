@@ -105,24 +105,23 @@ void unpack_entries(const std::vector<TarEntry>& entries, const fs::path& folder
   });
 }
 
-std::vector<TarMember> unpack_tar(const Content& archive, const std::string& origin, const fs::path& folder) {
+std::vector<TarEntry> unpack_tar(const Content& archive, const std::string& origin, const fs::path& folder) {
   Destination destination(folder);
-  std::vector<TarMember> members;
+  std::vector<TarEntry> members;
   std::unordered_set<std::string> files;
-  read_tar(archive, origin, [&](const TarMember& member, const ReadMember& read) {
+  read_tar(archive, origin, [&](const TarEntry& member, const std::string& same_as, const ReadMember& read) {
     // A tar has no directory. Reading through an unusually long one finds an exceeded limit in seconds, where
     // making its files would take minutes.
     constexpr size_t unusually_many = 50'000;
-    if (members.size() == unusually_many)
-      read_tar(archive, origin, [](const TarMember&, const ReadMember&) {});
+    if (members.size() == unusually_many) read_tar(archive, origin, [](const auto&...) {});
     destination.prepare(member.path, member.kind);
     if (member.kind == TarEntry::Kind::symlink) {
       destination.make_symlink(member.path, member.link_target);
-    } else if (!member.same_as.empty()) {
-      if (!files.contains(member.same_as))
+    } else if (!same_as.empty()) {
+      if (!files.contains(same_as))
         throw Error(fmt::format("{} in {} is a hard link to {}, which is no earlier file of the archive",
-                                member.path, origin, member.same_as));
-      destination.make_hard_link(member.path, member.same_as);
+                                member.path, origin, same_as));
+      destination.make_hard_link(member.path, same_as);
     } else if (member.kind == TarEntry::Kind::file) {
       destination.write(member.path, member.executable, read);
       files.insert(member.path);

@@ -228,4 +228,28 @@ bool satisfies(const Version& version, const std::vector<Specifier>& specifiers)
   return std::ranges::all_of(specifiers, [&](const Specifier& each) { return meets(version, each); });
 }
 
+std::string to_conda_version(const Version& version) {
+  constexpr size_t longest_version = 64;
+  constexpr uint64_t largest_number = 2147483647;
+  std::string text = to_string(version);
+  // Only ".dev" loses its dot. Without one, 1.0.post1 would come after 1.0.1.
+  if (version.dev) text.erase(text.find(".dev"), 1);
+  if (text.size() > longest_version) {
+    throw Error(
+        {.message = fmt::format("the version {} is longer than conda's {} characters", text, longest_version),
+         .help = "shorten it, for example to 12 digits of a commit hash"},
+        ExitCode::usage);
+  }
+  for (const std::string& run : split(text, "abcdefghijklmnopqrstuvwxyz.+!")) {
+    if (std::strtoull(run.c_str(), nullptr, 10) <= largest_number) continue;
+    throw Error(
+        {.message = fmt::format("conda cannot hold the version {}: its run of digits {} is above {}", text,
+                                run, largest_number),
+         .help =
+             "cut a long date with a dot, as in +20260101.1200, or use at most 9 digits of a commit hash"},
+        ExitCode::usage);
+  }
+  return text;
+}
+
 }  // namespace rockpack

@@ -1,4 +1,4 @@
-// Versions and version specifiers as Python packages have them (PEP 440), and conda's own spelling and order.
+// Versions and version specifiers as Python packages have them (PEP 440), and conda's own spelling.
 #pragma once
 
 #include <compare>
@@ -65,7 +65,5 @@ bool satisfies(const Version& version, const std::vector<Specifier>& specifiers)
 // 7.12.0.dev0 becomes 7.12.0dev0, which conda orders before 7.12.0rc1 as Python does. Throws a usage error if
 // conda cannot hold it: over 64 characters, or a run of digits above 2147483647.
 std::string to_conda_version(const Version& version);
-// In conda's order, which is not Python's: 1.0+ab comes before 1.0. Throws if either is no conda version.
-std::weak_ordering compare_conda_versions(std::string_view one, std::string_view other);
 
 }  // namespace rockpack

@@ -21,6 +21,15 @@ auto keeping_help(const sdk::Host& host, const Request& request) -> decltype(fun
   }
 }
 
+// The payload's licences and those of what it bundles, named by their paths in a folder of licences.
+inline std::vector<sdk::LicenseFile> licenses_of(const sdk::Payload& payload) {
+  std::vector<sdk::LicenseFile> all = payload.license_files;
+  for (const sdk::Origin& origin : payload.origins)
+    for (const sdk::LicenseFile& file : origin.license_files)
+      all.push_back({"bundled/" + origin.name + "/" + file.name, file.content});
+  return all;
+}
+
 // A file of the .dist-info that installing the package left in its prefix, or "" if there is none.
 inline std::string installed_text(const sdk::Host& host, const sdk::Payload& payload,
                                   const std::string& name) {

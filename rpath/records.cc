@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/little_endian.h"
 
 namespace rockpack::elf {
 namespace {
@@ -140,17 +141,12 @@ std::vector<SectionHeader> read_section_headers(const Content& content, const Ta
 }  // namespace
 
 uint64_t Encoding::number(std::string_view bytes) const {
-  uint64_t value = 0;
-  for (size_t i = 0; i < bytes.size(); ++i)
-    value = value << 8 | static_cast<uint8_t>(bytes[little_endian ? bytes.size() - 1 - i : i]);
-  return value;
+  return little_endian_at(little_endian ? bytes : std::string(bytes.rbegin(), bytes.rend()), 0, bytes.size());
 }
 
 std::string Encoding::bytes(uint64_t number, uint64_t size) const {
-  std::string result(size, '\0');
-  for (size_t i = 0; i < size; ++i, number >>= 8)
-    result[little_endian ? i : size - 1 - i] = static_cast<char>(number);
-  return result;
+  const std::string result = rockpack::little_endian(number, size);
+  return little_endian ? result : std::string(result.rbegin(), result.rend());
 }
 
 template <class Record>

@@ -25,12 +25,12 @@ std::vector<TarEntry> entries_from(const rockpack_members& members) {
   return entries;
 }
 
-// `files` has a row for each entry, or none.
+// `digests` has a row for each entry, or none.
 const rockpack_members* give(rockpack_call& call, std::vector<TarEntry> entries,
-                             std::vector<PackedFile> files) {
-  files.resize(entries.size());
+                             std::vector<std::string> digests) {
+  digests.resize(entries.size());
   const auto& kept = call.arena.keep(std::move(entries));
-  const auto& digests = call.arena.keep(std::move(files));
+  const auto& kept_digests = call.arena.keep(std::move(digests));
   return &call.arena.keep(call.arena.list<rockpack_members>(kept, [&](const TarEntry& entry) {
     return rockpack_member{.size = sizeof(rockpack_member),
                            .executable = entry.executable,
@@ -38,17 +38,17 @@ const rockpack_members* give(rockpack_call& call, std::vector<TarEntry> entries,
                            .content = entry.kind == TarEntry::Kind::file ? handle_of(entry.content) : nullptr,
                            .link_target = view(entry.link_target),
                            .is_folder = entry.kind == TarEntry::Kind::folder,
-                           .sha256 = view(digests[&entry - kept.data()].sha256)};
+                           .sha256 = view(kept_digests[&entry - kept.data()])};
   }));
 }
 
 // The plugin's own members, with their digests. These may last until it returns, so they are kept small.
 const rockpack_members* give_packed(rockpack_call& call, const rockpack_members& members,
-                                    const std::vector<PackedFile>& files) {
+                                    const std::vector<std::string>& digests) {
   const std::span given(members.items, members.count);
   size_t size = 0;
   for (size_t i = 0; i < given.size(); ++i)
-    size += widened(given[i]).path.size + widened(given[i]).link_target.size + files[i].sha256.size();
+    size += widened(given[i]).path.size + widened(given[i]).link_target.size + digests[i].size();
   Arena arena;
   std::string& texts = arena.keep(std::string());
   texts.reserve(size);
@@ -66,7 +66,7 @@ const rockpack_members* give_packed(rockpack_call& call, const rockpack_members&
                                .content = is_file ? handle_of(content_of(member.content)) : nullptr,
                                .link_target = keep(from(member.link_target)),
                                .is_folder = member.is_folder != 0,
-                               .sha256 = keep(files[&item - given.data()].sha256)};
+                               .sha256 = keep(digests[&item - given.data()])};
       }));
   if (call.writes_in_parts) {
     call.latest_part = std::move(arena);
@@ -97,15 +97,14 @@ OpenArchive& unfinished(const rockpack_call& call, rockpack_archive* handle) {
   return *archive;
 }
 
-std::vector<PackedFile> pack_tar(const rockpack_call& call, OpenArchive& archive,
-                                 const std::vector<TarEntry>& entries) {
+std::vector<std::string> pack_tar(const rockpack_call& call, OpenArchive& archive,
+                                  const std::vector<TarEntry>& entries) {
   if (archive.output.size() > 0) call.misuse("gives a tar more than one list of members");
-  return write_tar(entries, TarCompression::zstd, *call.settings,
-                   [&](std::string_view bytes) { archive.output.append(bytes); });
+  return write_tar(entries, *call.settings, [&](std::string_view bytes) { archive.output.append(bytes); });
 }
 
-std::vector<PackedFile> pack_zip(const rockpack_call& call, OpenArchive& archive,
-                                 const std::vector<TarEntry>& entries) {
+std::vector<std::string> pack_zip(const rockpack_call& call, OpenArchive& archive,
+                                  const std::vector<TarEntry>& entries) {
   std::vector<ZipEntry> files;
   files.reserve(entries.size());
   for (const TarEntry& entry : entries) {
@@ -117,20 +116,20 @@ std::vector<PackedFile> pack_zip(const rockpack_call& call, OpenArchive& archive
 
 const rockpack_members* archive_add(rockpack_call& call, rockpack_archive* handle, rockpack_members members) {
   OpenArchive& archive = unfinished(call, handle);
-  const std::vector<PackedFile> files =
+  const std::vector<std::string> digests =
       (archive.zip ? pack_zip : pack_tar)(call, archive, entries_from(members));
-  return give_packed(call, members, files);
+  return give_packed(call, members, digests);
 }
 
 const rockpack_members* archive_add_tar(rockpack_call& call, rockpack_archive* handle, rockpack_string path,
                                         rockpack_members members) {
   OpenArchive& archive = unfinished(call, handle);
   if (!archive.zip) call.misuse("streams a tar into an archive that is no zip");
-  std::vector<PackedFile> files;
+  std::vector<std::string> digests;
   archive.zip->add_stream(from(path), [&](const ByteSink& sink) {
-    files = write_tar(entries_from(members), TarCompression::zstd, *call.settings, sink);
+    digests = write_tar(entries_from(members), *call.settings, sink);
   });
-  return give_packed(call, members, files);
+  return give_packed(call, members, digests);
 }
 
 const rockpack_content* archive_finish(rockpack_call& call, rockpack_archive* handle) {
@@ -165,13 +164,13 @@ fs::path folder_or_scratch(rockpack_call& call, rockpack_string folder) {
 const rockpack_members* give_unpacked(rockpack_call& call, std::vector<TarEntry> entries,
                                       const fs::path& folder) {
   std::erase_if(entries, [](const TarEntry& entry) { return entry.kind == TarEntry::Kind::folder; });
-  std::vector<PackedFile> files(entries.size());
+  std::vector<std::string> digests(entries.size());
   parallel_for(entries.size(), [&](size_t i) {
     if (entries[i].kind != TarEntry::Kind::file) return;
     entries[i].content = Content::of_file(folder / entries[i].path);
-    files[i].sha256 = sha256(entries[i].content);
+    digests[i] = sha256(entries[i].content);
   });
-  return give(call, std::move(entries), std::move(files));
+  return give(call, std::move(entries), std::move(digests));
 }
 
 const rockpack_members* unpack_members(rockpack_call& call, rockpack_members members,
@@ -185,11 +184,7 @@ const rockpack_members* unpack_members(rockpack_call& call, rockpack_members mem
 const rockpack_members* unpack_whole_tar(rockpack_call& call, const rockpack_content* tar,
                                          rockpack_string folder) {
   const fs::path root = folder_or_scratch(call, folder);
-  std::vector<TarEntry> entries;
-  for (const TarMember& member : unpack_tar(content_of(tar), call.archive_name, root)) {
-    entries.push_back({member.path, member.kind, {}, member.link_target, member.executable});
-  }
-  return give_unpacked(call, std::move(entries), root);
+  return give_unpacked(call, unpack_tar(content_of(tar), call.archive_name, root), root);
 }
 
 }  // namespace

@@ -75,13 +75,7 @@ void add_file(rockpack_call& call, const rockpack_file* given) {
       file.uses = variant.uses(id);
     }
   }
-  if (c.stub_for) {
-    const rockpack_provider real = widened(c.stub_for);
-    call.stubs.push_back({.file = call.files.size(),
-                          .is_of_sibling = real.kind != ROCKPACK_PROVIDER_PAYLOAD,
-                          .sibling = from(real.package),
-                          .position = real.entry});
-  }
+  if (c.stub_for) call.stubs[call.files.size()] = from(widened(c.stub_for));
   call.files.push_back(std::move(file));
 }
 

@@ -24,14 +24,6 @@ struct OpenArchive {
   ArchiveDigests digests;  // Those that writing it gave.
 };
 
-// A second name for a library, as the plugin asked for it.
-struct Stub {
-  size_t file = 0;  // Among the call's files.
-  bool is_of_sibling = false;
-  std::string sibling;
-  uint64_t position = 0;  // Of the real library, among its package's files.
-};
-
 }  // namespace rockpack::host
 
 struct rockpack_call {
@@ -51,7 +43,7 @@ struct rockpack_call {
   std::vector<rockpack::Diagnostic> reports;
   std::optional<rockpack::Plan> package;
   std::vector<rockpack::PackageFile> files;
-  std::vector<rockpack::host::Stub> stubs;
+  std::map<size_t, rockpack::sdk::Provider> stubs;  // The real library of each of `files` that is a stub.
   const rockpack::Content* artifact = nullptr;
   std::string index_record;
 

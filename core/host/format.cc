@@ -38,20 +38,9 @@ struct Format::State {
     package.python = with_free_threading(package.python, libraries);
     return package;
   }
-
-  const rockpack_payload* payload_to_c(const Variant& variant, PackageId package, host::Arena& arena,
-                                       bool with_files = true) const {
-    return &arena.keep(host::to_c(variant, package, info.name, arena, with_files));
-  }
 };
 
 namespace {
-
-const std::map<uint32_t, OptionSpec::Type> option_types = {
-    {ROCKPACK_OPTION_TEXT, OptionSpec::Type::text},
-    {ROCKPACK_OPTION_BOOLEAN, OptionSpec::Type::boolean},
-    {ROCKPACK_OPTION_INTEGER, OptionSpec::Type::integer},
-    {ROCKPACK_OPTION_LIST, OptionSpec::Type::list}};
 
 FormatInfo describe(const rockpack_plugin& plugin, const std::string& origin) {
   const rockpack_format format = host::widened(plugin.describe());
@@ -74,12 +63,12 @@ FormatInfo describe(const rockpack_plugin& plugin, const std::string& origin) {
   }
   for (uint64_t i = 0; i < format.options.count; ++i) {
     const rockpack_option_spec option = host::widened(format.options.items[i]);
-    if (!option_types.contains(option.type)) {
+    if (option.type > ROCKPACK_OPTION_LIST) {
       throw Error(
           fmt::format("the plugin {} gives its option '{}' an unknown type", origin, from(option.name)));
     }
     info.options.push_back({.name = from(option.name),
-                            .type = option_types.at(option.type),
+                            .type = static_cast<OptionSpec::Type>(option.type),
                             .help = from(option.help),
                             .choices = from(option.choices)});
   }
@@ -115,7 +104,7 @@ Plan Format::plan(const std::shared_ptr<const Variant>& variant, PackageId packa
   call.collects_reports = true;
   const rockpack_plan_request request{
       .size = sizeof(request),
-      .payload = state_->payload_to_c(*variant, package, call.arena),
+      .payload = &call.arena.keep(host::to_c(*variant, package, info().name, call.arena)),
       .siblings = call.arena.list<rockpack_plans>(
           siblings, [&](const Plan* plan) { return host::to_c(*plan, call.arena); })};
   state_->run(state_->plugin.plan, "plan", call, request);
@@ -145,7 +134,8 @@ ArchiveInfo Format::write(const Plan& plan, const fs::path& folder, const WriteS
   call.artifact_path = fs::absolute(folder / plan.file);
   const rockpack_write_request request{
       .size = sizeof(request),
-      .payload = state_->payload_to_c(*plan.variant, plan.package, call.arena, !call.writes_in_parts),
+      .payload = &call.arena.keep(
+          host::to_c(*plan.variant, plan.package, info().name, call.arena, !call.writes_in_parts)),
       .plan = &call.arena.keep(host::to_c(plan, call.arena)),
       .timestamp = settings.timestamp};
   state_->run(state_->plugin.write, "write", call, request);

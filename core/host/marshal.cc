@@ -7,41 +7,19 @@
 namespace rockpack::host {
 namespace {
 
-rockpack_area to_c(Area area) {
-  switch (area) {
-    case Area::site_packages:
-      return ROCKPACK_AREA_SITE_PACKAGES;
-    case Area::scripts:
-      return ROCKPACK_AREA_SCRIPTS;
-    case Area::headers:
-      return ROCKPACK_AREA_HEADERS;
-    case Area::data:
-      return ROCKPACK_AREA_DATA;
-    case Area::dist_info:
-      return ROCKPACK_AREA_DIST_INFO;
-    case Area::prefix:
-      return ROCKPACK_AREA_PREFIX;
-    case Area::bundled:
-      break;
-  }
-  return ROCKPACK_AREA_BUNDLED;
+template <class Enum>
+constexpr bool are_numbered(std::initializer_list<Enum> in_order) {
+  int number = 0;
+  return std::ranges::all_of(in_order, [&](Enum each) { return static_cast<int>(each) == number++; });
 }
 
-rockpack_elf_kind to_c(ElfKind kind) {
-  switch (kind) {
-    case ElfKind::shared_library:
-      return ROCKPACK_ELF_SHARED_LIBRARY;
-    case ElfKind::executable:
-      return ROCKPACK_ELF_EXECUTABLE;
-    case ElfKind::static_executable:
-      return ROCKPACK_ELF_STATIC_EXECUTABLE;
-    case ElfKind::device_code:
-      return ROCKPACK_ELF_DEVICE_CODE;
-    case ElfKind::other:
-      break;
-  }
-  return ROCKPACK_ELF_OTHER;
-}
+// The boundary's numbers are frozen, and the core's enums have the same ones.
+static_assert(are_numbered({Area::site_packages, Area::scripts, Area::headers, Area::data, Area::dist_info,
+                            Area::prefix, Area::bundled}));
+static_assert(are_numbered({ElfKind::shared_library, ElfKind::executable, ElfKind::static_executable,
+                            ElfKind::device_code, ElfKind::other}));
+static_assert(are_numbered({OptionSpec::Type::text, OptionSpec::Type::boolean, OptionSpec::Type::integer,
+                            OptionSpec::Type::list}));
 
 rockpack_role to_c(Role role) {
   if (role == Role::application) return ROCKPACK_ROLE_APPLICATION;
@@ -78,7 +56,7 @@ const rockpack_elf* elf_to_c(const ElfInfo& elf, std::string unique_name, Arena&
   };
   return &arena.keep(
       rockpack_elf{.size = sizeof(rockpack_elf),
-                   .kind = to_c(elf.kind),
+                   .kind = static_cast<uint32_t>(elf.kind),
                    .architecture = view(arena.keep(architecture_name(elf))),
                    .soname = view(elf.soname),
                    .needed = arena.strings(elf.needed),
@@ -149,7 +127,7 @@ class FileMarshal {
                            .provider = provider(use.provider)};
     };
     return {.size = sizeof(rockpack_entry),
-            .area = to_c(file.area),
+            .area = static_cast<uint32_t>(file.area),
             .path = view(file.path),
             .content = handle_of(variant_.content(id)),
             .executable = file.executable,

@@ -19,33 +19,22 @@ const PackageFile* find_library(const Plan& plan, uint64_t position) {
   return found == plan.files.end() ? nullptr : &*found;
 }
 
-void make_stub(Plan& plan, const Stub& stub, const rockpack_call& call,
+void make_stub(PackageFile& file, const sdk::Provider& library, const Plan& plan, const rockpack_call& call,
                const std::vector<const Plan*>& siblings) {
-  const auto sibling = std::ranges::find_if(
-      siblings, [&](const Plan* each) { return is_same_project(each->payload().config.name, stub.sibling); });
-  const Plan& owner = stub.is_of_sibling && sibling != siblings.end() ? **sibling : plan;
-  const PackageFile* real =
-      stub.is_of_sibling && &owner == &plan ? nullptr : find_library(owner, stub.position);
-  PackageFile& file = plan.files[stub.file];
+  const Plan* owner = library.kind == sdk::Provider::Kind::payload ? &plan : nullptr;
+  for (const Plan* sibling : siblings)
+    if (!owner && is_same_project(sibling->payload().config.name, library.package)) owner = sibling;
+  const PackageFile* real = owner ? find_library(*owner, library.entry) : nullptr;
   if (!real) call.misuse(fmt::format("makes {} a stub for a library that no plan has", file.archive_path));
   std::string needed = real->new_soname.empty() ? real->elf->soname : real->new_soname;
   if (needed.empty()) needed = fs::path(real->install_path).filename();
   // Under the library's own name, a stub that needed only that name would find itself.
   const std::string name = fs::path(file.install_path).filename();
-  const std::string way = origin_relative(owner.path_beside(plan, *real), file.install_path);
+  const std::string way = origin_relative(owner->path_beside(plan, *real), file.install_path);
   file.content = make_stub_library(*real->elf, name, name == needed ? way : needed);
   file.elf = std::make_shared<ElfInfo>(read_elf(file.content, file.archive_path));
   file.uses = {{needed, Provider::of(*real->staged)}};
   file.link_target.clear();
-}
-
-std::string plain_path(const std::string& path) {
-  if (path.find("./") == std::string::npos && path.find("//") == std::string::npos && !path.ends_with('/')) {
-    return path;
-  }
-  std::vector<std::string> parts = split(path, "/");
-  std::erase(parts, ".");
-  return join(parts, "/");
 }
 
 std::string source_of(const PackageFile& file, const rockpack_call& call) {
@@ -99,7 +88,7 @@ void complete_plan(Plan& plan, const rockpack_call& call, const std::vector<cons
     if (!is_contained_path(path))
       call.misuse(fmt::format("puts its archive at '{}', outside the dist", path));
   }
-  for (const Stub& stub : call.stubs) make_stub(plan, stub, call, siblings);
+  for (const auto& [index, library] : call.stubs) make_stub(plan.files[index], library, plan, call, siblings);
   if (check_paths(plan, &PackageFile::archive_path, call, diagnostics)) {
     check_paths(plan, &PackageFile::install_path, call, diagnostics);
   }

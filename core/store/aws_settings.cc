@@ -46,7 +46,7 @@ bool read_section(const fs::path& file, const std::string& heading, Profile& pro
   bool found = false;
   bool inside = false;
   std::string parent;
-  for (const std::string& raw : split(replace_all(read_file(file), "\xef\xbb\xbf", ""), "\n")) {
+  for (const std::string& raw : split(replace_all(read_file(file), byte_order_mark, ""), "\n")) {
     const std::string_view line = trim(raw);
     const size_t equals = line.find_first_of("=:");
     if (line.starts_with('[')) {

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <pugixml.hpp>
-
 #include "base/digest.h"
 #include "base/text.h"
 #include "core/store/sigv4.h"
@@ -115,6 +113,22 @@ HttpReply S3Client::call(const S3Request& request) const {
   const std::string region = current_settings().region;
   const HttpReply reply = send_with_retries();
   return follow_region(reply, region) ? send_with_retries() : reply;
+}
+
+HttpReply S3Client::list(S3Request request, const char* item,
+                         const std::map<std::string, const char*>& markers,
+                         const std::function<void(const pugi::xml_node&)>& visit) const {
+  while (true) {
+    HttpReply reply = call(request);
+    if (!reply.succeeded()) return reply;
+    pugi::xml_document document;
+    document.load_buffer(reply.body.data(), reply.body.size());
+    const pugi::xml_node page = document.document_element();
+    for (const pugi::xml_node each : page.children(item)) visit(each);
+    const auto asked = request.query;
+    for (const auto& [parameter, element] : markers) request.query[parameter] = page.child_value(element);
+    if (!page.child("IsTruncated").text().as_bool() || request.query == asked) return reply;
+  }
 }
 
 void S3Client::fail(const std::string& verb, const std::string& key, const HttpReply& reply) const {

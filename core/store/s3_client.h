@@ -3,6 +3,7 @@
 
 #include <map>
 #include <mutex>
+#include <pugixml.hpp>
 
 #include "core/store/aws_settings.h"
 #include "core/store/http.h"
@@ -31,6 +32,10 @@ class S3Client {
   bool is_anonymous() const { return is_anonymous_; }
   // The last reply, which may be a refusal. An error inside a 200 becomes a 500. For any thread.
   HttpReply call(const S3Request& request) const;
+  // Visits each `item` of a list, page by page. `markers` has each parameter that asks for the next page,
+  // with the element that gives its value. Returns the last reply.
+  HttpReply list(S3Request request, const char* item, const std::map<std::string, const char*>& markers,
+                 const std::function<void(const pugi::xml_node&)>& visit) const;
   // Throws "cannot <verb> s3://bucket/key: <cause>", with the likely fix.
   [[noreturn]] void fail(const std::string& verb, const std::string& key, const HttpReply& reply) const;
 

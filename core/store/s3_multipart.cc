@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <pugixml.hpp>
 
 #include "base/digest.h"
 #include "base/file.h"
@@ -51,30 +50,16 @@ std::string encode_crc(uint32_t crc) {
 }
 
 // Notes the parts that the server has already. Returns false if it cannot tell.
-bool find_finished_parts(const S3Client& client, Upload& upload) {
-  S3Request request{.key = upload.key, .query = {{"uploadId", upload.id}}, .result = "ListPartsResult"};
-  while (true) {
-    const HttpReply reply = client.call(request);
-    if (!reply.succeeded()) return false;
-    pugi::xml_document document;
-    document.load_buffer(reply.body.data(), reply.body.size());
-    const pugi::xml_node page = document.document_element();
-    for (const pugi::xml_node listed : page.children("Part")) {
-      const size_t index = listed.child("PartNumber").text().as_ullong() - 1;
-      if (index < upload.parts.size() && listed.child("Size").text().as_ullong() == upload.parts[index].size)
-        upload.parts[index].etag = listed.child_value("ETag");
-    }
-    const std::string next = page.child_value("NextPartNumberMarker");
-    std::string& marker = request.query["part-number-marker"];
-    if (!page.child("IsTruncated").text().as_bool() || next == marker) return true;
-    marker = next;
-  }
-}
-
 bool resume(const S3Client& client, Upload& upload) {
   if (upload.journal.empty() || !fs::exists(upload.journal)) return false;
   upload.id = read_file(upload.journal);
-  return find_finished_parts(client, upload);
+  const auto note = [&](const pugi::xml_node& listed) {
+    const size_t index = listed.child("PartNumber").text().as_ullong() - 1;
+    if (index < upload.parts.size() && listed.child("Size").text().as_ullong() == upload.parts[index].size)
+      upload.parts[index].etag = listed.child_value("ETag");
+  };
+  const S3Request request{.key = upload.key, .query = {{"uploadId", upload.id}}, .result = "ListPartsResult"};
+  return client.list(request, "Part", {{"part-number-marker", "NextPartNumberMarker"}}, note).succeeded();
 }
 
 void begin(const S3Client& client, Upload& upload) {

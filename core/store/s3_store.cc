@@ -1,6 +1,5 @@
 // Every write is conditional, so publishers need no lock, and a request can always be sent again.
 #include <atomic>
-#include <pugixml.hpp>
 
 #include "base/dates.h"
 #include "base/digest.h"
@@ -91,9 +90,7 @@ class S3Store : public Store {
     S3Request request = put_request(prefix_ + key, package_headers(file.sha256), file.content);
     request.body_sha256 = file.sha256;
     request.headers.emplace_back("If-None-Match: *");
-    const HttpReply reply = with_race_retries(request);
-    if (!reply.succeeded() && reply.status != 412) client_.fail("write", request.key, reply);
-    return reply.succeeded();
+    return put_on_condition(request);
   }
 
   // Even a small file is copied as a part: servers that honour If-None-Match elsewhere may ignore it on
@@ -133,18 +130,14 @@ class S3Store : public Store {
   }
 
   std::vector<StoredFile> list() const override {
-    std::vector<StoredFile> files;
-    read_list({.query = {{"list-type", "2"}, {"prefix", prefix_}}, .result = "ListBucketResult"}, "Contents",
-              {{"continuation-token", "NextContinuationToken"}}, files);
-    return files;
+    return read_list({.query = {{"list-type", "2"}, {"prefix", prefix_}}, .result = "ListBucketResult"},
+                     "Contents", {{"continuation-token", "NextContinuationToken"}});
   }
 
   // MinIO finds none by a prefix, so all of the bucket's are read.
   std::vector<StoredFile> unfinished_uploads() const override {
-    std::vector<StoredFile> files;
-    read_list({.query = {{"uploads", ""}}, .result = "ListMultipartUploadsResult"}, "Upload",
-              {{"key-marker", "NextKeyMarker"}, {"upload-id-marker", "NextUploadIdMarker"}}, files);
-    return files;
+    return read_list({.query = {{"uploads", ""}}, .result = "ListMultipartUploadsResult"}, "Upload",
+                     {{"key-marker", "NextKeyMarker"}, {"upload-id-marker", "NextUploadIdMarker"}});
   }
 
   void remove(const StoredFile& file) const override {
@@ -155,37 +148,26 @@ class S3Store : public Store {
   }
 
  private:
-  // `markers` has each parameter that asks for the next page, with the element that gives its value.
-  void read_list(S3Request request, const char* item, const std::map<std::string, const char*>& markers,
-                 std::vector<StoredFile>& files) const {
-    while (true) {
-      const HttpReply reply = client_.call(request);
-      if (!reply.succeeded()) client_.fail("list", prefix_, reply);
-      pugi::xml_document document;
-      document.load_buffer(reply.body.data(), reply.body.size());
-      const pugi::xml_node page = document.document_element();
-      for (const pugi::xml_node each : page.children(item)) {
-        const std::string key = each.child_value("Key");
-        const char* time = each.child_value(each.child("UploadId").empty() ? "LastModified" : "Initiated");
-        if (key.starts_with(prefix_))
-          files.push_back({key.substr(prefix_.size()), each.child("Size").text().as_ullong(),
-                           parse_time(time).value_or(std::time(nullptr)), each.child_value("UploadId")});
-      }
-      const auto asked = request.query;
-      for (const auto& [parameter, element] : markers) request.query[parameter] = page.child_value(element);
-      if (!page.child("IsTruncated").text().as_bool() || request.query == asked) return;
-    }
+  std::vector<StoredFile> read_list(const S3Request& request, const char* item,
+                                    const std::map<std::string, const char*>& markers) const {
+    std::vector<StoredFile> files;
+    const HttpReply reply = client_.list(request, item, markers, [&](const pugi::xml_node& each) {
+      const std::string key = each.child_value("Key");
+      const char* time = each.child_value(each.child("UploadId").empty() ? "LastModified" : "Initiated");
+      if (key.starts_with(prefix_))
+        files.push_back({key.substr(prefix_.size()), each.child("Size").text().as_ullong(),
+                         parse_time(time).value_or(std::time(nullptr)), each.child_value("UploadId")});
+    });
+    if (!reply.succeeded()) client_.fail("list", prefix_, reply);
+    return files;
   }
 
   // Some servers take any write, whatever its condition. Publishers would then undo each other's work.
   void require_conditions() const {
     if (honours_conditions_) return;
     const auto is_taken = [&](const std::string& condition) {
-      const S3Request request = put_request(prefix_ + ".rockpack.probe", {condition},
-                                            Content::of_bytes("It tests conditional writes.\n"));
-      const HttpReply reply = with_race_retries(request);
-      if (!reply.succeeded() && reply.status != 412) client_.fail("write", request.key, reply);
-      return reply.succeeded();
+      return put_on_condition(put_request(prefix_ + ".rockpack.probe", {condition},
+                                          Content::of_bytes("It tests conditional writes.\n")));
     };
     const std::string if_new = "If-None-Match: *";
     const bool was_new = is_taken(if_new);
@@ -208,11 +190,12 @@ class S3Store : public Store {
     return reply;
   }
 
-  // A 409 says that another write to the key is under way.
-  HttpReply with_race_retries(const S3Request& request) const {
+  // Returns whether the condition held. A 409 says that another write to the key is under way.
+  bool put_on_condition(const S3Request& request) const {
     for (unsigned lost = 1;; ++lost) {
-      HttpReply reply = client_.call(request);
-      if (reply.status != 409 || lost == most_lost_races) return reply;
+      const HttpReply reply = client_.call(request);
+      if (reply.succeeded() || reply.status == 412) return reply.succeeded();
+      if (reply.status != 409 || lost == most_lost_races) client_.fail("write", request.key, reply);
       back_off(lost, 1);
     }
   }

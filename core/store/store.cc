@@ -20,11 +20,11 @@ uint64_t part_size_for(uint64_t size) {
 HashedFile hash_file(const fs::path& path) {
   HashedFile file{.path = path, .content = Content::of_file(path)};
   const uint64_t size = file.content.size();
-  file.part_size = part_size_for(size);
+  const uint64_t part_size = part_size_for(size);
   Hasher hasher;
-  for (uint64_t offset = 0; offset < size; offset += file.part_size) {
+  for (uint64_t offset = 0; offset < size; offset += part_size) {
     uint32_t& crc = file.part_crcs.emplace_back();
-    file.content.slice(offset, std::min(file.part_size, size - offset))
+    file.content.slice(offset, std::min(part_size, size - offset))
         .for_each_block([&](std::string_view block) {
           hasher.update(block);
           crc = crc32_of(block, crc);

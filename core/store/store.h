@@ -17,8 +17,7 @@ namespace rockpack {
 struct HashedFile {
   fs::path path;
   Content content;
-  std::string sha256;  // Hex.
-  uint64_t part_size = 0;
+  std::string sha256;               // Hex.
   std::vector<uint32_t> part_crcs;  // With these the server checks that it gets the bytes that were hashed.
 };
 

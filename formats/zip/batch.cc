@@ -61,12 +61,12 @@ class Batch {
       : entries_(entries),
         settings_(settings),
         output_(output),
-        results_(entries.size()),
+        digests_(entries.size()),
         slots_(std::min<size_t>(most_slots, 4 * job_count())) {
     if (!settings.cache_folder.empty()) cache_.emplace(settings);
   }
 
-  std::vector<PackedFile> pack() {
+  std::vector<std::string> pack() {
     for (size_t i = 0; i < entries_.size(); ++i)
       if (entries_[i].content.size() >= least_large_size) large_.push_back({.entry = i});
     parallel_for(large_.size(), [&](size_t i) { prepare(large_[i]); });
@@ -77,11 +77,10 @@ class Batch {
     parallel_for(1 + large_.size(), [&](size_t i) {
       if (i == 0) return run_stages();
       const LargeMember& member = large_[i - 1];
-      if (member.original != nullptr)
-        results_[member.entry] = {member.original->checked_sha256(), member.original->size()};
+      if (member.original != nullptr) digests_[member.entry] = member.original->checked_sha256();
     });
     if (cache_) cache_->trim_if_grown();
-    return std::move(results_);
+    return std::move(digests_);
   }
 
  private:
@@ -117,7 +116,7 @@ class Batch {
     if (const auto& hit = member.cached.hit) {
       member.record.crc = hit->crc;
       member.record.packed_size = hit->packed_size;
-      results_[member.entry] = {hit->sha256, member.record.size};
+      digests_[member.entry] = hit->sha256;
     }
   }
 
@@ -165,14 +164,14 @@ class Batch {
     ZipRecord record = start_record(entry);
     std::string_view packed;
     if (const ZipSource* original = find_original(entry)) {
-      results_[index] = {original->checked_sha256(), record.size};
+      digests_[index] = original->checked_sha256();
       record.crc = original->place().crc;
       read_into(slot.input, original->packed(), 0, original->place().packed_size);
       packed = slot.input;
     } else {
       read_into(slot.input, entry.content, 0, record.size);
       check_zip_sources(entry.content);
-      results_[index] = {sha256(slot.input), record.size};
+      digests_[index] = sha256(slot.input);
       record.crc = crc32_of(slot.input);
       if (record.deflated) packed = deflate_whole(slot.input, settings_.compression);
       record.deflated = record.deflated && packed.size() < record.size;
@@ -207,7 +206,7 @@ class Batch {
     if (unit.large == nullptr || unit.large->is_known()) return;
     if (unit.first == 0) hasher_ = Hasher();
     hasher_.update(slot.input);
-    if (unit.is_last_chunk()) results_[unit.large->entry] = {hasher_.finish(), unit.large->input.size()};
+    if (unit.is_last_chunk()) digests_[unit.large->entry] = hasher_.finish();
   }
 
   void write(const Unit& unit, Slot& slot) {
@@ -239,7 +238,7 @@ class Batch {
     if (!cache_ || member == nullptr || member->is_known() || entries_[member->entry].stored) return;
     cache_->add_chunk(slot.output, slot.input.size());
     if (unit.is_last_chunk())
-      cache_->commit(member->cached.fingerprint, member->record.size, results_[member->entry].sha256,
+      cache_->commit(member->cached.fingerprint, member->record.size, digests_[member->entry],
                      member->record.crc);
   }
 
@@ -251,7 +250,7 @@ class Batch {
   const WriteSettings& settings_;
   ZipOutput& output_;
   std::optional<MemberCache> cache_;
-  std::vector<PackedFile> results_;
+  std::vector<std::string> digests_;
   std::vector<LargeMember> large_;
   std::vector<Unit> units_;
   std::vector<Slot> slots_;
@@ -260,8 +259,8 @@ class Batch {
 
 }  // namespace
 
-std::vector<PackedFile> pack_zip_batch(const std::vector<ZipEntry>& entries, const WriteSettings& settings,
-                                       ZipOutput& output) {
+std::vector<std::string> pack_zip_batch(const std::vector<ZipEntry>& entries, const WriteSettings& settings,
+                                        ZipOutput& output) {
   return Batch(entries, settings, output).pack();
 }
 

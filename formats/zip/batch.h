@@ -6,7 +6,7 @@
 namespace rockpack {
 
 // Appends `entries` to `output`, working on all threads and in bounded memory.
-std::vector<PackedFile> pack_zip_batch(const std::vector<ZipEntry>& entries, const WriteSettings& settings,
-                                       ZipOutput& output);
+std::vector<std::string> pack_zip_batch(const std::vector<ZipEntry>& entries, const WriteSettings& settings,
+                                        ZipOutput& output);
 
 }  // namespace rockpack

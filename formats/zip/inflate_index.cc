@@ -103,7 +103,7 @@ void InflateIndex::advance_first_pass(uint64_t end, char* out) {
     hasher_.update(bytes);
     if (position + size == size_) {
       first_pass_->require_end();
-      on_end_({crc_, hasher_.finish()});
+      on_end_(crc_, hasher_.finish());
     }
   }
 }

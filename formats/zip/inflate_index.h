@@ -9,15 +9,10 @@
 
 namespace rockpack {
 
-struct Checksums {
-  uint32_t crc = 0;
-  std::string sha256;
-};
-
 class InflateIndex {
  public:
   // Called once, when the first pass has found that the stream ends where it should.
-  using OnEnd = std::function<void(Checksums)>;
+  using OnEnd = std::function<void(uint32_t crc, const std::string& sha256)>;
 
   // A fault of the stream is thrown as "`name` is corrupt: …".
   InflateIndex(Content deflated, uint64_t size, std::string name, OnEnd on_end);

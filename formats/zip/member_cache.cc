@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "base/cache_layout.h"
+#include "base/cache.h"
 #include "base/little_endian.h"
 #include "formats/zip/deflate.h"
 

@@ -156,7 +156,7 @@ ArchiveDigests ZipOutput::finish() {
     if (index == 0) return advance_digest(output_.size());
     whole_md5 = md5(Content::of_file(output_.file().path()));
   });
-  return {.size = output_.size(), .sha256 = hasher_.finish(), .md5 = whole_md5};
+  return {.sha256 = hasher_.finish(), .md5 = whole_md5};
 }
 
 }  // namespace rockpack

@@ -128,9 +128,9 @@ std::shared_ptr<InflateIndex> ZipSource::index() const {
   if (found != recent.end()) {
     recent.splice(recent.begin(), recent, found);
   } else {
-    const auto on_end = [this](const Checksums& checksums) {
-      require_crc(checksums.crc);
-      note_sha256(checksums.sha256);
+    const auto on_end = [this](uint32_t crc, const std::string& digest) {
+      require_crc(crc);
+      note_sha256(digest);
     };
     recent.emplace_front(weak_from_this(), std::make_shared<InflateIndex>(packed(), size(), name(), on_end));
     if (recent.size() > job_count() + 6) recent.pop_back();

@@ -8,7 +8,7 @@ namespace rockpack {
 ZipWriter::ZipWriter(OutputFile& output, WriteSettings settings, bool with_md5)
     : settings_(std::move(settings)), output_(output, settings_.timestamp, with_md5) {}
 
-std::vector<PackedFile> ZipWriter::add(const std::vector<ZipEntry>& entries) {
+std::vector<std::string> ZipWriter::add(const std::vector<ZipEntry>& entries) {
   for (const ZipEntry& entry : entries) paths_.add(entry.path, entry.content.size());
   return pack_zip_batch(entries, settings_, output_);
 }

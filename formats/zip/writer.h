@@ -23,8 +23,9 @@ class ZipWriter {
   // `output` starts empty and outlives the writer. The caller commits it after finish().
   ZipWriter(OutputFile& output, WriteSettings settings, bool with_md5 = false);
 
-  // Packs a batch on all threads, so a few large batches are faster than many small ones.
-  std::vector<PackedFile> add(const std::vector<ZipEntry>& entries);
+  // Packs a batch on all threads, so a few large batches are faster than many small ones. Returns each
+  // SHA-256.
+  std::vector<std::string> add(const std::vector<ZipEntry>& entries);
   // A stored member of unknown size, made of whatever `produce` gives to its sink.
   void add_stream(const std::string& path, const std::function<void(const ByteSink&)>& produce);
   ArchiveDigests finish();

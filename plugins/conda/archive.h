@@ -13,7 +13,7 @@ struct Contents {
   Identity identity;
   Members files;
   Members info;  // Their paths start with info/.
-  // What paths.json says. For packing, only placeholders, no_link and empty folders need be there.
+  // What paths.json says. For packing, only the placeholders need be there.
   std::map<std::string, ListedPath> listed;
 };
 

@@ -29,9 +29,7 @@ Value optional_field(const Json& object, const char* key) {
 constexpr const char* path_types[] = {"hardlink", "softlink", "directory"};
 
 ListedPath read_listed_path(const Json& entry) {
-  ListedPath listed{.path = entry.at("_path"),
-                    .sha256 = optional_field<std::string>(entry, "sha256"),
-                    .no_link = optional_field<bool>(entry, "no_link")};
+  ListedPath listed{.path = entry.at("_path"), .sha256 = optional_field<std::string>(entry, "sha256")};
   const auto type = optional_field<std::string>(entry, "path_type");
   if (type == "softlink") listed.kind = ListedPath::Kind::symlink;
   if (type == "directory") listed.kind = ListedPath::Kind::folder;
@@ -99,7 +97,6 @@ std::string paths_json(const std::vector<ListedPath>& paths) {
     entry["path_type"] = path_types[static_cast<size_t>(listed.kind)];
     if (!listed.sha256.empty()) entry["sha256"] = listed.sha256;
     if (listed.size) entry["size_in_bytes"] = *listed.size;
-    if (listed.no_link) entry["no_link"] = true;
     if (listed.placeholder) {
       entry["prefix_placeholder"] = listed.placeholder->text;
       entry["file_mode"] = listed.placeholder->binary ? "binary" : "text";

@@ -48,7 +48,6 @@ struct ListedPath {
   std::string sha256;  // Hex; empty if it is not given.
   std::optional<uint64_t> size;
   std::optional<Placeholder> placeholder;
-  bool no_link = false;
 };
 
 std::vector<ListedPath> parse_paths_json(const std::string& text);

@@ -57,9 +57,6 @@ std::vector<ListedPath> list_paths(const sdk::Host& host, const Contents& conten
     listed.sha256 = to_hex(target != nullptr ? target->sha256 : sha256(""));
     listed.size = target != nullptr ? host.size(target->content) : 0;
   }
-  for (const auto& [path, listed] : contents.listed) {
-    if (listed.kind == ListedPath::Kind::folder) paths.push_back(listed);
-  }
   return paths;
 }
 

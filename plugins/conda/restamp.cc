@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -16,106 +17,77 @@
 namespace rockpack::conda {
 namespace {
 
-class Restamper {
- public:
-  Restamper(const sdk::Host& host, const sdk::RestampRequest& request)
-      : host_(host),
-        request_(request),
-        contents_(unpack(host, request.archive, request.content, "")),
-        old_version_(contents_.identity.version),
-        new_version_(to_conda_version(parse_version(request.version))) {
-    released_.push_back(contents_.identity.name);
+std::string restamp_spec(const std::string& spec, const std::string& old_version,
+                         const std::string& new_version) {
+  const std::string name = conda_spec_name(spec);
+  if (spec == compatible_spec(name, old_version)) return compatible_spec(name, new_version);
+  Strings words = split(spec, " ");
+  if (words.size() < 2) return spec;
+  Strings clauses = split(words[1], ",");
+  for (std::string& clause : clauses) {
+    const size_t start = std::min(clause.find_first_not_of(">="), clause.size());
+    if (clause.substr(start) == old_version) clause.replace(start, std::string::npos, new_version);
   }
+  words[1] = join(clauses, ",");
+  return join(words, " ");
+}
 
-  sdk::Restamped run() {
-    if (const Strings problems = problems_of(host_, contents_); !problems.empty())
-      throw Error({.message = fmt::format("{} is corrupt", request_.archive), .notes = problems});
-    restamp_specs();
-    restamp_dist_info();
-    restamp_version_files();
-    sdk::Package package = describe(contents_.identity);
-    return {std::move(package), pack(host_, std::move(contents_), request_.timestamp)};
+void restamp_info(const sdk::Host& host, Contents& contents, const std::string& version,
+                  const Strings& released) {
+  Identity& identity = contents.identity;
+  const std::string old_version = std::exchange(identity.version, to_conda_version(parse_version(version)));
+  const auto change = [&](const std::string& spec) {
+    const auto is_it = [&](const std::string& name) { return is_same_project(name, conda_spec_name(spec)); };
+    return std::ranges::any_of(released, is_it) ? restamp_spec(spec, old_version, identity.version) : spec;
+  };
+  for (std::string& spec : identity.depends) spec = change(spec);
+  for (std::string& spec : identity.constrains) spec = change(spec);
+  if (const auto exports = contents.info.find("info/run_exports.json"); exports != contents.info.end())
+    exports->second.content = host.bytes(edit_run_exports_json(host.text(exports->second.content), change));
+}
+
+void restamp_dist_info(const sdk::Host& host, Contents& contents, const std::string& version,
+                       const Strings& released) {
+  const std::string old_folder = own_dist_info(contents);
+  if (old_folder.empty()) return;
+  sdk::Content& content = contents.files.at(old_folder + "/METADATA").content;
+  content = host.bytes(restamp_metadata(host.text(content), version, released));
+
+  const std::string new_folder =
+      fs::path(old_folder).replace_filename(dist_info_name(contents.identity.name, version));
+  for (auto& [path, file] : std::exchange(contents.files, {})) {
+    if (path.starts_with(old_folder + "/")) file.path.replace(0, old_folder.size(), new_folder);
+    contents.files[file.path] = file;
   }
+}
 
- private:
-  std::string restamp_spec(const std::string& spec) const {
-    const std::string name = conda_spec_name(spec);
-    if (std::ranges::none_of(released_, [&](const std::string& each) { return is_same_project(each, name); }))
-      return spec;
-    if (spec == compatible_spec(name, old_version_)) return compatible_spec(name, new_version_);
-    Strings words = split(spec, " ");
-    if (words.size() < 2) return spec;
-    Strings clauses = split(words[1], ",");
-    for (std::string& clause : clauses) {
-      const size_t start = std::min(clause.find_first_not_of(">="), clause.size());
-      if (clause.substr(start) == old_version_) clause.replace(start, std::string::npos, new_version_);
-    }
-    words[1] = join(clauses, ",");
-    return join(words, " ");
-  }
-
-  void restamp_specs() {
-    Identity& identity = contents_.identity;
-    identity.version = new_version_;
-    for (std::string& spec : identity.depends) spec = restamp_spec(spec);
-    for (std::string& spec : identity.constrains) spec = restamp_spec(spec);
-    if (const auto exports = contents_.info.find("info/run_exports.json"); exports != contents_.info.end()) {
-      sdk::Content& content = exports->second.content;
-      content = host_.bytes(edit_run_exports_json(
-          host_.text(content), [&](const std::string& spec) { return restamp_spec(spec); }));
-    }
-  }
-
-  void restamp_dist_info() {
-    const std::string old_folder = own_dist_info(contents_);
-    if (old_folder.empty()) return;
-    sdk::Content& content = contents_.files.at(old_folder + "/METADATA").content;
-    MailHeaders metadata(host_.text(content));
-    restamp_metadata(metadata, request_.version, released_);
-    content = host_.bytes(metadata.text());
-
-    const std::string new_folder =
-        fs::path(old_folder).replace_filename(dist_info_name(contents_.identity.name, request_.version));
-    Members files;
-    for (auto& [path, file] : contents_.files) {
-      if (path.starts_with(old_folder + "/")) file.path.replace(0, old_folder.size(), new_folder);
-      files[file.path] = file;
-    }
-    contents_.files = std::move(files);
-  }
-
-  // One glob serves both formats, so it also matches the path that a file has in a wheel.
-  bool is_version_file(const std::string& path) const {
-    if (path.find(".dist-info/") != std::string::npos) return false;
-    constexpr std::string_view folder = "site-packages/";
-    const size_t start = path.find(folder);
-    return matches_any_glob(request_.version_files, path) ||
-           (start != std::string::npos &&
-            matches_any_glob(request_.version_files, path.substr(start + folder.size())));
-  }
-
-  void restamp_version_files() {
-    for (auto& [path, file] : contents_.files) {
-      if (!file.link_target.empty() || !is_version_file(path)) continue;
-      // A wide glob can match a native file, which must stay as it was tested.
-      if (host_.read(file.content, 0, 4096).find('\0') != std::string::npos) continue;
-      file.content =
-          host_.bytes(replace_whole(host_.text(file.content), request_.old_version, request_.version));
-    }
-  }
-
-  const sdk::Host& host_;
-  const sdk::RestampRequest& request_;
-  Contents contents_;
-  std::string old_version_;
-  std::string new_version_;
-  Strings released_ = request_.siblings;  // And the package itself.
-};
+// One glob serves both formats, so it also matches the path that a file has in a wheel.
+bool is_version_file(const std::string& path, const Strings& globs) {
+  if (path.find(".dist-info/") != std::string::npos) return false;
+  constexpr std::string_view folder = "site-packages/";
+  const size_t start = path.find(folder);
+  return matches_any_glob(globs, path) ||
+         (start != std::string::npos && matches_any_glob(globs, path.substr(start + folder.size())));
+}
 
 }  // namespace
 
 sdk::Restamped restamp(const sdk::Host& host, const sdk::RestampRequest& request) {
-  return Restamper(host, request).run();
+  Contents contents = unpack(host, request.archive, request.content, "");
+  if (const Strings problems = problems_of(host, contents); !problems.empty())
+    throw Error({.message = fmt::format("{} is corrupt", request.archive), .notes = problems});
+  Strings released = request.siblings;
+  released.push_back(contents.identity.name);
+  restamp_info(host, contents, request.version, released);
+  restamp_dist_info(host, contents, request.version, released);
+  for (auto& [path, file] : contents.files) {
+    if (!file.link_target.empty() || !is_version_file(path, request.version_files)) continue;
+    // A wide glob can match a native file, which must stay as it was tested.
+    if (host.read(file.content, 0, 4096).find('\0') != std::string::npos) continue;
+    file.content = host.bytes(replace_whole(host.text(file.content), request.old_version, request.version));
+  }
+  sdk::Package package = describe(contents.identity);
+  return {std::move(package), pack(host, std::move(contents), request.timestamp)};
 }
 
 }  // namespace rockpack::conda

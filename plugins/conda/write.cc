@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "formats/json.h"
+#include "plugins/builtin_support.h"
 #include "plugins/conda/archive.h"
 #include "plugins/conda/conda.h"
 
@@ -11,7 +12,7 @@ void add_licenses(const sdk::Payload& payload, Members& info) {
     const std::string path = "info/licenses/" + name;
     info.emplace(path, sdk::Member{path, content});
   };
-  for (const sdk::LicenseFile& file : payload.license_files) add(file.name, file.content);
+  for (const sdk::LicenseFile& file : licenses_of(payload)) add(file.name, file.content);
   for (const sdk::Entry& entry : payload.entries) {
     if (entry.area != sdk::Area::dist_info || entry.is_symlink()) continue;
     // Before metadata 2.4 they lay in .dist-info itself.
@@ -20,10 +21,6 @@ void add_licenses(const sdk::Payload& payload, Members& info) {
     } else if (matches_any_glob({"licen[cs]e*", "copying*", "notice*"}, to_lower(entry.path))) {
       add(entry.path, entry.content);
     }
-  }
-  for (const sdk::Origin& origin : payload.origins) {
-    for (const sdk::LicenseFile& file : origin.license_files)
-      add("bundled/" + origin.name + "/" + file.name, file.content);
   }
 }
 

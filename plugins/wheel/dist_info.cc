@@ -27,16 +27,8 @@ void set_text(const Draft& draft, Files& files, const std::string& path, const s
 // Returns their paths in the licenses folder.
 sdk::Strings add_licenses(const Draft& draft, Files& files) {
   sdk::Strings paths;
-  const auto add = [&](const std::string& folder, const std::vector<sdk::LicenseFile>& licenses) {
-    for (const sdk::LicenseFile& license : licenses) {
-      const std::string path = folder + license.name;
-      if (files.try_emplace("licenses/" + path, sdk::File{.content = license.content}).second)
-        paths.push_back(path);
-    }
-  };
-  add("", draft.payload.license_files);
-  for (const sdk::Origin& origin : draft.payload.origins)
-    add("bundled/" + origin.name + "/", origin.license_files);
+  for (const auto& [name, content] : licenses_of(draft.payload))
+    if (files.try_emplace("licenses/" + name, sdk::File{.content = content}).second) paths.push_back(name);
   return paths;
 }
 

@@ -37,16 +37,14 @@ bool is_readable_limit(const std::string& limit) {
   return !matches_glob("[0-9]*", limit) && std::ranges::all_of(split(limit, "<>=!~,*'\" "), is_version);
 }
 
-void check_text(const sdk::Host& host, const std::string& path, const std::string& text) {
-  if (text.starts_with(byte_order_mark) || valid_utf8(text) != text)
-    host.error({path + " is not plain UTF-8, which pip refuses"});
-}
-
 void check_dist_info(const sdk::Host& host, const WheelName& name, const std::string& folder,
                      const ReadDistInfo& read) {
   const MailHeaders metadata(read("METADATA"));
   check_identity(host, name, folder, metadata);
-  for (const char* file : {"METADATA", "WHEEL"}) check_text(host, folder + "/" + file, read(file));
+  for (const char* file : {"METADATA", "WHEEL"}) {
+    if (const std::string text = read(file); text.starts_with(byte_order_mark) || valid_utf8(text) != text)
+      host.error({fmt::format("{}/{} is not plain UTF-8, which pip refuses", folder, file)});
+  }
   if (const std::string limit = metadata.first("Requires-Python").value_or(""); !is_readable_limit(limit))
     host.error({fmt::format("{}/METADATA has the Requires-Python '{}', which uv refuses", folder, limit)});
   // uv reads this file's keys in no other letter case.

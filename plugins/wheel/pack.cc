@@ -76,8 +76,7 @@ sdk::Restamped restamp(const sdk::Host& host, const sdk::RestampRequest& request
   MailHeaders metadata;
   for (sdk::Member& member : members) {
     if (member.path == old.dist_info + "/METADATA") {
-      metadata = MailHeaders(host.text(member.content));
-      restamp_metadata(metadata, name.version, request.siblings);
+      metadata = MailHeaders(restamp_metadata(host.text(member.content), name.version, request.siblings));
       member.content = host.bytes(metadata.text());
     } else if (member.path == old.dist_info + "/" + std::string(sbom_path)) {
       member.content = host.bytes(restamp_sbom(host.text(member.content), name));

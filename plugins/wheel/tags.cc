@@ -37,16 +37,11 @@ std::vector<NativeFile> native_files(const sdk::Host& host, const sdk::Payload& 
 }
 
 sdk::Diagnostic explain(const std::string& subject, const std::vector<TagObstacle>& obstacles) {
-  sdk::Diagnostic diagnostic{subject};
-  for (const TagObstacle& obstacle : obstacles) {
-    const std::string need = fmt::format("{} needs {}", obstacle.file, obstacle.need);
-    if (&obstacle == obstacles.data()) {
-      diagnostic.message += ": " + need;
-    } else if (diagnostic.notes.size() < most_obstacles_shown) {
-      diagnostic.notes.push_back(need);
-    }
-  }
-  return diagnostic;
+  sdk::Strings needs;
+  for (const TagObstacle& obstacle : obstacles)
+    needs.push_back(fmt::format("{} needs {}", obstacle.file, obstacle.need));
+  if (needs.empty()) return {subject};
+  return {subject + ": " + needs.front(), first_few({needs.begin() + 1, needs.end()}, most_obstacles_shown)};
 }
 
 // The tag that the user asked for, with its architecture and in PEP 600's spelling. Empty for `auto`.

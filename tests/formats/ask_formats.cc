@@ -20,7 +20,6 @@ std::string answer(const std::vector<std::string>& words) {
   if (question == "normalize") return normalize_version(words.at(1));
   if (question == "conda-spelling") return to_conda_version(parse_version(words.at(1)));
   if (question == "order") return sign(parse_version(words.at(1)) <=> parse_version(words.at(2)));
-  if (question == "conda-order") return sign(compare_conda_versions(words.at(1), words.at(2)));
   if (question == "satisfies")
     return satisfies(parse_version(words.at(1)), parse_specifiers(words.at(2))) ? "True" : "False";
   if (question == "applies")

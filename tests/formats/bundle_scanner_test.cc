@@ -3,7 +3,6 @@
 #include <atomic>
 
 #include "base/cache.h"
-#include "base/cache_layout.h"
 #include "formats/fingerprint.h"
 #include "tests/formats/samples.h"
 

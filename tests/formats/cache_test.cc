@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 
+#include <fstream>
 #include <thread>
 
-#include "base/cache_layout.h"
 #include "base/digest.h"
 #include "formats/fingerprint.h"
 #include "tests/formats/samples.h"
@@ -40,7 +40,7 @@ class Cache : public testing::Test {
                   {.compression = settings_.compression});
     EXPECT_EQ(cached.digests.sha256, plain.digests.sha256);
     EXPECT_EQ(cached.digests.sha256, sha256(read_file(folder_.path() / "a.zip")));
-    EXPECT_EQ(cached.members.front().sha256, plain.members.front().sha256);
+    EXPECT_EQ(cached.members.front(), plain.members.front());
     return file->bytes_read;
   }
 
@@ -145,10 +145,14 @@ TEST_F(Cache, DropsTheLeastRecentlyUsedPastItsLimit) {
 
 TEST_F(Cache, RemovesOldDraftsAndKeepsOtherFiles) {
   const fs::path inner = settings_.cache_folder / cache_version_folder;
-  for (const char* name : {"old.part", "new.part", "notes.txt"}) write_file(inner / name, "x");
-  fs::last_write_time(inner / "old.part", fs::last_write_time(inner / "old.part") - std::chrono::hours(2));
+  fs::create_directories(inner);
+  // These are another machine's, so only their age says whether they are in use.
+  const fs::path old = inner / ".rockpack-old.part";
+  for (const fs::path& path : {old, inner / ".rockpack-new.part", inner / "notes.txt"})
+    std::ofstream(path) << "x";
+  fs::last_write_time(old, fs::last_write_time(old) - std::chrono::hours(25));
   pack();
-  EXPECT_THAT(files(".part"), testing::ElementsAre(inner / "new.part"));
+  EXPECT_THAT(files(".part"), testing::ElementsAre(inner / ".rockpack-new.part"));
   EXPECT_EQ(trim_cache(settings_.cache_folder, 0).entries, 1);
   EXPECT_EQ(cache_usage(settings_.cache_folder).bytes, 0);
   EXPECT_TRUE(fs::exists(inner / "notes.txt"));

@@ -41,7 +41,7 @@ inline std::string noise(uint64_t seed, size_t size) {
 }
 
 struct WrittenZip {
-  std::vector<PackedFile> members;
+  std::vector<std::string> members;
   ArchiveDigests digests;
 };
 

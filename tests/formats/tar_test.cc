@@ -10,9 +10,9 @@ namespace {
 
 using Kind = TarEntry::Kind;
 
-std::string tar_of(const std::vector<TarEntry>& entries, TarCompression compression = TarCompression::none) {
+std::string tar_of(const std::vector<TarEntry>& entries) {
   std::string bytes;
-  write_tar(entries, compression, {}, [&](std::string_view more) { bytes += more; });
+  write_tar(entries, {}, [&](std::string_view more) { bytes += more; });
   return bytes;
 }
 
@@ -61,21 +61,19 @@ TEST_F(Tar, AnyContentReadsBackTheSame) {
     entries.push_back(
         {.path = "lib/é" + std::string(seed * 20, 'n'), .content = content, .executable = seed % 2 == 0});
   }
-  for (const TarCompression compression : {TarCompression::none, TarCompression::zstd}) {
-    std::string bytes;
-    const auto packed = write_tar(entries, compression, {}, [&](std::string_view more) { bytes += more; });
-    const std::vector<TarMember> members = unpack_tar(Content::of_bytes(bytes), "sample", inside_);
-    ASSERT_EQ(members.size(), entries.size());
-    EXPECT_TRUE(fs::is_directory(inside_ / "empty"));
-    EXPECT_EQ(fs::read_symlink(inside_ / "lib/ünï.so"), "ünï.so.1");
-    for (size_t i = 2; i < entries.size(); ++i) {
-      const fs::path path = inside_ / entries[i].path;
-      EXPECT_EQ(members[i].path, entries[i].path);
-      EXPECT_TRUE(read_file(path) == entries[i].content.text()) << path;
-      EXPECT_EQ((fs::status(path).permissions() & fs::perms::owner_exec) != fs::perms::none,
-                entries[i].executable);
-      EXPECT_EQ(packed[i].sha256, sha256(entries[i].content));
-    }
+  std::string bytes;
+  const auto packed = write_tar(entries, {}, [&](std::string_view more) { bytes += more; });
+  const std::vector<TarEntry> members = unpack_tar(Content::of_bytes(bytes), "sample", inside_);
+  ASSERT_EQ(members.size(), entries.size());
+  EXPECT_TRUE(fs::is_directory(inside_ / "empty"));
+  EXPECT_EQ(fs::read_symlink(inside_ / "lib/ünï.so"), "ünï.so.1");
+  for (size_t i = 2; i < entries.size(); ++i) {
+    const fs::path path = inside_ / entries[i].path;
+    EXPECT_EQ(members[i].path, entries[i].path);
+    EXPECT_TRUE(read_file(path) == entries[i].content.text()) << path;
+    EXPECT_EQ((fs::status(path).permissions() & fs::perms::owner_exec) != fs::perms::none,
+              entries[i].executable);
+    EXPECT_EQ(packed[i], sha256(entries[i].content));
   }
 }
 
@@ -85,17 +83,15 @@ TEST_F(Tar, ZstdBytesDoNotDependOnJobs) {
   for (size_t i = 0; i < 10; ++i)
     entries.push_back({.path = std::to_string(i), .content = sample.slice(i * 99'999, 2'000'000)});
   limit_jobs(1);
-  const std::string alone = tar_of(entries, TarCompression::zstd);
+  const std::string alone = tar_of(entries);
   limit_jobs(5);
-  EXPECT_TRUE(tar_of(entries, TarCompression::zstd) == alone);
+  EXPECT_TRUE(tar_of(entries) == alone);
 }
 
 TEST_F(Tar, AFailingSinkStopsTheWriter) {
   const std::vector<TarEntry> entries = {
       {.path = "a", .content = Content::of_bytes(sample_bytes(2, 3'000'000))}};
-  for (const TarCompression compression : {TarCompression::none, TarCompression::zstd})
-    expect_error([&] { write_tar(entries, compression, {}, [](auto) { throw Error("disk full"); }); },
-                 "disk full");
+  expect_error([&] { write_tar(entries, {}, [](auto) { throw Error("disk full"); }); }, "disk full");
 }
 
 TEST_F(Tar, PathsNeverLeaveTheFolder) {
@@ -123,8 +119,7 @@ TEST_F(Tar, LinksAreNeverFollowed) {
 }
 
 TEST_F(Tar, RefusesWhatIsCutShortOrPastTheLimit) {
-  const std::string whole =
-      tar_of({{.path = "a", .content = Content::of_bytes(sample_bytes(3, 500'000))}}, TarCompression::zstd);
+  const std::string whole = tar_of({{.path = "a", .content = Content::of_bytes(sample_bytes(3, 500'000))}});
   expect_error([&] { unpack_tar(Content::of_bytes(whole.substr(0, whole.size() / 2)), "half", inside_); },
                "half is corrupt");
   expect_error([&] { unpack_tar(Content::of_bytes("no tar at all"), "text", inside_); }, "text is corrupt");

@@ -126,20 +126,6 @@ def test_markers_hold_as_in_packaging(ask):
     assert ask("applies", cases) == expected
 
 
-def test_versions_order_as_in_conda(ask):
-    rng = random.Random(5)
-
-    def version():
-        runs = ["0", "1", "01", "10", "a", "rc", "dev", "post", "G"]
-        parts = ["".join(rng.choices(runs, k=rng.randint(1, 2))) for _ in range(rng.randint(0, 2))]
-        ending = rng.choice(["", "", "", "_", "+1", "+a.0", "+", ".."])
-        return rng.choice(["", "", "", "1!"]) + rng.choice("._").join(["1", *parts]) + ending
-
-    cases = [(version(), version()) for _ in range(6000)]
-    imports = "from conda.models.version import VersionOrder"
-    assert ask("conda-order", cases) == oracle("conda", imports, "sign(*map(VersionOrder, words))", cases)
-
-
 def test_conda_spelling_keeps_pythons_order(ask):
     rng = random.Random(6)
     texts = [("7.1." + some_version(rng, 1, local=False).split("!")[-1].lstrip("v"),) for _ in range(600)]

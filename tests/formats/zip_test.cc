@@ -83,11 +83,9 @@ TEST_F(Zip, AnyContentReadsBackTheSame) {
       EXPECT_EQ(members[i].path, entries[i].path);
       EXPECT_EQ(members[i].executable, entries[i].executable);
       EXPECT_TRUE(members[i].content.text() == entries[i].content.text()) << entries[i].path;
-      EXPECT_EQ(written.members[i].sha256, sha256(entries[i].content));
-      EXPECT_EQ(written.members[i].size, entries[i].content.size());
+      EXPECT_EQ(written.members[i], sha256(entries[i].content));
     }
     EXPECT_EQ(written.digests.sha256, sha256(read_file(path_)));
-    EXPECT_EQ(written.digests.size, fs::file_size(path_));
   }
 }
 
@@ -102,7 +100,7 @@ TEST_F(Zip, ShortChunksOfEveryBlockKindJoin) {
   }
   stream += deflate_whole("", Compression::fast);
   std::string inflated(expected.size(), '\0');
-  InflateIndex index(Content::of_bytes(stream), expected.size(), "stream", [](const Checksums&) {});
+  InflateIndex index(Content::of_bytes(stream), expected.size(), "stream", [](auto...) {});
   index.read(0, inflated);
   EXPECT_TRUE(inflated == expected);
 }
@@ -122,9 +120,8 @@ TEST_F(Zip, ProgressAddsUpToTheUnpackedSize) {
   entries.push_back({"copied", member_of(sample_bytes(8, 2 * chunk)).content});
   std::atomic<uint64_t> reported = 0;
   uint64_t total = 0;
-  for (const PackedFile& file :
-       write_zip(path_, entries, {.on_progress = [&](uint64_t bytes) { reported += bytes; }}).members)
-    total += file.size;
+  for (const ZipEntry& entry : entries) total += entry.content.size();
+  write_zip(path_, entries, {.on_progress = [&](uint64_t bytes) { reported += bytes; }});
   EXPECT_EQ(reported, total);
 }
 
@@ -173,7 +170,7 @@ TEST_F(Zip, UnchangedMembersAreCopiedExceptAtBest) {
   for (const size_t size : {chunk / 16, 3 * chunk}) {
     const std::string bytes = sample_bytes(10, size);
     const Content content = member_of(bytes, {.compression = Compression::fast}).content;
-    EXPECT_EQ(write_zip(path_, {{"lib.so", content}}).members.front().sha256, sha256(bytes));
+    EXPECT_EQ(write_zip(path_, {{"lib.so", content}}).members.front(), sha256(bytes));
     EXPECT_TRUE(read_file(path_) == read_file(input_));
     write_zip(path_, {{"lib.so", content}}, {.compression = Compression::best});
     EXPECT_LT(fs::file_size(path_), fs::file_size(input_));
@@ -187,9 +184,7 @@ TEST_F(Zip, EveryWayOfPackingChecksTheSource) {
       [&](const Content& whole) {
         write_zip(path_, {{"edited", whole.overwritten(5, Content::of_bytes("x"))}});
       },
-      [&](const Content& whole) {
-        write_tar({{.path = "a", .content = whole}}, TarCompression::none, {}, [](auto) {});
-      },
+      [&](const Content& whole) { write_tar({{.path = "a", .content = whole}}, {}, [](auto) {}); },
       [&](const Content& whole) {
         unpack_entries({{.path = "a", .content = whole}}, folder_.path() / "unpacked");
       }};

@@ -30,10 +30,6 @@ void fuzz_zip(const std::string& input) {
 void fuzz_version(const std::string& input) {
   const std::string first = input.substr(0, input.find('\n'));
   const std::string second = input.substr(input.find('\n') + 1);
-  may_refuse([&] {
-    require(compare_conda_versions(first, second) == 0 <=> compare_conda_versions(second, first),
-            "conda's order is antisymmetric");
-  });
   const Version version = parse_version(first);
   require(try_parse_version(to_string(version)) == version, "a normal form is the same version");
   if (const auto other = try_parse_version(second))

@@ -11,9 +11,11 @@ import struct
 import tarfile
 import threading
 import zipfile
+from functools import partial
 
 import pytest
 
+from kit.clients import pip_install
 from kit.conda import write_config, write_files
 from kit.device_code import MAGIC, bundle, compressed, library_of_assembly, zstd
 from kit.programs import ROCKPACK, only, run
@@ -58,11 +60,81 @@ DEVICE_CODE = {
 }
 
 
-@pytest.mark.parametrize("message", DEVICE_CODE)
-def test_device_code(refusal, tmp_path, message):
+def plain_wheel(folder, files=None, metadata=""):
+    return write_wheel(folder, "k", None, files, tag="py3-none-any", metadata=metadata)
+
+
+def claiming(folder, path, size, mode=0o100644):
+    """A wheel whose directory gives a member this size, which must be refused before the member is read."""
+    wheel = plain_wheel(folder, {path: b"x"})
+    with zipfile.ZipFile(wheel, "a") as archive:
+        archive.getinfo(path).file_size = size
+        archive.getinfo(path).external_attr = mode << 16
+        archive.comment = b""  # Has the directory written again.
+    return wheel
+
+
+def with_too_many_entries(folder):
+    data = plain_wheel(folder).read_bytes()
+    size, offset = struct.unpack("<2I", data[-10:-2])
+    end64 = b"PK\6\6" + struct.pack("<Q2H2I4Q", 44, 45, 45, 0, 0, 1_000_001, 1_000_001, size, offset)
+    locator = b"PK\6\7" + struct.pack("<IQI", 0, len(data) - 22, 1)
+    wheel = only(folder, "*.whl")
+    wheel.write_bytes(data[:-22] + end64 + locator + data[-22:])
+    return wheel
+
+
+def with_device_code(folder, message):
     name, data = DEVICE_CODE[message]()
-    said = refusal("build", write_wheel(tmp_path, "k", None, {f"k/{name}": data}))
-    assert f"k/{name}" in said and message in said
+    return plain_wheel(folder, {f"k/{name}": data})
+
+
+def with_too_many_sections(folder):
+    data = bytearray(compile_library(folder / "libk.so", "int k;").read_bytes())
+    struct.pack_into("<H", data, 60, 0)
+    struct.pack_into("<Q", data, struct.unpack_from("<Q", data, 40)[0] + 32, (1 << 22) + 1)
+    return write_wheel(folder, "k", None, {"k/libk.so": bytes(data)})
+
+
+METADATA_FILES = ["METADATA", "WHEEL", "RECORD", "entry_points.txt", "sboms/a.cdx.json"]
+DEEP_MARKER = "Requires-Dist: other; " + "(" * 101 + "os_name == 'posix'" + ")" * 101
+WHEELS = {
+    "more entries than the limit of 1000000": with_too_many_entries,
+    "unpacks to more than the limit of 500 GB": partial(claiming, path="k/a", size=500_000_000_001),
+    "longer than 4095 bytes": partial(plain_wheel, files={"k/" + "d/" * 2047 + "f": b""}),
+    "no path is as long as the target of k/a": partial(claiming, path="k/a", size=1 << 30, mode=0o120777),
+    **{
+        f"{name} is larger than the limit of 256 MB": partial(
+            claiming, path=f"k-1.0.dist-info/{name}", size=256_000_001
+        )
+        for name in METADATA_FILES
+    },
+    "fewer parentheses": partial(plain_wheel, metadata=DEEP_MARKER),
+    "4194305 sections": with_too_many_sections,
+    **{message: partial(with_device_code, message=message) for message in DEVICE_CODE},
+}
+# FILE stands for the archive.
+READ_ANY_ARCHIVE = ["verify FILE --level static", "inspect FILE", "diff FILE FILE"]
+READ_ELF_FILES = ["elf --add-needed libmore.so FILE", "lddtree FILE", "inspect FILE"]
+READ_WHEELS = ["build FILE", "build FILE --format conda", "repair FILE", "show FILE", "why libc.so.6 FILE"]
+
+
+def commands_that_take(refusal, commands, file, message):
+    """What each command said that did not refuse the file with this message."""
+    said = {}
+    for command in commands:
+        result = refusal(*(file if word == "FILE" else word for word in command.split()), status=(1, 3))
+        if message not in result:
+            said[command] = result[:300]
+    return said
+
+
+@pytest.mark.parametrize("message", WHEELS)
+def test_every_command_holds_a_wheel_to_each_limit(refusal, tmp_path, message):
+    wheel = WHEELS[message](tmp_path)
+    # The last two have no use for the requirements of a wheel with no native code.
+    commands = READ_WHEELS[:-2] if message == "fewer parentheses" else READ_WHEELS
+    assert commands_that_take(refusal, commands + READ_ANY_ARCHIVE, wheel, message) == {}
 
 
 def test_bundles_in_a_library(refusal, tmp_path):
@@ -89,9 +161,32 @@ def conda_package(folder, packed_tar):
     return folder / "k-1-0.conda"
 
 
-def test_the_unpacked_size_of_a_tar(refusal, tmp_path):
-    package = conda_package(tmp_path, zstd(tar_header("huge", 500_000_000_001) + bytes(MIB)))
-    assert "unpacks to more than the limit of 500 GB" in refusal("verify", package, status=(1, 3))
+def tar_of(path, data):
+    return zstd(tar_header(path, len(data)) + data + bytes(-len(data) % 512 + 1024))
+
+
+def tar_of_zeros(path):
+    return zstd(tar_header(path, 257 * MIB)) + zstd(bytes(MIB)) * 258
+
+
+TARS = {
+    "unpacks to more than the limit of 500 GB": lambda: zstd(
+        tar_header("huge", 500_000_000_001) + bytes(MIB)
+    ),
+    "longer than 4095 bytes": lambda: tar_of("d/" * 2048 + "f", b""),
+    "paths.json is larger than the limit of 256 MB": lambda: tar_of_zeros("info/paths.json"),
+    "link.json is larger than the limit of 256 MB": lambda: tar_of_zeros("info/link.json"),
+    "METADATA is larger than the limit of 256 MB": lambda: tar_of_zeros(
+        "site-packages/k-1.dist-info/METADATA"
+    ),
+    "nested more than 100": lambda: tar_of("info/paths.json", DEEP_JSON.encode()),
+}
+
+
+@pytest.mark.parametrize("message", TARS)
+def test_every_command_holds_a_conda_package_to_each_limit(refusal, tmp_path, message):
+    package = conda_package(tmp_path, TARS[message]())
+    assert commands_that_take(refusal, READ_ANY_ARCHIVE, package, message) == {}
 
 
 @pytest.mark.full
@@ -102,27 +197,21 @@ def test_the_entries_of_a_tar(refusal, tmp_path, monkeypatch):
     assert "more entries than the limit" in refusal("verify", package, status=(1, 3))
 
 
-def test_the_length_of_a_path(refusal, tmp_path):
-    wheel = write_wheel(tmp_path, "k", None, {"k/" + "d/" * 2047 + "f": b""})
-    assert "longer than 4095 bytes" in refusal("build", wheel)
+@pytest.mark.parametrize("form", ["wheel", "conda"])
+def test_the_metadata_in_a_prefix(refusal, tmp_path, form):
+    site = write_files(tmp_path / "prefix/lib/python3.11/site-packages", {"k-1.dist-info/METADATA": ""})
+    os.truncate(site / "k-1.dist-info/METADATA", 256_000_001)
+    write_config(tmp_path, {"name": "k", "version": "1", "files": {"prefix/": "."}}, formats=[form])
+    assert "METADATA is larger than the limit of 256 MB" in refusal("build")
 
 
-@pytest.mark.full
-def test_a_wheels_metadata(refusal, tmp_path):
-    wheel = write_wheel(tmp_path, "k", None, metadata="\n" * 256_000_000)
-    assert "METADATA is larger than the limit of 256 MB" in refusal("build", wheel)
-
-
-def test_a_conda_packages_metadata(refusal, tmp_path):
-    tar = zstd(tar_header("info/paths.json", 257 * MIB)) + zstd(bytes(MIB)) * 258
-    said = refusal("verify", conda_package(tmp_path, tar), status=(1, 3))
-    assert "paths.json is larger than the limit of 256 MB" in said
-
-
-def test_parentheses_in_a_marker(refusal, tmp_path):
-    marker = "(" * 100_000 + "os_name == 'posix'" + ")" * 100_000
-    wheel = write_wheel(tmp_path, "k", None, metadata=f"Requires-Dist: other; {marker}\n")
-    assert "fewer parentheses" in refusal("build", wheel, "--format", "conda")
+@pytest.mark.parametrize("name", ["METADATA", "RECORD"])
+def test_the_metadata_of_an_installed_requirement(refusal, tmp_path, name):
+    python = pip_install(tmp_path / "venv", write_wheel(tmp_path, "other", None, tag="py3-none-any"))
+    os.truncate(only(tmp_path, f"venv/lib/*/*/other-*/{name}"), 256_000_001)
+    wheel = plain_wheel(tmp_path, metadata="Requires-Dist: other\n")
+    commands = [f"{command} FILE --python {python}" for command in ("build", "verify")]
+    assert commands_that_take(refusal, commands, wheel, f"{name} is larger than the limit of 256 MB") == {}
 
 
 @pytest.fixture
@@ -160,16 +249,19 @@ def test_an_elf_files_table(refusal, library):
     data = bytearray(library.read_bytes())
     struct.pack_into("<Q", data, dynamic_value_offset(library, 5), address_of(MIB, data))  # DT_STRTAB
     struct.pack_into("<Q", data, dynamic_value_offset(library, 10), 1024 * MIB + 1)  # DT_STRSZ
-    said = refusal("elf", "--add-needed", "libmore.so", with_last_segment_of(library, data, 2048 * MIB))
-    assert "libk.so" in said and "a table of 1073741825 bytes" in said
+    file = with_last_segment_of(library, data, 2048 * MIB)
+    assert commands_that_take(refusal, READ_ELF_FILES, file, "a table of 1073741825 bytes") == {}
 
 
 def test_an_elf_files_sections(refusal, library):
     data = bytearray(library.read_bytes())
     struct.pack_into("<H", data, 60, 0)  # The count is then in the first section header.
     struct.pack_into("<Q", data, struct.unpack_from("<Q", data, 40)[0] + 32, (1 << 22) + 1)
-    said = refusal("elf", "--set-rpath", "/lib", sparse_file(library, data, 512 * MIB))
-    assert "libk.so" in said and "4194305 sections" in said
+    file = sparse_file(library, data, 512 * MIB)
+    assert (
+        commands_that_take(refusal, READ_ELF_FILES, file, "libk.so is a corrupt ELF file: it claims 4194305")
+        == {}
+    )
 
 
 def test_an_elf_files_symbol_versions(refusal, library):
@@ -178,8 +270,8 @@ def test_an_elf_files_symbol_versions(refusal, library):
         "<Q", data, dynamic_value_offset(library, 0x6FFFFFFE), address_of(MIB, data)
     )  # DT_VERNEED
     data += struct.pack("<2H3I", 1, 1, 1, 16, 16) * 140_000
-    said = refusal("inspect", with_last_segment_of(library, data, len(data)))
-    assert "libk.so" in said and "symbol versions have no end" in said
+    file = with_last_segment_of(library, data, len(data))
+    assert commands_that_take(refusal, READ_ELF_FILES, file, "symbol versions have no end") == {}
 
 
 @pytest.fixture
@@ -196,14 +288,29 @@ PULL = ("pull", "k", "--trust", "release.pub", "--into", "checkout", "--from")
 PUBLISH = ("publish", "dist", "--key", "release.key")
 
 
-def test_a_download(refusal, channel):
+FETCH = [
+    "pull k --trust release.pub --into checkout --from FILE",
+    "promote k==1 --trust release.pub --key release.key --to stable --from FILE",
+]
+READ_CHANNELS = [
+    *FETCH,
+    "list --from FILE",
+    "diff previous dist --from FILE",
+    "yank k==1 --from FILE",
+    "prune --keep 1 --from FILE",
+    "publish dist --key release.key --to FILE",
+]
+
+
+def test_every_command_holds_a_download_to_its_size(refusal, channel):
     os.truncate(only(channel, "conda/*/*.conda"), 1 << 40)
-    assert "is not the file that was signed: it is longer" in refusal(*PULL, channel, status=3)
+    assert commands_that_take(refusal, FETCH, channel, "is not the file that was signed: it is longer") == {}
 
 
-def test_a_page_in_a_folder(refusal, channel):
-    os.truncate(channel / "catalog.json", 1024 * MIB + 1)
-    assert "catalog.json is larger than 1 GiB" in refusal(*PULL, channel)
+def test_every_command_holds_a_page_to_its_size(refusal, channel):
+    for page in ["catalog.json", "catalog/k.json"]:
+        os.truncate(channel / page, 1024 * MIB + 1)
+    assert commands_that_take(refusal, READ_CHANNELS, channel, ".json is larger than 1 GiB") == {}
 
 
 class EndlessReply(http.server.BaseHTTPRequestHandler):

@@ -28,9 +28,7 @@ def tar_bz2(folder, files, listed=None, info=None, **index):
     for path, change in (listed or {}).items():
         rows[path] = None if change is None else rows.get(path, {}) | change
     texts = {
-        "index.json": json.dumps(
-            INDEX | index
-        ),
+        "index.json": json.dumps(INDEX | index),
         "paths.json": json.dumps(
             {"paths_version": 1, "paths": [{"_path": path} | row for path, row in rows.items() if row]}
         ),
@@ -183,7 +181,9 @@ def test_verify_fails_what_conda_refuses_or_leaves_broken(rockpack, tmp_path, fa
         index = json.load(archive.extractfile("info/index.json"))
     name = f"{index['name']}-1.0-0.tar.bz2"
     page = json.dumps({"packages": {name: index | {"size": package.stat().st_size}}})
-    channel = write_files(tmp_path / "channel", {"noarch/repodata.json": "{}", "linux-64/repodata.json": page})
+    channel = write_files(
+        tmp_path / "channel", {"noarch/repodata.json": "{}", "linux-64/repodata.json": page}
+    )
     package = package.rename(channel / "linux-64" / name)
     said = rockpack("verify", package, "--level", "static", status=3 if fault else 0).stderr
     assert fault in said

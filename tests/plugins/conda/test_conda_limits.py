@@ -99,7 +99,10 @@ def test_no_name_leads_to_a_cuda_build(rockpack, tmp_path, name):
 )
 @pytest.mark.parametrize(
     ("options", "depends"),
-    [({"depends": ["dask-core 2.*", "numpy"]}, {"dask-core", "numpy"}), ({"name_map": ["dask=dask"]}, {"dask"})],
+    [
+        ({"depends": ["dask-core 2.*", "numpy"]}, {"dask-core", "numpy"}),
+        ({"name_map": ["dask=dask"]}, {"dask"}),
+    ],
 )
 def test_extras_and_urls_are_errors_until_the_options_settle_them(rockpack, tmp_path, line, options, depends):
     wheel = write_wheel(tmp_path, "pkg", None, tag="py3-none-any", metadata=f"Requires-Dist: {line}\n")

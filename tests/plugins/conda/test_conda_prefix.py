@@ -235,7 +235,9 @@ def test_every_kind_of_text_file_gets_the_new_prefix(rockpack, tmp_path):
     rockpack("build")
     for install in (conda_install, partial(micromamba_install, conda_forge=False)):
         root = install(tmp_path / "env", tmp_path / "dist/conda", "data")
-        assert [name for name, data in texts(root).items() if (root / "share" / name).read_bytes() != data] == []
+        assert [
+            name for name, data in texts(root).items() if (root / "share" / name).read_bytes() != data
+        ] == []
         assert (root / "share/linked").read_text() == f"{root}/share"
         assert (root / "share/binary").read_text() == f"\0{prefix}"
         shutil.rmtree(root)
@@ -254,7 +256,10 @@ def test_a_wheels_files_get_the_new_prefix_too(rockpack, tmp_path):
 
 
 def test_source_in_debians_folder_is_for_any_python(rockpack, tmp_path):
-    files = {"lib/python3/dist-packages/seven.py": "print(7)", "bin/seven": "#!/usr/bin/python3\nimport seven"}
+    files = {
+        "lib/python3/dist-packages/seven.py": "print(7)",
+        "bin/seven": "#!/usr/bin/python3\nimport seven",
+    }
     write_files(tmp_path / "prefix", files)
     write_config(tmp_path, {"name": "seven", "files": {"prefix/": "."}}, version="1.0")
     rockpack("build")

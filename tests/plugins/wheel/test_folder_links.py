@@ -42,7 +42,10 @@ LAYOUTS = {
         {"name": "count-devel", "omit": ["lib/*.so.*", "libexec", "lib64", "share", "top", "lib/plugins"]},
     ],
     "links into a sibling": [
-        {"name": "count", "omit": ["include*", "headers", "lib/*.so", "lib/cmake", "lib/*.pc", "lib64", "share", "top"]},
+        {
+            "name": "count",
+            "omit": ["include*", "headers", "lib/*.so", "lib/cmake", "lib/*.pc", "lib64", "share", "top"],
+        },
         {"name": "count-devel", "omit": ["lib/*.so.*", "libexec", "lib/plugins"]},
     ],
 }

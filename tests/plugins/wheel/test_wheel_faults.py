@@ -101,7 +101,9 @@ def test_verify_and_build_agree_with_the_installers(rockpack, tmp_path, case):
     wheel = make_wheel(tmp_path / "in", **CASES[case])
     assert installs_with_both(wheel) == (case in HARMLESS)
     rockpack("verify", wheel, "--level", "static", status=0 if case in HARMLESS else 3)
-    rockpack("repair", wheel, "--allow-pure-python-wheel", "-w", "repaired", status=1 if case in REFUSED else 0)
+    rockpack(
+        "repair", wheel, "--allow-pure-python-wheel", "-w", "repaired", status=1 if case in REFUSED else 0
+    )
     rockpack("build", wheel, "--verify", "static", status=1 if case in REFUSED else 0)
     if case in MENDED:
         assert installs_with_both(only(tmp_path, "dist/*.whl"))
