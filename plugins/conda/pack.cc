@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "base/digest.h"
 #include "base/text.h"
 #include "formats/wheel_file.h"

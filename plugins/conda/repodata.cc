@@ -6,7 +6,6 @@
 #include <set>
 
 #include "base/content.h"
-#include "base/error.h"
 #include "formats/json.h"
 #include "formats/json_nesting.h"
 #include "plugins/conda/conda.h"

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "formats/requirement.h"
 #include "formats/spdx.h"
 #include "plugins/builtin_support.h"

@@ -88,6 +88,9 @@ std::vector<EntryPoint> check_for_installers(const sdk::Host& host, const WheelN
   try {
     for (const EntryPoint& point : parse_entry_points(read("entry_points.txt"))) {
       if (!point.is_command()) continue;
+      // One that would write outside the prefix is refused even where faults are only listed.
+      if (!is_contained_path(point.name))
+        throw sdk::Failure({"the command " + point.name + " escapes the environment"});
       command_source(point);  // Throws if it cannot be a command.
       check_command_name(host, point.name);
       commands.push_back(point);
