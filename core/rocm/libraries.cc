@@ -69,7 +69,9 @@ bool names_file(const std::string& glob, const std::string& path) {
 }
 
 bool is_stub(const ElfInfo& elf, const std::string& file_name) {
-  return elf.needed.size() == 1 && elf.needed.front().starts_with(file_name + ".");
+  if (elf.needed.size() != 1) return false;
+  const std::string& real = elf.needed.front();
+  return real.starts_with(file_name + ".") || (real.starts_with("$ORIGIN/") && real.find("/" + file_name) != real.npos);
 }
 
 std::vector<std::string> versions_opened_by(const Content& opener, const std::string& glob,

@@ -76,6 +76,7 @@ void Closure::find_distributions() {
           providers_.sibling(name, *staged.elf) || package_.payload().role != Role::application)
         continue;
       const Resolution resolution = search_.find(name, requester);
+      if (resolution.found && search_.file_at(resolution.found->path)) continue;
       if (!match_excludes(name, resolution)) providers_.distribution(name, resolution.found.get());
     }
   }

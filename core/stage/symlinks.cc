@@ -34,6 +34,14 @@ std::optional<FileId> follow(const StagedFile& link, const Packages& packages) {
   return std::nullopt;
 }
 
+// The first of the packages that has the folder which a symlink's text leads to, or null.
+const StagedPackage* holder_of_folder(const StagedFile& link, const Packages& packages) {
+  const std::string folder = (fs::path(link.path).parent_path() / link.link_target / "file").lexically_normal().parent_path();
+  for (const StagedPackage* package : packages)
+    if (is_contained_path(folder) && package->has_folder(link.area, folder)) return package;
+  return nullptr;
+}
+
 // The path that a file or folder on disk has in the packages, if they hold it.
 std::optional<fs::path> packaged_path(const fs::path& real, const Packages& packages) {
   const bool is_folder = fs::is_directory(real);
@@ -67,16 +75,16 @@ struct Decision {
 
 Decision decide(const StagedFile& link, const Packages& packages, Diagnostics& diagnostics) {
   const StagedPackage& package = *packages.front();
-  const auto leave_out = [&](const char* why) {
-    diagnostics.warning({.message = fmt::format("{}: the link {} is left out, because {} {}", package.name(),
-                                                link.path, link.link_target, why)});
-    return Decision();
-  };
   std::error_code leads_nowhere;
   const fs::path real = link.source.empty() ? fs::path() : fs::canonical(link.source, leads_nowhere);
   const std::optional<FileId> target = follow(link, packages);
   if (target && (real.empty() || package[*target].source == real)) return {.link_target = link.link_target};
-  if (real.empty()) return leave_out("leads to no file");
+  if (real.empty() && holder_of_folder(link, packages)) return {.link_target = link.link_target};
+  if (real.empty()) {
+    diagnostics.warning({.message = fmt::format("{}: the link {} is left out, because {} leads to no file",
+                                                package.name(), link.path, link.link_target)});
+    return {};
+  }
   if (const std::optional<fs::path> path = packaged_path(real, packages))
     return {.link_target = relative_link(*path, link.path)};
   if (package.payload().role == Role::devel && link.path.ends_with(".so")) {
@@ -85,8 +93,11 @@ Decision decide(const StagedFile& link, const Packages& packages, Diagnostics& d
                            .help = "give some package of the config the same component without -devel"},
                 ExitCode::usage);
   }
-  if (link.source.native().starts_with((real / "").native())) return leave_out("is a folder above it");
-  return {.replacement = real};
+  if (!link.source.native().starts_with((real / "").native())) return {.replacement = real};
+  diagnostics.error({.message = fmt::format("{}: the link {} cannot be packaged, because {} is a folder above it",
+                                            package.name(), link.path, link.link_target),
+                     .help = "list it under `omit:`"});
+  return {};
 }
 
 }  // namespace
@@ -115,8 +126,13 @@ void resolve_symlinks(StagedPackage& package, const Packages& siblings) {
   const Packages packages = with_first(package, siblings);
   for (const FileId id : package.files()) {
     StagedFile& link = package[id];
-    if (!link.link_target.empty()) link.resolves_to = follow(link, packages);
-    if (!link.resolves_to) continue;
+    if (link.link_target.empty()) continue;
+    link.resolves_to = follow(link, packages);
+    if (!link.resolves_to) {
+      const StagedPackage* holder = holder_of_folder(link, packages);
+      if (holder && holder != &package) package.graph().add_sibling(package.id(), holder->id());
+      continue;
+    }
     const StagedFile& target = package[*link.resolves_to];
     link.is_rocm = target.is_rocm;
     if (target.package != package.id()) {

@@ -51,9 +51,6 @@ void add_wheel(StagedPackage& package) {
                    .notes = notes,
                    .help = "build it again; after changing a wheel by hand, `wheel pack` rewrites RECORD"});
   }
-  // The formats read these whole, so one that is too large is refused now.
-  for (const char* name : {"METADATA", "WHEEL", "entry_points.txt", "sboms/rockpack.cdx.json"})
-    read_dist_info(wheel, name);
   package.payload().wheel.emplace(wheel.name);
   config.name = wheel.name.name;
   config.version = wheel.name.version;

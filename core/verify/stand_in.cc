@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <fstream>
 
 #include "base/lists.h"
 #include "base/text.h"
@@ -77,7 +78,8 @@ StandInLog::StandInLog(Workspace& workspace, Enclosure& enclosure)
 
 std::vector<std::string> StandInLog::lines_after(const std::string& start) const {
   std::vector<std::string> found;
-  for (const std::string& line : split(read_file(file_), "\n"))
+  std::ifstream lines(file_);
+  for (std::string line; std::getline(lines, line);)
     if (line.starts_with(start)) add_once(found, line.substr(start.size()));
   return found;
 }
