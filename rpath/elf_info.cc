@@ -34,6 +34,7 @@ void describe_segments(const ElfFile& file, ElfInfo& info) {
   info.executable_stack = stack != nullptr ? (stack->flags & PF_X) != 0
                                            : is_x86 || info.machine == EM_ARM || info.machine == EM_S390;
   for (const Segment& segment : file.segments) {
+    if (segment.type == PT_LOAD && (segment.flags & PF_X) != 0) info.has_code = true;
     if (segment.type == PT_INTERP) info.interpreter = file.text(file_range(segment), 0);
     if (segment.type == PT_NOTE && is_x86 && segment.alignment == file.encoding.word_size())
       info.x86_isa_needed |= x86_isa_needed(file, segment);

@@ -40,11 +40,14 @@ struct ElfInfo {
   std::optional<std::string> runpath;
   bool skips_default_folders = false;  // DF_1_NODEFLIB
   bool executable_stack = false;
+  bool has_code = false;
   std::vector<VersionNeed> version_needs;
   std::vector<std::string> version_definitions;
   uint32_t x86_isa_needed = 0;  // GNU_PROPERTY_X86_ISA_1_NEEDED
 
   bool is_dynamic() const { return kind == ElfKind::shared_library || kind == ElfKind::executable; }
+  // A stub gives a library a second name or place, and does nothing but need it.
+  bool is_stub() const { return !has_code && needed.size() == 1 && version_needs.empty(); }
   // The one that the loader uses.
   std::string search_path() const { return runpath.value_or(rpath.value_or("")); }
   // Whether it is code that the host runs.

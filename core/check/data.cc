@@ -110,7 +110,7 @@ std::string check_data(const SimulatedInstall& install, FindingList& findings) {
 
   std::vector<std::string> checked;
   for (const Binary& binary : install.binaries()) {
-    if (binary.owner != Binary::Owner::package || binary.is_stub()) continue;
+    if (binary.owner != Binary::Owner::package || binary.elf->is_stub()) continue;
     for (const std::string& pattern : rule_for_library(binary.library_name(), rules).required_data) {
       const CoverageRow row = row_for_data(binary.beside(pattern));
       Need need{binary, pattern, wanted};

@@ -52,7 +52,7 @@ std::string release_of_symbol_version(const std::string& version) {
 
 std::optional<HipRuntime> as_hip_runtime(const Binary& binary, const Rules& rules) {
   const std::string name = binary.library_name();
-  if (!name.starts_with(stem()) || binary.is_stub()) return std::nullopt;
+  if (!name.starts_with(stem()) || binary.elf->is_stub()) return std::nullopt;
   if (const std::optional<MajorMinor> exact = release_in_file_name(binary))
     return HipRuntime{&binary, *exact, *exact};
   const std::optional<MajorMinor> major = parse_major_minor(name.substr(stem().size()));

@@ -168,7 +168,7 @@ std::string check_opened_by_name(const SimulatedInstall& install, FindingList& f
   size_t count = 0;
   for (const Scope& scope : install.scopes()) {
     for (const Binary* opener : scope.files) {
-      if (opener->owner != Owner::package || opener->is_stub() || !seen.insert(opener).second) continue;
+      if (opener->owner != Owner::package || opener->elf->is_stub() || !seen.insert(opener).second) continue;
       for (const std::string& glob : rule_for_library(opener->library_name(), install.rules).opens) {
         ++count;
         if (install.is_external(glob)) continue;

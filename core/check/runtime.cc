@@ -122,7 +122,7 @@ std::string check_one_runtime(const SimulatedInstall& install, FindingList& find
   std::map<std::string, std::vector<const Binary*>> by_stem;
   for (const Binary& binary : install.binaries()) {
     const std::string name = binary.library_name();
-    if (!binary.install_path.empty() && !binary.is_stub() && is_rocm_library(name, builtin_rules()))
+    if (!binary.install_path.empty() && !binary.elf->is_stub() && is_rocm_library(name, builtin_rules()))
       by_stem[name.substr(0, name.find(".so") + 3)].push_back(&binary);
   }
   for (const auto& [stem, copies] : by_stem) check_copies(install, stem, copies, findings);

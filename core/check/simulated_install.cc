@@ -48,8 +48,6 @@ std::string Binary::library_name() const {
   return unhashed_name(elf->soname.empty() ? file_name() : elf->soname);
 }
 
-bool Binary::is_stub() const { return rockpack::is_stub(*elf, file_name()); }
-
 // The installer puts its own prefix in a placeholder's place, or already has.
 bool is_install_prefix(const std::string& text, const PackageFile& file) {
   if (matches_any_glob({"*placehold*", "*anaconda1anaconda2*"}, text)) return true;

@@ -29,7 +29,6 @@ struct Binary {
   // The name that the rules know it by.
   std::string library_name() const;
   bool is_shipped() const { return owner == Owner::package || owner == Owner::sibling; }
-  bool is_stub() const;
 };
 
 // A NEEDED entry that no RPATH leads to.

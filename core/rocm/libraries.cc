@@ -68,12 +68,6 @@ bool names_file(const std::string& glob, const std::string& path) {
          matches_any_glob(globs, whole.parent_path() / unhashed_name(whole.filename()));
 }
 
-bool is_stub(const ElfInfo& elf, const std::string& file_name) {
-  if (elf.needed.size() != 1) return false;
-  const std::string& real = elf.needed.front();
-  return real.starts_with(file_name + ".") || (real.starts_with("$ORIGIN/") && real.find("/" + file_name) != real.npos);
-}
-
 std::vector<std::string> versions_opened_by(const Content& opener, const std::string& glob,
                                             std::vector<std::string> installed) {
   const auto is_mentioned = [&](const std::string& name) { return opener.contains(name + '\0'); };

@@ -25,8 +25,6 @@ bool is_gpu_library(const std::string& name);
 
 // Whether a waiver's glob fits the end of a path, with or without a hash or a folder's slash.
 bool names_file(const std::string& glob, const std::string& path);
-// A stub gives a library a second name or place, and does nothing but need it.
-bool is_stub(const ElfInfo& elf, const std::string& file_name);
 
 // The names of the small libraries and modules that set a package's variables have this in them.
 inline constexpr const char* setter_stem = "rockpack_env_";

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "core/stage/disk_files.h"
 
 namespace rockpack {
@@ -36,7 +37,8 @@ std::optional<FileId> follow(const StagedFile& link, const Packages& packages) {
 
 // The first of the packages that has the folder which a symlink's text leads to, or null.
 const StagedPackage* holder_of_folder(const StagedFile& link, const Packages& packages) {
-  const std::string folder = (fs::path(link.path).parent_path() / link.link_target / "file").lexically_normal().parent_path();
+  const std::string folder =
+      (fs::path(link.path).parent_path() / link.link_target / "file").lexically_normal().parent_path();
   for (const StagedPackage* package : packages)
     if (is_contained_path(folder) && package->has_folder(link.area, folder)) return package;
   return nullptr;
@@ -94,9 +96,10 @@ Decision decide(const StagedFile& link, const Packages& packages, Diagnostics& d
                 ExitCode::usage);
   }
   if (!link.source.native().starts_with((real / "").native())) return {.replacement = real};
-  diagnostics.error({.message = fmt::format("{}: the link {} cannot be packaged, because {} is a folder above it",
-                                            package.name(), link.path, link.link_target),
-                     .help = "list it under `omit:`"});
+  diagnostics.error(
+      {.message = fmt::format("{}: the link {} cannot be packaged, because {} is a folder above it",
+                              package.name(), link.path, link.link_target),
+       .help = "list it under `omit:`"});
   return {};
 }
 

@@ -36,8 +36,7 @@ fs::path as_installed(const fs::path& real_path, const Workspace& workspace) {
 fs::path find_library(const std::string& library, const Workspace& workspace,
                       const std::set<fs::path>& mapped, const std::vector<fs::path>& needed) {
   for (const PackageFile& file : workspace.package().files) {
-    if (file.elf && file.elf->is_dynamic() && is_named(file.install_path, library) &&
-        !is_stub(*file.elf, file_name_of(file.install_path)))
+    if (file.elf && file.elf->is_dynamic() && is_named(file.install_path, library) && !file.elf->is_stub())
       return workspace.prefix / file.install_path;
   }
   for (const fs::path& file : mapped)

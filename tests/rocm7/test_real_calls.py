@@ -80,7 +80,7 @@ def test_only_the_linked_rocblas_brings_its_kernels(built):
     _, dist, said = built
     names = run("unzip", "-Z1", only(dist, "*.whl")).stdout
     assert set(re.findall(r"rocblas/([^/]+)/library", names)) == {"5"}
-    assert "cannot ship the C and C++ libraries' headers" in said
+    assert "warning" not in said
 
 
 def test_hipblaslts_intended_hole_is_no_failure(rockpack7, work, wheel):

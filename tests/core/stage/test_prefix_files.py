@@ -61,7 +61,6 @@ def test_links_are_made_relative_followed_or_left_out(rockpack, tmp_path):
         "out_folder": "../../elsewhere",
         "dangling": "nothing",
         "loop": "loop",
-        "above": "../..",
     }
     for name, target in links.items():
         (share / name).symlink_to(target)
@@ -74,8 +73,10 @@ def test_links_are_made_relative_followed_or_left_out(rockpack, tmp_path):
         "share/out_folder/file": "",
     }
     warnings = rockpack("build", "--dry-run", "--format", "conda").stderr
-    for name in ["dangling", "loop", "above"]:
+    for name in ["dangling", "loop"]:
         assert f"the link share/{name} is left out" in warnings
+    (share / "above").symlink_to("../..")
+    assert "the link share/above cannot be packaged" in rockpack("build", "--format", "conda", status=1).stderr
 
 
 def test_files_folders_and_globs_go_where_they_are_sent(tmp_path):

@@ -9,7 +9,7 @@ from kit.clients import pip_install
 from kit.conda import write_files
 from kit.programs import ROCKPACK, only, run
 from kit.projects import write_config
-from kit.wheels import compile_library, compile_module, compile_program
+from kit.wheels import compile_library, compile_module, compile_program, write_wheel
 
 COUNTER = 'extern "C" int next() { static int calls; return ++calls; }'
 USER = 'extern "C" int next();\nint main() { return 6 + next(); }'
@@ -143,3 +143,29 @@ def test_a_librarys_symlink_of_the_same_name_is_opened_by_its_path(rockpack, tmp
     code = "import ctypes, sys\nprint([ctypes.CDLL(path).next() for path in sys.argv[1:]])"
     for name in names:
         assert run(python, "-c", code, *tmp_path.glob(f"venv/lib/*/*/_count/*/{name}")).stdout == "[1, 2]\n"
+
+
+def test_a_wheel_with_stubs_can_be_built_again(rockpack, tmp_path):
+    compile_library(tmp_path / "prefix/lib/libcount.so.1", COUNTER, "-Wl,-soname,libcount.so.1")
+    (tmp_path / "prefix/lib64").symlink_to("lib")
+    write_config(tmp_path, {"name": "count", "files": {"prefix/": "."}})
+    rockpack("build")
+    (tmp_path / "rockpack.yaml").unlink()
+    rockpack("build", only(tmp_path, "dist/*.whl"), "-o", "again", "--verify", "load")
+    python = pip_install(tmp_path / "venv", only(tmp_path, "again/*.whl"))
+    code = "import ctypes, sys\nprint([ctypes.CDLL(path).next() for path in sys.argv[1:]])"
+    assert run(python, "-c", code, *tmp_path.glob("venv/lib/*/*/_count/*/libcount.so.1")).stdout == "[1, 2]\n"
+
+
+def test_a_folder_link_in_an_input_wheel_is_kept(rockpack, tmp_path):
+    files = {"data/v1/table": b"7", "data/latest": b"v1"}
+    wheel = write_wheel(tmp_path / "in", "data", compile_module(tmp_path, "", "7"), files)
+    linked = tmp_path / wheel.name
+    with zipfile.ZipFile(wheel) as old, zipfile.ZipFile(linked, "w") as new:
+        for entry in old.infolist():
+            if entry.filename == "data/latest":
+                entry.external_attr = 0o120777 << 16
+            new.writestr(entry, old.read(entry.filename))
+    rockpack("repair", linked)
+    pip_install(tmp_path / "venv", only(tmp_path, "wheelhouse/*.whl"))
+    assert only(tmp_path, "venv/lib/*/*/data/latest/table").read_text() == "7"
