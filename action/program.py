@@ -12,13 +12,6 @@ from pathlib import Path
 from inputs import Inputs, StepError
 
 
-def download(address: str, folder: Path) -> Path:
-    wheel = folder / "rockpack.whl"
-    with urllib.request.urlopen(address, timeout=120) as reply, wheel.open("wb") as file:
-        shutil.copyfileobj(reply, file)
-    return wheel
-
-
 def unpack(wheel: Path, folder: Path) -> Path:
     with zipfile.ZipFile(wheel) as archive:
         for member in archive.infolist():
@@ -35,7 +28,9 @@ def find_program(inputs: Inputs, scratch: Path) -> Path:
     if "://" in source:
         if not source.startswith("https://") or not digest:
             raise StepError("to download rockpack, give an https address and rockpack-sha256")
-        file = download(source, Path(tempfile.mkdtemp(prefix="rockpack-", dir=scratch)))
+        file = Path(tempfile.mkdtemp(prefix="rockpack-", dir=scratch), "rockpack.whl")
+        with urllib.request.urlopen(source, timeout=120) as reply, file.open("wb") as saved:
+            shutil.copyfileobj(reply, saved)
     else:
         files = inputs.paths("rockpack") or [shutil.which("rockpack") or ""]
         if len(files) > 1 or not files[0]:

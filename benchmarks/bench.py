@@ -23,16 +23,9 @@ def rattler_build_command(name: str, script: list[str], level: int | None, folde
     """Writes the recipe into `folder`. The package goes to its `out`."""
     recipe = {"package": {"name": name, "version": "1.0"}, "build": {"script": script}}
     (folder / "recipe.yaml").write_text(json.dumps(recipe))
+    places = ["-r", folder / "recipe.yaml", "--output-dir", folder / "out"]
     options = ["--test", "skip", "--package-format", f"conda:{level}" if level else "conda"]
-    return [
-        client("rattler-build"),
-        "build",
-        "-r",
-        folder / "recipe.yaml",
-        "--output-dir",
-        folder / "out",
-        *options,
-    ]
+    return [client("rattler-build"), "build", *places, *options]
 
 
 class Bench:
@@ -55,14 +48,14 @@ class Bench:
         finally:
             shutil.rmtree(folder)
 
-    @contextmanager
-    def noting_failure(self, label: str) -> Iterator[None]:
+    def add_peer(self, run: Run, output: Path, check: Callable[[], object]) -> Run:
         """A peer's time stands even if its output does not work, but the report says so."""
         try:
-            yield
+            check()
         except AssertionError as failure:
             reason = str(failure).strip().splitlines()[-1]
-            self.report.notes.append(f"{label}: its output does not work: `{reason}`")
+            self.report.notes.append(f"{run.label}: its output does not work: `{reason}`")
+        return self.report.add_run(replace(run, size=size_under(output, *PACKAGES)))
 
     def workload(self, name: str) -> Path:
         wheel = case(name)
@@ -111,10 +104,10 @@ class Bench:
             with self.scratch() as folder:
                 env = {"PATH": f"{program.parent}:{os.environ['PATH']}", "TMPDIR": folder}
                 run = measure(label, program, "repair", wheel, "-w", folder / "out", env=env)
-                with self.noting_failure(label):
-                    checks.check_wheel(only(folder, "out/*.whl"), folder / "venv")
-                self._peers[label] = self.report.add_run(
-                    replace(run, size=size_under(folder / "out", "*.whl"))
+                self._peers[label] = self.add_peer(
+                    run,
+                    folder / "out",
+                    lambda: checks.check_wheel(only(folder, "out/*.whl"), folder / "venv"),
                 )
         return self._peers[label]
 
@@ -127,6 +120,8 @@ class Bench:
         with self.scratch() as folder:
             command = rattler_build_command(name, script, level, folder)
             run = measure(label, *command, env={"PATH": f"{program.parent}:{os.environ['PATH']}"})
-            with self.noting_failure(label):
-                checks.check_conda_libraries(folder / "out", name, folder)
-            return self.report.add_run(replace(run, size=size_under(folder / "out/linux-64", "*.conda")))
+            return self.add_peer(
+                run,
+                folder / "out/linux-64",
+                lambda: checks.check_conda_libraries(folder / "out", name, folder),
+            )

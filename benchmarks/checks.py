@@ -6,12 +6,13 @@ import subprocess
 from pathlib import Path
 
 from benchmarks.workloads import interpreter
-from kit.clients import client, make_venv, micromamba_install
+from kit.clients import client, make_venv, micromamba_install, uv_install
 from kit.programs import PYTHON, only, run
 from kit.sandbox import probe, without_rocm
 
 # A case without kernels returns 7. One with kernels returns HIP's status: success, or no GPU.
 SOUND_RESULTS = (7, 0, 100)
+LOAD_LIBRARIES = "import ctypes, sys; [ctypes.CDLL(path) for path in sys.argv[1:]]"
 
 
 def require_loads(python: Path, package: str) -> None:
@@ -20,15 +21,11 @@ def require_loads(python: Path, package: str) -> None:
         raise AssertionError(f"{package}.probe() returned {result} under {python}")
 
 
-def install_wheel(wheel: Path, venv: Path) -> Path:
+def check_wheel(wheel: Path, venv: Path) -> None:
     shutil.rmtree(venv, ignore_errors=True)
     python = make_venv(venv, interpreter(wheel))
     run(client("uv"), "pip", "install", "-q", "--no-cache", "--no-index", "--python", python, wheel)
-    return python
-
-
-def check_wheel(wheel: Path, venv: Path) -> None:
-    require_loads(install_wheel(wheel, venv), wheel.name.split("-")[0])
+    require_loads(python, wheel.name.split("-")[0])
 
 
 def check_conda(channel: Path, name: str, work: Path) -> None:
@@ -38,8 +35,7 @@ def check_conda(channel: Path, name: str, work: Path) -> None:
 def check_conda_libraries(channel: Path, name: str, work: Path) -> None:
     """For a package that holds libraries and no module."""
     prefix = micromamba_install(work / "micromamba", channel, name, conda_forge=False)
-    load = "import ctypes, sys; [ctypes.CDLL(path) for path in sys.argv[1:]]"
-    run(*without_rocm(), PYTHON, "-c", load, *sorted(prefix.glob("lib/libroc*")))
+    run(*without_rocm(), PYTHON, "-c", LOAD_LIBRARIES, *sorted(prefix.glob("lib/libroc*")))
 
 
 def check_other_conda_clients(channel: Path, name: str, work: Path) -> None:
@@ -62,8 +58,7 @@ def check_huge_wheel(wheel: Path, venv: Path) -> None:
     commands = [[str(PYTHON), "-c", test, str(wheel)], ["bsdtar", "-xOf", str(wheel)]]
     readers = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for command in commands]
     try:
-        python = make_venv(venv)
-        run(client("uv"), "pip", "install", "-q", "--no-cache", "--no-index", "--python", python, wheel)
+        uv_install(venv, wheel)
     finally:
         failed = [reader.args for reader in readers if reader.wait() != 0]
     if failed:

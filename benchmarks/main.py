@@ -5,23 +5,25 @@ import json
 import sys
 import tempfile
 import traceback
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from benchmarks import channel_rows, chart, growth_rows, packing_rows, release_rows, stack_rows
 from benchmarks.bench import Bench
 from benchmarks.report import hardware
 
-ROWS = {
+ROWS: dict[str, Callable[[Bench], object]] = {
     "stack": stack_rows.whole,
     "stack-gpu": stack_rows.one_gpu,
     "stack-each": stack_rows.each_gpu,
     "stack-split": stack_rows.split,
     "stack-conda": stack_rows.conda,
     "dispatch": stack_rows.dispatch,
-    "medium": packing_rows.medium,
-    "large": packing_rows.large,
-    "many": packing_rows.many,
+    "medium": partial(packing_rows.wheel_beside_floor, name="medium"),
+    "large": partial(packing_rows.wheel_beside_floor, name="large"),
+    "many": partial(packing_rows.cold_wheel, name="many", least=10),
     "warm": packing_rows.warm,
     "gpu": packing_rows.one_gpu,
     "matrix": packing_rows.matrix,

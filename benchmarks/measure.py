@@ -21,10 +21,6 @@ class Run:
     size: int = 0
 
 
-def note(text: str) -> None:
-    print(f"{time.strftime('%T')} {text}", file=sys.stderr, flush=True)
-
-
 def measure(
     label: str, *command: object, env: Mapping[str, object] | None = None, log: Path | None = None
 ) -> Run:
@@ -41,7 +37,7 @@ def measure(
         user, system, kibibytes, blocks = usage.read().split()
     if log:
         log.write_text(result.stderr)
-    note(f"{label}: {wall:.2f} s")
+    print(f"{time.strftime('%T')} {label}: {wall:.2f} s", file=sys.stderr, flush=True)
     return Run(label, wall, float(user) + float(system), int(kibibytes) * 1024, int(blocks) * 512)
 
 

@@ -29,18 +29,6 @@ def wheel_beside_floor(bench: Bench, name: str) -> None:
     bench.report.goal(f"{text}: time over the floor", run.wall / floor.wall, most=1.3)
 
 
-def medium(bench: Bench) -> None:
-    wheel_beside_floor(bench, "medium")
-
-
-def large(bench: Bench) -> None:
-    wheel_beside_floor(bench, "large")
-
-
-def many(bench: Bench) -> None:
-    cold_wheel(bench, "many", least=10)
-
-
 def warm(bench: Bench) -> None:
     text = "`large` again for another Python"
     peer = bench.auditwheel("large")

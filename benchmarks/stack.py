@@ -5,12 +5,12 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 
-from benchmarks.bench import PACKAGES, Bench, rattler_build_command
-from benchmarks.measure import Run, measure, read_through, size_under
+from benchmarks.bench import Bench, rattler_build_command
+from benchmarks.checks import LOAD_LIBRARIES
+from benchmarks.measure import Run, measure, read_through
 from benchmarks.workloads import bundled_libraries, module_of
 from kit.clients import environment, micromamba_install
 from kit.programs import only, run
@@ -48,6 +48,15 @@ def auditwheel_for_root(folder: Path) -> Path:
             versions[family].append(version)
     file.write_text(json.dumps(policies))
     return folder
+
+
+def check_libraries(folder: Path) -> None:
+    prefix = micromamba_install(
+        folder / "env", folder / "out", "stack", conda_forge=False, glibc=user_glibc()
+    )
+    run(
+        *inside(user_root(), folder), "python3", "-c", LOAD_LIBRARIES, *sorted(prefix.glob("lib/libroc*.so*"))
+    )
 
 
 class Stack:
@@ -94,8 +103,8 @@ class Stack:
         finally:
             shutil.rmtree(folder)
 
-    def check(self, format: str, dist: Path, gpu: str) -> None:
-        with self.checked(format, dist, gpu):
+    def check(self, format: str, dist: Path, gpu: str, name: str = "stack") -> None:
+        with self.checked(format, dist, gpu, name):
             pass
 
     def importing(self, label: str, prefix: Path, gpu: str) -> Run:
@@ -111,9 +120,9 @@ class Stack:
             variables = [f"PYTHONPATH={auditwheel_for_root(folder)}", f"PATH={clients}/bin:/usr/bin"]
             command = [*self.machine(clients), *variables, "python", "-m", "auditwheel", "repair"]
             result = measure(label, *command, self.wheel, "-w", folder / "out")
-            with self.bench.noting_failure(label):
-                self.check("wheel", folder / "out", "gfx90a")
-            return self.bench.report.add_run(replace(result, size=size_under(folder / "out", *PACKAGES)))
+            return self.bench.add_peer(
+                result, folder / "out", lambda: self.check("wheel", folder / "out", "gfx90a")
+            )
 
     def rattler_build(self, level: int | None) -> Run:
         """It copies the same files into a prefix, makes them relocatable and packs them."""
@@ -126,23 +135,7 @@ class Stack:
             copy = f"tar -C /usr -chf - -T $RECIPE_DIR/files | {unpack}"
             command = rattler_build_command("stack", [copy], level, folder)
             result = measure(label, *self.machine(tools), f"PATH={tools}/bin:/usr/bin", *command)
-            with self.bench.noting_failure(label):
-                prefix = micromamba_install(
-                    folder / "env", folder / "out", "stack", conda_forge=False, glibc=user_glibc()
-                )
-                load = "import ctypes, sys; [ctypes.CDLL(path) for path in sys.argv[1:]]"
-                run(
-                    *inside(user_root(), folder),
-                    "python3",
-                    "-c",
-                    load,
-                    *sorted(prefix.glob("lib/libroc*.so*")),
-                )
-            return self.bench.report.add_run(
-                replace(result, size=size_under(folder / "out/linux-64", *PACKAGES))
-            )
+            return self.bench.add_peer(result, folder / "out/linux-64", lambda: check_libraries(folder))
 
 
-@cache
-def stack_of(bench: Bench) -> Stack:
-    return Stack(bench)
+stack_of = cache(Stack)

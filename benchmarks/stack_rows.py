@@ -63,23 +63,17 @@ def split(bench: Bench) -> None:
         split_size = size_under(prefix / "lib", "*")
         split_import = stack.importing(f"`stack[device-{GPU}]`", prefix, GPU)
     for gpu in FOUR_GPUS[1:]:
-        with stack.checked("wheel", bench.dist, gpu, f"stack[device-{gpu}]"):
-            pass
+        stack.check("wheel", bench.dist, gpu, f"stack[device-{gpu}]")
     goal = bench.report.goal
     goal(f"{text}: time over that of --each-gpu", run.wall / each.wall, most=1)
     bench.report.memory(text, run, MEMORY)
     goal(f"{text}: size of all five over one wheel for the four", run.size / one_wheel.size, most=1.1)
-    goal(f"Host and {GPU} over the wheel for {GPU}: installed size", split_size / whole_size, most=1.1)
-    goal(
-        f"Host and {GPU} over the wheel for {GPU}: time to import",
-        split_import.wall / whole_import.wall,
-        most=1.1,
-    )
-    goal(
-        f"Host and {GPU} over the wheel for {GPU}: memory at import",
-        split_import.peak / whole_import.peak,
-        most=1.1,
-    )
+    for figure, ratio in (
+        ("installed size", split_size / whole_size),
+        ("time to import", split_import.wall / whole_import.wall),
+        ("memory at import", split_import.peak / whole_import.peak),
+    ):
+        goal(f"Host and {GPU} over the wheel for {GPU}: {figure}", ratio, most=1.1)
 
 
 def conda(bench: Bench) -> None:
