@@ -57,7 +57,7 @@ Json listing_to_json(const Listing& listing) {
             {"python", listing.python.text},
             {"gpus", listing.gpus},
             {"device_targets", listing.device_targets}};
-  if (!listing.host.empty()) file["host"] = listing.host;
+  if (has_host(listing.split_role)) file["host"] = listing.host;
   if (needs_device_package(listing.split_role)) file["needs_device_package"] = true;
   if (listing.published != 0) file["published"] = format_time(listing.published);
   for (const auto& [gpu, verdict] : listing.verdicts) file["verdicts"][gpu] = to_string(verdict);

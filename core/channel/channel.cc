@@ -234,11 +234,11 @@ std::vector<PublishedPackage> publish(const std::vector<Upload>& uploads, const 
   const PassTimer timer(reporter, "upload");
   // This comes first, so that no other mistake keeps the news from the channel.
   std::vector<bool> is_live;
-  for (const Upload& upload : uploads)
-    is_live.push_back(report_late_failures(upload.statement, destination, reporter));
   std::set<std::string> failed;
-  for (size_t index = 0; index < uploads.size(); ++index)
-    if (is_live[index] && !destination.dry_run) failed.insert(page_name(&uploads[index]));
+  for (const Upload& upload : uploads) {
+    is_live.push_back(report_late_failures(upload.statement, destination, reporter));
+    if (is_live.back() && !destination.dry_run) failed.insert(page_name(&upload));
+  }
   if (!failed.empty()) stop_offering(failed, *destination.store, formats, rules);
   check_paths(uploads, formats);
   Publisher publisher(uploads, destination, formats, reporter);

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/file.h"
-#include "base/text.h"
 
 namespace rockpack {
 namespace {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/file.h"
+#include "base/lists.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "core/environment/installed_package.h"
@@ -21,7 +22,7 @@ std::string require_program(const std::string& name) {
 }
 
 void run(Words command, const Words& more, Reporter& reporter, const Variables& extra = {}) {
-  command.insert(command.end(), more.begin(), more.end());
+  append(command, more);
   Variables environment = extra;
   environment.merge(current_environment());
   const ProgramResult result = run_program({.arguments = command, .environment = environment}, reporter);
@@ -37,6 +38,39 @@ Words wheel_installer(const TargetEnvironment& environment, const std::string& b
   if (fs::exists(environment.prefix / "bin/pip")) return {python, "-I", "-m", "pip", "install", "--quiet"};
   // An environment with no pip uses that of the Python that it was made from.
   return {fs::canonical(base_python), "-m", "pip", "--python", python, "install", "--quiet"};
+}
+
+Words installed_names(const std::vector<DownloadedPackage>& packages, const fs::path& prefix) {
+  Words names;
+  for (const InstalledPackage& installed : list_conda_packages(prefix)) {
+    for (const DownloadedPackage& package : packages)
+      if (package.record.name == installed.identity.name) names.push_back(package.record.name);
+  }
+  return names;
+}
+
+}  // namespace
+
+std::vector<DependencyKind> TargetEnvironment::kinds() const {
+  if (!is_new(prefix) && !is_conda_prefix(prefix) && !fs::exists(prefix / "bin/python")) {
+    throw Error(Diagnostic{.message = prefix.string() + " is neither a Python nor a conda environment",
+                           .help = "name a new folder with --env, or a source checkout with --into"},
+                ExitCode::usage);
+  }
+  std::vector kinds{DependencyKind::python};
+  if (is_conda_prefix(prefix)) kinds.insert(kinds.begin(), DependencyKind::conda);
+  if (is_new(prefix)) kinds.push_back(DependencyKind::conda);
+  if (!installer.empty())
+    std::erase(kinds, installer == "micromamba" ? DependencyKind::python : DependencyKind::conda);
+  if (kinds.empty())
+    throw Error(prefix.string() + " is no conda environment, so micromamba cannot install there",
+                ExitCode::usage);
+  return kinds;
+}
+
+fs::path TargetEnvironment::python() const {
+  if (!is_new(prefix)) return fs::exists(prefix / "bin/python") ? prefix / "bin/python" : fs::path();
+  return base_python.empty() ? find_program("python3").value_or("") : base_python;
 }
 
 void install_wheels(const std::vector<DownloadedPackage>& packages, const Words& requirements,
@@ -62,17 +96,9 @@ void install_wheels(const std::vector<DownloadedPackage>& packages, const Words&
   run(install, {"--require-hashes", "-r", folder.path() / "requirements.txt"}, reporter);
 }
 
-Words installed_names(const std::vector<DownloadedPackage>& packages, const fs::path& prefix) {
-  Words names;
-  for (const InstalledPackage& installed : list_conda_packages(prefix)) {
-    for (const DownloadedPackage& package : packages)
-      if (package.record.name == installed.identity.name) names.push_back(package.record.name);
-  }
-  return names;
-}
-
 void install_conda(const std::vector<DownloadedPackage>& packages, const Words& requirements,
-                   const fs::path& prefix, Reporter& reporter) {
+                   const TargetEnvironment& environment, Reporter& reporter) {
+  const fs::path& prefix = environment.prefix;
   const std::string micromamba = require_program("micromamba");
   const auto command = [&](const char* verb) {
     return Words{micromamba, verb, "--yes", "--quiet", "--prefix", prefix};
@@ -100,42 +126,6 @@ void install_conda(const std::vector<DownloadedPackage>& packages, const Words& 
   Words files;
   for (const DownloadedPackage& package : packages) files.push_back(package.archive);
   run(add(), files, reporter, own_cache);
-}
-
-}  // namespace
-
-std::vector<DependencyKind> TargetEnvironment::kinds() const {
-  if (!is_new(prefix) && !is_conda_prefix(prefix) && !fs::exists(prefix / "bin/python")) {
-    throw Error(Diagnostic{.message = prefix.string() + " is neither a Python nor a conda environment",
-                           .help = "name a new folder with --env, or a source checkout with --into"},
-                ExitCode::usage);
-  }
-  std::vector kinds{DependencyKind::python};
-  if (is_conda_prefix(prefix)) kinds.insert(kinds.begin(), DependencyKind::conda);
-  if (is_new(prefix)) kinds.push_back(DependencyKind::conda);
-  if (!installer.empty())
-    std::erase(kinds, installer == "micromamba" ? DependencyKind::python : DependencyKind::conda);
-  if (kinds.empty())
-    throw Error(prefix.string() + " is no conda environment, so micromamba cannot install there",
-                ExitCode::usage);
-  return kinds;
-}
-
-fs::path TargetEnvironment::python() const {
-  if (!is_new(prefix)) return fs::exists(prefix / "bin/python") ? prefix / "bin/python" : fs::path();
-  return base_python.empty() ? find_program("python3").value_or("") : base_python;
-}
-
-void install_packages(const std::vector<DownloadedPackage>& packages,
-                      const std::vector<std::string>& requirements, DependencyKind kind,
-                      const TargetEnvironment& environment, Reporter& reporter) {
-  const PassTimer timer(reporter, "install");
-
-  if (kind == DependencyKind::conda) {
-    install_conda(packages, requirements, environment.prefix, reporter);
-  } else {
-    install_wheels(packages, requirements, environment, reporter);
-  }
 }
 
 }  // namespace rockpack

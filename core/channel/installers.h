@@ -17,9 +17,12 @@ struct TargetEnvironment {
   fs::path python() const;
 };
 
-// Installs `requirements` from the installer's own indexes, and then exactly these files.
-void install_packages(const std::vector<DownloadedPackage>& packages,
-                      const std::vector<std::string>& requirements, DependencyKind kind,
-                      const TargetEnvironment& environment, Reporter& reporter);
+// These install `requirements` from the installer's own indexes, and then exactly these files.
+void install_wheels(const std::vector<DownloadedPackage>& packages,
+                    const std::vector<std::string>& requirements, const TargetEnvironment& environment,
+                    Reporter& reporter);
+void install_conda(const std::vector<DownloadedPackage>& packages,
+                   const std::vector<std::string>& requirements, const TargetEnvironment& environment,
+                   Reporter& reporter);
 
 }  // namespace rockpack

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/error.h"
 #include "base/text.h"
 #include "core/dist/required_runs.h"
 #include "core/model/variant.h"

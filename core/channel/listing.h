@@ -26,6 +26,8 @@ struct ListedFile {
   // The two parts of its path.
   std::string gpu_folder() const;
   std::string channel_file() const;
+  // The normalized name of the package whose release it is part of: its host's, or else its own.
+  std::string release_name() const { return normalize_project_name(has_host(split_role) ? host : name); }
   // Those that it names, else those that its code covers.
   const std::vector<std::string>& served_gpus() const { return gpus.empty() ? device_targets : gpus; }
   // It differs between the builds of one release that cannot stand in for each other, their GPUs aside.

@@ -1,5 +1,3 @@
-#include "core/channel/new_version.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 #include "base/digest.h"
 #include "base/file.h"
 #include "core/channel/checkout.h"
+#include "core/channel/promote.h"
 #include "core/channel/statements.h"
 #include "core/gate/what_was_tested.h"
 #include "core/verify/verify.h"

@@ -54,8 +54,7 @@ std::vector<ListedRelease> list_releases(const Store& store, const std::string& 
     }
   });
   std::map<std::string, std::vector<Listing>> by_name;
-  for (const Listing& listing : listings)
-    by_name[normalize_project_name(listing.host.empty() ? listing.name : listing.host)].push_back(listing);
+  for (const Listing& listing : listings) by_name[listing.release_name()].push_back(listing);
   std::vector<ListedRelease> releases;
   for (const auto& [each, own] : by_name)
     for (const std::vector<Listing>& files : releases_in(own))

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/file.h"
-#include "core/channel/new_version.h"
 #include "core/channel/statements.h"
 
 namespace rockpack {

@@ -1,7 +1,7 @@
 // Passes a release on from one channel to another, through the second one's gate.
 #pragma once
 
-#include "core/channel/channel.h"
+#include "core/channel/release.h"
 #include "core/channel/release_query.h"
 #include "core/verify/context.h"
 
@@ -18,5 +18,11 @@ struct Promotion {
 
 std::vector<PublishedPackage> promote(const Promotion& promotion, const Destination& destination,
                                       const VerifyContext& context);
+
+// Gives a set of packages another version, and finds out what of their evidence still holds.
+// `originals` come each after those that it needs. Makes a dist of them in `scratch`, and verifies it up to
+// the load level. One package for each original, in their order.
+std::vector<LocalPackage> give_new_version(const Candidates& originals, const Promotion& promotion,
+                                           const fs::path& scratch, const VerifyContext& context);
 
 }  // namespace rockpack

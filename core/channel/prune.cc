@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
+#include "base/dates.h"
 #include "base/lists.h"
 #include "core/channel/front_page.h"
 #include "core/channel/indexes.h"
-#include "core/channel/stale_shards.h"
 #include "core/channel/tombstones.h"
+#include "formats/json.h"
 
 namespace rockpack {
 namespace {
@@ -90,6 +91,47 @@ std::vector<Listing> index_newest(const PrunePlan& plan, const std::set<std::str
     newest.push_back(listing);
   }
   return newest;
+}
+
+// A conda shard is named by its digest, so each change leaves one behind. Clients may keep its index for
+// days, so this page says when each was first found to be out of use.
+constexpr const char* shards_key = "pruned/shards.json";
+constexpr const char* shards_kind = "rockpack-stale-shards";
+constexpr int shards_schema = 1;
+constexpr time_t week = time_t{7} * 24 * 3600;
+
+using Times = std::map<std::string, std::string>;
+
+Times parse_times(const std::optional<std::string>& text, const std::string& origin) {
+  try {
+    return text ? parse_stored(*text, origin, shards_kind, shards_schema).at("since").get<Times>() : Times();
+  } catch (const Json::exception& error) {
+    throw Error(origin + " is damaged, and can be deleted: " + error.what());
+  }
+}
+
+// Those that no index has named for a week. `current` has the pages of the indexes that were just written.
+std::vector<StoredFile> expired_shards(const std::vector<StoredFile>& stored,
+                                       const std::set<std::string>& current, const Store& store) {
+  const auto is_judged = [&](const StoredFile& file) { return current.contains(shard_list_of(file.key)); };
+  std::vector<StoredFile> expired;
+  if (std::ranges::none_of(stored, is_judged)) return expired;
+  const time_t now = std::time(nullptr);
+  store.update({shards_key, "application/json", [&](const std::optional<std::string>& text) {
+                  Times earlier = parse_times(text, store.url(shards_key));
+                  Times since;
+                  expired.clear();
+                  for (const StoredFile& file : stored) {
+                    if (current.contains(file.key) || (!is_judged(file) && !earlier.contains(file.key)))
+                      continue;
+                    since[file.key] = earlier.try_emplace(file.key, format_time(now)).first->second;
+                    if (is_judged(file) && parse_time(since[file.key]).value_or(now) < now - week)
+                      expired.push_back(file);
+                  }
+                  return to_json_text(
+                      Json{{"kind", shards_kind}, {"schema", shards_schema}, {"since", since}});
+                }});
+  return expired;
 }
 
 }  // namespace

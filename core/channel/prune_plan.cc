@@ -1,11 +1,10 @@
-#include "core/channel/prune_plan.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "core/channel/prune.h"
 #include "core/channel/requirement_matches.h"
 #include "core/channel/statements.h"
 #include "core/channel/tombstones.h"
@@ -100,12 +99,11 @@ class PrunePlanner {
     std::map<std::pair<std::string, std::string>, size_t> ranks;
     const auto rank = [&](size_t place) {
       const Listing& listing = entries_[place].listing;
-      const std::string family = normalize_project_name(listing.host.empty() ? listing.name : listing.host);
-      return ranks.try_emplace({family, listing.version}, ranks.size()).first->second;
+      return ranks.try_emplace({listing.release_name(), listing.version}, ranks.size()).first->second;
     };
-    for (const bool is_host : {true, false})
+    for (const bool is_split_off : {false, true})
       for (size_t place = 0; place < entries_.size(); ++place)
-        if (entries_[place].listing.host.empty() == is_host) rank(place);
+        if (has_host(entries_[place].listing.split_role) == is_split_off) rank(place);
     for (auto& [name, places] : by_name_) std::ranges::stable_sort(places, {}, rank);
   }
 

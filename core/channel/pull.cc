@@ -44,7 +44,7 @@ class PullPlanner {
 
   bool suits_gpus(const Listing& listing) const {
     // A device package is taken for one of the GPUs, or by its name.
-    if (!listing.host.empty()) return true;
+    if (has_host(listing.split_role)) return true;
     if (request_.gpus.empty()) return listing.gpus.empty() || needs_device_package(listing.split_role);
     return std::ranges::all_of(request_.gpus, [&](const GpuSpec& spec) {
       return std::ranges::any_of(spec.targets,
@@ -231,8 +231,8 @@ class PullPlanner {
     if (std::ranges::count(listings, dependent.format, &Listing::format) != 0) {
       add(choose(name, listings, requirement.specifiers, {dependent.format}));
       add_extras(name, requirement.extras);
-    } else if (std::ranges::count(plan_.other_requirements, text) == 0) {
-      plan_.other_requirements.push_back(text);
+    } else {
+      add_once(plan_.other_requirements, text);
     }
   }
 
@@ -241,8 +241,8 @@ class PullPlanner {
   const Formats& formats_;
   const Rules& rules_;
   Reporter& reporter_;
-  std::map<std::string, std::string>
-      obstacles_;  // By path: what its signed statement showed against a build.
+  // By path: what its signed statement showed against a build.
+  std::map<std::string, std::string> obstacles_;
   std::vector<std::string> names_ = Catalog(store_).names();
   std::map<std::string, ArtifactRecord> taken_;           // By normalized name.
   std::set<std::pair<std::string, std::string>> extras_;  // Name and extra, once its needs are met.

@@ -78,7 +78,7 @@ std::vector<Listing> find_release(const Store& store, const ReleaseQuery& query)
   std::vector<Listing> listings = find_listings(store, query.name);
   std::vector<std::string> versions;
   std::erase_if(listings, [&](const Listing& listing) {
-    if (std::ranges::count(versions, listing.version) == 0) versions.push_back(listing.version);
+    add_once(versions, listing.version);
     return try_parse_version(listing.version) != query.version;
   });
   if (!query.gpus.empty()) keep_those_for_gpus(query, listings);
@@ -90,6 +90,25 @@ std::vector<Listing> find_release(const Store& store, const ReleaseQuery& query)
           fmt::format("{} has no {} {}{}", store.url(""), query.name.empty() ? "release" : query.name,
                       to_string(query.version), query.gpus.empty() ? "" : " for " + join(query.gpus, ", ")),
       .notes = {"it has " + join(versions, ", ")}});
+}
+
+std::vector<Listing> find_previous(const std::vector<Listing>& packages, const Store& store) {
+  std::map<std::string, std::vector<const ListedFile*>> by_host;
+  for (const ListedFile& each : packages) by_host[each.release_name()].push_back(&each);
+  std::vector<Listing> found;
+  for (auto& [name, files] : by_host) {
+    const auto is_device_package = [](const ListedFile* each) { return has_host(each->split_role); };
+    if (!std::ranges::all_of(files, is_device_package)) std::erase_if(files, is_device_package);
+    const std::vector<Listing> listings = Catalog(store).listings(name);
+    const std::vector<Listing> devices = find_device_packages(store, listings);
+    for (const ListedFile* file : files) {
+      for (const Listing& earlier : predecessors(*file, listings)) {
+        add_once(found, earlier);
+        for (const Listing& device : device_packages_of(earlier, devices)) add_once(found, device);
+      }
+    }
+  }
+  return found;
 }
 
 }  // namespace rockpack

@@ -22,5 +22,7 @@ std::vector<Listing> find_device_packages(const Store& store, const std::vector<
 std::vector<Listing> find_listings(const Store& store, const std::string& name);
 // Those of one version. Throws, with what the channel does have, if nothing matches.
 std::vector<Listing> find_release(const Store& store, const ReleaseQuery& query);
+// The predecessors of these packages, with their device packages. It may be empty.
+std::vector<Listing> find_previous(const std::vector<Listing>& packages, const Store& store);
 
 }  // namespace rockpack

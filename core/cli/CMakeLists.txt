@@ -2,7 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc)
 file(GLOB data CONFIGURE_DEPENDS data/*)
 add_executable(rockpack ${sources})
 rockpack_embed(rockpack ${data})
-target_link_libraries(rockpack PRIVATE rockpack_core rockpack_builtin_formats )
+target_link_libraries(rockpack PRIVATE rockpack_core rockpack_builtin_formats)
 install(TARGETS rockpack)
 
 # Installs what `rockpack <the other arguments>` prints.

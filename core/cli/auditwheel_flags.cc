@@ -19,7 +19,7 @@ LoaderSettings auditwheel_search_path(const Arguments& arguments) {
   LoaderSettings settings{.use_system = !arguments.has("--ldpaths")};
   for (const std::string& folder : split(environment_variable("AUDITWHEEL_LD_LIBRARY_PATH"), ":"))
     settings.library_path.push_back(fs::absolute(folder));
-  for (const std::string& folder : split(arguments.value("--ldpaths").value_or(""), ":"))
+  for (const std::string& folder : split(arguments.text("--ldpaths"), ":"))
     settings.last_folders.push_back(fs::absolute(folder).lexically_normal());
   return settings;
 }

@@ -6,7 +6,6 @@
 #include "core/cli/build_report.h"
 #include "core/cli/channel_flags.h"
 #include "core/cli/channel_report.h"
-#include "core/cli/commands.h"
 #include "core/cli/console.h"
 #include "core/cli/help.h"
 #include "core/config/test_packages.h"
@@ -104,7 +103,7 @@ ExitCode run_build(const Arguments& arguments, Reporter& reporter) {
 }  // namespace
 
 Command build_command() {
-  std::vector<Flag> flags{
+  const std::vector<Flag> own{
       {.names = "-o,--output", .value = "DIR", .help = "Write the dist here, instead of dist"},
       {.names = "--format",
        .value = "LIST",
@@ -121,21 +120,19 @@ Command build_command() {
        .value = "LEVEL",
        .help = "Verify up to this level, instead of the highest that this machine can",
        .choices = level_names},
-      timeout_flag(),
+      timeout_flag,
       {.names = "--dry-run", .help = "Print and check the plan, and write nothing"},
-      json_flag(),
+      json_flag,
       {.names = "--publish", .value = "URL", .help = "Then gate, sign and upload the dist to this channel"},
   };
-  for (const std::vector<Flag>& more : {publish_flags(), writing_flags(), staging_flags()})
-    flags.insert(flags.end(), more.begin(), more.end());
   return {.summary = "Stage, plan, write and verify packages",
           .operands = {{.name = "INPUT",
                         .help = "Wheels, or one config; rockpack.yaml if there is none",
                         .repeatable = true,
                         .required = false}},
-          .flags = flags,
+          .flags = join_flags({own, publish_flags(), writing_flags(), staging_flags()}),
           .run = run_build,
-          .help_footer = format_options_help};
+          .help_footer = [](const Arguments& arguments) { return options_help(known_formats(arguments)); }};
 }
 
 }  // namespace rockpack

@@ -1,6 +1,5 @@
 #include "core/cli/build_inputs.h"
 
-#include <algorithm>
 #include <charconv>
 
 #include "base/cache.h"
@@ -17,12 +16,10 @@ fs::path config_among(const std::vector<std::string>& inputs) {
   for (const std::string& input : inputs) {
     if (is_config(input) && inputs.size() == 1) return input;
     if (to_lower(input).ends_with(".whl")) continue;
-    throw Error(
-        Diagnostic{.message = input + (is_config(input) ? " is not the only input"
-                                                        : " is neither a wheel nor a config"),
-                   .help = is_config(input) ? "to build these wheels with its settings, give it as --config"
-                                            : "for an install prefix, `rockpack init` writes a config"},
-        ExitCode::usage);
+    throw wrong_usage(
+        input + (is_config(input) ? " is not the only input" : " is neither a wheel nor a config"),
+        is_config(input) ? "to build these wheels with its settings, give it as --config"
+                         : "for an install prefix, `rockpack init` writes a config");
   }
   return {};
 }
@@ -36,8 +33,8 @@ void use_wheels(Config& config, const std::vector<std::string>& wheels) {
 void apply_package_flags(const Arguments& arguments, PackageConfig& package) {
   const std::optional<std::string> runtime = arguments.value("--runtime");
   if (runtime && package.components.empty()) package.runtime = parse_runtime_mode(*runtime);
-  std::ranges::copy(arguments.values("--include"), std::back_inserter(package.include));
-  std::ranges::copy(arguments.values("--exclude"), std::back_inserter(package.exclude));
+  append(package.include, arguments.values("--include"));
+  append(package.exclude, arguments.values("--exclude"));
   if (arguments.has("--format")) package.formats.clear();
   if (const std::optional<std::string> tag = arguments.value("--plat"))
     package.options["wheel"]["platform"] = {*tag};
@@ -70,9 +67,9 @@ std::vector<Flag> staging_flags() {
        .value = "GLOB",
        .help = "Leave these libraries to the user",
        .repeatable = true},
-      python_flag(),
-      config_flag(),
-      plugin_flag(),
+      python_flag,
+      config_flag,
+      plugin_flag,
   };
 }
 
@@ -96,14 +93,10 @@ Project load_build_project(const Arguments& arguments, const std::vector<std::st
   Config& config = project.config;
   if (!inputs.empty() && config_file.empty()) use_wheels(config, inputs);
   if (config.packages.empty()) {
-    throw Error(
-        Diagnostic{
-            .message =
-                config.file.empty()
-                    ? "there is nothing to build: no wheel is named, and there is no rockpack.yaml here"
-                    : config.file.string() + " lists no packages",
-            .help = "name a wheel, or run `rockpack init`"},
-        ExitCode::usage);
+    throw wrong_usage(config.file.empty()
+                          ? "there is nothing to build: no wheel is named, and there is no rockpack.yaml here"
+                          : config.file.string() + " lists no packages",
+                      "name a wheel, or run `rockpack init`");
   }
   for (PackageConfig& package : config.packages) apply_package_flags(arguments, package);
   if (const std::optional<std::string> rocm = arguments.value("--rocm")) config.rocm = *rocm;

@@ -2,7 +2,6 @@
 
 #include "base/cache.h"
 #include "base/text.h"
-#include "core/cli/commands.h"
 #include "core/cli/console.h"
 #include "core/cli/project.h"
 #include "formats/json.h"
@@ -19,9 +18,7 @@ std::string describe(const CacheUsage& usage) {
 ExitCode run_cache(const Arguments& arguments, Reporter&) {
   const std::string action = arguments.value("ACTION").value_or("show");
   if (action != "show" && action != "clear")
-    throw Error(Diagnostic{.message = fmt::format("'{}' is not an action of rockpack cache", action),
-                           .help = "use show or clear"},
-                ExitCode::usage);
+    throw wrong_usage(fmt::format("'{}' is not an action of rockpack cache", action), "use show or clear");
   const fs::path folder = arguments.value("--cache-dir").value_or(default_cache_folder());
   if (folder.empty())
     throw Error(Diagnostic{.message = "there is no cache, since neither XDG_CACHE_HOME nor HOME is set",
@@ -29,15 +26,11 @@ ExitCode run_cache(const Arguments& arguments, Reporter&) {
 
   const CacheUsage removed = action == "clear" ? trim_cache(folder, 0) : CacheUsage();
   const CacheUsage usage = cache_usage(folder);
-  if (arguments.has("--json")) {
-    Json report = to_json(usage);
-    report["folder"] = folder.string();
-    if (action == "clear") report["removed"] = to_json(removed);
-    print_json(report);
-  } else {
-    print_result(action == "clear" ? fmt::format("{}: removed {}", folder.string(), describe(removed))
-                                   : fmt::format("{}: {}", folder.string(), describe(usage)));
-  }
+  Json report = to_json(usage);
+  report["folder"] = folder.string();
+  if (action == "clear") report["removed"] = to_json(removed);
+  const std::string summary = action == "clear" ? "removed " + describe(removed) : describe(usage);
+  print_report(arguments, report, {folder.string() + ": " + summary});
   return ExitCode::done;
 }
 
@@ -49,7 +42,7 @@ Command cache_command() {
           .flags = {{.names = "--cache-dir",
                      .value = "DIR",
                      .help = "The cache's folder, in place of $XDG_CACHE_HOME/rockpack"},
-                    json_flag()},
+                    json_flag},
           .run = run_cache};
 }
 

@@ -25,10 +25,8 @@ Reasons read_reasons(const Arguments& arguments, const std::string& flag, const 
     const std::string reason(equals == std::string::npos ? ""
                                                          : trim(std::string_view(word).substr(equals + 1)));
     if (equals == 0 || reason.empty()) {
-      throw Error(Diagnostic{.message = fmt::format("{} takes GPU=REASON, and got '{}'", flag, word),
-                             .help = fmt::format(
-                                 "write, for example, {} gfx942=\"the runner is being repaired\"", flag)},
-                  ExitCode::usage);
+      throw wrong_usage(fmt::format("{} takes GPU=REASON, and got '{}'", flag, word),
+                        fmt::format("write, for example, {} gfx942=\"the runner is being repaired\"", flag));
     }
     if (flag == "--waive" && word.starts_with(test_prefix)) {
       reasons[{Excused::Kind::test, std::string(trim(word.substr(0, equals).substr(test_prefix.size())))}] =
@@ -50,36 +48,6 @@ Reasons read_reasons(const Arguments& arguments, const std::string& flag, const 
 
 }  // namespace
 
-Flag to_flag() {
-  return {.names = "--to",
-          .value = "URL",
-          .help = "s3://BUCKET/PREFIX, a folder or a channel of the config; by default ./channel"};
-}
-
-Flag from_flag() {
-  return {.names = "--from",
-          .value = "URL",
-          .help = "The channel that has it, by address or by its name in the config",
-          .required = true};
-}
-
-Flag trust_flag() {
-  return {.names = "--trust",
-          .value = "FILE",
-          .help = "A public key whose signatures are trusted",
-          .repeatable = true};
-}
-
-Flag dry_run_flag() { return {.names = "--dry-run", .help = "Say what would be done, and change nothing"}; }
-
-Flag release_gpu_flag() {
-  return {.names = "--gpu", .value = "LIST", .help = "Only the builds for these GPUs", .repeatable = true};
-}
-
-Operand release_operand() {
-  return {.name = "RELEASE", .help = "NAME==VERSION, or VERSION for every package that has it"};
-}
-
 std::vector<Flag> gate_flags() {
   return {{.names = "--waive",
            .value = "GPU=REASON",
@@ -93,12 +61,12 @@ std::vector<Flag> gate_flags() {
 }
 
 std::vector<Flag> publish_flags() {
-  std::vector<Flag> flags = gate_flags();
-  flags.insert(flags.begin(), {.names = "--key",
-                               .value = "FILE",
-                               .help = "The private key that signs, env://VARIABLE, or a KMS address; by "
-                                       "default the text of $ROCKPACK_KEY"});
-  return flags;
+  const Flag key{.names = "--key",
+                 .value = "FILE",
+                 .help =
+                     "The private key that signs, env://VARIABLE, or a KMS address; by default the text of "
+                     "$ROCKPACK_KEY"};
+  return join_flags({{key}, gate_flags()});
 }
 
 ChannelConfig find_channel(const std::string& pasted, const Config& config) {
@@ -114,8 +82,7 @@ ChannelConfig find_channel(const std::string& pasted, const Config& config) {
 
 std::shared_ptr<const Store> open_source(const Arguments& arguments, const Config& config,
                                          Reporter& reporter) {
-  take_known_secrets();
-  return open_store(find_channel(arguments.value("--from").value(), config).url, reporter);
+  return open_store(find_channel(arguments.text("--from"), config).url, reporter);
 }
 
 GatePolicy read_gate_policy(const std::string& channel, const Arguments& arguments, const Config& config) {
@@ -125,23 +92,17 @@ GatePolicy read_gate_policy(const std::string& channel, const Arguments& argumen
 
 Destination open_destination(const std::string& channel, const Arguments& arguments, const Config& config,
                              Reporter& reporter) {
-  take_known_secrets();
   Destination destination{.policy = read_gate_policy(channel, arguments, config),
                           .dry_run = arguments.has("--dry-run")};
   if (!destination.dry_run || arguments.has("--key") || !take_secret(key_variable).empty())
-    destination.signer = open_signer(arguments.value("--key").value_or(""), reporter);
+    destination.signer = open_signer(arguments.text("--key"), reporter);
   destination.store = open_store(destination.policy.channel.url, reporter);
   destination.store->check_writable();
   return destination;
 }
 
-std::vector<PublicKey> read_trust(const Arguments& arguments) {
-  const std::vector<std::string> files = arguments.values("--trust");
-  return read_public_keys({files.begin(), files.end()});
-}
-
 ReleaseQuery read_release(const Arguments& arguments, const Config& config) {
-  ReleaseQuery query = parse_release(arguments.value("RELEASE").value());
+  ReleaseQuery query = parse_release(arguments.text("RELEASE"));
   for (const GpuSpec& spec : parse_gpu_specs(arguments.values("--gpu"), config.rules)) {
     query.gpus.push_back(spec.name);
     for (const std::string& target : spec.targets) query.processors.push_back(processor_of(target));

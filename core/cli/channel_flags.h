@@ -9,12 +9,19 @@ namespace rockpack {
 
 inline constexpr const char* default_channel = "channel";
 
-Flag to_flag();
-Flag from_flag();
-Flag trust_flag();
-Flag dry_run_flag();
-Flag release_gpu_flag();
-Operand release_operand();
+inline const Flag from_flag{.names = "--from",
+                            .value = "URL",
+                            .help = "The channel that has it, by address or by its name in the config",
+                            .required = true};
+inline const Flag trust_flag{.names = "--trust",
+                             .value = "FILE",
+                             .help = "A public key whose signatures are trusted",
+                             .repeatable = true};
+inline const Flag dry_run_flag{.names = "--dry-run", .help = "Say what would be done, and change nothing"};
+inline const Flag release_gpu_flag{
+    .names = "--gpu", .value = "LIST", .help = "Only the builds for these GPUs", .repeatable = true};
+inline const Operand release_operand{.name = "RELEASE",
+                                     .help = "NAME==VERSION, or VERSION for every package that has it"};
 // --waive and --supersede.
 std::vector<Flag> gate_flags();
 // Those and --key.
@@ -25,10 +32,9 @@ ChannelConfig find_channel(const std::string& name_or_url, const Config& config)
 std::shared_ptr<const Store> open_source(const Arguments& arguments, const Config& config,
                                          Reporter& reporter);
 GatePolicy read_gate_policy(const std::string& channel, const Arguments& arguments, const Config& config);
-// Reads the key and the credentials, and takes the secrets out of the environment.
+// Reads the key and the credentials.
 Destination open_destination(const std::string& channel, const Arguments& arguments, const Config& config,
                              Reporter& reporter);
-std::vector<PublicKey> read_trust(const Arguments& arguments);
 ReleaseQuery read_release(const Arguments& arguments, const Config& config);
 
 }  // namespace rockpack

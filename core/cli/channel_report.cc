@@ -49,7 +49,7 @@ Json release_json(const std::vector<PublishedPackage>& packages, const Destinati
 }
 
 void print_release(const std::vector<PublishedPackage>& packages, const Destination& destination) {
-  std::vector<std::vector<std::string>> rows{{"package", "GPU", "verdict", "reason"}};
+  Table rows{{"package", "GPU", "verdict", "reason"}};
   for (const PublishedPackage& package : packages) {
     const std::string label = fs::path(package.record.gpu_folder) / package.record.file_name();
     for (const GpuVerdict& each : package.judgement.verdicts)
@@ -104,56 +104,6 @@ ExitCode report_release(const std::vector<PublishedPackage>& packages, const Des
   const ExitCode code = report_release(packages, destination, arguments.has("--json") ? &report : nullptr);
   if (arguments.has("--json")) print_json(report);
   return code;
-}
-
-void report_yank(const std::vector<Listing>& listings, const Store& store, const Arguments& arguments) {
-  const bool dry_run = arguments.has("--dry-run");
-  Json report = {{"channel", store.url("")}, {"dry_run", dry_run}, {"packages", Json::array()}};
-  for (const Listing& listing : listings) {
-    if (!arguments.has("--json"))
-      print_result((dry_run ? "would yank " : "yanked ") + store.url(listing.path));
-    report["packages"].push_back({{"name", listing.name},
-                                  {"version", listing.version},
-                                  {"format", listing.format},
-                                  {"sha256", listing.sha256},
-                                  {"url", store.url(listing.path)}});
-  }
-  if (arguments.has("--json")) print_json(report);
-}
-
-void report_pull(const PullPlan& plan, const Store& store, const fs::path& place,
-                 const Arguments& arguments) {
-  const bool dry_run = arguments.has("--dry-run");
-  Json report = {{"channel", store.url("")},
-                 {"dry_run", dry_run},
-                 {"destination", place.string()},
-                 {"packages", Json::array()},
-                 {"other_requirements", plan.other_requirements}};
-  for (const ArtifactRecord& record : plan.records) {
-    if (!arguments.has("--json"))
-      print_result(fmt::format("{} {} in {}", dry_run ? "would install" : "installed", record.channel_path(),
-                               place.string()));
-    report["packages"].push_back({{"name", record.name},
-                                  {"version", record.version},
-                                  {"format", record.format},
-                                  {"gpus", record.gpus},
-                                  {"sha256", record.archive.sha256},
-                                  {"url", store.url(record.channel_path())}});
-  }
-  if (arguments.has("--json")) print_json(report);
-}
-
-void report_key_pair(const std::string& private_file, const std::string& public_file, const PublicKey& key,
-                     bool as_json) {
-  if (as_json) {
-    print_json({{"private_key", private_file},
-                {"public_key", public_file},
-                {"fingerprint", key.fingerprint()},
-                {"key_id", key.key_id()}});
-  } else {
-    print_result(fmt::format("{} signs (--key); keep it secret", private_file));
-    print_result(fmt::format("{} checks (--trust); hand it out", public_file));
-  }
 }
 
 }  // namespace rockpack

@@ -1,8 +1,7 @@
-// What the commands on channels print: a table, or JSON.
+// The gate's verdicts on a release, as a table or as JSON.
 #pragma once
 
 #include "core/channel/channel.h"
-#include "core/channel/pull.h"
 #include "core/cli/command.h"
 #include "formats/json_fwd.h"
 
@@ -15,10 +14,5 @@ ExitCode report_release(const std::vector<PublishedPackage>& packages, const Des
 // The same, printed as a table or as JSON.
 ExitCode report_release(const std::vector<PublishedPackage>& packages, const Destination& destination,
                         const Arguments& arguments);
-
-void report_yank(const std::vector<Listing>& listings, const Store& store, const Arguments& arguments);
-void report_pull(const PullPlan& plan, const Store& store, const fs::path& place, const Arguments& arguments);
-void report_key_pair(const std::string& private_file, const std::string& public_file, const PublicKey& key,
-                     bool as_json);
 
 }  // namespace rockpack

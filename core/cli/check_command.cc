@@ -1,9 +1,8 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "core/cli/commands.h"
 #include "core/cli/console.h"
-#include "core/cli/format_list.h"
+#include "core/cli/help.h"
 #include "core/cli/project.h"
 #include "core/config/review.h"
 #include "core/rocm/gpus.h"
@@ -69,7 +68,7 @@ Json project_json(const Project& project) {
 
 void print_project(const Project& project) {
   const Config& config = project.config;
-  std::vector<std::vector<std::string>> rows = {{"PACKAGE", "VERSION", "FORMATS", "RUNTIME"}};
+  Table rows = {{"PACKAGE", "VERSION", "FORMATS", "RUNTIME"}};
   for (const PackageConfig& package : config.packages) {
     rows.push_back({package.name.empty() ? package.wheel.filename().string() : package.name,
                     package.version.empty() ? "its own" : package.version,
@@ -81,15 +80,14 @@ void print_project(const Project& project) {
   print_result(fmt::format("{} is valid.\n", config.file.string()));
   if (!config.packages.empty()) print_table(rows);
   print_result("GPUs: " + (gpus.empty() ? "all that the inputs have" : join(gpus, ", ")) +
-               options_help(project.formats));
+               options_help(describe(project.formats)));
 }
 
 ExitCode run_check(const Arguments& arguments, Reporter&) {
-  const Project project = load_project(arguments, arguments.value("CONFIG").value_or(""));
+  const Project project = load_project(arguments, arguments.text("CONFIG"));
   if (project.config.file.empty()) {
-    throw Error(Diagnostic{.message = fmt::format("there is no {} here", default_config_name),
-                           .help = "name a config, or write one with `rockpack init`"},
-                ExitCode::usage);
+    throw wrong_usage(fmt::format("there is no {} here", default_config_name),
+                      "name a config, or write one with `rockpack init`");
   }
   Diagnostics diagnostics;
   review_config(project.config, diagnostics);
@@ -108,7 +106,7 @@ ExitCode run_check(const Arguments& arguments, Reporter&) {
 Command check_command() {
   return {.summary = "Check a config and its inputs, and build nothing",
           .operands = {{.name = "CONFIG", .help = "The config, as with --config", .required = false}},
-          .flags = {config_flag(), plugin_flag(), json_flag()},
+          .flags = {config_flag, plugin_flag, json_flag},
           .run = run_check};
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/lists.h"
 #include "base/reporter.h"
 
 namespace rockpack {
@@ -21,6 +22,12 @@ struct Flag {
   std::vector<std::string> choices;
 };
 
+inline std::vector<Flag> join_flags(std::initializer_list<std::vector<Flag>> groups) {
+  std::vector<Flag> flags;
+  for (const std::vector<Flag>& group : groups) append(flags, group);
+  return flags;
+}
+
 struct Operand {
   std::string name;  // "DIST"
   std::string help;
@@ -33,9 +40,17 @@ struct Arguments {
   std::map<std::string, std::vector<std::string>> given;
   std::vector<std::string> raw;  // For a command that reads its own words.
 
-  bool has(const std::string& name) const;
-  std::optional<std::string> value(const std::string& name) const;
-  std::vector<std::string> values(const std::string& name) const;
+  bool has(const std::string& name) const { return given.contains(name); }
+  std::vector<std::string> values(const std::string& name) const {
+    return has(name) ? given.at(name) : std::vector<std::string>();
+  }
+  // The last one.
+  std::optional<std::string> value(const std::string& name) const {
+    const std::vector<std::string> all = values(name);
+    return all.empty() ? std::nullopt : std::optional(all.back());
+  }
+  // The same, or "".
+  std::string text(const std::string& name) const { return value(name).value_or(""); }
 };
 
 struct Command {
@@ -48,5 +63,46 @@ struct Command {
   // More text for the end of --help, which may depend on the flags that came with it.
   std::function<std::string(const Arguments&)> help_footer;
 };
+
+struct ListedCommand {
+  std::string name;   // "build", or two words: "plugin new".
+  std::string group;  // Its heading in the help.
+  Command (*describe)();
+};
+
+// In the order of the help.
+const std::vector<ListedCommand>& command_list();
+
+Command build_command();
+Command inspect_command();
+Command why_command();
+Command verify_command();
+Command keygen_command();
+Command status_command();
+Command publish_command();
+Command promote_command();
+Command yank_command();
+Command pull_command();
+Command list_command();
+Command diff_command();
+Command prune_command();
+Command repair_command();
+Command show_command();
+Command lddtree_command();
+Command elf_command();
+Command init_command();
+Command check_command();
+Command schema_command();
+Command doctor_command();
+Command cache_command();
+Command matrix_command();
+Command plugin_new_command();
+Command plugin_test_command();
+Command completions_command();
+Command man_command();
+
+inline Error wrong_usage(std::string message, std::string help) {
+  return Error(Diagnostic{.message = std::move(message), .help = std::move(help)}, ExitCode::usage);
+}
 
 }  // namespace rockpack

@@ -1,6 +1,4 @@
-#include "core/cli/command_list.h"
-
-#include "core/cli/commands.h"
+#include "core/cli/command.h"
 
 namespace rockpack {
 

@@ -2,8 +2,6 @@
 
 #include "base/text.h"
 #include "base/values.h"
-#include "core/cli/command_list.h"
-#include "core/cli/commands.h"
 #include "core/cli/console.h"
 #include "core/cli/help.h"
 #include "core/rocm/rules.h"
@@ -64,7 +62,7 @@ std::string bash_case(const Place& place) {
   std::string values;
   for (const HelpRow& word : place.next_words) next.push_back(word.label);
   for (const Flag& flag : place.flags) {
-    for (const std::string& spelling : spellings_of(flag)) flags.push_back(spelling);
+    append(flags, spellings_of(flag));
     if (!flag.value.empty())
       values += fmt::format("        {}) words={} ;;\n", join(spellings_of(flag), "|"),
                             shell_word(join(flag.choices, " ")));
@@ -155,7 +153,7 @@ end)script";
 }
 
 ExitCode print_completions(const Arguments& arguments, Reporter&) {
-  const std::string& shell = shells[parse_choice(*arguments.value("SHELL"), shells)];
+  const std::string& shell = shells[parse_choice(arguments.text("SHELL"), shells)];
   print_result(shell == "bash" ? bash_script() : shell == "zsh" ? zsh_script() : fish_script());
   return ExitCode::done;
 }

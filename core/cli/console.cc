@@ -12,6 +12,7 @@
 #include <memory>
 #include <mutex>
 
+#include "base/process.h"
 #include "base/text.h"
 #include "formats/json.h"
 
@@ -22,13 +23,8 @@ std::mutex console_mutex;
 bool bar_is_drawn = false;
 std::atomic<bool> json_was_printed = false;
 
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value ? value : "";
-}
-
-bool stderr_is_terminal() { return isatty(STDERR_FILENO) && variable("TERM") != "dumb"; }
-bool in_github_actions() { return variable("GITHUB_ACTIONS") == "true"; }
+bool stderr_is_terminal() { return isatty(STDERR_FILENO) && environment_variable("TERM") != "dumb"; }
+bool in_github_actions() { return environment_variable("GITHUB_ACTIONS") == "true"; }
 
 std::string escape_controls(std::string_view text, std::string_view kept) {
   std::string escaped;
@@ -125,8 +121,7 @@ void flush_results() {
 
 void print_result(const std::string& line) { write_to(stdout, printable(line) + "\n"); }
 
-void print_table(const std::vector<std::vector<std::string>>& rows) {
-  std::vector<std::vector<std::string>> cells = rows;
+void print_table(Table cells) {
   std::vector<size_t> widths;
   for (std::vector<std::string>& row : cells) {
     widths.resize(std::max(widths.size(), row.size()));
@@ -144,6 +139,10 @@ void print_table(const std::vector<std::vector<std::string>>& rows) {
   }
 }
 
+void print_tables(const std::vector<Table>& tables) {
+  for (const Table& table : tables) table.empty() ? print_result("") : print_table(table);
+}
+
 void print_json_text(const std::string& document) {
   json_was_printed = true;
   // No line of JSON starts with `::`, and `##[` can only be inside a string.
@@ -152,13 +151,18 @@ void print_json_text(const std::string& document) {
 
 void print_json(const Json& value) { print_json_text(to_json_text(value)); }
 
+void print_report(const Arguments& arguments, const Json& json, const std::vector<std::string>& lines) {
+  if (arguments.has("--json")) return print_json(json);
+  for (const std::string& line : lines) print_result(line);
+}
+
 bool has_printed_json() { return json_was_printed; }
 
 void print_progress(const std::string& line) { write_to(stderr, printable(line) + "\n"); }
 
 void print_diagnostic(const Diagnostic& diagnostic) {
   std::string text = printable(to_text(diagnostic));
-  if (stderr_is_terminal() && variable("NO_COLOR").empty()) {
+  if (stderr_is_terminal() && environment_variable("NO_COLOR").empty()) {
     text.insert(text.find(':') + 1, "\x1b[0m");
     text.insert(0, diagnostic.severity == Severity::error ? "\x1b[1;31m" : "\x1b[1;33m");
     text = replace_all(text, "\n  note:", "\n  \x1b[1mnote:\x1b[0m");

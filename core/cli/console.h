@@ -2,22 +2,23 @@
 // so that a file's name cannot drive the terminal or a CI log.
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <vector>
-
-#include "base/error.h"
-#include "base/reporter.h"
+#include "core/cli/command.h"
 #include "formats/json_fwd.h"
 
 namespace rockpack {
 
+using Table = std::vector<std::vector<std::string>>;
+
 void print_result(const std::string& line);
 // Aligned columns. The first row is the heading.
-void print_table(const std::vector<std::vector<std::string>>& rows);
+void print_table(Table cells);
+// One with no rows stands for an empty line.
+void print_tables(const std::vector<Table>& tables);
 void print_json(const Json& value);
 // A whole JSON document, with its final newline.
 void print_json_text(const std::string& document);
+// With --json it prints `json`, and otherwise the lines.
+void print_report(const Arguments& arguments, const Json& json, const std::vector<std::string>& lines);
 bool has_printed_json();
 // Throws if any result could not be written.
 void flush_results();

@@ -3,15 +3,12 @@
 #include <algorithm>
 
 #include "base/file.h"
-#include "base/secrets.h"
 #include "base/text.h"
 #include "core/channel/catalog.h"
-#include "core/channel/snapshot.h"
+#include "core/channel/statements.h"
 #include "core/cli/channel_flags.h"
-#include "core/cli/commands.h"
 #include "core/cli/console.h"
 #include "core/report/comparison.h"
-#include "core/report/details.h"
 
 namespace rockpack {
 namespace {
@@ -52,9 +49,8 @@ class Reader {
   std::shared_ptr<const Store> open_channel(const std::string& operand, const char* flag) const {
     const std::optional<std::string> channel = arguments_.value(flag);
     if (!channel) {
-      throw Error(Diagnostic{.message = fmt::format("there is no file or folder {}", operand),
-                             .help = "to compare a release, name its channel with --from"},
-                  ExitCode::usage);
+      throw wrong_usage(fmt::format("there is no file or folder {}", operand),
+                        "to compare a release, name its channel with --from");
     }
     return open_store(find_channel(*channel, project_.config).url, reporter_);
   }
@@ -62,7 +58,7 @@ class Reader {
   // A package that cannot be read would look as if it had lost everything.
   Inspections read_path(const fs::path& path) const {
     Inspections inspections =
-        inspect(path, project_.formats, project_.config.rules, reporter_, read_all_details);
+        inspect(path, project_.formats, project_.config.rules, reporter_, /*with_details=*/true);
     std::erase_if(inspections, [&](const Inspection& each) {
       if (!each.details.digests.empty()) {
         for (const std::string& problem : each.problems) reporter_.warning({each.file + ": " + problem});
@@ -76,10 +72,17 @@ class Reader {
     return inspections;
   }
 
+  // The files become a dist on disk. Digests are checked, and signatures are not.
   Inspections read_listed(const std::vector<Listing>& listings, const Store& store) const {
     if (listings.empty()) return {};
     const TemporaryFolder folder;
-    download_into(Dist(folder.path(), project_.formats, reporter_), listings, store, reporter_);
+    const Dist dist(folder.path(), project_.formats, reporter_);
+    for (const Listing& listing : listings) {
+      ArtifactRecord record = peek_statement(store, listing.path).record;
+      record.root = dist.root_for(record.gpu_folder);
+      fetch_package(store, record, record.root / record.file, reporter_);
+      dist.add_archive(record, [] {});
+    }
     return read_path(folder.path());
   }
 
@@ -89,11 +92,10 @@ class Reader {
 };
 
 ExitCode run_diff(const Arguments& arguments, Reporter& reporter) {
-  take_known_secrets();
   const Project project = load_release_project(arguments);
   const Reader reader(arguments, project, reporter);
-  const std::string old_name = arguments.value("OLD").value();
-  const std::string new_name = arguments.value("NEW").value();
+  const std::string old_name = arguments.text("OLD");
+  const std::string new_name = arguments.text("NEW");
   const Inspections after = reader.read(new_name, arguments.has("--to") ? "--to" : "--from");
   const Inspections before =
       old_name == "previous" ? reader.read_previous(after) : reader.read(old_name, "--from");
@@ -108,7 +110,7 @@ ExitCode run_diff(const Arguments& arguments, Reporter& reporter) {
   if (arguments.has("--json")) {
     print_json_text(json_report(comparisons));
   } else {
-    for (const Table& table : text_report(comparisons)) table.empty() ? print_result("") : print_table(table);
+    print_tables(text_report(comparisons));
   }
   return ExitCode::done;
 }
@@ -122,9 +124,9 @@ Command diff_command() {
                        {.name = "NEW", .help = "A package, a dist or a release"}},
           .flags = {{.names = "--from", .value = "URL", .help = "The channel that has the releases"},
                     {.names = "--to", .value = "URL", .help = "The channel that has NEW, if that is another"},
-                    config_flag(),
-                    plugin_flag(),
-                    json_flag()},
+                    config_flag,
+                    plugin_flag,
+                    json_flag},
           .run = run_diff};
 }
 

@@ -1,4 +1,3 @@
-#include "core/cli/commands.h"
 #include "core/cli/console.h"
 #include "core/cli/project.h"
 #include "core/verify/capabilities.h"
@@ -12,7 +11,7 @@ ExitCode doctor(const Arguments& arguments, Reporter& reporter) {
   Environment environment(config.python, reporter);
   std::string level;
   Json checks = Json::array();
-  std::vector<std::vector<std::string>> rows = {{"check", "can run", "detail"}};
+  Table rows = {{"check", "can run", "detail"}};
   for (const Capability& capability : find_capabilities(config, environment)) {
     if (capability.available && capability.name != "imports" && capability.name != "slurm")
       level = capability.name;
@@ -32,7 +31,7 @@ ExitCode doctor(const Arguments& arguments, Reporter& reporter) {
 
 Command doctor_command() {
   return {.summary = "Say what this machine can verify, and why not more",
-          .flags = {python_flag(), config_flag(), plugin_flag(), json_flag()},
+          .flags = {python_flag, config_flag, plugin_flag, json_flag},
           .run = doctor};
 }
 

@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "base/own_version.h"
 #include "base/text.h"
-#include "core/cli/commands.h"
 #include "core/cli/console.h"
 #include "core/cli/elf_flags.h"
 #include "formats/json.h"
@@ -48,7 +47,7 @@ Answers answers_for(const Arguments& arguments, const std::string& file, const C
                           const std::vector<std::string>& lines) {
     if (!arguments.has("--print-" + subject)) return;
     answers.json[subject] = value;
-    answers.lines.insert(answers.lines.end(), lines.begin(), lines.end());
+    append(answers.lines, lines);
   };
   if (arguments.has("--print-interpreter") && elf.interpreter.empty())
     throw Error(file + " has no interpreter: it is a library, or is linked statically");

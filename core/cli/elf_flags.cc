@@ -31,10 +31,8 @@ constexpr OsAbi os_abis[] = {{0, "System V", "sysv system-v"},
                              {12, "OpenBSD"},
                              {13, "OpenVMS"}};
 
-[[noreturn]] void throw_usage(std::string message) {
-  throw Error(
-      Diagnostic{.message = std::move(message), .help = "`rockpack elf --help` lists what is supported"},
-      ExitCode::usage);
+[[noreturn]] void throw_usage(const std::string& message) {
+  throw wrong_usage(message, "`rockpack elf --help` lists what is supported");
 }
 
 bool is_library_for(const ElfInfo& elf, const fs::path& path) {
@@ -69,7 +67,7 @@ std::optional<std::string> new_search_path(const Arguments& arguments, const Elf
   }
   if (arguments.has("--shrink-rpath"))
     folders = shrink(folders.value_or(elf.search_path()), elf,
-                     split(arguments.value("--allowed-rpath-prefixes").value_or(""), ":"));
+                     split(arguments.text("--allowed-rpath-prefixes"), ":"));
   return folders;
 }
 

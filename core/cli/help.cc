@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
-#include "core/cli/command_list.h"
 
 namespace rockpack {
 namespace {
@@ -30,14 +30,29 @@ std::string wrap(const std::string& text, size_t indent) {
 
 std::string as_sentence(std::string text) { return text.ends_with('.') ? text : text + "."; }
 
+// A heading, after an empty line, over two wrapped columns. Empty if there are no rows.
+std::string help_section(const std::string& heading, const std::vector<HelpRow>& rows) {
+  if (rows.empty()) return "";
+  size_t width = 12;
+  for (const HelpRow& row : rows) {
+    if (row.label.size() <= longest_label_beside_text) width = std::max(width, row.label.size());
+  }
+  std::string text = fmt::format("\n\n{}:", heading);
+  for (const HelpRow& row : rows) {
+    text += fmt::format("\n  {:<{}}", row.label, width);
+    if (row.label.size() > width) text += "\n" + std::string(width + 2, ' ');
+    text += "  " + wrap(row.text, width + 4);
+  }
+  return text;
+}
+
 }  // namespace
 
 std::vector<Flag> all_flags(const Command& command) {
   std::vector<Flag> flags = command.flags;
   flags.push_back({.names = "-v,--verbose",
                    .help = "Show each pass with its time, each decision, and each program that is run"});
-  const auto is_help = [](const Flag& flag) { return flag.names.ends_with("--help"); };
-  if (std::ranges::none_of(flags, is_help)) flags.push_back({.names = "-h,--help", .help = "Show this help"});
+  flags.push_back({.names = "-h,--help", .help = "Show this help"});
   return flags;
 }
 
@@ -66,17 +81,22 @@ std::string usage_line(const std::string& name, const Command& command) {
   return command.flags.empty() ? line : line + " [flags]";
 }
 
-std::string help_section(const std::string& heading, const std::vector<HelpRow>& rows) {
-  if (rows.empty()) return "";
-  size_t width = 12;
-  for (const HelpRow& row : rows) {
-    if (row.label.size() <= longest_label_beside_text) width = std::max(width, row.label.size());
-  }
-  std::string text = fmt::format("\n\n{}:", heading);
-  for (const HelpRow& row : rows) {
-    text += fmt::format("\n  {:<{}}", row.label, width);
-    if (row.label.size() > width) text += "\n" + std::string(width + 2, ' ');
-    text += "  " + wrap(row.text, width + 4);
+std::string to_string(OptionSpec::Type type) {
+  constexpr std::array names = {"text", "boolean", "integer", "list"};
+  return names.at(static_cast<size_t>(type));
+}
+
+std::string options_help(const std::vector<FormatInfo>& formats) {
+  std::string text;
+  for (const FormatInfo& format : formats) {
+    std::vector<HelpRow> rows;
+    for (const OptionSpec& option : format.options) {
+      rows.push_back({fmt::format("{} ({})", option.name, to_string(option.type)),
+                      description_of({.help = option.help, .choices = option.choices})});
+    }
+    text +=
+        help_section(fmt::format("Format {0}, with its keys under options.{0} in the config", format.name),
+                     rows.empty() ? std::vector<HelpRow>{{"(none)", "It has no options"}} : rows);
   }
   return text;
 }

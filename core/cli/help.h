@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "core/cli/command.h"
+#include "core/model/format_info.h"
 
 namespace rockpack {
 
@@ -19,14 +20,15 @@ std::string label_of(const Flag& flag);
 std::string description_of(const Flag& flag);
 std::string usage_line(const std::string& name, const Command& command);
 
+std::string to_string(OptionSpec::Type type);
+
 struct HelpRow {
   std::string label;
   std::string text;
 };
 
-// A heading, after an empty line, over two wrapped columns. Empty if there are no rows.
-std::string help_section(const std::string& heading, const std::vector<HelpRow>& rows);
-
+// One section for each format.
+std::string options_help(const std::vector<FormatInfo>& formats);
 // Lists the commands whose names start with `prefix`.
 std::string overview_help(const std::string& prefix);
 std::string command_help(const std::string& name, const Command& command, const Arguments& arguments);

@@ -1,9 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/file.h"
-#include "core/cli/commands.h"
 #include "core/cli/console.h"
-#include "core/cli/format_list.h"
 #include "core/cli/project.h"
 #include "core/config/starter.h"
 #include "formats/json.h"
@@ -11,7 +9,7 @@
 namespace rockpack {
 namespace {
 
-ExitCode init(const Arguments& arguments, Reporter&) {
+ExitCode init(const Arguments& arguments, Reporter& reporter) {
   const fs::path folder = arguments.value("DIR").value_or(".");
   if (!fs::is_directory(folder))
     throw Error(fmt::format("{} is not a folder", folder.string()), ExitCode::usage);
@@ -21,21 +19,17 @@ ExitCode init(const Arguments& arguments, Reporter&) {
   }
 
   std::vector<std::string> formats;
-  for (const FormatInfo& format : describe(load_formats({}, std::nullopt))) formats.push_back(format.name);
+  for (const FormatInfo& format : describe(builtin_formats())) formats.push_back(format.name);
   const StarterConfig starter = starter_config(fs::canonical(folder), formats);
   const fs::path file = (folder / default_config_name).lexically_normal();
   write_file(file, starter.text);
 
   if (!starter.found_inputs) {
-    print_diagnostic({.message = "found no wheel and no install prefix, so the package's path is a guess",
-                      .help = "build first or fix the path, then run `rockpack check`",
-                      .severity = Severity::warning});
+    reporter.warning({.message = "found no wheel and no install prefix, so the package's path is a guess",
+                      .help = "build first or fix the path, then run `rockpack check`"});
   }
-  if (arguments.has("--json")) {
-    print_json({{"config", file.string()}, {"found_inputs", starter.found_inputs}});
-  } else {
-    print_result(fmt::format("wrote {}", file.string()));
-  }
+  print_report(arguments, {{"config", file.string()}, {"found_inputs", starter.found_inputs}},
+               {"wrote " + file.string()});
   return ExitCode::done;
 }
 
@@ -45,7 +39,7 @@ Command init_command() {
   return {
       .summary = "Write a rockpack.yaml that fits the wheels or the install prefix in a folder",
       .operands = {{.name = "DIR", .help = "The project's folder; by default this one", .required = false}},
-      .flags = {json_flag()},
+      .flags = {json_flag},
       .run = init};
 }
 

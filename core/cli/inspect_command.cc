@@ -1,5 +1,4 @@
 #include "base/file.h"
-#include "core/cli/commands.h"
 #include "core/cli/console.h"
 #include "core/cli/project.h"
 #include "core/report/report.h"
@@ -9,7 +8,7 @@ namespace {
 
 ExitCode run_inspect(const Arguments& arguments, Reporter& reporter) {
   const Project project = load_release_project(arguments);
-  const fs::path path = *arguments.value("FILE");
+  const fs::path path = arguments.text("FILE");
   const std::optional<std::string> page = arguments.value("--html");
   if (std::error_code absent; page && fs::equivalent(*page, path, absent))
     throw Error("--html names the file that is being inspected", ExitCode::usage);
@@ -22,8 +21,7 @@ ExitCode run_inspect(const Arguments& arguments, Reporter& reporter) {
   if (arguments.has("--json")) {
     print_json_text(json_report(inspections, project.config));
   } else {
-    for (const Table& table : text_report(inspections, project.config))
-      table.empty() ? print_result("") : print_table(table);
+    print_tables(text_report(inspections, project.config));
   }
   return ExitCode::done;
 }
@@ -36,9 +34,9 @@ Command inspect_command() {
           .flags = {{.names = "--html",
                      .value = "FILE",
                      .help = "Also write the report as one self-contained page"},
-                    config_flag(),
-                    plugin_flag(),
-                    json_flag()},
+                    config_flag,
+                    plugin_flag,
+                    json_flag},
           .run = run_inspect};
 }
 

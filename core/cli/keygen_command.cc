@@ -1,15 +1,16 @@
 #include <fcntl.h>
 
 #include "base/file.h"
-#include "core/cli/channel_report.h"
-#include "core/cli/commands.h"
+#include "core/cli/console.h"
 #include "core/cli/project.h"
+#include "core/sign/keys.h"
+#include "formats/json.h"
 
 namespace rockpack {
 namespace {
 
 ExitCode run_keygen(const Arguments& arguments, Reporter&) {
-  const std::string prefix = arguments.value("PREFIX").value();
+  const std::string prefix = arguments.text("PREFIX");
   const std::string private_file = prefix + ".key";
   const std::string public_file = prefix + ".pub";
   for (const std::string& file : {private_file, public_file}) {
@@ -23,7 +24,13 @@ ExitCode run_keygen(const Arguments& arguments, Reporter&) {
   constexpr int create_new = O_WRONLY | O_CREAT | O_EXCL;
   File(private_file, create_new, 0600).write_at(0, key.pem(read_passphrase()));
   File(public_file, create_new).write_at(0, key.public_key().pem());
-  report_key_pair(private_file, public_file, key.public_key(), arguments.has("--json"));
+  print_report(
+      arguments,
+      {{"private_key", private_file},
+       {"public_key", public_file},
+       {"fingerprint", key.public_key().fingerprint()},
+       {"key_id", key.public_key().key_id()}},
+      {private_file + " signs (--key); keep it secret", public_file + " checks (--trust); hand it out"});
   return ExitCode::done;
 }
 
@@ -39,7 +46,7 @@ Command keygen_command() {
                  .value = "TYPE",
                  .help = "The algorithm; by default ecdsa-p256",
                  .choices = {"ecdsa-p256", "ed25519"}},
-                json_flag()},
+                json_flag},
       .run = run_keygen};
 }
 

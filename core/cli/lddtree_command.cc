@@ -1,5 +1,4 @@
 // auditwheel's `lddtree`, with its keys.
-#include "core/cli/commands.h"
 #include "core/cli/console.h"
 #include "formats/json.h"
 #include "rpath/resolver.h"
@@ -21,7 +20,7 @@ Json file_as_json(const LoadedFile& file) {
 }
 
 ExitCode run_lddtree(const Arguments& arguments, Reporter&) {
-  const LoadOrder order = load_order_here(arguments.value("FILE").value_or(""));
+  const LoadOrder order = load_order_here(arguments.text("FILE"));
   const LoadedFile& root = *order.files.front();
   Json libraries = Json::object();
   for (const auto& file : std::span(order.files).subspan(1)) {

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "core/channel/overview.h"
 #include "core/cli/channel_flags.h"
-#include "core/cli/commands.h"
 #include "core/cli/console.h"
 #include "formats/json.h"
 
@@ -68,16 +67,14 @@ std::string describe_trouble(const ListedRelease& release) {
 ExitCode run_list(const Arguments& arguments, Reporter& reporter) {
   const Project project = load_release_project(arguments);
   const std::shared_ptr<const Store> store = open_source(arguments, project.config, reporter);
-  const std::vector<ListedRelease> releases =
-      list_releases(*store, arguments.value("NAME").value_or(""), reporter);
+  const std::vector<ListedRelease> releases = list_releases(*store, arguments.text("NAME"), reporter);
   if (arguments.has("--json")) {
     Json report = {{"channel", store->url("")}, {"releases", Json::array()}};
     for (const ListedRelease& release : releases) report["releases"].push_back(release_json(release, *store));
     print_json(report);
     return ExitCode::done;
   }
-  std::vector<std::vector<std::string>> rows{
-      {"package", "version", "published", "GPUs", "files", "size", "verdict", "note"}};
+  Table rows{{"package", "version", "published", "GPUs", "files", "size", "verdict", "note"}};
   for (const ListedRelease& release : releases) {
     const std::string time = format_time(release.published);
     rows.push_back(
@@ -94,7 +91,7 @@ ExitCode run_list(const Arguments& arguments, Reporter& reporter) {
 Command list_command() {
   return {.summary = "Show a channel's releases with their GPUs, sizes, dates, verdicts and yanks",
           .operands = {{.name = "NAME", .help = "Only this package", .required = false}},
-          .flags = {from_flag(), config_flag(), plugin_flag(), json_flag()},
+          .flags = {from_flag, config_flag, plugin_flag, json_flag},
           .run = run_list};
 }
 

@@ -8,11 +8,10 @@
 #include "base/own_version.h"
 #include "base/secrets.h"
 #include "base/text.h"
-#include "core/cli/command_list.h"
 #include "core/cli/console.h"
-#include "core/cli/error_report.h"
 #include "core/cli/help.h"
 #include "core/cli/parser.h"
+#include "formats/json.h"
 
 namespace rockpack {
 namespace {
@@ -34,10 +33,9 @@ const ListedCommand& find_command(const std::string& name) {
     known.push_back(listed.name);
   }
   const std::string nearest = nearest_spelling(name, known);
-  throw Error(Diagnostic{.message = fmt::format("'{}' is not a rockpack command", name),
-                         .help = nearest.empty() ? "`rockpack --help` lists the commands"
-                                                 : fmt::format("did you mean `rockpack {}`?", nearest)},
-              ExitCode::usage);
+  throw wrong_usage(fmt::format("'{}' is not a rockpack command", name),
+                    nearest.empty() ? "`rockpack --help` lists the commands"
+                                    : fmt::format("did you mean `rockpack {}`?", nearest));
 }
 
 ExitCode dispatch(Words words) {
@@ -73,6 +71,22 @@ ExitCode dispatch(Words words) {
   if (arguments.has("--verbose")) reporter.show_details();
   const PassTimer timer(reporter, listed.name);
   return command.run(arguments, reporter);
+}
+
+// Prints the error on stderr and, with `as_json`, also on stdout unless a document is already there.
+void report_error(const Error& error, bool as_json) {
+  print_diagnostics(error.diagnostics());
+  if (!as_json || has_printed_json() || std::ferror(stdout)) return;
+  Json report = {
+      {"exit_code", static_cast<int>(error.code())}, {"errors", Json::array()}, {"warnings", Json::array()}};
+  for (const Diagnostic& diagnostic : error.diagnostics()) {
+    report[diagnostic.severity == Severity::error ? "errors" : "warnings"].push_back(
+        {{"message", diagnostic.message},
+         {"notes", diagnostic.notes},
+         {"help", diagnostic.help},
+         {"excerpt", diagnostic.excerpt}});
+  }
+  print_json(report);
 }
 
 ExitCode fail(const Error& error, const Words& words) {

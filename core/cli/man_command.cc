@@ -2,8 +2,6 @@
 
 #include "base/own_version.h"
 #include "base/text.h"
-#include "core/cli/command_list.h"
-#include "core/cli/commands.h"
 #include "core/cli/console.h"
 #include "core/cli/help.h"
 

@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "core/cli/commands.h"
 #include "core/cli/console.h"
 #include "core/cli/project.h"
 #include "core/dist/dist.h"
@@ -47,7 +46,7 @@ Command matrix_command() {
           .operands = {{.name = "DIST",
                         .help = "The packages to verify; by default the config's GPUs",
                         .required = false}},
-          .flags = {config_flag(), plugin_flag(), json_flag()},
+          .flags = {config_flag, plugin_flag, json_flag},
           .run = print_matrix};
 }
 

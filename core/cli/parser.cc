@@ -76,9 +76,7 @@ class WordParser {
 
   std::vector<std::string> known_spellings() const {
     std::vector<std::string> known;
-    for (const Flag& flag : flags_) {
-      for (const std::string& spelling : spellings_of(flag)) known.push_back(spelling);
-    }
+    for (const Flag& flag : flags_) append(known, spellings_of(flag));
     return known;
   }
 
@@ -89,8 +87,7 @@ class WordParser {
   }
 
   void read_operands(const std::vector<std::string>& words) {
-    size_t required = 0;
-    for (const Operand& operand : command_.operands) required += operand.required;
+    const size_t required = std::ranges::count_if(command_.operands, &Operand::required);
     size_t spare = words.size() - std::min(words.size(), required);
     auto next = words.begin();
     for (const Operand& operand : command_.operands) {

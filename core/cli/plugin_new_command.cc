@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "core/cli/commands.h"
 #include "core/cli/console.h"
 #include "core/cli/project.h"
 #include "formats/json.h"
@@ -21,20 +20,16 @@ constexpr std::string_view source_template =
     ;
 
 ExitCode write_project(const Arguments& arguments, Reporter&) {
-  const std::string name = *arguments.value("NAME");
+  const std::string name = arguments.text("NAME");
   if (name.empty() || name.front() < 'a' ||
       name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string::npos) {
-    throw Error(
-        {.message = fmt::format("'{}' cannot be the name of a format", name),
-         .help = "use lower-case letters, digits, - and _, and start with a letter; -o chooses the folder"},
-        ExitCode::usage);
+    throw wrong_usage(
+        fmt::format("'{}' cannot be the name of a format", name),
+        "use lower-case letters, digits, - and _, and start with a letter; -o chooses the folder");
   }
   const fs::path folder = arguments.value("--output").value_or(name);
-  if (fs::exists(folder) && !(fs::is_directory(folder) && fs::is_empty(folder))) {
-    throw Error({.message = fmt::format("{} exists already", folder.string()),
-                 .help = "choose another folder with -o"},
-                ExitCode::usage);
-  }
+  if (fs::exists(folder) && !(fs::is_directory(folder) && fs::is_empty(folder)))
+    throw wrong_usage(fmt::format("{} exists already", folder.string()), "choose another folder with -o");
   const std::map<std::string, std::string_view> templates{
       {"CMakeLists.txt", cmake_template}, {"README.md", readme_template}, {name + ".cc", source_template}};
   std::vector<std::string> files;
@@ -58,7 +53,7 @@ Command plugin_new_command() {
       .summary = "Write a working plugin project to start from",
       .operands = {{.name = "NAME", .help = "The new format's name"}},
       .flags = {{.names = "-o,--output", .value = "DIR", .help = "The project's folder, instead of ./NAME"},
-                json_flag()},
+                json_flag},
       .run = write_project};
 }
 

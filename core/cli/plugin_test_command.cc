@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "core/cli/commands.h"
 #include "core/cli/console.h"
 #include "core/cli/project.h"
 #include "core/host/conformance.h"
@@ -13,13 +12,13 @@ std::string to_text(Outcome outcome) { return outcome == Outcome::not_run ? "ski
 
 ExitCode test_plugin(const Arguments& arguments, Reporter& reporter) {
   Formats formats;
-  formats.load(*arguments.value("FILE"));
+  formats.load(arguments.text("FILE"));
   const Format& format = formats.all().front();
   const std::vector<ConformanceResult> results = check_conformance(format, reporter);
   const bool passed = std::ranges::count(results, Outcome::failed, &ConformanceResult::outcome) == 0;
 
   Json checks = Json::array();
-  std::vector<std::vector<std::string>> rows = {{"CHECK", "SAMPLE", "RESULT", "DETAIL"}};
+  Table rows = {{"CHECK", "SAMPLE", "RESULT", "DETAIL"}};
   for (const auto& [check, sample, outcome, detail] : results) {
     checks.push_back(
         {{"check", check}, {"sample", sample}, {"result", to_text(outcome)}, {"detail", detail}});
@@ -38,7 +37,7 @@ ExitCode test_plugin(const Arguments& arguments, Reporter& reporter) {
 Command plugin_test_command() {
   return {.summary = "Run the conformance kit on a plugin",
           .operands = {{.name = "FILE", .help = "The plugin"}},
-          .flags = {json_flag()},
+          .flags = {json_flag},
           .run = test_plugin};
 }
 

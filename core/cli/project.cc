@@ -1,14 +1,63 @@
 #include "core/cli/project.h"
 
+#include <set>
+
 #include "base/process.h"
 #include "base/text.h"
 #include "base/values.h"
-#include "core/cli/format_list.h"
+#include "plugins/builtin.h"
 
 namespace rockpack {
 namespace {
 
-Project load(const Arguments& arguments, const fs::path& config_file, ConfigUse use) {
+// `named`, else --config, else ./rockpack.yaml if there is one.
+std::optional<ConfigFile> open_config(const Arguments& arguments, const fs::path& named) {
+  if (!named.empty()) return ConfigFile(named);
+  if (const auto given = arguments.value("--config")) return ConfigFile(*given);
+  if (const auto found = find_config(".")) return ConfigFile(*found);
+  return std::nullopt;
+}
+
+// The built-in formats, then the config's plugins, then those of --plugin.
+Formats load_formats(const Arguments& arguments, const std::optional<ConfigFile>& config) {
+  Formats formats = builtin_formats();
+  std::vector<fs::path> files = config ? config->plugins() : std::vector<fs::path>();
+  for (const std::string& file : arguments.values("--plugin")) files.emplace_back(file);
+  std::set<fs::path> loaded;
+  for (const fs::path& file : files) {
+    if (loaded.insert(fs::weakly_canonical(file)).second) formats.load(file);
+  }
+  return formats;
+}
+
+}  // namespace
+
+std::optional<fs::path> find_config(const fs::path& folder) {
+  for (const char* name : {default_config_name, "rockpack.yml"}) {
+    // A dangling link counts, and is reported: going on without the config would drop its policy.
+    if (fs::exists(fs::symlink_status(folder / name))) return (folder / name).lexically_normal();
+  }
+  return std::nullopt;
+}
+
+Formats builtin_formats() {
+  Formats formats;
+  formats.add(Format(rockpack_wheel_plugin(), "built-in"));
+  formats.add(Format(rockpack_conda_plugin(), "built-in"));
+  return formats;
+}
+
+std::vector<FormatInfo> describe(const Formats& formats) {
+  std::vector<FormatInfo> infos;
+  for (const Format& format : formats.all()) infos.push_back(format.info());
+  return infos;
+}
+
+std::vector<FormatInfo> known_formats(const Arguments& arguments) {
+  return describe(load_formats(arguments, open_config(arguments, {})));
+}
+
+Project load_project(const Arguments& arguments, const fs::path& config_file, ConfigUse use) {
   const std::optional<ConfigFile> file = open_config(arguments, config_file);
   // Not by an initializer: gcc 12 destroys the members before a throwing one twice.
   Project project;
@@ -23,38 +72,6 @@ Project load(const Arguments& arguments, const fs::path& config_file, ConfigUse 
   return project;
 }
 
-}  // namespace
-
-Flag config_flag() {
-  return {.names = "--config",
-          .value = "FILE",
-          .help = "The config; by default ./rockpack.yaml, if there is one"};
-}
-
-Flag plugin_flag() {
-  return {.names = "--plugin", .value = "FILE", .help = "Load a format plugin", .repeatable = true};
-}
-
-Flag json_flag() { return {.names = "--json", .help = "Print the result as JSON"}; }
-
-Flag python_flag() {
-  return {.names = "--python", .value = "EXE", .help = "The Python whose environment and version to use"};
-}
-
-Flag timeout_flag() {
-  return {.names = "--timeout",
-          .value = "SECONDS",
-          .help = "How long each probe or test may take; units work too, as in 10m"};
-}
-
-Project load_project(const Arguments& arguments, const fs::path& config_file) {
-  return load(arguments, config_file, ConfigUse::building);
-}
-
-Project load_release_project(const Arguments& arguments) {
-  return load(arguments, {}, ConfigUse::after_building);
-}
-
 void learn_gpu_names(Config& config, const Manifest& manifest) {
   std::set<std::string> known;
   for (const ArtifactRecord& record : manifest) {
@@ -64,10 +81,6 @@ void learn_gpu_names(Config& config, const Manifest& manifest) {
     for (const FamilyRule& family : record.terms->added_rules.families)
       if (known.insert(family.name).second) config.rules.families.push_back(family);
   }
-}
-
-std::string format_options_help(const Arguments& arguments) {
-  return options_help(load_formats(arguments, open_config(arguments)));
 }
 
 WriteSettings write_settings(const Config& config) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/cli/command.h"
-#include "core/config/config.h"
+#include "core/config/config_file.h"
 #include "core/host/format.h"
 #include "core/model/record.h"
 
@@ -25,24 +25,38 @@ auto parse_setting(const std::string& name, const std::string& text, Parse parse
   }
 }
 
-Flag config_flag();
-Flag plugin_flag();
-Flag json_flag();
-Flag python_flag();
-Flag timeout_flag();
+inline const Flag config_flag{
+    .names = "--config", .value = "FILE", .help = "The config; by default ./rockpack.yaml, if there is one"};
+inline const Flag plugin_flag{
+    .names = "--plugin", .value = "FILE", .help = "Load a format plugin", .repeatable = true};
+inline const Flag json_flag{.names = "--json", .help = "Print the result as JSON"};
+inline const Flag python_flag{
+    .names = "--python", .value = "EXE", .help = "The Python whose environment and version to use"};
+inline const Flag timeout_flag{.names = "--timeout",
+                               .value = "SECONDS",
+                               .help = "How long each probe or test may take; units work too, as in 10m"};
+
+inline constexpr char default_config_name[] = "rockpack.yaml";
+// A folder's rockpack.yaml, or rockpack.yml.
+std::optional<fs::path> find_config(const fs::path& folder);
+
+Formats builtin_formats();
+std::vector<FormatInfo> describe(const Formats& formats);
+// Those that load_project would register. Of the config, it reads only the plugins.
+std::vector<FormatInfo> known_formats(const Arguments& arguments);
 
 // Reads `config_file`, else --config, else ./rockpack.yaml if there is one. Registers the built-in formats
 // and the plugins of --plugin and of the config, checks the formats' options, and applies --python and
 // --timeout.
-Project load_project(const Arguments& arguments, const fs::path& config_file = {});
+Project load_project(const Arguments& arguments, const fs::path& config_file,
+                     ConfigUse use = ConfigUse::building);
 // The same for a command that takes a dist or a channel: a ${VAR} that only building needs may be unset.
-Project load_release_project(const Arguments& arguments);
+inline Project load_release_project(const Arguments& arguments) {
+  return load_project(arguments, {}, ConfigUse::after_building);
+}
 
 // Adds the GPUs and families that the records' rules define, so that flags can name them with no config.
 void learn_gpu_names(Config& config, const Manifest& manifest);
-
-// For Command::help_footer: the options of the formats that load_project would register.
-std::string format_options_help(const Arguments& arguments);
 
 inline fs::path default_dist(const Config& config) { return config.output.empty() ? "dist" : config.output; }
 

@@ -1,8 +1,7 @@
 #include "core/channel/promote.h"
 #include "core/cli/channel_flags.h"
 #include "core/cli/channel_report.h"
-#include "core/cli/commands.h"
-#include "core/dist/dist.h"
+#include "core/dist/evidence_folder.h"
 
 namespace rockpack {
 namespace {
@@ -18,10 +17,10 @@ std::vector<Evidence> find_evidence(const fs::path& folder) {
 ExitCode run_promote(const Arguments& arguments, Reporter& reporter) {
   const Project project = load_release_project(arguments);
   const Destination destination =
-      open_destination(arguments.value("--to").value(), arguments, project.config, reporter);
+      open_destination(arguments.text("--to"), arguments, project.config, reporter);
   Promotion promotion{.source = open_source(arguments, project.config, reporter),
                       .release = read_release(arguments, project.config),
-                      .trusted = read_trust(arguments),
+                      .trusted = read_public_keys(arguments.values("--trust")),
                       .settings = write_settings(project.config)};
   if (promotion.trusted.empty()) {
     if (!destination.signer)
@@ -30,7 +29,7 @@ ExitCode run_promote(const Arguments& arguments, Reporter& reporter) {
   }
   if (const auto version = arguments.value("--version")) promotion.new_version = normalize_version(*version);
   for (const std::string& folder : arguments.values("--evidence"))
-    std::ranges::move(find_evidence(folder), std::back_inserter(promotion.new_evidence));
+    append(promotion.new_evidence, find_evidence(folder));
 
   Environment environment(project.config.python, reporter);
   const std::vector<PublishedPackage> promoted =
@@ -41,27 +40,26 @@ ExitCode run_promote(const Arguments& arguments, Reporter& reporter) {
 }  // namespace
 
 Command promote_command() {
-  std::vector<Flag> flags = publish_flags();
-  flags.insert(
-      flags.begin(),
-      {from_flag(),
-       {.names = "--to",
-        .value = "URL",
-        .help = "The channel that gets it, whose gate applies",
-        .required = true},
-       {.names = "--version", .value = "VERSION", .help = "Give it this version, and verify it again"},
-       {.names = "--evidence",
-        .value = "DIR",
-        .help = "A dist or a folder with newer evidence",
-        .repeatable = true},
-       trust_flag(),
-       release_gpu_flag()});
-  flags.insert(flags.end(),
-               {python_flag(), timeout_flag(), dry_run_flag(), config_flag(), plugin_flag(), json_flag()});
-  return {.summary = "Copy a release to another channel, checking signatures and the gate again",
-          .operands = {release_operand()},
-          .flags = flags,
-          .run = run_promote};
+  const std::vector<Flag> own{
+      from_flag,
+      {.names = "--to",
+       .value = "URL",
+       .help = "The channel that gets it, whose gate applies",
+       .required = true},
+      {.names = "--version", .value = "VERSION", .help = "Give it this version, and verify it again"},
+      {.names = "--evidence",
+       .value = "DIR",
+       .help = "A dist or a folder with newer evidence",
+       .repeatable = true},
+      trust_flag,
+      release_gpu_flag};
+  return {
+      .summary = "Copy a release to another channel, checking signatures and the gate again",
+      .operands = {release_operand},
+      .flags = join_flags({own,
+                           publish_flags(),
+                           {python_flag, timeout_flag, dry_run_flag, config_flag, plugin_flag, json_flag}}),
+      .run = run_promote};
 }
 
 }  // namespace rockpack

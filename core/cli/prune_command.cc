@@ -4,7 +4,6 @@
 #include "base/values.h"
 #include "core/channel/prune.h"
 #include "core/cli/channel_flags.h"
-#include "core/cli/commands.h"
 #include "core/cli/console.h"
 #include "formats/json.h"
 
@@ -21,11 +20,8 @@ PruneRule read_rule(const Arguments& arguments) {
   }
   if (const auto age = arguments.value("--older-than"))
     rule.older_than = parse_setting("--older-than", *age, parse_age);
-  if (!rule.keep && !rule.older_than) {
-    throw Error(
-        Diagnostic{.message = "prune needs a rule", .help = "give --keep N, --older-than TIME or both"},
-        ExitCode::usage);
-  }
+  if (!rule.keep && !rule.older_than)
+    throw wrong_usage("prune needs a rule", "give --keep N, --older-than TIME or both");
   return rule;
 }
 
@@ -96,17 +92,17 @@ ExitCode run_prune(const Arguments& arguments, Reporter& reporter) {
 
 Command prune_command() {
   return {.summary = "Delete old builds from a channel, and entries whose files are gone",
-          .flags = {from_flag(),
+          .flags = {from_flag,
                     {.names = "--keep", .value = "N", .help = "Keep the newest N releases of each package"},
                     {.names = "--older-than",
                      .value = "TIME",
                      .help = "Keep what is younger than this, such as 30d"},
                     {.names = "--include-final",
                      .help = "Prune final releases too, not only dev builds and pre-releases"},
-                    dry_run_flag(),
-                    config_flag(),
-                    plugin_flag(),
-                    json_flag()},
+                    dry_run_flag,
+                    config_flag,
+                    plugin_flag,
+                    json_flag},
           .run = run_prune};
 }
 

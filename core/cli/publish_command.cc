@@ -1,14 +1,13 @@
 #include "core/channel/release.h"
 #include "core/cli/channel_flags.h"
 #include "core/cli/channel_report.h"
-#include "core/cli/commands.h"
 
 namespace rockpack {
 namespace {
 
 ExitCode run_publish(const Arguments& arguments, Reporter& reporter) {
   auto [config, formats] = load_release_project(arguments);
-  const Dist dist(arguments.value("DIST").value(), formats, reporter);
+  const Dist dist(arguments.text("DIST"), formats, reporter);
   learn_gpu_names(config, dist.read());
   const Destination destination =
       open_destination(arguments.value("--to").value_or(default_channel), arguments, config, reporter);
@@ -21,12 +20,12 @@ ExitCode run_publish(const Arguments& arguments, Reporter& reporter) {
 }  // namespace
 
 Command publish_command() {
-  std::vector<Flag> flags = publish_flags();
-  flags.insert(flags.begin(), to_flag());
-  flags.insert(flags.end(), {dry_run_flag(), config_flag(), plugin_flag(), json_flag()});
+  const Flag to{.names = "--to",
+                .value = "URL",
+                .help = "s3://BUCKET/PREFIX, a folder or a channel of the config; by default ./channel"};
   return {.summary = "Gate, sign, upload and index the packages of a dist",
           .operands = {{.name = "DIST", .help = "The folder that build wrote"}},
-          .flags = flags,
+          .flags = join_flags({{to}, publish_flags(), {dry_run_flag, config_flag, plugin_flag, json_flag}}),
           .run = run_publish};
 }
 

@@ -6,15 +6,15 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "core/channel/installers.h"
+#include "core/channel/pull.h"
 #include "core/cli/channel_flags.h"
-#include "core/cli/channel_report.h"
-#include "core/cli/commands.h"
 #include "core/cli/console.h"
 #include "core/environment/gpu_nodes.h"
 #include "core/environment/installed_package.h"
 #include "core/environment/machine.h"
 #include "core/environment/python.h"
 #include "core/rocm/gpus.h"
+#include "formats/json.h"
 #include "formats/requirement.h"
 
 namespace rockpack {
@@ -33,7 +33,7 @@ fs::path default_prefix(const fs::path& python) {
 }
 
 TargetEnvironment read_environment(const Arguments& arguments) {
-  TargetEnvironment environment{.installer = arguments.value("--installer").value_or("")};
+  TargetEnvironment environment{.installer = arguments.text("--installer")};
   if (const auto python = arguments.value("--python")) {
     const std::optional<fs::path> found = find_program(*python);
     if (!found) throw Error("--python: there is no program " + *python, ExitCode::usage);
@@ -44,29 +44,25 @@ TargetEnvironment read_environment(const Arguments& arguments) {
   return environment;
 }
 
-// The format that the installers of this kind take.
-const char* format_for(DependencyKind kind) { return kind == DependencyKind::conda ? "conda" : "wheel"; }
-
 std::vector<std::string> wanted_formats(const Arguments& arguments, const TargetEnvironment& environment) {
   const std::optional<std::string> named = arguments.value("--format");
   if (arguments.has("--into"))
     return named ? std::vector{*named} : std::vector<std::string>{"wheel", "conda", ""};
   std::vector<std::string> possible;
-  for (const DependencyKind kind : environment.kinds()) possible.emplace_back(format_for(kind));
+  for (const DependencyKind kind : environment.kinds())
+    possible.emplace_back(kind == DependencyKind::conda ? "conda" : "wheel");
   if (!named) return possible;
   if (std::ranges::count(possible, *named) != 0) return {*named};
-  throw Error(Diagnostic{.message = fmt::format(
-                             "no {} package can be installed in {}{}", *named, environment.prefix.string(),
-                             environment.installer.empty() ? "" : " by " + environment.installer),
-                         .help = "name another environment with --env, or unpack with --into"},
-              ExitCode::usage);
+  throw wrong_usage(fmt::format("no {} package can be installed in {}{}", *named, environment.prefix.string(),
+                                environment.installer.empty() ? "" : " by " + environment.installer),
+                    "name another environment with --env, or unpack with --into");
 }
 
 PullRequest read_request(const Arguments& arguments, const TargetEnvironment& environment, const Rules& rules,
                          Reporter& reporter) {
   Requirement wanted;
   try {
-    wanted = parse_requirement(arguments.value("NAME").value());
+    wanted = parse_requirement(arguments.text("NAME"));
   } catch (const Error& error) {
     throw Error(error.diagnostics(), ExitCode::usage);
   }
@@ -75,7 +71,7 @@ PullRequest read_request(const Arguments& arguments, const TargetEnvironment& en
                       .versions = wanted.specifiers,
                       .formats = wanted_formats(arguments, environment),
                       .machine = this_platform(),
-                      .trusted = read_trust(arguments)};
+                      .trusted = read_public_keys(arguments.values("--trust"))};
   request.gpus = parse_gpu_specs(arguments.values("--gpu"), rules);
   if (request.gpus.empty()) {
     for (const GpuNode& node : amd_gpu_nodes()) request.gpus.push_back(GpuSpec::of_target(node.target));
@@ -98,13 +94,26 @@ void check_into_flag(const Arguments& arguments) {
     throw Error("--into takes a folder, and " + *into + " is none", ExitCode::usage);
 }
 
-void install(const std::vector<DownloadedPackage>& packages, const PullPlan& plan,
-             const TargetEnvironment& environment, const Arguments& arguments, Reporter& reporter) {
-  const std::vector<std::string> others =
-      arguments.has("--with-deps") ? plan.other_requirements : std::vector<std::string>();
-  const bool is_conda = packages.front().record.format == format_for(DependencyKind::conda);
-  install_packages(packages, others, is_conda ? DependencyKind::conda : DependencyKind::python, environment,
-                   reporter);
+void report_pull(const PullPlan& plan, const Store& store, const fs::path& place,
+                 const Arguments& arguments) {
+  const bool dry_run = arguments.has("--dry-run");
+  Json report = {{"channel", store.url("")},
+                 {"dry_run", dry_run},
+                 {"destination", place.string()},
+                 {"packages", Json::array()},
+                 {"other_requirements", plan.other_requirements}};
+  std::vector<std::string> lines;
+  for (const ArtifactRecord& record : plan.records) {
+    lines.push_back(fmt::format("{} {} in {}", dry_run ? "would install" : "installed", record.channel_path(),
+                                place.string()));
+    report["packages"].push_back({{"name", record.name},
+                                  {"version", record.version},
+                                  {"format", record.format},
+                                  {"gpus", record.gpus},
+                                  {"sha256", record.archive.sha256},
+                                  {"url", store.url(record.channel_path())}});
+  }
+  print_report(arguments, report, lines);
 }
 
 ExitCode run_pull(const Arguments& arguments, Reporter& reporter) {
@@ -122,7 +131,11 @@ ExitCode run_pull(const Arguments& arguments, Reporter& reporter) {
     if (arguments.has("--into")) {
       unpack_into_checkout(packages, place, request.python, project.formats, reporter);
     } else {
-      install(packages, plan, environment, arguments, reporter);
+      const std::vector<std::string> others =
+          arguments.has("--with-deps") ? plan.other_requirements : std::vector<std::string>();
+      const auto install = packages.front().record.format == "conda" ? install_conda : install_wheels;
+      const PassTimer timer(reporter, "install");
+      install(packages, others, environment, reporter);
     }
   }
   report_pull(plan, *store, place, arguments);
@@ -137,17 +150,17 @@ ExitCode run_pull(const Arguments& arguments, Reporter& reporter) {
 }  // namespace
 
 Command pull_command() {
-  Flag trust = trust_flag();
+  Flag trust = trust_flag;
   trust.required = true;
   return {.summary = "Fetch the newest build for this GPU and Python, check its signature, and install it",
           .operands = {{.name = "NAME", .help = "The package, with or without versions, as in mypkg==1.2"}},
-          .flags = {from_flag(),
+          .flags = {from_flag,
                     trust,
                     {.names = "--gpu",
                      .value = "LIST",
                      .help = "The GPUs to suit; by default all of this machine's",
                      .repeatable = true},
-                    python_flag(),
+                    python_flag,
                     {.names = "--env",
                      .value = "DIR",
                      .help = "A new or existing environment; by default the active one, else ./.venv"},
@@ -164,10 +177,10 @@ Command pull_command() {
                     {.names = "--into",
                      .value = "DIR",
                      .help = "Drop the binaries into a source checkout instead"},
-                    dry_run_flag(),
-                    config_flag(),
-                    plugin_flag(),
-                    json_flag()},
+                    dry_run_flag,
+                    config_flag,
+                    plugin_flag,
+                    json_flag},
           .run = run_pull};
 }
 

@@ -1,6 +1,5 @@
 // auditwheel's `repair` command line. The folder that it writes holds wheels and nothing else, since the
 // next step of such a pipeline often uploads all that is in it.
-#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -8,7 +7,6 @@
 #include "core/check/check.h"
 #include "core/cli/auditwheel_flags.h"
 #include "core/cli/build_inputs.h"
-#include "core/cli/commands.h"
 #include "core/cli/console.h"
 #include "core/dist/write.h"
 #include "core/plan/plan.h"
@@ -18,15 +16,10 @@
 namespace rockpack {
 namespace {
 
-std::string flag_or_variable(const Arguments& arguments, const std::string& flag,
-                             const std::string& variable) {
-  return arguments.value(flag).value_or(environment_variable(variable));
-}
-
 void apply_auditwheel_flags(const Arguments& arguments, Config& config) {
-  const std::string platform = flag_or_variable(arguments, "--plat", "AUDITWHEEL_PLAT");
-  const std::string level =
-      flag_or_variable(arguments, "--zip-compression-level", "AUDITWHEEL_ZIP_COMPRESSION_LEVEL");
+  const std::string platform = arguments.value("--plat").value_or(environment_variable("AUDITWHEEL_PLAT"));
+  const std::string level = arguments.value("--zip-compression-level")
+                                .value_or(environment_variable("AUDITWHEEL_ZIP_COMPRESSION_LEVEL"));
   if (level.size() > 1 || level.find_first_not_of("0123456789") != std::string::npos)
     throw Error("the zip compression level is 0 to 9, not " + level, ExitCode::usage);
   if (!level.empty())
@@ -75,7 +68,7 @@ ExitCode run_repair(const Arguments& arguments, Reporter& reporter) {
 }  // namespace
 
 Command repair_command() {
-  std::vector<Flag> flags{
+  const std::vector<Flag> own{
       {.names = "-w,--wheel-dir", .value = "DIR", .help = "Write the wheels here, instead of wheelhouse"},
       {.names = "--plat",
        .value = "TAG",
@@ -89,11 +82,9 @@ Command repair_command() {
        .value = "N",
        .help = "0 to 3 is fast, 4 to 6 the default, 7 to 9 best"},
   };
-  for (const std::vector<Flag>& more : {auditwheel_flags(), writing_flags(), staging_flags()})
-    flags.insert(flags.end(), more.begin(), more.end());
   return {.summary = "Make wheels portable, with auditwheel's flags",
           .operands = {{.name = "WHEEL", .help = "The wheels to repair", .repeatable = true}},
-          .flags = flags,
+          .flags = join_flags({own, auditwheel_flags(), writing_flags(), staging_flags()}),
           .run = run_repair};
 }
 

@@ -1,14 +1,11 @@
-#include "core/cli/commands.h"
 #include "core/cli/console.h"
-#include "core/cli/format_list.h"
 #include "core/cli/project.h"
 
 namespace rockpack {
 namespace {
 
 ExitCode print_schema(const Arguments& arguments, Reporter&) {
-  const Formats formats = load_formats(arguments, open_config(arguments));
-  print_json_text(to_json_schema(config_shape(describe(formats))));
+  print_json_text(to_json_schema(config_shape(known_formats(arguments))));
   return ExitCode::done;
 }
 
@@ -16,7 +13,7 @@ ExitCode print_schema(const Arguments& arguments, Reporter&) {
 
 Command schema_command() {
   return {.summary = "Print the config's JSON Schema, for editors",
-          .flags = {config_flag(), plugin_flag(), json_flag()},
+          .flags = {config_flag, plugin_flag, json_flag},
           .run = print_schema};
 }
 

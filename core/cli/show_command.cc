@@ -3,7 +3,6 @@
 
 #include "base/text.h"
 #include "core/cli/auditwheel_flags.h"
-#include "core/cli/commands.h"
 #include "core/cli/console.h"
 #include "core/cli/project.h"
 #include "core/report/wheel_audit.h"
@@ -41,7 +40,7 @@ Json audit_as_json(const std::string& name, const WheelAudit& audit) {
 }
 
 ExitCode run_show(const Arguments& arguments, Reporter&) {
-  const fs::path wheel = arguments.value("WHEEL").value_or("");
+  const fs::path wheel = arguments.text("WHEEL");
   const std::string name = wheel.filename();
   Config config;
   config.loader = auditwheel_search_path(arguments);
@@ -64,11 +63,9 @@ ExitCode run_show(const Arguments& arguments, Reporter&) {
 }  // namespace
 
 Command show_command() {
-  std::vector<Flag> flags = auditwheel_flags();
-  flags.push_back(json_flag());
   return {.summary = "Print the tag that a wheel fits and the libraries that it lacks, as auditwheel does",
           .operands = {{.name = "WHEEL", .help = "The wheel to look at"}},
-          .flags = flags,
+          .flags = join_flags({auditwheel_flags(), {json_flag}}),
           .run = run_show};
 }
 

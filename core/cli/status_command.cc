@@ -1,14 +1,13 @@
 #include "core/channel/release.h"
 #include "core/cli/channel_flags.h"
 #include "core/cli/channel_report.h"
-#include "core/cli/commands.h"
 
 namespace rockpack {
 namespace {
 
 ExitCode run_status(const Arguments& arguments, Reporter& reporter) {
   auto [config, formats] = load_release_project(arguments);
-  const Dist dist(arguments.value("DIST").value(), formats, reporter);
+  const Dist dist(arguments.text("DIST"), formats, reporter);
   learn_gpu_names(config, dist.read());
   const Destination destination{
       .policy = read_gate_policy(arguments.value("--to").value_or(default_channel), arguments, config),
@@ -22,14 +21,11 @@ ExitCode run_status(const Arguments& arguments, Reporter& reporter) {
 }  // namespace
 
 Command status_command() {
-  std::vector<Flag> flags = gate_flags();
-  flags.insert(
-      flags.begin(),
-      {.names = "--to", .value = "URL", .help = "The channel whose policy applies; it is not contacted"});
-  flags.insert(flags.end(), {config_flag(), plugin_flag(), json_flag()});
+  const Flag to{
+      .names = "--to", .value = "URL", .help = "The channel whose policy applies; it is not contacted"};
   return {.summary = "Show the gate's verdict for each package and GPU",
           .operands = {{.name = "DIST", .help = "The folder that build wrote"}},
-          .flags = flags,
+          .flags = join_flags({{to}, gate_flags(), {config_flag, plugin_flag, json_flag}}),
           .run = run_status};
 }
 

@@ -7,7 +7,6 @@
 #include "base/lists.h"
 #include "base/text.h"
 #include "base/values.h"
-#include "core/cli/commands.h"
 #include "core/cli/console.h"
 #include "core/cli/project.h"
 #include "core/config/test_packages.h"
@@ -69,8 +68,7 @@ void check_signatures(const Operands& subject, const std::vector<std::string>& k
   }
   Diagnostics problems;
   for (const fs::path& archive : archives)
-    for (const Diagnostic& problem : check_signature(archive, {key_files.begin(), key_files.end()}))
-      problems.error(problem);
+    for (const Diagnostic& problem : check_signature(archive, key_files)) problems.error(problem);
   problems.throw_if_errors(ExitCode::check_failed);
 }
 
@@ -143,7 +141,7 @@ VerifyResult verify_operands(const Arguments& arguments, Project& project, Repor
   const VerifyContext context{config, project.formats, environment, reporter};
   const VerifyRequest request{.artifacts = operands.artifacts,
                               .gpus = arguments.values("--gpu"),
-                              .other_evidence = arguments.value("--evidence").value_or("")};
+                              .other_evidence = arguments.text("--evidence")};
   const RequiredRuns required = required_runs(operands.manifest, config);
   VerifyResult result =
       arguments.has("--slurm")
@@ -154,7 +152,7 @@ VerifyResult verify_operands(const Arguments& arguments, Project& project, Repor
 }
 
 void print_runs(const std::vector<Evidence>& runs) {
-  std::vector<std::vector<std::string>> rows = {{"package", "for", "static", "load", "dispatch", "gpu"}};
+  Table rows = {{"package", "for", "static", "load", "dispatch", "gpu"}};
   for (const Evidence& run : runs) {
     rows.push_back({run.file, run.gpu.is_none() ? "-" : run.gpu.name});
     for (const Level level : all_levels) rows.back().push_back(describe_level(run, level));
@@ -194,8 +192,8 @@ Command verify_command() {
                      .value = "LIST",
                      .help = "The GPUs to check; by default, those of each package",
                      .repeatable = true},
-                    python_flag(),
-                    timeout_flag(),
+                    python_flag,
+                    timeout_flag,
                     {.names = "--launcher",
                      .value = "COMMAND",
                      .help = "Run the probes and tests behind an emulator or a container"},
@@ -215,9 +213,9 @@ Command verify_command() {
                      .value = "DIR",
                      .help = "Where to store the evidence of a package that is in no dist"},
                     {.names = "--junit", .value = "FILE", .help = "Also write the checks as JUnit XML"},
-                    config_flag(),
-                    plugin_flag(),
-                    json_flag()},
+                    config_flag,
+                    plugin_flag,
+                    json_flag},
           .run = run_verify};
 }
 

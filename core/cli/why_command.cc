@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include "core/cli/build_inputs.h"
-#include "core/cli/commands.h"
 #include "core/cli/console.h"
 #include "core/stage/stage.h"
 #include "core/stage/why.h"
@@ -11,20 +10,13 @@ namespace rockpack {
 namespace {
 
 std::string verb_for(Reason::Kind reason) {
-  switch (reason) {
-    case Reason::Kind::needed:
-      return "needs ";
-    case Reason::Kind::opened_by_name:
-      return "opens by name ";
-    case Reason::Kind::data:
-      return "looks beside itself for ";
-    case Reason::Kind::included:
-      return "gets, by --include, ";
-    case Reason::Kind::environment:
-      return "has its variables set by ";
-    default:
-      return "";
-  }
+  static const std::map<Reason::Kind, std::string> verbs = {
+      {Reason::Kind::needed, "needs "},
+      {Reason::Kind::opened_by_name, "opens by name "},
+      {Reason::Kind::data, "looks beside itself for "},
+      {Reason::Kind::included, "gets, by --include, "},
+      {Reason::Kind::environment, "has its variables set by "}};
+  return verbs.contains(reason) ? verbs.at(reason) : "";
 }
 
 void print_chain(const std::string& package, const Chain& chain) {
@@ -47,7 +39,7 @@ Json chain_as_json(const std::string& package, const Chain& chain) {
 }
 
 ExitCode run_why(const Arguments& arguments, Reporter& reporter) {
-  const std::string name = arguments.value("NAME").value_or("");
+  const std::string name = arguments.text("NAME");
   const Project project = load_build_project(arguments, arguments.values("INPUT"));
   Environment environment(project.config.python, reporter);
   const PackageGraph graph = stage(project.config, environment, reporter);
@@ -70,15 +62,13 @@ ExitCode run_why(const Arguments& arguments, Reporter& reporter) {
 }  // namespace
 
 Command why_command() {
-  std::vector<Flag> flags = staging_flags();
-  flags.push_back(json_flag());
   return {.summary = "Print the chain that brings a file into a package",
           .operands = {{.name = "NAME",
                         .help = "A file or library: its name, its path as --dry-run prints it, or a glob"},
                        {.name = "INPUT",
                         .help = "A wheel or a config; rockpack.yaml if there is none",
                         .required = false}},
-          .flags = flags,
+          .flags = join_flags({staging_flags(), {json_flag}}),
           .run = run_why};
 }
 

@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "core/report/coverage_table.h"
-#include "core/report/details.h"
 #include "core/rocm/coverage.h"
 #include "core/rocm/libraries.h"
 #include "core/rocm/splitting.h"

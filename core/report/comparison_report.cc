@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
 #include "base/text.h"
 #include "core/report/comparison.h"
 #include "formats/json.h"
@@ -30,44 +31,35 @@ std::vector<std::string> size_row(const char* what, const Change<uint64_t>& chan
   return {what, change.name, shown(change.before), shown(change.after), note};
 }
 
-class RowList {
- public:
-  void add(const char* what, Table rows) {
-    if (rows.size() > most_rows) {
-      const size_t more = rows.size() - most_rows;
-      rows.resize(most_rows);
-      rows.push_back({what, fmt::format("and {} more", more), "", "", ""});
-    }
-    rows_.insert(rows_.end(), rows.begin(), rows.end());
+Table with_few_rows(const char* what, Table rows) {
+  if (rows.size() <= most_rows) return rows;
+  const size_t more = rows.size() - most_rows;
+  rows.resize(most_rows);
+  rows.push_back({what, fmt::format("and {} more", more), "", "", ""});
+  return rows;
+}
+
+// What is new or gone comes first, and then the largest change.
+Table size_rows(const char* what, std::vector<Change<uint64_t>> changes) {
+  std::ranges::stable_sort(changes, std::greater(), [](const Change<uint64_t>& each) {
+    return std::pair(!each.before || !each.after, distance_of(each));
+  });
+  Table rows;
+  for (const Change<uint64_t>& change : changes) rows.push_back(size_row(what, change));
+  return with_few_rows(what, rows);
+}
+
+Table text_rows(const char* what, const std::vector<Change<std::string>>& changes) {
+  Table rows;
+  for (const auto& [name, before, after] : changes) {
+    if (before != after)
+      rows.push_back({what, name, before.value_or("-"), after.value_or("-"),
+                      !before  ? "new"
+                      : !after ? "gone"
+                               : ""});
   }
-
-  // What is new or gone comes first, and then the largest change.
-  void add_sizes(const char* what, std::vector<Change<uint64_t>> changes) {
-    std::ranges::stable_sort(changes, std::greater(), [](const Change<uint64_t>& each) {
-      return std::pair(!each.before || !each.after, distance_of(each));
-    });
-    Table rows;
-    for (const Change<uint64_t>& change : changes) rows.push_back(size_row(what, change));
-    add(what, rows);
-  }
-
-  void add_texts(const char* what, const std::vector<Change<std::string>>& changes) {
-    Table rows;
-    for (const Change<std::string>& change : changes) {
-      if (change.before == change.after) continue;
-      rows.push_back({what, change.name, change.before.value_or("-"), change.after.value_or("-"),
-                      !change.before  ? "new"
-                      : !change.after ? "gone"
-                                      : ""});
-    }
-    add(what, rows);
-  }
-
-  const Table& rows() const { return rows_; }
-
- private:
-  Table rows_;
-};
+  return with_few_rows(what, rows);
+}
 
 // Each has: what kind of thing, its name, before, after, and a note.
 Table rows_of(const Comparison& comparison) {
@@ -92,17 +84,16 @@ Table rows_of(const Comparison& comparison) {
     for (const Change<uint64_t>& each : changes)
       code.push_back({library + " for " + each.name, each.before, each.after});
 
-  RowList list;
-  list.add_sizes("size", totals);
-  list.add_texts("tag", {{"platform", describe(before.platform), describe(after.platform)},
-                         {"python", before.python.text, after.python.text}});
-  list.add_texts("GPU", gpus);
-  list.add_texts("requires", comparison.requirements);
-  list.add_texts("bundles", comparison.bundled);
-  list.add_texts("symbol", symbols);
-  list.add_sizes("GPU code", code);
-  list.add_sizes("file", comparison.files);
-  return list.rows();
+  Table rows = size_rows("size", totals);
+  append(rows, text_rows("tag", {{"platform", describe(before.platform), describe(after.platform)},
+                                 {"python", before.python.text, after.python.text}}));
+  append(rows, text_rows("GPU", gpus));
+  append(rows, text_rows("requires", comparison.requirements));
+  append(rows, text_rows("bundles", comparison.bundled));
+  append(rows, text_rows("symbol", symbols));
+  append(rows, size_rows("GPU code", code));
+  append(rows, size_rows("file", comparison.files));
+  return rows;
 }
 
 std::string title_of(const Comparison& comparison) {
@@ -151,8 +142,6 @@ std::string json_report(const std::vector<Comparison>& comparisons) {
     Json device_code = Json::object();
     for (const auto& [library, changes] : comparison.device_code)
       device_code[library] = changes_json(changes);
-    Json rows = Json::array();
-    for (const std::vector<std::string>& row : rows_of(comparison)) rows.push_back(row);
     packages.push_back({{"old", side_json(comparison.before)},
                         {"new", side_json(comparison.after)},
                         {"files", changes_json(comparison.files)},
@@ -163,7 +152,7 @@ std::string json_report(const std::vector<Comparison>& comparisons) {
                         {"requirements", changes_json(comparison.requirements)},
                         {"lost_symbols", comparison.lost_symbols},
                         {"title", title_of(comparison)},
-                        {"rows", rows}});
+                        {"rows", rows_of(comparison)}});
   }
   return to_json_text(Json{{"packages", packages}});
 }

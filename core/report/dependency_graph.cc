@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/lists.h"
 #include "base/text.h"
 #include "core/report/figures.h"
 
@@ -131,7 +132,7 @@ class Graph {
       (nodes_[index].children.empty() ? leaves[nodes_[index].reason] : kept).push_back(index);
     for (const auto& [reason, alike] : leaves) {
       if (alike.size() <= most_leaves_alike) {
-        kept.insert(kept.end(), alike.begin(), alike.end());
+        append(kept, alike);
         continue;
       }
       kept.push_back(alike[0]);

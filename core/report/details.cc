@@ -1,8 +1,7 @@
-#include "core/report/details.h"
-
 #include "base/digest.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "core/report/inspection.h"
 #include "formats/json.h"
 #include "formats/json_nesting.h"
 
@@ -14,12 +13,12 @@ std::string digest_of(const PackageFile& file, const fs::path& prefix) {
   constexpr uint64_t largest_text = 16 << 20;
   if (!file.link_target.empty()) return "-> " + file.link_target;
   if (file.elf || prefix.empty() || file.content.size() > largest_text) return sha256(file.content);
-  return sha256(replace_all(file.content.read(0, file.content.size()), prefix.string(), ""));
+  return sha256(replace_all(file.content.text(), prefix.string(), ""));
 }
 
 // A vendor's list that cannot be read is no reason to compare nothing else.
 void read_sbom(const PackageFile& file, InspectionDetails& details, std::vector<std::string>& problems) {
-  const std::string text = file.content.read(0, file.content.size());
+  const std::string text = file.content.text();
   require_shallow_json(text, file.archive_path);
   try {
     for (const Json& component : Json::parse(text).value("components", Json::array()))
@@ -37,7 +36,7 @@ std::string version_in_purl(const std::string& purl) {
 
 }  // namespace
 
-void read_all_details(Inspection& inspection, const fs::path& prefix) {
+void read_details(Inspection& inspection, const fs::path& prefix) {
   InspectionDetails details = inspection.details;
   const std::vector<PackageFile>& files = inspection.package.files;
   std::vector<std::string> digests(files.size());

@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <set>
 
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/interrupt.h"
+#include "base/lists.h"
 #include "base/text.h"
 #include "core/dist/evidence_search.h"
 #include "core/gate/what_was_tested.h"
@@ -34,13 +34,13 @@ std::optional<Package> read_native_file(const fs::path& path, const Rules& rules
 }
 
 void read_archive(Inspection& inspection, const fs::path& path, const Format& format, const Rules& rules,
-                  const ReadDetails& read_details) {
+                  bool with_details) {
   const TemporaryFolder prefix;
   Installation installed = format.install(path, {.prefix = prefix.path()});
   read_native_facts(installed, rules);
-  std::ranges::copy(installed.problems, std::back_inserter(inspection.problems));
+  append(inspection.problems, installed.problems);
   inspection.package = std::move(static_cast<Package&>(installed));
-  if (read_details) read_details(inspection, prefix.path());
+  if (with_details) read_details(inspection, prefix.path());
 }
 
 void attach_record(Inspection& inspection, const Manifest& manifest, ArtifactId id,
@@ -59,8 +59,7 @@ void attach_record(Inspection& inspection, const Manifest& manifest, ArtifactId 
 }
 
 Inspection inspect_artifact(const Manifest& manifest, ArtifactId id, const ArtifactEvidence& evidence,
-                            const Formats& formats, const Rules& rules,
-                            const ReadDetails& read_details = {}) {
+                            const Formats& formats, const Rules& rules, bool with_details = false) {
   const ArtifactRecord& record = manifest[id];
   const bool present = record.has_file() && fs::exists(archive_path(record));
   Inspection inspection = present ? identify(archive_path(record)) : Inspection{.record = record};
@@ -79,7 +78,7 @@ Inspection inspect_artifact(const Manifest& manifest, ArtifactId id, const Artif
   // One unreadable package is no reason to hide the others.
   try {
     read_archive(inspection, archive_path(record), formats.named(record.format),
-                 record.terms ? record.terms->rules : rules, read_details);
+                 record.terms ? record.terms->rules : rules, with_details);
   } catch (const Error& error) {
     throw_if_interrupted();
     inspection.problems.push_back(fmt::format("its files cannot be listed: {}", error.what()));
@@ -108,14 +107,14 @@ void join_split(Inspection& inspection, const Manifest& manifest, ArtifactId id,
 }
 
 Inspection inspect_file(const fs::path& path, const Formats& formats, const Rules& rules, Reporter& reporter,
-                        const ReadDetails& read_details) {
+                        bool with_details) {
   Inspection inspection = identify(path);
   if (std::optional<Package> lone = read_native_file(path, rules)) {
     inspection.package = std::move(*lone);
-    if (read_details) read_details(inspection, {});
+    if (with_details) read_details(inspection, {});
     return inspection;
   }
-  read_archive(inspection, path, formats.for_archive(path), rules, read_details);
+  read_archive(inspection, path, formats.for_archive(path), rules, with_details);
   if (const auto found = Dist::find_around(path, reporter)) {
     const auto& [manifest, id] = *found;
     attach_record(inspection, manifest, id, evidence_in_dist(manifest[id].root, manifest)[id]);
@@ -145,13 +144,13 @@ std::string describe_elf(const ElfInfo& elf) {
 }  // namespace
 
 std::vector<Inspection> inspect(const fs::path& path, const Formats& formats, const Rules& rules,
-                                Reporter& reporter, const ReadDetails& read_details) {
-  if (!fs::is_directory(path)) return {inspect_file(path, formats, rules, reporter, read_details)};
+                                Reporter& reporter, bool with_details) {
+  if (!fs::is_directory(path)) return {inspect_file(path, formats, rules, reporter, with_details)};
   std::vector<Inspection> inspections;
   const Manifest manifest = Dist(path, formats, reporter).read();
   const IdTable<ArtifactId, ArtifactEvidence> evidence = evidence_in_dist(path, manifest);
   for (const ArtifactId id : manifest.ids())
-    inspections.push_back(inspect_artifact(manifest, id, evidence[id], formats, rules, read_details));
+    inspections.push_back(inspect_artifact(manifest, id, evidence[id], formats, rules, with_details));
   const auto package_of = [&](ArtifactId id) { return inspections[static_cast<size_t>(id)].package; };
   for (const ArtifactId id : manifest.ids())
     join_split(inspections[static_cast<size_t>(id)], manifest, id, package_of);

@@ -34,12 +34,14 @@ struct Inspection {
   const Package& with_device_code() const { return joined ? *joined : package; }
 };
 
-// It gets each package while its files can be read, and the prefix that they are installed in, if any.
-using ReadDetails = std::function<void(Inspection&, const fs::path& prefix)>;
-
 // `path` is a native file, an archive or a dist.
 std::vector<Inspection> inspect(const fs::path& path, const Formats& formats, const Rules& rules,
-                                Reporter& reporter, const ReadDetails& read_details = {});
+                                Reporter& reporter, bool with_details = false);
+// Fills in Inspection::details, while the files can be read. `prefix` is where they are installed, if
+// anywhere.
+void read_details(Inspection& inspection, const fs::path& prefix);
+// The version of each package that it took files from, as far as its SBOM and its record say.
+std::map<std::string, std::string> origins_of(const Inspection& inspection);
 
 // The places of the files that the loader finds under each name.
 std::map<std::string, size_t> libraries_by_name(const Package& package);

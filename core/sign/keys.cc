@@ -12,7 +12,6 @@
 #include "base/lists.h"
 #include "base/secrets.h"
 #include "base/text.h"
-#include "core/sign/pem.h"
 
 namespace rockpack {
 namespace {
@@ -62,6 +61,40 @@ std::string read_key_file(const fs::path& file) {
   } catch (const Error& error) {
     refuse(error.what(), "`rockpack keygen PREFIX` writes PREFIX.key for --key and PREFIX.pub for --trust");
   }
+}
+
+// An encrypted key of the old kind starts with headers, such as "Proc-Type: 4,ENCRYPTED".
+std::string lay_out(const std::string& body) {
+  constexpr size_t line_length = 64;
+  const std::vector<std::string> words = split(body, " \t\r\n");
+  std::string lines;
+  size_t next = 0;
+  for (; next + 1 < words.size() && words[next].ends_with(':'); next += 2)
+    lines += words[next] + " " + words[next + 1] + "\n";
+  if (next > 0) lines += "\n";
+  std::string base64;
+  for (; next < words.size(); ++next) base64 += words[next];
+  for (size_t at = 0; at < base64.size(); at += line_length) lines += base64.substr(at, line_length) + "\n";
+  return lines;
+}
+
+// Each PEM block of a text, laid out as OpenSSL wants it. Pasting a key indents it, or turns its line ends
+// into spaces or into a backslash and an n.
+std::vector<std::string> pem_blocks(const std::string& pasted) {
+  constexpr std::string_view dashes = "-----";
+  constexpr std::string_view begin = "-----BEGIN ";
+  const std::string text = replace_all(replace_all(pasted, "\\r", ""), "\\n", "\n");
+  std::vector<std::string> blocks;
+  for (size_t at = text.find(begin); at != std::string::npos; at = text.find(begin, at)) {
+    at += begin.size();
+    const size_t label_end = text.find(dashes, at);
+    if (label_end == std::string::npos) break;
+    const std::string label = text.substr(at, label_end - at);
+    at = label_end + dashes.size();
+    const std::string body = text.substr(at, text.find(dashes, at) - at);
+    blocks.push_back(fmt::format("-----BEGIN {0}-----\n{1}-----END {0}-----\n", label, lay_out(body)));
+  }
+  return blocks;
 }
 
 std::shared_ptr<EVP_PKEY> parse_private_key(const std::string& pem, const std::string& origin) {
@@ -183,10 +216,10 @@ std::vector<PublicKey> parse_public_keys(const std::string& pem, const std::stri
   return keys;
 }
 
-std::vector<PublicKey> read_public_keys(const std::vector<fs::path>& files) {
+std::vector<PublicKey> read_public_keys(const std::vector<std::string>& files) {
   std::vector<PublicKey> keys;
-  for (const fs::path& file : files) {
-    if (mentions(file.string(), "-----BEGIN"))
+  for (const std::string& file : files) {
+    if (mentions(file, "-----BEGIN"))
       refuse("--trust was given a key's text, and takes the name of its file", "write the key to a file");
     append(keys, parse_public_keys(read_key_file(file), file));
   }

@@ -51,6 +51,6 @@ std::string read_passphrase();
 
 // A file may hold several.
 std::vector<PublicKey> parse_public_keys(const std::string& pem, const std::string& source);
-std::vector<PublicKey> read_public_keys(const std::vector<fs::path>& files);
+std::vector<PublicKey> read_public_keys(const std::vector<std::string>& files);
 
 }  // namespace rockpack

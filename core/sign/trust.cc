@@ -9,7 +9,8 @@
 
 namespace rockpack {
 
-std::vector<Diagnostic> check_signature(const fs::path& archive, const std::vector<fs::path>& trusted_keys) {
+std::vector<Diagnostic> check_signature(const fs::path& archive,
+                                        const std::vector<std::string>& trusted_keys) {
   const std::vector<PublicKey> keys = read_public_keys(trusted_keys);
   const std::string name = archive.filename();
   const std::string bundle = archive.string() + bundle_suffix;

@@ -97,8 +97,7 @@ class FolderStore : public Store {
       struct stat facts{};
       if (has_temporary_name(path.filename()) == temporary && stat(path.c_str(), &facts) == 0 &&
           S_ISREG(facts.st_mode))
-        found.push_back(
-            {path.lexically_relative(folder_), static_cast<uint64_t>(facts.st_size), facts.st_mtime});
+        found.push_back({path.lexically_relative(folder_), facts.st_mtime});
     }
     return found;
   }

@@ -155,8 +155,8 @@ class S3Store : public Store {
       const std::string key = each.child_value("Key");
       const char* time = each.child_value(each.child("UploadId").empty() ? "LastModified" : "Initiated");
       if (key.starts_with(prefix_))
-        files.push_back({key.substr(prefix_.size()), each.child("Size").text().as_ullong(),
-                         parse_time(time).value_or(std::time(nullptr)), each.child_value("UploadId")});
+        files.push_back({key.substr(prefix_.size()), parse_time(time).value_or(std::time(nullptr)),
+                         each.child_value("UploadId")});
     });
     if (!reply.succeeded()) client_.fail("list", prefix_, reply);
     return files;

@@ -36,7 +36,6 @@ struct Fetched {
 
 struct StoredFile {
   std::string key;
-  uint64_t size = 0;
   time_t time = 0;
   std::string upload_id;  // In a bucket, of an upload that is not finished.
 };
