@@ -30,8 +30,13 @@ std::vector<std::string> commands_of(const Package& package) {
     if (!file.install_path.ends_with(".dist-info/entry_points.txt") ||
         std::ranges::count(package.path_in_site_packages(file).value_or(""), '/') != 1)
       continue;
-    for (const EntryPoint& point : parse_entry_points(file.content.text()))
-      if (point.is_command()) commands.insert(point.name);
+    const std::string text = file.content.text();
+    try {
+      for (const EntryPoint& point : parse_entry_points(text))
+        if (point.is_command()) commands.insert(point.name);
+    } catch (const Error&) {
+      continue;  // Installers make no command from such a file, which the file list check reports.
+    }
   }
   return {commands.begin(), commands.end()};
 }

@@ -18,7 +18,7 @@ class PublicKey {
   explicit PublicKey(std::shared_ptr<evp_pkey_st> key) : key_(std::move(key)) {}
 
   bool verifies(std::string_view message, std::string_view signature) const;
-  // The base64 SHA-256 of its DER form, which a bundle gives as its hint.
+  // The base64 SHA-256 of its DER form.
   std::string fingerprint() const;
   // As OpenSSH shows it. cosign passes over a signature whose `keyid` is anything else.
   std::string key_id() const;
