@@ -39,9 +39,8 @@ std::optional<CodeObjectHeader> parse_code_object_header(const std::string& byte
     throw Error(where + " is truncated: its section headers reach past its end");
 
   const uint64_t flags = field(offsetof(Elf64_Ehdr, e_flags), 4);
-  CodeObjectHeader header;
-  header.version = static_cast<int>(field(EI_ABIVERSION, 1)) + 2;
-  header.machine = flags & 0xff;
+  CodeObjectHeader header{.version = static_cast<int>(field(EI_ABIVERSION, 1)) + 2,
+                          .machine = static_cast<uint8_t>(flags)};
   if (header.version >= 4) {
     header.features = feature_text("sramecc", flags >> 10 & 3) + feature_text("xnack", flags >> 8 & 3);
   } else if (flags & 0x100) {

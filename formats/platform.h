@@ -1,7 +1,6 @@
 // The machines that a package is for.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 

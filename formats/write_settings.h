@@ -9,6 +9,9 @@ namespace rockpack {
 
 enum class Compression { fast, standard, best };
 
+// Takes a stream's bytes in order, one call at a time, though not always on the same thread.
+using ByteSink = std::function<void(std::string_view)>;
+
 struct WriteSettings {
   Compression compression = Compression::standard;
   // Seconds since 1970 for every member: SOURCE_DATE_EPOCH or a fixed date, never the clock.

@@ -8,7 +8,7 @@
 namespace rockpack {
 namespace {
 
-template <class Context, Context* (*create)(), size_t (*destroy)(Context*)>
+template <class Context, Context* (*create)(), size_t (*destroy)(Context*), auto reset>
 class Pool {
  public:
   static Borrowed<Context> borrow() {
@@ -17,6 +17,7 @@ class Pool {
     Context* const context = idle.back().release();
     idle.pop_back();
     if (context == nullptr) throw std::bad_alloc();
+    reset(context, ZSTD_reset_session_and_parameters);
     return {context, give_back};
   }
 
@@ -35,22 +36,14 @@ class Pool {
   static inline std::vector<std::unique_ptr<Context, size_t (*)(Context*)>> idle;
 };
 
-using Compressors = Pool<ZSTD_CCtx, ZSTD_createCCtx, ZSTD_freeCCtx>;
-using Decompressors = Pool<ZSTD_DCtx, ZSTD_createDCtx, ZSTD_freeDCtx>;
+using Compressors = Pool<ZSTD_CCtx, ZSTD_createCCtx, ZSTD_freeCCtx, ZSTD_CCtx_reset>;
+using Decompressors = Pool<ZSTD_DCtx, ZSTD_createDCtx, ZSTD_freeDCtx, ZSTD_DCtx_reset>;
 
 }  // namespace
 
-Borrowed<ZSTD_CCtx> borrow_zstd_compressor() {
-  Borrowed<ZSTD_CCtx> context = Compressors::borrow();
-  ZSTD_CCtx_reset(context.get(), ZSTD_reset_session_and_parameters);
-  return context;
-}
+Borrowed<ZSTD_CCtx> borrow_zstd_compressor() { return Compressors::borrow(); }
 
-Borrowed<ZSTD_DCtx> borrow_zstd_decompressor() {
-  Borrowed<ZSTD_DCtx> context = Decompressors::borrow();
-  ZSTD_DCtx_reset(context.get(), ZSTD_reset_session_and_parameters);
-  return context;
-}
+Borrowed<ZSTD_DCtx> borrow_zstd_decompressor() { return Decompressors::borrow(); }
 
 void free_idle_zstd_contexts() {
   Compressors::clear();

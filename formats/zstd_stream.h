@@ -2,7 +2,6 @@
 // and its window is at most 128 MiB because decoders refuse more by default.
 #pragma once
 
-#include "formats/packed.h"
 #include "formats/write_settings.h"
 
 struct ZSTD_CCtx_s;

@@ -3,6 +3,7 @@
 
 #include "rpath/edit.h"
 #include "rpath/elf_file.h"
+#include "rpath/string_table.h"
 
 namespace rockpack::elf {
 
@@ -28,6 +29,18 @@ struct Draft : Tables {
 // These two patch `content` at the source's offsets, so they come before any range is cut.
 void edit_dynamic_entries(Draft& draft, const ElfEdits& edits);
 void aim_pointers(Draft& draft, const ElfEdits& edits);
+
+// A dynamic symbol that is renamed, or loses its version.
+struct SymbolChange {
+  uint64_t index = 0;
+  std::optional<std::string> name;
+  bool clears_version = false;
+};
+
+// Only those that make a difference.
+std::vector<SymbolChange> find_symbol_changes(const ElfFile& file, const ElfEdits& edits);
+void change_symbols(const ElfFile& file, const std::vector<SymbolChange>& changes, StringTable& strings,
+                    Patches& patches);
 
 std::optional<std::string> find_hazard(const ElfFile& file, const ElfEdits& edits);
 void cut_ranges(Draft& draft, const std::vector<RangeEdit>& ranges);

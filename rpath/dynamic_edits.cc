@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "rpath/draft.h"
 #include "rpath/dynamic_tables.h"
-#include "rpath/symbol_edits.h"
 
 namespace rockpack::elf {
 namespace {
@@ -27,22 +27,17 @@ void rename(Entry& entry, const std::string& name) {
 
 // Leaves one entry with this tag, or none for an empty name.
 void set_name(Entries& entries, uint64_t tag, const std::string& name) {
-  bool wanted = !name.empty();
-  for (auto entry = entries.begin(); entry != entries.end();) {
-    if (entry->tag == tag && !wanted) {
-      entry = entries.erase(entry);
-      continue;
-    }
-    if (entry->tag == tag) {
-      rename(*entry, name);
-      wanted = false;
-    }
-    ++entry;
+  const auto has_tag = [&](const Entry& entry) { return entry.tag == tag; };
+  if (name.empty()) {
+    std::erase_if(entries, has_tag);
+  } else if (const auto first = std::ranges::find_if(entries, has_tag); first != entries.end()) {
+    rename(*first, name);
+    entries.erase(std::remove_if(first + 1, entries.end(), has_tag), entries.end());
+  } else {
+    const auto after_needed =
+        std::ranges::find_if(entries, [](const Entry& entry) { return entry.tag != DT_NEEDED; });
+    entries.insert(after_needed, {{tag}, name, true});
   }
-  if (!wanted) return;
-  const auto after_needed =
-      std::ranges::find_if(entries, [](const Entry& entry) { return entry.tag != DT_NEEDED; });
-  entries.insert(after_needed, {{tag}, name, true});
 }
 
 void edit_needed(Entries& entries, const ElfEdits& edits) {

@@ -262,9 +262,8 @@ class Layout {
   bool follow_block(uint64_t& address, uint64_t& offset, uint64_t& size) const {
     const auto block =
         std::ranges::find_if(blocks_, [&](const Block& one) { return one.addresses.has(address); });
-    if (block == blocks_.end() || size == 0) return false;
+    if (block == blocks_.end() || size == 0 || !block->moves) return false;
     const uint64_t within = address - block->addresses.start;
-    if (!block->moves) return false;
     if (block->changed && within == 0) size = block->bytes.size();
     address = block->new_address + within;
     offset = block->new_offset + within;

@@ -15,100 +15,82 @@ namespace object = llvm::object;
 
 constexpr uint64_t most_sections = 1 << 22;
 
-template <class Action>
-auto with_layout(Encoding encoding, Action action) {
-  if (encoding.is_64bit)
-    return encoding.little_endian ? action(object::ELF64LE{}) : action(object::ELF64BE{});
-  return encoding.little_endian ? action(object::ELF32LE{}) : action(object::ELF32BE{});
+// LLVM's form of each of our records.
+auto raw_form(Header, auto layout) { return typename decltype(layout)::Ehdr{}; }
+auto raw_form(Segment, auto layout) { return typename decltype(layout)::Phdr{}; }
+auto raw_form(SectionHeader, auto layout) { return typename decltype(layout)::Shdr{}; }
+auto raw_form(DynamicEntry, auto layout) { return typename decltype(layout)::Dyn{}; }
+auto raw_form(Symbol, auto layout) { return typename decltype(layout)::Sym{}; }
+auto raw_form(Relocation, auto layout) { return typename decltype(layout)::Rela{}; }
+
+// Gives `action` an empty record in the form that a file of this encoding has.
+template <class Record>
+auto with_raw_form(Encoding encoding, auto action) {
+  const auto run = [&](auto layout) { return action(raw_form(Record{}, layout)); };
+  if (encoding.is_64bit) return encoding.little_endian ? run(object::ELF64LE{}) : run(object::ELF64BE{});
+  return encoding.little_endian ? run(object::ELF32LE{}) : run(object::ELF32BE{});
 }
 
 // Each of these pairs our fields with LLVM's once, for both reading and writing.
-template <class Layout, class Record>
-struct Fields;
+void pair_fields(Header& ours, auto& raw, auto copy) {
+  copy(ours.type, raw.e_type);
+  copy(ours.machine, raw.e_machine);
+  copy(ours.version, raw.e_version);
+  copy(ours.entry, raw.e_entry);
+  copy(ours.flags, raw.e_flags);
+  copy(ours.size, raw.e_ehsize);
+  copy(ours.segments_offset, raw.e_phoff);
+  copy(ours.segment_size, raw.e_phentsize);
+  copy(ours.segment_count, raw.e_phnum);
+  copy(ours.sections_offset, raw.e_shoff);
+  copy(ours.section_size, raw.e_shentsize);
+  copy(ours.section_count, raw.e_shnum);
+  copy(ours.section_names, raw.e_shstrndx);
+}
 
-template <class Layout>
-struct Fields<Layout, Header> {
-  using Raw = typename Layout::Ehdr;
-  static void pair(Header& ours, Raw& raw, auto copy) {
-    copy(ours.type, raw.e_type);
-    copy(ours.machine, raw.e_machine);
-    copy(ours.version, raw.e_version);
-    copy(ours.entry, raw.e_entry);
-    copy(ours.flags, raw.e_flags);
-    copy(ours.size, raw.e_ehsize);
-    copy(ours.segments_offset, raw.e_phoff);
-    copy(ours.segment_size, raw.e_phentsize);
-    copy(ours.segment_count, raw.e_phnum);
-    copy(ours.sections_offset, raw.e_shoff);
-    copy(ours.section_size, raw.e_shentsize);
-    copy(ours.section_count, raw.e_shnum);
-    copy(ours.section_names, raw.e_shstrndx);
-  }
-};
+void pair_fields(Segment& ours, auto& raw, auto copy) {
+  copy(ours.type, raw.p_type);
+  copy(ours.flags, raw.p_flags);
+  copy(ours.offset, raw.p_offset);
+  copy(ours.address, raw.p_vaddr);
+  copy(ours.physical_address, raw.p_paddr);
+  copy(ours.file_size, raw.p_filesz);
+  copy(ours.memory_size, raw.p_memsz);
+  copy(ours.alignment, raw.p_align);
+}
 
-template <class Layout>
-struct Fields<Layout, Segment> {
-  using Raw = typename Layout::Phdr;
-  static void pair(Segment& ours, Raw& raw, auto copy) {
-    copy(ours.type, raw.p_type);
-    copy(ours.flags, raw.p_flags);
-    copy(ours.offset, raw.p_offset);
-    copy(ours.address, raw.p_vaddr);
-    copy(ours.physical_address, raw.p_paddr);
-    copy(ours.file_size, raw.p_filesz);
-    copy(ours.memory_size, raw.p_memsz);
-    copy(ours.alignment, raw.p_align);
-  }
-};
+void pair_fields(SectionHeader& ours, auto& raw, auto copy) {
+  copy(ours.name, raw.sh_name);
+  copy(ours.type, raw.sh_type);
+  copy(ours.flags, raw.sh_flags);
+  copy(ours.address, raw.sh_addr);
+  copy(ours.offset, raw.sh_offset);
+  copy(ours.size, raw.sh_size);
+  copy(ours.link, raw.sh_link);
+  copy(ours.info, raw.sh_info);
+  copy(ours.alignment, raw.sh_addralign);
+  copy(ours.entry_size, raw.sh_entsize);
+}
 
-template <class Layout>
-struct Fields<Layout, SectionHeader> {
-  using Raw = typename Layout::Shdr;
-  static void pair(SectionHeader& ours, Raw& raw, auto copy) {
-    copy(ours.name, raw.sh_name);
-    copy(ours.type, raw.sh_type);
-    copy(ours.flags, raw.sh_flags);
-    copy(ours.address, raw.sh_addr);
-    copy(ours.offset, raw.sh_offset);
-    copy(ours.size, raw.sh_size);
-    copy(ours.link, raw.sh_link);
-    copy(ours.info, raw.sh_info);
-    copy(ours.alignment, raw.sh_addralign);
-    copy(ours.entry_size, raw.sh_entsize);
-  }
-};
+void pair_fields(DynamicEntry& ours, auto& raw, auto copy) {
+  copy(ours.tag, raw.d_tag);
+  copy(ours.value, raw.d_un.d_val);
+}
 
-template <class Layout>
-struct Fields<Layout, DynamicEntry> {
-  using Raw = typename Layout::Dyn;
-  static void pair(DynamicEntry& ours, Raw& raw, auto copy) {
-    copy(ours.tag, raw.d_tag);
-    copy(ours.value, raw.d_un.d_val);
-  }
-};
+void pair_fields(Symbol& ours, auto& raw, auto copy) {
+  copy(ours.name, raw.st_name);
+  copy(ours.info, raw.st_info);
+  copy(ours.other, raw.st_other);
+  copy(ours.section, raw.st_shndx);
+  copy(ours.value, raw.st_value);
+  copy(ours.size, raw.st_size);
+}
 
-template <class Layout>
-struct Fields<Layout, Symbol> {
-  using Raw = typename Layout::Sym;
-  static void pair(Symbol& ours, Raw& raw, auto copy) {
-    copy(ours.name, raw.st_name);
-    copy(ours.info, raw.st_info);
-    copy(ours.other, raw.st_other);
-    copy(ours.section, raw.st_shndx);
-    copy(ours.value, raw.st_value);
-    copy(ours.size, raw.st_size);
-  }
-};
-
-template <class Layout>
-struct Fields<Layout, Relocation> {
-  using Raw = typename Layout::Rela;
-  static void pair(Relocation& ours, Raw& raw, auto copy) {
-    copy(ours.slot, raw.r_offset);
-    copy(ours.info, raw.r_info);
-    copy(ours.addend, raw.r_addend);
-  }
-};
+void pair_fields(Relocation& ours, auto& raw, auto copy) {
+  copy(ours.slot, raw.r_offset);
+  copy(ours.info, raw.r_info);
+  copy(ours.addend, raw.r_addend);
+}
 
 // `stated_size` is what the header says of one record.
 template <class Record>
@@ -151,18 +133,16 @@ std::string Encoding::bytes(uint64_t number, uint64_t size) const {
 
 template <class Record>
 uint64_t Codec<Record>::size(Encoding encoding) {
-  return with_layout(encoding,
-                     []<class Layout>(Layout) { return sizeof(typename Fields<Layout, Record>::Raw); });
+  return with_raw_form<Record>(encoding, [](auto raw) { return sizeof raw; });
 }
 
 template <class Record>
 std::vector<Record> Codec<Record>::decode(Encoding encoding, std::string_view table) {
-  return with_layout(encoding, [&]<class Layout>(Layout) {
-    typename Fields<Layout, Record>::Raw raw;
+  return with_raw_form<Record>(encoding, [&](auto raw) {
     std::vector<Record> records(table.size() / sizeof raw);
     for (size_t i = 0; i < records.size(); ++i) {
       std::memcpy(&raw, &table[i * sizeof raw], sizeof raw);
-      Fields<Layout, Record>::pair(records[i], raw, [](uint64_t& ours, const auto& field) { ours = field; });
+      pair_fields(records[i], raw, [](uint64_t& ours, const auto& field) { ours = field; });
     }
     return records;
   });
@@ -170,11 +150,10 @@ std::vector<Record> Codec<Record>::decode(Encoding encoding, std::string_view ta
 
 template <class Record>
 std::string Codec<Record>::encode(Encoding encoding, const std::vector<Record>& records) {
-  return with_layout(encoding, [&]<class Layout>(Layout) {
+  return with_raw_form<Record>(encoding, [&](auto raw) {
     std::string table;
     for (Record record : records) {
-      typename Fields<Layout, Record>::Raw raw{};
-      Fields<Layout, Record>::pair(record, raw, [](uint64_t ours, auto& field) { field = ours; });
+      pair_fields(record, raw, [](uint64_t ours, auto& field) { field = ours; });
       table.append(reinterpret_cast<const char*>(&raw), sizeof raw);
     }
     return table;

@@ -1,7 +1,6 @@
 // Finds libraries where glibc's loader would, without running anything.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <memory>
 #include <string>

@@ -1,11 +1,10 @@
 // The loader finds a symbol by the hash of its name. GNU's table also wants the symbols in the order of their
 // buckets, so renaming one that it holds moves symbols, and the relocations and versions follow them.
-#include "rpath/symbol_edits.h"
-
 #include <algorithm>
 #include <numeric>
 #include <utility>
 
+#include "rpath/draft.h"
 #include "rpath/dynamic_tables.h"
 
 namespace rockpack::elf {

@@ -1,6 +1,5 @@
 #include "core/config/config.h"
 
-#include "base/text.h"
 #include "base/values.h"
 #include "core/config/tables.h"
 #include "core/config/test_packages.h"

@@ -5,7 +5,6 @@
 #include <fstream>
 
 #include "base/lists.h"
-#include "base/text.h"
 #include "core/config/tables.h"
 #include "core/rocm/rules.h"
 
@@ -48,21 +47,6 @@ Type<fs::path> program() {
           }};
 }
 
-Field<Config> gpus_field() {
-  return {keyed(names().shape, "gpus", "GPU targets, families or product names to build for"),
-          [](const YamlNode& node, Config& config, Reader& reader) {
-            read_gpus(node, config.gpus, config.rules, reader);
-          }};
-}
-
-Field<Config> rules_field() {
-  return {keyed(rules_type().shape, "rules", "Additions to what rockpack knows about ROCm"),
-          [](const YamlNode& node, Config& config, Reader& reader) {
-            rules_type().read(node, config.added_rules, reader);
-            config.rules = with_builtin_rules(config.added_rules);
-          }};
-}
-
 Field<Config> packages_field(const std::vector<FormatInfo>& formats) {
   return {keyed(list_shape(package_type(formats, builtin_rules()).shape), "packages", "What to build"),
           [formats](const YamlNode& node, Config& config, Reader& reader) {
@@ -85,7 +69,10 @@ std::vector<Field<Config>> build_fields(const std::vector<FormatInfo>& formats) 
       field("rocm", &Config::rocm, path(),
             "The ROCm tree; by default $ROCM_PATH, else where libraries resolve"),
       field("output", &Config::output, path(), "The dist folder"),
-      gpus_field(),
+      {keyed(names().shape, "gpus", "GPU targets, families or product names to build for"),
+       [](const YamlNode& node, Config& config, Reader& reader) {
+         read_gpus(node, config.gpus, config.rules, reader);
+       }},
       field("each_gpu", &Config::each_gpu, boolean(), "Write one set of packages for each item of `gpus`"),
       field("split_gpus", &Config::split_gpus, boolean(),
             "Write a host package, and a device package for each GPU"),
@@ -108,7 +95,11 @@ Type<Config> config_type(const std::vector<FormatInfo>& formats, ConfigUse use) 
       {keyed({.kind = Shape::Kind::integer}, "schema", "The version of this file's format: 1"),
        [](const YamlNode& node, Config&, Reader& reader) { check_schema(node, reader); }},
       field("plugins", &Config::plugins, list_of(path()), "Format plugins to load"),
-      rules_field(),
+      {keyed(rules_type().shape, "rules", "Additions to what rockpack knows about ROCm"),
+       [](const YamlNode& node, Config& config, Reader& reader) {
+         rules_type().read(node, config.added_rules, reader);
+         config.rules = with_builtin_rules(config.added_rules);
+       }},
       field("python", &Config::python, program(), "The Python to build for and to verify with"),
       {keyed(verify.shape, "verify", "How packages are checked"), verify.read},
       field("channels", &Config::channels, channels_type(),

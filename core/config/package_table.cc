@@ -1,8 +1,7 @@
 // The keys of an item of `packages:`.
 #include <fmt/core.h>
 
-#include <algorithm>
-
+#include "base/lists.h"
 #include "base/text.h"
 #include "core/config/tables.h"
 #include "core/rocm/gpus.h"
@@ -14,18 +13,10 @@ namespace {
 using P = PackageConfig;
 
 Shape option_shape(const OptionSpec& option) {
+  if (option.type == OptionSpec::Type::boolean) return {.kind = Shape::Kind::boolean};
+  if (option.type == OptionSpec::Type::integer) return {.kind = Shape::Kind::integer};
   const Shape value{.choices = option.choices};
-  switch (option.type) {
-    case OptionSpec::Type::boolean:
-      return {.kind = Shape::Kind::boolean};
-    case OptionSpec::Type::integer:
-      return {.kind = Shape::Kind::integer};
-    case OptionSpec::Type::list:
-      return list_shape(value);
-    case OptionSpec::Type::text:
-      break;
-  }
-  return value;
+  return option.type == OptionSpec::Type::list ? list_shape(value) : value;
 }
 
 // Plugins get each value in one spelling, however the config wrote it.
@@ -138,10 +129,10 @@ Type<Texts> formats_type(const std::vector<FormatInfo>& formats) {
             chosen.clear();
             if (items_of(node).empty()) reader.complain(node, {.message = "`formats` names no format"});
             Texts given;
-            names([&](const std::string& name) {
-              const std::string& format = known[parse_choice(name, known)];
-              if (std::ranges::count(chosen, format) == 0) chosen.push_back(format);
-            }).read(node, given, reader);
+            const auto choose = [&](const std::string& name) {
+              add_once(chosen, known[parse_choice(name, known)]);
+            };
+            names(choose).read(node, given, reader);
           }};
 }
 
@@ -180,7 +171,7 @@ Type<P> package_type(const std::vector<FormatInfo>& formats, const Rules& rules)
          read_gpus(node, package.gpus.emplace(), rules, reader);
        }},
   };
-  std::ranges::copy(shared_package_fields(formats), std::back_inserter(fields));
+  append(fields, shared_package_fields(formats));
   return record<P>(fields, check_package);
 }
 

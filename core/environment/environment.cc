@@ -129,10 +129,7 @@ std::optional<OwnedFile> Environment::conda_package_owning(const fs::path& real_
 
 std::map<fs::path, std::shared_ptr<const Origin>> Environment::origins_of(
     const std::set<fs::path>& real_paths) {
-  Spellings wanted = system_spellings(real_paths);
-  Origins origins = dpkg_origins(wanted);
-  std::erase_if(wanted, [&](const auto& spelling) { return origins.contains(spelling.second); });
-  origins.merge(rpm_origins(wanted, reporter_));
+  Origins origins = system_origins(real_paths, reporter_);
   for (const fs::path& path : real_paths)
     if (const std::optional<OwnedFile> file = conda_package_owning(path))
       origins[path] = contents(*file->owner).origin;

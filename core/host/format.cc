@@ -174,9 +174,7 @@ void Format::index(const std::vector<IndexChange>& changes, const UpdatePage& up
   call.update_page = &update;
   const auto change_to_c = [](const IndexChange& change) {
     return rockpack_change{.size = sizeof(rockpack_change),
-                           .kind = change.kind == IndexChange::Kind::add    ? ROCKPACK_CHANGE_ADD
-                                   : change.kind == IndexChange::Kind::yank ? ROCKPACK_CHANGE_YANK
-                                                                            : ROCKPACK_CHANGE_REMOVE,
+                           .kind = static_cast<uint32_t>(change.kind),
                            .channel_file = view(change.channel_file),
                            .sha256 = view(change.archive.sha256),
                            .file_size = change.archive.size,

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/host/format.h"
 #include "core/host/unique_name.h"
 
 namespace rockpack::host {
@@ -20,11 +21,8 @@ static_assert(are_numbered({ElfKind::shared_library, ElfKind::executable, ElfKin
                             ElfKind::device_code, ElfKind::other}));
 static_assert(are_numbered({OptionSpec::Type::text, OptionSpec::Type::boolean, OptionSpec::Type::integer,
                             OptionSpec::Type::list}));
-
-rockpack_role to_c(Role role) {
-  if (role == Role::application) return ROCKPACK_ROLE_APPLICATION;
-  return role == Role::runtime ? ROCKPACK_ROLE_RUNTIME : ROCKPACK_ROLE_DEVEL;
-}
+static_assert(are_numbered({Role::application, Role::runtime, Role::devel}));
+static_assert(are_numbered({IndexChange::Kind::add, IndexChange::Kind::yank, IndexChange::Kind::remove}));
 
 rockpack_provider_kind to_c(Dependency::Kind kind) {
   if (kind == Dependency::Kind::sibling) return ROCKPACK_PROVIDER_SIBLING;
@@ -179,7 +177,7 @@ rockpack_payload to_c(const Variant& variant, PackageId package, const std::stri
   };
   FileMarshal files(variant, package, arena);
   return {.size = sizeof(rockpack_payload),
-          .role = to_c(payload.role),
+          .role = static_cast<uint32_t>(payload.role),
           .name = view(config.name),
           .version = view(config.version),
           .summary = view(config.summary),

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/lists.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "rpath/structure.h"
@@ -38,19 +39,18 @@ fs::path find_patchelf(Reporter& reporter) {
 
 Words name_flags(const ElfInfo& elf, const ElfEdits& edits) {
   Words words;
-  const auto add = [&](const Words& more) { words.insert(words.end(), more.begin(), more.end()); };
   const auto needs = [&](const std::string& name) { return std::ranges::count(elf.needed, name) > 0; };
-  if (edits.soname && *edits.soname != elf.soname) add({"--set-soname", *edits.soname});
+  if (edits.soname && *edits.soname != elf.soname) append(words, {"--set-soname", *edits.soname});
   if (edits.interpreter && *edits.interpreter != elf.interpreter)
-    add({"--set-interpreter", *edits.interpreter});
+    append(words, {"--set-interpreter", *edits.interpreter});
   for (const auto& [from, to] : edits.replace_needed)
-    if (from != to && needs(from)) add({"--replace-needed", from, to});
+    if (from != to && needs(from)) append(words, {"--replace-needed", from, to});
   for (const std::string& name : edits.remove_needed)
-    if (needs(name)) add({"--remove-needed", name});
+    if (needs(name)) append(words, {"--remove-needed", name});
   for (const std::string& name : edits.add_needed)
-    if (!needs(name)) add({"--add-needed", name});
+    if (!needs(name)) append(words, {"--add-needed", name});
   if (edits.executable_stack && *edits.executable_stack != elf.executable_stack)
-    add({*edits.executable_stack ? "--set-execstack" : "--clear-execstack"});
+    append(words, {*edits.executable_stack ? "--set-execstack" : "--clear-execstack"});
   return words;
 }
 
@@ -64,8 +64,8 @@ std::vector<Words> plan_runs(const ElfInfo& elf, const ElfEdits& edits) {
       (rpath != elf.rpath.value_or("") || runpath != elf.runpath.value_or(""))) {
     // Given a file with both, patchelf would keep both.
     if ((elf.rpath && elf.runpath) || (rpath.empty() && runpath.empty())) runs.push_back({"--remove-rpath"});
-    if (!rpath.empty()) words.insert(words.end(), {"--force-rpath", "--set-rpath", rpath});
-    if (!runpath.empty()) words.insert(words.end(), {"--set-rpath", runpath});
+    if (!rpath.empty()) append(words, {"--force-rpath", "--set-rpath", rpath});
+    if (!runpath.empty()) append(words, {"--set-rpath", runpath});
   }
   if (!words.empty()) runs.push_back(std::move(words));
   return runs;

@@ -5,11 +5,10 @@
 #include <algorithm>
 
 #include "base/lists.h"
-#include "core/plan/device_list.h"
 #include "core/plan/patchelf.h"
+#include "core/plan/relative_paths.h"
 #include "core/plan/relocate.h"
 #include "core/plan/select_gpus.h"
-#include "core/plan/variable_paths.h"
 
 namespace rockpack {
 namespace {

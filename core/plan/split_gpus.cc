@@ -153,8 +153,7 @@ class HostSplit {
       parts_.edits[library.file] =
           split_edits(file.path, file.content, *file.elf, {build_, library.first_bundle});
       file.uses.push_back({graph_[loader].name(), Provider::of(loader)});
-      DeviceCode code = *file.device_code;
-      forget_bundles(code);
+      DeviceCode code = without_bundles(*file.device_code);
       for (uint64_t i = 0; i < library.bundle_count; ++i)
         count_reference(code, {build_, library.first_bundle + i});
       file.device_code = std::make_shared<const DeviceCode>(std::move(code));

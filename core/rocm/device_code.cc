@@ -19,14 +19,6 @@ namespace {
 
 using Kind = DeviceCode::Kind;
 
-bool may_be_bundle_file(const std::string& path) {
-  return matches_any_glob(rocm_layout().files.bundles, path);
-}
-
-bool is_kpack_file(const std::string& path, const Content& content) {
-  return path.ends_with(".kpack") && is_kpack_archive(content);
-}
-
 // Empty if the rules do not know it.
 std::string processor_with(uint32_t machine, const Rules& rules) {
   std::string name;
@@ -54,11 +46,9 @@ std::optional<DeviceCode> read_code_object(const std::string& path, const Conten
     const std::vector<std::string> named = targets_in_path(path, rules);
     processor = named.empty() ? fmt::format("unknown-{:#x}", header->machine) : processor_of(named.front());
   }
-  DeviceCode code;
-  code.kind = Kind::code_object;
-  code.bytes_by_target[processor + header->features] = content.size();
-  code.code_object_version = header->version;
-  return code;
+  return DeviceCode{.kind = Kind::code_object,
+                    .bytes_by_target = {{processor + header->features, content.size()}},
+                    .code_object_version = header->version};
 }
 
 void add_kpack_reference(DeviceCode& code, const FatBinary& fat, const std::string& path) {
@@ -92,7 +82,7 @@ std::optional<DeviceCode> read_host_file(const std::string& path, const Content&
 std::optional<DeviceCode> read_other_file(const std::string& path, const Content& content,
                                           const Rules& rules) {
   DeviceCode code;
-  if (may_be_bundle_file(path) && starts_with_bundle(content)) {
+  if (matches_any_glob(rocm_layout().files.bundles, path) && starts_with_bundle(content)) {
     code.kind = Kind::bundle_file;
     const std::string where = name_bundle_file(path);
     for_each_bundle(content, where, [&](const Bundle& bundle) { count_bundle(code, bundle, where, rules); });
@@ -100,7 +90,7 @@ std::optional<DeviceCode> read_other_file(const std::string& path, const Content
   }
   if (path.ends_with(code_file_suffix) && is_code_file(content))
     return describe_code_file(read_code_file(content, path), path, rules);
-  if (is_kpack_file(path, content)) {
+  if (path.ends_with(".kpack") && is_kpack_archive(content)) {
     code.kind = Kind::kpack_archive;
     code.bytes_by_key = read_kpack_shares(content, path);
     for (const auto& [key, shares] : code.bytes_by_key)
@@ -114,13 +104,6 @@ std::optional<DeviceCode> read_other_file(const std::string& path, const Content
   code.tuning = is_tuning_data(path);
   for (const std::string& target : targets) code.bytes_by_target[target] += content.size() / targets.size();
   return code;
-}
-
-std::optional<DeviceCode> read_any_file(const std::string& path, const Content& content, const ElfInfo* elf,
-                                        const Rules& rules) {
-  if (!elf) return read_other_file(path, content, rules);
-  if (elf->kind == ElfKind::device_code) return read_code_object(path, content, rules);
-  return read_host_file(path, content, *elf, rules);
 }
 
 // HIP takes the GPU's own code before generic code, and compiles SPIR-V only as a last resort.
@@ -180,17 +163,21 @@ void count_bundle(DeviceCode& code, const Bundle& bundle, const std::string& whe
   code.compressed |= bundle.compression.has_value();
 }
 
-void forget_bundles(DeviceCode& code) {
+DeviceCode without_bundles(DeviceCode code) {
   code.bytes_by_target.clear();
   code.bundles_by_targets.clear();
   code.bundle_count = 0;
   code.code_object_version = 0;
   code.compressed = false;
+  return code;
 }
 
 std::shared_ptr<const DeviceCode> read_device_code(const std::string& path, const Content& content,
                                                    const ElfInfo* elf, const Rules& rules) {
-  std::optional<DeviceCode> code = read_any_file(path, content, elf, rules);
+  std::optional<DeviceCode> code = !elf ? read_other_file(path, content, rules)
+                                   : elf->kind == ElfKind::device_code
+                                       ? read_code_object(path, content, rules)
+                                       : read_host_file(path, content, *elf, rules);
   return code ? std::make_shared<const DeviceCode>(std::move(*code)) : nullptr;
 }
 

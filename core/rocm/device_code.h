@@ -1,7 +1,6 @@
 // The GPU code and per-GPU data in one file.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -28,8 +27,8 @@ std::string name_bundle_file(const std::string& path);
 struct Bundle;
 // Counts one more bundle into `code`. Throws if a code object is cut short or is not what its entry says.
 void count_bundle(DeviceCode& code, const Bundle& bundle, const std::string& where, const Rules& rules);
-// Undoes every count_bundle.
-void forget_bundles(DeviceCode& code);
+// As it was before every count_bundle.
+DeviceCode without_bundles(DeviceCode code);
 
 // Images that hipModuleLoadData takes, one for each of the file's code objects that runs on `gpu_target`. It
 // reads no further in a library once it has `most`. The file must have device code.

@@ -94,8 +94,7 @@ Content bytes_from(uint64_t address, const Content& content, const std::optional
 
 FatBinary find_fat_binary(const Content& content, const ElfInfo& elf, const std::string& path) {
   FatBinary fat;
-  const bool is_linked = elf.is_dynamic() || elf.kind == ElfKind::static_executable;
-  if (!is_linked || !elf.is_64bit || !elf.little_endian) return fat;
+  if (!elf.is_linked() || !elf.is_64bit || !elf.little_endian) return fat;
 
   const std::vector<Section> sections = read_sections(content, path);
   if (const auto reference = section_named(sections, ".rocm_kpack_ref", content.size(), path))

@@ -56,8 +56,7 @@ std::optional<GpuRule> find_gpu(const std::string& lower_name, const Rules& rule
     if (std::ranges::any_of(rule.aliases, is_it)) name = to_lower(rule.name);
   }
   if (name.empty()) return std::nullopt;
-  GpuRule merged;
-  merged.name = name;
+  GpuRule merged{.name = name};
   for (const GpuRule& rule : rules.gpus) {
     if (to_lower(rule.name) != name) continue;
     for (const std::string& feature : rule.features) add_once(merged.features, feature);
@@ -75,10 +74,7 @@ const FamilyRule* find_family(const std::string& lower_name, const Rules& rules)
 }
 
 [[noreturn]] void refuse(std::string message, std::string help) {
-  Diagnostic diagnostic;
-  diagnostic.message = std::move(message);
-  diagnostic.help = std::move(help);
-  throw Error(std::move(diagnostic), ExitCode::usage);
+  throw Error(Diagnostic{.message = std::move(message), .help = std::move(help)}, ExitCode::usage);
 }
 
 [[noreturn]] void refuse_unknown(const std::string& word, const std::vector<std::string>& families_above,

@@ -1,6 +1,5 @@
 #include "core/rocm/layout.h"
 
-#include "base/glob.h"
 #include "base/text.h"
 #include "formats/yaml/table.h"
 

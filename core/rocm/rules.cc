@@ -2,7 +2,6 @@
 
 #include "base/lists.h"
 #include "base/text.h"
-#include "core/rocm/rules.h"
 
 namespace rockpack {
 namespace {

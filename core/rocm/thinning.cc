@@ -69,14 +69,8 @@ class FileThinner {
     std::vector<Bundle> thinned;  // For each set of GPUs.
   };
 
-  DeviceCode without_bundles() const {
-    DeviceCode code = *file_.code;
-    forget_bundles(code);
-    return code;
-  }
-
   DeviceCode count_whole() const {
-    DeviceCode code = without_bundles();
+    DeviceCode code = without_bundles(*file_.code);
     for (const Part& part : parts_) count_bundle(code, part.bundle, part.where, rules_);
     return code;
   }
@@ -85,7 +79,7 @@ class FileThinner {
     Thinned thinned = file_.keeps_bundles_apart ? list_bundles(set)
                       : file_.elf != nullptr    ? pack_section(set)
                                                 : pack_file(set);
-    thinned.code = without_bundles();
+    thinned.code = without_bundles(*file_.code);
     for (const Part& part : parts_) count_bundle(thinned.code, part.thinned[set], part.where, rules_);
     return thinned;
   }

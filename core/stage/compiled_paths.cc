@@ -1,5 +1,3 @@
-#include "core/stage/compiled_paths.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -11,6 +9,7 @@
 #include "core/environment/installed_package.h"
 #include "core/rocm/layout.h"
 #include "core/rocm/rules.h"
+#include "core/stage/passes.h"
 #include "core/stage/variables.h"
 #include "rpath/sections.h"
 

@@ -1,5 +1,3 @@
-#include "core/stage/components.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -12,6 +10,7 @@
 #include "core/rocm/libraries.h"
 #include "core/stage/disk_files.h"
 #include "core/stage/inputs.h"
+#include "core/stage/passes.h"
 #include "core/stage/versions.h"
 #include "formats/cmake_package.h"
 

@@ -1,5 +1,3 @@
-#include "core/stage/device_packages.h"
-
 #include <algorithm>
 
 #include "base/lists.h"
@@ -7,6 +5,7 @@
 #include "core/rocm/libraries.h"
 #include "core/rocm/splitting.h"
 #include "core/rocm/target_files.h"
+#include "core/stage/passes.h"
 
 namespace rockpack {
 namespace {

@@ -1,13 +1,11 @@
-#include "core/stage/headers.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "core/rocm/layout.h"
 #include "core/rocm/libraries.h"
 #include "core/stage/disk_files.h"
+#include "core/stage/passes.h"
 #include "core/stage/variables.h"
 #include "rpath/symbols.h"
 

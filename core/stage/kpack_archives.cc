@@ -1,10 +1,9 @@
-#include "core/stage/kpack_archives.h"
-
 #include <algorithm>
 #include <set>
 
 #include "base/graph_walk.h"
 #include "core/rocm/device_code.h"
+#include "core/stage/passes.h"
 #include "formats/kpack.h"
 
 namespace rockpack {

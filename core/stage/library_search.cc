@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/glob.h"
+#include "base/lists.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "core/rocm/libraries.h"
@@ -94,7 +93,7 @@ std::vector<fs::path> LibrarySearch::expand(const std::string& pattern, const Re
     if (included.has_parent_path() && included.filename() == pattern)
       folders = {fs::absolute(included).parent_path()};
   }
-  if (tree_) std::ranges::copy(tree_->library_folders(), std::back_inserter(folders));
+  if (tree_) append(folders, tree_->library_folders());
   // No file has the pattern as its name, so resolving it lists all of the loader's folders.
   for (const SearchedPlace& searched : resolver_.resolve(pattern, requester).searched)
     folders.emplace_back(searched.place);

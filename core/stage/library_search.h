@@ -2,7 +2,6 @@
 // the tree that the user named.
 #pragma once
 
-#include "base/error.h"
 #include "core/stage/rocm_tree.h"
 #include "core/stage/staged_package.h"
 #include "rpath/resolver.h"

@@ -1,5 +1,3 @@
-#include "core/stage/origins.h"
-
 #include <algorithm>
 
 #include "base/glob.h"
@@ -7,6 +5,7 @@
 #include "core/environment/system_packages.h"
 #include "core/rocm/layout.h"
 #include "core/rocm/libraries.h"
+#include "core/stage/passes.h"
 
 namespace rockpack {
 namespace {

@@ -227,7 +227,7 @@ Diagnostic YamlFile::explain_syntax_error(const std::string& complaint, const Ya
 
 std::string_view YamlFile::line_at(int index) const {
   std::string_view rest = text_;
-  if (rest.starts_with("\xef\xbb\xbf")) rest.remove_prefix(3);
+  if (rest.starts_with(byte_order_mark)) rest.remove_prefix(byte_order_mark.size());
   for (; index > 0 && !rest.empty(); --index)
     rest.remove_prefix(std::min(rest.find('\n'), rest.size() - 1) + 1);
   return rest.substr(0, rest.find_first_of("\r\n"));

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "base/text.h"
@@ -13,17 +14,9 @@ namespace {
 constexpr size_t most_complaints = 100;
 
 std::string describe(YamlNode::Kind kind) {
-  switch (kind) {
-    case YamlNode::Kind::scalar:
-      return "a single value";
-    case YamlNode::Kind::sequence:
-      return "a list";
-    case YamlNode::Kind::mapping:
-      return "`key: value` pairs";
-    case YamlNode::Kind::null:
-      break;
-  }
-  return "nothing";
+  // In the order of the enum.
+  constexpr std::array names = {"nothing", "a single value", "a list", "`key: value` pairs"};
+  return names.at(static_cast<size_t>(kind));
 }
 
 bool is_variable_name(std::string_view name) {

@@ -32,7 +32,8 @@ bool CachedMember::confirm_chunk(size_t index, std::string_view deflated) const 
 MemberCache::MemberCache(const WriteSettings& settings)
     : folder_(settings), recipe_(describe_deflate(settings.compression)) {}
 
-std::optional<CachedMember> MemberCache::load(const CacheFolder::Key& key) const {
+std::optional<CachedMember> MemberCache::find(const CacheFolder::Key& key) const {
+  if (key.sha256.empty()) return std::nullopt;
   CachedMember member{.path = folder_.path_of(key, recipe_, cached_member_extension), .sha256 = key.sha256};
   const uint64_t chunk_count = (key.size + deflate_chunk_size - 1) / deflate_chunk_size;
   const std::optional<std::string> table = read_sealed_facts(member.path, 8 * chunk_count + 4);
@@ -50,11 +51,6 @@ std::optional<CachedMember> MemberCache::load(const CacheFolder::Key& key) const
   return member;
 }
 
-MemberCache::Lookup MemberCache::find(const Content& content) {
-  const CacheFolder::Key key = folder_.key_of(content);
-  return {key.sha256.empty() ? std::nullopt : load(key), key.fingerprint};
-}
-
 void MemberCache::add_chunk(std::string_view deflated, size_t plain_size) {
   if (!draft_) draft_.emplace(folder_);
   const bool is_kept = deflated.size() < plain_size;
@@ -63,9 +59,7 @@ void MemberCache::add_chunk(std::string_view deflated, size_t plain_size) {
   append_little_endian(draft_table_, crc32_of(deflated), 4);
 }
 
-void MemberCache::commit(const std::string& fingerprint, uint64_t size, const std::string& digest,
-                         uint32_t crc) {
-  const CacheFolder::Key key{size, fingerprint, digest};
+void MemberCache::commit(const CacheFolder::Key& key, uint32_t crc) {
   append_little_endian(draft_table_, crc, 4);
   if (draft_ && draft_->commit(folder_.path_of(key, recipe_, cached_member_extension), draft_table_))
     folder_.remember(key);

@@ -27,25 +27,19 @@ struct CachedMember {
 
 class MemberCache {
  public:
-  struct Lookup {
-    std::optional<CachedMember> hit;
-    std::string fingerprint;  // Empty if the content has none.
-  };
-
   explicit MemberCache(const WriteSettings& settings);
 
   // From any thread.
-  Lookup find(const Content& content);
+  CacheFolder::Key key_of(const Content& content) { return folder_.key_of(content); }
+  std::optional<CachedMember> find(const CacheFolder::Key& key) const;
 
   // One member at a time: its chunks in order, and then the member's totals.
   void add_chunk(std::string_view deflated, size_t plain_size);
-  void commit(const std::string& fingerprint, uint64_t size, const std::string& sha256, uint32_t crc);
+  void commit(const CacheFolder::Key& key, uint32_t crc);
 
   void trim_if_grown() { folder_.trim_if_grown(); }
 
  private:
-  std::optional<CachedMember> load(const CacheFolder::Key& key) const;
-
   CacheFolder folder_;
   std::string recipe_;
   std::optional<CacheFolder::Draft> draft_;

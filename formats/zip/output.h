@@ -7,10 +7,15 @@
 
 #include "base/digest.h"
 #include "base/file.h"
-#include "formats/packed.h"
 #include "formats/spool.h"
 
 namespace rockpack {
+
+// Both are raw.
+struct ArchiveDigests {
+  std::string sha256;
+  std::string md5;  // Empty unless it was asked for.
+};
 
 struct ZipRecord {
   std::string_view path;

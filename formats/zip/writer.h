@@ -24,7 +24,7 @@ class ZipWriter {
   ZipWriter(OutputFile& output, WriteSettings settings, bool with_md5 = false);
 
   // Packs a batch on all threads, so a few large batches are faster than many small ones. Returns each
-  // SHA-256.
+  // raw SHA-256.
   std::vector<std::string> add(const std::vector<ZipEntry>& entries);
   // A stored member of unknown size, made of whatever `produce` gives to its sink.
   void add_stream(const std::string& path, const std::function<void(const ByteSink&)>& produce);

@@ -4,12 +4,6 @@
 
 namespace rockpack::probe {
 
-void* Call::allocate(size_t size) const {
-  void* memory = nullptr;
-  runtime.library().require(api::hipMalloc, &memory, size);
-  return memory;
-}
-
 void Call::expect(const void* memory, const std::vector<float>& expected) const {
   if (runtime.computes()) compare(download<float>(memory, expected.size()), expected);
 }

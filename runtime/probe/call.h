@@ -17,7 +17,7 @@ struct Call {
   std::function<void(const std::string&)> leave_out;
 
   // Device memory is never freed, since the process is short.
-  void* allocate(size_t size) const;
+  void* allocate(size_t size) const { return runtime.library().get(api::hipMalloc, size); }
   template <class T>
   void* upload(const std::vector<T>& values) const {
     void* memory = allocate(values.size() * sizeof(T));

@@ -36,12 +36,6 @@ std::string first_bytes(const Library& comgr, Handle set, int kind) {
   return bytes;
 }
 
-Handle new_set(const Library& comgr) {
-  Handle set = 0;
-  comgr.require("amd_comgr_create_data_set", &set);
-  return set;
-}
-
 }  // namespace
 
 std::string build_amd_kernel(const std::string& target) {
@@ -54,11 +48,10 @@ std::string build_amd_kernel(const std::string& target) {
   comgr.require("amd_comgr_create_data", source_data, &source);
   comgr.require("amd_comgr_set_data", source, std::strlen(amd_kernel_source), amd_kernel_source);
   comgr.require("amd_comgr_set_data_name", source, "probe.cl");
-  Handle input = new_set(comgr);
+  Handle input = comgr.get<Handle>("amd_comgr_create_data_set");
   comgr.require("amd_comgr_data_set_add", input, source);
 
-  Handle settings = 0;
-  comgr.require("amd_comgr_create_action_info", &settings);
+  const Handle settings = comgr.get<Handle>("amd_comgr_create_action_info");
   comgr.require("amd_comgr_action_info_set_isa_name", settings, ("amdgcn-amd-amdhsa--" + target).c_str());
   comgr.require("amd_comgr_action_info_set_language", settings, opencl_language);
   comgr.require("amd_comgr_action_info_set_logging", settings, true);
@@ -68,7 +61,7 @@ std::string build_amd_kernel(const std::string& target) {
     std::array options = {"-O2", "-nogpulib"};
     comgr.require("amd_comgr_action_info_set_option_list", settings, options.data(),
                   action == actions.back() ? size_t{0} : options.size());
-    const Handle output = new_set(comgr);
+    const Handle output = comgr.get<Handle>("amd_comgr_create_data_set");
     if (comgr.call("amd_comgr_do_action", action, settings, input, output) != 0)
       throw std::runtime_error("comgr cannot build a kernel for " + target + "\n" +
                                first_bytes(comgr, output, log_data));

@@ -3,7 +3,6 @@
 #include "runtime/probe/file_hooks.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
 
 #include <array>
 #include <cerrno>

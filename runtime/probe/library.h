@@ -36,6 +36,14 @@ class Library {
     if (const int status = call(function, arguments...); status != 0) fail(function, status);
   }
 
+  // For one that also gives a value through its first parameter.
+  template <class Value, class... Arguments>
+  Value get(const char* function, Arguments... arguments) const {
+    Value value{};
+    require(function, &value, arguments...);
+    return value;
+  }
+
   // The same, with the types checked.
   template <class... Parameters>
   int call(api::Function<Parameters...> function, std::type_identity_t<Parameters>... arguments) const {
@@ -44,6 +52,11 @@ class Library {
   template <class... Parameters>
   void require(api::Function<Parameters...> function, std::type_identity_t<Parameters>... arguments) const {
     require(function.name, arguments...);
+  }
+  template <class Value, class... Parameters>
+  Value get(api::Function<Value*, Parameters...> function,
+            std::type_identity_t<Parameters>... arguments) const {
+    return get<Value>(function.name, arguments...);
   }
 
   [[noreturn]] void fail(const char* function, int status) const;

@@ -25,9 +25,8 @@ void* new_result(const Call& call, size_t count) { return call.upload(std::vecto
 
 void compile_and_run(const Call& call, const std::string& preamble) {
   const Library& hiprtc = call.library;
-  Handle program = nullptr;
-  hiprtc.require(hiprtcCreateProgram, &program, (preamble + hip_kernel_source).c_str(), "probe.hip", 0,
-                 nullptr, nullptr);
+  Handle program = hiprtc.get(hiprtcCreateProgram, (preamble + hip_kernel_source).c_str(), "probe.hip", 0,
+                              nullptr, nullptr);
   const bool has_failed = hiprtc.call(hiprtcCompileProgram, program, 0, nullptr) != 0;
   size_t size = 0;
   hiprtc.require(has_failed ? hiprtcGetProgramLogSize : hiprtcGetCodeSize, program, &size);
@@ -47,10 +46,9 @@ void call_rocfft(const Call& call) {
   values[0] = 3;
   values[length / 2] = 2;
   void* data = call.upload(values);
-  Handle plan = nullptr;
-  call.library.require(rocfft_plan_create, &plan, rocfft_placement_inplace,
-                       rocfft_transform_type_complex_forward, rocfft_precision_single, 1, &length, 1,
-                       nullptr);
+  Handle plan =
+      call.library.get(rocfft_plan_create, rocfft_placement_inplace, rocfft_transform_type_complex_forward,
+                       rocfft_precision_single, 1, &length, 1, nullptr);
   call.runtime.launch([&] { call.library.require(rocfft_execute, plan, &data, nullptr, nullptr); });
   constexpr std::array<float, 8> period = {5, 0, 3, -2, 1, 0, 3, 2};
   for (size_t i = 0; i < values.size(); ++i) values[i] = period[i % period.size()];
@@ -81,15 +79,12 @@ std::vector<float> convolve(const std::vector<float>& image, const std::vector<f
 void call_miopen(const Call& call) {
   const Library& miopen = call.library;
   const auto tensor = [&](int count, int side) {
-    Handle descriptor = nullptr;
-    miopen.require(miopenCreateTensorDescriptor, &descriptor);
+    Handle descriptor = miopen.get(miopenCreateTensorDescriptor);
     miopen.require(miopenSet4dTensorDescriptor, descriptor, miopenFloat, count, channels, side, side);
     return descriptor;
   };
-  Handle handle = nullptr;
-  Handle convolution = nullptr;
-  miopen.require(miopenCreate, &handle);
-  miopen.require(miopenCreateConvolutionDescriptor, &convolution);
+  Handle handle = miopen.get(miopenCreate);
+  Handle convolution = miopen.get(miopenCreateConvolutionDescriptor);
   miopen.require(miopenInitConvolutionDescriptor, convolution, miopenConvolution, 1, 1, 1, 1, 1, 1);
   Handle image_shape = tensor(1, image_side);
   Handle filter_shape = tensor(channels, filter_side);
@@ -120,9 +115,8 @@ void call_miopen(const Call& call) {
 void call_rocrand(const Call& call) {
   constexpr size_t count = 4096;
   const auto generate = [&](unsigned long long seed) {
-    Handle generator = nullptr;
     void* output = call.upload(std::vector<uint32_t>(count));
-    call.library.require(rocrand_create_generator, &generator, ROCRAND_RNG_PSEUDO_PHILOX4_32_10);
+    Handle generator = call.library.get(rocrand_create_generator, ROCRAND_RNG_PSEUDO_PHILOX4_32_10);
     call.library.require(rocrand_set_seed, generator, seed);
     call.runtime.launch([&] { call.library.require(rocrand_generate, generator, output, count); });
     return call.download<uint32_t>(output, count);
@@ -153,11 +147,9 @@ void call_rocsparse(const Call& call) {
     }
     starts.push_back(static_cast<int>(columns.size()));
   }
-  Handle handle = nullptr;
-  Handle matrix = nullptr;
   void* result = new_result(call, size);
-  call.library.require(rocsparse_create_handle, &handle);
-  call.library.require(rocsparse_create_mat_descr, &matrix);
+  Handle handle = call.library.get(rocsparse_create_handle);
+  Handle matrix = call.library.get(rocsparse_create_mat_descr);
   call.runtime.launch([&] {
     call.library.require(rocsparse_scsrmv, handle, rocsparse_operation_none, size, size, starts.back(), &one,
                          matrix, call.upload(values), call.upload(starts), call.upload(columns), nullptr,
@@ -178,9 +170,8 @@ void call_rocsolver(const Call& call) {
     matrix[at + 1] = 2;
     factor[at + 1] = 1;
   }
-  Handle handle = nullptr;
   void* data = call.upload(matrix);
-  call.library.require(rocblas_create_handle, &handle);
+  Handle handle = call.library.get(rocblas_create_handle);
   call.runtime.launch([&] {
     call.library.require(rocsolver_spotrf, handle, rocblas_fill_lower, size, data, size,
                          call.allocate(sizeof(int)));
@@ -191,9 +182,8 @@ void call_rocsolver(const Call& call) {
 void call_rccl(const Call& call) {
   const std::vector<float> values = small_numbers(1024);
   const int device = 0;
-  Handle communicator = nullptr;
   void* result = new_result(call, values.size());
-  call.library.require(ncclCommInitAll, &communicator, 1, &device);
+  Handle communicator = call.library.get(ncclCommInitAll, 1, &device);
   call.runtime.launch([&] {
     call.library.require(ncclAllReduce, call.upload(values), result, values.size(), ncclFloat32, ncclSum,
                          communicator, nullptr);

@@ -19,29 +19,28 @@ class Probe {
   explicit Probe(const char* report) : report_(report, std::ios::binary) {}
 
   void run(std::istream& job) {
-    report("started", "", "");
+    report("started");
     for (const char* name : {"LD_PRELOAD", "LD_AUDIT", "HSA_OVERRIDE_GFX_VERSION"})
-      if (const char* value = std::getenv(name); value != nullptr && *value != '\0')
-        report("altered", name, "");
-    for (const std::string& file : mapped_files()) report("preloaded", file, "");
+      if (const char* value = std::getenv(name); value != nullptr && *value != '\0') report("altered", name);
+    for (const std::string& file : mapped_files()) report("preloaded", file);
 
     for (std::string verb, subject; std::getline(job, verb, '\0') && std::getline(job, subject, '\0');) {
-      report("begin", subject, "");
+      report("begin", subject);
       try {
         take_step(verb, subject);
-        report("done", subject, "");
+        report("done", subject);
       } catch (const std::exception& error) {
         if (dynamic_cast<const Unfit*>(&error) != nullptr) report("unfit", subject, error.what());
         report("failed", subject, error.what());
       }
     }
-    for (const std::string& file : mapped_files()) report("mapped", file, "");
-    for (const std::string& file : opened_files()) report("opened", file, "");
-    report("finished", "", "");
+    for (const std::string& file : mapped_files()) report("mapped", file);
+    for (const std::string& file : opened_files()) report("opened", file);
+    report("finished");
   }
 
  private:
-  void report(const std::string& event, const std::string& subject, const std::string& text) {
+  void report(const std::string& event, const std::string& subject = "", const std::string& text = "") {
     // If a library forks while it loads, the child must not write to the report.
     if (getpid() != process_) _exit(0);
     report_ << event << '\0' << subject << '\0' << text << '\0' << std::flush;
@@ -53,7 +52,7 @@ class Probe {
   }
 
   void list_devices() {
-    report("version", runtime().version(), "");
+    report("version", runtime().version());
     for (int index = 0, count = runtime().device_count(); index < count; ++index) {
       const Device device = runtime().describe(index);
       report("device", device.target, device.name);
@@ -62,8 +61,8 @@ class Probe {
 
   void call(const std::string& name) {
     if (!library_) throw std::runtime_error("the library did not load");
-    make_call(name, {runtime(), *library_, [&](const std::string& part) { report("part", part, ""); },
-                     [&](const std::string& part) { report("left out", part, ""); }});
+    make_call(name, {runtime(), *library_, [&](const std::string& part) { report("part", part); },
+                     [&](const std::string& part) { report("left out", part); }});
   }
 
   void take_step(const std::string& verb, const std::string& subject) {

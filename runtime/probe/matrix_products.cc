@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cmath>
 #include <complex>
 #include <cstring>
 #include <numeric>
@@ -202,8 +201,7 @@ void call_rocblas(const Call& call) {
   if (call.runtime.major_version() >= 6)
     products.push_back({"i8", {Number::i8, rocblas_datatype_i8_r}, i32, i32, i32.code});
 
-  Handle handle = nullptr;
-  call.library.require(rocblas_create_handle, &handle);
+  Handle handle = call.library.get(rocblas_create_handle);
   const auto operation = [](char form) {
     return form == 'N'   ? rocblas_operation_none
            : form == 'T' ? rocblas_operation_transpose
@@ -232,35 +230,31 @@ void call_hipblaslt(const Call& call) {
                                          {"i8", {Number::i8, HIP_R_8I}, i32, i32, HIPBLAS_COMPUTE_32I}};
 
   const Library& library = call.library;
-  Handle handle = nullptr;
-  Handle preference = nullptr;
   void* workspace = call.allocate(workspace_size);
-  library.require(hipblasLtCreate, &handle);
-  library.require(hipblasLtMatmulPreferenceCreate, &preference);
+  Handle handle = library.get(hipblasLtCreate);
+  Handle preference = library.get(hipblasLtMatmulPreferenceCreate);
   library.require(hipblasLtMatmulPreferenceSetAttribute, preference,
                   HIPBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &workspace_size, sizeof workspace_size);
-  try_products(call, products,
-               [&](const Product& product, const Operands& in, char a_form, char b_form, void* result) {
-                 Handle input = nullptr;
-                 Handle output = nullptr;
-                 Handle operation = nullptr;
-                 library.require(hipblasLtMatrixLayoutCreate, &input, product.input.code, side, side, side);
-                 library.require(hipblasLtMatrixLayoutCreate, &output, product.output.code, side, side, side);
-                 library.require(hipblasLtMatmulDescCreate, &operation, product.compute, product.scale.code);
-                 library.require(hipblasLtMatmulDescSetAttribute, operation, HIPBLASLT_MATMUL_DESC_TRANSA,
-                                 a_form == 'N' ? &HIPBLAS_OP_N : &HIPBLAS_OP_T, sizeof(int));
-                 library.require(hipblasLtMatmulDescSetAttribute, operation, HIPBLASLT_MATMUL_DESC_TRANSB,
-                                 b_form == 'N' ? &HIPBLAS_OP_N : &HIPBLAS_OP_T, sizeof(int));
-                 // Far larger than a hipblasLtMatmulHeuristicResult_t, which begins with the algorithm.
-                 std::array<uint64_t, 64> best{};
-                 int found = 0;
-                 const int status = library.call(hipblasLtMatmulAlgoGetHeuristic, handle, operation, input,
-                                                 input, output, output, preference, 1, best.data(), &found);
-                 if (status != 0 || found == 0) throw NoKernel();
-                 library.require(hipblasLtMatmul, handle, operation, in.one.data(), in.a, input, in.b, input,
-                                 in.zero.data(), result, output, result, output, best.data(), workspace,
-                                 workspace_size, nullptr);
-               });
+  try_products(
+      call, products,
+      [&](const Product& product, const Operands& in, char a_form, char b_form, void* result) {
+        Handle input = library.get(hipblasLtMatrixLayoutCreate, product.input.code, side, side, side);
+        Handle output = library.get(hipblasLtMatrixLayoutCreate, product.output.code, side, side, side);
+        Handle operation = library.get(hipblasLtMatmulDescCreate, product.compute, product.scale.code);
+        library.require(hipblasLtMatmulDescSetAttribute, operation, HIPBLASLT_MATMUL_DESC_TRANSA,
+                        a_form == 'N' ? &HIPBLAS_OP_N : &HIPBLAS_OP_T, sizeof(int));
+        library.require(hipblasLtMatmulDescSetAttribute, operation, HIPBLASLT_MATMUL_DESC_TRANSB,
+                        b_form == 'N' ? &HIPBLAS_OP_N : &HIPBLAS_OP_T, sizeof(int));
+        // Far larger than a hipblasLtMatmulHeuristicResult_t, which begins with the algorithm.
+        std::array<uint64_t, 64> best{};
+        int found = 0;
+        const int status = library.call(hipblasLtMatmulAlgoGetHeuristic, handle, operation, input, input,
+                                        output, output, preference, 1, best.data(), &found);
+        if (status != 0 || found == 0) throw NoKernel();
+        library.require(hipblasLtMatmul, handle, operation, in.one.data(), in.a, input, in.b, input,
+                        in.zero.data(), result, output, result, output, best.data(), workspace,
+                        workspace_size, nullptr);
+      });
 }
 
 }  // namespace rockpack::probe

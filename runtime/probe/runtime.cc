@@ -1,7 +1,6 @@
 #include "runtime/probe/runtime.h"
 
 #include <array>
-#include <cstdint>
 
 #include "runtime/probe/comgr.h"
 #include "runtime/probe/kernels.h"
@@ -52,8 +51,7 @@ void Runtime::launch(const std::function<void()>& work) const {
 int Runtime::major_version() const { return std::stoi(version().substr(version().find(' '))); }
 
 std::string Runtime::version() const {
-  int number = 0;
-  library_.require(pick("hipRuntimeGetVersion", "cuDriverGetVersion"), &number);
+  const int number = library_.get<int>(pick("hipRuntimeGetVersion", "cuDriverGetVersion"));
   if (platform_ == Platform::nvidia)
     return "CUDA " + std::to_string(number / 1000) + "." + std::to_string(number % 1000 / 10);
   return "HIP " + std::to_string(number / 10'000'000) + "." + std::to_string(number / 100'000 % 100) + "." +
@@ -61,10 +59,8 @@ std::string Runtime::version() const {
 }
 
 int Runtime::device_count() const {
-  int count = 0;
   library_.require(pick("hipInit", "cuInit"), 0U);
-  library_.require(pick("hipGetDeviceCount", "cuDeviceGetCount"), &count);
-  return count;
+  return library_.get<int>(pick("hipGetDeviceCount", "cuDeviceGetCount"));
 }
 
 Device Runtime::describe(int device) const {
@@ -77,13 +73,10 @@ Device Runtime::describe(int device) const {
     if (!target.starts_with("gfx")) throw std::runtime_error("this HIP's device properties name no target");
     return {target, text.data()};
   }
-  int handle = 0;
-  int major = 0;
-  int minor = 0;
-  library_.require("cuDeviceGet", &handle, device);
+  const int handle = library_.get<int>("cuDeviceGet", device);
   library_.require("cuDeviceGetName", text.data(), static_cast<int>(text.size() - 1), handle);
-  library_.require("cuDeviceGetAttribute", &major, capability_major_attribute, handle);
-  library_.require("cuDeviceGetAttribute", &minor, capability_minor_attribute, handle);
+  const int major = library_.get<int>("cuDeviceGetAttribute", capability_major_attribute, handle);
+  const int minor = library_.get<int>("cuDeviceGetAttribute", capability_minor_attribute, handle);
   return {"sm_" + std::to_string(major) + std::to_string(minor), text.data()};
 }
 
@@ -91,17 +84,13 @@ void Runtime::select(int device) {
   device_count();
   target_ = describe(device).target;
   if (platform_ == Platform::amd) return library_.require("hipSetDevice", device);
-  int handle = 0;
-  void* context = nullptr;
-  library_.require("cuDeviceGet", &handle, device);
-  library_.require("cuDevicePrimaryCtxRetain", &context, handle);
+  const int handle = library_.get<int>("cuDeviceGet", device);
+  void* context = library_.get<void*>("cuDevicePrimaryCtxRetain", handle);
   library_.require("cuCtxSetCurrent", context);
 }
 
 void* Runtime::load_module(const std::string& image) const {
-  void* module = nullptr;
-  library_.require(pick("hipModuleLoadData", "cuModuleLoadData"), &module, image.c_str());
-  return module;
+  return library_.get<void*>(pick("hipModuleLoadData", "cuModuleLoadData"), image.c_str());
 }
 
 void Runtime::load_code_object(const std::string& image) const {
@@ -110,22 +99,19 @@ void Runtime::load_code_object(const std::string& image) const {
 
 void Runtime::run_kernel(const std::string& given_image) const {
   // With two runtimes in a process, only streams other than the default one fail.
-  void* stream = nullptr;
-  library_.require(pick("hipStreamCreateWithFlags", "cuStreamCreate"), &stream, non_blocking_stream);
+  void* stream = library_.get<void*>(pick("hipStreamCreateWithFlags", "cuStreamCreate"), non_blocking_stream);
 
   std::vector<uint32_t> values(size_t{block_count} * block_size);
   for (uint32_t i = 0; i < values.size(); ++i) values[i] = input_value(i);
   const size_t size = values.size() * sizeof(uint32_t);
-  void* buffer = nullptr;
-  library_.require(pick("hipMalloc", "cuMemAlloc_v2"), &buffer, size);
+  void* buffer = library_.get<void*>(pick("hipMalloc", "cuMemAlloc_v2"), size);
   library_.require(pick("hipMemcpyHtoDAsync", "cuMemcpyHtoDAsync_v2"), buffer, values.data(), size, stream);
 
   const std::string image = !given_image.empty()         ? given_image
                             : platform_ == Platform::amd ? build_amd_kernel(target_)
                                                          : nvidia_kernel_source;
-  void* function = nullptr;
-  library_.require(pick("hipModuleGetFunction", "cuModuleGetFunction"), &function, load_module(image),
-                   kernel_name);
+  void* function = library_.get<void*>(pick("hipModuleGetFunction", "cuModuleGetFunction"),
+                                       load_module(image), kernel_name);
   std::array<const void*, 3> arguments = {&buffer, &value_count, &factor};
   const auto start = [&] {
     library_.require(pick("hipModuleLaunchKernel", "cuLaunchKernel"), function, block_count, 1U, 1U,

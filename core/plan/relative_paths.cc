@@ -1,0 +1,147 @@
+#include "core/plan/relative_paths.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "core/rocm/layout.h"
+#include "formats/split_code.h"
+#include "rpath/sections.h"
+
+namespace rockpack {
+namespace {
+
+constexpr std::string_view python_module =
+#include "embedded/set_variables.py.inc"
+    ;
+
+// Where a plan has, or would have, a file or a folder of this area. A format places files, not folders, and
+// --gpu may have emptied the folder. So it is found from the nearest file of its area that kept its path.
+std::optional<std::string> install_path_of(Area area, const std::string& path, const Plan& plan) {
+  const std::string folder = path + "/";
+  std::optional<std::string> root;
+  ptrdiff_t best = -1;
+  for (const PackageFile& file : plan.files) {
+    const StagedFile* staged = file.staged ? &plan.variant->graph()[*file.staged] : nullptr;
+    if (!staged || staged->area != area) continue;
+    if (staged->path == path) return file.install_path;
+    const ptrdiff_t shared = std::ranges::mismatch(staged->path, folder).in2 - folder.begin();
+    if (shared <= best || !file.install_path.ends_with(staged->path)) continue;
+    best = shared;
+    root = file.install_path.substr(0, file.install_path.size() - staged->path.size());
+  }
+  return root ? std::optional(*root + path) : std::nullopt;
+}
+
+// The way from the folder of one install path to another.
+std::string path_between(const std::string& file, const std::string& target) {
+  const fs::path root = "/";
+  return (root / target).lexically_relative((root / file).parent_path());
+}
+
+std::string marker_of(const PathVariable& variable) { return "_ROCKPACK_" + variable.name; }
+
+std::string path_from(const PackageFile& setter, const PathVariable& variable, const Plan& plan) {
+  const std::optional<std::string> path = install_path_of(variable.area, variable.path, plan);
+  if (!path)
+    throw Error(fmt::format("the {} package of {} has no {}, which {} is to name", plan.format, plan.name,
+                            variable.path, variable.name));
+  return path_between(setter.install_path, *path);
+}
+
+// runtime/environment/environment.c gives the form of the table.
+Content filled_library(const PackageFile& library, const VariableSetter& setter, const Plan& plan) {
+  std::string table;
+  for (const PathVariable& variable : setter.variables) {
+    const RocmLayout::Variable form = form_of_variable(variable.name);
+    for (const std::string& text : {variable.name, marker_of(variable), form.separator, form.prefix,
+                                    path_from(library, variable, plan)})
+      table += text + '\0';
+  }
+  for (const Section& section : read_sections(library.content, library.archive_path)) {
+    if (section.name != ".rockpack_environment") continue;
+    if (table.size() < section.size)
+      return library.content.overwritten(section.offset, Content::of_bytes(table));
+    throw Error(fmt::format("the variables of {} take {} bytes; the limit is {}", plan.name, table.size(),
+                            section.size - 1));
+  }
+  throw Error(fmt::format("{} has no table of variables; install rockpack again", library.archive_path));
+}
+
+// A list of strings in JSON is one in Python too.
+Content filled_module(const PackageFile& module, const VariableSetter& setter, const Plan& plan) {
+  nlohmann::json table = nlohmann::json::array();
+  for (const PathVariable& variable : setter.variables)
+    table.push_back({variable.name, marker_of(variable), path_from(module, variable, plan)});
+  return Content::of_bytes(replace_all(python_module, "= []", "= " + table.dump()));
+}
+
+template <class AnyPlan>
+auto& placed(AnyPlan& plan, FileId id) {
+  const auto found = std::ranges::find(plan.files, std::optional(id), &PackageFile::staged);
+  if (found != plan.files.end()) return *found;
+  throw Error(
+      fmt::format("the {} format left {} out of {}", plan.format, plan.variant->graph()[id].path, plan.name));
+}
+
+std::string advice_for(const Plan& host, const Plan& device, const std::string& gpu) {
+  if (host.dependencies == DependencyKind::python)
+    return fmt::format("run: pip install '{}[device-{}]'", host.name, gpu);
+  return (host.dependencies == DependencyKind::conda ? "run: conda install " : "install the package ") +
+         device.name;
+}
+
+// A format lays out all the files of an area alike, so one of each tells.
+void check_places(const Plan& host, const Plan& device, Diagnostics& diagnostics) {
+  std::set<Area> seen;
+  for (const PackageFile& file : device.files) {
+    const StagedFile* staged = file.staged ? &device.variant->graph()[*file.staged] : nullptr;
+    if (!staged || !staged->device_code || file.staged == device.payload().as_device.code_file ||
+        !file.install_path.ends_with(staged->path) || !seen.insert(staged->area).second)
+      continue;
+    const std::string actual = device.path_beside(host, file);
+    const std::string expected = install_path_of(staged->area, staged->path, host).value_or(actual);
+    if (actual == expected) continue;
+    diagnostics.error(
+        {.message = fmt::format("the {} format cannot split {}", host.format, host.name),
+         .notes = {fmt::format("it puts {} at {}, and the host looks for it at {}", staged->path, actual,
+                               expected)},
+         .help =
+             "its plugin has to place a device package's files as it does those of the payload's `host`"});
+  }
+}
+
+}  // namespace
+
+void write_variable_paths(Plan& plan) {
+  for (const VariableSetter& setter : plan.payload().variable_setters) {
+    const auto file = std::ranges::find(plan.files, std::optional(setter.file), &PackageFile::staged);
+    if (file == plan.files.end()) continue;
+    file->content = file->elf ? filled_library(*file, setter, plan) : filled_module(*file, setter, plan);
+  }
+}
+
+void write_device_list(ArtifactId host_id, Plans& plans, Diagnostics& diagnostics) {
+  Plan& host = plans[host_id];
+  PackageFile& list = placed(host, host.payload().as_host.list);
+  const auto path_of_code = [&](const Plan& device) {
+    return path_between(list.install_path,
+                        device.path_beside(host, placed(device, device.payload().as_device.code_file)));
+  };
+  std::vector<ListedDevice> listed;
+  for (const ArtifactId id : device_packages_of(plans, host_id)) {
+    const Plan& device = plans[id];
+    check_places(host, device, diagnostics);
+    for (const auto& [gpu, package] : host.payload().as_host.devices) {
+      if (package != device.package) continue;
+      listed.push_back({gpu, advice_for(host, device, gpu), {path_of_code(device)}});
+      for (const ArtifactId sibling : device.siblings)
+        if (host_of(plans, sibling) == host_id) listed.back().paths.push_back(path_of_code(plans[sibling]));
+    }
+  }
+  list.content = Content::of_bytes(make_device_list(host.name, listed));
+}
+
+}  // namespace rockpack
