@@ -48,17 +48,32 @@ Manifest with_missing_device_packages(const Manifest& manifest) {
   return Manifest(std::move(records));
 }
 
-// A test is signed under the name that it has now. An earlier one may hold the value of a variable.
+// A test is signed under the name that it has now. In a package from before records had terms, a name may be
+// a command with its variables filled in, so without the config only the program and a digest are kept.
 void rename_tests(Candidate& candidate, const Config& config) {
+  ArtifactRecord& record = candidate.record;
+  const auto rename = [&](std::string& name, const TestDefinition& definition) {
+    const auto& tests = config.verify.tests;
+    if (std::ranges::count(tests, name, &TestConfig::name) > 0) return;
+    const std::string old_name = name;
+    if (const auto test = std::ranges::find(tests, definition, &TestConfig::definition);
+        test != tests.end()) {
+      name = test->name;
+    } else if (!record.terms && name.find_first_of(" /") != std::string::npos) {
+      name = fs::path(name.substr(0, name.find(' '))).filename().string() + "..." +
+             (definition.contains("run") ? definition.at("run") : "");
+    }
+    record.failure.text = replace_all(record.failure.text, old_name, name);
+  };
+  for (TestConfig& test : record.tests) rename(test.name, test.definition);
   for (Evidence& run : candidate.evidence) {
     for (Check& check : run.checks) {
-      const auto& tests = config.verify.tests;
-      const auto test = std::ranges::find(tests, check.definition, &TestConfig::definition);
-      if (test == tests.end() || std::ranges::count(tests, check.id, id_of) > 0) continue;
-      const std::string old_name = std::exchange(check.id, id_of(*test)).label;
-      check.summary = replace_all(check.summary, old_name, test->name);
+      if (check.id.kind != CheckKind::test) continue;
+      const std::string old_name = check.id.label;
+      rename(check.id.label, check.definition);
+      check.summary = replace_all(check.summary, old_name, check.id.label);
       for (Diagnostic& finding : check.findings)
-        finding.message = replace_all(finding.message, old_name, test->name);
+        finding.message = replace_all(finding.message, old_name, check.id.label);
     }
   }
 }

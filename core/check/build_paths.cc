@@ -86,16 +86,18 @@ class BuildPathCheck {
   }
 
  private:
-  // An example or a maintainer's script may never be run, and a user may have what lies in /opt.
+  // An example or a maintainer's script may never be run, and a user may well have ROCm in /opt.
   void check_interpreter(const PackageFile& file) {
     const std::string program =
         interpreter_of(file.content.read(0, std::min<uint64_t>(file.content.size(), 1024)));
     if (!program.starts_with('/') || is_system_path(program) || is_install_prefix(program, file)) return;
     const bool is_command =
         file.install_path.starts_with("bin/") || install_.shown_path(file).starts_with("bin/");
-    (findings_.*(is_command && !is_install_path(program) ? &FindingList::error : &FindingList::warning))(
-        fmt::format("{} is run by {}, a path on the build machine", install_.shown_path(file), program), {},
-        fmt::format("begin it with #!/usr/bin/env {}", fs::path(program).filename().string()));
+    const std::string message =
+        fmt::format("{} is run by {}, a path on the build machine", install_.shown_path(file), program);
+    const std::string help = "begin it with #!/usr/bin/env " + fs::path(program).filename().string();
+    if (!is_command || program.starts_with("/opt/rocm")) return findings_.warning(message, {}, help);
+    findings_.error_unless_waived({file.install_path}, message, {}, help);
   }
 
   // Python adds the folders of these files to its path. An editable install has nothing but that.

@@ -170,12 +170,20 @@ bool shares_a_gpu(const std::vector<CoverageRow>& rows, const Terms& terms) {
          !covered_targets(rows, terms).empty();
 }
 
-// With no GPU named, the libraries that are loaded together still have to share one.
+// With no GPU named, the libraries that are loaded together still have to share one. So have all of the
+// package's own, except those that are named after their GPU.
 void require_a_common_gpu(const SimulatedInstall& install, FindingList& findings) {
   std::map<std::string, CoverageRow> rows;
   for (const CoverageRow& row : installed_coverage(install)) rows[row.name] = row;
   std::set<std::vector<std::string>> seen;
-  for (const Scope& scope : install.scopes()) {
+  std::vector<Scope> groups = install.scopes();
+  groups.emplace_back();
+  for (const Binary& binary : install.binaries())
+    if (binary.owner == Binary::Owner::package && targets_in_path(binary.install_path, install.rules).empty())
+      groups.back().files.push_back(&binary);
+  bool has_failed = false;
+  for (const Scope& scope : groups) {
+    if (!scope.root && has_failed) break;
     std::vector<CoverageRow> loaded;
     std::vector<std::string> notes;
     std::vector<std::string> suppliers;
@@ -187,10 +195,13 @@ void require_a_common_gpu(const SimulatedInstall& install, FindingList& findings
       if (row->second.bytes_by_target.empty()) suppliers = install.could_install(binary->install_path);
     }
     if (loaded.empty() || !seen.insert(notes).second || shares_a_gpu(loaded, install.terms)) continue;
+    has_failed = true;
     findings.error_unless_supplied(
         suppliers,
         fmt::format("{}: no GPU can run {}", install.package_name(),
-                    loaded.size() > 1 ? "all that is loaded with " + scope.root->name : scope.root->name),
+                    !scope.root         ? "all of its libraries"
+                    : loaded.size() > 1 ? "all that is loaded with " + scope.root->name
+                                        : scope.root->name),
         notes,
         "build them for the same GPUs, or waive a library with a reason under `verify: waive_coverage:`");
   }

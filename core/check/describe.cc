@@ -97,7 +97,11 @@ std::optional<std::string> module_name(const PackageFile& file, const Package& p
   if (!is_interpreter_suffix(suffix) || !std::ranges::all_of(parts, is_identifier)) return "";
   // A package's own extension module is PKG/__init__.so.
   if (parts.size() > 1 && parts.back() == "__init__") parts.pop_back();
-  return has_module_entry_point(file.content, file.archive_path, parts.back()) ? join(parts, ".") : "";
+  // Any library may end in .so. A longer suffix is only for the importer, which then has to find its
+  // function.
+  const bool is_imported =
+      suffix != ".so" || has_module_entry_point(file.content, file.archive_path, parts.back());
+  return is_imported ? join(parts, ".") : "";
 }
 
 }  // namespace

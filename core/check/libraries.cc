@@ -66,6 +66,12 @@ void report_shared_names(const SimulatedInstall& install, FindingList& findings)
            root.install_path.starts_with(install.package.site_packages + "/");
   };
   std::map<std::string, std::pair<const Binary*, const Binary*>> first_by_soname;  // With its root.
+  // A hash in a name stands for the content, and ROCm's libraries have a check of their own.
+  for (const Binary& binary : install.binaries())
+    if (const std::string& name = binary.elf->soname; binary.owner == Owner::dependency &&
+                                                      is_for_python(binary) && name == unhashed_name(name) &&
+                                                      !is_rocm_library(name, install.rules))
+      first_by_soname.try_emplace(name, &binary, &binary);
   std::set<const Binary*> reported;
   for (const Scope& scope : install.scopes()) {
     if (!is_for_python(*scope.root)) continue;

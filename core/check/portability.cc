@@ -117,6 +117,19 @@ std::string check_file_list(const SimulatedInstall& install, FindingList& findin
       }
     }
   }
+  // Installers write the commands of entry points, and Python takes a package before a module of its name.
+  for (const std::string& command : install.facts.commands)
+    if (const auto theirs = install.dependencies.files.find("bin/" + command);
+        theirs != install.dependencies.files.end() && !by_install_path.contains(theirs->first))
+      report_overlap(theirs->first, install.package, theirs->second.owner);
+  for (const auto& [file, module] : install.facts.modules) {
+    const std::string folder = install.package.site_packages + "/" + replace_all(module, ".", "/");
+    if (const auto theirs = install.dependencies.files.find(folder + "/__init__.py");
+        theirs != install.dependencies.files.end() && !module.empty())
+      findings.error_unless_waived(
+          {file}, fmt::format("{} is hidden by the package {} of {}", file, module, theirs->second.owner), {},
+          "give it another name");
+  }
   return count_of(install.package.files.size(), "file");
 }
 

@@ -76,7 +76,8 @@ void warn_of_unused(const std::vector<PublishedPackage>& packages, const std::st
     };
     if (std::ranges::any_of(packages, uses_it)) continue;
     print_diagnostic({.message = fmt::format("{} {} covers nothing here", flag, to_string(reason.first)),
-                      .help = "it takes a name from the GPU column, or a member of a family there",
+                      .help = "it takes a name from the GPU column, or a member of a family there; --waive "
+                              "is for a run that is lacking, and --supersede for one that failed",
                       .severity = Severity::warning});
   }
 }

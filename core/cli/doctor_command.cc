@@ -7,7 +7,7 @@ namespace rockpack {
 namespace {
 
 ExitCode doctor(const Arguments& arguments, Reporter& reporter) {
-  const Config config = load_release_project(arguments).config;
+  const Config config = load_project(arguments, {}, ConfigUse::verifying).config;
   Environment environment(config.python, reporter);
   std::string level;
   Json checks = Json::array();

@@ -50,9 +50,9 @@ std::vector<FormatInfo> known_formats(const Arguments& arguments);
 // --timeout.
 Project load_project(const Arguments& arguments, const fs::path& config_file,
                      ConfigUse use = ConfigUse::building);
-// The same for a command that takes a dist or a channel: a ${VAR} that only building needs may be unset.
+// The same for a command that takes a dist or a channel, and that runs no test.
 inline Project load_release_project(const Arguments& arguments) {
-  return load_project(arguments, {}, ConfigUse::after_building);
+  return load_project(arguments, {}, ConfigUse::releasing);
 }
 
 // Adds the GPUs and families that the records' rules define, so that flags can name them with no config.

@@ -161,7 +161,7 @@ void print_runs(const std::vector<Evidence>& runs) {
 }
 
 ExitCode run_verify(const Arguments& arguments, Reporter& reporter) {
-  Project project = load_release_project(arguments);
+  Project project = load_project(arguments, {}, ConfigUse::verifying);
   apply_flags(arguments, project.config);
   // Naming a GPU asks for the gpu level.
   if (arguments.has("--gpu") && !project.config.verify.level) project.config.verify.level = Level::gpu;

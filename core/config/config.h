@@ -23,11 +23,15 @@ struct VerifyConfig {
   std::optional<std::chrono::milliseconds> timeout;
   std::vector<std::string> launcher;
   std::vector<TestConfig> tests;
-  // What the tests' commands and `env` take from the environment, by name. None of it is ever stored.
+  // What the launcher, the tests' commands and their `env` take from the environment, by name. None of it is
+  // ever stored.
   std::map<std::string, std::string> secrets;
   fs::path baseline;                                        // A folder of earlier evidence.
   std::map<std::string, std::vector<std::string>> slurm;    // GPU to srun options.
   std::map<std::string, std::vector<std::string>> runners;  // GPU to CI runner labels.
+
+  // Puts ${NAME} in the place of each secret.
+  std::string without_secrets(std::string text) const;
 };
 
 struct Config : Terms {

@@ -56,14 +56,6 @@ Field<Config> packages_field(const std::vector<FormatInfo>& formats) {
           }};
 }
 
-Field<Config> keeping_unset_variables(const Field<Config>& given) {
-  return {given.shape, [read = given.read](const YamlNode& node, Config& config, Reader& reader) {
-            reader.keeps_unset_variables = true;
-            read(node, config, reader);
-            reader.keeps_unset_variables = false;
-          }};
-}
-
 std::vector<Field<Config>> build_fields(const std::vector<FormatInfo>& formats) {
   std::vector<Field<Config>> fields = {
       field("rocm", &Config::rocm, path(),
@@ -90,7 +82,7 @@ std::vector<Field<Config>> build_fields(const std::vector<FormatInfo>& formats) 
 }
 
 Type<Config> config_type(const std::vector<FormatInfo>& formats, ConfigUse use) {
-  const Type<Config> verify = verify_type();
+  const Type<Config> verify = verify_type(use != ConfigUse::releasing);
   std::vector<Field<Config>> fields = {
       {keyed({.kind = Shape::Kind::integer}, "schema", "The version of this file's format: 1"),
        [](const YamlNode& node, Config&, Reader& reader) { check_schema(node, reader); }},
@@ -106,7 +98,7 @@ Type<Config> config_type(const std::vector<FormatInfo>& formats, ConfigUse use) 
             "Where to publish, by name, and what each asks for"),
   };
   for (const Field<Config>& each : build_fields(formats))
-    fields.push_back(use == ConfigUse::building ? each : keeping_unset_variables(each));
+    fields.push_back(needing_variables(use == ConfigUse::building, each));
   return record(fields);
 }
 

@@ -10,8 +10,8 @@ namespace rockpack {
 
 enum class ConfigUse {
   building,
-  // Verifying and publishing, often on another machine: variables that only a build needs may be unset.
-  after_building,
+  verifying,  // Often on another machine, so variables that only a build needs may be unset.
+  releasing,  // So may those that only the tests need.
 };
 
 // Everything here throws a usage error with all the mistakes that it finds.

@@ -10,7 +10,18 @@ namespace rockpack {
 extern const Texts compression_names;
 
 // The waivers under `verify:` belong to the config's terms.
-Type<Config> verify_type();
+Type<Config> verify_type(bool runs_tests);
+
+// Unless the command needs the field, a variable in it may be unset.
+template <class T>
+Field<T> needing_variables(bool is_needed, Field<T> given) {
+  given.read = [is_needed, read = given.read](const YamlNode& node, T& value, Reader& reader) {
+    reader.keeps_unset_variables = !is_needed;
+    read(node, value, reader);
+    reader.keeps_unset_variables = false;
+  };
+  return given;
+}
 // A list of GPUs, whose names may come from these rules.
 void read_gpus(const YamlNode& node, Texts& gpus, const Rules& rules, Reader& reader);
 Type<std::vector<ChannelConfig>> channels_type();

@@ -61,7 +61,8 @@ TestDefinition definition_of(const YamlNode& node, const TestConfig& test) {
       values[key] = *value;
   // A command and the list of its words mean the same, as do one package and a list of it.
   values["run"] = {};
-  for (const std::string& word : words_as_written(*node.find("run"))) values["run"].items.push_back({.text = word});
+  for (const std::string& word : words_as_written(*node.find("run")))
+    values["run"].items.push_back({.text = word});
   if (values.contains("packages") && values["packages"].items.empty())
     values["packages"] = {.items = {values["packages"]}};
   TestDefinition definition;
@@ -82,23 +83,27 @@ Type<Level> needed_level() {
   return scalar<Level>(parse, choice<Level>(names).shape);
 }
 
-Type<TestConfig> test() {
+Type<TestConfig> test(bool is_run) {
   return record<TestConfig>(
       {
           field("name", &TestConfig::name, text(), "Its name in reports; the command by default"),
-          required(field("run", &TestConfig::run, command_words(), "The command, which no shell runs")),
+          needing_variables(is_run, required(field("run", &TestConfig::run, command_words(),
+                                                   "The command, which no shell runs"))),
           field("packages", &TestConfig::packages, names(), "Globs of the packages that it tests"),
           field("needs", &TestConfig::level, needed_level(), "With dispatch or gpu, it runs at that level"),
           field("isolate", &TestConfig::isolate, boolean(),
                 "Hide this machine's ROCm and the build folders from it"),
           field("timeout", &TestConfig::timeout, duration(), "How long it may take, such as 10m"),
-          field("env", &TestConfig::env, map_of(text()), "Environment variables for it"),
+          needing_variables(is_run,
+                            field("env", &TestConfig::env, map_of(text()), "Environment variables for it")),
           field("metrics", &TestConfig::metrics, list_of(metric()), "Numbers to compare with the baseline"),
       },
       complete_test);
 }
 
 void complete_tests(const YamlNode& node, Config& config, Reader& reader) {
+  if (const YamlNode* launcher = node.find("launcher"))
+    config.verify.secrets = reader.variables_in(*launcher);
   std::set<std::pair<std::string, Texts>> seen;
   for (size_t i = 0; i < config.verify.tests.size(); ++i) {
     const TestConfig& test = config.verify.tests[i];
@@ -175,7 +180,22 @@ Type<std::string> url_or_folder() {
 
 }  // namespace
 
-Type<Config> verify_type() {
+// A value is also sought in the parts between the characters that get escaped or end a line. One too short to
+// be a secret would only garble the text.
+std::string VerifyConfig::without_secrets(std::string text) const {
+  constexpr size_t shortest_secret = 4;
+  std::multimap<size_t, std::pair<std::string, std::string>, std::greater<>> longest_first;
+  for (const auto& [name, value] : secrets)
+    for (const char* separators : {"\r\n", "\r\n\t\\\"'"})
+      for (const std::string& part : split(value, separators))
+        if (trim(part).size() >= shortest_secret)
+          longest_first.insert({part.size(), {std::string(trim(part)), name}});
+  for (const auto& [size, secret] : longest_first)
+    text = replace_all(text, secret.first, "${" + secret.second + "}");
+  return text;
+}
+
+Type<Config> verify_type(bool runs_tests) {
   using V = VerifyConfig;
   std::vector<Field<Config>> fields = fields_of(
       &Config::verify,
@@ -183,8 +203,10 @@ Type<Config> verify_type() {
           field("level", &V::level, choice<std::optional<Level>, Level>(level_names),
                 "The level to reach; by default the highest that the machine can"),
           field("timeout", &V::timeout, duration(), "How long each probe or test may take"),
-          field("launcher", &V::launcher, command_words(), "A command that wraps the probe and the tests"),
-          field("tests", &V::tests, list_of(test()), "Your own tests, run in the installed environment"),
+          needing_variables(runs_tests, field("launcher", &V::launcher, command_words(),
+                                              "A command that wraps the probe and the tests")),
+          field("tests", &V::tests, list_of(test(runs_tests)),
+                "Your own tests, run in the installed environment"),
           field("baseline", &V::baseline, path(), "A folder of earlier evidence to compare metrics with"),
           field("slurm", &V::slurm, map_of(command_words()), "For each GPU, the options of srun"),
           field("runners", &V::runners, map_of(texts()), "For each GPU, the labels of its CI runner"),

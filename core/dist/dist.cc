@@ -85,7 +85,12 @@ void store(const ArtifactRecord& record, const fs::path& archive) {
 }
 
 // A host is written before its device packages, so what failed of those belongs to an earlier build too.
-void clear_earlier_failures(const ArtifactRecord& record, const std::vector<ArtifactRecord>& namesakes) {
+void clear_earlier_builds(const ArtifactRecord& record, const std::vector<ArtifactRecord>& namesakes) {
+  for (const ArtifactRecord& earlier : namesakes) {
+    if (!earlier.is_built() || earlier.file == record.file || !record.replaces(earlier)) continue;
+    fs::remove(archive_path(earlier));
+    fs::remove(record_path(earlier));
+  }
   fs::remove(record_path(record, true));
   if (!record.is_broken()) fs::remove(place_of(record, true));
   for (ArtifactRecord earlier : namesakes) {
@@ -184,7 +189,7 @@ void Dist::add_archive(const ArtifactRecord& record, const std::function<void()>
     refuse_to_lose_gpus(record, earlier);
     place();
     store(record, place_of(record, false));
-    clear_earlier_failures(record, earlier);
+    clear_earlier_builds(record, earlier);
     write_indexes(record.root, formats_.find(record.format));
   });
 }

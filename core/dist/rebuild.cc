@@ -62,7 +62,7 @@ void Rebuild::begin(const Config& config) {
         std::ranges::any_of(manifest, has_failed))
       continue;
     record.state = ArtifactRecord::State::build_failed;
-    record.failure = {Failure::Cause::stopped, "it was being built again, and that build has not finished"};
+    record.failure = {Failure::Cause::stopped, "it stopped with an error, or has not ended"};
     record.archive = {};
     failures_.push_back(std::move(record));
   }
@@ -86,9 +86,12 @@ void refuse_to_lose_gpus(const ArtifactRecord& record, const std::vector<Artifac
   std::vector<std::string> lost;
   for (const ArtifactRecord& old : earlier) {
     // A host serves only the GPUs whose device packages were built.
+    const auto is_replaced_host = [&](const ArtifactRecord& host) {
+      return host.file == old.sibling_files.at(0) && record.replaces(host);
+    };
     const bool is_replaced = old.split_role == SplitRole::device
-                                 ? old.sibling_files.at(0) == record.file
-                                 : old.split_role == SplitRole::plain && old.file == record.file;
+                                 ? std::ranges::any_of(earlier, is_replaced_host)
+                                 : old.split_role == SplitRole::plain && record.replaces(old);
     if (!is_replaced || !old.is_built() || old.facts.gpu_route == GpuRoute::none) continue;
     const std::vector<std::string> had = targets_of(old);
     std::vector<std::string> lacking = had;

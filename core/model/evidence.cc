@@ -92,16 +92,18 @@ Outcome outcome_of(const Evidence& evidence, Level level) {
   return worst == nullptr ? Outcome::not_run : worst->outcome;
 }
 
-const Check* find_check(const Evidence& evidence, const CheckId& id, Level level, const std::string& target) {
-  const auto found = std::ranges::find_if(evidence.checks, [&](const Check& check) {
-    return check.id == id && check.level == level && check.target == target;
-  });
-  return found == evidence.checks.end() ? nullptr : &*found;
+const Check* find_check(const Evidence& evidence, const Check& like) {
+  const Check* renamed = nullptr;
+  for (const Check& check : evidence.checks) {
+    if (check.level != like.level || check.target != like.target) continue;
+    if (check.id == like.id) return &check;
+    if (!like.definition.empty() && check.definition == like.definition) renamed = &check;
+  }
+  return renamed;
 }
 
 bool settles(const Evidence& run, const Check& earlier) {
-  if (const Check* check = find_check(run, earlier.id, earlier.level, earlier.target))
-    return check->outcome == Outcome::passed;
+  if (const Check* check = find_check(run, earlier)) return check->outcome == Outcome::passed;
   return std::ranges::any_of(run.left_out, [&](const LeftOutCall& each) {
     return earlier.id == CheckId{CheckKind::call, each.call} && each.level == earlier.level &&
            each.target == earlier.target;

@@ -121,9 +121,8 @@ struct Evidence {
 Outcome outcome_of(const Evidence& evidence, Level level);
 // The first check that has that outcome; null if the level has none.
 const Check* worst_check(const Evidence& evidence, Level level);
-// Null if the run did not make it.
-const Check* find_check(const Evidence& evidence, const CheckId& id, Level level,
-                        const std::string& target = "");
+// Null if the run did not make it. A test that is only renamed is the same check.
+const Check* find_check(const Evidence& evidence, const Check& like);
 // Whether the run passed a check that an earlier one made, or left it out on purpose.
 bool settles(const Evidence& run, const Check& earlier);
 // Each once. These are all the targets that the dispatch level tried, with whatever outcome.

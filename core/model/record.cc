@@ -15,6 +15,13 @@ bool ArtifactRecord::is_rebuild_of(const ArtifactRecord& other) const {
   return identity(*this) == identity(other);
 }
 
+bool ArtifactRecord::replaces(const ArtifactRecord& earlier) const {
+  const auto input = [](const ArtifactRecord& each) {
+    return each.inputs.empty() ? "" : each.inputs[0].name;
+  };
+  return file == earlier.file || (is_rebuild_of(earlier) && input(*this) == input(earlier));
+}
+
 Manifest::Manifest(std::vector<ArtifactRecord> records) : siblings_(records.size()) {
   for (ArtifactRecord& record : records) {
     const fs::path path = record.root / record.file;

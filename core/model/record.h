@@ -94,6 +94,8 @@ struct ArtifactRecord {
   bool has_file() const { return state != State::build_failed; }
   // Whether both are builds of one release for the same users, so that the later takes the other's place.
   bool is_rebuild_of(const ArtifactRecord& other) const;
+  // A rebuild from the same input does so under another name too, as with another glibc or build number.
+  bool replaces(const ArtifactRecord& earlier) const;
   std::string file_name() const { return fs::path(file).filename(); }
   // Relative to the dist, and to a channel.
   std::string dist_path() const { return fs::path(gpu_folder) / file; }

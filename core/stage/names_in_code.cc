@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "rpath/sections.h"
 #include "rpath/symbols.h"
 
@@ -44,12 +45,20 @@ NamesInCode names_in_native_code(const std::string& path, const Content& content
 }
 
 NamesInCode names_in_script(const Content& content) {
-  const std::string text = "\n" + content.text() + "\n";
+  const std::string text = content.text();
   const auto has = [&](const char* word) { return text.find(word) != std::string::npos; };
   if (std::ranges::none_of(std::array{"CDLL", "LoadLibrary", "load_library", "dlopen", "LD_PRELOAD"}, has))
     return {};
   NamesInCode names;
-  for_each_name(text, [&](char, const std::string& name, char) { names.other.insert(name); });
+  for (const std::string& line : split(text, "\r\n")) {
+    if (trim(line).starts_with('#')) continue;
+    for_each_name("\n" + line + "\n", [&](char, const std::string& name, char) { names.other.insert(name); });
+    // ctypes and cffi also find a library by the name that a linker takes.
+    const std::vector<std::string> words = split(line, "\"'");
+    for (size_t i = 1; i < words.size(); ++i)
+      if (matches_any_glob({"*find_library(", "*dlopen("}, words[i - 1]) && words[i].find('.') == line.npos)
+        names.other.insert("lib" + words[i] + ".so");
+  }
   return names;
 }
 

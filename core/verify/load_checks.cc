@@ -48,12 +48,20 @@ const Waiver* waiver_for(const PackageFile& file, const Workspace& workspace) {
   });
 }
 
+// The top-level Python package that holds a file, or "".
+std::string package_around(const PackageFile& file, const Workspace& workspace) {
+  const std::string path = workspace.package().path_in_site_packages(file).value_or("");
+  const std::string top = path.substr(0, path.find('/'));
+  return fs::exists(workspace.prefix / workspace.package().site_packages / top / "__init__.py") ? top : "";
+}
+
 Loadable find_loadable(const Workspace& workspace) {
   Loadable loadable;
   std::set<std::string> needed;
   for (const PackageFile& file : workspace.package().files)
     if (file.elf) needed.insert(file.elf->needed.begin(), file.elf->needed.end());
   std::vector<ProbeStep> dependencies;
+  std::vector<std::string> importers;  // Only its package knows how to import a module that has no name.
   for (const PackageFile& file : workspace.package().files) {
     const fs::path path = workspace.prefix / file.install_path;
     const std::string name = path.filename();
@@ -73,8 +81,12 @@ Loadable find_loadable(const Workspace& workspace) {
     } else {
       const bool is_needed = needed.contains(name) || needed.contains(file.elf->soname);
       (is_needed ? dependencies : loadable.libraries).push_back({"open", path});
+      if (workspace.described->facts.modules.contains(file.archive_path))
+        add_once(importers, package_around(file, workspace));
     }
   }
+  for (const std::string& package : importers)
+    if (!package.empty()) loadable.modules.push_back({"import", package});
   loadable.libraries.insert(loadable.libraries.end(), dependencies.begin(), dependencies.end());
   for (const ProbeStep& step : loadable.modules) loadable.unimportable.erase(step.subject);
   return loadable;
@@ -138,21 +150,29 @@ void classify_failures(const std::vector<LoadFailure>& failures, const Workspace
       skip(check,
            fmt::format("{}; give --python an environment that has {}", finding.message, join(absent, ", ")));
     } else {
-      finding.help = missing_module(error).empty()
-                         ? ""
-                         : "add what provides that module to the package's requirements or extras; ";
+      finding.help =
+          missing_module(error).empty()
+              ? ""
+              : "require what provides that module or, if an extra does, install that where --python is; ";
       finding.help += "if it is never loaded like this, say why under `verify: waive_load:`";
       fail(check, finding);
     }
   }
 }
 
-// Whether one of the package's extras requires the project that a module is named after.
-bool is_for_an_extra(const std::string& module, const Package& package) {
-  const std::string top = normalize_project_name(module.substr(0, module.find('.')));
+// Whether one of the package's extras requires a project that has the module, or that it is named after.
+bool is_for_an_extra(const std::string& module, const Workspace& workspace) {
+  const Package& package = workspace.package();
+  Environment& environment = workspace.context.environment;
+  const std::string top = module.substr(0, module.find('.'));
+  const auto is_its_file = [&](const std::string& path) { return matches_glob(top + "[./]*", path); };
   return std::ranges::any_of(package.requirements, [&](const std::string& text) {
+    if (text.find("extra") == std::string::npos) return false;
     const std::string name = normalize_project_name(parse_requirement(text, package.dependencies).name);
-    return text.find("extra") != std::string::npos && name.find(top) != std::string::npos;
+    const InstalledPackage* installed =
+        environment.find(name, package.dependencies, environment.search_path(package.python, {}));
+    return name.find(normalize_project_name(top)) != std::string::npos ||
+           (installed && std::ranges::any_of(environment.contents(*installed).files, is_its_file));
   });
 }
 
@@ -166,7 +186,7 @@ std::vector<ProbeStep> take_optional_modules(std::vector<LoadFailure>& failures,
     const std::string top = module.substr(0, module.find('.'));
     const std::string lacking = missing_module(failure.error);
     if (top == module || lacking.empty() || lacking.starts_with(top + ".") ||
-        !is_for_an_extra(lacking, workspace.package()))
+        !is_for_an_extra(lacking, workspace))
       return false;
     if (!imports_well.contains(top)) {
       const ProbeRun run = run_probe(workspace, Prober::python, {{"import", top}}, variables);

@@ -42,7 +42,7 @@ std::optional<double> find_baseline(const Metric& metric, const Check& check, co
   for (const Evidence& earlier : baselines) {
     if (earlier.name != run.name || earlier.format != run.format) continue;
     if (check.level == Level::gpu && !same_device(earlier.device, run.device)) continue;
-    const Check* old = find_check(earlier, check.id, check.level, check.target);
+    const Check* old = find_check(earlier, check);
     if (old == nullptr || old->outcome != Outcome::passed || !old->metrics.contains(metric.name)) continue;
     const double own = old->metrics.at(metric.name);
     const double before = old->baselines.contains(metric.name) ? old->baselines.at(metric.name) : own;

@@ -67,26 +67,12 @@ std::string lack_behind(const ProgramResult& result, const Workspace& workspace)
                         : "it may need " + join(absent, ", ") + "; give --python an environment that has it";
 }
 
-// Puts ${NAME} in the place of each value that the tests take from the environment. A value of several lines
-// is sought line by line, and one too short to be a secret would only garble the text.
-std::string without_secrets(std::string text, const Config& config) {
-  constexpr size_t shortest_secret = 4;
-  std::multimap<size_t, std::pair<std::string, std::string>, std::greater<>> longest_first;
-  for (const auto& [name, value] : config.verify.secrets)
-    for (const std::string& line : split(value, "\r\n"))
-      if (trim(line).size() >= shortest_secret)
-        longest_first.insert({line.size(), {std::string(trim(line)), name}});
-  for (const auto& [size, secret] : longest_first)
-    text = replace_all(text, secret.first, "${" + secret.second + "}");
-  return text;
-}
-
 std::string keep_log_without_secrets(const fs::path& log, const Workspace& workspace) {
   if (workspace.config().verify.secrets.empty()) return workspace.keep_log(log);
   OutputFile cleaned(log);
   std::ifstream lines(log, std::ios::binary);
   for (std::string line; std::getline(lines, line);)
-    cleaned.append(without_secrets(line, workspace.config()) + "\n");
+    cleaned.append(workspace.config().verify.without_secrets(line) + "\n");
   cleaned.commit();
   return workspace.keep_log(log);
 }
@@ -124,7 +110,7 @@ Check run_user_test(const TestConfig& test, Workspace& workspace, const Device& 
     throw_if_interrupted();
     // The package may well be what should have brought the program.
     fail(check, {.message = fmt::format("{} did not start: {}", check.name(),
-                                        without_secrets(error.what(), config))});
+                                        config.verify.without_secrets(error.what()))});
     return check;
   }
   check.seconds = stopwatch.seconds();
@@ -137,7 +123,7 @@ Check run_user_test(const TestConfig& test, Workspace& workspace, const Device& 
     skip(check, lack);
   } else {
     for (std::string* text : {&result.output, &result.errors})
-      *text = without_secrets(std::move(*text), config);
+      *text = config.verify.without_secrets(std::move(*text));
     fail_by_ending(check, check.name(), result, workspace);
     if (test.isolate)
       check.findings.back().notes.emplace_back(

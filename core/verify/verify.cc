@@ -250,8 +250,8 @@ VerifyResult verify(const Manifest& manifest, const RequiredRuns& required, cons
     }
     any_is_for_asked = true;
     if (!record.has_file()) {
-      context.reporter.status(
-          fmt::format("{}: nothing to verify, since its build failed: {}", record.name, record.failure.text));
+      context.reporter.status(fmt::format("{}: its last build failed, and left nothing new to verify: {}",
+                                          record.name, record.failure.text));
       any_build_failed = true;
       continue;
     }

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/json.h"
+#include "formats/python_abi.h"
 #include "formats/version.h"
 #include "plugins/wheel/wheel.h"
 
@@ -37,6 +38,19 @@ bool is_readable_limit(const std::string& limit) {
   return !matches_glob("[0-9]*", limit) && std::ranges::all_of(split(limit, "<>=!~,*'\" "), is_version);
 }
 
+bool excludes_its_python(const std::string& limit, const WheelName& name) {
+  const PythonAbi python = python_abi_of(name);
+  const auto minor = static_cast<uint64_t>(python.minor);
+  try {
+    const std::vector<Specifier> specifiers = parse_specifiers(limit);
+    for (uint64_t patch = 0; patch < 100; ++patch)
+      if (satisfies({.release = {3, minor, patch}}, specifiers)) return false;
+  } catch (const Error&) {
+    return false;  // pip ignores a limit that it cannot read.
+  }
+  return python.kind == PythonAbi::Kind::exact;
+}
+
 void check_dist_info(const sdk::Host& host, const WheelName& name, const std::string& folder,
                      const ReadDistInfo& read) {
   const MailHeaders metadata(read("METADATA"));
@@ -45,8 +59,11 @@ void check_dist_info(const sdk::Host& host, const WheelName& name, const std::st
     if (const std::string text = read(file); text.starts_with(byte_order_mark) || valid_utf8(text) != text)
       host.error({fmt::format("{}/{} is not plain UTF-8, which pip refuses", folder, file)});
   }
-  if (const std::string limit = metadata.first("Requires-Python").value_or(""); !is_readable_limit(limit))
-    host.error({fmt::format("{}/METADATA has the Requires-Python '{}', which uv refuses", folder, limit)});
+  const std::string limit = metadata.first("Requires-Python").value_or("");
+  if (!is_readable_limit(limit) || excludes_its_python(limit, name))
+    host.error({fmt::format(
+        "{}/METADATA has the Requires-Python '{}', which {}", folder, limit,
+        is_readable_limit(limit) ? "shuts out the one Python that the wheel is for" : "uv refuses")});
   // uv reads this file's keys in no other letter case.
   if (!matches_any_glob({"Wheel-Version:*", "*\nWheel-Version:*"}, read("WHEEL")) ||
       !matches_glob("1.[0-9]*", MailHeaders(read("WHEEL")).first("Wheel-Version").value_or("")))

@@ -49,6 +49,14 @@ def cycle_of(error: Exception) -> str:
     return f"; the cycle passes through {' '.join(names)}" if names else ""
 
 
+def lack_behind(error: BaseException) -> str:
+    """Packages often put an ImportError with their own advice in the place of Python's."""
+    cause = error.__cause__ or error.__context__
+    if cause is None or not isinstance(error, ImportError) or "No module named" in str(error):
+        return ""
+    return f"; {cause}" if isinstance(cause, ModuleNotFoundError) else lack_behind(cause)
+
+
 def main() -> None:
     tell("started")
     with open(sys.argv[1], "rb") as job:
@@ -64,7 +72,7 @@ def main() -> None:
             tell("done", subject)
         except Exception as error:
             traceback.print_exc()
-            tell("failed", subject, f"{type(error).__name__}: {error}{cycle_of(error)}")
+            tell("failed", subject, f"{type(error).__name__}: {error}{lack_behind(error)}{cycle_of(error)}")
     with open("/proc/self/maps", "rb") as maps:
         for fields in (line.rstrip(b"\n").split(None, 5) for line in maps):
             if len(fields) == 6 and b"x" in fields[1] and fields[5].startswith(b"/"):

@@ -27,6 +27,8 @@ def wheel_for(route, folder):
     opener = '#include <dlfcn.h>\nvoid* hip() { return dlopen("librocblas.so", RTLD_NOW); }'
     files = {
         "script": {"pkg/gpu.py": OPENS_HIP},
+        "linker's name": {"pkg/gpu.py": b"hip = CDLL(ctypes.util.find_library('amdhip64'))\n"},
+        "comment": {"pkg/gpu.py": b"# ctypes.CDLL('libamdhip64.so')\n"},
         "native": {"pkg/libopen.so": compile_library(folder / "libopen.so", opener).read_bytes()},
         "code object": {"pkg/kernel.hsaco": code_object("gfx90a")},
         "monitor": {"pkg/smi.py": OPENS_HIP.replace(b"libamdhip64", b"libamd_smi")},
@@ -35,7 +37,7 @@ def wheel_for(route, folder):
 
 
 @pytest.mark.parametrize("named", [None, "gfx90a"])
-@pytest.mark.parametrize("route", ["host library", "script", "native", "code object"])
+@pytest.mark.parametrize("route", ["host library", "script", "linker's name", "native", "code object"])
 def test_each_way_to_a_gpu_needs_its_run(rockpack, tmp_path, route, named):
     flags = ["--gpu", named] if named else []
     rockpack("build", wheel_for(route, tmp_path), *flags, "--runtime", "system", "--verify", "load")
@@ -47,8 +49,9 @@ def test_each_way_to_a_gpu_needs_its_run(rockpack, tmp_path, route, named):
         assert report.run["gpu"] == (named or "any") and report.outcomes("gpu") == {"device": "not_run"}
 
 
-def test_a_library_that_only_monitors_is_no_way(rockpack, tmp_path):
-    rockpack("build", wheel_for("monitor", tmp_path))
+@pytest.mark.parametrize("route", ["monitor", "comment"])
+def test_a_library_that_only_monitors_or_a_comment_is_no_way(rockpack, tmp_path, route):
+    rockpack("build", wheel_for(route, tmp_path))
     assert gpus_by_name(rockpack) == {"pkg": ["none"]}
 
 

@@ -149,3 +149,37 @@ def test_verify_names_what_a_build_would_have_mended(tmp_path, name, flag, warni
     module = compile_module(tmp_path, "", "1", "-Wl,--no-as-needed", hip, f"-Wl,{flag},-rpath,$ORIGIN")
     wheel = write_wheel(tmp_path, "pkg", module, {f"pkg/{name}": hip.read_bytes()})
     assert warning in verify(wheel, "--level", "static", "--exclude", "libamd_comgr*").stderr
+
+
+def test_libraries_that_are_not_named_after_their_gpus_have_to_share_one(rockpack, tmp_path):
+    files = {
+        f"pkg/lib{name}.so": fat_library(tmp_path / f"lib{name}.so", [bundle(gpu)]).read_bytes()
+        for name, gpu in [("a", "gfx90a"), ("b", "gfx1030")]
+    }
+    said = rockpack("repair", write_wheel(tmp_path, "pkg", None, files), status=3).stderr
+    assert "no GPU can run all of its libraries" in said
+
+
+@pytest.mark.parametrize(("name", "status"), [("libcore.so", 3), ("libcore-0123abcd.so", 0)])
+def test_a_requirement_has_another_library_of_the_same_name(rockpack, tmp_path, name, status):
+    theirs = library(tmp_path / "theirs", name, "int f() { return 1; }")[0]
+    python = pip_install(
+        tmp_path / "venv", write_wheel(tmp_path, "other", None, {f"other/{name}": theirs.read_bytes()})
+    )
+    ours = library(tmp_path / "ours", name, "int f() { return 2; }")[0]
+    module = compile_module(tmp_path, "int f();", "f()", ours, "-Wl,-rpath,$ORIGIN")
+    wheel = requiring(tmp_path, "other", {f"pkg/{name}": ours.read_bytes()}, module)
+    said = rockpack("repair", wheel, "--python", python, status=status).stderr
+    assert ("are different libraries named" in said) == bool(status)
+
+
+def test_a_requirement_takes_a_command_or_hides_a_module(rockpack, tmp_path):
+    command = b"[console_scripts]\ntool = %s:main\n"
+    theirs = {"other-1.0.dist-info/entry_points.txt": command % b"other", "_core/__init__.py": b""}
+    python = pip_install(tmp_path / "venv", write_wheel(tmp_path, "other", None, theirs))
+    ours = {
+        "pkg-1.0.dist-info/entry_points.txt": command % b"pkg",
+        "_core.abi3.so": compile_module(tmp_path, "", "1"),
+    }
+    said = rockpack("repair", requiring(tmp_path, "other", ours), "--python", python, status=3).stderr
+    assert "different files as bin/tool" in said and "hidden by the package _core of other" in said

@@ -122,3 +122,19 @@ def test_a_device_package_that_the_dist_has_lost_is_held_by_name(rockpack, publi
     waiver = ["--waive", "gfx90a,gfx1030=no runner"]
     assert ("app-device-gfx1030", "gfx1030", "held") in verdicts(rockpack, *waiver)
     assert "published 2 packages" in publish("dist", *waiver, status=5).stdout
+
+
+@pytest.mark.parametrize(("init", "verdict"), [(b"", "passed"), (b"raise Exception()", "failed")])
+def test_a_rebuild_under_another_name_takes_the_earlier_ones_place(rockpack, tmp_path, init, verdict):
+    rockpack("build", sound(tmp_path))
+    earlier = only(tmp_path, "dist/*.whl")
+    newer = compile_module(tmp_path, "#include <unistd.h>", "gettid()")
+    rockpack("build", write_wheel(tmp_path / "in", "app", newer, {"app/__init__.py": init}), status=(0, 3))
+    assert not earlier.exists() and verdicts(rockpack) == [("app", "none", verdict)]
+
+
+def test_builds_from_inputs_for_two_platforms_both_stay(rockpack, tmp_path):
+    rockpack("build", sound(tmp_path))
+    newer = compile_module(tmp_path, "#include <unistd.h>", "gettid()")
+    rockpack("build", write_wheel(tmp_path / "in", "app", newer, tag="cp311-abi3-manylinux_2_34_x86_64"))
+    assert verdicts(rockpack) == [("app", "none", "passed")] * 2

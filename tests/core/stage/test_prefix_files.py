@@ -76,7 +76,9 @@ def test_links_are_made_relative_followed_or_left_out(rockpack, tmp_path):
     for name in ["dangling", "loop"]:
         assert f"the link share/{name} is left out" in warnings
     (share / "above").symlink_to("../..")
-    assert "the link share/above cannot be packaged" in rockpack("build", "--format", "conda", status=1).stderr
+    assert (
+        "the link share/above cannot be packaged" in rockpack("build", "--format", "conda", status=1).stderr
+    )
 
 
 def test_files_folders_and_globs_go_where_they_are_sent(tmp_path):

@@ -255,6 +255,31 @@ def test_a_module_that_does_not_import_fails_unless_it_is_for_an_extra(tmp_path)
     assert "pkg.extra._core was only loaded" in report.check("imports")["summary"]
 
 
+def test_an_extra_is_known_by_its_files_and_through_the_packages_own_advice(tmp_path):
+    module = compile_module(tmp_path, "", "7")
+    python = pip_install(tmp_path / "venv", write_wheel(tmp_path, "vision", None, {"cv2/__init__.py": b""}))
+    advice = b"try:\n import cv2\nexcept ImportError as error:\n raise ImportError('get pkg[v]') from error\n"
+    files = {"extra/__init__.py": advice, "extra/_core.abi3.so": module}
+    wheel = library_wheel(tmp_path, files, module, metadata="Requires-Dist: vision; extra == 'v'\n")
+    assert "only loaded" in verify(wheel, "--level", "load", python=python).check("imports")["summary"]
+
+
+def test_a_module_with_another_modules_function_fails(tmp_path):
+    module = compile_module(tmp_path, "", "7")
+    wheel = library_wheel(tmp_path, {"_other.abi3.so": module}, module)
+    assert "PyInit__other" in verify(wheel, status=3).stderr
+
+
+def test_a_module_that_has_no_name_is_imported_through_its_package(tmp_path):
+    finds_it = b"import sys\nsys.path.append(__path__[0] + '/rocm-5.2')\nfrom _core import %s\n"
+    for name, status in [(b"probe", 0), (b"gone", 3)]:
+        files = {
+            "pkg/__init__.py": finds_it % name,
+            "pkg/rocm-5.2/_core.abi3.so": compile_module(tmp_path, "", "7"),
+        }
+        verify(write_wheel(tmp_path, "pkg", None, files), "--level", "load", status=status)
+
+
 def test_it_needs_no_root(tmp_path):
     nobody = ["bwrap", "--dev-bind", "/", "/", "--unshare-user", "--uid", "65534", "--cap-drop", "ALL"]
     assert verify(case("cpu_only"), "--level", "load", under=nobody).outcomes("load")["imports"] == "passed"

@@ -62,3 +62,41 @@ def test_a_name_that_an_earlier_release_filled_in_is_not_signed(rockpack, publis
     assert TOKEN in json.dumps(stored_evidence(tmp_path / "dist"))
     publish("dist", env=SECRETS)
     assert TOKEN not in all_that_is_stored(tmp_path / "channel")
+
+
+def test_nor_by_a_job_with_no_config(rockpack, publish, tmp_path):
+    write_config(tmp_path, verify={"tests": [{"run": "true ${HUB_TOKEN}"}]})
+    rockpack("build", plain_wheel(tmp_path / "in"), env=SECRETS)
+    (tmp_path / "rockpack.yaml").unlink()
+    for path in tmp_path.glob("dist/*/*.json"):
+        stored = json.loads(path.read_text().replace("${HUB_TOKEN}", TOKEN))
+        path.write_text(json.dumps({key: value for key, value in stored.items() if key != "terms"}))
+    publish("dist")
+    published = all_that_is_stored(tmp_path / "channel")
+    assert "test: true..." in published and TOKEN not in published
+
+
+def test_a_failure_is_made_good_by_the_same_test_under_a_new_name(rockpack, tmp_path):
+    write_config(tmp_path, verify={"tests": [{"name": "old", "run": "test -e passes"}]})
+    rockpack("build", plain_wheel(tmp_path / "in"), status=3)
+    (tmp_path / "passes").touch()
+    write_config(tmp_path, verify={"tests": [{"name": "new", "run": "test -e passes"}]})
+    assert "moved back out of broken/" in rockpack("verify", "dist").stderr
+
+
+def test_escaped_values_and_the_launchers_are_not_stored(rockpack, tmp_path):
+    code = "import os; assert 0, (os.environ['WORD'], os.environ['LICENSE'])"
+    test = {"run": ["python", "-c", code], "env": {"WORD": "${WORD}"}}
+    write_config(tmp_path, verify={"tests": [test], "launcher": "env LICENSE=${HUB_TOKEN}"})
+    rockpack("build", plain_wheel(tmp_path / "in"), env=SECRETS | {"WORD": "a\\b'made-up"}, status=3)
+    stored = all_that_is_stored(tmp_path / "dist")
+    assert "AssertionError" in stored and "made-up" not in stored
+
+
+def test_only_the_jobs_that_run_a_test_need_its_variables(rockpack, publish, tmp_path):
+    test = {"run": ["true", "${HUB_TOKEN}"], "env": {"KEY": "${PEM}"}}
+    write_config(tmp_path, verify={"tests": [test]})
+    rockpack("build", plain_wheel(tmp_path / "in"), env=SECRETS)
+    assert "HUB_TOKEN is not set" in rockpack("verify", "dist", status=2).stderr
+    rockpack("matrix", "dist")
+    publish("dist")

@@ -70,6 +70,13 @@ def test_scripts_and_data_that_name_the_build_folder_are_relocated_or_reported(r
     run(*hiding(prefix), tmp_path / "env/bin/tool", env={"PATH": f"{tmp_path}/env/bin:/usr/bin"}, status=7)
 
 
+@pytest.mark.parametrize(("program", "status"), [(b"/opt/build/bin/perl", 3), (b"/opt/rocm/bin/rocgdb", 0)])
+def test_users_have_only_rocm_in_opt(tmp_path, program, status):
+    script = {"pkg-1.0.data/scripts/tool": b"#!" + program + b"\n"}
+    wheel = write_wheel(tmp_path, "pkg", None, script, tag="py3-none-any")
+    assert "a path on the build machine" in verify(wheel, "--level", "static", status=status).stderr
+
+
 def test_a_script_for_the_builds_python_gets_the_users(rockpack, tmp_path):
     script = {"pkg-1.0.data/scripts/tool": b"#!/home/ci/venv/bin/python3\nimport pkg\nexit(7)\n"}
     wheel = write_wheel(tmp_path, "pkg", None, script, tag="py3-none-any")

@@ -7,7 +7,7 @@ import pytest
 
 from kit.clients import client, make_venv
 from kit.programs import only, run
-from kit.wheels import record_digest
+from kit.wheels import record_digest, write_wheel
 
 METADATA = "Metadata-Version: 2.1\nName: my-pkg\nVersion: 1.0\n"
 WHEEL = "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
@@ -107,3 +107,12 @@ def test_verify_and_build_agree_with_the_installers(rockpack, tmp_path, case):
     rockpack("build", wheel, "--verify", "static", status=1 if case in REFUSED else 0)
     if case in MENDED:
         assert installs_with_both(only(tmp_path, "dist/*.whl"))
+
+
+@pytest.mark.parametrize(("limit", "status"), [(">=3.12", 3), ("!=3.11.*", 3), (">=3.11.4,<3.11.9", 0)])
+def test_requires_python_has_to_admit_the_wheels_python(rockpack, tmp_path, limit, status):
+    wheel = write_wheel(
+        tmp_path, "pkg", None, tag="cp311-cp311-linux_x86_64", metadata=f"Requires-Python: {limit}\n"
+    )
+    said = rockpack("verify", wheel, "--level", "static", status=status).stderr
+    assert ("shuts out the one Python" in said) == bool(status)
