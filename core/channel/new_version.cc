@@ -8,7 +8,7 @@
 #include "core/channel/checkout.h"
 #include "core/channel/promote.h"
 #include "core/channel/statements.h"
-#include "core/gate/what_was_tested.h"
+#include "core/gate/gpu_verdict.h"
 #include "core/verify/verify.h"
 
 namespace rockpack {

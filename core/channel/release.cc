@@ -11,7 +11,7 @@
 #include "core/channel/failure_reports.h"
 #include "core/channel/regressions.h"
 #include "core/dist/evidence_search.h"
-#include "core/gate/what_was_tested.h"
+#include "core/gate/gpu_verdict.h"
 #include "core/rocm/gpus.h"
 #include "core/sign/bundle.h"
 

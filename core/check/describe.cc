@@ -1,10 +1,9 @@
-#include "core/check/describe.h"
-
 #include <algorithm>
 #include <atomic>
 
 #include "base/parallel.h"
 #include "base/text.h"
+#include "core/check/check.h"
 #include "core/rocm/coverage.h"
 #include "core/rocm/device_code.h"
 #include "core/rocm/libraries.h"

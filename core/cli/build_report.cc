@@ -5,8 +5,7 @@
 #include "base/text.h"
 #include "core/cli/console.h"
 #include "core/dist/dist.h"
-#include "core/dist/evidence_json.h"
-#include "core/dist/record_json.h"
+#include "core/dist/stored_json.h"
 #include "formats/json.h"
 
 namespace rockpack {

@@ -10,12 +10,11 @@
 #include "core/cli/console.h"
 #include "core/cli/project.h"
 #include "core/config/test_packages.h"
-#include "core/dist/evidence_json.h"
-#include "core/report/junit.h"
+#include "core/dist/stored_json.h"
+#include "core/report/report.h"
 #include "core/rocm/gpus.h"
 #include "core/sign/trust.h"
-#include "core/verify/run_summary.h"
-#include "core/verify/slurm.h"
+#include "core/verify/verify.h"
 #include "formats/json.h"
 
 namespace rockpack {

@@ -10,8 +10,8 @@
 #include "base/text.h"
 #include "core/dist/broken.h"
 #include "core/dist/rebuild.h"
-#include "core/dist/record_json.h"
 #include "core/dist/stored_files.h"
+#include "core/dist/stored_json.h"
 #include "formats/json.h"
 
 namespace rockpack {

@@ -2,8 +2,8 @@
 
 #include "base/digest.h"
 #include "base/file.h"
-#include "core/dist/evidence_json.h"
 #include "core/dist/evidence_search.h"
+#include "core/dist/stored_json.h"
 #include "formats/json.h"
 
 namespace rockpack {

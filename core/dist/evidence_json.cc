@@ -1,9 +1,8 @@
-#include "core/dist/evidence_json.h"
-
 #include <fmt/core.h>
 
 #include "base/own_version.h"
 #include "base/text.h"
+#include "core/dist/stored_json.h"
 #include "core/dist/upgrade.h"
 #include "formats/json.h"
 

@@ -1,10 +1,9 @@
-#include "core/dist/record_for_plan.h"
-
 #include <algorithm>
 #include <set>
 
 #include "base/digest.h"
 #include "core/dist/current_job.h"
+#include "core/dist/write.h"
 #include "core/rocm/gpus.h"
 
 namespace rockpack {

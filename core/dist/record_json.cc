@@ -1,12 +1,11 @@
 
-#include "core/dist/record_json.h"
-
 #include <fmt/core.h>
 
 #include "base/error.h"
 #include "base/own_version.h"
 #include "base/text.h"
 #include "base/values.h"
+#include "core/dist/stored_json.h"
 #include "core/dist/upgrade.h"
 #include "core/rocm/rules.h"
 #include "formats/conda_spec.h"

@@ -1,6 +1,6 @@
 #include "core/dist/upgrade.h"
 
-#include "core/dist/record_json.h"
+#include "core/dist/stored_json.h"
 #include "formats/json.h"
 
 namespace rockpack {

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "core/dist/record_for_plan.h"
 #include "core/dist/required_runs.h"
 
 namespace rockpack {

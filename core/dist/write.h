@@ -3,6 +3,8 @@
 
 #include "core/config/config.h"
 #include "core/dist/rebuild.h"
+#include "core/model/plan.h"
+#include "core/model/record.h"
 
 namespace rockpack {
 
@@ -21,5 +23,8 @@ std::vector<ArtifactRecord> write(const Plans& plans, const Findings& findings, 
 // and its max_size. Returns those that did.
 std::vector<fs::path> write_archives(const Plans& plans, const Findings& findings, const fs::path& folder,
                                      const Writer& writer);
+
+// All of each record but its root, its state and its archive.
+IdTable<ArtifactId, ArtifactRecord> records_for(const Plans& plans, const Findings& findings);
 
 }  // namespace rockpack

@@ -6,7 +6,6 @@
 
 #include "base/graph_walk.h"
 #include "core/gate/gpu_verdict.h"
-#include "core/gate/what_was_tested.h"
 #include "core/rocm/gpus.h"
 
 namespace rockpack {

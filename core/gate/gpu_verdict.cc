@@ -7,7 +7,6 @@
 
 #include "base/lists.h"
 #include "base/text.h"
-#include "core/gate/what_was_tested.h"
 #include "core/rocm/gpus.h"
 
 namespace rockpack {

@@ -1,10 +1,9 @@
-#include "core/gate/what_was_tested.h"
-
 #include <fmt/core.h>
 
 #include "base/lists.h"
 #include "base/text.h"
 #include "core/config/test_packages.h"
+#include "core/gate/gpu_verdict.h"
 #include "core/model/gpu.h"
 #include "formats/wheel_file.h"
 
@@ -49,7 +48,8 @@ const ArtifactRecord* successor_of(const std::string& file, const Manifest& mani
 
 std::string changed_sibling(const Evidence& run, const Manifest& manifest, ArtifactId id) {
   // A failure that names no siblings cannot be put down to one.
-  if (run.sha256 != manifest[id].archive.sha256 || (run.siblings.empty() && any_failed(run.checks))) return "";
+  if (run.sha256 != manifest[id].archive.sha256 || (run.siblings.empty() && any_failed(run.checks)))
+    return "";
   Digests now = manifest.sibling_digests(id);
   // It may also have been given a package that it requires by name, and that another build made.
   for (const auto& [file, digest] : run.siblings)

@@ -10,7 +10,7 @@
 #include "base/lists.h"
 #include "base/text.h"
 #include "core/dist/evidence_search.h"
-#include "core/gate/what_was_tested.h"
+#include "core/gate/gpu_verdict.h"
 #include "core/rocm/coverage.h"
 #include "core/rocm/native_facts.h"
 #include "core/rocm/splitting.h"

@@ -1,4 +1,4 @@
-#include "core/dist/evidence_json.h"
+#include "core/dist/stored_json.h"
 #include "core/report/coverage_table.h"
 #include "core/report/report.h"
 #include "core/rocm/coverage.h"

@@ -1,11 +1,10 @@
-#include "core/report/junit.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <pugixml.hpp>
 #include <sstream>
 
+#include "core/report/report.h"
 #include "formats/json.h"
 
 namespace rockpack {

@@ -1,6 +1,7 @@
-// The three forms of `inspect`: for a terminal, for a program and for a browser.
+// The three forms of `inspect`: for a terminal, for a program and for a browser; and JUnit for `verify`.
 #pragma once
 
+#include "core/model/evidence.h"
 #include "core/report/inspection.h"
 
 namespace rockpack {
@@ -13,5 +14,8 @@ std::string json_report(const std::vector<Inspection>& inspections, const Config
 // One page that has no script and fetches nothing.
 std::string html_report(const std::string& title, const std::vector<Inspection>& inspections,
                         const Config& config);
+
+// A suite for each run and a case for each check.
+std::string to_junit(const std::vector<Evidence>& runs);
 
 }  // namespace rockpack

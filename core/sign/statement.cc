@@ -4,8 +4,7 @@
 
 #include "base/own_version.h"
 #include "core/dist/current_job.h"
-#include "core/dist/evidence_json.h"
-#include "core/dist/record_json.h"
+#include "core/dist/stored_json.h"
 #include "core/dist/upgrade.h"
 #include "formats/json.h"
 #include "formats/json_nesting.h"

@@ -1,5 +1,3 @@
-#include "core/verify/dispatch_checks.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include "base/lists.h"
 #include "core/rocm/libraries.h"
 #include "core/rocm/target_files.h"
+#include "core/verify/checks.h"
 #include "core/verify/gpu_survey.h"
 #include "core/verify/library_loader.h"
 #include "core/verify/needed_files.h"

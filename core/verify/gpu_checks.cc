@@ -1,11 +1,10 @@
-#include "core/verify/gpu_checks.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.h"
 #include "core/environment/gpu_nodes.h"
+#include "core/verify/checks.h"
 #include "core/verify/library_loader.h"
 
 namespace rockpack {

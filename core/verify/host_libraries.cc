@@ -1,5 +1,3 @@
-#include "core/verify/host_libraries.h"
-
 #include <algorithm>
 
 #include "base/lists.h"
@@ -7,6 +5,7 @@
 #include "base/text.h"
 #include "core/environment/machine.h"
 #include "core/rocm/libraries.h"
+#include "core/verify/installed_packages.h"
 
 namespace rockpack {
 namespace {

@@ -10,11 +10,9 @@
 #include "base/lists.h"
 #include "base/text.h"
 #include "core/check/check.h"
-#include "core/verify/dispatch_checks.h"
-#include "core/verify/gpu_checks.h"
+#include "core/verify/checks.h"
 #include "core/verify/machine_faults.h"
-#include "core/verify/prepare.h"
-#include "core/verify/user_tests.h"
+#include "core/verify/workspace.h"
 
 namespace rockpack {
 namespace {

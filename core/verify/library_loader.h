@@ -5,7 +5,7 @@
 // parent would be there is for the static checks to say.
 #pragma once
 
-#include "core/verify/mappings.h"
+#include "core/verify/probe_run.h"
 
 namespace rockpack {
 

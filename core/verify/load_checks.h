@@ -1,7 +1,7 @@
 // The load level: every library with immediate binding, every extension module, and what they mapped.
 #pragma once
 
-#include "core/verify/mappings.h"
+#include "core/verify/probe_run.h"
 
 namespace rockpack {
 

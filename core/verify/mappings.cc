@@ -1,5 +1,3 @@
-#include "core/verify/mappings.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include "base/text.h"
 #include "core/rocm/layout.h"
 #include "core/rocm/libraries.h"
+#include "core/verify/probe_run.h"
 #include "formats/manylinux.h"
 
 namespace rockpack {

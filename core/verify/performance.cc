@@ -1,5 +1,3 @@
-#include "core/verify/performance.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 
 #include "base/text.h"
 #include "core/rocm/gpus.h"
+#include "core/verify/checks.h"
 #include "core/verify/probe_run.h"
 
 namespace rockpack {

@@ -1,13 +1,12 @@
-#include "core/verify/prepare.h"
-
 #include <fmt/core.h>
 
 #include "base/lists.h"
 #include "base/text.h"
-#include "core/check/describe.h"
+#include "core/check/check.h"
 #include "core/check/device_files.h"
 #include "core/environment/dependencies.h"
 #include "core/rocm/gpus.h"
+#include "core/verify/workspace.h"
 
 namespace rockpack {
 namespace {

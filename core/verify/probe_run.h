@@ -61,4 +61,14 @@ void fail_by_ending(Check& check, const std::string& doing, const ProgramResult&
 // Leaves a failure as it is.
 void skip(Check& check, const std::string& reason);
 
+// Judges what the probes had in memory: the only way to see a library that is opened by name.
+struct Mappings {
+  std::set<fs::path> files;
+  std::set<fs::path> preloaded;  // The launcher's, and so no fault of the package.
+
+  void add(const ProbeRun& run);
+};
+
+Check check_mappings(const Workspace& workspace, const Mappings& mappings, Level level);
+
 }  // namespace rockpack

@@ -1,8 +1,7 @@
-#include "core/verify/run_summary.h"
-
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "core/verify/verify.h"
 
 namespace rockpack {
 namespace {

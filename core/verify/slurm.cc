@@ -1,5 +1,3 @@
-#include "core/verify/slurm.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,10 +5,11 @@
 
 #include "base/lists.h"
 #include "base/text.h"
-#include "core/dist/evidence_json.h"
 #include "core/dist/evidence_search.h"
+#include "core/dist/stored_json.h"
 #include "core/rocm/gpus.h"
 #include "core/verify/levels.h"
+#include "core/verify/verify.h"
 #include "formats/json.h"
 
 namespace rockpack {

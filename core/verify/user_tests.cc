@@ -1,5 +1,3 @@
-#include "core/verify/user_tests.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,8 +6,8 @@
 #include "base/interrupt.h"
 #include "base/lists.h"
 #include "base/text.h"
+#include "core/verify/checks.h"
 #include "core/verify/library_loader.h"
-#include "core/verify/performance.h"
 #include "core/verify/stand_in.h"
 
 namespace rockpack {

@@ -11,8 +11,7 @@
 #include "core/rocm/splitting.h"
 #include "core/verify/levels.h"
 #include "core/verify/machine_faults.h"
-#include "core/verify/prepare.h"
-#include "core/verify/run_summary.h"
+#include "core/verify/workspace.h"
 
 namespace rockpack {
 namespace {

@@ -1,8 +1,10 @@
 // Runs the levels on written artifacts and records the evidence.
 #pragma once
 
+#include "base/reporter.h"
 #include "core/dist/dist.h"
 #include "core/dist/required_runs.h"
+#include "core/model/evidence.h"
 #include "core/verify/context.h"
 
 namespace rockpack {
@@ -40,5 +42,20 @@ ArtifactRecord record_for_archive(const fs::path& archive, const std::vector<Gpu
 std::optional<std::vector<GpuSpec>> choose_gpus(const ArtifactRecord& record,
                                                 const std::vector<GpuSpec>& required,
                                                 const std::vector<GpuSpec>& asked, const Config& config);
+
+// Sends one `rockpack verify` for each GPU to a Slurm cluster. The nodes see the same folders as we do, so
+// each writes its evidence straight into the dist.
+// `command` is rockpack's own command line for a node, without --gpu. It verifies the request's artifacts.
+VerifyResult verify_on_slurm(const Manifest& manifest, const RequiredRuns& required,
+                             const VerifyRequest& request, const std::vector<std::string>& command,
+                             const VerifyContext& context);
+
+// What a user is told of a run as soon as it ends.
+// "passed", "failed on gfx942 (hardware)", or "-" if the run did not reach the level.
+std::string describe_level(const Evidence& run, Level level);
+
+// The findings of one artifact's runs, then a line for each level and GPU.
+void report_runs(const std::vector<Evidence>& runs, const fs::path& evidence_folder, bool static_was_reported,
+                 Reporter& reporter);
 
 }  // namespace rockpack

@@ -10,7 +10,7 @@
 #include "core/dist/evidence_folder.h"
 #include "core/environment/machine.h"
 #include "core/rocm/coverage.h"
-#include "core/verify/host_libraries.h"
+#include "core/verify/installed_packages.h"
 #include "core/verify/linked_dependencies.h"
 #include "core/verify/virtual_environment.h"
 
@@ -51,5 +51,13 @@ struct Workspace {
   // With the prefix taken out of paths, since it is gone by the time anyone reads them.
   std::string without_prefix(const std::string& text) const;
 };
+
+// The passes that fill in a workspace, in their order.
+// All that the static level needs.
+void install_and_describe(Workspace& workspace, const Manifest& manifest, ArtifactId id);
+// Adds an interpreter, and the requirements that are installed on this machine.
+void make_runnable(Workspace& workspace);
+// Adds what the Python environment has, once the load checks have seen the package without it.
+void add_for_tests(Workspace& workspace, const Manifest& manifest, bool with_rest_of_dist);
 
 }  // namespace rockpack

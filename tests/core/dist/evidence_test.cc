@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "base/text.h"
-#include "core/dist/evidence_json.h"
+#include "core/dist/stored_json.h"
 #include "formats/json.h"
 
 namespace rockpack {
