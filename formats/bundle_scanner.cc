@@ -6,9 +6,9 @@
 #include "base/cache.h"
 #include "base/digest.h"
 #include "base/little_endian.h"
-#include "formats/fingerprint.h"
+#include "formats/cache_folder.h"
 #include "formats/zip/deflate.h"
-#include "formats/zstd_contexts.h"
+#include "formats/zstd_stream.h"
 
 namespace rockpack {
 namespace {

@@ -9,7 +9,6 @@
 
 #include "base/cache.h"
 #include "base/digest.h"
-#include "formats/fingerprint.h"
 
 namespace rockpack {
 namespace {

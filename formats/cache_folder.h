@@ -7,6 +7,7 @@
 #include <optional>
 #include <unordered_set>
 
+#include "base/content.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "formats/write_settings.h"
@@ -63,5 +64,12 @@ class CacheFolder {
 
 // The last `size` bytes before an entry's seal. None if it is missing or they are not what was sealed.
 std::optional<std::string> read_sealed_facts(const fs::path& path, uint64_t size);
+
+// A hex id that is unique to these bytes, computed without reading the files that they come from. It is valid
+// on one machine until it restarts. Empty if the files' timestamps cannot be trusted.
+std::string fingerprint_of(const Content& content);
+
+// The same bytes, which a fingerprint then knows by `identity` instead of reading them.
+Content with_identity(Content content, std::string identity);
 
 }  // namespace rockpack

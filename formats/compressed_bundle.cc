@@ -16,7 +16,6 @@
 #include "base/error.h"
 #include "base/little_endian.h"
 #include "formats/spool.h"
-#include "formats/zstd_contexts.h"
 #include "formats/zstd_stream.h"
 
 namespace rockpack {

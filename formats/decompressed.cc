@@ -8,7 +8,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "formats/zstd_contexts.h"
+#include "formats/zstd_stream.h"
 
 namespace rockpack {
 namespace {

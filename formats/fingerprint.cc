@@ -1,7 +1,5 @@
 // A file's size and mtime can be set back after a change, but its ctime cannot: the kernel moves it on every
 // write, and on every attempt to hide one.
-#include "formats/fingerprint.h"
-
 #include <fmt/core.h>
 #include <sys/stat.h>
 
@@ -9,6 +7,7 @@
 
 #include "base/digest.h"
 #include "base/file.h"
+#include "formats/cache_folder.h"
 #include "formats/zip/source.h"
 
 namespace rockpack {

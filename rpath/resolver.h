@@ -17,6 +17,11 @@ struct LoadedFile {
   std::shared_ptr<const LoadedFile> parent;
 };
 
+inline std::shared_ptr<const LoadedFile> read_loaded_file(const fs::path& path) {
+  const auto elf = std::make_shared<const ElfInfo>(read_elf(Content::of_file(path), path));
+  return std::make_shared<const LoadedFile>(LoadedFile{path, elf});
+}
+
 struct SearchedPlace {
   std::string place;    // A folder, or the cache file.
   std::string because;  // "RPATH of libfoo.so", "LD_LIBRARY_PATH", "ld.so.cache", "default"

@@ -1,7 +1,6 @@
-#include "core/channel/conflicts.h"
-
 #include <fmt/core.h>
 
+#include "core/channel/channel.h"
 #include "core/channel/statements.h"
 #include "core/channel/tombstones.h"
 

@@ -1,5 +1,3 @@
-#include "core/channel/front_page.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include "base/text.h"
 #include "base/values.h"
 #include "core/channel/catalog.h"
+#include "core/channel/indexes.h"
 #include "core/rocm/gpus.h"
 #include "formats/html.h"
 

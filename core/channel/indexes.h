@@ -5,6 +5,7 @@
 
 #include "core/channel/listing.h"
 #include "core/host/format.h"
+#include "core/model/rules.h"
 #include "core/store/store.h"
 
 namespace rockpack {
@@ -30,5 +31,12 @@ class IndexChanges {
  private:
   std::map<std::pair<std::string, std::string>, std::vector<IndexChange>> changes_;
 };
+
+// The page at a channel's own address: which GPUs it has packages for, and how to install them.
+// It leaves alone a page that rockpack did not write.
+void update_front_page(const Store& store, const Formats& formats, const Rules& rules);
+// The same after files of these packages were yanked or pruned, or have failed.
+void stop_offering(const std::set<std::string>& names, const Store& store, const Formats& formats,
+                   const Rules& rules);
 
 }  // namespace rockpack

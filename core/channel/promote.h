@@ -3,7 +3,7 @@
 
 #include "core/channel/release.h"
 #include "core/channel/release_query.h"
-#include "core/verify/context.h"
+#include "core/verify/installed_packages.h"
 
 namespace rockpack {
 

@@ -4,7 +4,6 @@
 
 #include "base/dates.h"
 #include "base/lists.h"
-#include "core/channel/front_page.h"
 #include "core/channel/indexes.h"
 #include "core/channel/tombstones.h"
 #include "formats/json.h"

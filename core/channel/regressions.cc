@@ -1,11 +1,10 @@
-#include "core/channel/regressions.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/lists.h"
 #include "base/text.h"
+#include "core/channel/release.h"
 #include "core/channel/release_query.h"
 #include "core/rocm/gpus.h"
 

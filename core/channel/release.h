@@ -3,6 +3,8 @@
 
 #include "core/channel/channel.h"
 #include "core/dist/dist.h"
+#include "core/gate/gate.h"
+#include "core/store/store.h"
 
 namespace rockpack {
 
@@ -22,5 +24,10 @@ std::vector<Statement> draft_statements(Candidates candidates, const Destination
 // One upload for each record, released or not, and for each device package that the dist has lost.
 std::vector<Upload> judge_dist(const Dist& dist, const Destination& destination, const Config& config,
                                Reporter& reporter);
+
+// Compares what is about to go out with the previous release, as far as the channel's policy asks.
+// It reads the catalog alone. A file that the channel lists already has none.
+void find_regressions(Candidates& candidates, const Store& store, const ChannelConfig& policy,
+                      const Rules& rules);
 
 }  // namespace rockpack

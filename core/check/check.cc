@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/lists.h"
 #include "core/check/finding_list.h"
 #include "core/check/joined_plans.h"

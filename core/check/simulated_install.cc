@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/file.h"
 #include "base/lists.h"
 #include "base/parallel.h"
 #include "base/text.h"

@@ -11,7 +11,6 @@
 #include "base/text.h"
 #include "core/check/finding_list.h"
 #include "core/check/hip_release.h"
-#include "core/rocm/libraries.h"
 #include "formats/manylinux.h"
 
 namespace rockpack {

@@ -5,7 +5,6 @@
 #include "core/cli/build_inputs.h"
 #include "core/cli/build_report.h"
 #include "core/cli/channel_flags.h"
-#include "core/cli/channel_report.h"
 #include "core/cli/console.h"
 #include "core/cli/help.h"
 #include "core/config/test_packages.h"

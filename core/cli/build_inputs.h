@@ -1,7 +1,9 @@
 // What `build`, `why` and `repair` share: the flags that say what to package, and how they change the config.
 #pragma once
 
+#include "core/cli/command.h"
 #include "core/cli/project.h"
+#include "rpath/resolver.h"
 
 namespace rockpack {
 
@@ -12,5 +14,9 @@ std::vector<Flag> writing_flags();
 Project load_build_project(const Arguments& arguments, const std::vector<std::string>& inputs);
 
 WriteSettings build_write_settings(const Arguments& arguments, const Config& config);
+
+// What `repair` and `show` both take from auditwheel's command line and environment.
+std::vector<Flag> auditwheel_flags();
+LoaderSettings auditwheel_search_path(const Arguments& arguments);
 
 }  // namespace rockpack

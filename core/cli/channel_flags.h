@@ -1,9 +1,11 @@
-// The flags that the commands on channels share.
+// What the commands on channels share: their flags, and the report of a release.
 #pragma once
 
 #include "core/channel/channel.h"
 #include "core/channel/release_query.h"
+#include "core/cli/command.h"
 #include "core/cli/project.h"
+#include "formats/json_fwd.h"
 
 namespace rockpack {
 
@@ -36,5 +38,14 @@ GatePolicy read_gate_policy(const std::string& channel, const Arguments& argumen
 Destination open_destination(const std::string& channel, const Arguments& arguments, const Config& config,
                              Reporter& reporter);
 ReleaseQuery read_release(const Arguments& arguments, const Config& config);
+
+// The gate's verdicts on a release, as a table or as JSON.
+// A row for each package and GPU. `destination.store` is null for `status`. Given `json`, it puts the report
+// there instead of printing it.
+ExitCode report_release(const std::vector<PublishedPackage>& packages, const Destination& destination,
+                        Json* json);
+// The same, printed as a table or as JSON.
+ExitCode report_release(const std::vector<PublishedPackage>& packages, const Destination& destination,
+                        const Arguments& arguments);
 
 }  // namespace rockpack

@@ -1,8 +1,7 @@
-#include "core/cli/channel_report.h"
-
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "core/cli/channel_flags.h"
 #include "core/cli/console.h"
 #include "core/sign/bundle.h"
 #include "formats/json.h"

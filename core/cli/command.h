@@ -105,4 +105,15 @@ inline Error wrong_usage(std::string message, std::string help) {
   return Error(Diagnostic{.message = std::move(message), .help = std::move(help)}, ExitCode::usage);
 }
 
+inline bool is_help_flag(const std::string& word) { return word == "--help" || word == "-h"; }
+inline bool is_verbose_flag(const std::string& word) {
+  return word == "--verbose" ||
+         (word.starts_with("-v") && word.find_first_not_of('v', 1) == std::string::npos);
+}
+
+// Reads the words after the command's `name`, or throws a usage error. With --help among them, nothing is
+// required.
+Arguments parse_arguments(const std::string& name, const Command& command,
+                          const std::vector<std::string>& words);
+
 }  // namespace rockpack

@@ -1,6 +1,6 @@
 #include "core/cli/console.h"
 #include "core/cli/project.h"
-#include "core/verify/capabilities.h"
+#include "core/verify/machine.h"
 #include "formats/json.h"
 
 namespace rockpack {

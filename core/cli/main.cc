@@ -8,9 +8,9 @@
 #include "base/own_version.h"
 #include "base/secrets.h"
 #include "base/text.h"
+#include "core/cli/command.h"
 #include "core/cli/console.h"
 #include "core/cli/help.h"
-#include "core/cli/parser.h"
 #include "formats/json.h"
 
 namespace rockpack {

@@ -1,11 +1,10 @@
-#include "core/cli/parser.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <deque>
 
 #include "base/text.h"
+#include "core/cli/command.h"
 #include "core/cli/help.h"
 
 namespace rockpack {

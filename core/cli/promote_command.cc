@@ -1,7 +1,6 @@
 #include "core/channel/promote.h"
 #include "core/cli/channel_flags.h"
-#include "core/cli/channel_report.h"
-#include "core/dist/evidence_folder.h"
+#include "core/dist/evidence_files.h"
 
 namespace rockpack {
 namespace {

@@ -5,7 +5,6 @@
 
 #include "base/process.h"
 #include "core/check/check.h"
-#include "core/cli/auditwheel_flags.h"
 #include "core/cli/build_inputs.h"
 #include "core/cli/console.h"
 #include "core/dist/write.h"

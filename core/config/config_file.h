@@ -1,6 +1,10 @@
 // A config is read in two steps, because its plugins decide which formats and options it may name.
 #pragma once
 
+#include <string>
+
+#include "base/content.h"
+#include "base/error.h"
 #include "core/config/config.h"
 #include "core/model/format_info.h"
 #include "formats/yaml/document.h"
@@ -28,5 +32,16 @@ class ConfigFile {
 };
 
 Shape config_shape(const std::vector<FormatInfo>& formats);
+
+// What reading a config leaves open: whether its inputs exist on this machine, and its parts fit together.
+void review_config(const Config& config, Diagnostics& diagnostics);
+
+struct StarterConfig {
+  std::string text;
+  bool found_inputs = false;  // Otherwise its paths are guesses.
+};
+
+// A first config for the wheels or the install prefix in `folder`.
+StarterConfig starter_config(const fs::path& folder, const std::vector<std::string>& formats);
 
 }  // namespace rockpack

@@ -1,11 +1,10 @@
-#include "core/config/review.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/glob.h"
 #include "base/process.h"
+#include "core/config/config_file.h"
 #include "core/config/test_packages.h"
 #include "core/rocm/gpus.h"
 #include "core/rocm/libraries.h"

@@ -1,5 +1,3 @@
-#include "core/config/starter.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "core/config/config_file.h"
 
 namespace rockpack {
 namespace {

@@ -8,9 +8,7 @@
 #include "base/graph_walk.h"
 #include "base/lists.h"
 #include "base/text.h"
-#include "core/dist/broken.h"
 #include "core/dist/rebuild.h"
-#include "core/dist/stored_files.h"
 #include "core/dist/stored_json.h"
 #include "formats/json.h"
 
@@ -114,6 +112,14 @@ void write_indexes(const fs::path& root, const Format* format) {
   format->index(changes, [&](const IndexPage& page) {
     if (!page.key.ends_with('/')) write_file(root / page.key, page.merge(std::nullopt));
   });
+}
+
+bool is_package_fault(const Check& check) {
+  return is_failure(check.outcome) && (check.level != Level::gpu || check.id.kind == CheckKind::mappings);
+}
+
+bool passed_in(const std::vector<Evidence>& runs, const Check& earlier) {
+  return std::ranges::any_of(runs, [&](const Evidence& run) { return settles(run, earlier); });
 }
 
 }  // namespace
@@ -232,6 +238,30 @@ bool Dist::apply_runs(const ArtifactRecord& verified, const std::vector<Evidence
     is_broken = record.is_broken();
   });
   return is_broken;
+}
+
+const Check* find_package_fault(const std::vector<Evidence>& runs) {
+  for (const Evidence& run : runs)
+    for (const Check& check : run.checks)
+      if (is_package_fault(check)) return &check;
+  return nullptr;
+}
+
+bool is_fixed(const ArtifactRecord& record, const std::vector<Evidence>& runs,
+              const std::vector<Evidence>& history) {
+  if (!record.is_broken() || record.failure.cause == Failure::Cause::size ||
+      find_package_fault(runs) != nullptr)
+    return false;
+  bool has_failed = false;
+  for (const Evidence& earlier : history) {
+    if (earlier.sha256 != record.archive.sha256) continue;
+    for (const Check& check : earlier.checks) {
+      if (!is_package_fault(check)) continue;
+      if (!passed_in(runs, check)) return false;
+      has_failed = true;
+    }
+  }
+  return has_failed && outcome_of(runs.at(0), Level::load) == Outcome::passed;
 }
 
 }  // namespace rockpack

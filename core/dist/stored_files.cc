@@ -1,11 +1,10 @@
-#include "core/dist/stored_files.h"
-
 #include <algorithm>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "core/dist/stored_json.h"
 #include "formats/json.h"
 #include "formats/json_nesting.h"
 

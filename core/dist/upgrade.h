@@ -2,7 +2,7 @@
 // Stored files are never rewritten, since most are signed.
 #pragma once
 
-#include "core/dist/evidence_search.h"
+#include "core/dist/evidence_files.h"
 #include "formats/json_fwd.h"
 
 namespace rockpack {

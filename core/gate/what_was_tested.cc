@@ -5,7 +5,6 @@
 #include "core/config/test_packages.h"
 #include "core/gate/gpu_verdict.h"
 #include "core/model/gpu.h"
-#include "formats/wheel_file.h"
 
 namespace rockpack {
 namespace {

@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "base/lists.h"
-#include "base/text.h"
+#include "core/model/verdict.h"
 
 namespace rockpack {
 namespace {
@@ -40,6 +40,9 @@ constexpr std::pair<CheckKind, std::string_view> stored_names[] = {
     {CheckKind::code_loads, "code loads"},
     {CheckKind::machine, "machine"},
 };
+
+constexpr std::array names{"passed",  "not_required", "superseded", "waived",  "held",
+                           "not_run", "timed_out",    "failed",     "changed", "build_failed"};
 
 }  // namespace
 
@@ -162,6 +165,23 @@ void drop_repeats(std::vector<Evidence>& evidence) {
     kept.push_back(std::move(run));
   }
   evidence = std::move(kept);
+}
+
+std::string to_string(Verdict verdict) { return names.at(static_cast<size_t>(verdict)); }
+
+Verdict parse_verdict(const std::string& name) {
+  const auto* found = std::ranges::find(names, name);
+  return found == names.end() ? Verdict::held : static_cast<Verdict>(found - names.begin());
+}
+
+std::string to_string(const Excused& excused) {
+  if (excused.kind == Excused::Kind::growth) return "growth";
+  return (excused.kind == Excused::Kind::test ? "test:" : "") + excused.name;
+}
+
+bool Judgement::released() const {
+  return std::ranges::all_of(verdicts,
+                             [](const GpuVerdict& each) { return each.verdict <= Verdict::waived; });
 }
 
 }  // namespace rockpack

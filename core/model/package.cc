@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+#include "core/model/format_info.h"
+#include "formats/conda_spec.h"
+
 namespace rockpack {
 
 std::optional<std::string> Package::path_in_site_packages(const PackageFile& file) const {
@@ -31,6 +35,16 @@ std::vector<const PackageFile*> Package::largest_files(size_t count) const {
                            [](const PackageFile* file) { return file->content.size(); });
   largest.resize(std::min(largest.size(), count));
   return largest;
+}
+
+Requirement parse_requirement(const std::string& text, DependencyKind kind) {
+  if (kind == DependencyKind::conda) return parse_conda_spec(text);
+  try {
+    return parse_requirement(text);
+  } catch (const Error&) {
+    if (kind == DependencyKind::python) throw;
+    return parse_conda_spec(text);
+  }
 }
 
 }  // namespace rockpack

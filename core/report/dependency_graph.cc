@@ -7,7 +7,7 @@
 
 #include "base/lists.h"
 #include "base/text.h"
-#include "core/report/figures.h"
+#include "core/report/report.h"
 
 namespace rockpack {
 namespace {

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "core/report/coverage_table.h"
-#include "core/report/figures.h"
 #include "core/report/report.h"
 
 namespace rockpack {

@@ -9,10 +9,10 @@
 #include "base/interrupt.h"
 #include "base/lists.h"
 #include "base/text.h"
-#include "core/dist/evidence_search.h"
+#include "core/dist/evidence_files.h"
 #include "core/gate/gpu_verdict.h"
 #include "core/rocm/coverage.h"
-#include "core/rocm/native_facts.h"
+#include "core/rocm/device_code.h"
 #include "core/rocm/splitting.h"
 
 namespace rockpack {

@@ -1,8 +1,13 @@
-// The three forms of `inspect`: for a terminal, for a program and for a browser; and JUnit for `verify`.
+// The forms of what `inspect`, `show` and `verify` report: for a terminal, a program or a browser.
 #pragma once
 
+#include <set>
+
+#include "core/config/config.h"
 #include "core/model/evidence.h"
 #include "core/report/inspection.h"
+#include "formats/html.h"
+#include "formats/manylinux.h"
 
 namespace rockpack {
 
@@ -17,5 +22,23 @@ std::string html_report(const std::string& title, const std::vector<Inspection>&
 
 // A suite for each run and a case for each check.
 std::string to_junit(const std::vector<Evidence>& runs);
+
+// The two drawings of the HTML report.
+// Where the installed bytes go, by file and within a file by GPU. `gpus` gives each its colour.
+Html treemap(const Package& package, const std::vector<std::string>& gpus, const Rules& rules);
+
+// Which native file brings in which, and why. Empty if the package has none.
+Html dependency_graph(const Inspection& inspection);
+
+// What a wheel asks of the machine that it is installed on, as it is and once it is repaired.
+struct WheelAudit {
+  std::string tag;  // The lowest that is true of it as it is. Empty if it has no native code.
+  PlatformNeeds repaired;
+  // The libraries that it neither holds nor finds on every host. The path is empty for one that is not found.
+  std::map<std::string, fs::path> libraries;
+  std::map<std::string, std::set<std::string>> versions;  // Of symbols, by the host's library.
+};
+
+WheelAudit audit_wheel(const fs::path& wheel, const Config& config, bool checks_isa);
 
 }  // namespace rockpack

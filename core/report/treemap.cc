@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "core/report/coverage_table.h"
-#include "core/report/figures.h"
+#include "core/report/report.h"
 #include "core/rocm/coverage.h"
 
 namespace rockpack {

@@ -1,7 +1,6 @@
-#include "core/report/wheel_audit.h"
-
 #include <deque>
 
+#include "core/report/report.h"
 #include "core/stage/architecture.h"
 #include "core/stage/inputs.h"
 #include "core/stage/library_search.h"

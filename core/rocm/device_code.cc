@@ -5,12 +5,14 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "core/rocm/fat_binary.h"
 #include "core/rocm/gpus.h"
 #include "core/rocm/layout.h"
 #include "core/rocm/splitting.h"
 #include "core/rocm/target_files.h"
+#include "core/rocm/thinning.h"
 #include "formats/code_object.h"
 #include "formats/kpack.h"
 
@@ -213,6 +215,27 @@ std::vector<Content> code_objects_for(const PackageFile& file, const std::string
       if (images.size() < most) add_image(images, {read_bundle(place.bytes, place.where)}, gpu_target, rules);
   }
   return images;
+}
+
+void read_native_facts(Package& package, const Rules& rules) {
+  parallel_for(package.files.size(), [&](size_t i) {
+    PackageFile& file = package.files[i];
+    if (!file.link_target.empty()) return;
+    if (is_elf(file.content))
+      file.elf = std::make_shared<const ElfInfo>(read_elf(file.content, file.archive_path));
+    file.device_code = read_device_code(file.archive_path, file.content, file.elf.get(), rules);
+  });
+
+  std::vector<PackageFile*> compressed;
+  std::vector<BundledFile> files;
+  for (PackageFile& file : package.files) {
+    if (!file.device_code || !file.device_code->compressed) continue;
+    compressed.push_back(&file);
+    files.push_back({file.archive_path, file.content, file.elf.get(), file.device_code.get()});
+  }
+  std::vector<CheckedFile> checked = check_and_thin(files, {}, rules);
+  for (size_t i = 0; i < checked.size(); ++i)
+    compressed[i]->device_code = std::make_shared<const DeviceCode>(std::move(checked[i].whole));
 }
 
 }  // namespace rockpack

@@ -35,4 +35,7 @@ DeviceCode without_bundles(DeviceCode code);
 std::vector<Content> code_objects_for(const PackageFile& file, const std::string& gpu_target,
                                       const Rules& rules, size_t most = SIZE_MAX);
 
+// Fills in `elf` and `device_code` for files that came from an archive. Throws if device code is damaged.
+void read_native_facts(Package& package, const Rules& rules);
+
 }  // namespace rockpack

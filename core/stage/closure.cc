@@ -5,8 +5,6 @@
 #include <algorithm>
 
 #include "base/digest.h"
-#include "base/lists.h"
-#include "base/text.h"
 #include "core/rocm/libraries.h"
 #include "formats/manylinux.h"
 #include "rpath/sections.h"

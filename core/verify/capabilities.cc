@@ -1,10 +1,9 @@
-#include "core/verify/capabilities.h"
 
 #include <fmt/core.h>
 
 #include "base/text.h"
 #include "core/environment/gpu_nodes.h"
-#include "core/verify/machine_faults.h"
+#include "core/verify/machine.h"
 #include "core/verify/probe_run.h"
 #include "core/verify/stand_in.h"
 

@@ -8,8 +8,8 @@
 #include "core/verify/checks.h"
 #include "core/verify/gpu_survey.h"
 #include "core/verify/library_loader.h"
-#include "core/verify/needed_files.h"
 #include "core/verify/stand_in.h"
+#include "core/verify/workspace.h"
 
 namespace rockpack {
 namespace {

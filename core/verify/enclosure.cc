@@ -72,8 +72,7 @@ std::vector<fs::path> libraries_left_to_host(const Workspace& workspace, const f
   for (size_t next = 0; next < files.size(); ++next) {
     const fs::path path = files[next];
     if (!fs::is_regular_file(path) || !is_elf(Content::of_file(path))) continue;
-    const auto file = std::make_shared<const LoadedFile>(
-        LoadedFile{path, std::make_shared<const ElfInfo>(read_elf(Content::of_file(path), path))});
+    const auto file = read_loaded_file(path);
     for (const std::string& name : file->elf->needed)
       if (const auto found = resolver.resolve(name, file).found) add_once(files, found->path);
     const LibraryRule rule = rule_for_library(path.filename(), workspace.rules());

@@ -7,7 +7,7 @@
 #include "core/rocm/coverage.h"
 #include "core/rocm/layout.h"
 #include "core/rocm/libraries.h"
-#include "core/verify/needed_files.h"
+#include "core/verify/workspace.h"
 
 namespace rockpack {
 namespace {

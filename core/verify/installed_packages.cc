@@ -4,8 +4,8 @@
 
 #include "base/lists.h"
 #include "core/dist/dist.h"
+#include "core/rocm/device_code.h"
 #include "core/rocm/gpus.h"
-#include "core/rocm/native_facts.h"
 #include "core/rocm/splitting.h"
 
 namespace rockpack {

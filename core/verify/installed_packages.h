@@ -1,8 +1,10 @@
 // Installs an artifact together with all that it needs from its dist.
 #pragma once
 
+#include "core/config/config.h"
+#include "core/environment/environment.h"
+#include "core/host/format.h"
 #include "core/model/record.h"
-#include "core/verify/context.h"
 
 namespace rockpack {
 
@@ -35,5 +37,13 @@ struct HostLibraries {
 // A record with no terms of its own takes the config's `exclude` and `runtime` too.
 HostLibraries find_host_libraries(const ArtifactRecord& record, const InstalledPackages& installed,
                                   const Config& config);
+
+// What every level works with. The config has the flags applied already: level, timeout, launcher and Python.
+struct VerifyContext {
+  const Config& config;
+  const Formats& formats;
+  Environment& environment;
+  Reporter& reporter;
+};
 
 }  // namespace rockpack

@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "core/check/check.h"
 #include "core/verify/checks.h"
-#include "core/verify/machine_faults.h"
+#include "core/verify/machine.h"
 #include "core/verify/workspace.h"
 
 namespace rockpack {

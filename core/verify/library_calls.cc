@@ -12,8 +12,8 @@
 #include "core/rocm/gpus.h"
 #include "core/rocm/libraries.h"
 #include "core/rocm/target_files.h"
-#include "core/verify/needed_files.h"
 #include "core/verify/probe_run.h"
+#include "core/verify/workspace.h"
 #include "rpath/sections.h"
 #include "rpath/symbols.h"
 

@@ -1,6 +1,5 @@
-#include "core/verify/linked_dependencies.h"
-
 #include "base/text.h"
+#include "core/verify/virtual_environment.h"
 
 namespace rockpack {
 namespace {

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "core/rocm/libraries.h"
 #include "core/verify/library_loader.h"
-#include "core/verify/needed_files.h"
+#include "core/verify/workspace.h"
 #include "formats/manylinux.h"
 #include "rpath/symbols.h"
 

@@ -1,5 +1,3 @@
-#include "core/verify/machine_faults.h"
-
 #include <fmt/core.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
@@ -8,7 +6,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "base/text.h"
+#include "core/verify/machine.h"
 
 namespace rockpack {
 namespace {

@@ -1,19 +1,10 @@
-#include "core/verify/needed_files.h"
-
 #include <algorithm>
 
 #include "base/text.h"
+#include "core/verify/workspace.h"
 #include "rpath/resolver.h"
 
 namespace rockpack {
-namespace {
-
-LoadOrder load_order_of(const fs::path& path, Resolver& resolver) {
-  const auto elf = std::make_shared<const ElfInfo>(read_elf(Content::of_file(path), path));
-  return load_order(resolver, std::make_shared<const LoadedFile>(LoadedFile{path, elf}));
-}
-
-}  // namespace
 
 std::vector<fs::path> dynamic_files(const Installation& package, const Workspace& workspace) {
   std::vector<fs::path> files;
@@ -33,7 +24,7 @@ std::vector<fs::path> with_needed(const std::vector<fs::path>& files, const Work
   std::set<fs::path> seen;
   for (const fs::path& path : files) {
     if (seen.contains(path)) continue;
-    for (const auto& file : load_order_of(path, resolver).files)
+    for (const auto& file : load_order(resolver, read_loaded_file(path)).files)
       if (seen.insert(file->path.lexically_normal()).second) all.push_back(file->path);
   }
   return all;
@@ -45,7 +36,7 @@ bool is_lacked_by_hosts_file(const std::string& library, const Workspace& worksp
     return missing.name == library && !is_installed(missing.requester->path, workspace);
   };
   return std::ranges::any_of(dynamic_files(workspace.package(), workspace), [&](const fs::path& path) {
-    return std::ranges::any_of(load_order_of(path, resolver).missing, is_it);
+    return std::ranges::any_of(load_order(resolver, read_loaded_file(path)).missing, is_it);
   });
 }
 

@@ -5,7 +5,7 @@
 
 #include "base/lists.h"
 #include "base/text.h"
-#include "core/dist/evidence_search.h"
+#include "core/dist/evidence_files.h"
 #include "core/dist/stored_json.h"
 #include "core/rocm/gpus.h"
 #include "core/verify/levels.h"

@@ -10,7 +10,7 @@
 #include "core/rocm/gpus.h"
 #include "core/rocm/splitting.h"
 #include "core/verify/levels.h"
-#include "core/verify/machine_faults.h"
+#include "core/verify/machine.h"
 #include "core/verify/workspace.h"
 
 namespace rockpack {

@@ -5,7 +5,7 @@
 #include "core/dist/dist.h"
 #include "core/dist/required_runs.h"
 #include "core/model/evidence.h"
-#include "core/verify/context.h"
+#include "core/verify/installed_packages.h"
 
 namespace rockpack {
 

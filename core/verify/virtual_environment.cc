@@ -1,3 +1,4 @@
+
 #include "core/verify/virtual_environment.h"
 
 #include <fmt/core.h>
@@ -9,7 +10,6 @@
 #include "base/lists.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "core/verify/linked_dependencies.h"
 #include "rpath/resolver.h"
 
 namespace rockpack {
@@ -34,10 +34,8 @@ std::vector<fs::path> libraries_from_library_path(const Python& python) {
   roots.push_back(fs::canonical(python.executable));
   std::vector<fs::path> libraries;
   for (const fs::path& path : roots) {
-    const Content content = Content::of_file(path);
-    if (!is_elf(content)) continue;
-    const auto root = std::make_shared<const LoadedFile>(
-        LoadedFile{path, std::make_shared<const ElfInfo>(read_elf(content, path))});
+    if (!is_elf(Content::of_file(path))) continue;
+    const auto root = read_loaded_file(path);
     const bool is_whole = load_order(without, root).missing.empty();
     for (const auto& file : load_order(with_path, root).files) {
       const auto holds_it = [&](const fs::path& folder) {

@@ -1,5 +1,4 @@
-// One artifact, installed as its user would have it, in a new temporary folder. The passes in prepare.h fill
-// it in.
+// One artifact, installed as its user would have it, in a new temporary folder.
 #pragma once
 
 #include <atomic>
@@ -7,11 +6,10 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "core/check/simulated_install.h"
-#include "core/dist/evidence_folder.h"
+#include "core/dist/evidence_files.h"
 #include "core/environment/machine.h"
 #include "core/rocm/coverage.h"
 #include "core/verify/installed_packages.h"
-#include "core/verify/linked_dependencies.h"
 #include "core/verify/virtual_environment.h"
 
 namespace rockpack {
@@ -52,12 +50,24 @@ struct Workspace {
   std::string without_prefix(const std::string& text) const;
 };
 
-// The passes that fill in a workspace, in their order.
-// All that the static level needs.
+// These three passes fill in a workspace. The first adds all that the static level needs.
 void install_and_describe(Workspace& workspace, const Manifest& manifest, ArtifactId id);
 // Adds an interpreter, and the requirements that are installed on this machine.
 void make_runnable(Workspace& workspace);
 // Adds what the Python environment has, once the load checks have seen the package without it.
 void add_for_tests(Workspace& workspace, const Manifest& manifest, bool with_rest_of_dist);
+
+// What the loader would bring in for installed files, worked out without running them.
+// The package's programs and libraries that this machine can load.
+std::vector<fs::path> dynamic_files(const Installation& package, const Workspace& workspace);
+
+// Whether it came from an archive of the dist, and not from this machine.
+bool is_installed(const fs::path& file, const Workspace& workspace);
+
+// The files and all that they need, each once, by the paths at which they are found.
+std::vector<fs::path> with_needed(const std::vector<fs::path>& files, const Workspace& workspace);
+
+// Whether a file of this machine that the package loads, such as an external, needs it and cannot find it.
+bool is_lacked_by_hosts_file(const std::string& library, const Workspace& workspace);
 
 }  // namespace rockpack

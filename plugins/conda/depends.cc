@@ -1,5 +1,3 @@
-#include "plugins/conda/depends.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,6 +8,7 @@
 #include "formats/manylinux.h"
 #include "formats/platform.h"
 #include "formats/requirement.h"
+#include "plugins/conda/layout.h"
 #include "plugins/conda/match_spec.h"
 
 namespace rockpack::conda {

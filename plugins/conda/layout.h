@@ -24,4 +24,10 @@ const sdk::Entry* reaches_into_site_packages(const sdk::Payload& payload);
 // Empty if the payload has no such file.
 std::string dist_info_text(const sdk::Host& host, const sdk::Payload& payload, const std::string& name);
 
+// What a package needs at run time, in conda's names and spelling.
+// A prefix package has empty `metadata`, and a `python` only if it has modules.
+Strings depends_of(const sdk::Host& host, const sdk::PlanRequest& request,
+                   const std::optional<PythonTarget>& python, const MailHeaders& metadata);
+Strings run_exports_of(const sdk::PlanRequest& request, const Identity& identity);
+
 }  // namespace rockpack::conda

@@ -1,9 +1,9 @@
-#include "plugins/conda/packed_pages.h"
-
 #include <fmt/core.h>
 #include <zstd.h>
 
 #include <memory>
+
+#include "plugins/conda/pages.h"
 
 namespace rockpack::conda {
 namespace {

@@ -10,7 +10,6 @@
 #include "formats/json.h"
 #include "formats/platform.h"
 #include "plugins/conda/conda.h"
-#include "plugins/conda/depends.h"
 #include "plugins/conda/layout.h"
 #include "plugins/conda/match_spec.h"
 

@@ -5,12 +5,10 @@
 #include <algorithm>
 #include <set>
 
-#include "base/content.h"
 #include "formats/json.h"
 #include "formats/json_nesting.h"
 #include "plugins/conda/conda.h"
-#include "plugins/conda/packed_pages.h"
-#include "plugins/conda/shards.h"
+#include "plugins/conda/pages.h"
 
 namespace rockpack::conda {
 namespace {

@@ -1,4 +1,3 @@
-#include "plugins/conda/shards.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +5,7 @@
 
 #include "base/digest.h"
 #include "formats/json.h"
-#include "plugins/conda/packed_pages.h"
+#include "plugins/conda/pages.h"
 
 namespace rockpack::conda {
 namespace {

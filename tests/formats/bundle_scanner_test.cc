@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "base/cache.h"
-#include "formats/fingerprint.h"
+#include "formats/cache_folder.h"
 #include "tests/formats/samples.h"
 
 namespace rockpack {

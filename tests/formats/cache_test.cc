@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "base/digest.h"
-#include "formats/fingerprint.h"
+#include "formats/cache_folder.h"
 #include "tests/formats/samples.h"
 
 namespace rockpack {

@@ -1,14 +1,14 @@
-#include "core/dist/evidence_search.h"
+#include "core/dist/evidence_files.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <set>
 
+#include "base/digest.h"
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/text.h"
-#include "core/dist/stored_files.h"
 #include "core/dist/stored_json.h"
 #include "core/dist/upgrade.h"
 #include "formats/json.h"
@@ -127,6 +127,34 @@ IdTable<ArtifactId, ArtifactEvidence> evidence_in_dist(const fs::path& dist, con
   }
   for (ArtifactEvidence& each : all) sort_evidence(each.runs);
   return all;
+}
+
+fs::path EvidenceFolder::add(const Evidence& run) const {
+  if (path_.empty()) return {};
+  const std::string text = to_json_text(run);
+  // It is named by its content, so that runners never choose one name for different runs.
+  fs::path file = path_ / (evidence_name_start(run.file) +
+                           to_hex(sha256(text)).substr(0, digits_in_evidence_name) + ".json");
+  write_file(file, text);
+  return file;
+}
+
+std::string EvidenceFolder::add_log(const fs::path& log, const fs::path& name) const {
+  if (path_.empty()) return "";
+  OutputFile copy(path_ / "logs" / name);
+  copy.append(Content::of_file(log));
+  copy.commit();
+  return "logs" / name;
+}
+
+std::vector<Evidence> EvidenceFolder::read() const {
+  std::vector<Evidence> runs;
+  for (const FoundEvidence& found : search_evidence(path_)) {
+    if (!found.run) throw Error(found.problem);
+    runs.push_back(*found.run);
+  }
+  sort_evidence(runs);
+  return runs;
 }
 
 }  // namespace rockpack

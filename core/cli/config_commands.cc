@@ -1,10 +1,11 @@
 #include <fmt/core.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "core/cli/console.h"
 #include "core/cli/help.h"
 #include "core/cli/project.h"
-#include "core/config/review.h"
+#include "core/config/config_file.h"
 #include "core/rocm/gpus.h"
 #include "formats/json.h"
 
@@ -101,6 +102,35 @@ ExitCode run_check(const Arguments& arguments, Reporter&) {
   return ExitCode::done;
 }
 
+ExitCode print_schema(const Arguments& arguments, Reporter&) {
+  print_json_text(to_json_schema(config_shape(known_formats(arguments))));
+  return ExitCode::done;
+}
+
+ExitCode init(const Arguments& arguments, Reporter& reporter) {
+  const fs::path folder = arguments.value("DIR").value_or(".");
+  if (!fs::is_directory(folder))
+    throw Error(fmt::format("{} is not a folder", folder.string()), ExitCode::usage);
+  if (const std::optional<fs::path> existing = find_config(folder)) {
+    throw Error(Diagnostic{.message = fmt::format("{} already exists", existing->string()),
+                           .help = "edit it, or move it away first"});
+  }
+
+  std::vector<std::string> formats;
+  for (const FormatInfo& format : describe(builtin_formats())) formats.push_back(format.name);
+  const StarterConfig starter = starter_config(fs::canonical(folder), formats);
+  const fs::path file = (folder / default_config_name).lexically_normal();
+  write_file(file, starter.text);
+
+  if (!starter.found_inputs) {
+    reporter.warning({.message = "found no wheel and no install prefix, so the package's path is a guess",
+                      .help = "build first or fix the path, then run `rockpack check`"});
+  }
+  print_report(arguments, {{"config", file.string()}, {"found_inputs", starter.found_inputs}},
+               {"wrote " + file.string()});
+  return ExitCode::done;
+}
+
 }  // namespace
 
 Command check_command() {
@@ -108,6 +138,20 @@ Command check_command() {
           .operands = {{.name = "CONFIG", .help = "The config, as with --config", .required = false}},
           .flags = {config_flag, plugin_flag, json_flag},
           .run = run_check};
+}
+
+Command schema_command() {
+  return {.summary = "Print the config's JSON Schema, for editors",
+          .flags = {config_flag, plugin_flag, json_flag},
+          .run = print_schema};
+}
+
+Command init_command() {
+  return {
+      .summary = "Write a rockpack.yaml that fits the wheels or the install prefix in a folder",
+      .operands = {{.name = "DIR", .help = "The project's folder; by default this one", .required = false}},
+      .flags = {json_flag},
+      .run = init};
 }
 
 }  // namespace rockpack

@@ -1,9 +1,20 @@
 #include "core/channel/release.h"
 #include "core/cli/channel_flags.h"
-#include "core/cli/channel_report.h"
 
 namespace rockpack {
 namespace {
+
+ExitCode run_publish(const Arguments& arguments, Reporter& reporter) {
+  auto [config, formats] = load_release_project(arguments);
+  const Dist dist(arguments.text("DIST"), formats, reporter);
+  learn_gpu_names(config, dist.read());
+  const Destination destination =
+      open_destination(arguments.value("--to").value_or(default_channel), arguments, config, reporter);
+  const std::vector<Upload> uploads = judge_dist(dist, destination, config, reporter);
+  const std::vector<PublishedPackage> published =
+      publish(uploads, destination, formats, config.rules, reporter);
+  return report_release(published, destination, arguments);
+}
 
 ExitCode run_status(const Arguments& arguments, Reporter& reporter) {
   auto [config, formats] = load_release_project(arguments);
@@ -19,6 +30,16 @@ ExitCode run_status(const Arguments& arguments, Reporter& reporter) {
 }
 
 }  // namespace
+
+Command publish_command() {
+  const Flag to{.names = "--to",
+                .value = "URL",
+                .help = "s3://BUCKET/PREFIX, a folder or a channel of the config; by default ./channel"};
+  return {.summary = "Gate, sign, upload and index the packages of a dist",
+          .operands = {{.name = "DIST", .help = "The folder that build wrote"}},
+          .flags = join_flags({{to}, publish_flags(), {dry_run_flag, config_flag, plugin_flag, json_flag}}),
+          .run = run_publish};
+}
 
 Command status_command() {
   const Flag to{

@@ -1,5 +1,5 @@
-// Finds evidence wherever people have put it: the folders of several runners get merged and nested in any
-// way.
+// Stores evidence, and finds it wherever people have put it: the folders of several runners get merged and
+// nested in any way.
 #pragma once
 
 #include "core/model/evidence.h"
@@ -31,5 +31,25 @@ struct ArtifactEvidence {
 };
 
 IdTable<ArtifactId, ArtifactEvidence> evidence_in_dist(const fs::path& dist, const Manifest& manifest);
+
+// A folder of evidence: a file for each run, and the runs' logs. A name never gets other bytes, so the
+// folders of several runners merge by copying.
+class EvidenceFolder {
+ public:
+  // With an empty path, nothing is stored.
+  explicit EvidenceFolder(fs::path path = {}) : path_(std::move(path)) {}
+
+  const fs::path& path() const { return path_; }
+  // Returns its file.
+  fs::path add(const Evidence& run) const;
+  // Copies a log to `name` under logs/, and returns its path for Check::log.
+  std::string add_log(const fs::path& log, const fs::path& name) const;
+
+  // At any depth, and oldest first.
+  std::vector<Evidence> read() const;
+
+ private:
+  fs::path path_;
+};
 
 }  // namespace rockpack
