@@ -1,0 +1,1 @@
+{"schema": 1, "channels": {"pruned": {"url": "channel", "public_url": "https://example.org/pruned"}}}
