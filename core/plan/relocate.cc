@@ -77,7 +77,8 @@ class Relocator {
     for (const LibraryUse& use : uses) {
       const std::optional<Location> location = location_of(use);
       // A path from $ORIGIN that still holds needs no RPATH, and a bare name might lead to the file itself.
-      if (!location || use.name == from_origin(location->folder, file.install_path) + "/" + location->name) continue;
+      if (!location || use.name == from_origin(location->folder, file.install_path) + "/" + location->name)
+        continue;
       add_once(folders, from_origin(location->folder, file.install_path));
       if (is_rockpacks_own(use.provider)) {
         edits.add_needed.push_back(location->name);

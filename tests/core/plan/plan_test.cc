@@ -95,7 +95,8 @@ TEST_F(Planning, FiltersOneGraphForEachGpuAndIdsKeepTheirMeaning) {
       base, {.path = "lib/default.dat", .link_target = "kernels/gfx1030.dat", .resolves_to = small});
   const FileId library = add_library(base, "lib/libbase.so.1");
   const FileId user = add_library(add_package("app"), "bin/libuser.so", library);
-  for (const PackageId id : graph.packages()) graph[id].gpus = {GpuSpec::of_target("gfx90a"), GpuSpec::of_target("gfx1030")};
+  for (const PackageId id : graph.packages())
+    graph[id].gpus = {GpuSpec::of_target("gfx90a"), GpuSpec::of_target("gfx1030")};
   config.each_gpu = true;
 
   const Plans plans = make_plans();
