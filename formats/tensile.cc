@@ -39,6 +39,7 @@ std::optional<TensileIndex> read_tensile_index(const Content& content, const std
 
   std::set<std::string> parts;
   std::set<std::string> code_objects;
+  bool has_other_text = false;
   for (std::vector<const json*> nodes = {&root}; !nodes.empty();) {
     const json& node = *nodes.back();
     nodes.pop_back();
@@ -48,11 +49,16 @@ std::optional<TensileIndex> read_tensile_index(const Content& content, const std
     };
     if (text_at("type") == "Placeholder") parts.insert(text_at("value"));
     code_objects.insert(text_at("co_path"));
-    for (const json& child : node)
+    for (const auto& [key, child] : node.items()) {
       if (child.is_structured()) nodes.push_back(&child);
+      has_other_text |= child.is_string() && key != "type";
+    }
   }
   parts.erase("");
   code_objects.erase("");
+  // These indexes exist to name other files. If none of its texts was taken for such a name, its layout is
+  // new.
+  if (parts.empty() && code_objects.empty() && has_other_text) return std::nullopt;
   return TensileIndex{{parts.begin(), parts.end()}, {code_objects.begin(), code_objects.end()}};
 }
 

@@ -7,7 +7,9 @@
 #include "base/text.h"
 #include "core/check/device_files.h"
 #include "core/check/finding_list.h"
+#include "core/check/hip_release.h"
 #include "core/rocm/gpus.h"
+#include "core/rocm/layout.h"
 #include "core/rocm/libraries.h"
 #include "core/rocm/splitting.h"
 #include "core/rocm/target_files.h"
@@ -125,6 +127,29 @@ void report_hole(const SimulatedInstall& install, const std::string& gpu, std::v
                              join(remedies, " and "), narrow, is_partial ? ", with `partial: true`" : ""));
 }
 
+// Together, a library's kpack archives may cover a GPU that the one which HIP opens does not.
+void check_archive_choice(const SimulatedInstall& install, const std::vector<OwnRow>& rows,
+                          const std::vector<std::string>& targets, FindingList& findings) {
+  const MajorMinor fixed = rocm_layout().hip.kpack_falls_back_since;
+  if (const std::optional<HipRuntime> hip = installed_hip_runtime(install); hip && hip->earliest >= fixed)
+    return;
+  for (const OwnRow& own : rows) {
+    for (const std::string& gpu : targets) {
+      const std::string archive = incomplete_archive(own.row, gpu, install.rules);
+      if (archive.empty() || !covers(own.row, gpu, install.rules) ||
+          waiver_for_hole(own.row, gpu, install.terms))
+        continue;
+      findings.error(
+          fmt::format("{}: the kpack archive for {} lacks {} of {}", install.package_name(), archive,
+                      count_of(own.row.lacking_by_archive.at(archive), "bundle"), own.name),
+          {fmt::format("another archive has that code, but on {} a HIP before {} opens only this one", gpu,
+                       to_string(fixed))},
+          "build all that shares the archives for the same targets, features included, or waive it with a "
+          "reason under `verify: waive_coverage:`");
+    }
+  }
+}
+
 void require_some_gpu_code(const SimulatedInstall& install, const std::vector<std::string>& targets,
                            FindingList& findings) {
   std::string message =
@@ -236,6 +261,7 @@ std::string check_coverage(const SimulatedInstall& install, FindingList& finding
     }
   }
   for (const std::string& gpu : holes) report_hole(install, gpu, rows_by_hole[gpu], holes, findings);
+  check_archive_choice(install, rows, install.wanted_targets(), findings);
   check_dependency_coverage(install, targets, findings);
 
   if (targets.empty()) {

@@ -11,6 +11,7 @@
 #include "core/rocm/libraries.h"
 #include "core/rocm/target_files.h"
 #include "core/rocm/tensile.h"
+#include "rpath/sections.h"
 
 namespace rockpack {
 namespace {
@@ -80,7 +81,14 @@ void check_tensile(const SimulatedInstall& install, const Need& need, const File
   for (const std::string& gpu : need.gpus) {
     if (is_hole(files, gpu, rules)) continue;
     const TensileGaps gaps = find_tensile_gaps(folder, gpu, rules);
-    if (!gaps.has_index) {
+    constexpr const char* upgrade =
+        "the files that it needs were not looked for; upgrade rockpack, or name the library under `verify: "
+        "waive_coverage:`";
+    if (!gaps.has_known_names &&
+        !read_constants(need.library.content, need.library.name).contains(rocm_layout().tensile.stem)) {
+      findings.cannot_judge(
+          fmt::format("{} has no index for {} under a name that rockpack knows", subject, gpu), upgrade);
+    } else if (!gaps.has_index) {
       findings.error(fmt::format("{} has no index of its kernels for {}", subject, gpu),
                      {fmt::format("it looks in {} for a file such as {}", need.shown(),
                                   replace_all(rocm_layout().tensile.lazy_index, "*", processor_of(gpu)))},
@@ -95,8 +103,7 @@ void check_tensile(const SimulatedInstall& install, const Need& need, const File
     } else if (!gaps.has_known_index) {
       findings.cannot_judge(fmt::format("{} has its index for {} in a form that rockpack does not read, {}",
                                         subject, gpu, join(gaps.unknown, " and ")),
-                            "the files that it names were not looked for; upgrade rockpack, or name the "
-                            "library under `verify: waive_coverage:`");
+                            upgrade);
     } else if (!gaps.unknown.empty()) {
       findings.warning(fmt::format("{} has an index in a form that rockpack does not read, {}", subject,
                                    join(gaps.unknown, " and ")),
@@ -110,8 +117,7 @@ void check_tensile(const SimulatedInstall& install, const Need& need, const File
 std::string check_data(const SimulatedInstall& install, FindingList& findings) {
   if (install.subject.lacks_device_packages()) return "it is judged with each device package";
   const Rules& rules = install.rules;
-  std::vector<std::string> wanted = amd_targets(install.subject.gpus);
-  if (wanted.empty()) wanted = install.facts.targets;
+  const std::vector<std::string> wanted = install.wanted_targets();
 
   std::vector<std::string> checked;
   for (const Binary& binary : install.binaries()) {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/graph_walk.h"
 #include "base/lists.h"
 #include "base/text.h"
 #include "core/check/device_files.h"
@@ -60,27 +59,6 @@ std::vector<Kernels> kernels_of(const SimulatedInstall& install, const Binary& b
   return all;
 }
 
-// The ROCm libraries that the package calls itself, and those that they need. What torch needs is torch's to
-// require.
-std::set<const Binary*> rocm_libraries_in_use(const SimulatedInstall& install) {
-  std::set<const Binary*> used;
-  for (const Scope& scope : install.scopes()) {
-    const auto rocm_needs_of = [&](const Binary* binary) {
-      std::vector<const Binary*> needs;
-      for (const std::string& name : binary->elf->needed)
-        if (const auto found = scope.by_name.find(name);
-            found != scope.by_name.end() && is_rocm_library(name, install.rules))
-          needs.push_back(found->second);
-      return needs;
-    };
-    for (const Binary* binary : scope.files) {
-      if (binary->owner != Owner::package) continue;
-      for (const Binary* needed : reachable_from(binary, rocm_needs_of)) used.insert(needed);
-    }
-  }
-  return used;
-}
-
 // For each dependency, the GPUs that its files are named for.
 std::map<std::string, CoverageRow> named_gpus(const SimulatedInstall& install) {
   std::map<std::string, CoverageRow> by_owner;
@@ -98,7 +76,7 @@ std::map<std::string, CoverageRow> named_gpus(const SimulatedInstall& install) {
 void check_dependency_coverage(const SimulatedInstall& install, const std::vector<std::string>& targets,
                                FindingList& findings) {
   const Rules& rules = install.rules;
-  const std::set<const Binary*> used = rocm_libraries_in_use(install);
+  const std::set<const Binary*> used = install.rocm_libraries_in_use();
   const std::map<std::string, CoverageRow> named = named_gpus(install);
   const auto has_no_device_package = [&](const std::string& gpu) {
     return std::ranges::none_of(named,
@@ -107,6 +85,7 @@ void check_dependency_coverage(const SimulatedInstall& install, const std::vecto
 
   std::map<std::string, std::vector<std::string>> bare_by_gpu;
   std::vector<std::string> suppliers;
+  std::set<std::string> split_hosts;
   for (const Binary& binary : install.binaries()) {
     if (binary.is_shipped() || binary.owner == Owner::platform || !install.is_mapped(binary)) continue;
     const bool counts_on_device_packages =
@@ -120,6 +99,7 @@ void check_dependency_coverage(const SimulatedInstall& install, const std::vecto
         if (!has_hole(row, gpu, install.terms)) continue;
         if (are_split || (lie_apart && counts_on_device_packages && has_no_device_package(gpu))) {
           add_once(bare_by_gpu[gpu], binary.name);
+          if (are_split) split_hosts.insert(install.dependencies.files.at(binary.install_path).owner);
           suppliers = install.could_install(binary.install_path);
         } else {
           holes.push_back(gpu);
@@ -139,12 +119,17 @@ void check_dependency_coverage(const SimulatedInstall& install, const std::vecto
           install.package_name() + " requires no package that holds ROCm's kernels", notes,
           "name the GPUs with --gpu to require theirs, or its users have to install the one for their GPU");
     } else {
+      std::vector<std::string> names;
+      for (const std::string& host : split_hosts)
+        names.push_back(device_package_name(host, processor_of(gpu)));
       findings.error_unless_supplied(
           suppliers,
           fmt::format("{} requires no package that holds ROCm's kernels for {}", install.package_name(), gpu),
           notes,
-          fmt::format("install it where --python is, and `build` requires it; AMD's is rocm-sdk-device-{}",
-                      processor_of(gpu)));
+          names.empty()
+              ? "install it where --python is, and `build` requires it; AMD's is rocm-sdk-device-" +
+                    processor_of(gpu)
+              : fmt::format("install {} where --python is, and `build` requires it", join(names, " and ")));
     }
   }
 }

@@ -11,6 +11,7 @@
 #include "core/rocm/libraries.h"
 #include "core/rocm/splitting.h"
 #include "core/stage/names_in_code.h"
+#include "core/stage/stable_abi.h"
 #include "formats/core_metadata.h"
 #include "rpath/symbols.h"
 
@@ -146,6 +147,24 @@ std::optional<std::string> module_name(const PackageFile& file, const Package& p
   return is_imported ? join(parts, ".") : "";
 }
 
+std::vector<std::string> find_unstable_symbols(const SimulatedInstall& install) {
+  constexpr size_t most_names_kept = 20;
+  std::vector<NamedContent> own;
+  std::vector<NamedContent> torch;
+  for (const Binary& binary : install.binaries()) {
+    const std::string name = binary.library_name();
+    if (binary.owner != Binary::Owner::package) {
+      if (is_torch_library(name) && install.is_mapped(binary)) torch.push_back({binary.name, binary.content});
+    } else if (!is_rocm_library(name, install.rules)) {
+      own.push_back({binary.name, binary.content});
+    }
+  }
+  std::vector<std::string> names;
+  for (const std::string& symbol : torch_symbols_in_use(own, torch).unstable)
+    add_once(names, demangle(symbol));
+  return first_few(names, most_names_kept);
+}
+
 }  // namespace
 
 std::unique_ptr<const SimulatedInstall> describe(Subject subject, Environment& environment) {
@@ -162,6 +181,7 @@ std::unique_ptr<const SimulatedInstall> describe(Subject subject, Environment& e
 
   auto install = std::make_unique<SimulatedInstall>(std::move(subject), std::move(dependencies));
   facts.gpu_route = find_gpu_route(*install);
+  facts.unstable_symbols = find_unstable_symbols(*install);
   install->facts = std::move(facts);
   install->facts.machine_needs = find_machine_needs(*install);
   return install;

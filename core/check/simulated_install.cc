@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
+#include "base/graph_walk.h"
 #include "base/lists.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "core/rocm/gpus.h"
 #include "core/rocm/libraries.h"
 #include "formats/manylinux.h"
 
@@ -95,6 +97,29 @@ SimulatedInstall::SimulatedInstall(Subject given, DependencyFiles found)
     if (!needed.contains(binary)) add_scope(*binary);
   for (const Binary* binary : own)
     if (!is_mapped(*binary)) add_scope(*binary);
+}
+
+std::set<const Binary*> SimulatedInstall::rocm_libraries_in_use() const {
+  std::set<const Binary*> used;
+  for (const Scope& scope : scopes_) {
+    const auto rocm_needs_of = [&](const Binary* binary) {
+      std::vector<const Binary*> needs;
+      for (const std::string& name : binary->elf->needed)
+        if (const auto found = scope.by_name.find(name);
+            found != scope.by_name.end() && is_rocm_library(name, rules))
+          needs.push_back(found->second);
+      return needs;
+    };
+    for (const Binary* binary : scope.files) {
+      if (binary->owner != Owner::package) continue;
+      for (const Binary* needed : reachable_from(binary, rocm_needs_of)) used.insert(needed);
+    }
+  }
+  return used;
+}
+
+std::vector<std::string> SimulatedInstall::wanted_targets() const {
+  return subject.gpus.empty() ? facts.targets : amd_targets(subject.gpus);
 }
 
 const std::string& SimulatedInstall::package_name() const {

@@ -66,6 +66,12 @@ class SimulatedInstall {
   const std::vector<Scope>& scopes() const { return scopes_; }
   bool is_mapped(const Binary& binary) const { return mapped_.contains(&binary); }
 
+  // The ROCm libraries that the package calls itself, and those that they need. What torch needs is torch's
+  // affair.
+  std::set<const Binary*> rocm_libraries_in_use() const;
+  // The AMD targets that it is built for or, if it names no GPU, those that its code covers.
+  std::vector<std::string> wanted_targets() const;
+
   // Libraries by the names that they are installed under, symlinks included.
   const std::multimap<std::string, const Binary*>& by_file_name() const { return by_file_name_; }
 

@@ -6,6 +6,8 @@
 #include "core/config/tables.h"
 #include "core/rocm/gpus.h"
 #include "core/rocm/rules.h"
+#include "formats/version.h"
+#include "formats/wheel_file.h"
 
 namespace rockpack {
 namespace {
@@ -85,6 +87,19 @@ std::string parse_package_name(const std::string& given) {
                          .help = "use ASCII letters and digits, with `.`, `_` or `-` between them"});
 }
 
+std::string parse_pin(const std::string& given) {
+  std::vector<Specifier> limits;
+  if (succeeds([&] { limits = parse_specifiers(given); }) && !limits.empty()) return to_string(limits);
+  throw Error(Diagnostic{.message = fmt::format("'{}' is no limit on a version", given),
+                         .help = R"(write it as pip does, in quotes: ">=2.14,<2.15" or "==2.14.*")"});
+}
+
+void read_pins(const YamlNode& node, std::map<std::string, std::string>& pins, Reader& reader) {
+  std::map<std::string, std::string> given;
+  map_of(scalar<std::string>(parse_pin)).read(node, given, reader);
+  for (const auto& [name, limits] : given) pins[normalize_project_name(name)] = limits;
+}
+
 void check_package(const YamlNode& node, P& package, Reader& reader) {
   const bool from_wheel = node.find("wheel");
   if (from_wheel ? node.find("components") != nullptr : !node.find("files") && !node.find("components")) {
@@ -146,6 +161,8 @@ std::vector<Field<P>> shared_package_fields(const std::vector<FormatInfo>& forma
             "Whether ROCm is bundled, taken from other packages, or left to the host"),
       field("include", &P::include, texts(), "Libraries to bundle though nothing links to them"),
       field("exclude", &P::exclude, texts(), "Globs of libraries to leave to the user"),
+      field("pins", &P::pins, {mapping_shape({}), read_pins},
+            "The versions to require of a dependency, in place of the one that was linked to"),
       field("omit", &P::omit, texts(), "Globs of paths to leave out"),
       field("max_size", &P::max_size, scalar<std::optional<uint64_t>>(parse_size),
             "Fail a package that outgrows this, such as 500 MB"),

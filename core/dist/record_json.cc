@@ -86,6 +86,7 @@ void visit_fields(Record& record, Visit visit) {
   visit("gpu_route", record.facts.gpu_route);
   visit("device_targets", record.facts.targets);
   visit("machine_needs", record.facts.machine_needs);
+  visit("unstable_symbols", record.facts.unstable_symbols);
   visit("gpus", record.gpus);
   visit("gpu_folder", record.gpu_folder);
   visit("split_role", record.split_role);

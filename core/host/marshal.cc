@@ -168,7 +168,8 @@ rockpack_payload to_c(const Variant& variant, PackageId package, const std::stri
                                .kind = to_c(dependency.kind),
                                .name = view(dependency.name),
                                .version = view(dependency.version),
-                               .build = view(dependency.build)};
+                               .build = view(dependency.build),
+                               .limits = view(dependency.limits)};
   };
   const auto device_to_c = [&](const auto& device) {
     return rockpack_device_package{.size = sizeof(rockpack_device_package),

@@ -50,6 +50,8 @@ struct PackageFacts {
   GpuRoute gpu_route = GpuRoute::none;
   std::vector<std::string> targets;  // The GPUs that all of its device code covers.
   std::vector<MachineNeed> machine_needs;
+  // The first few of PyTorch's symbols that it uses and that are no part of the stable ABI, demangled.
+  std::vector<std::string> unstable_symbols;
 };
 
 }  // namespace rockpack

@@ -113,6 +113,7 @@ struct Dependency {
   std::string version;
   std::string build;    // A conda package's build string.
   PackageId sibling{};  // In a graph only: records name their siblings by file.
+  std::string limits;   // The versions that will do, as in ">=2.14". Empty if only this one will.
 };
 
 // A distribution that holds a dependency's kernels for some GPUs, and that the dependency does not require.
@@ -127,6 +128,7 @@ struct PackageVariable {
   Area area = Area::prefix;
   std::string path;
   std::optional<std::string> value;  // With a fixed value, it names no file.
+  std::string prefix;                // The text before the path, if it is not the variable's usual one.
 };
 
 // A small library or Python module that sets variables when it is loaded. The plan fills in the paths.

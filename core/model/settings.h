@@ -62,6 +62,7 @@ struct PackageConfig {
   RuntimeMode runtime = RuntimeMode::bundle;
   std::vector<std::string> include;
   std::vector<std::string> exclude;
+  std::map<std::string, std::string> pins;       // PEP 440 limits, by the dependency's normalized name.
   std::vector<std::string> formats;              // Empty for all of the config's.
   std::optional<std::vector<std::string>> gpus;  // None for the config's.
   std::optional<uint64_t> max_size;

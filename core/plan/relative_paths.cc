@@ -57,8 +57,9 @@ Content filled_library(const PackageFile& library, const VariableSetter& setter,
   std::string table;
   for (const PackageVariable& variable : setter.variables) {
     const RocmLayout::Variable form = form_of_variable(variable.name);
+    const std::string prefix = variable.prefix.empty() ? form.prefix : variable.prefix;
     for (const std::string& text : {variable.name, marker_of(variable), form.separator,
-                                    variable.value.value_or(form.prefix), path_from(library, variable, plan)})
+                                    variable.value.value_or(prefix), path_from(library, variable, plan)})
       table += text + '\0';
   }
   for (const Section& section : read_sections(library.content, library.archive_path)) {

@@ -6,6 +6,7 @@
 
 #include "base/digest.h"
 #include "base/file.h"
+#include "base/glob.h"
 #include "base/interrupt.h"
 #include "base/lists.h"
 #include "base/text.h"
@@ -34,6 +35,22 @@ std::optional<Package> read_native_file(const fs::path& path, const Rules& rules
   return package;
 }
 
+// A library whose code is in kpack archives runs where they do.
+Package with_kpack_archives(Package lone, const fs::path& path, const Rules& rules) {
+  const fs::path folder = fs::canonical(path).parent_path();
+  for (const std::string& glob : std::vector(lone.files[0].device_code->kpack_globs)) {
+    for (const fs::path& archive : expand_glob((folder / glob).lexically_normal())) {
+      const std::string name = glob.starts_with('/') ? archive : archive.lexically_relative(folder);
+      const Content content = Content::of_file(archive);
+      lone.files.push_back({.archive_path = name,
+                            .install_path = name,
+                            .content = content,
+                            .device_code = read_device_code(name, content, nullptr, rules)});
+    }
+  }
+  return lone;
+}
+
 // An archive with no record takes its terms from the config, as it does in `verify`.
 void describe_needs(Inspection& inspection, const Config& config, Reporter& reporter) {
   Environment environment(config.python, reporter);
@@ -43,7 +60,7 @@ void describe_needs(Inspection& inspection, const Config& config, Reporter& repo
       .rocm = config.rocm};
   // A damaged archive is still worth a look.
   try {
-    inspection.machine_needs = describe(std::move(subject), environment)->facts.machine_needs;
+    inspection.facts = describe(std::move(subject), environment)->facts;
   } catch (const Error& error) {
     throw_if_interrupted();
     inspection.problems.push_back(fmt::format("its needs cannot be found: {}", error.what()));
@@ -69,7 +86,7 @@ void attach_record(Inspection& inspection, const Manifest& manifest, ArtifactId 
     return;
   }
   inspection.record = record;
-  inspection.machine_needs = record.facts.machine_needs;
+  inspection.facts = record.facts;
   if (!found.problem.empty()) inspection.problems.push_back(found.problem);
   for (const Evidence& run : found.runs)
     if (run.sha256 == inspection.sha256)
@@ -130,6 +147,8 @@ Inspection inspect_file(const fs::path& path, const Formats& formats, const Conf
   Inspection inspection = identify(path);
   if (std::optional<Package> lone = read_native_file(path, rules)) {
     inspection.package = std::move(*lone);
+    if (const auto& code = inspection.package.files[0].device_code; code && !code->kpack_globs.empty())
+      inspection.joined = with_kpack_archives(inspection.package, path, rules);
     if (with_details) read_details(inspection, {});
     return inspection;
   }
@@ -232,8 +251,10 @@ std::vector<std::pair<std::string, std::string>> summary_of(const Inspection& in
   add("platform", package.platform.text);
   add("python", package.python.text);
   add("requires", join(package.requirements, "; "));
+  for (const std::string& symbol : inspection.facts.unstable_symbols)
+    add("not in torch's stable ABI", symbol);
   add("needs", join(outside_libraries(package), ", "));
-  for (const MachineNeed& need : inspection.machine_needs)
+  for (const MachineNeed& need : inspection.facts.machine_needs)
     add("needs", "from the machine: " + to_string(need));
   if (inspection.record) {
     const PackageFacts& known = inspection.record->facts;

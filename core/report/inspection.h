@@ -22,8 +22,7 @@ struct Inspection {
   // Only the sizes of its files' content can still be read. A lone file is a package of one, with no format.
   Package package;
   std::vector<std::string> problems;
-  std::vector<MachineNeed>
-      machine_needs;  // From its record, or for an archive outside a dist from its files.
+  PackageFacts facts;  // From its record, or for an archive outside a dist from its files.
   // These are known for a package in a dist, if its bytes are those that were recorded.
   std::optional<ArtifactRecord> record;
   std::vector<Evidence> evidence;  // Oldest first.

@@ -56,7 +56,7 @@ Json coverage_json(const CoverageTable& table) {
 Json inspection_json(const Inspection& inspection, const Config& config) {
   const Package& package = inspection.package;
   std::vector<std::string> needs = outside_libraries(package);
-  for (const MachineNeed& need : inspection.machine_needs) add_once(needs, need.name);
+  for (const MachineNeed& need : inspection.facts.machine_needs) add_once(needs, need.name);
 
   return {{"file", inspection.file},
           {"size", inspection.size},
@@ -69,7 +69,8 @@ Json inspection_json(const Inspection& inspection, const Config& config) {
           {"installed_size", package.installed_size()},
           {"requirements", package.requirements},
           {"needs", needs},
-          {"machine_needs", needs_as_json(inspection.machine_needs)},
+          {"machine_needs", needs_as_json(inspection.facts.machine_needs)},
+          {"unstable_symbols", inspection.facts.unstable_symbols},
           {"runs_on", covered_targets(inspection.with_device_code(), inspection.terms(config))},
           {"coverage", coverage_json(coverage_table(inspection, config))},
           {"failure", inspection.record ? inspection.record->failure.text : ""},

@@ -59,6 +59,7 @@ void add_archives(CoverageRow& row, const DeviceFile& library, const std::vector
     if (files[i].code->kind != Kind::kpack_archive || !matches_any_glob(globs, files[i].path)) continue;
     row.files.push_back(i);
     referenced.insert(i);
+    for (const auto& [target, bytes] : files[i].code->bytes_by_target) row.lacking_by_archive[target];
     const auto& held = files[i].code->bytes_by_key;
     for (const std::string& key : library.code->kpack_keys) {
       const auto found = held.find(held.contains(key) ? key : kernel_name_of(key));
@@ -69,7 +70,12 @@ void add_archives(CoverageRow& row, const DeviceFile& library, const std::vector
       }
     }
   }
-  for (const std::string& key : library.code->kpack_keys) ++row.bundles_by_targets[targets_by_key[key]];
+  for (const std::string& key : library.code->kpack_keys) {
+    const std::vector<std::string>& targets = targets_by_key[key];
+    ++row.bundles_by_targets[targets];
+    for (auto& [target, lacking] : row.lacking_by_archive)
+      lacking += std::ranges::count(targets, target) == 0;
+  }
 }
 
 bool is_about(const LibraryRule& rule, const CoverageRow& row) {
@@ -165,6 +171,21 @@ size_t bundles_without(const CoverageRow& row, const std::string& gpu_target, co
     if (std::ranges::none_of(targets, [&](const auto& target) { return code_runs_on(target, gpu, rules); }))
       count += bundles;
   return count;
+}
+
+std::string incomplete_archive(const CoverageRow& row, const std::string& gpu_target, const Rules& rules) {
+  const std::string gpu = with_default_xnack(gpu_target);
+  // A GPU's own code comes before generic code, and more features before fewer. Where the GPU's features
+  // leave two archives open, the worse one counts.
+  const auto rank = [&](const auto& archive) {
+    const auto& [target, lacking] = archive;
+    return std::tuple(code_runs_on(target, gpu, rules), processor_of(target) == processor_of(gpu),
+                      std::ranges::count(target, ':'), lacking);
+  };
+  const auto chosen = std::ranges::max_element(row.lacking_by_archive, {}, rank);
+  const bool is_incomplete =
+      chosen != row.lacking_by_archive.end() && chosen->second > 0 && code_runs_on(chosen->first, gpu, rules);
+  return is_incomplete ? chosen->first : "";
 }
 
 bool has_code_for(const CoverageRow& row, const std::string& gpu_target, const Rules& rules) {

@@ -27,6 +27,8 @@ struct CoverageRow {
   std::map<std::vector<std::string>, size_t> bundles_by_targets;  // As in DeviceCode; for one file only.
   bool tuning = false;                                            // As in DeviceCode.
   std::vector<size_t> files;                                      // Places in the list that it was made from.
+  // For the target of each of a library's kpack archives: how many of the library's bundles it lacks.
+  std::map<std::string, size_t> lacking_by_archive;
   // A library's byte arrays are a row of their own, under the library's name.
   bool is_byte_arrays = false;
   bool is_beside_bundles = false;  // That library has wrapped bundles too, and so another row.
@@ -47,6 +49,9 @@ std::vector<CoverageRow> coverage_rows(const Package& package, const Rules& rule
 
 // How many of the row's bundles have nothing for this GPU.
 size_t bundles_without(const CoverageRow& row, const std::string& gpu_target, const Rules& rules);
+// The target of the most specific kpack archive for this GPU, if it lacks some of the row's bundles.
+// Otherwise empty.
+std::string incomplete_archive(const CoverageRow& row, const std::string& gpu_target, const Rules& rules);
 // Whether any of them has something. A GPU whose xnack is not stated has it off, as the driver does.
 bool has_code_for(const CoverageRow& row, const std::string& gpu_target, const Rules& rules);
 // Whether all of them have.

@@ -191,7 +191,8 @@ DeviceCode without_bundles(DeviceCode code) {
 
 std::shared_ptr<const DeviceCode> read_device_code(const std::string& path, const Content& content,
                                                    const ElfInfo* elf, const Rules& rules) {
-  std::optional<DeviceCode> code = !elf ? read_other_file(path, content, rules)
+  // Whatever form it has, only its own library loads tuning data.
+  std::optional<DeviceCode> code = !elf || is_tuning_data(path) ? read_other_file(path, content, rules)
                                    : elf->kind == ElfKind::device_code
                                        ? read_code_object(path, content, rules)
                                        : read_host_file(path, content, *elf, rules);

@@ -12,9 +12,10 @@ constexpr std::string_view layout_yaml =
 #include "embedded/layout.yaml.inc"
     ;
 
+MajorMinor release(const std::string& text) { return parse_major_minor(text).value(); }
+
 Type<L::DeviceCodeKind> device_code_type() {
   using K = L::DeviceCodeKind;
-  const auto release = [](const std::string& text) { return parse_major_minor(text).value(); };
   return record<K>({field("feature", &K::feature, text()),
                     field("from_version", &K::from_version, scalar<int>(parse_integer)),
                     field("generic", &K::generic, boolean()), field("compressed", &K::compressed, boolean()),
@@ -30,17 +31,24 @@ Type<L> layout_type() {
        field("majors", &L::Hip::majors, texts()), field("symbol_version", &L::Hip::symbol_version, text()),
        field("version_header", &L::Hip::version_header, text()),
        field("kpack_reader", &L::Hip::kpack_reader, text()),
+       field("kpack_falls_back_since", &L::Hip::kpack_falls_back_since, scalar<MajorMinor>(release)),
        field("compiler_programs", &L::Hip::compiler_programs, texts())});
-  const Type<L::Compiler> compiler = record<L::Compiler>({field("library", &L::Compiler::library, text()),
-                                                          field("function", &L::Compiler::function, text()),
-                                                          field("variable", &L::Compiler::variable, text())});
+  const Type<L::Compiler> compiler = record<L::Compiler>(
+      {field("library", &L::Compiler::library, text()), field("function", &L::Compiler::function, text()),
+       field("variable", &L::Compiler::variable, text()),
+       field("resource_folders", &L::Compiler::resource_folders, texts()),
+       field("own_headers", &L::Compiler::own_headers, texts())});
+  const Type<L::Torch> torch =
+      record<L::Torch>({field("libraries", &L::Torch::libraries, texts()),
+                        field("stable_symbols", &L::Torch::stable_symbols, texts())});
   const Type<L::Variable> variable = record<L::Variable>(
       {field("name", &L::Variable::name, text()), field("read_by", &L::Variable::read_by, text()),
        field("separator", &L::Variable::separator, scalar<std::string>(parse_separator)),
        field("prefix", &L::Variable::prefix, text())});
   const Type<L::Tensile> tensile = record<L::Tensile>(
-      {field("libraries", &L::Tensile::libraries, texts()), field("indexes", &L::Tensile::indexes, texts()),
-       field("variable", &L::Tensile::variable, text()), field("lazy_index", &L::Tensile::lazy_index, text()),
+      {field("libraries", &L::Tensile::libraries, texts()), field("stem", &L::Tensile::stem, text()),
+       field("indexes", &L::Tensile::indexes, texts()), field("variable", &L::Tensile::variable, text()),
+       field("lazy_index", &L::Tensile::lazy_index, text()),
        field("operations_index", &L::Tensile::operations_index, text()),
        field("always_opened", &L::Tensile::always_opened, map_of(text()))});
   const Type<L::Call> call = record<L::Call>(
@@ -70,9 +78,9 @@ Type<L> layout_type() {
        field("sources", &L::Files::sources, texts())});
   return record<L>(
       {field("hip", &L::hip, hip), field("compiler", &L::compiler, compiler),
-       field("variables", &L::variables, list_of(variable)), field("tensile", &L::tensile, tensile),
-       field("calls", &L::calls, list_of(call)), field("common_gpus", &L::common_gpus, texts()),
-       field("partial_kernels", &L::partial_kernels, texts()),
+       field("torch", &L::torch, torch), field("variables", &L::variables, list_of(variable)),
+       field("tensile", &L::tensile, tensile), field("calls", &L::calls, list_of(call)),
+       field("common_gpus", &L::common_gpus, texts()), field("partial_kernels", &L::partial_kernels, texts()),
        field("rocm_optional_kernels", &L::rocm_optional_kernels, texts()),
        field("cmake_modules", &L::cmake_modules, texts()), field("runtimes", &L::runtimes, list_of(runtime)),
        field("device_code", &L::device_code, list_of(device_code_type())), field("tree", &L::tree, tree),

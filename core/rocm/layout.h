@@ -19,6 +19,7 @@ struct RocmLayout {
     std::string symbol_version;
     std::string version_header;
     std::string kpack_reader;
+    MajorMinor kpack_falls_back_since;
     Texts compiler_programs;
   };
 
@@ -26,6 +27,13 @@ struct RocmLayout {
     std::string library;
     std::string function;
     std::string variable;
+    Texts resource_folders;
+    Texts own_headers;
+  };
+
+  struct Torch {
+    Texts libraries;
+    Texts stable_symbols;
   };
 
   struct Variable {
@@ -37,6 +45,7 @@ struct RocmLayout {
 
   struct Tensile {
     Texts libraries;
+    std::string stem;
     Texts indexes;
     std::string variable;
     std::string lazy_index;
@@ -100,6 +109,7 @@ struct RocmLayout {
 
   Hip hip;
   Compiler compiler;
+  Torch torch;
   std::vector<Variable> variables;
   Tensile tensile;
   std::vector<Call> calls;

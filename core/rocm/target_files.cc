@@ -42,9 +42,9 @@ std::string target_of_folder(std::string name, const Rules& rules) {
   }
   if (!name.starts_with("gfx")) return "";
   const Mention mention = mention_at_start(name, rules);
-  // gfx1250v0 is a revision of gfx1250.
+  // gfx1250v0 is a revision of gfx1250, and gfx1250-b0-a0 holds code that was translated between two.
   const std::string rest = name.substr(mention.length);
-  return rest.empty() || matches_glob("v[0-9]", rest) ? mention.target : "";
+  return rest.empty() || matches_any_glob({"v[0-9]", "-[a-z][0-9]-[a-z][0-9]"}, rest) ? mention.target : "";
 }
 
 struct TargetFolder {
@@ -103,7 +103,8 @@ bool is_target_data(const std::string& path, const Rules& rules) {
 }
 
 bool is_tuning_data(const std::string& path) {
-  return matches_any_glob(rocm_layout().files.tuning, file_name_of(path));
+  const RocmLayout::Texts& globs = rocm_layout().files.tuning;
+  return matches_any_glob(globs, file_name_of(path)) || matches_any_glob(globs, "/" + path);
 }
 
 }  // namespace rockpack

@@ -54,6 +54,7 @@ TensileGaps find_tensile_gaps(const TensileFolder& folder, const std::string& gp
   TensileGaps gaps;
   std::set<std::string> present;
   std::set<std::string> wanted;
+  bool are_all_read = true;
   for (const std::string& glob : folder.always_opened) wanted.insert(replace_all(glob, "{gpu}", processor));
   for (const auto& [path, read] : folder.files) {
     if (!serves(path)) continue;
@@ -67,16 +68,20 @@ TensileGaps find_tensile_gaps(const TensileFolder& folder, const std::string& gp
     const bool is_index = std::ranges::any_of(tensile.indexes, begins_like) &&
                           !matches_any_glob(rocm_layout().files.bundles, name);
     gaps.has_index |= is_index;
+    gaps.has_known_names |= name.starts_with(tensile.stem);
     gaps.has_known_index |= matches_any_glob(tensile.indexes, name);
     if (is_index && !matches_any_glob(tensile.indexes, name)) gaps.unknown.push_back(stored);
     if (!matches_any_glob({tensile.lazy_index, tensile.operations_index}, name)) continue;
-    const TensileIndex index = read_index(read(), stored, gaps).value_or(TensileIndex{});
-    for (const std::string& part : index.parts)
+    const std::optional<TensileIndex> index = read_index(read(), stored, gaps);
+    are_all_read &= index.has_value();
+    if (!index) continue;
+    for (const std::string& part : index->parts)
       if (serves(part))
         for (const std::string& file : files_of_part(part, processor)) wanted.insert(file);
-    for (const std::string& code_object : index.code_objects)
+    for (const std::string& code_object : index->code_objects)
       if (serves(code_object)) wanted.insert(file_name_of(code_object));
   }
+  gaps.has_known_index &= are_all_read;
   for (const std::string& glob : wanted) {
     const std::string start = glob.substr(0, glob.find('*'));
     bool is_there = false;

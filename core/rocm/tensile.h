@@ -19,7 +19,8 @@ std::vector<std::string> always_opened_by(const Content& library, const std::str
 
 struct TensileGaps {
   bool has_index = false;            // In whatever form.
-  bool has_known_index = false;      // Under a name that the rules know.
+  bool has_known_index = false;      // Under a name that the rules know, and in the form that goes with it.
+  bool has_known_names = false;      // Whether any file is named as Tensile's are.
   std::vector<std::string> missing;  // Names of files.
   std::vector<std::string> damaged;  // Why an index cannot be read.
   std::vector<std::string> unknown;  // Indexes in a form that we do not read.

@@ -139,6 +139,13 @@ std::optional<Provider> Closure::provide(const std::string& name, FileId wanted_
   if (auto provider = own_library(name, resolution, wanted_by)) return provider;
   if (auto provider = left_out(name, resolution)) return provider;
   if (auto provider = from_provider(name, resolution, wanted_by)) return provider;
+  // A process has one copy of the library, and the dependency has loaded the user's by then.
+  if (const std::string other = is_included(name) ? "" : providers_.distribution_leaving(name);
+      !other.empty()) {
+    package_.add_external(
+        {name, "left out by " + other, resolution.found ? resolution.found->path : fs::path()});
+    return Provider{Kind::external};
+  }
   const bool must_depend = config_.runtime == RuntimeMode::depend &&
                            package_.payload().role == Role::application &&
                            is_rocm_library(name, context_.rules) && !is_included(name);

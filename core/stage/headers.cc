@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
+#include "base/glob.h"
+#include "base/text.h"
 #include "core/rocm/layout.h"
 #include "core/rocm/libraries.h"
 #include "core/stage/disk_files.h"
 #include "core/stage/passes.h"
 #include "core/stage/variables.h"
+#include "formats/version.h"
 #include "rpath/symbols.h"
 
 namespace rockpack {
@@ -42,6 +45,39 @@ bool are_of_another_release(const fs::path& headers, const StagedFile& library) 
       fs::exists(file) ? release_of_hip_header(Content::of_file(file)) : std::nullopt;
   const std::optional<MajorMinor> own = parse_major_minor(version_in_name(library.source.filename()));
   return stated && own && stated->major != own->major;
+}
+
+// The include folder of the clang in the compiler's tree; empty if there is none. Of several, that is the one
+// whose LLVM the package has, or else the newest.
+fs::path find_clangs_headers(const StagedFile& compiler, const StagedPackage& package) {
+  std::vector<fs::path> found;
+  for (const std::string& pattern : rocm_layout().compiler.resource_folders)
+    for (const fs::path& folder : expand_glob(compiler.source.parent_path() / pattern))
+      if (fs::exists(folder / "include/stddef.h")) found.push_back(folder);
+  const auto rank = [&](const fs::path& folder) {
+    const MajorMinor release = parse_major_minor(folder.filename().string()).value_or(MajorMinor());
+    const auto is_its_llvm = [&](const auto& library) {
+      return matches_glob(fmt::format("libLLVM*[-.]{}[!0-9]*", release.major), library.first + " ");
+    };
+    return std::pair(std::ranges::any_of(package.libraries(), is_its_llvm), release);
+  };
+  return found.empty() ? fs::path() : std::ranges::max(found, {}, rank) / "include";
+}
+
+// They are searched last, so that where the machine has a compiler's headers, those stay in their usual
+// order.
+void add_clangs_headers(FileId id, StagedPackage& package, const Rules& rules) {
+  const RocmLayout::Compiler& compiler = rocm_layout().compiler;
+  const fs::path place = "include/clang-builtins";
+  const fs::path headers = find_clangs_headers(package[id], package);
+  const PackageVariable variable{
+      .name = compiler.variable, .area = Area::bundled, .path = place, .prefix = "-idirafter"};
+  if (headers.empty() || !set_variables_for(id, {variable}, package, rules)) return;
+  for (const fs::path& file : children_matching(headers, "*"))
+    if (matches_any_glob(compiler.own_headers, file.filename()))
+      add_from_disk(package, file, Area::bundled, place / file.filename(), {Reason::Kind::data, id},
+                    Symlinks::follow);
+  package.read_new_files(rules);
 }
 
 void add_headers(FileId id, const std::vector<std::string>& names, StagedPackage& package, const Rules& rules,
@@ -89,7 +125,11 @@ void add_run_time_headers(StagedPackage& package, const Rules& rules, Diagnostic
         wanted.try_emplace(*compiler, rule_for_library(hiprtc, rules).headers);
     }
   }
-  for (const auto& [library, names] : wanted) add_headers(library, names, package, rules, diagnostics);
+  for (const auto& [library, names] : wanted) {
+    add_headers(library, names, package, rules, diagnostics);
+    const std::string name = package[library].name();
+    if (name.starts_with(hiprtc) || is_hip_runtime(name)) add_clangs_headers(library, package, rules);
+  }
 }
 
 }  // namespace rockpack

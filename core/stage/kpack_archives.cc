@@ -9,9 +9,9 @@
 namespace rockpack {
 namespace {
 
-bool is_taken_archive(const StagedFile& file, Area area) {
-  return file.area == area && file.reason.kind == Reason::Kind::data && file.device_code &&
-         file.device_code->kind == DeviceCode::Kind::kpack_archive;
+bool is_taken_data(const StagedFile& file, Area area) {
+  return file.area == area && file.reason.kind == Reason::Kind::data &&
+         (!file.elf || !file.elf->is_dynamic());
 }
 
 bool needs(const PackageGraph& graph, PackageId user, PackageId other) {
@@ -33,7 +33,9 @@ void cut_bundled_archives(StagedPackage& package, const Rules& rules) {
   };
   for (const FileId id : package.files()) {
     StagedFile& file = package[id];
-    if (!is_taken_archive(file, Area::bundled)) continue;
+    if (!is_taken_data(file, Area::bundled) || !file.device_code ||
+        file.device_code->kind != DeviceCode::Kind::kpack_archive)
+      continue;
     const auto& held = file.device_code->bytes_by_key;
     const size_t wanted =
         std::ranges::count_if(held, [&](const auto& item) { return is_wanted(item.first, ""); });
@@ -43,12 +45,12 @@ void cut_bundled_archives(StagedPackage& package, const Rules& rules) {
   }
 }
 
-void leave_shared_archives(StagedPackage& package, const std::vector<const StagedPackage*>& siblings) {
+void leave_shared_data(StagedPackage& package, const std::vector<const StagedPackage*>& siblings) {
   PackageGraph& graph = package.graph();
   std::set<FileId> left;
   for (const FileId id : package.files()) {
     const StagedFile& file = package[id];
-    if (!is_taken_archive(file, Area::prefix)) continue;
+    if (!is_taken_data(file, Area::prefix)) continue;
     for (const StagedPackage* other : siblings) {
       const std::optional<FileId> same = other->at_path(Area::prefix, file.path);
       if (!same || package[*same].source != file.source || needs(graph, other->id(), package.id())) continue;

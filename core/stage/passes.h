@@ -26,10 +26,15 @@ void find_device_packages(StagedPackage& package, Environment& environment, cons
 // package's alone, so it loses the code of libraries that the package does not have.
 void cut_bundled_archives(StagedPackage& package, const Rules& rules);
 
-// The packages of one tree would each install an archive at the same path. The one that the others need keeps
-// it or, if they do not need each other, the first; the others depend on that one. Run it on each package in
-// order, once all closures are complete.
-void leave_shared_archives(StagedPackage& package, const std::vector<const StagedPackage*>& siblings);
+// The packages of one tree would each install an archive, or other data that several libraries read, at the
+// same path. The one that the others need keeps it or, if they do not need each other, the first; the others
+// depend on that one. Run it on each package in order, once all closures are complete.
+void leave_shared_data(StagedPackage& package, const std::vector<const StagedPackage*>& siblings);
+
+// Sets the versions to require of each dependency that need not be the very one that was linked to: as
+// `pins:` says, or from its release on if the package uses only PyTorch's stable ABI. Returns the names of
+// the pins that it used. The package must have all of its dependencies.
+std::set<std::string> apply_pins(StagedPackage& package, const Rules& rules, Diagnostics& diagnostics);
 
 // Gives the libraries that compile kernels at run time a private copy of the headers that their rules name,
 // and warns of what they will still lack. The closure must be complete.

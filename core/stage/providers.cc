@@ -7,6 +7,7 @@
 #include "core/environment/dependencies.h"
 #include "core/rocm/libraries.h"
 #include "formats/core_metadata.h"
+#include "formats/manylinux.h"
 
 namespace rockpack {
 
@@ -47,6 +48,7 @@ Provider Providers::depend_on(const OwnedFile& file) {
   const InstalledPackage& owner = *file.owner;
   package_.graph().add_dependency(package_.id(), owner.identity);
   if (!owner.is_conda()) add_once(known_distributions_, &owner);
+  if (!owner.is_conda() && followed_.insert(file.path).second) unread_.push_back(file);
   SearchPath& search = package_.payload().search_path;
   add_once(owner.is_conda() ? search.conda_prefixes : search.site_packages, owner.root);
   return {.kind = owner.is_conda() ? Provider::Kind::conda_package : Provider::Kind::python_distribution,
@@ -58,6 +60,28 @@ std::optional<Provider> Providers::known_distribution(const std::string& name) {
   std::optional<OwnedFile> file = library_among(known_distributions_, name);
   if (!file && is_rocm_library(name, rules_)) file = library_among(required_distributions(), name);
   return file ? std::optional(depend_on(*file)) : std::nullopt;
+}
+
+// Only a repaired wheel has left a library out on purpose.
+std::string Providers::distribution_leaving(const std::string& name) {
+  while (!unread_.empty()) {
+    const OwnedFile file = std::move(unread_.back());
+    unread_.pop_back();
+    const fs::path path = file.owner->root / file.path;
+    const fs::path tags = file.owner->metadata / "WHEEL";
+    if (!fs::is_regular_file(tags) || !Content::of_file(tags).contains("-manylinux") ||
+        !fs::is_regular_file(path) || !is_elf(Content::of_file(path)))
+      continue;
+    for (const std::string& needed : read_elf(Content::of_file(path), path).needed) {
+      if (!followed_.insert(needed).second) continue;
+      if (const std::optional<OwnedFile> held = library_among({file.owner}, needed)) {
+        unread_.push_back(*held);
+      } else if (!is_platform_library(needed)) {
+        left_out_.emplace(needed, file.owner->identity.name);
+      }
+    }
+  }
+  return left_out_.contains(name) ? left_out_.at(name) : "";
 }
 
 std::optional<OwnedFile> Providers::library_among(const std::vector<const InstalledPackage*>& owners,

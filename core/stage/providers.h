@@ -20,6 +20,10 @@ class Providers {
   std::optional<Provider> distribution(const std::string& name, const LoadedFile* found);
   std::optional<Provider> conda_package(const LoadedFile& found);
 
+  // The repaired distribution that leaves this library to its users, though what the package takes from it
+  // needs that. Empty if there is none.
+  std::string distribution_leaving(const std::string& name);
+
   const std::vector<const StagedPackage*>& siblings() const { return siblings_; }
   // The names of the siblings' libraries that fit a glob.
   std::vector<std::string> sibling_names(const std::string& pattern) const;
@@ -37,8 +41,11 @@ class Providers {
   Environment& environment_;
   const Rules& rules_;
   std::vector<const InstalledPackage*> known_distributions_;  // Those that provide a library.
-  std::vector<const InstalledPackage*> required_;             // What those and the wheel require.
-  std::optional<size_t> required_for_;                        // How many were known when that list was made.
+  std::vector<OwnedFile> unread_;                // Their libraries, until `left_out_` has what those need.
+  std::map<std::string, std::string> left_out_;  // For each library that they lack, who needs it.
+  std::set<std::string> followed_;
+  std::vector<const InstalledPackage*> required_;  // What those and the wheel require.
+  std::optional<size_t> required_for_;             // How many were known when that list was made.
 };
 
 }  // namespace rockpack

@@ -95,6 +95,16 @@ void warn_of_unused_excludes(const Config& config, StageContext& context) {
   }
 }
 
+void warn_of_unused_pins(const Config& config, std::set<std::string> used, Diagnostics& diagnostics) {
+  for (const PackageConfig& package : config.packages) {
+    for (const auto& [name, limits] : package.pins) {
+      if (!used.insert(name).second) continue;
+      diagnostics.warning({.message = fmt::format("the pin of {} matches no dependency", name),
+                           .help = "`rockpack build --dry-run` lists each package's requirements"});
+    }
+  }
+}
+
 // A package takes its tree from its first sibling and, if it has no native code, its architecture too.
 void inherit_from_siblings(PackageGraph& graph) {
   std::set<PackageId> done;
@@ -125,6 +135,7 @@ PackageGraph stage(const Config& config, Environment& environment, Reporter& rep
                        .loader = config.loader,
                        .environment = environment};
   std::deque<StagedPackage> packages = read_inputs(config, graph);
+  std::set<std::string> used_pins;
 
   for (StagedPackage& package : packages) disable_compiler_programs(package, siblings_of(package, packages));
   for (StagedPackage& package : packages)
@@ -138,7 +149,8 @@ PackageGraph stage(const Config& config, Environment& environment, Reporter& rep
     add_cmake_siblings(package, siblings_of(package, packages));
   }
   for (StagedPackage& package : packages) {
-    leave_shared_archives(package, siblings_of(package, packages));
+    leave_shared_data(package, siblings_of(package, packages));
+    used_pins.merge(apply_pins(package, config.rules, context.diagnostics));
     cut_bundled_archives(package, config.rules);
     add_run_time_headers(package, config.rules, context.diagnostics);
     add_variables(package, config.rules, context.diagnostics);
@@ -148,6 +160,7 @@ PackageGraph stage(const Config& config, Environment& environment, Reporter& rep
     report_decisions(graph, package.id(), reporter);
   }
   warn_of_unused_excludes(config, context);
+  warn_of_unused_pins(config, used_pins, context.diagnostics);
   inherit_from_siblings(graph);
 
   context.diagnostics.throw_if_errors(ExitCode::failed);

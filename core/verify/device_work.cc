@@ -38,7 +38,7 @@ Check start_as_user(const Check& at_load, const std::vector<Start>& starts, Devi
   const Prober prober = at_load.id.kind == CheckKind::imports ? Prober::python : Prober::program;
   // A package that asks for no HIP is tried on this machine's, which its users may lack.
   const bool has_runtime = !device.has_hosts_runtime;
-  device.enclosure.reach = reach_of_user(workspace, "", device.level);
+  device.enclosure.reach = reach_of_user(workspace, device.level);
   Check check =
       device.new_check(at_load.id, fmt::format("{}{}", count_of(starts.size(), "process", "processes"),
                                                has_runtime ? ", and a kernel was launched in each" : ""));
@@ -71,15 +71,12 @@ void add_device_checks(DeviceRun& run, const LoadReport& loaded, Workspace& work
                        const std::function<Check()>& other) {
   Device device = run.device;
   std::vector<LibraryCall> calls;
-  for (const LibraryCall& call : is_nvidia(device.target)
-                                     ? calls
-                                     : find_library_calls(workspace, loaded.mapped, device.runtime.subject)) {
-    if (const std::string reason = why_left_out(call, device, workspace); !reason.empty()) {
-      run.left_out.push_back({call.rule->name, device.level, device.target, reason});
-    } else {
-      calls.push_back(call);
-    }
-  }
+  if (!is_nvidia(device.target)) calls = find_library_calls(workspace, loaded.mapped, device.runtime.subject);
+  std::erase_if(calls, [&](const LibraryCall& call) {
+    const std::string reason = why_left_out(call, device, workspace);
+    if (!reason.empty()) run.left_out.push_back({call.rule->name, device.level, device.target, reason});
+    return !reason.empty();
+  });
   if (!calls.empty() && device.enclosure.reach.allowed.empty())
     device.enclosure.reach = reach_of_calls(workspace, device.runtime.subject, device.level);
   run.was_isolated |= !calls.empty() || loaded.was_isolated;

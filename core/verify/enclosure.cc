@@ -268,8 +268,8 @@ Reach reach_of_calls(const Workspace& workspace, const fs::path& hip, Level leve
   return ReachBuilder(workspace, hip, level).finish();
 }
 
-Reach reach_of_user(const Workspace& workspace, const fs::path& hip, Level level) {
-  ReachBuilder reach(workspace, hip, level);
+Reach reach_of_user(const Workspace& workspace, Level level) {
+  ReachBuilder reach(workspace, "", level);
   const Python* python = workspace.python();
   if (python == nullptr) return reach.finish();
   reach.allow_without_rocm(python->base_prefix);

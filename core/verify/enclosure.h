@@ -32,7 +32,7 @@ std::set<fs::path> paths_of_launcher(const Config& config, Level level);
 // which counts as an external if it is the host's.
 Reach reach_of_calls(const Workspace& workspace, const fs::path& hip, Level level);
 // Also Python, for the package's imports and programs.
-Reach reach_of_user(const Workspace& workspace, const fs::path& hip, Level level);
+Reach reach_of_user(const Workspace& workspace, Level level);
 // Also the test's folder without the build's, what the test names, Python's environment and the programs on
 // PATH.
 Reach reach_of_test(const Workspace& workspace, const TestConfig& test);

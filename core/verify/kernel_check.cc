@@ -45,10 +45,8 @@ struct Unit {
 
 class KernelChecker {
  public:
-  explicit KernelChecker(const Workspace& workspace) : workspace_(workspace), rules_(workspace.rules()) {
-    const SimulatedInstall& described = *workspace.described;
-    targets_ = described.subject.gpus.empty() ? described.facts.targets : amd_targets(described.subject.gpus);
-  }
+  explicit KernelChecker(const Workspace& workspace)
+      : workspace_(workspace), rules_(workspace.rules()), targets_(workspace.described->wanted_targets()) {}
 
   Check run(const Registrations& registered) {
     Check check{.id = {CheckKind::kernels}, .level = Level::load};

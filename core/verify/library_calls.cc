@@ -72,13 +72,33 @@ bool counts_on_headers(const Workspace& workspace, const std::vector<const Packa
   for (const Installation& package : workspace.installed.packages) {
     for (const PackageFile& file : package.files) {
       if (is_setter_library(file_name_of(file.install_path)) &&
-          file.content.contains(rocm_layout().compiler.variable))
+          file.content.contains(form_of_variable(rocm_layout().compiler.variable).prefix))
         return true;
     }
   }
   return std::ranges::any_of(compiling, [](const PackageFile* file) {
     return read_constants(file->content, file->archive_path).contains("#include <hip/hip_runtime.h>");
   });
+}
+
+// The libraries that are in the process only because a requirement, such as torch, links to them. They were
+// judged with that requirement, under its own waivers.
+std::set<std::string> used_only_by_requirements(const Workspace& workspace,
+                                                const std::set<fs::path>& mapped) {
+  std::vector<fs::path> users;
+  for (const fs::path& file : mapped)
+    if (workspace.linked.holds(file) && !is_rocm_library(file.filename(), workspace.rules()) &&
+        is_elf(Content::of_file(file)))
+      users.push_back(as_installed(file, workspace));
+  std::set<std::string> names;
+  for (const fs::path& file : with_needed(users, workspace))
+    if (!is_installed(file, workspace)) names.insert(file.filename());
+  std::erase_if(names, [&](const std::string& name) { return workspace.is_external(name); });
+  for (const Binary* binary : workspace.described->rocm_libraries_in_use())
+    std::erase_if(names, [&](const std::string& name) {
+      return is_named(name, binary->library_name().substr(0, binary->library_name().find(".so") + 3));
+    });
+  return names;
 }
 
 // Empty rows for a library and its data, by which to ask whether all of a GPU's code may be missing.
@@ -216,6 +236,7 @@ std::vector<LibraryCall> find_library_calls(const Workspace& workspace, const st
                                             const fs::path& hip) {
   const std::vector<const PackageFile*> compiling = own_files_that_compile(workspace);
   const std::vector<fs::path> needed = with_needed(dynamic_files(workspace.package(), workspace), workspace);
+  const std::set<std::string> of_requirements = used_only_by_requirements(workspace, mapped);
   std::vector<LibraryCall> calls;
   for (const RocmLayout::Call& rule : rocm_layout().calls) {
     LibraryCall call{&rule, find_library(rule.library, workspace, mapped, needed)};
@@ -228,6 +249,10 @@ std::vector<LibraryCall> find_library_calls(const Workspace& workspace, const st
     if (!rule.not_with.empty() && fs::is_regular_file(hip) &&
         unhashed_name(read_elf(Content::of_file(hip), hip).soname) == rule.not_with)
       call.why_not = "the library has another interface in this release of ROCm";
+    const auto is_it = [&](const std::string& name) { return is_named(name, rule.library); };
+    if (std::ranges::any_of(of_requirements, is_it) && fs::exists(call.library) &&
+        !is_installed(call.library, workspace))
+      call.why_not = "only a requirement of the package uses it";
     calls.push_back(call);
   }
   return calls;

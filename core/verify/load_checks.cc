@@ -29,7 +29,7 @@ class LoadChecker {
     const bool has_imports =
         !loadable_.imports.empty() || !loadable_.unimportable.empty() || !for_python_.empty();
     report_.was_isolated = has_imports || !loadable_.programs.empty();
-    if (report_.was_isolated) device_.enclosure.reach = reach_of_user(workspace_, "", Level::load);
+    if (report_.was_isolated) device_.enclosure.reach = reach_of_user(workspace_, Level::load);
     if (has_imports) check_imports();
     if (!loadable_.programs.empty()) check_programs();
     if (!mappings_.files.empty())
@@ -208,11 +208,15 @@ class LoadChecker {
   LoadReport report_;
 };
 
+// The others judge what was loaded, and so cannot fail for want of a GPU.
+bool is_of_loading(const Check& check) {
+  return check.id.kind != CheckKind::mappings && check.id.kind != CheckKind::kernels;
+}
+
 // One of the package's, and if possible one that every HIP knows. Empty if it is not for AMD's GPUs.
 std::string target_to_load_beside(const Workspace& workspace) {
   const SimulatedInstall& described = *workspace.described;
-  std::vector<std::string> targets =
-      described.subject.gpus.empty() ? described.facts.targets : amd_targets(described.subject.gpus);
+  std::vector<std::string> targets = described.wanted_targets();
   if (targets.empty() && described.subject.gpus.empty()) targets = rocm_layout().common_gpus;
   const auto common = std::ranges::find_first_of(targets, rocm_layout().common_gpus);
   return common != targets.end() ? *common : targets.empty() ? "" : targets.front();
@@ -231,16 +235,15 @@ LoadReport load_beside_a_gpu(LoadReport without, const std::string& target, Load
   LoadReport with = LoadChecker(loadable, device, workspace).run();
   if (!log.has_started()) return without;
 
-  const std::string excuse =
-      log.excuse({}).empty() && !log.kernels().empty() ? results_are_unknown : log.excuse({});
+  std::string excuse = log.excuse({});
+  if (excuse.empty() && !log.kernels().empty()) excuse = results_are_unknown;
   for (Check& check : with.checks) {
     const auto before = std::ranges::find(without.checks, check.id, &Check::id);
     const bool had_failed = before != without.checks.end() && is_failure(before->outcome);
-    const bool is_of_loading = check.id.kind != CheckKind::mappings && check.id.kind != CheckKind::kernels;
-    if (is_failure(check.outcome) && is_of_loading && is_host) {
+    const bool failed_to_load = is_failure(check.outcome) && is_of_loading(check);
+    if (failed_to_load && is_host) {
       check = device.new_check(check.id, "it needs a GPU to load, so it is judged with each device package");
-    } else if (is_failure(check.outcome) && is_of_loading && !excuse.empty() &&
-               !is_about_something_absent(check.summary) &&
+    } else if (failed_to_load && !excuse.empty() && !is_about_something_absent(check.summary) &&
                !(had_failed && before->summary == check.summary)) {
       check = device.new_check(check.id, "");
       skip(check, "it needs a GPU to load, and " + excuse);
@@ -260,8 +263,7 @@ LoadReport run_load_checks(Workspace& workspace, const Variables& variables, boo
   const Loadable loadable = find_loadable(workspace);
   LoadReport report = LoadChecker(loadable, {.level = Level::load, .variables = variables}, workspace).run();
   const bool may_need_a_gpu = std::ranges::any_of(report.checks, [](const Check& check) {
-    return check.outcome == Outcome::failed && check.id.kind != CheckKind::mappings &&
-           check.id.kind != CheckKind::kernels;
+    return check.outcome == Outcome::failed && is_of_loading(check);
   });
   const std::string target = target_to_load_beside(workspace);
   if (!may_need_a_gpu || sees_a_gpu || workspace.described->facts.gpu_route == GpuRoute::none ||

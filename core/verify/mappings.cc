@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "core/rocm/layout.h"
 #include "core/rocm/libraries.h"
+#include "core/stage/names_in_code.h"
 #include "core/verify/probe_run.h"
 #include "formats/manylinux.h"
 #include "rpath/sections.h"
@@ -69,8 +70,42 @@ bool names(const fs::path& library, const Mapped& other) {
   return fs::is_regular_file(library) && read_constants(Content::of_file(library), library).contains(stem);
 }
 
+// The requirement that a mapped file belongs to; empty for any other file.
+std::string requirement_with(const fs::path& real_path, const Workspace& workspace) {
+  const std::optional<fs::path> link = workspace.linked.link_to(real_path);
+  const auto& files = workspace.described->dependencies.files;
+  const auto found = link ? files.find(link->lexically_relative(workspace.prefix)) : files.end();
+  return found == files.end() ? "" : found->second.owner;
+}
+
+// Whether a requirement's code opens the library by name, and the package's own code does not.
+bool is_opened_by_requirement(const Mapped& library, const Mappings& mappings, const Workspace& workspace) {
+  const std::string stem = library.name.substr(0, library.name.find(".so"));
+  const auto opens_it = [&](const std::string& path, const Content& content, const ElfInfo* elf) {
+    NamesInCode found = library_names_in(path, content, elf, false);
+    found.bare.merge(found.other);
+    return std::ranges::any_of(found.bare,
+                               [&](const std::string& name) { return name.starts_with(stem + ".so"); });
+  };
+  const auto is_own_opener = [&](const PackageFile& file) {
+    return file.link_target.empty() &&
+           ((file.elf && std::ranges::count(file.elf->needed, library.name) > 0) ||
+            opens_it(file.install_path, file.content, file.elf.get()));
+  };
+  const auto is_opener = [&](const auto& item) {
+    const fs::path& path = item.second.on_disk;
+    if (!fs::is_regular_file(path)) return false;
+    if (path.extension() == ".py") return opens_it(path, Content::of_file(path), nullptr);
+    return path.native().find(".so") != std::string::npos && mappings.files.contains(fs::canonical(path)) &&
+           names(path, library);
+  };
+  return std::ranges::any_of(workspace.described->dependencies.files, is_opener) &&
+         std::ranges::none_of(workspace.package().files, is_own_opener);
+}
+
 // Files from outside the prefix. What the host's and the dependencies' own files load is not counted.
-std::vector<Mapped> find_outsiders(std::vector<Mapped> all, const Workspace& workspace, Level level) {
+std::vector<Mapped> find_outsiders(std::vector<Mapped> all, const Mappings& mappings,
+                                   const Workspace& workspace, Level level) {
   const Reach of_launcher{.allowed = paths_of_launcher(workspace.config(), level)};
   std::erase_if(all, [&](const Mapped& mapped) {
     return lies_in(mapped.path, workspace.prefix) ||
@@ -83,7 +118,9 @@ std::vector<Mapped> find_outsiders(std::vector<Mapped> all, const Workspace& wor
   const auto is_accounted_for = [&](const Mapped& mapped) {
     const auto names_it = [&](const fs::path& library) { return names(library, mapped); };
     if (!matches_any_glob(wanted, mapped.name) && !matches_any_glob(wanted, mapped.path.filename()) &&
-        !is_expected(mapped, workspace) && !(reads_names && std::ranges::any_of(hosts_rocm, names_it)))
+        !is_expected(mapped, workspace) &&
+        !(reads_names && (std::ranges::any_of(hosts_rocm, names_it) ||
+                          is_opened_by_requirement(mapped, mappings, workspace))))
       return false;
     wanted.insert(wanted.end(), mapped.wants.begin(), mapped.wants.end());
     if (is_rocm_library(mapped.name, workspace.rules())) hosts_rocm.push_back(mapped.path);
@@ -119,14 +156,25 @@ Check check_mappings(const Workspace& workspace, const Mappings& mappings, Level
               .summary = "nothing came from outside, and no runtime twice"};
   for (const RocmLayout::Runtime& runtime : rocm_layout().runtimes) {
     std::vector<std::string> copies;
-    for (const Mapped& mapped : all)
-      if (unhashed_name(mapped.name).starts_with(runtime.library))
-        copies.push_back(workspace.without_prefix(mapped.path));
-    if (copies.size() < 2) continue;
+    std::set<std::string> owners;
+    for (const Mapped& mapped : all) {
+      if (!unhashed_name(mapped.name).starts_with(runtime.library)) continue;
+      copies.push_back(workspace.without_prefix(mapped.path));
+      owners.insert(requirement_with(mapped.path, workspace));
+    }
+    const auto accepts_it = [&](const Waiver& waiver) {
+      return waiver.check == Check{.id = {CheckKind::one_runtime}}.name() &&
+             std::ranges::any_of(copies,
+                                 [&](const std::string& copy) { return names_file(waiver.subject, copy); });
+    };
+    // What one requirement has twice was judged with that requirement.
+    if (copies.size() < 2 || (owners.size() == 1 && !owners.contains("")) ||
+        workspace.terms().find_waiver(Waiver::Kind::finding, accepts_it))
+      continue;
     fail(check, {.message = fmt::format("{} is mapped twice: {}", runtime.name, join(copies, " and ")),
                  .help = "keep one copy, and have everything open it by its SONAME"});
   }
-  for (const Mapped& mapped : find_outsiders(all, workspace, level)) {
+  for (const Mapped& mapped : find_outsiders(all, mappings, workspace, level)) {
     std::vector<std::string> suppliers;
     for (const Scope& scope : workspace.described->scopes())
       for (const auto& [binary, file] : scope.loaded)

@@ -78,15 +78,16 @@ void make_virtual_environment(Workspace& workspace) {
 void link_dependencies(Workspace& workspace) {
   const Subject& subject = workspace.described->subject;
   Environment& environment = workspace.context.environment;
+  const std::vector<Requirement> requirements = subject.requirements();
   std::set<const InstalledPackage*> linked;
   for (const DependencyKind kind : {DependencyKind::python, DependencyKind::conda}) {
     for (const InstalledPackage* dependency :
-         find_dependencies(subject.requirements(), subject.packages(), kind,
+         find_dependencies(requirements, subject.packages(), kind,
                            workspace.described->dependencies.search_path, environment)
              .found) {
       if (!linked.insert(dependency).second) continue;
       const std::optional<Version> version = try_parse_version(dependency->identity.version);
-      for (const Requirement& wanted : subject.requirements())
+      for (const Requirement& wanted : requirements)
         if (version && !dependency->is_conda() && !satisfies(*version, wanted.specifiers) &&
             normalize_project_name(wanted.name) == normalize_project_name(dependency->identity.name))
           workspace.linked.unsuitable.push_back(fmt::format("{}{} in place of {}", wanted.name,

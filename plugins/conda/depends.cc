@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/lists.h"
 #include "base/text.h"
 #include "formats/conda_spec.h"
 #include "formats/manylinux.h"
@@ -18,6 +19,10 @@ using Kind = sdk::Provider::Kind;
 
 constexpr std::string_view usual_names =
 #include "embedded/names.txt.inc"
+    ;
+
+constexpr std::string_view odd_names =
+#include "embedded/odd_names.txt.inc"
     ;
 
 // For a package that serves many Pythons, markers are evaluated for this many versions after the oldest.
@@ -38,6 +43,31 @@ bool suits_conda_forges_torch(const sdk::Payload& payload) {
          std::ranges::none_of(payload.entries, needs_hip);
 }
 
+// The names on conda-forge that would mislead one who went by PyPI's.
+struct OddNames {
+  std::set<std::string> not_python;              // Mostly C libraries and programs.
+  std::map<std::string, std::string> spellings;  // Those with `_` or `.`, by their normal form.
+};
+
+const OddNames& conda_forge() {
+  static const OddNames loaded = [] {
+    OddNames names;
+    std::string section;
+    for (const std::string& line : split(odd_names, "\n")) {
+      if (line.starts_with('[')) section = line;
+      if (line.starts_with('[') || line.starts_with('#')) continue;
+      for (const std::string& name : split(line, " ")) {
+        if (section == "[not Python]")
+          names.not_python.insert(name);
+        else
+          names.spellings[normalize_project_name(name)] = name;
+      }
+    }
+    return names;
+  }();
+  return loaded;
+}
+
 class NameMap {
  public:
   NameMap(const sdk::Host& host, const sdk::PlanRequest& request) {
@@ -52,6 +82,10 @@ class NameMap {
   }
 
   bool has(const std::string& name) const { return names_.contains(name); }
+  // Whether some requirement is renamed to this one.
+  bool is_chosen(const std::string& name) const {
+    return std::ranges::any_of(names_, [&](const auto& item) { return item.second == name; });
+  }
   // Whether the options say what becomes of it, so that the user has taken it in hand.
   bool is_settled(const std::string& name) const { return settled_.contains(name); }
 
@@ -59,7 +93,10 @@ class NameMap {
   std::string spec_for(Requirement requirement) const {
     const std::string name = normalize_project_name(requirement.name);
     const auto mapped = names_.find(name);
-    if (mapped == names_.end()) return to_spec(name, requirement.specifiers);
+    if (mapped == names_.end()) {
+      const auto spelt = conda_forge().spellings.find(name);
+      return to_spec(spelt == conda_forge().spellings.end() ? name : spelt->second, requirement.specifiers);
+    }
     if (mapped->second.empty()) return "";
     // A local part, as in torch 2.5.1+rocm6.2, names a build of the wheel. Conda's builds do not have it.
     if (mapped->second != name) {
@@ -153,16 +190,60 @@ std::string glibc_floor(const sdk::Payload& payload) {
                                                                                      : needs.glibc;
 }
 
-Strings library_dependencies(const sdk::PlanRequest& request, const NameMap& names) {
-  Strings specs;
+// A pin takes the place of what the metadata says of that package. Limits add to it.
+void add_library_dependencies(Strings& specs, const sdk::PlanRequest& request, const NameMap& names) {
+  Strings pins;
+  Strings ranges;
+  for (const sdk::Package& sibling : request.siblings) pins.push_back(sibling.pin);
   for (const sdk::Dependency& dependency : request.payload.dependencies) {
-    if (dependency.kind == Kind::conda_package)
-      specs.push_back(exact_spec(dependency.name, dependency.version, dependency.build));
-    if (dependency.kind == Kind::python_distribution)
-      specs.push_back(names.spec_for({.name = dependency.name, .specifiers = {{"==", dependency.version}}}));
+    const std::vector<Specifier> limits = parse_specifiers(dependency.limits);
+    if (dependency.kind == Kind::python_distribution) {
+      (limits.empty() ? pins : ranges)
+          .push_back(names.spec_for(
+              {.name = dependency.name,
+               .specifiers = limits.empty() ? std::vector<Specifier>{{"==", dependency.version}} : limits}));
+    } else if (!limits.empty()) {
+      const auto pin = std::ranges::find_if(pins, [&](const std::string& each) {
+        return is_same_project(conda_spec_name(each), dependency.name);
+      });
+      ranges.push_back(to_spec(pin == pins.end() ? dependency.name : conda_spec_name(*pin), limits));
+      if (pin != pins.end()) pins.erase(pin);
+    } else if (dependency.kind == Kind::conda_package) {
+      pins.push_back(exact_spec(dependency.name, dependency.version, dependency.build));
+    }
   }
-  for (const sdk::Package& sibling : request.siblings) specs.push_back(sibling.pin);
-  return specs;
+  for (const std::string& range : ranges) {
+    std::erase(specs, conda_spec_name(range));
+    if (!range.empty()) add_once(specs, range);
+  }
+  override_with(specs, pins);
+}
+
+// Under such a name the solver finds a package, and its user's import then fails or has no GPU.
+void refuse_other_projects(const sdk::Host& host, const sdk::Payload& payload, const Strings& specs,
+                           const NameMap& names) {
+  std::set<std::string> seen;
+  for (const sdk::Dependency& dependency : payload.dependencies)
+    if (dependency.kind == Kind::conda_package) seen.insert(dependency.name);
+  for (const std::string& spec : specs) {
+    const std::string name = conda_spec_name(spec);
+    if (names.has(name) || names.is_settled(name) || names.is_chosen(name) || !seen.insert(name).second)
+      continue;
+    if (matches_any_glob(gpu_projects, name)) {
+      host.error(
+          {.message =
+               fmt::format("{} depends on {}, of which conda-forge has no ROCm build", payload.name, name),
+           .help = fmt::format(
+               "package its wheel into your channel, and say so with the conda option `name_map: [{0}={0}]`",
+               name)});
+    } else if (conda_forge().not_python.contains(name)) {
+      host.error({.message = fmt::format("{} depends on {}, which on conda-forge is no Python package",
+                                         payload.name, name),
+                  .help = fmt::format("name the right one with the conda option `name_map`, as in "
+                                      "[{0}=python-{0}], or write [{0}={0}] if that one is meant",
+                                      name)});
+    }
+  }
 }
 
 }  // namespace
@@ -174,22 +255,11 @@ Strings depends_of(const sdk::Host& host, const sdk::PlanRequest& request,
   Strings specs;
   if (python)
     override_with(specs, required_by_metadata(host, metadata, *python, payload.architecture, names));
-  override_with(specs, library_dependencies(request, names));
+  add_library_dependencies(specs, request, names);
+  refuse_other_projects(host, payload, specs, names);
   if (python) override_with(specs, python_depends(*python, metadata.first("Requires-Python").value_or("")));
   if (const std::string glibc = glibc_floor(payload); !glibc.empty())
     override_with(specs, {fmt::format("__glibc >={},<3.0.a0", glibc)});
-  for (const std::string& spec : specs) {
-    const std::string name = conda_spec_name(spec);
-    if (!matches_any_glob(gpu_projects, name) || names.has(name) || names.is_settled(name)) continue;
-    // A conda package whose library it needs is pinned to the build that was found.
-    if (!conda_spec_build(spec).empty()) continue;
-    host.error(
-        {.message =
-             fmt::format("{} depends on {}, of which conda-forge has no ROCm build", payload.name, name),
-         .help = fmt::format(
-             "package its wheel into your channel, and say so with the conda option `name_map: [{0}={0}]`",
-             name)});
-  }
   override_with(specs, payload.options.list("depends"));
   return specs;
 }

@@ -62,7 +62,8 @@ void add_requirements(const Draft& draft, MailHeaders& metadata) {
     }
     const sdk::Package* sibling =
         dependency.kind == sdk::Provider::Kind::sibling ? draft.sibling(dependency.name) : nullptr;
-    add_requirement(draft, metadata, sibling ? sibling->pin : dependency.name + "==" + dependency.version);
+    const std::string exact = sibling ? sibling->pin : dependency.name + "==" + dependency.version;
+    add_requirement(draft, metadata, dependency.limits.empty() ? exact : dependency.name + dependency.limits);
   }
   if (!draft.payload.host.empty()) return;
   const MailHeaders installed(installed_text(draft.host, draft.payload, "METADATA"));

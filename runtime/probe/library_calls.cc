@@ -1,6 +1,7 @@
 // One small piece of real work for each ROCm library.
 #include <array>
 #include <bit>
+#include <cstdlib>
 #include <map>
 
 #include "runtime/probe/call.h"
@@ -192,13 +193,22 @@ void call_rccl(const Call& call) {
   call.expect(result, values);
 }
 
+// A package that ships clang's own headers has them searched last.
+std::string shipped_headers() {
+  const char* options = std::getenv("HIPRTC_COMPILE_OPTIONS_APPEND");
+  const bool has_clangs =
+      options != nullptr && std::string_view(options).find("-idirafter") != std::string_view::npos;
+  return std::string("#include <hip/hip_runtime.h>\n") +
+         (has_clangs ? "#include <stddef.h>\n#include <stdint.h>\n" : "");
+}
+
 }  // namespace
 
 void make_call(const std::string& name, const Call& call) {
   const std::map<std::string, void (*)(const Call&)> calls = {
       {"hipblaslt", call_hipblaslt},
       {"hiprtc", [](const Call& each) { compile_and_run(each, ""); }},
-      {"hiprtc-headers", [](const Call& each) { compile_and_run(each, "#include <hip/hip_runtime.h>\n"); }},
+      {"hiprtc-headers", [](const Call& each) { compile_and_run(each, shipped_headers()); }},
       {"miopen", call_miopen},
       {"rccl", call_rccl},
       {"rocblas", call_rocblas},

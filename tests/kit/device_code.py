@@ -21,6 +21,7 @@ MACHINES = {
     "gfx1030": 0x36,
     "gfx1100": 0x41,
     "gfx1101": 0x46,
+    "gfx1250": 0x49,
     "gfx11-generic": 0x54,
 }
 
@@ -141,15 +142,15 @@ def msgpack(value: object) -> bytes:
 def kpack_library(output: Path, search_path: str, *flags: object, bundles: int = 1) -> Path:
     reference = msgpack({"kernel_name": "lib/" + output.name, "kpack_search_paths": [search_path]})
     lines = ['.section .rocm_kpack_ref,"a"', "reference: .byte " + ",".join(map(str, reference))]
-    lines += ['.section .hipFatBinSegment,"aw"', ".balign 8"]
+    lines += ['.section .hipFatBinSegment,"aw"', ".balign 8", ".globl wrappers", ".hidden wrappers", "wrappers:"]
     for index in range(bundles):
         lines += ['.ascii "HIPK"', ".long 1", f".quad reference, {index}"]
     return library_of_assembly(output, lines, *flags)
 
 
-def kpack_archive(target: str, keys: Sequence[str] = ("lib/libk.so#0",), packed: bool = False) -> bytes:
-    """The code object of each key has the key's place as its seed."""
-    codes = [code_object(target, seed=i) for i in range(len(keys))]
+def kpack_archive(target: str, keys: Sequence[str] = ("lib/libk.so#0",), packed: bool = False, codes: Sequence[bytes] = ()) -> bytes:
+    """Unless `codes` are given, the code object of each key has the key's place as its seed."""
+    codes = codes or [code_object(target, seed=i) for i in range(len(keys))]
     table: dict[str, object] = {
         "format_version": 1,
         "gfx_arches": [target],
@@ -165,7 +166,7 @@ def kpack_archive(target: str, keys: Sequence[str] = ("lib/libk.so#0",), packed:
         table |= {"zstd_offset": 64, "zstd_size": len(body)}
     else:
         body = b"".join(codes)
-        table["blobs"] = [{"offset": 64 + i * len(code), "size": len(code)} for i, code in enumerate(codes)]
+        table["blobs"] = [{"offset": 64 + sum(map(len, codes[:i])), "size": len(code)} for i, code in enumerate(codes)]
     return (b"KPAK" + struct.pack("<IQ", 1, 64 + len(body))).ljust(64, b"\0") + body + msgpack(table)
 
 

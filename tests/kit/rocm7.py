@@ -1,7 +1,9 @@
 """Two Debian machines as folders: one that builds with ROCm 7, and a user's, which has Python alone."""
 
 import os
+import re
 import shutil
+from collections import Counter
 from pathlib import Path
 
 from kit.clients import Unavailable, client, micromamba_install
@@ -15,27 +17,28 @@ from kit.wheels import write_wheel
 ROCM = """hipcc libamdhip64-dev librocm-core-dev rocminfo rocm-smi librocm-smi-dev amd-smi libamd-smi-dev
     librocblas-dev libhipblas-dev libhipblaslt-dev libhipsparselt0 librocfft-dev libmiopen-dev librccl-dev
     librocrand-dev librocsparse-dev librocsolver-dev librocprim-dev libhipcub-dev librocthrust-dev
-    librocwmma-dev""".split()
-# llama.cpp brings HIP 6.4 and rocBLAS 4, so the machine has two versions of each.
-BUILD_TOOLS = (
-    "python3-dev cmake make g++ llama.cpp llama.cpp-tests libggml0-backend-hip python3-torch".split()
-)
+    librocwmma-dev libhipfft-dev libhiprand-dev libhipsolver-dev libhipsparse-dev""".split()
+# llama.cpp and MIGraphX bring HIP 6.4 and rocBLAS 4, so the machine has two versions of each.
+BUILD_TOOLS = """python3-dev cmake make g++ llama.cpp llama.cpp-tests libggml0-backend-hip migraphx
+    python3-torch libtorch-dev pybind11-dev""".split()
 BENCHES = ["librocblas5-bench", "libhipblaslt1-bench"]
 HEADERS = """libamdhip64-dev libhsa-runtime-dev librocblas-dev libhipblas-common-dev libhipblaslt-dev
     librocfft-dev libmiopen-dev librccl-dev librocrand-dev librocsparse-dev librocsolver-dev
-    librocm-smi-dev libamd-smi-dev libdrm-dev""".split()
+    librocm-smi-dev libamd-smi-dev libdrm-dev libhipblas-dev libhipfft-dev libhiprand-dev libhipsolver-dev
+    libhipsparse-dev""".split()
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 STACK_GPUS = ("gfx908", "gfx90a", "gfx1030", "gfx1100", "gfx1201")
 # With comgr linked outright, every tool bundles the same libraries.
 STACK_LIBRARIES = (
     "rocblas hipblas hipblaslt rocfft MIOpen rccl rocrand rocsparse rocsolver hiprtc amd_comgr".split()
 )
-STACK_CALLS = ("kernel", "blas", "solver", "lt", "fft", "conv", "rtc0", "rtc")
+STACK_CALLS = ("kernel", "blas", "solver", "lt", "fft", "conv", "rtc0", "rtc", "rtc_c")
 # Debian's MIOpen lacks some assembly sources, packaged or not.
 STACK_SETTINGS = ("MIOPEN_DEBUG_GCN_ASM_KERNELS=0",)
 STACK_CONFIG = """rules:
   libraries: [{match: libMIOpen.so*, environment: {MIOPEN_DEBUG_GCN_ASM_KERNELS: {value: "0"}}}]
 """
+GGML_OPERATIONS = "SQR SQRT SIN COS CLAMP SCALE ARANGE SUM LEAKY_RELU DIAG_MASK_INF TIMESTEP_EMBEDDING LOG".split()
 
 
 def debian_mirror() -> str:
@@ -100,6 +103,11 @@ def build_root() -> Path:
 
 def user_root() -> Path:
     return made_once("roots/user", lambda root: make_root(root, [], []))
+
+
+def cluster_root() -> Path:
+    """A user's machine with InfiniBand's libraries, which Debian's PyTorch needs from the host."""
+    return made_once("roots/cluster", lambda root: make_root(root, [], ["libibverbs1", "ibverbs-providers"]))
 
 
 def developer_root() -> Path:
@@ -168,6 +176,23 @@ def stack_wheel() -> Path:
     return only(made_once("inputs/stack", make), "*.whl")
 
 
+def program(pattern: str) -> str:
+    """The path that the one match has in the build root."""
+    return f"/{only(build_root(), pattern).relative_to(build_root())}"
+
+
+def llama_package() -> dict[str, object]:
+    """Debian's llama.cpp with its operator tests, as an item of `packages:`."""
+    backends = "/usr/lib/x86_64-linux-gnu/ggml/backends0"
+    files = {
+        "/usr/bin/llama-*": "bin",
+        program("usr/libexec/*/llama.cpp-tests/test-backend-ops"): "bin/",
+        f"{backends}/libggml-cpu-x64.so": "bin/",
+        f"{backends}/libggml-hip.so": "lib/ggml/",
+    }
+    return {"name": "llama", "files": files, "environment": {"GGML_BACKEND_PATH": "lib/ggml/libggml-hip.so"}}
+
+
 def make_portable(folder: Path) -> Path:
     """Unpacks rockpack's own tarball there: the roots lack the libraries that it was linked against."""
     run(SOURCE / "packaging/build.sh", folder / "dist", env={"ROCKPACK_BUILD": BUILD})
@@ -200,16 +225,24 @@ def dispatches(root: Path, work: Path, gpu: str, name: str, *python: object) -> 
     return {line for line in log.read_text().splitlines() if line.startswith("dispatch ")}
 
 
+def kernels_of(root: Path, work: Path, gpu: str, *command: object, status: int = 0) -> Counter[str]:
+    """How often the command launches each kernel on the stand-in."""
+    log = work / "dispatches"
+    log.unlink(missing_ok=True)
+    run(*on_stand_in(root, work, gpu, log), *command, status=status)
+    return Counter(re.findall(r"^dispatch (\S+)", log.read_text(), re.MULTILINE))
+
+
 def user_glibc() -> str:
     return run("chroot", user_root(), "getconf", "GNU_LIBC_VERSION").stdout.split()[1]
 
 
-def install_for_user(format: str, dist: Path, prefix: Path, *names: str) -> Path:
+def install_for_user(format: str, dist: Path, prefix: Path, *names: str, python: str = "3.12") -> Path:
     """Installs with pip or uv in the user's root, or with micromamba, which brings its own Python."""
     prefix.parent.mkdir(exist_ok=True)
     user = inside(user_root(), prefix.parent, dist)
     if format == "conda":
-        return micromamba_install(prefix, dist / "conda", *names, "python=3.12", glibc=user_glibc())
+        return micromamba_install(prefix, dist / "conda", *names, f"python={python}", glibc=user_glibc())
     if format == "uv":
         uv = [*inside(user_root(), prefix.parent, dist, client("uv")), client("uv"), "--quiet", "--no-cache"]
         run(*uv, "venv", "--python", "/usr/bin/python3", prefix)

@@ -6,31 +6,26 @@ from pathlib import Path
 
 from kit.programs import ROCKPACK, dynamic_entries, only, run
 from kit.rocm7 import build_root, inside
-from kit.store import made_once
+from kit.store import SOURCE, made_once
 from kit.wheels import write_wheel
 
 PACKAGES = "usr/lib/python3/dist-packages"
 LIBRARIES = "usr/lib/x86_64-linux-gnu"
-REQUIREMENTS = "filelock fsspec jinja2 markupsafe mpmath networkx setuptools sympy typing_extensions".split()
-OPERATION_COUNT = 7
-# operate() launches one kernel, or has hipBLAS do so, and returns HIP's error.
-HIP_SOURCE = """
-#include <hip/hip_runtime.h>
-#include <hipblas/hipblas.h>
-namespace at::native {
-template <int N> __global__ void elementwise(float* x) { x[threadIdx.x] += N; }
+GPUS = ("gfx90a", "gfx1100")
+# Each requirement, with those that it has itself.
+REQUIREMENTS = dict.fromkeys("filelock fsspec markupsafe mpmath networkx packaging setuptools".split(), "") | {
+    "typing_extensions": "",
+    "jinja2": "markupsafe",
+    "sympy": "mpmath",
 }
-extern "C" int operate(int number) {
-  using at::native::elementwise;
-  void (*kernels[])(float*) = {elementwise<0>, elementwise<1>, elementwise<2>,
-                               elementwise<3>, elementwise<4>, elementwise<5>};
-  float *x = nullptr, one = 1;
-  if (hipError_t error = hipMalloc(&x, 1 << 20)) return error;
-  if (hipblasHandle_t blas; number == 6)
-    return hipblasCreate(&blas) || hipblasSaxpy(blas, 64, &one, x, 1, x + 64, 1);
-  kernels[number]<<<1, 64>>>(x);
-  return hipGetLastError() || hipDeviceSynchronize();
-}"""
+# What torch.ops.rocm.operate() takes. The first are libtorch_hip's own kernels.
+OWN_KERNELS = ("add1", "add2", "add3", "add4")
+OPERATORS = (*OWN_KERNELS, *"bmm lt conv batch_norm rfft lu randn sparse rtc rtc_c nccl".split())
+LINKED = "hiprtc hipblas hipblaslt hipfft hiprand hipsolver hipsparse MIOpen rccl rocblas rocfft rocsolver".split()
+REGISTRATION = """
+#include <torch/library.h>
+void operate(const std::string& name);
+TORCH_LIBRARY(rocm, library) { library.def("operate", [](std::string name) { operate(name); }); }"""
 
 
 def exports(*libraries: Path) -> set[str]:
@@ -48,7 +43,13 @@ def rename_llvm(work: Path, lib: Path) -> None:
         run(ROCKPACK, "elf", "--rename-dynamic-symbols", work / "names", lib / name)
 
 
-def torch_wheel(gpu: str) -> Path:
+def python_version() -> str:
+    return only(build_root() / "usr/include", "python3*").name.removeprefix("python")
+
+
+def torch_wheel() -> Path:
+    sources = {name: (SOURCE / "tests/rocm7" / name).read_text() for name in ["calls.hip", "torch_operators.hip"]}
+
     def make(work: Path) -> None:
         tree, lib = work / "tree", work / "tree/torch/lib"
         unwanted = shutil.ignore_patterns("__pycache__", "bin", "include", "test")
@@ -59,9 +60,13 @@ def torch_wheel(gpu: str) -> Path:
             shutil.copy(build_root() / PACKAGES / "torch/bin/torch_shm_manager", tree / "torch/bin")
         )
         rename_llvm(work, lib)
-        (work / "ops.hip").write_text(HIP_SOURCE)
-        flags = ["-O1", "-fPIC", "-shared", f"--offload-arch={gpu}", "-lhipblas"]
-        run(*inside(build_root(), work), "hipcc", "ops.hip", *flags, "-o", lib / "libtorch_hip.so")
+        for name, text in (sources | {"register.cc": REGISTRATION}).items():
+            (work / name).write_text(text)
+        tools = inside(build_root(), work)
+        run(*tools, "g++", "-std=c++20", "-fPIC", "-c", "register.cc")
+        flags = ["-O1", "-fPIC", "-shared", *(f"--offload-arch={gpu}" for gpu in GPUS)]
+        links = ["-x", "none", "register.o", *(f"-l{name}" for name in ["torch_cpu", "c10", *LINKED])]
+        run(*tools, "hipcc", *flags, "torch_operators.hip", *links, "-o", lib / "libtorch_hip.so")
         run(ROCKPACK, "elf", "--add-needed", "libtorch_hip.so", lib / "libtorch.so")
 
         paths = dict.fromkeys(lib.glob("*.so"), "$ORIGIN") | {manager: "$ORIGIN/../lib"}
@@ -78,16 +83,25 @@ def torch_wheel(gpu: str) -> Path:
         metadata = "".join(
             re.findall("^(?:Requires-Dist|Provides-Extra): .*\n", (info / "METADATA").read_text(), re.M)
         )
-        python = only(build_root() / "usr/include", "python3*").name.replace("python3.", "cp3")
+        python = "cp" + python_version().replace(".", "")
         write_wheel(work, "torch", None, files, "2.14", f"{python}-{python}-linux_x86_64", metadata)
         shutil.rmtree(tree)
 
-    return only(made_once(f"inputs/torch-{gpu}", make), "*.whl")
+    return only(made_once("inputs/torch", make), "*.whl")
 
 
-def copy_requirements(folder: Path) -> Path:
-    """A folder for PYTHONPATH, with what pip would install beside the wheel."""
-    folder.mkdir()
-    for name in [*REQUIREMENTS, "_distutils_hack", "packaging"]:
-        run("cp", "-r", *(build_root() / PACKAGES).glob(name + "*"), folder)
-    return folder
+def requirement_wheels() -> Path:
+    """A folder with Debian's copies of what torch requires."""
+
+    def make(work: Path) -> None:
+        site = build_root() / PACKAGES
+        for name, needed in REQUIREMENTS.items():
+            folders = [name, "_distutils_hack"] if name == "setuptools" else [name]
+            paths = [path for folder in folders for path in (site / folder).rglob("*") if path.is_file()]
+            files = {str(path.relative_to(site)): path.read_bytes() for path in paths if path.suffix != ".pyc"}
+            files = files or {f"{name}/__init__.py": (site / f"{name}.py").read_bytes()}
+            (info,) = [path for path in site.glob("*-info") if path.name.lower().startswith(name + "-")]
+            metadata = f"Requires-Dist: {needed}\n" if needed else ""
+            write_wheel(work, name, None, files, info.stem.partition("-")[2], "py3-none-any", metadata)
+
+    return made_once("inputs/torch-requirements", make)

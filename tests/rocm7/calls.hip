@@ -1,5 +1,7 @@
 // A Python module that makes one real call into each ROCm library. probe(name) raises if any step fails.
+#ifndef WITHOUT_PYTHON
 #include <Python.h>
+#endif
 #include <hip/hip_runtime.h>
 #include <hip/hiprtc.h>
 #include <hipblaslt/hipblaslt.h>
@@ -141,7 +143,7 @@ void compile_and_launch(const std::string& preamble) {
   MUST(hipModuleLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments, nullptr));
 }
 
-PyObject* call(PyObject*, PyObject* arguments) try {
+void make_call(const std::string& name) {
   const std::map<std::string, void (*)()> calls = {
       {"kernel", own_kernel},
       {"blas", product},
@@ -152,11 +154,22 @@ PyObject* call(PyObject*, PyObject* arguments) try {
       {"dropout", seed_dropout},
       {"rtc0", [] { compile_and_launch(""); }},
       {"rtc", [] { compile_and_launch("#include <hip/hip_runtime.h>\n"); }},
+      {"rtc_c",
+       [] { compile_and_launch("#include <stddef.h>\n#include <stdint.h>\nuint_least8_t f(ptrdiff_t);\n"); }},
   };
-  const char* name = nullptr;
-  if (!PyArg_ParseTuple(arguments, "s", &name)) return nullptr;
   calls.at(name)();
   MUST(hipDeviceSynchronize());
+}
+
+}  // namespace
+
+#ifndef WITHOUT_PYTHON
+namespace {
+
+PyObject* call(PyObject*, PyObject* arguments) try {
+  const char* name = nullptr;
+  if (!PyArg_ParseTuple(arguments, "s", &name)) return nullptr;
+  make_call(name);
   Py_RETURN_NONE;
 } catch (const std::exception& error) {
   PyErr_SetString(PyExc_RuntimeError, error.what());
@@ -169,3 +182,4 @@ PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_core", nullptr, -1, methods};
 }  // namespace
 
 PyMODINIT_FUNC PyInit__core() { return PyModule_Create(&definition); }
+#endif

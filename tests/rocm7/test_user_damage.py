@@ -15,9 +15,10 @@ import pytest
 from kit.damage import UnpackedWheel
 from kit.programs import only, run
 from kit.projects import write_config
-from kit.rocm7 import build_root, on_stand_in, user_root
-from kit.torch_wheel import OPERATION_COUNT, copy_requirements, torch_wheel
+from kit.rocm7 import GGML_OPERATIONS, STACK_CONFIG, cluster_root, llama_package, on_stand_in
+from kit.torch_wheel import OWN_KERNELS, requirement_wheels, torch_wheel
 from kit.verifying import Report
+from kit.wheels import unzip
 
 pytestmark = [pytest.mark.full, pytest.mark.unsanitized]
 
@@ -31,9 +32,6 @@ model = torch.nn.Sequential(torch.nn.Conv2d(3, 4, 3), torch.nn.BatchNorm2d(4))
 optimizer = torch.optim.Adam(model.parameters())
 model(torch.randn(2, 3, 8, 8)).sum().backward(); optimizer.step(); dump.get_inline_skeleton()
 """
-GGML_OPERATIONS = (
-    "SQR SQRT SIN COS CLAMP SCALE ARANGE SUM LEAKY_RELU DIAG_MASK_INF TIMESTEP_EMBEDDING LOG".split()
-)
 
 
 class Campaign(UnpackedWheel):
@@ -47,7 +45,7 @@ class Campaign(UnpackedWheel):
 
     def use(self, name, *wrapper):
         (self.work / "log").unlink(missing_ok=True)
-        user = [*on_stand_in(user_root(), self.work, GPU, self.work / "log"), self.path]
+        user = [*on_stand_in(cluster_root(), self.work, GPU, self.work / "log"), self.path]
         return run(*user, *wrapper, "python3", "-B", "-c", self.uses[name][1], status=None, may_crash=True)
 
     def add(self, kind, name, code, status=0):
@@ -135,20 +133,19 @@ def is_data(path):
 
 def test_pytorch(rockpack7, tmp_path):
     flags = ["--gpu", GPU, "--verify", "static", "--no-cache", "--compression", "fast"]
-    rockpack7(
-        tmp_path, "build", shutil.copy(torch_wheel(GPU), tmp_path), "--include", "libibverbs.so.1", *flags
-    )
-    campaign = Campaign(only(tmp_path, "dist/*.whl"), tmp_path, copy_requirements(tmp_path / "requirements"))
+    (tmp_path / "rockpack.yaml").write_text(STACK_CONFIG)
+    rockpack7(tmp_path, "build", shutil.copy(torch_wheel(), tmp_path), *flags)
+    for wheel in requirement_wheels().glob("*.whl"):
+        unzip(wheel, tmp_path / "requirements")
+    campaign = Campaign(only(tmp_path, "dist/*.whl"), tmp_path, tmp_path / "requirements")
     for name in ["torch", "torchgen", "functorch"]:
         campaign.add("import", name, f"import {name}")
     for name in ["torchrun", "torchfrtrace"]:
         campaign.add("entry point", name, campaign.command(name, "--help"))
     campaign.add("operation", "operations", TORCH_OPERATIONS)
     library = campaign.tree / "torch/lib/libtorch_hip.so"
-    for number in range(OPERATION_COUNT):
-        campaign.add(
-            "launch", f"launch {number}", f"import ctypes; exit(ctypes.CDLL('{library}').operate({number}))"
-        )
+    for name in OWN_KERNELS:
+        campaign.add("launch", name, f"import torch; torch.ops.rocm.operate('{name}')")
 
     damages = [
         *campaign.file_damages("Python", lambda path, kind: path.suffix == ".py" and kind == "import", 14),
@@ -164,16 +161,7 @@ def test_pytorch(rockpack7, tmp_path):
 
 
 def test_llama_cpp(rockpack7, tmp_path):
-    tests = only(build_root(), "usr/libexec/*/llama.cpp-tests/test-backend-ops").relative_to(build_root())
-    backends = "/usr/lib/x86_64-linux-gnu/ggml/backends0"
-    files = {
-        "/usr/bin/llama-*": "bin",
-        f"/{tests}": "bin/",
-        f"{backends}/libggml-cpu-x64.so": "bin/",
-        f"{backends}/libggml-hip.so": "lib/ggml/",
-    }
-    variables = {"GGML_BACKEND_PATH": "lib/ggml/libggml-hip.so"}
-    write_config(tmp_path, {"name": "llama", "files": files, "environment": variables}, gpus=[GPU])
+    write_config(tmp_path, llama_package(), gpus=[GPU])
     rockpack7(tmp_path, "build", "--verify", "static", "--no-cache", "--compression", "fast")
     (tmp_path / "rockpack.yaml").unlink()
     campaign = Campaign(only(tmp_path, "dist/*.whl"), tmp_path)

@@ -12,6 +12,8 @@ libraries:
   - {match: [libcuda.so*, libnvidia-*.so*], supplied_by: "NVIDIA's driver"}
   - {match: libdxcore.so*, supplied_by: WSL}
   - {match: libibverbs.so*, supplied_by: "libibverbs1 on Debian, libibverbs on RHEL"}
+  - {match: [libefa.so*, libhns.so*, libmana.so*, libmlx4.so*, libmlx5.so*],
+     supplied_by: "ibverbs-providers on Debian, libibverbs on RHEL"}
   - {match: libnuma.so*, supplied_by: "libnuma1 on Debian, numactl-libs on RHEL"}
   - {match: libgomp.so*, supplied_by: "libgomp1 on Debian, libgomp on RHEL"}
   - {match: libatomic.so*, supplied_by: "libatomic1 on Debian, libatomic on RHEL"}

@@ -10,6 +10,8 @@ hip:
   version_header: hip_version.h
   # Only a HIP that needs this library finds the code in kpack archives.
   kpack_reader: librocm_kpack.so
+  # Before this release, it opens only the most specific archive for a GPU, even if that lacks the code.
+  kpack_falls_back_since: 7.15
   # hip-config.cmake insists on these, and they do not run without clang.
   compiler_programs: [bin/hipcc, bin/hipconfig]
 
@@ -18,6 +20,15 @@ compiler:
   library: libhiprtc.so
   function: hiprtcCompileProgram
   variable: HIPRTC_COMPILE_OPTIONS_APPEND
+  # clang's own files, from the library's folder, in the layouts of /opt/rocm and TheRock, conda, and Debian.
+  resource_folders: [llvm/lib/clang/*, ../llvm/lib/clang/*, clang/*, ../llvm-*/lib/clang/*]
+  # The headers there that device code can include and no C library has. The rest are for CPUs and other languages.
+  own_headers: ["std*.h", "__std*.h", float.h, "__float*.h", limits.h, inttypes.h, iso646.h, gpuintrin.h, amdgpuintrin.h]
+
+# PyTorch keeps these functions of its libraries from one release to the next, and no others.
+torch:
+  libraries: ["libtorch*.so*", "libc10*.so*", "libcaffe2*.so*", libshm.so*]
+  stable_symbols: [aoti_torch_*, torch_*]
 
 # Variables that hold a list, which a package adds to. Only newer releases of `read_by` know them.
 variables:
@@ -26,6 +37,8 @@ variables:
 
 tensile:
   libraries: [librocblas.so*, libhipblaslt.so*, libhipsparselt.so*]
+  # The names of the indexes and of their parts begin with this.
+  stem: TensileLibrary
   # Each GPU needs one: its own, or one with no GPU in its name.
   indexes: [TensileLibrary.dat, TensileLibrary.yaml, TensileLibrary_gfx*.dat, TensileLibrary_gfx*.yaml,
             TensileLibrary_lazy_gfx*.dat]
@@ -124,8 +137,8 @@ files:
   # AOTriton puts this before the GPU in a folder's name, and has folders for groups of GPUs too.
   folder_prefix: amd-
   folder_groups: ["gfx[0-9][0-9][0-9x]x", "gfx9[0-9]x"]
-  # MIOpen's databases, which only make it faster.
-  tuning: [gfx*db, gfx*db.txt, gfx*db.bz2, gfx*db.txt.bz2, gfx*.model]
+  # MIOpen's databases and rocjitsu's stored translations, which only make them faster.
+  tuning: [gfx*db, gfx*db.txt, gfx*db.bz2, gfx*db.txt.bz2, gfx*.model, "*rocjitsu/translations/*"]
   # These may mention a GPU without being for it.
   sources: ["*.[chs]", "*.[ch]pp", "*.cc", "*.hh", "*.cu", "*.cuh", "*.hip", "*.cl", "*.inc", "*.cmake", "*.py",
             "*.py[ci]", "*.md", "*.rst", "*.html"]

@@ -15,9 +15,16 @@ libraries:
     headers: [hip]
   - match: libhiprtc-builtins.so*
   - match: libamd_comgr.so*
+  # TheRock 7.9 to 7.12 link to this, which opens comgr in a namespace of its own.
+  - match: libamd_comgr_loader.so*
+    opens: [libamd_comgr.so*]
   - match: libhsa-runtime64.so*
     # Under WSL, librocdxg takes the place of the kernel driver.
-    may_open: [libhsa-amd-aqlprofile64.so, libhsa-amd-aqlprofile64.so.*, librocdxg.so]
+    may_open: [libhsa-amd-aqlprofile64.so, libhsa-amd-aqlprofile64.so.*, librocdxg.so, libhsa_hotswap_rocjitsu.so]
+  # These translate code for the first revision of gfx1250, on which the runtime does not start without them.
+  - match: libhsa_hotswap_rocjitsu.so*
+  - match: librocjitsu_*.so*
+    data: [../share/rocjitsu/translations]
   - match: librocdxg.so*
   - match: libhsa-amd-aqlprofile64.so*
   - match: libhsakmt.so*
@@ -62,7 +69,7 @@ libraries:
   - match: librccl.so*
     opens: [libhsa-runtime64.so]
     may_open: [libmsccl-scheduler.so, libamd_smi.so]
-    data: [../share/rccl/msccl-algorithms, ../../share/rccl/msccl-algorithms]
+    data: [../share/rccl/msccl-algorithms, ../../share/rccl/msccl-algorithms, ../share/rocjitsu/translations]
     lacks_gpus: [gfx1103, gfx1150, gfx1152, gfx1153]
   - match: librocfft.so*
     data:
@@ -121,7 +128,10 @@ components:
       - libhiprtc.so*
       - libhiprtc-builtins.so*
       - libamd_comgr.so*
+      - libamd_comgr_loader.so*
       - libhsa-runtime64.so*
+      - libhsa_hotswap_rocjitsu.so*
+      - librocjitsu_*.so*
       - libhsa-amd-aqlprofile64.so*
       - libhsakmt.so*
       - librocm-core.so*
@@ -147,6 +157,7 @@ components:
       - "{lib}/cmake/hsa-runtime64"
       - "{lib}/cmake/hsakmt"
       - "{lib}/libhsakmt.a"
+      - "{lib}/libamd_comgr_stub.a"
       - lib/cmake/AMDDeviceLibs
       - lib/llvm/lib/cmake/AMDDeviceLibs
       - share/hip

@@ -104,6 +104,19 @@ def test_an_index_under_an_unknown_name_is_not_run(wheel_of, ending):
     assert verify(wheel, "--level", "static", status=4).outcomes("static")["data"] == "not_run"
 
 
+@pytest.mark.parametrize(
+    "kernels",
+    [
+        KERNELS | {INDEX: msgpack([PART])},
+        KERNELS | {INDEX: msgpack({"library": {"type": "Deferred", "file": PART}})},
+        KERNELS | {"hipblasltExtOpLibrary.dat": msgpack({"softmax": {"object": "extop_gfx90a.co"}})},
+        {name.replace("TensileLibrary", "Catalog"): data for name, data in KERNELS.items()},
+    ],
+)
+def test_a_folder_whose_index_was_not_understood_is_not_run(wheel_of, kernels):
+    assert verify(wheel_of(kernels), "--level", "static", status=4).outcomes("static")["data"] == "not_run"
+
+
 @pytest.mark.parametrize("name", ["hipblasltExtOpLibrary.dat", "hipblasltTransform.hsaco"])
 def test_hipblaslt_needs_the_files_of_its_other_operations(rockpack, tmp_path, name):
     files = {

@@ -82,7 +82,7 @@ class Marshal : public testing::Test {
                            .tree_name = "tree",
                            .build_prefixes = {"/prefix"}});
     graph.add_sibling(package, sibling);
-    graph.add_dependency(package, {Dependency::Kind::conda_package, "zlib", "1.3", "h0"});
+    graph.add_dependency(package, {Dependency::Kind::conda_package, "zlib", "1.3", "h0", {}, ">=1"});
     auto elf = std::make_shared<ElfInfo>();
     elf->kind = ElfKind::executable;
     elf->soname = "soname";
@@ -137,8 +137,9 @@ TEST_F(Marshal, ThePayloadReachesThePlugin) {
               ElementsAre("name", "1.0", "summary", "MIT", "home", "name-1.0-py3-none-any.whl", "aarch64",
                           "tree", "gfx90a", "/prefix", "blue"));
   EXPECT_TRUE(p.role == sdk::Role::devel && p.gpu_variant);
-  EXPECT_THAT(p.dependencies, ElementsAre(testing::FieldsAre(Kind::sibling, "sibling", "3.0", ""),
-                                          testing::FieldsAre(Kind::conda_package, "zlib", "1.3", "h0")));
+  EXPECT_THAT(p.dependencies,
+              ElementsAre(testing::FieldsAre(Kind::sibling, "sibling", "3.0", "", ""),
+                          testing::FieldsAre(Kind::conda_package, "zlib", "1.3", "h0", ">=1")));
 
   const sdk::Entry& library = p.entries.at(0);
   EXPECT_TRUE(library.area == sdk::Area::bundled && library.executable && library.is_rocm &&

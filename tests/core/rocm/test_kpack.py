@@ -1,11 +1,13 @@
 """A kpack archive serves many libraries, and each is judged by its own keys."""
 
+import re
+
 import pytest
 
 from kit.device_code import code_object, kpack_archive, kpack_library, zstd
-from kit.programs import only
+from kit.programs import only, run
 from kit.projects import plans, write_config
-from kit.wheels import compile_module, library, unzip, write_wheel
+from kit.wheels import compile_module, compile_program, library, unzip, write_wheel
 
 SEARCH = "../.kpack/all_@GFXARCH@.kpack"
 OWN = ["lib/libk.so#0", "lib/libk.so#1"]
@@ -64,3 +66,65 @@ def test_components_share_one_archive(tmp_path):
         0,
     ]
     assert [each for each in second["requirements"] if each.startswith("rocrand ==")]
+
+
+@pytest.mark.parametrize(
+    ("specific", "keys", "gpu", "hip", "status"),
+    [
+        ("gfx90a:xnack-", OTHER, "gfx90a", "7.14", 3),
+        ("gfx90a:xnack-", OWN[:1], "gfx90a", "7.14", 3),
+        ("gfx90a:xnack-", OTHER, "", "7.14", 3),
+        ("gfx90a:xnack-", OWN, "gfx90a", "7.14", 0),
+        ("gfx90a:xnack+", OTHER, "gfx90a", "7.14", 0),
+        ("gfx90a:xnack+", OTHER, "gfx90a:xnack+", "7.14", 3),
+        ("gfx90a:xnack-", OTHER, "gfx90a", "7.15", 0),
+    ],
+)
+def test_older_hips_open_only_the_most_specific_archive(rockpack, tmp_path, specific, keys, gpu, hip, status):
+    library(tmp_path / "hip", "libamd_comgr.so.3", "")
+    reader = library(tmp_path / "hip", "librocm_kpack.so.0", "")
+    runtime = library(tmp_path / "hip", "libamdhip64.so.7", "", "-Wl,--no-as-needed", *reader)
+    runtime[0].rename(f"{runtime[0]}.{hip[2:]}.1")
+    runtime[0].symlink_to(f"libamdhip64.so.{hip}.1")
+    wheel = wheel_over(tmp_path, OWN, *runtime)
+    (tmp_path / f"rocm/.kpack/all_{specific}.kpack").write_bytes(kpack_archive(specific, keys))
+    said = rockpack("build", wheel, *(["--gpu", gpu] if gpu else []), "--dry-run", status=status).stderr
+    assert (f"the kpack archive for {specific} lacks" in said) == (status == 3)
+
+
+def test_inspect_reads_a_lone_librarys_archives(rockpack, tmp_path):
+    wheel_over(tmp_path, OWN)
+    (tmp_path / "rocm/.kpack/all_gfx1030.kpack").write_bytes(kpack_archive("gfx1030", OWN[:1]))
+    assert re.search("runs on +gfx90a\n", rockpack("inspect", "rocm/lib/libk.so").stdout)
+
+
+@pytest.mark.parametrize(("second", "status"), [("two", 0), ("renamed", 3)])
+def test_each_registered_kernel_is_sought_under_its_bundles_key(rockpack, tmp_path, second, status):
+    def code(name):
+        flags = ["-target", "amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib", "-x", "cl", "-"]
+        run("clang-15", *flags, "-o", tmp_path / "code", stdin=f"kernel void {name}() {{}}")
+        return (tmp_path / "code").read_bytes()
+
+    runtime = library(
+        tmp_path / "hip",
+        "libamdhip64.so.7",
+        'extern "C" { void* __hipRegisterFatBinary(void* wrapper) { return wrapper; } void __hipRegisterFunction() {} }',
+    )
+    registers = """
+        extern "C" char wrappers[] __attribute__((visibility("hidden")));
+        extern "C" void* __hipRegisterFatBinary(void*);
+        extern "C" void __hipRegisterFunction(void*, void*, const char*, const char*, long, long, long, long, long, long);
+        __attribute__((constructor)) static void start() {
+          __hipRegisterFunction(__hipRegisterFatBinary(wrappers), 0, "one", "one", 0, 0, 0, 0, 0, 0);
+          __hipRegisterFunction(__hipRegisterFatBinary(wrappers + 24), 0, "two", "two", 0, 0, 0, 0, 0, 0);
+        }"""
+    unit = compile_program(tmp_path / "registers.o", registers, "-c", "-fPIC")
+    split = kpack_library(tmp_path / "libk.so", SEARCH, unit, *runtime, bundles=2)
+    files = {
+        "pkg/lib/libk.so": split.read_bytes(),
+        "pkg/.kpack/all_gfx90a.kpack": kpack_archive("gfx90a", OWN, codes=[code("one"), code(second)]),
+    }
+    words = ["--gpu", "gfx90a", "--exclude", "libamdhip64.so*", "--verify", "load"]
+    wheel = write_wheel(tmp_path, "pkg", None, files)
+    said = rockpack("build", wheel, *words, env={"LD_LIBRARY_PATH": tmp_path / "hip"}, status=status).stderr
+    assert ("libk.so registers two, which its code for gfx90a lacks" if status else "kernels: 2 for gfx90a") in said

@@ -1,16 +1,17 @@
 """`environment:` sets variables to paths or to fixed values, and compiled-in paths are warned of."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from kit.clients import micromamba_install, pip_install
 from kit.conda import write_files
-from kit.programs import only, run
+from kit.programs import PYTHON, only, run
 from kit.projects import bundled, planned_paths, record_of, write_config
 from kit.releases import statement_of
 from kit.sandbox import hiding
-from kit.wheels import compile_module, compile_program, library, write_wheel
+from kit.wheels import compile_module, compile_program, library, unzip, write_wheel
 
 FORMATS = ["wheel", "conda"]
 # Prints the file that a variable names, as the library starts.
@@ -263,3 +264,23 @@ def test_hiprtc_gets_the_headers_of_its_own_release(rockpack, tmp_path, header_m
     shipped = [header.parents[1] for header in tmp_path.glob("env/lib/**/hip/hip_version.h")]
     assert len(shipped) == is_shipped
     assert options.split() == ["-O1", *(f"-isystem{folder}" for folder in shipped)]
+
+
+@pytest.mark.parametrize("resources", ["lib/llvm/lib/clang/{}", "llvm/lib/clang/{}", "lib/clang/{}"])
+@pytest.mark.parametrize(("llvm", "taken"), [("libLLVM.so.19.1", 19), ("libLLVM-19.so", 19), ("libz3.so.4", 22)])
+def test_hiprtc_gets_the_headers_of_its_clang(rockpack, tmp_path, resources, llvm, taken):
+    names = ["stddef.h", "__stddef_null.h", "avx512fintrin.h"]
+    headers = {f"{resources.format(major)}/include/{name}": str(major) for major in (9, 19, 22) for name in names}
+    work = write_files(tmp_path / "work", headers)
+    library(work / "lib", "libamd_comgr.so.3", "", "-Wl,--no-as-needed", *library(work / "lib", llvm, ""))
+    source = """
+        #include <cstdio>
+        #include <cstdlib>
+        extern "C" int hiprtcCompileProgram() { return puts(getenv("HIPRTC_COMPILE_OPTIONS_APPEND")); }"""
+    link = library(work / "lib", "libhiprtc.so.7", source)
+    module = compile_module(work, 'extern "C" int hiprtcCompileProgram();', "hiprtcCompileProgram()", *link)
+    rockpack("build", write_wheel(work, "pkg", module), "--verify", "static")
+    site = unzip(only(tmp_path, "dist/*.whl"), tmp_path / "site")
+    option = run(PYTHON, "-c", "import pkg; pkg.probe()", cwd=site).stdout.strip()
+    shipped = {path.name: path.read_text() for path in Path(option.removeprefix("-idirafter")).iterdir()}
+    assert shipped == dict.fromkeys(names[:2], str(taken))

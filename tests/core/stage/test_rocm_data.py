@@ -2,10 +2,11 @@
 
 import pytest
 
-from kit.clients import micromamba_install, uv_install
+from kit.clients import micromamba_install, pip_install, uv_install
+from kit.device_code import code_object
 from kit.programs import only
-from kit.projects import bundled, planned_paths
-from kit.sandbox import hiding, probe
+from kit.projects import bundled, planned_paths, plans, write_config
+from kit.sandbox import hiding, probe, without_rocm
 from kit.wheels import compile_module, compile_program, library, write_wheel
 
 # Library: files relative to its folder, and where they belong in the package.
@@ -132,3 +133,47 @@ def test_the_users_code_gets_the_bundled_rocm_by_a_name_with_no_version(rockpack
             micromamba_install(tmp_path / "env", tmp_path / "dist/conda", "pkg", "python=3.12") / "bin/python"
         )
     assert probe(python, "pkg", *hiding(work)) == 7
+
+
+def test_comgr_is_found_through_therocks_loader(rockpack, tmp_path):
+    library(tmp_path / "rocm/lib", "libamd_comgr.so.3", 'extern "C" int seven() { return 7; }')
+    source = """
+        #include <dlfcn.h>
+        int through_loader() {
+          void* comgr = dlmopen(LM_ID_NEWLM, "libamd_comgr.so.3", RTLD_NOW);
+          return comgr ? reinterpret_cast<int (*)()>(dlsym(comgr, "seven"))() : -1;
+        }"""
+    link = library(tmp_path / "rocm/lib", "libamd_comgr_loader.so.1", source, "-Wl,-rpath,$ORIGIN")
+    module = compile_module(tmp_path, "int through_loader();", "through_loader()", *link)
+    rockpack("build", write_wheel(tmp_path, "pkg", module))
+    python = pip_install(tmp_path / "env", only(tmp_path, "dist/*.whl"))
+    assert probe(python, "pkg", *without_rocm(tmp_path / "rocm")) == 7
+
+
+def tree_with_rocjitsu(work):
+    folder = work / "rocm/lib"
+    translator = library(folder, "librocjitsu_gfx1250_b0_to_a0.so.0", "")
+    library(folder, "libhsa_hotswap_rocjitsu.so", "", "-Wl,--no-as-needed", *translator)
+    store = work / "rocm/share/rocjitsu/translations/gfx1250-b0-a0/v1"
+    store.mkdir(parents=True)
+    (store / "0a1b.bin").write_bytes(b"translated")
+    (store / "2c3d.bin").write_bytes(code_object("gfx1250"))
+    runtime = library(folder, "libhsa-runtime64.so.1", "", "-Wl,-rpath,$ORIGIN")
+    return runtime + library(folder, "librccl.so.1", "", "-Wl,-rpath,$ORIGIN")
+
+
+@pytest.mark.parametrize(("gpus", "stored"), [((), 2), (("--gpu", "gfx1250"), 2), (("--gpu", "gfx942"), 0)])
+def test_gfx1250s_translator_comes_along_with_its_store(tmp_path, gpus, stored):
+    paths = bundled(planned_paths(needing(tmp_path, *tree_with_rocjitsu(tmp_path)), *gpus))
+    assert {"lib/libhsa_hotswap_rocjitsu.so", "lib/librocjitsu_gfx1250_b0_to_a0.so.0"} <= set(paths)
+    assert sum(path.startswith("share/rocjitsu/translations/") for path in paths) == stored
+
+
+def test_data_that_two_components_read_is_in_one_package(tmp_path):
+    tree_with_rocjitsu(tmp_path)
+    library(tmp_path / "rocm/lib", "libamd_comgr.so.3", "")
+    library(tmp_path / "rocm/lib", "libamdhip64.so.7", "")
+    packages = [{"name": name, "components": [name]} for name in ["rccl", "hip-runtime"]]
+    made = plans(write_config(tmp_path, *packages, rocm="rocm", formats=["conda"]))
+    stored = {plan["name"]: sum("translations" in file["path"] for file in plan["files"]) for plan in made}
+    assert stored == {"hip-runtime": 2, "rccl": 0}

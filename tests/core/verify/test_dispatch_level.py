@@ -25,7 +25,7 @@ from kit.verifying import (
     verify,
     write_config,
 )
-from kit.wheels import KERNEL, compile_module, compile_program, write_wheel
+from kit.wheels import KERNEL, compile_module, compile_program, library, write_wheel
 
 SYSTEM = ("--runtime", "system")
 PAIR = {"families": [{"name": "pair", "members": ["gfx90a", "gfx1030"]}]}
@@ -210,3 +210,21 @@ def test_a_bundled_runtime_passes_for_an_ordinary_user(tmp_path, wheel, version,
     assert dispatched(report.run) == passes(["gfx90a", "gfx1030"], *calls)
     assert report.run["isolation"] == "landlock"
     assert all(c["summary"].startswith(version) for c in report.run["checks"] if c["name"] == "start")
+
+
+@pytest.mark.parametrize(("mount", "status"), [([], 3), (["--remount-ro", "/dev/shm"], 4)])
+def test_a_call_that_keeps_locks_is_not_blamed_for_a_closed_dev_shm(tmp_path, mount, status):
+    source = '#include <cstdlib>\nextern "C" int rsmi_init() { abort(); }'
+    monitor = library(tmp_path, "librocm_smi64.so.1", source)[0].read_bytes()
+    module = compile_module(tmp_path, KERNEL, "launch()", gpus=["gfx90a"])
+    wheel = write_wheel(tmp_path, "pkg", module, {"pkg/librocm_smi64.so.1": monitor})
+    under = ["bwrap", "--dev-bind", "/", "/", "--tmpfs", "/dev/shm", *mount]
+    report = verify(wheel, *HOST_HIP, "--gpu", "gfx90a", "--level", "dispatch", under=under, status=status)
+    assert ("/dev/shm" in report.check("call: rocm-smi")["summary"]) == (status == 4)
+
+
+def test_code_for_an_unusual_mode_is_not_run_until_that_mode_is_named(tmp_path):
+    wheel = write_wheel(tmp_path, "pkg", compile_module(tmp_path, KERNEL, "launch()", gpus=["gfx90a:sramecc-"]))
+    words = [wheel, *HOST_HIP, "--level", "dispatch", "--gpu"]
+    assert "sramecc" in verify(*words, "gfx90a", status=4).stderr
+    assert set(dispatched(verify(*words, "gfx90a:sramecc-").run).values()) == {"passed"}

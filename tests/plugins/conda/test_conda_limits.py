@@ -5,7 +5,7 @@ import json
 import pytest
 from packaging.specifiers import SpecifierSet
 
-from kit.clients import client, micromamba
+from kit.clients import client, micromamba, micromamba_install
 from kit.conda import records, write_config
 from kit.programs import run
 from kit.wheels import write_wheel
@@ -112,3 +112,24 @@ def test_extras_and_urls_are_errors_until_the_options_settle_them(rockpack, tmp_
     rockpack("build")
     (record,) = records(tmp_path / "dist/conda", "noarch").values()
     assert {spec.split()[0] for spec in record["depends"]} == depends | {"python"}
+
+
+def requiring(folder, *names):
+    metadata = "".join(f"Requires-Dist: {name}\n" for name in names)
+    return write_wheel(folder, "pkg", None, tag="py3-none-any", metadata=metadata)
+
+
+def test_names_that_differ_on_conda_forge_give_modules_that_import(rockpack, tmp_path):
+    rockpack("build", requiring(tmp_path, "lmdb", "Brotli", "jaraco.classes", "ninja"), "--format", "conda")
+    prefix = micromamba_install(tmp_path / "env", tmp_path / "dist/conda", "pkg", "python=3.12")
+    run(prefix / "bin/python", "-c", "import lmdb, brotli, jaraco.classes")
+    run(prefix / "bin/ninja", "--version")
+
+
+@pytest.mark.parametrize("name", ["snappy", "ffmpeg", "libsvm"])
+def test_a_name_that_is_no_python_package_on_conda_forge_is_an_error(rockpack, tmp_path, name):
+    wheel = requiring(tmp_path, name)
+    said = rockpack("build", wheel, "--format", "conda", status=1).stderr
+    assert f"pkg depends on {name}, which on conda-forge is no Python package" in said
+    write_config(tmp_path, {"wheel": str(wheel)}, options={"conda": {"name_map": [f"{name}={name}"]}})
+    rockpack("build")

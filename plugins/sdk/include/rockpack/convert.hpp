@@ -87,7 +87,8 @@ inline Dependency from(const rockpack_dependency& c, Tag) {
   return {.kind = Provider::Kind(c.kind),
           .name = from(c.name),
           .version = from(c.version),
-          .build = from(c.build)};
+          .build = from(c.build),
+          .limits = c.size > offsetof(rockpack_dependency, limits) ? from(c.limits) : ""};
 }
 inline std::pair<std::string, Strings> from(const rockpack_option& c, Tag) {
   return {from(c.name), from(c.values)};

@@ -151,6 +151,8 @@ typedef struct rockpack_dependency {
   rockpack_string name;
   rockpack_string version;
   rockpack_string build; /* A conda package's build string. */
+  /* The versions that will do, as PEP 440 writes them: ">=2.14,<2.15". Empty if only `version` will. */
+  rockpack_string limits;
 } rockpack_dependency;
 ROCKPACK_LIST(rockpack_dependencies, const rockpack_dependency*);
 

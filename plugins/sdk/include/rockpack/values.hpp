@@ -140,6 +140,7 @@ struct Dependency {
   std::string name;
   std::string version;
   std::string build;
+  std::string limits;
 };
 
 struct Options {

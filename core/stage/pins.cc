@@ -1,0 +1,138 @@
+// A package is pinned to the very version of each dependency that it links to, since C++ libraries rarely
+// keep their ABI. This pass loosens that where the config says so, or where the ABI is known to be kept.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/glob.h"
+#include "base/lists.h"
+#include "base/text.h"
+#include "core/rocm/libraries.h"
+#include "core/rocm/splitting.h"
+#include "core/stage/passes.h"
+#include "core/stage/stable_abi.h"
+#include "formats/core_metadata.h"
+#include "formats/requirement.h"
+
+namespace rockpack {
+namespace {
+
+StagedFile* metadata_of(const StagedPackage& package) {
+  for (const FileId id : package.files()) {
+    StagedFile& file = package[id];
+    if (package.payload().wheel
+            ? file.area == Area::dist_info && file.path == "METADATA"
+            : file.path.ends_with(".dist-info/METADATA") && is_in_own_dist_info(file.path, package.name()))
+      return &file;
+  }
+  return nullptr;
+}
+
+// A pin also replaces the limits in the package's own metadata, which would otherwise still hold.
+void rewrite_requirements(StagedPackage& package, std::set<std::string>& used) {
+  const auto& pins = package.config().pins;
+  StagedFile* file = pins.empty() ? nullptr : metadata_of(package);
+  if (file == nullptr) return;
+  MailHeaders metadata(file->content.text());
+  metadata.edit("Requires-Dist", [&](const std::string& line) {
+    Requirement requirement = parse_requirement(line);
+    const auto pin = pins.find(normalize_project_name(requirement.name));
+    if (pin == pins.end()) return line;
+    used.insert(pin->first);
+    requirement.specifiers = parse_specifiers(pin->second);
+    requirement.url.clear();
+    return to_string(requirement);
+  });
+  file->content = Content::of_bytes(metadata.text());
+}
+
+// Where a library of an installed dependency lies on this machine.
+fs::path location_of(const Provider& provider, const SearchPath& search) {
+  for (const fs::path& root :
+       provider.kind == Provider::Kind::conda_package ? search.conda_prefixes : search.site_packages)
+    if (fs::exists(root / provider.path)) return root / provider.path;
+  return {};
+}
+
+bool uses_only_stable_abi(const StagedPackage& package, const Dependency& dependency, const Rules& rules) {
+  std::vector<NamedContent> users;
+  std::set<fs::path> folders;
+  for (const FileId id : package.files()) {
+    const StagedFile& file = package[id];
+    if (!file.elf || !file.elf->is_dynamic()) continue;
+    if (!file.is_rocm) users.push_back({file.path, file.content});
+    for (const LibraryUse& use : file.uses) {
+      // ROCm's libraries keep their ABI for as long as their names. Of the others, no promise is made.
+      if (use.provider.package != dependency.name || is_rocm_library(use.name, rules)) continue;
+      if (!is_torch_library(use.name)) return false;
+      folders.insert(location_of(use.provider, package.payload().search_path).parent_path());
+    }
+  }
+  // A file may link to one of PyTorch's libraries, and get a symbol from another.
+  std::vector<NamedContent> libraries;
+  for (const fs::path& folder : folders)
+    for (const fs::path& path : children_matching(folder, "lib*.so*"))
+      if (is_torch_library(path.filename()) && fs::is_regular_file(path) && is_elf(Content::of_file(path)))
+        libraries.push_back({path, Content::of_file(path)});
+  const TorchSymbols used = torch_symbols_in_use(users, libraries);
+  return used.unstable.empty() && !used.stable.empty();
+}
+
+// The stable ABI grows with each minor release. A nightly may have only a part of its release's.
+std::string lower_bound_for(Version version) {
+  version.local.clear();
+  if (!version.is_prerelease()) version = {.epoch = version.epoch, .release = version.release};
+  if (!version.is_prerelease()) version.release.resize(2);
+  return ">=" + to_string(version);
+}
+
+// The format reports a package whose own metadata refuses the version that it is pinned to.
+bool metadata_allows(const StagedPackage& package, const std::string& name, const Version& version) {
+  const StagedFile* file = metadata_of(package);
+  const auto refuses = [&](const std::string& line) {
+    const Requirement stated = parse_requirement(line);
+    return is_same_project(stated.name, name) && stated.marker.empty() &&
+           !satisfies(version, stated.specifiers);
+  };
+  return file == nullptr ||
+         std::ranges::none_of(MailHeaders(file->content.text()).all("Requires-Dist"), refuses);
+}
+
+}  // namespace
+
+std::set<std::string> apply_pins(StagedPackage& package, const Rules& rules, Diagnostics& diagnostics) {
+  std::set<std::string> used;
+  rewrite_requirements(package, used);
+  const auto take_pin = [&](Dependency& dependency) {
+    const auto pin = package.config().pins.find(normalize_project_name(dependency.name));
+    if (pin == package.config().pins.end()) return false;
+    used.insert(pin->first);
+    dependency.limits = pin->second;
+    const std::optional<Version> version = try_parse_version(dependency.version);
+    if (version && !satisfies(*version, parse_specifiers(pin->second))) {
+      diagnostics.error(
+          {.message = fmt::format("{} is linked to {} {}, which its pin {} does not allow", package.name(),
+                                  dependency.name, dependency.version, pin->second),
+           .help = "change `pins:`, or package it against a version that the pin allows"});
+    }
+    return true;
+  };
+
+  Payload& payload = package.payload();
+  for (Dependency& dependency : payload.dependencies) {
+    const std::optional<Version> version = try_parse_version(dependency.version);
+    if (!take_pin(dependency) && version && uses_only_stable_abi(package, dependency, rules) &&
+        metadata_allows(package, dependency.name, *version))
+      dependency.limits = lower_bound_for(*version);
+  }
+  // A device package pins its host, so an exact pin of it would undo the host's limits.
+  for (DevicePackage& device : payload.device_packages) {
+    if (take_pin(device.dependency)) continue;
+    for (const Dependency& host : payload.dependencies)
+      if (is_same_project(device.dependency.name, device_package_name(host.name, device.targets.front())))
+        device.dependency.limits = host.limits;
+  }
+  return used;
+}
+
+}  // namespace rockpack
