@@ -63,8 +63,9 @@ bool uses_only_stable_abi(const StagedPackage& package, const Dependency& depend
     if (!file.is_rocm) users.push_back({file.path, file.content});
     for (const LibraryUse& use : file.uses) {
       // ROCm's libraries keep their ABI for as long as their names. Of the others, no promise is made.
-      if (use.provider.package != dependency.name || is_rocm_library(use.name, rules)) continue;
-      if (!is_torch_library(use.name)) return false;
+      const std::string name = fs::path(use.name).filename();
+      if (use.provider.package != dependency.name || is_rocm_library(name, rules)) continue;
+      if (!is_torch_library(name)) return false;
       folders.insert(location_of(use.provider, package.payload().search_path).parent_path());
     }
   }
