@@ -113,20 +113,22 @@ std::vector<Mapped> find_outsiders(std::vector<Mapped> all, const Mappings& mapp
             !is_rocm_library(mapped.name, workspace.rules()));
   });
   std::vector<std::string> wanted;
-  std::vector<fs::path> hosts_rocm;
+  std::vector<fs::path> hosts_openers;
   bool reads_names = false;
   const auto is_accounted_for = [&](const Mapped& mapped) {
     const auto names_it = [&](const fs::path& library) { return names(library, mapped); };
     if (!matches_any_glob(wanted, mapped.name) && !matches_any_glob(wanted, mapped.path.filename()) &&
         !is_expected(mapped, workspace) &&
-        !(reads_names && (std::ranges::any_of(hosts_rocm, names_it) ||
+        !(reads_names && (std::ranges::any_of(hosts_openers, names_it) ||
                           is_opened_by_requirement(mapped, mappings, workspace))))
       return false;
     wanted.insert(wanted.end(), mapped.wants.begin(), mapped.wants.end());
-    if (is_rocm_library(mapped.name, workspace.rules())) hosts_rocm.push_back(mapped.path);
+    if (is_rocm_library(mapped.name, workspace.rules()) || workspace.is_external(mapped.name))
+      hosts_openers.push_back(mapped.path);
     return true;
   };
-  // No rule knows all that every build of a ROCm library opens, so for what is left they are read.
+  // No rule knows all that every build of a ROCm library or an external opens, so for what is left they are
+  // read.
   for (const bool is_last_resort : {false, true})
     for (reads_names = is_last_resort; std::erase_if(all, is_accounted_for) > 0;) continue;
 

@@ -16,7 +16,7 @@ from kit.verifying import (
     verify,
     write_config,
 )
-from kit.wheels import PYTHON_FLAGS, compile_module, compile_program, write_wheel
+from kit.wheels import PYTHON_FLAGS, compile_module, compile_program, library, write_wheel
 
 ORIGIN = ("-Wl,--disable-new-dtags", "-Wl,-rpath,$ORIGIN")
 
@@ -319,3 +319,14 @@ def test_a_module_in_an_import_cycle_passes_if_users_can_import_it(tmp_path, api
     run(python, "-c", "import pkg.api; assert pkg.api.probe() == 7", status=0 if works else 1)
     report = verify(wheel, "--level", "load", status=0 if works else 3)
     assert report.outcomes("load")["imports"] == ("passed" if works else "failed")
+
+
+@pytest.mark.parametrize("external", ["librocrand.so.1", "libmpi.so.40"])
+@pytest.mark.parametrize(("opener", "status"), [("external", 0), ("module", 3)])
+def test_what_a_library_of_the_host_opens_is_the_hosts(tmp_path, external, opener, status):
+    sources = {opener: '#include <dlfcn.h>\nstatic void* numa = dlopen("libnuma.so.1", RTLD_NOW);'}
+    link = library(tmp_path / "host", external, sources.get("external", ""))
+    module = compile_module(tmp_path, sources.get("module", ""), "7", "-Wl,--no-as-needed", link[0])
+    words = [write_wheel(tmp_path, "pkg", module), "--exclude", external, "--level", "load"]
+    said = verify(*words, env={"LD_LIBRARY_PATH": tmp_path / "host"}, status=status).stderr
+    assert ("libnuma.so.1 was loaded from this machine" in said) == (status == 3)
