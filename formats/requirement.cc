@@ -194,4 +194,14 @@ bool applies(const Requirement& requirement, const MarkerEnvironment& environmen
   return requirement.marker.empty() || holds_with("") || std::ranges::any_of(environment.extras, holds_with);
 }
 
+bool refuses(const Requirement& requirement, const std::string& project, const Version& version,
+             const MarkerEnvironment& environment) {
+  if (!is_same_project(requirement.name, project) || !applies(requirement, environment)) return false;
+  const std::string file = percent_decode(requirement.url.substr(0, requirement.url.find('#')));
+  const std::vector<std::string> parts = split(file.substr(file.rfind('/') + 1), "-");
+  const std::optional<Version> named =
+      file.ends_with(".whl") && parts.size() > 1 ? try_parse_version(parts[1]) : std::nullopt;
+  return named ? *named != version : !satisfies(version, requirement.specifiers);
+}
+
 }  // namespace rockpack

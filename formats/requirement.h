@@ -31,4 +31,9 @@ struct MarkerEnvironment {
 // True if it has no marker, or the marker holds.
 bool applies(const Requirement& requirement, const MarkerEnvironment& environment);
 
+// Whether it applies, is for that project, and does not allow that version. A URL says its version only if it
+// leads to a wheel.
+bool refuses(const Requirement& requirement, const std::string& project, const Version& version,
+             const MarkerEnvironment& environment);
+
 }  // namespace rockpack

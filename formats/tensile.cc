@@ -52,14 +52,15 @@ std::optional<TensileIndex> read_tensile_index(const Content& content, const std
     for (const auto& [key, child] : node.items()) {
       if (child.is_structured()) nodes.push_back(&child);
       has_other_text |= child.is_string() && key != "type";
+      // Whatever kind of node names a part, the name begins so.
+      for (const std::string& text : {key, child.is_string() ? child.get<std::string>() : ""})
+        if (text.starts_with("TensileLibrary_") && text.find('.') == std::string::npos) parts.insert(text);
     }
   }
   parts.erase("");
   code_objects.erase("");
-  // These indexes exist to name other files. If none of its texts was taken for such a name, its layout is
-  // new.
-  if (parts.empty() && code_objects.empty() && has_other_text) return std::nullopt;
-  return TensileIndex{{parts.begin(), parts.end()}, {code_objects.begin(), code_objects.end()}};
+  return TensileIndex{
+      {parts.begin(), parts.end()}, {code_objects.begin(), code_objects.end()}, has_other_text};
 }
 
 }  // namespace rockpack

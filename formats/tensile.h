@@ -14,6 +14,8 @@ struct TensileIndex {
   std::vector<std::string> parts;
   // The code objects that the index of hipBLASLt's extra operations names, each with its GPU in its name.
   std::vector<std::string> code_objects;
+  // Whether it has texts other than its nodes' types. An index that is not lazy describes its kernels itself.
+  bool has_text = false;
 };
 
 // Newer releases compress their indexes and parts, and add this to the names.

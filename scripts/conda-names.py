@@ -14,6 +14,9 @@ from typing import Any
 # No distribution on PyPI is taken for one of these, which belong to other languages and to compilers.
 UNMISTAKABLE = re.compile(r"(r|perl|ros|rb|lua|go|ocaml|bioconductor|font|xorg|aws-c|gz)-|.*-(cos|conda)")
 
+# These have Python modules, and are other projects than PyPI's of the same name.
+OTHER_PROJECTS = {"ale", "bullet", "pinocchio"}
+
 
 def normalized(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name)
@@ -33,6 +36,7 @@ def main() -> None:
     python = {name for name, needed in needs.items() if "python" in needed}
     # A package such as bs4 has no files, and only depends on the real one.
     python |= {name for name, needed in needs.items() if needed & python and "__glibc" not in needed}
+    python -= OTHER_PROJECTS
     sections = {
         "not Python": [n for n in needs if n not in python and n == normalized(n) and not UNMISTAKABLE.match(n)],
         "spelt with _ or .": [n for n in python if normalized(n) not in needs],

@@ -131,15 +131,17 @@ void report_hole(const SimulatedInstall& install, const std::string& gpu, std::v
 void check_archive_choice(const SimulatedInstall& install, const std::vector<OwnRow>& rows,
                           const std::vector<std::string>& targets, FindingList& findings) {
   const MajorMinor fixed = rocm_layout().hip.kpack_falls_back_since;
-  if (const std::optional<HipRuntime> hip = installed_hip_runtime(install); hip && hip->earliest >= fixed)
-    return;
+  const std::optional<HipRuntime> hip = installed_hip_runtime(install);
+  if (hip && hip->earliest >= fixed) return;
+  // Under its SONAME alone, a HIP may be of either kind.
+  const auto report = hip && hip->latest >= fixed ? &FindingList::warning : &FindingList::error;
   for (const OwnRow& own : rows) {
     for (const std::string& gpu : targets) {
       const std::string archive = incomplete_archive(own.row, gpu, install.rules);
       if (archive.empty() || !covers(own.row, gpu, install.rules) ||
           waiver_for_hole(own.row, gpu, install.terms))
         continue;
-      findings.error(
+      (findings.*report)(
           fmt::format("{}: the kpack archive for {} lacks {} of {}", install.package_name(), archive,
                       count_of(own.row.lacking_by_archive.at(archive), "bundle"), own.name),
           {fmt::format("another archive has that code, but on {} a HIP before {} opens only this one", gpu,

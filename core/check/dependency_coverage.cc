@@ -8,8 +8,10 @@
 #include "base/text.h"
 #include "core/check/device_files.h"
 #include "core/check/finding_list.h"
+#include "core/check/hip_release.h"
 #include "core/rocm/device_code.h"
 #include "core/rocm/gpus.h"
+#include "core/rocm/layout.h"
 #include "core/rocm/libraries.h"
 #include "core/rocm/splitting.h"
 #include "core/rocm/target_files.h"
@@ -86,6 +88,8 @@ void check_dependency_coverage(const SimulatedInstall& install, const std::vecto
   std::map<std::string, std::vector<std::string>> bare_by_gpu;
   std::vector<std::string> suppliers;
   std::set<std::string> split_hosts;
+  const std::optional<HipRuntime> hip = installed_hip_runtime(install);
+  const bool falls_back = hip && hip->earliest >= rocm_layout().hip.kpack_falls_back_since;
   for (const Binary& binary : install.binaries()) {
     if (binary.is_shipped() || binary.owner == Owner::platform || !install.is_mapped(binary)) continue;
     const bool counts_on_device_packages =
@@ -96,7 +100,9 @@ void check_dependency_coverage(const SimulatedInstall& install, const std::vecto
       if (targets.empty() && lie_apart && row.bytes_by_target.empty()) add_once(bare_by_gpu[""], binary.name);
       std::vector<std::string> holes;
       for (const std::string& gpu : targets) {
-        if (!has_hole(row, gpu, install.terms)) continue;
+        const bool is_hole = has_hole(row, gpu, install.terms);
+        if (!is_hole && !incomplete_archive(row, gpu, rules).empty() && !falls_back) holes.push_back(gpu);
+        if (!is_hole) continue;
         if (are_split || (lie_apart && counts_on_device_packages && has_no_device_package(gpu))) {
           add_once(bare_by_gpu[gpu], binary.name);
           if (are_split) split_hosts.insert(install.dependencies.files.at(binary.install_path).owner);

@@ -43,16 +43,21 @@ std::vector<const RocmLayout::DeviceCodeKind*> kinds_of(const DeviceCode& code,
 }
 
 // `copies` are all that are installed of one library, of any version. What requirements have is their own
-// affair, unless the package loads the copies of two of them.
+// affair, unless the package loads two that no single requirement would.
 void check_copies(const SimulatedInstall& install, const std::string& stem, std::vector<const Binary*> copies,
                   FindingList& findings) {
   const bool is_shipped = std::ranges::any_of(copies, &Binary::is_shipped);
   if (!is_shipped) std::erase_if(copies, [&](const Binary* copy) { return !install.is_mapped(*copy); });
-  const auto has_firsts_owner = [&](const Binary* copy) {
+  const auto is_loaded_by_firsts_owner = [&](const Binary* copy) {
     const auto& files = install.dependencies.files;
-    return files.at(copy->install_path).owner == files.at(copies.front()->install_path).owner;
+    return std::ranges::any_of(install.binaries(), [&](const Binary& user) {
+      return user.owner == Binary::Owner::dependency && install.is_mapped(user) &&
+             files.at(user.install_path).owner == files.at(copies.front()->install_path).owner &&
+             std::ranges::count(user.elf->needed, copy->elf->soname) > 0 &&
+             files.at(copy->install_path).owner == files.at(user.install_path).owner;
+    });
   };
-  if (!is_shipped && std::ranges::all_of(copies, has_firsts_owner)) return;
+  if (!is_shipped && std::ranges::all_of(copies, is_loaded_by_firsts_owner)) return;
   std::vector<std::string> names;
   std::vector<std::string> paths;
   for (const Binary* copy : copies) {

@@ -38,9 +38,9 @@ Type<L> layout_type() {
        field("variable", &L::Compiler::variable, text()),
        field("resource_folders", &L::Compiler::resource_folders, texts()),
        field("own_headers", &L::Compiler::own_headers, texts())});
-  const Type<L::Torch> torch =
-      record<L::Torch>({field("libraries", &L::Torch::libraries, texts()),
-                        field("stable_symbols", &L::Torch::stable_symbols, texts())});
+  const Type<L::Torch> torch = record<L::Torch>(
+      {field("libraries", &L::Torch::libraries, texts()), field("packages", &L::Torch::packages, texts()),
+       field("stable_symbols", &L::Torch::stable_symbols, texts())});
   const Type<L::Variable> variable = record<L::Variable>(
       {field("name", &L::Variable::name, text()), field("read_by", &L::Variable::read_by, text()),
        field("separator", &L::Variable::separator, scalar<std::string>(parse_separator)),

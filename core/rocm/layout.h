@@ -32,6 +32,7 @@ struct RocmLayout {
   };
 
   struct Torch {
+    Texts packages;
     Texts libraries;
     Texts stable_symbols;
   };

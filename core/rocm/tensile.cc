@@ -19,9 +19,25 @@ std::vector<std::string> files_of_part(const std::string& part, const std::strin
   return {part + ".dat", part.ends_with("fallback") ? part + "_" + processor + "*.hsaco" : part + ".co"};
 }
 
-std::optional<TensileIndex> read_index(const Content& content, const std::string& name, TensileGaps& gaps) {
+// Reading an index takes about ten times its size in memory.
+constexpr uint64_t largest_whole_index = uint64_t{8} << 20;
+
+// The first byte of a MessagePack map.
+bool is_map_marker(unsigned char byte) { return byte >> 4 == 8 || byte == 0xde || byte == 0xdf; }
+
+// A lazy index exists to name other files. If none of its texts was taken for such a name, its layout is new.
+// The other kind holds all of its kernels' descriptions, and is not read if it is YAML or very large.
+std::optional<TensileIndex> read_index(const Content& content, const std::string& name, bool is_lazy,
+                                       TensileGaps& gaps) {
+  if (!is_lazy && content.size() > 0 && (name.ends_with(".yaml") || content.size() > largest_whole_index))
+    return TensileIndex();
   try {
-    std::optional<TensileIndex> index = read_tensile_index(content, name);
+    const bool may_be_map = name.ends_with(compressed_index_suffix) ||
+                            (content.size() > 0 && is_map_marker(content.read(0, 1)[0]));
+    std::optional<TensileIndex> index =
+        is_lazy || may_be_map ? read_tensile_index(content, name) : std::nullopt;
+    if (index && is_lazy && index->has_text && index->parts.empty() && index->code_objects.empty())
+      index.reset();
     if (!index) gaps.unknown.push_back(name);
     return index;
   } catch (const Error& error) {
@@ -71,8 +87,9 @@ TensileGaps find_tensile_gaps(const TensileFolder& folder, const std::string& gp
     gaps.has_known_names |= name.starts_with(tensile.stem);
     gaps.has_known_index |= matches_any_glob(tensile.indexes, name);
     if (is_index && !matches_any_glob(tensile.indexes, name)) gaps.unknown.push_back(stored);
-    if (!matches_any_glob({tensile.lazy_index, tensile.operations_index}, name)) continue;
-    const std::optional<TensileIndex> index = read_index(read(), stored, gaps);
+    const bool is_lazy = matches_any_glob({tensile.lazy_index, tensile.operations_index}, name);
+    if (!is_lazy && !matches_any_glob(tensile.indexes, name)) continue;
+    const std::optional<TensileIndex> index = read_index(read(), stored, is_lazy, gaps);
     are_all_read &= index.has_value();
     if (!index) continue;
     for (const std::string& part : index->parts)

@@ -80,7 +80,13 @@ void Closure::open_by_name(FileId file, const std::string& pattern, bool require
                ? matches_glob(pattern, unhashed_name(name)) && pattern.find(".so") < pattern.find('*')
                : name == pattern;
   });
-  if (is_linked) return;
+  // A HIP that links to comgr's loader leaves the choice of a version to that.
+  const auto opens_it = [&](const std::string& name) {
+    return std::ranges::count(rule_for_library(name, context_.rules).opens, pattern) > 0;
+  };
+  if (is_linked || (required && std::ranges::any_of(package_[file].elf->needed, opens_it) &&
+                    !package_[file].content.contains(glob_prefix(pattern))))
+    return;
   std::vector<std::string> names = names_for(pattern, file);
   if (names.empty() && required) names = {pattern};
   if (!required) std::erase_if(names, [&](const std::string& name) { return !belongs_with(name, file); });

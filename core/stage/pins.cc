@@ -7,6 +7,8 @@
 #include "base/glob.h"
 #include "base/lists.h"
 #include "base/text.h"
+#include "core/environment/dependencies.h"
+#include "core/rocm/layout.h"
 #include "core/rocm/libraries.h"
 #include "core/rocm/splitting.h"
 #include "core/stage/passes.h"
@@ -55,6 +57,7 @@ fs::path location_of(const Provider& provider, const SearchPath& search) {
 }
 
 bool uses_only_stable_abi(const StagedPackage& package, const Dependency& dependency, const Rules& rules) {
+  if (std::ranges::count(rocm_layout().torch.packages, dependency.name) == 0) return false;
   std::vector<NamedContent> users;
   std::set<fs::path> folders;
   for (const FileId id : package.files()) {
@@ -62,9 +65,14 @@ bool uses_only_stable_abi(const StagedPackage& package, const Dependency& depend
     if (!file.elf || !file.elf->is_dynamic()) continue;
     if (!file.is_rocm) users.push_back({file.path, file.content});
     for (const LibraryUse& use : file.uses) {
-      // ROCm's libraries keep their ABI for as long as their names. Of the others, no promise is made.
+      // A ROCm library that is named for its major version keeps its ABI for as long. Of the others, and of
+      // their names, no promise is made.
       const std::string name = fs::path(use.name).filename();
-      if (use.provider.package != dependency.name || is_rocm_library(name, rules)) continue;
+      if (use.provider.package != dependency.name ||
+          (is_rocm_library(name, rules) && !is_torch_library(name) &&
+           version_in_name(name).find('.') == std::string::npos))
+        continue;
+      if (name.find(".so.") != std::string::npos) return false;
       if (!is_torch_library(name)) return false;
       folders.insert(location_of(use.provider, package.payload().search_path).parent_path());
     }
@@ -90,13 +98,13 @@ std::string lower_bound_for(Version version) {
 // The format reports a package whose own metadata refuses the version that it is pinned to.
 bool metadata_allows(const StagedPackage& package, const std::string& name, const Version& version) {
   const StagedFile* file = metadata_of(package);
-  const auto refuses = [&](const std::string& line) {
-    const Requirement stated = parse_requirement(line);
-    return is_same_project(stated.name, name) && stated.marker.empty() &&
-           !satisfies(version, stated.specifiers);
+  const std::optional<InputWheel>& wheel = package.payload().wheel;
+  const MarkerEnvironment markers = markers_for(wheel ? wheel->python.oldest() : std::nullopt, "");
+  const auto refuses_it = [&](const std::string& line) {
+    return refuses(parse_requirement(line), name, version, markers);
   };
   return file == nullptr ||
-         std::ranges::none_of(MailHeaders(file->content.text()).all("Requires-Dist"), refuses);
+         std::ranges::none_of(MailHeaders(file->content.text()).all("Requires-Dist"), refuses_it);
 }
 
 }  // namespace

@@ -74,7 +74,7 @@ std::string Providers::distribution_leaving(const std::string& name) {
       continue;
     for (const std::string& needed : read_elf(Content::of_file(path), path).needed) {
       if (!followed_.insert(needed).second) continue;
-      if (const std::optional<OwnedFile> held = library_among({file.owner}, needed)) {
+      if (const std::optional<OwnedFile> held = library_among(required_distributions(), needed)) {
         unread_.push_back(*held);
       } else if (!is_platform_library(needed)) {
         left_out_.emplace(needed, file.owner->identity.name);

@@ -85,19 +85,15 @@ bool counts_on_headers(const Workspace& workspace, const std::vector<const Packa
 // judged with that requirement, under its own waivers.
 std::set<std::string> used_only_by_requirements(const Workspace& workspace,
                                                 const std::set<fs::path>& mapped) {
-  std::vector<fs::path> users;
-  for (const fs::path& file : mapped)
-    if (workspace.linked.holds(file) && !is_rocm_library(file.filename(), workspace.rules()) &&
-        is_elf(Content::of_file(file)))
-      users.push_back(as_installed(file, workspace));
   std::set<std::string> names;
-  for (const fs::path& file : with_needed(users, workspace))
+  for (const fs::path& file : needed_by_requirements(mapped, workspace))
     if (!is_installed(file, workspace)) names.insert(file.filename());
-  std::erase_if(names, [&](const std::string& name) { return workspace.is_external(name); });
   for (const Binary* binary : workspace.described->rocm_libraries_in_use())
     std::erase_if(names, [&](const std::string& name) {
       return is_named(name, binary->library_name().substr(0, binary->library_name().find(".so") + 3));
     });
+  for (const External& external : workspace.host.externals)
+    std::erase_if(names, [&](const std::string& name) { return matches_glob(external.name + "*", name); });
   return names;
 }
 

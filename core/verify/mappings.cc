@@ -9,6 +9,7 @@
 #include "core/verify/probe_run.h"
 #include "formats/manylinux.h"
 #include "rpath/sections.h"
+#include "rpath/symbols.h"
 
 namespace rockpack {
 namespace {
@@ -70,15 +71,9 @@ bool names(const fs::path& library, const Mapped& other) {
   return fs::is_regular_file(library) && read_constants(Content::of_file(library), library).contains(stem);
 }
 
-// The requirement that a mapped file belongs to; empty for any other file.
-std::string requirement_with(const fs::path& real_path, const Workspace& workspace) {
-  const std::optional<fs::path> link = workspace.linked.link_to(real_path);
-  const auto& files = workspace.described->dependencies.files;
-  const auto found = link ? files.find(link->lexically_relative(workspace.prefix)) : files.end();
-  return found == files.end() ? "" : found->second.owner;
-}
-
-// Whether a requirement's code opens the library by name, and the package's own code does not.
+// Whether a requirement's code opens the library by name, and the package's own code does not. Nothing shows
+// which of a requirement's Python files have run, so they count only if the package has none that could put a
+// name together.
 bool is_opened_by_requirement(const Mapped& library, const Mappings& mappings, const Workspace& workspace) {
   const std::string stem = library.name.substr(0, library.name.find(".so"));
   const auto opens_it = [&](const std::string& path, const Content& content, const ElfInfo* elf) {
@@ -92,15 +87,39 @@ bool is_opened_by_requirement(const Mapped& library, const Mappings& mappings, c
            ((file.elf && std::ranges::count(file.elf->needed, library.name) > 0) ||
             opens_it(file.install_path, file.content, file.elf.get()));
   };
-  const auto is_opener = [&](const auto& item) {
+  const auto could_open_any = [](const PackageFile& file) {
+    if (file.elf)
+      return file.elf->is_dynamic() && std::ranges::count(read_imports(file.content, file.install_path),
+                                                          "dlopen", &DynamicSymbol::name) > 0;
+    return file.install_path.ends_with(".py") &&
+           (file.content.contains("ctypes") || file.content.contains("dlopen"));
+  };
+  const std::vector<PackageFile>& own = workspace.package().files;
+  const auto& theirs = workspace.described->dependencies.files;
+  if (theirs.empty() || std::ranges::any_of(own, is_own_opener)) return false;
+  const bool counts_python = std::ranges::none_of(own, could_open_any);
+  return std::ranges::any_of(theirs, [&](const auto& item) {
     const fs::path& path = item.second.on_disk;
     if (!fs::is_regular_file(path)) return false;
-    if (path.extension() == ".py") return opens_it(path, Content::of_file(path), nullptr);
+    if (path.extension() == ".py") return counts_python && opens_it(path, Content::of_file(path), nullptr);
     return path.native().find(".so") != std::string::npos && mappings.files.contains(fs::canonical(path)) &&
            names(path, library);
-  };
-  return std::ranges::any_of(workspace.described->dependencies.files, is_opener) &&
-         std::ranges::none_of(workspace.package().files, is_own_opener);
+  });
+}
+
+// What one requirement loads twice by itself was judged with that requirement.
+bool are_one_requirements(const std::vector<fs::path>& copies, const Mappings& mappings,
+                          const Workspace& workspace) {
+  const std::set<fs::path> needed = needed_by_requirements(mappings.files, workspace);
+  const auto& files = workspace.described->dependencies.files;
+  std::set<std::string> owners;
+  for (const fs::path& copy : copies) {
+    const auto found =
+        files.find(workspace.linked.link_to(copy).value_or(copy).lexically_relative(workspace.prefix));
+    if (found == files.end() || !needed.contains(copy)) return false;
+    owners.insert(found->second.owner);
+  }
+  return owners.size() == 1;
 }
 
 // Files from outside the prefix. What the host's and the dependencies' own files load is not counted.
@@ -158,19 +177,18 @@ Check check_mappings(const Workspace& workspace, const Mappings& mappings, Level
               .summary = "nothing came from outside, and no runtime twice"};
   for (const RocmLayout::Runtime& runtime : rocm_layout().runtimes) {
     std::vector<std::string> copies;
-    std::set<std::string> owners;
+    std::vector<fs::path> paths;
     for (const Mapped& mapped : all) {
       if (!unhashed_name(mapped.name).starts_with(runtime.library)) continue;
       copies.push_back(workspace.without_prefix(mapped.path));
-      owners.insert(requirement_with(mapped.path, workspace));
+      paths.push_back(mapped.path);
     }
     const auto accepts_it = [&](const Waiver& waiver) {
       return waiver.check == Check{.id = {CheckKind::one_runtime}}.name() &&
              std::ranges::any_of(copies,
                                  [&](const std::string& copy) { return names_file(waiver.subject, copy); });
     };
-    // What one requirement has twice was judged with that requirement.
-    if (copies.size() < 2 || (owners.size() == 1 && !owners.contains("")) ||
+    if (copies.size() < 2 || are_one_requirements(paths, mappings, workspace) ||
         workspace.terms().find_waiver(Waiver::Kind::finding, accepts_it))
       continue;
     fail(check, {.message = fmt::format("{} is mapped twice: {}", runtime.name, join(copies, " and ")),

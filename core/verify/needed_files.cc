@@ -33,6 +33,18 @@ std::vector<fs::path> with_needed(const std::vector<fs::path>& files, const Work
   return all;
 }
 
+std::set<fs::path> needed_by_requirements(const std::set<fs::path>& mapped, const Workspace& workspace) {
+  std::vector<fs::path> users;
+  for (const fs::path& file : mapped)
+    if (const std::optional<fs::path> link = workspace.linked.link_to(file);
+        link && !is_rocm_library(file.filename(), workspace.rules()) && fs::is_regular_file(file) &&
+        is_elf(Content::of_file(file)))
+      users.push_back(*link);
+  std::set<fs::path> needed;
+  for (const fs::path& file : with_needed(users, workspace)) needed.insert(fs::canonical(file));
+  return needed;
+}
+
 std::vector<fs::path> find_linked_from_host(const Workspace& workspace) {
   const SimulatedInstall& described = *workspace.described;
   std::vector<fs::path> roots;

@@ -71,6 +71,10 @@ bool is_installed(const fs::path& file, const Workspace& workspace);
 // The files and all that they need, each once, by the paths at which they are found.
 std::vector<fs::path> with_needed(const std::vector<fs::path>& files, const Workspace& workspace);
 
+// The real paths of all that the requirements' own code among `mapped` needs. Their ROCm libraries are there
+// to be used by anyone, and count only where that code leads to them.
+std::set<fs::path> needed_by_requirements(const std::set<fs::path>& mapped, const Workspace& workspace);
+
 std::vector<fs::path> find_linked_from_host(const Workspace& workspace);
 
 // The installed files that hold kernels and have none for the target, such as a library for another GPU.

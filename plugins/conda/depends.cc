@@ -29,8 +29,9 @@ constexpr std::string_view odd_names =
 constexpr int later_pythons = 12;
 
 // conda-forge has no ROCm build of these. Its package of such a name, if it has one, is for CUDA or the CPU.
-const Strings gpu_projects = {"torch", "torchaudio", "torchvision", "*triton*", "jaxlib",
-                              "cupy",  "flash-attn", "vllm",        "xformers"};
+const Strings gpu_projects = {"torch",    "torchaudio", "torchvision", "triton",
+                              "triton-*", "*-triton",   "*-triton-*",  "jaxlib",
+                              "cupy",     "flash-attn", "vllm",        "xformers"};
 
 // Whether it links to a torch, and neither that nor the package itself has anything to do with ROCm.
 bool suits_conda_forges_torch(const sdk::Payload& payload) {
@@ -103,6 +104,10 @@ class NameMap {
       for (Specifier& each : requirement.specifiers)
         each.version = each.version.substr(0, each.version.find('+'));
     }
+    // The fourth number of OpenCV's wheels counts their packagings.
+    for (Specifier& each : requirement.specifiers)
+      if (mapped->second == "py-opencv" && std::ranges::count(each.version, '.') == 3)
+        each.version.resize(each.version.rfind('.'));
     return to_spec(mapped->second, requirement.specifiers);
   }
 
@@ -207,7 +212,12 @@ void add_library_dependencies(Strings& specs, const sdk::PlanRequest& request, c
         return is_same_project(conda_spec_name(each), dependency.name);
       });
       ranges.push_back(to_spec(pin == pins.end() ? dependency.name : conda_spec_name(*pin), limits));
-      if (pin != pins.end()) pins.erase(pin);
+      if (pin == pins.end()) continue;
+      // With --each-gpu, the build string says which GPU a sibling is for. Its last part is the build's
+      // number.
+      if (const std::string build = conda_spec_build(*pin); build.find('_') != std::string::npos)
+        ranges.back() += " " + build.substr(0, build.rfind('_')) + "_*";
+      pins.erase(pin);
     } else if (dependency.kind == Kind::conda_package) {
       pins.push_back(exact_spec(dependency.name, dependency.version, dependency.build));
     }
@@ -237,8 +247,9 @@ void refuse_other_projects(const sdk::Host& host, const sdk::Payload& payload, c
                "package its wheel into your channel, and say so with the conda option `name_map: [{0}={0}]`",
                name)});
     } else if (conda_forge().not_python.contains(name)) {
-      host.error({.message = fmt::format("{} depends on {}, which on conda-forge is no Python package",
-                                         payload.name, name),
+      host.error({.message = fmt::format(
+                      "{} depends on {}, which on conda-forge is no Python package, or another project",
+                      payload.name, name),
                   .help = fmt::format("name the right one with the conda option `name_map`, as in "
                                       "[{0}=python-{0}], or write [{0}={0}] if that one is meant",
                                       name)});

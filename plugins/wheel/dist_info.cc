@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "formats/python_abi.h"
 #include "formats/requirement.h"
 #include "formats/spdx.h"
 #include "plugins/builtin_support.h"
@@ -32,23 +33,34 @@ sdk::Strings add_licenses(const Draft& draft, Files& files) {
   return paths;
 }
 
-void add_requirement(const Draft& draft, MailHeaders& metadata, const std::string& line) {
+void add_requirement(MailHeaders& metadata, const std::string& line) {
   const Requirement wanted = parse_requirement(line);
-  const bool is_pin =
-      wanted.specifiers.size() == 1 && wanted.specifiers[0].comparison == "==" && wanted.marker.empty();
-  const auto pinned = is_pin ? try_parse_version(wanted.specifiers[0].version) : std::nullopt;
   for (const std::string& old_line : metadata.all("Requires-Dist")) {
     Requirement old = parse_requirement(old_line);
     if (!is_same_project(old.name, wanted.name)) continue;
     old.name = wanted.name;
     if (to_string(old) == to_string(wanted)) return;
-    if (pinned && old.marker.empty() && !satisfies(*pinned, old.specifiers)) {
-      draft.host.error({.message = fmt::format("{} requires {}, but it is linked to {}", draft.payload.name,
-                                               old_line, line),
+  }
+  metadata.add("Requires-Dist", to_string(wanted));
+}
+
+// No installer could meet both the pin of a library's owner and a requirement that refuses that version.
+void refuse_conflicts(const Draft& draft, const MailHeaders& metadata) {
+  MarkerEnvironment markers;
+  if (!draft.payload.architecture.empty()) markers.machine = draft.payload.architecture;
+  // A wheel for many Pythons is of some use if the newest can install it.
+  const PythonAbi pythons = python_abi_of(draft.name);
+  markers.python_version =
+      pythons.kind == PythonAbi::Kind::exact ? pythons.oldest().value().number() : "3.99";
+  for (const sdk::Dependency& dependency : draft.payload.dependencies) {
+    const std::optional<Version> linked = try_parse_version(dependency.version);
+    for (const std::string& line : metadata.all("Requires-Dist")) {
+      if (!linked || !refuses(parse_requirement(line), dependency.name, *linked, markers)) continue;
+      draft.host.error({.message = fmt::format("{} requires {}, but it is linked to {}=={}",
+                                               draft.payload.name, line, dependency.name, dependency.version),
                         .help = "package it against a version that its own metadata allows"});
     }
   }
-  metadata.add("Requires-Dist", to_string(wanted));
 }
 
 void add_requirements(const Draft& draft, MailHeaders& metadata) {
@@ -63,14 +75,19 @@ void add_requirements(const Draft& draft, MailHeaders& metadata) {
     const sdk::Package* sibling =
         dependency.kind == sdk::Provider::Kind::sibling ? draft.sibling(dependency.name) : nullptr;
     const std::string exact = sibling ? sibling->pin : dependency.name + "==" + dependency.version;
-    add_requirement(draft, metadata, dependency.limits.empty() ? exact : dependency.name + dependency.limits);
+    add_requirement(metadata, dependency.limits.empty() ? exact : dependency.name + dependency.limits);
   }
   if (!draft.payload.host.empty()) return;
   const MailHeaders installed(installed_text(draft.host, draft.payload, "METADATA"));
   for (const std::string& extra : installed.all("Provides-Extra")) metadata.add("Provides-Extra", extra);
-  for (const std::string& line : installed.all("Requires-Dist")) add_requirement(draft, metadata, line);
-  for (const std::string& line : draft.payload.options.list("requires"))
-    add_requirement(draft, metadata, line);
+  for (const std::string& line : installed.all("Requires-Dist")) add_requirement(metadata, line);
+  for (const std::string& line : draft.payload.options.list("requires")) {
+    add_requirement(metadata, line);
+    if (parse_requirement(line).url.empty()) continue;
+    draft.host.warning({.message = fmt::format("{} requires '{}', and PyPI refuses a requirement with a URL",
+                                               draft.payload.name, line),
+                        .help = "for PyPI, require it by its name and version"});
+  }
 }
 
 void add_device_extras(const Draft& draft, MailHeaders& metadata) {
@@ -78,9 +95,8 @@ void add_device_extras(const Draft& draft, MailHeaders& metadata) {
     for (const std::string& extra : {"device-" + device.gpu, std::string("device-all")}) {
       if (std::ranges::count(metadata.all("Provides-Extra"), extra) == 0)
         metadata.add("Provides-Extra", extra);
-      add_requirement(draft, metadata,
-                      fmt::format("{}=={}; extra == \"{}\"", normalize_project_name(device.name),
-                                  draft.name.version, extra));
+      add_requirement(metadata, fmt::format("{}=={}; extra == \"{}\"", normalize_project_name(device.name),
+                                            draft.name.version, extra));
     }
   }
 }
@@ -125,6 +141,7 @@ MailHeaders make_metadata(const Draft& draft, const std::string& original, const
   }
   name_gpus(draft, metadata);
   add_requirements(draft, metadata);
+  refuse_conflicts(draft, metadata);
   add_device_extras(draft, metadata);
   return metadata;
 }

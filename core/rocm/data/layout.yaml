@@ -27,7 +27,9 @@ compiler:
 
 # PyTorch keeps these functions of its libraries from one release to the next, and no others.
 torch:
-  libraries: ["libtorch*.so*", "libc10*.so*", "libcaffe2*.so*", libshm.so*]
+  packages: [torch, pytorch, libtorch]
+  libraries: [libtorch.so*, libtorch_cpu.so*, libtorch_cuda*, libtorch_hip.so*, libtorch_python.so*, libtorch_global_deps.so*,
+              libtorch_rocshmem.so*, "libc10*.so*", "libcaffe2*.so*", libshm.so*, "libaotriton*.so*"]
   stable_symbols: [aoti_torch_*, torch_*]
 
 # Variables that hold a list, which a package adds to. Only newer releases of `read_by` know them.

@@ -18,6 +18,7 @@ libraries:
   # TheRock 7.9 to 7.12 link to this, which opens comgr in a namespace of its own.
   - match: libamd_comgr_loader.so*
     opens: [libamd_comgr.so*]
+    may_open: [libamd_comgr.so]
   - match: libhsa-runtime64.so*
     # Under WSL, librocdxg takes the place of the kernel driver.
     may_open: [libhsa-amd-aqlprofile64.so, libhsa-amd-aqlprofile64.so.*, librocdxg.so, libhsa_hotswap_rocjitsu.so]

@@ -70,6 +70,9 @@ class TestWithAndWithoutANamedGpu:
     [
         (without(INDEX), "has no index"),
         (KERNELS | {INDEX: b""}, "has a damaged index"),
+        (without(INDEX) | {"TensileLibrary_gfx90a.dat": KERNELS[INDEX][:-20]}, "has a damaged index"),
+        (without(f"{PART}.co") | {INDEX: msgpack({"parts": {PART: 0}})}, "lacks 1 file"),
+        (without(f"{PART}.co") | {INDEX: msgpack({"rows": [{"type": "Deferred", "file": PART}]})}, "lacks 1 file"),
         (KERNELS | {INDEX: KERNELS[INDEX][:-20]}, "has a damaged index"),
         (
             KERNELS | {"hipblasltExtOpLibrary.dat": msgpack({"a": {"co_path": "extop_gfx90a.co"}})},
@@ -108,7 +111,9 @@ def test_an_index_under_an_unknown_name_is_not_run(wheel_of, ending):
     "kernels",
     [
         KERNELS | {INDEX: msgpack([PART])},
-        KERNELS | {INDEX: msgpack({"library": {"type": "Deferred", "file": PART}})},
+        KERNELS | {INDEX: msgpack({"library": {"type": "Deferred", "file": "part-1"}})},
+        without(INDEX) | {"TensileLibrary_gfx90a.dat": b"\xc1 another format"},
+        without(INDEX) | {"TensileLibrary.yaml": b""},
         KERNELS | {"hipblasltExtOpLibrary.dat": msgpack({"softmax": {"object": "extop_gfx90a.co"}})},
         {name.replace("TensileLibrary", "Catalog"): data for name, data in KERNELS.items()},
     ],

@@ -90,6 +90,9 @@ def test_older_hips_open_only_the_most_specific_archive(rockpack, tmp_path, spec
     (tmp_path / f"rocm/.kpack/all_{specific}.kpack").write_bytes(kpack_archive(specific, keys))
     said = rockpack("build", wheel, *(["--gpu", gpu] if gpu else []), "--dry-run", status=status).stderr
     assert (f"the kpack archive for {specific} lacks" in said) == (status == 3)
+    if hip == "7.15":
+        rockpack("build", wheel, "--gpu", gpu, "--verify", "static")
+        rockpack("verify", "dist", "--level", "static")
 
 
 def test_inspect_reads_a_lone_librarys_archives(rockpack, tmp_path):

@@ -6,6 +6,7 @@ import pytest
 
 from kit.clients import micromamba_install, pip_install
 from kit.conda import records
+from kit.device_code import bundle, fat_library
 from kit.programs import only, run
 from kit.projects import errors_in, plans, write_config
 from kit.sandbox import probe
@@ -28,7 +29,8 @@ def torches(tmp_path_factory):
     cpu = library(work, "libtorch_cpu.so", DEFINED)[0]
     front = library(work, "libtorch.so", "", "-Wl,--no-as-needed,-rpath,$ORIGIN", cpu)[0]
     other = library(work, "libsleef-0123abcd.so", "")[0]
-    files = {f"torch/lib/{file.name}": file.read_bytes() for file in (cpu, front, other)}
+    attention = compile_library(work / "libaotriton_v2.so", "", "-Wl,-soname,libaotriton_v2.so.0.10.0")
+    files = {f"torch/lib/{file.name}": file.read_bytes() for file in (cpu, front, other, attention)}
     for version in ["2.13.0+rocm7.1", "2.14.1+rocm7.2", "2.15.0.dev20261101+rocm7.2", "2.15.0+rocm7.2"]:
         write_wheel(work / "wheels", "torch", None, files, version, PORTABLE)
     return work / "wheels"
@@ -71,10 +73,32 @@ def test_any_other_symbol_keeps_the_exact_pin_and_inspect_names_it(rockpack, bui
         assert package["unstable_symbols"] == ["at::ones(long)"]
 
 
-@pytest.mark.parametrize(("expression", "links"), [("7", ["torch"]), (STABLE, ["torch", "sleef-0123abcd"])])
+@pytest.mark.parametrize(("expression", "links"), [("7", ["torch"]), (STABLE, ["torch", "sleef-0123abcd"]), (STABLE, ["torch", "aotriton_v2"])])
 def test_without_proof_of_the_stable_abi_the_pin_is_exact(builder, tmp_path, expression, links):
     wheel = extension(tmp_path, builder, expression, links=links)
     assert required(wheel, "--python", builder) == ["torch==2.14.1+rocm7.2"]
+
+
+def test_no_other_project_is_taken_to_keep_its_abi(tmp_path):
+    files = {"torch/lib/libtorch.so": library(tmp_path, "libtorch.so", DEFINED)[0].read_bytes()}
+    python = pip_install(tmp_path / "env", write_wheel(tmp_path, "torch_sparse", None, files, tag=PORTABLE))
+    assert required(extension(tmp_path, python, STABLE), "--python", python) == ["torch-sparse==1.0"]
+
+
+@pytest.mark.parametrize(
+    ("own", "option", "status"),
+    [
+        (['torch<2.14; sys_platform == "linux"'], [], 1),
+        (['torch<2.14; sys_platform == "win32"', 'torch<2.14; python_version < "3.12"'], [], 0),
+        (["torch @ https://example.org/torch-2.13.0%2Brocm7.1-py3-none-any.whl"], [], 1),
+        ([], ["torch<2.14"], 1),
+    ],
+)
+@pytest.mark.parametrize("expression", [STABLE, UNSTABLE])
+def test_no_requirement_may_refuse_the_linked_version(rockpack, builder, tmp_path, expression, own, option, status):
+    write_config(tmp_path, {"wheel": extension(tmp_path, builder, expression, *own)}, options={"wheel": {"requires": option}})
+    said = rockpack("build", "--dry-run", "--python", builder, status=status).stderr
+    assert ("but it is linked to torch==2.14.1+rocm7.2" in said) == (status == 1)
 
 
 def test_a_nightly_is_its_own_lower_bound(torches, tmp_path):
@@ -139,6 +163,15 @@ def test_a_sibling_can_be_pinned_too(rockpack, tmp_path, format):
         lines = run("unzip", "-p", only(tmp_path, "dist/ext-*.whl"), "*/METADATA").stdout.splitlines()
     (line,) = [each for each in lines if "base" in each.lower()]
     assert "==" not in line and line.endswith("~=1.0" if format == "wheel" else "1.*")
+
+
+def test_a_range_keeps_a_conda_sibling_to_its_gpu(tmp_path):
+    base = fat_library(tmp_path / "prefix/lib/libbase.so.1", [bundle("gfx90a", "gfx1030")], "-Wl,-soname,libbase.so.1")
+    wheel = write_wheel(tmp_path, "ext", compile_module(tmp_path, "", "7", "-Wl,--no-as-needed", base))
+    packages = [{"name": "base", "files": {"prefix/lib/*.1": "lib"}}, {"wheel": wheel, "pins": {"base": ">=1"}}]
+    config = write_config(tmp_path, *packages, formats=["conda"], runtime="depend", gpus=["gfx90a", "gfx1030"], each_gpu=True)
+    builds = [each.split()[-1] for plan in plans(config) for each in plan["requirements"] if each.startswith("base >=")]
+    assert sorted(builds) == ["gfx1030_*", "gfx90a_*"]
 
 
 def test_a_split_dependencys_device_package_has_its_limits_and_is_named_in_advice(rockpack, torches, tmp_path):

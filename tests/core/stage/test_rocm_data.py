@@ -135,7 +135,10 @@ def test_the_users_code_gets_the_bundled_rocm_by_a_name_with_no_version(rockpack
     assert probe(python, "pkg", *hiding(work)) == 7
 
 
-def test_comgr_is_found_through_therocks_loader(rockpack, tmp_path):
+@pytest.mark.parametrize("name", ["libamd_comgr.so.3", "libamd_comgr.so"])
+def test_comgr_is_found_through_therocks_loader(rockpack, tmp_path, name):
+    if name.endswith("3"):
+        library(tmp_path / "rocm/lib", "libamd_comgr.so.2", "")
     library(tmp_path / "rocm/lib", "libamd_comgr.so.3", 'extern "C" int seven() { return 7; }')
     source = """
         #include <dlfcn.h>
@@ -143,9 +146,11 @@ def test_comgr_is_found_through_therocks_loader(rockpack, tmp_path):
           void* comgr = dlmopen(LM_ID_NEWLM, "libamd_comgr.so.3", RTLD_NOW);
           return comgr ? reinterpret_cast<int (*)()>(dlsym(comgr, "seven"))() : -1;
         }"""
+    source = source.replace("libamd_comgr.so.3", name)
     link = library(tmp_path / "rocm/lib", "libamd_comgr_loader.so.1", source, "-Wl,-rpath,$ORIGIN")
+    link = ["-Wl,--no-as-needed", *library(tmp_path / "rocm/lib", "libamdhip64.so.7", "", "-Wl,--no-as-needed", *link), *link]
     module = compile_module(tmp_path, "int through_loader();", "through_loader()", *link)
-    rockpack("build", write_wheel(tmp_path, "pkg", module))
+    rockpack("build", write_wheel(tmp_path, "pkg", module), "--verify", "load")
     python = pip_install(tmp_path / "env", only(tmp_path, "dist/*.whl"))
     assert probe(python, "pkg", *without_rocm(tmp_path / "rocm")) == 7
 

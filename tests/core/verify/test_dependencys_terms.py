@@ -42,6 +42,13 @@ def test_what_the_dependency_opens_on_the_host_is_its_own_affair(rockpack, tmp_p
     assert "libnuma.so.1 was loaded from this machine" in said
 
 
+def test_a_mention_in_the_dependency_does_not_excuse_a_name_that_is_put_together(rockpack, tmp_path):
+    python = installed_base(rockpack, tmp_path, {"base/unused.py": b"import ctypes\nctypes.CDLL('libnuma.so.1')"})
+    files = {"ext/__init__.py": b"import base, ctypes\nctypes.CDLL('lib%s.so.%d' % ('numa', 1))"}
+    wheel = write_wheel(tmp_path, "ext", None, files, metadata="Requires-Dist: base\n")
+    assert "libnuma.so.1 was loaded from this" in rockpack("build", wheel, "--python", python, status=3).stderr
+
+
 def test_a_library_that_the_dependency_leaves_to_the_user_is_not_bundled(rockpack, tmp_path):
     inner = library(tmp_path, "libinner.so", "", "-Wl,--no-as-needed", "-l:libnuma.so.1")
     outer = library(tmp_path, "libbase.so", "", "-Wl,--no-as-needed", *inner)[0]
@@ -68,6 +75,16 @@ def test_a_call_that_only_the_dependency_makes_is_not_repeated(rockpack, tmp_pat
     own_use = only(tmp_path, "env/lib/*/site-packages/base.libs/lib/librocrand.so.1")
     said = rockpack("build", extension(tmp_path, KERNEL, "launch()", f"-Wl,{own_use}", gpus=["gfx90a"]), *words, status=(3, 4))
     assert "librocrand.so.1" in said.stderr
+
+
+def test_a_second_runtime_that_the_extension_takes_from_the_dependency_fails(rockpack, tmp_path):
+    old, new = (library(tmp_path, f"libamd_comgr.so.{major}", "")[0] for major in (2, 3))
+    user = library(tmp_path, "libbase.so", "", "-Wl,--no-as-needed", new)[0]
+    files = loading("libbase.so") | {f"base/{file.name}": file.read_bytes() for file in (old, new, user)}
+    waiver = {"check": "one runtime", "file": "libamd_comgr.so.2", "reason": "no process loads both"}
+    python = installed_base(rockpack, tmp_path, files, verify={"waive_static": [waiver]})
+    wheel = extension(tmp_path, "", "7", only(tmp_path, "env/lib/*/site-packages/base/libamd_comgr.so.2"))
+    assert "comgr is mapped twice" in rockpack("build", wheel, "--python", python, status=3).stderr
 
 
 def test_two_runtimes_that_the_dependency_accepts_need_no_second_waiver(rockpack, tmp_path):

@@ -119,6 +119,12 @@ def requiring(folder, *names):
     return write_wheel(folder, "pkg", None, tag="py3-none-any", metadata=metadata)
 
 
+def test_opencvs_packaging_number_is_dropped_and_tritons_client_is_no_gpu_build(rockpack, tmp_path):
+    rockpack("build", requiring(tmp_path, "opencv-python==4.10.0.84", "tritonclient"), "--format", "conda")
+    (record,) = records(tmp_path / "dist/conda", "noarch").values()
+    assert {"py-opencv >=4.10.0.0a0,<4.10.0.post0", "tritonclient"} <= set(record["depends"])
+
+
 def test_names_that_differ_on_conda_forge_give_modules_that_import(rockpack, tmp_path):
     rockpack("build", requiring(tmp_path, "lmdb", "Brotli", "jaraco.classes", "ninja"), "--format", "conda")
     prefix = micromamba_install(tmp_path / "env", tmp_path / "dist/conda", "pkg", "python=3.12")
@@ -126,7 +132,7 @@ def test_names_that_differ_on_conda_forge_give_modules_that_import(rockpack, tmp
     run(prefix / "bin/ninja", "--version")
 
 
-@pytest.mark.parametrize("name", ["snappy", "ffmpeg", "libsvm"])
+@pytest.mark.parametrize("name", ["snappy", "ffmpeg", "libsvm", "bullet"])
 def test_a_name_that_is_no_python_package_on_conda_forge_is_an_error(rockpack, tmp_path, name):
     wheel = requiring(tmp_path, name)
     said = rockpack("build", wheel, "--format", "conda", status=1).stderr
