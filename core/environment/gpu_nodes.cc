@@ -63,6 +63,12 @@ std::vector<GpuNode> amd_gpu_nodes() {
     if (version == 0) continue;
     GpuNode node{.target = fmt::format("gfx{}{:x}{:x}", version / 10000, version / 100 % 100, version % 100),
                  .obstacle = obstacle_to_opening("/dev/kfd")};
+    // As runtime/device/gpus.c does, and the runtimes that know this target.
+    const char* disabled = std::getenv("HSA_DISABLE_GFX12_STRICT");
+    const bool is_first_silicon = (property(properties, "capability") >> 22 & 0xf) == 0;
+    if (node.target == "gfx1250" && is_first_silicon && disabled != nullptr &&
+        std::string_view(disabled) == "0")
+      node.target += "-strict";
     if (node.obstacle.empty())
       node.obstacle =
           obstacle_to_opening(fmt::format("/dev/dri/renderD{}", property(properties, "drm_render_minor")));

@@ -76,7 +76,9 @@ DeviceRun explain_absence(const Workspace& workspace, const GpuSpec& spec, const
 
 DeviceEvidence describe_device(const ProbeRun::Device& device, const GpuSpec& spec, const ProbeRun& survey) {
   const auto is_it = [&](const GpuNode& node) {
-    return node.obstacle.empty() && node.target == processor_of(device.target);
+    // Whether a gfx1250 is called strict is the runtime's choice.
+    return node.obstacle.empty() &&
+           replace_all(node.target, "-strict", "") == replace_all(processor_of(device.target), "-strict", "");
   };
   std::string driver;
   if (spec.is_nvidia()) {

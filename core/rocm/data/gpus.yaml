@@ -100,7 +100,7 @@ gpus:
   - {name: gfx1250, machine: 0x49, features: [sramecc, xnack],
      device: {pci_id: 0x75c1, compute_units: 256, xccs: 8, lds_kb: 320, engines: 16,
               memory_gb: 432}}
-  - {name: gfx1250-strict, features: [sramecc, xnack],
+  - {name: gfx1250-strict, machine: 0xeb, features: [sramecc, xnack],
      device: {pci_id: 0x75c1, compute_units: 256, xccs: 8, lds_kb: 320, engines: 16,
               memory_gb: 432}}
   - {name: gfx1251, machine: 0x5a, features: [sramecc, xnack]}

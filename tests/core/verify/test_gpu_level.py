@@ -195,6 +195,7 @@ def test_an_open_gpu_that_the_runtime_does_not_find_fails(tmp_path):
         (GFX90A, ["kfd"], {}, "not accessible: cannot open /dev/kfd"),
         (GFX90A, ["dri/renderD128"], {}, "not accessible: cannot open /dev/dri/renderD128"),
         (GFX1030, [], {}, "the GPU here is gfx1030, not gfx90a"),
+        (120500, [], {"HSA_DISABLE_GFX12_STRICT": "0"}, "the GPU here is gfx1250-strict, not gfx90a"),
         (GFX90A, [], {"ROCR_VISIBLE_DEVICES": "-1"}, "ROCR_VISIBLE_DEVICES hides"),
     ],
 )
