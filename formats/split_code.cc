@@ -1,12 +1,12 @@
 // Every number is a little-endian u64.
 //   A reference:  `RKPKREF1`, the build, the bundle's number.
 //   A code file:  `RKPKCODE`, the version (1), the build, the file's size and the count of bundles. Then a
-//   row
-//                 for each bundle: its offset, its size (0 if it has none), its plain size if it is
+//                 row for each bundle: its offset, its size (0 if it has none), its plain size if it is
 //                 compressed, and the offset and size of a plain copy of the rows of its table. Then those
 //                 copies, the bundles, and a page of zeros, since HIP reads a page from a bundle's start.
-//   A list:       strings that each end in a zero. A heading and the host's name; then for each GPU its name,
-//                 the advice, its paths and an empty string.
+//   A list:       strings that each end in a zero. A heading with the version (2), and the host's name. Then
+//                 for each GPU its name, the two pieces of advice, the two paths of each of its packages, and
+//                 an empty string. Version 1 has one piece of advice, and only the paths of code files.
 #include "formats/split_code.h"
 
 #include <fmt/core.h>
@@ -105,10 +105,10 @@ CodeFile read_code_file(const Content& content, const std::string& path) {
 }
 
 std::string make_device_list(const std::string& host, const std::vector<ListedDevice>& devices) {
-  std::string list = std::string("rockpack device list 1") + '\0' + host + '\0';
+  std::string list = std::string("rockpack device list 2") + '\0' + host + '\0';
   for (const ListedDevice& device : devices) {
-    list += device.gpu + '\0' + device.advice + '\0';
-    for (const std::string& path : device.paths) list += path + '\0';
+    list += device.gpu + '\0' + device.advice + '\0' + device.repair + '\0';
+    for (const ListedPackage& each : device.packages) list += each.code_file + '\0' + each.data_file + '\0';
     list += '\0';
   }
   return list;

@@ -32,10 +32,17 @@ Content to_content(const CodeFile& file);
 // Reads only tables. Throws, naming `path`, if it is truncated or inconsistent.
 CodeFile read_code_file(const Content& content, const std::string& path);
 
+// Its paths begin at the list's folder.
+struct ListedPackage {
+  std::string code_file;
+  std::string data_file;  // One of its other files, by which the loader tells that they are there; or "".
+};
+
 struct ListedDevice {
   std::string gpu;
-  std::string advice;              // How to install its package.
-  std::vector<std::string> paths;  // Of its code files, from the list's folder. Its own comes first.
+  std::string advice;                   // How to install its package.
+  std::string repair;                   // How to install it again, together with the host.
+  std::vector<ListedPackage> packages;  // Its own comes first.
 };
 
 std::string make_device_list(const std::string& host, const std::vector<ListedDevice>& devices);

@@ -7,10 +7,12 @@
 
 #include "base/lists.h"
 #include "base/parallel.h"
+#include "base/text.h"
 #include "core/environment/machine.h"
 #include "core/plan/select_gpus.h"
 #include "core/rocm/gpus.h"
 #include "core/rocm/splitting.h"
+#include "core/rocm/target_files.h"
 #include "core/rocm/thinning.h"
 #include "rpath/symbols.h"
 
@@ -28,6 +30,19 @@ bool has_device_code(const Bundle& bundle) {
   });
 }
 
+// pip deletes a file that moves from one package to another in an upgrade, and never removes a package that
+// is no longer needed. So a file's package follows from its path, and never from the build's GPUs.
+std::string label_of(const StagedFile& file, const Rules& rules) {
+  std::vector<std::string> named = targets_in_path(file.path, rules);
+  if (named.empty()) named = targets_in_path(replace_all(file.path, "/", "_"), rules);
+  if (named.empty()) return "shared";
+  const std::string label = processor_of(named.front());
+  const auto is_for_it = [&](const auto& code) {
+    return processor_of(code.first) == label || is_wanted(label, {code.first}, rules);
+  };
+  return std::ranges::all_of(file.device_code->bytes_by_target, is_for_it) ? label : "shared";
+}
+
 class Sharer {
  public:
   Sharer(const PackageGraph& graph, const Config& config, Reporter& reporter)
@@ -42,6 +57,11 @@ class Sharer {
   }
 
  private:
+  struct Destination {
+    std::string label;
+    Processors processors;  // Empty for a file that is dropped.
+  };
+
   // Among the GPUs of the file's package.
   Processors served_by(const std::string& code_target, const StagedFile& file) const {
     Processors served;
@@ -57,17 +77,17 @@ class Sharer {
     return served;
   }
 
-  Share& share_for(const Processors& processors, const StagedFile& file) {
-    Share& share = shares_[file.package].by_processors[processors];
-    for (const auto& [target, bytes] : file.device_code->bytes_by_target)
-      if (share.label.empty() && served_by(target, file) == processors) share.label = processor_of(target);
+  Share& share_for(PackageId host, const Destination& destination) {
+    Share& share = shares_[host].by_label[destination.label];
+    share.processors.insert(destination.processors.begin(), destination.processors.end());
     return share;
   }
 
   void sort_files(PackageId host) {
     Shares& shares = shares_[host];
     const std::vector<std::string> targets = amd_targets(graph_[host].gpus);
-    for (const std::string& target : targets) shares.by_processors[{processor_of(target)}];
+    for (const std::string& target : targets) shares.processors.insert(processor_of(target));
+    for (const std::string& processor : shares.processors) share_for(host, {processor, {processor}});
     // What has nothing for any of the GPUs, and should have, stays for the coverage check to report.
     std::set<FileId> serving;
     for (const std::string& target : targets)
@@ -82,8 +102,8 @@ class Sharer {
       } else if (is_library(file)) {
         libraries_.push_back(id);
       } else if (!served.empty()) {
-        share_for(served, file).files.push_back(id);
-        destinations_[id] = served;
+        destinations_[id] = {label_of(file, config_.rules), served};
+        share_for(host, destinations_[id]).files.push_back(id);
       }
     }
   }
@@ -94,13 +114,13 @@ class Sharer {
           graph_[id].resolves_to ? destinations_.find(*graph_[id].resolves_to) : destinations_.end();
       if (found == destinations_.end()) continue;
       // The file may be a sibling's, which has other GPUs.
-      Processors processors = found->second;
-      std::erase_if(processors,
-                    [&](const auto& each) { return !shares_[host].by_processors.contains({each}); });
-      if (processors.empty()) {
+      Destination destination = found->second;
+      std::erase_if(destination.processors,
+                    [&](const auto& each) { return !shares_[host].processors.contains(each); });
+      if (destination.processors.empty()) {
         shares_[host].dropped.insert(id);
       } else {
-        shares_[host].by_processors[processors].files.push_back(id);
+        share_for(host, destination).files.push_back(id);
       }
     }
   }
@@ -149,11 +169,12 @@ class Sharer {
     libraries_ = std::move(splittable);
   }
 
-  std::set<Processors> shares_of(const StagedFile& library) const {
-    std::set<Processors> shares;
+  // A bundle's code goes to the package that is named after its target.
+  std::map<std::string, Processors> shares_of(const StagedFile& library) const {
+    std::map<std::string, Processors> shares;
     for (const auto& [target, bytes] : library.device_code->bytes_by_target)
-      shares.insert(served_by(target, library));
-    shares.erase(Processors());
+      if (Processors served = served_by(target, library); !served.empty())
+        shares[processor_of(target)].merge(served);
     return shares;
   }
 
@@ -162,9 +183,11 @@ class Sharer {
     for (const FileId id : libraries_) {
       const StagedFile& file = graph_[id];
       files.push_back({file.path, file.content, file.elf.get(), file.device_code.get(), {}, true});
-      for (const Processors& processors : shares_of(file))
-        files.back().forms.emplace_back(
-            [this, &file, processors](const auto& target) { return served_by(target, file) == processors; });
+      for (const auto& share : shares_of(file)) {
+        files.back().forms.emplace_back([this, &file, label = share.first](const auto& target) {
+          return processor_of(target) == label && !served_by(target, file).empty();
+        });
+      }
     }
     // Trying the edits has left holes in the heap, which would add to the decompressors' windows.
     malloc_trim(0);
@@ -175,8 +198,8 @@ class Sharer {
       const uint64_t first = shares.bundle_count;
       shares.libraries.push_back({libraries_[i], first, file.device_code->bundle_count});
       shares.bundle_count += file.device_code->bundle_count;
-      for (auto form = checked[i].thinned.begin(); const Processors& processors : shares_of(file)) {
-        Share& share = share_for(processors, file);
+      for (auto form = checked[i].thinned.begin(); const auto& [label, processors] : shares_of(file)) {
+        Share& share = share_for(file.package, {label, processors});
         if (file.origin) add_once(share.origins, file.origin);
         for (size_t index = 0; index < form->bundles.size(); ++index)
           if (has_device_code(form->bundles[index])) share.bundles[first + index] = form->bundles[index];
@@ -190,7 +213,7 @@ class Sharer {
   Reporter& reporter_;
   std::map<PackageId, Shares> shares_;
   std::vector<FileId> libraries_;
-  std::map<FileId, Processors> destinations_;  // Empty for a file that is dropped.
+  std::map<FileId, Destination> destinations_;
 };
 
 }  // namespace

@@ -13,9 +13,9 @@ namespace rockpack {
 
 using Processors = std::set<std::string>;
 
-// All that is for exactly some set of processors, and so goes into one device package.
+// What goes into one device package.
 struct Share {
-  std::string label;  // What its code calls several processors: gfx11-generic, gfx110x. May be empty.
+  Processors processors;  // Those that need it.
   std::vector<FileId> files;
   std::map<uint64_t, Bundle> bundles;  // By their number in the host.
   std::vector<std::shared_ptr<const Origin>> origins;
@@ -28,7 +28,10 @@ struct SplitLibrary {
 };
 
 struct Shares {
-  std::map<Processors, Share> by_processors;  // Each single processor has one, even with nothing in it.
+  // By the end of the package's name: a processor, a group such as gfx11-generic or gfx110x, or "shared".
+  // Each processor has one, even with nothing in it.
+  std::map<std::string, Share> by_label;
+  Processors processors;
   std::vector<SplitLibrary> libraries;
   uint64_t bundle_count = 0;
   std::set<FileId> dropped;

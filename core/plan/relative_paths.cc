@@ -94,11 +94,29 @@ auto& placed(AnyPlan& plan, FileId id) {
       fmt::format("the {} format left {} out of {}", plan.format, plan.variant->graph()[id].path, plan.name));
 }
 
-std::string advice_for(const Plan& host, const Plan& device, const std::string& gpu) {
-  if (host.dependencies == DependencyKind::python)
-    return fmt::format("run: pip install '{}[device-{}]'", host.name, gpu);
-  return (host.dependencies == DependencyKind::conda ? "run: conda install " : "install the package ") +
-         device.name;
+ListedDevice with_advice(const Plan& host, const Plan& device, const std::string& gpu) {
+  if (host.dependencies == DependencyKind::python) {
+    const std::string wanted = fmt::format("'{}[device-{}]'", host.name, gpu);
+    return {gpu, "run: pip install " + wanted,
+            "install it together with all of your GPUs, as in: pip install --force-reinstall " + wanted};
+  }
+  if (host.dependencies == DependencyKind::conda)
+    return {gpu, "run: conda install " + device.name, "run: conda install --force-reinstall " + device.name};
+  return {gpu, "install the package " + device.name,
+          fmt::format("install the package {} again", device.name)};
+}
+
+ListedPackage paths_of(const Plan& device, const Plan& host, const PackageFile& list) {
+  const auto from_list = [&](const PackageFile& file) {
+    return path_between(list.install_path, device.path_beside(host, file));
+  };
+  const PackageFile& code = placed(device, device.payload().as_device.code_file);
+  // The way into or out of site-packages depends on the Python and on the installer.
+  const auto data = std::ranges::find_if(device.files, [&](const PackageFile& file) {
+    return file.device_code && &file != &code &&
+           device.path_in_site_packages(file).has_value() == host.path_in_site_packages(list).has_value();
+  });
+  return {from_list(code), data == device.files.end() ? "" : from_list(*data)};
 }
 
 // A format lays out all the files of an area alike, so one of each tells.
@@ -134,19 +152,16 @@ void write_variable_paths(Plan& plan) {
 void write_device_list(ArtifactId host_id, Plans& plans, Diagnostics& diagnostics) {
   Plan& host = plans[host_id];
   PackageFile& list = placed(host, host.payload().as_host.list);
-  const auto path_of_code = [&](const Plan& device) {
-    return path_between(list.install_path,
-                        device.path_beside(host, placed(device, device.payload().as_device.code_file)));
-  };
   std::vector<ListedDevice> listed;
   for (const ArtifactId id : device_packages_of(plans, host_id)) {
     const Plan& device = plans[id];
     check_places(host, device, diagnostics);
     for (const auto& [gpu, package] : host.payload().as_host.devices) {
       if (package != device.package) continue;
-      listed.push_back({gpu, advice_for(host, device, gpu), {path_of_code(device)}});
+      std::vector<ListedPackage>& packages = listed.emplace_back(with_advice(host, device, gpu)).packages;
+      packages.push_back(paths_of(device, host, list));
       for (const ArtifactId sibling : device.siblings)
-        if (host_of(plans, sibling) == host_id) listed.back().paths.push_back(path_of_code(plans[sibling]));
+        if (host_of(plans, sibling) == host_id) packages.push_back(paths_of(plans[sibling], host, list));
     }
   }
   list.content = Content::of_bytes(make_device_list(host.name, listed));

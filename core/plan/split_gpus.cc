@@ -13,12 +13,18 @@
 #include "core/plan/gpu_shares.h"
 #include "core/rocm/device_code.h"
 #include "core/rocm/gpus.h"
+#include "core/rocm/libraries.h"
 #include "core/rocm/splitting.h"
 #include "core/rocm/thinning.h"
+#include "core/stage/variables.h"
 #include "formats/core_metadata.h"
 
 namespace rockpack {
 namespace {
+
+constexpr std::string_view python_check =
+#include "embedded/check_device_packages.py.inc"
+    ;
 
 void require_gpus_to_split(const PackageGraph& graph, const Config& config) {
   const auto refuse = [](std::string message, std::string help) {
@@ -82,8 +88,9 @@ Content telling_part(const Content& code, size_t bundle_count) {
 std::string name_build(const PackageGraph& graph, PackageId host, const Shares& shares) {
   std::vector<std::string> parts;
   std::vector<Content> code;
-  for (const auto& [processors, share] : shares.by_processors) {
-    parts.insert(parts.end(), processors.begin(), processors.end());
+  for (const auto& [label, share] : shares.by_label) {
+    parts.push_back(label);
+    parts.insert(parts.end(), share.processors.begin(), share.processors.end());
     for (const FileId id : share.files) {
       const StagedFile& file = graph[id];
       parts.push_back(file.path + " " + file.link_target);
@@ -113,18 +120,14 @@ class HostSplit {
     parts_.list = graph_.add_file(
         host_,
         {.area = Area::bundled, .path = "lib/" + device_list_name(build_), .reason = {Reason::Kind::split}});
-    if (!shares_.libraries.empty()) redirect_libraries(add_loader());
-    std::map<Processors, PackageId> packages;
-    for (const auto& [processors, share] : shares_.by_processors)
-      packages[processors] = add_device_package(processors, share);
-    for (const auto& [processors, package] : packages) {
-      for (const std::string& processor : processors) {
-        if (processors.size() == 1) {
-          parts_.devices[processor] = package;
-        } else {
-          graph_.add_sibling(packages.at({processor}), package);
-        }
-      }
+    add_checks();
+    for (const std::string& processor : shares_.processors)
+      parts_.devices[processor] = add_device_package(processor, shares_.by_label.at(processor));
+    for (const auto& [label, share] : shares_.by_label) {
+      if (shares_.processors.contains(label)) continue;
+      const PackageId shared = add_device_package(label, share);
+      for (const std::string& processor : share.processors)
+        graph_.add_sibling(parts_.devices.at(processor), shared);
     }
     std::erase_if(graph_[host_].files,
                   [&](FileId id) { return graph_[id].package != host_ || shares_.dropped.contains(id); });
@@ -134,6 +137,40 @@ class HostSplit {
   }
 
  private:
+  // Those of the package's own files that may read its kernel files, and are not split.
+  std::vector<FileId> readers() const {
+    std::vector<FileId> files = graph_[host_].files;
+    std::erase_if(files, [&](FileId id) {
+      const StagedFile& file = graph_[id];
+      return file.reason.kind != Reason::Kind::input || !file.elf || !file.elf->is_dynamic() ||
+             !same_architecture(*file.elf, *own_elf()) ||
+             std::ranges::count(shares_.libraries, id, &SplitLibrary::file) > 0 ||
+             (!shares_.libraries.empty() && std::ranges::none_of(file.elf->needed, is_hip_runtime));
+    });
+    return files;
+  }
+
+  // An installer may leave another build's kernel files in place, so something has to look before they are
+  // used: the loader or, in a package with no native code, a Python module.
+  void add_checks() {
+    const bool has_files =
+        std::ranges::any_of(shares_.by_label, [](const auto& each) { return !each.second.files.empty(); });
+    const std::vector<FileId> users = has_files ? readers() : std::vector<FileId>();
+    if (!shares_.libraries.empty() || !users.empty()) {
+      const FileId loader = add_loader();
+      redirect_libraries(loader);
+      for (const FileId id : users) graph_[id].uses.push_back({graph_[loader].name(), Provider::of(loader)});
+    } else if (const std::string name = "_rockpack_device_" + build_;
+               has_files && import_first(graph_, host_, name)) {
+      const std::string package = normalize_project_name(graph_[host_].config.name);
+      graph_.add_file(host_, {.area = Area::site_packages,
+                              .path = name + ".py",
+                              .content = Content::of_bytes(replace_all(
+                                  replace_all(python_check, "{package}", package), "{build}", build_)),
+                              .reason = {Reason::Kind::split}});
+    }
+  }
+
   FileId add_loader() {
     const Content content = own_library("librockpack-device.so", "--split-gpus");
     StagedFile loader{.area = Area::bundled,
@@ -144,6 +181,12 @@ class HostSplit {
                       .elf = std::make_shared<const ElfInfo>(read_elf(content, loader_name(build_))),
                       .reason = {Reason::Kind::split}};
     for (const std::string& needed : loader.elf->needed) loader.uses.push_back({needed});
+    // A variable with a fixed value may change which GPUs there are, so it has to be set first.
+    for (const VariableSetter& setter : graph_[host_].variable_setters) {
+      const auto is_fixed = [](const PackageVariable& variable) { return variable.value.has_value(); };
+      if (graph_[setter.file].elf && std::ranges::any_of(setter.variables, is_fixed))
+        loader.uses.push_back({graph_[setter.file].name(), Provider::of(setter.file)});
+    }
     return graph_.add_file(host_, std::move(loader));
   }
 
@@ -160,14 +203,6 @@ class HostSplit {
     }
   }
 
-  std::string choose_label(const Processors& processors, const Share& share) {
-    if (processors.size() == 1) return *processors.begin();
-    const std::string stem = share.label.empty() ? "shared" : share.label;
-    std::string label = stem;
-    for (int number = 2; !labels_.insert(label).second; ++number) label = fmt::format("{}-{}", stem, number);
-    return label;
-  }
-
   // A GPU that is also named by itself has to pass by itself, and so has none.
   std::string family_of(const std::vector<std::string>& targets) const {
     std::string family;
@@ -179,9 +214,9 @@ class HostSplit {
     return family;
   }
 
-  PackageId add_device_package(const Processors& processors, const Share& share) {
+  PackageId add_device_package(const std::string& label, const Share& share) {
     const Payload& host = graph_[host_];
-    const std::string label = choose_label(processors, share);
+    const Processors& processors = share.processors;
     Payload payload{.config = host.config,
                     .role = host.role,
                     .wheel = host.wheel,
@@ -189,7 +224,7 @@ class HostSplit {
                     .tree_name = host.tree_name,
                     .build_prefixes = host.build_prefixes,
                     .search_path = host.search_path,
-                    .split_role = processors.size() > 1 ? SplitRole::shared : SplitRole::device,
+                    .split_role = processors.contains(label) ? SplitRole::device : SplitRole::shared,
                     .as_device = {.host = host_, .origins = share.origins}};
     for (const std::string& target : amd_targets(host.gpus))
       if (processors.contains(processor_of(target))) payload.gpus.push_back(GpuSpec::of_target(target));
@@ -258,7 +293,6 @@ class HostSplit {
   const Rules& rules_;
   std::string build_;
   HostParts parts_;
-  std::set<std::string> labels_;
 };
 
 // A device package needs those of the hosts that its host needs, and whichever has a file that it links to.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "core/rocm/device_code.h"
 #include "core/rocm/fat_binary.h"
 #include "rpath/symbols.h"
@@ -17,16 +18,20 @@ constexpr const char* hips_registrar = "__hipRegisterFatBinary";
 
 // HIP's functions, and those that runtime/device has in their place.
 const std::map<std::string, std::string> loader_functions = {
-    {hips_registrar, "rockpack1_register_fat_binary"},
-    {"__hipUnregisterFatBinary", "rockpack1_unregister_fat_binary"},
-    {"__hipRegisterFunction", "rockpack1_register_function"},
-    {"__hipRegisterVar", "rockpack1_register_var"},
-    {"__hipRegisterManagedVar", "rockpack1_register_managed_var"},
-    {"__hipRegisterSurface", "rockpack1_register_surface"},
-    {"__hipRegisterTexture", "rockpack1_register_texture"},
-    {"hipLaunchKernel", "rockpack1_launch_kernel"},
-    {"hipLaunchKernel_spt", "rockpack1_launch_kernel_spt"},
-    {"hipExtLaunchKernel", "rockpack1_ext_launch_kernel"}};
+    {hips_registrar, "rockpack2_register_fat_binary"},
+    {"__hipUnregisterFatBinary", "rockpack2_unregister_fat_binary"},
+    {"__hipRegisterFunction", "rockpack2_register_function"},
+    {"__hipRegisterVar", "rockpack2_register_var"},
+    {"__hipRegisterManagedVar", "rockpack2_register_managed_var"},
+    {"__hipRegisterSurface", "rockpack2_register_surface"},
+    {"__hipRegisterTexture", "rockpack2_register_texture"},
+    {"hipLaunchKernel", "rockpack2_launch_kernel"},
+    {"hipLaunchKernel_spt", "rockpack2_launch_kernel_spt"},
+    {"hipLaunchKernelExC", "rockpack2_launch_kernel_ex"},
+    {"hipExtLaunchKernel", "rockpack2_ext_launch_kernel"},
+    {"hipGraphAddKernelNode", "rockpack2_add_kernel_node"},
+    {"hipGraphKernelNodeSetParams", "rockpack2_set_kernel_node"},
+    {"hipGraphExecKernelNodeSetParams", "rockpack2_set_running_kernel_node"}};
 
 std::string why_imports_forbid(const std::vector<DynamicSymbol>& imports) {
   if (std::ranges::count(imports, hips_registrar, &DynamicSymbol::name) == 0)
@@ -124,6 +129,12 @@ ElfEdits split_edits(const std::string& path, const Content& content, const ElfI
   edits.ranges.push_back(
       {start, fat.section->address + fat.section->size - start, Content::of_bytes(std::move(references))});
   return edits;
+}
+
+std::optional<std::string> hip_function_behind(const std::string& name) {
+  for (const auto& [hips, ours] : loader_functions)
+    if (matches_glob("rockpack[0-9]" + ours.substr(ours.find('_')), name)) return hips;
+  return std::nullopt;
 }
 
 void count_reference(DeviceCode& code, const BundleReference& reference) {

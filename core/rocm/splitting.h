@@ -31,6 +31,8 @@ std::string why_cannot_split(const std::string& path, const Content& content, co
 // They make it register its code through the loader, and put a reference in the place of each bundle.
 ElfEdits split_edits(const std::string& path, const Content& content, const ElfInfo& elf,
                      BundleReference first);
+// The function of HIP that this one of a loader, of any version, stands for.
+std::optional<std::string> hip_function_behind(const std::string& name);
 
 void count_reference(DeviceCode& code, const BundleReference& reference);
 DeviceCode describe_code_file(const CodeFile& file, const std::string& path, const Rules& rules);

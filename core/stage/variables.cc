@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/digest.h"
 #include "base/text.h"
@@ -65,14 +66,22 @@ void add_setter_library(const std::string& owner, const std::vector<PackageVaria
 }
 
 // The modules that Python runs first: those at the top, and the outermost packages.
-bool is_first_module(const StagedFile& file, const StagedPackage& package) {
-  if (file.area != Area::site_packages || !file.path.ends_with(".py") || !file.link_target.empty())
-    return false;
-  const fs::path folder = fs::path(file.path).parent_path();
-  if (!folder.empty() && file.name() != "__init__.py") return false;
-  for (fs::path above = folder.parent_path(); !above.empty(); above = above.parent_path())
-    if (package.at_path(Area::site_packages, above / "__init__.py")) return false;
-  return true;
+std::vector<FileId> first_modules(const PackageGraph& graph, PackageId package) {
+  std::vector<FileId> modules;
+  std::set<fs::path> packages;
+  for (const FileId id : graph[package].files) {
+    const StagedFile& file = graph[id];
+    if (file.area != Area::site_packages || !file.path.ends_with(".py")) continue;
+    const fs::path folder = fs::path(file.path).parent_path();
+    if (file.name() == "__init__.py") packages.insert(folder);
+    if (file.link_target.empty() && (folder.empty() || file.name() == "__init__.py")) modules.push_back(id);
+  }
+  std::erase_if(modules, [&](FileId id) {
+    fs::path above = fs::path(graph[id].path).parent_path().parent_path();
+    while (!above.empty() && !packages.contains(above)) above = above.parent_path();
+    return !above.empty();
+  });
+  return modules;
 }
 
 // os.environ is a copy from Python's start, which the library cannot reach. Returns whether there is a module
@@ -81,13 +90,7 @@ bool add_setter_module(std::vector<PackageVariable> variables, StagedPackage& pa
   std::erase_if(variables, [](const PackageVariable& each) { return holds_list(each.name); });
   const std::string name = "_" + setter_name(package.name(), variables);
   if (package.at_path(Area::site_packages, name + ".py")) return true;
-  std::vector<FileId> users = package.files();
-  std::erase_if(users, [&](FileId id) { return !is_first_module(package[id], package); });
-  if (variables.empty() || users.empty()) return false;
-  for (const FileId id : users) {
-    package[id].content = Content::of_bytes(
-        with_first_statement(package[id].content.text(), fmt::format("__import__(\"{}\")", name)));
-  }
+  if (variables.empty() || !import_first(package.graph(), package.id(), name)) return false;
   const FileId setter =
       package.add({.area = Area::site_packages, .path = name + ".py", .reason = {Reason::Kind::environment}});
   package.payload().variable_setters.push_back({setter, variables});
@@ -178,6 +181,17 @@ bool set_variables_for(FileId library, const std::vector<PackageVariable>& varia
 void add_variables(StagedPackage& package, const Rules& rules, Diagnostics& diagnostics) {
   for (const FileId file : native_files(package)) add_rules_variables(file, package, rules);
   add_own_variables(package, rules, diagnostics);
+}
+
+bool import_first(PackageGraph& graph, PackageId package, const std::string& module) {
+  const std::vector<FileId> users = first_modules(graph, package);
+  for (const FileId id : users) {
+    // A setter has no text until the plan gives it one.
+    if (graph[id].reason.kind == Reason::Kind::environment) continue;
+    graph[id].content = Content::of_bytes(
+        with_first_statement(graph[id].content.text(), fmt::format("__import__(\"{}\")", module)));
+  }
+  return !users.empty();
 }
 
 bool is_found_by_variable(const StagedFile& file, const Payload& payload) {

@@ -56,8 +56,11 @@ class Layout {
   // path back is the same for every version, so the libraries move to .data/data.
   void choose_libs_folder() {
     const std::string suffix = draft_.payload.options.text("libs_folder", ".libs");
-    libs_ = normalize_project_name(draft_.payload.owner_of_bundled(), '_') + suffix +
-            (suffix.ends_with('/') ? "" : "/");
+    const auto folder_for = [&](const std::string& name) {
+      return normalize_project_name(name, '_') + suffix + (suffix.ends_with('/') ? "" : "/");
+    };
+    libs_ = folder_for(draft_.payload.owner_of_bundled());
+    own_libs_ = folder_for(draft_.payload.name);
     if (python_abi_of(draft_.name).kind == PythonAbi::Kind::exact) return;
     const sdk::Package* host = draft_.sibling(draft_.payload.host);
     bool data_needs_libs = host && std::ranges::any_of(host->files, [&](const sdk::File& file) {
@@ -77,7 +80,8 @@ class Layout {
                            .help = "move it into the package's own folder, or to .data/scripts"});
       }
     }
-    if (data_needs_libs) libs_ = draft_.scheme.data + "/data/lib/" + libs_;
+    if (!data_needs_libs) return;
+    for (std::string* folder : {&libs_, &own_libs_}) folder->insert(0, draft_.scheme.data + "/data/lib/");
   }
 
   // Empty for an entry that is not placed here.
@@ -92,7 +96,8 @@ class Layout {
       case sdk::Area::data:
         return draft_.scheme.data + "/data/" + entry.path;
       case sdk::Area::bundled:
-        return libs_ + entry.path;
+        // `pip install --target` replaces whole top folders, so a device package's code needs its own.
+        return (entry.path.ends_with(".gpucode") ? own_libs_ : libs_) + entry.path;
       case sdk::Area::dist_info:
         return "";
       case sdk::Area::prefix:
@@ -233,6 +238,7 @@ class Layout {
   Draft& draft_;
   const std::vector<sdk::Entry>& entries_;
   std::string libs_;
+  std::string own_libs_;  // Only a device package's differs, since its data goes into its host's.
   std::set<std::string> names_in_use_;
   std::set<std::string> needed_names_;
   bool has_headers_ = false;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { header_size = 48, row_size = 40, entry_size = 24, page_size = 4096 };
+enum { row_size = 40, entry_size = 24, page_size = 4096 };
 
 uint64_t number_at(const unsigned char* bytes, int width) {
   uint64_t value = 0;
@@ -18,7 +18,7 @@ uint64_t bundle_count(const CodeFile* file) { return number_at(file->bytes + 40,
 
 bool find_part(const CodeFile* file, uint64_t number, Part* part) {
   if (number >= bundle_count(file)) return false;
-  const unsigned char* row = file->bytes + header_size + number * row_size;
+  const unsigned char* row = file->bytes + code_header_size + number * row_size;
   const uint64_t table = number_at(row + 24, 8);
   part->file = file;
   part->offset = number_at(row, 8);
@@ -52,13 +52,13 @@ static bool is_consistent(const Part* part) {
 }
 
 const char* fault_of(const CodeFile* file, const char* build) {
-  if (file->size < header_size) return "is truncated";
+  if (file->size < code_header_size) return "is truncated";
   if (memcmp(file->bytes, "RKPKCODE", 8) != 0) return "holds no device code";
   if (number_at(file->bytes + 8, 8) != 1 || memcmp(file->bytes + 16, build, build_length) != 0)
     return "is from another build";
   if (file->size < number_at(file->bytes + 32, 8)) return "is truncated";
   if (file->size > number_at(file->bytes + 32, 8) || file->size < page_size ||
-      bundle_count(file) > (file->size - header_size) / row_size)
+      bundle_count(file) > (file->size - code_header_size) / row_size)
     return "is damaged";
   Part part;
   for (uint64_t number = 0; number < bundle_count(file); ++number)

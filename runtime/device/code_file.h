@@ -5,12 +5,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { build_length = 16 };
+enum { build_length = 16, code_header_size = 48 };
 
 typedef struct {
   const unsigned char* bytes;
   uint64_t size;
-  int descriptor;
+  const char* path;
 } CodeFile;
 
 // What one file has of one of the host's bundles. It is a bundle itself.

@@ -6,8 +6,15 @@
 typedef struct {
   const char* gpu;     // Null after the last.
   const char* advice;  // How to install it.
-  const char* paths;   // Of its code files, as strings up to an empty one. The GPU's own comes first.
+  const char* repair;  // How to install it again, together with the host.
+  const char* packages;
 } Device;
+
+// One of the packages that a GPU needs. Its paths begin at the list's folder.
+typedef struct {
+  const char* code;  // Null after the last.
+  const char* data;  // One of its other files, or null if it has none.
+} DevicePackage;
 
 // The host's name, which its devices follow; or null. It is never freed.
 const char* read_device_list(const char* path);
@@ -15,3 +22,6 @@ const char* read_device_list(const char* path);
 const char* next_string(const char* text);
 Device first_device(const char* list);
 Device next_device(Device device);
+// The GPU's own comes first.
+DevicePackage first_package(Device device);
+DevicePackage next_package(DevicePackage package);

@@ -49,6 +49,18 @@ static unsigned overridden_version(unsigned node) {
   return version;
 }
 
+// The first silicon of the gfx1250 is a target of its own to some runtimes, and a variable switches between
+// the two. Releases differ in its default, so the name that is less likely counts as a hidden GPU's.
+static bool note_first_gfx1250(Machine* machine, unsigned version, const char* properties) {
+  const unsigned revision = property(properties, "\ncapability ") >> 22 & 0xf;
+  if (version != 120500 || revision != 0) return false;
+  const char* disabled = getenv("HSA_DISABLE_GFX12_STRICT");
+  const bool is_strict = disabled && strcmp(disabled, "0") == 0;
+  note_gpu(machine, is_strict ? "gfx1250-strict" : "gfx1250");
+  add_gpu(&machine->kinds, is_strict ? "gfx1250" : "gfx1250-strict");
+  return true;
+}
+
 // A container may show a GPU that it does not let us use. The runtime numbers only the others, and the CPUs.
 static bool ask_driver(Machine* machine) {
   for (unsigned node = 0, usable = 0;; ++node) {
@@ -70,6 +82,7 @@ static bool ask_driver(Machine* machine) {
     unsigned version = overridden_version(usable++);
     if (version == 0) version = property(properties, "gfx_target_version ");
     if (version == 0) return false;
+    if (note_first_gfx1250(machine, version, properties)) continue;
     snprintf(path, sizeof path, "gfx%u%x%x", version / 10000, version / 100 % 100, version % 100);
     note_gpu(machine, path);
   }
@@ -77,7 +90,7 @@ static bool ask_driver(Machine* machine) {
 
 static int note_agent(uint64_t agent, void* machine) {
   enum { name_attribute = 0 };
-  int (*get_info)(uint64_t, int, void*) = look_up("hsa_agent_get_info");
+  int (*get_info)(uint64_t, int, void*) = look_up_in_rocm("hsa_agent_get_info");
   char name[longest_name + 1];
   memset(name, 0, sizeof name);
   if (get_info && get_info(agent, name_attribute, name) == 0 && strncmp(name, "gfx", 3) == 0)
@@ -87,13 +100,15 @@ static int note_agent(uint64_t agent, void* machine) {
 
 // With no driver the real runtime fails at once, and an emulator answers.
 static void ask_runtime(Machine* machine) {
-  int (*start)(void) = look_up("hsa_init");
-  int (*each_agent)(int (*)(uint64_t, void*), void*) = look_up("hsa_iterate_agents");
-  int (*stop)(void) = look_up("hsa_shut_down");
+  int (*start)(void) = look_up_in_rocm("hsa_init");
+  int (*each_agent)(int (*)(uint64_t, void*), void*) = look_up_in_rocm("hsa_iterate_agents");
+  int (*stop)(void) = look_up_in_rocm("hsa_shut_down");
   if (!start || !each_agent || !stop || start() != 0) return;
   each_agent(note_agent, machine);
   stop();
 }
+
+bool has_driver(void) { return access("/dev/kfd", R_OK | W_OK) == 0 || access("/dev/dxg", F_OK) == 0; }
 
 bool find_gpus(Machine* machine) {
   machine->count = machine->kinds.count = 0;
@@ -124,8 +139,9 @@ bool is_visible(const Machine* machine, size_t kind) {
   const char* hips = getenv("HIP_VISIBLE_DEVICES");
   const char* hsas = getenv("ROCR_VISIBLE_DEVICES");
   // After a choice by UUID, HIP's numbers mean nothing to us.
-  if (hsas && strstr(hsas, "GPU-")) return true;
-  narrow(&shown, hsas);
-  narrow(&shown, hips && *hips ? hips : getenv("CUDA_VISIBLE_DEVICES"));
+  if (!hsas || !strstr(hsas, "GPU-")) {
+    narrow(&shown, hsas);
+    narrow(&shown, hips && *hips ? hips : getenv("CUDA_VISIBLE_DEVICES"));
+  }
   return memchr(shown.kind_of, (int)kind, shown.count) != NULL;
 }

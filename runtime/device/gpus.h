@@ -18,6 +18,8 @@ typedef struct {
   size_t count;
 } Machine;
 
+// Whether find_gpus would leave the runtime alone.
+bool has_driver(void);
 // Returns false if there may be GPUs that it cannot name.
 bool find_gpus(Machine* machine);
 // Whether HIP_VISIBLE_DEVICES and its kin show a GPU of this kind, or may do so.

@@ -1,14 +1,19 @@
-// Plain parts are mapped behind a new table. Compressed ones are copied as they are: a zstd stream may have
-// any number of frames, so the first holds the new table and each part follows in its own.
+// The parts are mapped behind a new table. Compressed ones stay as they are: a zstd stream may have any
+// number of frames, so the first holds the new table and each part follows in its own.
 #define _GNU_SOURCE
 #include "join.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "no_code.h"
+
 // A zstd block holds at most 128 KiB.
-enum { largest_table = 1 << 17, frame_header_size = 12 };
+enum { largest_table = 1 << 17, frame_header_size = 12, gap_header_size = 8 };
+// HIP reads the list of the process's mappings for each bundle, so small parts are copied.
+enum { least_mapped = 1 << 17 };
 
 // With no bytes it only counts.
 typedef struct {
@@ -28,7 +33,36 @@ static void put_number(Writer* writer, uint64_t value, int width) {
 static uint64_t page_size(void) { return (uint64_t)getpagesize(); }
 static uint64_t whole_pages(uint64_t size) { return (size + page_size() - 1) / page_size() * page_size(); }
 
-// A plain part comes with the rest of its first and last page.
+// The program may have closed any descriptor since the file was first opened, and an installer may have
+// replaced it.
+static bool map_again(const CodeFile* file, unsigned char* place, uint64_t offset, uint64_t size) {
+  const int descriptor = open(file->path, O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return false;
+  unsigned char header[code_header_size];
+  const bool is_mapped =
+      pread(descriptor, header, sizeof header, 0) == sizeof header &&
+      memcmp(header, file->bytes, sizeof header) == 0 &&
+      lseek(descriptor, 0, SEEK_END) == (off_t)file->size &&
+      mmap(place, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, descriptor, (off_t)offset) != MAP_FAILED;
+  close(descriptor);
+  return is_mapped;
+}
+
+// Large ones have to go as far into a page as they lie in the file. Only their two ends are then copied.
+static void put_code(Writer* writer, const CodeFile* file, uint64_t offset, uint64_t size) {
+  const uint64_t head = whole_pages(offset) - offset;
+  const uint64_t middle = size < least_mapped ? 0 : (size - head) / page_size() * page_size();
+  if (middle == 0 || !writer->bytes ||
+      !map_again(file, writer->bytes + writer->size + head, offset + head, middle)) {
+    put(writer, file->bytes + offset, size);
+    return;
+  }
+  put(writer, file->bytes + offset, head);
+  writer->size += middle;
+  put(writer, file->bytes + offset + head + middle, size - head - middle);
+}
+
+// A plain part has pages of its own.
 static uint64_t lead_of(const Part* part) { return part->plain_size ? 0 : part->offset % page_size(); }
 static uint64_t span_of(const Part* part) {
   return part->plain_size ? part->plain_size : whole_pages(lead_of(part) + part->size);
@@ -42,8 +76,10 @@ static void put_row(Writer* writer, const Entry* entry, const char* suffix) {
   put(writer, suffix, strlen(suffix));
 }
 
-// `start` is where the first part lies in the plain bundle.
-static void put_table(Writer* writer, const Part* parts, size_t count, const Gpus* unserved, uint64_t start) {
+// It ends with `no_code`. `start` is where the first part lies in the plain bundle.
+static void put_table(Writer* writer, const Part* parts, size_t count, const Gpus* unserved, uint64_t size,
+                      uint64_t start) {
+  const uint64_t beginning = writer->size;
   put(writer, "__CLANG_OFFLOAD_BUNDLE__", 24);
   Writer count_field = *writer;
   put_number(writer, 0, 8);
@@ -62,12 +98,14 @@ static void put_table(Writer* writer, const Part* parts, size_t count, const Gpu
       ++rows;
       runs_anywhere |= is_spirv;
       if (gpu && entry.size > 0)
-        model = (Entry){entry.offset, entry.size, entry.id, (uint64_t)(gpu + 1 - entry.id)};
+        model = (Entry){size - sizeof no_code, sizeof no_code, entry.id, (uint64_t)(gpu + 1 - entry.id)};
     }
   }
   for (size_t i = 0; model.id && !runs_anywhere && i < unserved->count; ++i, ++rows)
     put_row(writer, &model, unserved->names[i]);
   put_number(&count_field, rows, 8);
+  writer->size += (beginning - writer->size) % _Alignof(NoCode);
+  put(writer, &no_code, sizeof no_code);
 }
 
 static Joined reserve(uint64_t size) {
@@ -83,14 +121,9 @@ static Joined join_plain(const Part* parts, size_t count, const Gpus* unserved, 
   for (size_t i = 0; i < count; ++i) size += span_of(&parts[i]);
   const Joined joined = reserve(size);
   if (!joined.bytes) return joined;
-  put_table(&(Writer){joined.bytes, 0}, parts, count, unserved, at);
-  for (size_t i = 0; i < count; at += span_of(&parts[i++])) {
-    if (mmap(joined.bytes + at, span_of(&parts[i]), PROT_READ, MAP_PRIVATE | MAP_FIXED,
-             parts[i].file->descriptor, (off_t)(parts[i].offset - lead_of(&parts[i]))) != MAP_FAILED)
-      continue;
-    munmap(joined.bytes, joined.size);
-    return (Joined){0};
-  }
+  put_table(&(Writer){joined.bytes, 0}, parts, count, unserved, table_size, at);
+  for (size_t i = 0; i < count; at += span_of(&parts[i++]))
+    put_code(&(Writer){joined.bytes, at + lead_of(&parts[i])}, parts[i].file, parts[i].offset, parts[i].size);
   return joined;
 }
 
@@ -102,6 +135,20 @@ static uint64_t mixed(uint64_t hash, const unsigned char* bytes, uint64_t size) 
   return hash;
 }
 
+// A frame that zstd skips brings a large part to its place in a page.
+static void put_frames(Writer* writer, const Part* parts, size_t count, uint64_t header_size) {
+  for (const Part* part = parts; part < parts + count; ++part) {
+    const uint64_t offset = part->offset + header_size;
+    if (part->size >= least_mapped) {
+      const uint64_t gap = (offset - writer->size - gap_header_size) % page_size();
+      put(writer, "\x50\x2a\x4d\x18", 4);
+      put_number(writer, gap, 4);
+      writer->size += gap;
+    }
+    put_code(writer, part->file, offset, part->size - header_size);
+  }
+}
+
 // formats/compressed_bundle.cc gives the header.
 static Joined join_compressed(const Part* parts, size_t count, const Gpus* unserved, uint64_t table_size) {
   const unsigned char* first = bytes_of(&parts[0]);
@@ -110,15 +157,16 @@ static Joined join_compressed(const Part* parts, size_t count, const Gpus* unser
     return (Joined){0};
   const int width = version == 3 ? 8 : 4;
   const uint64_t header_size = 16 + 2 * (uint64_t)width;
-  uint64_t size = header_size + frame_header_size + table_size;
   uint64_t plain_size = table_size;
   uint64_t hash = 0xcbf29ce484222325;
   for (size_t i = 0; i < count; ++i) {
     if (parts[i].size < header_size || memcmp(bytes_of(&parts[i]), first, 8) != 0) return (Joined){0};
-    size += parts[i].size - header_size;
     plain_size += parts[i].plain_size;
     hash = mixed(hash, bytes_of(&parts[i]), header_size);
   }
+  Writer counter = {NULL, header_size + frame_header_size + table_size};
+  put_frames(&counter, parts, count, header_size);
+  const uint64_t size = counter.size;
   const Joined joined = version == 2 && (size | plain_size) >> 32 ? (Joined){0} : reserve(size);
   if (!joined.bytes) return joined;
 
@@ -127,10 +175,9 @@ static Joined join_compressed(const Part* parts, size_t count, const Gpus* unser
   put(&writer, "\x28\xb5\x2f\xfd\xa0", 5);
   put_number(&writer, table_size, 4);
   put_number(&writer, table_size << 3 | 1, 3);
-  put_table(&writer, parts, count, unserved, table_size);
+  put_table(&writer, parts, count, unserved, table_size, table_size);
   hash = mixed(hash, joined.bytes + writer.size - table_size, table_size);
-  for (size_t i = 0; i < count; ++i)
-    put(&writer, bytes_of(&parts[i]) + header_size, parts[i].size - header_size);
+  put_frames(&writer, parts, count, header_size);
 
   writer.size = 0;
   put(&writer, first, 8);
@@ -145,7 +192,7 @@ Joined join_parts(const Part* parts, size_t count, const Gpus* unserved) {
   for (size_t i = 1; i < count; ++i)
     if ((parts[i].plain_size > 0) != is_compressed) return (Joined){0};
   Writer table = {0};
-  put_table(&table, parts, count, unserved, 0);
+  put_table(&table, parts, count, unserved, 0, 0);
   if (table.size > largest_table) return (Joined){0};
   return (is_compressed ? join_compressed : join_plain)(parts, count, unserved, table.size);
 }

@@ -9,6 +9,5 @@ typedef struct {
   uint64_t size;
 } Joined;
 
-// HIP gives up on a bundle that lacks any of its GPUs. So each of `unserved` is given another GPU's code,
-// which fails only if it is used.
+// Each of `unserved` is given `no_code`.
 Joined join_parts(const Part* parts, size_t count, const Gpus* unserved);

@@ -1,4 +1,6 @@
-// HIP 7 takes a kernel that it has no code for to be a hipFunction_t, and crashes. It does refuse a null one.
+// HIP returns an error for a kernel whose code it cannot load, except in two of its routines: the one behind
+// HIP 7's launches, and the one that makes HIP 5.2's graph nodes. These take such a kernel to be a
+// hipFunction_t, and crash. The functions that lead to them come here first.
 #define _GNU_SOURCE
 #include "launches.h"
 
@@ -11,43 +13,109 @@ typedef struct {
   uint32_t x, y, z;
 } Dim3;
 
-// A mark for the hash of each kernel that HIP was not given, so that the others' launches need not ask it.
-static _Atomic bool marks[1 << 18];
+// By the hash of a kernel: 0 if there is no doubt of it. Once HIP has found a kernel's code, the slot has the
+// kernel's address, and above that a bit for each device on which it was found.
+static _Atomic uint64_t slots[1 << 16];
+enum { never_found = 1, address_bits = 48 };
 
-static _Atomic bool* mark_of(const void* kernel) {
-  return &marks[(uint64_t)(uintptr_t)kernel * 0x9e3779b97f4a7c15 >> 46];
+static _Atomic uint64_t* slot_of(const void* kernel) {
+  return &slots[(uint64_t)(uintptr_t)kernel * 0x9e3779b97f4a7c15 >> 48];
 }
 
-void note_withheld_kernel(const void* kernel) { *mark_of(kernel) = true; }
+void doubt_kernel(const void* kernel) { *slot_of(kernel) = never_found; }
 
 static int holds_kernel(struct dl_phdr_info* library, size_t size, void* kernel) {
   (void)size;
   return holds_address(library, kernel);
 }
 
-// A real hipFunction_t lies in no library. Every HIP that crashes has the function that is asked here.
-static const void* unless_codeless(const void* kernel) {
-  const bool is_in_doubt = some_gpu_is_unserved() || *mark_of(kernel);
-  if (!is_in_doubt || !dl_iterate_phdr(holds_kernel, (void*)kernel)) return kernel;
-  int (*find)(void**, const void*) = look_up("hipGetFuncBySymbol");
-  void* function = NULL;
-  return !find || (find(&function, kernel) == 0 && function) ? kernel : NULL;
+static int get_device(int* device) {
+  HIP_FUNCTION(get_device, "hipGetDevice");
+  return hip(device);
 }
 
-EXPORTED int rockpack1_launch_kernel(const void* kernel, Dim3 grid, Dim3 block, void** arguments,
+static int device_of(void* stream) {
+  HIP_FUNCTION(device_of, "hipGetStreamDeviceId");
+  return hip(stream);
+}
+
+static int get_attributes(uint64_t attributes[32], const void* kernel) {
+  HIP_FUNCTION(get_attributes, "hipFuncGetAttributes");
+  return hip(attributes, kernel);
+}
+
+static bool lacks_code(const void* kernel, void* stream) {
+  _Atomic uint64_t* slot = slot_of(kernel);
+  const uint64_t known = *slot;
+  int device = 0;
+  if (known == 0 || get_device(&device) != 0) return false;
+  const uint64_t address = (uintptr_t)kernel;
+  const uint64_t bit = device < 64 - address_bits ? (uint64_t)1 << (address_bits + device) : 0;
+  const bool is_same = (known & (((uint64_t)1 << address_bits) - 1)) == address;
+  if (is_same && (known & bit)) return false;
+  // Only the current device can be asked about. HIP 7 refuses another's stream before it would crash.
+  if (stream && device_of(stream) != device) return false;
+  // A real hipFunction_t lies in no library.
+  uint64_t attributes[32];
+  if (dl_iterate_phdr(holds_kernel, (void*)kernel) && get_attributes(attributes, kernel) != 0) {
+    tell_of_unserved_gpus();
+    return true;
+  }
+  *slot = (is_same ? known : address) | bit;
+  return false;
+}
+
+// HIP refuses a null kernel, and keeps that error for hipGetLastError.
+static const void* checked(const void* kernel, void* stream) {
+  return lacks_code(kernel, stream) ? NULL : kernel;
+}
+
+EXPORTED int rockpack2_launch_kernel(const void* kernel, Dim3 grid, Dim3 block, void** arguments,
                                      size_t shared, void* stream) {
-  HIP_FUNCTION(rockpack1_launch_kernel, "hipLaunchKernel");
-  return hip(unless_codeless(kernel), grid, block, arguments, shared, stream);
+  HIP_FUNCTION(rockpack2_launch_kernel, "hipLaunchKernel");
+  return hip(checked(kernel, stream), grid, block, arguments, shared, stream);
 }
 
-EXPORTED int rockpack1_launch_kernel_spt(const void* kernel, Dim3 grid, Dim3 block, void** arguments,
+EXPORTED int rockpack2_launch_kernel_spt(const void* kernel, Dim3 grid, Dim3 block, void** arguments,
                                          size_t shared, void* stream) {
-  HIP_FUNCTION(rockpack1_launch_kernel_spt, "hipLaunchKernel_spt");
-  return hip(unless_codeless(kernel), grid, block, arguments, shared, stream);
+  HIP_FUNCTION(rockpack2_launch_kernel_spt, "hipLaunchKernel_spt");
+  return hip(checked(kernel, stream), grid, block, arguments, shared, stream);
 }
 
-EXPORTED int rockpack1_ext_launch_kernel(const void* kernel, Dim3 grid, Dim3 block, void** arguments,
+EXPORTED int rockpack2_ext_launch_kernel(const void* kernel, Dim3 grid, Dim3 block, void** arguments,
                                          size_t shared, void* stream, void* start, void* stop, int flags) {
-  HIP_FUNCTION(rockpack1_ext_launch_kernel, "hipExtLaunchKernel");
-  return hip(unless_codeless(kernel), grid, block, arguments, shared, stream, start, stop, flags);
+  HIP_FUNCTION(rockpack2_ext_launch_kernel, "hipExtLaunchKernel");
+  return hip(checked(kernel, stream), grid, block, arguments, shared, stream, start, stop, flags);
+}
+
+EXPORTED int rockpack2_launch_kernel_ex(const void* settings, const void* kernel, void** arguments) {
+  HIP_FUNCTION(rockpack2_launch_kernel_ex, "hipLaunchKernelExC");
+  return hip(settings, checked(kernel, NULL), arguments);
+}
+
+// The start of a hipKernelNodeParams.
+typedef struct {
+  Dim3 block;
+  void** extra;
+  const void* kernel;
+} Node;
+
+enum { invalid_device_function = 98 };
+
+static bool node_lacks_code(const Node* node) { return node && lacks_code(node->kernel, NULL); }
+
+EXPORTED int rockpack2_add_kernel_node(void** added, void* graph, void** after, size_t count,
+                                       const Node* node) {
+  HIP_FUNCTION(rockpack2_add_kernel_node, "hipGraphAddKernelNode");
+  return node_lacks_code(node) ? invalid_device_function : hip(added, graph, after, count, node);
+}
+
+EXPORTED int rockpack2_set_kernel_node(void* changed, const Node* node) {
+  HIP_FUNCTION(rockpack2_set_kernel_node, "hipGraphKernelNodeSetParams");
+  return node_lacks_code(node) ? invalid_device_function : hip(changed, node);
+}
+
+EXPORTED int rockpack2_set_running_kernel_node(void* graph, void* changed, const Node* node) {
+  HIP_FUNCTION(rockpack2_set_running_kernel_node, "hipGraphExecKernelNodeSetParams");
+  return node_lacks_code(node) ? invalid_device_function : hip(graph, changed, node);
 }

@@ -1,4 +1,4 @@
 #pragma once
 
-// Launching it is then an error, and no crash.
-void note_withheld_kernel(const void* kernel);
+// Says that some GPU may have no code for this kernel. Only the launches of such kernels are looked at.
+void doubt_kernel(const void* kernel);

@@ -1,22 +1,13 @@
 // Finds things in the libraries that the process has loaded, such as the functions of HIP and HSA.
 #pragma once
 
-#include <dlfcn.h>
 #include <link.h>
 #include <stdbool.h>
 
-// glibc 2.34 moved dlsym into libc, with a new version. On older ones the runtimes bring libdl.
-#if __GLIBC_PREREQ(2, 34) && defined(__x86_64__)
-__asm__(".symver dlsym, dlsym@GLIBC_2.2.5");
-#elif __GLIBC_PREREQ(2, 34) && defined(__aarch64__)
-__asm__(".symver dlsym, dlsym@GLIBC_2.17");
-#endif
-
-// dlsym searches the scope of its caller, which a tail call would make another library.
-static inline void* look_up(const char* name) {
-  void* volatile address = dlsym(RTLD_DEFAULT, name);
-  return address;
-}
+// Among the libraries that this copy of the loader can see. Null if none has it.
+void* look_up(const char* name);
+// Also in a HIP that it cannot see, as when a library that does not use HIP has made this copy global.
+void* look_up_in_rocm(const char* name);
 
 static inline bool holds_address(const struct dl_phdr_info* library, const void* address) {
   for (int i = 0; i < library->dlpi_phnum; ++i) {
@@ -34,5 +25,5 @@ static inline bool holds_address(const struct dl_phdr_info* library, const void*
 // Declares `hip` as HIP's function of that name, which has the type of ours. Threads may race to find it.
 #define HIP_FUNCTION(ours, name)             \
   static _Atomic(__typeof__(&(ours))) found; \
-  if (!found) found = look_up(name);         \
+  if (!found) found = look_up_in_rocm(name); \
   __typeof__(&(ours)) hip = found

@@ -2,14 +2,13 @@
 #include "package.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
-#include "device_list.h"
+#include "installed.h"
 #include "join.h"
 #include "lookup.h"
 
@@ -24,64 +23,51 @@ typedef struct {
 
 struct Package {
   Package* next;
-  char build[build_length + 1];
-  const char* loader;  // Its path.
+  Host host;
   const char* list;
   Choice choices[most_files];  // By GPU, each one's own file first.
   size_t choice_count;
-  Gpus unserved;
+  bool knows_gpus;
   bool found_no_gpu;
-  const void** bundles;  // Those that have been asked for, by number.
+  Gpus visible;
+  Gpus untold;  // Those of them that have no package, of which nothing has been said yet.
+  atomic_bool has_told;
+  Bundle* bundles;  // Those that have been asked for, by number.
 };
 
 static const char loader_stem[] = "librockpack_device_";
-static Package* packages;
-static _Atomic bool has_unserved_gpu;
+static Package* _Atomic packages;
 
-// Each host's copy of the loader has the build in its name. Any copy may be the one that a library calls.
-static int find_loader(struct dl_phdr_info* library, size_t size, void* result) {
-  (void)size;
-  Package* package = result;
+// Each host's copy of the loader has the build in its name. Null for any other library.
+static const char* build_in_name(const struct dl_phdr_info* library) {
   const char* name = strrchr(library->dlpi_name, '/');
-  if (!name || strncmp(name + 1, loader_stem, strlen(loader_stem)) != 0) return 0;
-  const char* build = name + 1 + strlen(loader_stem);
-  if (*package->build ? strncmp(build, package->build, build_length) != 0
-                      : !holds_address(library, loader_stem))
-    return 0;
-  snprintf(package->build, sizeof package->build, "%s", build);
-  package->loader = library->dlpi_name;
+  const size_t size = strlen(loader_stem);
+  return name && strncmp(name + 1, loader_stem, size) == 0 && strlen(name + 1 + size) > build_length
+             ? name + 1 + size
+             : NULL;
+}
+
+static int find_own_build(struct dl_phdr_info* library, size_t size, void* result) {
+  (void)size;
+  if (!holds_address(library, loader_stem)) return 0;
+  *(const char**)result = build_in_name(library);
   return 1;
 }
 
-// Null if there is no memory.
-static char* beside_loader(const Package* package, const char* path) {
-  char* whole = NULL;
-  const int folder_size = (int)(strrchr(package->loader, '/') - package->loader);
-  return asprintf(&whole, "%.*s/%s", folder_size, package->loader, path) < 0 ? NULL : whole;
+const char* own_build(void) {
+  const char* build = NULL;
+  dl_iterate_phdr(find_own_build, (void*)&build);
+  return build;
 }
 
-static void unmap(CodeFile* file) {
-  if (file->bytes) munmap((void*)file->bytes, file->size);
-  if (file->descriptor >= 0) close(file->descriptor);
-  free(file);
-}
-
-// Null if it is not installed, or if it cannot be used, and then `fault` says why.
-static CodeFile* map(const char* path, const char* build, const char** fault) {
-  CodeFile* file = calloc(1, sizeof *file);
-  if (!file) return NULL;
-  file->descriptor = open(path, O_RDONLY | O_CLOEXEC);
-  if (file->descriptor < 0) {
-    *fault = errno == ENOENT ? NULL : "cannot be opened";
-  } else {
-    file->size = (uint64_t)lseek(file->descriptor, 0, SEEK_END);
-    void* bytes = mmap(NULL, file->size, PROT_READ, MAP_PRIVATE, file->descriptor, 0);
-    file->bytes = bytes == MAP_FAILED ? NULL : bytes;
-    *fault = file->bytes || file->size == 0 ? fault_of(file, build) : "cannot be mapped";
-    if (!*fault) return file;
-  }
-  unmap(file);
-  return NULL;
+// Any copy may be the one that a library calls.
+static int find_loader(struct dl_phdr_info* library, size_t size, void* result) {
+  (void)size;
+  Host* host = result;
+  const char* build = build_in_name(library);
+  if (!build || strncmp(build, host->build, build_length) != 0) return 0;
+  host->loader = library->dlpi_name;
+  return 1;
 }
 
 static CodeFile* mapped_already(const Package* package, const char* path, size_t choice_count) {
@@ -95,19 +81,26 @@ typedef enum { served, absent, refused } Outcome;
 // Takes all of a GPU's files, or none.
 static Outcome choose(Package* package, Device device, bool tells_of_faults) {
   const size_t before = package->choice_count;
+  const char* misplaced = NULL;
   Outcome outcome = served;
-  for (const char* path = device.paths; *path && outcome == served; path = next_string(path)) {
-    char* whole = package->choice_count < most_files ? beside_loader(package, path) : NULL;
-    const char* fault = NULL;
-    CodeFile* file = whole ? mapped_already(package, path, before) : NULL;
-    if (whole && !file) file = map(whole, package->build, &fault);
-    if (file) package->choices[package->choice_count++] = (Choice){device.gpu, path, file};
-    if (fault && tells_of_faults) {
-      dprintf(STDERR_FILENO, "%s: %s %s, so %s has no device code; uninstall its package, then %s\n",
-              package->list, whole, fault, device.gpu, device.advice);
+  for (DevicePackage each = first_package(device); each.code && outcome == served;
+       each = next_package(each)) {
+    if (package->choice_count == most_files) return refused;
+    Installed found = {.file = mapped_already(package, each.code, before)};
+    if (!found.file) found = find_installed(&package->host, each);
+    if (found.file) package->choices[package->choice_count++] = (Choice){device.gpu, each.code, found.file};
+    if (found.lacks_data) misplaced = each.data;
+    if (found.fault && tells_of_faults) {
+      dprintf(STDERR_FILENO, "%s: %s, so %s has no device code; uninstall its package, then %s\n",
+              package->list, found.fault, device.gpu, device.advice);
     }
-    outcome = file ? served : fault ? refused : absent;
-    free(whole);
+    outcome = found.file ? served : found.fault ? refused : absent;
+    free(found.fault);
+  }
+  if (outcome == served && misplaced && tells_of_faults) {
+    dprintf(STDERR_FILENO,
+            "%s: the kernel files for %s, such as %s, are not in the package's own folders; %s\n",
+            package->list, device.gpu, file_name_of(misplaced), device.repair);
   }
   while (outcome != served && package->choice_count > before) {
     const Choice* last = &package->choices[--package->choice_count];
@@ -122,54 +115,79 @@ static Device device_for(const Package* package, const char* gpu) {
   return device;
 }
 
-static void tell_of_absence(const Package* package, const char* gpu) {
-  const char* or_hide = package->choice_count > 0 ? ", or hide that GPU with HIP_VISIBLE_DEVICES" : "";
+// pip and uv install a release that lacks an extra with only a warning, and conda's solvers may remove a
+// device package to make way for one. So an earlier release may well have had this GPU.
+static void tell_of_absence(const Package* package, const char* gpu, const char* ending) {
   Device device = device_for(package, gpu);
   if (device.gpu) {
     dprintf(STDERR_FILENO, "%s: the device package for this machine's %s is not installed; %s%s\n",
-            package->list, gpu, device.advice, or_hide);
+            package->list, gpu, device.advice, ending);
     return;
   }
-  dprintf(STDERR_FILENO, "%s: there is no device package for this machine's %s; use one of", package->list,
-          gpu);
+  dprintf(STDERR_FILENO, "%s: this release has no device package for this machine's %s, only for",
+          package->list, gpu);
   for (device = first_device(package->list); device.gpu; device = next_device(device))
     dprintf(STDERR_FILENO, " %s", device.gpu);
-  dprintf(STDERR_FILENO, "%s\n", or_hide);
+  dprintf(STDERR_FILENO, "; install a release that has one%s\n", ending);
+}
+
+void tell_of_unserved_gpus(void) {
+  for (Package* package = packages; package; package = package->next) {
+    if (atomic_exchange(&package->has_told, true)) continue;
+    for (size_t i = 0; i < package->untold.count; ++i)
+      tell_of_absence(package, package->untold.names[i], ", or hide that GPU with HIP_VISIBLE_DEVICES");
+  }
+}
+
+static void choose_for_unnamed_gpus(Package* package) {
+  const Device first = first_device(package->list);
+  const bool is_known = package->knows_gpus;
+  // With no GPU, HIP reads no bundle, and one GPU's spare us the joining.
+  for (Device device = first; device.gpu; device = next_device(device))
+    if (choose(package, device, !is_known) == served && is_known) break;
+  if (!is_known && package->choice_count == 0 && access("/dev/dxg", F_OK) == 0) {
+    dprintf(STDERR_FILENO, "%s: no device package is installed; for a %s, %s\n", package->list, first.gpu,
+            first.advice);
+  }
 }
 
 static void choose_files(Package* package) {
   Machine machine;
-  const bool is_known = find_gpus(&machine);
+  package->knows_gpus = find_gpus(&machine);
   const Gpus* gpus = &machine.kinds;
-  package->found_no_gpu = is_known && gpus->count == 0;
-  if (!is_known || gpus->count == 0) {
-    // With no GPU, HIP reads no bundle, and one GPU's spare us the joining.
-    for (Device device = first_device(package->list); device.gpu; device = next_device(device))
-      if (choose(package, device, !is_known) == served && is_known) break;
-    if (!is_known && package->choice_count == 0 && access("/dev/dxg", F_OK) == 0)
-      dprintf(STDERR_FILENO, "%s: no device package is installed; for a %s, %s\n", package->list,
-              first_device(package->list).gpu, first_device(package->list).advice);
+  package->found_no_gpu = package->knows_gpus && gpus->count == 0;
+  if (!package->knows_gpus || gpus->count == 0) {
+    choose_for_unnamed_gpus(package);
     return;
   }
   Outcome outcomes[most_kinds];
+  bool serves_one = false;
   for (size_t i = 0; i < gpus->count; ++i) {
+    // A hidden GPU gets its code too, since the program may yet show it.
+    const bool is_shown = is_visible(&machine, i);
     const Device device = device_for(package, gpus->names[i]);
-    outcomes[i] = device.gpu ? choose(package, device, true) : absent;
+    outcomes[i] = device.gpu ? choose(package, device, is_shown) : absent;
+    if (is_shown) add_gpu(&package->visible, gpus->names[i]);
+    serves_one |= is_shown && outcomes[i] == served;
   }
-  // A hidden GPU gets its code too, since the program may yet show it.
   for (size_t i = 0; i < gpus->count; ++i) {
-    if (!is_visible(&machine, i)) continue;
-    if (outcomes[i] == absent) tell_of_absence(package, gpus->names[i]);
-    if (outcomes[i] != served) add_gpu(&package->unserved, gpus->names[i]);
+    if (outcomes[i] != absent || !is_visible(&machine, i)) continue;
+    if (has_leftovers(&package->host, first_device(package->list), gpus->names[i])) {
+      tell_of_absence(package, gpus->names[i], " (what is installed for that GPU is from another build)");
+    } else if (serves_one) {
+      add_gpu(&package->untold, gpus->names[i]);
+    } else {
+      tell_of_absence(package, gpus->names[i], "");
+    }
   }
 }
 
 static void open_package(Package* package) {
+  const char* loader = package->host.loader;
   char* path = NULL;
-  if (!package->loader ||
-      asprintf(&path, "%.*s.list", (int)strlen(package->loader) - 3, package->loader) < 0) {
+  if (!loader || asprintf(&path, "%.*s.list", (int)strlen(loader) - 3, loader) < 0) {
     dprintf(STDERR_FILENO, "%s%s.so is not loaded, so its package has no device code\n", loader_stem,
-            package->build);
+            package->host.build);
     return;
   }
   package->list = read_device_list(path);
@@ -180,42 +198,34 @@ static void open_package(Package* package) {
   }
   free(path);
   if (package->choice_count > 0)
-    package->bundles = calloc(bundle_count(package->choices[0].file), sizeof(void*));
-  // Only joining maps more.
-  if (package->choice_count == 1 && package->unserved.count == 0) close(package->choices[0].file->descriptor);
-}
-
-static Package* known_package(const char* build) {
-  Package* package = packages;
-  while (package && strncmp(package->build, build, build_length) != 0) package = package->next;
-  return package;
+    package->bundles = calloc(bundle_count(package->choices[0].file), sizeof(Bundle));
 }
 
 Package* find_package(const char* build) {
-  if (build && known_package(build)) return known_package(build);
+  if (!build) return NULL;
+  for (Package* known = packages; known; known = known->next)
+    if (strncmp(known->host.build, build, build_length) == 0) return known;
   Package* package = calloc(1, sizeof *package);
   if (!package) return NULL;
-  if (build) memmove(package->build, build, build_length);
-  dl_iterate_phdr(find_loader, package);
-  Package* known = known_package(package->build);
-  if (known) {
-    free(package);
-    return known;
-  }
+  memmove(package->host.build, build, build_length);
+  dl_iterate_phdr(find_loader, &package->host);
   const int error = errno;
   open_package(package);
   errno = error;
-  if (package->unserved.count > 0) has_unserved_gpu = true;
   package->next = packages;
   return packages = package;
 }
-
-bool some_gpu_is_unserved(void) { return has_unserved_gpu; }
 
 bool serves(const Package* package, const char* gpu) {
   for (size_t i = 0; package && !package->found_no_gpu && i < package->choice_count; ++i)
     if (strcmp(package->choices[i].gpu, gpu) == 0) return true;
   return false;
+}
+
+bool serves_every_gpu(const Package* package) {
+  for (size_t i = 0; package && i < package->visible.count; ++i)
+    if (!serves(package, package->visible.names[i])) return false;
+  return package && package->knows_gpus;
 }
 
 // Each GPU takes its own code before shared code.
@@ -232,15 +242,27 @@ static size_t find_parts(const Package* package, uint64_t number, Part* parts) {
   return count;
 }
 
-const void* find_bundle(Package* package, uint64_t number) {
-  if (!package || !package->bundles || number >= bundle_count(package->choices[0].file)) return NULL;
-  if (package->bundles[number]) return package->bundles[number];
+// Even an installed package has no part if its hole was waived.
+static bool has_part(const Package* package, const char* gpu, uint64_t number) {
+  Part part;
+  for (const Choice* choice = package->choices; choice < package->choices + package->choice_count; ++choice)
+    if (strcmp(choice->gpu, gpu) == 0 && find_part(choice->file, number, &part)) return true;
+  return false;
+}
+
+Bundle find_bundle(Package* package, uint64_t number) {
+  if (!package || !package->bundles || number >= bundle_count(package->choices[0].file)) return (Bundle){0};
+  if (package->bundles[number].bytes) return package->bundles[number];
   Part parts[most_files];
   const size_t count = find_parts(package, number, parts);
-  if (count == 0) return NULL;
-  const void* bundle = parts[0].file->bytes + parts[0].offset;
-  if (count > 1 || package->unserved.count > 0) bundle = join_parts(parts, count, &package->unserved).bytes;
-  if (!bundle)
+  if (count == 0) return (Bundle){0};
+  Gpus lacking;
+  lacking.count = 0;
+  for (size_t i = 0; i < package->visible.count; ++i)
+    if (!has_part(package, package->visible.names[i], number)) add_gpu(&lacking, package->visible.names[i]);
+  const void* bytes = parts[0].file->bytes + parts[0].offset;
+  if (count > 1 || lacking.count > 0) bytes = join_parts(parts, count, &lacking).bytes;
+  if (!bytes)
     dprintf(STDERR_FILENO, "%s: its device code is damaged, or there is no memory for it\n", package->list);
-  return package->bundles[number] = bundle;
+  return package->bundles[number] = (Bundle){bytes, bytes && lacking.count == 0 && package->knows_gpus};
 }

@@ -1,12 +1,14 @@
-// A host's libraries hand their bundles to these, in place of HIP's __hipRegister functions. A bundle with no
-// installed code is kept from HIP, which would abort over it.
+// A host's libraries hand their bundles to these, in place of HIP's __hipRegister functions. Any host's copy
+// of the loader may be the one that they reach, so the number in the names is the version of the list.
 #define _GNU_SOURCE
 #include <stdlib.h>
 #include <string.h>
 
 #include "code_file.h"
+#include "gpus.h"
 #include "launches.h"
 #include "lookup.h"
+#include "no_code.h"
 #include "package.h"
 
 typedef struct {
@@ -16,74 +18,105 @@ typedef struct {
   const void* spare;
 } Wrapper;
 
-// Its address is the handle of every bundle that HIP has not seen.
-static char withheld;
+// The libraries get this as their handle. HIP keeps pointers into it, so it is never freed.
+typedef struct {
+  void* handle;  // HIP's, or null if HIP does not have the bundle.
+  Wrapper wrapper;
+  bool is_whole;
+  bool has_code;
+  NoCode no_code;  // HIP tells bundles apart by their addresses, so each needs a copy.
+} Registration;
 
-EXPORTED void* rockpack1_register_fat_binary(const Wrapper* wrapper) {
-  HIP_FUNCTION(rockpack1_register_fat_binary, "__hipRegisterFatBinary");
-  if (!hip) return &withheld;
-  const unsigned char* reference = wrapper->bundle;
-  if (strncmp((const char*)reference, "RKPKREF1", 8) != 0) {
-    // HIP itself finds code in kpack archives, but says nothing of a missing device package.
-    find_package(NULL);
-    return hip(wrapper);
-  }
-  const void* bundle =
-      find_bundle(find_package((const char*)reference + 8), number_at(reference + 8 + build_length, 8));
-  Wrapper* ours = bundle ? malloc(sizeof *ours) : NULL;
-  if (!ours) return &withheld;
-  *ours = (Wrapper){wrapper->magic, wrapper->version, bundle, wrapper->spare};
-  return hip(ours);
+static Registration failed;
+
+EXPORTED void rockpack2_open_package(const char* build) { find_package(build); }
+
+// A library may use its package's kernel files, and register nothing. With no driver it cannot use them, and
+// the runtime that would have to be asked for the GPUs may not have run its own constructors yet.
+__attribute__((constructor)) static void check_device_packages(void) {
+  // The call has to reach the copy that the libraries will, so the compiler must not see through it.
+  void (*volatile open_package)(const char*) = rockpack2_open_package;
+  if (has_driver()) open_package(own_build());
 }
 
 // For the verifier, which holds the loader's idea of the machine against HIP's.
-EXPORTED bool rockpack1_serves(const char* gpu) { return serves(find_package(NULL), gpu); }
+EXPORTED bool rockpack1_serves(const char* gpu) { return serves(find_package(own_build()), gpu); }
 
-EXPORTED void rockpack1_unregister_fat_binary(void* handle) {
-  if (handle == &withheld) return;
-  HIP_FUNCTION(rockpack1_unregister_fat_binary, "__hipUnregisterFatBinary");
-  hip(handle);
+EXPORTED void* rockpack2_register_fat_binary(const Wrapper* wrapper) {
+  HIP_FUNCTION(rockpack2_register_fat_binary, "__hipRegisterFatBinary");
+  Registration* made = hip ? calloc(1, sizeof *made) : NULL;
+  if (!made) return &failed;
+  const unsigned char* reference = wrapper->bundle;
+  if (strncmp((const char*)reference, "RKPKREF1", 8) != 0) {
+    // HIP itself finds code in kpack archives, but says nothing of a missing device package.
+    made->is_whole = serves_every_gpu(find_package(own_build()));
+    made->has_code = true;
+    made->handle = hip(wrapper);
+    return made;
+  }
+  const Bundle bundle =
+      find_bundle(find_package((const char*)reference + 8), number_at(reference + 8 + build_length, 8));
+  made->is_whole = bundle.is_whole;
+  made->has_code = bundle.bytes;
+  memmove(&made->no_code, &no_code, sizeof no_code);
+  made->wrapper = (Wrapper){wrapper->magic, wrapper->version, bundle.bytes ? bundle.bytes : &made->no_code,
+                            wrapper->spare};
+  made->handle = hip(&made->wrapper);
+  return made;
 }
 
-EXPORTED void rockpack1_register_function(void* handle, const void* stub, char* function, const char* name,
+EXPORTED void rockpack2_unregister_fat_binary(void* bundle) {
+  const Registration* made = bundle;
+  HIP_FUNCTION(rockpack2_unregister_fat_binary, "__hipUnregisterFatBinary");
+  if (made->handle) hip(made->handle);
+}
+
+EXPORTED void rockpack2_register_function(void* bundle, const void* stub, char* function, const char* name,
                                           unsigned thread_limit, void* thread, void* block, void* block_size,
                                           void* grid_size, int* warp_size) {
-  if (handle == &withheld) {
-    note_withheld_kernel(stub);
-    return;
-  }
-  HIP_FUNCTION(rockpack1_register_function, "__hipRegisterFunction");
-  hip(handle, stub, function, name, thread_limit, thread, block, block_size, grid_size, warp_size);
+  const Registration* made = bundle;
+  if (!made->is_whole) doubt_kernel(stub);
+  if (!made->handle) return;
+  HIP_FUNCTION(rockpack2_register_function, "__hipRegisterFunction");
+  hip(made->handle, stub, function, name, thread_limit, thread, block, block_size, grid_size, warp_size);
 }
 
-EXPORTED void rockpack1_register_var(void* handle, void* variable, char* host_name, char* name, int is_extern,
+// Null for a bundle with no code. HIP reports a variable that it does not know, but a managed one that it
+// cannot load would fail every launch of the process.
+static void* handle_for_variables(const Registration* made) { return made->has_code ? made->handle : NULL; }
+
+EXPORTED void rockpack2_register_var(void* bundle, void* variable, char* host_name, char* name, int is_extern,
                                      size_t size, int is_constant, int is_global) {
-  if (handle == &withheld) return;
-  HIP_FUNCTION(rockpack1_register_var, "__hipRegisterVar");
+  void* handle = handle_for_variables(bundle);
+  if (!handle) return;
+  HIP_FUNCTION(rockpack2_register_var, "__hipRegisterVar");
   hip(handle, variable, host_name, name, is_extern, size, is_constant, is_global);
 }
 
-EXPORTED void rockpack1_register_managed_var(void* handle, void** pointer, void* initial_value,
+EXPORTED void rockpack2_register_managed_var(void* bundle, void** pointer, void* initial_value,
                                              const char* name, size_t size, unsigned alignment) {
+  void* handle = handle_for_variables(bundle);
   // Host code reads the variable through this pointer.
-  if (handle == &withheld) {
+  if (!handle) {
     *pointer = initial_value;
     return;
   }
-  HIP_FUNCTION(rockpack1_register_managed_var, "__hipRegisterManagedVar");
+  HIP_FUNCTION(rockpack2_register_managed_var, "__hipRegisterManagedVar");
   hip(handle, pointer, initial_value, name, size, alignment);
 }
 
-EXPORTED void rockpack1_register_surface(void* handle, void* variable, char* host_name, char* name, int type,
+EXPORTED void rockpack2_register_surface(void* bundle, void* variable, char* host_name, char* name, int type,
                                          int is_extern) {
-  if (handle == &withheld) return;
-  HIP_FUNCTION(rockpack1_register_surface, "__hipRegisterSurface");
+  void* handle = handle_for_variables(bundle);
+  if (!handle) return;
+  HIP_FUNCTION(rockpack2_register_surface, "__hipRegisterSurface");
   hip(handle, variable, host_name, name, type, is_extern);
 }
 
-EXPORTED void rockpack1_register_texture(void* handle, void* variable, char* host_name, char* name, int type,
+EXPORTED void rockpack2_register_texture(void* bundle, void* variable, char* host_name, char* name, int type,
                                          int is_normalized, int is_extern) {
-  if (handle == &withheld) return;
-  HIP_FUNCTION(rockpack1_register_texture, "__hipRegisterTexture");
+  void* handle = handle_for_variables(bundle);
+  if (!handle) return;
+  HIP_FUNCTION(rockpack2_register_texture, "__hipRegisterTexture");
   hip(handle, variable, host_name, name, type, is_normalized, is_extern);
 }

@@ -122,12 +122,15 @@ NAME(__hipRegisterManagedVar, "variable")
 NAME(__hipRegisterSurface, "variable")
 NAME(__hipRegisterTexture, "variable")
 // NOLINTEND(bugprone-reserved-identifier)
-// The libraries of a host package call runtime/device instead.
-BUNDLE(rockpack1_register_fat_binary)
-NAME(rockpack1_register_function, "kernel")
-NAME(rockpack1_register_var, "variable")
-NAME(rockpack1_register_managed_var, "variable")
-NAME(rockpack1_register_surface, "variable")
-NAME(rockpack1_register_texture, "variable")
+// The libraries of a host package call runtime/device instead, of the version that they were split with.
+#define LOADER(version)                            \
+  BUNDLE(version##_register_fat_binary)            \
+  NAME(version##_register_function, "kernel")      \
+  NAME(version##_register_var, "variable")         \
+  NAME(version##_register_managed_var, "variable") \
+  NAME(version##_register_surface, "variable")     \
+  NAME(version##_register_texture, "variable")
+LOADER(rockpack1)
+LOADER(rockpack2)
 
 }  // namespace rockpack::probe

@@ -40,7 +40,8 @@ void fuzz_code_file(const std::string& input) {
   require(
       ftruncate(descriptor, 0) == 0 && pwrite(descriptor, input.data(), input.size(), 0) == std::ssize(input),
       "the input can be mapped");
-  const loader::CodeFile file{bytes.get(), input.size(), descriptor};
+  const std::string path = "/proc/self/fd/" + std::to_string(descriptor);
+  const loader::CodeFile file{bytes.get(), input.size(), path.c_str()};
   const std::string build(build_name_length, '0');
   const bool is_taken = loader::fault_of(&file, build.c_str()) == nullptr;
 

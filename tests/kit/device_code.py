@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from kit.programs import run
-from kit.wheels import compile_library
+from kit.wheels import compile_library, compile_program
 
 MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
 HOST = "host-x86_64-unknown-linux"
@@ -21,6 +21,8 @@ MACHINES = {
     "gfx1030": 0x36,
     "gfx1100": 0x41,
     "gfx1101": 0x46,
+    "gfx1250": 0x49,
+    "gfx1250-strict": 0xEB,
     "gfx11-generic": 0x54,
 }
 
@@ -125,6 +127,13 @@ def fat_library(output: Path, bundles: Sequence[bytes], *flags: object, unwrappe
                 f".quad bundle{i}, 0",
             ]
     return library_of_assembly(output, lines, *flags)
+
+
+def registering_library(output: Path, bundles: Sequence[bytes], *flags: object) -> bytes:
+    """As fat_library, with the import by which a compiler's constructor hands them to HIP."""
+    source = 'extern "C" void __hipRegisterFatBinary(void*); void start() { __hipRegisterFatBinary(0); }'
+    unit = compile_program(output.with_name("start.o"), source, "-c", "-fPIC")
+    return fat_library(output, bundles, unit, "-lamdhip64", *flags).read_bytes()
 
 
 def msgpack(value: object) -> bytes:

@@ -53,6 +53,15 @@ def build_split(folder: Path, *words: object, version: str = "1.0") -> Path:
     return folder / "dist"
 
 
+def failed_ways(*command: object) -> tuple[dict[int, set[bool]], str]:
+    """Runs tests/runtime/launches.hip. For each device, whether its ways failed; and what was said."""
+    result = run(*command)
+    failed: dict[int, set[bool]] = {}
+    for device, _, error in map(str.split, result.stdout.splitlines()):
+        failed.setdefault(int(device), set()).add(error != "0")
+    return failed, result.stderr
+
+
 def launch(
     python: Path, gpus: str, package: str = "pkg", under: Sequence[object] = ()
 ) -> CompletedProcess[str]:

@@ -1,9 +1,11 @@
 """On a machine without ROCm, device packages of ROCm 7 dispatch the kernels that a build for one GPU does."""
 
+import random
 import shutil
 
 import pytest
 
+from kit.clients import client
 from kit.programs import only, run
 from kit.rocm7 import (
     STACK_GPUS,
@@ -15,7 +17,9 @@ from kit.rocm7 import (
     on_stand_in,
     user_root,
 )
-from kit.wheels import unzip
+from kit.splitting import failed_ways
+from kit.store import SOURCE
+from kit.wheels import unzip, write_wheel
 
 pytestmark = [pytest.mark.full, pytest.mark.unsanitized]
 
@@ -68,6 +72,16 @@ def test_each_gpu_and_two_in_one_process_dispatch_the_same(
         assert dispatches(user_root(), tmp_path, PAIR, name, python) == kernels != set(), name
 
 
+def test_uvs_symlinks_dispatch_the_same(dist, expected, tmp_path):
+    uv = [*inside(user_root(), tmp_path, dist, client("uv")), client("uv"), "-q", "--cache-dir", "cache"]
+    run(*uv, "venv", "--python", "/usr/bin/python3", "env")
+    flags = ["--python", "env", "--link-mode", "symlink", "--no-index", "--find-links", dist]
+    run(*uv, "pip", "install", *flags, "stack[device-gfx90a]")
+    for name in calls_for("gfx90a"):
+        kernels = dispatches(user_root(), tmp_path, "gfx90a", name, tmp_path / "env/bin/python")
+        assert kernels == expected["gfx90a", name], name
+
+
 def test_a_gpu_with_no_package_is_a_message_and_no_crash(dist, expected, tmp_path):
     python = install_for_user("uv", dist, tmp_path / "env", "stack[device-gfx90a]") / "bin/python"
     assert dispatches(user_root(), tmp_path, "gfx90a", "blas", python) == expected["gfx90a", "blas"]
@@ -83,8 +97,34 @@ def test_a_gpu_with_no_package_is_a_message_and_no_crash(dist, expected, tmp_pat
     said = launch("gfx1100", 0, status=1)
     assert "run: pip install 'stack[device-gfx1100]'" in said and "gave 98" in said
     # An integrated GPU often comes first.
-    assert "there is no device package for this machine's gfx1036" in launch("gfx1036,gfx90a", 1, status=0)
-    assert "gave 98" in launch("gfx1036,gfx90a", 0, status=1)
+    assert "gfx1036" not in launch("gfx1036,gfx90a", 1, status=0)
+    said = launch("gfx1036,gfx90a", 0, status=1)
+    assert "no device package for this machine's gfx1036" in said and "gave 98" in said
+
+
+@pytest.mark.parametrize("flags", [[], ["--offload-compress"]])
+def test_every_way_to_launch_returns_an_error_without_the_code(rockpack7, tmp_path, flags):
+    # The table makes the code large enough to be mapped rather than copied, even when it is compressed.
+    table = ",".join(map(str, random.Random(0).choices(range(1 << 31), k=50_000)))
+    source = (SOURCE / "tests/runtime/launches.hip").read_text() + f"__device__ int table[] = {{{table}}};"
+    (tmp_path / "launches.hip").write_text(source)
+    targets = [f"--offload-arch={gpu}" for gpu in PAIR.split(",")]
+    run(*inside(build_root(), tmp_path), "hipcc", *targets, *flags, "launches.hip", "-o", "launches")
+    wheel = write_wheel(tmp_path, "pkg", None, {"pkg/launches": (tmp_path / "launches").read_bytes()})
+    rockpack7(
+        tmp_path, "build", wheel, "--split-gpus", "--gpu", PAIR, "--runtime", "system", "--verify", "static"
+    )
+    for each in tmp_path.glob("dist/*.whl"):
+        unzip(each, tmp_path / "site")
+    program = tmp_path / "site/pkg/launches"
+    program.chmod(0o755)
+    for gpus, expected in [
+        ("gfx1036", {0: {True}}),
+        ("gfx1036,gfx90a", {0: {True}, 1: {False}}),
+        ("gfx1100,gfx90a,gfx1036", {0: {False}, 1: {False}, 2: {True}}),
+    ]:
+        failed, said = failed_ways(*on_stand_in(build_root(), tmp_path, gpus, tmp_path / "log"), program)
+        assert failed == expected and said.count("gfx1036") == 1
 
 
 def test_dispatch_passes_for_a_device_package(dist, portable, work):

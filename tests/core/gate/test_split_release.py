@@ -152,7 +152,7 @@ def test_a_host_that_fails_holds_back_all(released, dist):
 @pytest.fixture
 def family(rockpack, tmp_path):
     """gfx1100 and gfx1101 of one family, with code that they share."""
-    files = {"pkg/a.hsaco": code_object("gfx11-generic")}
+    files = {"pkg/gfx11-generic.hsaco": code_object("gfx11-generic")}
     wheel = write_wheel(tmp_path, "pkg", None, files, tag="py3-none-any")
     write_config(
         tmp_path,

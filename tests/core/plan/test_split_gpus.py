@@ -17,6 +17,7 @@ from kit.device_code import (
     kpack_archive,
     kpack_library,
     payloads_of,
+    registering_library,
     tensile_index,
 )
 from kit.programs import PYTHON, only, run
@@ -63,13 +64,6 @@ def files_by_package(*words, **options):
         plan["name"]: sorted(file["path"] for file in plan["files"] if ".dist-info/" not in file["path"])
         for plan in plans(*words, **options)
     }
-
-
-def registering_library(output, bundles, *flags, **options):
-    """As fat_library, with the import by which a compiler's constructor hands them to HIP."""
-    source = 'extern "C" void __hipRegisterFatBinary(void*); void start() { __hipRegisterFatBinary(0); }'
-    unit = compile_program(output.with_name("start.o"), source, "-c", "-fPIC")
-    return fat_library(output, bundles, unit, "-lamdhip64", *flags, **options).read_bytes()
 
 
 def test_the_host_has_no_device_code_and_no_two_packages_share_a_file(dist):
@@ -270,13 +264,14 @@ def test_code_that_gpus_share_is_stored_once(rockpack, tmp_path, version):
         "pkg_device_gfx90a": [["gfx90a:xnack+", "gfx90a:xnack-"], ["gfx90a"]],
         "pkg_device_gfx1100": [[], ["gfx1100"]],
         "pkg_device_gfx1101": [[], ["gfx1101"]],
-        "pkg_device_gfx110x": [["gfx11-generic"], []],
+        "pkg_device_gfx110x": [[], []],
+        "pkg_device_gfx11_generic": [["gfx11-generic"], []],
     }
     assert "pkg/aotriton.images/amd-gfx110x/a.aks2" in names_in(only(tmp_path, "dist/*gfx110x*.whl"))
     assert "Requires-Dist: pkg-device-gfx110x==1.0" in metadata_of(only(tmp_path, "dist/*gfx1101*.whl"))
     rockpack("verify", "dist", "--level", "static")
     python = uv_install(tmp_path / "venv", "-f", tmp_path / "dist", "pkg[device-gfx1100]")
-    assert len(list(python.parents[1].glob("lib/**/*.gpucode"))) == 2
+    assert len(list(python.parents[1].glob("lib/**/*.gpucode"))) == 3
 
 
 def wheel_over_rocblas(folder):
