@@ -12,11 +12,14 @@
 
 #include "base/error.h"
 #include "rpath/draft.h"
+#include "rpath/move_section.h"
+#include "rpath/structure.h"
 
 namespace rockpack::elf {
 namespace {
 
 constexpr uint64_t largest_block_alignment = 16;
+constexpr uint64_t smallest_page = 0x1000;
 constexpr uint64_t extra_dynamic_entries = 4;
 constexpr uint64_t largest_alignment = uint64_t{1} << 30;
 constexpr uint64_t most_padding = uint64_t{1} << 32;
@@ -100,6 +103,22 @@ class Layout {
     write_blocks();
     write_tables();
     return draft_.content;
+  }
+
+  // It comes before `run`, which makes room for the new program header.
+  void add_section_load(size_t index, const Content& bytes) {
+    const Content whole = draft_.content;
+    const uint64_t mapped = mapped_size(draft_);
+    draft_.content = whole.slice(0, mapped);
+    draft_.content.append(Content::of_zeros(-mapped % smallest_page));
+    Segment load = place_load();
+    SectionHeader& section = draft_.sections.at(index);
+    section.address = load.address;
+    section.offset = load.offset;
+    section.size = load.file_size = load.memory_size = bytes.size();
+    draft_.content.append(bytes);
+    draft_.segments.insert(last_load() + 1, load);
+    append_unmapped(draft_, whole, mapped);
   }
 
  private:
@@ -337,3 +356,22 @@ class Layout {
 Content lay_out(Draft draft, const ElfEdits& edits) { return Layout(std::move(draft), edits).run(); }
 
 }  // namespace rockpack::elf
+
+namespace rockpack {
+
+Content move_section(const Content& content, const Section& section, const Content& bytes,
+                     const std::string& file) {
+  const elf::ElfFile source(content, file);
+  const ElfEdits none;
+  elf::Layout layout(elf::Draft(source), none);
+  const auto header = std::ranges::find_if(source.sections, [&](const elf::SectionHeader& each) {
+    return each.offset == section.offset && each.size == section.size;
+  });
+  layout.add_section_load(header - source.sections.begin(), bytes);
+  Content result = layout.run();
+  if (const auto fault = new_structure_fault(content, result, file))
+    throw Error(fmt::format("{} cannot be edited: {}", file, *fault));
+  return result;
+}
+
+}  // namespace rockpack

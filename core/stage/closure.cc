@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/digest.h"
+#include "core/rocm/device_code.h"
 #include "core/rocm/libraries.h"
 #include "formats/manylinux.h"
 #include "rpath/sections.h"
@@ -21,6 +22,19 @@ bool holds(const RocmTree& tree, const fs::path& library) {
          std::ranges::any_of(tree.library_folders(), [&](const fs::path& folder) {
            return fs::equivalent(folder / library.filename(), library, absent);
          });
+}
+
+// A library that climbs several folders to its kpack archives has to lie that deep, or they would be outside.
+std::string folder_for(const fs::path& source, const ElfInfo& elf) {
+  const Content content = Content::of_file(source);
+  if (std::ranges::count(read_sections(content, source), ".rocm_kpack_ref", &Section::name) == 0)
+    return "lib/";
+  ptrdiff_t depth = 1;
+  for (const fs::path glob : read_kpack_globs(source, content, elf))
+    depth = std::max(depth, std::ranges::count(glob.lexically_normal(), ".."));
+  std::string folder = "lib/";
+  while (--depth > 0) folder += "kpack/";
+  return folder;
 }
 
 }  // namespace
@@ -91,6 +105,7 @@ void Closure::visit(FileId file, Requester loaded) {
 void Closure::resolve_visited() {
   for (; !unresolved_.empty(); unresolved_.pop_front()) {
     const FileId file = unresolved_.front();
+    take_split_code(file);
     const std::shared_ptr<const ElfInfo> elf = package_[file].elf;
     for (const std::string& name : elf->needed) resolve_needed(file, name);
     for (const std::string& name : elf->filtees) resolve_needed(file, name);
@@ -257,13 +272,13 @@ std::optional<Provider> Closure::from_provider(const std::string& name, const Re
 Provider Closure::bundle(const Requester& library, const Reason& reason) {
   const std::string& soname = library->elf->soname;
   const std::string name = fs::path(soname.empty() ? library->path : fs::path(soname)).filename();
-  std::string path = "lib/" + name;
+  const fs::path source = fs::canonical(library->path);
+  std::string path = folder_for(source, *library->elf) + name;
   // Further libraries of that name go to lib/2, lib/3 and so on.
   for (int number = 2; const std::optional<FileId> taken = package_.at_path(Area::bundled, path); ++number) {
     if (!may_be_renamed(package_[*taken]) || !is_other_library(*taken, library)) return Provider::of(*taken);
     path = fmt::format("lib/{}/{}", number, name);
   }
-  const fs::path source = fs::canonical(library->path);
   const FileId file = package_.add({.area = Area::bundled,
                                     .path = path,
                                     .content = Content::of_file(source),

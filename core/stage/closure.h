@@ -54,6 +54,7 @@ class Closure {
 
   // companions.cc: what they do not show.
   void add_companions(FileId file);
+  void take_split_code(FileId file);
   void open_by_name(FileId file, const std::string& pattern, bool required);
   bool belongs_with(const std::string& name, FileId opener) const;
   std::vector<std::string> names_for(const std::string& pattern, FileId opener);

@@ -6,7 +6,9 @@
 
 #include "base/glob.h"
 #include "base/text.h"
+#include "core/rocm/device_code.h"
 #include "core/rocm/libraries.h"
+#include "core/rocm/rejoining.h"
 #include "core/stage/closure.h"
 #include "core/stage/disk_files.h"
 #include "core/stage/versions.h"
@@ -72,6 +74,19 @@ void Closure::add_companions(FileId file) {
   if (const std::shared_ptr<const DeviceCode> device_code = package_[file].device_code) {
     for (const std::string& pattern : device_code->kpack_globs) add_data(file, pattern);
   }
+}
+
+// A library that is taken out of a host package gets its code back, and is then like any other.
+void Closure::take_split_code(FileId id) {
+  StagedFile& file = package_[id];
+  const auto name = std::ranges::find_if(file.elf->needed, is_loader_name);
+  if (name == file.elf->needed.end() || package_.libraries().contains(*name)) return;
+  const Requester loader = search_.find(*name, loaded_.at(id)).found;
+  if (!loader) return;
+  const std::string shown = file.source.empty() ? file.path : file.source.string();
+  file.content = rejoin_library(shown, file.content, *file.elf, loader->path);
+  file.elf = std::make_shared<const ElfInfo>(read_elf(file.content, shown));
+  file.device_code = read_device_code(file.path, file.content, file.elf.get(), context_.rules);
 }
 
 void Closure::open_by_name(FileId file, const std::string& pattern, bool required) {

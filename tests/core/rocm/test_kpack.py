@@ -39,6 +39,16 @@ def test_a_package_gets_only_its_own_part_of_an_archive(rockpack, tmp_path, pack
     assert b"libother" not in archive
 
 
+def test_a_library_from_a_deep_folder_still_reaches_its_archives(rockpack, tmp_path):
+    split = kpack_library(tmp_path / "rocm/lib/a/b/libk.so", "../../" + SEARCH, "-Wl,-soname,libk.so")
+    (tmp_path / "rocm/.kpack").mkdir()
+    (tmp_path / "rocm/.kpack/all_gfx90a.kpack").write_bytes(kpack_archive("gfx90a"))
+    module = compile_module(tmp_path, "", "7", "-Wl,--no-as-needed", split, f"-Wl,-rpath,{split.parent}")
+    rockpack("build", write_wheel(tmp_path, "pkg", module), "--gpu", "gfx90a", "--verify", "load")
+    bundled = only(unzip(only(tmp_path, "dist/*.whl"), tmp_path / "out"), "**/libk*.so")
+    assert (bundled.parent / "../../../.kpack/all_gfx90a.kpack").read_bytes() == kpack_archive("gfx90a")
+
+
 @pytest.mark.parametrize("reads_kpack", [False, True])
 def test_only_a_hip_that_links_the_reader_will_do(rockpack, tmp_path, reads_kpack):
     library(tmp_path / "hip", "libamd_comgr.so.3", "")
