@@ -99,7 +99,7 @@ runs:
     - name: Restore the cache
       id: restore
       if: inputs.mode == 'build' && inputs.cache == 'true'
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/rockpack-cache
         key: rockpack-${{ runner.arch }}-${{ inputs.cache-key }}-${{ steps.week.outputs.name }}
@@ -145,7 +145,7 @@ runs:
 
     - name: Save the cache
       if: inputs.mode == 'build' && inputs.cache == 'true' && steps.restore.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ runner.temp }}/rockpack-cache
         key: rockpack-${{ runner.arch }}-${{ inputs.cache-key }}-${{ steps.week.outputs.name }}

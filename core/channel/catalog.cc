@@ -62,11 +62,34 @@ Json listing_to_json(const Listing& listing) {
   if (listing.published != 0) file["published"] = format_time(listing.published);
   for (const auto& [gpu, verdict] : listing.verdicts) file["verdicts"][gpu] = to_string(verdict);
   if (!listing.machine_needs.empty()) file["machine_needs"] = listing.machine_needs;
+  if (!listing.batch.empty()) file["batch"] = listing.batch;
   return file;
+}
+
+Json needs_to_json(const FileNeeds& needs) {
+  Json json = Json::object();
+  if (!needs.requirements.empty()) json["requirements"] = needs.requirements;
+  if (!needs.siblings.empty()) json["siblings"] = needs.siblings;
+  if (!needs.glibc.empty()) json["glibc"] = needs.glibc;
+  if (!needs.python_limit.empty()) json["python"] = needs.python_limit;
+  if (needs.suits_any_gpu) json["any_gpu"] = true;
+  return json;
+}
+
+FileNeeds parse_needs(const Json& json) {
+  return {json.value("requirements", std::vector<std::string>()),
+          json.value("siblings", std::vector<std::string>()), json.value("glibc", ""),
+          json.value("python", ""), json.value("any_gpu", false)};
 }
 
 // The fields that change once a file is listed.
 void write_state(const Listing& listing, Json& file) {
+  if (listing.needs && !file.contains("needs")) file["needs"] = needs_to_json(*listing.needs);
+  file.erase("withdrawal");
+  if (listing.withdrawal)
+    file["withdrawal"] = {{"reason", listing.withdrawal->reason}, {"hidden", listing.withdrawal->is_hidden}};
+  file.erase("unsettled");
+  if (listing.is_unsettled) file["unsettled"] = true;
   if (listing.yanked) file["yanked"] = *listing.yanked;
   if (listing.has_failure_report) file["failure_report"] = true;
   if (listing.is_superseded || file.contains("superseded")) file["superseded"] = listing.is_superseded;
@@ -100,6 +123,11 @@ Listing parse_listing(Json file) {
   if (file.contains("yanked")) listing.yanked = file["yanked"].get<std::string>();
   listing.has_failure_report = file.value("failure_report", false);
   listing.is_superseded = file.value("superseded", false);
+  listing.batch = file.value("batch", "");
+  if (file.contains("needs")) listing.needs = parse_needs(file["needs"]);
+  if (file.contains("withdrawal"))
+    listing.withdrawal = Withdrawal{file["withdrawal"].at("reason"), file["withdrawal"].at("hidden")};
+  listing.is_unsettled = file.value("unsettled", false);
   if (!is_contained_path(listing.path))
     throw Error(fmt::format("the catalog lists {}, which is outside the channel", listing.path),
                 ExitCode::check_failed);
@@ -131,54 +159,34 @@ void write_page(const CatalogPage& page, Json& document) {
   if (page.pruning.empty()) document.erase("pruning");
 }
 
-std::vector<Offer> parse_offers(const Json& array) {
-  std::vector<Offer> offers;
-  for (const Json& each : array)
-    offers.push_back({each.at("gpu"), each.at("folder"), each.at("format"), each.at("host"),
-                      each.at("version"), each.value("machine_needs", std::vector<std::string>())});
-  return offers;
+ChannelSettings parse_settings(const Json& document) {
+  ChannelSettings settings{.public_url = document.value("public_url", ""), .acl = document.value("acl", "")};
+  if (document.contains("for_bucket")) settings.is_for_bucket = document["for_bucket"].get<bool>();
+  if (!document.contains("policy")) return settings;
+  const Json& json = document["policy"];
+  ChannelConfig& policy = settings.policy.emplace();
+  policy.require = parse_level(json.at("require"));
+  policy.accept_emulated = json.at("accept_emulated");
+  policy.every_family_member = json.at("every_family_member");
+  if (!json.at("max_growth").is_null()) policy.max_growth = json["max_growth"].get<double>();
+  policy.keep_gpus = json.at("keep_gpus");
+  policy.conda_shards = json.at("conda_shards");
+  return settings;
 }
 
-// Of two whose public versions are the same, the later call wins.
-void add_offer(std::vector<Offer>& offers, const Offer& offer) {
-  const auto way = [](const Offer& each) {
-    return std::tie(each.gpu, each.gpu_folder, each.format, each.host);
-  };
-  const auto found = std::ranges::find(offers, way(offer), way);
-  if (found == offers.end()) {
-    offers.push_back(offer);
-  } else if (public_version(offer.version) >= public_version(found->version)) {
-    *found = offer;
-  }
-}
-
-Json offers_with(std::vector<Offer> offers, const std::vector<Listing>& listings) {
-  for (const std::vector<Listing>& release : releases_in(listings)) {
-    for (const Listing& listing : release) {
-      if (!listing.is_sound() || needs_device_package(listing.split_role)) continue;
-      for (const std::string& gpu :
-           listing.served_gpus().empty() ? std::vector<std::string>{""} : listing.served_gpus())
-        add_offer(offers, {gpu, listing.gpu_folder(), listing.format, listing.host, listing.version,
-                           listing.machine_needs});
-    }
-  }
-  Json array = Json::array();
-  for (const Offer& each : offers) {
-    array.push_back({{"gpu", each.gpu},
-                     {"folder", each.gpu_folder},
-                     {"format", each.format},
-                     {"host", each.host},
-                     {"version", each.version},
-                     {"machine_needs", each.machine_needs}});
-  }
-  return array;
-}
-
-// Read during the edit, a page cannot be older than what another publisher has noted of it.
-void fill_in_offers(const Catalog& catalog, Json& document) {
-  for (const std::string& name : document.at("names").get<std::vector<std::string>>())
-    if (!document["offers"].contains(name))
-      document["offers"][name] = offers_with({}, catalog.listings(name));
+void write_settings(const ChannelSettings& settings, Json& document) {
+  if (!settings.public_url.empty()) document["public_url"] = settings.public_url;
+  if (!settings.acl.empty()) document["acl"] = settings.acl;
+  if (settings.is_for_bucket) document["for_bucket"] = *settings.is_for_bucket;
+  if (!settings.policy) return;
+  const ChannelConfig& policy = *settings.policy;
+  Json& json = document["policy"];
+  json["require"] = to_string(policy.require);
+  json["accept_emulated"] = policy.accept_emulated;
+  json["every_family_member"] = policy.every_family_member;
+  json["max_growth"] = policy.max_growth ? Json(*policy.max_growth) : Json();
+  json["keep_gpus"] = policy.keep_gpus;
+  json["conda_shards"] = policy.conda_shards;
 }
 
 void read_names_page(const Store& store, const std::function<void(Json&)>& use) {
@@ -204,14 +212,20 @@ std::vector<std::string> Catalog::names_so_far() const {
   return store_.read(names_page().key) ? names() : std::vector<std::string>();
 }
 
-CatalogSummary Catalog::summary() const {
-  CatalogSummary summary;
-  read_names_page(store_, [&](Json& document) {
-    for (const auto& item : document["offers"].items())
-      summary.offers[item.key()] = parse_offers(item.value());
-    summary.public_url = document.value("public_url", "");
-  });
-  return summary;
+ChannelSettings Catalog::settings() const {
+  ChannelSettings settings;
+  visit_page(store_, names_page(), store_.read(names_page().key),
+             [&](const Json& document) { settings = parse_settings(document); });
+  return settings;
+}
+
+CatalogPages Catalog::all_pages() const {
+  const std::vector<std::string> all = names();
+  std::vector<CatalogPage> read(all.size());
+  over_connections(all.size(), [&](size_t index) { read[index] = page(all[index]); });
+  CatalogPages pages;
+  for (size_t index = 0; index < all.size(); ++index) pages[all[index]] = std::move(read[index]);
+  return pages;
 }
 
 CatalogPage Catalog::page(const std::string& name) const {
@@ -232,24 +246,17 @@ CatalogPage Catalog::edit(const std::string& name, const std::function<void(Cata
   return page;
 }
 
-void Catalog::note_additions(const CatalogPages& pages, const std::string& public_url) const {
+void Catalog::edit_settings(const std::function<void(ChannelSettings&)>& change,
+                            const std::vector<std::string>& new_names) const {
   edit_page(store_, names_page(), [&](Json& document) {
     auto names = document.at("names").get<std::set<std::string>>();
-    for (const auto& [name, page] : pages) {
-      names.insert(name);
-      Json& offers = document["offers"][name];
-      offers = offers_with(parse_offers(offers), page.files);
-    }
+    names.insert(new_names.begin(), new_names.end());
     document["names"] = names;
-    if (!public_url.empty()) document["public_url"] = public_url;
-    fill_in_offers(*this, document);
-  });
-}
-
-void Catalog::note_withdrawals(const std::set<std::string>& names) const {
-  edit_page(store_, names_page(), [&](Json& document) {
-    for (const std::string& name : names) document["offers"][name] = offers_with({}, listings(name));
-    fill_in_offers(*this, document);
+    // rockpack 0.2 kept the front page's releases here. They would go stale.
+    document.erase("offers");
+    ChannelSettings settings = parse_settings(document);
+    change(settings);
+    write_settings(settings, document);
   });
 }
 

@@ -1,5 +1,6 @@
 // A channel's own list of its packages, the same for every format: catalog.json has the names, and
-// catalog/<name>.json each one's files. It is not signed, so it only says where to look.
+// the channel's settings, and catalog/<name>.json each one's files. It is not signed, so it only says where
+// to look.
 #pragma once
 
 #include <set>
@@ -12,24 +13,21 @@ namespace rockpack {
 struct CatalogPage {
   std::vector<Listing> files;    // In the order of publication.
   std::vector<Listing> pruning;  // No longer listed, and not yet deleted.
+
+  bool operator==(const CatalogPage&) const = default;
 };
 
 // By normalized name.
 using CatalogPages = std::map<std::string, CatalogPage>;
 
-// One way to install a package, for the front page.
-struct Offer {
-  std::string gpu;  // A spec; empty if any will do.
-  std::string gpu_folder;
-  std::string format;
-  std::string host;     // For a device package.
-  std::string version;  // The newest.
-  std::vector<std::string> machine_needs;
-};
-
-struct CatalogSummary {
-  std::map<std::string, std::vector<Offer>> offers;  // By normalized name.
-  std::string public_url;                            // Empty unless a publisher's config gave one.
+// What a channel remembers, so that it holds for a job with no config too.
+struct ChannelSettings {
+  // The gate's keys and `conda_shards`. None until a job's config has named the channel.
+  std::optional<ChannelConfig> policy;
+  std::string public_url;
+  std::string acl;
+  // Whether its indexes were written for a bucket, which shows that it has been copied. None if not known.
+  std::optional<bool> is_for_bucket;
 };
 
 class Catalog {
@@ -40,15 +38,17 @@ class Catalog {
   std::vector<std::string> names() const;
   // The same, but empty if its first publisher has not got that far.
   std::vector<std::string> names_so_far() const;
-  CatalogSummary summary() const;
+  // Empty if there is no channel yet.
+  ChannelSettings settings() const;
+  CatalogPages all_pages() const;
   CatalogPage page(const std::string& name) const;
   std::vector<Listing> listings(const std::string& name) const { return page(name).files; }
 
   // One write at most. `change` is called again after a lost race. Returns the page as it now stands.
   CatalogPage edit(const std::string& name, const std::function<void(CatalogPage&)>& change) const;
-  // These two bring catalog.json up to date with pages that have gained files, and that have lost some.
-  void note_additions(const CatalogPages& pages, const std::string& public_url) const;
-  void note_withdrawals(const std::set<std::string>& names) const;
+  // Likewise for catalog.json, to which it adds these names.
+  void edit_settings(const std::function<void(ChannelSettings&)>& change,
+                     const std::vector<std::string>& new_names = {}) const;
 
  private:
   const Store& store_;

@@ -1,9 +1,9 @@
 // Changes to a channel, in an order that leaves it valid wherever they are cut short: packages, each
 // after those that it needs and followed by its signature; then the catalog; then the formats' indexes;
-// then the front page. Each page is written once.
+// then the front page.
 #pragma once
 
-#include "core/channel/catalog.h"
+#include "core/channel/offer.h"
 #include "core/gate/gate.h"
 #include "core/host/format.h"
 #include "core/sign/signer.h"
@@ -25,6 +25,7 @@ struct PublishedPackage {
   Judgement judgement;
   Transfer transfer = Transfer::none;
   bool is_live_with_failure = false;
+  bool is_offered = false;  // It is released, and this run has left it in the indexes and not withdrawn.
 };
 
 struct Destination {
@@ -32,6 +33,7 @@ struct Destination {
   GatePolicy policy;
   std::optional<Signer> signer;  // A dry run needs none.
   bool dry_run = false;
+  bool weakens_policy = false;  // Its policy takes the place of the one that the channel has kept.
 };
 
 // Publishes those that the gate released. They come each after those that it needs. A path that other bytes
@@ -39,15 +41,15 @@ struct Destination {
 std::vector<PublishedPackage> publish(const std::vector<Upload>& uploads, const Destination& destination,
                                       const Formats& formats, const Rules& rules, Reporter& reporter);
 
-void yank(const Store& store, const std::vector<Listing>& listings, const std::string& reason,
-          const Formats& formats, const Rules& rules);
-
 // A publisher's first look at a channel. A path leads to the same bytes for ever, even once it is pruned.
 // Throws if two of them would share a path, or a format's plugin is missing.
 void check_paths(const std::vector<Upload>& uploads, const Formats& formats);
 // Whether the channel has each file. Throws if a released one may not have its path.
 std::vector<PublishedPackage> find_present(const std::vector<Upload>& uploads, const Store& store,
                                            const CatalogPages& pages);
+
+// Warns of each new release that pip would take for older than the one before it.
+void check_version_order(const std::vector<Upload>& uploads, const CatalogPages& pages, Reporter& reporter);
 
 Diagnostic taken_path(const Store& store, const ArtifactRecord& record);
 Diagnostic being_pruned(const Store& store, const std::string& path);

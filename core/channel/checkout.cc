@@ -3,8 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
+#include "base/cache.h"
+#include "base/digest.h"
 #include "base/file.h"
+#include "base/text.h"
+#include "formats/compressed_bundle.h"
+#include "formats/json.h"
+#include "formats/offload_bundle.h"
+#include "rpath/elf_info.h"
 
 namespace rockpack {
 namespace {
@@ -21,16 +29,120 @@ bool is_bookkeeping(const fs::path& path) {
   return path.begin()->extension() == ".dist-info" || *path.begin() == "conda-meta";
 }
 
-void place(const PackageFile& file, const fs::path& target, bool was_brought_in) {
-  const bool is_taken = fs::exists(fs::symlink_status(target));
-  if (!file.link_target.empty()) {
-    if (is_taken) fs::remove(target);
-    fs::create_directories(target.parent_path());
-    fs::create_symlink(file.link_target, target);
-  } else if (!is_taken || was_brought_in || is_binary(file)) {
+// A library, a program or device code. Other binary files, such as tables and images, may be the user's work.
+bool is_compiled(const Content& content) {
+  const std::string start = content.read(0, std::min<uint64_t>(bundle_magic.size(), content.size()));
+  return is_elf(content) || start.starts_with("!<arch>\n") || start.starts_with(bundle_magic) ||
+         start.starts_with(compressed_bundle_magic);
+}
+
+// It tells a file or a symlink from any other. Empty for a folder or the like.
+std::string fingerprint_of(const fs::path& path) {
+  if (fs::is_symlink(path)) return "-> " + fs::read_symlink(path).string();
+  return fs::is_regular_file(path) ? to_hex(sha256(Content::of_file(path))) : "";
+}
+
+std::string fingerprint_of(const PackageFile& file) {
+  return file.link_target.empty() ? to_hex(sha256(file.content)) : "-> " + file.link_target;
+}
+
+// What earlier pulls put in a checkout. It lies in the cache, so that the checkout gains no file. If it is
+// lost, fewer files are replaced.
+class PulledFiles {
+ public:
+  explicit PulledFiles(const std::string& checkout) {
+    if (default_cache_folder().empty()) return;
+    path_ = default_cache_folder() / "checkouts-v1" / (to_hex(sha256(checkout)) + ".json");
+    if (!fs::exists(path_)) return;
+    if (Json stored = Json::parse(read_file(path_), nullptr, false); stored.is_object())
+      files_ = std::move(stored);
+  }
+
+  bool knows(const std::string& path) const { return files_.contains(path); }
+  bool has(const std::string& path, const std::string& fingerprint) const {
+    return knows(path) && files_[path] == fingerprint;
+  }
+  void add(const std::string& path, const std::string& fingerprint) { files_[path] = fingerprint; }
+
+  void store(Reporter& reporter) const {
+    try {
+      if (!path_.empty()) write_file(path_, to_json_text(files_));
+    } catch (const std::exception& error) {
+      reporter.warning({.message = fmt::format("cannot note which files were pulled: {}", error.what())});
+    }
+  }
+
+ private:
+  fs::path path_;
+  Json files_ = Json::object();
+};
+
+struct Placement {
+  const PackageFile* file;
+  std::string path;           // In the checkout.
+  bool is_generated = false;  // rockpack brought it in or made it, so that no checkout has it as a source.
+  std::string fingerprint;
+  fs::path folder;  // Where it would really lie, with the symlinks that the checkout had at first.
+};
+
+// Whether what lies at the file's place can be made again.
+bool may_replace(const Placement& placement, const std::string& root, const std::string& found,
+                 const PulledFiles& pulled) {
+  const fs::path target = root + placement.path;
+  const PackageFile& file = *placement.file;
+  if (found.empty()) return false;
+  if (pulled.has(placement.path, found)) return true;
+  const bool is_native = !file.link_target.empty() || is_compiled(file.content);
+  if (!is_native && (!placement.is_generated || pulled.knows(placement.path))) return false;
+  // A symlink, at its place or above it, may lead to a file that is something else than its name says.
+  if (file.link_target.empty() && fs::weakly_canonical(target) == target && !fs::is_symlink(target))
+    return true;
+  return !fs::exists(target) || (fs::is_regular_file(target) && is_compiled(Content::of_file(target)));
+}
+
+// Leaves those that are to be written. It throws, before anything is, if the package could not work.
+void spare_the_users_files(std::vector<Placement>& placements, const std::string& root,
+                           const PulledFiles& pulled, Reporter& reporter) {
+  std::vector<std::string> blocked;
+  std::vector<std::string> kept;
+  std::erase_if(placements, [&](const Placement& each) {
+    if (!(each.folder / "").string().starts_with(root))
+      throw Error(fmt::format("{} would lie outside {}, by way of a symlink", each.path, root));
+    if (!fs::exists(fs::symlink_status(root + each.path))) return false;
+    const std::string found = fingerprint_of(root + each.path);
+    if (found == each.fingerprint) return true;
+    if (may_replace(each, root, found, pulled)) return false;
+    if (each.file->link_target.empty() && is_compiled(each.file->content)) {
+      blocked.push_back(each.path);
+    } else if (each.is_generated || !each.file->link_target.empty() || is_binary(*each.file)) {
+      kept.push_back(each.path);
+    }
+    return true;
+  });
+  constexpr size_t most_shown = 10;
+  if (!blocked.empty()) {
+    throw Error(
+        Diagnostic{.message = "the checkout has something else where the package has its compiled files",
+                   .notes = first_few(blocked, most_shown),
+                   .help = "move those away, and pull again"});
+  }
+  if (kept.empty()) return;
+  reporter.warning(
+      {.message = fmt::format("keeping the checkout's own version of {}", count_of(kept.size(), "file")),
+       .notes = first_few(kept, most_shown),
+       .help = "to get the package's, delete a file and pull again"});
+}
+
+// A symlink that is in the way is itself replaced. Nothing is written through it.
+void place(const PackageFile& file, const fs::path& target) {
+  if (file.link_target.empty()) {
     OutputFile output(target, file.executable ? 0777 : 0666);
     output.append(file.content);
     output.commit();
+  } else {
+    fs::remove(target);
+    fs::create_directories(target.parent_path());
+    fs::create_symlink(file.link_target, target);
   }
 }
 
@@ -56,22 +168,32 @@ void unpack_into_checkout(const std::vector<DownloadedPackage>& packages, const 
 
   fs::create_directories(checkout);
   const std::string root = fs::canonical(checkout) / "";
+  std::vector<Placement> placements;
   for (size_t index = 0; index < packages.size(); ++index) {
     const Installation& installation = installations[index];
+    const ArtifactRecord& record = packages[index].record;
+    std::set<std::string> added;
+    for (const RecordedFile& file : record.added_files) added.insert(file.path);
     for (const PackageFile& file : installation.files) {
       const std::optional<std::string> inside = installation.path_in_site_packages(file);
       if (flattens && !inside) continue;
       const fs::path path = flattens ? *inside : file.install_path;
       if (is_bookkeeping(path)) continue;
-      const fs::path destination = root / path;
-      if (!(fs::weakly_canonical(destination.parent_path()) / "").string().starts_with(root))
-        throw Error(
-            fmt::format("{} would lie outside {}, by way of a symlink", path.string(), checkout.string()));
-      place(file, destination,
-            std::ranges::count(packages[index].record.added_files, file.archive_path, &RecordedFile::path) !=
-                0);
+      placements.push_back({&file, path.lexically_normal(),
+                            has_host(record.split_role) || added.contains(file.archive_path),
+                            fingerprint_of(file), fs::weakly_canonical((root / path).parent_path())});
     }
   }
+  PulledFiles pulled(root);
+  spare_the_users_files(placements, root, pulled, reporter);
+  for (const Placement& each : placements) {
+    // A symlink that was placed just now may lead to a file that was never looked at.
+    if (fs::weakly_canonical(fs::path(root + each.path).parent_path()) != each.folder)
+      throw Error(fmt::format("{} would be written through a symlink of its own package", each.path));
+    place(*each.file, root + each.path);
+    pulled.add(each.path, each.fingerprint);
+  }
+  pulled.store(reporter);
 }
 
 }  // namespace rockpack

@@ -15,8 +15,8 @@ struct DownloadedPackage {
 };
 
 // Lays packages out in a source checkout as they would lie in site-packages, so that its Python files find
-// their binaries. Text files that the checkout has are left alone. Packages with native files outside
-// site-packages keep the shape of a prefix.
+// their binaries. It replaces only what a build makes, and what it put there itself. Packages with native
+// files outside site-packages keep the shape of a prefix.
 void unpack_into_checkout(const std::vector<DownloadedPackage>& packages, const fs::path& checkout,
                           const std::optional<PythonVersion>& python, const Formats& formats,
                           Reporter& reporter);

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/channel/channel.h"
 #include "core/channel/statements.h"
 #include "core/channel/tombstones.h"
@@ -90,6 +92,30 @@ std::vector<PublishedPackage> find_present(const std::vector<Upload>& uploads, c
     if (conflict) diagnostics.error(*conflict);
   diagnostics.throw_if_errors(ExitCode::failed);
   return packages;
+}
+
+void check_version_order(const std::vector<Upload>& uploads, const CatalogPages& pages, Reporter& reporter) {
+  std::set<std::string> seen;
+  for (const Upload& upload : uploads) {
+    const Listing file = listing_of(upload.statement.record);
+    const std::optional<Version> version = try_parse_version(file.version);
+    if (!upload.statement.judgement.released() || has_host(file.split_role) || !version ||
+        !seen.insert(file.name + " " + file.version).second)
+      continue;
+    const std::vector<Listing>& listed = pages.at(normalize_project_name(file.name)).files;
+    if (std::ranges::count(listed, file.version, &Listing::version) != 0) continue;
+    const auto outranks_it = [&](const Listing& each) {
+      return each.is_sound() && each.gpu_folder() == file.gpu_folder() &&
+             public_version(each.version) == public_version(file.version) &&
+             try_parse_version(each.version) > version;
+    };
+    const auto earlier = std::ranges::find_if(listed, outranks_it);
+    if (earlier == listed.end()) continue;
+    reporter.warning({.message = fmt::format("pip, uv and conda will take {} {} for newer than {}", file.name,
+                                             earlier->version, file.version),
+                      .notes = {"they go by the text after the +, and rockpack by the order of publication"},
+                      .help = "put a date or a build number before the +, as in 1.0.dev20260131+gab23b96"});
+  }
 }
 
 }  // namespace rockpack

@@ -74,12 +74,13 @@ void warn_that_it_is_live(const ArtifactRecord& record, const std::string& failu
   if (std::ranges::any_of(Catalog(store).listings(record.name), is_yanked)) return;
   reporter.warning(
       {.message = fmt::format("{} is already live, and has failed: {}", store.url(listing.path), failure),
-       .notes = {destination.dry_run ? "a dry run does not record that in the channel"
-                                     : "the channel has that on record, so `pull` and `promote` refuse it",
-                 "pip, uv and conda clients still install it"},
+       .notes =
+           {destination.dry_run
+                ? "a dry run does not record that in the channel"
+                : "the channel withdraws it, and what needs it, until a later pass supersedes the failure"},
        .help = fmt::format(
-           "withdraw it with `rockpack yank {}=={} --from {}{} --reason TEXT`", record.name, listing.version,
-           store.url(""),
+           "to withdraw it for good, run `rockpack yank {}=={} --from {}{} --reason TEXT`", record.name,
+           listing.version, store.url(""),
            record.gpu_folder.empty() || record.gpus.empty() ? "" : " --gpu " + record.gpus.front())});
 }
 

@@ -1,3 +1,5 @@
+#include "core/channel/front_page.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -5,9 +7,7 @@
 
 #include "base/lists.h"
 #include "base/text.h"
-#include "base/values.h"
-#include "core/channel/catalog.h"
-#include "core/channel/indexes.h"
+#include "core/channel/install_lines.h"
 #include "core/rocm/gpus.h"
 #include "formats/html.h"
 
@@ -18,8 +18,14 @@ constexpr std::string_view style_sheet =
 #include "embedded/front_page.css.inc"
     ;
 
-// The offers of one GPU, by the package that has them.
-using Packages = std::map<std::string, std::vector<Offer>>;
+// One set of versions, and the machines on which a package's name resolves to it.
+struct Way {
+  Solution solution;
+  std::vector<const UserMachine*> machines;
+};
+
+// What one GPU's section has: by package, and then by format with wheels first. The newest way is first.
+using Packages = std::map<std::string, std::map<std::string, std::vector<Way>, std::greater<>>>;
 
 std::string product_name(std::string alias) {
   std::ranges::transform(alias, alias.begin(), [](unsigned char letter) { return std::toupper(letter); });
@@ -39,68 +45,116 @@ Html products_of(const std::string& spec, const Rules& rules) {
   return join(products, ", ");
 }
 
-Html command(const char* installer, std::vector<std::string> words) {
-  std::ranges::transform(words, words.begin(), shell_word);
-  return tag("div", "line", tag("span", installer) + tag("code", join(words, " ")));
-}
-
-Html commands_for(const std::string& name, const Offer& offer, const std::string& channel,
-                  const Formats& formats) {
-  const Format* format = formats.find(offer.format);
-  const DependencyKind kind =
-      format && format->info().can_index ? format->info().dependencies : DependencyKind::unstated;
-  const std::string url = channel + (offer.gpu_folder.empty() ? "" : "/" + percent_encode(offer.gpu_folder));
-  // A pin keeps an installer from a package of the same name elsewhere, and from a newer one that lacks this
-  // GPU.
-  if (kind == DependencyKind::conda) {
-    const std::optional<Version> version = try_parse_version(offer.version);
-    return command("conda", {"conda", "install", "-c", url + "/conda", "-c", "conda-forge",
-                             name + "==" + (version ? to_conda_version(*version) : offer.version)});
+// The GPU or family that the whole solution is for, or "" if any machine will do. None for a machine with
+// no GPU that would get only a part of what works on one.
+std::optional<std::string> section_of(const Solution& solution, const UserMachine& machine,
+                                      const Rules& rules) {
+  std::vector<const Listing*> bound;
+  bool has_split_file = false;
+  for (const FileNode* file : solution.files) {
+    has_split_file |= file->listing.split_role != SplitRole::plain;
+    if (!file->listing.served_gpus().empty()) bound.push_back(&file->listing);
   }
-  if (kind != DependencyKind::python)
-    return command("rockpack", {"rockpack", "pull", name, "--from", channel, "--format", offer.format,
-                                "--trust", "KEY.pub", "--into", "DIR"});
-  const std::string wanted =
-      offer.host.empty() ? name : fmt::format("{}[device-{}]", offer.host, processor_of(offer.gpu));
-  std::vector<std::string> uv{"uv",      "pip",           "install",
-                              "--index", url + "/simple", wanted + "==" + offer.version};
-  if (public_version(offer.version).is_prerelease()) uv.insert(uv.begin() + 3, "--prerelease=allow");
-  return command("pip", {"pip", "install", "--extra-index-url", url + "/simple", uv.back()}) +
-         command("uv", uv);
+  if (bound.empty()) return "";
+  if (machine.gpus.empty()) return std::nullopt;
+  const std::string& target = machine.gpus.front().name;
+  for (const std::string& spec : has_split_file ? std::vector<std::string>() : bound.front()->served_gpus()) {
+    const auto names_it = [&](const Listing* file) {
+      return std::ranges::count(file->served_gpus(), spec) != 0;
+    };
+    const std::vector<std::string> members = known_targets(spec, rules);
+    if (std::ranges::all_of(bound, names_it) && (members.empty() || std::ranges::count(members, target) != 0))
+      return spec;
+  }
+  return target;
 }
 
-// The formats of one package mostly need the same.
-Html machine_needs_of(const std::vector<Offer>& offers) {
-  std::vector<std::string> lines;
-  for (const Offer& offer : offers)
-    for (const std::string& line : offer.machine_needs) add_once(lines, line);
-  Html items;
-  for (const std::string& line : lines) items += tag("li", line);
-  return lines.empty() ? Html() : tag("div", "needs", Html("Your machine must supply:") + tag("ul", items));
+bool has_same_pins(const Solution& one, const Solution& other) {
+  return std::ranges::equal(one.files, other.files, [](const FileNode* ours, const FileNode* theirs) {
+    return ours->package == theirs->package && ours->release == theirs->release &&
+           ours->listing.gpu_folder() == theirs->listing.gpu_folder();
+  });
+}
+
+void add_way(std::vector<Way>& ways, const Solution& solution, const UserMachine* machine) {
+  const auto is_alike = [&](const UserMachine* each) {
+    return each->python == machine->python && each->platform == machine->platform;
+  };
+  for (Way& way : ways) {
+    if (has_same_pins(way.solution, solution)) {
+      way.machines.push_back(machine);
+      for (const std::string& text : solution.other_requirements)
+        add_once(way.solution.other_requirements, text);
+      // Each Python's file may have a glibc floor of its own, and the line has to allow for the highest.
+      for (size_t index = 0; index < solution.files.size(); ++index) {
+        const auto floor = [&](const Solution& each) {
+          return each.files[index]->listing.full_platform().libc_version;
+        };
+        if (floor(solution) > floor(way.solution)) way.solution.files[index] = solution.files[index];
+      }
+      return;
+    }
+    if (std::ranges::any_of(way.machines, is_alike)) return;
+  }
+  ways.push_back({solution, {machine}});
+}
+
+// "For Python 3.11, 3.12 on x86_64 with glibc 2.28 or later:"
+std::string describe(const Way& way) {
+  std::map<std::pair<int, std::string>, std::string> pythons;
+  std::map<std::string, const Platform*> oldest;
+  for (const UserMachine* machine : way.machines) {
+    if (const auto& python = machine->python)
+      pythons[{python->minor, to_string(*python)}] = to_string(*python);
+    const Platform*& known = oldest[machine->platform.architecture];
+    if (known == nullptr || machine->platform.libc_version < known->libc_version) known = &machine->platform;
+  }
+  std::vector<std::string> versions;
+  std::vector<std::string> platforms;
+  for (const auto& [order, text] : pythons) versions.push_back(text);
+  for (const auto& [architecture, platform] : oldest) platforms.push_back(platform->text);
+  return fmt::format("For {}{}:", versions.empty() ? "" : "Python " + join(versions, ", ") + " on ",
+                     join(platforms, ", or "));
 }
 
 Html section(const Packages& packages, const std::string& channel, const Formats& formats) {
   Html body;
-  for (auto [name, offers] : packages) {
-    std::ranges::sort(offers, std::greater(), &Offer::format);
-    body += tag("h3", offers.front().host.empty() ? name : offers.front().host);
-    for (const Offer& offer : offers) body += commands_for(name, offer, channel, formats);
-    body += machine_needs_of(offers);
+  for (const auto& [name, by_format] : packages) {
+    body += tag("h3", name);
+    std::vector<std::string> needs;
+    for (const auto& [format, ways] : by_format) {
+      const Format* known = formats.find(format);
+      const DependencyKind kind =
+          known && known->info().can_index ? known->info().dependencies : DependencyKind::unstated;
+      for (const Way& way : ways) {
+        if (ways.size() > 1) body += tag("div", "needs", describe(way));
+        for (const auto& [installer, command] : install_lines(way.solution, kind, channel))
+          body += tag("div", "line", tag("span", installer) + tag("code", command));
+        for (const FileNode* file : way.solution.files)
+          for (const std::string& line : file->listing.machine_needs) add_once(needs, line);
+      }
+    }
+    Html items;
+    for (const std::string& line : needs) items += tag("li", line);
+    if (!needs.empty()) body += tag("div", "needs", Html("Your machine must supply:") + tag("ul", items));
   }
   return body;
 }
 
-std::string render(const CatalogSummary& summary, const Store& store, const Formats& formats,
-                   const Rules& rules) {
-  std::string channel = summary.public_url.empty() ? store.public_url() : summary.public_url;
+std::string render(ChannelGraph& graph, ChannelResolver& resolver, std::string channel,
+                   const Formats& formats) {
+  const Rules& rules = graph.rules();
   while (channel.ends_with('/')) channel.pop_back();
   // By the length of the processor's number first, which puts gfx90a before gfx1030.
   std::map<std::pair<size_t, std::string>, Packages> by_gpu;
-  for (const auto& [name, offers] : summary.offers) {
-    for (const Offer& offer : offers) {
-      const size_t length =
-          offer.gpu.empty() ? SIZE_MAX : std::min(offer.gpu.find_first_of(":-"), offer.gpu.size());
-      by_gpu[{length, offer.gpu}][name].push_back(offer);
+  for (const std::string& name : graph.names()) {
+    const ChannelPackage& package = graph.package(name);
+    if (package.files.empty() || has_host(package.files.front().listing.split_role)) continue;
+    for (const auto& [machine, solution] : resolver.newest_for_each_machine(package)) {
+      const std::optional<std::string> gpu = section_of(solution, *machine, rules);
+      if (!gpu) continue;
+      const size_t length = gpu->empty() ? SIZE_MAX : std::min(gpu->find_first_of(":-"), gpu->size());
+      add_way(by_gpu[{length, *gpu}][name][solution.asked->listing.format], solution, machine);
     }
   }
   Html rows;
@@ -129,22 +183,19 @@ std::string render(const CatalogSummary& summary, const Store& store, const Form
 }  // namespace
 
 // A bucket does not map `folder/` to `folder/index.html`, so the page is stored under both.
-void update_front_page(const Store& store, const Formats& formats, const Rules& rules) {
+void update_front_page(ChannelGraph& graph, ChannelResolver& resolver, const std::string& public_url,
+                       const ChannelContext& channel) {
+  const Store& store = channel.store;
+  const std::string text =
+      render(graph, resolver, public_url.empty() ? store.public_url() : public_url, channel.formats);
   for (const char* key : {"index.html", ""}) {
     bool is_foreign = false;
     store.update({key, "text/html", [&](const std::optional<std::string>& page) {
                     is_foreign = page && !page->empty() && !is_own_page(*page);
-                    // Read during the update, so that no publisher puts an older state over a newer one.
-                    return is_foreign ? *page : render(Catalog(store).summary(), store, formats, rules);
+                    return is_foreign ? *page : text;
                   }});
     if (is_foreign) return;
   }
-}
-
-void stop_offering(const std::set<std::string>& names, const Store& store, const Formats& formats,
-                   const Rules& rules) {
-  Catalog(store).note_withdrawals(names);
-  update_front_page(store, formats, rules);
 }
 
 }  // namespace rockpack

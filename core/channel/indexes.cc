@@ -8,7 +8,7 @@ namespace rockpack {
 namespace {
 
 std::set<std::string> spellings_of(const std::string& path, const Store& store) {
-  return {path, store.reads_plus_as_space() ? replace_all(path, "+", " ") : path};
+  return {path, store.is_bucket() ? replace_all(path, "+", " ") : path};
 }
 
 }  // namespace
@@ -42,13 +42,13 @@ void IndexChanges::add(const ListedFile& file, const ArchiveInfo& archive, time_
       {.channel_file = file.channel_file(), .archive = archive, .time = published});
 }
 
-// A change needs a time, which tells the format that this is a channel.
-void IndexChanges::yank(const ArtifactRecord& record, const Listing& listing, const std::string& reason) {
-  changes_[{record.gpu_folder, record.format}].push_back(
-      {IndexChange::Kind::yank, record.channel_file, record.archive, reason,
-       listing.published != 0 ? listing.published : std::time(nullptr)});
+void IndexChanges::yank(const ListedFile& file, const ArchiveInfo& archive, time_t published,
+                        const std::string& reason) {
+  changes_[{file.gpu_folder(), file.format}].push_back(
+      {IndexChange::Kind::yank, file.channel_file(), archive, reason, published});
 }
 
+// A change needs a time, which tells the format that this is a channel.
 void IndexChanges::remove(const ListedFile& file) {
   changes_[{file.gpu_folder(), file.format}].push_back(
       {.kind = IndexChange::Kind::remove, .channel_file = file.channel_file(), .time = std::time(nullptr)});

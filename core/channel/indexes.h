@@ -21,7 +21,7 @@ std::string shard_list_of(const std::string& key);
 class IndexChanges {
  public:
   void add(const ListedFile& file, const ArchiveInfo& archive, time_t published);
-  void yank(const ArtifactRecord& record, const Listing& listing, const std::string& reason);
+  void yank(const ListedFile& file, const ArchiveInfo& archive, time_t published, const std::string& reason);
   void remove(const ListedFile& file);
 
   // Returns the keys of the pages that the formats asked for, changed or not. A sharded index that is there
@@ -31,12 +31,5 @@ class IndexChanges {
  private:
   std::map<std::pair<std::string, std::string>, std::vector<IndexChange>> changes_;
 };
-
-// The page at a channel's own address: which GPUs it has packages for, and how to install them.
-// It leaves alone a page that rockpack did not write.
-void update_front_page(const Store& store, const Formats& formats, const Rules& rules);
-// The same after files of these packages were yanked or pruned, or have failed.
-void stop_offering(const std::set<std::string>& names, const Store& store, const Formats& formats,
-                   const Rules& rules);
 
 }  // namespace rockpack

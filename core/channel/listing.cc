@@ -35,7 +35,11 @@ std::string ListedFile::channel_file() const {
 
 std::string ListedFile::build_kind() const { return join({format, python.text, platform.architecture}, " "); }
 
-Listing listing_of(const ArtifactRecord& record, const Judgement& judgement) {
+Platform Listing::full_platform() const {
+  return needs && !needs->glibc.empty() ? parse_platform(platform.text, needs->glibc) : platform;
+}
+
+Listing listing_of(const ArtifactRecord& record) {
   Listing listing{{.path = record.channel_path(),
                    .sha256 = record.archive.sha256,
                    .size = record.archive.size,
@@ -49,8 +53,23 @@ Listing listing_of(const ArtifactRecord& record, const Judgement& judgement) {
                    .host = record.host}};
   // With no GPU code of its own, a package of --each-gpu still leads to the siblings of its GPU.
   if (needs_gpu_runs(record) || !record.gpu_folder.empty()) listing.gpus = record.gpus;
-  for (const GpuVerdict& each : judgement.verdicts) listing.verdicts[each.gpu] = each.verdict;
   for (const MachineNeed& need : record.facts.machine_needs) listing.machine_needs.push_back(to_string(need));
+  return listing;
+}
+
+Listing listing_of(const Statement& statement) {
+  const ArtifactRecord& record = statement.record;
+  Listing listing = listing_of(record);
+  for (const GpuVerdict& each : statement.judgement.verdicts) listing.verdicts[each.gpu] = each.verdict;
+  FileNeeds& needs = listing.needs.emplace();
+  needs.requirements = record.requirements;
+  for (const ChannelFile& file : statement.needs) needs.siblings.push_back(file.path);
+  if (record.platform.kind != Platform::Kind::manylinux) needs.glibc = record.platform.glibc();
+  // A wheel's index record is a heading and then its METADATA. No other part of a statement has the limit.
+  if (const std::string& text = record.archive.index_record; record.channel_file.ends_with(".whl"))
+    needs.python_limit = MailHeaders(text.substr(text.find('\n') + 1)).first("Requires-Python").value_or("");
+  needs.suits_any_gpu =
+      record.role != Role::application && record.facts.targets.empty() && record.gpu_folder.empty();
   return listing;
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/model/record.h"
 #include "core/model/verdict.h"
+#include "core/sign/statement.h"
 
 namespace rockpack {
 
@@ -35,7 +36,30 @@ struct ListedFile {
   bool operator==(const ListedFile&) const = default;
 };
 
+// What it takes to install a file. Its signed statement says this too.
+struct FileNeeds {
+  std::vector<std::string> requirements;
+  std::vector<std::string> siblings;  // Their paths, and those of theirs.
+  std::string glibc;                  // For a format whose spelling of a platform has no place for it.
+  std::string python_limit;           // A wheel's Requires-Python.
+  // A runtime with no device code is the same file whichever GPU's build published it first.
+  bool suits_any_gpu = false;
+
+  bool operator==(const FileNeeds&) const = default;
+};
+
+// How the indexes keep installers from a file.
+struct Withdrawal {
+  std::string reason;
+  bool is_hidden = false;  // It is left out of the indexes. Otherwise they mark it as yanked.
+
+  bool operator==(const Withdrawal&) const = default;
+};
+
 struct Listing : ListedFile {
+  // None in a catalog of rockpack 0.2, until a command writes to the channel.
+  std::optional<FileNeeds> needs;
+  std::string batch;     // The same for the files that were judged together, as a dist or a promotion.
   time_t published = 0;  // 0 if the catalog does not say.
   std::map<std::string, Verdict> verdicts;
   std::vector<std::string> machine_needs;  // A line for each.
@@ -44,7 +68,11 @@ struct Listing : ListedFile {
   bool is_superseded = false;  // Its report says that it has passed since.
   // By path, when a publisher began to send a file that needs this one. `prune` spares it meanwhile.
   std::map<std::string, time_t> claims;
+  std::optional<Withdrawal> withdrawal;  // What the indexes were last told.
+  bool is_unsettled = false;             // They are being told something else, and may say either.
 
+  // With the glibc that its needs name.
+  Platform full_platform() const;
   bool is_sound() const { return !yanked && (!has_failure_report || is_superseded); }
   bool operator==(const Listing&) const = default;
 };
@@ -52,12 +80,15 @@ struct Listing : ListedFile {
 // How long a publisher may take before its claims and its unlisted files count as abandoned.
 inline constexpr time_t longest_publish_seconds = time_t{24} * 3600;
 
-Listing listing_of(const ArtifactRecord& record, const Judgement& judgement = {});
+Listing listing_of(const ArtifactRecord& record);
+// With its needs and verdicts.
+Listing listing_of(const Statement& statement);
 
 // Without its local part: a commit's hash says nothing of which build is newer.
 Version public_version(const std::string& version);
 
 // The listings of each version, the oldest first: by public version, and then by their order in `listings`.
+// This is what "newest" means to every command.
 std::vector<std::vector<Listing>> releases_in(const std::vector<Listing>& listings);
 // The builds that this one follows, which need not be listed: those that are not yanked of the newest earlier
 // release with its Python or else, for a new Python, in its format. It may be empty.

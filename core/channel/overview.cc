@@ -7,6 +7,7 @@
 #include "base/lists.h"
 #include "core/channel/failure_reports.h"
 #include "core/channel/release_query.h"
+#include "core/channel/resolver.h"
 #include "core/channel/statements.h"
 
 namespace rockpack {
@@ -15,7 +16,7 @@ namespace {
 // For a listing with no verdicts and no date. The nearest thing to a date is the last run of `verify`.
 void complete_from_statement(Listing& listing, const Store& store) {
   const Statement statement = peek_statement(store, listing.path);
-  listing.verdicts = listing_of(statement.record, statement.judgement).verdicts;
+  listing.verdicts = listing_of(statement).verdicts;
   for (const Evidence& run : statement.evidence)
     listing.published = std::max(listing.published, parse_time(run.time).value_or(0));
 }
@@ -41,7 +42,9 @@ ListedRelease summarize(const std::string& name, const std::vector<Listing>& fil
 
 }  // namespace
 
-std::vector<ListedRelease> list_releases(const Store& store, const std::string& name, Reporter& reporter) {
+std::vector<ListedRelease> list_releases(const std::string& name, const ChannelContext& channel) {
+  const Store& store = channel.store;
+  Reporter& reporter = channel.reporter;
   std::vector<Listing> listings = find_listings(store, name);
   over_connections(listings.size(), [&](size_t index) {
     if (!listings[index].verdicts.empty()) return;
@@ -59,6 +62,19 @@ std::vector<ListedRelease> list_releases(const Store& store, const std::string& 
   for (const auto& [each, own] : by_name)
     for (const std::vector<Listing>& files : releases_in(own))
       releases.push_back(summarize(each, files, store));
+
+  const auto read = [&](const std::string& each) {
+    return with_needs(Catalog(store).listings(each), store, reporter);
+  };
+  ChannelGraph graph({Catalog(store).names(), read}, channel.formats, channel.rules);
+  ChannelResolver resolver(graph);
+  for (ListedRelease& release : releases) {
+    for (const Listing& listing : release.files) {
+      const FileNode* file = listing.is_sound() ? graph.file_at(listing.path) : nullptr;
+      if (const std::string why = file != nullptr ? resolver.obstacle(*file) : ""; !why.empty())
+        release.obstacles[listing.path] = "it " + why;
+    }
+  }
   return releases;
 }
 

@@ -1,8 +1,7 @@
 // A channel's releases, for `list`. No package is read, and no signature is checked.
 #pragma once
 
-#include "core/channel/listing.h"
-#include "core/store/store.h"
+#include "core/channel/offer.h"
 
 namespace rockpack {
 
@@ -16,9 +15,11 @@ struct ListedRelease {
   std::vector<std::string> gpus;
   std::map<std::string, Verdict> verdicts;      // The worst for each GPU.
   std::map<std::string, std::string> failures;  // By path: those found after it went out.
+  // By path: why a file that is neither yanked nor failed can be installed on no machine.
+  std::map<std::string, std::string> obstacles;
 };
 
 // By name, and the oldest first. With no name, all.
-std::vector<ListedRelease> list_releases(const Store& store, const std::string& name, Reporter& reporter);
+std::vector<ListedRelease> list_releases(const std::string& name, const ChannelContext& channel);
 
 }  // namespace rockpack

@@ -1,33 +1,13 @@
 #include "core/channel/promote.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "base/file.h"
+#include "core/channel/promoted_files.h"
 #include "core/channel/statements.h"
 
 namespace rockpack {
 namespace {
-
-// The release and all that it needs, each after those that it needs.
-std::vector<Statement> read_release(const Promotion& promotion) {
-  const Store& source = *promotion.source;
-  std::vector<Statement> statements;
-  std::set<std::string> paths;
-  for (const Listing& listing : find_release(source, promotion.release)) {
-    if (listing.yanked || !paths.insert(listing.path).second) continue;
-    Statement statement = read_signed_statement(source, listing, promotion.trusted);
-    for (const ChannelFile& needed : statement.needs) {
-      if (!paths.insert(needed.path).second) continue;
-      statements.push_back(read_needed_statement(source, needed, statement.record, promotion.trusted));
-    }
-    statements.push_back(std::move(statement));
-  }
-  if (statements.empty())
-    throw Error(fmt::format("{} was yanked from {}", to_string(promotion.release.version), source.url("")));
-  return statements;
-}
 
 Candidate candidate_of(const Statement& statement, const std::vector<Evidence>& new_evidence) {
   Candidate candidate{.record = statement.record, .evidence = statement.evidence};
@@ -49,27 +29,48 @@ Candidate candidate_of(const Statement& statement, const std::vector<Evidence>& 
 std::vector<PublishedPackage> promote(const Promotion& promotion, const Destination& destination,
                                       const VerifyContext& context) {
   const Store& source = *promotion.source;
-  Candidates originals;
-  for (const Statement& statement : read_release(promotion))
-    originals.add(candidate_of(statement, promotion.new_evidence));
-
-  const TemporaryFolder scratch;
-  std::vector<LocalPackage> remade;
-  Candidates candidates = originals;
-  if (!promotion.new_version.empty()) {
-    remade = give_new_version(originals, promotion, scratch.path(), context);
-    std::ranges::transform(remade, candidates.begin(), &LocalPackage::candidate);
+  const ChannelContext channel{*destination.store, context.formats, context.config.rules, context.reporter};
+  PromotedFiles promoted(promotion, channel);
+  const std::vector<PromotedFile> files = promoted.read();
+  Candidates candidates;
+  Candidates release;
+  for (const PromotedFile& file : files) {
+    const Candidate candidate = candidate_of(file.statement, promotion.new_evidence);
+    candidates.add(candidate);
+    if (file.is_of_release) release.add(candidate);
   }
 
+  const TemporaryFolder scratch;
+  std::map<size_t, std::optional<HashedFile>> remade;
+  if (!promotion.new_version.empty()) {
+    const std::vector<LocalPackage> packages = give_new_version(release, promotion, scratch.path(), context);
+    for (size_t index = 0; index < files.size(); ++index) {
+      if (!files[index].is_of_release) continue;
+      const LocalPackage& package = packages[remade.size()];
+      candidates[static_cast<ArtifactId>(index)] = package.candidate;
+      remade[index] = package.file;
+    }
+  }
+
+  // What cannot be installed is held back, which may in turn hold back what goes with it.
+  std::vector<Statement> statements;
+  PromotedFiles::Outcome outcome;
+  do {
+    for (const auto& [index, why] : outcome.obstacles)
+      candidates[static_cast<ArtifactId>(index)].obstacle = why;
+    statements = draft_statements(candidates, destination, context.config, context.reporter);
+    outcome = promoted.review(statements, files);
+  } while (!outcome.obstacles.empty());
+
   std::vector<Upload> uploads;
-  for (Statement& statement : draft_statements(candidates, destination, context.config, context.reporter)) {
-    const size_t index = uploads.size();
-    const ArtifactRecord& original = originals[static_cast<ArtifactId>(index)].record;
-    statement.promoted_from = {original.channel_path(), original.archive.sha256};
-    Upload& upload = uploads.emplace_back(Upload{std::move(statement)});
-    if (!remade.empty()) {
-      upload.send = [&remade, index](const Store& store, const std::string& key) {
-        return store.create(key, remade[index].file.value());
+  for (size_t index = 0; index < files.size(); ++index) {
+    if (outcome.unneeded.contains(index)) continue;
+    const ArtifactRecord& original = files[index].statement.record;
+    statements[index].promoted_from = {original.channel_path(), original.archive.sha256};
+    Upload& upload = uploads.emplace_back(Upload{std::move(statements[index])});
+    if (remade.contains(index)) {
+      upload.send = [&file = remade[index]](const Store& store, const std::string& key) {
+        return store.create(key, file.value());
       };
     } else if (upload.statement.judgement.released()) {
       // The signature is on a digest, so the bytes are read once even though the server copies them.

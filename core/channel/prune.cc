@@ -77,21 +77,6 @@ std::vector<StoredFile> files_of(const PrunePlan& plan, const Store& store, cons
   return files;
 }
 
-// A publisher that was killed after the catalog has left its files out of the indexes. rockpack 0.1 gave its
-// own no date, and none of the twins that an index would name.
-std::vector<Listing> index_newest(const PrunePlan& plan, const std::set<std::string>& names,
-                                  IndexChanges& changes) {
-  std::vector<Listing> newest;
-  for (const PruneEntry& entry : plan.entries) {
-    const Listing& listing = entry.listing;
-    if (!entry.archive || listing.published == 0 || !names.contains(normalize_project_name(listing.name)))
-      continue;
-    changes.add(listing, *entry.archive, listing.published);
-    newest.push_back(listing);
-  }
-  return newest;
-}
-
 // A conda shard is named by its digest, so each change leaves one behind. Clients may keep its index for
 // days, so this page says when each was first found to be out of use.
 constexpr const char* shards_key = "pruned/shards.json";
@@ -135,29 +120,30 @@ std::vector<StoredFile> expired_shards(const std::vector<StoredFile>& stored,
 
 }  // namespace
 
-void prune(PrunePlan& plan, const Store& store, const Formats& formats, const Rules& rules,
-           Reporter& reporter) {
-  const PassTimer timer(reporter, "prune");
+void prune(PrunePlan& plan, const ChannelContext& channel) {
+  const PassTimer timer(channel.reporter, "prune");
+  const Store& store = channel.store;
   const std::vector<Listing> marked = mark_all(plan.entries, store);
   std::set<std::string> names;
   std::set<std::string> paths;
-  IndexChanges changes;
   for (const Listing& listing : marked) {
     names.insert(normalize_project_name(listing.name));
     paths.insert(listing.path);
-    changes.remove(listing);
   }
   for (PruneEntry& entry : plan.entries)
     if (entry.why_kept.empty() && !paths.contains(entry.listing.path))
       entry.why_kept = "another publisher has changed it, or what needs it";
 
   over_connections(marked.size(), [&](size_t index) { write_tombstone(store, marked[index]); });
-  const std::vector<Listing> newest = index_newest(plan, names, changes);
-  const std::set<std::string> pages = changes.apply(store, formats);
-  unindex_pruned(newest, store, formats);
-  if (!marked.empty()) stop_offering(names, store, formats, rules);
+  IndexWork work{.removals = marked};
+  // A publisher that was killed after the catalog has left its files out of the indexes.
+  for (const PruneEntry& entry : plan.entries)
+    if (entry.is_newest && entry.listing.published != 0 &&
+        names.contains(normalize_project_name(entry.listing.name)))
+      work.entries.push_back({entry.listing.path});
+  const std::set<std::string> pages = update_offer(std::move(work), channel).pages;
 
-  std::vector<StoredFile> files = files_of(plan, store, formats);
+  std::vector<StoredFile> files = files_of(plan, store, channel.formats);
   append(files, expired_shards(plan.stored, pages, store));
   append(files, plan.abandoned_uploads);
   over_connections(files.size(), [&](size_t index) { store.remove(files[index]); });

@@ -4,8 +4,7 @@
 
 #include <chrono>
 
-#include "core/channel/catalog.h"
-#include "core/host/format.h"
+#include "core/channel/offer.h"
 
 namespace rockpack {
 
@@ -27,9 +26,9 @@ struct PruneEntry {
   Listing listing;
   State state = State::listed;
   std::string why_kept;            // Empty if it goes.
-  std::vector<std::string> needs;  // The paths of its siblings. Read only if anything goes.
-  // Of the newest builds, which must be in the indexes before older ones leave them.
-  std::optional<ArchiveInfo> archive;
+  std::vector<std::string> needs;  // The paths of its siblings.
+  // Its name resolves to it on some machine, so it must be in the indexes before older ones leave them.
+  bool is_newest = false;
 };
 
 struct PrunePlan {
@@ -41,11 +40,10 @@ struct PrunePlan {
 inline constexpr const char* kept_as_final = "it is a final release";
 
 // Decides what goes. It changes nothing.
-PrunePlan plan_prune(const Store& store, const PruneRule& rule, const Formats& formats, Reporter& reporter);
+PrunePlan plan_prune(const PruneRule& rule, const ChannelContext& channel);
 
 // An entry that a publisher has changed since the plan was made stays, with all that it needs. The plan then
 // says so.
-void prune(PrunePlan& plan, const Store& store, const Formats& formats, const Rules& rules,
-           Reporter& reporter);
+void prune(PrunePlan& plan, const ChannelContext& channel);
 
 }  // namespace rockpack

@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "base/interrupt.h"
-#include "base/text.h"
 #include "core/channel/prune.h"
-#include "core/channel/requirement_matches.h"
+#include "core/channel/resolver.h"
 #include "core/channel/statements.h"
 #include "core/channel/tombstones.h"
 #include "core/sign/bundle.h"
@@ -15,36 +14,29 @@ namespace {
 
 using State = PruneEntry::State;
 
+// By the number of newer ones.
+using Releases = std::map<size_t, std::vector<const FileNode*>>;
+
 bool is_candidate(const PruneEntry& entry) {
   return entry.state == State::listed || entry.state == State::unlisted;
 }
 
 bool is_going(const PruneEntry& entry) { return entry.why_kept.empty(); }
 
-// What a file's statement says besides its siblings.
-struct Wants {
-  std::vector<std::string> requirements;
-  std::map<std::string, std::string> device_packages;
-  ArchiveInfo archive;
-  std::string fault;  // Why it cannot be read, if so.
-};
-
 class PrunePlanner {
  public:
-  PrunePlanner(const Store& store, const PruneRule& rule, const Formats& formats, Reporter& reporter)
-      : store_(store), rule_(rule), formats_(formats), reporter_(reporter) {}
+  PrunePlanner(const PruneRule& rule, const ChannelContext& channel)
+      : store_(channel.store),
+        rule_(rule),
+        formats_(channel.formats),
+        reporter_(channel.reporter),
+        graph_(read_channel(), channel.formats, channel.rules),
+        offered_(graph_, {[this](const Listing& file) { return why_barred(file); }}) {}
 
   PrunePlan run() {
-    read_channel();
-    add_unlisted();
-    sort_by_release();
-    choose();
-    // What the statements say can only spare more.
-    if (std::ranges::any_of(entries_, is_going)) {
-      read_statements();
-      choose();
-      keep_what_is_needed();
-    }
+    for (const std::string& name : graph_.names()) apply_rule(graph_.package(name));
+    keep_those_in_use();
+    if (std::ranges::any_of(entries_, is_going)) keep_what_is_needed();
     warn_of_missing_plugins();
 
     // A shorter age than a publisher may take is the user's word that none is at work.
@@ -65,7 +57,7 @@ class PrunePlanner {
   PruneEntry& entry_at(const std::string& path) { return entries_[by_path_.at(path)]; }
 
   // The catalog is read before the keys. A publisher writes them the other way round.
-  void read_channel() {
+  GraphSource read_channel() {
     for (const std::string& name : Catalog(store_).names()) {
       const CatalogPage page = Catalog(store_).page(name);
       for (const Listing& listing : page.files) add(listing, State::listed);
@@ -78,6 +70,23 @@ class PrunePlanner {
       if (entry.state == State::listed && !times_.contains(path) && !store_.digest_of(path))
         entry.state = State::gone;
     }
+    add_unlisted();
+    GraphSource source{.listings = [this](const std::string& name) { return listings_of(name); }};
+    for (const auto& [name, places] : by_name_) source.names.push_back(name);
+    return source;
+  }
+
+  // An entry's own listing stays as the catalog has it, to show later whether anyone has changed it.
+  std::vector<Listing> listings_of(const std::string& name) {
+    std::vector<Listing> listings;
+    for (const size_t place : by_name_.at(name))
+      if (entries_[place].state != State::marked) listings.push_back(entries_[place].listing);
+    listings = with_needs(std::move(listings), store_, reporter_);
+    for (const Listing& listing : listings) {
+      entry_at(listing.path).needs = listing.needs.value_or(FileNeeds()).siblings;
+      if (!listing.needs) unreadable_.insert(listing.path);
+    }
+    return listings;
   }
 
   // Only a signature for its very path shows that a file is this channel's own.
@@ -85,7 +94,7 @@ class PrunePlanner {
     for (const auto& [path, time] : times_) {
       if (by_path_.contains(path) || !times_.contains(path + bundle_suffix)) continue;
       try {
-        if (const Listing listing = listing_of(peek_statement(store_, path).record); listing.path == path)
+        if (const Listing listing = listing_of(peek_statement(store_, path)); listing.path == path)
           add(listing, State::unlisted);
       } catch (const Error& error) {
         throw_if_interrupted();
@@ -94,39 +103,14 @@ class PrunePlanner {
     }
   }
 
-  // A file that came late, to one GPU's folder or as a device package, does not make its release newer.
-  void sort_by_release() {
-    std::map<std::pair<std::string, std::string>, size_t> ranks;
-    const auto rank = [&](size_t place) {
-      const Listing& listing = entries_[place].listing;
-      return ranks.try_emplace({listing.release_name(), listing.version}, ranks.size()).first->second;
-    };
-    for (const bool is_split_off : {false, true})
-      for (size_t place = 0; place < entries_.size(); ++place)
-        if (has_host(entries_[place].listing.split_role) == is_split_off) rank(place);
-    for (auto& [name, places] : by_name_) std::ranges::stable_sort(places, {}, rank);
+  std::string why_barred(const Listing& file) {
+    return entry_at(file.path).state == State::listed ? why_unsound(file) : "is not there";
   }
 
-  void choose() {
-    for (const auto& [name, places] : by_name_) {
-      std::map<std::string, std::vector<Listing>> by_folder;
-      for (const size_t place : places)
-        if (is_candidate(entries_[place]))
-          by_folder[entries_[place].listing.gpu_folder()].push_back(entries_[place].listing);
-      for (const auto& [folder, listings] : by_folder) apply_rule(listings);
-    }
-    keep_those_in_use();
-  }
-
-  bool is_usable(const std::string& path) {
-    return by_path_.contains(path) && entry_at(path).state == State::listed &&
-           entry_at(path).listing.is_sound();
-  }
-
-  bool can_be_installed(const Listing& file) {
-    return is_usable(file.path) &&
-           std::ranges::all_of(entry_at(file.path).needs,
-                               [&](const std::string& each) { return is_usable(each); });
+  bool can_be_installed(const FileNode& file) {
+    const auto [known, is_new] = installable_.try_emplace(&file);
+    if (is_new) known->second = offered_.obstacle(file).empty();
+    return known->second;
   }
 
   time_t age_of(const Listing& listing) const {
@@ -136,42 +120,44 @@ class PrunePlanner {
                                             : now_);
   }
 
-  std::string why_rule_keeps(const std::vector<Listing>& release, size_t newer) const {
-    const auto is_young = [&](const Listing& each) { return age_of(each) < rule_.older_than->count(); };
+  std::string why_rule_keeps(const std::vector<const FileNode*>& release, size_t newer) const {
+    const auto is_young = [&](const FileNode* each) {
+      return age_of(each->listing) < rule_.older_than->count();
+    };
     if (newer == 0) return "no newer release can be installed";
     if (rule_.keep && newer < *rule_.keep) return "it is among the newest";
     if (rule_.older_than && std::ranges::any_of(release, is_young)) return "it is not old enough";
-    if (!rule_.includes_final && !public_version(release.front().version).is_prerelease())
-      return kept_as_final;
+    if (!rule_.includes_final && !release.front()->version.is_prerelease()) return kept_as_final;
     return "";
   }
 
+  void apply_rule(const ChannelPackage& package) {
+    std::map<std::string, Releases> by_folder;
+    for (const FileNode& file : package.files)
+      if (is_candidate(entry_at(file.listing.path)))
+        by_folder[file.listing.gpu_folder()][file.release].push_back(&file);
+    for (const auto& [folder, releases] : by_folder) apply_rule(releases);
+    for (const auto& [machine, solution] : offered_.newest_for_each_machine(package)) {
+      PruneEntry& entry = entry_at(solution.asked->listing.path);
+      entry.is_newest = can_remove(entry.listing);
+      if (is_going(entry)) entry.why_kept = "it is the newest for its GPU, format, Python or platform";
+    }
+  }
+
   // For one package in one GPU folder. A release that cannot be installed pushes no other out.
-  void apply_rule(const std::vector<Listing>& listings) {
-    std::optional<size_t> last;
-    for (const Listing& each : listings)
-      if (entry_at(each.path).state == State::listed)
-        last = std::max(last.value_or(0), by_path_.at(each.path));
-    const std::vector<std::vector<Listing>> releases = releases_in(listings);
+  void apply_rule(const Releases& releases) {
+    std::pair<size_t, size_t> last{0, SIZE_MAX};  // The place of the entry that came last, and its release.
+    for (const auto& [number, files] : releases)
+      for (const FileNode* file : files)
+        if (const size_t place = by_path_.at(file->listing.path);
+            entries_[place].state == State::listed && place >= last.first)
+          last = {place, number};
     size_t newer = 0;
-    std::set<std::pair<std::string, std::string>> served;
-    for (auto release = releases.rbegin(); release != releases.rend(); ++release) {
-      std::string why = why_rule_keeps(*release, newer);
-      if (why.empty() && last && entries_[*last].listing.version == release->front().version)
-        why = "it was published last";
-      bool counts = false;
-      for (const Listing& file : *release) {
-        std::string& why_kept = entry_at(file.path).why_kept = why;
-        if (!can_be_installed(file)) continue;
-        counts = true;
-        bool is_last_of_kind = served.emplace(file.build_kind(), "").second;
-        for (const std::string& gpu : file.served_gpus())
-          is_last_of_kind |= served.emplace(file.build_kind(), gpu).second;
-        if (is_last_of_kind && why.empty()) why_kept = "it is the newest for its GPU, format and Python";
-        if (is_last_of_kind && !wants_.empty() && can_remove(file))
-          entry_at(file.path).archive = wants_[by_path_.at(file.path)].archive;
-      }
-      newer += counts ? 1 : 0;
+    for (const auto& [number, files] : releases) {
+      std::string why = why_rule_keeps(files, newer);
+      if (why.empty() && number == last.second) why = "it was published last";
+      for (const FileNode* file : files) entry_at(file->listing.path).why_kept = why;
+      if (std::ranges::any_of(files, [&](const FileNode* file) { return can_be_installed(*file); })) ++newer;
     }
   }
 
@@ -209,59 +195,46 @@ class PrunePlanner {
     }
   }
 
-  void read_statements() {
-    wants_.resize(entries_.size());
-    over_connections(entries_.size(), [&](size_t place) {
-      PruneEntry& entry = entries_[place];
-      if (!is_candidate(entry) || !can_remove(entry.listing)) return;
-      try {
-        Statement statement = peek_statement(store_, entry.listing.path);
-        for (const ChannelFile& file : statement.needs) entry.needs.push_back(file.path);
-        wants_[place] = {std::move(statement.record.requirements),
-                         std::move(statement.record.device_packages), std::move(statement.record.archive)};
-      } catch (const Error& error) {
-        throw_if_interrupted();
-        wants_[place].fault = error.what();
-      }
-    });
-  }
-
-  std::vector<Listing> listed(const std::string& name) const {
-    std::vector<Listing> found;
-    const auto places = by_name_.find(normalize_project_name(name));
-    if (places == by_name_.end()) return found;
-    for (const size_t place : places->second)
-      if (entries_[place].state == State::listed) found.push_back(entries_[place].listing);
-    return found;
-  }
-
-  std::vector<std::string> needed_by(const PruneEntry& entry, const Wants& wants) {
+  // What it resolves to on each machine and with each extra, besides its siblings and device packages.
+  std::set<std::string> needed_by(const PruneEntry& entry, ChannelResolver& pinned,
+                                  ChannelResolver* final_first) {
     const Listing& listing = entry.listing;
-    if (!wants.fault.empty()) {
+    const FileNode* file = graph_.file_at(listing.path);
+    if (!is_candidate(entry) || file == nullptr) return {};
+    if (can_remove(listing) &&
+        (unreadable_.contains(listing.path) || !times_.contains(listing.path + bundle_suffix))) {
       throw Error(
           Diagnostic{.message = fmt::format("cannot tell what {} needs, so nothing is pruned", listing.path),
-                     .notes = {wants.fault},
+                     .notes = {"its signature is missing or damaged"},
                      .help = "restore its signature, or delete the file, whose entries `prune` then drops"});
     }
-    std::vector<std::string> paths = entry.needs;
-    if (!wants.requirements.empty() &&
-        met_.insert(join({join(wants.requirements, "\n"), listing.format, listing.gpu_folder()}, "\n"))
-            .second) {
-      const ChannelView channel{
-          formats_.named(listing.format).info().dependencies,
-          [&](const std::string& name) { return listed(name); },
-          [&](const Listing& each) { return wants_[by_path_.at(each.path)].requirements; }};
-      for (const Listing& match : newest_matches(wants.requirements, listing, channel))
-        paths.push_back(match.path);
-    }
-    for (const auto& [gpu, name] : wants.device_packages) {
-      for (const Listing& device : beside(listing, listed(name)))
-        if (device.version == listing.version) paths.push_back(device.path);
+    std::set<std::string> paths(entry.needs.begin(), entry.needs.end());
+    const auto add = [&](const Solution& solution) {
+      for (const FileNode* each : solution.files) paths.insert(each->listing.path);
+      return static_cast<bool>(solution);
+    };
+    for (const std::vector<std::string>& extras : graph_.extras_of(*file)) {
+      for (const UserMachine* machine : graph_.machines_for(*file)) {
+        if (!add(offered_.resolve(*file, *machine, extras))) {
+          add(pinned.resolve(*file, *machine, extras));
+        } else if (final_first != nullptr) {
+          add(final_first->resolve(*file, *machine, extras));
+        }
+      }
     }
     return paths;
   }
 
   void keep_what_is_needed() {
+    // What a user gets who pins a release that is withdrawn.
+    ChannelResolver pinned(graph_,
+                           {bar_nothing, [&](const FileNode& file) { return can_be_installed(file); }});
+    // Unless they are told otherwise, pip and uv take a pre-release only where no final release will do.
+    ChannelResolver final_first(graph_, {[this](const Listing& file) { return why_barred(file); },
+                                         [](const FileNode& file) { return !file.version.is_prerelease(); }});
+    const bool has_finals = std::ranges::any_of(entries_, [](const PruneEntry& entry) {
+      return !public_version(entry.listing.version).is_prerelease();
+    });
     std::vector<size_t> pending;
     for (size_t place = 0; place < entries_.size(); ++place)
       if (!is_going(entries_[place])) pending.push_back(place);
@@ -269,7 +242,8 @@ class PrunePlanner {
       const size_t place = pending.back();
       pending.pop_back();
       const std::string& dependent = entries_[place].listing.path;
-      for (const std::string& path : needed_by(entries_[place], wants_[place])) {
+      for (const std::string& path :
+           needed_by(entries_[place], pinned, has_finals ? &final_first : nullptr)) {
         if (!by_path_.contains(path)) continue;
         PruneEntry& needed = entry_at(path);
         if (needed.state == State::gone) {
@@ -289,20 +263,23 @@ class PrunePlanner {
   Reporter& reporter_;
   time_t now_ = std::time(nullptr);
   std::vector<PruneEntry> entries_;
-  std::vector<Wants> wants_;  // Of each entry, once they are read.
   std::vector<StoredFile> stored_;
   std::map<std::string, time_t> times_;                 // Of every key.
   std::map<std::string, size_t> by_path_;               // Places in `entries_`.
-  std::map<std::string, std::vector<size_t>> by_name_;  // Likewise, by release.
-  std::set<std::string> met_;                           // The requirements that were looked up.
+  std::map<std::string, std::vector<size_t>> by_name_;  // Likewise.
   std::set<std::string> unable_;                        // The formats that cannot remove a file.
+  std::set<std::string> unreadable_;                    // The paths of those whose needs are not known.
+  std::unordered_map<const FileNode*, bool> installable_;
+  // These come last, since making them fills the others.
+  ChannelGraph graph_;
+  ChannelResolver offered_;
 };
 
 }  // namespace
 
-PrunePlan plan_prune(const Store& store, const PruneRule& rule, const Formats& formats, Reporter& reporter) {
-  const PassTimer timer(reporter, "choose");
-  return PrunePlanner(store, rule, formats, reporter).run();
+PrunePlan plan_prune(const PruneRule& rule, const ChannelContext& channel) {
+  const PassTimer timer(channel.reporter, "choose");
+  return PrunePlanner(rule, channel).run();
 }
 
 }  // namespace rockpack

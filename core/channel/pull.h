@@ -3,17 +3,14 @@
 
 #include "core/channel/channel.h"
 #include "core/channel/checkout.h"
+#include "core/channel/user_machine.h"
 
 namespace rockpack {
 
 struct PullRequest {
-  std::string name;
-  std::vector<std::string> extras;
-  std::vector<Specifier> versions;
+  Requirement wanted;
   std::vector<std::string> formats;  // The first that has a fitting build is taken. "" stands for any.
-  std::vector<GpuSpec> gpus;         // The package must suit a member of each. Empty if none is known.
-  Platform machine;
-  std::optional<PythonVersion> python;  // None if any will do.
+  UserMachine machine;
   std::vector<PublicKey> trusted;
 };
 
@@ -23,8 +20,7 @@ struct PullPlan {
 };
 
 // Takes the newest release that suits the machine, its GPUs and its Python. It downloads no package.
-PullPlan plan_pull(const Store& store, const PullRequest& request, const Formats& formats, const Rules& rules,
-                   Reporter& reporter);
+PullPlan plan_pull(const PullRequest& request, const ChannelContext& channel);
 
 // Checks each against its signed digest.
 std::vector<DownloadedPackage> download(const Store& store, const PullPlan& plan, const fs::path& folder,

@@ -59,10 +59,29 @@ struct Builds {
   std::vector<Listing> devices;
 };
 
-// `all` has the new files too. With --each-gpu, a release's GPUs are those of all the folders.
+// With --each-gpu, a job may build one folder or many. A folder counts only if it came with this one last
+// time, since otherwise its own job has yet to run.
+std::vector<Listing> earlier_builds(const Listing& file, const std::vector<Listing>& published) {
+  if (file.gpu_folder().empty()) return predecessors(file, published);
+  std::vector<Listing> own = published;
+  std::erase_if(own, [&](const Listing& each) {
+    return !each.gpu_folder().empty() && each.gpu_folder() != file.gpu_folder();
+  });
+  const std::vector<Listing> last = predecessors(file, own);
+  std::vector<Listing> earlier = published;
+  std::erase_if(earlier, [&](const Listing& each) {
+    return each.yanked || std::ranges::none_of(last, [&](const Listing& other) {
+             return each.version == other.version && each.build_kind() == other.build_kind() &&
+                    each.batch == other.batch && (!each.batch.empty() || each.published == other.published);
+           });
+  });
+  return earlier;
+}
+
+// `all` has the new files too.
 std::vector<Regression> lost_gpus(const Listing& file, const Builds& published, Builds all,
                                   const Rules& rules) {
-  const std::vector<Listing> earlier = predecessors(file, published.own);
+  const std::vector<Listing> earlier = earlier_builds(file, published.own);
   std::erase_if(all.own, [&](const Listing& each) {
     // A build that failed early has no Python or platform yet. A pure one may stand beside native ones.
     const bool is_alike = each.build_kind() == file.build_kind() || each.sha256.empty() ||

@@ -40,10 +40,8 @@ ReleaseQuery parse_release(const std::string& text) {
           .version = *version};
 }
 
-std::vector<Listing> find_package(const Store& store, const std::string& name) {
-  const Catalog catalog(store);
-  const std::vector<std::string> names = catalog.names();
-  if (std::ranges::count(names, normalize_project_name(name)) != 0) return catalog.listings(name);
+void require_package(const Store& store, const std::vector<std::string>& names, const std::string& name) {
+  if (std::ranges::count(names, normalize_project_name(name)) != 0) return;
   const std::string nearest = nearest_spelling(name, names);
   throw Error(
       Diagnostic{.message = fmt::format("{} has no package {}", store.url(""), name),
@@ -68,7 +66,8 @@ std::vector<Listing> find_listings(const Store& store, const std::string& name) 
   if (name.empty()) {
     for (const std::string& each : Catalog(store).names()) append(listings, Catalog(store).listings(each));
   } else {
-    listings = find_package(store, name);
+    require_package(store, Catalog(store).names(), name);
+    listings = Catalog(store).listings(name);
     append(listings, find_device_packages(store, listings));
   }
   return listings;

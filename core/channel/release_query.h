@@ -14,8 +14,8 @@ struct ReleaseQuery {
 };
 
 ReleaseQuery parse_release(const std::string& text);
-// Throws, with a suggestion, if the channel has no such name.
-std::vector<Listing> find_package(const Store& store, const std::string& name);
+// Throws, with a suggestion, if it is not among the channel's names.
+void require_package(const Store& store, const std::vector<std::string>& names, const std::string& name);
 // Those of the package whose listings these are.
 std::vector<Listing> find_device_packages(const Store& store, const std::vector<Listing>& listings);
 // A package with its device packages. With no name, all that the channel has.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/interrupt.h"
 #include "base/text.h"
 #include "core/channel/failure_reports.h"
 #include "core/sign/bundle.h"
@@ -27,12 +28,19 @@ std::string read_bundle(const Store& store, const std::string& path) {
       ExitCode::check_failed);
 }
 
-Statement open_statement(const Store& store, const ChannelFile& file, const std::vector<PublicKey>& trusted) {
-  const std::string origin = store.url(file.path + bundle_suffix);
-  Statement statement = parse_statement(open_bundle(read_bundle(store, file.path), trusted, origin), origin);
-  if (statement.record.channel_path() != file.path || statement.record.archive.sha256 != file.sha256)
-    refuse_mismatch(store, file.path, statement.record);
-  return statement;
+// One lost signature must not stop the work on a whole channel. A store that fails does stop it, since what
+// the statement says would otherwise be taken for nothing.
+std::optional<Statement> peek_if_readable(const Store& store, const std::string& path, Reporter& reporter) {
+  const std::string origin = store.url(path + bundle_suffix);
+  const std::optional<std::string> bundle = store.read(path + bundle_suffix);
+  try {
+    if (!bundle) throw Error(origin + " is missing");
+    return parse_statement(peek_bundle(*bundle, origin), origin);
+  } catch (const Error& error) {
+    throw_if_interrupted();
+    reporter.warning({.message = error.what()});
+    return std::nullopt;
+  }
 }
 
 }  // namespace
@@ -46,28 +54,36 @@ Statement peek_statement(const Store& store, const std::string& path) {
   return parse_statement(peek_bundle(read_bundle(store, path), origin), origin);
 }
 
+std::optional<ArchiveInfo> peek_archive(const Store& store, const std::string& path, Reporter& reporter) {
+  const std::optional<Statement> statement = peek_if_readable(store, path, reporter);
+  return statement ? std::optional(statement->record.archive) : std::nullopt;
+}
+
 Statement read_signed_statement(const Store& store, const Listing& listing,
                                 const std::vector<PublicKey>& trusted) {
-  Statement statement = open_statement(store, {listing.path, listing.sha256}, trusted);
-  if (!listing.ListedFile::operator==(listing_of(statement.record)))
+  const std::string origin = store.url(listing.path + bundle_suffix);
+  Statement statement =
+      parse_statement(open_bundle(read_bundle(store, listing.path), trusted, origin), origin);
+  const Listing signed_for = listing_of(statement);
+  if (!listing.ListedFile::operator==(signed_for) || (listing.needs && listing.needs != signed_for.needs))
     refuse_mismatch(store, listing.path, statement.record);
   if (listing.has_failure_report) add_failure_report(store, statement, trusted);
   return statement;
 }
 
-Statement read_needed_statement(const Store& store, const ChannelFile& file, const ArtifactRecord& dependent,
-                                const std::vector<PublicKey>& trusted) {
-  Statement statement = open_statement(store, file, trusted);
-  for (const Listing& listing : Catalog(store).listings(statement.record.name)) {
-    if (listing.path != file.path) continue;
-    if (listing.yanked) {
-      throw Error(Diagnostic{.message = fmt::format("{} {} needs {}, which was yanked", dependent.name,
-                                                    dependent.version, listing.path),
-                             .help = "name another version, as NAME==VERSION"});
-    }
-    if (listing.has_failure_report) add_failure_report(store, statement, trusted);
-  }
-  return statement;
+void require_same_file(const Store& store, const ChannelFile& needed, const ArtifactRecord& sibling) {
+  if (sibling.archive.sha256 != needed.sha256) refuse_mismatch(store, needed.path, sibling);
+}
+
+std::vector<Listing> with_needs(std::vector<Listing> listings, const Store& store, Reporter& reporter) {
+  std::vector<Listing*> lacking;
+  for (Listing& listing : listings)
+    if (!listing.needs) lacking.push_back(&listing);
+  over_connections(lacking.size(), [&](size_t index) {
+    if (const std::optional<Statement> statement = peek_if_readable(store, lacking[index]->path, reporter))
+      lacking[index]->needs = listing_of(*statement).needs;
+  });
+  return listings;
 }
 
 Fetched fetch_package(const Store& store, const ArtifactRecord& record, const fs::path& save_as,

@@ -2,7 +2,6 @@
 
 #include "base/digest.h"
 #include "core/channel/catalog.h"
-#include "core/channel/indexes.h"
 #include "formats/json.h"
 
 namespace rockpack {
@@ -37,7 +36,7 @@ void write_tombstone(const Store& store, const Listing& listing) {
                 [&](const std::optional<std::string>&) { return text; }});
 }
 
-Tombstoned unindex_pruned(const std::vector<Listing>& listings, const Store& store, const Formats& formats) {
+Tombstoned find_tombstoned(const std::vector<Listing>& listings, const Store& store) {
   std::vector<std::optional<Tombstone>> tombstones(listings.size());
   over_connections(listings.size(),
                    [&](size_t index) { tombstones[index] = read_tombstone(store, listings[index].path); });
@@ -48,9 +47,6 @@ Tombstoned unindex_pruned(const std::vector<Listing>& listings, const Store& sto
     const bool is_listed = find_listing(Catalog(store).listings(listing.name), listing.path) != nullptr;
     (is_listed ? found.restored : found.pruned).push_back(listing);
   }
-  IndexChanges changes;
-  for (const Listing& listing : found.pruned) changes.remove(listing);
-  changes.apply(store, formats);
   return found;
 }
 

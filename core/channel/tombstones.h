@@ -3,7 +3,6 @@
 #pragma once
 
 #include "core/channel/listing.h"
-#include "core/host/format.h"
 #include "core/store/store.h"
 
 namespace rockpack {
@@ -22,8 +21,7 @@ struct Tombstoned {
   std::vector<Listing> restored;  // Listed again since.
 };
 
-// For after a change to these files' index entries, which may have put back one that `prune` took meanwhile.
-// It leaves a tombstone before it touches an index.
-Tombstoned unindex_pruned(const std::vector<Listing>& listings, const Store& store, const Formats& formats);
+// Which of these files `prune` has taken at some time, perhaps while this command was at work on them.
+Tombstoned find_tombstoned(const std::vector<Listing>& listings, const Store& store);
 
 }  // namespace rockpack

@@ -4,6 +4,7 @@
 
 #include "base/secrets.h"
 #include "base/text.h"
+#include "core/channel/kept_settings.h"
 #include "core/rocm/gpus.h"
 
 namespace rockpack {
@@ -66,7 +67,7 @@ std::vector<Flag> publish_flags() {
                  .help =
                      "The private key that signs, env://VARIABLE, or a KMS address; by default the text of "
                      "$ROCKPACK_KEY"};
-  return join_flags({{key}, gate_flags()});
+  return join_flags({{key}, gate_flags(), {weaken_policy_flag}});
 }
 
 ChannelConfig find_channel(const std::string& pasted, const Config& config) {
@@ -90,14 +91,35 @@ GatePolicy read_gate_policy(const std::string& channel, const Arguments& argumen
           read_reasons(arguments, "--supersede", config.rules)};
 }
 
+Destination open_channel(const std::string& channel, const Arguments& arguments, const Config& config,
+                         Reporter& reporter) {
+  Destination destination{.policy = read_gate_policy(channel, arguments, config),
+                          .dry_run = arguments.has("--dry-run"),
+                          .weakens_policy = arguments.has("--weaken-policy")};
+  ChannelConfig& own = destination.policy.channel;
+  if (destination.weakens_policy && own.name.empty())
+    throw wrong_usage("--weaken-policy needs a config that has this channel", "add it under `channels:`");
+  ChannelSettings kept;
+  destination.store = open_for_writing(own, kept, reporter);
+  if (!destination.weakens_policy) own = with_kept_policy(own, kept, reporter);
+  return destination;
+}
+
+std::shared_ptr<const Store> open_source_for_writing(const Arguments& arguments, const Config& config,
+                                                     Reporter& reporter) {
+  ChannelSettings kept;
+  return open_for_writing(find_channel(arguments.text("--from"), config), kept, reporter);
+}
+
 Destination open_destination(const std::string& channel, const Arguments& arguments, const Config& config,
                              Reporter& reporter) {
-  Destination destination{.policy = read_gate_policy(channel, arguments, config),
-                          .dry_run = arguments.has("--dry-run")};
-  if (!destination.dry_run || arguments.has("--key") || !take_secret(key_variable).empty())
-    destination.signer = open_signer(arguments.text("--key"), reporter);
-  destination.store = open_store(destination.policy.channel.url, reporter);
-  destination.store->check_writable();
+  // Mistakes in the flags and the key are found before the channel is contacted.
+  read_gate_policy(channel, arguments, config);
+  std::optional<Signer> signer;
+  if (!arguments.has("--dry-run") || arguments.has("--key") || !take_secret(key_variable).empty())
+    signer = open_signer(arguments.text("--key"), reporter);
+  Destination destination = open_channel(channel, arguments, config, reporter);
+  destination.signer = std::move(signer);
   return destination;
 }
 

@@ -20,13 +20,16 @@ inline const Flag trust_flag{.names = "--trust",
                              .help = "A public key whose signatures are trusted",
                              .repeatable = true};
 inline const Flag dry_run_flag{.names = "--dry-run", .help = "Say what would be done, and change nothing"};
+inline const Flag weaken_policy_flag{
+    .names = "--weaken-policy",
+    .help = "Let the config's policy replace a stricter one that the channel has kept"};
 inline const Flag release_gpu_flag{
     .names = "--gpu", .value = "LIST", .help = "Only the builds for these GPUs", .repeatable = true};
 inline const Operand release_operand{.name = "RELEASE",
                                      .help = "NAME==VERSION, or VERSION for every package that has it"};
 // --waive and --supersede.
 std::vector<Flag> gate_flags();
-// Those and --key.
+// Those, --key and --weaken-policy.
 std::vector<Flag> publish_flags();
 
 // The config's channel of that name or address; else one that asks for everything.
@@ -34,7 +37,13 @@ ChannelConfig find_channel(const std::string& name_or_url, const Config& config)
 std::shared_ptr<const Store> open_source(const Arguments& arguments, const Config& config,
                                          Reporter& reporter);
 GatePolicy read_gate_policy(const std::string& channel, const Arguments& arguments, const Config& config);
-// Reads the key and the credentials.
+// To write to it, under the policy that it has kept. This reads the credentials.
+Destination open_channel(const std::string& channel, const Arguments& arguments, const Config& config,
+                         Reporter& reporter);
+// The same for --from, in a command that has no gate.
+std::shared_ptr<const Store> open_source_for_writing(const Arguments& arguments, const Config& config,
+                                                     Reporter& reporter);
+// The same with the key.
 Destination open_destination(const std::string& channel, const Arguments& arguments, const Config& config,
                              Reporter& reporter);
 ReleaseQuery read_release(const Arguments& arguments, const Config& config);

@@ -38,6 +38,7 @@ Json release_json(const std::vector<PublishedPackage>& packages, const Destinati
          {"size", record.archive.size},
          {"upload", to_string(package.transfer)},
          {"live_with_failure", package.is_live_with_failure},
+         {"offered", package.is_offered},
          {"url", url},
          {"signature_url", url.empty() ? "" : url + bundle_suffix}});
     for (const GpuVerdict& each : package.judgement.verdicts)

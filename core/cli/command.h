@@ -88,6 +88,7 @@ Command pull_command();
 Command list_command();
 Command diff_command();
 Command prune_command();
+Command reindex_command();
 Command repair_command();
 Command show_command();
 Command lddtree_command();

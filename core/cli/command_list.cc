@@ -18,6 +18,7 @@ const std::vector<ListedCommand>& command_list() {
       {"list", "Release", list_command},
       {"diff", "Release", diff_command},
       {"prune", "Release", prune_command},
+      {"reindex", "Release", reindex_command},
       {"matrix", "Release", matrix_command},
       {"repair", "In place of auditwheel and patchelf", repair_command},
       {"show", "In place of auditwheel and patchelf", show_command},

@@ -21,6 +21,7 @@ Json release_json(const ListedRelease& release, const Store& store) {
   Json files = Json::array();
   for (const Listing& file : release.files) {
     const auto failure = release.failures.find(file.path);
+    const auto obstacle = release.obstacles.find(file.path);
     files.push_back({{"name", file.name},
                      {"path", file.path},
                      {"url", store.url(file.path)},
@@ -33,6 +34,7 @@ Json release_json(const ListedRelease& release, const Store& store) {
                      {"published", time_json(file.published)},
                      {"verdicts", verdicts_json(file.verdicts)},
                      {"yanked", file.yanked ? Json(*file.yanked) : Json()},
+                     {"obstacle", obstacle == release.obstacles.end() ? Json() : Json(obstacle->second)},
                      {"failure", failure == release.failures.end() ? Json() : Json(failure->second)}});
   }
   return {{"name", release.name}, {"version", release.version}, {"published", time_json(release.published)},
@@ -61,13 +63,17 @@ std::string describe_trouble(const ListedRelease& release) {
                     (reason.empty() ? "" : ": " + reason));
   }
   for (const auto& [path, failure] : release.failures) add_once(parts, "failed since: " + failure);
+  if (const size_t count = release.obstacles.size(); count != 0)
+    parts.push_back((count == release.files.size() ? "" : count_of(count, "file") + " ") +
+                    "cannot be installed: " + release.obstacles.begin()->second);
   return join(parts, "; ");
 }
 
 ExitCode run_list(const Arguments& arguments, Reporter& reporter) {
   const Project project = load_release_project(arguments);
   const std::shared_ptr<const Store> store = open_source(arguments, project.config, reporter);
-  const std::vector<ListedRelease> releases = list_releases(*store, arguments.text("NAME"), reporter);
+  const std::vector<ListedRelease> releases =
+      list_releases(arguments.text("NAME"), {*store, project.formats, project.config.rules, reporter});
   if (arguments.has("--json")) {
     Json report = {{"channel", store->url("")}, {"releases", Json::array()}};
     for (const ListedRelease& release : releases) report["releases"].push_back(release_json(release, *store));

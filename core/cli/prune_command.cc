@@ -75,11 +75,11 @@ void print_plan(const PrunePlan& plan, const Store& store, bool dry_run, Reporte
 ExitCode run_prune(const Arguments& arguments, Reporter& reporter) {
   const PruneRule rule = read_rule(arguments);
   const Project project = load_release_project(arguments);
-  const std::shared_ptr<const Store> store = open_source(arguments, project.config, reporter);
-  store->check_writable();
+  const std::shared_ptr<const Store> store = open_source_for_writing(arguments, project.config, reporter);
+  const ChannelContext channel{*store, project.formats, project.config.rules, reporter};
   const bool dry_run = arguments.has("--dry-run");
-  PrunePlan plan = plan_prune(*store, rule, project.formats, reporter);
-  if (!dry_run) prune(plan, *store, project.formats, project.config.rules, reporter);
+  PrunePlan plan = plan_prune(rule, channel);
+  if (!dry_run) prune(plan, channel);
   if (arguments.has("--json")) {
     print_json(report_of(plan, *store, dry_run));
   } else {

@@ -66,21 +66,20 @@ PullRequest read_request(const Arguments& arguments, const TargetEnvironment& en
   } catch (const Error& error) {
     throw Error(error.diagnostics(), ExitCode::usage);
   }
-  PullRequest request{.name = wanted.name,
-                      .extras = wanted.extras,
-                      .versions = wanted.specifiers,
+  if (!wanted.url.empty()) throw Error("pull takes a name and versions, not a URL", ExitCode::usage);
+  PullRequest request{.wanted = wanted,
                       .formats = wanted_formats(arguments, environment),
-                      .machine = this_platform(),
+                      .machine = {.platform = this_platform()},
                       .trusted = read_public_keys(arguments.values("--trust"))};
-  request.gpus = parse_gpu_specs(arguments.values("--gpu"), rules);
-  if (request.gpus.empty()) {
-    for (const GpuNode& node : amd_gpu_nodes()) request.gpus.push_back(GpuSpec::of_target(node.target));
+  std::vector<GpuSpec>& gpus = request.machine.gpus = parse_gpu_specs(arguments.values("--gpu"), rules);
+  if (gpus.empty()) {
+    for (const GpuNode& node : amd_gpu_nodes()) gpus.push_back(GpuSpec::of_target(node.target));
   }
   // A new conda environment gets whichever Python the package asks for.
   const bool has_no_python_yet = request.formats.front() == "conda" && !fs::exists(environment.prefix) &&
                                  environment.base_python.empty();
   if (!has_no_python_yet && !environment.python().empty())
-    request.python = Pythons(environment.python(), reporter).find({}).value().version;
+    request.machine.python = Pythons(environment.python(), reporter).find({}).value().version;
   return request;
 }
 
@@ -122,14 +121,14 @@ ExitCode run_pull(const Arguments& arguments, Reporter& reporter) {
   const std::shared_ptr<const Store> store = open_source(arguments, project.config, reporter);
   const TargetEnvironment environment = read_environment(arguments);
   const PullRequest request = read_request(arguments, environment, project.config.rules, reporter);
-  const PullPlan plan = plan_pull(*store, request, project.formats, project.config.rules, reporter);
+  const PullPlan plan = plan_pull(request, {*store, project.formats, project.config.rules, reporter});
   const fs::path place = fs::absolute(arguments.value("--into").value_or(environment.prefix));
 
   if (!arguments.has("--dry-run")) {
     const TemporaryFolder scratch;
     const std::vector<DownloadedPackage> packages = download(*store, plan, scratch.path(), reporter);
     if (arguments.has("--into")) {
-      unpack_into_checkout(packages, place, request.python, project.formats, reporter);
+      unpack_into_checkout(packages, place, request.machine.python, project.formats, reporter);
     } else {
       const std::vector<std::string> others =
           arguments.has("--with-deps") ? plan.other_requirements : std::vector<std::string>();

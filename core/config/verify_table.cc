@@ -27,6 +27,18 @@ Type<std::string> reason() {
   });
 }
 
+Type<std::string> canned_acl() {
+  const Texts acls{"none",
+                   "private",
+                   "public-read",
+                   "aws-exec-read",
+                   "authenticated-read",
+                   "bucket-owner-read",
+                   "bucket-owner-full-control"};
+  return scalar<std::string>([acls](const std::string& given) { return acls[parse_choice(given, acls)]; },
+                             {.choices = acls});
+}
+
 Type<Metric> metric() {
   return record<Metric>({
       required(field("name", &Metric::name, text(), "The name that the test prints it under")),
@@ -238,6 +250,7 @@ Type<std::vector<ChannelConfig>> channels_type() {
             "The address that the channel's front page gives to users"),
       field("conda_shards", &C::conda_shards, boolean(),
             "Start conda's sharded index if the bucket refuses readers a missing key"),
+      field("acl", &C::acl, canned_acl(), "The canned ACL of each upload to a bucket"),
   }));
   return {by_name.shape, [by_name](const YamlNode& node, std::vector<C>& channels, Reader& reader) {
             std::map<std::string, C> named;

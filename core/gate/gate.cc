@@ -136,6 +136,7 @@ class Gate {
         hold(judgement, "it is from before a build that failed: " + manifest_[failed].failure.text);
     for (const std::string& file : manifest_.missing_siblings(id))
       hold(judgement, fmt::format("it needs {}, which is missing", file));
+    hold(judgement, candidates_[id].obstacle);
     for (const Regression& regression : candidates_[id].regressions)
       if (!waiver_for(regression))
         hold(judgement, fmt::format("{}; --waive {}=REASON accepts that", regression.reason,

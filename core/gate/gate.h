@@ -26,6 +26,7 @@ struct Candidate {
   bool has_stale_evidence = false;  // There is evidence for its name and other bytes.
   std::string damage;               // How its file differs from the record, if it does.
   std::string unreadable;           // Why some of its evidence cannot be read, if so.
+  std::string obstacle;             // Why it could not be installed from the channel, if so.
   std::vector<Regression> regressions;
 };
 

@@ -100,11 +100,12 @@ struct ChannelConfig {
   std::string url;
   std::string public_url;  // Where its users find it, for the front page.
   bool conda_shards = true;
+  std::string acl;  // The canned ACL of each upload, or "none". Empty to go on as the channel has.
   Level require = Level::gpu;
   bool accept_emulated = false;
   bool every_family_member = false;
   std::optional<double> max_growth;  // The share by which a package may outgrow its previous release.
-  bool keep_gpus = false;
+  bool keep_gpus = true;
 };
 
 }  // namespace rockpack

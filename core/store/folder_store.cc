@@ -114,7 +114,7 @@ class FolderStore : public Store {
 
 }  // namespace
 
-std::shared_ptr<const Store> open_folder_store(const fs::path& folder) {
+std::shared_ptr<Store> open_folder_store(const fs::path& folder) {
   return std::make_shared<FolderStore>(folder);
 }
 

@@ -26,12 +26,15 @@ std::string likely_mend(const std::string& code, long status) {
       {"BadDigest", "the file changed on disk or on the way; run it again"},
       {"XAmzContentChecksumMismatch", "the file changed on disk or on the way; run it again"},
       {"XAmzContentSHA256Mismatch", "the file changed on disk or on the way; run it again"},
+      {"AccessControlListNotSupported",
+       "this bucket takes no ACLs: give the channel `acl: none` in the config"},
       {"NotImplemented", "the server must support conditional writes and CRC32 checksums"},
   };
   if (const auto found = fixes.find(code); found != fixes.end()) return found->second;
   if (status == 403)
     return "check the credentials; they need s3:GetObject, s3:PutObject and s3:ListBucket, without which a "
-           "missing key is refused too; to prune, s3:DeleteObject; with SSE-KMS, kms:Decrypt and "
+           "missing key is refused too; to prune, s3:DeleteObject; with an ACL, s3:PutObjectAcl; with "
+           "SSE-KMS, kms:Decrypt and "
            "kms:GenerateDataKey";
   return "";
 }
@@ -88,6 +91,10 @@ HttpReply S3Client::attempt(const S3Request& request, const std::string& body_sh
                    .body = request.body,
                    .ca_bundle = settings.ca_bundle,
                    .sink = request.sink};
+  const bool makes_object = request.method == "PUT"
+                                ? request.query.empty()
+                                : request.method == "POST" && request.query.contains("uploads");
+  if (makes_object && !acl_.empty()) http.headers.push_back("x-amz-acl: " + acl_);
   char separator = '?';
   for (const auto& [name, value] : request.query) {
     http.url += separator + name + "=" + percent_encode(value);

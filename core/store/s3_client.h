@@ -30,6 +30,7 @@ class S3Client {
   std::string bucket_address() const { return bucket_url(current_settings(), bucket_); }
   Reporter& reporter() const { return reporter_; }
   bool is_anonymous() const { return is_anonymous_; }
+  void use_acl(std::string acl) { acl_ = std::move(acl); }
   // The last reply, which may be a refusal. An error inside a 200 becomes a 500. For any thread.
   HttpReply call(const S3Request& request) const;
   // Visits each `item` of a list, page by page. `markers` has each parameter that asks for the next page,
@@ -46,6 +47,7 @@ class S3Client {
   HttpReply attempt(const S3Request& request, const std::string& body_sha256) const;
 
   std::string bucket_;
+  std::string acl_;  // Of each object that it makes; empty for none.
   Reporter& reporter_;
   bool is_anonymous_;
   mutable std::mutex mutex_;

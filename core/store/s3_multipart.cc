@@ -85,7 +85,9 @@ void send_parts(const S3Client& client, Upload& upload) {
                         .query = {{"partNumber", std::to_string(part.number)}, {"uploadId", upload.id}}};
       upload.fill(part, request);
       const HttpReply reply = client.call(request);
-      if ((reply.status == 501 || reply.status == 404) && !request.result.empty()) throw CannotCopy();
+      // A VPC endpoint answers 403 to a copy between regions.
+      if ((reply.status == 501 || reply.status == 404 || reply.status == 403) && !request.result.empty())
+        throw CannotCopy();
       if (!reply.succeeded()) client.fail(fmt::format("write part {} of", part.number), upload.key, reply);
       part.etag = request.result.empty() ? reply.header("etag") : xml_text(reply.body, "CopyPartResult/ETag");
     }

@@ -14,7 +14,7 @@ std::vector<std::string> package_headers(const std::string& sha256);
 
 // These return false if the key is taken. An upload that was cut short goes on where it stopped.
 bool upload_in_parts(const S3Client& client, const std::string& key, const HashedFile& file);
-// `source` is "bucket/key" on the same server. None if the server cannot copy on a condition, as R2 cannot.
+// `source` is "bucket/key" on the same server. None if the server cannot or will not make the copy.
 std::optional<bool> copy_in_parts(const S3Client& client, const std::string& key, const std::string& source,
                                   const Fetched& original);
 

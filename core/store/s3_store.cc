@@ -44,7 +44,7 @@ class S3Store : public Store {
     return address;
   }
 
-  bool reads_plus_as_space() const override { return true; }
+  bool is_bucket() const override { return true; }
 
   // S3 says that a key is missing only to those who may list the bucket.
   bool hides_missing_keys() const override {
@@ -63,6 +63,8 @@ class S3Store : public Store {
     if (!reply.succeeded()) client_.fail("read", prefix_ + key, reply);
     return reply.header("etag");
   }
+
+  void use_acl(const std::string& acl) override { client_.use_acl(acl); }
 
   void check_writable() const override {
     if (!client_.is_anonymous()) return;
@@ -178,7 +180,7 @@ class S3Store : public Store {
                      " on writes",
           .notes = {"without conditional writes, a publisher could replace a package or lose another's index "
                     "entries"},
-          .help = "use a server that has them, or publish to a folder and copy that to the bucket"});
+          .help = "use a server that has them, or publish to a folder and serve that"});
     }
     honours_conditions_ = true;
   }
@@ -208,7 +210,7 @@ class S3Store : public Store {
 
 }  // namespace
 
-std::shared_ptr<const Store> open_s3_store(const std::string& url, Reporter& reporter) {
+std::shared_ptr<Store> open_s3_store(const std::string& url, Reporter& reporter) {
   const std::vector<std::string> parts = split(url.substr(std::string_view("s3://").size()), "/");
   if (parts.empty() || percent_encode(parts[0]) != parts[0])
     throw Error("a bucket's address must look like s3://BUCKET or s3://BUCKET/PREFIX", ExitCode::usage);

@@ -72,7 +72,7 @@ bool Store::copy(const std::string& key, const Store& source, const Fetched& ori
   return create(key, file);
 }
 
-std::shared_ptr<const Store> open_store(const std::string& url, Reporter& reporter) {
+std::shared_ptr<Store> open_store(const std::string& url, Reporter& reporter) {
   const size_t scheme_end = url.find("://");
   if (url.empty()) throw Error("the channel's address is empty", ExitCode::usage);
   for (const std::string scheme : {"s3", "http", "https", "file"}) {

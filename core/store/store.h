@@ -49,8 +49,9 @@ class Store {
   virtual std::string url(const std::string& key) const = 0;
   // The channel's address for installers, as far as the store can tell.
   virtual std::string public_url() const { return url(""); }
-  // Amazon's S3 and CloudFront do so in a URL's path, where conda and pixi send a plus as it is.
-  virtual bool reads_plus_as_space() const { return false; }
+  // Installers need more keys in a bucket than in a folder. It does not map `folder/` to its index.html, and
+  // Amazon's reads the plus that conda and pixi send in a path as a space.
+  virtual bool is_bucket() const { return false; }
   // Whether those who install may be refused a missing key, rather than told that it is missing.
   virtual bool hides_missing_keys() const { return false; }
   virtual std::optional<std::string> read(const std::string& key) const = 0;
@@ -59,6 +60,8 @@ class Store {
   // Streams a file, and returns its ETag if the store has those.
   virtual std::string receive(const std::string& key, const BodySink& sink) const = 0;
 
+  // Every later write to a bucket gets this canned ACL.
+  virtual void use_acl(const std::string& /*acl*/) {}
   // Throws at once if the calls below are bound to fail.
   virtual void check_writable() const = 0;
   // Hex; none if there is no such file.
@@ -80,10 +83,10 @@ class Store {
 void over_connections(size_t count, const std::function<void(size_t)>& work);
 
 // s3://bucket/prefix, http(s)://…, file://… or a folder.
-std::shared_ptr<const Store> open_store(const std::string& url, Reporter& reporter);
+std::shared_ptr<Store> open_store(const std::string& url, Reporter& reporter);
 
-std::shared_ptr<const Store> open_folder_store(const fs::path& folder);
-std::shared_ptr<const Store> open_s3_store(const std::string& url, Reporter& reporter);
-std::shared_ptr<const Store> open_web_store(const std::string& url);
+std::shared_ptr<Store> open_folder_store(const fs::path& folder);
+std::shared_ptr<Store> open_s3_store(const std::string& url, Reporter& reporter);
+std::shared_ptr<Store> open_web_store(const std::string& url);
 
 }  // namespace rockpack

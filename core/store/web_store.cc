@@ -75,8 +75,6 @@ class WebStore : public Store {
 
 }  // namespace
 
-std::shared_ptr<const Store> open_web_store(const std::string& url) {
-  return std::make_shared<WebStore>(url);
-}
+std::shared_ptr<Store> open_web_store(const std::string& url) { return std::make_shared<WebStore>(url); }
 
 }  // namespace rockpack

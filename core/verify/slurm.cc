@@ -121,6 +121,13 @@ bool gather(const Job& job, const ProgramResult& ended, VerifyResult& result, Re
     result.code = more_severe(result.code, static_cast<ExitCode>(ended.exit_status));
     return true;
   }
+  // Only the end of a long report is kept. The job has stored the same runs in the dist.
+  const auto code = static_cast<ExitCode>(ended.exit_status);
+  if (ended.signal == 0 && trim(ended.output).ends_with('}') &&
+      (code == ExitCode::done || code == ExitCode::check_failed || code == ExitCode::not_run)) {
+    result.code = more_severe(result.code, code);
+    return false;
+  }
   reporter.diagnostic(
       {.message = fmt::format("the Slurm job for {} {} with no report", job.gpu, describe_ending(ended)),
        .notes = {"the checks that it had ended are in the dist"},

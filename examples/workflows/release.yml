@@ -23,22 +23,22 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with: {submodules: true}
       - id: commit
         run: echo "sha=$(git -C third_party/rockpack rev-parse HEAD)" >> "$GITHUB_OUTPUT"
       - id: cache
-        uses: actions/cache@v4
+        uses: actions/cache@v5
         with:
           path: third_party/rockpack/dist/*.whl
           key: rockpack-manylinux-${{ steps.commit.outputs.sha }}
       - if: steps.cache.outputs.cache-hit != 'true'
-        uses: mamba-org/setup-micromamba@v2
+        uses: mamba-org/setup-micromamba@v3
         with: {micromamba-binary-path: /usr/local/bin/micromamba, init-shell: none}
       - if: steps.cache.outputs.cache-hit != 'true'
         run: packaging/build.sh --manylinux
         working-directory: third_party/rockpack
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with: {name: rockpack, path: third_party/rockpack/dist/*.whl, overwrite: true}
 
   build:
@@ -50,11 +50,11 @@ jobs:
       matrix:
         python: ["3.11", "3.12", "3.13"]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with: {submodules: true}
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with: {python-version: "${{ matrix.python }}"}
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with: {name: rockpack, path: tools}
       - name: Compile
         run: python -m pip wheel --no-deps --wheel-dir build .
@@ -69,7 +69,7 @@ jobs:
           cache-key: py${{ matrix.python }}
       # Also after a failure: its record tells the gate what is missing, and why.
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: dist-py${{ matrix.python }}
           path: dist
@@ -77,7 +77,7 @@ jobs:
           overwrite: true
       # A hosted runner has 14 GB of disk, so no job downloads more than one Python's packages.
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: records-py${{ matrix.python }}
           path: dist/**/manifest/
@@ -91,11 +91,11 @@ jobs:
     outputs:
       matrix: ${{ steps.plan.outputs.matrix }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with: {submodules: true}
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with: {name: rockpack, path: tools}
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with: {pattern: records-*, path: dist, merge-multiple: true}
       - id: plan
         uses: ./third_party/rockpack
@@ -113,20 +113,20 @@ jobs:
       fail-fast: false
       matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with: {submodules: true}
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with: {python-version: "${{ matrix.python || '3.x' }}"}
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with: {name: rockpack, path: tools}
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with: {pattern: "dist-py${{ matrix.python }}", path: dist, merge-multiple: true}
       # An abi3 wheel is verified on its oldest Python, which need not be one that built it.
       - if: hashFiles('dist/**/manifest/*') == ''
-        uses: actions/download-artifact@v4
+        uses: actions/download-artifact@v7
         with: {pattern: dist-*, path: dist, merge-multiple: true}
       # "Re-run all jobs" hides the artifacts of earlier attempts, so their evidence comes from the cache.
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: dist/**/evidence
           key: evidence-${{ github.run_id }}-${{ matrix.name }}-attempt-${{ github.run_attempt }}
@@ -145,12 +145,12 @@ jobs:
       # attempt is in the name, so that running a job again cannot replace the evidence of its failure.
       - name: Upload the evidence
         if: ${{ always() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: evidence-${{ matrix.name }}-${{ github.run_attempt }}
           path: dist/**/evidence/
       - if: ${{ always() }}
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v5
         with:
           path: dist/**/evidence
           key: evidence-${{ github.run_id }}-${{ matrix.name }}-attempt-${{ github.run_attempt }}
@@ -194,17 +194,17 @@ jobs:
             echo "::warning::A verify job began and may not have uploaded its evidence, so nothing is waived."
             echo "evidence=missing" >> "$GITHUB_OUTPUT"
           fi
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with: {submodules: true}
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with: {name: rockpack, path: tools}
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with: {name: "dist-py${{ matrix.python }}", path: dist}
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with: {pattern: evidence-*, path: dist, merge-multiple: true}
       - uses: sigstore/cosign-installer@v4.0.0
         with: {cosign-release: v3.0.4}
-      - uses: aws-actions/configure-aws-credentials@v4
+      - uses: aws-actions/configure-aws-credentials@v6
         with:
           role-to-assume: ${{ vars.RELEASE_ROLE_ARN }}
           aws-region: ${{ vars.AWS_REGION }}
@@ -231,11 +231,11 @@ jobs:
     environment: release
     permissions: {contents: read, id-token: write}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with: {submodules: true}
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with: {name: rockpack, path: tools}
-      - uses: aws-actions/configure-aws-credentials@v4
+      - uses: aws-actions/configure-aws-credentials@v6
         with:
           role-to-assume: ${{ vars.RELEASE_ROLE_ARN }}
           aws-region: ${{ vars.AWS_REGION }}
@@ -258,20 +258,20 @@ jobs:
       fail-fast: false
       matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with: {submodules: true}
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with: {python-version: "${{ matrix.python || '3.x' }}"}
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with: {name: rockpack, path: tools}
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with: {pattern: "dist-py${{ matrix.python }}", path: dist, merge-multiple: true}
       # An abi3 wheel is verified on its oldest Python, which need not be one that built it.
       - if: hashFiles('dist/**/manifest/*') == ''
-        uses: actions/download-artifact@v4
+        uses: actions/download-artifact@v7
         with: {pattern: dist-*, path: dist, merge-multiple: true}
       # With no baseline any number passes, so one that the cache has lost fails the job.
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: baseline
           key: baseline-${{ matrix.name }}-run-${{ github.run_id }}

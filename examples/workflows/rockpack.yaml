@@ -18,4 +18,3 @@ channels:
     url: s3://example-bucket/nightly
     public_url: https://downloads.example.com/nightly
     max_growth: 20%
-    keep_gpus: true

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
 #include "formats/json.h"
 #include "formats/json_nesting.h"
 #include "plugins/conda/conda.h"
@@ -24,22 +25,27 @@ void apply(const sdk::Change& change, Json& page, std::set<std::string>& removed
     if (change.kind == sdk::Change::Kind::yank) removed.insert(file);
     return;
   }
+  if (removed.contains(file)) return;
+  Json& record = records[file];
   // Keep an existing record, which another tool may have patched.
-  if (removed.contains(file) ||
-      (records.contains(file) && records[file].value("sha256", "") == change.sha256))
-    return;
-  require_shallow_json(change.index_record, "the record of " + file);
-  Json& record = records[file] = Json::parse(change.index_record);
-  record["sha256"] = change.sha256;
-  record["size"] = change.size;
-  if (change.time != 0) record["indexed_timestamp"] = change.time * 1000;  // CEP 47
+  if (!record.is_object() || record.value("sha256", "") != change.sha256) {
+    require_shallow_json(change.index_record, "the record of " + file);
+    record = Json::parse(change.index_record);
+    record["sha256"] = change.sha256;
+    record["size"] = change.size;
+  }
+  if (change.time == 0) return;
+  // CEP 47 has a field for the upload, but cooldowns go by `timestamp`, which in the archive is a fixed date.
+  const int64_t uploaded = record.value("indexed_timestamp", change.time * 1000);
+  record["indexed_timestamp"] = record["timestamp"] = uploaded;
 }
 
 std::string merge(const std::optional<std::string>& old_text, const std::string& key,
                   const std::string& subdir, const Changes& changes) {
   if (old_text) require_shallow_json(*old_text, key);
   try {
-    const Json old_page = old_text ? Json::parse(*old_text) : Json::object();
+    // An empty file is a valid index with no packages.
+    const Json old_page = old_text && !trim(*old_text).empty() ? Json::parse(*old_text) : Json::object();
     Json page = old_page;
     page["info"]["subdir"] = subdir;
     page.emplace("repodata_version", 1);
@@ -63,7 +69,7 @@ void update_subdir(const sdk::Host& host, const std::string& subdir, const Chang
   });
   host.update_page(packed_key, "application/zstd", [&](const std::optional<std::string>& old_page) {
     // Clients prefer this page, so its first version must list what another indexer left in the plain one.
-    if (!old_page) return pack_page(stored);
+    if (!old_page || old_page->empty()) return pack_page(stored);
     const std::string old_text = unpack_page(*old_page, packed_key);
     const std::string text = merge(old_text, packed_key, subdir, changes);
     return text == old_text ? *old_page : pack_page(text);

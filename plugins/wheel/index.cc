@@ -14,13 +14,19 @@ namespace {
 // A bucket does not map `folder/` to `folder/index.html`, so the page is stored under both.
 void update_anchors(const sdk::Host& host, const std::string& folder, const std::string& title,
                     const std::function<void(Links&)>& change) {
-  for (const std::string& key : {folder + "index.html", folder}) {
-    host.update_page(key, "text/html", [&](const std::optional<std::string>& old_page) {
-      Links anchors = parse_links(old_page.value_or(""), key);
-      change(anchors);
-      return render_links(title, anchors);
-    });
-  }
+  const auto merge = [&](const std::string& key, const std::string& old_page) {
+    Links anchors = parse_links(old_page, key);
+    change(anchors);
+    return render_links(title, anchors);
+  };
+  std::string stored;
+  host.update_page(folder + "index.html", "text/html", [&](const std::optional<std::string>& old_page) {
+    return stored = merge(folder + "index.html", old_page.value_or(""));
+  });
+  // A channel that was copied from a folder has only the first, which lists all that it has.
+  host.update_page(folder, "text/html", [&](const std::optional<std::string>& old_page) {
+    return old_page && !old_page->empty() ? merge(folder, *old_page) : stored;
+  });
 }
 
 std::string metadata_of(const sdk::Change& change) {

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from kit.programs import ROCKPACK, only, run
-from kit.releases import build_nights
+from kit.releases import build_nights, build_wheel
 from kit.sandbox import EMULATOR, preload_for
 from kit.wheels import KERNEL, compile_library, compile_module, compile_program, write_wheel
 
@@ -101,6 +101,21 @@ def store_pruned(work: Path, folder: Path) -> None:
     (place / "channel/.rockpack.lock").unlink()
 
 
+def store_withdrawn(work: Path, folder: Path) -> None:
+    """A channel that has kept a policy and an ACL, with a file that is marked and one that is hidden."""
+    keys = {"url": "channel", "public_url": "https://example.org/withdrawn", "acl": "public-read"}
+    place = folder / "withdrawn"
+    place.mkdir()
+    config = place / "rockpack.yaml"
+    config.write_text(json.dumps({"schema": 1, "channels": {"withdrawn": keys | {"max_growth": "10%"}}}))
+    for name, needs in [("base", ""), ("app", "base>=1"), ("tool", "base==1.0; extra == 'all'")]:
+        dist = build_wheel(work / name, name, metadata=f"Requires-Dist: {needs}\n" if needs else "")
+        run(ROCKPACK, "publish", dist, "--key", folder / "stored.key", cwd=place, env=PASSPHRASE)
+    run(ROCKPACK, "yank", "base==1.0", "--from", "withdrawn", "--reason", "an example", cwd=place)
+    config.unlink()
+    (place / "channel/.rockpack.lock").unlink()
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         version = run(ROCKPACK, "--version").stdout.split()[1]
@@ -108,3 +123,4 @@ if __name__ == "__main__":
         store_release(Path(scratch), stored)
         store_split(Path(scratch), stored)
         store_pruned(Path(scratch), stored)
+        store_withdrawn(Path(scratch) / "withdrawn", stored)

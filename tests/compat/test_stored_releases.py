@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from store_release import PASSPHRASE
 
+from kit.installers import by_pip, by_uv
 from kit.programs import run
 from kit.releases import audit, build_wheel, folder_files, night
 from kit.splitting import errors_on
@@ -81,6 +82,31 @@ def test_a_host_and_its_device_packages_can_be_promoted_and_run(rockpack, tmp_pa
     pull = ["--from", "next", "--trust", "stored.pub", "--gpu", "gfx90a,gfx1030", "--installer", "pip"]
     rockpack("pull", "split", *pull, "--env", "env", env={"PATH": "/usr/bin"})
     assert errors_on(tmp_path / "env/bin/python", "gfx90a,gfx1030", "split") == [0, 0]
+
+
+@pytest.mark.parametrize("stored", [name for name in NAMES if (RELEASES / name / "split").exists()], indirect=True)
+def test_installers_are_kept_from_what_failed_or_is_yanked(rockpack, tmp_path):
+    rockpack("reindex", "--from", "failed")
+    assert by_uv(tmp_path / "failed", "kernel") is None
+    assert by_uv(tmp_path / "failed", "tool") == {"tool": "1.0rc1", "answer": "1.0rc1"}
+    records = json.loads((tmp_path / "failed/conda/linux-64/repodata.json").read_text())["packages.conda"]
+    assert [each["timestamp"] > 1.7e12 for each in records.values()] == [True, True]
+    rockpack("yank", "split==1.0", "--gpu", "gfx90a", "--from", "split")
+    assert by_pip(tmp_path / "split", "split[device-gfx90a]") is None
+    assert "split-device-gfx1030==1.0" in (tmp_path / "split/index.html").read_text()
+    rockpack("pull", "split", "--gpu", "gfx1030", "--from", "split", "--trust", "stored.pub", "--dry-run")
+
+
+@pytest.mark.parametrize("stored", [name for name in NAMES if (RELEASES / name / "withdrawn").exists()], indirect=True)
+def test_its_policy_and_withdrawals_hold_and_can_end(rockpack, tmp_path):
+    channel = tmp_path / "withdrawn/channel"
+    assert by_uv(channel, "app") is None
+    newer = build_wheel(tmp_path / "newer", "base", version="2.0")
+    build_wheel(newer, "tool", version="2.0", extra={f"tool/{number}.py": b"" for number in range(9)})
+    assert "has grown" in rockpack("publish", newer, "--to", channel, *SIGNED, env=PASSPHRASE, status=5).stdout
+    assert by_uv(channel, "app") == {"app": "1.0", "base": "2.0"}
+    assert "base-1.0" not in (channel / "simple/base/index.html").read_text()
+    assert json.loads((channel / "catalog.json").read_text())["acl"] == "public-read"
 
 
 def test_the_channel_can_be_listed_compared_and_pruned(rockpack, tmp_path):

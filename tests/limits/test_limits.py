@@ -362,4 +362,4 @@ def test_the_nesting_of_a_statement_that_is_read_unchecked(refusal, channel):
     statement = '{"predicate": {"rockpack_release": ' + DEEP_JSON + "}}"
     bundle["dsseEnvelope"]["payload"] = base64.b64encode(statement.encode()).decode()
     path.write_text(json.dumps(bundle))
-    assert "nested more than 100" in refusal("yank", "k==1", "--from", channel)
+    assert "nested more than 100" in refusal("yank", "k==1", "--from", channel, status=0)

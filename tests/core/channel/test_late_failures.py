@@ -46,7 +46,7 @@ def test_promote_and_pull_see_it_with_the_dist_gone(late, pull):
     audit(after)
     assert {name for name in before if before[name] != after[name]} == {
         "catalog/app.json",
-        "catalog.json",
+        "simple/app/index.html",
         "index.html",
     }
     shutil.rmtree(late.folder / "dist")

@@ -9,9 +9,12 @@ import pytest
 
 from kit.amazon import as_amazons_front
 from kit.clients import client, in_chromium, make_venv
+from kit.installers import newer_python
 from kit.programs import PYTHON, only, run
 from kit.releases import KERNEL_FAILED, as_hip, build_wheel, night, record_run
 from kit.splitting import GPUS, build_split
+from kit.web import serving
+from kit.wheels import write_wheel
 
 HOSTILE = "<script>alert(1)</script> & '$(x)'"
 
@@ -43,6 +46,7 @@ class FrontPage(HTMLParser):
     def __init__(self, markup):
         super().__init__()
         self.tags, self.text, self.commands, self.open = set(), "", [], ""
+        self.scripts = {}
         self.feed(markup)
 
     def handle_starttag(self, tag, attributes):
@@ -56,6 +60,7 @@ class FrontPage(HTMLParser):
         self.text += data
         if self.open == "code":
             self.commands.append(shlex.split(data))
+            self.scripts.setdefault(data.split()[0], []).append(data)
 
     def line(self, installer, word):
         (found,) = [words for words in self.commands if words[0] == installer and word in words[-1]]
@@ -86,10 +91,12 @@ def test_the_lines_of_a_split_build_install_it(rockpack, publish, bucket, proxy,
     assert page.line("conda", "gfx90a") == [
         "conda",
         "install",
+        "--strict-channel-priority",
         "-c",
         url + "/conda",
         "-c",
         "conda-forge",
+        "pkg==1.0dev1+gab",
         "pkg-device-gfx90a==1.0dev1+gab",
     ]
 
@@ -110,6 +117,42 @@ def test_the_lines_of_a_split_build_install_it(rockpack, publish, bucket, proxy,
 
     (release,) = json.loads(rockpack("list", "pkg", "--from", url, "--json").stdout)["releases"]
     assert sorted(release["gpus"]) == ["gfx1030", "gfx90a"]
+
+
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+def test_the_lines_get_this_channels_build_whatever_pypi_has(put, channel, tmp_path, installer):
+    put("torch", "1.0", tags=("py3-none-linux_x86_64",))
+    put("app", "1.0", "helper", "torch")
+    for name, version, needs in [("torch", "1.0", ""), ("torch", "2.0", ""), ("app", "1.0", ""), ("helper", "1.0", "torch")]:
+        marks = {f"{name}/from_pypi": b""}
+        metadata = f"Requires-Dist: {needs}\n" if needs else ""
+        write_wheel(tmp_path / "pypi" / name, name, None, marks, version, "py3-none-manylinux_2_28_x86_64", metadata)
+    (script,) = [each for each in FrontPage((channel / "index.html").read_text()).scripts[installer] if "app==" in each]
+    python = make_venv(tmp_path / "env")
+    programs = f'pip() {{ "{newer_python()}" -m pip --python "{python}" "$@"; }}; uv() {{ "{client("uv")}" "$@"; }}; '
+    with serving(tmp_path / "pypi") as pypi:
+        env = {"PIP_INDEX_URL": pypi, "PIP_CONFIG_FILE": "/dev/null", "PIP_EXTRA_INDEX_URL": None, "PIP_NO_CACHE_DIR": 1}
+        env |= {"PIP_DISABLE_PIP_VERSION_CHECK": 1, "UV_DEFAULT_INDEX": pypi, "UV_NO_CONFIG": 1, "UV_NO_CACHE": 1}
+        run("bash", "-c", programs + script, env=env | {"VIRTUAL_ENV": tmp_path / "env", "no_proxy": "*"})
+    assert only(tmp_path / "env", "lib/*/site-packages/*/from_pypi").parent.name == "helper"
+
+
+def test_the_pixi_line_installs_what_needs_a_newer_glibc_than_pixi_assumes(publish, dist, channel, tmp_path):
+    publish(dist)
+    (script,) = [each for each in FrontPage((channel / "index.html").read_text()).scripts["pixi"] if "tool==" in each]
+    (tmp_path / "pixi.toml").write_text('[workspace]\nchannels = []\nplatforms = ["linux-64"]\n')
+    env = {"PATH": f"{client('pixi').parent}:/usr/bin", "PIXI_CACHE_DIR": tmp_path / "cache", "HOME": tmp_path}
+    assert "system-requirements" in script
+    run("bash", "-c", script, env=env, cwd=tmp_path)
+    assert run(tmp_path / ".pixi/envs/default/bin/tool").stdout == "42\n"
+
+
+def test_a_machine_that_the_newest_release_leaves_out_gets_a_line_of_its_own(put, channel):
+    for version, tag in [("1.0", "cp311-cp311-manylinux_2_17"), ("2.0", "cp311-cp311-manylinux_2_34")]:
+        put("app", version, tags=(tag + "_x86_64",))
+    page = FrontPage((channel / "index.html").read_text())
+    assert [script.split()[-1] for script in page.scripts["pip"]] == ["app==2.0", "app==1.0"]
+    assert page.text.index("For Python 3.11 on x86_64 with glibc 2.34 or later") < page.text.index("glibc 2.17 or later")
 
 
 def test_it_follows_yanks_and_gives_each_gpu_its_folder(rockpack, publish, tmp_path):
@@ -152,12 +195,14 @@ def test_names_stay_text(publish, nights, tmp_path, reader):
     publish(nights[0])
     catalog = json.loads((tmp_path / "channel/catalog.json").read_text())
     catalog["public_url"] = HOSTILE
-    catalog["offers"][HOSTILE] = [
-        dict.fromkeys(["gpu", "folder", "host", "version"], HOSTILE) | {"format": "wheel"}
-    ]
+    catalog["names"].append("other")
     (tmp_path / "channel/catalog.json").write_text(json.dumps(catalog))
+    listed = json.loads((tmp_path / "channel/catalog/app.json").read_text())
+    odd = {"name": "other", "path": "other.whl", "gpus": [HOSTILE], "machine_needs": [HOSTILE]}
+    listed["files"] = [each | odd for each in listed["files"] if each["format"] == "wheel"]
+    (tmp_path / "channel/catalog/other.json").write_text(json.dumps(listed))
     publish(nights[1])
     path = tmp_path / "channel/index.html"
     page = FrontPage(path.read_text() if reader == "python" else in_chromium(path, tmp_path / "profile"))
-    assert "script" not in page.tags and HOSTILE in page.text
+    assert "script" not in page.tags and page.text.count(HOSTILE) >= 4
     assert page.line("pip", night(1))[-2:] == [HOSTILE + "/simple", f"app=={night(1)}"]

@@ -118,7 +118,7 @@ def test_what_users_would_get_stays(rockpack, prune, publish, tmp_path):
         publish(
             as_hip(build_wheel(tmp_path / str(number), "app", version=night(number)), "gfx90a"),
             "--waive",
-            "gfx90a=none",
+            "gfx90a,gfx942=none",
         )
     rockpack("yank", night(3), "--from", "channel")
     report = prune("--older-than", "0s")
@@ -152,17 +152,17 @@ def test_a_requirement_is_kept_for_each_gpu(prune, publish, tmp_path):
     both = ["gfx90a", "gfx942"]
     for version, gpus in [(night(0), both), (night(1), both), (night(2), both[:1]), ("2.0.dev0", both)]:
         dist = as_hip(build_wheel(tmp_path / version, "lib", version=version), *gpus)
-        publish(dist, "--waive", ",".join(gpus) + "=none")
+        publish(dist, "--waive", ",".join(both) + "=none")
     published(publish, tmp_path, "app", "1.0", metadata="Requires-Dist: lib<1.5\n")
     assert versions(prune("--keep", "1")["pruned"]) == [night(0)]
 
 
-def test_the_alternatives_of_a_conda_limit_stay(prune, publish, tmp_path):
+def test_the_newest_alternative_of_a_conda_limit_stays(prune, publish, tmp_path):
     for version in ["1.0rc1", "1.0rc2", "1.0rc3", "2.0rc1"]:
         publish(build_wheel(tmp_path / version, "lib", "--format", "conda", version=version))
     amend(build_wheel(tmp_path / "app", "app", "--format", "conda"), requirements=["lib 1.0rc1|1.0rc2"])
     publish("app")
-    assert versions(prune("--keep", "1")["pruned"]) == ["1.0rc3"]
+    assert versions(prune("--keep", "1")["pruned"]) == ["1.0rc1", "1.0rc3"]
 
 
 def test_a_gpu_that_passed_late_does_not_make_its_night_newer(prune, publish, tmp_path):
@@ -187,7 +187,7 @@ def test_a_failure_that_is_superseded_does_not_count(prune, publish, tmp_path):
         record_run(first, "app", "gfx942", *checks)
         publish(first, *words, status=status)
     publish(
-        as_hip(build_wheel(tmp_path / "next", "app", version=night(1)), "gfx90a"), "--waive", "gfx90a=none"
+        as_hip(build_wheel(tmp_path / "next", "app", version=night(1)), "gfx90a"), "--waive", "gfx90a,gfx942=none"
     )
     assert prune("--keep", "1")["pruned"] == []
 

@@ -7,6 +7,7 @@ import pytest
 from kit import fault_proxy as faults
 from kit.clients import client, environment, make_venv
 from kit.programs import PYTHON, ROCKPACK, only, run
+from kit.projects import write_config
 from kit.releases import NIGHTLY, amend, as_hip, build_tool, build_wheel, bundle_of, folder_files, hip_wheel
 from kit.sandbox import probe, stand_in_gpu, without_rocm
 
@@ -253,6 +254,48 @@ def test_into_drops_binaries_in_a_checkout_and_keeps_its_sources(publish, pull, 
     assert "would lie outside" in pull("native", "--into", "linked", status=1).stderr
 
 
+def test_into_replaces_what_it_put_there_and_none_of_the_users_work(publish, pull, tmp_path):
+    names = ["table.npy", "edited.npy", "untouched.npy", "generated.py", "linked.npy"]
+    package = tmp_path / "checkout/app"
+    package.mkdir(parents=True)
+    (package / "table.npy").write_bytes(b"a day of\0work")
+    (tmp_path / "checkout/notes").write_bytes(b"more\0work")
+    (package / "linked.npy").symlink_to("../notes")
+    (package / "_core.abi3.so").symlink_to("../notes")
+
+    def release(version):
+        files = {f"app/{name}": f"{version} {'' if name.endswith('.py') else chr(0)}".encode() for name in names}
+        publish(build_wheel(tmp_path / version, "app", native=True, version=version, extra=files))
+
+    release("1.0")
+    before = folder_files(package.parent)
+    assert "app/_core.abi3.so" in pull("app", "--into", "checkout", status=1).stderr
+    assert folder_files(package.parent) == before
+    (package / "_core.abi3.so").unlink()
+    (package / "_core.abi3.so").symlink_to("../build/gone.so")
+    assert "app/table.npy" in pull("app", "--into", "checkout").stderr
+    assert not (package / "_core.abi3.so").is_symlink() and not (tmp_path / "checkout/build").exists()
+
+    (package / "edited.npy").write_bytes(b"mine\0")
+    release("2.0")
+    pull("app", "--into", "checkout")
+    found = [(package / name).read_bytes() for name in names]
+    assert found == [b"a day of\0work", b"mine\0", b"2.0 \0", b"2.0 ", b"more\0work"]
+
+
+def test_into_puts_no_symlink_in_the_place_of_the_users_file(rockpack, publish, pull, tmp_path):
+    (tmp_path / "prefix/share").mkdir(parents=True)
+    (tmp_path / "prefix/share/default.cfg").write_text("default")
+    (tmp_path / "prefix/share/settings.cfg").symlink_to("default.cfg")
+    write_config(tmp_path, {"name": "app", "files": {"prefix/": "."}}, formats=["conda"])
+    rockpack("build", "--verify", "load")
+    publish("dist")
+    (tmp_path / "checkout/share").mkdir(parents=True)
+    (tmp_path / "checkout/share/settings.cfg").write_text("mine")
+    assert "share/settings.cfg" in pull("app", "--into", "checkout").stderr
+    assert (tmp_path / "checkout/share/settings.cfg").read_text() == "mine"
+
+
 def test_into_keeps_the_shape_of_a_prefix(publish, pull, dist, tmp_path):
     publish(dist)
     pull("tool", "--into", "checkout", "--format", "conda")
@@ -307,7 +350,7 @@ def test_another_keys_signature_installs_nothing(rockpack, pull, dist, tmp_path)
 
 
 @pytest.mark.parametrize(
-    "lie", [{"version": "9.0"}, {"gpus": ["gfx942"]}, {"name": "other"}, {"path": "../x"}]
+    "lie", [{"version": "9.0"}, {"gpus": ["gfx942"]}, {"name": "other"}, {"path": "../x"}, {"needs": {"requirements": ["other"]}}]
 )
 def test_the_catalog_is_not_trusted(pull, matrix, lie):
     page = json.loads((matrix / "catalog/same.json").read_text())
@@ -323,7 +366,7 @@ def test_the_catalog_is_not_trusted(pull, matrix, lie):
 def test_a_dependency_must_suit_the_gpu_and_not_be_yanked(rockpack, publish, pull, dist):
     as_hip(dist, "gfx90a", name="answer")
     publish(dist, "--waive", "gfx90a=none here")
-    assert "no build of answer" in pull("tool", "--gpu", "gfx942", status=1).stderr
+    assert "needs answer, which is for other GPUs" in pull("tool", "--gpu", "gfx942", status=1).stderr
     rockpack("yank", f"answer=={NIGHTLY}", "--from", "channel")
     assert "which was yanked" in pull("tool", "--gpu", "gfx90a", status=1).stderr
 

@@ -10,7 +10,7 @@ import pytest
 
 from kit import fault_proxy as faults
 from kit.amazon import as_amazons_front
-from kit.clients import conda_install, micromamba_install, pip_install, pixi_install, uv_install
+from kit.clients import client, conda_install, micromamba_install, pip_install, pixi_install, uv_install
 from kit.minio import ACCESS_KEY, SECRET_KEY
 from kit.programs import only, run
 from kit.releases import NIGHTLY, Bucket, amend, audit, build_three_part_wheel, build_wheel, night
@@ -100,6 +100,17 @@ def test_indexes_have_upload_times(publish, nights, bucket, tmp_path):
     assert record["indexed_timestamp"] > 1.7e12
 
 
+def test_pixis_cooldown_goes_by_the_upload(publish, dist, bucket, tmp_path):
+    publish(dist, "--to", bucket.s3(), env=bucket.env())
+    for year, status in [(2020, 1), (2999, 0)]:
+        (tmp_path / "pixi.toml").write_text(
+            f'[workspace]\nchannels = ["{bucket.http()}/conda"]\nplatforms = ["linux-64"]\n'
+            f'exclude-newer = "{year}-01-01"\n[dependencies]\nanswer = "*"\n'
+        )
+        env = {"PIXI_CACHE_DIR": tmp_path / "cache", "HOME": tmp_path}
+        run(client("pixi"), "lock", cwd=tmp_path, env=env, status=status)
+
+
 def test_moto_takes_a_channel_from_publishing_to_pruning(
     rockpack, publish, key, nights, dist, moto, tmp_path
 ):
@@ -160,10 +171,11 @@ def test_a_profiles_services_section_sets_the_endpoint(publish, nights, bucket, 
     assert proxy.requests
 
 
-def test_promote_works_where_a_copy_takes_no_condition(rockpack, publish, key, nights, bucket, proxy):
+@pytest.mark.parametrize("refusal", [(501, "NotImplemented"), (403, "AccessDenied")], ids=["R2", "a VPC endpoint"])
+def test_promote_works_where_the_server_will_not_copy(rockpack, publish, key, nights, bucket, proxy, refusal):
     publish(nights[0], "--to", bucket.s3(), env=bucket.env())
     proxy.answer = lambda each: (
-        faults.s3_error(501, "NotImplemented")
+        faults.s3_error(*refusal)
         if "x-amz-copy-source-if-match" in each.headers
         else each.forward()
     )

@@ -10,7 +10,7 @@ from kit.cases import case
 from kit.clients import Unavailable
 from kit.programs import PYTHON, ROCKPACK, run
 from kit.sandbox import EMULATOR, preload_for
-from kit.verifying import TWIN, build, stored_evidence, verify, write_config
+from kit.verifying import TWIN, build, launcher, stored_evidence, verify, write_config
 
 # Each job waits for the other, so the test passes only if they run side by side.
 MEETING = "touch met-$ROCKPACK_GPU; until [ $(ls met-* | wc -l) = 2 ]; do sleep 0.1; done"
@@ -103,3 +103,18 @@ def test_each_job_asks_for_a_gpu(tmp_path, options, request_):
     write_config(tmp_path, verify={"slurm": {"gfx90a": options}})
     verify(dist, "--slurm", "--gpu", "gfx90a", env={"PATH": f"{tmp_path}:/usr/bin"}, cwd=tmp_path, status=4)
     assert [word for word in (tmp_path / "srun.log").read_text().split() if "gres" in word][-1] == request_
+
+
+@pytest.mark.parametrize("keeps", ["cat", "tail -c 200"], ids=["whole", "only its end"])
+def test_a_jobs_runs_are_gathered_however_its_report_arrives(tmp_path, keeps):
+    """Only the end of a report of over a megabyte is kept, and SLURM_LABELIO would put a number on each line."""
+    dist = build(tmp_path, case("kernel_only"), "--runtime", "system")
+    srun = tmp_path / "srun"
+    srun.write_text(
+        '#!/bin/bash\nset -o pipefail\nwhile [[ $1 = -* ]]; do shift; done\n'
+        f'"$@" | sed "s/^/${{SLURM_LABELIO:+0: }}/" | {keeps}\n'
+    )
+    srun.chmod(0o755)
+    env = {"PATH": f"{tmp_path}:/usr/bin", "SLURM_LABELIO": 1}
+    words = [dist, "--slurm", "--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log", TWIN)]
+    assert [run["device"]["target"][:6] for run in verify(*words, env=env, cwd=tmp_path).runs] == ["gfx90a"]

@@ -69,6 +69,12 @@ def test_a_corrupt_index_is_not_replaced(publish, tmp_path, name):
     assert (tmp_path / "channel/conda/noarch" / name).read_text() == '{"packages": {'
 
 
+def test_an_empty_index_counts_as_one_with_no_packages(publish, tmp_path):
+    write_files(tmp_path, {f"channel/conda/noarch/repodata.json{suffix}": "" for suffix in ["", ".zst"]})
+    publish()
+    assert list(page(tmp_path / "channel", "noarch")["packages.conda"]) == ["data-1.0-0.conda"]
+
+
 def promote(rockpack, tmp_path, name):
     channels = ["--from", tmp_path / "channel", "--to", tmp_path / "final"]
     rockpack(
