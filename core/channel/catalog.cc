@@ -219,13 +219,12 @@ ChannelSettings Catalog::settings() const {
   return settings;
 }
 
-CatalogPages Catalog::all_pages() const {
-  const std::vector<std::string> all = names();
-  std::vector<CatalogPage> read(all.size());
-  over_connections(all.size(), [&](size_t index) { read[index] = page(all[index]); });
-  CatalogPages pages;
-  for (size_t index = 0; index < all.size(); ++index) pages[all[index]] = std::move(read[index]);
-  return pages;
+CatalogPages Catalog::all_pages(CatalogPages known) const {
+  std::vector<CatalogPages::value_type*> unread;
+  for (const std::string& name : names())
+    if (const auto [entry, is_new] = known.try_emplace(name); is_new) unread.push_back(&*entry);
+  over_connections(unread.size(), [&](size_t index) { unread[index]->second = page(unread[index]->first); });
+  return known;
 }
 
 CatalogPage Catalog::page(const std::string& name) const {

@@ -40,7 +40,8 @@ class Catalog {
   std::vector<std::string> names_so_far() const;
   // Empty if there is no channel yet.
   ChannelSettings settings() const;
-  CatalogPages all_pages() const;
+  // It reads those that are not known yet.
+  CatalogPages all_pages(CatalogPages known = {}) const;
   CatalogPage page(const std::string& name) const;
   std::vector<Listing> listings(const std::string& name) const { return page(name).files; }
 

@@ -81,7 +81,7 @@ class Publisher {
     }
     keep_settings(destination_, names_);
 
-    IndexWork work;
+    IndexWork work{.just_written = pages_};
     for (const Upload* upload : released_)
       work.entries.push_back({path_of(upload), upload->statement.record.archive});
     UpdatedOffer offer = update_offer(std::move(work), channel_);

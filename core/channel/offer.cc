@@ -33,7 +33,7 @@ class OfferUpdate {
     ChannelSettings settings = catalog_.settings();
     const bool was_for_bucket = settings.is_for_bucket.value_or(is_bucket);
     work_.rewrites_all |= is_bucket && !was_for_bucket;
-    for (CatalogPages pages = catalog_.all_pages();;) {
+    for (CatalogPages pages = catalog_.all_pages(std::move(work_.just_written));;) {
       make_one_pass(pages, settings);
       work_ = {};
       const std::string public_url = std::exchange(settings, catalog_.settings()).public_url;

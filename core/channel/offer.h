@@ -27,6 +27,7 @@ struct IndexWork {
   std::vector<Entry> entries;     // The indexes may lack these. Each comes after those that it needs.
   std::vector<Listing> removals;  // These are no longer listed.
   bool rewrites_all = false;
+  CatalogPages just_written;  // The first pass need not read these again.
 };
 
 struct UpdatedOffer {

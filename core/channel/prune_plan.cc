@@ -195,7 +195,19 @@ class PrunePlanner {
     }
   }
 
-  // What it resolves to on each machine and with each extra, besides its siblings and device packages.
+  // The listed files of its release, in its format and GPU folder.
+  std::vector<const FileNode*> peers_of(const FileNode& file) {
+    std::vector<const FileNode*> peers;
+    for (const FileNode& each :
+         std::ranges::equal_range(file.package->files, file.release, {}, &FileNode::release))
+      if (each.listing.format == file.listing.format &&
+          each.listing.gpu_folder() == file.listing.gpu_folder() &&
+          entry_at(each.listing.path).state == State::listed)
+        peers.push_back(&each);
+    return peers;
+  }
+
+  // Its siblings, its peers, and what it resolves to on each machine and with each extra.
   std::set<std::string> needed_by(const PruneEntry& entry, ChannelResolver& pinned,
                                   ChannelResolver* final_first) {
     const Listing& listing = entry.listing;
@@ -209,6 +221,8 @@ class PrunePlanner {
                      .help = "restore its signature, or delete the file, whose entries `prune` then drops"});
     }
     std::set<std::string> paths(entry.needs.begin(), entry.needs.end());
+    // A release stays whole, so that a pin of it goes on working for every Python that it was built for.
+    for (const FileNode* peer : peers_of(*file)) paths.insert(peer->listing.path);
     const auto add = [&](const Solution& solution) {
       for (const FileNode* each : solution.files) paths.insert(each->listing.path);
       return static_cast<bool>(solution);
@@ -250,7 +264,8 @@ class PrunePlanner {
           reporter_.warning({.message = fmt::format("{} needs {}, whose file is gone", dependent, path),
                              .help = "publish its dist again, or yank it"});
         } else if (is_candidate(needed) && is_going(needed)) {
-          needed.why_kept = dependent + " needs it";
+          needed.why_kept =
+              dependent + (needed.listing.name == entries_[place].listing.name ? " stays" : " needs it");
           pending.push_back(by_path_.at(path));
         }
       }

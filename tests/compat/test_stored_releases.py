@@ -84,7 +84,9 @@ def test_a_host_and_its_device_packages_can_be_promoted_and_run(rockpack, tmp_pa
     assert errors_on(tmp_path / "env/bin/python", "gfx90a,gfx1030", "split") == [0, 0]
 
 
-@pytest.mark.parametrize("stored", [name for name in NAMES if (RELEASES / name / "split").exists()], indirect=True)
+@pytest.mark.parametrize(
+    "stored", [name for name in NAMES if (RELEASES / name / "split").exists()], indirect=True
+)
 def test_installers_are_kept_from_what_failed_or_is_yanked(rockpack, tmp_path):
     rockpack("reindex", "--from", "failed")
     assert by_uv(tmp_path / "failed", "kernel") is None
@@ -97,13 +99,17 @@ def test_installers_are_kept_from_what_failed_or_is_yanked(rockpack, tmp_path):
     rockpack("pull", "split", "--gpu", "gfx1030", "--from", "split", "--trust", "stored.pub", "--dry-run")
 
 
-@pytest.mark.parametrize("stored", [name for name in NAMES if (RELEASES / name / "withdrawn").exists()], indirect=True)
+@pytest.mark.parametrize(
+    "stored", [name for name in NAMES if (RELEASES / name / "withdrawn").exists()], indirect=True
+)
 def test_its_policy_and_withdrawals_hold_and_can_end(rockpack, tmp_path):
     channel = tmp_path / "withdrawn/channel"
     assert by_uv(channel, "app") is None
     newer = build_wheel(tmp_path / "newer", "base", version="2.0")
     build_wheel(newer, "tool", version="2.0", extra={f"tool/{number}.py": b"" for number in range(9)})
-    assert "has grown" in rockpack("publish", newer, "--to", channel, *SIGNED, env=PASSPHRASE, status=5).stdout
+    assert (
+        "has grown" in rockpack("publish", newer, "--to", channel, *SIGNED, env=PASSPHRASE, status=5).stdout
+    )
     assert by_uv(channel, "app") == {"app": "1.0", "base": "2.0"}
     assert "base-1.0" not in (channel / "simple/base/index.html").read_text()
     assert json.loads((channel / "catalog.json").read_text())["acl"] == "public-read"

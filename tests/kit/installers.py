@@ -23,14 +23,18 @@ def newer_python() -> Path:
 
 def by_pull(channel: Path, trust: Path, wanted: str, *flags: object, python: Path = PYTHON) -> Answer:
     words = ["--from", channel, "--trust", trust, "--python", python, "--env", channel.with_name("no-env")]
-    result = run(ROCKPACK, "pull", wanted, *words, *flags, "--dry-run", "--json", status=(0, 1), cwd=channel.parent)
+    result = run(
+        ROCKPACK, "pull", wanted, *words, *flags, "--dry-run", "--json", status=(0, 1), cwd=channel.parent
+    )
     if result.returncode != 0:
         assert re.search("has no (build of|package)", result.stderr), result.stderr
         return None
     return {_name(each["name"]): each["version"] for each in json.loads(result.stdout)["packages"]}
 
 
-def by_uv(channel: Path, *wanted: str, python: Path = PYTHON, flags: tuple[str, ...] = ("--prerelease=allow",)) -> Answer:
+def by_uv(
+    channel: Path, *wanted: str, python: Path = PYTHON, flags: tuple[str, ...] = ("--prerelease=allow",)
+) -> Answer:
     words = ["--no-config", "--no-cache", "--python", python, "--target", channel.with_name("no-target")]
     index = ["--index-url", (channel / "simple").as_uri()]
     result = run(client("uv"), "pip", "install", "--dry-run", *words, *index, *flags, *wanted, status=(0, 1))
@@ -42,7 +46,14 @@ def by_uv(channel: Path, *wanted: str, python: Path = PYTHON, flags: tuple[str, 
 
 def by_pip(channel: Path, *wanted: str) -> Answer:
     """With newer_python()."""
-    words = ["--dry-run", "--ignore-installed", "--pre", "-q", "--no-cache-dir", "--disable-pip-version-check"]
+    words = [
+        "--dry-run",
+        "--ignore-installed",
+        "--pre",
+        "-q",
+        "--no-cache-dir",
+        "--disable-pip-version-check",
+    ]
     index = ["--index-url", (channel / "simple").as_uri()]
     pip = [newer_python(), "-m", "pip", "--isolated", "install"]
     result = run(*pip, *words, "--report", "-", *index, *wanted, status=(0, 1))
@@ -54,7 +65,12 @@ def by_pip(channel: Path, *wanted: str) -> Answer:
 
 
 def build_pure(
-    dist: Path, name: str, version: str, *requirements: str, tags: tuple[str, ...] = ("py3-none-any",), metadata: str = ""
+    dist: Path,
+    name: str,
+    version: str,
+    *requirements: str,
+    tags: tuple[str, ...] = ("py3-none-any",),
+    metadata: str = "",
 ) -> Path:
     """A dist of wheels with no code, one for each tag. A channel has to be content with the static level."""
     lines = metadata + "".join(f"Requires-Dist: {each}\n" for each in requirements)

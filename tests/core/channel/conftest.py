@@ -10,7 +10,9 @@ def put(publish, tmp_path):
 
     The config also has the channel `release`. Neither asks for more than the static level.
     """
-    write_config(tmp_path, channels={name: {"url": name, "require": "static"} for name in ["channel", "release"]})
+    write_config(
+        tmp_path, channels={name: {"url": name, "require": "static"} for name in ["channel", "release"]}
+    )
 
     def put(name, version, *requirements, to="channel", **options):
         dist = build_pure(tmp_path / f"{name}-{version}", name, version, *requirements, **options)

@@ -33,7 +33,9 @@ def assert_installs(url, tmp_path):
 
 
 @pytest.mark.parametrize("command", ["reindex", "publish"])
-def test_a_folder_that_is_copied_to_a_bucket_works_and_takes_more(rockpack, publish, copy, dist, nights, bucket, proxy, tmp_path, command):
+def test_a_folder_that_is_copied_to_a_bucket_works_and_takes_more(
+    rockpack, publish, copy, dist, nights, bucket, proxy, tmp_path, command
+):
     for each in [dist, *nights[:2]]:
         publish(each)
     rockpack("yank", night(1), "--from", "channel")
@@ -60,7 +62,9 @@ def test_a_second_copy_brings_its_yanks(rockpack, publish, copy, nights, bucket)
         assert (b"data-yanked" in bucket.files()["simple/app/"]) == (words[0] == "yank")
 
 
-def test_a_bucket_that_is_copied_to_a_folder_works_and_takes_more(publish, copy, dist, nights, bucket, channel, tmp_path):
+def test_a_bucket_that_is_copied_to_a_folder_works_and_takes_more(
+    publish, copy, dist, nights, bucket, channel, tmp_path
+):
     for each in [dist, nights[0]]:
         publish(each, "--to", bucket.s3(), env=bucket.env())
     copy("remote", "channel", "--exclude", "{{.*/$}}")

@@ -23,7 +23,9 @@ def configure(tmp_path):
 
 @pytest.fixture
 def large(tmp_path):
-    return build_wheel(tmp_path / "large", "app", version=night(9), extra={"app/noise": random.Random(1).randbytes(9000)})
+    return build_wheel(
+        tmp_path / "large", "app", version=night(9), extra={"app/noise": random.Random(1).randbytes(9000)}
+    )
 
 
 def test_it_applies_to_a_job_with_no_config(rockpack, publish, configure, key, nights, large):
@@ -97,7 +99,9 @@ def test_a_job_for_each_gpu_loses_none(publish, tmp_path):
             publish(job)
 
 
-def test_every_object_gets_the_acl_also_from_a_job_with_no_config(rockpack, publish, configure, dist, nights, moto, tmp_path):
+def test_every_object_gets_the_acl_also_from_a_job_with_no_config(
+    rockpack, publish, configure, dist, nights, moto, tmp_path
+):
     """moto, like Amazon, refuses an object that no policy or ACL makes public."""
     bucket = Bucket(moto, moto.make_bucket(public=False))
 

@@ -123,25 +123,51 @@ def test_the_lines_of_a_split_build_install_it(rockpack, publish, bucket, proxy,
 def test_the_lines_get_this_channels_build_whatever_pypi_has(put, channel, tmp_path, installer):
     put("torch", "1.0", tags=("py3-none-linux_x86_64",))
     put("app", "1.0", "helper", "torch")
-    for name, version, needs in [("torch", "1.0", ""), ("torch", "2.0", ""), ("app", "1.0", ""), ("helper", "1.0", "torch")]:
+    for name, version, needs in [
+        ("torch", "1.0", ""),
+        ("torch", "2.0", ""),
+        ("app", "1.0", ""),
+        ("helper", "1.0", "torch"),
+    ]:
         marks = {f"{name}/from_pypi": b""}
         metadata = f"Requires-Dist: {needs}\n" if needs else ""
-        write_wheel(tmp_path / "pypi" / name, name, None, marks, version, "py3-none-manylinux_2_28_x86_64", metadata)
-    (script,) = [each for each in FrontPage((channel / "index.html").read_text()).scripts[installer] if "app==" in each]
+        write_wheel(
+            tmp_path / "pypi" / name, name, None, marks, version, "py3-none-manylinux_2_28_x86_64", metadata
+        )
+    (script,) = [
+        each for each in FrontPage((channel / "index.html").read_text()).scripts[installer] if "app==" in each
+    ]
     python = make_venv(tmp_path / "env")
-    programs = f'pip() {{ "{newer_python()}" -m pip --python "{python}" "$@"; }}; uv() {{ "{client("uv")}" "$@"; }}; '
+    programs = f'pip() {{ "{newer_python()}" -m pip --python "{python}" "$@"; }}; '
+    programs += f'uv() {{ "{client("uv")}" "$@"; }}; '
     with serving(tmp_path / "pypi") as pypi:
-        env = {"PIP_INDEX_URL": pypi, "PIP_CONFIG_FILE": "/dev/null", "PIP_EXTRA_INDEX_URL": None, "PIP_NO_CACHE_DIR": 1}
-        env |= {"PIP_DISABLE_PIP_VERSION_CHECK": 1, "UV_DEFAULT_INDEX": pypi, "UV_NO_CONFIG": 1, "UV_NO_CACHE": 1}
+        env = {
+            "PIP_INDEX_URL": pypi,
+            "PIP_CONFIG_FILE": "/dev/null",
+            "PIP_EXTRA_INDEX_URL": None,
+            "PIP_NO_CACHE_DIR": 1,
+        }
+        env |= {
+            "PIP_DISABLE_PIP_VERSION_CHECK": 1,
+            "UV_DEFAULT_INDEX": pypi,
+            "UV_NO_CONFIG": 1,
+            "UV_NO_CACHE": 1,
+        }
         run("bash", "-c", programs + script, env=env | {"VIRTUAL_ENV": tmp_path / "env", "no_proxy": "*"})
     assert only(tmp_path / "env", "lib/*/site-packages/*/from_pypi").parent.name == "helper"
 
 
 def test_the_pixi_line_installs_what_needs_a_newer_glibc_than_pixi_assumes(publish, dist, channel, tmp_path):
     publish(dist)
-    (script,) = [each for each in FrontPage((channel / "index.html").read_text()).scripts["pixi"] if "tool==" in each]
+    (script,) = [
+        each for each in FrontPage((channel / "index.html").read_text()).scripts["pixi"] if "tool==" in each
+    ]
     (tmp_path / "pixi.toml").write_text('[workspace]\nchannels = []\nplatforms = ["linux-64"]\n')
-    env = {"PATH": f"{client('pixi').parent}:/usr/bin", "PIXI_CACHE_DIR": tmp_path / "cache", "HOME": tmp_path}
+    env = {
+        "PATH": f"{client('pixi').parent}:/usr/bin",
+        "PIXI_CACHE_DIR": tmp_path / "cache",
+        "HOME": tmp_path,
+    }
     assert "system-requirements" in script
     run("bash", "-c", script, env=env, cwd=tmp_path)
     assert run(tmp_path / ".pixi/envs/default/bin/tool").stdout == "42\n"
@@ -152,7 +178,9 @@ def test_a_machine_that_the_newest_release_leaves_out_gets_a_line_of_its_own(put
         put("app", version, tags=(tag + "_x86_64",))
     page = FrontPage((channel / "index.html").read_text())
     assert [script.split()[-1] for script in page.scripts["pip"]] == ["app==2.0", "app==1.0"]
-    assert page.text.index("For Python 3.11 on x86_64 with glibc 2.34 or later") < page.text.index("glibc 2.17 or later")
+    assert page.text.index("For Python 3.11 on x86_64 with glibc 2.34 or later") < page.text.index(
+        "glibc 2.17 or later"
+    )
 
 
 def test_it_follows_yanks_and_gives_each_gpu_its_folder(rockpack, publish, tmp_path):

@@ -187,7 +187,9 @@ def test_a_failure_that_is_superseded_does_not_count(prune, publish, tmp_path):
         record_run(first, "app", "gfx942", *checks)
         publish(first, *words, status=status)
     publish(
-        as_hip(build_wheel(tmp_path / "next", "app", version=night(1)), "gfx90a"), "--waive", "gfx90a,gfx942=none"
+        as_hip(build_wheel(tmp_path / "next", "app", version=night(1)), "gfx90a"),
+        "--waive",
+        "gfx90a,gfx942=none",
     )
     assert prune("--keep", "1")["pruned"] == []
 

@@ -264,7 +264,9 @@ def test_into_replaces_what_it_put_there_and_none_of_the_users_work(publish, pul
     (package / "_core.abi3.so").symlink_to("../notes")
 
     def release(version):
-        files = {f"app/{name}": f"{version} {'' if name.endswith('.py') else chr(0)}".encode() for name in names}
+        files = {
+            f"app/{name}": f"{version} {'' if name.endswith('.py') else chr(0)}".encode() for name in names
+        }
         publish(build_wheel(tmp_path / version, "app", native=True, version=version, extra=files))
 
     release("1.0")
@@ -350,7 +352,14 @@ def test_another_keys_signature_installs_nothing(rockpack, pull, dist, tmp_path)
 
 
 @pytest.mark.parametrize(
-    "lie", [{"version": "9.0"}, {"gpus": ["gfx942"]}, {"name": "other"}, {"path": "../x"}, {"needs": {"requirements": ["other"]}}]
+    "lie",
+    [
+        {"version": "9.0"},
+        {"gpus": ["gfx942"]},
+        {"name": "other"},
+        {"path": "../x"},
+        {"needs": {"requirements": ["other"]}},
+    ],
 )
 def test_the_catalog_is_not_trusted(pull, matrix, lie):
     page = json.loads((matrix / "catalog/same.json").read_text())

@@ -94,7 +94,9 @@ def test_the_folders_of_each_gpu_count_together(publish, for_gpus):
 
 
 def test_a_channel_that_asks_for_neither_takes_both(publish, sized, for_gpus, tmp_path):
-    (tmp_path / "rockpack.yaml").write_text(json.dumps({"channels": {"other": {"url": "other", "keep_gpus": False}}}))
+    (tmp_path / "rockpack.yaml").write_text(
+        json.dumps({"channels": {"other": {"url": "other", "keep_gpus": False}}})
+    )
     for dist in [for_gpus(1, "gfx90a"), sized(2, 500)]:
         publish(dist, "--to", "other")
 

@@ -57,13 +57,18 @@ def test_extras_markers_and_requires_python_count(put, installs):
     assert installs("app[all]", python=newer_python()) == {"app": "2.0", "base": "2.0"}
 
 
-def test_a_conflict_is_named_and_other_packages_are_not_tried_in_every_combination(rockpack, publish, put, trust, tmp_path):
+def test_a_conflict_is_named_and_other_packages_are_not_tried_in_every_combination(
+    rockpack, publish, put, trust, tmp_path
+):
     """Going back one choice at a time would take 3 to the power of 20 steps."""
     names = [f"free{number}" for number in range(20)]
     put("free0", "1")
     page = json.loads((tmp_path / "channel/catalog/free0.json").read_text())
     for name in names[1:]:
-        files = [page["files"][0] | {"name": name, "version": v, "path": f"simple/{name}/{name}-{v}.whl"} for v in "123"]
+        files = [
+            page["files"][0] | {"name": name, "version": v, "path": f"simple/{name}/{name}-{v}.whl"}
+            for v in "123"
+        ]
         (tmp_path / f"channel/catalog/{name}.json").write_text(json.dumps(page | {"files": files}))
     catalog = json.loads((tmp_path / "channel/catalog.json").read_text())
     (tmp_path / "channel/catalog.json").write_text(json.dumps(catalog | {"names": names}))
@@ -106,9 +111,18 @@ def test_prune_keeps_what_an_older_glibc_or_a_plain_pip_gets(rockpack, put, chan
     for version, glibc in [("1.0", 17), ("2.0", 17), ("3.0rc1", 17), ("3.0rc2", 17), ("3.0rc3", 34)]:
         put("base", version, tags=(f"py3-none-manylinux_2_{glibc}_x86_64",))
     put("app", "1.0", "base")
-    report = json.loads(rockpack("prune", "--from", "channel", "--keep", "1", "--include-final", "--json").stdout)
+    report = json.loads(
+        rockpack("prune", "--from", "channel", "--keep", "1", "--include-final", "--json").stdout
+    )
     assert [each["version"] for each in report["pruned"]] == ["1.0", "3.0rc1"]
     assert by_uv(channel, "app", flags=()) == {"app": "1.0", "base": "2.0"}
+
+
+def test_prune_keeps_a_release_whole(rockpack, put, installs):
+    for number, pythons in enumerate([["cp311", "cp312"], ["cp312"]]):
+        put("app", night(number), tags=tuple(f"{each}-{each}-linux_x86_64" for each in pythons))
+    rockpack("prune", "--from", "channel", "--keep", "1")
+    assert installs(f"app=={night(0)}", python=newer_python()) == {"app": night(0)}
 
 
 def test_a_night_whose_pin_never_came_pushes_out_no_other(rockpack, put, installs):
@@ -146,7 +160,9 @@ def test_promote_holds_back_what_would_not_install(rockpack, publish, put, promo
     put("vision", "1.0", "base", "torch==1.0")
     later = shutil.copytree(torch, tmp_path / "later")
     record_run(later, "torch", "gfx90a", ("kernel", "gpu", "failed"))
-    assert "it needs torch, which is held back" in promote("vision==1.0", "--evidence", later, status=5).stdout
+    assert (
+        "it needs torch, which is held back" in promote("vision==1.0", "--evidence", later, status=5).stdout
+    )
     rockpack("yank", "torch==1.0", "--from", "channel")
     assert "it needs " in promote("vision==1.0", status=5).stdout
     assert not (tmp_path / "release").exists()

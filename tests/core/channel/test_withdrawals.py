@@ -57,14 +57,19 @@ def test_what_cannot_work_without_it_goes_too(rockpack, publish, put, yank, inst
     put("tool", "1.0", "rocm")
     before = folder_files(channel)
     report = json.loads(yank("rocm==2.0", "--dry-run", "--json").stdout)
-    assert [(each["name"], each["version"]) for each in report["withdrawn"]] == [("torch", "2.0"), ("vision", "2.0")]
+    assert [(each["name"], each["version"]) for each in report["withdrawn"]] == [
+        ("torch", "2.0"),
+        ("vision", "2.0"),
+    ]
     assert folder_files(channel) == before
     yank("rocm==2.0")
     assert installs("vision") == dict.fromkeys(["rocm", "torch", "vision"], "1.0")
     assert by_uv(channel, "tool") == {"tool": "1.0", "rocm": "1.0"}
     assert by_uv(channel, "rocm==2.0") == {"rocm": "2.0"}
     assert "2.0" not in (channel / "index.html").read_text()
-    assert "it needs torch, which needs rocm, which was yanked" in rockpack("list", "--from", "channel").stdout
+    assert (
+        "it needs torch, which needs rocm, which was yanked" in rockpack("list", "--from", "channel").stdout
+    )
 
     late = build_pure(tmp_path / "late", "late", "1.0", "rocm==2.0")
     assert "it needs rocm, which was yanked" in publish(late).stderr
@@ -95,11 +100,18 @@ def test_a_late_failure_does_the_same_until_it_is_superseded(publish, channel, t
         return sorted(name.split("-py")[0] for name in page["packages.conda"])
 
     for version in ["1.0", "2.0"]:
-        base = as_hip(build_wheel(tmp_path / f"base-{version}", "base", "--format", "wheel,conda", version=version), "gfx90a")
+        base = as_hip(
+            build_wheel(tmp_path / f"base-{version}", "base", "--format", "wheel,conda", version=version),
+            "gfx90a",
+        )
         record_run(base, "base", "gfx90a")
         publish(base)
         needs = f"Requires-Dist: base=={version}\n"
-        publish(build_wheel(tmp_path / f"app-{version}", "app", "--format", "wheel,conda", version=version, metadata=needs))
+        publish(
+            build_wheel(
+                tmp_path / f"app-{version}", "app", "--format", "wheel,conda", version=version, metadata=needs
+            )
+        )
     record_run(base, "base", "gfx90a", KERNEL_FAILED)
     publish(base, status=5)
     assert by_pip(channel, "app") == by_uv(channel, "app") == {"app": "1.0", "base": "1.0"}
@@ -118,7 +130,12 @@ def test_micromamba_follows_a_failure_and_its_end(publish, dist, channel, tmp_pa
         micromamba_install(tmp_path / "failed", channel / "conda", "tool", conda_forge=False)
     record_run(dist, "answer", "")
     publish(dist, "--supersede", "none=a bad disk")
-    assert run(micromamba_install(tmp_path / "env", channel / "conda", "tool", conda_forge=False) / "bin/tool").stdout == "42\n"
+    assert (
+        run(
+            micromamba_install(tmp_path / "env", channel / "conda", "tool", conda_forge=False) / "bin/tool"
+        ).stdout
+        == "42\n"
+    )
 
 
 def marked(bucket, name):
@@ -159,9 +176,13 @@ def test_any_later_command_finishes_a_yank_that_was_stopped(rockpack, publish, c
             publish(dist, "--to", bucket.s3(), env=bucket.env())
         proxy.requests.clear()
         proxy.answer = lambda request, step=step: (
-            request.forward() if sum(each.method != "GET" for each in proxy.requests) < step else faults.s3_error(400, "Stopped")
+            request.forward()
+            if sum(each.method != "GET" for each in proxy.requests) < step
+            else faults.s3_error(400, "Stopped")
         )
-        status = rockpack("yank", "base==1.0", "--from", bucket.s3(), env=bucket.env(proxy), status=(0, 1)).returncode
+        status = rockpack(
+            "yank", "base==1.0", "--from", bucket.s3(), env=bucket.env(proxy), status=(0, 1)
+        ).returncode
         rockpack("prune", "--keep", "9", "--from", bucket.s3(), env=bucket.env())
         expected = ["1.0"] if b'"yanked"' in bucket.files()["catalog/base.json"] else []
         assert marked(bucket, "app") == marked(bucket, "base") == expected
@@ -178,7 +199,13 @@ def test_the_manuals_pypi_recipe_uploads_only_what_this_run_released(rockpack, p
     shutil.copy(key, tmp_path / "release.key")
     (tmp_path / "uv").write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
     (tmp_path / "uv").chmod(0o755)
-    block = (SOURCE / "docs/device-packages.md").read_text().split("## PyPI")[1].split("```console")[1].split("```")[0]
+    block = (
+        (SOURCE / "docs/device-packages.md")
+        .read_text()
+        .split("## PyPI")[1]
+        .split("```console")[1]
+        .split("```")[0]
+    )
     recipe = block[block.index("$ rockpack publish") :].replace("$ ", "")
     path = f"{tmp_path}:{ROCKPACK.parent}:/usr/bin"
     said = run("bash", "-c", recipe, cwd=tmp_path, env={"PATH": path}).stdout

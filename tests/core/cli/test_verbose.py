@@ -29,6 +29,7 @@ COMMANDS = {
     "list": ("--from channel", 0),
     "diff": ("helper==1.0 dist --from channel", 0),
     "prune": ("--from channel --keep 1", 0),
+    "reindex": ("--from channel", 0),
     "matrix": ("dist", 0),
     "repair": ("helper-1.0-cp311-abi3-linux_x86_64.whl", 0),
     "show": ("helper-1.0-cp311-abi3-linux_x86_64.whl", 0),

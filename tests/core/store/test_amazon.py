@@ -171,13 +171,13 @@ def test_a_profiles_services_section_sets_the_endpoint(publish, nights, bucket, 
     assert proxy.requests
 
 
-@pytest.mark.parametrize("refusal", [(501, "NotImplemented"), (403, "AccessDenied")], ids=["R2", "a VPC endpoint"])
+@pytest.mark.parametrize(
+    "refusal", [(501, "NotImplemented"), (403, "AccessDenied")], ids=["R2", "a VPC endpoint"]
+)
 def test_promote_works_where_the_server_will_not_copy(rockpack, publish, key, nights, bucket, proxy, refusal):
     publish(nights[0], "--to", bucket.s3(), env=bucket.env())
     proxy.answer = lambda each: (
-        faults.s3_error(*refusal)
-        if "x-amz-copy-source-if-match" in each.headers
-        else each.forward()
+        faults.s3_error(*refusal) if "x-amz-copy-source-if-match" in each.headers else each.forward()
     )
     rockpack(
         "promote",

@@ -107,11 +107,11 @@ def test_each_job_asks_for_a_gpu(tmp_path, options, request_):
 
 @pytest.mark.parametrize("keeps", ["cat", "tail -c 200"], ids=["whole", "only its end"])
 def test_a_jobs_runs_are_gathered_however_its_report_arrives(tmp_path, keeps):
-    """Only the end of a report of over a megabyte is kept, and SLURM_LABELIO would put a number on each line."""
+    """Only the end of a report of over a megabyte is kept, and SLURM_LABELIO would number its lines."""
     dist = build(tmp_path, case("kernel_only"), "--runtime", "system")
     srun = tmp_path / "srun"
     srun.write_text(
-        '#!/bin/bash\nset -o pipefail\nwhile [[ $1 = -* ]]; do shift; done\n'
+        "#!/bin/bash\nset -o pipefail\nwhile [[ $1 = -* ]]; do shift; done\n"
         f'"$@" | sed "s/^/${{SLURM_LABELIO:+0: }}/" | {keeps}\n'
     )
     srun.chmod(0o755)
