@@ -57,7 +57,8 @@ std::vector<fs::path> list_cache_files(const fs::path& cache_folder) {
   for (fs::directory_iterator entry(cache_folder / cache_version_folder, error), end; !error && entry != end;
        entry.increment(error)) {
     const fs::path extension = entry->path().extension();
-    if (is_cache_entry(entry->path()) || extension == cached_source_extension || extension == ".part")
+    if (is_cache_entry(entry->path()) || extension == cached_source_extension ||
+        extension == cached_note_extension || extension == ".part")
       paths.push_back(entry->path());
   }
   return paths;

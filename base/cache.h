@@ -1,4 +1,5 @@
-// The cache of compressed members and bundles. Its files lie in one folder, named for this layout's version:
+// The cache of compressed members, bundles and results. Its files lie in one folder, named for this layout's
+// version:
 //
 //   SIZE-KEY.member     A member of SIZE bytes, deflated. KEY hashes its SHA-256 and the settings. After the
 //                       chunks that shrank come each one's size and CRC, the member's CRC, and a seal over
@@ -6,6 +7,8 @@
 //   SIZE-KEY.bundle     What was found in a compressed bundle of SIZE bytes: the heads of its entries, or a
 //                       thinner form with its size and CRC. KEY and the seal are as for a member.
 //   FINGERPRINT.source  The SHA-256 of the content that has this fingerprint, and a seal over both.
+//   KEY.note            A small result, such as that of a library call. KEY hashes all that it depends on,
+//                       rockpack's own program included, and a seal follows it.
 //
 // Each is written under a temporary name and renamed, and its mtime says when it was last used.
 #pragma once
@@ -18,6 +21,7 @@ constexpr std::string_view cache_version_folder = "members-v1";
 constexpr std::string_view cached_member_extension = ".member";
 constexpr std::string_view cached_bundle_extension = ".bundle";
 constexpr std::string_view cached_source_extension = ".source";
+constexpr std::string_view cached_note_extension = ".note";
 
 bool is_cache_entry(const fs::path& path);
 

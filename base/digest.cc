@@ -4,6 +4,8 @@
 #include <openssl/evp.h>
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 
 #include "base/error.h"
 
@@ -21,7 +23,49 @@ std::string digest_of(const Content& content, Hasher::Algorithm algorithm) {
   return hasher.finish();
 }
 
+class TemporaryFile : public FileSource {
+ public:
+  using FileSource::FileSource;
+
+  std::optional<std::string> find(const Content::Piece& piece) const {
+    const std::lock_guard lock(mutex_);
+    const auto found = digests_.find({piece.offset, piece.size});
+    return found == digests_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  void note(const Content::Piece& piece, std::string_view digest) const {
+    constexpr uint64_t least_worth_keeping = uint64_t{1} << 15;
+    const std::lock_guard lock(mutex_);
+    if (piece.size >= least_worth_keeping) digests_[{piece.offset, piece.size}] = digest;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::map<std::pair<uint64_t, uint64_t>, std::string> digests_;  // By offset and size.
+};
+
+// Null unless the content is one range of such a file.
+const TemporaryFile* temporary_file_of(const Content& content) {
+  const std::vector<Content::Piece> pieces = content.pieces();
+  return pieces.size() == 1 ? dynamic_cast<const TemporaryFile*>(pieces.front().source.get()) : nullptr;
+}
+
 }  // namespace
+
+Content temporary_file(const fs::path& path, std::string_view digest) {
+  const auto file = std::make_shared<TemporaryFile>(path);
+  if (!digest.empty()) file->note({.size = file->size()}, digest);
+  return Content::of_source(file);
+}
+
+bool is_of_temporary_file(const Source& source) {
+  return dynamic_cast<const TemporaryFile*>(&source) != nullptr;
+}
+
+std::optional<std::string> known_sha256(const Content& content) {
+  const TemporaryFile* file = temporary_file_of(content);
+  return file == nullptr ? std::nullopt : file->find(content.pieces().front());
+}
 
 Hasher::Hasher(Algorithm algorithm) : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
   // Looking an algorithm up costs more than hashing a small file.
@@ -45,7 +89,12 @@ std::string sha256(std::string_view bytes) {
   return hasher.finish();
 }
 
-std::string sha256(const Content& content) { return digest_of(content, Hasher::Algorithm::sha256); }
+std::string sha256(const Content& content) {
+  if (const std::optional<std::string> known = known_sha256(content)) return *known;
+  std::string digest = digest_of(content, Hasher::Algorithm::sha256);
+  if (const TemporaryFile* file = temporary_file_of(content)) file->note(content.pieces().front(), digest);
+  return digest;
+}
 
 std::string md5(const Content& content) { return digest_of(content, Hasher::Algorithm::md5); }
 

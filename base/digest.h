@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -27,6 +28,13 @@ class Hasher {
 std::string sha256(std::string_view bytes);
 std::string sha256(const Content& content);
 std::string md5(const Content& content);
+
+// A file that rockpack has unpacked for a while. Each large range of it is hashed only once, and the whole
+// not at all if its raw digest is given.
+Content temporary_file(const fs::path& path, std::string_view digest = "");
+bool is_of_temporary_file(const Source& source);
+// The digest of a range of such a file, if no reading is needed for it.
+std::optional<std::string> known_sha256(const Content& content);
 
 bool same_bytes(const Content& one, const Content& other);
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -88,6 +89,13 @@ TemporaryFolder::TemporaryFolder(const fs::path& parent) : folder_(make_temporar
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
   fs::remove_all(path(), ignored);
+}
+
+FileState state_of_file(const fs::path& path) {
+  struct stat status{};
+  if (lstat(path.c_str(), &status) != 0) return {};
+  return {status.st_ino, static_cast<uint64_t>(status.st_size), status.st_mode,
+          status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
 }
 
 Content edit_on_disk(const Content& content, const std::function<void(const fs::path&)>& edit) {

@@ -60,6 +60,19 @@ class TemporaryFolder {
   File folder_;
 };
 
+// It changes when a file is written, replaced or given another mode, but not when it is moved or linked.
+struct FileState {
+  uint64_t inode = 0;  // 0 if there is no such file.
+  uint64_t size = 0;
+  uint32_t mode = 0;
+  int64_t modified_ns = 0;
+
+  bool operator==(const FileState&) const = default;
+};
+
+// Of a symlink itself.
+FileState state_of_file(const fs::path& path);
+
 // Lets a program edit a copy of `content` on disk. The copy lasts as long as the result.
 Content edit_on_disk(const Content& content, const std::function<void(const fs::path&)>& edit);
 

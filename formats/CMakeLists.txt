@@ -4,5 +4,5 @@ add_library(rockpack_formats STATIC ${sources})
 rockpack_embed(rockpack_formats ${data})
 target_link_libraries(rockpack_formats
   PUBLIC rockpack_base nlohmann_json::nlohmann_json
-  PRIVATE LibArchive::LibArchive OpenSSL::Crypto PkgConfig::deflate PkgConfig::zstd Threads::Threads yaml-cpp
-          ZLIB::ZLIB)
+  PRIVATE LibArchive::LibArchive OpenSSL::Crypto PkgConfig::deflate PkgConfig::isal PkgConfig::zstd
+          Threads::Threads yaml-cpp ZLIB::ZLIB)

@@ -59,7 +59,24 @@ CacheFolder::CacheFolder(const WriteSettings& settings)
     : root_(settings.cache_folder),
       folder_(root_ / cache_version_folder),
       limit_(settings.cache_limit),
-      is_filled_(settings.fills_cache) {}
+      is_filled_(settings.fills_cache && is_used()) {}
+
+fs::path CacheFolder::note_path(const std::string& subject) const {
+  static const std::string program = sha256(Content::of_file("/proc/self/exe"));
+  return folder_ / (to_hex(sha256(program + subject)) + std::string(cached_note_extension));
+}
+
+std::optional<std::string> CacheFolder::read_note(const std::string& subject) const {
+  if (!is_used()) return std::nullopt;
+  const fs::path path = note_path(subject);
+  std::error_code absent;
+  const uint64_t size = fs::file_size(path, absent);
+  return absent || size < digest_size ? std::nullopt : read_sealed_facts(path, size - digest_size);
+}
+
+void CacheFolder::write_note(const std::string& subject, const std::string& text) {
+  if (is_filled_) Draft(*this).commit(note_path(subject), text);
+}
 
 fs::path CacheFolder::path_of(const Key& key, const std::string& recipe, std::string_view extension) const {
   return folder_ / fmt::format("{}-{}{}", key.size, to_hex(sha256(recipe + key.sha256)), extension);

@@ -46,11 +46,17 @@ class CacheFolder {
   // `recipe` has all else that the entry's bytes depend on.
   fs::path path_of(const Key& key, const std::string& recipe, std::string_view extension) const;
   bool is_filled() const { return is_filled_; }
+  bool is_used() const { return !root_.empty(); }
+
+  // `subject` has all that the note depends on. With no cache folder, none is found and none is kept.
+  std::optional<std::string> read_note(const std::string& subject) const;
+  void write_note(const std::string& subject, const std::string& text);
 
   void trim_if_grown();
 
  private:
   fs::path source_path(const Key& key) const;
+  fs::path note_path(const std::string& subject) const;
   bool holds_size(uint64_t size);
 
   fs::path root_;

@@ -52,7 +52,7 @@ std::string fingerprint_of(const Content& content) {
   for (const auto& [source, offset, size] : content.pieces()) {
     std::string identity = "zeros";
     if (const auto* file = dynamic_cast<const FileSource*>(source.get())) {
-      identity = identify_file(file->path());
+      identity = is_of_temporary_file(*file) ? "" : identify_file(file->path());
     } else if (const auto* member = dynamic_cast<const ZipSource*>(source.get())) {
       identity = "member " + to_hex(member->checked_sha256());
     } else if (const auto* made = dynamic_cast<const IdentifiedSource*>(source.get())) {

@@ -46,6 +46,12 @@ uint64_t StringTable::add(const std::string& name) {
   return index;
 }
 
+uint64_t StringTable::append(const std::string& name) {
+  in_use_.push_back(bytes_.size());
+  bytes_.append(name).push_back('\0');
+  return in_use_.back();
+}
+
 Content StringTable::content() const {
   constexpr size_t step = 4096;
   Content result;

@@ -20,6 +20,8 @@ class StringTable {
   void release(uint64_t index);
   // The index of `name`: where it already is, else in a blank run, else at the end.
   uint64_t add(const std::string& name);
+  // Always at the end, which takes no search. For symbols, which may be renamed by the ten thousand.
+  uint64_t append(const std::string& name);
 
   // Borrows the source's unchanged parts.
   Content content() const;

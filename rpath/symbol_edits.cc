@@ -2,6 +2,7 @@
 // buckets, so renaming one that it holds moves symbols, and the relocations and versions follow them.
 #include <algorithm>
 #include <numeric>
+#include <set>
 #include <utility>
 
 #include "rpath/draft.h"
@@ -108,12 +109,12 @@ void renumber_relocations(const ElfFile& file, const Numbers& order, Patches& pa
 
 std::vector<SymbolChange> find_symbol_changes(const ElfFile& file, const ElfEdits& edits) {
   if (edits.rename_imports.empty() && edits.rename_symbols.empty() && edits.clear_versions.empty()) return {};
+  const std::set<std::string> unversioned(edits.clear_versions.begin(), edits.clear_versions.end());
   std::vector<SymbolChange> changes;
   for (uint64_t index = 0; const Symbol& symbol : dynamic_symbols(file)) {
     const std::string name = file.dynamic_text(symbol.name);
-    SymbolChange change{
-        .index = index++,
-        .clears_version = file.tag(DT_VERSYM) && std::ranges::count(edits.clear_versions, name) > 0};
+    SymbolChange change{.index = index++,
+                        .clears_version = file.tag(DT_VERSYM) && unversioned.contains(name)};
     if (symbol.section == SHN_UNDEF && edits.rename_imports.contains(name)) {
       change = {change.index, edits.rename_imports.at(name), true};
     } else if (edits.rename_symbols.contains(name)) {
@@ -156,7 +157,7 @@ void change_symbols(const ElfFile& file, const std::vector<SymbolChange>& change
     const bool is_changed = change != changes.end() && change->index == order[i];
     if (!is_changed && order[i] == i) continue;
     Symbol symbol = old_symbols[order[i]];
-    if (is_changed && change->name) symbol.name = strings.add(*change->name);
+    if (is_changed && change->name) symbol.name = strings.append(*change->name);
     patches[symbols_at + i * Codec<Symbol>::size(file.encoding)] =
         Codec<Symbol>::encode(file.encoding, {symbol});
     if (!version_table) continue;

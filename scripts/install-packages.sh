@@ -5,7 +5,7 @@ set -euo pipefail
 
 declare -A groups=(
   [build]="ca-certificates cmake g++ libarchive-dev libcurl4-openssl-dev libdeflate-dev libfmt-dev
-           libpugixml-dev libssl-dev libtbb-dev libyaml-cpp-dev libzstd-dev llvm-19-dev ninja-build
+           libisal-dev libpugixml-dev libssl-dev libtbb-dev libyaml-cpp-dev libzstd-dev llvm-19-dev ninja-build
            nlohmann-json3-dev pkg-config zlib1g-dev"
   [examples]="hipcc libamdhip64-dev librocrand-dev make python3-dev python3-pip python3-venv python3-wheel"
   [tests]="bubblewrap ccache clang-19 clang-tools-19 fish g++-aarch64-linux-gnu git groff-base jq libarchive-tools

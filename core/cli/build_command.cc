@@ -82,8 +82,8 @@ ExitCode run_build(const Arguments& arguments, Reporter& reporter) {
     return std::ranges::any_of(findings, fails) ? ExitCode::check_failed : ExitCode::done;
   }
   std::vector<ArtifactRecord> records = write(plans, findings, dist, rebuild, writer);
-  const VerifyResult verified =
-      verify_written(records, findings, dist, {config, formats, environment, reporter});
+  const VerifyResult verified = verify_written(
+      records, findings, dist, {config, formats, environment, reporter, cache_settings(arguments, config)});
 
   ExitCode code =
       std::ranges::all_of(records, &ArtifactRecord::is_built) ? verified.code : ExitCode::check_failed;

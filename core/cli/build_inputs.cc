@@ -2,7 +2,6 @@
 
 #include <charconv>
 
-#include "base/cache.h"
 #include "base/parallel.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -82,8 +81,8 @@ std::vector<Flag> writing_flags() {
        .repeatable = true},
       {.names = "--strip", .help = "Strip the symbols of programs and libraries, with the strip on PATH"},
       {.names = "-j,--jobs", .value = "N", .help = "Use this many threads"},
-      {.names = "--cache-dir", .value = "DIR", .help = "Keep compressed members here"},
-      {.names = "--no-cache", .help = "Neither read nor write the cache"},
+      cache_folder_flag,
+      no_cache_flag,
   };
 }
 
@@ -123,8 +122,9 @@ Project load_build_project(const Arguments& arguments, const std::vector<std::st
 
 WriteSettings build_write_settings(const Arguments& arguments, const Config& config) {
   WriteSettings settings = write_settings(config);
-  if (!arguments.has("--no-cache"))
-    settings.cache_folder = arguments.value("--cache-dir").value_or(default_cache_folder());
+  const WriteSettings cache = cache_settings(arguments, config);
+  settings.cache_folder = cache.cache_folder;
+  settings.cache_limit = cache.cache_limit;
   settings.fills_cache = !arguments.has("--dry-run");
   return settings;
 }

@@ -37,12 +37,9 @@ ExitCode run_cache(const Arguments& arguments, Reporter&) {
 }  // namespace
 
 Command cache_command() {
-  return {.summary = "Show or clear the cache of compressed files",
+  return {.summary = "Show or clear the cache of compressed files and of results",
           .operands = {{.name = "ACTION", .help = "show (the default) or clear", .required = false}},
-          .flags = {{.names = "--cache-dir",
-                     .value = "DIR",
-                     .help = "The cache's folder, in place of $XDG_CACHE_HOME/rockpack"},
-                    json_flag},
+          .flags = {cache_folder_flag, json_flag},
           .run = run_cache};
 }
 

@@ -22,7 +22,7 @@ class Reader {
 
   // `flag` names the channel to look in, if it is no path.
   Inspections read(const std::string& operand, const char* flag) const {
-    if (fs::exists(operand)) return read_path(operand);
+    if (fs::exists(operand)) return read_path(operand, cache_settings(arguments_, project_.config));
     const std::shared_ptr<const Store> store = open_channel(operand, flag);
     return read_listed(find_release(*store, parse_release(operand)), *store);
   }
@@ -56,9 +56,9 @@ class Reader {
   }
 
   // A package that cannot be read would look as if it had lost everything.
-  Inspections read_path(const fs::path& path) const {
+  Inspections read_path(const fs::path& path, const WriteSettings& cache) const {
     Inspections inspections =
-        inspect(path, project_.formats, project_.config, reporter_, /*with_details=*/true);
+        inspect(path, {project_.formats, project_.config, cache, reporter_, /*with_details=*/true});
     std::erase_if(inspections, [&](const Inspection& each) {
       if (!each.details.digests.empty()) {
         for (const std::string& problem : each.problems) reporter_.warning({each.file + ": " + problem});
@@ -83,7 +83,8 @@ class Reader {
       fetch_package(store, record, record.root / record.file, reporter_);
       dist.add_archive(record, [] {});
     }
-    return read_path(folder.path());
+    // With no cache, all is read before the folder goes.
+    return read_path(folder.path(), {});
   }
 
   const Arguments& arguments_;
@@ -124,6 +125,8 @@ Command diff_command() {
                        {.name = "NEW", .help = "A package, a dist or a release"}},
           .flags = {{.names = "--from", .value = "URL", .help = "The channel that has the releases"},
                     {.names = "--to", .value = "URL", .help = "The channel that has NEW, if that is another"},
+                    cache_folder_flag,
+                    no_cache_flag,
                     config_flag,
                     plugin_flag,
                     json_flag},

@@ -13,7 +13,8 @@ ExitCode run_inspect(const Arguments& arguments, Reporter& reporter) {
   if (std::error_code absent; page && fs::equivalent(*page, path, absent))
     throw Error("--html names the file that is being inspected", ExitCode::usage);
 
-  const std::vector<Inspection> inspections = inspect(path, project.formats, project.config, reporter);
+  const std::vector<Inspection> inspections =
+      inspect(path, {project.formats, project.config, cache_settings(arguments, project.config), reporter});
   if (page) {
     write_file(*page, html_report(fs::canonical(path).filename(), inspections, project.config));
     print_progress("wrote " + *page);
@@ -34,6 +35,8 @@ Command inspect_command() {
           .flags = {{.names = "--html",
                      .value = "FILE",
                      .help = "Also write the report as one self-contained page"},
+                    cache_folder_flag,
+                    no_cache_flag,
                     config_flag,
                     plugin_flag,
                     json_flag},

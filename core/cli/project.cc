@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/cache.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "base/values.h"
@@ -90,6 +91,13 @@ WriteSettings write_settings(const Config& config) {
   if (const std::string epoch = environment_variable("SOURCE_DATE_EPOCH"); !epoch.empty())
     settings.timestamp = parse_setting("SOURCE_DATE_EPOCH", std::string(trim(epoch)), parse_integer);
   if (settings.timestamp < 0) throw Error("SOURCE_DATE_EPOCH cannot be negative", ExitCode::usage);
+  return settings;
+}
+
+WriteSettings cache_settings(const Arguments& arguments, const Config& config) {
+  WriteSettings settings;
+  if (!arguments.has("--no-cache"))
+    settings.cache_folder = arguments.value("--cache-dir").value_or(default_cache_folder());
   if (config.cache_limit) settings.cache_limit = *config.cache_limit;
   return settings;
 }

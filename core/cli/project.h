@@ -63,6 +63,13 @@ inline fs::path default_dist(const Config& config) { return config.output.empty(
 // The timestamp from SOURCE_DATE_EPOCH and the config's compression, with no cache.
 WriteSettings write_settings(const Config& config);
 
+inline const Flag cache_folder_flag{.names = "--cache-dir",
+                                    .value = "DIR",
+                                    .help = "The cache's folder, in place of $XDG_CACHE_HOME/rockpack"};
+inline const Flag no_cache_flag{.names = "--no-cache", .help = "Neither read nor write the cache"};
+// The config's limit, and the folder that these flags choose.
+WriteSettings cache_settings(const Arguments& arguments, const Config& config);
+
 // What the operands name: whole dists, some of a dist's archives, or archives that stand alone.
 struct Operands {
   Manifest manifest;  // Of all the dists that are involved, and the archives that are in none.

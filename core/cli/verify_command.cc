@@ -55,9 +55,10 @@ std::vector<std::string> command_for_node(const Arguments& arguments, const std:
   std::vector<std::string> command = {fs::read_symlink("/proc/self/exe"), "verify", "--level", "gpu"};
   for (const std::string& path : paths) command.push_back(fs::absolute(path));
   for (const char* flag : {"--config", "--plugin", "--python", "--timeout", "--launcher", "--baseline",
-                           "--exclude", "--evidence"})
+                           "--exclude", "--evidence", "--cache-dir"})
     for (const std::string& value : arguments.values(flag)) command.insert(command.end(), {flag, value});
-  if (arguments.has("--verbose")) command.emplace_back("--verbose");
+  for (const char* flag : {"--verbose", "--no-cache"})
+    if (arguments.has(flag)) command.emplace_back(flag);
   return command;
 }
 
@@ -103,7 +104,8 @@ VerifyResult verify_operands(const Arguments& arguments, Project& project, Repor
   warn_of_unrecorded_terms(operands, arguments, config, reporter);
 
   Environment environment(config.python, reporter);
-  const VerifyContext context{config, project.formats, environment, reporter};
+  const VerifyContext context{config, project.formats, environment, reporter,
+                              cache_settings(arguments, config)};
   const VerifyRequest request{.artifacts = operands.artifacts,
                               .gpus = arguments.values("--gpu"),
                               .other_evidence = arguments.text("--evidence")};
@@ -175,6 +177,8 @@ Command verify_command() {
                      .value = "DIR",
                      .help = "Where to store the evidence of a package that is in no dist"},
                     {.names = "--junit", .value = "FILE", .help = "Also write the checks as JUnit XML"},
+                    cache_folder_flag,
+                    no_cache_flag,
                     config_flag,
                     plugin_flag,
                     json_flag},

@@ -42,6 +42,7 @@ Json check_to_json(const Check& check) {
                {"target", check.target}};
   if (!check.baselines.empty()) json["baselines"] = check.baselines;
   if (!check.definition.empty()) json["definition"] = check.definition;
+  if (check.is_reused) json["reused"] = true;
   return json;
 }
 
@@ -55,7 +56,8 @@ Check check_from_json(const Json& json) {
               .baselines = json.value("baselines", decltype(Check::baselines)()),
               .log = json.at("log"),
               .target = json.value("target", ""),
-              .definition = json.value("definition", TestDefinition())};
+              .definition = json.value("definition", TestDefinition()),
+              .is_reused = json.value("reused", false)};
   for (const Json& finding : json.at("findings")) {
     check.findings.push_back(
         {.message = finding.at("message"),

@@ -106,6 +106,8 @@ void visit_fields(Record& record, Visit visit) {
 
 }  // namespace
 
+std::string rules_as_text(const Rules& rules) { return to_json_text(rules); }
+
 Json needs_as_json(const std::vector<MachineNeed>& needs) { return needs; }
 
 void to_json(Json& json, const ArtifactRecord& record) {

@@ -16,6 +16,8 @@ inline constexpr std::string_view evidence_kind = "rockpack-evidence";
 void to_json(Json& json, SplitRole role);
 void to_json(Json& json, const ArtifactRecord& record);
 void to_json(Json& json, const Evidence& evidence);
+// All that they say, for a key in the cache.
+std::string rules_as_text(const Rules& rules);
 Json needs_as_json(const std::vector<MachineNeed>& needs);
 
 // These throw, naming `origin`, if it is damaged or of a later schema.

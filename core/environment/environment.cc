@@ -12,6 +12,7 @@
 namespace rockpack {
 
 const std::vector<InstalledPackage>& Environment::packages_in(const fs::path& root, DependencyKind kind) {
+  const std::lock_guard lock(mutex_);
   const auto [known, is_new] = packages_.try_emplace({root, kind});
   if (is_new)
     known->second = kind == DependencyKind::conda ? list_conda_packages(root) : list_distributions(root);
@@ -44,6 +45,7 @@ const InstalledPackage* Environment::find(const std::string& name, DependencyKin
 }
 
 const InstalledPackage::Contents& Environment::contents(const InstalledPackage& package) {
+  const std::lock_guard lock(mutex_);
   if (!contents_.contains(&package))
     contents_.emplace(&package,
                       package.is_conda() ? read_conda_package(package) : read_distribution(package));
@@ -52,6 +54,7 @@ const InstalledPackage::Contents& Environment::contents(const InstalledPackage& 
 
 // A large environment has tens of megabytes of records, so only those that mention a file are parsed.
 bool Environment::may_own(const InstalledPackage& package, const std::string& path) {
+  const std::lock_guard lock(mutex_);
   const auto [known, is_new] = file_lists_.try_emplace(&package);
   std::string& text = known->second;
   if (is_new && fs::is_regular_file(package.file_list)) text = read_file(package.file_list);
@@ -120,7 +123,10 @@ std::optional<OwnedFile> Environment::conda_package_owning(const fs::path& real_
   if (!prefix) return std::nullopt;
   const std::string path = real_path.lexically_relative(*prefix);
   for (const InstalledPackage& package : packages_in(*prefix, DependencyKind::conda)) {
-    const bool is_worth_reading = contents_.contains(&package) || may_own(package, path);
+    std::unique_lock lock(mutex_);
+    const bool is_read = contents_.contains(&package);
+    lock.unlock();
+    const bool is_worth_reading = is_read || may_own(package, path);
     if (is_worth_reading && std::ranges::binary_search(contents(package).files, path))
       return OwnedFile{&package, path};
   }

@@ -17,7 +17,7 @@ struct OwnedFile {
 // The site-packages that a file lies in.
 std::optional<fs::path> site_packages_of(const fs::path& file);
 
-// Reads each record at most once, and only when a question needs it. For one thread at a time.
+// Reads each record at most once, and only when a question needs it. Any thread may ask.
 class Environment {
  public:
   // `python` is the interpreter that the user chose, or empty.
@@ -50,6 +50,7 @@ class Environment {
 
   Reporter& reporter_;
   Pythons pythons_;
+  std::mutex mutex_;
   std::map<std::pair<fs::path, DependencyKind>, std::vector<InstalledPackage>> packages_;
   std::map<const InstalledPackage*, std::string> file_lists_;
   std::map<const InstalledPackage*, InstalledPackage::Contents> contents_;

@@ -36,6 +36,7 @@ std::vector<fs::path> candidates(const PythonAbi& wanted) {
 
 // None if it is no working Python: pyenv has shims for versions that are not selected.
 const std::optional<Python>& Pythons::ask(const fs::path& program) {
+  const std::lock_guard lock(mutex_);
   const auto [answer, is_new] = answers_.try_emplace(program);
   if (!is_new) return answer->second;
   const ProgramResult result = run_program({.arguments = {program, "-I", "-c", std::string(describe_script)},

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 #include <optional>
 
 #include "base/content.h"
@@ -36,6 +37,7 @@ class Pythons {
 
   fs::path chosen_;
   Reporter& reporter_;
+  std::mutex mutex_;
   std::map<fs::path, std::optional<Python>> answers_;
 };
 

@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "core/host/call.h"
 #include "formats/unpack.h"
+#include "formats/zip/source.h"
 
 namespace rockpack::host {
 namespace {
@@ -167,9 +168,15 @@ const rockpack_members* give_unpacked(rockpack_call& call, std::vector<TarEntry>
   std::vector<std::string> digests(entries.size());
   parallel_for(entries.size(), [&](size_t i) {
     if (entries[i].kind != TarEntry::Kind::file) return;
-    entries[i].content = Content::of_file(folder / entries[i].path);
-    digests[i] = sha256(entries[i].content);
+    const Content written = Content::of_file(folder / entries[i].path);
+    // A zip's member was hashed as it was inflated.
+    const ZipSource* member = ZipSource::whole(entries[i].content);
+    digests[i] = member != nullptr ? member->checked_sha256() : sha256(written);
+    entries[i].content = written;
   });
+  for (size_t i = 0; i < entries.size(); ++i)
+    if (entries[i].content.size() >= UnpackedFile::least_size)
+      call.unpacked[entries[i].path] = {state_of_file(folder / entries[i].path), digests[i]};
   return give(call, std::move(entries), std::move(digests));
 }
 

@@ -24,6 +24,14 @@ struct OpenArchive {
   ArchiveDigests digests;  // Those that writing it gave.
 };
 
+// The digest holds for as long as the file keeps this state.
+struct UnpackedFile {
+  static constexpr uint64_t least_size = uint64_t{1} << 15;
+
+  FileState state;
+  std::string sha256;
+};
+
 }  // namespace rockpack::host
 
 struct rockpack_call {
@@ -53,6 +61,8 @@ struct rockpack_call {
   rockpack::Spool spool;
   std::deque<rockpack::host::OpenArchive> archives;
   std::deque<rockpack::TemporaryFolder> folders;
+  // By their paths in the folder, the large files that were unpacked, which a plugin may yet move or replace.
+  std::map<std::string, rockpack::host::UnpackedFile> unpacked;
 
   const rockpack_content* keep(rockpack::Content content) {
     return rockpack::host::handle_of(arena.keep(std::move(content)));

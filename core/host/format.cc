@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <malloc.h>
 
+#include "base/digest.h"
 #include "base/text.h"
 #include "core/host/call.h"
 
@@ -75,6 +76,15 @@ FormatInfo describe(const rockpack_plugin& plugin, const std::string& origin) {
   return info;
 }
 
+Content installed_content(const PackageFile& file, const fs::path& prefix, const rockpack_call& call) {
+  const fs::path path = prefix / file.install_path;
+  for (const std::string& name : {file.install_path, file.archive_path})
+    if (const auto found = call.unpacked.find(name);
+        found != call.unpacked.end() && found->second.state == state_of_file(path))
+      return temporary_file(path, found->second.sha256);
+  return temporary_file(path);
+}
+
 }  // namespace
 
 Format::Format(const rockpack_plugin* plugin, const std::string& origin) {
@@ -93,6 +103,8 @@ Format::Format(const rockpack_plugin* plugin, const std::string& origin) {
 }
 
 const FormatInfo& Format::info() const { return state_->info; }
+
+bool Format::is_built_in() const { return state_->file.empty(); }
 
 Plan Format::plan(const std::shared_ptr<const Variant>& variant, PackageId package,
                   const std::vector<const Plan*>& siblings, Diagnostics& diagnostics) const {
@@ -164,7 +176,7 @@ Installation Format::install(const fs::path& archive, const InstallTarget& targe
     if (!is_contained_path(file.install_path)) {
       call.misuse(fmt::format("installs '{}', outside the prefix", file.install_path));
     }
-    file.content = file.link_target.empty() ? Content::of_file(target.prefix / file.install_path) : Content();
+    file.content = file.link_target.empty() ? installed_content(file, target.prefix, call) : Content();
   }
   return installation;
 }

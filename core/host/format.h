@@ -56,6 +56,7 @@ class Format {
   Format(const rockpack_plugin* plugin, const std::string& origin);
 
   const FormatInfo& info() const;
+  bool is_built_in() const;
 
   // The layout alone: ELF files are not edited yet. `siblings` are the plans, in this format, of the packages
   // of the build that it needs.

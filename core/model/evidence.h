@@ -71,6 +71,7 @@ struct Check {
   std::string log;                          // Relative to the evidence folder.
   std::string target;                       // At the dispatch level: the GPU that the stand-in was.
   TestDefinition definition;                // Of a test.
+  bool is_reused = false;                   // A library call that had passed with the very same files.
   std::vector<std::string> command;         // What repeats it under `rockpack run`. It is never stored.
 
   std::string name() const { return to_string(id); }

@@ -167,6 +167,8 @@ class Sharer {
       }
     }
     libraries_ = std::move(splittable);
+    // Bundles are numbered in this order, and ROCm's keep their numbers when the package's own code changes.
+    std::ranges::stable_partition(libraries_, [&](FileId id) { return graph_[id].is_rocm; });
   }
 
   // A bundle's code goes to the package that is named after its target.

@@ -17,6 +17,7 @@
 #include "core/rocm/splitting.h"
 #include "core/rocm/thinning.h"
 #include "core/stage/variables.h"
+#include "formats/cache_folder.h"
 #include "formats/core_metadata.h"
 
 namespace rockpack {
@@ -85,7 +86,7 @@ Content telling_part(const Content& code, size_t bundle_count) {
 }
 
 // The same inputs give the same name, and other code or data another.
-std::string name_build(const PackageGraph& graph, PackageId host, const Shares& shares) {
+std::string name_build(const PackageGraph& graph, PackageId host, const Shares& shares, CacheFolder& cache) {
   std::vector<std::string> parts;
   std::vector<Content> code;
   for (const auto& [label, share] : shares.by_label) {
@@ -103,7 +104,10 @@ std::string name_build(const PackageGraph& graph, PackageId host, const Shares& 
   }
   const size_t first = parts.size();
   parts.resize(first + code.size());
-  parallel_for(code.size(), [&](size_t i) { parts[first + i] = sha256(code[i]); });
+  parallel_for(code.size(), [&](size_t i) {
+    const std::string known = cache.is_used() ? cache.key_of(code[i]).sha256 : "";
+    parts[first + i] = known.empty() ? sha256(code[i]) : known;
+  });
   for (const SplitLibrary& library : shares.libraries)
     parts.push_back(fmt::format("{} {}", graph[library.file].path, library.bundle_count));
   parts.push_back(graph[host].config.name + " " + graph[host].config.version);
@@ -113,8 +117,8 @@ std::string name_build(const PackageGraph& graph, PackageId host, const Shares& 
 // Turns one package into a host, and adds its device packages.
 class HostSplit {
  public:
-  HostSplit(PackageGraph& graph, PackageId host, const Shares& shares, const Rules& rules)
-      : graph_(graph), host_(host), shares_(shares), rules_(rules), build_(name_build(graph, host, shares)) {}
+  HostSplit(PackageGraph& graph, PackageId host, const Shares& shares, const Rules& rules, std::string build)
+      : graph_(graph), host_(host), shares_(shares), rules_(rules), build_(std::move(build)) {}
 
   void run() {
     parts_.list = graph_.add_file(
@@ -354,8 +358,9 @@ PackageGraph split_gpus(PackageGraph graph, const Config& config, const WriteSet
                                 [&](PackageId each) { return with_code.contains(each); });
   });
 
+  CacheFolder cache(settings);
   for (const auto& [host, shares] : share_out(graph, hosts, config, settings, reporter))
-    HostSplit(graph, host, shares, config.rules).run();
+    HostSplit(graph, host, shares, config.rules, name_build(graph, host, shares, cache)).run();
   connect_device_packages(graph, needs);
   refuse_taken_names(graph);
   return graph;

@@ -155,11 +155,20 @@ std::vector<std::string> lost_symbols(const std::vector<DynamicSymbol>& before,
 }
 
 void compare_symbols(const Side& before, const Side& after, Comparison& comparison) {
-  for (const auto& [path, exports] : before.inspection.details.exports) {
+  const auto has_changed = [&](const auto& named) {
+    const PackageFile& old = *named.second;
+    const auto now = after.names.files().find(named.first);
+    return old.elf && now != after.names.files().end() &&
+           before.inspection.details.digests.at(old.archive_path) !=
+               after.inspection.details.digests.at(now->second->archive_path);
+  };
+  if (std::ranges::none_of(before.names.files(), has_changed)) return;
+  const Exports exports_after = after.inspection.details.read_exports();
+  for (const auto& [path, exports] : before.inspection.details.read_exports()) {
     const auto file = after.names.files().find(before.names.of(path));
     if (file == after.names.files().end()) continue;
-    const auto now = after.inspection.details.exports.find(file->second->archive_path);
-    if (now == after.inspection.details.exports.end()) continue;
+    const auto now = exports_after.find(file->second->archive_path);
+    if (now == exports_after.end()) continue;
     if (std::vector<std::string> lost = lost_symbols(exports, now->second); !lost.empty())
       comparison.lost_symbols[file->first] = std::move(lost);
   }

@@ -1,5 +1,3 @@
-#include "base/digest.h"
-#include "base/parallel.h"
 #include "base/text.h"
 #include "core/report/inspection.h"
 #include "formats/json.h"
@@ -8,23 +6,15 @@
 namespace rockpack {
 namespace {
 
-// Installing writes the prefix into some text files, and it is another one each time.
-std::string digest_of(const PackageFile& file, const fs::path& prefix) {
-  constexpr uint64_t largest_text = 16 << 20;
-  if (!file.link_target.empty()) return "-> " + file.link_target;
-  if (file.elf || prefix.empty() || file.content.size() > largest_text) return sha256(file.content);
-  return sha256(replace_all(file.content.text(), prefix.string(), ""));
-}
-
 // A vendor's list that cannot be read is no reason to compare nothing else.
-void read_sbom(const PackageFile& file, InspectionDetails& details, std::vector<std::string>& problems) {
-  const std::string text = file.content.text();
-  require_shallow_json(text, file.archive_path);
+void read_sbom(const std::string& path, const std::string& text, InspectionDetails& details,
+               std::vector<std::string>& problems) {
+  require_shallow_json(text, path);
   try {
     for (const Json& component : Json::parse(text).value("components", Json::array()))
       if (component.contains("version")) details.origins[component.at("name")] = component["version"];
   } catch (const Json::exception& error) {
-    problems.push_back(file.archive_path + " is no CycloneDX list: " + error.what());
+    problems.push_back(path + " is no CycloneDX list: " + error.what());
   }
 }
 
@@ -36,20 +26,19 @@ std::string version_in_purl(const std::string& purl) {
 
 }  // namespace
 
-void read_details(Inspection& inspection, const fs::path& prefix) {
-  InspectionDetails details = inspection.details;
-  const std::vector<PackageFile>& files = inspection.package.files;
-  std::vector<std::string> digests(files.size());
-  parallel_for(files.size(), [&](size_t index) { digests[index] = digest_of(files[index], prefix); });
-  for (size_t index = 0; index < files.size(); ++index) {
-    const PackageFile& file = files[index];
-    details.digests[file.archive_path] = digests[index];
+void add_details(Inspection& inspection, const ArchiveContents& contents) {
+  for (const auto& [path, text] : contents.sboms)
+    read_sbom(path, text, inspection.details, inspection.problems);
+  for (size_t i = 0; i < contents.digests.size(); ++i)
+    inspection.details.digests[contents.package.files[i].archive_path] = contents.digests[i];
+}
+
+Exports exports_of(const Package& package) {
+  Exports exports;
+  for (const PackageFile& file : package.files)
     if (file.elf && file.elf->kind == ElfKind::shared_library)
-      details.exports[file.archive_path] = read_symbols(file.content, file.archive_path).exports;
-    if (matches_glob("*.dist-info/sboms/*.cdx.json", file.archive_path))
-      read_sbom(file, details, inspection.problems);
-  }
-  inspection.details = std::move(details);
+      exports[file.archive_path] = read_symbols(file.content, file.archive_path).exports;
+  return exports;
 }
 
 std::map<std::string, std::string> origins_of(const Inspection& inspection) {

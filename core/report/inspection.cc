@@ -9,6 +9,7 @@
 #include "base/glob.h"
 #include "base/interrupt.h"
 #include "base/lists.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "core/check/check.h"
 #include "core/dist/evidence_files.h"
@@ -67,14 +68,39 @@ void describe_needs(Inspection& inspection, const Config& config, Reporter& repo
   }
 }
 
-// The files' content can be read for as long as `prefix` lasts.
+// The files' content can be read for as long as the folder lasts. The prefix is as long as a workspace's, so
+// that the files which name it have the same size in both.
+Installation unpack_into(const TemporaryFolder& folder, const fs::path& archive, const Format& format,
+                         const Rules& rules, const WriteSettings& cache) {
+  fs::create_directory(folder.path() / "prefix");
+  Installation installed = format.install(archive, {.prefix = folder.path() / "prefix"});
+  read_native_facts(installed, rules, cache);
+  return installed;
+}
+
+// With `kept`, the archive is always unpacked, into that folder.
 void read_archive(Inspection& inspection, const fs::path& path, const Format& format, const Rules& rules,
-                  bool with_details, const TemporaryFolder& prefix = TemporaryFolder()) {
-  Installation installed = format.install(path, {.prefix = prefix.path()});
-  read_native_facts(installed, rules);
-  append(inspection.problems, installed.problems);
-  inspection.package = std::move(static_cast<Package&>(installed));
-  if (with_details) read_details(inspection, prefix.path());
+                  const InspectContext& context, const TemporaryFolder* kept = nullptr) {
+  const ContentsNote note(path, inspection.sha256, format, rules, context.cache);
+  std::optional<ArchiveContents> contents = kept == nullptr ? note.read() : std::nullopt;
+  if (contents) {
+    inspection.details.read_exports = [path, format, rules, cache = context.cache] {
+      const TemporaryFolder folder;
+      return exports_of(unpack_into(folder, path, format, rules, cache));
+    };
+  } else {
+    const TemporaryFolder own;
+    const TemporaryFolder& folder = kept == nullptr ? own : *kept;
+    Installation installed = unpack_into(folder, path, format, rules, context.cache);
+    note.write(installed, {folder.path() / "prefix"});
+    if (context.with_details)
+      inspection.details.read_exports = [read = exports_of(installed)] { return read; };
+    contents = context.with_details ? read_contents(std::move(installed), folder.path() / "prefix")
+                                    : ArchiveContents{std::move(installed)};
+  }
+  append(inspection.problems, contents->package.problems);
+  if (context.with_details) add_details(inspection, *contents);
+  inspection.package = std::move(static_cast<Package&>(contents->package));
 }
 
 void attach_record(Inspection& inspection, const Manifest& manifest, ArtifactId id,
@@ -94,7 +120,7 @@ void attach_record(Inspection& inspection, const Manifest& manifest, ArtifactId 
 }
 
 Inspection inspect_artifact(const Manifest& manifest, ArtifactId id, const ArtifactEvidence& evidence,
-                            const Formats& formats, const Rules& rules, bool with_details = false) {
+                            const InspectContext& context) {
   const ArtifactRecord& record = manifest[id];
   const bool present = record.has_file() && fs::exists(archive_path(record));
   Inspection inspection = present ? identify(archive_path(record)) : Inspection{.record = record};
@@ -112,8 +138,8 @@ Inspection inspect_artifact(const Manifest& manifest, ArtifactId id, const Artif
   attach_record(inspection, manifest, id, evidence);
   // One unreadable package is no reason to hide the others.
   try {
-    read_archive(inspection, archive_path(record), formats.named(record.format),
-                 record.terms ? record.terms->rules : rules, with_details);
+    read_archive(inspection, archive_path(record), context.formats.named(record.format),
+                 record.terms ? record.terms->rules : context.config.rules, context);
   } catch (const Error& error) {
     throw_if_interrupted();
     inspection.problems.push_back(fmt::format("its files cannot be listed: {}", error.what()));
@@ -141,28 +167,36 @@ void join_split(Inspection& inspection, const Manifest& manifest, ArtifactId id,
   inspection.joined = std::move(joined);
 }
 
-Inspection inspect_file(const fs::path& path, const Formats& formats, const Config& config,
-                        Reporter& reporter, bool with_details) {
+Inspection inspect_file(const fs::path& path, const InspectContext& context) {
+  const Config& config = context.config;
   const Rules& rules = config.rules;
   Inspection inspection = identify(path);
   if (std::optional<Package> lone = read_native_file(path, rules)) {
     inspection.package = std::move(*lone);
     if (const auto& code = inspection.package.files[0].device_code; code && !code->kpack_globs.empty())
       inspection.joined = with_kpack_archives(inspection.package, path, rules);
-    if (with_details) read_details(inspection, {});
+    if (context.with_details) add_details(inspection, read_contents({inspection.package}, {}));
+    inspection.details.read_exports = [package = inspection.package] { return exports_of(package); };
     return inspection;
   }
-  const TemporaryFolder prefix;
-  read_archive(inspection, path, formats.for_archive(path), rules, with_details, prefix);
-  if (const auto found = Dist::find_around(path, reporter)) {
+  const auto found = Dist::find_around(path, context.reporter);
+  // Without a record, the needs are found from the files. Only `diff` asks for the details, and it does not
+  // show the needs.
+  const bool finds_needs =
+      !context.with_details && (!found || found->first[found->second].archive.sha256 != inspection.sha256);
+  const TemporaryFolder folder;
+  read_archive(inspection, path, context.formats.for_archive(path), rules, context,
+               finds_needs ? &folder : nullptr);
+  if (found) {
     const auto& [manifest, id] = *found;
     attach_record(inspection, manifest, id, evidence_in_dist(manifest[id].root, manifest)[id]);
+    InspectContext plain = context;
+    plain.with_details = false;
     join_split(inspection, manifest, id, [&, &all = manifest, own = id](ArtifactId each) {
-      return each == own ? inspection.package : inspect_artifact(all, each, {}, formats, rules).package;
+      return each == own ? inspection.package : inspect_artifact(all, each, {}, plain).package;
     });
   }
-  // Only `diff` asks for the details, and it does not show the needs.
-  if (!inspection.record && !with_details) describe_needs(inspection, config, reporter);
+  if (finds_needs) describe_needs(inspection, config, context.reporter);
   return inspection;
 }
 
@@ -184,14 +218,15 @@ std::string describe_elf(const ElfInfo& elf) {
 
 }  // namespace
 
-std::vector<Inspection> inspect(const fs::path& path, const Formats& formats, const Config& config,
-                                Reporter& reporter, bool with_details) {
-  if (!fs::is_directory(path)) return {inspect_file(path, formats, config, reporter, with_details)};
-  std::vector<Inspection> inspections;
-  const Manifest manifest = Dist(path, formats, reporter).read();
+std::vector<Inspection> inspect(const fs::path& path, const InspectContext& context) {
+  if (!fs::is_directory(path)) return {inspect_file(path, context)};
+  const Manifest manifest = Dist(path, context.formats, context.reporter).read();
   const IdTable<ArtifactId, ArtifactEvidence> evidence = evidence_in_dist(path, manifest);
-  for (const ArtifactId id : manifest.ids())
-    inspections.push_back(inspect_artifact(manifest, id, evidence[id], formats, config.rules, with_details));
+  std::vector<Inspection> inspections(manifest.size());
+  parallel_for(inspections.size(), [&](size_t i) {
+    const auto id = static_cast<ArtifactId>(i);
+    inspections[i] = inspect_artifact(manifest, id, evidence[id], context);
+  });
   const auto package_of = [&](ArtifactId id) { return inspections[static_cast<size_t>(id)].package; };
   for (const ArtifactId id : manifest.ids())
     join_split(inspections[static_cast<size_t>(id)], manifest, id, package_of);

@@ -2,16 +2,19 @@
 #pragma once
 
 #include "core/config/config.h"
+#include "core/dist/contents.h"
 #include "core/dist/dist.h"
 #include "core/model/evidence.h"
 #include "rpath/symbols.h"
 
 namespace rockpack {
 
-// What has to be read while a package is unpacked, and only `diff` needs. Files go by their archive paths.
+using Exports = std::map<std::string, std::vector<DynamicSymbol>>;
+
+// What only `diff` needs. Files go by their archive paths.
 struct InspectionDetails {
   std::map<std::string, std::string> digests;
-  std::map<std::string, std::vector<DynamicSymbol>> exports;
+  std::function<Exports()> read_exports;       // This may unpack the archive.
   std::map<std::string, std::string> origins;  // From its SBOM: names and versions.
 };
 
@@ -35,12 +38,19 @@ struct Inspection {
   const Package& with_device_code() const { return joined ? *joined : package; }
 };
 
+struct InspectContext {
+  const Formats& formats;
+  const Config& config;
+  WriteSettings cache;
+  Reporter& reporter;
+  bool with_details = false;
+};
+
 // `path` is a native file, an archive or a dist.
-std::vector<Inspection> inspect(const fs::path& path, const Formats& formats, const Config& config,
-                                Reporter& reporter, bool with_details = false);
-// Fills in Inspection::details, while the files can be read. `prefix` is where they are installed, if
-// anywhere.
-void read_details(Inspection& inspection, const fs::path& prefix);
+std::vector<Inspection> inspect(const fs::path& path, const InspectContext& context);
+// Fills in Inspection::details, but for the exports.
+void add_details(Inspection& inspection, const ArchiveContents& contents);
+Exports exports_of(const Package& package);
 // The version of each package that it took files from, as far as its SBOM and its record say.
 std::map<std::string, std::string> origins_of(const Inspection& inspection);
 

@@ -234,7 +234,7 @@ std::vector<Content> code_objects_for(const PackageFile& file, const std::string
   return images;
 }
 
-void read_native_facts(Package& package, const Rules& rules) {
+void read_native_facts(Package& package, const Rules& rules, const WriteSettings& settings) {
   parallel_for(package.files.size(), [&](size_t i) {
     PackageFile& file = package.files[i];
     if (!file.link_target.empty()) return;
@@ -251,7 +251,7 @@ void read_native_facts(Package& package, const Rules& rules) {
     compressed.push_back(&file);
     files.push_back({file.archive_path, file.content, file.elf.get(), file.device_code.get()});
   }
-  std::vector<CheckedFile> checked = check_and_thin(files, {}, rules);
+  std::vector<CheckedFile> checked = check_and_thin(files, settings, rules);
   for (size_t i = 0; i < checked.size(); ++i)
     compressed[i]->device_code = std::make_shared<const DeviceCode>(std::move(checked[i].whole));
 }

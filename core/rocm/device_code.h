@@ -7,6 +7,7 @@
 
 #include "core/model/package.h"
 #include "core/model/rules.h"
+#include "formats/write_settings.h"
 #include "rpath/elf_info.h"
 
 namespace rockpack {
@@ -44,7 +45,7 @@ std::vector<Content> code_objects_for(const PackageFile& file, const std::string
                                       const Rules& rules, size_t most = SIZE_MAX);
 
 // Fills in `elf`, `device_code` and `embedded_code` for files that came from an archive. Throws if device
-// code is damaged.
-void read_native_facts(Package& package, const Rules& rules);
+// code is damaged. The settings name the cache.
+void read_native_facts(Package& package, const Rules& rules, const WriteSettings& settings = {});
 
 }  // namespace rockpack

@@ -9,6 +9,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "core/rocm/splitting.h"
+#include "core/verify/call_reuse.h"
 
 namespace rockpack {
 
@@ -91,7 +92,10 @@ void add_device_checks(DeviceRun& run, const LoadReport& loaded, Workspace& work
         return start_as_user(check, distinct_programs(loaded.programs, workspace), device, workspace);
       });
   }
-  for (const LibraryCall& call : calls) work.emplace_back([&] { return make_call(call, device, workspace); });
+  std::optional<CallReuse> reuse;
+  if (!calls.empty()) reuse.emplace(device, workspace);
+  for (const LibraryCall& call : calls)
+    work.emplace_back([&] { return make_call(call, device, reuse.value(), workspace); });
   if (device.level == Level::gpu) {
     // A real GPU has only so much memory, and one that hangs once would only hang again.
     for (size_t i = 0; i < work.size() && run.checks.back().outcome != Outcome::timed_out; ++i)

@@ -48,10 +48,14 @@ GpuSurvey find_runtime(const Workspace& workspace, bool nvidia) {
   return survey;
 }
 
+// /dev/dxg is how either vendor's GPU shows under WSL.
+bool may_have_gpu(const Config& config, bool nvidia) {
+  return !config.verify.launcher.empty() || fs::exists(nvidia ? "/dev/nvidiactl" : "/dev/kfd") ||
+         fs::exists("/dev/dxg");
+}
+
 GpuSurvey survey_gpus(Workspace& workspace, bool nvidia) {
-  // /dev/dxg is how either vendor's GPU shows under WSL.
-  if (workspace.config().verify.launcher.empty() && !fs::exists(nvidia ? "/dev/nvidiactl" : "/dev/kfd") &&
-      !fs::exists("/dev/dxg"))
+  if (!may_have_gpu(workspace.config(), nvidia))
     return {.error = nvidia ? "this machine has no NVIDIA GPU" : "this machine has no AMD GPU"};
 
   GpuSurvey survey = find_runtime(workspace, nvidia);

@@ -4,7 +4,6 @@
 
 #include "base/lists.h"
 #include "core/dist/dist.h"
-#include "core/rocm/device_code.h"
 #include "core/rocm/gpus.h"
 #include "core/rocm/splitting.h"
 
@@ -13,15 +12,17 @@ namespace {
 
 class Installer {
  public:
-  Installer(const Manifest& manifest, ArtifactId id, const InstallTarget& target, const Formats& formats,
-            const Rules& rules)
-      : manifest_(manifest), record_(manifest[id]), target_(target), formats_(formats), rules_(rules) {}
+  Installer(Archives& archives, ArtifactId id, const InstallTarget& target, const Rules& rules)
+      : archives_(archives),
+        manifest_(archives.manifest()),
+        record_(manifest_[id]),
+        target_(target),
+        rules_(rules) {}
 
   InstalledPackages run(ArtifactId id) {
     result_.siblings = manifest_.sibling_digests(id);
     if (record_.is_in_dist) find_rest_of_dist();
     install_with_siblings(id);
-    restore_overwritten_files();
     if (!needs_device_package(record_.split_role)) {
       install_device_packages();
       join_device_packages(subject_of(manifest_, id).name);
@@ -65,31 +66,15 @@ class Installer {
       if (!names_.insert(name).second) continue;
       if (!ids_.empty()) result_.siblings[each.file_name()] = each.archive.sha256;
       ids_.push_back(next);
-      Installation& installed = result_.packages.emplace_back(install_archive(each, target_, formats_));
+      Installation& installed =
+          result_.packages.emplace_back(archives_.install(next, target_, rules_, result_.unpacked));
       installed.gpus = parse_gpu_specs(each.gpus, each.terms ? each.terms->rules : rules_);
-      read_native_facts(installed, rules_);
       append(result_.externals, each.externals);
       append(required, installed.required_names);
     }
     for (const std::string& name : required) {
       const auto other = result_.rest_of_dist.find(normalize_project_name(name));
       if (other != result_.rest_of_dist.end()) install_with_siblings(other->second);
-    }
-  }
-
-  // The checks compare the files that two packages put at one path, so the one that came first is installed
-  // again, apart from the others.
-  void restore_overwritten_files() {
-    std::set<std::string_view> later;
-    for (size_t i = ids_.size(); ids_.size() > 1 && i-- > 0;) {
-      std::vector<PackageFile>& files = result_.packages[i].files;
-      const fs::path apart = target_.prefix.parent_path() / ("apart-" + std::to_string(i));
-      for (PackageFile& file : files) {
-        if (!later.contains(file.install_path) || !file.link_target.empty()) continue;
-        if (!fs::exists(apart)) install_archive(manifest_[ids_[i]], {apart, target_.python}, formats_);
-        file.content = Content::of_file(apart / file.install_path);
-      }
-      for (const PackageFile& file : files) later.insert(file.install_path);
     }
   }
 
@@ -120,10 +105,10 @@ class Installer {
     if (&first != &packages.front()) std::swap(first, packages.front());
   }
 
+  Archives& archives_;
   const Manifest& manifest_;
   const ArtifactRecord& record_;
   const InstallTarget& target_;
-  const Formats& formats_;
   const Rules& rules_;
   InstalledPackages result_;
   std::vector<ArtifactId> ids_;  // In the order of the packages.
@@ -136,15 +121,9 @@ const ArtifactRecord& subject_of(const Manifest& manifest, ArtifactId id) {
   return manifest[manifest[id].split_role == SplitRole::device ? manifest.host_of(id).value_or(id) : id];
 }
 
-Installation install_archive(const ArtifactRecord& record, const InstallTarget& target,
-                             const Formats& formats) {
-  fs::create_directories(target.prefix);
-  return formats.named(record.format).install(archive_path(record), target);
-}
-
-InstalledPackages install_artifact(const Manifest& manifest, ArtifactId id, const InstallTarget& target,
-                                   const Formats& formats, const Rules& rules) {
-  return Installer(manifest, id, target, formats, rules).run(id);
+InstalledPackages install_artifact(Archives& archives, ArtifactId id, const InstallTarget& target,
+                                   const Rules& rules) {
+  return Installer(archives, id, target, rules).run(id);
 }
 
 }  // namespace rockpack

@@ -5,10 +5,12 @@
 #include "core/environment/environment.h"
 #include "core/host/format.h"
 #include "core/model/record.h"
+#include "core/verify/archives.h"
 
 namespace rockpack {
 
 struct InstalledPackages {
+  std::vector<std::shared_ptr<const UnpackedArchive>> unpacked;  // Where the content of some of them lies.
   // What it needs from the dist, then the package itself. For a device package that is its host, with the
   // files of both.
   std::vector<Installation> packages;
@@ -20,11 +22,9 @@ struct InstalledPackages {
 // The record of the package that is tried: the host of a device package, and otherwise the artifact's own.
 const ArtifactRecord& subject_of(const Manifest& manifest, ArtifactId id);
 
-Installation install_archive(const ArtifactRecord& record, const InstallTarget& target,
-                             const Formats& formats);
-// The folder above the prefix is for scratch files.
-InstalledPackages install_artifact(const Manifest& manifest, ArtifactId id, const InstallTarget& target,
-                                   const Formats& formats, const Rules& rules);
+// The prefix must not exist yet.
+InstalledPackages install_artifact(Archives& archives, ArtifactId id, const InstallTarget& target,
+                                   const Rules& rules);
 
 // The libraries that a package leaves to its user, and where this machine has them.
 struct HostLibraries {
@@ -44,6 +44,7 @@ struct VerifyContext {
   const Formats& formats;
   Environment& environment;
   Reporter& reporter;
+  WriteSettings cache;  // Only its cache is used.
 };
 
 }  // namespace rockpack

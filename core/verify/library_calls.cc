@@ -15,6 +15,7 @@
 #include "core/rocm/gpus.h"
 #include "core/rocm/libraries.h"
 #include "core/rocm/target_files.h"
+#include "core/verify/call_reuse.h"
 #include "core/verify/probe_run.h"
 #include "core/verify/workspace.h"
 #include "rpath/sections.h"
@@ -283,7 +284,8 @@ bool skip_for_foreign_hole(Check& check, const std::vector<fs::path>& libraries,
   return false;
 }
 
-Check make_call(const LibraryCall& call, const Device& device, Workspace& workspace) {
+Check make_call(const LibraryCall& call, const Device& device, const CallReuse& reuse, Workspace& workspace) {
+  if (const std::optional<Check> earlier = reuse.recall(call)) return *earlier;
   const Stopwatch stopwatch;
   auto [check, probe] = attempt(call, device, workspace);
   const auto is_hosts = [&](const fs::path& file) {
@@ -304,6 +306,7 @@ Check make_call(const LibraryCall& call, const Device& device, Workspace& worksp
     }
   } else if (check.outcome == Outcome::passed && !is_all_hosts) {
     fail_for_mappings(check, probe, workspace);
+    reuse.remember(call, check, probe);
   }
   check.seconds = stopwatch.seconds();
   return check;

@@ -6,6 +6,8 @@
 
 namespace rockpack {
 
+class CallReuse;
+
 struct LibraryCall {
   const RocmLayout::Call* rule = nullptr;
   fs::path library;
@@ -25,6 +27,6 @@ bool skip_for_foreign_hole(Check& check, const std::vector<fs::path>& libraries,
                            const Workspace& workspace);
 
 // The device's enclosure says what is in reach. Several threads may call it.
-Check make_call(const LibraryCall& call, const Device& device, Workspace& workspace);
+Check make_call(const LibraryCall& call, const Device& device, const CallReuse& reuse, Workspace& workspace);
 
 }  // namespace rockpack

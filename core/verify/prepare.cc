@@ -6,6 +6,7 @@
 #include "base/values.h"
 #include "core/check/check.h"
 #include "core/check/device_files.h"
+#include "core/dist/dist.h"
 #include "core/environment/dependencies.h"
 #include "core/rocm/gpus.h"
 #include "core/verify/probe_run.h"
@@ -147,8 +148,10 @@ void add_tools_of_environment(Workspace& workspace) {
 
 }  // namespace
 
-void install_and_describe(Workspace& workspace, const Manifest& manifest, ArtifactId id) {
-  const auto& [config, formats, environment, reporter] = workspace.context;
+void install_and_describe(Workspace& workspace, Archives& archives, ArtifactId id) {
+  const Config& config = workspace.config();
+  Environment& environment = workspace.context.environment;
+  const Manifest& manifest = archives.manifest();
   const ArtifactRecord& artifact = manifest[id];
   const ArtifactRecord& record = subject_of(manifest, id);
   const std::shared_ptr<const Terms> terms =
@@ -156,8 +159,8 @@ void install_and_describe(Workspace& workspace, const Manifest& manifest, Artifa
           ? artifact.terms
           : std::make_shared<const Terms>(config.terms_for(config.package_for(record.file_name())));
   workspace.interpreter.version = version_to_install_for(record.python, environment);
-  workspace.installed = install_artifact(manifest, id, {workspace.prefix, workspace.interpreter.version},
-                                         formats, terms->rules);
+  workspace.installed =
+      install_artifact(archives, id, {workspace.prefix, workspace.interpreter.version}, terms->rules);
   workspace.host = find_host_libraries(record, workspace.installed, config);
 
   Subject subject{.package = &workspace.package(),
@@ -177,6 +180,9 @@ void install_and_describe(Workspace& workspace, const Manifest& manifest, Artifa
 void make_runnable(Workspace& workspace) {
   require_no_colon(workspace.folder.path());
   fs::create_directories(workspace.folder.path() / "tmp");
+  for (const Installation& package : workspace.installed.packages)
+    for (const PackageFile& file : package.files)
+      workspace.states_at_install[file.install_path] = state_of_file(workspace.prefix / file.install_path);
   workspace.coverage = installed_coverage(*workspace.described);
   choose_interpreter(workspace);
   workspace.context.reporter.detail(
@@ -202,8 +208,10 @@ void add_for_tests(Workspace& workspace, const Manifest& manifest, bool with_res
   // They are installed apart, or their files could go through our symlinks into the user's environment.
   // Each side is then symlinked into the other.
   const fs::path others = workspace.scratch_path("prefix");
+  fs::create_directory(others);
   for (const auto& [name, id] : workspace.installed.rest_of_dist)
-    install_archive(manifest[id], {others, workspace.interpreter.version}, workspace.context.formats);
+    workspace.context.formats.named(manifest[id].format)
+        .install(archive_path(manifest[id]), {others, workspace.interpreter.version});
   link_tree(workspace.prefix, others);
   link_tree(others, workspace.prefix);
 }

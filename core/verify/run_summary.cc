@@ -93,6 +93,9 @@ void RunReporter::report_level(const Evidence& run, Level level, const fs::path&
   if (level == Level::dispatch && worst->outcome == Outcome::passed)
     ending = fmt::format(" for {}, on a stand-in GPU that executes no instructions",
                          join(dispatch_targets(run), ", "));
+  if (const auto reused = std::ranges::count(run.checks, true, &Check::is_reused);
+      reused > 0 && !ending.empty())
+    ending += fmt::format("; {} had passed before with the same files", count_of(reused, "library call"));
   if (with_findings && is_failure(worst->outcome) && !has_shown(run, *worst))
     ending = ", with the same error as above";
   reporter_.status(heading + " " + describe_level(run, level) + ending);

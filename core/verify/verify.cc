@@ -3,63 +3,23 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
+#include <future>
+#include <shared_mutex>
 
 #include "base/digest.h"
 #include "base/lists.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "core/rocm/gpus.h"
 #include "core/rocm/splitting.h"
+#include "core/verify/gpu_survey.h"
 #include "core/verify/levels.h"
 #include "core/verify/machine.h"
 #include "core/verify/workspace.h"
 
 namespace rockpack {
 namespace {
-
-// Whether the archives that a run would install are there, and are the ones that were built.
-class ArchiveCheck {
- public:
-  ArchiveCheck(const Manifest& manifest, Reporter& reporter)
-      : manifest_(manifest), reporter_(reporter), is_intact_(manifest.size()) {}
-
-  bool can_install(ArtifactId id) {
-    return is_intact(id) &&
-           std::ranges::all_of(manifest_.all_siblings(id), [&](ArtifactId each) { return is_intact(each); });
-  }
-
- private:
-  // Many packages share a sibling, so each is read and reported once.
-  bool is_intact(ArtifactId id) {
-    if (!is_intact_[id]) {
-      const std::optional<Diagnostic> problem = find_problem(id);
-      if (problem) reporter_.diagnostic(*problem);
-      is_intact_[id] = !problem;
-    }
-    return *is_intact_[id];
-  }
-
-  std::optional<Diagnostic> find_problem(ArtifactId id) const {
-    const ArtifactRecord& record = manifest_[id];
-    const std::string path = archive_path(record);
-    const std::string copy_it = "copy the whole dist, or build it again";
-    if (!fs::exists(path))
-      return Diagnostic{.message = path + " is in the manifest, but not in the dist", .help = copy_it};
-    if (to_hex(sha256(Content::of_file(path))) != record.archive.sha256) {
-      return Diagnostic{.message = path + " has changed since it was built",
-                        .notes = {"the manifest gives its SHA-256 as " + record.archive.sha256},
-                        .help = "build it again"};
-    }
-    const std::vector<std::string> missing = manifest_.missing_siblings(id);
-    if (missing.empty()) return std::nullopt;
-    return Diagnostic{
-        .message = fmt::format("{} needs {}, which is not in the dist", record.file, missing.front()),
-        .help = copy_it};
-  }
-
-  const Manifest& manifest_;
-  Reporter& reporter_;
-  IdTable<ArtifactId, std::optional<bool>> is_intact_;
-};
 
 // A check that did not run counts only if its level was asked for, or this machine was at fault. A GPU run
 // does not wait on the stand-in.
@@ -160,49 +120,208 @@ std::vector<TestConfig> configured_tests(std::vector<TestConfig> tests, const Ev
   return tests;
 }
 
-// Stores its runs and returns them. There are none if its archives are not fit to install.
-std::vector<Evidence> verify_artifact(const Manifest& manifest, ArtifactId id, ArtifactRuns required,
-                                      const std::vector<GpuSpec>& asked, const VerifyRequest& request,
-                                      ArchiveCheck& archives, const VerifyContext& context) {
-  const Config& config = context.config;
-  ArtifactRecord record = manifest[id];
-  const EvidenceFolder folder = request.evidence_for(record);
-  Evidence run = new_evidence(manifest, id, config.verify.level.value_or(Level::gpu));
-  if (const auto made = request.static_checks.find(run.sha256); made != request.static_checks.end())
-    run.checks = made->second;
-  const auto ending_with = [&](const std::vector<Check>& last) {
-    append(run.checks, last);
-    folder.add(run);
-    return std::vector{run};
-  };
-  if (!run.checks.empty() && run.level == Level::static_checks) return ending_with({});
-  if (!run.checks.empty() && !context.formats.named(record.format).info().can_install)
-    return ending_with({{{CheckKind::install},
-                         Level::load,
-                         Outcome::not_run,
-                         fmt::format("the {} format cannot install", record.format)}});
-  if (record.is_in_dist && !archives.can_install(id)) return {};
+// Verifies several artifacts at a time, and reports them in their order.
+class Verifier {
+ public:
+  Verifier(const Manifest& manifest, const RequiredRuns& required, const VerifyRequest& request,
+           const VerifyContext& context)
+      : manifest_(manifest),
+        required_(required),
+        request_(request),
+        context_(context),
+        config_(context.config),
+        asked_(parse_gpu_specs(request.gpus, config_.rules)),
+        archives_(manifest, context.formats, context.cache, context.reporter),
+        summary_(context.reporter) {}
 
-  try {
-    Workspace workspace{context, folder};
-    install_and_describe(workspace, manifest, id);
-    if (!record.is_in_dist) {
-      complete_record(record, workspace);
-      required = required_runs(Manifest({record}), config)[{}];
-      run.name = record.name;
+  VerifyResult run() {
+    const bool any_build_failed = choose_jobs();
+    for (const Job& job : jobs_) archives_.expect(job.id);
+    const auto work = [&](size_t i) { work_on(jobs_[i]); };
+    if (const size_t lanes = lane_count(); lanes > 1) {
+      for_on_own_threads(jobs_.size(), lanes, work);
+    } else {
+      for (size_t i = 0; i < jobs_.size(); ++i) work(i);
     }
-    return run_levels({.evidence = run,
-                       .gpus = choose_gpus(record, required.gpus, asked, config).value(),
-                       .dispatch = choose_dispatch(record, required, asked, workspace.rules()),
-                       .tests = configured_tests(required.tests, run, context.reporter)},
-                      workspace, manifest);
-  } catch (const std::runtime_error& error) {
-    const std::string shortage = shortage_named_in(error.what());
-    if (shortage.empty()) throw;
-    context.reporter.detail(error.what());
-    return ending_with({machine_check(run.checks.empty() ? Level::static_checks : Level::load, shortage)});
+    if (config_.verify.level && families_.has_missed_any())
+      result_.code = more_severe(result_.code, ExitCode::not_run);
+    if (any_build_failed && result_.evidence.empty()) result_.code = ExitCode::check_failed;
+    return result_;
   }
-}
+
+ private:
+  struct Job {
+    ArtifactId id{};
+    const Job* host = nullptr;   // If that is verified too.
+    std::vector<Evidence> runs;  // None if its archives are not fit to install, or its host has failed.
+    bool is_done = false;
+    std::promise<bool> verdict;
+    std::shared_future<bool> is_faulty = verdict.get_future();
+  };
+
+  // Returns whether the last build of any has failed.
+  bool choose_jobs() {
+    bool any_is_for_asked = asked_.empty();
+    bool any_build_failed = false;
+    std::vector<ArtifactId> chosen;
+    for (const ArtifactId id : request_.artifacts) {
+      const ArtifactRecord& record = manifest_[id];
+      if (!choose_gpus(record, required_[id].gpus, asked_, config_)) {
+        context_.reporter.detail(fmt::format("{}: skipped, since it is built for {}", record.dist_path(),
+                                             join(record.gpus, ", ")));
+        continue;
+      }
+      any_is_for_asked = true;
+      if (record.has_file()) {
+        chosen.push_back(id);
+        continue;
+      }
+      context_.reporter.status(fmt::format("{}: its last build failed, and left nothing new to verify: {}",
+                                           record.name, record.failure.text));
+      any_build_failed = true;
+    }
+    if (!any_is_for_asked) {
+      throw Error(
+          Diagnostic{.message = fmt::format("no package here is built for {}", join(request_.gpus, ", ")),
+                     .help = "`rockpack status` lists the GPUs of each"},
+          ExitCode::check_failed);
+    }
+    add_jobs(chosen);
+    return any_build_failed;
+  }
+
+  // A host's device packages follow it at once, so that only a few hosts lie unpacked at a time.
+  void add_jobs(const std::vector<ArtifactId>& chosen) {
+    const std::set<ArtifactId> all(chosen.begin(), chosen.end());
+    std::map<ArtifactId, std::vector<ArtifactId>> by_host;
+    std::vector<ArtifactId> others;
+    for (const ArtifactId id : chosen) {
+      const auto host = has_host(manifest_[id].split_role) ? manifest_.host_of(id) : std::nullopt;
+      (host && all.contains(*host) ? by_host[*host] : others).push_back(id);
+    }
+    for (const ArtifactId id : others) {
+      const Job& first = jobs_.emplace_back(Job{.id = id});
+      for (const ArtifactId device : by_host[id]) jobs_.push_back({.id = device, .host = &first});
+    }
+  }
+
+  // A GPU, a launcher and the user's tests may each count on having the machine to themselves.
+  size_t lane_count() const {
+    constexpr size_t most_lanes = 4;
+    const bool may_use_gpu = config_.verify.level.value_or(Level::gpu) > Level::static_checks &&
+                             (may_have_gpu(config_, false) || may_have_gpu(config_, true));
+    const auto has_tests = [&](const Job& job) { return !required_[job.id].tests.empty(); };
+    if (may_use_gpu || !config_.verify.tests.empty() || std::ranges::any_of(jobs_, has_tests)) return 1;
+    return std::min({size_t{job_count()}, most_lanes, jobs_.size()});
+  }
+
+  void work_on(Job& job) {
+    try {
+      job.runs = verify_artifact(job);
+    } catch (...) {
+      job.verdict.set_exception(std::current_exception());
+      throw;
+    }
+    job.verdict.set_value(find_package_fault(job.runs) != nullptr);
+    archives_.release(job.id);
+    const std::lock_guard lock(reporting_);
+    job.is_done = true;
+    while (reported_ < jobs_.size() && jobs_[reported_].is_done) settle(jobs_[reported_++]);
+  }
+
+  // Stores its runs and returns them.
+  std::vector<Evidence> verify_artifact(const Job& job) {
+    ArtifactRecord record = manifest_[job.id];
+    const EvidenceFolder folder = request_.evidence_for(record);
+    Evidence run = new_evidence(manifest_, job.id, config_.verify.level.value_or(Level::gpu));
+    if (const auto made = request_.static_checks.find(run.sha256); made != request_.static_checks.end())
+      run.checks = made->second;
+    const auto ending_with = [&](const std::vector<Check>& last) {
+      append(run.checks, last);
+      folder.add(run);
+      return std::vector{run};
+    };
+    if (!run.checks.empty() && run.level == Level::static_checks) return ending_with({});
+    if (!run.checks.empty() && !context_.formats.named(record.format).info().can_install)
+      return ending_with({{{CheckKind::install},
+                           Level::load,
+                           Outcome::not_run,
+                           fmt::format("the {} format cannot install", record.format)}});
+    // While its host is under way, a device package can already be installed.
+    const bool host_is_known = job.host != nullptr && job.host->is_faulty.wait_for(std::chrono::seconds(0)) ==
+                                                          std::future_status::ready;
+    if (host_is_known && host_has_failed(job)) return {};
+
+    try {
+      Workspace workspace{context_, folder};
+      std::shared_lock unmoved(archive_places_);
+      if (record.is_in_dist && !archives_.can_install(job.id)) return {};
+      install_and_describe(workspace, archives_, job.id);
+      unmoved.unlock();
+      if (host_has_failed(job)) return {};
+      ArtifactRuns required = required_[job.id];
+      if (!record.is_in_dist) {
+        complete_record(record, workspace);
+        required = required_runs(Manifest({record}), config_)[{}];
+        run.name = record.name;
+      }
+      return run_levels({.evidence = run,
+                         .gpus = choose_gpus(record, required.gpus, asked_, config_).value(),
+                         .dispatch = choose_dispatch(record, required, asked_, workspace.rules()),
+                         .tests = configured_tests(required.tests, run, context_.reporter)},
+                        workspace, manifest_);
+    } catch (const std::runtime_error& error) {
+      const std::string shortage = shortage_named_in(error.what());
+      if (shortage.empty()) throw;
+      context_.reporter.detail(error.what());
+      return ending_with({machine_check(run.checks.empty() ? Level::static_checks : Level::load, shortage)});
+    }
+  }
+
+  static bool host_has_failed(const Job& job) { return job.host != nullptr && job.host->is_faulty.get(); }
+
+  // Reports the runs, and moves the archive to broken/ or back.
+  void settle(const Job& job) {
+    const ArtifactRecord& record = manifest_[job.id];
+    const std::vector<Evidence>& runs = job.runs;
+    if (runs.empty()) {
+      if (host_has_failed(job))
+        context_.reporter.status(record.file_name() + ": not verified, since its host has failed");
+      result_.code = ExitCode::check_failed;
+      return;
+    }
+    summary_.report(runs, request_.evidence_for(record).path(),
+                    request_.static_checks.contains(record.archive.sha256));
+    result_.add({.evidence = runs, .code = exit_code_of(families_.add(record, runs), config_)});
+    if (record.is_in_dist && (job.is_faulty.get() || record.is_broken())) {
+      const std::lock_guard moving(archive_places_);
+      if (Dist(record.root, context_.formats, context_.reporter).apply_runs(record, runs))
+        result_.code = ExitCode::check_failed;
+    }
+    // Only now is it known whether the archive lies in broken/. Each run has the same dispatch checks.
+    for (const Check& check : runs.front().checks)
+      if (check.level == Level::dispatch && is_failure(check.outcome) && !check.command.empty() &&
+          summary_.has_shown(runs.front(), check))
+        context_.reporter.status(
+            fmt::format("to repeat {}:\n  {}", check.name(), line_that_repeats(check, record, config_)));
+  }
+
+  const Manifest& manifest_;
+  const RequiredRuns& required_;
+  const VerifyRequest& request_;
+  const VerifyContext& context_;
+  const Config& config_;
+  const std::vector<GpuSpec> asked_;
+  Archives archives_;
+  std::deque<Job> jobs_;
+  std::shared_mutex archive_places_;  // No archive moves while another is being installed.
+
+  std::mutex reporting_;  // It guards the members below.
+  size_t reported_ = 0;
+  FamilyRuns families_;
+  RunReporter summary_;
+  VerifyResult result_;
+};
 
 }  // namespace
 
@@ -233,56 +352,7 @@ std::optional<std::vector<GpuSpec>> choose_gpus(const ArtifactRecord& record,
 VerifyResult verify(const Manifest& manifest, const RequiredRuns& required, const VerifyRequest& request,
                     const VerifyContext& context) {
   const PassTimer timer(context.reporter, "verify");
-  const Config& config = context.config;
-  const std::vector<GpuSpec> asked = parse_gpu_specs(request.gpus, config.rules);
-  VerifyResult result;
-  ArchiveCheck archives(manifest, context.reporter);
-  FamilyRuns families;
-  RunReporter summary(context.reporter);
-  bool any_is_for_asked = asked.empty();
-  bool any_build_failed = false;
-  for (const ArtifactId id : request.artifacts) {
-    const ArtifactRecord& record = manifest[id];
-    if (!choose_gpus(record, required[id].gpus, asked, config)) {
-      context.reporter.detail(
-          fmt::format("{}: skipped, since it is built for {}", record.dist_path(), join(record.gpus, ", ")));
-      continue;
-    }
-    any_is_for_asked = true;
-    if (!record.has_file()) {
-      context.reporter.status(fmt::format("{}: its last build failed, and left nothing new to verify: {}",
-                                          record.name, record.failure.text));
-      any_build_failed = true;
-      continue;
-    }
-
-    const std::vector<Evidence> runs =
-        verify_artifact(manifest, id, required[id], asked, request, archives, context);
-    if (!runs.empty())
-      summary.report(runs, request.evidence_for(record).path(),
-                     request.static_checks.contains(record.archive.sha256));
-    result.add({.evidence = runs, .code = exit_code_of(families.add(record, runs), config)});
-    if (runs.empty() ||
-        (record.is_in_dist && Dist(record.root, context.formats, context.reporter).apply_runs(record, runs)))
-      result.code = ExitCode::check_failed;
-    // Only now is it known whether the archive lies in broken/. Each run has the same dispatch checks.
-    for (const Check& check : runs.empty() ? std::vector<Check>() : runs.front().checks)
-      if (check.level == Level::dispatch && is_failure(check.outcome) && !check.command.empty() &&
-          summary.has_shown(runs.front(), check))
-        context.reporter.status(
-            fmt::format("to repeat {}:\n  {}", check.name(), line_that_repeats(check, record, config)));
-  }
-
-  if (config.verify.level && families.has_missed_any())
-    result.code = more_severe(result.code, ExitCode::not_run);
-  if (any_build_failed && result.evidence.empty()) result.code = ExitCode::check_failed;
-  if (!any_is_for_asked) {
-    throw Error(
-        Diagnostic{.message = fmt::format("no package here is built for {}", join(request.gpus, ", ")),
-                   .help = "`rockpack status` lists the GPUs of each"},
-        ExitCode::check_failed);
-  }
-  return result;
+  return Verifier(manifest, required, request, context).run();
 }
 
 ArtifactRecord record_for_archive(const fs::path& archive, const std::vector<GpuSpec>& gpus,

@@ -21,6 +21,7 @@ struct Workspace {
   fs::path prefix = folder.path() / "prefix";
 
   InstalledPackages installed;
+  std::map<std::string, FileState> states_at_install;  // By install path.
   HostLibraries host;
   std::unique_ptr<const SimulatedInstall> described;
   std::vector<CoverageRow> coverage;  // Of the package and its siblings.
@@ -55,7 +56,7 @@ struct Workspace {
 };
 
 // These three passes fill in a workspace. The first adds all that the static level needs.
-void install_and_describe(Workspace& workspace, const Manifest& manifest, ArtifactId id);
+void install_and_describe(Workspace& workspace, Archives& archives, ArtifactId id);
 // Adds an interpreter, and the requirements that are installed on this machine.
 void make_runnable(Workspace& workspace);
 // Adds what the Python environment has, once the load checks have seen the package without it.

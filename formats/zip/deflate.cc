@@ -76,6 +76,25 @@ std::string_view deflate_open_ended(std::string_view bytes, Compression compress
   return {stream, padded_size + empty_length.size()};
 }
 
+bool inflate_whole(std::string_view deflated, std::string& out) {
+  thread_local const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  if (!inflater) throw std::bad_alloc();
+  size_t used = 0;
+  return libdeflate_deflate_decompress_ex(inflater.get(), deflated.data(), deflated.size(), out.data(),
+                                          out.size(), &used, nullptr) == LIBDEFLATE_SUCCESS &&
+         used == deflated.size();
+}
+
+bool inflates_to(std::string_view chunk, bool is_open_ended, std::string_view bytes) {
+  constexpr std::string_view empty_final_block("\1\0\0\xff\xff", 5);
+  thread_local std::string stream;
+  thread_local std::string plain;
+  stream.assign(chunk).append(is_open_ended ? empty_final_block : "");
+  plain.resize(bytes.size());
+  return inflate_whole(stream, plain) && plain == bytes;
+}
+
 std::string describe_deflate(Compression compression) {
   return fmt::format("libdeflate {}, level {}, chunks of {}, stored if incompressible",
                      LIBDEFLATE_VERSION_STRING, level_of(compression), deflate_chunk_size);

@@ -12,6 +12,11 @@ std::string_view deflate_whole(std::string_view bytes, Compression compression);
 // The same, but left open and on a byte boundary, so that another chunk can follow.
 std::string_view deflate_open_ended(std::string_view bytes, Compression compression);
 
+// Whether the stream is whole, and fills exactly all of `out`.
+bool inflate_whole(std::string_view deflated, std::string& out);
+// Whether a chunk that one of the two functions above has made stands for these bytes.
+bool inflates_to(std::string_view chunk, bool is_open_ended, std::string_view bytes);
+
 // Identifies the settings that the compressed bytes depend on.
 std::string describe_deflate(Compression compression);
 

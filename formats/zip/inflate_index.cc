@@ -1,8 +1,8 @@
 #include "formats/zip/inflate_index.h"
 
 #include <fmt/core.h>
+#include <isa-l/igzip_lib.h>
 #include <libdeflate.h>
-#include <zlib.h>
 
 #include <algorithm>
 
@@ -11,8 +11,8 @@
 namespace rockpack {
 namespace {
 
-// A saved state takes 40 kB, so an index stays under 6 MB however long its stream is.
-constexpr uint64_t most_checkpoints = 128;
+// A saved state takes 87 kB, so an index stays under 7 MB however long its stream is.
+constexpr uint64_t most_checkpoints = 64;
 constexpr size_t most_parked = 8;
 constexpr uint64_t least_spacing = uint64_t{1} << 20;
 constexpr uint64_t step_size = uint64_t{1} << 18;
@@ -21,16 +21,9 @@ constexpr uint64_t step_size = uint64_t{1} << 18;
 
 class InflateIndex::Cursor {
  public:
-  explicit Cursor(const InflateIndex& index) : index_(index) {
-    if (inflateInit2(&stream_, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
-  }
-  Cursor(const Cursor& other) : index_(other.index_), ended_(other.ended_) {
-    if (inflateCopy(&stream_, const_cast<z_stream*>(&other.stream_)) != Z_OK) throw std::bad_alloc();
-  }
-  Cursor& operator=(const Cursor&) = delete;
-  ~Cursor() { inflateEnd(&stream_); }
+  explicit Cursor(const InflateIndex& index) : index_(index) { isal_inflate_init(&state_); }
 
-  uint64_t position() const { return stream_.total_out; }
+  uint64_t position() const { return position_; }
 
   // Decodes the next `size` bytes, at most a step, into `out` or else into a buffer of this thread's.
   std::string_view step(uint64_t size, char* out) {
@@ -49,7 +42,8 @@ class InflateIndex::Cursor {
 
   void require_end() {
     char extra = 0;
-    if (decode(&extra, 1) != 0 || stream_.total_in != index_.deflated_.size())
+    // The decoder may hold some bytes that lie after the stream.
+    if (decode(&extra, 1) != 0 || taken_ - state_.read_in_length / 8 != index_.deflated_.size())
       fail("its data is longer than its header says");
   }
 
@@ -57,19 +51,22 @@ class InflateIndex::Cursor {
   // Input is read anew on each call, so that an idle cursor holds none.
   uint64_t decode(char* out, uint64_t size) {
     thread_local std::string input(step_size / 4, '\0');
-    stream_.next_out = reinterpret_cast<Bytef*>(out);
-    stream_.avail_out = size;
-    while (stream_.avail_out > 0 && !ended_) {
-      const uint64_t wanted = std::min<uint64_t>(input.size(), stream_.avail_out / 2 + 1024);
-      stream_.avail_in = std::min(wanted, index_.deflated_.size() - stream_.total_in);
-      stream_.next_in = reinterpret_cast<Bytef*>(input.data());
-      index_.deflated_.read(stream_.total_in, std::span(input.data(), stream_.avail_in));
-      const int status = inflate(&stream_, Z_NO_FLUSH);
-      if (status == Z_BUF_ERROR) fail("its data ends too early");
-      if (status != Z_OK && status != Z_STREAM_END) fail("its data cannot be inflated");
-      ended_ = status == Z_STREAM_END;
+    state_.next_out = reinterpret_cast<uint8_t*>(out);
+    state_.avail_out = size;
+    while (state_.avail_out > 0 && state_.block_state != ISAL_BLOCK_FINISH) {
+      const uint64_t room = state_.avail_out;
+      const uint64_t given =
+          std::min({uint64_t{input.size()}, room / 2 + 1024, index_.deflated_.size() - taken_});
+      index_.deflated_.read(taken_, std::span(input.data(), given));
+      state_.next_in = reinterpret_cast<uint8_t*>(input.data());
+      state_.avail_in = given;
+      if (isal_inflate(&state_) < 0) fail("its data cannot be inflated");
+      taken_ += given - state_.avail_in;
+      if (state_.avail_in == given && state_.avail_out == room && state_.block_state != ISAL_BLOCK_FINISH)
+        fail("its data ends too early");
     }
-    return size - stream_.avail_out;
+    position_ += size - state_.avail_out;
+    return size - state_.avail_out;
   }
 
   [[noreturn]] void fail(std::string_view reason) const {
@@ -77,8 +74,10 @@ class InflateIndex::Cursor {
   }
 
   const InflateIndex& index_;
-  z_stream stream_{};
-  bool ended_ = false;
+  inflate_state state_{};
+  // Its own counters have only 32 bits.
+  uint64_t taken_ = 0;
+  uint64_t position_ = 0;
 };
 
 InflateIndex::InflateIndex(Content deflated, uint64_t size, std::string name, OnEnd on_end)

@@ -13,6 +13,10 @@ namespace {
 // Marks the size of a chunk that did not shrink. It is made again as fast as it could be read.
 constexpr uint32_t not_kept = uint32_t{1} << 31;
 
+std::string name_of_series(const std::string& path, uint64_t size) {
+  return "member " + std::to_string(size) + " " + path.substr(path.rfind('/') + 1);
+}
+
 }  // namespace
 
 bool CachedMember::read_chunk(size_t index, std::string& out) const {
@@ -51,6 +55,11 @@ std::optional<CachedMember> MemberCache::find(const CacheFolder::Key& key) const
   return member;
 }
 
+std::optional<CachedMember> MemberCache::find_earlier(const std::string& path, uint64_t size) const {
+  if (size <= deflate_chunk_size) return std::nullopt;
+  return find({.size = size, .sha256 = folder_.read_note(name_of_series(path, size)).value_or("")});
+}
+
 void MemberCache::add_chunk(std::string_view deflated, size_t plain_size) {
   if (!draft_) draft_.emplace(folder_);
   const bool is_kept = deflated.size() < plain_size;
@@ -59,10 +68,12 @@ void MemberCache::add_chunk(std::string_view deflated, size_t plain_size) {
   append_little_endian(draft_table_, crc32_of(deflated), 4);
 }
 
-void MemberCache::commit(const CacheFolder::Key& key, uint32_t crc) {
+void MemberCache::commit(const CacheFolder::Key& key, const std::string& path, uint32_t crc) {
   append_little_endian(draft_table_, crc, 4);
-  if (draft_ && draft_->commit(folder_.path_of(key, recipe_, cached_member_extension), draft_table_))
+  if (draft_ && draft_->commit(folder_.path_of(key, recipe_, cached_member_extension), draft_table_)) {
     folder_.remember(key);
+    if (key.size > deflate_chunk_size) folder_.write_note(name_of_series(path, key.size), key.sha256);
+  }
   draft_.reset();
   draft_table_.clear();
 }

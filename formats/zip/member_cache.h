@@ -32,10 +32,13 @@ class MemberCache {
   // From any thread.
   CacheFolder::Key key_of(const Content& content) { return folder_.key_of(content); }
   std::optional<CachedMember> find(const CacheFolder::Key& key) const;
+  // The last member of this size and file name. A split library differs from one release to the next only
+  // where it names its build, so most of its chunks need not be deflated again.
+  std::optional<CachedMember> find_earlier(const std::string& path, uint64_t size) const;
 
   // One member at a time: its chunks in order, and then the member's totals.
   void add_chunk(std::string_view deflated, size_t plain_size);
-  void commit(const CacheFolder::Key& key, uint32_t crc);
+  void commit(const CacheFolder::Key& key, const std::string& path, uint32_t crc);
 
   void trim_if_grown() { folder_.trim_if_grown(); }
 

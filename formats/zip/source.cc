@@ -9,12 +9,13 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "formats/zip/deflate.h"
 #include "formats/zip/inflate_index.h"
 
 namespace rockpack {
 namespace {
 
-// A member up to this size is inflated whole, which libdeflate does far faster than zlib streams.
+// A member up to this size is inflated whole, and needs no index.
 constexpr uint64_t most_loaded_whole = uint64_t{2} << 20;
 
 class OpenArchive : public Source {
@@ -31,16 +32,6 @@ class OpenArchive : public Source {
 
 bool is_same(const std::weak_ptr<const ZipSource>& a, const std::weak_ptr<const ZipSource>& b) {
   return !a.owner_before(b) && !b.owner_before(a);
-}
-
-bool inflate_whole(std::string_view deflated, std::string& out) {
-  thread_local const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  if (!inflater) throw std::bad_alloc();
-  size_t used = 0;
-  return libdeflate_deflate_decompress_ex(inflater.get(), deflated.data(), deflated.size(), out.data(),
-                                          out.size(), &used, nullptr) == LIBDEFLATE_SUCCESS &&
-         used == deflated.size();
 }
 
 }  // namespace

@@ -27,7 +27,8 @@ struct LargeMember {
   const ZipSource* original = nullptr;  // Set if its deflated bytes are copied from another zip.
   std::string fingerprint;              // Empty if the content has none.
   std::optional<CachedMember> cached;
-  Content input;  // What its chunks are cut from.
+  std::optional<CachedMember> earlier;  // Otherwise, one that may have some of its chunks.
+  Content input;                        // What its chunks are cut from.
   ZipRecord record;
   uint64_t written = 0;
 
@@ -116,6 +117,7 @@ class Batch {
       const CacheFolder::Key key = cache_->key_of(entry.content);
       member.fingerprint = key.fingerprint;
       member.cached = cache_->find(key);
+      if (!member.cached) member.earlier = cache_->find_earlier(entry.path, key.size);
     }
     if (const auto& hit = member.cached) {
       member.record.crc = hit->crc;
@@ -194,8 +196,11 @@ class Batch {
     if (!member.cached || !member.cached->read_chunk(unit.first, slot.output)) {
       read_into(slot.input, member.input, unit.offset(), unit.chunk_size());
       slot.crc = crc32_of(slot.input);
+      const bool is_unchanged = member.earlier && member.earlier->read_chunk(unit.first, slot.output) &&
+                                inflates_to(slot.output, !unit.is_last_chunk(), slot.input);
       const auto deflate = unit.is_last_chunk() ? deflate_whole : deflate_open_ended;
-      slot.output = entries_[member.entry].stored ? slot.input : deflate(slot.input, settings_.compression);
+      if (!is_unchanged)
+        slot.output = entries_[member.entry].stored ? slot.input : deflate(slot.input, settings_.compression);
       if (member.cached && !member.cached->confirm_chunk(unit.first, slot.output)) {
         throw Error(Diagnostic{
             .message = "the cache's entry for " + entries_[member.entry].path + " does not fit the file",
@@ -242,7 +247,8 @@ class Batch {
     if (!cache_ || member == nullptr || member->is_known() || entries_[member->entry].stored) return;
     cache_->add_chunk(slot.output, slot.input.size());
     if (unit.is_last_chunk())
-      cache_->commit({member->record.size, member->fingerprint, digests_[member->entry]}, member->record.crc);
+      cache_->commit({member->record.size, member->fingerprint, digests_[member->entry]},
+                     entries_[member->entry].path, member->record.crc);
   }
 
   void report_progress(uint64_t bytes) const {

@@ -1,0 +1,197 @@
+#include "core/verify/archives.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/digest.h"
+#include "base/file.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "core/dist/contents.h"
+#include "core/dist/dist.h"
+#include "core/dist/stored_json.h"
+#include "core/rocm/device_code.h"
+
+namespace rockpack {
+
+// An archive that is installed in a prefix of its own. That prefix is as long as a workspace's, so one can
+// take the other's place even in a binary file.
+class UnpackedArchive {
+ public:
+  UnpackedArchive(const PythonVersion& python,
+                  const std::function<Installation(const InstallTarget&)>& install)
+      : package_(install({prefix_, python})) {
+    std::set<fs::path> verbatim;
+    for (const PackageFile& file : package_.files)
+      if (known_sha256(file.content)) verbatim.insert(file.install_path);
+    for (const fs::directory_entry& each : fs::recursive_directory_iterator(prefix_))
+      entries_.push_back({each.path().lexically_relative(prefix_), each.symlink_status()});
+    parallel_for(entries_.size(), [&](size_t i) {
+      Entry& entry = entries_[i];
+      const fs::path path = prefix_ / entry.path;
+      entry.state = state_of_file(path);
+      entry.is_shared = fs::is_regular_file(entry.status) && entry.state.size >= least_shared_size &&
+                        (verbatim.contains(entry.path) || !Content::of_file(path).contains(prefix_.native()));
+    });
+  }
+
+  const Installation& package() const { return package_; }
+
+  // A package's code may have written to a file that it shares with this copy.
+  bool is_unchanged() const {
+    return std::ranges::all_of(entries_, [&](const Entry& entry) {
+      return !entry.is_shared || entry.state == state_of_file(prefix_ / entry.path);
+    });
+  }
+
+  void copy_into(const fs::path& prefix) const {
+    for (const Entry& entry : entries_)
+      if (fs::is_directory(entry.status)) make_folder(prefix, entry.path);
+    parallel_for(entries_.size(), [&](size_t i) {
+      const Entry& entry = entries_[i];
+      const fs::path from = prefix_ / entry.path;
+      const fs::path to = prefix / entry.path;
+      if (fs::is_directory(entry.status) || fs::exists(fs::symlink_status(to))) return;
+      if (fs::is_symlink(entry.status))
+        return fs::create_symlink(
+            replace_all(fs::read_symlink(from).native(), prefix_.native(), prefix.native()), to);
+      // Some file systems have no hard links.
+      std::error_code unsupported;
+      if (entry.is_shared) fs::create_hard_link(from, to, unsupported);
+      if (unsupported) fs::copy_file(from, to);
+      if (!entry.is_shared)
+        write_file(to, replace_all(read_file(from), prefix_.native(), prefix.native()),
+                   entry.state.mode & 0777);
+    });
+  }
+
+ private:
+  // A smaller file is copied, since such are the ones that a package writes to as it starts.
+  static constexpr uint64_t least_shared_size = uint64_t{1} << 16;
+
+  struct Entry {
+    fs::path path;  // Relative to the prefix. A folder comes before what it holds.
+    fs::file_status status;
+    FileState state;
+    bool is_shared = false;
+  };
+
+  // Another package may have made it a symlink, as lib64 is.
+  static void make_folder(const fs::path& prefix, const fs::path& folder) {
+    const fs::path path = prefix / folder;
+    if (!fs::is_symlink(path)) {
+      fs::create_directory(path);
+    } else if (!fs::is_directory(path) || !is_contained_path(fs::relative(path, prefix).string())) {
+      throw Error(
+          fmt::format("cannot install into {}: another package has a symlink there, which leads to no "
+                      "folder of the prefix",
+                      folder.string()));
+    }
+  }
+
+  TemporaryFolder folder_;
+  fs::path prefix_ = folder_.path() / "prefix";
+  Installation package_;
+  std::vector<Entry> entries_;
+};
+
+namespace {
+
+std::optional<Diagnostic> find_archive_problem(const Manifest& manifest, ArtifactId id) {
+  const ArtifactRecord& record = manifest[id];
+  const std::string path = archive_path(record);
+  const std::string copy_it = "copy the whole dist, or build it again";
+  if (!fs::exists(path))
+    return Diagnostic{.message = path + " is in the manifest, but not in the dist", .help = copy_it};
+  if (to_hex(sha256(Content::of_file(path))) != record.archive.sha256) {
+    return Diagnostic{.message = path + " has changed since it was built",
+                      .notes = {"the manifest gives its SHA-256 as " + record.archive.sha256},
+                      .help = "build it again"};
+  }
+  const std::vector<std::string> missing = manifest.missing_siblings(id);
+  if (missing.empty()) return std::nullopt;
+  return Diagnostic{
+      .message = fmt::format("{} needs {}, which is not in the dist", record.file, missing.front()),
+      .help = copy_it};
+}
+
+}  // namespace
+
+Archives::Archives(const Manifest& manifest, const Formats& formats, WriteSettings cache, Reporter& reporter)
+    : manifest_(manifest),
+      formats_(formats),
+      cache_(std::move(cache)),
+      reporter_(reporter),
+      states_(manifest.size()) {}
+
+std::vector<ArtifactId> Archives::with_siblings(ArtifactId id) const {
+  std::vector<ArtifactId> all = manifest_.all_siblings(id);
+  std::erase(all, id);
+  all.insert(all.begin(), id);
+  return all;
+}
+
+bool Archives::is_intact(ArtifactId id) {
+  State& state = state_of(id);
+  const std::lock_guard lock(state.mutex);
+  if (state.is_intact) return *state.is_intact;
+  const std::optional<Diagnostic> problem = find_archive_problem(manifest_, id);
+  if (problem) reporter_.diagnostic(*problem);
+  return state.is_intact.emplace(!problem);
+}
+
+bool Archives::can_install(ArtifactId id) {
+  return std::ranges::all_of(with_siblings(id), [&](ArtifactId each) { return is_intact(each); });
+}
+
+void Archives::expect(ArtifactId subject) {
+  for (const ArtifactId id : with_siblings(subject)) {
+    const std::lock_guard lock(state_of(id).mutex);
+    ++state_of(id).expected_runs;
+  }
+}
+
+void Archives::release(ArtifactId subject) {
+  for (const ArtifactId id : with_siblings(subject)) {
+    State& state = state_of(id);
+    const std::lock_guard lock(state.mutex);
+    if (--state.expected_runs == 0) state.unpacked.clear();
+  }
+}
+
+Installation Archives::unpack(ArtifactId id, const InstallTarget& target, const Rules& rules) {
+  const ArtifactRecord& record = manifest_[id];
+  const Format& format = formats_.named(record.format);
+  fs::create_directories(target.prefix);
+  Installation package = format.install(archive_path(record), target);
+  read_native_facts(package, rules, cache_);
+  if (state_of(id).is_intact.value_or(false))
+    ContentsNote(archive_path(record), record.archive.sha256, format, rules, cache_).write(package, target);
+  return package;
+}
+
+Installation Archives::install(ArtifactId id, const InstallTarget& target, const Rules& rules,
+                               std::vector<std::shared_ptr<const UnpackedArchive>>& kept) {
+  State& state = state_of(id);
+  std::unique_lock lock(state.mutex);
+  // The checks compare the files that two packages put at one path, so only the first is unpacked in place.
+  if (state.expected_runs <= 1 && state.unpacked.empty() && !fs::exists(target.prefix))
+    return unpack(id, target, rules);
+
+  const std::string key = to_string(target.python) + rules_as_text(rules);
+  std::shared_ptr<const UnpackedArchive> unpacked =
+      state.unpacked.contains(key) ? state.unpacked[key] : nullptr;
+  if (!unpacked || !unpacked->is_unchanged()) {
+    unpacked = std::make_shared<const UnpackedArchive>(
+        target.python, [&](const InstallTarget& apart) { return unpack(id, apart, rules); });
+  }
+  if (state.expected_runs > 1) state.unpacked[key] = unpacked;
+  lock.unlock();
+  kept.push_back(unpacked);
+  fs::create_directories(target.prefix);
+  unpacked->copy_into(target.prefix);
+  return unpacked->package();
+}
+
+}  // namespace rockpack
