@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
+#include <utility>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -48,12 +50,20 @@ FileSource::FileSource(fs::path path) : path_(std::move(path)) {
 }
 
 void FileSource::read(uint64_t offset, std::span<char> out) const {
-  const File file(path_, O_RDONLY);
+  // Tables are read in thousands of small pieces, and opening the file costs more than reading one. So each
+  // thread keeps the last file open, unless that has been deleted or is not the one that was seen.
+  thread_local std::optional<File> file;
+  thread_local const FileSource* reader = nullptr;
   struct stat status{};
-  if (fstat(file.descriptor(), &status) != 0) throw_system_error("cannot read " + path_.string());
+  const bool is_open = std::exchange(reader, this) == this && file &&
+                       file->path().native() == path_.native() && fstat(file->descriptor(), &status) == 0 &&
+                       status.st_nlink > 0 && modified_ns(status) == modified_ns_ &&
+                       static_cast<uint64_t>(status.st_size) == size_;
+  if (!is_open && fstat(file.emplace(path_, O_RDONLY).descriptor(), &status) != 0)
+    throw_system_error("cannot read " + path_.string());
   if (static_cast<uint64_t>(status.st_size) != size_ || modified_ns(status) != modified_ns_)
     throw Error(path_.string() + " changed while it was being read");
-  file.read_at(offset, out);
+  file->read_at(offset, out);
 }
 
 Content Content::of_source(std::shared_ptr<const Source> source) {

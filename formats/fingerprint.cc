@@ -6,6 +6,7 @@
 #include <ctime>
 
 #include "base/digest.h"
+#include "base/error.h"
 #include "base/file.h"
 #include "formats/cache_folder.h"
 #include "formats/zip/source.h"
@@ -43,10 +44,14 @@ Content with_identity(Content content, std::string identity) {
 }
 
 std::string fingerprint_of(const Content& content) {
-  const fs::path boot_id = "/proc/sys/kernel/random/boot_id";
-  if (std::error_code ignored; !fs::exists(boot_id, ignored)) return "";
+  static const std::string boot = [] {
+    std::string id;
+    succeeds([&] { id = read_file("/proc/sys/kernel/random/boot_id"); });
+    return id;
+  }();
+  if (boot.empty()) return "";
   Hasher hasher;
-  hasher.update(read_file(boot_id));
+  hasher.update(boot);
 
   uint64_t hashed_bytes = 0;
   for (const auto& [source, offset, size] : content.pieces()) {

@@ -1,5 +1,6 @@
 // Finds the command that the first words name, runs it, and turns its ending into an exit status.
 #include <fmt/core.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <csignal>
@@ -70,7 +71,10 @@ ExitCode dispatch(Words words) {
   }
   if (arguments.has("--verbose")) reporter.show_details();
   const PassTimer timer(reporter, listed.name);
-  return command.run(arguments, reporter);
+  const ExitCode code = command.run(arguments, reporter);
+  if (rusage usage{}; getrusage(RUSAGE_SELF, &usage) == 0)
+    reporter.detail("rockpack's own peak memory was " + format_size(usage.ru_maxrss * uint64_t{1024}));
+  return code;
 }
 
 // Prints the error on stderr and, with `as_json`, also on stdout unless a document is already there.

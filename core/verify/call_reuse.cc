@@ -219,8 +219,9 @@ void CallReuse::remember(const LibraryCall& call, const Check& check, const Prob
     // Another environment may have another file in a requirement's place.
     if (workspace_.linked.holds(path)) return;
     const std::string name = portable_name(path);
+    // A file out of reach can be opened only if the call has made it.
     if (name.starts_with(workspace_.folder.path().native()) || matches_any_glob(kernels_folders, name) ||
-        !fs::exists(path))
+        device_.enclosure.reach.hides(path) || !fs::exists(path))
       continue;
     files.push_back({{"name", name},
                      {"digest", digest_at(name)},

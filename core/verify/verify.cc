@@ -212,7 +212,9 @@ class Verifier {
                              (may_have_gpu(config_, false) || may_have_gpu(config_, true));
     const auto has_tests = [&](const Job& job) { return !required_[job.id].tests.empty(); };
     if (may_use_gpu || !config_.verify.tests.empty() || std::ranges::any_of(jobs_, has_tests)) return 1;
-    return std::min({size_t{job_count()}, most_lanes, jobs_.size()});
+    // A lane spends part of its time waiting for a host or a process, so there is one more than there are
+    // cores.
+    return job_count() == 1 ? 1 : std::min({size_t{job_count()} + 1, most_lanes, jobs_.size()});
   }
 
   void work_on(Job& job) {
