@@ -17,6 +17,10 @@ endif()
 
 # Designated initializers leave members at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${ROCKPACK_WERROR}>:-Werror>)
+# GCC takes the sources of a unity build for headers, in which a private type would be a mistake.
+if(CMAKE_UNITY_BUILD)
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+endif()
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
@@ -32,6 +36,8 @@ add_subdirectory(formats)
 add_subdirectory(rpath)
 add_subdirectory(plugins)
 add_subdirectory(core)
+# These include few headers, and their C files choose their own feature macros.
+set(CMAKE_UNITY_BUILD OFF)
 add_subdirectory(runtime/device)
 add_subdirectory(runtime/environment)
 add_subdirectory(runtime/stand_in)

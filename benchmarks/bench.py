@@ -36,6 +36,7 @@ class Bench:
         # What the latest build made, and the latest wheel that was checked.
         self.dist = work / "dist"
         self.cache = work / "cache"
+        self.log = work / "log"
         self.venv = work / "venv"
         self._peers: dict[str, Run] = {}
 
@@ -73,13 +74,18 @@ class Bench:
         warm: bool = False,
         repeats: int | None = None,
         program: Sequence[object] = (ROCKPACK,),
+        verifies: bool = False,
     ) -> Run:
+        """With `verifies`, the level is the default one, and all that rockpack said is in `self.log`."""
+
         def once() -> Run:
             for folder in [self.dist] if warm else [self.dist, self.cache]:
                 shutil.rmtree(folder, ignore_errors=True)
             cache = [] if "--no-cache" in arguments else ["--cache-dir", self.cache]
-            command = [*program, "build", *arguments, "-o", self.dist, "--verify", "static", *cache]
-            return replace(measure(f"{label}: rockpack", *command), size=size_under(self.dist, *PACKAGES))
+            level = ["--verbose"] if verifies else ["--verify", "static"]
+            command = [*program, "build", *arguments, "-o", self.dist, *level, *cache]
+            run = measure(f"{label}: rockpack", *command, log=self.log)
+            return replace(run, size=size_under(self.dist, *PACKAGES))
 
         return self.median(once, repeats)
 

@@ -10,11 +10,14 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
-from benchmarks import channel_rows, chart, growth_rows, packing_rows, release_rows, stack_rows
+from benchmarks import channel_rows, chart, default_rows, growth_rows, packing_rows, release_rows, stack_rows
 from benchmarks.bench import Bench
 from benchmarks.report import hardware
 
 ROWS: dict[str, Callable[[Bench], object]] = {
+    "release": default_rows.release,
+    "release-matrix": default_rows.matrix,
+    "torch": default_rows.torch,
     "stack": stack_rows.whole,
     "stack-gpu": stack_rows.one_gpu,
     "stack-each": stack_rows.each_gpu,

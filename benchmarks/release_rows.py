@@ -15,7 +15,7 @@ def verify(bench: Bench) -> None:
     bench.build("`large`, to verify", bench.workload("large"), repeats=1)
     checks = json.loads(only(bench.dist, "evidence/*.json").read_text())["checks"]
     static = sum(check["seconds"] for check in checks if check["level"] == "static")
-    command = [ROCKPACK, "verify", bench.dist, "--level", "load", "--python", PYTHON]
+    command = [ROCKPACK, "verify", bench.dist, "--level", "load", "--python", PYTHON, "--no-cache"]
     load = bench.median(lambda: measure("`large`, verify --level load: rockpack", *command))
     for text, seconds, most in (
         ("Static checks on the plan", static, 2),

@@ -3,7 +3,7 @@
 import json
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path
@@ -65,8 +65,8 @@ class Stack:
         self.bench = bench
         self.wheel = stack_wheel()
         (bench.work / "stack.yaml").write_text(STACK_CONFIG)
-        program = make_portable(bench.work / "portable") / "bin/rockpack"
-        self.rockpack = [*self.machine(), program]
+        self.program = make_portable(bench.work / "portable") / "bin/rockpack"
+        self.rockpack = [*self.machine(), self.program]
         module = bench.work / "stack.so"
         module.write_bytes(module_of(self.wheel))
         loaded = bundled_libraries(run(*self.machine(), "ldd", module).stdout)
@@ -123,15 +123,16 @@ class Stack:
 
     @cached_property
     def auditwheel(self) -> Run:
-        label, clients = "`stack` to a wheel: auditwheel", environment("clients")
+        return self.repair("`stack`", self.wheel, lambda out: self.check("wheel", out, "gfx90a"))
+
+    def repair(self, name: str, wheel: Path, check: Callable[[Path], object]) -> Run:
+        label, clients = f"{name} to a wheel: auditwheel", environment("clients")
         self.read_sources()
         with self.bench.scratch() as folder:
             variables = [f"PYTHONPATH={auditwheel_for_root(folder)}", f"PATH={clients}/bin:/usr/bin"]
-            command = [*self.machine(clients), *variables, "python", "-m", "auditwheel", "repair"]
-            result = measure(label, *command, self.wheel, "-w", folder / "out")
-            return self.bench.add_peer(
-                result, folder / "out", lambda: self.check("wheel", folder / "out", "gfx90a")
-            )
+            command = [*self.machine(clients, wheel), *variables, "python", "-m", "auditwheel", "repair"]
+            result = measure(label, *command, wheel, "-w", folder / "out")
+            return self.bench.add_peer(result, folder / "out", lambda: check(folder / "out"))
 
     def rattler_build(self, level: int | None) -> Run:
         """It copies the same files into a prefix, makes them relocatable and packs them."""

@@ -19,7 +19,7 @@ def whole(bench: Bench) -> None:
     run = stack.build(text, repeats=1)
     with stack.checked("wheel", bench.dist, GPU) as prefix:
         floor = bench.floor(text, "deflate", only(prefix, "lib/python*/site-packages"), repeats=1)
-    bench.report.race(text, run, "auditwheel", peer.wall, least=4)
+    bench.report.race(text, run, "auditwheel", peer.wall, least=5)
     bench.report.memory(text, run, MEMORY)
     bench.report.goal(f"{text}: time over the floor", run.wall / floor.wall)
 
@@ -32,9 +32,9 @@ def one_gpu(bench: Bench) -> None:
     stack.check("wheel", bench.dist, GPU)
     warm = stack.build(f"{text} again", "--gpu", GPU, warm=True)
     stack.check("wheel", bench.dist, GPU)
-    bench.report.race(text, cold, "auditwheel", peer.wall, least=7)
+    bench.report.race(text, cold, "auditwheel", peer.wall, least=10)
     bench.report.memory(text, cold, MEMORY)
-    bench.report.race(f"{text} again", warm, "auditwheel", peer.wall, least=50)
+    bench.report.race(f"{text} again", warm, "auditwheel", peer.wall, least=75)
     bench.report.goal(
         f"{text}, --dry-run: share of auditwheel's time", 100 * dry.wall / peer.wall, "%", most=5
     )
@@ -91,8 +91,8 @@ def dispatch(bench: Bench) -> None:
     text, stack = f"`stack` for {len(STACK_GPUS)} GPUs in one wheel", stack_of(bench)
     peer = stack.auditwheel
     bench.report.memory(text, stack.build(text, "--gpu", ",".join(STACK_GPUS), repeats=1), MEMORY)
-    said = bench.work / "said"
-    verify = [*stack.rockpack, "verify", bench.dist, "--level", "dispatch", "--verbose"]
+    said = bench.log
+    verify = [*stack.rockpack, "verify", bench.dist, "--level", "dispatch", "--no-cache", "--verbose"]
     bench.report.add_run(measure(f"{text}, verify --level dispatch: rockpack", *verify, log=said))
     seconds = dict(re.findall(r"pass dispatch (\S+) took (\S+) s", said.read_text()))
     slowest = max(float(seconds[gpu]) for gpu in STACK_GPUS)

@@ -23,7 +23,7 @@ std::string seal(const fs::path& path, const std::string& facts) {
 
 }  // namespace
 
-std::optional<std::string> read_sealed_facts(const fs::path& path, uint64_t size) {
+std::optional<std::string> read_sealed_facts(const fs::path& path, uint64_t size, bool counts_as_use) {
   // A miss is common, and costs far less this way than as an exception.
   if (std::error_code ignored; !fs::exists(path, ignored)) return std::nullopt;
   std::string tail;
@@ -32,7 +32,7 @@ std::optional<std::string> read_sealed_facts(const fs::path& path, uint64_t size
     tail = file.read(file.size() - size - digest_size, size + digest_size);
   };
   if (!succeeds(read_tail) || !tail.ends_with(seal(path, tail.substr(0, size)))) return std::nullopt;
-  utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
+  if (counts_as_use) utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
   return tail.substr(0, size);
 }
 

@@ -69,7 +69,8 @@ class CacheFolder {
 };
 
 // The last `size` bytes before an entry's seal. None if it is missing or they are not what was sealed.
-std::optional<std::string> read_sealed_facts(const fs::path& path, uint64_t size);
+// Entries that were used last are the last to be dropped.
+std::optional<std::string> read_sealed_facts(const fs::path& path, uint64_t size, bool counts_as_use = true);
 
 // A hex id that is unique to these bytes, computed without reading the files that they come from. It is valid
 // on one machine until it restarts. Empty if the files' timestamps cannot be trusted.

@@ -22,8 +22,8 @@ namespace rockpack {
 namespace {
 
 constexpr uint64_t block_size = uint64_t{1} << 18;
-constexpr int least_window_log = 23;
-constexpr int most_window_log = 27;
+constexpr int least_bundle_window_log = 23;
+constexpr int most_bundle_window_log = 27;
 
 size_t size_width(int version) { return version == 3 ? 8 : 4; }
 size_t header_size(int version) { return 16 + size_width(version) * (version == 1 ? 1 : 2); }
@@ -35,7 +35,7 @@ void compress_with_zstd(const Content& plain, uint64_t reach, const ByteSink& se
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_enableLongDistanceMatching, 1);
   ZSTD_CCtx_setParameter(
       context.get(), ZSTD_c_windowLog,
-      std::clamp(static_cast<int>(std::bit_width(reach)), least_window_log, most_window_log));
+      std::clamp(static_cast<int>(std::bit_width(reach)), least_bundle_window_log, most_bundle_window_log));
   ZSTD_CCtx_setPledgedSrcSize(context.get(), plain.size());
   std::string block(block_size, '\0');
   plain.for_each_block([&](std::string_view bytes) {
@@ -102,8 +102,8 @@ CompressedBundle read_compressed_bundle(const Content& content, const std::strin
 }
 
 std::string describe_bundle_compression() {
-  return fmt::format("zstd {}, windows of 2^{} to 2^{}, zlib {}", ZSTD_versionString(), least_window_log,
-                     most_window_log, zlibVersion());
+  return fmt::format("zstd {}, windows of 2^{} to 2^{}, zlib {}", ZSTD_versionString(),
+                     least_bundle_window_log, most_bundle_window_log, zlibVersion());
 }
 
 Content compress_bundle(const Content& plain, BundleCompression compression, uint64_t reach, Spool& spool) {

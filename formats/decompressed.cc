@@ -13,7 +13,7 @@
 namespace rockpack {
 namespace {
 
-constexpr uint64_t block_size = uint64_t{1} << 16;
+constexpr uint64_t decoded_block_size = uint64_t{1} << 16;
 
 }  // namespace
 
@@ -37,13 +37,13 @@ class Decompressed::Stream {
   void read(std::span<char> out) {
     while (!out.empty() && !ended_) {
       if (pending_.empty()) {
-        block_.resize(std::min(block_size, owner_.input_.size() - fetched_));
+        block_.resize(std::min(decoded_block_size, owner_.input_.size() - fetched_));
         owner_.input_.read(fetched_, block_);
         fetched_ += block_.size();
         pending_ = block_;
       }
       const bool starved = pending_.empty();
-      const size_t count = step(out.first(std::min(block_size, out.size())));
+      const size_t count = step(out.first(std::min(decoded_block_size, out.size())));
       if (starved && count == 0 && !ended_)
         throw Error(owner_.where_ + " is truncated: its compressed data ends early");
       if (owner_.see_) owner_.see_(produced_, {out.data(), count});
@@ -54,7 +54,7 @@ class Decompressed::Stream {
 
   void skip_to(uint64_t offset) {
     while (produced_ < offset && !ended_) {
-      discarded_.resize(std::min(block_size, offset - produced_));
+      discarded_.resize(std::min(decoded_block_size, offset - produced_));
       read(discarded_);
     }
   }

@@ -17,7 +17,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr uint64_t header_size = 16;
+constexpr uint64_t kpack_header_size = 16;
 constexpr uint64_t code_start = 64;
 constexpr uint64_t largest_code_object = uint64_t{2} << 30;
 constexpr int deepest_nesting = 16;
@@ -40,8 +40,8 @@ void require_within(uint64_t offset, uint64_t size, uint64_t end, const std::str
 bool is_compressed(const json& table) { return table.contains("zstd_offset"); }
 
 json read_table(const Content& archive, const std::string& where) {
-  if (archive.size() < header_size) throw Error(where + " is truncated: it ends inside its header");
-  const std::string header = archive.read(0, header_size);
+  if (archive.size() < kpack_header_size) throw Error(where + " is truncated: it ends inside its header");
+  const std::string header = archive.read(0, kpack_header_size);
   if (const uint64_t version = little_endian_at(header, 4, 4); version != 1)
     throw Error(fmt::format("{} is in kpack format {}, and rockpack reads format 1", where, version));
   const uint64_t start = little_endian_at(header, 8, 8);

@@ -10,8 +10,6 @@
 namespace rockpack {
 namespace {
 
-using Kind = Platform::Kind;
-
 // Other names for architectures, as conda and Debian have them.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 6> aliases{{{"64", "x86_64"},
                                                                                 {"32", "i686"},
@@ -27,29 +25,29 @@ std::string standard_architecture(std::string_view name) {
 }
 
 Platform parse_tag(const std::string& tag) {
-  if (matches_any_glob({"any", "noarch", "all", "linux-any"}, tag)) return {.kind = Kind::pure};
+  if (matches_any_glob({"any", "noarch", "all", "linux-any"}, tag)) return {.kind = Platform::Kind::pure};
   if (matches_any_glob(
           {"win32", "win[-_]*", "osx-*", "macosx_*", "ios_*", "android_*", "*bsd[-_]*", "*wasm32"}, tag))
-    return {.kind = Kind::other_system};
+    return {.kind = Platform::Kind::other_system};
   if (const std::optional<ManylinuxTag> parsed = parse_manylinux_tag(tag)) {
-    return {.kind = Kind::manylinux,
+    return {.kind = Platform::Kind::manylinux,
             .architecture = parsed->architecture,
             .libc = Libc::glibc,
             .libc_version = {2, parsed->glibc_minor}};
   }
   if (const std::vector<std::string> parts = split(tag, "_"); parts.size() > 3 && parts[0] == "musllinux") {
-    return {.kind = Kind::other_linux,
+    return {.kind = Platform::Kind::other_linux,
             .architecture = join({parts.begin() + 3, parts.end()}, "_"),
             .libc = Libc::musl,
             .libc_version = parse_major_minor(parts[1] + "." + parts[2]).value_or(MajorMinor())};
   }
   if (matches_glob("linux[-_]?*", tag))
-    return {.kind = Kind::other_linux,
+    return {.kind = Platform::Kind::other_linux,
             .architecture = standard_architecture(tag.substr(tag.find_first_of("-_") + 1))};
   for (const char* name :
        {"x86_64", "amd64", "aarch64", "arm64", "ppc64le", "ppc64el", "s390x", "riscv64", "i686", "i386"}) {
     if (tag.find(name) != std::string::npos)
-      return {.kind = Kind::other_linux, .architecture = standard_architecture(name)};
+      return {.kind = Platform::Kind::other_linux, .architecture = standard_architecture(name)};
   }
   return {};
 }
@@ -57,7 +55,7 @@ Platform parse_tag(const std::string& tag) {
 }  // namespace
 
 bool Platform::runs_on(const Platform& machine) const {
-  if (kind == Kind::other_system || (!architecture.empty() && architecture != machine.architecture))
+  if (kind == Platform::Kind::other_system || (!architecture.empty() && architecture != machine.architecture))
     return false;
   return libc == Libc::unstated || (libc == machine.libc && libc_version <= machine.libc_version);
 }
@@ -69,8 +67,10 @@ Platform parse_platform(std::string_view text, std::string_view glibc) {
   Platform platform;
   for (const std::string& tag : split(text, ".")) {
     const Platform next = parse_tag(tag);
-    const bool is_older = platform.kind != Kind::manylinux || next.libc_version < platform.libc_version;
-    if (platform.kind == Kind::unknown || (next.kind == Kind::manylinux && is_older)) platform = next;
+    const bool is_older =
+        platform.kind != Platform::Kind::manylinux || next.libc_version < platform.libc_version;
+    if (platform.kind == Platform::Kind::unknown || (next.kind == Platform::Kind::manylinux && is_older))
+      platform = next;
   }
   platform.text = text;
   if (const auto version = parse_major_minor(glibc); version && platform.libc == Libc::unstated) {
@@ -81,7 +81,7 @@ Platform parse_platform(std::string_view text, std::string_view glibc) {
 }
 
 std::string describe(const Platform& platform) {
-  if (platform.kind == Kind::manylinux || platform.libc != Libc::glibc) return platform.text;
+  if (platform.kind == Platform::Kind::manylinux || platform.libc != Libc::glibc) return platform.text;
   return fmt::format("{} with glibc {}", platform.text, platform.glibc());
 }
 

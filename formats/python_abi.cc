@@ -11,8 +11,6 @@
 namespace rockpack {
 namespace {
 
-using Kind = PythonAbi::Kind;
-
 // By the start of a wheel's Python tag.
 constexpr std::pair<std::string_view, std::string_view> other_implementations[] = {{"pp", "pypy"},
                                                                                    {"graalpy", "graalpy"}};
@@ -84,16 +82,16 @@ std::optional<PythonVersion> python_in_suffix(const std::string& path) {
 
 bool PythonAbi::accepts(const PythonVersion& version) const {
   if (!(version.free_threaded ? free_threaded : with_gil)) return false;
-  return kind == Kind::exact ? version.minor == minor && version.implementation == implementation
-                             : version.minor >= minor;
+  return kind == PythonAbi::Kind::exact ? version.minor == minor && version.implementation == implementation
+                                        : version.minor >= minor;
 }
 
 bool PythonAbi::includes(const PythonAbi& other) const {
   if (!with_gil && !free_threaded) return text == other.text;
   if ((other.with_gil && !with_gil) || (other.free_threaded && !free_threaded)) return false;
-  return kind == Kind::exact
-             ? other.kind == Kind::exact && other.minor == minor && other.implementation == implementation
-             : other.minor >= minor;
+  return kind == PythonAbi::Kind::exact ? other.kind == PythonAbi::Kind::exact && other.minor == minor &&
+                                              other.implementation == implementation
+                                        : other.minor >= minor;
 }
 
 std::optional<PythonVersion> PythonAbi::oldest() const {
@@ -104,15 +102,17 @@ std::optional<PythonVersion> PythonAbi::oldest() const {
 PythonAbi parse_python_abi(std::string_view text, bool has_native_code) {
   PythonAbi abi{.text = std::string(text)};
   if (text.empty()) return abi;
-  abi.kind = text == "any" ? Kind::any : text.starts_with(">=") ? Kind::since : Kind::exact;
-  if (abi.kind == Kind::any) return abi;
+  abi.kind = text == "any"            ? PythonAbi::Kind::any
+             : text.starts_with(">=") ? PythonAbi::Kind::since
+                                      : PythonAbi::Kind::exact;
+  if (abi.kind == PythonAbi::Kind::any) return abi;
 
   for (const auto& [tag, name] : other_implementations) {
     if (!text.starts_with(name)) continue;
     abi.implementation = name;
     text.remove_prefix(name.size());
   }
-  const auto minor = number_after(abi.kind == Kind::since ? ">=3." : "3.", text);
+  const auto minor = number_after(abi.kind == PythonAbi::Kind::since ? ">=3." : "3.", text);
   if (!minor) {
     // Conda packages have floors such as ">=2.7" and ">=3", which every Python 3 meets.
     abi.with_gil = abi.free_threaded = text == ">=3" || text.starts_with(">=2");
@@ -120,8 +120,8 @@ PythonAbi parse_python_abi(std::string_view text, bool has_native_code) {
   }
   abi.minor = minor->first;
   abi.with_gil = !minor->second.starts_with('t');
-  abi.free_threaded =
-      !abi.with_gil || minor->second.starts_with("[t]") || (abi.kind == Kind::since && !has_native_code);
+  abi.free_threaded = !abi.with_gil || minor->second.starts_with("[t]") ||
+                      (abi.kind == PythonAbi::Kind::since && !has_native_code);
   return abi;
 }
 
@@ -157,7 +157,7 @@ bool is_interpreter_suffix(const std::string& suffix) {
 }
 
 PythonAbi with_free_threading(const PythonAbi& abi, const std::vector<std::string_view>& names) {
-  if (abi.kind != Kind::exact || abi.free_threaded) return abi;
+  if (abi.kind != PythonAbi::Kind::exact || abi.free_threaded) return abi;
   const auto any_is_for = [&](const char* build) {
     // A wheel's tag, a conda build string, and a module's suffix.
     const std::vector<std::string> globs = {fmt::format("*-cp3{0}-cp3{0}{1}-*", abi.minor, build),

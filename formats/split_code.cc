@@ -21,7 +21,7 @@ constexpr std::string_view reference_magic = "RKPKREF1";
 constexpr std::string_view file_magic = "RKPKCODE";
 constexpr uint64_t file_version = 1;
 constexpr uint64_t reference_size = 32;
-constexpr uint64_t header_size = 48;
+constexpr uint64_t code_file_header_size = 48;
 constexpr uint64_t row_size = 40;
 constexpr uint64_t padding = 4096;
 
@@ -44,7 +44,7 @@ std::optional<BundleReference> read_bundle_reference(const Content& content) {
 bool is_code_file(const Content& content) { return content.starts_with(file_magic); }
 
 Content to_content(const CodeFile& file) {
-  const uint64_t tables_start = header_size + file.bundle_count * row_size;
+  const uint64_t tables_start = code_file_header_size + file.bundle_count * row_size;
   uint64_t bodies_start = tables_start;
   for (const auto& [number, bundle] : file.bundles) bodies_start += table_rows(bundle.entries).size();
 
@@ -73,18 +73,18 @@ Content to_content(const CodeFile& file) {
 }
 
 CodeFile read_code_file(const Content& content, const std::string& path) {
-  if (content.size() < header_size + padding) throw Error(path + " is truncated");
-  const std::string header = content.read(0, header_size);
+  if (content.size() < code_file_header_size + padding) throw Error(path + " is truncated");
+  const std::string header = content.read(0, code_file_header_size);
   if (const uint64_t version = little_endian_at(header, 8, 8); version != file_version)
     throw Error(fmt::format("{} is a code file of version {}, which a later rockpack wrote", path, version));
   CodeFile file{header.substr(16, build_name_length), little_endian_at(header, 40, 8)};
   const uint64_t room = content.size() - padding;
   if (little_endian_at(header, 32, 8) != content.size() ||
-      file.bundle_count > (room - header_size) / row_size) {
+      file.bundle_count > (room - code_file_header_size) / row_size) {
     throw Error(fmt::format("{} is truncated or inconsistent: it claims {} bytes, and there are {}", path,
                             little_endian_at(header, 32, 8), content.size()));
   }
-  const std::string rows = content.read(header_size, file.bundle_count * row_size);
+  const std::string rows = content.read(code_file_header_size, file.bundle_count * row_size);
   for (uint64_t number = 0; number < file.bundle_count; ++number) {
     const auto field = [&](uint64_t index) {
       return little_endian_at(rows, number * row_size + index * 8, 8);

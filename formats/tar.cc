@@ -18,7 +18,7 @@
 namespace rockpack {
 namespace {
 
-constexpr uint64_t block_size = uint64_t{1} << 18;
+constexpr uint64_t tar_block_size = uint64_t{1} << 18;
 
 // No exception may pass through C, so a callback's is kept until libarchive has returned.
 class CallbackGuard {
@@ -105,7 +105,7 @@ class TarReader {
   static la_ssize_t supply(archive*, void* reader, const void** bytes) {
     auto& self = *static_cast<TarReader*>(reader);
     return self.guard_.run([&] {
-      self.input_.resize(std::min(block_size, self.archive_.size() - self.position_));
+      self.input_.resize(std::min(tar_block_size, self.archive_.size() - self.position_));
       self.archive_.read(self.position_, self.input_);
       self.position_ += self.input_.size();
       *bytes = self.input_.data();
@@ -129,7 +129,7 @@ class TarReader {
   uint64_t position_ = 0;
   ArchiveTally tally_{origin_};
   std::string input_;
-  std::string output_ = std::string(block_size, '\0');
+  std::string output_ = std::string(tar_block_size, '\0');
   CallbackGuard guard_;
   ArchiveHandle handle_{archive_read_new(), archive_read_free};
 };

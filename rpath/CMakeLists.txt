@@ -8,3 +8,5 @@ target_link_options(rockpack_rpath INTERFACE LINKER:--gc-sections LINKER:--as-ne
 if(NOT ROCKPACK_FUZZ)
   target_link_options(rockpack_rpath INTERFACE LINKER:--exclude-libs,ALL)
 endif()
+# LLVM's headers declare as enumerators what <elf.h> defines as macros.
+set_source_files_properties(records.cc symbols.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -11,7 +11,7 @@ namespace {
 constexpr std::string_view magic = "glibc-ld.so.cache1.1";
 constexpr size_t header_size = 48;
 
-struct Entry {
+struct CacheEntry {
   uint32_t flags;
   uint32_t name;  // Strings are counted from the header.
   uint32_t path;
@@ -28,11 +28,11 @@ std::multimap<std::string, std::string> parse_loader_cache(std::string_view cach
   cache.remove_prefix(start);
   uint32_t count = 0;
   std::memcpy(&count, &cache[magic.size()], sizeof count);
-  if (count > (cache.size() - header_size) / sizeof(Entry)) return paths;
+  if (count > (cache.size() - header_size) / sizeof(CacheEntry)) return paths;
 
   const auto text = [&](size_t at) { return std::string(cache.substr(at, cache.find('\0', at) - at)); };
   for (size_t i = 0; i < count; ++i) {
-    Entry entry{};
+    CacheEntry entry{};
     std::memcpy(&entry, &cache[header_size + i * sizeof entry], sizeof entry);
     if (entry.cpu_features == 0 && entry.name < cache.size() && entry.path < cache.size())
       paths.emplace(text(entry.name), text(entry.path));

@@ -38,7 +38,9 @@ def main() -> None:
     python |= {name for name, needed in needs.items() if needed & python and "__glibc" not in needed}
     python -= OTHER_PROJECTS
     sections = {
-        "not Python": [n for n in needs if n not in python and n == normalized(n) and not UNMISTAKABLE.match(n)],
+        "not Python": [
+            n for n in needs if n not in python and n == normalized(n) and not UNMISTAKABLE.match(n)
+        ],
         "spelt with _ or .": [n for n in python if normalized(n) not in needs],
     }
     print("# Names from conda-forge's repodata, as scripts/conda-names.py lists them.")

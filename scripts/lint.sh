@@ -10,6 +10,11 @@ scripts/install-packages.sh build examples tests lint
 scripts/build.sh test
 tools=$(PYTHONPATH=tests /usr/bin/python3 -c 'from kit.clients import environment; print(environment("lint"))')/bin
 
+echo "unity build"
+# The release preset compiles each folder as one file, in which two files' private names can clash.
+cmake --preset release -B build/unity --log-level=WARNING -DCMAKE_CXX_FLAGS_RELEASE=-O0 >/dev/null
+cmake --build build/unity --target rockpack --parallel "$(nproc)" -- --quiet
+
 files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
 echo "shellcheck"

@@ -8,7 +8,7 @@ namespace rockpack {
 namespace {
 
 constexpr const char* kind = "rockpack-pruned";
-constexpr int schema = 1;
+constexpr int tombstone_schema = 1;
 
 }  // namespace
 
@@ -18,7 +18,7 @@ std::optional<Tombstone> read_tombstone(const Store& store, const std::string& p
   const std::string key = tombstone_key(path);
   const std::optional<std::string> text = store.read(key);
   if (!text) return std::nullopt;
-  const Json document = parse_stored(*text, store.url(key), kind, schema);
+  const Json document = parse_stored(*text, store.url(key), kind, tombstone_schema);
   try {
     return Tombstone{document.at("sha256"), document.at("sound")};
   } catch (const Json::exception& error) {
@@ -28,7 +28,7 @@ std::optional<Tombstone> read_tombstone(const Store& store, const std::string& p
 
 void write_tombstone(const Store& store, const Listing& listing) {
   const std::string text = to_json_text(Json{{"kind", kind},
-                                             {"schema", schema},
+                                             {"schema", tombstone_schema},
                                              {"path", listing.path},
                                              {"sha256", listing.sha256},
                                              {"sound", listing.is_sound()}});

@@ -13,8 +13,6 @@
 namespace rockpack {
 namespace {
 
-using Kind = MachineNeed::Kind;
-
 constexpr std::string_view advice_yaml =
 #include "embedded/machine_needs.yaml.inc"
     ;
@@ -60,7 +58,8 @@ bool is_left_to_machine(const std::string& name, const SimulatedInstall& install
 }
 
 MachineNeed library_need(const std::string& name, const std::string& needed_by) {
-  MachineNeed need{Kind::library, name, {needed_by}, is_rocm_library(name, builtin_rules()) ? "ROCm" : ""};
+  MachineNeed need{
+      MachineNeed::Kind::library, name, {needed_by}, is_rocm_library(name, builtin_rules()) ? "ROCm" : ""};
   for (const Advice::Row& row : advice().libraries)
     if (matches_any_glob(row.match, name)) need.supplied_by = row.supplied_by;
   return need;
@@ -94,7 +93,7 @@ void add_opened_libraries(const SimulatedInstall& install, std::vector<MachineNe
 void add_drivers(const SimulatedInstall& install, const std::set<std::string>& needed_by,
                  std::vector<MachineNeed>& needs) {
   const auto add = [&](const Advice::Row& row) {
-    add_need(needs, {Kind::driver, row.name, needed_by, row.supplied_by});
+    add_need(needs, {MachineNeed::Kind::driver, row.name, needed_by, row.supplied_by});
   };
   if (install.facts.gpu_route == GpuRoute::none) return;
   if (install.subject.gpus.empty()) add(advice().amd_driver);
@@ -118,7 +117,7 @@ std::vector<MachineNeed> find_machine_needs(const SimulatedInstall& install) {
       if (is_left_to_machine(name, install)) add_need(needs, library_need(name, user));
     for (const Advice::Row& row : advice().headers)
       if (matches_any_glob(row.match, user))
-        add_need(needs, {Kind::headers, row.name, {user}, row.supplied_by});
+        add_need(needs, {MachineNeed::Kind::headers, row.name, {user}, row.supplied_by});
   }
   add_opened_libraries(install, needs);
   add_drivers(install, gpu_users, needs);

@@ -196,8 +196,11 @@ void Dist::add_archive(const ArtifactRecord& record, const std::function<void()>
     place();
     store(record, place_of(record, false));
     clear_earlier_builds(record, earlier);
-    write_indexes(record.root, formats_.find(record.format));
   });
+}
+
+void Dist::index(const fs::path& root, const std::string& format) const {
+  change(root, [&] { write_indexes(root, formats_.find(format)); });
 }
 
 void Dist::add_failure(const ArtifactRecord& record) const {

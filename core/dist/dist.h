@@ -40,6 +40,8 @@ class Dist {
 
   // `place` puts the archive under the record's root. What earlier failures to build it left is cleared.
   void add_archive(const ArtifactRecord& record, const std::function<void()>& place) const;
+  // Brings the format's indexes, such as conda's repodata.json, up to date with the archives that were added.
+  void index(const fs::path& root, const std::string& format) const;
   // It never replaces the record of an archive.
   void add_failure(const ArtifactRecord& record) const;
   void remove_failure(const ArtifactRecord& record) const;

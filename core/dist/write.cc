@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "base/text.h"
 #include "core/dist/required_runs.h"
@@ -50,6 +52,36 @@ void write_archive(const Plan& plan, const fs::path& folder, const Writer& write
   writer.formats.named(plan.format).write(plan, folder, settings, place);
 }
 
+// An index lists the whole dist, so a build of many small packages does not write it after each one.
+class Indexes {
+ public:
+  explicit Indexes(const Dist& dist) : dist_(dist) {}
+  Indexes(const Indexes&) = delete;
+  Indexes& operator=(const Indexes&) = delete;
+  // The archives that were written before an error stay in the dist.
+  ~Indexes() {
+    try {
+      write();
+    } catch (const std::exception&) {
+      outdated_.clear();
+    }
+  }
+
+  void note_change(const ArtifactRecord& record) { outdated_.emplace(record.root, record.format); }
+  void write_if_due() {
+    if (since_written_.seconds() >= 1) write();
+  }
+  void write() {
+    for (const auto& [root, format] : std::exchange(outdated_, {})) dist_.index(root, format);
+    since_written_ = {};
+  }
+
+ private:
+  const Dist& dist_;
+  std::set<std::pair<fs::path, std::string>> outdated_;  // A root and a format.
+  Stopwatch since_written_;
+};
+
 }  // namespace
 
 std::vector<ArtifactRecord> write(const Plans& plans, const Findings& findings, const Dist& dist,
@@ -66,6 +98,7 @@ std::vector<ArtifactRecord> write(const Plans& plans, const Findings& findings, 
     rebuild.finish({});
     throw;
   }
+  Indexes indexes(dist);
   for (const ArtifactId id : plans.ids()) {
     ArtifactRecord& record = records[id];
     record.tests = required[id].tests;
@@ -81,9 +114,12 @@ std::vector<ArtifactRecord> write(const Plans& plans, const Findings& findings, 
         record.state = ArtifactRecord::State::broken;
         record.failure = {Failure::Cause::size, "it is over its max_size"};
       }
+      indexes.note_change(record);
       dist.add_archive(record, rename);
     });
+    indexes.write_if_due();
   }
+  indexes.write();
   std::vector written(std::make_move_iterator(records.begin()), std::make_move_iterator(records.end()));
   rebuild.finish(written);
   return written;

@@ -27,13 +27,14 @@ MarkerEnvironment markers_for(std::optional<PythonVersion> python, const fs::pat
 std::vector<Requirement> direct_requirements(const std::vector<const Package*>& packages) {
   std::vector<Requirement> wanted;
   for (const Package* package : packages) {
-    const std::vector<Requirement> stated = python_requirements(*package);
+    std::map<std::string, std::vector<Requirement>> stated;
+    for (const Requirement& each : python_requirements(*package))
+      stated[normalize_project_name(each.name)].push_back(each);
     const MarkerEnvironment markers = markers_for(std::nullopt, package->site_packages);
     for (const std::string& name : package->required_names) {
       Requirement& requirement = wanted.emplace_back(Requirement{.name = name});
-      for (const Requirement& each : stated) {
-        if (normalize_project_name(each.name) != normalize_project_name(name) || !applies(each, markers))
-          continue;
+      for (const Requirement& each : stated[normalize_project_name(name)]) {
+        if (!applies(each, markers)) continue;
         append(requirement.extras, each.extras);
         append(requirement.specifiers, each.specifiers);
       }

@@ -75,7 +75,7 @@ Html facts(const Inspection& inspection, const Config& config) {
   return tag("dl", list);
 }
 
-Html coverage(const CoverageTable& coverage) {
+Html coverage_grid(const CoverageTable& coverage) {
   Html rows;
   for (const CoverageTable::Row& row : coverage.rows) {
     Html cells = tag("td", "path", row.name);
@@ -130,7 +130,7 @@ Html article(const Inspection& inspection, const std::string& id, const Config& 
       tag("header", tag("h2", inspection.file) + tag("div", latest_result(inspection))) +
           facts(inspection, config) +
           panel("Where the bytes go", treemap(inspection.package, covered.gpus, config.rules)) +
-          panel("GPU coverage", coverage(covered)) +
+          panel("GPU coverage", coverage_grid(covered)) +
           panel("Dependencies", dependency_graph(inspection) + reasons(inspection)) +
           panel("Checks", checks(inspection.evidence)) +
           tag("footer", inspection.sha256.empty() ? "" : "SHA-256 " + inspection.sha256));

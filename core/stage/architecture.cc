@@ -11,7 +11,9 @@ namespace {
 
 using Files = std::vector<const StagedFile*>;
 
-std::string describe(const StagedFile& file) { return file.path + " is for " + architecture_name(*file.elf); }
+std::string describe_architecture(const StagedFile& file) {
+  return file.path + " is for " + architecture_name(*file.elf);
+}
 
 // A program or library for a 32-bit process of its own. Python could not import a module for that.
 bool is_helper(const StagedFile& file, const std::string& architecture) {
@@ -55,17 +57,17 @@ std::string architecture_of(const StagedPackage& package, Diagnostics& diagnosti
     if (is_helper(*file, architecture)) {
       if (!file->elf->is_dynamic()) continue;
       diagnostics.warning({.message = fmt::format("{}: {}, and no tag promises a user its 32-bit libraries",
-                                                  package.name(), describe(*file)),
+                                                  package.name(), describe_architecture(*file)),
                            .help = "link it statically, or leave it out with `omit:`"});
     } else if (!has_known_architecture(*file->elf)) {
-      throw Error(Diagnostic{
-          .message = fmt::format("{}: {}, which has no platform tag", package.name(), describe(*file)),
-          .help = "leave it out with `omit:`"});
+      throw Error(Diagnostic{.message = fmt::format("{}: {}, which has no platform tag", package.name(),
+                                                    describe_architecture(*file)),
+                             .help = "leave it out with `omit:`"});
     } else if (architecture_name(*file->elf) != architecture) {
       const StagedFile* other = *std::ranges::find(
           files, architecture, [](const StagedFile* each) { return architecture_name(*each->elf); });
       throw Error(Diagnostic{.message = package.name() + " has files for two architectures",
-                             .notes = {describe(*other), describe(*file)},
+                             .notes = {describe_architecture(*other), describe_architecture(*file)},
                              .help = "leave one out with `omit:`"});
     }
   }

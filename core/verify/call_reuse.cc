@@ -193,7 +193,8 @@ std::string CallReuse::subject_for(const LibraryCall& call) const {
 }
 
 std::optional<Check> CallReuse::recall(const LibraryCall& call) const {
-  const auto text = applies_to(call) ? cache_.read_note(subject_for(call)) : std::nullopt;
+  const auto text =
+      workspace_.reuses_calls && applies_to(call) ? cache_.read_note(subject_for(call)) : std::nullopt;
   if (!text) return std::nullopt;
   const Json note = Json::from_cbor(*text);
   ProbeRun run;

@@ -26,7 +26,7 @@ namespace rockpack {
 namespace {
 
 constexpr size_t most_names_shown = 4;
-constexpr size_t shown_width = 300;
+constexpr size_t longest_symbol_shown = 300;
 // A wrapper's pointer to its bundle lies this far into it.
 constexpr uint64_t pointer_offset = 8;
 
@@ -199,7 +199,9 @@ class KernelChecker {
       if (const std::vector<std::string> lacking = lacking_in(units, i); !lacking.empty())
         targets_by_lack[lacking].push_back(targets_[i]);
     const std::string name = unhashed_name(file_name_of(units.front().file->install_path));
-    const auto shown = [](const std::string& symbol) { return demangle(symbol).substr(0, shown_width); };
+    const auto shown = [](const std::string& symbol) {
+      return demangle(symbol).substr(0, longest_symbol_shown);
+    };
     for (const auto& [lacking, targets] : targets_by_lack) {
       Diagnostic finding{
           .message = fmt::format("{} registers {}, which its code for {} lacks", name, shown(lacking.front()),

@@ -13,8 +13,8 @@
 namespace rockpack {
 namespace {
 
-constexpr std::chrono::minutes default_timeout(30);
-constexpr size_t most_files_named = 8;
+constexpr std::chrono::minutes default_test_timeout(30);
+constexpr size_t most_hidden_files_named = 8;
 constexpr const char* way_out =
     "put what it needs into the package, leave a library to the user with --exclude, name a folder of data "
     "in its `env`, or give the test "
@@ -89,7 +89,7 @@ Program program_for_test(const TestConfig& test, Workspace& workspace, const Dev
   return {.arguments = workspace.launched(command),
           .environment = test_environment(test, workspace, device),
           .folder = config.file.parent_path(),
-          .timeout = test.timeout.value_or(config.verify.timeout.value_or(default_timeout)),
+          .timeout = test.timeout.value_or(config.verify.timeout.value_or(default_test_timeout)),
           .log = workspace.scratch_path("test.log"),
           .shown_arguments = config.verify.secrets.empty() ? SIZE_MAX : 0};
 }
@@ -135,7 +135,7 @@ Check run_user_test(const TestConfig& test, Workspace& workspace, const Device& 
   if (result.succeeded() && !seen.hidden.empty()) {
     fail(check, {.message = fmt::format("{} passed only with files of this machine, which a user's may lack",
                                         check.name()),
-                 .notes = first_few({seen.hidden.begin(), seen.hidden.end()}, most_files_named),
+                 .notes = first_few({seen.hidden.begin(), seen.hidden.end()}, most_hidden_files_named),
                  .help = way_out});
   } else if (result.succeeded()) {
     judge_metrics(test.metrics, result.output, run, baselines, check);

@@ -255,7 +255,7 @@ class Verifier {
     if (host_is_known && host_has_failed(job)) return {};
 
     try {
-      Workspace workspace{context_, folder};
+      Workspace workspace{context_, folder, /*reuses_calls=*/!record.is_broken()};
       std::shared_lock unmoved(archive_places_);
       if (record.is_in_dist && !archives_.can_install(job.id)) return {};
       install_and_describe(workspace, archives_, job.id);

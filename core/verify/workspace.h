@@ -17,6 +17,8 @@ namespace rockpack {
 struct Workspace {
   const VerifyContext& context;
   EvidenceFolder evidence;  // Logs go there.
+  // A package that has failed is cleared only by calls that are made anew.
+  bool reuses_calls = false;
   TemporaryFolder folder = TemporaryFolder();
   fs::path prefix = folder.path() / "prefix";
 

@@ -36,11 +36,11 @@ bool CachedMember::confirm_chunk(size_t index, std::string_view deflated) const 
 MemberCache::MemberCache(const WriteSettings& settings)
     : folder_(settings), recipe_(describe_deflate(settings.compression)) {}
 
-std::optional<CachedMember> MemberCache::find(const CacheFolder::Key& key) const {
+std::optional<CachedMember> MemberCache::find(const CacheFolder::Key& key, bool counts_as_use) const {
   if (key.sha256.empty()) return std::nullopt;
   CachedMember member{.path = folder_.path_of(key, recipe_, cached_member_extension), .sha256 = key.sha256};
   const uint64_t chunk_count = (key.size + deflate_chunk_size - 1) / deflate_chunk_size;
-  const std::optional<std::string> table = read_sealed_facts(member.path, 8 * chunk_count + 4);
+  const std::optional<std::string> table = read_sealed_facts(member.path, 8 * chunk_count + 4, counts_as_use);
   if (!table) return std::nullopt;
   const auto word = [&](size_t index) {
     return static_cast<uint32_t>(little_endian_at(*table, 4 * index, 4));
@@ -57,7 +57,8 @@ std::optional<CachedMember> MemberCache::find(const CacheFolder::Key& key) const
 
 std::optional<CachedMember> MemberCache::find_earlier(const std::string& path, uint64_t size) const {
   if (size <= deflate_chunk_size) return std::nullopt;
-  return find({.size = size, .sha256 = folder_.read_note(name_of_series(path, size)).value_or("")});
+  return find({.size = size, .sha256 = folder_.read_note(name_of_series(path, size)).value_or("")},
+              /*counts_as_use=*/false);
 }
 
 void MemberCache::add_chunk(std::string_view deflated, size_t plain_size) {

@@ -31,7 +31,7 @@ class MemberCache {
 
   // From any thread.
   CacheFolder::Key key_of(const Content& content) { return folder_.key_of(content); }
-  std::optional<CachedMember> find(const CacheFolder::Key& key) const;
+  std::optional<CachedMember> find(const CacheFolder::Key& key, bool counts_as_use = true) const;
   // The last member of this size and file name. A split library differs from one release to the next only
   // where it names its build, so most of its chunks need not be deflated again.
   std::optional<CachedMember> find_earlier(const std::string& path, uint64_t size) const;

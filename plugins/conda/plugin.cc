@@ -4,7 +4,7 @@
 namespace rockpack::conda {
 namespace {
 
-sdk::Format describe() {
+sdk::Format describe_format() {
   using Type = sdk::OptionSpec::Type;
   return {.name = "conda",
           .summary = "Conda packages, in a channel for conda, mamba and pixi",
@@ -28,4 +28,4 @@ sdk::Format describe() {
 }  // namespace
 }  // namespace rockpack::conda
 
-ROCKPACK_EXPORT_FORMAT(rockpack::conda::describe())
+ROCKPACK_EXPORT_FORMAT(rockpack::conda::describe_format())

@@ -184,7 +184,8 @@ def data_beside_library(work: Path) -> Contents:
     data = work / "rocm/lib/rocblas/library"
     data.mkdir(parents=True)
     for target in GPUS:
-        (data / f"TensileLibrary_lazy_{target}.dat").write_text(target)
+        # It is an empty MessagePack map.
+        (data / f"TensileLibrary_lazy_{target}.dat").write_bytes(b"\x80")
     (data / "TensileLibrary_Type_SS_fallback.dat").write_text("shared by all targets")
     return compile_module(work, 'extern "C" int rocblas_has_index();', "rocblas_has_index()", *link)
 

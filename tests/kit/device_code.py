@@ -150,13 +150,21 @@ def msgpack(value: object) -> bytes:
 def kpack_library(output: Path, search_path: str, *flags: object, bundles: int = 1) -> Path:
     reference = msgpack({"kernel_name": "lib/" + output.name, "kpack_search_paths": [search_path]})
     lines = ['.section .rocm_kpack_ref,"a"', "reference: .byte " + ",".join(map(str, reference))]
-    lines += ['.section .hipFatBinSegment,"aw"', ".balign 8", ".globl wrappers", ".hidden wrappers", "wrappers:"]
+    lines += [
+        '.section .hipFatBinSegment,"aw"',
+        ".balign 8",
+        ".globl wrappers",
+        ".hidden wrappers",
+        "wrappers:",
+    ]
     for index in range(bundles):
         lines += ['.ascii "HIPK"', ".long 1", f".quad reference, {index}"]
     return library_of_assembly(output, lines, *flags)
 
 
-def kpack_archive(target: str, keys: Sequence[str] = ("lib/libk.so#0",), packed: bool = False, codes: Sequence[bytes] = ()) -> bytes:
+def kpack_archive(
+    target: str, keys: Sequence[str] = ("lib/libk.so#0",), packed: bool = False, codes: Sequence[bytes] = ()
+) -> bytes:
     """Unless `codes` are given, the code object of each key has the key's place as its seed."""
     codes = codes or [code_object(target, seed=i) for i in range(len(keys))]
     table: dict[str, object] = {
@@ -174,7 +182,9 @@ def kpack_archive(target: str, keys: Sequence[str] = ("lib/libk.so#0",), packed:
         table |= {"zstd_offset": 64, "zstd_size": len(body)}
     else:
         body = b"".join(codes)
-        table["blobs"] = [{"offset": 64 + sum(map(len, codes[:i])), "size": len(code)} for i, code in enumerate(codes)]
+        table["blobs"] = [
+            {"offset": 64 + sum(map(len, codes[:i])), "size": len(code)} for i, code in enumerate(codes)
+        ]
     return (b"KPAK" + struct.pack("<IQ", 1, 64 + len(body))).ljust(64, b"\0") + body + msgpack(table)
 
 

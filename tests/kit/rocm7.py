@@ -38,7 +38,9 @@ STACK_SETTINGS = ("MIOPEN_DEBUG_GCN_ASM_KERNELS=0",)
 STACK_CONFIG = """rules:
   libraries: [{match: libMIOpen.so*, environment: {MIOPEN_DEBUG_GCN_ASM_KERNELS: {value: "0"}}}]
 """
-GGML_OPERATIONS = "SQR SQRT SIN COS CLAMP SCALE ARANGE SUM LEAKY_RELU DIAG_MASK_INF TIMESTEP_EMBEDDING LOG".split()
+GGML_OPERATIONS = (
+    "SQR SQRT SIN COS CLAMP SCALE ARANGE SUM LEAKY_RELU DIAG_MASK_INF TIMESTEP_EMBEDDING LOG".split()
+)
 
 
 def debian_mirror() -> str:
@@ -148,9 +150,9 @@ def inside(root: Path, work: Path, *readable: Path) -> list[object]:
     return [*command, "--bind", work, work, "--chdir", work, "env", "-i", *variables]
 
 
-def stack_wheel() -> Path:
+def stack_wheel(version: str = "1.0", more_code: str = "") -> Path:
     """An unrepaired wheel that links eleven ROCm libraries. Its probe() takes one of STACK_CALLS."""
-    source = (SOURCE / "tests/rocm7/calls.hip").read_text()
+    source = (SOURCE / "tests/rocm7/calls.hip").read_text() + more_code
 
     def make(work: Path) -> None:
         work.mkdir()
@@ -171,9 +173,9 @@ def stack_wheel() -> Path:
             *(f"--offload-arch={gpu}" for gpu in STACK_GPUS),
             *["-Wl,--no-as-needed", *(f"-l{name}" for name in STACK_LIBRARIES)],
         )
-        write_wheel(work, "stack", (work / "_core.so").read_bytes())
+        write_wheel(work, "stack", (work / "_core.so").read_bytes(), version=version)
 
-    return only(made_once("inputs/stack", make), "*.whl")
+    return only(made_once(f"inputs/stack-{version}", make), "*.whl")
 
 
 def program(pattern: str) -> str:

@@ -13,7 +13,9 @@ PACKAGES = "usr/lib/python3/dist-packages"
 LIBRARIES = "usr/lib/x86_64-linux-gnu"
 GPUS = ("gfx90a", "gfx1100")
 # Each requirement, with those that it has itself.
-REQUIREMENTS = dict.fromkeys("filelock fsspec markupsafe mpmath networkx packaging setuptools".split(), "") | {
+REQUIREMENTS = dict.fromkeys(
+    "filelock fsspec markupsafe mpmath networkx packaging setuptools".split(), ""
+) | {
     "typing_extensions": "",
     "jinja2": "markupsafe",
     "sympy": "mpmath",
@@ -21,7 +23,9 @@ REQUIREMENTS = dict.fromkeys("filelock fsspec markupsafe mpmath networkx packagi
 # What torch.ops.rocm.operate() takes. The first are libtorch_hip's own kernels.
 OWN_KERNELS = ("add1", "add2", "add3", "add4")
 OPERATORS = (*OWN_KERNELS, *"bmm lt conv batch_norm rfft lu randn sparse rtc rtc_c nccl".split())
-LINKED = "hiprtc hipblas hipblaslt hipfft hiprand hipsolver hipsparse MIOpen rccl rocblas rocfft rocsolver".split()
+LINKED = (
+    "hiprtc hipblas hipblaslt hipfft hiprand hipsolver hipsparse MIOpen rccl rocblas rocfft rocsolver".split()
+)
 REGISTRATION = """
 #include <torch/library.h>
 void operate(const std::string& name);
@@ -48,7 +52,9 @@ def python_version() -> str:
 
 
 def torch_wheel() -> Path:
-    sources = {name: (SOURCE / "tests/rocm7" / name).read_text() for name in ["calls.hip", "torch_operators.hip"]}
+    sources = {
+        name: (SOURCE / "tests/rocm7" / name).read_text() for name in ["calls.hip", "torch_operators.hip"]
+    }
 
     def make(work: Path) -> None:
         tree, lib = work / "tree", work / "tree/torch/lib"
@@ -98,7 +104,9 @@ def requirement_wheels() -> Path:
         for name, needed in REQUIREMENTS.items():
             folders = [name, "_distutils_hack"] if name == "setuptools" else [name]
             paths = [path for folder in folders for path in (site / folder).rglob("*") if path.is_file()]
-            files = {str(path.relative_to(site)): path.read_bytes() for path in paths if path.suffix != ".pyc"}
+            files = {
+                str(path.relative_to(site)): path.read_bytes() for path in paths if path.suffix != ".pyc"
+            }
             files = files or {f"{name}/__init__.py": (site / f"{name}.py").read_bytes()}
             (info,) = [path for path in site.glob("*-info") if path.name.lower().startswith(name + "-")]
             metadata = f"Requires-Dist: {needed}\n" if needed else ""

@@ -84,7 +84,7 @@ def test_pip_builds_it_from_source(tmp_path, kind):
         "CCACHE_BASEDIR": tmp_path,
         "CCACHE_NOHASHDIR": 1,
         "XDG_CACHE_HOME": STORE.parent,
-        "CMAKE_ARGS": "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DROCKPACK_WERROR=ON",
+        "CMAKE_ARGS": "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DROCKPACK_WERROR=ON -DCMAKE_UNITY_BUILD=OFF",
         "CMAKE_BUILD_PARALLEL_LEVEL": os.cpu_count(),
     }
     source = checkout if kind == "checkout" else f"git+file://{checkout}"

@@ -1,6 +1,7 @@
 """No false pass under damage: what breaks a call on a user's machine fails verify on the build machine.
 
-Run it with -s to see the counts.
+The cache is warm, so a call that is reused when it should not be shows as a miss. Run it with -s to see the
+counts.
 """
 
 import random
@@ -103,11 +104,12 @@ def outcome_of(result, path):
 def test_damage_that_breaks_a_call_fails_verify_and_names_the_library(rockpack7, work, wheel):
     def verify(status):
         words = ["verify", installed.packed(), "--level", "dispatch", "--gpu", GPU, "--json"]
-        return rockpack7(work, *words, status=status)
+        return rockpack7(work, *words, "--cache-dir", "cache", status=status)
 
     rockpack7(work, "build", wheel, "--gpu", GPU, "--verify", "static", "--no-cache", "--compression", "fast")
     installed = Installed(only(work, "dist/*.whl"), work)
     verify(status=0)
+    assert "library calls had passed before" in verify(status=0).stderr
     users = installed.calls_by_file()
     counts, missed = Counter(), []
     for path, damage, other in choose_damage(users):

@@ -36,7 +36,8 @@ def repeat(folder, machine, gpu, version, calls, *command):
     rockpack = [*machine, *unprivileged(), folder / "rockpack/bin/rockpack"]
     wheel = only(folder, "dist/*.whl")
     for _ in range(ROUNDS):
-        report = Report(run(*rockpack, "verify", wheel, "--level", "dispatch", "--gpu", gpu, "--json", cwd=folder))
+        words = ["verify", wheel, "--level", "dispatch", "--gpu", gpu, "--no-cache", "--json"]
+        report = Report(run(*rockpack, *words, cwd=folder))
         assert report.check("start")["summary"].startswith(version)
         assert set(report.outcomes("dispatch").values()) == {"passed"}
         assert sum(name.startswith("call: ") for name in report.outcomes("dispatch")) >= calls

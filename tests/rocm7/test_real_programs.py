@@ -69,7 +69,9 @@ def test_migraphx(compare, rockpack7, tmp_path):
     write_config(tmp_path, package, gpus=GPUS)
     assert "2 copies of the HIP runtime" in rockpack7(tmp_path, "build", "--dry-run", status=3).stderr
 
-    package["environment"] = {name: {"value": value} for name, value in (s.split("=") for s in STACK_SETTINGS)}
+    package["environment"] = {
+        name: {"value": value} for name, value in (s.split("=") for s in STACK_SETTINGS)
+    }
     waivers = [{"check": "one runtime", "file": "*", "reason": "Debian builds it so"}]
     uses = [["/usr/bin/migraphx-driver", "run", "--test"]]
     compare(package, uses, settings=STACK_SETTINGS, verify={"waive_static": waivers})

@@ -118,12 +118,20 @@ def test_each_operator_launches_what_it_did_unpackaged(prefix, unpackaged, gpu):
 
 
 def test_the_rest_of_torch_works(prefix):
-    run(*inside(cluster_root(), prefix.parent), "GLOO_SOCKET_IFNAME=lo", prefix / "bin/python", "-c", ON_THE_CPU)
+    run(
+        *inside(cluster_root(), prefix.parent),
+        "GLOO_SOCKET_IFNAME=lo",
+        prefix / "bin/python",
+        "-c",
+        ON_THE_CPU,
+    )
 
 
 @pytest.mark.parametrize("root", [cluster_root, build_root])
 def test_torch_opens_its_own_hip_by_name_with_or_without_rocm_on_the_machine(prefix, root):
-    mapped = run(*inside(root(), prefix.parent), prefix / "bin/python", "-c", OPENS_HIP_BY_NAME).stdout.split()
+    mapped = run(
+        *inside(root(), prefix.parent), prefix / "bin/python", "-c", OPENS_HIP_BY_NAME
+    ).stdout.split()
     assert mapped and all(path.startswith(str(prefix)) for path in mapped)
 
 
@@ -133,7 +141,9 @@ def test_the_machine_needs_are_what_the_users_root_has(dist):
     assert named == {"libibverbs1", "ibverbs-providers"}
 
 
-def test_an_extension_needs_no_config_and_launches_what_it_did_unpackaged(rockpack7, work, dist, tree, environments):
+def test_an_extension_needs_no_config_and_launches_what_it_did_unpackaged(
+    rockpack7, work, dist, tree, environments
+):
     folder = work / "ext"
     folder.mkdir()
     (folder / "ext.hip").write_text(EXTENSION)
@@ -146,7 +156,9 @@ def test_an_extension_needs_no_config_and_launches_what_it_did_unpackaged(rockpa
         "ext/libext.so": (folder / "libext.so").read_bytes(),
         "ext/__init__.py": b"import torch\ntorch.ops.load_library(__path__[0] + '/libext.so')\n",
     }
-    wheel = write_wheel(folder, "ext", None, files, tag="py3-none-linux_x86_64", metadata="Requires-Dist: torch\n")
+    wheel = write_wheel(
+        folder, "ext", None, files, tag="py3-none-linux_x86_64", metadata="Requires-Dist: torch\n"
+    )
     (work / "rockpack.yaml").unlink()
     rockpack7(work, "build", wheel, *BOTH, "--python", python, "-o", folder / "dist")
 

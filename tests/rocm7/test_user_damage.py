@@ -99,7 +99,7 @@ class Campaign(UnpackedWheel):
     def judge(self, rockpack7, damages, least):
         def verify():
             words = ["verify", self.packed(), "--level", "dispatch", "--gpu", GPU, "--json"]
-            return rockpack7(self.work, *words, status=None)
+            return rockpack7(self.work, *words, "--cache-dir", "cache", status=None)
 
         assert (sound := verify()).returncode == 0, sound.stderr
         counts, missed = Counter(), []

@@ -72,7 +72,10 @@ class TestWithAndWithoutANamedGpu:
         (KERNELS | {INDEX: b""}, "has a damaged index"),
         (without(INDEX) | {"TensileLibrary_gfx90a.dat": KERNELS[INDEX][:-20]}, "has a damaged index"),
         (without(f"{PART}.co") | {INDEX: msgpack({"parts": {PART: 0}})}, "lacks 1 file"),
-        (without(f"{PART}.co") | {INDEX: msgpack({"rows": [{"type": "Deferred", "file": PART}]})}, "lacks 1 file"),
+        (
+            without(f"{PART}.co") | {INDEX: msgpack({"rows": [{"type": "Deferred", "file": PART}]})},
+            "lacks 1 file",
+        ),
         (KERNELS | {INDEX: KERNELS[INDEX][:-20]}, "has a damaged index"),
         (
             KERNELS | {"hipblasltExtOpLibrary.dat": msgpack({"a": {"co_path": "extop_gfx90a.co"}})},

@@ -140,4 +140,6 @@ def test_each_registered_kernel_is_sought_under_its_bundles_key(rockpack, tmp_pa
     words = ["--gpu", "gfx90a", "--exclude", "libamdhip64.so*", "--verify", "load"]
     wheel = write_wheel(tmp_path, "pkg", None, files)
     said = rockpack("build", wheel, *words, env={"LD_LIBRARY_PATH": tmp_path / "hip"}, status=status).stderr
-    assert ("libk.so registers two, which its code for gfx90a lacks" if status else "kernels: 2 for gfx90a") in said
+    assert (
+        "libk.so registers two, which its code for gfx90a lacks" if status else "kernels: 2 for gfx90a"
+    ) in said

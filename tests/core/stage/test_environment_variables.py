@@ -267,10 +267,14 @@ def test_hiprtc_gets_the_headers_of_its_own_release(rockpack, tmp_path, header_m
 
 
 @pytest.mark.parametrize("resources", ["lib/llvm/lib/clang/{}", "llvm/lib/clang/{}", "lib/clang/{}"])
-@pytest.mark.parametrize(("llvm", "taken"), [("libLLVM.so.19.1", 19), ("libLLVM-19.so", 19), ("libz3.so.4", 22)])
+@pytest.mark.parametrize(
+    ("llvm", "taken"), [("libLLVM.so.19.1", 19), ("libLLVM-19.so", 19), ("libz3.so.4", 22)]
+)
 def test_hiprtc_gets_the_headers_of_its_clang(rockpack, tmp_path, resources, llvm, taken):
     names = ["stddef.h", "__stddef_null.h", "avx512fintrin.h"]
-    headers = {f"{resources.format(major)}/include/{name}": str(major) for major in (9, 19, 22) for name in names}
+    headers = {
+        f"{resources.format(major)}/include/{name}": str(major) for major in (9, 19, 22) for name in names
+    }
     work = write_files(tmp_path / "work", headers)
     library(work / "lib", "libamd_comgr.so.3", "", "-Wl,--no-as-needed", *library(work / "lib", llvm, ""))
     source = """

@@ -31,6 +31,7 @@ def torches(tmp_path_factory):
     other = library(work, "libsleef-0123abcd.so", "")[0]
     attention = compile_library(work / "libaotriton_v2.so", "", "-Wl,-soname,libaotriton_v2.so.0.10.0")
     files = {f"torch/lib/{file.name}": file.read_bytes() for file in (cpu, front, other, attention)}
+    files["torch/lib/aotriton.images/amd-gfx90a/flash/attn_fwd.aks2"] = b"AKS2"
     for version in ["2.13.0+rocm7.1", "2.14.1+rocm7.2", "2.15.0.dev20261101+rocm7.2", "2.15.0+rocm7.2"]:
         write_wheel(work / "wheels", "torch", None, files, version, PORTABLE)
     return work / "wheels"
@@ -73,7 +74,10 @@ def test_any_other_symbol_keeps_the_exact_pin_and_inspect_names_it(rockpack, bui
         assert package["unstable_symbols"] == ["at::ones(long)"]
 
 
-@pytest.mark.parametrize(("expression", "links"), [("7", ["torch"]), (STABLE, ["torch", "sleef-0123abcd"]), (STABLE, ["torch", "aotriton_v2"])])
+@pytest.mark.parametrize(
+    ("expression", "links"),
+    [("7", ["torch"]), (STABLE, ["torch", "sleef-0123abcd"]), (STABLE, ["torch", "aotriton_v2"])],
+)
 def test_without_proof_of_the_stable_abi_the_pin_is_exact(builder, tmp_path, expression, links):
     wheel = extension(tmp_path, builder, expression, links=links)
     assert required(wheel, "--python", builder) == ["torch==2.14.1+rocm7.2"]
@@ -95,8 +99,14 @@ def test_no_other_project_is_taken_to_keep_its_abi(tmp_path):
     ],
 )
 @pytest.mark.parametrize("expression", [STABLE, UNSTABLE])
-def test_no_requirement_may_refuse_the_linked_version(rockpack, builder, tmp_path, expression, own, option, status):
-    write_config(tmp_path, {"wheel": extension(tmp_path, builder, expression, *own)}, options={"wheel": {"requires": option}})
+def test_no_requirement_may_refuse_the_linked_version(
+    rockpack, builder, tmp_path, expression, own, option, status
+):
+    write_config(
+        tmp_path,
+        {"wheel": extension(tmp_path, builder, expression, *own)},
+        options={"wheel": {"requires": option}},
+    )
     said = rockpack("build", "--dry-run", "--python", builder, status=status).stderr
     assert ("but it is linked to torch==2.14.1+rocm7.2" in said) == (status == 1)
 
@@ -109,11 +119,16 @@ def test_a_nightly_is_its_own_lower_bound(torches, tmp_path):
 def test_the_wheels_own_limits_still_hold(rockpack, builder, tmp_path):
     wheel = extension(tmp_path, builder, STABLE, "torch<2.16")
     assert required(wheel, "--python", builder) == ["torch<2.16", "torch>=2.14"]
-    write_config(tmp_path, {"wheel": wheel}, formats=["conda"], options={"conda": {"name_map": ["torch=torch"]}})
+    write_config(
+        tmp_path, {"wheel": wheel}, formats=["conda"], options={"conda": {"name_map": ["torch=torch"]}}
+    )
     limits = [each for each in required(tmp_path / "rockpack.yaml", "--python", builder) if "torch" in each]
     assert limits == ["torch<2.16dev0", "torch>=2.14.0.0a0"]
     wheel = extension(tmp_path, builder, STABLE, "torch<2.14")
-    assert "but it is linked to" in rockpack("build", wheel, "--python", builder, "--format", "wheel", status=1).stderr
+    assert (
+        "but it is linked to"
+        in rockpack("build", wheel, "--python", builder, "--format", "wheel", status=1).stderr
+    )
 
 
 @pytest.mark.parametrize("own", [[], ["torch"], ["Torch==2.14.1+rocm7.2"]])
@@ -121,7 +136,10 @@ def test_a_pin_replaces_the_derived_requirement_and_the_wheels_own(builder, tmp_
     package = {"wheel": extension(tmp_path, builder, UNSTABLE, *own, "numpy"), "pins": {"NumPy": "<3"}}
     config = write_config(tmp_path, package, pins={"torch": ">=2.14, <2.15"})
     assert [each.lower() for each in required(config, "--python", builder)].count("torch>=2.14,<2.15") == 1
-    assert sorted(each.lower() for each in required(config, "--python", builder)) == ["numpy<3", "torch>=2.14,<2.15"]
+    assert sorted(each.lower() for each in required(config, "--python", builder)) == [
+        "numpy<3",
+        "torch>=2.14,<2.15",
+    ]
 
 
 def test_micromamba_keeps_within_a_pin(rockpack, torches, builder, tmp_path):
@@ -139,7 +157,11 @@ def test_micromamba_keeps_within_a_pin(rockpack, torches, builder, tmp_path):
 @pytest.mark.parametrize(
     ("pins", "status", "said"),
     [
-        ({"torch": ">=2.15"}, 1, "ext is linked to torch 2.14.1+rocm7.2, which its pin >=2.15 does not allow"),
+        (
+            {"torch": ">=2.15"},
+            1,
+            "ext is linked to torch 2.14.1+rocm7.2, which its pin >=2.15 does not allow",
+        ),
         ({"torch": "2.14"}, 2, "'2.14' is no limit on a version"),
         ({"trch": ">=2.14"}, 0, "the pin of trch matches no dependency"),
     ],
@@ -153,7 +175,10 @@ def test_a_pin_that_cannot_be_meant_is_reported(rockpack, builder, tmp_path, pin
 def test_a_sibling_can_be_pinned_too(rockpack, tmp_path, format):
     link = library(tmp_path / "prefix/lib", "libbase.so.1", "int seven() { return 7; }")
     wheel = write_wheel(tmp_path, "ext", compile_module(tmp_path, "int seven();", "seven()", *link))
-    packages = [{"name": "My_Base", "files": {"prefix/": "."}}, {"wheel": wheel, "pins": {"my-base": "~=1.0"}}]
+    packages = [
+        {"name": "My_Base", "files": {"prefix/": "."}},
+        {"wheel": wheel, "pins": {"my-base": "~=1.0"}},
+    ]
     write_config(tmp_path, *packages, formats=[format], runtime="depend")
     rockpack("build")
     if format == "conda":
@@ -166,15 +191,29 @@ def test_a_sibling_can_be_pinned_too(rockpack, tmp_path, format):
 
 
 def test_a_range_keeps_a_conda_sibling_to_its_gpu(tmp_path):
-    base = fat_library(tmp_path / "prefix/lib/libbase.so.1", [bundle("gfx90a", "gfx1030")], "-Wl,-soname,libbase.so.1")
+    base = fat_library(
+        tmp_path / "prefix/lib/libbase.so.1", [bundle("gfx90a", "gfx1030")], "-Wl,-soname,libbase.so.1"
+    )
     wheel = write_wheel(tmp_path, "ext", compile_module(tmp_path, "", "7", "-Wl,--no-as-needed", base))
-    packages = [{"name": "base", "files": {"prefix/lib/*.1": "lib"}}, {"wheel": wheel, "pins": {"base": ">=1"}}]
-    config = write_config(tmp_path, *packages, formats=["conda"], runtime="depend", gpus=["gfx90a", "gfx1030"], each_gpu=True)
-    builds = [each.split()[-1] for plan in plans(config) for each in plan["requirements"] if each.startswith("base >=")]
+    packages = [
+        {"name": "base", "files": {"prefix/lib/*.1": "lib"}},
+        {"wheel": wheel, "pins": {"base": ">=1"}},
+    ]
+    config = write_config(
+        tmp_path, *packages, formats=["conda"], runtime="depend", gpus=["gfx90a", "gfx1030"], each_gpu=True
+    )
+    builds = [
+        each.split()[-1]
+        for plan in plans(config)
+        for each in plan["requirements"]
+        if each.startswith("base >=")
+    ]
     assert sorted(builds) == ["gfx1030_*", "gfx90a_*"]
 
 
-def test_a_split_dependencys_device_package_has_its_limits_and_is_named_in_advice(rockpack, torches, tmp_path):
+def test_a_split_dependencys_device_package_has_its_limits_and_is_named_in_advice(
+    rockpack, torches, tmp_path
+):
     kernels = compile_library(tmp_path / "libtorch.so", KERNEL + DEFINED, gpus=["gfx90a", "gfx1030"])
     files = {"torch/lib/libtorch.so": kernels.read_bytes()}
     flags = ["--runtime", "system", "--verify", "static"]

@@ -148,7 +148,11 @@ def test_comgr_is_found_through_therocks_loader(rockpack, tmp_path, name):
         }"""
     source = source.replace("libamd_comgr.so.3", name)
     link = library(tmp_path / "rocm/lib", "libamd_comgr_loader.so.1", source, "-Wl,-rpath,$ORIGIN")
-    link = ["-Wl,--no-as-needed", *library(tmp_path / "rocm/lib", "libamdhip64.so.7", "", "-Wl,--no-as-needed", *link), *link]
+    link = [
+        "-Wl,--no-as-needed",
+        *library(tmp_path / "rocm/lib", "libamdhip64.so.7", "", "-Wl,--no-as-needed", *link),
+        *link,
+    ]
     module = compile_module(tmp_path, "int through_loader();", "through_loader()", *link)
     rockpack("build", write_wheel(tmp_path, "pkg", module), "--verify", "load")
     python = pip_install(tmp_path / "env", only(tmp_path, "dist/*.whl"))

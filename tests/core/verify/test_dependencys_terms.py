@@ -43,10 +43,14 @@ def test_what_the_dependency_opens_on_the_host_is_its_own_affair(rockpack, tmp_p
 
 
 def test_a_mention_in_the_dependency_does_not_excuse_a_name_that_is_put_together(rockpack, tmp_path):
-    python = installed_base(rockpack, tmp_path, {"base/unused.py": b"import ctypes\nctypes.CDLL('libnuma.so.1')"})
+    python = installed_base(
+        rockpack, tmp_path, {"base/unused.py": b"import ctypes\nctypes.CDLL('libnuma.so.1')"}
+    )
     files = {"ext/__init__.py": b"import base, ctypes\nctypes.CDLL('lib%s.so.%d' % ('numa', 1))"}
     wheel = write_wheel(tmp_path, "ext", None, files, metadata="Requires-Dist: base\n")
-    assert "libnuma.so.1 was loaded from this" in rockpack("build", wheel, "--python", python, status=3).stderr
+    assert (
+        "libnuma.so.1 was loaded from this" in rockpack("build", wheel, "--python", python, status=3).stderr
+    )
 
 
 def test_a_library_that_the_dependency_leaves_to_the_user_is_not_bundled(rockpack, tmp_path):
@@ -57,13 +61,21 @@ def test_a_library_that_the_dependency_leaves_to_the_user_is_not_bundled(rockpac
     base = only(tmp_path, "env/lib/*/site-packages/base/libbase.so")
     wheel = extension(tmp_path, "", "7", base, "-l:libnuma.so.1")
     said = rockpack("build", wheel, "--python", python).stderr
-    assert record_of(tmp_path / "dist")["externals"] == [{"name": "libnuma.so.1", "reason": "left out by base"}]
+    assert record_of(tmp_path / "dist")["externals"] == [
+        {"name": "libnuma.so.1", "reason": "left out by base"}
+    ]
     assert "libnuma.so.1, for _core.abi3.so" in said
-    assert "lib/libnuma.so.1" in bundled(planned_paths(wheel, "--python", python, "--include", "libnuma.so.1"))
+    assert "lib/libnuma.so.1" in bundled(
+        planned_paths(wheel, "--python", python, "--include", "libnuma.so.1")
+    )
 
 
 def test_a_call_that_only_the_dependency_makes_is_not_repeated(rockpack, tmp_path):
-    broken = library(tmp_path, "librocrand.so.1", '#include <cstdlib>\nextern "C" int rocrand_create_generator() { abort(); }')
+    broken = library(
+        tmp_path,
+        "librocrand.so.1",
+        '#include <cstdlib>\nextern "C" int rocrand_create_generator() { abort(); }',
+    )
     user = library(tmp_path, "libbase.so", "", "-Wl,--no-as-needed", *broken)[0]
     files = loading("libbase.so") | {"base/libbase.so": user.read_bytes()}
     python = installed_base(rockpack, tmp_path, files, "--verify", "load")
@@ -73,7 +85,12 @@ def test_a_call_that_only_the_dependency_makes_is_not_repeated(rockpack, tmp_pat
     assert "call: rocrand" not in report.outcomes("dispatch")
 
     own_use = only(tmp_path, "env/lib/*/site-packages/base.libs/lib/librocrand.so.1")
-    said = rockpack("build", extension(tmp_path, KERNEL, "launch()", f"-Wl,{own_use}", gpus=["gfx90a"]), *words, status=(3, 4))
+    said = rockpack(
+        "build",
+        extension(tmp_path, KERNEL, "launch()", f"-Wl,{own_use}", gpus=["gfx90a"]),
+        *words,
+        status=(3, 4),
+    )
     assert "librocrand.so.1" in said.stderr
 
 

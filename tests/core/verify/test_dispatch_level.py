@@ -224,7 +224,9 @@ def test_a_call_that_keeps_locks_is_not_blamed_for_a_closed_dev_shm(tmp_path, mo
 
 
 def test_code_for_an_unusual_mode_is_not_run_until_that_mode_is_named(tmp_path):
-    wheel = write_wheel(tmp_path, "pkg", compile_module(tmp_path, KERNEL, "launch()", gpus=["gfx90a:sramecc-"]))
+    wheel = write_wheel(
+        tmp_path, "pkg", compile_module(tmp_path, KERNEL, "launch()", gpus=["gfx90a:sramecc-"])
+    )
     words = [wheel, *HOST_HIP, "--level", "dispatch", "--gpu"]
     assert "sramecc" in verify(*words, "gfx90a", status=4).stderr
     assert set(dispatched(verify(*words, "gfx90a:sramecc-").run).values()) == {"passed"}
