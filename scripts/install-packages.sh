@@ -11,7 +11,7 @@ declare -A groups=(
   [tests]="bubblewrap ccache clang-19 clang-tools-19 fish g++-aarch64-linux-gnu git groff-base jq libarchive-tools
            libgmock-dev libgtest-dev librocsparse-dev lld-19 llvm-19 man-db openssl procps python3-jsonschema
            python3-markdown-it python3-packaging python3-pytest python3-pytest-xdist python3-yaml qemu-user
-           rpm time zsh zstd"
+           rpm strace time zsh zstd"
   [full]="chromium iproute2 libclang-rt-19-dev mmdebstrap munge slurm-client slurmctld slurmd"
   [lint]="clang-format-19 clang-tidy-19 git shellcheck"
 )

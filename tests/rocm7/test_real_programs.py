@@ -64,7 +64,7 @@ def test_the_bench_programs(compare):
 
 
 def test_migraphx(compare, rockpack7, tmp_path):
-    """It is on HIP 6, and links to a MIOpen and a hipBLASLt that are on HIP 7. So it runs both, packaged or not."""
+    """It is on HIP 6, and its MIOpen and hipBLASLt are on HIP 7. So it runs both, packaged or not."""
     package = {"name": "migraphx", "files": {"/usr/bin/migraphx-*driver": "bin"}}
     write_config(tmp_path, package, gpus=GPUS)
     assert "2 copies of the HIP runtime" in rockpack7(tmp_path, "build", "--dry-run", status=3).stderr

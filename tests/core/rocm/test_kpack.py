@@ -121,12 +121,14 @@ def test_each_registered_kernel_is_sought_under_its_bundles_key(rockpack, tmp_pa
     runtime = library(
         tmp_path / "hip",
         "libamdhip64.so.7",
-        'extern "C" { void* __hipRegisterFatBinary(void* wrapper) { return wrapper; } void __hipRegisterFunction() {} }',
+        """extern "C" void* __hipRegisterFatBinary(void* wrapper) { return wrapper; }
+        extern "C" void __hipRegisterFunction() {}""",
     )
     registers = """
         extern "C" char wrappers[] __attribute__((visibility("hidden")));
         extern "C" void* __hipRegisterFatBinary(void*);
-        extern "C" void __hipRegisterFunction(void*, void*, const char*, const char*, long, long, long, long, long, long);
+        extern "C" void __hipRegisterFunction(void*, void*, const char*, const char*,
+                                              long, long, long, long, long, long);
         __attribute__((constructor)) static void start() {
           __hipRegisterFunction(__hipRegisterFatBinary(wrappers), 0, "one", "one", 0, 0, 0, 0, 0, 0);
           __hipRegisterFunction(__hipRegisterFatBinary(wrappers + 24), 0, "two", "two", 0, 0, 0, 0, 0, 0);

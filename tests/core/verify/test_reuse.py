@@ -110,7 +110,7 @@ def test_inspect_and_diff_say_the_same_from_the_cache(rockpack, tmp_path, module
         for name, flags in {"warm": cache, "cold": ["--no-cache"]}.items():
             traced = ["strace", "-f", "-e", "trace=openat", "-o", name, ROCKPACK]
             said[name] = json.loads(run(*traced, *words, *flags, cwd=tmp_path).stdout)
-            assert ("librocrand" in (tmp_path / name).read_text()) == (name == "cold")
+            assert ("librocrand.so" in (tmp_path / name).read_text()) == (name == "cold")
         assert said["warm"] == said["cold"]
 
     host = only(tmp_path, "dist/app-*.whl")
