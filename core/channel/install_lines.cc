@@ -23,35 +23,53 @@ Words after_each(const std::string& flag, const Words& values) {
   return words;
 }
 
+std::string index_of(const FileNode& file, const std::string& address, DependencyKind kind) {
+  const std::string folder = file.listing.gpu_folder();
+  return address + (folder.empty() ? "" : "/" + percent_encode(folder)) +
+         (kind == DependencyKind::conda ? "/conda" : "/simple");
+}
+
 // The one that has the package that was asked for is first.
-Words indexes_of(const Solution& solution, const std::string& address, const std::string& index) {
-  Words indexes;
-  const auto add = [&](const FileNode* file) {
-    const std::string folder = file->listing.gpu_folder();
-    add_once(indexes, address + (folder.empty() ? "" : "/" + percent_encode(folder)) + index);
-  };
-  add(solution.asked);
-  std::ranges::for_each(solution.files, add);
+Words indexes_of(const Solution& solution, const std::string& address, DependencyKind kind) {
+  Words indexes{index_of(*solution.asked, address, kind)};
+  for (const FileNode* file : solution.files) add_once(indexes, index_of(*file, address, kind));
   return indexes;
 }
 
 // With every package pinned, no installer needs leave to take pre-releases, or orders nights by their hashes.
-Words pins_of(const Solution& solution, DependencyKind kind) {
+// A conda pin also names its channel, or another build of that version would meet it if it is installed.
+Words pins_of(const Solution& solution, const std::string& address, DependencyKind kind) {
   Words pins;
-  for (const FileNode* file : solution.files)
-    pins.push_back(
-        (kind == DependencyKind::conda ? to_lower(file->listing.name) : file->package->name) +
-        "==" + (kind == DependencyKind::conda ? to_conda_version(file->version) : file->listing.version));
+  for (const FileNode* file : solution.files) {
+    pins.push_back(kind == DependencyKind::conda
+                       ? index_of(*file, address, kind) + "::" + to_lower(file->listing.name) +
+                             "==" + to_conda_version(file->version)
+                       : file->package->name + "==" + file->listing.version);
+  }
   return pins;
 }
 
 // pip treats all of its indexes as one, and may prefer PyPI's build of the same version. So it first sees the
 // channel alone. Those packages then count as installed when it fetches what they need from elsewhere.
+// PyPI's build may also be installed already, and would then meet the pin.
 std::string pip_command(const Words& indexes, const Words& pins, bool needs_others) {
-  const std::string own = command_of({{"pip", "install", "--no-deps", "--index-url", indexes.front()},
-                                      after_each("--extra-index-url", {indexes.begin() + 1, indexes.end()}),
-                                      pins});
+  const std::string own =
+      command_of({{"pip", "install", "--force-reinstall", "--no-deps", "--index-url", indexes.front()},
+                  after_each("--extra-index-url", {indexes.begin() + 1, indexes.end()}),
+                  pins});
   return needs_others ? own + " && " + command_of({{"pip", "install"}, pins}) : own;
+}
+
+// uv takes each name from the first index that has it, though a GPU's folder may have only older releases of
+// a package that has since moved to the main index.
+std::string uv_command(const Solution& solution, const Words& indexes, const Words& pins) {
+  Words names;
+  for (const FileNode* file : solution.files) names.push_back(file->package->name);
+  return command_of({{"uv", "pip", "install"},
+                     after_each("--index", indexes),
+                     indexes.size() > 1 ? Words{"--index-strategy", "unsafe-first-match"} : Words(),
+                     after_each("--reinstall-package", names),
+                     pins});
 }
 
 // pixi solves for the glibc that its workspace names, whatever the machine has.
@@ -76,19 +94,15 @@ std::vector<InstallLine> install_lines(const Solution& solution, DependencyKind 
     return {{"rockpack", command_of({{"rockpack", "pull", solution.asked->package->name, "--from", address,
                                       "--format", asked.format, "--trust", "KEY.pub", "--into", "DIR"}})}};
   }
-  const Words pins = pins_of(solution, kind);
+  const Words pins = pins_of(solution, address, kind);
+  const Words indexes = indexes_of(solution, address, kind);
   if (kind == DependencyKind::conda) {
-    const Words channels = indexes_of(solution, address, "/conda");
-    return {{"conda", command_of({{"conda", "install", "--strict-channel-priority"},
-                                  after_each("-c", channels),
-                                  {"-c", "conda-forge"},
-                                  pins})},
-            {"pixi", pixi_command(solution, channels, pins)}};
+    return {
+        {"conda", command_of({{"conda", "install"}, after_each("-c", indexes), {"-c", "conda-forge"}, pins})},
+        {"pixi", pixi_command(solution, indexes, pins)}};
   }
-  // uv takes each name from the first index that has it.
-  const Words indexes = indexes_of(solution, address, "/simple");
   return {{"pip", pip_command(indexes, pins, !solution.other_requirements.empty())},
-          {"uv", command_of({{"uv", "pip", "install"}, after_each("--index", indexes), pins})}};
+          {"uv", uv_command(solution, indexes, pins)}};
 }
 
 }  // namespace rockpack

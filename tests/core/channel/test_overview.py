@@ -8,9 +8,10 @@ from html.parser import HTMLParser
 import pytest
 
 from kit.amazon import as_amazons_front
-from kit.clients import client, in_chromium, make_venv
+from kit.clients import client, in_chromium, make_venv, micromamba, uv_install
 from kit.installers import newer_python
 from kit.programs import PYTHON, only, run
+from kit.projects import write_config
 from kit.releases import KERNEL_FAILED, as_hip, build_wheel, night, record_run
 from kit.splitting import GPUS, build_split
 from kit.web import serving
@@ -91,13 +92,12 @@ def test_the_lines_of_a_split_build_install_it(rockpack, publish, bucket, proxy,
     assert page.line("conda", "gfx90a") == [
         "conda",
         "install",
-        "--strict-channel-priority",
         "-c",
         url + "/conda",
         "-c",
         "conda-forge",
-        "pkg==1.0dev1+gab",
-        "pkg-device-gfx90a==1.0dev1+gab",
+        url + "/conda::pkg==1.0dev1+gab",
+        url + "/conda::pkg-device-gfx90a==1.0dev1+gab",
     ]
 
     # The channel takes the place of PyPI too.
@@ -119,10 +119,22 @@ def test_the_lines_of_a_split_build_install_it(rockpack, publish, bucket, proxy,
     assert sorted(release["gpus"]) == ["gfx1030", "gfx90a"]
 
 
+def publish_in_folder(publish, tmp_path, name, version, *flags, **wheel):
+    """As --each-gpu does."""
+    dist, folder = tmp_path / f"{name}-{version}", "gfx90a-xnack+"
+    build_wheel(dist / folder, name, *flags, version=version, **wheel)
+    as_hip(dist, "gfx90a:xnack+", gpu_folder=folder)
+    publish(dist, "--waive", "gfx90a:xnack+=no runner")
+
+
 @pytest.mark.parametrize("installer", ["pip", "uv"])
-def test_the_lines_get_this_channels_build_whatever_pypi_has(put, channel, tmp_path, installer):
+def test_the_lines_get_this_channels_build_whatever_pypi_has(publish, put, channel, tmp_path, installer):
+    """PyPI's build is installed already, and the GPU's folder has only an older torch."""
     put("torch", "1.0", tags=("py3-none-linux_x86_64",))
-    put("app", "1.0", "helper", "torch")
+    publish_in_folder(publish, tmp_path, "torch", "0.9")
+    publish_in_folder(
+        publish, tmp_path, "app", "1.0", metadata="Requires-Dist: helper\nRequires-Dist: torch\n"
+    )
     for name, version, needs in [
         ("torch", "1.0", ""),
         ("torch", "2.0", ""),
@@ -137,7 +149,7 @@ def test_the_lines_get_this_channels_build_whatever_pypi_has(put, channel, tmp_p
     (script,) = [
         each for each in FrontPage((channel / "index.html").read_text()).scripts[installer] if "app==" in each
     ]
-    python = make_venv(tmp_path / "env")
+    python = uv_install(tmp_path / "env", "-f", tmp_path / "pypi/torch", "torch==1.0")
     programs = f'pip() {{ "{newer_python()}" -m pip --python "{python}" "$@"; }}; '
     programs += f'uv() {{ "{client("uv")}" "$@"; }}; '
     with serving(tmp_path / "pypi") as pypi:
@@ -155,6 +167,49 @@ def test_the_lines_get_this_channels_build_whatever_pypi_has(put, channel, tmp_p
         }
         run("bash", "-c", programs + script, env=env | {"VIRTUAL_ENV": tmp_path / "env", "no_proxy": "*"})
     assert only(tmp_path / "env", "lib/*/site-packages/*/from_pypi").parent.name == "helper"
+
+
+@pytest.mark.parametrize("installer", ["micromamba", "conda", "pixi"])
+def test_the_conda_lines_get_this_channels_build_too(rockpack, publish, channel, tmp_path, installer):
+    """Another channel's build is installed already, and the GPU's folder has only an older torch."""
+
+    def build(name, version, where):
+        dist = tmp_path / f"{name}-{version}-{where}"
+        (tmp_path / name).write_text(where)
+        package = {"name": name, "version": version, "files": {name: f"share/{name}"}}
+        write_config(tmp_path, package | {"options": {"conda": {"build_number": int(where == "forge")}}})
+        rockpack("build", "--format", "conda", "--verify", "load", "-o", dist / where.partition(":")[2])
+        return dist
+
+    publish(build("torch", "1.0", "forge"), "--to", "forge")
+    publish(build("torch", "1.0", "main"))
+    for name, version, needs in [("torch", "0.9", []), ("app", "1.0", ["torch"])]:
+        dist = build(name, version, "folder:gfx90a-xnack+")
+        as_hip(dist, "gfx90a:xnack+", gpu_folder="gfx90a-xnack+", requirements=needs)
+        publish(dist, "--waive", "gfx90a:xnack+=no runner")
+    env = {
+        "HOME": tmp_path / "home",
+        "CONDA_PKGS_DIRS": tmp_path / "cache",
+        "PIXI_CACHE_DIR": tmp_path / "cache",
+    }
+    env |= {"PATH": f"{client('pixi').parent}:{micromamba().parent}:/usr/bin", "no_proxy": "*"}
+    with serving(tmp_path) as url:
+        write_config(tmp_path, channels={"c": {"url": "channel", "public_url": url + "/channel"}})
+        rockpack("reindex", "--from", "c")
+        scripts = FrontPage((channel / "index.html").read_text()).scripts
+        (line,) = [each for each in scripts["pixi" if installer == "pixi" else "conda"] if "app==" in each]
+        if installer == "pixi":
+            script, prefix = (
+                f"pixi init -c {url}/forge/conda && pixi add torch && {line}",
+                ".pixi/envs/default",
+            )
+        else:
+            flags, prefix = f"-qy -p ./env --override-channels -c {url}/forge/conda", "env"
+            line = line.removeprefix("conda").replace(" -c conda-forge", "")
+            script = f"{installer} create {flags} torch && {installer}{line} {flags}"
+        run("bash", "-c", script, env=env, cwd=tmp_path)
+    assert (tmp_path / prefix / "share/torch").read_text() == "main"
+    assert (tmp_path / prefix / "share/app").exists()
 
 
 def test_the_pixi_line_installs_what_needs_a_newer_glibc_than_pixi_assumes(publish, dist, channel, tmp_path):
