@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/interrupt.h"
 #include "core/channel/front_page.h"
 #include "core/channel/indexes.h"
 #include "core/channel/statements.h"
+#include "core/channel/tombstones.h"
 #include "core/channel/withdrawals.h"
 
 namespace rockpack {
@@ -33,6 +35,7 @@ class OfferUpdate {
     ChannelSettings settings = catalog_.settings();
     const bool was_for_bucket = settings.is_for_bucket.value_or(is_bucket);
     work_.rewrites_all |= is_bucket && !was_for_bucket;
+    if (work_.rewrites_all && is_bucket) recall_pruned_files();
     for (CatalogPages pages = catalog_.all_pages(std::move(work_.just_written));;) {
       make_one_pass(pages, settings);
       work_ = {};
@@ -47,6 +50,22 @@ class OfferUpdate {
   }
 
  private:
+  // A copy from a folder leaves the pages that only a bucket has, and the files that were pruned in the
+  // folder. Those pages may still offer such a file, even one that was yanked first.
+  void recall_pruned_files() {
+    for (const std::string& path : paths_with_tombstones(channel_.store)) {
+      try {
+        const Listing listing = listing_of(peek_statement(channel_.store, path));
+        if (channel_.formats.named(listing.format).info().can_remove) written_[path] = listing;
+      } catch (const Error& error) {
+        throw_if_interrupted();
+        channel_.reporter.warning(
+            {.message =
+                 fmt::format("the indexes may still have {}, which was pruned: {}", path, error.what())});
+      }
+    }
+  }
+
   // Leaves `pages` as they should now be in the channel.
   void make_one_pass(CatalogPages& pages, const ChannelSettings& settings) {
     std::set<std::string> to_record;
@@ -199,7 +218,7 @@ class OfferUpdate {
   IndexWork work_;
   const ChannelContext& channel_;
   Catalog catalog_;
-  std::map<std::string, Listing> written_;  // By path, as this run last wrote each to the indexes.
+  std::map<std::string, Listing> written_;  // By path, as this run last knew each to be in the indexes.
   UpdatedOffer result_;
 };
 

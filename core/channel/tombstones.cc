@@ -2,6 +2,7 @@
 
 #include "base/digest.h"
 #include "core/channel/catalog.h"
+#include "core/sign/bundle.h"
 #include "formats/json.h"
 
 namespace rockpack {
@@ -48,6 +49,15 @@ Tombstoned find_tombstoned(const std::vector<Listing>& listings, const Store& st
     (is_listed ? found.restored : found.pruned).push_back(listing);
   }
   return found;
+}
+
+std::vector<std::string> paths_with_tombstones(const Store& store) {
+  std::set<std::string> keys;
+  for (const StoredFile& file : store.list()) keys.insert(file.key);
+  std::vector<std::string> paths;
+  for (const std::string& key : keys)
+    if (keys.contains(key + bundle_suffix) && keys.contains(tombstone_key(key))) paths.push_back(key);
+  return paths;
 }
 
 }  // namespace rockpack

@@ -24,4 +24,7 @@ struct Tombstoned {
 // Which of these files `prune` has taken at some time, perhaps while this command was at work on them.
 Tombstoned find_tombstoned(const std::vector<Listing>& listings, const Store& store);
 
+// The files that have a tombstone and are still there, as in a copy of a channel that was pruned since.
+std::vector<std::string> paths_with_tombstones(const Store& store);
+
 }  // namespace rockpack

@@ -1,5 +1,7 @@
 """A channel that another tool has copied between a folder and a bucket."""
 
+from pathlib import Path
+
 import pytest
 
 from kit.amazon import as_amazons_front
@@ -60,6 +62,23 @@ def test_a_second_copy_brings_its_yanks(rockpack, publish, copy, nights, bucket)
         copy("channel", "remote")
         rockpack("reindex", "--from", bucket.s3(), env=bucket.env())
         assert (b"data-yanked" in bucket.files()["simple/app/"]) == (words[0] == "yank")
+
+
+def test_a_second_copy_takes_out_what_was_yanked_and_pruned(rockpack, publish, copy, nights, bucket):
+    def copy_and_reindex():
+        copy("channel", "remote")
+        rockpack("reindex", "--from", bucket.s3(), env=bucket.env())
+        return bucket.files()
+
+    publish(nights[0])
+    publish(nights[1])
+    first = copy_and_reindex()
+    rockpack("yank", night(0), "--from", "channel")
+    rockpack("prune", "--keep", "1", "--from", "channel")
+    second = copy_and_reindex()
+    assert [Path(each).name.split("-")[1] for each in audit(second)["simple/app/"]] == [night(1)]
+    shards = "conda/noarch/repodata_shards.msgpack.zst"
+    assert second[shards] != first[shards]
 
 
 def test_a_bucket_that_is_copied_to_a_folder_works_and_takes_more(
