@@ -182,10 +182,44 @@ static void choose_files(Package* package) {
   }
 }
 
-static void open_package(Package* package) {
-  const char* loader = package->host.loader;
+// Null if its loader is not loaded.
+static char* path_of_list(const Host* host) {
   char* path = NULL;
-  if (!loader || asprintf(&path, "%.*s.list", (int)strlen(loader) - 3, loader) < 0) {
+  const char* loader = host->loader;
+  return !loader || asprintf(&path, "%.*s.list", (int)strlen(loader) - 3, loader) < 0 ? NULL : path;
+}
+
+static Host host_of(const char* build) {
+  Host host = {0};
+  memmove(host.build, build, build_length);
+  dl_iterate_phdr(find_loader, &host);
+  return host;
+}
+
+static bool has_kernel_files(Device device) {
+  DevicePackage each = first_package(device);
+  while (each.code && !each.data) each = next_package(each);
+  return each.code;
+}
+
+void tell_of_stale_kernel_files(void) {
+  if (!own_build()) return;
+  const int error = errno;
+  const Host host = host_of(own_build());
+  char* path = path_of_list(&host);
+  const char* list = path ? read_device_list(path) : NULL;
+  for (Device device = list ? first_device(list) : (Device){0}; device.gpu; device = next_device(device)) {
+    if (has_kernel_files(device) && has_leftovers(&host, device, device.gpu))
+      dprintf(STDERR_FILENO, "%s: the kernel files for %s are of another build; %s\n", list, device.gpu,
+              device.advice);
+  }
+  free(path);
+  errno = error;
+}
+
+static void open_package(Package* package) {
+  char* path = path_of_list(&package->host);
+  if (!path) {
     dprintf(STDERR_FILENO, "%s%s.so is not loaded, so its package has no device code\n", loader_stem,
             package->host.build);
     return;
@@ -207,8 +241,7 @@ Package* find_package(const char* build) {
     if (strncmp(known->host.build, build, build_length) == 0) return known;
   Package* package = calloc(1, sizeof *package);
   if (!package) return NULL;
-  memmove(package->host.build, build, build_length);
-  dl_iterate_phdr(find_loader, &package->host);
+  package->host = host_of(build);
   const int error = errno;
   open_package(package);
   errno = error;

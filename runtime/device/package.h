@@ -13,6 +13,9 @@ const char* own_build(void);
 // The first call for a build maps its code, and says what is wrong with its device packages.
 Package* find_package(const char* build);
 
+// The part of that which needs no knowledge of the GPUs, for this copy's own package.
+void tell_of_stale_kernel_files(void);
+
 // A package that serves one GPU says nothing of another until a launch has failed. Any thread may call this.
 void tell_of_unserved_gpus(void);
 

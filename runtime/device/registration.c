@@ -31,12 +31,16 @@ static Registration failed;
 
 EXPORTED void rockpack2_open_package(const char* build) { find_package(build); }
 
-// A library may use its package's kernel files, and register nothing. With no driver it cannot use them, and
-// the runtime that would have to be asked for the GPUs may not have run its own constructors yet.
+// A library may use its package's kernel files, and register nothing. With no driver only an emulator can
+// name the GPUs, and the runtime that would have to ask it may not have run its own constructors yet.
 __attribute__((constructor)) static void check_device_packages(void) {
   // The call has to reach the copy that the libraries will, so the compiler must not see through it.
   void (*volatile open_package)(const char*) = rockpack2_open_package;
-  if (has_driver()) open_package(own_build());
+  if (has_driver()) {
+    open_package(own_build());
+  } else {
+    tell_of_stale_kernel_files();
+  }
 }
 
 // For the verifier, which holds the loader's idea of the machine against HIP's.

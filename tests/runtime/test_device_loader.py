@@ -296,6 +296,8 @@ def test_kernel_files_of_another_build_are_named(rockpack, tmp_path, reader):
     for wanted, count in [("pkg", 1), ("pkg[device-gfx90a]", 0)]:
         run(client("uv"), "pip", "install", "-U", "--no-index", "-p", python, "-f", tmp_path / "dist", wanted)
         assert run(*command).stderr.count("is from another build") == count
+        # An emulator of the HSA runtime needs no driver, and would use them too.
+        assert run(python, "-c", script).stderr.count("another build") == count
 
 
 @pytest.fixture
