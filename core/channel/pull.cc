@@ -68,6 +68,7 @@ class PullPlanner {
                       resolver_.resolve(newer, request_.machine, request_.wanted.extras).obstacle));
     }
     reporter_.detail(fmt::format("taking {}, the newest that suits", asked.listing.path));
+    warn_of_unknown_extras(asked);
     PullPlan plan{.other_requirements = solution.other_requirements};
     for (const FileNode* file : solution.files) {
       const Statement& statement = statement_of(file->listing);
@@ -76,6 +77,19 @@ class PullPlanner {
       plan.records.push_back(statement.record);
     }
     return plan;
+  }
+
+  // As for pip and uv, that is no error. But it may be the device package of a GPU that was dropped.
+  void warn_of_unknown_extras(const FileNode& asked) {
+    std::set<std::string> known;
+    for (const Demand* demand : graph_.demands_of(asked))
+      for (const std::string& value : values_in_marker(demand->requirement.marker))
+        known.insert(normalize_project_name(value));
+    for (const std::string& extra : request_.wanted.extras) {
+      if (known.contains(normalize_project_name(extra))) continue;
+      reporter_.warning(
+          {.message = fmt::format("{} has nothing for the extra {}", asked.listing.path, extra)});
+    }
   }
 
   std::string describe_build(const FileNode& file) {

@@ -85,7 +85,9 @@ class ChannelResolver::MachineView {
     const auto [known, is_new] = markers_.try_emplace(extra + ";" + demand.requirement.marker);
     if (is_new) {
       MarkerEnvironment environment{.machine = machine_.platform.architecture, .extras = {extra}};
-      if (machine_.python) environment.python_version = machine_.python->number();
+      if (machine_.python)
+        environment.python_version =
+            fmt::format("{}.{}", machine_.python->number(), machine_.python_micro.value_or(0));
       known->second = applies(demand.requirement, environment);
     }
     return known->second;
@@ -147,6 +149,15 @@ class ChannelResolver::MachineView {
 };
 
 namespace {
+
+// Its marker is known to hold. An installer that is given one which names an extra would skip the
+// requirement.
+std::string without_marker(const Demand& demand) {
+  if (demand.requirement.marker.empty()) return demand.text;
+  Requirement requirement = demand.requirement;
+  requirement.marker.clear();
+  return to_string(requirement);
+}
 
 // One question. It backtracks, and at a dead end it goes straight back to the last choice that had a part in
 // it, so that packages which have nothing to do with a conflict are not tried in every combination.
@@ -322,7 +333,7 @@ class Search {
       chosen.push_back(goal.chosen);
       for (const Demand* demand : goal.extra.empty() ? view_.prospect_of(*goal.chosen).demands
                                                      : view_.demands_of_extra(*goal.chosen, goal.extra))
-        if (demand->package == nullptr) add_once(answer.other_requirements, demand->text);
+        if (demand->package == nullptr) add_once(answer.other_requirements, without_marker(*demand));
     }
     // A device package needs its host, and so comes after it.
     answer.files = dependencies_first(chosen, [&](const FileNode* file) {

@@ -29,9 +29,12 @@ std::vector<Specifier> python_limit_of(const Listing& file) {
   }
 }
 
-// A limit such as >=3.11.4 is taken to be met by any 3.11.
-bool admits_python(const std::vector<Specifier>& limit, uint64_t minor) {
-  return satisfies({.release = {3, minor, 0}}, limit) || satisfies({.release = {3, minor, 99}}, limit);
+// A machine that stands for every 3.11 meets a limit such as >=3.11.4.
+bool admits_python(const std::vector<Specifier>& limit, const UserMachine& machine) {
+  const auto admits = [&](uint64_t micro) {
+    return satisfies({.release = {3, static_cast<uint64_t>(machine.python->minor), micro}}, limit);
+  };
+  return machine.python_micro ? admits(*machine.python_micro) : admits(0) || admits(99);
 }
 
 std::set<std::string> targets_of(const std::vector<const Listing*>& files, const Rules& rules) {
@@ -108,7 +111,7 @@ std::string why_unsuitable(const Listing& file, const UserMachine& machine, cons
   if (const Platform platform = file.full_platform(); !platform.runs_on(machine.platform))
     return "is for " + describe(platform);
   if (machine.python && !file.python.accepts(*machine.python)) return "is for Python " + file.python.text;
-  if (machine.python && !admits_python(python_limit_of(file), machine.python->minor))
+  if (machine.python && !admits_python(python_limit_of(file), machine))
     return "is for Python " + file.needs->python_limit;
   const bool suits_any_gpu =
       file.needs ? file.needs->suits_any_gpu : file.device_targets.empty() && file.gpu_folder().empty();

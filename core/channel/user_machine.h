@@ -12,7 +12,8 @@ namespace rockpack {
 struct UserMachine {
   std::vector<GpuSpec> gpus;  // A file must suit a member of each. Empty if none is known.
   Platform platform;
-  std::optional<PythonVersion> python;  // None if any will do.
+  std::optional<PythonVersion> python;   // None if any will do.
+  std::optional<uint64_t> python_micro;  // The 4 of 3.11.4. Only a real interpreter has one.
 };
 
 // Why the file cannot run there, as the end of a sentence that begins with its name, or "". A listing that

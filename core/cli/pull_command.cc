@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "base/values.h"
 #include "core/channel/installers.h"
 #include "core/channel/pull.h"
 #include "core/cli/channel_flags.h"
@@ -58,6 +59,14 @@ std::vector<std::string> wanted_formats(const Arguments& arguments, const Target
                     "name another environment with --env, or unpack with --into");
 }
 
+// No tag tells 3.11.2 from 3.11.4, but Requires-Python and markers do.
+uint64_t micro_version_of(const Python& python, Reporter& reporter) {
+  const ProgramResult result = run_program(
+      {.arguments = {python.executable, "-I", "-S", "-c", "import sys; print(sys.version_info.micro)"}},
+      reporter);
+  return parse_integer(std::string(trim(result.output)));
+}
+
 PullRequest read_request(const Arguments& arguments, const TargetEnvironment& environment, const Rules& rules,
                          Reporter& reporter) {
   Requirement wanted;
@@ -78,8 +87,11 @@ PullRequest read_request(const Arguments& arguments, const TargetEnvironment& en
   // A new conda environment gets whichever Python the package asks for.
   const bool has_no_python_yet = request.formats.front() == "conda" && !fs::exists(environment.prefix) &&
                                  environment.base_python.empty();
-  if (!has_no_python_yet && !environment.python().empty())
-    request.machine.python = Pythons(environment.python(), reporter).find({}).value().version;
+  if (!has_no_python_yet && !environment.python().empty()) {
+    const Python python = Pythons(environment.python(), reporter).find({}).value();
+    request.machine.python = python.version;
+    request.machine.python_micro = micro_version_of(python, reporter);
+  }
   return request;
 }
 

@@ -1,15 +1,19 @@
 import base64
 import json
 import shutil
+import zipfile
 
 import pytest
 
 from kit import fault_proxy as faults
 from kit.clients import client, environment, make_venv
+from kit.conda import write_files
 from kit.programs import PYTHON, ROCKPACK, only, run
 from kit.projects import write_config
 from kit.releases import NIGHTLY, amend, as_hip, build_tool, build_wheel, bundle_of, folder_files, hip_wheel
 from kit.sandbox import probe, stand_in_gpu, without_rocm
+from kit.splitting import kernel_module
+from kit.wheels import write_wheel
 
 NO_KEYS = {"AWS_ACCESS_KEY_ID": None, "AWS_SECRET_ACCESS_KEY": None}
 
@@ -217,6 +221,19 @@ def test_extras_bring_their_packages(publish, chosen, tmp_path):
     assert {path.split("/")[1] for path in chosen("top[devel]")} == {"top", "middle", "bottom"}
 
 
+def test_with_deps_installs_what_an_extra_needs(publish, pull, tmp_path):
+    publish(build_wheel(tmp_path / "dist", "top", metadata="Requires-Dist: outside>=1; extra == 'all'\n"))
+    elsewhere = build_wheel(tmp_path / "elsewhere", "outside")
+    pull("top[all]", "--with-deps", env={"UV_FIND_LINKS": elsewhere, "UV_OFFLINE": "1"})
+    run(tmp_path / ".venv/bin/python", "-c", "import top, outside")
+
+
+def test_an_extra_that_the_release_lacks_is_named(publish, pull, tmp_path):
+    publish(build_wheel(tmp_path / "dist", "top", metadata="Requires-Dist: outside; extra == 'a_b'\n"))
+    assert "warning" not in pull("top[a-b]", "--dry-run").stderr
+    assert "has nothing for the extra device-gfx906" in pull("top[device-gfx906]", "--dry-run").stderr
+
+
 def test_with_deps_asks_condas_own_channels(publish, pull, older, dist, tmp_path):
     amend(dist, "answer", requirements=["tool 7.9.* 0", "__glibc >=2.5"])
     for record in dist.glob("manifest/*tool*"):
@@ -283,6 +300,19 @@ def test_into_replaces_what_it_put_there_and_none_of_the_users_work(publish, pul
     pull("app", "--into", "checkout")
     found = [(package / name).read_bytes() for name in names]
     assert found == [b"a day of\0work", b"mine\0", b"2.0 \0", b"2.0 ", b"more\0work"]
+
+
+def test_into_keeps_the_users_data_for_a_gpu(rockpack, publish, pull, tmp_path):
+    tuning = "pkg/TensileLibrary_gfx90a.yaml"
+    wheel = write_wheel(tmp_path, "pkg", kernel_module(), {tuning: b"[]"})
+    rockpack("build", wheel, "--split-gpus", "--gpu", "gfx90a", "--runtime", "system", "--verify", "load")
+    assert tuning in zipfile.ZipFile(only(tmp_path, "dist/pkg_device_gfx90a*.whl")).namelist()
+    publish("dist", "--waive", "gfx90a=no runner")
+    code = "pkg_device_gfx90a.libs/lib/pkg-device-gfx90a.gpucode"
+    write_files(tmp_path / "checkout", {tuning: "a day of tuning", code: "stale"})
+    assert tuning in pull("pkg", "--gpu", "gfx90a", "--into", "checkout").stderr
+    files = folder_files(tmp_path / "checkout")
+    assert files[tuning] == b"a day of tuning" and files[code] != b"stale"
 
 
 def test_into_puts_no_symlink_in_the_place_of_the_users_file(rockpack, publish, pull, tmp_path):

@@ -6,7 +6,9 @@ import shutil
 import pytest
 
 from kit.installers import build_pure, by_pull, by_uv, newer_python
+from kit.programs import run
 from kit.releases import as_hip, folder_files, night, record_run
+from kit.splitting import GPUS, build_split
 
 
 @pytest.fixture
@@ -55,6 +57,14 @@ def test_extras_markers_and_requires_python_count(put, installs):
     assert installs("app") == {"app": "2.0", "base": "1.0"}
     assert installs("app[all]") == {"app": "1.0", "base": "1.0"}
     assert installs("app[all]", python=newer_python()) == {"app": "2.0", "base": "2.0"}
+
+
+def test_the_third_number_of_pythons_version_counts(put, installs):
+    version = run(newer_python(), "-c", "import platform; print(platform.python_version())").stdout.strip()
+    put("base", "1.0")
+    put("app", "1.0", f"base; python_full_version >= '{version}'")
+    put("app", "2.0", metadata=f"Requires-Python: >{version}\n")
+    assert installs("app", python=newer_python()) == {"app": "1.0", "base": "1.0"}
 
 
 def test_a_conflict_is_named_and_other_packages_are_not_tried_in_every_combination(
