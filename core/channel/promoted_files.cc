@@ -6,6 +6,7 @@
 
 #include "base/graph_walk.h"
 #include "base/lists.h"
+#include "base/text.h"
 #include "core/channel/statements.h"
 
 namespace rockpack {
@@ -45,6 +46,29 @@ std::vector<const FileNode*> find_named(const Promotion& promotion, ChannelGraph
                             promotion.source->url("")));
   for (const Diagnostic& each : left) reporter.warning({.message = each.message + ", and so stays behind"});
   return named;
+}
+
+// What only an extra needs stays behind, and an installer would then look for that name in other indexes.
+void warn_of_extras(const std::vector<const FileNode*>& named, ChannelGraph& both,
+                    const std::function<bool(const Listing&)>& will_be_there, Reporter& reporter) {
+  ChannelResolver resolver(
+      both, {.is_preferred = [&](const FileNode& file) { return will_be_there(file.listing); }});
+  std::map<std::string, std::vector<std::string>> lacking;
+  for (const FileNode* each : named) {
+    const FileNode& file = *both.file_at(each->listing.path);
+    for (const std::vector<std::string>& extras : both.extras_of(file)) {
+      if (extras.empty()) continue;
+      for (const UserMachine* machine : both.machines_for(file))
+        for (const FileNode* needed : resolver.resolve(file, *machine, extras).files)
+          if (!will_be_there(needed->listing))
+            add_once(lacking[fmt::format("{}[{}]", file.package->name, extras.front())],
+                     needed->listing.release_name() + "==" + needed->listing.version);
+    }
+  }
+  for (const auto& [extra, releases] : lacking) {
+    reporter.warning({.message = fmt::format("{} needs what stays behind: {}", extra, join(releases, ", ")),
+                      .help = "to offer that extra in the new channel, promote those too"});
+  }
 }
 
 }  // namespace
@@ -105,9 +129,16 @@ std::vector<PromotedFile> PromotedFiles::read() {
     }
   }
   append(wanted, named);
+  wanted = dependencies_first(wanted, siblings);
+
+  std::set<std::string> arriving;
+  for (const FileNode* file : wanted) arriving.insert(file->listing.path);
+  warn_of_extras(
+      named, both, [&](const Listing& file) { return is_there(file) || arriving.contains(file.path); },
+      destination_.reporter);
 
   std::vector<PromotedFile> files;
-  for (const FileNode* file : dependencies_first(wanted, siblings)) {
+  for (const FileNode* file : wanted) {
     // What was built with a file of the release cannot keep its version if that file changes its own.
     const auto is_own = [&](const FileNode* each) { return own.contains(each->listing.path); };
     files.push_back({read_signed_statement(store, file->listing, promotion_.trusted),

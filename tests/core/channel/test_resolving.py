@@ -156,6 +156,14 @@ def test_promote_takes_along_what_the_new_channel_lacks(put, promote, installs, 
     assert installs("vision", tmp_path / "release") == {"vision": "1.0", "torch": "1.0", "base": "1.0"}
 
 
+def test_promote_names_what_an_extra_would_lack(put, promote, installs, tmp_path):
+    put("devel", "1.0")
+    put("app", "1.0", "devel==1.0; extra == 'devel'")
+    assert "app[devel] needs what stays behind: devel==1.0" in promote("app==1.0").stderr
+    assert "warning" not in promote("1.0").stderr
+    assert installs("app[devel]", tmp_path / "release") == {"app": "1.0", "devel": "1.0"}
+
+
 def test_what_is_taken_along_keeps_its_version(put, promote, installs, tmp_path):
     put("torch", "1.0rc1")
     put("vision", "1.0rc1", "torch==1.0rc1")
