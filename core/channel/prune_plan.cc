@@ -142,6 +142,28 @@ class PrunePlanner {
       entry.is_newest = can_remove(entry.listing);
       if (is_going(entry)) entry.why_kept = "it is the newest for its GPU, format, Python or platform";
     }
+    keep_newest_whole_release(package);
+  }
+
+  // The newer releases may each lack another device package. Then only this one serves `device-all`, or a
+  // machine with several kinds of GPU.
+  void keep_newest_whole_release(const ChannelPackage& package) {
+    std::set<std::pair<std::string, const UserMachine*>> served;
+    for (const FileNode& host : package.files) {
+      if (host.listing.split_role != SplitRole::host) continue;
+      const std::vector<const UserMachine*>& machines = graph_.machines_for(host);
+      for (const UserMachine* bare : machines) {
+        if (!bare->gpus.empty() || served.contains({host.listing.format, bare})) continue;
+        const auto installs_with_its_gpu = [&](const UserMachine* each) {
+          return each->python != bare->python || each->platform != bare->platform ||
+                 static_cast<bool>(offered_.resolve(host, *each));
+        };
+        if (!std::ranges::all_of(machines, installs_with_its_gpu)) continue;
+        served.emplace(host.listing.format, bare);
+        if (PruneEntry& entry = entry_at(host.listing.path); is_going(entry))
+          entry.why_kept = "it is the newest that has all of its device packages";
+      }
+    }
   }
 
   // For one package in one GPU folder. A release that cannot be installed pushes no other out.

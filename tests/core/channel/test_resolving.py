@@ -1,6 +1,7 @@
 """pull, prune, promote and list know what installs, and agree with uv."""
 
 import json
+import resource
 import shutil
 
 import pytest
@@ -126,6 +127,47 @@ def test_prune_keeps_what_an_older_glibc_or_a_plain_pip_gets(rockpack, put, chan
     )
     assert [each["version"] for each in report["pruned"]] == ["1.0", "3.0rc1"]
     assert by_uv(channel, "app", flags=()) == {"app": "1.0", "base": "2.0"}
+
+
+def test_prune_keeps_what_a_machine_with_two_kinds_of_gpu_gets(rockpack, publish, channel, trust, tmp_path):
+    for number, lost in enumerate(["", "", "gfx90a", "gfx1030"]):
+        (tmp_path / str(number)).mkdir()
+        publish(
+            build_split(tmp_path / str(number), version=night(number)), "--waive", ",".join(GPUS) + "=none"
+        )
+        if lost:
+            rockpack("yank", night(number), "--gpu", lost, "--from", "channel")
+    rockpack("prune", "--keep", "1", "--from", "channel")
+    assert not list(channel.glob(f"simple/*/*-{night(0)}-*.whl"))
+    assert by_uv(channel, "pkg[device-all]")["pkg"] == night(1)
+    assert by_pull(channel, trust, "pkg", "--gpu", "gfx90a,gfx1030")["pkg"] == night(1)
+
+
+def test_the_time_of_a_prune_grows_with_the_channel_and_no_faster(rockpack, put, channel):
+    """Building that many nights would take minutes, so they are copies of the first one's entries."""
+    first = "1.dev99999"
+    put("rocm", first)
+    put("torch", first, f"rocm=={first}")
+    put("vision", first, f"torch=={first}")
+    put("app", first, f"rocm=={first}", "torch", "vision")
+    pages = {path: json.loads(path.read_text()) for path in channel.glob("catalog/*.json")}
+
+    def seconds_for(nights):
+        for path, page in pages.items():
+            text = json.dumps(page["files"][0])
+            files = [json.loads(text.replace(first, f"1.dev{number}")) for number in range(nights)]
+            path.write_text(json.dumps(page | {"files": files}))
+            for file in files:
+                (channel / file["path"]).touch()
+                (channel / (file["path"] + ".sigstore.json")).touch()
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        said = rockpack("prune", "--from", "channel", "--keep", nights - 3, "--dry-run").stdout
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        assert "would prune 12 packages" in said
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+    few = seconds_for(40)
+    assert seconds_for(400) < 25 * few
 
 
 def test_prune_keeps_a_release_whole(rockpack, put, installs):
