@@ -135,6 +135,23 @@ void spare_the_users_files(std::vector<Placement>& placements, const std::string
        .help = "to get the package's, delete a file and pull again"});
 }
 
+// A library looks for the others from the folder where it really lies.
+void warn_of_parted_libraries(const std::vector<Placement>& placements, const std::string& root,
+                              Reporter& reporter) {
+  std::set<fs::path> tops;
+  for (const Placement& each : placements)
+    if (each.file->link_target.empty() && is_compiled(each.file->content))
+      tops.insert(*fs::path(each.path).begin());
+  for (const fs::path& top : tops) {
+    const fs::path real = fs::weakly_canonical(root / top);
+    if (tops.size() == 1 || !fs::is_directory(real) || real.parent_path() / "" == root) continue;
+    reporter.warning(
+        {.message = fmt::format("{} is a symlink to {}, from where its libraries may not find the others",
+                                top.string(), real.string()),
+         .help = "give --into " + real.parent_path().string()});
+  }
+}
+
 // A symlink that is in the way is itself replaced. Nothing is written through it.
 void place(const PackageFile& file, const fs::path& target) {
   if (file.link_target.empty()) {
@@ -186,6 +203,7 @@ void unpack_into_checkout(const std::vector<DownloadedPackage>& packages, const 
                             fs::weakly_canonical((root / path).parent_path())});
     }
   }
+  warn_of_parted_libraries(placements, root, reporter);
   PulledFiles pulled(root);
   spare_the_users_files(placements, root, pulled, reporter);
   for (const Placement& each : placements) {

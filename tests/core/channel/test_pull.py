@@ -12,7 +12,7 @@ from kit.programs import PYTHON, ROCKPACK, only, run
 from kit.projects import write_config
 from kit.releases import NIGHTLY, amend, as_hip, build_tool, build_wheel, bundle_of, folder_files, hip_wheel
 from kit.sandbox import probe, stand_in_gpu, without_rocm
-from kit.splitting import kernel_module
+from kit.splitting import GPUS, build_split, kernel_module
 from kit.wheels import write_wheel
 
 NO_KEYS = {"AWS_ACCESS_KEY_ID": None, "AWS_SECRET_ACCESS_KEY": None}
@@ -313,6 +313,16 @@ def test_into_keeps_the_users_data_for_a_gpu(rockpack, publish, pull, tmp_path):
     assert tuning in pull("pkg", "--gpu", "gfx90a", "--into", "checkout").stderr
     files = folder_files(tmp_path / "checkout")
     assert files[tuning] == b"a day of tuning" and files[code] != b"stale"
+
+
+def test_into_says_if_a_symlink_parts_the_libraries(publish, pull, tmp_path):
+    publish(build_split(tmp_path), "--waive", ",".join(GPUS) + "=no runner")
+    (tmp_path / "checkout/src/pkg").mkdir(parents=True)
+    (tmp_path / "checkout/pkg").symlink_to("src/pkg")
+    said = pull("pkg", "--gpu", "gfx90a", "--into", "checkout").stderr
+    assert f"give --into {tmp_path}/checkout/src" in said
+    assert "warning" not in pull("pkg", "--gpu", "gfx90a", "--into", "checkout/src").stderr
+    run(PYTHON, "-c", "import pkg", cwd=tmp_path / "checkout")
 
 
 def test_into_puts_no_symlink_in_the_place_of_the_users_file(rockpack, publish, pull, tmp_path):
