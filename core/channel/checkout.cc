@@ -81,6 +81,7 @@ struct Placement {
   const PackageFile* file;
   std::string path;           // In the checkout.
   bool is_generated = false;  // rockpack brought it in or made it, so that no checkout has it as a source.
+  bool is_for_a_gpu = false;  // It has to fit the kernels beside it, so the user is told if it stays.
   std::string fingerprint;
   fs::path folder;  // Where it would really lie, with the symlinks that the checkout had at first.
 };
@@ -114,7 +115,8 @@ void spare_the_users_files(std::vector<Placement>& placements, const std::string
     if (may_replace(each, root, found, pulled)) return false;
     if (each.file->link_target.empty() && is_compiled(each.file->content)) {
       blocked.push_back(each.path);
-    } else if (each.is_generated || !each.file->link_target.empty() || is_binary(*each.file)) {
+    } else if (each.is_generated || each.is_for_a_gpu || !each.file->link_target.empty() ||
+               is_binary(*each.file)) {
       kept.push_back(each.path);
     }
     return true;
@@ -131,6 +133,23 @@ void spare_the_users_files(std::vector<Placement>& placements, const std::string
       {.message = fmt::format("keeping the checkout's own version of {}", count_of(kept.size(), "file")),
        .notes = first_few(kept, most_shown),
        .help = "to get the package's, delete a file and pull again"});
+}
+
+// A library looks for the others from the folder where it really lies.
+void warn_of_parted_libraries(const std::vector<Placement>& placements, const std::string& root,
+                              Reporter& reporter) {
+  std::set<fs::path> tops;
+  for (const Placement& each : placements)
+    if (each.file->link_target.empty() && is_compiled(each.file->content))
+      tops.insert(*fs::path(each.path).begin());
+  for (const fs::path& top : tops) {
+    const fs::path real = fs::weakly_canonical(root / top);
+    if (tops.size() == 1 || !fs::is_directory(real) || real.parent_path() / "" == root) continue;
+    reporter.warning(
+        {.message = fmt::format("{} is a symlink to {}, from where its libraries may not find the others",
+                                top.string(), real.string()),
+         .help = "give --into " + real.parent_path().string()});
+  }
 }
 
 // A symlink that is in the way is itself replaced. Nothing is written through it.
@@ -179,11 +198,12 @@ void unpack_into_checkout(const std::vector<DownloadedPackage>& packages, const 
       if (flattens && !inside) continue;
       const fs::path path = flattens ? *inside : file.install_path;
       if (is_bookkeeping(path)) continue;
-      placements.push_back({&file, path.lexically_normal(),
-                            has_host(record.split_role) || added.contains(file.archive_path),
-                            fingerprint_of(file), fs::weakly_canonical((root / path).parent_path())});
+      placements.push_back({&file, path.lexically_normal(), added.contains(file.archive_path),
+                            has_host(record.split_role), fingerprint_of(file),
+                            fs::weakly_canonical((root / path).parent_path())});
     }
   }
+  warn_of_parted_libraries(placements, root, reporter);
   PulledFiles pulled(root);
   spare_the_users_files(placements, root, pulled, reporter);
   for (const Placement& each : placements) {

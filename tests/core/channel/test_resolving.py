@@ -1,12 +1,15 @@
 """pull, prune, promote and list know what installs, and agree with uv."""
 
 import json
+import resource
 import shutil
 
 import pytest
 
 from kit.installers import build_pure, by_pull, by_uv, newer_python
+from kit.programs import run
 from kit.releases import as_hip, folder_files, night, record_run
+from kit.splitting import GPUS, build_split
 
 
 @pytest.fixture
@@ -55,6 +58,14 @@ def test_extras_markers_and_requires_python_count(put, installs):
     assert installs("app") == {"app": "2.0", "base": "1.0"}
     assert installs("app[all]") == {"app": "1.0", "base": "1.0"}
     assert installs("app[all]", python=newer_python()) == {"app": "2.0", "base": "2.0"}
+
+
+def test_the_third_number_of_pythons_version_counts(put, installs):
+    version = run(newer_python(), "-c", "import platform; print(platform.python_version())").stdout.strip()
+    put("base", "1.0")
+    put("app", "1.0", f"base; python_full_version >= '{version}'")
+    put("app", "2.0", metadata=f"Requires-Python: >{version}\n")
+    assert installs("app", python=newer_python()) == {"app": "1.0", "base": "1.0"}
 
 
 def test_a_conflict_is_named_and_other_packages_are_not_tried_in_every_combination(
@@ -118,6 +129,47 @@ def test_prune_keeps_what_an_older_glibc_or_a_plain_pip_gets(rockpack, put, chan
     assert by_uv(channel, "app", flags=()) == {"app": "1.0", "base": "2.0"}
 
 
+def test_prune_keeps_what_a_machine_with_two_kinds_of_gpu_gets(rockpack, publish, channel, trust, tmp_path):
+    for number, lost in enumerate(["", "", "gfx90a", "gfx1030"]):
+        (tmp_path / str(number)).mkdir()
+        publish(
+            build_split(tmp_path / str(number), version=night(number)), "--waive", ",".join(GPUS) + "=none"
+        )
+        if lost:
+            rockpack("yank", night(number), "--gpu", lost, "--from", "channel")
+    rockpack("prune", "--keep", "1", "--from", "channel")
+    assert not list(channel.glob(f"simple/*/*-{night(0)}-*.whl"))
+    assert by_uv(channel, "pkg[device-all]")["pkg"] == night(1)
+    assert by_pull(channel, trust, "pkg", "--gpu", "gfx90a,gfx1030")["pkg"] == night(1)
+
+
+def test_the_time_of_a_prune_grows_with_the_channel_and_no_faster(rockpack, put, channel):
+    """Building that many nights would take minutes, so they are copies of the first one's entries."""
+    first = "1.dev99999"
+    put("rocm", first)
+    put("torch", first, f"rocm=={first}")
+    put("vision", first, f"torch=={first}")
+    put("app", first, f"rocm=={first}", "torch", "vision")
+    pages = {path: json.loads(path.read_text()) for path in channel.glob("catalog/*.json")}
+
+    def seconds_for(nights):
+        for path, page in pages.items():
+            text = json.dumps(page["files"][0])
+            files = [json.loads(text.replace(first, f"1.dev{number}")) for number in range(nights)]
+            path.write_text(json.dumps(page | {"files": files}))
+            for file in files:
+                (channel / file["path"]).touch()
+                (channel / (file["path"] + ".sigstore.json")).touch()
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        said = rockpack("prune", "--from", "channel", "--keep", nights - 3, "--dry-run").stdout
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        assert "would prune 12 packages" in said
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+    few = seconds_for(40)
+    assert seconds_for(400) < 25 * few
+
+
 def test_prune_keeps_a_release_whole(rockpack, put, installs):
     for number, pythons in enumerate([["cp311", "cp312"], ["cp312"]]):
         put("app", night(number), tags=tuple(f"{each}-{each}-linux_x86_64" for each in pythons))
@@ -144,6 +196,14 @@ def test_promote_takes_along_what_the_new_channel_lacks(put, promote, installs, 
     assert folder_files(tmp_path / "release") == before
     assert "published 2 packages" in promote("vision==1.0").stdout
     assert installs("vision", tmp_path / "release") == {"vision": "1.0", "torch": "1.0", "base": "1.0"}
+
+
+def test_promote_names_what_an_extra_would_lack(put, promote, installs, tmp_path):
+    put("devel", "1.0")
+    put("app", "1.0", "devel==1.0; extra == 'devel'")
+    assert "app[devel] needs what stays behind: devel==1.0" in promote("app==1.0").stderr
+    assert "warning" not in promote("1.0").stderr
+    assert installs("app[devel]", tmp_path / "release") == {"app": "1.0", "devel": "1.0"}
 
 
 def test_what_is_taken_along_keeps_its_version(put, promote, installs, tmp_path):
