@@ -70,15 +70,16 @@ File make_temporary_file(const fs::path& folder, mode_t mode) {
 }
 
 File make_temporary_folder(const fs::path& folder) {
+  const fs::path real_folder = fs::weakly_canonical(fs::absolute(folder / "."));
   std::random_device random;
   while (true) {
-    const fs::path path = folder / fmt::format("{}{:08x}.tmp", this_machine(), random());
+    const fs::path path = real_folder / fmt::format("{}{:08x}.tmp", this_machine(), random());
     if (mkdir(path.c_str(), 0700) != 0) {
       if (errno == EEXIST) continue;
       throw_system_error("cannot make a folder in " + folder.string());
     }
     try {
-      File opened(fs::weakly_canonical(fs::absolute(path)), O_RDONLY | O_DIRECTORY);
+      File opened(path, O_RDONLY | O_DIRECTORY);
       if (claim(opened)) return opened;
     } catch (const Error&) {
       // It is gone only if another run took it for a leftover.

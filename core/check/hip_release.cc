@@ -75,12 +75,15 @@ std::optional<HipRuntime> as_hip_runtime(const Binary& binary, const Rules& rule
   return runtime;
 }
 
+// A second runtime is an error of its own. Where that is waived, the newer one's files are no mistake.
 std::optional<HipRuntime> installed_hip_runtime(const SimulatedInstall& install) {
+  std::optional<HipRuntime> newest;
   for (const Binary& binary : install.binaries()) {
     if (binary.install_path.empty()) continue;
-    if (std::optional<HipRuntime> runtime = as_hip_runtime(binary, install.rules)) return runtime;
+    const std::optional<HipRuntime> runtime = as_hip_runtime(binary, install.rules);
+    if (runtime && (!newest || runtime->latest.major > newest->latest.major)) newest = runtime;
   }
-  return std::nullopt;
+  return newest;
 }
 
 }  // namespace rockpack

@@ -19,7 +19,7 @@ constexpr uint64_t least_noted_size = uint64_t{1} << 20;
 std::string portable_digest(const PackageFile& file, const fs::path& prefix) {
   constexpr uint64_t largest_text = 16 << 20;
   if (!file.link_target.empty()) return "-> " + file.link_target;
-  if (file.elf || prefix.empty() || file.content.size() > largest_text || known_sha256(file.content))
+  if (file.elf || prefix.empty() || file.content.size() > largest_text || file.device_code)
     return sha256(file.content);
   return sha256(replace_all(file.content.text(), prefix.string(), ""));
 }
@@ -143,7 +143,10 @@ ContentsNote::ContentsNote(const fs::path& archive, const std::string& sha256, c
                            const Rules& rules, const WriteSettings& cache)
     : cache_(cache) {
   if (!cache.cache_folder.empty() && format.is_built_in() && fs::file_size(archive) >= least_noted_size)
-    subject_ = join({"contents", sha256, archive.filename(), format.info().name, rules_as_text(rules)}, "\n");
+    // The size of a file that names its prefix depends on the temporary folder's path.
+    subject_ = join({"contents", sha256, archive.filename(), format.info().name, rules_as_text(rules),
+                     std::to_string(fs::canonical(fs::temp_directory_path()).native().size())},
+                    "\n");
 }
 
 std::optional<ArchiveContents> ContentsNote::read() const {

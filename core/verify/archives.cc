@@ -22,17 +22,19 @@ class UnpackedArchive {
   UnpackedArchive(const PythonVersion& python,
                   const std::function<Installation(const InstallTarget&)>& install)
       : package_(install({prefix_, python})) {
-    std::set<fs::path> verbatim;
+    std::set<fs::path> code;
     for (const PackageFile& file : package_.files)
-      if (known_sha256(file.content)) verbatim.insert(file.install_path);
+      if (file.elf || (file.device_code && file.device_code->kind != DeviceCode::Kind::data_file))
+        code.insert(file.install_path);
     for (const fs::directory_entry& each : fs::recursive_directory_iterator(prefix_))
       entries_.push_back({each.path().lexically_relative(prefix_), each.symlink_status()});
     parallel_for(entries_.size(), [&](size_t i) {
       Entry& entry = entries_[i];
       const fs::path path = prefix_ / entry.path;
       entry.state = state_of_file(path);
-      entry.is_shared = fs::is_regular_file(entry.status) && entry.state.size >= least_shared_size &&
-                        (verbatim.contains(entry.path) || !Content::of_file(path).contains(prefix_.native()));
+      if (!fs::is_regular_file(entry.status)) return;
+      entry.names_prefix = Content::of_file(path).contains(prefix_.native());
+      entry.is_shared = !entry.names_prefix && code.contains(entry.path);
     });
   }
 
@@ -59,21 +61,20 @@ class UnpackedArchive {
       // Some file systems have no hard links.
       std::error_code unsupported;
       if (entry.is_shared) fs::create_hard_link(from, to, unsupported);
-      if (unsupported) fs::copy_file(from, to);
-      if (!entry.is_shared)
+      if (unsupported || (!entry.is_shared && !entry.names_prefix)) fs::copy_file(from, to);
+      if (entry.names_prefix)
         write_file(to, replace_all(read_file(from), prefix_.native(), prefix.native()),
                    entry.state.mode & 0777);
     });
   }
 
  private:
-  // A smaller file is copied, since such are the ones that a package writes to as it starts.
-  static constexpr uint64_t least_shared_size = uint64_t{1} << 16;
-
   struct Entry {
     fs::path path;  // Relative to the prefix. A folder comes before what it holds.
     fs::file_status status;
     FileState state;
+    bool names_prefix = false;
+    // Only code is shared by hard links, since a package may write to any other file of its own.
     bool is_shared = false;
   };
 

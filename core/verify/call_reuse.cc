@@ -1,6 +1,6 @@
 // A note is found by what any call may depend on: the machine, the names of the installed files, and the
-// bytes of ROCm's libraries, data and kernels. It lists the files that the call was seen to read, such as
-// headers and the host's libraries, and holds only while those are the same too.
+// bytes of ROCm's files and of every program that it could start. It lists the files that the call was seen
+// to read, such as the host's libraries, and holds only while those are the same too.
 #include "core/verify/call_reuse.h"
 
 #include <fmt/core.h>
@@ -28,6 +28,8 @@ namespace {
 const std::vector<std::string> pythons_files = {"*.py", "*.pyc", "*.pyi", "*.dist-info/*", "conda-meta/*"};
 // What a call reads there is made from the rules, or by the call itself, or describes the running kernel.
 const std::vector<std::string> kernels_folders = {"/dev/*", "/proc/*", "/sys/*"};
+
+constexpr std::string_view site_name = "lib/python/site-packages";
 
 // Each is worked out once in a process.
 std::string remembered(const std::string& key, const std::function<std::string()>& compute) {
@@ -100,7 +102,7 @@ std::string CallReuse::portable_name(const fs::path& path) const {
   name.erase(0, prefix.size());
   if (const std::string& site = workspace_.package().site_packages;
       !site.empty() && name.starts_with(site + "/"))
-    name.replace(0, site.size(), "lib/python/site-packages");
+    name.replace(0, site.size(), site_name);
   for (size_t i = 0; i < builds_.size(); ++i) name = replace_all(name, builds_[i], fmt::format("#{}", i));
   return name;
 }
@@ -128,6 +130,18 @@ std::string CallReuse::describe_machine() const {
 
 std::string CallReuse::describe_files() const {
   const Rules& rules = workspace_.rules();
+  // ROCm's libraries find their files from the folder above their own.
+  std::set<fs::path> trees;
+  for (const auto& [name, file] : files_)
+    if (file->elf && is_rocm_library(file_name_of(name), rules))
+      trees.insert(fs::path(name).parent_path().parent_path());
+  const auto lies_in_tree = [&](const std::string& name) {
+    return std::ranges::any_of(trees, [&](const fs::path& tree) {
+      return name.starts_with((tree / "").native()) &&
+             name.starts_with(site_name) == tree.native().starts_with(site_name);
+    });
+  };
+
   std::set<std::string> lines;
   std::set<std::string> read;
   std::vector<fs::path> libraries;
@@ -136,16 +150,16 @@ std::string CallReuse::describe_files() const {
     if (matches_any_glob(pythons_files, name) ||
         workspace_.described->facts.modules.contains(file->archive_path))
       continue;
-    lines.insert(name.substr(0, name.size() - own_name.size()) + unhashed_name(own_name) + " " +
-                 file->link_target);
-    const bool is_dynamic = file->elf && file->elf->is_dynamic();
-    if (is_dynamic && is_rocm_library(own_name, rules) && same_architecture(*file->elf, *own_elf()))
+    const bool is_library = file->elf && file->elf->kind == ElfKind::shared_library;
+    const bool is_read = is_library
+                             ? is_rocm_library(own_name, rules)
+                             : file->executable || file->elf || file->device_code || lies_in_tree(name);
+    if (is_read) read.insert(name);
+    if (is_read && file->elf && file->elf->is_dynamic() && same_architecture(*file->elf, *own_elf()))
       libraries.push_back(workspace_.prefix / file->install_path);
-    const auto is_its_data = [&, &path = file->install_path](const LibraryRule& rule) {
-      return rule.rocm && is_data_of(rule, path);
-    };
-    if ((file->device_code && !is_dynamic) || std::ranges::any_of(rules.libraries, is_its_data))
-      read.insert(name);
+    lines.insert(fmt::format("{}{} {} {} {}", name.substr(0, name.size() - own_name.size()),
+                             unhashed_name(own_name), file->link_target, file->executable,
+                             is_read || is_library ? 0 : file->content.size()));
   }
   for (const fs::path& library : with_needed(libraries, workspace_)) read.insert(portable_name(library));
   const std::vector<std::string> names(read.begin(), read.end());
@@ -174,6 +188,11 @@ std::string CallReuse::digest_of_installed(const PackageFile& file) const {
   if (file.install_path.ends_with(code_file_suffix) ||
       matches_glob("*/" + device_list_name("*"), file.install_path))
     return "";
+  // An installer writes the prefix into scripts.
+  constexpr uint64_t largest_script = uint64_t{1} << 20;
+  if (!file.elf && !file.device_code && file.content.size() <= largest_script)
+    return sha256(
+        replace_all(read_file(workspace_.prefix / file.install_path), workspace_.prefix.native(), ""));
   std::string digest = sha256(file.content);
   if (builds_.empty() || !file.elf || !file.elf->is_dynamic()) return digest;
   const std::string subject = "without builds " + digest + join(builds_, " ");

@@ -11,7 +11,7 @@ from kit.clients import environment
 from kit.damage import UnpackedWheel
 from kit.programs import PYTHON, ROCKPACK, only, run
 from kit.splitting import SPLIT, kernel_module
-from kit.verifying import build, stored_evidence, verify
+from kit.verifying import build, stored_evidence, verify, write_config
 from kit.wheels import unzip, write_wheel
 
 CALL = "call: rocrand"
@@ -82,8 +82,8 @@ def test_device_packages_are_not_tried_once_their_host_has_failed(rockpack, tmp_
     assert said.count("not verified, since its host has failed") == len(list(tmp_path.glob("dist/*.whl"))) > 1
 
 
-@pytest.mark.parametrize("size", [10, 1_000_000])
-def test_what_a_package_writes_into_its_own_files_does_not_reach_a_later_run(rockpack, tmp_path, size):
+@pytest.mark.parametrize("jobs", [1, 4])
+def test_what_a_package_writes_into_its_own_files_reaches_no_other_run(rockpack, tmp_path, jobs):
     code = b"""
 import os, sys
 with open(os.path.dirname(__file__) + "/state", "r+") as state:
@@ -91,9 +91,30 @@ with open(os.path.dirname(__file__) + "/state", "r+") as state:
     state.seek(0)
     state.write(sys.prefix)
 """
-    files = {"pkg/__init__.py": code, "pkg/state": b"." * size}
-    rockpack(*split_words(tmp_path, files), "--verify", "load", "--jobs", "1")
+    files = {"pkg/__init__.py": code, "pkg/state": b"." * 1_000_000}
+    rockpack(*split_words(tmp_path, files), "--verify", "load", "--jobs", jobs)
     assert len(stored_evidence(tmp_path / "dist")) > 2
+
+
+def test_a_large_script_of_a_shared_host_runs_with_the_prefixs_python(rockpack, tmp_path):
+    script = b"#!python\nimport pkg\n" + b"#\n" * 100_000
+    write_config(tmp_path, verify={"tests": [{"name": "tool", "run": "tool", "needs": "dispatch"}]})
+    rockpack(*split_words(tmp_path, {"pkg-1.0.data/scripts/tool": script}), "--verify", "dispatch")
+    tests = [c for each in stored_evidence(tmp_path / "dist") for c in each["checks"] if c["name"] == "test: tool"]
+    assert {check["outcome"] for check in tests} == {"passed"}
+
+
+@pytest.mark.parametrize(
+    ("path", "other"), [("app-1.0.data/scripts/helper", b"#!/bin/sh\nexit 1\n"), ("app/table", b"")]
+)
+def test_a_call_runs_again_when_a_file_that_it_could_use_unseen_has_changed(tmp_path, module, path, other):
+    def night(name, files):
+        words = ["--gpu", "gfx90a", "--verify", "dispatch", "--cache-dir", tmp_path / "cache"]
+        wheel = write_wheel(tmp_path / name, "app", module, files)
+        return reused(stored_evidence(build(tmp_path / name, wheel, *words)))
+
+    files = {path: b"#!/bin/sh\nexit 0\n"}
+    assert [night("first", files), night("same", files), night("other", {path: other})] == [set(), {CALL}, set()]
 
 
 @pytest.mark.unsanitized
