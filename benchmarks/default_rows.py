@@ -10,7 +10,7 @@ from benchmarks.bench import Bench
 from benchmarks.measure import Run, measure
 from benchmarks.release_rows import rclone_settings
 from benchmarks.stack import stack_of
-from benchmarks.stack_rows import FOUR_GPUS, GPU, MEMORY
+from benchmarks.stack_rows import GPU, MEMORY
 from benchmarks.workloads import module_of
 from kit import torch_wheel
 from kit.clients import client, environment_of
@@ -20,6 +20,7 @@ from kit.rocm7 import STACK_SETTINGS, cluster_root, install_for_user, kernels_of
 from kit.wheels import write_wheel
 
 TEXT = "`stack` for four GPUs, verified"
+FOUR_GPUS = ("gfx908", "gfx90a", "gfx1100", "gfx1201")
 NEW_KERNEL = "\n__global__ void added_tonight(float* x) { x[threadIdx.x] += 1; }\n"
 
 
