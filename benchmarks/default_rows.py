@@ -7,7 +7,8 @@ from functools import cache
 from pathlib import Path
 
 from benchmarks.bench import Bench
-from benchmarks.measure import Run, measure
+from benchmarks.measure import Run, measure, size_under
+from benchmarks.report import MB
 from benchmarks.release_rows import rclone_settings
 from benchmarks.stack import stack_of
 from benchmarks.stack_rows import GPU, MEMORY
@@ -49,9 +50,18 @@ def verified_build(
     return result
 
 
+def report_sizes(bench: Bench, text: str, most_for_gfx1100: float | None = None) -> None:
+    for wheel in sorted(bench.dist.glob("*.whl")):
+        name = wheel.name.partition("-")[0]
+        most = most_for_gfx1100 if name.endswith("gfx1100") else None
+        bench.report.goal(f"{text}: {name}", wheel.stat().st_size / MB, " MB", most=most)
+
+
 @cache
 def cold(bench: Bench) -> Run:
-    return verified_build(bench, TEXT, [stack_of(bench).wheel])
+    result = verified_build(bench, TEXT, [stack_of(bench).wheel])
+    report_sizes(bench, TEXT)
+    return result
 
 
 def release(bench: Bench) -> None:
@@ -124,6 +134,16 @@ def matrix(bench: Bench) -> None:
     wheels = [write_wheel(bench.work / "in", "stack", module, tag=tag) for tag in tags]
     six = verified_build(bench, text, wheels, "--format", "wheel,conda", pythons=pythons)
     bench.report.goal(f"{text}: time over that for one Python as wheels", six.wall / one.wall, most=3)
+
+
+def split_debug(bench: Bench) -> None:
+    text, stack, report = f"{TEXT}, with --split-debug", stack_of(bench), bench.report
+    plain = cold(bench)
+    own = verified_build(bench, text, [stack.wheel], "--split-debug")
+    report.goal(f"{text}: time over that without", own.wall / plain.wall, most=1.3)
+    report.goal(f"{text}: size of the wheels over that without", own.size / plain.size)
+    report_sizes(bench, text, most_for_gfx1100=75)
+    report.goal(f"{text}: the debug files", size_under(bench.dist, "debuginfo") / MB, " MB")
 
 
 def torch(bench: Bench) -> None:

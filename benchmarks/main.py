@@ -17,6 +17,7 @@ from benchmarks.report import hardware
 ROWS: dict[str, Callable[[Bench], object]] = {
     "release": default_rows.release,
     "release-matrix": default_rows.matrix,
+    "split-debug": default_rows.split_debug,
     "torch": default_rows.torch,
     "stack": stack_rows.whole,
     "stack-gpu": stack_rows.one_gpu,

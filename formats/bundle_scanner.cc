@@ -46,25 +46,73 @@ double ratio_of(const Content& stored, uint64_t plain_size) {
   return static_cast<double>(stored.size()) / static_cast<double>(plain_size);
 }
 
+// A bundle as one choice of entries leaves it.
+struct Form {
+  Content stored;  // Empty if it is the bundle as it was.
+  std::vector<DebugFile> debug_files;
+};
+
+// A rewrite reads here and there, and a stream can only be read in order.
+Content seekable_copy(const Content& payload) {
+  constexpr uint64_t largest_in_memory = uint64_t{8} << 20;
+  Spool own;
+  return payload.size() <= largest_in_memory ? Content::of_bytes(payload.text()) : spooled(payload, own);
+}
+
+// In the cache, a form is its parts, each after its size as a u64.
+Content to_parts(const Form& form) {
+  Content all;
+  const auto add = [&](const Content& part) {
+    all.append(Content::of_bytes(little_endian(part.size(), 8)));
+    all.append(part);
+  };
+  add(form.stored);
+  for (const DebugFile& file : form.debug_files)
+    for (const Content& part : {Content::of_bytes(file.id), Content::of_bytes(file.sha256), file.content})
+      add(part);
+  return all;
+}
+
+Form from_parts(const Content& all) {
+  uint64_t at = 0;
+  const auto take = [&] {
+    const uint64_t size = little_endian_at(all.read(at, 8), 0, 8);
+    at += 8 + size;
+    return all.slice(at - size, size);
+  };
+  Form form{take()};
+  while (at < all.size()) {
+    DebugFile& file = form.debug_files.emplace_back();
+    file.id = take().text();
+    file.sha256 = take().text();
+    file.content = take();
+  }
+  return form;
+}
+
 }  // namespace
 
 class BundleScanner::Scan {
  public:
-  Scan(BundleScanner& scanner, Bundle& bundle)
-      : cache_(scanner.cache_), spool_(scanner.spool_), bundle_(bundle) {}
+  Scan(BundleScanner& scanner, Bundle& bundle, const std::string& where)
+      : scanner_(scanner), cache_(scanner.cache_), spool_(scanner.spool_), bundle_(bundle), where_(where) {}
 
-  // Fills in the stored bytes for each choice.
-  void run(std::map<KeptEntries, Content>& forms) {
+  // Fills in the form for each choice.
+  void run(std::map<KeptEntries, Form>& forms) {
+    if (!bundle_.compression) {
+      for (auto& [kept, form] : forms) form = make_form(kept);
+      return;
+    }
     find_key();
     std::vector<KeptEntries> missing;
-    for (auto& [kept, stored] : forms)
-      if (!load_form(kept, stored)) missing.push_back(kept);
+    for (auto& [kept, form] : forms)
+      if (!load_form(kept, form)) missing.push_back(kept);
     if (missing.empty() && load_heads()) return;
 
     // In this order the stream starts again only for an entry that two choices share.
     std::ranges::sort(missing, {}, [&](const KeptEntries& kept) { return first_offset(bundle_, kept); });
     check_stream(bundle_, [&] {
-      for (const KeptEntries& kept : missing) forms[kept] = compress(kept);
+      for (const KeptEntries& kept : missing) forms[kept] = make_form(kept);
     });
     if (key_.sha256.empty() || !cache_->is_filled()) return;
     save_heads();
@@ -80,9 +128,12 @@ class BundleScanner::Scan {
     cache_->remember(key_);
   }
 
-  fs::path heads_path() const { return cache_->path_of(key_, "heads", cached_bundle_extension); }
+  fs::path heads_path() const {
+    return cache_->path_of(key_, "heads and debug sizes", cached_bundle_extension);
+  }
   fs::path form_path(const KeptEntries& kept) const {
-    std::string recipe = describe_bundle_compression();
+    std::string recipe = "parts, " + describe_bundle_compression() + (scanner_.is_best_ ? ", best, " : ", ") +
+                         (scanner_.rewrite_ ? scanner_.rewrite_->name : "");
     for (const bool stays : kept) recipe += stays ? '+' : '-';
     return cache_->path_of(key_, recipe, cached_bundle_extension);
   }
@@ -90,24 +141,25 @@ class BundleScanner::Scan {
   bool load_heads() {
     if (key_.sha256.empty()) return false;
     uint64_t size = 0;
-    for (const BundleEntry& entry : bundle_.entries) size += entry.head_size();
+    for (const BundleEntry& entry : bundle_.entries) size += entry.head_size() + 8;
     const std::optional<std::string> heads = read_sealed_facts(heads_path(), size);
     if (!heads) return false;
     for (size_t at = 0; BundleEntry & entry : bundle_.entries) {
       entry.head = heads->substr(at, entry.head_size());
-      at += entry.head_size();
+      entry.debug_size = little_endian_at(*heads, at + entry.head_size(), 8);
+      at += entry.head_size() + 8;
     }
     return true;
   }
 
   void save_heads() {
     std::string heads;
-    for (const BundleEntry& entry : bundle_.entries) heads += entry.head;
+    for (const BundleEntry& entry : bundle_.entries) heads += entry.head + little_endian(entry.debug_size, 8);
     CacheFolder::Draft(*cache_).commit(heads_path(), heads);
   }
 
   // It is copied, because another build may trim the cache before this one has packed it.
-  bool load_form(const KeptEntries& kept, Content& stored) {
+  bool load_form(const KeptEntries& kept, Form& form) {
     if (key_.sha256.empty()) return false;
     const fs::path path = form_path(kept);
     const std::optional<std::string> facts = read_sealed_facts(path, 12);
@@ -120,11 +172,13 @@ class BundleScanner::Scan {
       });
     };
     if (!facts || !succeeds(read) || crc != little_endian_at(*facts, 8, 4)) return false;
-    stored = with_identity(copy, path.filename());
+    form = from_parts(copy);
+    form.stored = with_identity(form.stored, path.filename());
     return true;
   }
 
-  void save_form(const KeptEntries& kept, const Content& stored) {
+  void save_form(const KeptEntries& kept, const Form& form) {
+    const Content stored = to_parts(form);
     CacheFolder::Draft draft(*cache_);
     uint32_t crc = 0;
     stored.for_each_block([&](std::string_view block) {
@@ -134,47 +188,71 @@ class BundleScanner::Scan {
     draft.commit(form_path(kept), little_endian(stored.size(), 8) + little_endian(crc, 4));
   }
 
-  Content compress(const KeptEntries& kept) {
-    const std::vector<BundleEntry> entries = kept_entries(bundle_, kept);
+  Form make_form(const KeptEntries& kept) {
+    Form form;
+    std::vector<BundleEntry> entries = kept_entries(bundle_, kept);
+    bool has_changed = !keeps_all(kept);
+    for (BundleEntry& entry : entries) {
+      if (!scanner_.rewrite_ || entry.target.empty()) continue;
+      const Content code = bundle_.compression ? seekable_copy(entry.payload) : entry.payload;
+      entry.payload = scanner_.rewrite_->apply(code, "the " + entry.target + " code in " + where_, spool_,
+                                               form.debug_files);
+      has_changed |= !is_same_content(entry.payload, code);
+    }
+    if (!has_changed && !(scanner_.is_best_ && bundle_.compression)) return {};
+    form.stored = bundle_.compression ? compress(entries, kept) : make_bundle(entries, bundle_.alignment);
+    return has_changed || form.stored.size() < bundle_.stored.size() ? form : Form();
+  }
+
+  Content compress(const std::vector<BundleEntry>& entries, const KeptEntries& kept) {
     const Content plain = make_bundle(entries, bundle_.alignment);
     const uint64_t reach = distance_between_twins(entries);
-    Content stored = compress_bundle(plain, *bundle_.compression, std::min(reach, usual_reach), spool_);
+    Content stored =
+        compress_bundle(plain, *bundle_.compression, std::min(reach, usual_reach), spool_, scanner_.is_best_);
     // If the whole shrank far better, its entries matched each other.
     if (reach > usual_reach &&
         ratio_of(stored, plain.size()) > 1.5 * ratio_of(bundle_.stored, bundle_.stream->size()))
-      stored = compress_bundle(plain, *bundle_.compression, reach, spool_);
+      stored = compress_bundle(plain, *bundle_.compression, reach, spool_, scanner_.is_best_);
     if (!key_.sha256.empty()) return with_identity(stored, form_path(kept).filename());
     // Its place in the spool differs from one build to the next.
     return cache_ && cache_->is_filled() ? with_identity(stored, to_hex(sha256(stored))) : stored;
   }
 
+  const BundleScanner& scanner_;
   std::optional<CacheFolder>& cache_;
   Spool& spool_;
   Bundle& bundle_;
+  const std::string& where_;
   CacheFolder::Key key_;
 };
 
-BundleScanner::BundleScanner(const WriteSettings& settings) {
+BundleScanner::BundleScanner(const WriteSettings& settings, std::optional<CodeRewrite> rewrite)
+    : rewrite_(std::move(rewrite)), is_best_(settings.compression == Compression::best) {
   if (!settings.cache_folder.empty()) cache_.emplace(settings);
 }
 
-std::vector<Bundle> BundleScanner::scan(Bundle& bundle, const std::vector<KeptEntries>& choices) {
-  std::map<KeptEntries, Content> forms;
+std::vector<Bundle> BundleScanner::scan(Bundle& bundle, const std::vector<KeptEntries>& choices,
+                                        const std::string& where) {
+  std::map<KeptEntries, Form> forms;
   for (const KeptEntries& kept : choices)
-    if (!keeps_all(kept)) forms[kept];
-  if (bundle.compression) {
-    Scan(*this, bundle).run(forms);
-  } else {
-    for (auto& [kept, stored] : forms) stored = make_bundle(kept_entries(bundle, kept), bundle.alignment);
-  }
+    if (!keeps_all(kept) || rewrite_ || is_best_) forms[kept];
+  Scan(*this, bundle, where).run(forms);
 
   std::vector<Bundle> thinned;
   for (const KeptEntries& kept : choices) {
-    thinned.push_back(
-        {.stored = keeps_all(kept) ? bundle.stored : forms[kept],
-         .compression = bundle.compression,
-         .entries = keeps_all(kept) ? bundle.entries : laid_out(kept_entries(bundle, kept), bundle.alignment),
-         .alignment = bundle.alignment});
+    const Form& form = forms[kept];
+    const bool is_whole = form.stored.size() == 0;
+    Bundle& result = thinned.emplace_back(
+        Bundle{.stored = is_whole ? bundle.stored : form.stored,
+               .compression = bundle.compression,
+               .entries = is_whole ? bundle.entries : laid_out(kept_entries(bundle, kept), bundle.alignment),
+               .alignment = bundle.alignment});
+    if (is_whole || !rewrite_) continue;
+    // Only the new bundle can tell the sizes and the headers of its code objects.
+    Bundle rewritten = read_bundle(form.stored, where);
+    scan(rewritten, {}, where);
+    result.entries = std::move(rewritten.entries);
+    result.debug_files = form.debug_files;
   }
   return thinned;
 }

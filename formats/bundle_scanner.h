@@ -13,10 +13,12 @@ using KeptEntries = std::vector<bool>;
 
 class BundleScanner {
  public:
-  explicit BundleScanner(const WriteSettings& settings);
+  // The code objects of each form are changed by `rewrite`.
+  explicit BundleScanner(const WriteSettings& settings, std::optional<CodeRewrite> rewrite = {});
 
   // From any thread. Does what check_stream does, and returns the bundle as each of `choices` leaves it.
-  std::vector<Bundle> scan(Bundle& bundle, const std::vector<KeptEntries>& choices);
+  std::vector<Bundle> scan(Bundle& bundle, const std::vector<KeptEntries>& choices,
+                           const std::string& where = "a bundle");
   // Call it after the last bundle.
   void finish();
 
@@ -25,6 +27,8 @@ class BundleScanner {
 
   std::optional<CacheFolder> cache_;
   Spool spool_;
+  std::optional<CodeRewrite> rewrite_;
+  bool is_best_;  // Even a bundle that keeps all of its code is compressed again.
 };
 
 }  // namespace rockpack

@@ -49,6 +49,30 @@ std::optional<CodeObjectHeader> parse_code_object_header(const std::string& byte
   return header;
 }
 
+std::pair<uint64_t, uint64_t> section_table_of(const std::string& head) {
+  if (head.size() < sizeof(Elf64_Ehdr) || !head.starts_with(code_object_start)) return {};
+  return {little_endian_at(head, offsetof(Elf64_Ehdr, e_shoff), 8),
+          little_endian_at(head, offsetof(Elf64_Ehdr, e_shnum), 2) * sizeof(Elf64_Shdr)};
+}
+
+std::pair<uint64_t, uint64_t> debug_range_in(const std::string& section_table) {
+  constexpr uint64_t largest_comment = 512;
+  uint64_t start = UINT64_MAX;
+  uint64_t size = 0;
+  for (size_t row = 0; row + sizeof(Elf64_Shdr) <= section_table.size(); row += sizeof(Elf64_Shdr)) {
+    const auto field = [&](size_t offset, size_t width) {
+      return little_endian_at(section_table, row + offset, width);
+    };
+    if (field(offsetof(Elf64_Shdr, sh_type), 4) != SHT_PROGBITS ||
+        (field(offsetof(Elf64_Shdr, sh_flags), 8) & SHF_ALLOC) ||
+        field(offsetof(Elf64_Shdr, sh_size), 8) <= largest_comment)
+      continue;
+    start = std::min(start, field(offsetof(Elf64_Shdr, sh_offset), 8));
+    size += field(offsetof(Elf64_Shdr, sh_size), 8);
+  }
+  return {size == 0 ? 0 : start, size};
+}
+
 bool is_unlinked(const Content& content) {
   constexpr size_t type = offsetof(Elf64_Ehdr, e_type);
   if (content.size() < type + 2) return false;

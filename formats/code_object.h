@@ -23,6 +23,13 @@ std::optional<CodeObjectHeader> read_code_object_header(const Content& content, 
 std::optional<CodeObjectHeader> parse_code_object_header(const std::string& bytes, uint64_t size,
                                                          const std::string& where);
 
+// Where a code object's section headers lie, by its first 64 bytes, as an offset and a size. Both are 0 for
+// anything else.
+std::pair<uint64_t, uint64_t> section_table_of(const std::string& head);
+// The same for the sections that hold its debug information, by those headers. The names are not needed: all
+// else that is not loaded is either tiny or of another type.
+std::pair<uint64_t, uint64_t> debug_range_in(const std::string& section_table);
+
 // Whether it is an ELF object file or LLVM bitcode, which have to be linked before anything can load them.
 bool is_unlinked(const Content& content);
 

@@ -29,8 +29,11 @@ size_t size_width(int version) { return version == 3 ? 8 : 4; }
 size_t header_size(int version) { return 16 + size_width(version) * (version == 1 ? 1 : 2); }
 
 // The compressors also pass the plain bytes to `see`, so that the hash needs no second pass.
-void compress_with_zstd(const Content& plain, uint64_t reach, const ByteSink& see, const ByteSink& write) {
+void compress_with_zstd(const Content& plain, uint64_t reach, bool is_best, const ByteSink& see,
+                        const ByteSink& write) {
   const Borrowed<ZSTD_CCtx> context = borrow_zstd_compressor();
+  if (is_best)
+    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, zstd_level_for(Compression::best));
   // Clang does this too, because kernels are alike but far apart.
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_enableLongDistanceMatching, 1);
   ZSTD_CCtx_setParameter(
@@ -45,9 +48,10 @@ void compress_with_zstd(const Content& plain, uint64_t reach, const ByteSink& se
   feed_zstd(*context, {}, true, block, write);
 }
 
-void compress_with_zlib(const Content& plain, const ByteSink& see, const ByteSink& write) {
+void compress_with_zlib(const Content& plain, bool is_best, const ByteSink& see, const ByteSink& write) {
   z_stream stream{};
-  if (deflateInit(&stream, Z_DEFAULT_COMPRESSION) != Z_OK) throw std::bad_alloc();
+  if (deflateInit(&stream, is_best ? Z_BEST_COMPRESSION : Z_DEFAULT_COMPRESSION) != Z_OK)
+    throw std::bad_alloc();
   const std::unique_ptr<z_stream, int (*)(z_stream*)> ender(&stream, deflateEnd);
   std::string block(block_size, '\0');
   const auto feed = [&](std::string_view bytes, int flush) {
@@ -106,15 +110,16 @@ std::string describe_bundle_compression() {
                      least_bundle_window_log, most_bundle_window_log, zlibVersion());
 }
 
-Content compress_bundle(const Content& plain, BundleCompression compression, uint64_t reach, Spool& spool) {
+Content compress_bundle(const Content& plain, BundleCompression compression, uint64_t reach, Spool& spool,
+                        bool is_best) {
   Hasher md5(Hasher::Algorithm::md5);
   Content body;
   const ByteSink hash = [&](std::string_view bytes) { md5.update(bytes); };
   const ByteSink write = [&](std::string_view bytes) { body.append(spool.add(bytes)); };
   if (compression.method == StreamMethod::zstd) {
-    compress_with_zstd(plain, reach, hash, write);
+    compress_with_zstd(plain, reach, is_best, hash, write);
   } else {
-    compress_with_zlib(plain, hash, write);
+    compress_with_zlib(plain, is_best, hash, write);
   }
 
   const int version = compression.version;

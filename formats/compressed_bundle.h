@@ -4,6 +4,7 @@
 #include <string>
 
 #include "formats/decompressed.h"
+#include "formats/write_settings.h"
 
 namespace rockpack {
 
@@ -28,7 +29,8 @@ CompressedBundle read_compressed_bundle(const Content& content, const std::strin
 
 class Spool;
 // `reach` is how far back matches are likely to lie. The window, and so the memory, grows with it.
-Content compress_bundle(const Content& plain, BundleCompression compression, uint64_t reach, Spool& spool);
+Content compress_bundle(const Content& plain, BundleCompression compression, uint64_t reach, Spool& spool,
+                        bool is_best = false);
 // Identifies all else that the compressed bytes depend on.
 std::string describe_bundle_compression();
 

@@ -46,7 +46,7 @@ class Decompressed::Stream {
       const size_t count = step(out.first(std::min(decoded_block_size, out.size())));
       if (starved && count == 0 && !ended_)
         throw Error(owner_.where_ + " is truncated: its compressed data ends early");
-      if (owner_.see_) owner_.see_(produced_, {out.data(), count});
+      if (owner_.see_) owner_.see_(produced_, {out.data(), count}, consumed());
       produced_ += count;
       out = out.subspan(count);
     }

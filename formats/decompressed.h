@@ -11,7 +11,8 @@ enum class StreamMethod { zlib = 0, zstd = 1 };
 
 class Decompressed : public Source {
  public:
-  using SeeBytes = std::function<void(uint64_t offset, std::string_view bytes)>;
+  // `consumed` is how much of the input has been read for these and all earlier bytes.
+  using SeeBytes = std::function<void(uint64_t offset, std::string_view bytes, uint64_t consumed)>;
 
   // The stream may end before `input` does. `size` is what its header claims, and errors begin with `where`.
   Decompressed(Content input, StreamMethod method, uint64_t size, std::string where);

@@ -10,7 +10,9 @@
 
 #include "base/error.h"
 #include "base/little_endian.h"
+#include "formats/debug_file.h"
 #include "formats/msgpack.h"
+#include "formats/zstd_stream.h"
 
 namespace rockpack {
 namespace {
@@ -152,15 +154,21 @@ std::vector<Content> unpack_kpack(const Content& archive, const KpackFilter& wan
   refuse(problem, where);
 }
 
-Content cut_kpack(const Content& archive, const KpackFilter& wanted, const std::string& where) try {
+namespace {
+
+// `store` gives the bytes that stand for one code object, and may change its entry in the table.
+Content repack(
+    const Content& archive, const KpackFilter& wanted, const std::string& where,
+    const std::function<Content(const json& table, json& entry, const Content& stored)>& store) try {
   json table = read_table(archive, where);
   json toc = json::object();
   json blobs = json::array();
   Content code;
   for_each_wanted(
       archive, table, wanted, where,
-      [&](const std::string& key, const std::string& target, const json& entry, const Content& stored) {
+      [&](const std::string& key, const std::string& target, const json& entry, const Content& old) {
         (toc[key][target] = entry)["ordinal"] = blobs.size();
+        const Content stored = store(table, toc[key][target], old);
         blobs.push_back({{"offset", code_start + code.size()}, {"size", stored.size()}});
         if (is_compressed(table)) code.append(Content::of_bytes(little_endian(stored.size(), 4)));
         code.append(stored);
@@ -185,6 +193,27 @@ Content cut_kpack(const Content& archive, const KpackFilter& wanted, const std::
   return cut;
 } catch (const json::exception& problem) {
   refuse(problem, where);
+}
+
+}  // namespace
+
+Content cut_kpack(const Content& archive, const KpackFilter& wanted, const std::string& where) {
+  return repack(archive, wanted, where, [](const json&, json&, const Content& stored) { return stored; });
+}
+
+Content rewrite_kpack(const Content& archive, const std::function<Content(const Content& code)>& change,
+                      Spool& spool, const std::string& where) {
+  bool has_changed = false;
+  const auto store = [&](const json& table, json& entry, const Content& stored) {
+    const Content code = is_compressed(table) ? decompress(stored, entry.at("original_size"), where) : stored;
+    const Content changed = change(code);
+    if (is_same_content(changed, code)) return stored;
+    has_changed = true;
+    entry["original_size"] = changed.size();
+    return is_compressed(table) ? zstd_frame_of(changed, Compression::standard, spool) : changed;
+  };
+  const Content result = repack(archive, [](const auto&...) { return true; }, where, store);
+  return has_changed ? result : archive;
 }
 
 }  // namespace rockpack

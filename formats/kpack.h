@@ -36,4 +36,9 @@ std::vector<Content> unpack_kpack(const Content& archive, const KpackFilter& wan
 // An archive of the same kind that has only these. Nothing is copied or compressed again.
 Content cut_kpack(const Content& archive, const KpackFilter& wanted, const std::string& where);
 
+class Spool;
+// The same with all of its code objects, as `change` makes them. It is `archive` itself if none has changed.
+Content rewrite_kpack(const Content& archive, const std::function<Content(const Content& code)>& change,
+                      Spool& spool, const std::string& where);
+
 }  // namespace rockpack

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 #include <set>
 
 #include "base/error.h"
@@ -149,14 +150,53 @@ bool is_unlinked(const Bundle& bundle) {
 
 void check_stream(Bundle& bundle, const std::function<void()>& meanwhile) {
   if (!bundle.stream) return;
-  const auto collect_heads = [&](uint64_t offset, std::string_view bytes) {
-    for (BundleEntry& entry : bundle.entries) {
-      const uint64_t next = entry.offset + entry.head.size();
+  std::vector<std::string> section_tables(bundle.entries.size());
+  std::map<uint64_t, uint64_t> consumed_at{{0, 0}};
+  const auto collect = [&](uint64_t offset, std::string_view bytes, uint64_t consumed) {
+    const auto add_to = [&](std::string& part, uint64_t start, uint64_t size) {
+      const uint64_t next = start + part.size();
       if (next >= offset && next - offset < bytes.size())
-        entry.head += bytes.substr(next - offset, entry.head_size() - entry.head.size());
+        part += bytes.substr(next - offset, size - part.size());
+    };
+    for (size_t i = 0; i < bundle.entries.size(); ++i) {
+      BundleEntry& entry = bundle.entries[i];
+      add_to(entry.head, entry.offset, entry.head_size());
+      const auto [start, size] = section_table_of(entry.head);
+      add_to(section_tables[i], entry.offset + start, size);
     }
+    // zstd takes in a whole block before it gives out the first of its bytes.
+    if (consumed == std::prev(consumed_at.end())->second && consumed_at.size() > 1 && offset > 0)
+      consumed_at.erase(std::prev(consumed_at.end()));
+    consumed_at[offset + bytes.size()] = consumed;
   };
-  bundle.stream->run_through(collect_heads, meanwhile);
+  bundle.stream->run_through(collect, meanwhile);
+
+  const auto consumed_for = [&](uint64_t offset) {
+    const auto after = consumed_at.upper_bound(offset);
+    const auto [start, base] = *std::prev(after);
+    return after == consumed_at.end()
+               ? base
+               : base + (after->second - base) * (offset - start) / (after->first - start);
+  };
+  for (size_t i = 0; i < bundle.entries.size(); ++i) {
+    BundleEntry& entry = bundle.entries[i];
+    const auto [start, size] = debug_range_in(section_tables[i]);
+    if (start > entry.payload.size() || size > entry.payload.size() - start) continue;
+    const uint64_t before = consumed_for(entry.offset + start);
+    entry.debug_size = std::max(before, consumed_for(entry.offset + start + size)) - before;
+  }
+}
+
+uint64_t debug_size_of(const Bundle& bundle) {
+  uint64_t total = 0;
+  for (const BundleEntry& entry : bundle.entries) {
+    total += entry.debug_size;
+    if (bundle.compression) continue;
+    const uint64_t end = entry.payload.size();
+    const auto [start, size] = section_table_of(entry.payload.read(0, entry.head_size()));
+    if (start <= end && size <= end - start) total += debug_range_in(entry.payload.read(start, size)).second;
+  }
+  return std::min(total, bundle.stored.size());
 }
 
 void for_each_bundle(const Content& file, const std::string& where,

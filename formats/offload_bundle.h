@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "formats/compressed_bundle.h"
+#include "formats/debug_file.h"
 
 namespace rockpack {
 
@@ -20,6 +21,7 @@ struct BundleEntry {
   Content payload;
   uint64_t offset = 0;  // In the plain bundle that it was read from.
   std::string head;     // The payload's first bytes, if they are compressed and the stream has been checked.
+  uint64_t debug_size = 0;  // Likewise: about how much of the stream its debug information takes.
 
   // Enough for an ELF header.
   uint64_t head_size() const { return payload.size() < 64 ? payload.size() : 64; }
@@ -31,6 +33,7 @@ struct Bundle {
   std::vector<BundleEntry> entries;
   uint64_t alignment = 1;                // Common to all payloads.
   std::shared_ptr<Decompressed> stream;  // If it was read from compressed bytes.
+  std::vector<DebugFile> debug_files;    // What has been moved out of its code.
 };
 
 bool starts_with_bundle(const Content& content);
@@ -44,6 +47,10 @@ bool is_unlinked(const Bundle& bundle);
 // Decompresses a compressed bundle to its end, and fills in the heads. Payloads that `meanwhile` reads in
 // their order come from the same pass.
 void check_stream(Bundle& bundle, const std::function<void()>& meanwhile = {});
+
+// How much of the stored bundle is debug information. For a compressed one it is known once the stream has
+// been checked.
+uint64_t debug_size_of(const Bundle& bundle);
 
 // Each bundle of a file that holds nothing else but zeros between them.
 void for_each_bundle(const Content& file, const std::string& where, const std::function<void(Bundle)>& visit);

@@ -39,4 +39,10 @@ Content Spool::add(std::string_view bytes) {
   }
 }
 
+Content spooled(const Content& content, Spool& spool) {
+  Content copy;
+  content.for_each_block([&](std::string_view block) { copy.append(spool.add(block)); });
+  return copy;
+}
+
 }  // namespace rockpack

@@ -21,4 +21,7 @@ class Spool {
   std::shared_ptr<Storage> storage_;
 };
 
+// A copy that does not depend on the sources of `content`.
+Content spooled(const Content& content, Spool& spool);
+
 }  // namespace rockpack

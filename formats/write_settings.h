@@ -12,8 +12,17 @@ enum class Compression { fast, standard, best };
 // Takes a stream's bytes in order, one call at a time, though not always on the same thread.
 using ByteSink = std::function<void(std::string_view)>;
 
+// --strip and --split-debug. Either takes the debug information out.
+struct Stripping {
+  bool drops_symbols = false;
+  bool keeps_debug_files = false;
+
+  bool takes_debug_out() const { return drops_symbols || keeps_debug_files; }
+};
+
 struct WriteSettings {
   Compression compression = Compression::standard;
+  Stripping stripping;
   // Seconds since 1970 for every member: SOURCE_DATE_EPOCH or a fixed date, never the clock.
   int64_t timestamp = 315532800;
   fs::path cache_folder;    // Empty for no cache.

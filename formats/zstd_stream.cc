@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "formats/spool.h"
 
 namespace rockpack {
 namespace {
@@ -59,7 +60,25 @@ class Pool {
 using Compressors = Pool<ZSTD_CCtx, ZSTD_createCCtx, ZSTD_freeCCtx, ZSTD_CCtx_reset>;
 using Decompressors = Pool<ZSTD_DCtx, ZSTD_createDCtx, ZSTD_freeDCtx, ZSTD_DCtx_reset>;
 
+Effort effort_for(Compression compression) {
+  return std::array<Effort, 3>{{{1, 16}, {3, 16}, {12, 6}}}.at(static_cast<size_t>(compression));
+}
+
 }  // namespace
+
+int zstd_level_for(Compression compression) { return effort_for(compression).level; }
+
+Content zstd_frame_of(const Content& plain, Compression compression, Spool& spool) {
+  const Borrowed<ZSTD_CCtx> context = borrow_zstd_compressor();
+  checked(ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, zstd_level_for(compression)));
+  checked(ZSTD_CCtx_setPledgedSrcSize(context.get(), plain.size()));
+  thread_local std::string buffer(size_t{1} << 18, '\0');
+  Content frame;
+  const ByteSink write = [&](std::string_view bytes) { frame.append(spool.add(bytes)); };
+  plain.for_each_block([&](std::string_view bytes) { feed_zstd(*context, bytes, false, buffer, write); });
+  feed_zstd(*context, {}, true, buffer, write);
+  return frame;
+}
 
 ZstdStream::ZstdStream(Compression compression, uint64_t expected_size, ByteSink sink)
     : context_(ZSTD_createCCtx(), ZSTD_freeCCtx), sink_(std::move(sink)), buffer_(size_t{1} << 20, '\0') {
@@ -67,8 +86,7 @@ ZstdStream::ZstdStream(Compression compression, uint64_t expected_size, ByteSink
   const auto set = [&](ZSTD_cParameter name, int value) {
     checked(ZSTD_CCtx_setParameter(context_.get(), name, value));
   };
-  const Effort effort =
-      std::array<Effort, 3>{{{1, 16}, {3, 16}, {12, 6}}}.at(static_cast<size_t>(compression));
+  const Effort effort = effort_for(compression);
   set(ZSTD_c_compressionLevel, effort.level);
   set(ZSTD_c_checksumFlag, 1);
   // A library repeats its kernels for each GPU, many megabytes apart.

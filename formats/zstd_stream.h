@@ -24,6 +24,11 @@ class ZstdStream {
   std::string buffer_;
 };
 
+class Spool;
+// One frame that states its size, on this thread.
+Content zstd_frame_of(const Content& plain, Compression compression, Spool& spool);
+int zstd_level_for(Compression compression);
+
 // Compresses more of a frame or ends it, and passes what comes out through `buffer` to `sink`.
 void feed_zstd(ZSTD_CCtx_s& context, std::string_view bytes, bool is_end, std::span<char> buffer,
                const ByteSink& sink);

@@ -1,8 +1,10 @@
 #include "rpath/elf_info.h"
 
+#include "base/error.h"
 #include "base/lists.h"
 #include "base/text.h"
 #include "rpath/dynamic_tables.h"
+#include "rpath/section_removal.h"
 
 namespace rockpack {
 namespace elf {
@@ -106,7 +108,15 @@ ElfInfo describe(const ElfFile& file) {
 bool is_elf(const Content& content) { return content.starts_with(ELFMAG); }
 
 ElfInfo read_elf(const Content& content, const std::string& file) {
-  return elf::describe(elf::ElfFile(content, file));
+  const elf::ElfFile source(content, file);
+  ElfInfo info = elf::describe(source);
+  // No loader reads the sections, so a file with damaged ones is still described.
+  succeeds([&] {
+    const std::vector<bool> found = elf::debug_sections(source, elf::section_names(source));
+    for (size_t i = 0; i < found.size(); ++i)
+      info.debug_size += found[i] ? elf::file_range(source.sections[i]).size : 0;
+  });
+  return info;
 }
 
 bool same_architecture(const ElfInfo& one, const ElfInfo& other) {

@@ -44,6 +44,7 @@ struct ElfInfo {
   std::vector<VersionNeed> version_needs;
   std::vector<std::string> version_definitions;
   uint32_t x86_isa_needed = 0;  // GNU_PROPERTY_X86_ISA_1_NEEDED
+  uint64_t debug_size = 0;      // The bytes of its debug sections.
 
   bool is_dynamic() const { return kind == ElfKind::shared_library || kind == ElfKind::executable; }
   // A stub gives a library a second name or place, and does nothing but need it.

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "rpath/dynamic_tables.h"
+#include "rpath/section_removal.h"
 
 namespace rockpack {
 
@@ -10,14 +11,11 @@ using namespace elf;
 std::vector<Section> read_sections(const Content& content, const std::string& file) {
   const ElfFile elf(content, file);
   std::vector<Section> sections;
-  if (elf.sections.empty()) return sections;
-  const uint64_t names =
-      elf.header.section_names == SHN_XINDEX ? elf.sections[0].link : elf.header.section_names;
-  if (names >= elf.sections.size()) elf.corrupt("its section names are in a section that it lacks");
-  for (const SectionHeader& header : elf.sections) {
+  const std::vector<std::string> names = section_names(elf);
+  for (size_t i = 0; i < names.size(); ++i) {
+    const SectionHeader& header = elf.sections[i];
     if (header.type == SHT_NULL) continue;
-    Section section{names == SHN_UNDEF ? "" : elf.text(file_range(elf.sections[names]), header.name),
-                    header.address, header.offset, header.size, header.type != SHT_NOBITS};
+    Section section{names[i], header.address, header.offset, header.size, header.type != SHT_NOBITS};
     if (file_range(header).size > 0 && !Range{0, content.size()}.holds(file_range(header)))
       elf.corrupt("it ends before the end of its section " + section.name);
     sections.push_back(std::move(section));

@@ -8,7 +8,7 @@ declare -A groups=(
            libisal-dev libpugixml-dev libssl-dev libtbb-dev libyaml-cpp-dev libzstd-dev llvm-19-dev ninja-build
            nlohmann-json3-dev pkg-config zlib1g-dev"
   [examples]="hipcc libamdhip64-dev librocrand-dev make python3-dev python3-pip python3-venv python3-wheel"
-  [tests]="bubblewrap ccache clang-19 clang-tools-19 fish g++-aarch64-linux-gnu git groff-base jq libarchive-tools
+  [tests]="bubblewrap ccache clang-19 clang-tools-19 fish g++-aarch64-linux-gnu gdb git groff-base jq libarchive-tools
            libgmock-dev libgtest-dev librocsparse-dev lld-19 llvm-19 man-db openssl procps python3-jsonschema
            python3-markdown-it python3-packaging python3-pytest python3-pytest-xdist python3-yaml qemu-user
            rpm strace time zsh zstd"

@@ -62,6 +62,7 @@ Json listing_to_json(const Listing& listing) {
   if (listing.published != 0) file["published"] = format_time(listing.published);
   for (const auto& [gpu, verdict] : listing.verdicts) file["verdicts"][gpu] = to_string(verdict);
   if (!listing.machine_needs.empty()) file["machine_needs"] = listing.machine_needs;
+  if (listing.has_debug_files) file["debug_files"] = true;
   if (!listing.batch.empty()) file["batch"] = listing.batch;
   return file;
 }
@@ -123,6 +124,7 @@ Listing parse_listing(Json file) {
   if (file.contains("yanked")) listing.yanked = file["yanked"].get<std::string>();
   listing.has_failure_report = file.value("failure_report", false);
   listing.is_superseded = file.value("superseded", false);
+  listing.has_debug_files = file.value("debug_files", false);
   listing.batch = file.value("batch", "");
   if (file.contains("needs")) listing.needs = parse_needs(file["needs"]);
   if (file.contains("withdrawal"))

@@ -10,6 +10,7 @@
 #include "base/lists.h"
 #include "base/text.h"
 #include "core/channel/claims.h"
+#include "core/channel/debug_files.h"
 #include "core/channel/failure_reports.h"
 #include "core/channel/indexes.h"
 #include "core/channel/kept_settings.h"
@@ -55,6 +56,8 @@ class Publisher {
     claim_needed_files(arriving, pages_, channel_,
                        [&](const CatalogPage& page) { refuse_if_being_pruned(page); });
   }
+
+  void store_debug_information() { store_debug_files(released_, store_, settled_debug_files_, reporter_); }
 
   void store(const Upload& upload, bool is_present) {
     const Listing listing = listing_of(upload.statement.record);
@@ -107,6 +110,8 @@ class Publisher {
     for (const Upload* upload : released_)
       if (find_listing(found.restored, path_of(upload)) != nullptr)
         store(*upload, store_.digest_of(path_of(upload)).has_value());
+    // It may also have taken a debug file that was there already, and that only an old release named.
+    store_debug_information();
   }
 
  private:
@@ -178,6 +183,7 @@ class Publisher {
   std::vector<const Upload*> released_;
   std::vector<std::string> names_;  // Normalized, in the order of `released_`.
   std::string batch_;
+  std::set<std::string> settled_debug_files_;
   CatalogPages pages_;
   std::map<std::string, std::string> paths_by_digest_;
 };
@@ -206,6 +212,7 @@ std::vector<PublishedPackage> publish(const std::vector<Upload>& uploads, const 
   }
 
   publisher.claim_what_is_needed();
+  publisher.store_debug_information();
   for (size_t index = 0; index < uploads.size(); ++index) {
     if (!packages[index].judgement.released()) continue;
     publisher.store(uploads[index], packages[index].transfer == Transfer::present);

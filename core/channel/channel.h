@@ -16,6 +16,9 @@ struct Upload {
   // Stores the package under the key, and returns false if that is taken.
   std::function<bool(const Store&, const std::string& key)> send;
   fs::path bundle_copy;  // If set, gets the bundle that the channel has.
+  // Stores one of its record's debug files, unless the key is taken.
+  using SendDebugFile = std::function<void(const Store&, const RecordedDebugFile&)>;
+  SendDebugFile send_debug_file;
 };
 
 enum class Transfer { none, uploaded, present };

@@ -7,6 +7,7 @@
 
 #include "base/lists.h"
 #include "base/text.h"
+#include "base/values.h"
 #include "core/channel/install_lines.h"
 #include "core/rocm/gpus.h"
 #include "formats/html.h"
@@ -122,6 +123,7 @@ Html section(const Packages& packages, const std::string& channel, const Formats
   for (const auto& [name, by_format] : packages) {
     body += tag("h3", name);
     std::vector<std::string> needs;
+    bool has_debug_files = false;
     for (const auto& [format, ways] : by_format) {
       const Format* known = formats.find(format);
       const DependencyKind kind =
@@ -130,9 +132,15 @@ Html section(const Packages& packages, const std::string& channel, const Formats
         if (ways.size() > 1) body += tag("div", "needs", describe(way));
         for (const auto& [installer, command] : install_lines(way.solution, kind, channel))
           body += tag("div", "line", tag("span", installer) + tag("code", command));
-        for (const FileNode* file : way.solution.files)
+        for (const FileNode* file : way.solution.files) {
           for (const std::string& line : file->listing.machine_needs) add_once(needs, line);
+          has_debug_files |= file->listing.has_debug_files;
+        }
       }
+    }
+    if (has_debug_files) {
+      const std::string command = "export DEBUGINFOD_URLS=" + shell_word(channel + "/" + debug_folder);
+      body += tag("div", "line", tag("span", "gdb") + tag("code", command));
     }
     Html items;
     for (const std::string& line : needs) items += tag("li", line);

@@ -53,6 +53,7 @@ Listing listing_of(const ArtifactRecord& record) {
                    .host = record.host}};
   // With no GPU code of its own, a package of --each-gpu still leads to the siblings of its GPU.
   if (needs_gpu_runs(record) || !record.gpu_folder.empty()) listing.gpus = record.gpus;
+  listing.has_debug_files = !record.debug_files.empty();
   for (const MachineNeed& need : record.facts.machine_needs) listing.machine_needs.push_back(to_string(need));
   return listing;
 }

@@ -64,6 +64,7 @@ struct Listing : ListedFile {
   std::map<std::string, Verdict> verdicts;
   std::vector<std::string> machine_needs;  // A line for each.
   std::optional<std::string> yanked;       // The reason, which may be empty.
+  bool has_debug_files = false;            // Its statement names them.
   bool has_failure_report = false;
   bool is_superseded = false;  // Its report says that it has passed since.
   // By path, when a publisher began to send a file that needs this one. `prune` spares it meanwhile.

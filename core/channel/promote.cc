@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/file.h"
+#include "core/channel/debug_files.h"
 #include "core/channel/promoted_files.h"
 #include "core/channel/statements.h"
 
@@ -68,6 +69,7 @@ std::vector<PublishedPackage> promote(const Promotion& promotion, const Destinat
     const ArtifactRecord& original = files[index].statement.record;
     statements[index].promoted_from = {original.channel_path(), original.archive.sha256};
     Upload& upload = uploads.emplace_back(Upload{std::move(statements[index])});
+    upload.send_debug_file = debug_files_from_channel(source);
     if (remade.contains(index)) {
       upload.send = [&file = remade[index]](const Store& store, const std::string& key) {
         return store.create(key, file.value());

@@ -4,6 +4,7 @@
 
 #include "base/dates.h"
 #include "base/lists.h"
+#include "core/channel/debug_files.h"
 #include "core/channel/indexes.h"
 #include "core/channel/tombstones.h"
 #include "formats/json.h"
@@ -142,6 +143,12 @@ void prune(PrunePlan& plan, const ChannelContext& channel) {
         names.contains(normalize_project_name(entry.listing.name)))
       work.entries.push_back({entry.listing.path});
   const std::set<std::string> pages = update_offer(std::move(work), channel).pages;
+
+  // These go before the statements, which alone say whose they are.
+  std::vector<Listing> staying;
+  for (const PruneEntry& entry : plan.entries)
+    if (!entry.why_kept.empty()) staying.push_back(entry.listing);
+  prune_debug_files(marked, std::move(staying), store, channel.reporter);
 
   std::vector<StoredFile> files = files_of(plan, store, channel.formats);
   append(files, expired_shards(plan.stored, pages, store));

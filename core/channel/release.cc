@@ -8,6 +8,7 @@
 #include "base/lists.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "core/channel/debug_files.h"
 #include "core/channel/failure_reports.h"
 #include "core/dist/evidence_files.h"
 #include "core/gate/gpu_verdict.h"
@@ -143,7 +144,10 @@ std::vector<Upload> judge_dist(const Dist& dist, const Destination& destination,
   std::vector<LocalPackage> packages(ids.size());
   parallel_for(ids.size(), [&](size_t index) {
     packages[index] = read_local_package(manifest[ids[index]], evidence[ids[index]].runs);
-    packages[index].candidate.unreadable = evidence[ids[index]].problem;
+    Candidate& candidate = packages[index].candidate;
+    candidate.unreadable = evidence[ids[index]].problem;
+    if (packages[index].file && candidate.damage.empty())
+      candidate.damage = find_debug_damage(candidate.record);
   });
   Candidates candidates;
   for (const LocalPackage& package : packages) candidates.add(package.candidate);
@@ -152,10 +156,11 @@ std::vector<Upload> judge_dist(const Dist& dist, const Destination& destination,
   for (Statement& statement : draft_statements(candidates, destination, config, reporter)) {
     const std::optional<HashedFile>& file = packages[uploads.size()].file;
     const fs::path bundle_copy = archive_path(statement.record).string() + bundle_suffix;
+    Upload::SendDebugFile send_debug_file = debug_files_from_dist(statement.record);
     uploads.push_back(
         {std::move(statement),
          [file](const Store& store, const std::string& key) { return store.create(key, file.value()); },
-         bundle_copy});
+         bundle_copy, std::move(send_debug_file)});
   }
   return uploads;
 }

@@ -70,7 +70,7 @@ ExitCode run_build(const Arguments& arguments, Reporter& reporter) {
   Environment environment(config.python, reporter);
 
   PackageGraph staged = stage(config, environment, reporter);
-  if (arguments.has("--strip")) strip_binaries(staged, reporter);
+  strip_binaries(staged, writer.settings.stripping, config.rules, reporter);
   const PackageGraph graph = split_gpus(std::move(staged), config, writer.settings, reporter);
   const Plans plans = plan(graph, config, formats, writer.settings, reporter);
   const Findings findings = check(plans, config, environment, reporter);
@@ -110,6 +110,8 @@ Command build_command() {
        .help = "Make these formats, such as wheel,conda",
        .repeatable = true},
       {.names = "--split-gpus", .help = "Make a host package, and a device package for each GPU of --gpu"},
+      {.names = "--split-debug",
+       .help = "Move debug information out of the packages, to where debuggers fetch it"},
       {.names = "--each-gpu", .help = "Make one set of packages for each item of --gpu"},
       {.names = "--plat", .value = "TAG", .help = "Fail unless each wheel fits this tag"},
       {.names = "--compression",

@@ -79,7 +79,7 @@ std::vector<Flag> writing_flags() {
        .value = "LIST",
        .help = "Require code for these GPUs, and remove the rest",
        .repeatable = true},
-      {.names = "--strip", .help = "Strip the symbols of programs and libraries, with the strip on PATH"},
+      {.names = "--strip", .help = "Remove debug information, and the symbols of programs and libraries"},
       {.names = "-j,--jobs", .value = "N", .help = "Use this many threads"},
       cache_folder_flag,
       no_cache_flag,
@@ -106,6 +106,7 @@ Project load_build_project(const Arguments& arguments, const std::vector<std::st
     config.each_gpu = arguments.has("--each-gpu");
     config.split_gpus = arguments.has("--split-gpus");
   }
+  if (arguments.has("--split-debug")) config.split_debug = true;
   if (arguments.has("--format")) config.formats = split(join(arguments.values("--format"), ","), ", ");
   if (const std::optional<std::string> level = arguments.value("--verify"))
     config.verify.level = parse_level(*level);
@@ -125,6 +126,7 @@ WriteSettings build_write_settings(const Arguments& arguments, const Config& con
   const WriteSettings cache = cache_settings(arguments, config);
   settings.cache_folder = cache.cache_folder;
   settings.cache_limit = cache.cache_limit;
+  settings.stripping = {.drops_symbols = arguments.has("--strip"), .keeps_debug_files = config.split_debug};
   settings.fills_cache = !arguments.has("--dry-run");
   return settings;
 }

@@ -52,7 +52,7 @@ void apply_auditwheel_flags(const Arguments& arguments, Config& config) {
                                         : Compression::best;
 
   config.loader = auditwheel_search_path(arguments);
-  config.each_gpu = config.split_gpus = false;
+  config.each_gpu = config.split_gpus = config.split_debug = false;
   std::erase_if(config.packages, [](const PackageConfig& package) { return package.wheel.empty(); });
   for (PackageConfig& package : config.packages) {
     package.formats = {"wheel"};
@@ -76,7 +76,7 @@ ExitCode run_repair(const Arguments& arguments, Reporter& reporter) {
   Environment environment(config.python, reporter);
 
   PackageGraph graph = stage(config, environment, reporter);
-  if (arguments.has("--strip")) strip_binaries(graph, reporter);
+  strip_binaries(graph, writer.settings.stripping, config.rules, reporter);
   const Plans plans = plan(graph, config, formats, writer.settings, reporter);
   if (!may_edit) refuse_edits(plans);
   const Findings findings = check(plans, config, environment, reporter);

@@ -46,6 +46,7 @@ struct Config : Terms {
   std::vector<std::string> gpus;
   bool each_gpu = false;
   bool split_gpus = false;
+  bool split_debug = false;
   std::vector<std::string> formats;
   Compression compression = Compression::standard;
   std::optional<uint64_t> cache_limit;

@@ -68,6 +68,8 @@ std::vector<Field<Config>> build_fields(const std::vector<FormatInfo>& formats) 
       field("each_gpu", &Config::each_gpu, boolean(), "Write one set of packages for each item of `gpus`"),
       field("split_gpus", &Config::split_gpus, boolean(),
             "Write a host package, and a device package for each GPU"),
+      field("split_debug", &Config::split_debug, boolean(),
+            "Move debug information out of the packages, to where debuggers fetch it"),
       field("formats", &Config::formats, formats_type(formats), "The formats to write"),
       field("compression", &Config::compression, choice<Compression>(compression_names),
             "Speed against size"),

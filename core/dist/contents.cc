@@ -30,16 +30,16 @@ auto members_of(VersionNeed& need) {
   return std::tie(a, b);
 }
 auto members_of(ElfInfo& elf) {
-  auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t] = elf;
-  return std::tie(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t);
+  auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u] = elf;
+  return std::tie(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u);
 }
 auto members_of(DeviceCode::Part& part) {
   auto& [a, b] = part;
   return std::tie(a, b);
 }
 auto members_of(DeviceCode& code) {
-  auto& [a, b, c, d, e, f, g, h, i, j, k, l, m] = code;
-  return std::tie(a, b, c, d, e, f, g, h, i, j, k, l, m);
+  auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n] = code;
+  return std::tie(a, b, c, d, e, f, g, h, i, j, k, l, m, n);
 }
 auto members_of(Platform& platform) {
   auto& [a, b, c, d, version] = platform;

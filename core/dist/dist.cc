@@ -8,6 +8,7 @@
 #include "base/graph_walk.h"
 #include "base/lists.h"
 #include "base/text.h"
+#include "core/dist/debug_files.h"
 #include "core/dist/rebuild.h"
 #include "core/dist/stored_json.h"
 #include "formats/json.h"
@@ -196,6 +197,12 @@ void Dist::add_archive(const ArtifactRecord& record, const std::function<void()>
     place();
     store(record, place_of(record, false));
     clear_earlier_builds(record, earlier);
+    std::vector<RecordedDebugFile> replaced;
+    for (const ArtifactRecord& each : earlier)
+      if (each.name == record.name) append(replaced, each.debug_files);
+    // Building is what repairs a damaged record, so one is no reason to stop.
+    if (!replaced.empty())
+      succeeds([&] { remove_unused_debug_files(replaced, record.root, read_root(record.root)); });
   });
 }
 

@@ -27,22 +27,6 @@ std::vector<RecordedInput> inputs_of(const Plan& plan, std::map<fs::path, std::s
   return inputs;
 }
 
-std::vector<RecordedFile> added_files(const Plan& plan) {
-  IdTable<FileId, const PackageFile*> placed(plan.variant->graph().file_count());
-  for (const PackageFile& file : plan.files)
-    if (file.staged && !placed[*file.staged]) placed[*file.staged] = &file;
-
-  std::vector<RecordedFile> added;
-  for (const PackageFile& file : plan.files) {
-    const Reason reason = file.staged ? plan.variant->graph()[*file.staged].reason : Reason{};
-    if (reason.kind == Reason::Kind::input) continue;
-    const bool has_parent = reason.parent && reason.kind != Reason::Kind::included && placed[*reason.parent];
-    added.push_back(
-        {file.archive_path, to_string(reason.kind), has_parent ? placed[*reason.parent]->archive_path : ""});
-  }
-  return added;
-}
-
 // The coverage check holds a host and each device package to the GPUs that they were split for.
 void note_split(const Plans& plans, ArtifactId id, ArtifactRecord& record) {
   const Payload& payload = plans[id].payload();
@@ -61,6 +45,22 @@ void note_split(const Plans& plans, ArtifactId id, ArtifactRecord& record) {
 }
 
 }  // namespace
+
+std::vector<RecordedFile> added_files(const Plan& plan) {
+  IdTable<FileId, const PackageFile*> placed(plan.variant->graph().file_count());
+  for (const PackageFile& file : plan.files)
+    if (file.staged && !placed[*file.staged]) placed[*file.staged] = &file;
+
+  std::vector<RecordedFile> added;
+  for (const PackageFile& file : plan.files) {
+    const Reason reason = file.staged ? plan.variant->graph()[*file.staged].reason : Reason{};
+    if (reason.kind == Reason::Kind::input) continue;
+    const bool has_parent = reason.parent && reason.kind != Reason::Kind::included && placed[*reason.parent];
+    added.push_back(
+        {file.archive_path, to_string(reason.kind), has_parent ? placed[*reason.parent]->archive_path : ""});
+  }
+  return added;
+}
 
 IdTable<ArtifactId, ArtifactRecord> records_for(const Plans& plans, const Findings& findings) {
   IdTable<ArtifactId, ArtifactRecord> records(plans.size());

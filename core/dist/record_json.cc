@@ -63,6 +63,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(MachineNeed, kind, name, needed_
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(BuildJob, builder, invocation, source, commit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RecordedInput, name, sha256, purl)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RecordedFile, path, reason, wanted_by)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RecordedDebugFile, id, sha256, size, file)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ArchiveInfo, sha256, size, index_record)
 namespace {
 
@@ -101,6 +102,7 @@ void visit_fields(Record& record, Visit visit) {
   visit("job", record.job);
   visit("inputs", record.inputs);
   visit("added_files", record.added_files);
+  visit("debug_files", record.debug_files);
   visit("tests", record.tests);
 }
 
@@ -143,6 +145,9 @@ ArtifactRecord record_from_json(Json json, const std::string& origin) {
     if (!is_contained_path(path))
       throw Error(fmt::format("{} is damaged: the path \"{}\" does not stay in its folder", origin, path));
   }
+  for (const RecordedDebugFile& file : record.debug_files)
+    if (file.id.empty() || file.id.find_first_not_of("0123456789abcdef") != std::string::npos)
+      throw Error(fmt::format("{} is damaged: \"{}\" is no build id", origin, file.id));
   return record;
 }
 

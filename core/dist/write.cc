@@ -7,7 +7,9 @@
 #include <utility>
 
 #include "base/text.h"
+#include "core/dist/debug_files.h"
 #include "core/dist/required_runs.h"
+#include "core/dist/savings.h"
 
 namespace rockpack {
 namespace {
@@ -25,6 +27,8 @@ bool is_too_large(const Plan& plan, const ArchiveInfo& archive, Reporter& report
   for (const PackageFile* file : plan.largest_files(most_listed))
     diagnostic.notes.push_back(
         fmt::format("{:>8} unpacked: {}", format_size(file->content.size()), file->archive_path));
+  for (const Saving& saving : find_savings(plan, added_files(plan)))
+    diagnostic.notes.push_back("unpacked, it could lose " + to_string(saving));
   reporter.diagnostic(diagnostic);
   return true;
 }
@@ -99,6 +103,7 @@ std::vector<ArtifactRecord> write(const Plans& plans, const Findings& findings, 
     throw;
   }
   Indexes indexes(dist);
+  DebugFileWriter debug_files;
   for (const ArtifactId id : plans.ids()) {
     ArtifactRecord& record = records[id];
     record.tests = required[id].tests;
@@ -115,7 +120,10 @@ std::vector<ArtifactRecord> write(const Plans& plans, const Findings& findings, 
         record.failure = {Failure::Cause::size, "it is over its max_size"};
       }
       indexes.note_change(record);
-      dist.add_archive(record, rename);
+      dist.add_archive(record, [&] {
+        record.debug_files = debug_files.write(plans[id], record.root);
+        rename();
+      });
     });
     indexes.write_if_due();
   }

@@ -27,4 +27,7 @@ std::vector<fs::path> write_archives(const Plans& plans, const Findings& finding
 // All of each record but its root, its state and its archive.
 IdTable<ArtifactId, ArtifactRecord> records_for(const Plans& plans, const Findings& findings);
 
+// The files that a plan has because another one wants them.
+std::vector<RecordedFile> added_files(const Plan& plan);
+
 }  // namespace rockpack

@@ -68,6 +68,7 @@ struct DeviceCode {
   bool compressed = false;      // Whether any bundle is.
   bool tuning = false;          // A database that only makes a library faster, so that no GPU needs one.
   int code_object_version = 0;  // The highest, or 0.
+  uint64_t debug_size = 0;      // About how much of its bundles is debug information.
   // For a kpack reference: globs of its archives, relative to the library's folder, and what it asks them
   // for.
   std::vector<std::string> kpack_globs;

@@ -11,6 +11,7 @@
 #include "base/id_table.h"
 #include "core/model/gpu.h"
 #include "core/model/settings.h"
+#include "formats/debug_file.h"
 #include "formats/platform.h"
 #include "formats/python_abi.h"
 #include "rpath/edit.h"
@@ -100,6 +101,7 @@ struct StagedFile {
   fs::path source;  // Empty for a member of a wheel.
   std::shared_ptr<const Origin> origin;
   PackageId package{};
+  std::vector<DebugFile> debug_files;  // What --split-debug has moved out of it.
 
   std::string name() const { return path.substr(path.rfind('/') + 1); }
 };

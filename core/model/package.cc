@@ -45,4 +45,19 @@ Requirement parse_requirement(const std::string& text, DependencyKind kind) {
   }
 }
 
+std::map<std::string, size_t> libraries_by_name(const Package& package) {
+  std::map<std::string, size_t> libraries;
+  for (size_t i = 0; i < package.files.size(); ++i) {
+    const PackageFile& file = package.files[i];
+    if (!file.elf || file.elf->kind != ElfKind::shared_library) continue;
+    libraries[fs::path(file.archive_path).filename()] = i;
+    if (!file.elf->soname.empty()) libraries.emplace(file.elf->soname, i);
+  }
+  for (const PackageFile& file : package.files) {
+    const auto target = libraries.find(fs::path(file.link_target).filename());
+    if (target != libraries.end()) libraries.emplace(fs::path(file.archive_path).filename(), target->second);
+  }
+  return libraries;
+}
+
 }  // namespace rockpack

@@ -51,6 +51,9 @@ struct Package {
   std::vector<const PackageFile*> largest_files(size_t count) const;
 };
 
+// The places of the files that the loader finds under each name.
+std::map<std::string, size_t> libraries_by_name(const Package& package);
+
 // Its files' content is on disk, under the prefix.
 struct Installation : Package {
   std::vector<std::string> problems;  // Where the archive and its own list of files disagree.

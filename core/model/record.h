@@ -21,6 +21,14 @@ struct RecordedFile {
   std::string wanted_by;  // In the archive; empty for --include.
 };
 
+// It lies at debug_file_path(id).
+struct RecordedDebugFile {
+  std::string id;
+  std::string sha256;  // Hex.
+  uint64_t size = 0;
+  std::string file;  // The one in the archive that it was taken from.
+};
+
 // The CI job that built an artifact. All is empty for a build elsewhere.
 struct BuildJob {
   std::string builder;     // The workflow, as a URL.
@@ -87,6 +95,7 @@ struct ArtifactRecord {
   BuildJob job;
   std::vector<RecordedInput> inputs;
   std::vector<RecordedFile> added_files;
+  std::vector<RecordedDebugFile> debug_files;
   std::vector<TestConfig> tests;  // Those that its build's config gave it.
 
   bool is_built() const { return state == State::built; }

@@ -48,6 +48,14 @@ const std::shared_ptr<const DeviceCode>& Variant::device_code(FileId file) const
   return checked == filter_.checked.end() ? graph_[file].device_code : checked->second;
 }
 
+std::vector<const DebugFile*> Variant::debug_files(FileId file) const {
+  std::vector<const DebugFile*> all;
+  for (const DebugFile& each : graph_[file].debug_files) all.push_back(&each);
+  if (const ThinnedFile* thin = thinned(file))
+    for (const DebugFile& each : thin->debug_files) all.push_back(&each);
+  return all;
+}
+
 std::vector<LibraryUse> Variant::uses(FileId file) const {
   std::vector<LibraryUse> kept = graph_[file].uses;
   std::erase_if(kept, [&](const LibraryUse& use) {

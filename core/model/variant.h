@@ -14,6 +14,7 @@ struct ThinnedFile {
   Content content;
   std::shared_ptr<const DeviceCode> device_code;
   ElfEdits edits;  // For a library or a program, whose content stays whole until it is relocated.
+  std::vector<DebugFile> debug_files;  // Of the bundles that are left.
 };
 
 struct GpuFilter {
@@ -49,6 +50,7 @@ class Variant {
   const ThinnedFile* thinned(FileId file) const;
   const Content& content(FileId file) const;
   const std::shared_ptr<const DeviceCode>& device_code(FileId file) const;
+  std::vector<const DebugFile*> debug_files(FileId file) const;
   // Without the libraries that are dropped.
   std::vector<LibraryUse> uses(FileId file) const;
 

@@ -27,38 +27,55 @@ bool has_unread_streams(const PackageGraph& graph, FileId id) {
 
 class GpuSelection {
  public:
-  GpuSelection(const PackageGraph& graph, const Config& config, Diagnostics& diagnostics, Reporter& reporter)
-      : graph_(graph), config_(config), diagnostics_(diagnostics), reporter_(reporter) {}
+  GpuSelection(const PackageGraph& graph, const Config& config, const WriteSettings& settings,
+               Diagnostics& diagnostics, Reporter& reporter)
+      : graph_(graph), config_(config), settings_(settings), diagnostics_(diagnostics), reporter_(reporter) {}
 
   void add_set(const std::optional<GpuSpec>& gpu) {
     GpuFilter& filter = filters_.emplace_back(GpuFilter{gpu});
     for (const PackageId package : graph_.packages()) {
       const std::vector<std::string> targets = targets_of(package, filter);
       if (!targets.empty()) filter_package(package, targets, filter);
-      for (const FileId id : graph_[package].files)
-        if (has_unread_streams(graph_, id) && !filter.dropped.contains(id)) sets_by_file_[id];
+      for (const FileId id : graph_[package].files) {
+        if (filter.dropped.contains(id)) continue;
+        if (has_unread_streams(graph_, id)) sets_by_file_[id];
+        if (needs_rewriting(graph_[id]) && std::ranges::count(sets_by_file_[id], filters_.size() - 1) == 0) {
+          sets_by_file_[id].push_back(filters_.size() - 1);
+          keeping_all_.emplace(id, filters_.size() - 1);
+        }
+      }
     }
   }
 
-  std::vector<GpuFilter> finish(const WriteSettings& settings) {
+  std::vector<GpuFilter> finish() {
     std::vector<BundledFile> files;
     for (const auto& [id, sets] : sets_by_file_) {
       const StagedFile& file = graph_[id];
       files.push_back({file.path, file.content, file.elf.get(), file.device_code.get()});
-      for (const size_t set : sets)
-        files.back().forms.push_back(wanted_by(targets_of(file.package, filters_[set]), config_.rules));
+      for (const size_t set : sets) {
+        files.back().forms.push_back(keeping_all_.contains({id, set})
+                                         ? [](const std::string&) { return true; }
+                                         : wanted_by(targets_of(file.package, filters_[set]), config_.rules));
+      }
     }
-    std::vector<CheckedFile> checked = check_and_thin(files, settings, config_.rules);
+    std::vector<CheckedFile> checked = check_and_thin(files, settings_, config_.rules);
     for (auto result = checked.begin(); const auto& [id, sets] : sets_by_file_) {
       const auto whole = std::make_shared<const DeviceCode>(std::move(result->whole));
       for (GpuFilter& filter : filters_) filter.checked[id] = whole;
-      for (size_t i = 0; i < sets.size(); ++i) take(id, std::move(result->thinned[i]), filters_[sets[i]]);
+      for (size_t i = 0; i < sets.size(); ++i) take(id, std::move(result->thinned[i]), sets[i]);
       ++result;
     }
     return std::move(filters_);
   }
 
  private:
+  // Even if it loses no GPU's code.
+  bool needs_rewriting(const StagedFile& file) const {
+    if (!file.device_code || !holds_bundles(file) || !file.device_code->split_build.empty()) return false;
+    return settings_.stripping.takes_debug_out() ||
+           (settings_.compression == Compression::best && file.device_code->compressed);
+  }
+
   std::vector<std::string> targets_of(PackageId package, const GpuFilter& filter) const {
     return amd_targets(filter.gpus_of(graph_[package]));
   }
@@ -84,12 +101,23 @@ class GpuSelection {
     }
   }
 
-  void take(FileId id, Thinned thinned, GpuFilter& filter) {
-    if (!thinned.why_whole.empty()) return warn_of_whole(id, thinned.why_whole);
+  void take(FileId id, Thinned thinned, size_t set) {
+    GpuFilter& filter = filters_[set];
+    const bool keeps_all = keeping_all_.contains({id, set});
+    if (thinned.is_unchanged) return;
+    if (!thinned.why_whole.empty()) {
+      if (!keeps_all) return warn_of_whole(id, thinned.why_whole);
+      if (settings_.stripping.takes_debug_out() && filter.checked.at(id)->debug_size > 0)
+        diagnostics_.warning(
+            {.message = "the device code of " + graph_[id].path + " keeps its debug information",
+             .notes = {thinned.why_whole}});
+      return;
+    }
     filter.thinned[id] = {.content = graph_[id].elf ? graph_[id].content : thinned.content,
                           .device_code = std::make_shared<const DeviceCode>(std::move(thinned.code)),
-                          .edits = std::move(thinned.edits)};
-    report(id, "is thinned: it has code for other GPUs than", filter);
+                          .edits = std::move(thinned.edits),
+                          .debug_files = std::move(thinned.debug_files)};
+    if (!keeps_all) report(id, "is thinned: it has code for other GPUs than", filter);
   }
 
   void warn_of_whole(FileId id, const std::string& why) {
@@ -106,11 +134,13 @@ class GpuSelection {
 
   const PackageGraph& graph_;
   const Config& config_;
+  const WriteSettings& settings_;
   Diagnostics& diagnostics_;
   Reporter& reporter_;
   std::vector<GpuFilter> filters_;
   // The files whose bundles have to be read, each with the sets that it is thinned for.
   std::map<FileId, std::vector<size_t>> sets_by_file_;
+  std::set<std::pair<FileId, size_t>> keeping_all_;  // Those of them that lose no GPU's code.
 };
 
 }  // namespace
@@ -144,9 +174,9 @@ bool can_be_dropped(const StagedFile& file) {
 std::vector<GpuFilter> select_gpus(const PackageGraph& graph, const std::vector<std::optional<GpuSpec>>& sets,
                                    const Config& config, const WriteSettings& settings,
                                    Diagnostics& diagnostics, Reporter& reporter) {
-  GpuSelection selection(graph, config, diagnostics, reporter);
+  GpuSelection selection(graph, config, settings, diagnostics, reporter);
   for (const std::optional<GpuSpec>& gpu : sets) selection.add_set(gpu);
-  return selection.finish(settings);
+  return selection.finish();
 }
 
 }  // namespace rockpack

@@ -266,6 +266,8 @@ class HostSplit {
              .content = to_content(file),
              .device_code = std::make_shared<const DeviceCode>(describe_code_file(file, path, rules_)),
              .reason = {Reason::Kind::split}});
+    for (const auto& [number, bundle] : share.bundles)
+      append(graph_[graph_[id].as_device.code_file].debug_files, bundle.debug_files);
   }
 
   // The device package of a wheel comes to the formats as a wheel, by the same authors and on the same terms.

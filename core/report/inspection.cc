@@ -233,19 +233,9 @@ std::vector<Inspection> inspect(const fs::path& path, const InspectContext& cont
   return inspections;
 }
 
-std::map<std::string, size_t> libraries_by_name(const Package& package) {
-  std::map<std::string, size_t> libraries;
-  for (size_t i = 0; i < package.files.size(); ++i) {
-    const PackageFile& file = package.files[i];
-    if (!file.elf || file.elf->kind != ElfKind::shared_library) continue;
-    libraries[fs::path(file.archive_path).filename()] = i;
-    if (!file.elf->soname.empty()) libraries.emplace(file.elf->soname, i);
-  }
-  for (const PackageFile& file : package.files) {
-    const auto target = libraries.find(fs::path(file.link_target).filename());
-    if (target != libraries.end()) libraries.emplace(fs::path(file.archive_path).filename(), target->second);
-  }
-  return libraries;
+std::vector<Saving> savings_of(const Inspection& inspection) {
+  return find_savings(inspection.package,
+                      inspection.record ? inspection.record->added_files : std::vector<RecordedFile>());
 }
 
 std::vector<std::string> outside_libraries(const Package& package) {
@@ -316,6 +306,13 @@ std::vector<std::pair<std::string, std::string>> summary_of(const Inspection& in
   add("device code", is_host                                    ? "in its device packages"
                      : has_device_code || package.files.empty() ? ""
                                                                 : "none");
+  if (inspection.record && !inspection.record->debug_files.empty()) {
+    uint64_t size = 0;
+    for (const RecordedDebugFile& file : inspection.record->debug_files) size += file.size;
+    add("debug information", fmt::format("{} in {}, outside the package", format_size(size),
+                                         count_of(inspection.record->debug_files.size(), "file")));
+  }
+  for (const Saving& saving : savings_of(inspection)) add("could lose", to_string(saving));
   for (const std::string& problem : inspection.problems) add("problem", problem);
   return facts;
 }

@@ -4,6 +4,7 @@
 #include "core/config/config.h"
 #include "core/dist/contents.h"
 #include "core/dist/dist.h"
+#include "core/dist/savings.h"
 #include "core/model/evidence.h"
 #include "rpath/symbols.h"
 
@@ -54,8 +55,7 @@ Exports exports_of(const Package& package);
 // The version of each package that it took files from, as far as its SBOM and its record say.
 std::map<std::string, std::string> origins_of(const Inspection& inspection);
 
-// The places of the files that the loader finds under each name.
-std::map<std::string, size_t> libraries_by_name(const Package& package);
+std::vector<Saving> savings_of(const Inspection& inspection);
 // What its files link to and it does not hold.
 std::vector<std::string> outside_libraries(const Package& package);
 

@@ -53,6 +53,16 @@ Json coverage_json(const CoverageTable& table) {
   return rows;
 }
 
+Json savings_json(const Inspection& inspection) {
+  constexpr std::array kinds = {"debug information", "other gpus", "library"};
+  Json savings = Json::array();
+  for (const Saving& saving : savings_of(inspection))
+    savings.push_back({{"kind", kinds.at(static_cast<size_t>(saving.kind))},
+                       {"bytes", saving.bytes},
+                       {"text", to_string(saving)}});
+  return savings;
+}
+
 Json inspection_json(const Inspection& inspection, const Config& config) {
   const Package& package = inspection.package;
   std::vector<std::string> needs = outside_libraries(package);
@@ -73,6 +83,7 @@ Json inspection_json(const Inspection& inspection, const Config& config) {
           {"unstable_symbols", inspection.facts.unstable_symbols},
           {"runs_on", covered_targets(inspection.with_device_code(), inspection.terms(config))},
           {"coverage", coverage_json(coverage_table(inspection, config))},
+          {"savings", savings_json(inspection)},
           {"failure", inspection.record ? inspection.record->failure.text : ""},
           {"problems", inspection.problems},
           {"files", files_json(inspection)},

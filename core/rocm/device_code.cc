@@ -175,6 +175,7 @@ void count_bundle(DeviceCode& code, const Bundle& bundle, const std::string& whe
     code.bytes_by_target[entry.target] += size;
     targets.push_back(entry.target);
   }
+  code.debug_size += debug_size_of(bundle);
   ++code.bundle_count;
   ++code.bundles_by_targets[targets];
   code.compressed |= bundle.compression.has_value();
@@ -184,6 +185,7 @@ DeviceCode without_bundles(DeviceCode code) {
   code.bytes_by_target.clear();
   code.bundles_by_targets.clear();
   code.bundle_count = 0;
+  code.debug_size = 0;
   code.code_object_version = 0;
   code.compressed = false;
   return code;

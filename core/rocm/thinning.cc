@@ -5,11 +5,13 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
 #include "base/parallel.h"
 #include "core/rocm/fat_binary.h"
 #include "core/rocm/gpus.h"
 #include "formats/bundle_scanner.h"
 #include "formats/zip/reader.h"
+#include "rpath/strip.h"
 
 namespace rockpack {
 namespace {
@@ -52,7 +54,7 @@ class FileThinner {
     for (size_t set = 0; set < choices.size(); ++set)
       for (const BundleEntry& entry : part.bundle.entries)
         choices[set].push_back(entry.target.empty() || file_.forms[set](entry.target));
-    part.thinned = scanner.scan(part.bundle, choices);
+    part.thinned = scanner.scan(part.bundle, choices, part.where);
   }
 
   CheckedFile finish() const {
@@ -80,7 +82,12 @@ class FileThinner {
                       : file_.elf != nullptr    ? pack_section(set)
                                                 : pack_file(set);
     thinned.code = without_bundles(*file_.code);
-    for (const Part& part : parts_) count_bundle(thinned.code, part.thinned[set], part.where, rules_);
+    thinned.is_unchanged = true;
+    for (const Part& part : parts_) {
+      count_bundle(thinned.code, part.thinned[set], part.where, rules_);
+      append(thinned.debug_files, part.thinned[set].debug_files);
+      thinned.is_unchanged &= is_same_content(part.thinned[set].stored, part.bundle.stored);
+    }
     return thinned;
   }
 
@@ -165,7 +172,7 @@ std::vector<CheckedFile> check_and_thin(const std::vector<BundledFile>& files, c
   for (const BundledFile& file : files) thinners.emplace_back(file, rules);
   parallel_for(thinners.size(), [&](size_t i) { thinners[i].read_tables(); });
 
-  BundleScanner scanner(settings);
+  BundleScanner scanner(settings, code_stripper(settings.stripping));
   const auto bundles = order_of_work(thinners);
   parallel_for(bundles.size(), [&](size_t i) { bundles[i].first->scan(bundles[i].second, scanner); });
   scanner.finish();

@@ -30,6 +30,8 @@ struct Thinned {
   ElfEdits edits;               // For a library or a program.
   Content content;              // For a bundle file.
   std::vector<Bundle> bundles;  // If they are kept apart.
+  std::vector<DebugFile> debug_files;  // If they are not.
+  bool is_unchanged = false;           // Each bundle has the bytes that it had.
 };
 
 struct CheckedFile {
@@ -43,7 +45,7 @@ bool is_wanted(const std::string& code_target, const std::vector<std::string>& g
 KeepsTarget wanted_by(std::vector<std::string> gpu_targets, const Rules& rules);
 
 // Runs through each compressed bundle once, on all threads, and throws if one is damaged. The settings name
-// the cache.
+// the cache, and say whether the forms lose their debug information or are compressed again.
 std::vector<CheckedFile> check_and_thin(const std::vector<BundledFile>& files, const WriteSettings& settings,
                                         const Rules& rules);
 

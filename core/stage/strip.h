@@ -1,11 +1,14 @@
 #pragma once
 
 #include "base/reporter.h"
+#include "core/config/config.h"
 #include "core/model/graph.h"
+#include "formats/write_settings.h"
 
 namespace rockpack {
 
-// Runs the `strip` on PATH over a copy of each program and library.
-void strip_binaries(PackageGraph& graph, Reporter& reporter);
+// Takes debug information out of programs, libraries, code objects and kpack archives. The code in bundles
+// loses its own when the bundles are thinned.
+void strip_binaries(PackageGraph& graph, Stripping stripping, const Rules& rules, Reporter& reporter);
 
 }  // namespace rockpack

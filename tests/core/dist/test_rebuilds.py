@@ -64,12 +64,10 @@ def test_the_earlier_build_is_held_until_one_succeeds(rockpack, publish, tmp_pat
 def test_so_it_is_if_the_build_is_killed(rockpack, tmp_path):
     wheel = sound(tmp_path)
     rockpack("build", wheel)
-    strip = tmp_path / "bin/strip"
-    strip.parent.mkdir()
-    strip.write_text(f"#!/bin/sh\ntouch {tmp_path}/began\nsleep 60\n")
-    strip.chmod(0o755)
-    env = os.environ | {"PATH": f"{strip.parent}:{os.environ['PATH']}"}
-    with subprocess.Popen([ROCKPACK, "build", wheel, "--strip"], cwd=tmp_path, env=env) as build:
+    python = tmp_path / "slow-python"
+    python.write_text(f"#!/bin/sh\ntouch {tmp_path}/began\nsleep 60\n")
+    python.chmod(0o755)
+    with subprocess.Popen([ROCKPACK, "build", wheel, "--python", python], cwd=tmp_path) as build:
         wait_until((tmp_path / "began").exists)
         build.send_signal(signal.SIGKILL)
     assert verdicts(rockpack) == [("app", "none", "build_failed"), ("app", "none", "held")]

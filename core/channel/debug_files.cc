@@ -1,0 +1,132 @@
+#include "core/channel/debug_files.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "base/digest.h"
+#include "base/lists.h"
+#include "base/text.h"
+#include "core/channel/statements.h"
+
+namespace rockpack {
+namespace {
+
+// None if a statement cannot be read, since it might name any.
+std::optional<std::set<std::string>> debug_ids_of(std::vector<Listing> listings, const Store& store) {
+  std::erase_if(listings, [](const Listing& listing) { return !listing.has_debug_files; });
+  std::set<std::string> ids;
+  bool is_complete = true;
+  std::mutex mutex;
+  over_connections(listings.size(), [&](size_t i) {
+    Statement statement;
+    const bool is_read = succeeds([&] { statement = peek_statement(store, listings[i].path); });
+    const std::lock_guard lock(mutex);
+    is_complete = is_complete && is_read;
+    for (const RecordedDebugFile& file : statement.record.debug_files) ids.insert(file.id);
+  });
+  return is_complete ? std::optional(ids) : std::nullopt;
+}
+
+}  // namespace
+
+std::string find_debug_damage(const ArtifactRecord& record) {
+  for (const RecordedDebugFile& file : record.debug_files) {
+    const fs::path path = record.root / debug_file_path(file.id);
+    if (!fs::exists(path))
+      return fmt::format(
+          "the debug information of {} is missing from the dist: copy the whole dist, with {}/", file.file,
+          debug_folder);
+    if (to_hex(sha256(Content::of_file(path))) != file.sha256)
+      return fmt::format("the debug information of {} was changed after the build", file.file);
+  }
+  return "";
+}
+
+Upload::SendDebugFile debug_files_from_dist(const ArtifactRecord& record) {
+  return [root = record.root](const Store& store, const RecordedDebugFile& file) {
+    const HashedFile hashed = hash_file(root / debug_file_path(file.id));
+    if (hashed.sha256 != file.sha256)
+      throw Error(hashed.path.string() + " changed while it was being published");
+    store.create(debug_file_path(file.id), hashed);
+  };
+}
+
+Upload::SendDebugFile debug_files_from_channel(const Store& source) {
+  return [&source](const Store& store, const RecordedDebugFile& file) {
+    const std::string key = debug_file_path(file.id);
+    // The source may hold an earlier release's file under this id, which serves as well there.
+    const std::optional<std::string> digest = source.digest_of(key);
+    if (!digest)
+      throw Error(fmt::format("{}, the debug information of {}, is missing", source.url(key), file.file));
+    if (digest != file.sha256) return;
+    const Fetched fetched = source.fetch(key, file.size, {});
+    if (fetched.sha256 != file.sha256)
+      throw Error(source.url(key) + " is not the file that was signed", ExitCode::check_failed);
+    store.copy(key, source, fetched);
+  };
+}
+
+void store_debug_files(const std::vector<const Upload*>& uploads, const Store& store,
+                       std::set<std::string>& settled, Reporter& reporter) {
+  std::set<std::string> ids = settled;
+  std::vector<std::pair<const Upload*, const RecordedDebugFile*>> files;
+  for (const Upload* upload : uploads)
+    for (const RecordedDebugFile& file : upload->statement.record.debug_files)
+      if (ids.insert(file.id).second) files.emplace_back(upload, &file);
+
+  std::mutex mutex;
+  std::set<std::string> differing;
+  std::pair<size_t, uint64_t> sent;
+  over_connections(files.size(), [&](size_t i) {
+    const RecordedDebugFile& file = *files[i].second;
+    std::optional<std::string> digest = store.digest_of(debug_file_path(file.id));
+    const bool is_new = !digest;
+    if (is_new) {
+      files[i].first->send_debug_file(store, file);
+      digest = store.digest_of(debug_file_path(file.id));
+    }
+    const std::lock_guard lock(mutex);
+    if (is_new || digest != file.sha256) settled.insert(file.id);
+    if (digest != file.sha256) differing.insert(file.file);
+    if (digest && is_new) sent = {sent.first + 1, sent.second + file.size};
+  });
+  if (sent.first > 0)
+    reporter.status(
+        fmt::format("sent {} ({})", count_of(sent.first, "debug file"), format_size(sent.second)));
+  if (differing.empty()) return;
+  reporter.warning(
+      {.message =
+           "some debug information was not stored, since other bytes were published first under its build id",
+       .notes = first_few({differing.begin(), differing.end()}, 8),
+       .help = "that does no harm if both are of one link; otherwise link with --build-id=sha1"});
+}
+
+void prune_debug_files(const std::vector<Listing>& going, std::vector<Listing> staying, const Store& store,
+                       Reporter& reporter) {
+  // A statement that is gone belongs to a file that an earlier `prune` had begun to delete, after its debug
+  // files.
+  std::set<std::string> unused;
+  for (const Listing& listing : going)
+    unused.merge(debug_ids_of({listing}, store).value_or(std::set<std::string>()));
+  if (unused.empty()) return;
+  // A publisher may have added a file since the plan was made.
+  std::set<std::string> paths;
+  for (const Listing& listing : staying) paths.insert(listing.path);
+  for (const auto& [name, page] : Catalog(store).all_pages())
+    for (const Listing& listing : page.files)
+      if (paths.insert(listing.path).second) staying.push_back(listing);
+  const std::optional<std::set<std::string>> used = debug_ids_of(std::move(staying), store);
+  if (!used) {
+    reporter.warning(
+        {.message =
+             "no debug information is pruned, since the statement of a file that stays cannot be read"});
+    return;
+  }
+  std::vector<std::string> ids;
+  std::ranges::set_difference(unused, *used, std::back_inserter(ids));
+  over_connections(ids.size(), [&](size_t i) { store.remove({debug_file_path(ids[i])}); });
+}
+
+}  // namespace rockpack

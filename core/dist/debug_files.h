@@ -1,0 +1,24 @@
+// The debug information that --split-debug has moved out of a dist's packages.
+#pragma once
+
+#include <map>
+
+#include "core/model/plan.h"
+
+namespace rockpack {
+
+// For one build. Its packages, formats and Pythons share most of their debug files, and each is written once.
+class DebugFileWriter {
+ public:
+  // Puts the plan's debug files under `root`, and returns what its record says of them.
+  std::vector<RecordedDebugFile> write(const Plan& plan, const fs::path& root);
+
+ private:
+  std::map<fs::path, RecordedDebugFile> written_;
+};
+
+// Those of `earlier` that none of the root's records names any more.
+void remove_unused_debug_files(const std::vector<RecordedDebugFile>& earlier, const fs::path& root,
+                               const std::vector<ArtifactRecord>& records);
+
+}  // namespace rockpack
