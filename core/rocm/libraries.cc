@@ -61,6 +61,18 @@ bool is_gpu_library(const std::string& name) {
           !matches_any_glob(rocm_layout().gpu_libraries.except, plain));
 }
 
+std::vector<std::string> privately_needed_host_libraries(const ElfInfo& elf, const Rules& rules) {
+  const auto is_private = [](const std::string& version) {
+    return version.find("PRIVATE") != std::string::npos;
+  };
+  std::vector<std::string> names;
+  for (const VersionNeed& need : elf.version_needs)
+    if (matches_any_glob(rules.host_libraries, need.library) &&
+        std::ranges::any_of(need.versions, is_private))
+      names.push_back(need.library);
+  return names;
+}
+
 bool names_file(const std::string& glob, const std::string& path) {
   const fs::path whole = "/" + path;
   const std::vector<std::string> globs = {"*/" + glob, "*/" + glob + "/"};

@@ -148,15 +148,10 @@ std::optional<Provider> Closure::left_out(const std::string& name, const Resolut
   if (is_excluded) return external("excluded");
   if (is_included(name)) return std::nullopt;
   if (matches_any_glob(context_.rules.host_libraries, name)) return external("must match the host");
-  // A private version changes from release to release, as between libibverbs and its providers.
-  const auto is_private_to_host = [&](const VersionNeed& need) {
-    const auto is_private = [](const std::string& version) {
-      return version.find("PRIVATE") != std::string::npos;
-    };
-    return matches_any_glob(context_.rules.host_libraries, need.library) && !is_included(need.library) &&
-           std::ranges::any_of(need.versions, is_private);
-  };
-  if (resolution.found && std::ranges::any_of(resolution.found->elf->version_needs, is_private_to_host))
+  const auto stays_on_host = [&](const std::string& library) { return !is_included(library); };
+  if (resolution.found &&
+      std::ranges::any_of(privately_needed_host_libraries(*resolution.found->elf, context_.rules),
+                          stays_on_host))
     return external("must match the host");
   if (config_.runtime == RuntimeMode::system && package_.payload().role == Role::application &&
       is_rocm_library(name, context_.rules))

@@ -6,9 +6,18 @@
 #include "core/environment/machine.h"
 #include "core/rocm/libraries.h"
 #include "core/verify/installed_packages.h"
+#include "formats/manylinux.h"
 
 namespace rockpack {
 namespace {
+
+// A build leaves such a library to the host with no setting, so its wheel needs none to be verified.
+bool is_tied_to_host(const std::string& name, const std::set<std::string>& held, const Rules& rules) {
+  const fs::path path = is_platform_library(name) ? fs::path() : find_system_library(name);
+  return !path.empty() &&
+         std::ranges::any_of(privately_needed_host_libraries(read_elf(Content::of_file(path), path), rules),
+                             [&](const std::string& library) { return !held.contains(library); });
+}
 
 // The globs cover libraries that are opened by name. Those that are NEEDED are added by name, to be looked
 // for. As in a build, the package's own copy of a library comes first.
@@ -30,6 +39,8 @@ void add_configured(const PackageConfig& configured, const Package& package, con
       externals.push_back({name, "excluded"});
     } else if (configured.runtime == RuntimeMode::system && is_rocm_library(name, rules)) {
       externals.push_back({name, "system runtime"});
+    } else if (is_tied_to_host(name, held, rules)) {
+      externals.push_back({name, "must match the host"});
     }
   }
 }

@@ -156,6 +156,15 @@ Attempt attempt(const LibraryCall& call, Device device, Workspace& workspace) {
     device.enclosure.variables["GLIBC_TUNABLES"] =
         "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864:glibc.malloc.mmap_threshold=33554432";
 
+  // Where a waiver lets a package have two releases of HIP, each library is called through its own.
+  for (const fs::path& file :
+       fs::exists(call.library) ? with_needed({call.library}, workspace) : std::vector<fs::path>()) {
+    if (!is_hip_runtime(file.filename()) || !fs::exists(device.runtime.subject)) continue;
+    const auto is_it = [&](const fs::path& each) { return fs::equivalent(each, file); };
+    if (std::ranges::none_of(with_needed({device.runtime.subject}, workspace), is_it))
+      device.runtime.subject = file;
+  }
+
   const std::string name = unhashed_name(call.library.filename());
   const RocmLayout::Call& rule = *call.rule;
   DeviceJob job(!rule.lists_gpus);

@@ -24,11 +24,12 @@ std::vector<float> small_numbers(size_t count, size_t start = 0) {
 // No result has this value, so a kernel that writes nothing shows.
 void* new_result(const Call& call, size_t count) { return call.upload(std::vector<float>(count, 1024)); }
 
-void compile_and_run(const Call& call, const std::string& preamble) {
+void compile_and_run(const Call& call, const std::string& preamble, std::vector<const char*> options = {}) {
   const Library& hiprtc = call.library;
   Handle program = hiprtc.get(hiprtcCreateProgram, (preamble + hip_kernel_source).c_str(), "probe.hip", 0,
                               nullptr, nullptr);
-  const bool has_failed = hiprtc.call(hiprtcCompileProgram, program, 0, nullptr) != 0;
+  const bool has_failed =
+      hiprtc.call(hiprtcCompileProgram, program, static_cast<int>(options.size()), options.data()) != 0;
   size_t size = 0;
   hiprtc.require(has_failed ? hiprtcGetProgramLogSize : hiprtcGetCodeSize, program, &size);
   std::string output(size, '\0');
@@ -193,13 +194,18 @@ void call_rccl(const Call& call) {
   call.expect(result, values);
 }
 
-// A package that ships clang's own headers has them searched last.
-std::string shipped_headers() {
+// A package that ships clang's own headers has them searched last, so this machine's would hide their faults.
+void compile_with_shipped_headers(const Call& call) {
   const char* options = std::getenv("HIPRTC_COMPILE_OPTIONS_APPEND");
-  const bool has_clangs =
-      options != nullptr && std::string_view(options).find("-idirafter") != std::string_view::npos;
-  return std::string("#include <hip/hip_runtime.h>\n") +
-         (has_clangs ? "#include <stddef.h>\n#include <stdint.h>\n" : "");
+  const std::string hips = "#include <hip/hip_runtime.h>\n";
+  if (options == nullptr || std::string_view(options).find("-idirafter") == std::string_view::npos)
+    return compile_and_run(call, hips);
+  compile_and_run(call,
+                  hips +
+                      "#include <stddef.h>\n#include <stdint.h>\n"
+                      "struct Used { uint_least8_t a; ptrdiff_t b; max_align_t c; };\n"
+                      "static_assert(offsetof(Used, b) > 0, \"\");\n",
+                  {"-nostdinc"});
 }
 
 }  // namespace
@@ -208,7 +214,7 @@ void make_call(const std::string& name, const Call& call) {
   const std::map<std::string, void (*)(const Call&)> calls = {
       {"hipblaslt", call_hipblaslt},
       {"hiprtc", [](const Call& each) { compile_and_run(each, ""); }},
-      {"hiprtc-headers", [](const Call& each) { compile_and_run(each, shipped_headers()); }},
+      {"hiprtc-headers", compile_with_shipped_headers},
       {"miopen", call_miopen},
       {"rccl", call_rccl},
       {"rocblas", call_rocblas},

@@ -23,7 +23,7 @@ SIZES = "-m 128 -n 128 -k 128 --iters 1 --cold_iters 0".split()
 BENCHES = {
     "rocblas-bench": [["-f", "gemm", "-r", "f32_r", *SIZES], ["-f", "trsm", "-r", "f64_r", *SIZES]],
     "hipblaslt-bench": [["-r", "f16_r", "--compute_type", "f32_r", *SIZES]],
-    "hipblaslt-bench-extop-softmax": [["16", "16"]],
+    "hipblaslt-bench-extop-softmax": [["-m", "16", "-n", "16"]],
     "hipblaslt-bench-extop-matrixtransform": [["-m", "64", "-n", "64"]],
 }
 
@@ -74,4 +74,5 @@ def test_migraphx(compare, rockpack7, tmp_path):
     }
     waivers = [{"check": "one runtime", "file": "*", "reason": "Debian builds it so"}]
     uses = [["/usr/bin/migraphx-driver", "run", "--test"]]
-    compare(package, uses, settings=STACK_SETTINGS, verify={"waive_static": waivers})
+    skipped = [{"library": "hiprtc", "reason": "Debian's hiprtc 6 does not work with its comgr, packaged or not"}]
+    compare(package, uses, settings=STACK_SETTINGS, verify={"waive_static": waivers, "skip_calls": skipped})
