@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/archive_limits.h"
+#include "formats/gzip_stream.h"
 #include "formats/zip/reader.h"
 #include "formats/zstd_stream.h"
 
@@ -224,10 +225,12 @@ void read_tar(const Content& archive, const std::string& origin, const VisitMemb
     }
   }
   check_zip_sources(archive);
+  // libarchive does not compare gzip's checksum, and GNU tar fails on a wrong one.
+  check_if_gzip(archive, origin);
 }
 
 std::vector<std::string> write_tar(const std::vector<TarEntry>& entries, const WriteSettings& settings,
-                                   const ByteSink& sink) {
+                                   const ByteSink& sink, TarCodec codec) {
   constexpr uint64_t rough_overhead = 1024;
   MemberPaths paths;
   uint64_t expected_size = 0;
@@ -236,14 +239,17 @@ std::vector<std::string> write_tar(const std::vector<TarEntry>& entries, const W
     expected_size += entry.content.size() + rough_overhead;
   }
 
-  ZstdStream zstd(settings.compression, expected_size, sink);
-  TarStream tar(settings, [&](std::string_view bytes) { zstd.write(bytes); });
-  std::vector<std::string> packed;
-  packed.reserve(entries.size());
-  for (const TarEntry& entry : entries) packed.push_back(tar.add(entry));
-  tar.finish();
-  zstd.finish();
-  return packed;
+  const auto write_through = [&](auto compressor) {
+    TarStream tar(settings, [&](std::string_view bytes) { compressor.write(bytes); });
+    std::vector<std::string> packed;
+    packed.reserve(entries.size());
+    for (const TarEntry& entry : entries) packed.push_back(tar.add(entry));
+    tar.finish();
+    compressor.finish();
+    return packed;
+  };
+  if (codec == TarCodec::gzip) return write_through(GzipStream(settings.compression, sink));
+  return write_through(ZstdStream(settings.compression, expected_size, sink));
 }
 
 }  // namespace rockpack

@@ -17,11 +17,13 @@ struct TarEntry {
   bool executable = false;
 };
 
-// Writes one whole .tar.zst, in the order given, owned by root and with modes 644 and 755. The result has a
-// raw SHA-256 for each entry, which is empty unless that is a file. Throws if a path escapes or is there
-// twice.
+enum class TarCodec { zstd, gzip };
+
+// Writes one whole compressed tar, in the order given, owned by root and with modes 644 and 755. The result
+// has a raw SHA-256 for each entry, which is empty unless that is a file. Throws if a path escapes or is
+// there twice.
 std::vector<std::string> write_tar(const std::vector<TarEntry>& entries, const WriteSettings& settings,
-                                   const ByteSink& sink);
+                                   const ByteSink& sink, TarCodec codec = TarCodec::zstd);
 
 // Gives a member's bytes to a sink. It works once, during the visit, and need not be called.
 using ReadMember = std::function<void(const ByteSink&)>;

@@ -41,10 +41,8 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export ROCKPACK_PREFIX=$work/prefix
 cmake --install "$ROCKPACK_BUILD" --prefix "$ROCKPACK_PREFIX" --strip >/dev/null
-cmake -S "$source/examples/plugins/tarball" -B "$work/tarball" -G Ninja -DCMAKE_PREFIX_PATH="$ROCKPACK_PREFIX" >/dev/null
-cmake --build "$work/tarball" >/dev/null
 
 rockpack=$ROCKPACK_PREFIX/bin/rockpack
 ROCKPACK_VERSION=$("$rockpack" --version)
 export ROCKPACK_VERSION=${ROCKPACK_VERSION##* }
-"$rockpack" build "$source/packaging/rockpack.yaml" --plugin "$work/tarball/tarball.so" -o "$dist" "${flags[@]}"
+"$rockpack" build "$source/packaging/rockpack.yaml" -o "$dist" "${flags[@]}"

@@ -1,9 +1,11 @@
 # rockpack's own packages. build.sh sets the variables.
 schema: 1
 version: ${ROCKPACK_VERSION}
-formats: [wheel, conda, tarball]
-# Its symbols may fit an older glibc than any that it has run on.
-options: {wheel: {only_platform: true}}
+formats: [wheel, conda, archive]
+options:
+  # Its symbols may fit an older glibc than any that it has run on.
+  wheel: {only_platform: true}
+  archive: {folder: "rockpack-${ROCKPACK_VERSION}"}
 packages:
   - name: rockpack
     summary: Packages, verifies, signs and publishes ROCm software

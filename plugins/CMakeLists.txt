@@ -2,6 +2,9 @@ add_subdirectory(sdk)
 
 add_library(rockpack_builtin_formats INTERFACE)
 
+add_library(rockpack_builtin_support STATIC builtin_support.cc prefix_layout.cc)
+target_link_libraries(rockpack_builtin_support PUBLIC rockpack_sdk rockpack_formats)
+
 # Builds a folder into rockpack, with the entry point rockpack_<name>_plugin. The tests also get the same
 # code as a file to load, plugins/<name>.so, which shows that it needs nothing but the boundary.
 function(rockpack_add_builtin_format name)
@@ -11,7 +14,7 @@ function(rockpack_add_builtin_format name)
   add_library(rockpack_${name} STATIC ${sources})
   rockpack_embed(rockpack_${name} ${data})
   target_compile_definitions(rockpack_${name} PRIVATE ROCKPACK_PLUGIN_ENTRY=${entry})
-  target_link_libraries(rockpack_${name} PRIVATE rockpack_sdk rockpack_formats nlohmann_json::nlohmann_json)
+  target_link_libraries(rockpack_${name} PRIVATE rockpack_builtin_support nlohmann_json::nlohmann_json)
   target_link_libraries(rockpack_builtin_formats INTERFACE rockpack_${name})
 
   if(ROCKPACK_TESTS)
@@ -24,3 +27,4 @@ endfunction()
 
 rockpack_add_builtin_format(wheel)
 rockpack_add_builtin_format(conda)
+rockpack_add_builtin_format(archive)

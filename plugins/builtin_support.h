@@ -22,25 +22,34 @@ auto keeping_help(const sdk::Host& host, const Request& request) -> decltype(fun
 }
 
 // The payload's licences and those of what it bundles, named by their paths in a folder of licences.
-inline std::vector<sdk::LicenseFile> licenses_of(const sdk::Payload& payload) {
-  std::vector<sdk::LicenseFile> all = payload.license_files;
-  for (const sdk::Origin& origin : payload.origins)
-    for (const sdk::LicenseFile& file : origin.license_files)
-      all.push_back({"bundled/" + origin.name + "/" + file.name, file.content});
-  return all;
-}
+std::vector<sdk::LicenseFile> licenses_of(const sdk::Payload& payload);
 
 // A file of the .dist-info that installing the package left in its prefix, or "" if there is none.
-inline std::string installed_text(const sdk::Host& host, const sdk::Payload& payload,
-                                  const std::string& name) {
-  for (const sdk::Entry& entry : payload.entries) {
-    if (!payload.wheel.empty() || !entry.path.ends_with(".dist-info/" + name) ||
-        !is_in_own_dist_info(entry.path, payload.name))
-      continue;
-    require_small_metadata(entry.path, host.size(entry.content));
-    return host.text(entry.content);
-  }
-  return "";
-}
+std::string installed_text(const sdk::Host& host, const sdk::Payload& payload, const std::string& name);
+// The same, or that file of an input wheel's .dist-info.
+std::string dist_info_text(const sdk::Host& host, const sdk::Payload& payload, const std::string& name);
+// An input wheel's METADATA with the payload's name and version, since the config may give others.
+sdk::Content restated_metadata(const sdk::Host& host, const sdk::Payload& payload, sdk::Content original);
+// The projects that these lines of Requires-Dist ask for when no extra is named.
+sdk::Strings names_required(const sdk::Strings& requirements, const std::string& architecture,
+                            const PythonAbi& python);
+
+// For a format that can ask only about glibc, though its packages use the host's libstdc++ and zlib too. This
+// is the oldest glibc that comes with new enough ones, or "" with no native code.
+std::string glibc_floor(const sdk::Payload& payload);
+
+// For file names: gfx90a:xnack- becomes gfx90a_xnackoff, and gfx110X-all becomes gfx110X_all.
+std::string gpu_label(const std::string& gpu);
+
+// Whether it is CMake's or pkg-config's.
+bool is_build_file(const std::string& path);
+// Has such a file find `tree` from where it lies, in place of the prefix that it was built in. `path` and
+// `tree` are relative to the same folder.
+std::string relocate_build_file(std::string text, const std::string& path, const std::string& tree,
+                                const sdk::Payload& payload);
+
+// A file's content, with the new version if it is one of the request's version files.
+sdk::Content restamp_if_version_file(const sdk::Host& host, const sdk::RestampRequest& request,
+                                     const std::string& path, sdk::Content content);
 
 }  // namespace rockpack

@@ -85,14 +85,31 @@ std::string pixi_command(const Solution& solution, const Words& channels, const 
   return join(commands, " && ");
 }
 
+// A tar needs no installer. Each is downloaded whole first, since a pipe would hide curl's failure.
+std::string tar_command(const Solution& solution, const std::string& address) {
+  const std::string folder = solution.asked->package->name + "-" + to_string(solution.asked->version);
+  Words commands{command_of({{"mkdir", "-p", folder}})};
+  for (const FileNode* file : solution.files) {
+    const std::string& path = file->listing.path;
+    const std::string copy = "./" + fs::path(path).filename().string();
+    commands.push_back(command_of({{"curl", "-fL", "-o", copy, address + "/" + percent_encode(path, "/")}}));
+    commands.push_back(command_of({{"tar", "-xf", copy, "-C", folder}}));
+  }
+  return join(commands, " && ");
+}
+
 }  // namespace
 
 std::vector<InstallLine> install_lines(const Solution& solution, DependencyKind kind,
                                        const std::string& address) {
   const Listing& asked = solution.asked->listing;
   if (kind == DependencyKind::unstated) {
-    return {{"rockpack", command_of({{"rockpack", "pull", solution.asked->package->name, "--from", address,
-                                      "--format", asked.format, "--trust", "KEY.pub", "--into", "DIR"}})}};
+    std::vector<InstallLine> lines{
+        {"rockpack", command_of({{"rockpack", "pull", solution.asked->package->name, "--from", address,
+                                  "--format", asked.format, "--trust", "KEY.pub", "--into", "DIR"}})}};
+    if (matches_any_glob({"*.tar.zst", "*.tar.gz"}, asked.path))
+      lines.push_back({"tar", tar_command(solution, address)});
+    return lines;
   }
   const Words pins = pins_of(solution, address, kind);
   const Words indexes = indexes_of(solution, address, kind);

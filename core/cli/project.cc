@@ -21,16 +21,25 @@ std::optional<ConfigFile> open_config(const Arguments& arguments, const fs::path
   return std::nullopt;
 }
 
-// The built-in formats, then the config's plugins, then those of --plugin.
-Formats load_formats(const Arguments& arguments, const std::optional<ConfigFile>& config) {
-  Formats formats = builtin_formats();
-  std::vector<fs::path> files = config ? config->plugins() : std::vector<fs::path>();
-  for (const std::string& file : arguments.values("--plugin")) files.emplace_back(file);
+// An archive outside a dist belongs to the first format that has its suffix. Plugins make tars too, so
+// `archive` comes after them.
+Formats formats_with(const std::vector<fs::path>& plugins) {
+  Formats formats;
+  formats.add(Format(rockpack_wheel_plugin(), "built-in"));
+  formats.add(Format(rockpack_conda_plugin(), "built-in"));
   std::set<fs::path> loaded;
-  for (const fs::path& file : files) {
+  for (const fs::path& file : plugins) {
     if (loaded.insert(fs::weakly_canonical(file)).second) formats.load(file);
   }
+  if (!formats.find("archive")) formats.add(Format(rockpack_archive_plugin(), "built-in"));
   return formats;
+}
+
+// The config's plugins come before those of --plugin.
+Formats load_formats(const Arguments& arguments, const std::optional<ConfigFile>& config) {
+  std::vector<fs::path> files = config ? config->plugins() : std::vector<fs::path>();
+  for (const std::string& file : arguments.values("--plugin")) files.emplace_back(file);
+  return formats_with(files);
 }
 
 }  // namespace
@@ -43,12 +52,7 @@ std::optional<fs::path> find_config(const fs::path& folder) {
   return std::nullopt;
 }
 
-Formats builtin_formats() {
-  Formats formats;
-  formats.add(Format(rockpack_wheel_plugin(), "built-in"));
-  formats.add(Format(rockpack_conda_plugin(), "built-in"));
-  return formats;
-}
+Formats builtin_formats() { return formats_with({}); }
 
 std::vector<FormatInfo> describe(const Formats& formats) {
   std::vector<FormatInfo> infos;

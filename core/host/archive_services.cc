@@ -79,8 +79,9 @@ const rockpack_members* give_packed(rockpack_call& call, const rockpack_members&
 
 rockpack_archive* archive_begin(rockpack_call& call, uint32_t kind) {
   if (!call.settings) call.misuse("packs an archive outside `write` and `restamp`");
-  if (kind > ROCKPACK_TAR_ZSTD) call.misuse(fmt::format("asks for the unknown kind of archive {}", kind));
+  if (kind > ROCKPACK_TAR_GZIP) call.misuse(fmt::format("asks for the unknown kind of archive {}", kind));
   OpenArchive& archive = call.archives.emplace_back(call.artifact_path);
+  if (kind == ROCKPACK_TAR_GZIP) archive.codec = TarCodec::gzip;
   archive.stored = kind == ROCKPACK_ZIP_STORED;
   if (archive.stored) {
     // A stored zip holds archives that the progress bar has counted already. Channels of such zips list their
@@ -101,7 +102,8 @@ OpenArchive& unfinished(const rockpack_call& call, rockpack_archive* handle) {
 std::vector<std::string> pack_tar(const rockpack_call& call, OpenArchive& archive,
                                   const std::vector<TarEntry>& entries) {
   if (archive.output.size() > 0) call.misuse("gives a tar more than one list of members");
-  return write_tar(entries, *call.settings, [&](std::string_view bytes) { archive.output.append(bytes); });
+  return write_tar(
+      entries, *call.settings, [&](std::string_view bytes) { archive.output.append(bytes); }, archive.codec);
 }
 
 std::vector<std::string> pack_zip(const rockpack_call& call, OpenArchive& archive,

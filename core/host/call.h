@@ -9,6 +9,7 @@
 #include "core/host/format.h"
 #include "core/host/marshal.h"
 #include "formats/spool.h"
+#include "formats/tar.h"
 #include "formats/zip/writer.h"
 
 namespace rockpack::host {
@@ -20,6 +21,7 @@ struct OpenArchive {
   OutputFile output;
   std::optional<ZipWriter> zip;  // None for a tar.
   bool stored = false;
+  TarCodec codec = TarCodec::zstd;
   std::optional<Content> finished;
   ArchiveDigests digests;  // Those that writing it gave.
 };

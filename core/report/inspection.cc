@@ -185,8 +185,10 @@ Inspection inspect_file(const fs::path& path, const InspectContext& context) {
   const bool finds_needs =
       !context.with_details && (!found || found->first[found->second].archive.sha256 != inspection.sha256);
   const TemporaryFolder folder;
-  read_archive(inspection, path, context.formats.for_archive(path), rules, context,
-               finds_needs ? &folder : nullptr);
+  // Two formats may share a suffix, and a record says which one made the archive.
+  const Format& format =
+      found ? context.formats.named(found->first[found->second].format) : context.formats.for_archive(path);
+  read_archive(inspection, path, format, rules, context, finds_needs ? &folder : nullptr);
   if (found) {
     const auto& [manifest, id] = *found;
     attach_record(inspection, manifest, id, evidence_in_dist(manifest[id].root, manifest)[id]);

@@ -87,7 +87,6 @@ bool inflate_whole(std::string_view deflated, std::string& out) {
 }
 
 bool inflates_to(std::string_view chunk, bool is_open_ended, std::string_view bytes) {
-  constexpr std::string_view empty_final_block("\1\0\0\xff\xff", 5);
   thread_local std::string stream;
   thread_local std::string plain;
   stream.assign(chunk).append(is_open_ended ? empty_final_block : "");

@@ -6,6 +6,8 @@
 namespace rockpack {
 
 constexpr uint64_t deflate_chunk_size = uint64_t{1} << 20;
+// Ends a stream whose chunks were all left open.
+constexpr std::string_view empty_final_block("\1\0\0\xff\xff", 5);
 
 // A whole stream. It lasts until this thread compresses again.
 std::string_view deflate_whole(std::string_view bytes, Compression compression);

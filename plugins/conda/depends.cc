@@ -6,9 +6,8 @@
 #include "base/lists.h"
 #include "base/text.h"
 #include "formats/conda_spec.h"
-#include "formats/manylinux.h"
-#include "formats/platform.h"
 #include "formats/requirement.h"
+#include "plugins/builtin_support.h"
 #include "plugins/conda/layout.h"
 #include "plugins/conda/match_spec.h"
 
@@ -168,31 +167,6 @@ Strings required_by_metadata(const sdk::Host& host, const MailHeaders& metadata,
     override_with(specs, applying);
   }
   return specs;
-}
-
-bool comes_from_host(const sdk::Entry& entry, const std::string& library) {
-  const auto used = std::ranges::find(entry.links, library, &sdk::Link::name);
-  return used == entry.links.end() || used->provider.kind == Kind::platform;
-}
-
-// The package uses the host's libstdc++ and zlib too, and conda can ask only about glibc. The manylinux
-// policy knows the oldest glibc that comes with new enough ones.
-std::string glibc_floor(const sdk::Payload& payload) {
-  std::vector<NativeFile> files;
-  for (const sdk::Entry& entry : payload.entries) {
-    if (!entry.elf || !entry.elf->is_dynamic()) continue;
-    const auto is_hosts = [&](const std::string& library) { return comes_from_host(entry, library); };
-    NativeFile& file =
-        files.emplace_back(native_file(entry.path, *entry.elf, std::vector<sdk::Symbol>(), is_hosts));
-    // Only symbol versions say anything about glibc.
-    file.needed.clear();
-    file.x86_isa_needed = 0;
-  }
-  if (files.empty()) return "";
-  const PlatformNeeds needs = platform_needs(files, payload.architecture);
-  const Platform tagged = parse_platform(needs.tag);
-  return tagged.libc_version > parse_major_minor(needs.glibc).value_or(MajorMinor()) ? tagged.glibc()
-                                                                                     : needs.glibc;
 }
 
 // A pin takes the place of what the metadata says of that package. Limits add to it.

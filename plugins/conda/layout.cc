@@ -7,9 +7,9 @@
 
 #include "base/text.h"
 #include "formats/host_paths.h"
-#include "formats/version.h"
 #include "plugins/builtin_support.h"
 #include "plugins/conda/prefix_text.h"
+#include "plugins/prefix_layout.h"
 
 namespace rockpack::conda {
 namespace {
@@ -25,19 +25,15 @@ class LayoutBuilder {
  public:
   LayoutBuilder(const sdk::Host& host, const sdk::PlanRequest& request,
                 const std::optional<PythonTarget>& python)
-      : host_(host), payload_(request.payload), siblings_(request.siblings), python_(python) {}
+      : host_(host), request_(request), payload_(request.payload), python_(python) {}
 
   Layout build() {
-    for (const sdk::Entry& entry : payload_.entries) {
-      const std::string path = path_of(entry);
-      layout_.files.push_back(sdk::place(entry, path, install_path(path)));
-      if (entry.elf) layout_.files.back().new_soname = entry.elf->unique_name;
-    }
-    note_packaged(layout_.files);
-    for (const sdk::Package& sibling : siblings_) note_packaged(sibling.files);
+    PrefixLayout placed = lay_out_prefix(
+        request_, [&](const sdk::Entry& entry) { return path_of(entry); },
+        [&](const std::string& path) { return install_path(path); });
+    layout_.files = std::move(placed.files);
+    packaged_ = std::move(placed.packaged);
     for (const sdk::Entry& entry : payload_.entries) adapt(entry, layout_.files[entry.index]);
-    for (const sdk::Entry& entry : payload_.entries)
-      if (entry.keeps_name && entry.elf && !entry.elf->unique_name.empty()) add_old_name(entry);
     if (!payload_.wheel.empty()) {
       add_commands();
       add_text(folder_of(Area::dist_info) + "INSTALLER", "conda\n");
@@ -57,8 +53,7 @@ class LayoutBuilder {
 
   std::string folder_of(Area area) const {
     const std::string name = normalize_project_name(payload_.name);
-    if (area == Area::bundled)
-      return fmt::format("lib/{}.libs/", normalize_project_name(payload_.owner_of_bundled()));
+    if (area == Area::bundled) return bundled_folder(payload_);
     if (area == Area::site_packages) return site_packages() + "/";
     if (area == Area::dist_info)
       return site_packages() + "/" + dist_info_name(payload_.name, payload_.version) + "/";
@@ -75,22 +70,7 @@ class LayoutBuilder {
                                 ? python_file_at(entry.path)
                                 : std::nullopt)
       return site_packages() + "/" + module->path;
-    fs::path path = folder_of(entry.area) + entry.path;
-    if (entry.elf && !entry.elf->unique_name.empty()) path.replace_filename(entry.elf->unique_name);
-    return path;
-  }
-
-  void add_old_name(const sdk::Entry& library) {
-    const std::string path = folder_of(library.area) + library.path;
-    layout_.files.push_back(
-        {.archive_path = path, .install_path = path, .link_target = library.elf->unique_name});
-  }
-
-  void note_packaged(const std::vector<sdk::File>& files) {
-    for (const sdk::File& file : files) {
-      fs::path path = file.install_path;
-      while (!path.empty() && packaged_.insert(path).second) path = path.parent_path();
-    }
+    return folder_of(entry.area) + entry.path;
   }
 
   void adapt(const sdk::Entry& entry, sdk::File& file) {
@@ -100,32 +80,14 @@ class LayoutBuilder {
            .help = "move it, for example under share/, or leave it out with `omit`"});
     }
     if (entry.area == Area::scripts) file.executable = true;
-    if (entry.is_symlink()) {
-      retarget_symlink(entry, file);
-    } else if (entry.area == Area::dist_info) {
-      if (entry.path == "METADATA") restate_metadata(entry, file);
+    if (entry.is_symlink()) return;
+    if (entry.area == Area::dist_info) {
+      if (entry.path == "METADATA") file.content = restated_metadata(host_, payload_, entry.content);
     } else if (!entry.elf) {
       insert_placeholder(entry, file);
       if (entry.area == Area::scripts || (entry.area == Area::prefix && entry.path.starts_with("bin/")))
         point_at_python(entry, file);
     }
-  }
-
-  const sdk::File* file_of(const sdk::Provider& provider) const {
-    if (provider.kind == Kind::payload) return &layout_.files.at(provider.entry);
-    const auto sibling =
-        std::ranges::find(siblings_, normalize_project_name(provider.package), &sdk::Package::name);
-    if (provider.kind != Kind::sibling || sibling == siblings_.end()) return nullptr;
-    const auto file = std::ranges::find(sibling->files, std::optional(provider.entry), &sdk::File::entry);
-    return file == sibling->files.end() ? nullptr : &*file;
-  }
-
-  // A symlink is unchanged unless its target has moved, as a bundled library does.
-  void retarget_symlink(const sdk::Entry& entry, sdk::File& file) const {
-    const fs::path folder = fs::path(file.install_path).parent_path();
-    if (!entry.resolves_to || packaged_.contains((folder / entry.link_target).lexically_normal())) return;
-    if (const sdk::File* target = file_of(*entry.resolves_to))
-      file.link_target = fs::path(target->install_path).lexically_relative(folder);
   }
 
   // A wheel's "#!python" asks for the interpreter of the environment. No other Python has the package's
@@ -141,16 +103,6 @@ class LayoutBuilder {
     file.content =
         host_.join({host_.bytes(python_shebang()), host_.slice(content, kept, host_.size(content) - kept)});
     note_placeholder(file);
-  }
-
-  // The config may give the wheel another name or version.
-  void restate_metadata(const sdk::Entry& entry, sdk::File& file) const {
-    MailHeaders metadata(host_.text(entry.content));
-    metadata.edit("Name", [&](const std::string& name) {
-      return is_same_project(name, payload_.name) ? name : payload_.name;
-    });
-    metadata.edit("Version", [&](const std::string&) { return normalize_version(payload_.version); });
-    file.content = host_.bytes(metadata.text());
   }
 
   void insert_placeholder(const sdk::Entry& entry, sdk::File& file) {
@@ -191,8 +143,8 @@ class LayoutBuilder {
   }
 
   const sdk::Host& host_;
+  const sdk::PlanRequest& request_;
   const sdk::Payload& payload_;
-  const std::vector<sdk::Package>& siblings_;
   const std::optional<PythonTarget>& python_;
   std::set<std::string> packaged_;  // The install paths of this package and its siblings, and their folders.
   Layout layout_;
@@ -215,12 +167,6 @@ const sdk::Entry* reaches_into_site_packages(const sdk::Payload& payload) {
     return entry.area != Area::site_packages && std::ranges::any_of(entry.links, leads_inside);
   });
   return found == payload.entries.end() ? nullptr : &*found;
-}
-
-std::string dist_info_text(const sdk::Host& host, const sdk::Payload& payload, const std::string& name) {
-  for (const sdk::Entry& entry : payload.entries)
-    if (entry.area == Area::dist_info && entry.path == name) return host.text(entry.content);
-  return installed_text(host, payload, name);
 }
 
 }  // namespace rockpack::conda

@@ -21,9 +21,6 @@ Layout lay_out(const sdk::Host& host, const sdk::PlanRequest& request,
 // that needs a library inside.
 const sdk::Entry* reaches_into_site_packages(const sdk::Payload& payload);
 
-// Empty if the payload has no such file.
-std::string dist_info_text(const sdk::Host& host, const sdk::Payload& payload, const std::string& name);
-
 // What a package needs at run time, in conda's names and spelling.
 // A prefix package has empty `metadata`, and a `python` only if it has modules.
 Strings depends_of(const sdk::Host& host, const sdk::PlanRequest& request,

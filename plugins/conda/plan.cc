@@ -9,6 +9,7 @@
 #include "formats/conda_spec.h"
 #include "formats/json.h"
 #include "formats/platform.h"
+#include "plugins/builtin_support.h"
 #include "plugins/conda/conda.h"
 #include "plugins/conda/layout.h"
 #include "plugins/conda/match_spec.h"
@@ -37,16 +38,6 @@ int64_t build_number_of(const sdk::Payload& payload, const std::optional<WheelNa
   int64_t from_tag = 0;
   if (wheel) std::from_chars(wheel->build.data(), wheel->build.data() + wheel->build.size(), from_tag);
   return payload.options.integer("build_number", from_tag);
-}
-
-// gfx90a:xnack- becomes gfx90a_xnackoff, and gfx110X-all becomes gfx110X_all.
-std::string gpu_label(const std::string& gpu) {
-  Strings parts = split(gpu, ":");
-  for (std::string& part : parts) {
-    if (part.ends_with('+') || part.ends_with('-'))
-      part.replace(part.size() - 1, 1, part.ends_with('+') ? "on" : "off");
-  }
-  return replace_all(join(parts, "_"), "-", "_");
 }
 
 std::string build_string(const sdk::Payload& payload, const std::optional<PythonTarget>& python,

@@ -10,6 +10,7 @@
 #include "formats/conda_spec.h"
 #include "formats/core_metadata.h"
 #include "formats/wheel_file.h"
+#include "plugins/builtin_support.h"
 #include "plugins/conda/archive.h"
 #include "plugins/conda/conda.h"
 #include "plugins/conda/match_spec.h"
@@ -61,15 +62,6 @@ void restamp_dist_info(const sdk::Host& host, Contents& contents, const std::str
   }
 }
 
-// One glob serves both formats, so it also matches the path that a file has in a wheel.
-bool is_version_file(const std::string& path, const Strings& globs) {
-  if (path.find(".dist-info/") != std::string::npos) return false;
-  constexpr std::string_view folder = "site-packages/";
-  const size_t start = path.find(folder);
-  return matches_any_glob(globs, path) ||
-         (start != std::string::npos && matches_any_glob(globs, path.substr(start + folder.size())));
-}
-
 }  // namespace
 
 sdk::Restamped restamp(const sdk::Host& host, const sdk::RestampRequest& request) {
@@ -80,12 +72,8 @@ sdk::Restamped restamp(const sdk::Host& host, const sdk::RestampRequest& request
   released.push_back(contents.identity.name);
   restamp_info(host, contents, request.version, released);
   restamp_dist_info(host, contents, request.version, released);
-  for (auto& [path, file] : contents.files) {
-    if (!file.link_target.empty() || !is_version_file(path, request.version_files)) continue;
-    // A wide glob can match a native file, which must stay as it was tested.
-    if (host.read(file.content, 0, 4096).find('\0') != std::string::npos) continue;
-    file.content = host.bytes(replace_whole(host.text(file.content), request.old_version, request.version));
-  }
+  for (auto& [path, file] : contents.files)
+    if (file.link_target.empty()) file.content = restamp_if_version_file(host, request, path, file.content);
   sdk::Package package = describe(contents.identity);
   return {std::move(package), pack(host, std::move(contents), request.timestamp)};
 }

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "formats/host_paths.h"
+#include "plugins/builtin_support.h"
 #include "plugins/wheel/draft.h"
 
 namespace rockpack::wheel {
@@ -32,18 +32,14 @@ list(INSERT CMAKE_PREFIX_PATH 0 "${{_wheel_tree}}")
 
 void relocate_build_files(Draft& draft) {
   for (sdk::File& file : draft.files) {
-    const bool is_cmake = file.archive_path.ends_with(".cmake");
-    if ((!is_cmake && !file.archive_path.ends_with(".pc")) || !file.entry) continue;
+    if (!is_build_file(file.archive_path) || !file.entry) continue;
     const sdk::Entry& entry = draft.payload.entries[*file.entry];
     if (entry.area != sdk::Area::prefix) continue;
     const std::string original = draft.host.text(file.content);
     std::string text = original;
     for (const auto& [full_name, soname] : draft.renamed)
       text = replace_whole(std::move(text), full_name, soname);
-    const std::string root = (is_cmake ? "${CMAKE_CURRENT_LIST_DIR}/" : "${pcfiledir}/") +
-                             path_from(file.archive_path, draft.tree.substr(0, draft.tree.size() - 1));
-    text = replace_prefixes(std::move(text), draft.payload.build_prefixes, root,
-                            [](const auto&) { return true; });
+    text = relocate_build_file(std::move(text), file.archive_path, draft.tree, draft.payload);
     if (text != original) file.content = draft.host.bytes(text);
   }
 }

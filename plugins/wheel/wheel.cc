@@ -1,10 +1,8 @@
 #include "plugins/wheel/wheel.h"
 
-#include "base/lists.h"
 #include "base/text.h"
 #include "formats/manylinux.h"
 #include "formats/platform.h"
-#include "formats/requirement.h"
 #include "plugins/builtin_support.h"
 
 namespace rockpack::wheel {
@@ -50,14 +48,7 @@ sdk::Package describe_package(const WheelName& name, const Scheme& scheme, const
   if (platform.kind == Platform::Kind::manylinux)
     package.platform = to_string(ManylinuxTag{platform.libc_version.minor, platform.architecture});
   package.glibc = platform.glibc();
-  MarkerEnvironment environment;
-  if (!platform.architecture.empty()) environment.machine = platform.architecture;
-  if (const auto oldest = python.oldest()) environment.python_version = oldest->number();
-  for (const std::string& line : package.requirements) {
-    const Requirement requirement = parse_requirement(line);
-    if (applies(requirement, environment))
-      add_once(package.required_names, normalize_project_name(requirement.name));
-  }
+  package.required_names = names_required(package.requirements, platform.architecture, python);
   return package;
 }
 

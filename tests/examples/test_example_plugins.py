@@ -50,7 +50,9 @@ def test_an_example_builds_against_the_installed_sdk_alone(sdk, tmp_path, name):
     assert conformance(build_project(project, sdk))["round trip", "prefix"]["result"] == "passed"
 
 
-@pytest.mark.parametrize(("name", "lacking"), [("wheel", set()), ("conda", set()), ("deb", {"restamp"})])
+@pytest.mark.parametrize(
+    ("name", "lacking"), [("wheel", set()), ("conda", set()), ("archive", {"index"}), ("deb", {"restamp"})]
+)
 def test_our_formats_conform(name, lacking):
     checks = conformance(PLUGINS / f"{name}.so")
     assert {check for (check, _), row in checks.items() if row["result"] != "passed"} == lacking

@@ -51,7 +51,7 @@ def assert_builds_and_loads(launcher, program, dist):
     assert report["artifacts"][0]["state"] == "built"
 
 
-@pytest.mark.parametrize("format", ["wheel", "conda", "tarball"])
+@pytest.mark.parametrize("format", ["wheel", "conda", "archive"])
 def test_each_of_its_own_packages_is_small_and_works_by_itself(dist, tmp_path, format):
     archive, program = install(format, dist, tmp_path / "prefix")
     assert archive.stat().st_size < 40e6

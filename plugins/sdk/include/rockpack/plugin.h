@@ -268,7 +268,7 @@ typedef struct rockpack_member {
 } rockpack_member;
 ROCKPACK_LIST(rockpack_members, const rockpack_member*);
 
-enum rockpack_archive_kind { ROCKPACK_ZIP, ROCKPACK_ZIP_STORED, ROCKPACK_TAR_ZSTD };
+enum rockpack_archive_kind { ROCKPACK_ZIP, ROCKPACK_ZIP_STORED, ROCKPACK_TAR_ZSTD, ROCKPACK_TAR_GZIP };
 enum rockpack_digest_kind { ROCKPACK_SHA256, ROCKPACK_MD5 };
 
 typedef struct rockpack_symbol {

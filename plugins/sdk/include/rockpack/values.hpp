@@ -52,7 +52,12 @@ enum class ElfKind {
   device_code = ROCKPACK_ELF_DEVICE_CODE,
   other = ROCKPACK_ELF_OTHER
 };
-enum class ArchiveKind { zip = ROCKPACK_ZIP, zip_stored = ROCKPACK_ZIP_STORED, tar_zstd = ROCKPACK_TAR_ZSTD };
+enum class ArchiveKind {
+  zip = ROCKPACK_ZIP,
+  zip_stored = ROCKPACK_ZIP_STORED,
+  tar_zstd = ROCKPACK_TAR_ZSTD,
+  tar_gzip = ROCKPACK_TAR_GZIP
+};
 enum class DependencyKind {
   unstated = ROCKPACK_DEPENDENCIES_UNSTATED,
   python = ROCKPACK_DEPENDENCIES_PYTHON,
