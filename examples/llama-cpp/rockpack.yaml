@@ -2,6 +2,12 @@
 #
 #   apt-get install llama.cpp libggml0-backend-hip && rockpack build
 #   pip install --no-index --find-links dist llama-cpp-rocm && llama-cli --list-devices
+#
+# Or as archives, one for the programs and one for each GPU:
+#
+#   rockpack build --format archive --split-gpus --gpu gfx90a,gfx1100
+#   mkdir llama && tar -xf dist/llama-cpp-rocm-1.0-*.tar.zst -C llama
+#   tar -xf dist/llama-cpp-rocm-device-gfx1100-*.tar.zst -C llama && llama/bin/llama-cli --list-devices
 schema: 1
 version: "1.0"
 gpus: [gfx1100]
