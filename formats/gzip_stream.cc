@@ -1,6 +1,5 @@
 #include "formats/gzip_stream.h"
 
-#define ZLIB_CONST
 #include <zlib.h>
 
 #include <memory>
@@ -64,7 +63,8 @@ void check_if_gzip(const Content& content, const std::string& origin) {
   std::vector<Bytef> output(deflate_chunk_size);
   int status = Z_OK;
   content.for_each_block([&](std::string_view block) {
-    stream.next_in = reinterpret_cast<const Bytef*>(block.data());
+    // zlib only reads its input, though its type does not say so.
+    stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(block.data()));
     stream.avail_in = block.size();
     while (stream.avail_in > 0) {
       // A file may have several members, one after the other.
