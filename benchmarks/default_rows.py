@@ -67,6 +67,8 @@ def cold(bench: Bench) -> Run:
 def release(bench: Bench) -> None:
     stack, report = stack_of(bench), bench.report
     peer = stack.auditwheel.wall
+    # The next night needs the cache that this build leaves.
+    cold.cache_clear()
     report.race(TEXT, cold(bench), "auditwheel", peer, least=2)
     text = f"{TEXT}, the next night"
     tonight = verified_build(bench, text, [stack_wheel("1.1", NEW_KERNEL)], warm=True)

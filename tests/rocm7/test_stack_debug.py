@@ -14,7 +14,15 @@ pytestmark = [pytest.mark.full, pytest.mark.unsanitized]
 
 @pytest.fixture(scope="module")
 def dist(rockpack7, work, wheel):
-    flags = ["--gpu", ",".join(STACK_GPUS), "--split-gpus", "--split-debug", "--verify", "static", "--no-cache"]
+    flags = [
+        "--gpu",
+        ",".join(STACK_GPUS),
+        "--split-gpus",
+        "--split-debug",
+        "--verify",
+        "static",
+        "--no-cache",
+    ]
     rockpack7(work, "build", wheel, *flags)
     return work / "dist"
 

@@ -56,7 +56,9 @@ def dwarf_of_kernel(stripped, folder, work):
     """Follows the manual, from a stripped code object to its debug file."""
     (work / "kernel.co").write_bytes(stripped)
     assert not has_debug(work / "kernel.co")
-    (name,) = re.findall(r"\b[0-9a-f]{40}\b", run("readelf", "-p", ".gnu_debuglink", work / "kernel.co").stdout)
+    (name,) = re.findall(
+        r"\b[0-9a-f]{40}\b", run("readelf", "-p", ".gnu_debuglink", work / "kernel.co").stdout
+    )
     return run("llvm-dwarfdump-19", folder / f"debuginfod/buildid/{name}/debuginfo").stdout
 
 
@@ -66,7 +68,10 @@ def test_gdb_finds_source_lines_through_the_front_pages_line(rockpack, tmp_path,
     rockpack("keygen", "key")
     rockpack("build", cpu_wheel(tmp_path / "in", flags=flags), "--split-debug", *more, *LOAD)
     rockpack("publish", "dist", "--to", "channel", "--key", "key.key")
-    assert f"export DEBUGINFOD_URLS=file://{tmp_path}/channel/debuginfod" in (tmp_path / "channel/index.html").read_text()
+    assert (
+        f"export DEBUGINFOD_URLS=file://{tmp_path}/channel/debuginfod"
+        in (tmp_path / "channel/index.html").read_text()
+    )
     for folder in ["in", "dist"]:
         shutil.rmtree(tmp_path / folder)
     with serving(tmp_path / "channel") as url:
@@ -78,7 +83,15 @@ def test_gdb_finds_source_lines_through_the_front_pages_line(rockpack, tmp_path,
         for file, function in [(python.with_name("tool"), "seven"), (module, "PyInit__core")]:
             assert not has_debug(file)
             assert (".symtab" in sections_of(file)) == (more == [])
-            gdb = ["gdb", "-nx", "-batch", "-iex", "set debuginfod enabled on", "-ex", f"info line {function}"]
+            gdb = [
+                "gdb",
+                "-nx",
+                "-batch",
+                "-iex",
+                "set debuginfod enabled on",
+                "-ex",
+                f"info line {function}",
+            ]
             assert re.search(r'Line \d+ of ".*source\.cc"', run(*gdb, file, env=env).stdout)
 
 
@@ -112,7 +125,9 @@ def test_a_librarys_kernels_lose_their_dwarf_and_still_launch(rockpack, tmp_path
     name = "pkg[device-gfx90a]" if "--split-gpus" in flags else "pkg"
     python = uv_install(tmp_path / "env", "--find-links", tmp_path / "dist", name)
     assert errors_on(python, "gfx90a") == [0]
-    holder = only(tmp_path / "env", "**/*.gpucode" if "--split-gpus" in flags else "**/_core*.so").read_bytes()
+    holder = only(
+        tmp_path / "env", "**/*.gpucode" if "--split-gpus" in flags else "**/_core*.so"
+    ).read_bytes()
     stripped = payloads_of(holder, holder.index(MAGIC))["gfx90a"]
     assert 'DW_AT_name\t("scale")' in dwarf_of_kernel(stripped, tmp_path / "dist", tmp_path)
     assert len(debug_ids(tmp_path / "dist")) == (2 if flags == ["--gpu", "gfx90a"] else 3)
@@ -129,7 +144,13 @@ def test_each_kind_of_kernel_file_loses_only_its_debug_sections(rockpack, tmp_pa
         "kpack": lambda: ("k.kpack", kpack_archive("gfx90a", codes=[code])),
         "packed kpack": lambda: ("k.kpack", kpack_archive("gfx90a", packed=True, codes=[code])),
     }[form]()
-    rockpack("build", write_wheel(tmp_path, "app", None, {f"app/{name}": data}), "--split-debug", "--verify", "static")
+    rockpack(
+        "build",
+        write_wheel(tmp_path, "app", None, {f"app/{name}": data}),
+        "--split-debug",
+        "--verify",
+        "static",
+    )
     stored = (unzip(only(tmp_path, "dist/*.whl"), tmp_path / "out") / "app" / name).read_bytes()
     if form == "packed kpack":
         (tmp_path / "frame.zst").write_bytes(stored[72 : 72 + int.from_bytes(stored[68:72], "little")])
@@ -143,7 +164,14 @@ def test_each_kind_of_kernel_file_loses_only_its_debug_sections(rockpack, tmp_pa
 
     (tmp_path / "before.co").write_bytes(code)
     before, after = (
-        run("llvm-readelf-19", "--program-headers", "--section-mapping=false", "--notes", "--symbols", tmp_path / name).stdout
+        run(
+            "llvm-readelf-19",
+            "--program-headers",
+            "--section-mapping=false",
+            "--notes",
+            "--symbols",
+            tmp_path / name,
+        ).stdout
         for name in ["before.co", "kernel.co"]
     )
     assert before == after
@@ -155,7 +183,11 @@ def test_the_cache_changes_neither_the_package_nor_the_debug_files(rockpack, tmp
     data = compressed(bundle_of({"gfx90a": code + noise}), 2, "zstd")
     wheel = write_wheel(tmp_path, "app", None, {"app/k.co": data})
     made = []
-    for name, flags in {"none": ["--no-cache"], "cold": ["--cache-dir", "c"], "warm": ["--cache-dir", "c"]}.items():
+    for name, flags in {
+        "none": ["--no-cache"],
+        "cold": ["--cache-dir", "c"],
+        "warm": ["--cache-dir", "c"],
+    }.items():
         rockpack("build", wheel, "--split-debug", "--verify", "static", "-o", name, *flags)
         record = record_of(tmp_path / name)
         made.append((record["archive"]["sha256"], record["debug_files"], debug_ids(tmp_path / name)))
@@ -175,7 +207,9 @@ def test_a_channel_keeps_each_debug_file_once_and_for_as_long_as_a_release_uses_
         assert ("sent 2 debug files" if night == 1 else "sent 1 debug file ") in said
         ids.append(debug_ids(dist))
     assert len(ids[0] & ids[1]) == 1 and debug_ids(tmp_path / "nightly") == ids[0] | ids[1]
-    signed = release_of(only(tmp_path, "nightly/**/*dev2*.whl.sigstore.json").read_bytes())["record"]["debug_files"]
+    signed = release_of(only(tmp_path, "nightly/**/*dev2*.whl.sigstore.json").read_bytes())["record"][
+        "debug_files"
+    ]
     assert {file["id"] for file in signed} == ids[1]
 
     trust = ["--key", "key.key", "--trust", "key.pub"]
@@ -185,11 +219,15 @@ def test_a_channel_keeps_each_debug_file_once_and_for_as_long_as_a_release_uses_
     assert debug_ids(tmp_path / "nightly") == ids[1]
 
 
-def test_a_dist_that_has_lost_its_debug_files_is_held_back_and_a_rebuild_leaves_no_old_ones(rockpack, tmp_path):
+def test_a_dist_that_has_lost_its_debug_files_is_held_back_and_a_rebuild_leaves_no_old_ones(
+    rockpack, tmp_path
+):
     rockpack("keygen", "key")
     for value in [1, 2]:
         rockpack("build", cpu_wheel(tmp_path / "in", value=value), "--split-debug", *LOAD)
-    assert debug_ids(tmp_path / "dist") == {file["id"] for file in record_of(tmp_path / "dist")["debug_files"]}
+    assert debug_ids(tmp_path / "dist") == {
+        file["id"] for file in record_of(tmp_path / "dist")["debug_files"]
+    }
     shutil.rmtree(tmp_path / "dist/debuginfod")
     result = rockpack("publish", "dist", "--to", "channel", "--key", "key.key", status=5)
     assert "debug information of" in result.stdout + result.stderr
@@ -210,7 +248,9 @@ def test_inspect_and_max_size_say_what_would_shrink_a_package(rockpack, tmp_path
         assert promised[kind] == pytest.approx(whole - size, rel=0.2, abs=8192)
 
     inner = library(tmp_path / "lib", "libinner.so", "extern const char table[2000000] = {1};")
-    outer = library(tmp_path / "lib", "libouter.so", "extern const char table[]; int f() { return *table; }", *inner)
+    outer = library(
+        tmp_path / "lib", "libouter.so", "extern const char table[]; int f() { return *table; }", *inner
+    )
     wheel = write_wheel(tmp_path, "app", compile_module(tmp_path, "int f();", "f()", *outer))
     (tmp_path / "rockpack.yaml").write_text(f"packages: [{{wheel: {wheel.name}, max_size: 1 kB}}]")
     said = rockpack("build", "--verify", "static", status=3).stderr

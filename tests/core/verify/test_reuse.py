@@ -100,7 +100,9 @@ def test_a_large_script_of_a_shared_host_runs_with_the_prefixs_python(rockpack, 
     script = b"#!python\nimport pkg\n" + b"#\n" * 100_000
     write_config(tmp_path, verify={"tests": [{"name": "tool", "run": "tool", "needs": "dispatch"}]})
     rockpack(*split_words(tmp_path, {"pkg-1.0.data/scripts/tool": script}), "--verify", "dispatch")
-    tests = [c for each in stored_evidence(tmp_path / "dist") for c in each["checks"] if c["name"] == "test: tool"]
+    tests = [
+        c for each in stored_evidence(tmp_path / "dist") for c in each["checks"] if c["name"] == "test: tool"
+    ]
     assert {check["outcome"] for check in tests} == {"passed"}
 
 
@@ -114,7 +116,11 @@ def test_a_call_runs_again_when_a_file_that_it_could_use_unseen_has_changed(tmp_
         return reused(stored_evidence(build(tmp_path / name, wheel, *words)))
 
     files = {path: b"#!/bin/sh\nexit 0\n"}
-    assert [night("first", files), night("same", files), night("other", {path: other})] == [set(), {CALL}, set()]
+    assert [night("first", files), night("same", files), night("other", {path: other})] == [
+        set(),
+        {CALL},
+        set(),
+    ]
 
 
 @pytest.mark.unsanitized
