@@ -8,8 +8,8 @@ from pathlib import Path
 
 from benchmarks.bench import Bench
 from benchmarks.measure import Run, measure, size_under
-from benchmarks.report import MB
 from benchmarks.release_rows import rclone_settings
+from benchmarks.report import MB
 from benchmarks.stack import stack_of
 from benchmarks.stack_rows import GPU, MEMORY
 from benchmarks.workloads import module_of
