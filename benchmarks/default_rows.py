@@ -45,8 +45,9 @@ def verified_build(
     expected = len(gpus) * len(wheels) * (2 if "wheel,conda" in flags else 1)
     if said.count(": dispatch passed for ") != expected:
         raise AssertionError(f"{label}: not every device package passed the dispatch level")
-    (peak,) = re.findall(r"own peak memory was ([\d.]+) MB", said)
-    bench.report.goal(f"{label}: rockpack's own peak memory", float(peak), " MB", most=MEMORY)
+    ((number, unit),) = re.findall(r"own peak memory was ([\d.]+) ([MG])B", said)
+    peak = float(number) * (1000 if unit == "G" else 1)
+    bench.report.goal(f"{label}: rockpack's own peak memory", peak, " MB", most=MEMORY)
     return result
 
 
@@ -77,7 +78,9 @@ def release(bench: Bench) -> None:
     for words in (["inspect", bench.dist], ["diff", bench.dist, bench.dist]):
         for cache_flags, least in ((["--cache-dir", bench.cache], 50), (["--no-cache"], None)):
             text = f"`{words[0]}` of that dist" + ("" if least else ", with no cache")
-            shown = bench.report.add_run(measure(f"{text}: rockpack", ROCKPACK, *words, *cache_flags))
+            shown = bench.report.add_run(
+                measure(f"{text}: rockpack", ROCKPACK, *words, *cache_flags, env={"TMPDIR": bench.work})
+            )
             report.goal(f"{text}: speed over auditwheel", peer / shown.wall, least=least)
     publish_and_pull(bench)
 
@@ -124,7 +127,7 @@ def publish_and_pull(bench: Bench) -> None:
         own = bench.report.add_run(
             measure(f"{text}: rockpack", *machine, stack.program, *pull, "--env", folder / "pulled")
         )
-        run(*machine, folder / "pulled/bin/python", "-c", "import stack")
+        run(*machine, folder / "pulled/bin/python", "-I", "-c", "import stack")
         bench.report.goal(f"{text}: time over uv's, which checks no signature", own.wall / peer.wall)
 
 

@@ -54,7 +54,7 @@ struct Form {
 
 // A rewrite reads here and there, and a stream can only be read in order.
 Content seekable_copy(const Content& payload) {
-  constexpr uint64_t largest_in_memory = uint64_t{8} << 20;
+  constexpr uint64_t largest_in_memory = uint64_t{2} << 20;
   Spool own;
   return payload.size() <= largest_in_memory ? Content::of_bytes(payload.text()) : spooled(payload, own);
 }

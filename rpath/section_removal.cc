@@ -35,7 +35,8 @@ uint64_t append_aligned(Content& content, const Content& bytes, uint64_t alignme
 // Ends the file with the new section, the names and the section headers, and writes the other two tables.
 Content finish_file(Content content, const ElfFile& source, Tables tables, uint64_t names_index,
                     const std::optional<NewSection>& added) {
-  Content names = bytes_of(source, file_range(source.sections[index_of_names(source)]));
+  Content names =
+      Content::of_bytes(bytes_of(source, file_range(source.sections[index_of_names(source)])).text());
   if (added) {
     tables.sections.push_back({.name = names.size(),
                                .type = added->type,
@@ -228,7 +229,7 @@ Content unmapped_sections(const ElfFile& file, const std::optional<NewSection>& 
     segment.file_size = 0;
   }
   tables.header.segments_offset = Codec<Header>::size(file.encoding);
-  Content content = file.content.slice(0, tables.header.segments_offset);
+  Content content = Content::of_bytes(file.read({0, tables.header.segments_offset}));
   content.append(Content::of_zeros(tables.segments.size() * Codec<Segment>::size(file.encoding)));
   const std::vector<std::string> names = section_names(file);
   for (size_t i = 1; i < names.size(); ++i) {

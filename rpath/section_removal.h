@@ -23,7 +23,8 @@ Content without_sections(const ElfFile& file, const std::vector<bool>& goes,
                          const std::optional<NewSection>& added);
 
 // Only what a debugger reads: the notes and the sections that are not mapped. The others keep their
-// addresses, and lose their bytes. `change` may give a section other bytes and another header.
+// addresses, and lose their bytes. `change` may give a section other bytes and another header. If it gives
+// them to all, the result does not depend on the file.
 using ChangeSection = std::function<void(const std::string& name, SectionHeader&, Content& bytes)>;
 Content unmapped_sections(const ElfFile& file, const std::optional<NewSection>& added,
                           const ChangeSection& change);

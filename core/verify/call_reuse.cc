@@ -157,9 +157,10 @@ std::string CallReuse::describe_files() const {
     if (is_read) read.insert(name);
     if (is_read && file->elf && file->elf->is_dynamic() && same_architecture(*file->elf, *own_elf()))
       libraries.push_back(workspace_.prefix / file->install_path);
-    lines.insert(fmt::format("{}{} {} {} {}", name.substr(0, name.size() - own_name.size()),
-                             unhashed_name(own_name), file->link_target, file->executable,
-                             is_read || is_library ? 0 : file->content.size()));
+    lines.insert(
+        fmt::format("{}{} {} {} {}", name.substr(0, name.size() - own_name.size()), unhashed_name(own_name),
+                    file->link_target, file->executable,
+                    is_read || is_library || name.ends_with(code_file_suffix) ? 0 : file->content.size()));
   }
   for (const fs::path& library : with_needed(libraries, workspace_)) read.insert(portable_name(library));
   const std::vector<std::string> names(read.begin(), read.end());

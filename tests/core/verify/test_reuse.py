@@ -6,13 +6,13 @@ import shutil
 
 import pytest
 
-from kit.cases import case
+from kit.cases import COMGR, ROCRAND, case
 from kit.clients import environment
 from kit.damage import UnpackedWheel
 from kit.programs import PYTHON, ROCKPACK, only, run
 from kit.splitting import SPLIT, kernel_module
 from kit.verifying import build, stored_evidence, verify, write_config
-from kit.wheels import unzip, write_wheel
+from kit.wheels import compile_module, unzip, write_wheel
 
 CALL = "call: rocrand"
 
@@ -33,15 +33,19 @@ def reused(evidence):
 
 
 def test_the_next_nights_split_build_reuses_the_library_call_and_nothing_else(tmp_path, module):
-    def night(version, *flags):
+    def night(version, module, *flags):
         folder = tmp_path / version
-        wheel = write_wheel(folder, "app", module + version.encode(), version=version)
+        wheel = write_wheel(folder, "app", module, version=version)
         words = ["--gpu", "gfx90a", "--split-gpus", "--verify", "dispatch", "--cache-dir", tmp_path / "cache"]
         return stored_evidence(build(folder, wheel, *words, *flags))
 
-    assert reused(night("1.0")) == set()
-    assert reused(night("1.1")) == {CALL}
-    assert reused(night("1.2", "--no-cache")) == set()
+    source = ROCRAND + "__global__ void added(float* x) { *x += 1; }"
+    changed = compile_module(
+        tmp_path, source, "use_rocrand() + launch()", "-lrocrand", *COMGR, gpus=["gfx90a"]
+    )
+    assert reused(night("1.0", module)) == set()
+    assert reused(night("1.1", changed)) == {CALL}
+    assert reused(night("1.2", changed, "--no-cache")) == set()
 
 
 def test_a_call_runs_again_with_other_bytes_or_variables_and_a_failure_is_never_reused(tmp_path, wheel):
