@@ -79,7 +79,7 @@ def release(bench: Bench) -> None:
         for cache_flags, least in ((["--cache-dir", bench.cache], 50), (["--no-cache"], None)):
             text = f"`{words[0]}` of that dist" + ("" if least else ", with no cache")
             shown = bench.report.add_run(
-                measure(f"{text}: rockpack", ROCKPACK, *words, *cache_flags, env={"TMPDIR": bench.work})
+                measure(f"{text}: rockpack", stack.program, *words, *cache_flags, env={"TMPDIR": bench.work})
             )
             report.goal(f"{text}: speed over auditwheel", peer / shown.wall, least=least)
     publish_and_pull(bench)
