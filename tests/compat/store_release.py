@@ -116,6 +116,25 @@ def store_withdrawn(work: Path, folder: Path) -> None:
     (place / "channel/.rockpack.lock").unlink()
 
 
+def store_debug(work: Path, folder: Path) -> None:
+    """A channel with an archive whose debug information was moved out."""
+    flags = ["-g", f"-ffile-prefix-map={work}=.", f"-ffile-prefix-map={Path.cwd()}=."]
+    compile_program(work / "bin/tool", "int main() { return 0; }", *flags)
+    config = {
+        "schema": 1,
+        "version": "1.0",
+        "packages": [{"name": "tool", "files": {"bin/tool": "bin/tool"}}],
+    }
+    (work / "rockpack.yaml").write_text(json.dumps(config))
+    run(ROCKPACK, "build", "--format", "archive", "--split-debug", cwd=work)
+    place = folder / "debug"
+    place.mkdir()
+    channels = {"debug": {"url": "channel", "public_url": "https://example.org/debug"}}
+    (place / "rockpack.yaml").write_text(json.dumps({"schema": 1, "channels": channels}))
+    run(ROCKPACK, "publish", work / "dist", "--key", folder / "stored.key", cwd=place, env=PASSPHRASE)
+    (place / "channel/.rockpack.lock").unlink()
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         version = run(ROCKPACK, "--version").stdout.split()[1]
@@ -124,3 +143,4 @@ if __name__ == "__main__":
         store_split(Path(scratch), stored)
         store_pruned(Path(scratch), stored)
         store_withdrawn(Path(scratch) / "withdrawn", stored)
+        store_debug(Path(scratch) / "debug", stored)

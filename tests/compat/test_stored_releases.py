@@ -115,6 +115,16 @@ def test_its_policy_and_withdrawals_hold_and_can_end(rockpack, tmp_path):
     assert json.loads((channel / "catalog.json").read_text())["acl"] == "public-read"
 
 
+@pytest.mark.parametrize(
+    "stored", [name for name in NAMES if (RELEASES / name / "debug").exists()], indirect=True
+)
+def test_its_archive_is_promoted_with_its_debug_information(rockpack, tmp_path):
+    words = ["tool==1.0", "--from", "debug/channel", "--to", "next", "--trust", "stored.pub", *SIGNED]
+    rockpack("promote", *words, env=PASSPHRASE)
+    (debug,) = tmp_path.glob("next/debuginfod/buildid/*/debuginfo")
+    assert '("main")' in run("llvm-dwarfdump-19", debug).stdout
+
+
 def test_the_channel_can_be_listed_compared_and_pruned(rockpack, tmp_path):
     releases = json.loads(rockpack("list", "--from", "stored", "--json").stdout)["releases"]
     assert [(each["name"], each["verdicts"]) for each in releases if each["published"]] == [

@@ -1,0 +1,1 @@
+{"schema": 1, "channels": {"debug": {"url": "channel", "public_url": "https://example.org/debug"}}}
