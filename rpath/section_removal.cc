@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formats/offload_bundle.h"
 #include "rpath/structure.h"
 
 namespace rockpack::elf {
@@ -99,11 +100,9 @@ class SectionRemover {
           {file_range(segment),
            std::max(segment.alignment, segment.type == PT_LOAD ? largest_page(file.header.machine) : 1),
            true});
-    known_end_ = section_table(file).end();
     for (size_t i = 0; i < goes.size(); ++i) {
       const Range offsets = file_range(file.sections[i]);
       if (offsets.size == 0) continue;
-      known_end_ = std::max(known_end_, offsets.end());
       if (goes[i] || i == index_of_names(file)) {
         first_gap_ = std::min(first_gap_, offsets.start);
       } else {
@@ -129,17 +128,12 @@ class SectionRemover {
     tables.header.segments_offset = moved(tables.header.segments_offset);
     for (Segment& segment : tables.segments) segment.offset = moved(segment.offset);
     const uint64_t names_index = renumber(tables);
-    content = finish_file(std::move(content), file_, std::move(tables), names_index, added);
-    // A self-extracting program has its archive after all that ELF knows of.
-    if (known_end_ < file_.content.size())
-      content.append(file_.content.slice(known_end_, file_.content.size() - known_end_));
-    return content;
+    return finish_file(std::move(content), file_, std::move(tables), names_index, added);
   }
 
  private:
   void join(const Run& part) {
     if (part.offsets.size == 0) return;
-    known_end_ = std::max(known_end_, part.offsets.end());
     if (runs_.empty() || part.offsets.start >= runs_.back().offsets.end()) return runs_.push_back(part);
     Run& last = runs_.back();
     last.offsets.size = std::max(last.offsets.end(), part.offsets.end()) - last.offsets.start;
@@ -181,7 +175,6 @@ class SectionRemover {
   const std::vector<bool>& goes_;
   std::vector<Run> runs_;
   uint64_t first_gap_ = UINT64_MAX;
-  uint64_t known_end_ = 0;
 };
 
 }  // namespace
@@ -207,6 +200,14 @@ std::vector<bool> debug_sections(const ElfFile& file, const std::vector<std::str
     found.push_back(!(section.flags & SHF_ALLOC) && (is_debug_name(name) || is_index));
   }
   return found;
+}
+
+bool has_appended_data(const ElfFile& file) {
+  uint64_t end = std::max(section_table(file).end(), segment_table(file).end());
+  for (const Segment& segment : file.segments) end = std::max(end, file_range(segment).end());
+  for (const SectionHeader& section : file.sections)
+    if (file_range(section).size > 0) end = std::max(end, file_range(section).end());
+  return skip_padding(file.content, end) < file.content.size();
 }
 
 // patchelf puts a segment after the debug information. That moves up too, unless a loader would mind.

@@ -18,6 +18,10 @@ struct NewSection {
   std::string bytes;
 };
 
+// Whether it has bytes other than zeros after all that ELF knows of, as a program with an appended archive
+// does.
+bool has_appended_data(const ElfFile& file);
+
 // `goes` is by index, and must name no section that is mapped. No address changes, and no symbol.
 Content without_sections(const ElfFile& file, const std::vector<bool>& goes,
                          const std::optional<NewSection>& added);

@@ -114,7 +114,7 @@ Content strip_code_object(const Content& code, bool keeps_debug, const std::stri
   if (!read_code_object_header(code, where) || is_unlinked(code)) return code;
   const ElfFile file(code, where);
   const std::vector<bool> goes = debug_sections(file, section_names(file));
-  if (std::ranges::count(goes, true) == 0) return code;
+  if (std::ranges::count(goes, true) == 0 || has_appended_data(file)) return code;
 
   std::optional<NewSection> link;
   if (keeps_debug) {
@@ -144,7 +144,9 @@ Stripped strip_host_file(const Content& content, Stripping stripping, const std:
   const std::vector<std::string> names = section_names(elf);
   std::vector<bool> goes = debug_sections(elf, names);
   if (stripping.drops_symbols) add_symbol_sections(elf, names, goes);
-  if (std::ranges::count(goes, true) == 0) return {content};
+  // Appended data is found by its offset or by the end of the sections, and stripping would change one of
+  // those.
+  if (std::ranges::count(goes, true) == 0 || has_appended_data(elf)) return {content};
   if (!stripping.keeps_debug_files) return {without_sections(elf, goes, std::nullopt)};
 
   std::string id = build_id_of(elf);

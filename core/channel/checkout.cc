@@ -81,7 +81,9 @@ struct Placement {
   const PackageFile* file;
   std::string path;           // In the checkout.
   bool is_generated = false;  // rockpack brought it in or made it, so that no checkout has it as a source.
-  bool is_for_a_gpu = false;  // It has to fit the kernels beside it, so the user is told if it stays.
+  // A GPU's data and the files of a prefix have to fit the code beside them, so the user is told if one
+  // stays.
+  bool has_to_fit = false;
   std::string fingerprint;
   fs::path folder;  // Where it would really lie, with the symlinks that the checkout had at first.
 };
@@ -115,7 +117,7 @@ void spare_the_users_files(std::vector<Placement>& placements, const std::string
     if (may_replace(each, root, found, pulled)) return false;
     if (each.file->link_target.empty() && is_compiled(each.file->content)) {
       blocked.push_back(each.path);
-    } else if (each.is_generated || each.is_for_a_gpu || !each.file->link_target.empty() ||
+    } else if (each.is_generated || each.has_to_fit || !each.file->link_target.empty() ||
                is_binary(*each.file)) {
       kept.push_back(each.path);
     }
@@ -199,7 +201,7 @@ void unpack_into_checkout(const std::vector<DownloadedPackage>& packages, const 
       const fs::path path = flattens ? *inside : file.install_path;
       if (is_bookkeeping(path)) continue;
       placements.push_back({&file, path.lexically_normal(), added.contains(file.archive_path),
-                            has_host(record.split_role), fingerprint_of(file),
+                            has_host(record.split_role) || !inside, fingerprint_of(file),
                             fs::weakly_canonical((root / path).parent_path())});
     }
   }

@@ -60,10 +60,8 @@ Upload::SendDebugFile debug_files_from_channel(const Store& source) {
     const std::optional<std::string> digest = source.digest_of(key);
     if (!digest)
       throw Error(fmt::format("{}, the debug information of {}, is missing", source.url(key), file.file));
-    if (digest != file.sha256) return;
-    const Fetched fetched = source.fetch(key, file.size, {});
-    if (fetched.sha256 != file.sha256)
-      throw Error(source.url(key) + " is not the file that was signed", ExitCode::check_failed);
+    const Fetched fetched = source.fetch(key, digest == file.sha256 ? file.size : UINT64_MAX, {});
+    if (fetched.sha256 != digest) throw Error(source.url(key) + " changed while it was being promoted");
     store.copy(key, source, fetched);
   };
 }
@@ -100,7 +98,7 @@ void store_debug_files(const std::vector<const Upload*>& uploads, const Store& s
       {.message =
            "some debug information was not stored, since other bytes were published first under its build id",
        .notes = first_few({differing.begin(), differing.end()}, 8),
-       .help = "that does no harm if both are of one link; otherwise link with --build-id=sha1"});
+       .help = "a debugger gets that one, which serves only if it is from the same link and has its DWARF"});
 }
 
 void prune_debug_files(const std::vector<Listing>& going, std::vector<Listing> staying, const Store& store,

@@ -1,5 +1,7 @@
 #include "core/dist/debug_files.h"
 
+#include <fmt/core.h>
+
 #include <set>
 
 #include "base/digest.h"
@@ -22,15 +24,54 @@ RecordedDebugFile write_debug_file(const DebugFile& file, const fs::path& path) 
           .size = file.content.size()};
 }
 
+// Each with the path of the file that it was taken from.
+std::vector<std::pair<const DebugFile*, std::string>> debug_files_of(const Plan& plan) {
+  std::vector<std::pair<const DebugFile*, std::string>> found;
+  for (const PackageFile& file : plan.files) {
+    if (!file.staged || !file.link_target.empty()) continue;
+    for (const DebugFile* each : plan.variant->debug_files(*file.staged))
+      found.emplace_back(each, file.archive_path);
+  }
+  return found;
+}
+
+bool are_alike(const DebugFile& one, const DebugFile& other) {
+  if (&one == &other) return true;
+  return one.sha256.empty() || other.sha256.empty() ? same_bytes(one.content, other.content)
+                                                    : one.sha256 == other.sha256;
+}
+
 }  // namespace
 
+// A copy that has been stripped of its DWARF has the same id as the original, so the larger file is taken.
+DebugFileWriter::DebugFileWriter(const Plans& plans, const std::vector<ArtifactRecord>& others,
+                                 Reporter& reporter) {
+  std::map<std::string, std::string> first_paths;
+  Diagnostics clashes;
+  for (const Plan& plan : plans) {
+    for (const auto& [file, path] : debug_files_of(plan)) {
+      const DebugFile*& chosen = by_id_.try_emplace(file->id, file).first->second;
+      const std::string& first = first_paths.try_emplace(file->id, path).first->second;
+      if (are_alike(*chosen, *file)) continue;
+      if (file->content.size() > chosen->content.size()) chosen = file;
+      clashes.warning(
+          {.message = fmt::format(
+               "{} and {} have the same build id and other debug information, of which the larger is kept",
+               first, path),
+           .help = "unless they are copies from one link, give each its own id with --build-id=sha1"});
+    }
+  }
+  reporter.distinct_diagnostics(clashes.all());
+  for (const ArtifactRecord& record : others)
+    for (const RecordedDebugFile& file : record.debug_files)
+      written_.emplace(record.root / debug_file_path(file.id), file);
+}
+
 std::vector<RecordedDebugFile> DebugFileWriter::write(const Plan& plan, const fs::path& root) {
-  // By id, with the path of the file that it belongs to.
+  // By id.
   std::map<std::string, std::pair<const DebugFile*, std::string>> wanted;
-  for (const PackageFile& file : plan.files)
-    for (const DebugFile* each :
-         file.staged ? plan.variant->debug_files(*file.staged) : std::vector<const DebugFile*>())
-      if (file.link_target.empty()) wanted.try_emplace(each->id, each, file.archive_path);
+  for (const auto& [file, path] : debug_files_of(plan))
+    wanted.try_emplace(file->id, by_id_.at(file->id), path);
 
   std::vector<std::pair<const DebugFile*, RecordedDebugFile*>> lacking;
   for (const auto& [id, found] : wanted) {

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "base/reporter.h"
 #include "core/model/plan.h"
 
 namespace rockpack {
@@ -10,10 +11,15 @@ namespace rockpack {
 // For one build. Its packages, formats and Pythons share most of their debug files, and each is written once.
 class DebugFileWriter {
  public:
+  // `others` are the dist's records that this build does not replace. The debug files that they name stay as
+  // they are.
+  DebugFileWriter(const Plans& plans, const std::vector<ArtifactRecord>& others, Reporter& reporter);
+
   // Puts the plan's debug files under `root`, and returns what its record says of them.
   std::vector<RecordedDebugFile> write(const Plan& plan, const fs::path& root);
 
  private:
+  std::map<std::string, const DebugFile*> by_id_;
   std::map<fs::path, RecordedDebugFile> written_;
 };
 

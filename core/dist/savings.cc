@@ -19,8 +19,8 @@ constexpr size_t most_libraries_named = 3;
 Saving debug_saving(const Package& package) {
   Saving saving{Saving::Kind::debug_information, 0, "of debug information, which --split-debug moves out"};
   for (const PackageFile& file : package.files)
-    saving.bytes +=
-        (file.elf ? file.elf->debug_size : 0) + (file.device_code ? file.device_code->debug_size : 0);
+    saving.bytes += (file.elf && file.elf->kind != ElfKind::other ? file.elf->debug_size : 0) +
+                    (file.device_code ? file.device_code->debug_size : 0);
   return saving;
 }
 

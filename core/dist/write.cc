@@ -56,6 +56,22 @@ void write_archive(const Plan& plan, const fs::path& folder, const Writer& write
   writer.formats.named(plan.format).write(plan, folder, settings, place);
 }
 
+// A new dist has none, and neither does a damaged one until it has been built again.
+std::vector<ArtifactRecord> records_that_stay(const Dist& dist,
+                                              const IdTable<ArtifactId, ArtifactRecord>& built) {
+  std::vector<ArtifactRecord> earlier;
+  succeeds([&] {
+    const Manifest manifest = dist.read();
+    earlier.assign(manifest.begin(), manifest.end());
+  });
+  std::erase_if(earlier, [&](const ArtifactRecord& old) {
+    return std::ranges::any_of(built, [&](const ArtifactRecord& record) {
+      return record.root == old.root && (record.file == old.file || record.replaces(old));
+    });
+  });
+  return earlier;
+}
+
 // An index lists the whole dist, so a build of many small packages does not write it after each one.
 class Indexes {
  public:
@@ -103,7 +119,9 @@ std::vector<ArtifactRecord> write(const Plans& plans, const Findings& findings, 
     throw;
   }
   Indexes indexes(dist);
-  DebugFileWriter debug_files;
+  DebugFileWriter debug_files(
+      plans, writer.config.split_debug ? records_that_stay(dist, records) : std::vector<ArtifactRecord>(),
+      writer.reporter);
   for (const ArtifactId id : plans.ids()) {
     ArtifactRecord& record = records[id];
     record.tests = required[id].tests;

@@ -1,6 +1,7 @@
 #include "core/stage/strip.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/parallel.h"
 #include "core/rocm/device_code.h"
@@ -47,8 +48,12 @@ void strip_binaries(PackageGraph& graph, Stripping stripping, const Rules& rules
   const PassTimer timer(reporter, "strip");
   Spool spool;
   for (const PackageId package : graph.packages()) {
+    std::set<std::string> paths;
+    for (const FileId id : graph[package].files) paths.insert(graph[id].path);
     parallel_for(graph[package].files.size(), [&](size_t index) {
       StagedFile& file = graph[graph[package].files[index]];
+      // A debugger looks for the rest of split DWARF beside the file that has its skeleton.
+      if (!stripping.drops_symbols && paths.contains(file.path + ".dwp")) return;
       const Content content = stripped_content(file, graph[package], stripping, rules, spool);
       if (is_same_content(content, file.content)) return;
       // The writer checks a wheel's member only as far as it copies from it.

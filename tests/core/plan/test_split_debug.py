@@ -113,9 +113,11 @@ def test_programs_of_other_shapes_shrink_and_run_with_no_strip_on_path(rockpack,
     stripped = unzip(only(tmp_path, "wheelhouse/*.whl"), tmp_path / "out") / "app/tool"
     stripped.chmod(0o755)
     assert run(*launcher, stripped).stdout == "7\n"
-    assert not has_debug(stripped) and ".symtab" not in sections_of(stripped)
-    assert stripped.stat().st_size < program.stat().st_size - 10_000
-    assert stripped.read_bytes().endswith(b"an archive") == (kind == "trailer")
+    if kind == "trailer":
+        assert stripped.read_bytes() == program.read_bytes()
+    else:
+        assert not has_debug(stripped) and ".symtab" not in sections_of(stripped)
+        assert stripped.stat().st_size < program.stat().st_size - 10_000
 
 
 @pytest.mark.parametrize("flags", [[], ["--gpu", "gfx90a"], ["--gpu", ",".join(GPUS), "--split-gpus"]])
@@ -180,7 +182,7 @@ def test_each_kind_of_kernel_file_loses_only_its_debug_sections(rockpack, tmp_pa
 def test_the_cache_changes_neither_the_package_nor_the_debug_files(rockpack, tmp_path, code):
     # Only a bundle of some size is cached.
     noise = random.Random(1).randbytes(100_000)
-    data = compressed(bundle_of({"gfx90a": code + noise}), 2, "zstd")
+    data = compressed(bundle_of({"gfx90a": code, "amdgcnspirv": noise}), 2, "zstd")
     wheel = write_wheel(tmp_path, "app", None, {"app/k.co": data})
     made = []
     for name, flags in {
@@ -217,6 +219,46 @@ def test_a_channel_keeps_each_debug_file_once_and_for_as_long_as_a_release_uses_
     assert debug_ids(tmp_path / "stable") == ids[1]
     rockpack("prune", "--from", "nightly", "--keep", "1")
     assert debug_ids(tmp_path / "nightly") == ids[1]
+
+
+def test_copies_from_one_link_never_cost_it_its_dwarf(rockpack, tmp_path):
+    def build(version, files, dist):
+        wheel = write_wheel(tmp_path / "in", "app", None, files, version, "py3-none-linux_x86_64")
+        return rockpack("build", wheel, "--split-debug", "--strip", "-o", dist, *LOAD).stderr
+
+    def has_dwarf(folder):
+        return has_debug(only(tmp_path / folder, "debuginfod/buildid/*/debuginfo"))
+
+    program = compile_program(tmp_path / "tool", PROGRAM, "-g")
+    run("strip", "-g", program, "-o", tmp_path / "bare")
+    run(client("patchelf"), "--set-rpath", "$ORIGIN/other", program, "--output", tmp_path / "patched")
+    first = {"app/a": (tmp_path / "bare").read_bytes(), "app/b": program.read_bytes()}
+    assert "have the same build id" in build("1.0.dev1", first, "both")
+    assert has_dwarf("both")
+
+    rockpack("keygen", "key")
+    for dist in ["both", "second"]:
+        build("1.0.dev2", {"app/b": (tmp_path / "patched").read_bytes()}, dist)
+    rockpack("publish", "both", "--to", "together", "--key", "key.key")
+    build("1.0.dev1", first, "first")
+    for dist in ["first", "second"]:
+        said = rockpack("publish", dist, "--to", "nightly", "--key", "key.key").stderr
+    assert "other bytes were published first" in said
+    trust = ["--key", "key.key", "--trust", "key.pub"]
+    rockpack("promote", "app==1.0.dev2", "--from", "nightly", "--to", "stable", *trust)
+    assert has_dwarf("stable")
+
+
+def test_split_dwarf_keeps_its_skeleton_beside_it(rockpack, tmp_path):
+    program = compile_program(tmp_path / "tool", PROGRAM, "-g", "-gsplit-dwarf").read_bytes()
+    files = {"app/tool": program, "app/tool.dwp": b"the rest"}
+    rockpack(
+        "build",
+        write_wheel(tmp_path, "app", None, files, tag="py3-none-linux_x86_64"),
+        "--split-debug",
+        *LOAD,
+    )
+    assert has_debug(unzip(only(tmp_path, "dist/*.whl"), tmp_path / "out") / "app/tool")
 
 
 def test_a_dist_that_has_lost_its_debug_files_is_held_back_and_a_rebuild_leaves_no_old_ones(

@@ -136,3 +136,18 @@ def test_each_gpu_gets_its_own_code(rockpack, tmp_path, way):
             log = tree / "log"
             run(*stand_in_gpu(gpu, log), tree / "bin/tool")
             assert "dispatch " in log.read_text()
+
+
+def test_pull_names_each_file_of_an_archive_that_it_keeps(rockpack, tmp_path):
+    rockpack("keygen", "key")
+    (tmp_path / "table").write_text("new")
+    (tmp_path / "rockpack.yaml").write_text(
+        'packages: [{name: app, version: "1", files: {table: share/table}}]'
+    )
+    rockpack("build", "--format", "archive", "--publish", "channel", "--key", "key.key")
+    (tmp_path / "out/share").mkdir(parents=True)
+    (tmp_path / "out/share/table").write_text("old")
+    assert (
+        "share/table"
+        in rockpack("pull", "app", "--from", "channel", "--trust", "key.pub", "--into", "out").stderr
+    )
