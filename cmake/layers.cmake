@@ -6,7 +6,7 @@ set(ROCKPACK_LAYERS
   "core/verify"
   "core/dist"
   "core/plan core/check"
-  "core/stage core/host"
+  "core/stage core/plugin"
   "core/config core/environment"
   "core/rocm"
   "core/model"

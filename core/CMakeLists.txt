@@ -21,7 +21,7 @@ endforeach()
 add_library(rockpack_core INTERFACE)
 target_link_libraries(rockpack_core INTERFACE ${below})
 
-target_link_libraries(rockpack_host PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(rockpack_plugin PRIVATE ${CMAKE_DL_LIBS})
 target_link_libraries(rockpack_report PRIVATE pugixml::pugixml)
 target_link_libraries(rockpack_sign PRIVATE OpenSSL::Crypto)
 target_link_libraries(rockpack_store PRIVATE CURL::libcurl OpenSSL::Crypto PkgConfig::deflate pugixml::pugixml)

@@ -35,7 +35,7 @@ uint64_t first_offset(const Bundle& bundle, const KeptEntries& kept) {
 }
 
 // The code for different targets is alike, so a match has to reach from one entry into the next.
-uint64_t distance_between_twins(const std::vector<BundleEntry>& entries) {
+uint64_t distance_between_equal_entries(const std::vector<BundleEntry>& entries) {
   std::vector<uint64_t> sizes{0, 0};
   for (const BundleEntry& entry : entries) sizes.push_back(entry.payload.size());
   std::ranges::sort(sizes, std::greater());
@@ -206,7 +206,7 @@ class BundleScanner::Scan {
 
   Content compress(const std::vector<BundleEntry>& entries, const KeptEntries& kept) {
     const Content plain = make_bundle(entries, bundle_.alignment);
-    const uint64_t reach = distance_between_twins(entries);
+    const uint64_t reach = distance_between_equal_entries(entries);
     Content stored =
         compress_bundle(plain, *bundle_.compression, std::min(reach, usual_reach), spool_, scanner_.is_best_);
     // If the whole shrank far better, its entries matched each other.

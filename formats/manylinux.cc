@@ -37,7 +37,7 @@ struct Policy {
   std::map<std::string, VersionsByTag> versions;                   // By architecture.
   // The libraries that bare systems lack.
   Names bundled;
-  Names left_to_host;
+  Names left_to_system;
 };
 
 std::map<std::string, FirstTag> first_tags(const YAML::Node& names_by_tag) {
@@ -53,7 +53,7 @@ Policy load_policy() {
   const YAML::Node root = YAML::Load(std::string(policy_text));
   Policy policy{.libraries = first_tags(root["libraries"]),
                 .bundled = root["not_on_bare_systems"]["bundled"].as<Names>(),
-                .left_to_host = root["not_on_bare_systems"]["left_to_host"].as<Names>()};
+                .left_to_system = root["not_on_bare_systems"]["left_to_system"].as<Names>()};
   for (const auto& group : root["symbols"]) {
     for (const std::string& library : group["libraries"].as<Names>())
       policy.symbols[library] = first_tags(group["from"]);
@@ -153,7 +153,7 @@ class Audit {
   }
 
  private:
-  bool comes_from_host(const std::string& library) const {
+  bool comes_from_system(const std::string& library) const {
     return is_platform_library(library) && !shipped_.contains(library);
   }
 
@@ -164,7 +164,7 @@ class Audit {
   void check_versions(const NativeFile& file) {
     std::set<std::string> versions;
     for (const auto& [library, version] : file.version_needs) {
-      if (!comes_from_host(library)) continue;
+      if (!comes_from_system(library)) continue;
       glibc_ = std::max(glibc_, glibc_minor_of(version).value_or(0));
       // As with auditwheel, what is asked of the loader itself does not decide the tag.
       if (!is_loader(library)) versions.insert(version);
@@ -179,7 +179,7 @@ class Audit {
   void check_libraries(const NativeFile& file) {
     std::map<std::string, FirstTag> restricted;
     for (const std::string& library : file.needed) {
-      if (!comes_from_host(library) || is_loader(library)) continue;
+      if (!comes_from_system(library) || is_loader(library)) continue;
       note(file, library, policy().libraries.at(library));
       if (const auto symbols = policy().symbols.find(library); symbols != policy().symbols.end())
         restricted.insert(symbols->second.begin(), symbols->second.end());
@@ -204,7 +204,7 @@ bool is_platform_library(const std::string& soname) {
 }
 
 bool is_lacked_by_bare_systems(const std::string& soname) {
-  return is_bundled_for_bare_systems(soname) || std::ranges::count(policy().left_to_host, soname) > 0;
+  return is_bundled_for_bare_systems(soname) || std::ranges::count(policy().left_to_system, soname) > 0;
 }
 
 bool is_bundled_for_bare_systems(const std::string& soname) {

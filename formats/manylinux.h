@@ -42,14 +42,16 @@ struct NativeFile {
   uint32_t x86_isa_needed = 0;  // GNU_PROPERTY_X86_ISA_1_NEEDED
 };
 
-// For the core's ELF facts and the SDK's alike. It leaves out the libraries for which `is_hosts` is false.
-template <class Elf, class Symbols, class IsHosts>
-NativeFile native_file(const std::string& name, const Elf& elf, const Symbols& imports, IsHosts is_hosts) {
+// For the core's ELF facts and the SDK's alike. It leaves out the libraries for which `is_from_system` is
+// false.
+template <class Elf, class Symbols, class IsFromSystem>
+NativeFile native_file(const std::string& name, const Elf& elf, const Symbols& imports,
+                       IsFromSystem is_from_system) {
   NativeFile file{.name = name, .soname = elf.soname, .x86_isa_needed = elf.x86_isa_needed};
   for (const std::string& library : elf.needed)
-    if (is_hosts(library)) file.needed.push_back(library);
+    if (is_from_system(library)) file.needed.push_back(library);
   for (const auto& need : elf.version_needs) {
-    if (!is_hosts(need.library)) continue;
+    if (!is_from_system(need.library)) continue;
     for (const std::string& version : need.versions) file.version_needs.push_back({need.library, version});
   }
   for (const auto& symbol : imports) file.imports.push_back({symbol.name, symbol.version, symbol.weak});

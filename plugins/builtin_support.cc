@@ -4,8 +4,8 @@
 
 #include "base/lists.h"
 #include "base/text.h"
+#include "formats/absolute_paths.h"
 #include "formats/core_metadata.h"
-#include "formats/host_paths.h"
 #include "formats/manylinux.h"
 #include "formats/platform.h"
 #include "formats/requirement.h"
@@ -13,7 +13,7 @@
 namespace rockpack {
 namespace {
 
-bool comes_from_host(const sdk::Entry& entry, const std::string& library) {
+bool comes_from_system(const sdk::Entry& entry, const std::string& library) {
   const auto used = std::ranges::find(entry.links, library, &sdk::Link::name);
   return used == entry.links.end() || used->provider.kind == sdk::Provider::Kind::platform;
 }
@@ -80,9 +80,9 @@ std::string glibc_floor(const sdk::Payload& payload) {
   std::vector<NativeFile> files;
   for (const sdk::Entry& entry : payload.entries) {
     if (!entry.elf || !entry.elf->is_dynamic()) continue;
-    const auto is_hosts = [&](const std::string& library) { return comes_from_host(entry, library); };
+    const auto is_from_system = [&](const std::string& library) { return comes_from_system(entry, library); };
     NativeFile& file =
-        files.emplace_back(native_file(entry.path, *entry.elf, std::vector<sdk::Symbol>(), is_hosts));
+        files.emplace_back(native_file(entry.path, *entry.elf, std::vector<sdk::Symbol>(), is_from_system));
     // Only symbol versions say anything about glibc.
     file.needed.clear();
     file.x86_isa_needed = 0;

@@ -64,7 +64,7 @@ class Publisher {
     if (!is_present) send(upload);
     paths_by_digest_[listing.sha256] = listing.path;
     sign(upload);
-    if (!was_pruned_during(listing.path, [&] { store_twins(listing, store_, formats_); })) return;
+    if (!was_pruned_during(listing.path, [&] { store_alias_keys(listing, store_, formats_); })) return;
     if (!is_present) throw Error(being_pruned(store_, listing.path));
     store(upload, false);
   }

@@ -5,7 +5,7 @@
 
 #include "core/channel/offer.h"
 #include "core/gate/gate.h"
-#include "core/host/format.h"
+#include "core/plugin/format.h"
 #include "core/sign/signer.h"
 #include "core/sign/statement.h"
 

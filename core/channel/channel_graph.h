@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "core/channel/user_machine.h"
-#include "core/host/format.h"
+#include "core/plugin/format.h"
 
 namespace rockpack {
 

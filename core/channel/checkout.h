@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/reporter.h"
-#include "core/host/format.h"
 #include "core/model/record.h"
+#include "core/plugin/format.h"
 
 namespace rockpack {
 

@@ -13,7 +13,7 @@ std::set<std::string> spellings_of(const std::string& path, const Store& store) 
 
 }  // namespace
 
-std::vector<std::string> twins_of(const ListedFile& file, const Store& store, const Formats& formats) {
+std::vector<std::string> alias_keys_of(const ListedFile& file, const Store& store, const Formats& formats) {
   // Conda's clients make a file's address from its name. Others follow the index's link, which is encoded.
   const Format* format = formats.find(file.format);
   const bool is_conda = format != nullptr && format->info().dependencies == DependencyKind::conda;
@@ -26,8 +26,8 @@ std::vector<std::string> twins_of(const ListedFile& file, const Store& store, co
   return twins;
 }
 
-void store_twins(const ListedFile& file, const Store& store, const Formats& formats) {
-  for (const std::string& twin : twins_of(file, store, formats))
+void store_alias_keys(const ListedFile& file, const Store& store, const Formats& formats) {
+  for (const std::string& twin : alias_keys_of(file, store, formats))
     if (!store.digest_of(twin)) store.copy(twin, store, {file.path, file.sha256, file.size});
 }
 

@@ -4,15 +4,15 @@
 #include <set>
 
 #include "core/channel/listing.h"
-#include "core/host/format.h"
 #include "core/model/rules.h"
+#include "core/plugin/format.h"
 #include "core/store/store.h"
 
 namespace rockpack {
 
 // A server that reads a plus as a space needs a copy of the file at these too, for clients that send it bare.
-std::vector<std::string> twins_of(const ListedFile& file, const Store& store, const Formats& formats);
-void store_twins(const ListedFile& file, const Store& store, const Formats& formats);
+std::vector<std::string> alias_keys_of(const ListedFile& file, const Store& store, const Formats& formats);
+void store_alias_keys(const ListedFile& file, const Store& store, const Formats& formats);
 
 // For a page of conda's sharded index, the key of its list of shards. Otherwise "".
 std::string shard_list_of(const std::string& key);

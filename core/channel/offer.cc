@@ -144,8 +144,8 @@ class OfferUpdate {
       Rewrite& rewrite = rewrites[index];
       if (rewrite.was_just_stored) return;
       const Listing& listing = *rewrite.listing;
-      if (!twins_of(listing, store, channel_.formats).empty() && store.digest_of(listing.path))
-        store_twins(listing, store, channel_.formats);
+      if (!alias_keys_of(listing, store, channel_.formats).empty() && store.digest_of(listing.path))
+        store_alias_keys(listing, store, channel_.formats);
       rewrite.archive = peek_archive(store, listing.path, channel_.reporter);
     });
   }

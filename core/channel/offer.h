@@ -4,8 +4,8 @@
 
 #include "base/reporter.h"
 #include "core/channel/catalog.h"
-#include "core/host/format.h"
 #include "core/model/rules.h"
+#include "core/plugin/format.h"
 
 namespace rockpack {
 

@@ -8,7 +8,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "core/check/finding_list.h"
-#include "formats/host_paths.h"
+#include "formats/absolute_paths.h"
 
 namespace rockpack {
 namespace {

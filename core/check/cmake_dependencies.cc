@@ -45,7 +45,7 @@ std::string check_cmake_dependencies(const SimulatedInstall& install, FindingLis
       if (const std::string component = component_with(name, install.rules); !component.empty()) {
         findings.error_unless_supplied(
             install.could_install(file.install_path), std::move(message),
-            {"find_package() would fail, or take the host's"},
+            {"find_package() would fail, or take the system's"},
             fmt::format("add {}-devel to the `components:` of this package or of another", component));
       } else {
         findings.warning(std::move(message), {}, "add it with `files:`, or its users have to install it");

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "core/check/finding_list.h"
 #include "core/rocm/libraries.h"
-#include "formats/host_paths.h"
+#include "formats/absolute_paths.h"
 #include "rpath/origin.h"
 
 namespace rockpack {

@@ -66,7 +66,7 @@ void check_copies(const SimulatedInstall& install, const std::string& stem, std:
   }
   for (const External& external : install.subject.externals)
     if (is_shipped && external.name.starts_with(stem + "."))
-      add_once(names, external.name + " from the host");
+      add_once(names, external.name + " from the system");
   if (names.size() < 2) return;
   std::string title = stem;
   for (const RocmLayout::Runtime& runtime : rocm_layout().runtimes)

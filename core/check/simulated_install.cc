@@ -251,7 +251,7 @@ void SimulatedInstall::add_scope(const Binary& root) {
   if (root.elf->kind == ElfKind::shared_library) {
     for (const char* name : {"libc.so.6", "libm.so.6"}) {
       const auto found = host_.resolve(name, scope.loaded.at(&root)).found;
-      if (found) load_from_host(name, found, Owner::platform, scope);
+      if (found) load_from_system(name, found, Owner::platform, scope);
     }
   }
   mapped_.insert(scope.files.begin(), scope.files.end());
@@ -286,15 +286,15 @@ void SimulatedInstall::supply(const MissingLibrary& missing, const Binary& reque
   const std::string& name = missing.name;
   if (scope.by_name.contains(name)) return;
   if (is_platform_library(name)) {
-    load_from_host(name, host_.resolve(name, missing.requester).found, Owner::platform, scope);
+    load_from_system(name, host_.resolve(name, missing.requester).found, Owner::platform, scope);
     return;
   }
   if (is_external(name)) {
     // Only the copy that the build saw is read, since another may be of another version.
     const auto external = std::ranges::find(subject.externals, name, &External::name);
     const bool is_here = external != subject.externals.end() && fs::is_regular_file(external->found_at);
-    load_from_host(name, is_here ? host_.resolve(external->found_at, missing.requester).found : nullptr,
-                   Owner::external, scope);
+    load_from_system(name, is_here ? host_.resolve(external->found_at, missing.requester).found : nullptr,
+                     Owner::external, scope);
     return;
   }
   if (matches_any_glob(rules.host_libraries, name)) {
@@ -321,8 +321,9 @@ void SimulatedInstall::supply(const MissingLibrary& missing, const Binary& reque
                              may_come_first ? dependencies.absent : could_supply(name, missing.requester)});
 }
 
-void SimulatedInstall::load_from_host(const std::string& name, const std::shared_ptr<const LoadedFile>& found,
-                                      Owner owner, Scope& scope) {
+void SimulatedInstall::load_from_system(const std::string& name,
+                                        const std::shared_ptr<const LoadedFile>& found, Owner owner,
+                                        Scope& scope) {
   if (!found) {
     scope.unseen.insert(name);
     return;

@@ -104,8 +104,8 @@ class SimulatedInstall {
   void add_scope(const Binary& root);
   void load(const Binary& start, Scope& scope);
   void supply(const MissingLibrary& missing, const Binary& requester, Scope& scope);
-  void load_from_host(const std::string& name, const std::shared_ptr<const LoadedFile>& found,
-                      Binary::Owner owner, Scope& scope);
+  void load_from_system(const std::string& name, const std::shared_ptr<const LoadedFile>& found,
+                        Binary::Owner owner, Scope& scope);
 
   std::deque<Binary> binaries_;
   std::map<fs::path, const Binary*> by_path_;

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "core/cli/console.h"
 #include "core/cli/project.h"
-#include "core/host/conformance.h"
+#include "core/plugin/conformance.h"
 #include "formats/json.h"
 
 namespace rockpack {

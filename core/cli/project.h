@@ -3,8 +3,8 @@
 
 #include "core/cli/command.h"
 #include "core/config/config_file.h"
-#include "core/host/format.h"
 #include "core/model/record.h"
+#include "core/plugin/format.h"
 
 namespace rockpack {
 

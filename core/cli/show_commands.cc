@@ -18,7 +18,7 @@ void print_audit(const std::string& name, const WheelAudit& audit) {
   if (!audit.libraries.empty()) print_result("\nLibraries that it needs from outside:");
   for (const auto& [library, path] : audit.libraries)
     print_result(fmt::format("  {} => {}", library, path.empty() ? "not found" : path.string()));
-  if (!audit.versions.empty()) print_result("\nSymbol versions that the host must have:");
+  if (!audit.versions.empty()) print_result("\nSymbol versions that the system must have:");
   for (const auto& [library, versions] : audit.versions)
     print_result(fmt::format("  {}: {}", library, join({versions.begin(), versions.end()}, ", ")));
   print_result(fmt::format("\nWith those libraries bundled, the lowest tag is \"{}\".", audit.repaired.tag));

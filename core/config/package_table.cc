@@ -158,7 +158,7 @@ std::vector<Field<P>> shared_package_fields(const std::vector<FormatInfo>& forma
       field("license_files", &P::license_files, list_of(path()), "Licence texts to ship"),
       field("homepage", &P::homepage, url_type({"https", "http"}), "The project's address"),
       field("runtime", &P::runtime, choice<RuntimeMode>(runtime_names),
-            "Whether ROCm is bundled, taken from other packages, or left to the host"),
+            "Whether ROCm is bundled, taken from other packages, or left to the system"),
       field("include", &P::include, texts(), "Libraries to bundle though nothing links to them"),
       field("exclude", &P::exclude, texts(), "Globs of libraries to leave to the user"),
       field("pins", &P::pins, {mapping_shape({}), read_pins},

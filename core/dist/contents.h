@@ -1,8 +1,8 @@
 // What an archive holds. It is kept in the cache, so that an archive need not be unpacked again to be shown.
 #pragma once
 
-#include "core/host/format.h"
 #include "core/model/rules.h"
+#include "core/plugin/format.h"
 
 namespace rockpack {
 

@@ -7,9 +7,9 @@
 
 #include "base/reporter.h"
 #include "core/dist/evidence_files.h"
-#include "core/host/format.h"
 #include "core/model/evidence.h"
 #include "core/model/record.h"
+#include "core/plugin/format.h"
 
 namespace rockpack {
 

@@ -3,7 +3,7 @@
 
 #include "base/reporter.h"
 #include "core/config/config.h"
-#include "core/host/format.h"
+#include "core/plugin/format.h"
 #include "formats/write_settings.h"
 
 namespace rockpack {

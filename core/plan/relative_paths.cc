@@ -133,8 +133,8 @@ void check_places(const Plan& host, const Plan& device, Diagnostics& diagnostics
     if (actual == expected) continue;
     diagnostics.error(
         {.message = fmt::format("the {} format cannot split {}", host.format, host.name),
-         .notes = {fmt::format("it puts {} at {}, and the host looks for it at {}", staged->path, actual,
-                               expected)},
+         .notes = {fmt::format("it puts {} at {}, and the host package looks for it at {}", staged->path,
+                               actual, expected)},
          .help =
              "its plugin has to place a device package's files as it does those of the payload's `host`"});
   }

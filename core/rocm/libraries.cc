@@ -61,7 +61,7 @@ bool is_gpu_library(const std::string& name) {
           !matches_any_glob(rocm_layout().gpu_libraries.except, plain));
 }
 
-std::vector<std::string> privately_needed_host_libraries(const ElfInfo& elf, const Rules& rules) {
+std::vector<std::string> privately_needed_system_libraries(const ElfInfo& elf, const Rules& rules) {
   const auto is_private = [](const std::string& version) {
     return version.find("PRIVATE") != std::string::npos;
   };

@@ -25,7 +25,7 @@ bool is_gpu_library(const std::string& name);
 
 // The host's libraries of which the file needs a private symbol version. Such a version changes from release
 // to release, as between libibverbs and its providers, so the file has to come from the host too.
-std::vector<std::string> privately_needed_host_libraries(const ElfInfo& elf, const Rules& rules);
+std::vector<std::string> privately_needed_system_libraries(const ElfInfo& elf, const Rules& rules);
 
 // Whether a waiver's glob fits the end of a path, with or without a hash or a folder's slash.
 bool names_file(const std::string& glob, const std::string& path);

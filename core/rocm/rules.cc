@@ -135,7 +135,8 @@ Type<Rules> rules_type() {
       field("components", &Rules::components, list_of(component_rule()), "Parts of a ROCm tree"),
       field("symbols", &Rules::symbols, list_of(symbol_rule()),
             "Symbols that came or went with a HIP release"),
-      field("host_libraries", &Rules::host_libraries, texts(), "Globs of libraries that stay on the host"),
+      field("host_libraries", &Rules::host_libraries, texts(),
+            "Globs of libraries that are left to the system, such as drivers"),
   });
 }
 

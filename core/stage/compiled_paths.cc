@@ -142,7 +142,7 @@ void warn_of_compiled_paths(const StagedPackage& package, Diagnostics& diagnosti
     diagnostics.warning(
         {.message = fmt::format("{}: the path {} is compiled into its binaries", package.name(), path),
          .notes = files,
-         .help = "once installed they find nothing there, or the host's files; if a variable can name the "
+         .help = "once installed they find nothing there, or the system's files; if a variable can name the "
                  "package's copy, set it under `environment:`"});
   }
 }

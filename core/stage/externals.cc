@@ -10,7 +10,7 @@
 #include "core/rocm/layout.h"
 #include "core/rocm/libraries.h"
 #include "core/stage/closure.h"
-#include "formats/host_paths.h"
+#include "formats/absolute_paths.h"
 #include "formats/manylinux.h"
 #include "rpath/symbols.h"
 
@@ -147,12 +147,12 @@ std::optional<Provider> Closure::left_out(const std::string& name, const Resolut
   if (is_platform_library(name) && (is_excluded || !wants_copy)) return Provider{Kind::platform};
   if (is_excluded) return external("excluded");
   if (is_included(name)) return std::nullopt;
-  if (matches_any_glob(context_.rules.host_libraries, name)) return external("must match the host");
-  const auto stays_on_host = [&](const std::string& library) { return !is_included(library); };
+  if (matches_any_glob(context_.rules.host_libraries, name)) return external("must match the system");
+  const auto stays_on_system = [&](const std::string& library) { return !is_included(library); };
   if (resolution.found &&
-      std::ranges::any_of(privately_needed_host_libraries(*resolution.found->elf, context_.rules),
-                          stays_on_host))
-    return external("must match the host");
+      std::ranges::any_of(privately_needed_system_libraries(*resolution.found->elf, context_.rules),
+                          stays_on_system))
+    return external("must match the system");
   if (config_.runtime == RuntimeMode::system && package_.payload().role == Role::application &&
       is_rocm_library(name, context_.rules))
     return external("system runtime");

@@ -61,7 +61,7 @@ std::string provider_of(const LibraryUse& use, const PackageGraph& graph, Packag
       return owner == package ? "" : "it comes from " + graph[owner].config.name;
     }
     case Provider::Kind::platform:
-      return "every host has it";
+      return "every system has it";
     case Provider::Kind::external: {
       const std::vector<External>& externals = graph[package].externals;
       const auto external = std::ranges::find(externals, use.name, &External::name);

@@ -4,8 +4,8 @@
 #include <mutex>
 
 #include "base/reporter.h"
-#include "core/host/format.h"
 #include "core/model/record.h"
+#include "core/plugin/format.h"
 
 namespace rockpack {
 

@@ -104,7 +104,7 @@ ProbeRun DeviceJob::run(Workspace& workspace, const Device& device, Check& check
     log.emplace(workspace.scratch_path("stand-in.log")).add_to(enclosure.variables);
   if (starts_runtime_) all.emplace_back(device.runtime, "loading the runtime");
   // A runtime that the package never asked for has to get its own libraries, and not the package's.
-  if (starts_runtime_ && device.has_hosts_runtime) std::rotate(all.begin(), all.end() - 1, all.end());
+  if (starts_runtime_ && device.has_system_runtime) std::rotate(all.begin(), all.end() - 1, all.end());
   if (starts_runtime_ && log) all.push_back({{"dispatch"}, "finding the stand-in GPU"});
   if (starts_runtime_) all.push_back({{"select", "0"}, "selecting the device"});
   const size_t first_late = all.size();

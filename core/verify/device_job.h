@@ -9,9 +9,9 @@ namespace rockpack {
 struct Device {
   Level level = Level::gpu;
   std::string target;
-  ProbeStep runtime;               // Opens it.
-  bool has_hosts_runtime = false;  // The package asks for none, so it is tried on this machine's.
-  Variables variables;             // They hide the other devices, so this one has the number 0.
+  ProbeStep runtime;                // Opens it.
+  bool has_system_runtime = false;  // The package asks for none, so it is tried on this machine's.
+  Variables variables;              // They hide the other devices, so this one has the number 0.
   Enclosure enclosure;
   bool is_hardware = false;
   // What the stand-in lacks and HIP starts without. A failure is not put down to these.

@@ -38,7 +38,7 @@ Check start_as_user(const Check& at_load, const std::vector<Start>& starts, Devi
   const Stopwatch stopwatch;
   const Prober prober = at_load.id.kind == CheckKind::imports ? Prober::python : Prober::program;
   // A package that asks for no HIP is tried on this machine's, which its users may lack.
-  const bool has_runtime = !device.has_hosts_runtime;
+  const bool has_runtime = !device.has_system_runtime;
   device.enclosure.reach = reach_of_user(workspace, device.level);
   Check check =
       device.new_check(at_load.id, fmt::format("{}{}", count_of(starts.size(), "process", "processes"),

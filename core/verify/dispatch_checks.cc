@@ -94,7 +94,7 @@ class Dispatcher {
     return {.level = Level::dispatch,
             .target = target,
             .runtime = hip_.runtime,
-            .has_hosts_runtime = hip_.is_hosts,
+            .has_system_runtime = hip_.is_from_system,
             .enclosure = {reach_, stand_ins_[target]}};
   }
 

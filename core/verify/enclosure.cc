@@ -96,14 +96,14 @@ bool holds_rocm(const fs::path& tree) {
 }
 
 // The externals, and all that they need or open. The paths are those by which they are found.
-std::vector<fs::path> libraries_left_to_host(const Workspace& workspace, const fs::path& hip) {
+std::vector<fs::path> libraries_left_to_system(const Workspace& workspace, const fs::path& hip) {
   std::vector<fs::path> files;
   if (!hip.empty() && !is_contained_path(hip.lexically_relative(workspace.prefix).string()) &&
       !workspace.linked.holds(hip))
     files.push_back(hip);
   for (const External& external : workspace.host.externals)
     if (fs::is_regular_file(external.found_at)) add_once(files, external.found_at);
-  for (const fs::path& file : workspace.linked_from_host)
+  for (const fs::path& file : workspace.linked_from_system)
     if (is_rocm_library(file.filename(), workspace.rules()) && !workspace.linked.holds(fs::canonical(file)))
       add_once(files, file);
 
@@ -140,15 +140,15 @@ class ReachBuilder {
     allow(workspace.prefix.parent_path());
     allow(own_libexec());
     for (const fs::path& library : workspace.interpreter.libraries) allow(library);
-    for (const fs::path& library : workspace.linked_from_host) allow(library);
+    for (const fs::path& library : workspace.linked_from_system) allow(library);
 
     std::vector<fs::path> trees = system_trees;
-    for (const fs::path& library : libraries_left_to_host(workspace, hip)) {
+    for (const fs::path& library : libraries_left_to_system(workspace, hip)) {
       allow(library);
       for (const std::string& pattern : rule_for_library(library.filename(), rules_).data)
         for (const fs::path& data : expand_glob(library.parent_path() / pattern)) allow(data);
-      uses_hosts_hip_ |= is_hip_runtime(library.filename()) ||
-                         library.filename().string().starts_with(rocm_layout().compiler.library);
+      uses_system_hip_ |= is_hip_runtime(library.filename()) ||
+                          library.filename().string().starts_with(rocm_layout().compiler.library);
       // No rule knows all that another project's library reads.
       if (reach_.hides(fs::canonical(library.parent_path())))
         add_once(trees, prefix_of(library.parent_path()));
@@ -171,11 +171,11 @@ class ReachBuilder {
       return;
     allow(root);
     for (const fs::path& versioned : children_matching(root, "rocm*"))
-      if (!uses_hosts_hip_ && holds_rocm(versioned)) hide(versioned);
+      if (!uses_system_hip_ && holds_rocm(versioned)) hide(versioned);
     for (const std::string& folders : rocm_layout().tree.library_folders)
       for (const fs::path& folder : expand_glob(root / folders)) hide_libraries(folder);
     // Whoever has the host's HIP has its headers and bitcode too.
-    if (uses_hosts_hip_) return;
+    if (uses_system_hip_) return;
     const RocmTree tree(root);
     for (const ComponentRule& component : rules_.components)
       for (const auto* patterns : {&component.files, &component.devel})
@@ -221,7 +221,7 @@ class ReachBuilder {
   const Rules& rules_;
   Reach reach_;
   std::set<fs::path> trees_;
-  bool uses_hosts_hip_ = false;
+  bool uses_system_hip_ = false;
 };
 
 // Of the longest of `folders` that the path lies in; 0 if there is none.

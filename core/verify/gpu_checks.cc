@@ -109,7 +109,7 @@ void check_kernel(Workspace& workspace, const GpuSurvey& survey, const LoadRepor
   check.seconds = stopwatch.seconds();
   run.device.is_hardware = run.seen.hardware = run.seen.hardware && !probe.altered;
   run.add(check);
-  if (!probe.ended_well || survey.is_hosts) return;
+  if (!probe.ended_well || survey.is_from_system) return;
 
   // Only a runtime that has found a device opens all that it needs.
   Mappings mappings;
@@ -139,7 +139,7 @@ DeviceRun run_on(const std::string& target, Workspace& workspace, const GpuSpec&
   DeviceRun run{listener,
                 {.target = target,
                  .runtime = survey.runtime,
-                 .has_hosts_runtime = survey.is_hosts,
+                 .has_system_runtime = survey.is_from_system,
                  .variables = showing_only(devices, survey)},
                 describe_device(survey.run->devices[devices.front()], spec, *survey.run)};
   Check device{.id = {CheckKind::device},
@@ -167,7 +167,7 @@ void run_gpu_checks(Workspace& workspace, const GpuSpec& spec, const GpuSurvey& 
   // that does not open is stopped by the same lack.
   const bool does_not_open = survey.run && !survey.run->errors.empty() && survey.run->errors.front();
   if (const Check& load = loaded.checks.front();
-      load.outcome != Outcome::passed && (survey.is_hosts || does_not_open)) {
+      load.outcome != Outcome::passed && (survey.is_from_system || does_not_open)) {
     return listener.on_end({.listener = listener,
                             .checks = {{{CheckKind::device}, Level::gpu, Outcome::not_run, load.summary}}});
   }

@@ -26,7 +26,7 @@ std::string find_hip(const Workspace& workspace) {
   return "";
 }
 
-std::string find_hosts_hip(const Workspace& workspace) {
+std::string find_system_hip(const Workspace& workspace) {
   for (const std::string& major : rocm_layout().hip.majors) {
     const std::string name = rocm_layout().hip.library + "." + major;
 
@@ -41,8 +41,8 @@ std::string find_hosts_hip(const Workspace& workspace) {
 GpuSurvey find_runtime(const Workspace& workspace, bool nvidia) {
   GpuSurvey survey{.runtime =
                        nvidia ? ProbeStep{"cuda", "libcuda.so.1"} : ProbeStep{"hip", find_hip(workspace)}};
-  survey.is_hosts = survey.runtime.subject.empty();
-  if (survey.is_hosts) survey.runtime.subject = find_hosts_hip(workspace);
+  survey.is_from_system = survey.runtime.subject.empty();
+  if (survey.is_from_system) survey.runtime.subject = find_system_hip(workspace);
   if (survey.runtime.subject.empty())
     return {.error = "neither the package nor this machine has a HIP runtime"};
   return survey;

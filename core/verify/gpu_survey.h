@@ -13,13 +13,13 @@ struct GpuSurvey {
   std::optional<ProbeRun> run;
   std::string error;  // Why it lists no device.
   double seconds = 0;
-  bool is_hosts = false;  // The package asks for no runtime, so it is tried on this machine's.
+  bool is_from_system = false;  // The package asks for no runtime, so it is tried on this machine's.
 };
 
 // Whether a launcher or a driver could give a probe such a GPU.
 bool may_have_gpu(const Config& config, bool nvidia);
 
-// With only `runtime` and `is_hosts` filled in, or `error`.
+// With only `runtime` and `is_from_system` filled in, or `error`.
 GpuSurvey find_runtime(const Workspace& workspace, bool nvidia);
 GpuSurvey survey_gpus(Workspace& workspace, bool nvidia);
 

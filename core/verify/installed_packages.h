@@ -3,8 +3,8 @@
 
 #include "core/config/config.h"
 #include "core/environment/environment.h"
-#include "core/host/format.h"
 #include "core/model/record.h"
+#include "core/plugin/format.h"
 #include "core/verify/archives.h"
 
 namespace rockpack {
@@ -27,7 +27,7 @@ InstalledPackages install_artifact(Archives& archives, ArtifactId id, const Inst
                                    const Rules& rules);
 
 // The libraries that a package leaves to its user, and where this machine has them.
-struct HostLibraries {
+struct SystemLibraries {
   std::vector<External> externals;
   std::vector<External>
       out_of_reach;  // Those that this machine has, in a folder that its loader does not search.
@@ -35,8 +35,8 @@ struct HostLibraries {
 };
 
 // A record with no terms of its own takes the config's `exclude` and `runtime` too.
-HostLibraries find_host_libraries(const ArtifactRecord& record, const InstalledPackages& installed,
-                                  const Config& config);
+SystemLibraries find_system_libraries(const ArtifactRecord& record, const InstalledPackages& installed,
+                                      const Config& config);
 
 // What every level works with. The config has the flags applied already: level, timeout, launcher and Python.
 struct VerifyContext {

@@ -187,8 +187,8 @@ Attempt attempt(const LibraryCall& call, Device device, Workspace& workspace) {
 }
 
 // Empty unless the call passes with the host in reach.
-std::vector<std::string> files_taken_from_host(const LibraryCall& call, const Device& device,
-                                               Workspace& workspace) {
+std::vector<std::string> files_taken_from_system(const LibraryCall& call, const Device& device,
+                                                 Workspace& workspace) {
   Device open = device;
   open.enclosure.reach = {};
   Attempt again = attempt(call, open, workspace);
@@ -227,13 +227,13 @@ void explain_failure(const LibraryCall& call, const Device& device, Workspace& w
       fmt::format("if the package never uses it, leave out `{}` with a reason under `verify: skip_calls:`",
                   call.rule->name);
   if (check.outcome == Outcome::timed_out || offer_remedy(call, device, workspace, check)) return;
-  const std::vector<std::string> files = files_taken_from_host(call, device, workspace);
+  const std::vector<std::string> files = files_taken_from_system(call, device, workspace);
   if (files.empty()) return;
   finding.notes.push_back(fmt::format("it works only with {} of this machine, which a user's may lack:",
                                       count_of(files.size(), "file")));
   append(finding.notes, first_few(files, most_files_named));
   finding.help =
-      "put them into the package, or leave the library to the host with --exclude or --runtime system";
+      "put them into the package, or leave the library to the system with --exclude or --runtime system";
 }
 
 }  // namespace
@@ -297,23 +297,23 @@ Check make_call(const LibraryCall& call, const Device& device, const CallReuse& 
   if (const std::optional<Check> earlier = reuse.recall(call)) return *earlier;
   const Stopwatch stopwatch;
   auto [check, probe] = attempt(call, device, workspace);
-  const auto is_hosts = [&](const fs::path& file) {
+  const auto is_from_system = [&](const fs::path& file) {
     return !fs::exists(file) ||
            (!is_installed(file, workspace) && !workspace.linked.holds(fs::canonical(file)));
   };
   // With nothing of the package in the process, what the host's libraries load or refuse is the host's.
-  const bool is_all_hosts = is_hosts(call.library) && is_hosts(device.runtime.subject);
+  const bool is_all_from_system = is_from_system(call.library) && is_from_system(device.runtime.subject);
   if (is_failure(check.outcome) && call.rule->needs_driver && access("/dev/shm", W_OK) != 0) {
     check = device.new_check(check.id, "");
     skip(check, "it keeps its locks in /dev/shm, where this user cannot write");
   } else if (is_failure(check.outcome) && !skip_for_foreign_hole(check, {call.library}, device, workspace)) {
     explain_failure(call, device, workspace, check);
-    if (is_all_hosts && is_failure(check.outcome)) {
+    if (is_all_from_system && is_failure(check.outcome)) {
       const std::string reason = "it is left to the user, and with this machine's, " + check.summary;
       check = device.new_check(check.id, "");
       skip(check, reason);
     }
-  } else if (check.outcome == Outcome::passed && !is_all_hosts) {
+  } else if (check.outcome == Outcome::passed && !is_all_from_system) {
     fail_for_mappings(check, probe, workspace);
     reuse.remember(call, check, probe);
   }

@@ -168,7 +168,7 @@ std::string what_machine_lacks(const LoadFailure& failure, const Workspace& work
   if (is_for_newer_cpu(error)) return "this machine's CPU is too old: " + message;
   if (!library.empty() &&
       (workspace.is_external(library) || matches_any_glob(workspace.rules().host_libraries, library) ||
-       is_lacked_by_hosts_file(library, workspace)))
+       is_lacked_by_system_file(library, workspace)))
     return fmt::format("{} is left to the user, and this machine lacks it", library);
   if (const std::string old = outdated_platform_library(error, workspace); !old.empty())
     return fmt::format("this machine's {} is too old for a {} package", old,

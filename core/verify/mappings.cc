@@ -132,18 +132,18 @@ std::vector<Mapped> find_outsiders(std::vector<Mapped> all, const Mappings& mapp
             !is_rocm_library(mapped.name, workspace.rules()));
   });
   std::vector<std::string> wanted;
-  std::vector<fs::path> hosts_openers;
+  std::vector<fs::path> system_openers;
   bool reads_names = false;
   const auto is_accounted_for = [&](const Mapped& mapped) {
     const auto names_it = [&](const fs::path& library) { return names(library, mapped); };
     if (!matches_any_glob(wanted, mapped.name) && !matches_any_glob(wanted, mapped.path.filename()) &&
         !is_expected(mapped, workspace) &&
-        !(reads_names && (std::ranges::any_of(hosts_openers, names_it) ||
+        !(reads_names && (std::ranges::any_of(system_openers, names_it) ||
                           is_opened_by_requirement(mapped, mappings, workspace))))
       return false;
     wanted.insert(wanted.end(), mapped.wants.begin(), mapped.wants.end());
     if (is_rocm_library(mapped.name, workspace.rules()) || workspace.is_external(mapped.name))
-      hosts_openers.push_back(mapped.path);
+      system_openers.push_back(mapped.path);
     return true;
   };
   // No rule knows all that every build of a ROCm library or an external opens, so for what is left they are

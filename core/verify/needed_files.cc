@@ -45,7 +45,7 @@ std::set<fs::path> needed_by_requirements(const std::set<fs::path>& mapped, cons
   return needed;
 }
 
-std::vector<fs::path> find_linked_from_host(const Workspace& workspace) {
+std::vector<fs::path> find_linked_from_system(const Workspace& workspace) {
   const SimulatedInstall& described = *workspace.described;
   std::vector<fs::path> roots;
   if (const Python* python = workspace.python()) {
@@ -85,7 +85,7 @@ std::set<fs::path> files_without_code(const std::string& target, const Workspace
   return files;
 }
 
-bool is_lacked_by_hosts_file(const std::string& library, const Workspace& workspace) {
+bool is_lacked_by_system_file(const std::string& library, const Workspace& workspace) {
   Resolver resolver({.library_path = workspace.host.library_path});
   const auto is_it = [&](const MissingLibrary& missing) {
     return missing.name == library && !is_installed(missing.requester->path, workspace);

@@ -161,7 +161,7 @@ void install_and_describe(Workspace& workspace, Archives& archives, ArtifactId i
   workspace.interpreter.version = version_to_install_for(record.python, environment);
   workspace.installed =
       install_artifact(archives, id, {workspace.prefix, workspace.interpreter.version}, terms->rules);
-  workspace.host = find_host_libraries(record, workspace.installed, config);
+  workspace.host = find_system_libraries(record, workspace.installed, config);
 
   Subject subject{.package = &workspace.package(),
                   .terms = terms,
@@ -192,7 +192,7 @@ void make_runnable(Workspace& workspace) {
   if (workspace.python()) make_virtual_environment(workspace);
   link_dependencies(workspace);
   if (workspace.python()) try_interpreter(workspace);
-  workspace.linked_from_host = find_linked_from_host(workspace);
+  workspace.linked_from_system = find_linked_from_system(workspace);
   for (const char* name : {probe::preload_name, probe::registrations_name}) {
     fs::create_directories(workspace.preload(name).parent_path());
     fs::copy_file(part_of_probe(name), workspace.preload(name));

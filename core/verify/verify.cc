@@ -78,8 +78,8 @@ void complete_record(ArtifactRecord& record, const Workspace& workspace) {
       (is_host && (!record.gpus.empty() || workspace.config().verify.level > Level::load))) {
     throw Error(Diagnostic{.message = fmt::format(
                                "{} was not verified: it is a {}", archive_path(record).string(),
-                               is_device_package ? "device package, and its host is not with it"
-                                                 : "host, and its device packages are not with it"),
+                               is_device_package ? "device package, and its host package is not with it"
+                                                 : "host package, and its device packages are not with it"),
                            .help = "verify the dist that has them all"},
                 ExitCode::not_run);
   }
@@ -288,7 +288,7 @@ class Verifier {
     const std::vector<Evidence>& runs = job.runs;
     if (runs.empty()) {
       if (host_has_failed(job))
-        context_.reporter.status(record.file_name() + ": not verified, since its host has failed");
+        context_.reporter.status(record.file_name() + ": not verified, since its host package has failed");
       result_.code = ExitCode::check_failed;
       return;
     }

@@ -24,13 +24,13 @@ struct Workspace {
 
   InstalledPackages installed;
   std::map<std::string, FileState> states_at_install;  // By install path.
-  HostLibraries host;
+  SystemLibraries host;
   std::unique_ptr<const SimulatedInstall> described;
   std::vector<CoverageRow> coverage;  // Of the package and its siblings.
   Interpreter interpreter;
   LinkedDependencies linked;
   // What the interpreter, the requirements and the package link to on this machine.
-  std::vector<fs::path> linked_from_host;
+  std::vector<fs::path> linked_from_system;
   std::atomic<int> scratch_count = 0;
 
   // How this job runs things. What it judges them by is in terms().
@@ -78,12 +78,12 @@ std::vector<fs::path> with_needed(const std::vector<fs::path>& files, const Work
 // to be used by anyone, and count only where that code leads to them.
 std::set<fs::path> needed_by_requirements(const std::set<fs::path>& mapped, const Workspace& workspace);
 
-std::vector<fs::path> find_linked_from_host(const Workspace& workspace);
+std::vector<fs::path> find_linked_from_system(const Workspace& workspace);
 
 // The installed files that hold kernels and have none for the target, such as a library for another GPU.
 std::set<fs::path> files_without_code(const std::string& target, const Workspace& workspace);
 
 // Whether a file of this machine that the package loads, such as an external, needs it and cannot find it.
-bool is_lacked_by_hosts_file(const std::string& library, const Workspace& workspace);
+bool is_lacked_by_system_file(const std::string& library, const Workspace& workspace);
 
 }  // namespace rockpack

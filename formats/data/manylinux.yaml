@@ -14,7 +14,7 @@ not_on_bare_systems:
   bundled: [libatomic.so.1]
   # A copy of these would do harm. libnsl is tied to the host's glibc. OpenGL, X11 and GLib share their state with
   # the host's drivers and plugins. A Python may have loaded its own expat, which also needs the host's security fixes.
-  left_to_host: [libnsl.so.1, libGL.so.1, libX11.so.6, libXext.so.6, libXrender.so.1, libICE.so.6, libSM.so.6,
+  left_to_system: [libnsl.so.1, libGL.so.1, libX11.so.6, libXext.so.6, libXrender.so.1, libICE.so.6, libSM.so.6,
                  libglib-2.0.so.0, libgobject-2.0.so.0, libgthread-2.0.so.0, libexpat.so.1]
 
 # Symbols that carry no version, or an old one, though some hosts lack them. Weak imports are fine.

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/text.h"
-#include "formats/host_paths.h"
+#include "formats/absolute_paths.h"
 #include "plugins/builtin_support.h"
 #include "plugins/conda/prefix_text.h"
 #include "plugins/prefix_layout.h"

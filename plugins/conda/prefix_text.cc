@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "formats/host_paths.h"
+#include "formats/absolute_paths.h"
 
 namespace rockpack::conda {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "formats/host_paths.h"
+#include "formats/absolute_paths.h"
 #include "plugins/builtin_support.h"
 #include "plugins/wheel/draft.h"
 #include "plugins/wheel/wheel.h"

@@ -24,14 +24,14 @@ std::vector<NativeFile> native_files(const sdk::Host& host, const sdk::Payload& 
     if (!entry.elf || entry.elf->architecture != payload.architecture) continue;
     if (!entry.elf->is_dynamic() && entry.elf->kind != sdk::ElfKind::static_executable) continue;
     // A sibling may hold a library that is normally the host's, such as a newer libstdc++.
-    const auto is_hosts = [&](const std::string& library) {
+    const auto is_from_system = [&](const std::string& library) {
       return std::ranges::none_of(entry.links, [&](const sdk::Link& used) {
         return used.name == library && used.provider.kind == sdk::Provider::Kind::sibling;
       });
     };
     const auto imports =
         entry.elf->is_dynamic() ? host.imports(entry.content, entry.path) : std::vector<sdk::Symbol>();
-    files.push_back(native_file(entry.path, *entry.elf, imports, is_hosts));
+    files.push_back(native_file(entry.path, *entry.elf, imports, is_from_system));
     if (!payload.options.boolean("check_isa", true)) files.back().x86_isa_needed = 0;
   }
   return files;

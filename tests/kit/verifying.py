@@ -13,7 +13,7 @@ from kit.store import made_once
 from kit.wheels import compile_library, write_wheel
 
 # The emulator then does the work of the probe's kernel.
-TWIN = "EMULATE_PROBE=1"
+CPU_VERSION = "EMULATE_PROBE=1"
 # The host's HIP, which is quicker to use than a bundled one.
 HOST_HIP = ("--exclude", "libamdhip64.so*")
 

@@ -18,7 +18,7 @@ from kit.rocm7 import (
     user_root,
 )
 from kit.sandbox import EMULATOR, preload_for
-from kit.verifying import TWIN, Report, launcher
+from kit.verifying import CPU_VERSION, Report, launcher
 from kit.wheels import unzip
 
 pytestmark = [pytest.mark.full, pytest.mark.unsanitized]
@@ -72,7 +72,7 @@ def test_the_gpu_level_sees_that_the_real_libraries_computed_nothing(built, port
         *inside(user_root(), work, portable, preload_for(gpu, EMULATOR).parent),
         portable / "bin/rockpack",
     ]
-    words = ["--level", "gpu", "--gpu", gpu, *launcher(gpu, work / "log", TWIN), "--json"]
+    words = ["--level", "gpu", "--gpu", gpu, *launcher(gpu, work / "log", CPU_VERSION), "--json"]
     outcomes = Report(run(*user, "verify", only(dist, "*.whl"), *words, status=3)).outcomes("gpu")
     # The twin does the work of the probe's own kernel, however that was compiled.
     failed = "miopen hipblaslt rocblas rocsolver rocfft rocsparse rocrand".split()

@@ -21,7 +21,7 @@ def check(tmp_path):
 def test_a_sound_tree_passes(check):
     files = {
         "core/cli/a.cc": '#include "core/gate/a.h"\n#include "base/a.h"\nint f() { return puts(""); }',
-        "core/host/a.cc": '#include <rockpack/plugin.h>\n#include "core/host/a.h"\n#include <fmt/core.h>',
+        "core/plugin/a.cc": '#include <rockpack/plugin.h>\n#include "core/plugin/a.h"\n#include <fmt/core.h>',
         "core/rocm/a.cc": '#include "embedded/gpus.yaml.inc"\n/*\n#include "core/cli/a.h"\n*/',
         "plugins/wheel/a.cc": '#include <rockpack/plugin.hpp>\n#include "../errors.h"',
         "runtime/probe/a.cc": '#include "runtime/probe/a.h"\n#include "b.h"\nint f() { return puts(""); }',

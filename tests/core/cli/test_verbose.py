@@ -138,7 +138,7 @@ def test_each_child_process_is_named(rockpack, tmp_path):
     [
         ([], "libhelper.so.1", "bundled from {folder}/lib/libhelper.so.1"),
         (["--exclude", "libhelper*"], "libhelper.so.1", "left to the user: excluded"),
-        ([], "libc.so.6", "every host has it"),
+        ([], "libc.so.6", "every system has it"),
     ],
 )
 def test_each_library_gets_its_decision(rockpack, flags, library, decision):

@@ -8,7 +8,7 @@ import pytest
 from kit.cases import case
 from kit.programs import PYTHON, only
 from kit.projects import record_of
-from kit.verifying import TWIN, build, launcher, stored_evidence, verify, write_config
+from kit.verifying import CPU_VERSION, build, launcher, stored_evidence, verify, write_config
 from kit.wheels import compile_module, write_wheel
 
 BOTH = ["--format", "wheel,conda", "--verify", "static"]
@@ -86,7 +86,7 @@ def test_a_failure_on_one_gpu_leaves_the_archive_for_other_runs(tmp_path):
     dist = build(tmp_path, case("kernel_only"), "--runtime", "system", "--gpu", "gfx90a,gfx1030")
     verify(dist, "--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log"), status=3)
     assert only(dist, "*.whl")
-    both = verify(dist, "--level", "gpu", *launcher("gfx90a", tmp_path / "log", TWIN), status=4)
+    both = verify(dist, "--level", "gpu", *launcher("gfx90a", tmp_path / "log", CPU_VERSION), status=4)
     assert {run["gpu"]: run["checks"][-1]["outcome"] for run in both.runs} == {
         "gfx90a": "passed",
         "gfx1030": "not_run",

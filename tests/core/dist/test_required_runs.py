@@ -9,7 +9,7 @@ from kit.cases import GPUS, case
 from kit.programs import PYTHON
 from kit.projects import write_config
 from kit.store import made_once
-from kit.verifying import TWIN, launcher, verify
+from kit.verifying import CPU_VERSION, launcher, verify
 from kit.wheels import KERNEL, compile_library, compile_module, library, write_wheel
 
 RUNNERS = {gpu: f"has-{gpu}" for gpu in GPUS}
@@ -93,7 +93,7 @@ class Project:
         return {row["name"] for row in self.rows() if not row["released"]}
 
     def verify(self, gpu, *files):
-        stand_in = launcher(gpu, self.folder / "gpu.log", TWIN)
+        stand_in = launcher(gpu, self.folder / "gpu.log", CPU_VERSION)
         verify(*(f"dist/{file}" for file in files), "--gpu", gpu, *stand_in, cwd=self.folder)
 
     def run_jobs(self):

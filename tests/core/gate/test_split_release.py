@@ -11,7 +11,7 @@ from kit.programs import PYTHON, ROCKPACK, only, run
 from kit.projects import write_config
 from kit.releases import KERNEL_FAILED, audit, folder_files, record_run, records
 from kit.splitting import GPUS, SPLIT, build_split, errors_on, kernel_module
-from kit.verifying import HOST_HIP, TWIN, launcher, stored_evidence, verify, with_driver
+from kit.verifying import HOST_HIP, CPU_VERSION, launcher, stored_evidence, verify, with_driver
 from kit.wheels import KERNEL, compile_library, compile_module, write_wheel
 
 DEVICES = [f"pkg-device-{gpu}" for gpu in GPUS]
@@ -91,7 +91,7 @@ def test_code_that_does_not_load_breaks_its_own_package_alone(rockpack, tmp_path
 
 
 def test_the_gpu_level_runs_the_package_of_the_gpu_that_is_there(dist, tmp_path):
-    report = verify(dist, "--level", "gpu", "--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log", TWIN))
+    report = verify(dist, "--level", "gpu", "--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log", CPU_VERSION))
     assert {run["name"]: run["device"]["target"][:6] for run in report.runs} == {
         "pkg": "",
         "pkg-device-gfx90a": "gfx90a",
@@ -111,7 +111,7 @@ def test_one_of_them_alone_is_not_called_passed(dist, tmp_path):
     host, device = (shutil.copy(only(dist, pattern), tmp_path) for pattern in ["pkg-*.whl", "*gfx90a*.whl"])
     verify(host, "--level", "load", *HOST_HIP, cwd=tmp_path)
     assert "device packages are not with it" in verify(host, "--level", "dispatch", status=4).stderr
-    assert "its host is not with it" in verify(device, status=4).stderr
+    assert "its host package is not with it" in verify(device, status=4).stderr
 
 
 def test_inspect_shows_the_host_with_each(rockpack, dist):
@@ -211,8 +211,8 @@ def test_a_familys_runner_misses_nothing_by_having_one_member(rockpack, tmp_path
     (job,) = json.loads(rockpack("matrix", "dist").stdout)["include"]
     assert len(job["files"]) == 3
     words = ["dist", "--level", "gpu", "--gpu", "pair"]
-    verify(*words, *launcher("gfx90a", tmp_path / "log", TWIN), cwd=tmp_path)
-    verify(*words, *launcher("gfx1030", tmp_path / "log", TWIN), cwd=tmp_path, status=4)
+    verify(*words, *launcher("gfx90a", tmp_path / "log", CPU_VERSION), cwd=tmp_path)
+    verify(*words, *launcher("gfx1030", tmp_path / "log", CPU_VERSION), cwd=tmp_path, status=4)
     assert [run["name"] for run in stored_evidence(tmp_path / "dist") if run["device"]["target"]] == [
         "pkg-device-gfx90a"
     ]

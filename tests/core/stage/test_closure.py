@@ -129,7 +129,7 @@ def test_what_hip_opens_by_name_comes_along_and_why_says_so(rockpack):
         "        needs lib/libz3.so.4",
     ]
     (chain,) = json.loads(rockpack("why", "libc.so.6", case("plain"), "--json").stdout)["chains"]
-    assert chain["supplier"] == "every host has it"
+    assert chain["supplier"] == "every system has it"
     assert "no package has or needs libnone" in rockpack("why", "libnone", case("plain"), status=1).stderr
 
 

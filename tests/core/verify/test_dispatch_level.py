@@ -16,7 +16,7 @@ from kit.sandbox import LIBRARIES, hiding, unprivileged
 from kit.store import BUILD
 from kit.verifying import (
     HOST_HIP,
-    TWIN,
+    CPU_VERSION,
     Report,
     build,
     launcher,
@@ -129,7 +129,7 @@ def test_a_channel_can_require_it_and_it_never_stands_for_a_gpu_run(rockpack, tm
     assert "with no instruction executed" in verdict("tried", 0)[1]
     assert verdict("emulated", 5)[0] == "not_run"
 
-    verify(dist, "--level", "gpu", *launcher("gfx90a", tmp_path / "log", TWIN), cwd=tmp_path)
+    verify(dist, "--level", "gpu", *launcher("gfx90a", tmp_path / "log", CPU_VERSION), cwd=tmp_path)
     assert verdict("emulated", 0) == ("passed", "on gfx90a (emulated); only dispatched for gfx1030")
     rockpack("keygen", "release")
     rockpack("publish", dist, "--to", "emulated", "--key", "release.key")

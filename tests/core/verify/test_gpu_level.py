@@ -15,7 +15,7 @@ from kit.programs import ROCKPACK, dynamic_entries, only, run
 from kit.sandbox import EMULATOR, LIBRARIES, STAND_IN, preload_for, without_rocm
 from kit.splitting import build_split
 from kit.store import BUILD
-from kit.verifying import HOST_HIP, TWIN, build, launcher, on_mock_cuda, verify, with_driver, write_config
+from kit.verifying import HOST_HIP, CPU_VERSION, build, launcher, on_mock_cuda, verify, with_driver, write_config
 from kit.wheels import KERNEL, compile_library, unzip, write_wheel
 
 GFX90A, GFX1030 = 90010, 100300
@@ -40,7 +40,7 @@ def test_a_device_that_computes_nothing_fails(tmp_path):
 
 @pytest.mark.parametrize("target", ["gfx90a", "gfx1030"])
 def test_the_real_kernel_multiplies_and_adds_within_bounds(tmp_path, target):
-    report = on_gpu("--gpu", target, *launcher(target, tmp_path / "log", TWIN, copying_kernel(tmp_path)))
+    report = on_gpu("--gpu", target, *launcher(target, tmp_path / "log", CPU_VERSION, copying_kernel(tmp_path)))
     assert report.outcomes("gpu") == ALL_PASSED
     assert report.check("device code")["summary"] == "1 loaded"
     device = report.run["device"]
@@ -58,7 +58,7 @@ def test_the_hosts_runtime_does_not_stand_for_one_that_the_loader_lacks(tmp_path
     wheel = write_wheel(tmp_path, "pkg", None, {"pkg/libuser.so": library.read_bytes()})
     absent.unlink()
     dist = build(tmp_path, wheel, "--exclude", needed)
-    report = verify(dist, "--gpu", target, *launcher(target, tmp_path / "log", TWIN), status=4)
+    report = verify(dist, "--gpu", target, *launcher(target, tmp_path / "log", CPU_VERSION), status=4)
     assert report.outcomes("gpu") == {"device": "not_run"}
     assert report.check("device")["summary"] == f"{needed} is left to the user, and this machine lacks it"
 
@@ -111,14 +111,14 @@ def test_another_gpu_is_not_run_though_hip_would_abort_on_it(tmp_path):
     module = only(unzip(case("kernel_only"), tmp_path / "in"), "*/_core*").read_bytes()
     wheel = write_wheel(tmp_path, "kernel_only", module, files)
     report = verify(
-        wheel, *HOST_HIP, "--gpu", "gfx90a", *launcher("gfx906", tmp_path / "log", TWIN), status=4
+        wheel, *HOST_HIP, "--gpu", "gfx90a", *launcher("gfx906", tmp_path / "log", CPU_VERSION), status=4
     )
     assert report.outcomes("load")["imports"] == "passed"
     assert re.match("the GPU here is gfx906.*, not gfx90a", report.check("device")["summary"])
 
 
 def test_any_is_met_by_a_gpu_that_the_code_covers(tmp_path):
-    assert on_gpu(*launcher("gfx1030", tmp_path / "log", TWIN)).run["gpu"] == "any"
+    assert on_gpu(*launcher("gfx1030", tmp_path / "log", CPU_VERSION)).run["gpu"] == "any"
     assert (
         "no code for this machine's gfx906" in on_gpu(*launcher("gfx906", tmp_path / "log"), status=4).stderr
     )
@@ -126,7 +126,7 @@ def test_any_is_met_by_a_gpu_that_the_code_covers(tmp_path):
 
 def test_a_family_is_tried_on_the_member_that_is_here(tmp_path):
     write_config(tmp_path, rules={"families": [{"name": "ours", "members": ["gfx90a", "gfx1030"]}]})
-    run = on_gpu("--gpu", "ours", *launcher("gfx1030", tmp_path / "log", TWIN), cwd=tmp_path).run
+    run = on_gpu("--gpu", "ours", *launcher("gfx1030", tmp_path / "log", CPU_VERSION), cwd=tmp_path).run
     assert (run["gpu"], run["device"]["target"]) == ("ours", "gfx1030")
 
 
@@ -134,7 +134,7 @@ def test_a_code_object_that_the_runtime_rejects_fails(tmp_path):
     files = unzip(case("device_file"), tmp_path / "in")
     code = bytearray(only(files, "*/*.hsaco").read_bytes())
     sound = write_wheel(tmp_path / "sound", "pkg", None, {"pkg/kernel.hsaco": bytes(code)})
-    words = ("--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log", TWIN))
+    words = ("--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log", CPU_VERSION))
     assert verify(sound, *words).check("device code")["summary"] == "1 loaded"
     damaged = write_wheel(tmp_path, "pkg", None, undefined_device_symbol(tmp_path))
     assert "pkg/kernel.hsaco" in verify(damaged, *words, status=3).check("code loads")["summary"]
@@ -156,7 +156,7 @@ def build_with_gpu_side_effect(folder, statement):
 
 def test_a_host_library_that_only_a_gpu_brings_out_breaks_the_package(tmp_path):
     dist = build_with_gpu_side_effect(tmp_path, 'dlopen("libuuid.so.1", RTLD_NOW)')
-    report = verify(dist, *launcher("gfx90a", tmp_path / "log", TWIN), status=3)
+    report = verify(dist, *launcher("gfx90a", tmp_path / "log", CPU_VERSION), status=3)
     assert "libuuid.so.1" in report.check("mappings", "gpu")["summary"]
     assert only(dist, "broken/*.whl")
 
@@ -164,13 +164,13 @@ def test_a_host_library_that_only_a_gpu_brings_out_breaks_the_package(tmp_path):
 @pytest.mark.full
 def test_a_hang_on_the_gpu_is_bounded(tmp_path):
     dist = build_with_gpu_side_effect(tmp_path, "sleep(120)")
-    report = verify(dist, "--timeout", 10, *launcher("gfx90a", tmp_path / "log", TWIN), status=3)
+    report = verify(dist, "--timeout", 10, *launcher("gfx90a", tmp_path / "log", CPU_VERSION), status=3)
     assert report.outcomes("gpu") == {"device": "passed", "kernel": "timed_out"}
     assert only(dist, "*.whl")
 
 
 def test_visible_devices_are_kept(tmp_path):
-    words = ("--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log", TWIN))
+    words = ("--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log", CPU_VERSION))
     assert on_gpu(*words, env={"HIP_VISIBLE_DEVICES": "-1"}, status=4).outcomes("gpu") == {
         "device": "not_run"
     }
@@ -183,7 +183,7 @@ def test_an_open_gpu_that_the_runtime_does_not_find_fails(tmp_path):
         "/dev/null",
         (LIBRARIES / "libamd_comgr.so.2").resolve(),
     ]
-    report = on_gpu("--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log", TWIN), under=no_comgr, status=3)
+    report = on_gpu("--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log", CPU_VERSION), under=no_comgr, status=3)
     assert "the runtime finds no device" in report.check("device")["summary"]
     assert "comgr" in report.stderr
     assert report.run["device"]["target"] == "gfx90a"
@@ -226,7 +226,7 @@ def as_the_machines_driver(folder, gpus, library=EMULATOR, version="6.10.5"):
     ]
 
 
-EMULATES = ("--gpu", "gfx90a", "--launcher", f"env {TWIN}")
+EMULATES = ("--gpu", "gfx90a", "--launcher", f"env {CPU_VERSION}")
 
 
 @pytest.mark.unsanitized
@@ -248,7 +248,7 @@ def test_the_path_that_records_hardware(rockpack, tmp_path):
     ["HSA_OVERRIDE_GFX_VERSION=9.0.10", "HSA_OVERRIDE_GFX_VERSION_1=9.0.10", "LD_PRELOAD=libm.so.6"],
 )
 def test_what_comes_between_the_runtime_and_the_driver_is_no_hardware(tmp_path, variable):
-    words = ("--gpu", "gfx90a", "--launcher", f"env {TWIN} {variable}")
+    words = ("--gpu", "gfx90a", "--launcher", f"env {CPU_VERSION} {variable}")
     assert on_gpu(*words, under=as_the_machines_driver(tmp_path, "gfx90a")).run["device"]["hardware"] is False
 
 
@@ -307,14 +307,14 @@ def test_a_launcher_reads_the_files_and_folders_that_it_names(tmp_path):
     reads = f"cat $MODELS/gfx90a.json $ONE && ! cat {tmp_path}/other.json"
     write_config(project, verify={"tests": [{"run": ["sh", "-c", reads], "needs": "gpu", "isolate": True}]})
     named = [f"MODELS={tmp_path}/models", f"ONE={tmp_path}/one.json", f"ALL={tmp_path}"]
-    on_gpu("--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log", TWIN, *named), cwd=project)
+    on_gpu("--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log", CPU_VERSION, *named), cwd=project)
 
 
 def test_what_the_hosts_hsa_runtime_opens_is_the_hosts(tmp_path):
     name = "libhsa-amd-aqlprofile64.so.1"
     profiler = compile_library(tmp_path / "rocm" / name, "", f"-Wl,-soname,{name}")
     dist = build_with_gpu_side_effect(tmp_path, f'dlopen("{profiler}", RTLD_NOW)')
-    assert verify(dist, *launcher("gfx90a", tmp_path / "log", TWIN)).outcomes("gpu")["mappings"] == "passed"
+    assert verify(dist, *launcher("gfx90a", tmp_path / "log", CPU_VERSION)).outcomes("gpu")["mappings"] == "passed"
 
 
 def test_a_library_that_is_waived_for_the_gpu_is_not_loaded_on_it(tmp_path):
@@ -328,7 +328,7 @@ def test_a_library_that_is_waived_for_the_gpu_is_not_loaded_on_it(tmp_path):
     dist = build(
         tmp_path, write_wheel(tmp_path, "pkg", None, files), "--gpu", "gfx1030", "--runtime", "system"
     )
-    assert verify(dist, *launcher("gfx1030", tmp_path / "log", TWIN)).outcomes("gpu") == ALL_PASSED
+    assert verify(dist, *launcher("gfx1030", tmp_path / "log", CPU_VERSION)).outcomes("gpu") == ALL_PASSED
 
 
 def test_the_loader_has_to_serve_the_gpu_that_hip_sees(tmp_path):
@@ -336,7 +336,7 @@ def test_the_loader_has_to_serve_the_gpu_that_hip_sees(tmp_path):
     dist = build_split(tmp_path, "--gpu", "gfx90a", "--split-gpus")
     report = verify(
         dist,
-        *launcher("gfx90a", tmp_path / "log", TWIN),
+        *launcher("gfx90a", tmp_path / "log", CPU_VERSION),
         env={"HSA_OVERRIDE_GFX_VERSION_1": "9.0.8"},
         status=3,
     )
@@ -374,7 +374,7 @@ def test_under_wsl_a_runtime_that_goes_through_windows_is_hardware(tmp_path, use
         probe,
     ]
     # The launcher fails unless the variable that HSA needs there has come through.
-    wrapper = f"""sh -c 'printenv HSA_ENABLE_DXG_DETECTION >&2 && exec "$@"' sh env {TWIN} FILES={machine}"""
+    wrapper = f"""sh -c 'printenv HSA_ENABLE_DXG_DETECTION >&2 && exec "$@"' sh env {CPU_VERSION} FILES={machine}"""
     env = {"LD_LIBRARY_PATH": machine, "HSA_ENABLE_DXG_DETECTION": 1}
     write_config(
         tmp_path, verify={"waive_load": [{"library": "kernel_only", "reason": "Python has no driver"}]}
@@ -434,7 +434,7 @@ def test_a_bundled_runtime_on_a_machine_with_no_rocm_and_no_compiler(tmp_path, w
     dist = build(tmp_path, case(wheel), "--gpu", "gfx90a", *include)
     bare_verify = partial(verify, dist, "--level", "gpu", under=bare, cwd=tmp_path)
     bare_verify(*launcher("gfx90a", tmp_path / "log"), status=3)
-    report = bare_verify(*launcher("gfx90a", tmp_path / "log", TWIN, copying_kernel(tmp_path)))
+    report = bare_verify(*launcher("gfx90a", tmp_path / "log", CPU_VERSION, copying_kernel(tmp_path)))
     assert report.outcomes("gpu") == ALL_PASSED
     assert report.run["device"]["runtime_version"].startswith(version)
     assert_is_the_kernel(tmp_path / "kernel.co", "gfx90a")
@@ -450,7 +450,7 @@ def test_the_kernel_is_built_for_any_target_that_the_runtime_knows(tmp_path, tar
     wheel = write_wheel(tmp_path, "pkg", None, {"pkg/libuser.so": library})
     write_config(tmp_path, rocm=str(folder.parent))
     dist = build(tmp_path, wheel, "--runtime", "system")
-    emulator = launcher(target, tmp_path / "log", TWIN, copying_kernel(tmp_path))
+    emulator = launcher(target, tmp_path / "log", CPU_VERSION, copying_kernel(tmp_path))
     report = verify(dist, "--gpu", target, *emulator, env={"LD_LIBRARY_PATH": folder}, cwd=tmp_path)
     assert report.outcomes("gpu")["kernel"] == "passed"
     assert_is_the_kernel(tmp_path / "kernel.co", target)

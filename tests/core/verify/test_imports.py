@@ -9,7 +9,7 @@ from kit.clients import uv_install
 from kit.damage import UnpackedWheel
 from kit.programs import ROCKPACK, only, run
 from kit.sandbox import without_landlock
-from kit.verifying import HOST_HIP, TWIN, launcher, shared_object, verify, write_config
+from kit.verifying import HOST_HIP, CPU_VERSION, launcher, shared_object, verify, write_config
 from kit.wheels import compile_library, compile_module, compile_program, library, write_wheel
 
 ANY_PYTHON = "py3-none-linux_x86_64"
@@ -244,7 +244,7 @@ def test_an_import_that_fails_only_beside_a_gpu_fails_there_and_is_said_once(tmp
 def test_imports_and_programs_are_tried_at_the_gpu_level(tmp_path):
     program = compile_program(tmp_path / "tool", HIP + "int main() { return 1; }", gpus=["gfx90a"])
     wheel = wheel_of(tmp_path, {"pkg/tool": program.read_bytes()})
-    report = verify(wheel, *HOST_HIP, "--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log", TWIN))
+    report = verify(wheel, *HOST_HIP, "--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log", CPU_VERSION))
     for level in ["load", "dispatch", "gpu"]:
         assert report.outcomes(level).items() >= {"imports": "passed", "programs": "passed"}.items()
     assert (tmp_path / "log").read_text().count("dispatch rockpack_probe") == 3

@@ -12,7 +12,7 @@ from kit.clients import environment
 from kit.programs import only, run
 from kit.sandbox import LIBRARIES, stand_in_gpu, without_landlock
 from kit.store import BUILD, made_once
-from kit.verifying import HOST_HIP, TWIN, launcher, verify, write_config
+from kit.verifying import HOST_HIP, CPU_VERSION, launcher, verify, write_config
 from kit.wheels import KERNEL, compile_library, compile_program, write_wheel
 
 FILES = {
@@ -55,7 +55,7 @@ def call(tmp_path):
         wheel = write_wheel(tmp_path, "pkg", None, files)
         wrapper = ("--launcher", shlex.join(["env", *variables]))
         if level == "gpu":
-            wrapper = launcher("gfx90a", tmp_path / "log", TWIN, *variables)
+            wrapper = launcher("gfx90a", tmp_path / "log", CPU_VERSION, *variables)
         words = [*words, *HOST_HIP, *wrapper, "--gpu", "gfx90a", "--level", level]
         return verify(
             wheel, *words, cwd=tmp_path, env={"LD_LIBRARY_PATH": environment("hip63") / "lib"}, **options

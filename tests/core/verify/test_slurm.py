@@ -10,7 +10,7 @@ from kit.cases import case
 from kit.clients import Unavailable
 from kit.programs import PYTHON, ROCKPACK, run
 from kit.sandbox import EMULATOR, preload_for
-from kit.verifying import TWIN, build, launcher, stored_evidence, verify, write_config
+from kit.verifying import CPU_VERSION, build, launcher, stored_evidence, verify, write_config
 
 # Each job waits for the other, so the test passes only if they run side by side.
 MEETING = "touch met-$ROCKPACK_GPU; until [ $(ls met-* | wc -l) = 2 ]; do sleep 0.1; done"
@@ -42,7 +42,7 @@ def test_one_job_for_each_gpu_and_none_for_a_gpu_with_no_node(tmp_path):
     for target in ["gfx906", "gfx90a", "gfx1030"]:
         shutil.copytree(preload_for(target, EMULATOR).parent, tmp_path / "gpus" / target, symlinks=True)
     gpu.write_text(
-        f'#!/bin/sh\nexec env LD_PRELOAD={tmp_path}/gpus/$NODE_VISIBLE_DEVICES/preload.so {TWIN} "$@"\n'
+        f'#!/bin/sh\nexec env LD_PRELOAD={tmp_path}/gpus/$NODE_VISIBLE_DEVICES/preload.so {CPU_VERSION} "$@"\n'
     )
     gpu.chmod(0o755)
     test = {"run": ["sh", "-c", MEETING], "needs": "gpu", "timeout": "2m"}
@@ -116,5 +116,5 @@ def test_a_jobs_runs_are_gathered_however_its_report_arrives(tmp_path, keeps):
     )
     srun.chmod(0o755)
     env = {"PATH": f"{tmp_path}:/usr/bin", "SLURM_LABELIO": 1}
-    words = [dist, "--slurm", "--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log", TWIN)]
+    words = [dist, "--slurm", "--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log", CPU_VERSION)]
     assert [run["device"]["target"][:6] for run in verify(*words, env=env, cwd=tmp_path).runs] == ["gfx90a"]

@@ -8,7 +8,7 @@ import pytest
 
 from kit.cases import case
 from kit.programs import PYTHON, ROCKPACK, wait_until
-from kit.verifying import TWIN, build, launcher, stored_evidence, write_config
+from kit.verifying import CPU_VERSION, build, launcher, stored_evidence, write_config
 
 WAIVED = ["--waive", "gfx90a=the runner timed out"]
 
@@ -20,7 +20,7 @@ def hanging(folder, needs):
 def cut_short(folder, how, *tests):
     write_config(folder, verify={"tests": tests})
     dist = build(folder, case("kernel_only"), "--runtime", "system", "--gpu", "gfx90a")
-    words = [ROCKPACK, "verify", dist, "--python", PYTHON, *launcher("gfx90a", folder / "log", TWIN)]
+    words = [ROCKPACK, "verify", dist, "--python", PYTHON, *launcher("gfx90a", folder / "log", CPU_VERSION)]
     with subprocess.Popen(words, cwd=folder, stderr=subprocess.DEVNULL) as process:
         wait_until((folder / "began").exists)
         process.send_signal(how)
@@ -61,6 +61,6 @@ def test_a_slurm_job_that_reaches_its_limit_still_reports_its_failure(rockpack, 
         "until [ -e began ]; do sleep 0.05; done\nkill -KILL $!\nexit 143\n"
     )
     srun.chmod(0o755)
-    words = ["--slurm", "--python", PYTHON, *launcher("gfx90a", tmp_path / "log", TWIN)]
+    words = ["--slurm", "--python", PYTHON, *launcher("gfx90a", tmp_path / "log", CPU_VERSION)]
     result = rockpack("verify", dist, *words, env={"PATH": f"{srun.parent}:/usr/bin:/bin"}, status=3)
     assert "failed on gfx90a" in result.stdout

@@ -13,7 +13,7 @@ from kit.programs import PYTHON, ROCKPACK, only, wait_until
 from kit.store import SOURCE
 from kit.verifying import (
     HOST_HIP,
-    TWIN,
+    CPU_VERSION,
     build,
     launcher,
     plain_wheel,
@@ -115,10 +115,10 @@ def test_a_gpu_test_runs_behind_the_launcher_or_is_not_run(tmp_path):
         tmp_path, verify={"tests": [{"name": "launch", "run": ["python", "-c", script], "needs": "gpu"}]}
     )
     words = (case("kernel_only"), *HOST_HIP, "--gpu", "gfx1030", "--evidence", "evidence")
-    check = verify(*words, *launcher("gfx1030", tmp_path / "log", TWIN), cwd=tmp_path).check("test: launch")
+    check = verify(*words, *launcher("gfx1030", tmp_path / "log", CPU_VERSION), cwd=tmp_path).check("test: launch")
     assert (check["level"], log_of(tmp_path, check)) == ("gpu", "0 gfx1030\n")
     assert "dispatch _Z5scale" in (tmp_path / "log").read_text()
-    report = verify(*words, *launcher("gfx90a", tmp_path / "log", TWIN), cwd=tmp_path, status=4)
+    report = verify(*words, *launcher("gfx90a", tmp_path / "log", CPU_VERSION), cwd=tmp_path, status=4)
     assert report.check("test: launch")["outcome"] == "not_run"
 
 
@@ -140,7 +140,7 @@ def test_each_gpu_has_its_own_baseline(tmp_path):
 
     def bench(target, numbers, *words, status=0):
         (tmp_path / "numbers").write_text(numbers)
-        words = (*HOST_HIP, "--gpu", target, *launcher(target, tmp_path / "log", TWIN), *words)
+        words = (*HOST_HIP, "--gpu", target, *launcher(target, tmp_path / "log", CPU_VERSION), *words)
         report = verify(case("kernel_only"), *words, "--evidence", "evidence", cwd=tmp_path, status=status)
         return report.check("test: bench")
 

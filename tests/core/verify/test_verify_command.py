@@ -11,7 +11,7 @@ from kit.clients import environment
 from kit.programs import ROCKPACK, only, run
 from kit.store import BUILD
 from kit.verifying import (
-    TWIN,
+    CPU_VERSION,
     build,
     launcher,
     plain_wheel,
@@ -35,7 +35,7 @@ def test_each_gpus_build_is_tried_on_its_own_gpu(tmp_path):
     dist = build(
         tmp_path, case("kernel_only"), "--runtime", "system", "--gpu", "gfx90a,gfx1030", "--each-gpu"
     )
-    report = verify(dist, "--gpu", "gfx1030", *launcher("gfx1030", tmp_path / "log", TWIN))
+    report = verify(dist, "--gpu", "gfx1030", *launcher("gfx1030", tmp_path / "log", CPU_VERSION))
     assert stored_evidence(dist / "gfx1030")[-1] == report.run
     assert len(stored_evidence(dist / "gfx90a")) == 1
     verify(*dist.glob("*/*.whl"), "--level", "load")

@@ -6,13 +6,13 @@
 #include <mutex>
 
 #include "base/file.h"
-#include "core/host/format.h"
-#include "core/host/marshal.h"
+#include "core/plugin/format.h"
+#include "core/plugin/marshal.h"
 #include "formats/spool.h"
 #include "formats/tar.h"
 #include "formats/zip/writer.h"
 
-namespace rockpack::host {
+namespace rockpack::boundary {
 
 // Every archive starts as a temporary file beside the artifact, so that the outermost is only renamed.
 struct OpenArchive {
@@ -34,7 +34,7 @@ struct UnpackedFile {
   std::string sha256;
 };
 
-}  // namespace rockpack::host
+}  // namespace rockpack::boundary
 
 struct rockpack_call {
   std::string subject;  // "the wheel format"
@@ -57,17 +57,17 @@ struct rockpack_call {
   const rockpack::Content* artifact = nullptr;
   std::string index_record;
 
-  rockpack::host::Arena arena;
-  rockpack::host::Arena latest_part;  // In place of `arena`, for what `archive_add` returns.
+  rockpack::boundary::Arena arena;
+  rockpack::boundary::Arena latest_part;  // In place of `arena`, for what `archive_add` returns.
   bool writes_in_parts = false;
   rockpack::Spool spool;
-  std::deque<rockpack::host::OpenArchive> archives;
+  std::deque<rockpack::boundary::OpenArchive> archives;
   std::deque<rockpack::TemporaryFolder> folders;
   // By their paths in the folder, the large files that were unpacked, which a plugin may yet move or replace.
-  std::map<std::string, rockpack::host::UnpackedFile> unpacked;
+  std::map<std::string, rockpack::boundary::UnpackedFile> unpacked;
 
   const rockpack_content* keep(rockpack::Content content) {
-    return rockpack::host::handle_of(arena.keep(std::move(content)));
+    return rockpack::boundary::handle_of(arena.keep(std::move(content)));
   }
   // The first failure is the one that is reported.
   void fail(std::exception_ptr failure);
@@ -81,7 +81,7 @@ struct rockpack_call {
   std::exception_ptr failure_;
 };
 
-namespace rockpack::host {
+namespace rockpack::boundary {
 
 const rockpack_host* services();
 void add_archive_services(rockpack_host& table);
@@ -112,4 +112,4 @@ ArchiveInfo commit_artifact(rockpack_call& call, const fs::path& path, const Pla
 void complete_plan(Plan& plan, const rockpack_call& call, const std::vector<const Plan*>& siblings,
                    Diagnostics& diagnostics);
 
-}  // namespace rockpack::host
+}  // namespace rockpack::boundary

@@ -1,4 +1,4 @@
-#include "core/host/unique_name.h"
+#include "core/plugin/unique_name.h"
 
 #include <fmt/core.h>
 

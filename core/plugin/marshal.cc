@@ -1,11 +1,11 @@
-#include "core/host/marshal.h"
+#include "core/plugin/marshal.h"
 
 #include <map>
 
-#include "core/host/format.h"
-#include "core/host/unique_name.h"
+#include "core/plugin/format.h"
+#include "core/plugin/unique_name.h"
 
-namespace rockpack::host {
+namespace rockpack::boundary {
 namespace {
 
 template <class Enum>
@@ -256,4 +256,4 @@ PackageFile file_from(const rockpack_file& file) {
           .new_soname = from(file.new_soname)};
 }
 
-}  // namespace rockpack::host
+}  // namespace rockpack::boundary

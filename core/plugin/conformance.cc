@@ -1,4 +1,4 @@
-#include "core/host/conformance.h"
+#include "core/plugin/conformance.h"
 
 #include <fmt/core.h>
 #include <sys/stat.h>

@@ -1,5 +1,5 @@
 // The services by which a plugin reports, hands over its results and works with content.
-#include "core/host/call.h"
+#include "core/plugin/call.h"
 
 #include <fmt/core.h>
 
@@ -27,7 +27,7 @@ void rockpack_call::misuse(const std::string& what) const {
                          .help = "this is a fault in " + (origin.empty() ? "rockpack" : origin)});
 }
 
-namespace rockpack::host {
+namespace rockpack::boundary {
 namespace {
 
 Diagnostic diagnostic_from(const rockpack_call& call, const rockpack_diagnostic* given) {
@@ -177,4 +177,4 @@ const rockpack_host* services() {
   return &table;
 }
 
-}  // namespace rockpack::host
+}  // namespace rockpack::boundary

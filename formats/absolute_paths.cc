@@ -1,4 +1,4 @@
-#include "formats/host_paths.h"
+#include "formats/absolute_paths.h"
 
 #include <algorithm>
 #include <cctype>

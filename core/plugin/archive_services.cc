@@ -3,11 +3,11 @@
 
 #include "base/digest.h"
 #include "base/parallel.h"
-#include "core/host/call.h"
+#include "core/plugin/call.h"
 #include "formats/unpack.h"
 #include "formats/zip/source.h"
 
-namespace rockpack::host {
+namespace rockpack::boundary {
 namespace {
 
 TarEntry::Kind kind_of(const rockpack_member& member) {
@@ -230,4 +230,4 @@ ArchiveInfo commit_artifact(rockpack_call& call, const fs::path& path, const Pla
   return archive;
 }
 
-}  // namespace rockpack::host
+}  // namespace rockpack::boundary

@@ -4,7 +4,7 @@
 #include <rockpack/plugin.hpp>
 
 #include "base/file.h"
-#include "core/host/format.h"
+#include "core/plugin/format.h"
 
 namespace rockpack {
 namespace {

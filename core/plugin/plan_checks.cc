@@ -5,10 +5,10 @@
 
 #include "base/path_table.h"
 #include "base/text.h"
-#include "core/host/call.h"
+#include "core/plugin/call.h"
 #include "rpath/origin.h"
 
-namespace rockpack::host {
+namespace rockpack::boundary {
 namespace {
 
 const PackageFile* find_library(const Plan& plan, uint64_t position) {
@@ -94,4 +94,4 @@ void complete_plan(Plan& plan, const rockpack_call& call, const std::vector<cons
   }
 }
 
-}  // namespace rockpack::host
+}  // namespace rockpack::boundary

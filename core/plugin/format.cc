@@ -1,17 +1,17 @@
 // Runs a plugin's functions, each in a call of its own.
-#include "core/host/format.h"
+#include "core/plugin/format.h"
 
 #include <fmt/core.h>
 #include <malloc.h>
 
 #include "base/digest.h"
 #include "base/text.h"
-#include "core/host/call.h"
+#include "core/plugin/call.h"
 
 namespace rockpack {
 
-using host::from;
-using host::view;
+using boundary::from;
+using boundary::view;
 
 struct Format::State {
   rockpack_plugin plugin;
@@ -23,7 +23,7 @@ struct Format::State {
     if (!function) throw Error(fmt::format("the {} format cannot {}", info.name, job));
     call.subject = fmt::format("the {} format", info.name);
     call.origin = file;
-    function(host::services(), &call, &request);
+    function(boundary::services(), &call, &request);
     call.throw_if_failed();
   }
 
@@ -44,7 +44,7 @@ struct Format::State {
 namespace {
 
 FormatInfo describe(const rockpack_plugin& plugin, const std::string& origin) {
-  const rockpack_format format = host::widened(plugin.describe());
+  const rockpack_format format = boundary::widened(plugin.describe());
   FormatInfo info{.name = from(format.name),
                   .summary = from(format.summary),
                   .suffixes = from(format.suffixes),
@@ -63,7 +63,7 @@ FormatInfo describe(const rockpack_plugin& plugin, const std::string& origin) {
                  .help = "a format's name has lower-case letters, digits, - and _"});
   }
   for (uint64_t i = 0; i < format.options.count; ++i) {
-    const rockpack_option_spec option = host::widened(format.options.items[i]);
+    const rockpack_option_spec option = boundary::widened(format.options.items[i]);
     if (option.type > ROCKPACK_OPTION_LIST) {
       throw Error(
           fmt::format("the plugin {} gives its option '{}' an unknown type", origin, from(option.name)));
@@ -88,7 +88,7 @@ Content installed_content(const PackageFile& file, const fs::path& prefix, const
 }  // namespace
 
 Format::Format(const rockpack_plugin* plugin, const std::string& origin) {
-  const rockpack_plugin known = host::widened(plugin);
+  const rockpack_plugin known = boundary::widened(plugin);
   if (known.abi_version > ROCKPACK_ABI_VERSION) {
     throw Error({.message = fmt::format("the plugin {} needs plugin ABI {}, and this rockpack has ABI {}",
                                         origin, known.abi_version, ROCKPACK_ABI_VERSION),
@@ -116,9 +116,9 @@ Plan Format::plan(const std::shared_ptr<const Variant>& variant, PackageId packa
   call.collects_reports = true;
   const rockpack_plan_request request{
       .size = sizeof(request),
-      .payload = &call.arena.keep(host::to_c(*variant, package, info().name, call.arena)),
+      .payload = &call.arena.keep(boundary::to_c(*variant, package, info().name, call.arena)),
       .siblings = call.arena.list<rockpack_plans>(
-          siblings, [&](const Plan* plan) { return host::to_c(*plan, call.arena); })};
+          siblings, [&](const Plan* plan) { return boundary::to_c(*plan, call.arena); })};
   state_->run(state_->plugin.plan, "plan", call, request);
 
   bool refused = false;
@@ -132,7 +132,7 @@ Plan Format::plan(const std::shared_ptr<const Variant>& variant, PackageId packa
   Plan plan = state_->take_package(call);
   plan.variant = variant;
   plan.package = package;
-  host::complete_plan(plan, call, siblings, diagnostics);
+  boundary::complete_plan(plan, call, siblings, diagnostics);
   return plan;
 }
 
@@ -142,16 +142,16 @@ ArchiveInfo Format::write(const Plan& plan, const fs::path& folder, const WriteS
   malloc_trim(0);
   rockpack_call call;
   call.settings = &settings;
-  call.writes_in_parts = host::widened(state_->plugin.describe()).writes_in_parts != 0;
+  call.writes_in_parts = boundary::widened(state_->plugin.describe()).writes_in_parts != 0;
   call.artifact_path = fs::absolute(folder / plan.file);
   const rockpack_write_request request{
       .size = sizeof(request),
       .payload = &call.arena.keep(
-          host::to_c(*plan.variant, plan.package, info().name, call.arena, !call.writes_in_parts)),
-      .plan = &call.arena.keep(host::to_c(plan, call.arena)),
+          boundary::to_c(*plan.variant, plan.package, info().name, call.arena, !call.writes_in_parts)),
+      .plan = &call.arena.keep(boundary::to_c(plan, call.arena)),
       .timestamp = settings.timestamp};
   state_->run(state_->plugin.write, "write", call, request);
-  return host::commit_artifact(call, call.artifact_path, place);
+  return boundary::commit_artifact(call, call.artifact_path, place);
 }
 
 Installation Format::install(const fs::path& archive, const InstallTarget& target) const {
@@ -220,13 +220,13 @@ Restamped Format::restamp(const fs::path& archive, const Restamp& change, const 
 
   Plan package = state_->take_package(call);
   Diagnostics faults;
-  host::complete_plan(package, call, {}, faults);
+  boundary::complete_plan(package, call, {}, faults);
   faults.throw_if_errors(ExitCode::failed);
   return {.version = package.version,
           .requirements = package.requirements,
           .file = package.file,
           .channel_file = package.channel_file,
-          .archive = host::commit_artifact(call, fs::absolute(dist / package.file))};
+          .archive = boundary::commit_artifact(call, fs::absolute(dist / package.file))};
 }
 
 }  // namespace rockpack

@@ -8,7 +8,7 @@
 
 #include "core/model/plan.h"
 
-namespace rockpack::host {
+namespace rockpack::boundary {
 
 using sdk::detail::Arena;
 using sdk::detail::from;
@@ -40,4 +40,4 @@ Plan package_from(const rockpack_package& package);
 // All but what it takes from a staged file.
 PackageFile file_from(const rockpack_file& file);
 
-}  // namespace rockpack::host
+}  // namespace rockpack::boundary

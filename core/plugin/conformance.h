@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/reporter.h"
-#include "core/host/format.h"
+#include "core/plugin/format.h"
 
 namespace rockpack {
 

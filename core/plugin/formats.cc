@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "core/host/format.h"
+#include "core/plugin/format.h"
 
 namespace rockpack {
 

@@ -12,10 +12,10 @@ namespace rockpack {
 namespace {
 
 // A build leaves such a library to the host with no setting, so its wheel needs none to be verified.
-bool is_tied_to_host(const std::string& name, const std::set<std::string>& held, const Rules& rules) {
+bool is_tied_to_system(const std::string& name, const std::set<std::string>& held, const Rules& rules) {
   const fs::path path = is_platform_library(name) ? fs::path() : find_system_library(name);
   return !path.empty() &&
-         std::ranges::any_of(privately_needed_host_libraries(read_elf(Content::of_file(path), path), rules),
+         std::ranges::any_of(privately_needed_system_libraries(read_elf(Content::of_file(path), path), rules),
                              [&](const std::string& library) { return !held.contains(library); });
 }
 
@@ -39,8 +39,8 @@ void add_configured(const PackageConfig& configured, const Package& package, con
       externals.push_back({name, "excluded"});
     } else if (configured.runtime == RuntimeMode::system && is_rocm_library(name, rules)) {
       externals.push_back({name, "system runtime"});
-    } else if (is_tied_to_host(name, held, rules)) {
-      externals.push_back({name, "must match the host"});
+    } else if (is_tied_to_system(name, held, rules)) {
+      externals.push_back({name, "must match the system"});
     }
   }
 }
@@ -58,9 +58,9 @@ bool has_rpath_to(const fs::path& folder, const std::vector<Installation>& packa
 
 }  // namespace
 
-HostLibraries find_host_libraries(const ArtifactRecord& record, const InstalledPackages& installed,
-                                  const Config& config) {
-  HostLibraries host{.externals = installed.externals};
+SystemLibraries find_system_libraries(const ArtifactRecord& record, const InstalledPackages& installed,
+                                      const Config& config) {
+  SystemLibraries host{.externals = installed.externals};
   if (!record.terms)
     add_configured(config.package_for(record.file_name()), installed.packages.back(), config.rules,
                    host.externals);
