@@ -1,4 +1,4 @@
-"""Past each limit of docs/limits.md comes a clear refusal, under caps on memory and time.
+"""Past each limit of docs/reference/limits.md comes a clear refusal, under caps on memory and time.
 
 Those of a config are in test_config_file.py, and those of a zip's directory in test_zip_rules.py.
 """

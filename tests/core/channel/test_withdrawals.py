@@ -199,14 +199,9 @@ def test_the_manuals_pypi_recipe_uploads_only_what_this_run_released(rockpack, p
     shutil.copy(key, tmp_path / "release.key")
     (tmp_path / "uv").write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
     (tmp_path / "uv").chmod(0o755)
-    block = (
-        (SOURCE / "docs/device-packages.md")
-        .read_text()
-        .split("## PyPI")[1]
-        .split("```console")[1]
-        .split("```")[0]
-    )
-    recipe = block[block.index("$ rockpack publish") :].replace("$ ", "")
+    guide = (SOURCE / "docs/guides/hip-extension.md").read_text()
+    upload = next(line.removeprefix("$ ") for line in guide.splitlines() if line.endswith("uv publish"))
+    recipe = f"rockpack publish dist --to released --key release.key --json > report.json\n{upload}"
     path = f"{tmp_path}:{ROCKPACK.parent}:/usr/bin"
     said = run("bash", "-c", recipe, cwd=tmp_path, env={"PATH": path}).stdout
     assert said.splitlines() == ["publish", str(only(tmp_path, "released/simple/good/*.whl"))]

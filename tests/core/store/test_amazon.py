@@ -82,7 +82,7 @@ def test_the_shards_follow_a_yank(rockpack, publish, dist, bucket, front, tmp_pa
 def test_with_the_manuals_policy_there_are_no_shards_to_go_stale(
     rockpack, publish, dist, bucket, tmp_path, installer
 ):
-    policy = (SOURCE / "docs/s3.md").read_text().split("```json")[1].split("```")[0]
+    policy = (SOURCE / "docs/reference/s3.md").read_text().split("```json")[1].split("```")[0]
     bucket.server.must("PUT", bucket.name, {"policy": ""}, policy.replace("BUCKET", bucket.name).encode())
     publish(dist, "--to", bucket.s3(), env=bucket.env())
     assert [key for key in bucket.files() if "shards" in key] == []
