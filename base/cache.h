@@ -1,16 +1,21 @@
-// The cache of compressed members, bundles and results. Its files lie in one folder, named for this layout's
-// version:
+// The layout of the cache, which keeps compressed zip members, checked bundles and small results from one run
+// to the next. formats/cache_folder.h reads and writes the entries. They all lie in one folder, which is
+// named for the version of this layout:
 //
-//   SIZE-KEY.member     A member of SIZE bytes, deflated. KEY hashes its SHA-256 and the settings. After the
-//                       chunks that shrank come each one's size and CRC, the member's CRC, and a seal over
-//                       these and KEY.
-//   SIZE-KEY.bundle     What was found in a compressed bundle of SIZE bytes: the heads of its entries, or a
-//                       thinner form with its size and CRC. KEY and the seal are as for a member.
-//   FINGERPRINT.source  The SHA-256 of the content that has this fingerprint, and a seal over both.
-//   KEY.note            A small result, such as that of a library call. KEY hashes all that it depends on,
-//                       rockpack's own program included, and a seal follows it.
+//   SIZE-KEY.member     A zip member of SIZE bytes, deflated. KEY is a hash of the member's SHA-256 and the
+//                       compression settings. The file holds the chunks that shrank, then each chunk's size
+//                       and CRC, the member's CRC, and a seal.
+//   SIZE-KEY.bundle     What was found in a compressed bundle of SIZE bytes: either the first bytes of each
+//                       entry, or a thinned bundle with its size and CRC. KEY is made as for a member.
+//   FINGERPRINT.source  The SHA-256 of the content that has this fingerprint, and a seal.
+//   KEY.note            A small result, such as that of a library call, and a seal. KEY is a hash of all that
+//                       the result depends on, including the rockpack program itself.
 //
-// Each is written under a temporary name and renamed, and its mtime says when it was last used.
+// A seal is a SHA-256 of the file's name and of the facts just before the seal. Seals and CRCs find
+// accidents, not forgery: whoever can write to the cache can change the packages that are built with it.
+//
+// Each file is written under a temporary name and then renamed, so builds can share the folder or be killed
+// at any time. A file's mtime says when it was last used.
 #pragma once
 
 #include "base/content.h"
@@ -23,9 +28,10 @@ constexpr std::string_view cached_bundle_extension = ".bundle";
 constexpr std::string_view cached_source_extension = ".source";
 constexpr std::string_view cached_note_extension = ".note";
 
+// Whether the file is a member or a bundle. The small `.source` and `.note` files do not count as entries.
 bool is_cache_entry(const fs::path& path);
 
-// Empty if the folder is missing or cannot be read.
+// All of the cache's files, including unfinished ones. Empty if the folder is missing or cannot be read.
 std::vector<fs::path> list_cache_files(const fs::path& cache_folder);
 
 // `rockpack` under $XDG_CACHE_HOME or ~/.cache. Empty, for no cache, if neither variable is set.
@@ -37,8 +43,8 @@ struct CacheUsage {
 };
 
 CacheUsage cache_usage(const fs::path& folder);
-// Removes the least recently used entries until `limit` bytes are left, and returns what it removed. Files
-// that are not the cache's own are never touched.
+// Removes the least recently used files until at most `limit` bytes are left, and returns how much it
+// removed. A limit of 0 empties the cache. Files that are not the cache's own are never touched.
 CacheUsage trim_cache(const fs::path& folder, uint64_t limit);
 
 }  // namespace rockpack

@@ -50,8 +50,9 @@ FileSource::FileSource(fs::path path) : path_(std::move(path)) {
 }
 
 void FileSource::read(uint64_t offset, std::span<char> out) const {
-  // Tables are read in thousands of small pieces, and opening the file costs more than reading one. So each
-  // thread keeps the last file open, unless that has been deleted or is not the one that was seen.
+  // Tables are read in thousands of small pieces, and opening the file costs more than reading a piece. So
+  // each thread keeps open the last file that it read. The descriptor is reused only if that file has not
+  // been deleted, and still has the size and mtime that this source saw.
   thread_local std::optional<File> file;
   thread_local const FileSource* reader = nullptr;
   struct stat status{};
@@ -102,6 +103,7 @@ void Content::append(Piece piece) {
     list_.push_back({pieces().front(), size()});
     whole_ = nullptr;
   }
+  // A piece that continues the last one is merged into it, which keeps the list short.
   if (!list_.empty()) {
     auto& [last, end] = list_.back();
     if (last.source == piece.source && (!piece.source || last.offset + last.size == piece.offset)) {
@@ -118,6 +120,7 @@ void Content::append(const Content& more) {
   for (Piece& piece : more.pieces()) append(std::move(piece));
 }
 
+// Calls `visit(source, offset in the source, length)` for the part of each piece that lies in the range.
 template <class Visit>
 void Content::visit_range(uint64_t offset, uint64_t size, Visit visit) const {
   require_within(offset, size, this->size());

@@ -24,7 +24,8 @@ class Source {
   virtual void read(uint64_t offset, std::span<char> out) const = 0;
 };
 
-// Holds no descriptor between reads, since a package can have more files than a process can open.
+// A file on disk. Reading throws if its size or mtime has changed since the source was made. The source holds
+// no descriptor of its own, since a package can have more files than a process can open.
 class FileSource : public Source {
  public:
   explicit FileSource(fs::path path);
@@ -38,6 +39,7 @@ class FileSource : public Source {
   int64_t modified_ns_ = 0;
 };
 
+// An immutable view of bytes, cheap to copy and to slice. It keeps its sources alive.
 class Content {
  public:
   struct Piece {
@@ -71,14 +73,15 @@ class Content {
  private:
   struct PlacedPiece {
     Piece piece;
-    uint64_t end = 0;  // In the whole.
+    uint64_t end = 0;  // The offset in the Content at which this piece ends.
   };
 
   void append(Piece piece);
   template <class Visit>
   void visit_range(uint64_t offset, uint64_t size, Visit visit) const;
 
-  // Most files are all of one source, and then need no list.
+  // Only one of these two is in use. Most files are exactly one whole source, and `whole_` spares them the
+  // allocation of a list.
   std::shared_ptr<const Source> whole_;
   std::vector<PlacedPiece> list_;
 };

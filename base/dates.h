@@ -7,9 +7,9 @@
 
 namespace rockpack {
 
-// "2026-01-31T02:00:00Z", which sorts as text.
+// Gives UTC, as in "2026-01-31T02:00:00Z". Times in this form sort correctly as text.
 std::string format_time(time_t time);
-// It takes any zone, and drops a fraction of a second.
+// Accepts any time zone, and drops fractions of a second.
 std::optional<time_t> parse_time(const std::string& text);
 
 }  // namespace rockpack

@@ -44,7 +44,7 @@ class TemporaryFile : public FileSource {
   mutable std::map<std::pair<uint64_t, uint64_t>, std::string> digests_;  // By offset and size.
 };
 
-// Null unless the content is one range of such a file.
+// Null unless the content is a single range of a TemporaryFile.
 const TemporaryFile* temporary_file_of(const Content& content) {
   const std::vector<Content::Piece> pieces = content.pieces();
   return pieces.size() == 1 ? dynamic_cast<const TemporaryFile*>(pieces.front().source.get()) : nullptr;

@@ -1,3 +1,4 @@
+// Hashes, and the text encodings that digests are written in. Every digest here is raw bytes, not hex.
 #pragma once
 
 #include <memory>
@@ -29,11 +30,12 @@ std::string sha256(std::string_view bytes);
 std::string sha256(const Content& content);
 std::string md5(const Content& content);
 
-// A file that rockpack has unpacked for a while. Each large range of it is hashed only once, and the whole
-// not at all if its raw digest is given.
+// The content of a file that rockpack has unpacked into a temporary folder. It remembers the SHA-256 of each
+// large range that is hashed, so that no range is hashed twice. Pass `digest` if the raw SHA-256 of the whole
+// file is known already.
 Content temporary_file(const fs::path& path, std::string_view digest = "");
 bool is_of_temporary_file(const Source& source);
-// The digest of a range of such a file, if no reading is needed for it.
+// The remembered SHA-256, if `content` is one range of a temporary_file() and has been hashed before.
 std::optional<std::string> known_sha256(const Content& content);
 
 bool same_bytes(const Content& one, const Content& other);

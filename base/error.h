@@ -44,9 +44,10 @@ class Error : public std::runtime_error {
 // Throws "<action>: <the text of errno>".
 [[noreturn]] void throw_system_error(const std::string& action);
 
-// Whether it threw no Error. An interrupt is passed on.
+// Runs `action`, and returns false if it throws an Error. An interrupt is not swallowed but thrown again.
 bool succeeds(const std::function<void()>& action);
 
+// Collects the errors and warnings of one phase, so that the user sees all of them at once.
 class Diagnostics {
  public:
   void error(Diagnostic diagnostic);

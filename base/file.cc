@@ -110,6 +110,7 @@ Content edit_on_disk(const Content& content, const std::function<void(const fs::
   output.append(content);
   output.commit();
   edit(path);
+  // This aliasing shared_ptr points to the source but owns the whole Copy, and so keeps the folder alive.
   return Content::of_source({copy, &copy->source.emplace(path)});
 }
 

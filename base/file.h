@@ -7,6 +7,7 @@
 
 namespace rockpack {
 
+// An open descriptor. Reads and writes transfer every byte, or throw an Error that names the file.
 class File {
  public:
   File(fs::path path, int open_flags, mode_t mode = 0666);
@@ -24,7 +25,8 @@ class File {
   int descriptor_;
 };
 
-// Written under a temporary name beside its path, and removed unless it is committed.
+// A file that is written under a temporary name in its final folder. commit() renames it into place, so
+// nobody sees it half written. Without a commit, the destructor removes it.
 class OutputFile {
  public:
   // Makes the folders above `path`. The umask applies to `mode`.
@@ -60,7 +62,8 @@ class TemporaryFolder {
   File folder_;
 };
 
-// It changes when a file is written, replaced or given another mode, but not when it is moved or linked.
+// Enough of a file's status to notice a change. It differs after the file is written, replaced or given
+// another mode. It leaves out the ctime, so moving the file or making a hard link to it is not a change.
 struct FileState {
   uint64_t inode = 0;  // 0 if there is no such file.
   uint64_t size = 0;
@@ -70,16 +73,18 @@ struct FileState {
   bool operator==(const FileState&) const = default;
 };
 
-// Of a symlink itself.
+// Does not follow a symlink, but describes the symlink itself.
 FileState state_of_file(const fs::path& path);
 
-// Lets a program edit a copy of `content` on disk. The copy lasts as long as the result.
+// Writes `content` to a temporary file, lets `edit` change that file (as by running patchelf), and returns
+// the result. The file is removed when the last Content that refers to it is destroyed.
 Content edit_on_disk(const Content& content, const std::function<void(const fs::path&)>& edit);
 
 // Metadata is read whole. This throws, naming `file`, if it is too large for that.
 void require_small_metadata(const std::string& file, uint64_t size);
 
-// For metadata, whose limit it holds to. It reads to the end, so that it also suits pipes and /proc.
+// Reads a whole file into memory, and throws if it is past the limit for metadata. It reads until the end
+// instead of trusting the stated size, so it also works on pipes and on /proc.
 std::string read_file(const fs::path& path);
 
 // Replaces `path` in one step.

@@ -30,7 +30,7 @@ FileLock::FileLock(const fs::path& path, Afterwards afterwards, std::function<vo
   while (!is_held_) {
     throw_if_interrupted();
     file_.emplace(path, O_RDWR | O_CREAT);
-    // A blocking call would be restarted after a signal, and so could not be interrupted.
+    // This polls, because a blocking flock would be restarted after a signal and Ctrl-C could not end it.
     if (flock(file_->descriptor(), LOCK_EX | LOCK_NB) == 0) {
       // The holder before us may have removed the file that we waited on.
       is_held_ = is_still_at_its_path(*file_);

@@ -17,7 +17,8 @@ class FileLock {
   FileLock& operator=(const FileLock&) = delete;
   ~FileLock();
 
-  // False on a file system that has no locks, as some clusters mount theirs.
+  // False on a file system that does not support locks, as on some clusters. The constructor then returns
+  // without a lock instead of failing.
   bool is_held() const { return is_held_; }
 
  private:

@@ -1,5 +1,5 @@
-// Walks over a graph, for which `edges(node)` gives a vector of nodes. Each takes a node and an edge once,
-// ends on a cycle too, and can be interrupted.
+// Walks over a graph whose edges are given by a function: `edges(node)` returns a vector of nodes. Each walk
+// visits a node only once, so cycles do no harm.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +10,7 @@
 
 namespace rockpack {
 
-// All that `start` leads to, the nearest first, without `start` itself.
+// Every node that can be reached from `start`, in breadth-first order, without `start` itself.
 template <class Node, class Edges>
 std::vector<Node> reachable_from(Node start, const Edges& edges) {
   throw_if_interrupted();
@@ -24,7 +24,8 @@ std::vector<Node> reachable_from(Node start, const Edges& edges) {
   return found;
 }
 
-// `roots` and all that they lead to, each after those that it leads to.
+// `roots` and every node that can be reached from them, in depth-first post-order. Outside a cycle, each node
+// therefore comes after those that it depends on.
 template <class Node, class Edges>
 std::vector<Node> dependencies_first(const std::vector<Node>& roots, const Edges& edges) {
   struct Step {

@@ -6,7 +6,8 @@
 
 namespace rockpack {
 
-// Items by an id, which is an enum with no names. Nothing is removed, so ids and references stay valid.
+// A list that is indexed by a typed id, so that ids of different tables cannot be mixed up. `Id` is an enum
+// with no enumerators. Nothing is ever removed, so ids and references stay valid.
 template <class Id, class Item>
 class IdTable {
  public:

@@ -19,7 +19,7 @@ void catch_interrupts() {
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
   // nohup asks for SIGHUP to stay ignored.
   if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
-  // A file size limit is then reported like a full disk.
+  // With SIGXFSZ ignored, a write past the file size limit fails as on a full disk, instead of killing us.
   std::signal(SIGXFSZ, SIG_IGN);
 }
 

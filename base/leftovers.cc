@@ -20,7 +20,8 @@
 namespace rockpack {
 namespace {
 
-// A lock may not reach from one machine to another, so what another made has to be this old too.
+// On a shared file system, a lock taken on one machine may not be visible on another. So a file from another
+// machine counts as abandoned only once it is this old.
 constexpr time_t seconds_to_wait = time_t{24} * 3600;
 
 const std::string& this_machine() {
@@ -32,7 +33,8 @@ const std::string& this_machine() {
   return mark;
 }
 
-// False if another run took it for a leftover before it was locked.
+// Locks a file that was just made. Returns false if another run mistook it for a leftover in the moment
+// before it was locked, in which case the caller makes another.
 bool claim(const File& file) {
   if (flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0) return errno != EWOULDBLOCK;
   struct stat facts{};

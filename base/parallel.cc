@@ -1,5 +1,6 @@
-// oneTBB orders its threads inside a library that ThreadSanitizer cannot see into. So each hand-over
-// between threads also goes through a mutex, which is hardly ever contended.
+// oneTBB synchronizes its threads inside a library that ThreadSanitizer cannot see into, which would lead to
+// false reports of races. So each hand-over between threads also goes through a mutex, which ThreadSanitizer
+// does see. These mutexes are hardly ever contended.
 #include "base/parallel.h"
 
 #include <tbb/global_control.h>
@@ -34,7 +35,8 @@ std::unique_ptr<Threads>& threads() {
   return current;
 }
 
-// A thread that waits takes no work from outer loops, which might want a lock that it holds.
+// The isolation keeps a waiting thread from stealing tasks of an outer loop. Such a task might need a lock
+// that this very thread holds, and would deadlock.
 void run_on_threads(const std::function<void()>& start) {
   threads()->arena.execute([&] { tbb::this_task_arena::isolate(start); });
 }
@@ -54,6 +56,8 @@ class Loop {
       try {
         work_(*index);
       } catch (...) {
+        // Lowering `end_` stops later indexes from starting, and lets only an earlier failure replace this
+        // one.
         const std::lock_guard lock(mutex_);
         if (*index < end_) failure_ = std::current_exception();
         end_ = std::min(end_, *index);

@@ -1,3 +1,4 @@
+// Parallel loops and pipelines. They hide oneTBB from the rest of the code.
 #pragma once
 
 #include <cstddef>
@@ -10,10 +11,12 @@ namespace rockpack {
 void limit_jobs(unsigned jobs);
 unsigned job_count();
 
-// Calls `work` for 0 to count-1 on all threads, and throws the failure of the lowest index.
+// Calls `work` with each index from 0 to count-1, on all threads. If calls throw, the exception of the lowest
+// index is rethrown, so the error that a user sees does not depend on timing.
 void parallel_for(size_t count, const std::function<void(size_t)>& work);
 
-// The same on threads that are made for it, for work that waits rather than computes.
+// Like parallel_for, but starts `threads` threads of its own, whatever the job limit. It is for work that
+// mostly waits rather than computes.
 void for_on_own_threads(size_t count, size_t threads, const std::function<void(size_t)>& work);
 
 struct PipelineStage {
@@ -21,8 +24,8 @@ struct PipelineStage {
   std::function<void(size_t item)> work;
 };
 
-// Takes items 0 to count-1 through the stages. An item starts only when the one `slots` before it is
-// done, so `item % slots` can name its buffers.
+// Passes items 0 to count-1 through the stages. At most `slots` items are in flight: item N starts only when
+// item N - slots is done. So `item % slots` can be used as an index into a set of reusable buffers.
 void run_pipeline(size_t count, size_t slots, const std::vector<PipelineStage>& stages);
 
 }  // namespace rockpack

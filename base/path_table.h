@@ -1,6 +1,6 @@
-// A table with a row for each file of a package. Hundreds of thousands of nodes, freed one by one, would
-// leave the heap in pieces for all later passes; these lie together, with copies of their keys, and go at
-// once.
+// A hash table from paths to values, with a row for each file of a package. Hundreds of thousands of nodes,
+// allocated and freed one by one, would fragment the heap for all later passes. So the nodes and copies of
+// their keys come from one arena, which is freed all at once.
 #pragma once
 
 #include <algorithm>
@@ -15,7 +15,8 @@ class PathTable {
  public:
   explicit PathTable(size_t expected_size = 0) { rows_.reserve(expected_size); }
 
-  // Returns the value that it had already, or null.
+  // If the path is in the table already, changes nothing and returns its existing value. Otherwise adds it
+  // and returns null.
   const Value* add(std::string_view path, Value value) {
     char* key = static_cast<char*>(memory_.allocate(path.size() + 1, 1));
     std::ranges::copy(path, key);

@@ -26,7 +26,7 @@ namespace {
 constexpr size_t kept_bytes = 1 << 20;
 constexpr int wake_ms = 50;
 
-// A socket pair, or a pipe that the other end writes to.
+// A pipe or a socket pair between rockpack and a child process. Our end does not block.
 class Channel {
  public:
   enum class Kind { pipe, socket };
@@ -65,6 +65,8 @@ class Channel {
   bool ended_ = false;
 };
 
+// Forks the supervisor (see supervisor.h). stop() shuts down our side of its socket, which tells it to end
+// the program and all of its descendants.
 class Supervisor {
  public:
   Supervisor(const SupervisorJob& job, int socket) : process_(fork()), socket_(socket) {
@@ -111,6 +113,7 @@ std::string locate(const Program& program) {
   return *found;
 }
 
+// Drops all but the last `kept_bytes`. It waits for `slack` more, so as not to move the text on every read.
 void keep_tail(std::string& text, size_t slack) {
   if (text.size() > kept_bytes + slack) text.erase(0, text.size() - kept_bytes);
 }
@@ -145,10 +148,11 @@ ProgramResult run_attached(const Program& program) {
   static std::atomic<pid_t> child;
   struct sigaction forwarding{};
   forwarding.sa_flags = SA_SIGINFO | SA_RESTART;
-  // The terminal sends its own to both of us.
+  // Signals from the terminal, such as Ctrl-C, reach the child directly, so they are not forwarded again.
   forwarding.sa_sigaction = [](int signal, siginfo_t* sender, void*) {
     if (sender->si_code != SI_KERNEL && child > 0) kill(child, signal);
   };
+  // rockpack ignores this signal, and the child would inherit that.
   std::signal(SIGXFSZ, SIG_DFL);
   pid_t process = 0;
   if (const int error = posix_spawnp(&process, arguments.at(0).c_str(), nullptr, nullptr,
@@ -209,7 +213,8 @@ ProgramResult run_program(const Program& program, Reporter& reporter) {
   };
   std::string reports;
   const auto start = std::chrono::steady_clock::now();
-  // The supervisor's end, not that of the pipes, ends the wait: another process may hold those.
+  // The wait ends when the supervisor exits, not when the pipes close. Some other process may hold the pipes
+  // open for much longer.
   while (!control.ended()) {
     std::array events = {output.event(), errors.event(), control.event()};
     poll(events.data(), events.size(), wake_ms);
@@ -226,6 +231,7 @@ ProgramResult run_program(const Program& program, Reporter& reporter) {
   keep_tail(result.output, 0);
   keep_tail(result.errors, 0);
 
+  // If the supervisor ended without a report, the program counts as killed.
   SupervisorReport report{.wait_status = SIGKILL};
   if (reports.size() >= sizeof report) std::memcpy(&report, reports.data(), sizeof report);
   if (report.start_error != 0) {

@@ -1,4 +1,4 @@
-// Runs other programs, always by argument list.
+// Runs other programs. A command is always a list of arguments, and never passes through a shell.
 #pragma once
 
 #include <chrono>
@@ -23,11 +23,12 @@ std::optional<fs::path> find_program(const std::string& name);
 
 struct Program {
   std::vector<std::string> arguments;
-  std::optional<Variables> environment;  // Ours if there is none.
-  fs::path folder;                       // Ours if it is empty.
+  std::optional<Variables> environment;  // By default it inherits rockpack's.
+  fs::path folder;                       // Its working folder. By default rockpack's.
   std::optional<std::chrono::milliseconds> timeout;
-  fs::path log;                       // If set, gets all of both outputs.
-  size_t shown_arguments = SIZE_MAX;  // --verbose leaves out the rest, which may be a secret or a script.
+  fs::path log;  // If set, all of stdout and stderr is also written to this file.
+  // --verbose shows only this many of the arguments, since the rest may be a secret or a long script.
+  size_t shown_arguments = SIZE_MAX;
 };
 
 struct ProgramResult {
@@ -40,15 +41,15 @@ struct ProgramResult {
   bool succeeded() const { return exit_status == 0 && signal == 0 && !timed_out; }
 };
 
-// Leaves no descendant running, whether the program ends, times out or rockpack is interrupted. Throws if
-// it cannot be started.
+// Runs a program and captures its output. No descendant is left running afterwards, whether the program ends,
+// times out or rockpack is interrupted. Throws if the program cannot be started.
 ProgramResult run_program(const Program& program, Reporter& reporter);
 
-// Gives it our terminal and the signals that we are sent, and waits for it alone. It has no timeout and no
-// log.
+// Runs a program on rockpack's own terminal, and forwards to it the signals that rockpack receives. It waits
+// only for that program, not for its descendants. The timeout, the log and the folder are not used.
 ProgramResult run_attached(const Program& program);
 
-// How shells and container clients pass on a signal that ended a program.
+// Shells and container clients report a program that a signal ended as exiting with this plus the signal.
 inline constexpr int signal_status = 128;
 
 // "SIGABRT", or "signal 40" for one with no name.

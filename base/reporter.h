@@ -1,4 +1,4 @@
-// How a step tells its user what it is doing. Steps print nothing: the command line passes them one of these.
+// How a pass tells the user what it is doing. Passes never print: the command line gives them a Reporter.
 #pragma once
 
 #include <chrono>
@@ -20,11 +20,13 @@ class Reporter {
   virtual void status(const std::string& line) = 0;
   // For --verbose: a pass, a decision with its reason, or a child process.
   virtual void detail(const std::string& line) = 0;
-  // The result takes each further number of bytes. The progress shows until it is destroyed.
+  // Starts showing progress. Call the returned function with the number of bytes done since the last call.
+  // The display ends when that function is destroyed.
   virtual std::function<void(uint64_t)> progress(const std::string& label, uint64_t total_bytes) = 0;
 
   void warning(Diagnostic warning);
-  // Leaves out repeats, since the formats and Pythons of one package have the same things to say.
+  // Reports each distinct diagnostic once. The builds of one package for several formats and Pythons tend to
+  // produce the same ones.
   void distinct_diagnostics(const std::vector<Diagnostic>& diagnostics);
 };
 

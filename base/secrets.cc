@@ -10,7 +10,7 @@ std::string take_secret(const std::string& variable) {
   static std::map<std::string, std::string> taken;
   if (char* value = std::getenv(variable.c_str())) {
     const std::string& copy = taken[variable] = value;
-    // /proc/PID/environ shows the original block, which unsetenv leaves as it is.
+    // /proc/PID/environ shows the memory that the process started with, and unsetenv does not clear that.
     std::fill_n(value, copy.size(), '\0');
     unsetenv(variable.c_str());
   }

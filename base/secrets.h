@@ -10,8 +10,9 @@ inline constexpr const char* passphrase_variable = "ROCKPACK_KEY_PASSPHRASE";
 inline constexpr const char* aws_key_variables[] = {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY",
                                                     "AWS_SESSION_TOKEN"};
 
-// The variable's value, or "". The first call takes it out of the environment, so make it before any
-// thread starts.
+// Returns the variable's value, or "", and removes it from the environment so that no child inherits it.
+// Later calls return the remembered value. Changing the environment is not thread-safe, so make the first
+// call before any thread starts.
 std::string take_secret(const std::string& variable);
 
 // Takes the signing key, its passphrase and the AWS keys.

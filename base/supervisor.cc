@@ -21,9 +21,11 @@ namespace {
 
 constexpr int socket_descriptor = 3;
 constexpr int step_ms = 10;
-// srun and container clients need a moment to pass SIGTERM on to work that runs elsewhere.
+// How long a program has between SIGTERM and SIGKILL, in steps. srun and container clients need a moment to
+// pass SIGTERM on to work that runs elsewhere.
 constexpr int grace_steps = 100;
-// A process that is stuck in a GPU driver outlives even SIGKILL, and must not hold us for ever.
+// How long to keep killing descendants, in steps. A process that is stuck in a GPU driver survives even
+// SIGKILL, and must not hold us up for ever.
 constexpr int kill_steps = 500;
 
 void report(SupervisorReport message) { send(socket_descriptor, &message, sizeof message, MSG_NOSIGNAL); }
@@ -53,7 +55,8 @@ pid_t parent_of(int proc, const char* process) {
   return leading_number(text.substr(name_end + 4));
 }
 
-// For each name in the folder that is a number. It allocates nothing, since it runs after a fork.
+// Calls `visit(number, name)` for each entry of the folder whose name is a positive number. It uses the raw
+// system call because opendir allocates, which is not safe after a fork.
 template <class Visit>
 void for_each_number(int folder, Visit visit) {
   alignas(dirent64) std::array<char, 8192> entries;
@@ -78,7 +81,8 @@ struct Tree {
   pid_t program = 0;
   bool program_ended = false;
 
-  // Returns whether any child is left.
+  // Collects the children that have ended, and reports the program's status if it is among them. Returns
+  // whether any child is left.
   bool reap() {
     int status = 0;
     pid_t child = 0;
@@ -101,13 +105,15 @@ struct Tree {
   fail_to_start();
 }
 
+// Makes /dev/null, the two outputs and the socket descriptors 0 to 3, and closes all others.
 void keep_only_own_descriptors(const SupervisorJob& job) {
   std::array<int, 4> kept = {open("/dev/null", O_RDONLY), job.output, job.errors, job.socket};
   // The descriptors are moved to high numbers first, since one may have the number that another is to get.
   for (int& descriptor : kept) descriptor = fcntl(descriptor, F_DUPFD, kept.size());
   for (int number = 0; const int descriptor : kept) dup2(descriptor, number++);
   fcntl(socket_descriptor, F_SETFD, FD_CLOEXEC);
-  // glibc has closefrom only since 2.34. The first close makes room to open the folder.
+  // glibc has closefrom only since 2.34, so the open descriptors are listed from /proc. Closing one first
+  // makes sure that a descriptor is free for that folder.
   close(socket_descriptor + 1);
   const int open_ones = open("/proc/self/fd", O_RDONLY | O_DIRECTORY);
   for_each_number(open_ones, [&](int descriptor, const char*) {
@@ -134,12 +140,14 @@ void supervise(const SupervisorJob& job) {
   if (tree.program < 0) fail_to_start();
   if (tree.program == 0) become_program(job);
 
+  // Wait until the program ends, or rockpack closes the socket.
   std::array<pollfd, 2> events = {{{socket_descriptor, POLLIN}, {child_ended, POLLIN}}};
   while (tree.reap() && !tree.program_ended && events[0].revents == 0) {
     poll(events.data(), events.size(), -1);
     signalfd_siginfo ignored;
     while (read(child_ended, &ignored, sizeof ignored) > 0) continue;
   }
+  // Ask the program's group to stop, then force it, and last kill whatever has left the group.
   if (!tree.program_ended) kill(-tree.program, SIGTERM);
   for (int step = 0; step < grace_steps && tree.reap() && !tree.program_ended; ++step)
     poll(nullptr, 0, step_ms);

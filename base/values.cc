@@ -51,7 +51,7 @@ std::optional<double> sum_of_quantities(const std::string& text, const Units& un
   return total;
 }
 
-// The text between a quote at `at` and its match, where `at` is left.
+// Returns the text between the quote at `at` and its closing quote, and leaves `at` on the closing quote.
 std::string take_quoted(const std::string& text, size_t& at) {
   const char quote = text[at];
   std::string quoted;
@@ -77,7 +77,8 @@ std::chrono::milliseconds parse_duration(const std::string& text) {
 }
 
 std::chrono::seconds parse_age(const std::string& text) {
-  // Too short an age deletes things, so there is no bare number, and no "m" to take for months.
+  // An age that is shorter than the user meant deletes things. So a bare number is refused, and so is "m",
+  // which the user might intend as months.
   constexpr double day = 24 * 3600;
   static const Units units = {
       {"s", 1},           {"seconds", 1},   {"min", 60},         {"minutes", 60},

@@ -1,4 +1,5 @@
-// Values as a config and the flags spell them. Each parser throws a usage error that shows the right form.
+// Parses the values that users write in a config or on the command line. For bad text, each parser throws a
+// usage error that shows the right form.
 #pragma once
 
 #include <chrono>
@@ -22,9 +23,10 @@ double parse_share(const std::string& text);
 // The index of `text` among `choices`, in any letter case.
 size_t parse_choice(const std::string& text, const std::vector<std::string>& choices);
 
-// Quoted, if a shell would not take it as it is.
+// The text as one word of a shell command. It is quoted only if it has to be.
 std::string shell_word(const std::string& text);
-// Splits at spaces, with a shell's quotes and backslashes. Refuses pipes and the like: no shell will run it.
+// Splits a command line into words, with a shell's rules for quotes and backslashes. No shell will run the
+// command, so pipes, redirections and the like are refused.
 std::vector<std::string> split_command(const std::string& text);
 
 }  // namespace rockpack

@@ -45,6 +45,7 @@ bool is_install_path(const std::string& path) {
 
 std::string replace_prefixes(std::string text, std::vector<std::string> prefixes, const std::string& root,
                              const std::function<bool(const std::string&)>& is_packaged) {
+  // The longest prefix goes first, since one may lie inside another.
   std::ranges::sort(prefixes, std::greater(), &std::string::size);
   for (const std::string& prefix : prefixes) {
     const bool is_shared = prefix == "/usr/local";

@@ -1,4 +1,6 @@
-// The limits of every zip and tar, whether it is read or written, and of the metadata in it.
+// The limits on every zip and tar, and on the metadata in it. They keep a damaged or hostile archive from
+// using up memory, disk or time, and are far above real use. They hold for writing too, so that rockpack
+// never makes an archive that it would refuse to read.
 #pragma once
 
 #include <cstdint>
@@ -11,10 +13,11 @@ namespace rockpack {
 
 constexpr uint64_t most_archive_entries = 1'000'000;
 
-// For a count that an archive claims.
+// Throws if the number of entries that an archive claims is past the limit.
 void require_few_entries(const std::string& archive, uint64_t entries);
 
-// Takes each entry's header, and throws at the first that passes a limit, before any of its bytes are read.
+// Adds up an archive's entries from their headers. It throws at the first entry that passes a limit, before
+// any of that entry's bytes are read.
 class ArchiveTally {
  public:
   explicit ArchiveTally(std::string archive) : archive_(std::move(archive)) {}
@@ -35,7 +38,7 @@ class MemberPaths {
  private:
   ArchiveTally tally_{"the package"};
   std::pmr::monotonic_buffer_resource memory_;
-  // Half of a path's SHA-256 takes far less memory than the path does.
+  // To find duplicates it keeps half of each path's SHA-256, which takes far less memory than the path.
   std::pmr::set<std::pair<uint64_t, uint64_t>> digests_{&memory_};
 };
 

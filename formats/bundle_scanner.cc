@@ -13,9 +13,10 @@
 namespace rockpack {
 namespace {
 
-// A smaller bundle is scanned about as fast as its entries are read from the cache.
+// Smaller bundles are not cached, since scanning one is about as fast as reading its results from the cache.
 constexpr uint64_t least_cached_size = uint64_t{1} << 15;
-// Each thread holds a window. A wider one makes the bundles of ROCm 7.2 hardly any smaller.
+// How far back the compressor normally looks for matches. Each thread holds a window of this size in memory,
+// and a wider one makes the bundles of ROCm 7.2 hardly any smaller.
 constexpr uint64_t usual_reach = (uint64_t{1} << 24) - 1;
 
 bool keeps_all(const KeptEntries& kept) { return std::ranges::count(kept, false) == 0; }
@@ -24,6 +25,7 @@ std::vector<BundleEntry> kept_entries(const Bundle& bundle, const KeptEntries& k
   std::vector<BundleEntry> entries;
   for (size_t i = 0; i < kept.size(); ++i)
     if (kept[i]) entries.push_back(bundle.entries[i]);
+  // A bundle must have at least one entry, so an empty entry for host code is put in.
   if (entries.empty()) entries.push_back({.id = "host-x86_64-unknown-linux"});
   return entries;
 }
@@ -34,7 +36,9 @@ uint64_t first_offset(const Bundle& bundle, const KeptEntries& kept) {
   return 0;
 }
 
-// The code for different targets is alike, so a match has to reach from one entry into the next.
+// The code for different targets is much alike, so it compresses well only if a match can reach from one
+// entry back into the one before. That distance is at most the size of the largest entry. It is 0 if fewer
+// than two entries have code.
 uint64_t distance_between_equal_entries(const std::vector<BundleEntry>& entries) {
   std::vector<uint64_t> sizes{0, 0};
   for (const BundleEntry& entry : entries) sizes.push_back(entry.payload.size());
@@ -46,20 +50,22 @@ double ratio_of(const Content& stored, uint64_t plain_size) {
   return static_cast<double>(stored.size()) / static_cast<double>(plain_size);
 }
 
-// A bundle as one choice of entries leaves it.
+// The result of one choice of entries: the thinned bundle, and the debug files that were split from it.
 struct Form {
-  Content stored;  // Empty if it is the bundle as it was.
+  Content stored;  // Empty if the bundle is unchanged.
   std::vector<DebugFile> debug_files;
 };
 
-// A rewrite reads here and there, and a stream can only be read in order.
+// A rewrite needs random access to a code object, but a compressed stream can only be read in order. So the
+// code object is copied first, to memory if it is small and otherwise to disk.
 Content seekable_copy(const Content& payload) {
   constexpr uint64_t largest_in_memory = uint64_t{2} << 20;
   Spool own;
   return payload.size() <= largest_in_memory ? Content::of_bytes(payload.text()) : spooled(payload, own);
 }
 
-// In the cache, a form is its parts, each after its size as a u64.
+// Serializes a form for the cache: the bundle, and then the id, SHA-256 and content of each debug file. Each
+// of these parts is preceded by its size as a u64.
 Content to_parts(const Form& form) {
   Content all;
   const auto add = [&](const Content& part) {
@@ -92,6 +98,7 @@ Form from_parts(const Content& all) {
 
 }  // namespace
 
+// The work on one bundle. It takes what it can from the cache, makes the rest, and stores that.
 class BundleScanner::Scan {
  public:
   Scan(BundleScanner& scanner, Bundle& bundle, const std::string& where)
@@ -109,7 +116,8 @@ class BundleScanner::Scan {
       if (!load_form(kept, form)) missing.push_back(kept);
     if (missing.empty() && load_heads()) return;
 
-    // In this order the stream starts again only for an entry that two choices share.
+    // Reading backwards restarts the decompression. With the choices in the order of their code in the
+    // stream, that is needed only where two choices overlap.
     std::ranges::sort(missing, {}, [&](const KeptEntries& kept) { return first_offset(bundle_, kept); });
     check_stream(bundle_, [&] {
       for (const KeptEntries& kept : missing) forms[kept] = make_form(kept);
@@ -120,6 +128,7 @@ class BundleScanner::Scan {
   }
 
  private:
+  // Leaves `key_.sha256` empty if this bundle is neither to be looked up in the cache nor stored there.
   void find_key() {
     if (!cache_ || bundle_.stored.size() < least_cached_size) return;
     key_ = cache_->key_of(bundle_.stored);
@@ -158,7 +167,8 @@ class BundleScanner::Scan {
     CacheFolder::Draft(*cache_).commit(heads_path(), heads);
   }
 
-  // It is copied, because another build may trim the cache before this one has packed it.
+  // The form is copied into the spool, because another build may trim the cache before this one has packed
+  // it.
   bool load_form(const KeptEntries& kept, Form& form) {
     if (key_.sha256.empty()) return false;
     const fs::path path = form_path(kept);
@@ -201,6 +211,7 @@ class BundleScanner::Scan {
     }
     if (!has_changed && !(scanner_.is_best_ && bundle_.compression)) return {};
     form.stored = bundle_.compression ? compress(entries, kept) : make_bundle(entries, bundle_.alignment);
+    // A bundle that was only compressed again is used only if it came out smaller.
     return has_changed || form.stored.size() < bundle_.stored.size() ? form : Form();
   }
 
@@ -209,12 +220,14 @@ class BundleScanner::Scan {
     const uint64_t reach = distance_between_equal_entries(entries);
     Content stored =
         compress_bundle(plain, *bundle_.compression, std::min(reach, usual_reach), spool_, scanner_.is_best_);
-    // If the whole shrank far better, its entries matched each other.
+    // If the original bundle had a far better ratio, its entries matched each other across more than the
+    // usual window. It is then worth the memory to compress again with the full reach.
     if (reach > usual_reach &&
         ratio_of(stored, plain.size()) > 1.5 * ratio_of(bundle_.stored, bundle_.stream->size()))
       stored = compress_bundle(plain, *bundle_.compression, reach, spool_, scanner_.is_best_);
     if (!key_.sha256.empty()) return with_identity(stored, form_path(kept).filename());
-    // Its place in the spool differs from one build to the next.
+    // The result lies in the spool, at a place that differs from one build to the next. Naming it by its hash
+    // gives the file that holds it a stable fingerprint, by which the cache can find that file.
     return cache_ && cache_->is_filled() ? with_identity(stored, to_hex(sha256(stored))) : stored;
   }
 
@@ -235,6 +248,7 @@ std::vector<Bundle> BundleScanner::scan(Bundle& bundle, const std::vector<KeptEn
                                         const std::string& where) {
   std::map<KeptEntries, Form> forms;
   for (const KeptEntries& kept : choices)
+    // Only choices that may change the bundle need work. The others get an empty form below.
     if (!keeps_all(kept) || rewrite_ || is_best_) forms[kept];
   Scan(*this, bundle, where).run(forms);
 
@@ -248,7 +262,8 @@ std::vector<Bundle> BundleScanner::scan(Bundle& bundle, const std::vector<KeptEn
                .entries = is_whole ? bundle.entries : laid_out(kept_entries(bundle, kept), bundle.alignment),
                .alignment = bundle.alignment});
     if (is_whole || !rewrite_) continue;
-    // Only the new bundle can tell the sizes and the headers of its code objects.
+    // The rewrite has changed the sizes and headers of the code objects, so they are read from the new
+    // bundle.
     Bundle rewritten = read_bundle(form.stored, where);
     scan(rewritten, {}, where);
     result.entries = std::move(rewritten.entries);

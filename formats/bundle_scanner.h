@@ -1,5 +1,6 @@
-// Checks a bundle and makes all its thinner forms, in one run through a compressed one. The cache keeps what
-// that run found, so that the next build needs none.
+// Checks an offload bundle and makes its thinned forms, which each keep only some of its entries.
+// Decompressing is the costly part, so one pass through a compressed bundle does both jobs. The cache keeps
+// the results, and the next build need not decompress more than the bundle's table.
 #pragma once
 
 #include "formats/cache_folder.h"
@@ -13,13 +14,14 @@ using KeptEntries = std::vector<bool>;
 
 class BundleScanner {
  public:
-  // The code objects of each form are changed by `rewrite`.
+  // If `rewrite` is given, it is applied to every code object that is kept, for example to strip it.
   explicit BundleScanner(const WriteSettings& settings, std::optional<CodeRewrite> rewrite = {});
 
-  // From any thread. Does what check_stream does, and returns the bundle as each of `choices` leaves it.
+  // Checks the bundle as check_stream does, and returns one thinned bundle for each of `choices`. It may be
+  // called from any thread.
   std::vector<Bundle> scan(Bundle& bundle, const std::vector<KeptEntries>& choices,
                            const std::string& where = "a bundle");
-  // Call it after the last bundle.
+  // Call this after the last bundle. It frees the compressors' memory and trims the cache.
   void finish();
 
  private:
@@ -28,7 +30,8 @@ class BundleScanner {
   std::optional<CacheFolder> cache_;
   Spool spool_;
   std::optional<CodeRewrite> rewrite_;
-  bool is_best_;  // Even a bundle that keeps all of its code is compressed again.
+  // Under `--compression best`, a compressed bundle is compressed again even if it keeps all of its code.
+  bool is_best_;
 };
 
 }  // namespace rockpack

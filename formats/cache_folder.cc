@@ -1,6 +1,7 @@
-// An entry is found by the SHA-256 of what it is made of, so it holds on any machine. Two shortcuts avoid
-// reading the content to hash it: a fingerprint that was seen before gives it at once, and content of a size
-// that no entry names cannot be there.
+// An entry is found by the SHA-256 of its input, so it is valid on any machine, as when CI restores the
+// folder. Two shortcuts avoid reading the input just to hash it. A fingerprint that was seen before leads
+// straight to the SHA-256. And each entry has its input's size in its name, so input of any other size is a
+// miss.
 #include "formats/cache_folder.h"
 
 #include <fcntl.h>
@@ -49,7 +50,7 @@ void CacheFolder::Draft::append(std::string_view bytes) {
 
 bool CacheFolder::Draft::commit(const fs::path& path, const std::string& facts) {
   append(facts + seal(path, facts));
-  // The entry's name may not have been known when its draft was begun.
+  // OutputFile::commit is no use here, since the entry's name may not have been known when the draft began.
   if (failed_ || rename(file_->file().path().c_str(), path.c_str()) != 0) return false;
   cache_.grown_ = true;
   return true;

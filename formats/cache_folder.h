@@ -1,5 +1,5 @@
-// What every kind of cache entry shares: its name, its seal, and how it is found. A cache error never fails
-// the build: whatever cannot be read is made again, and whatever cannot be written is left out.
+// Names, writes and finds the entries of the cache, whose layout base/cache.h describes. A cache error never
+// fails the build: whatever cannot be read is made again, and whatever cannot be written is left out.
 #pragma once
 
 #include <atomic>
@@ -16,19 +16,20 @@ namespace rockpack {
 
 class CacheFolder {
  public:
-  // What the entries that are made of some content are found by.
+  // Identifies some input, and so the entries that were made from it.
   struct Key {
     uint64_t size = 0;
     std::string fingerprint;  // Empty if the content has none.
-    std::string sha256;       // Empty if the cache has nothing that is made of content of this size.
+    // Empty if the input was not hashed, because the cache has no entry for any input of this size.
+    std::string sha256;
   };
 
-  // An entry while it is written. It appears only when it is committed.
+  // An entry that is being written. Other builds see it only once it is committed.
   class Draft {
    public:
     explicit Draft(CacheFolder& cache) : cache_(cache), failed_(!cache.is_filled()) {}
     void append(std::string_view bytes);
-    // Ends it with `facts` and the seal. False if it could not be written.
+    // Appends `facts` and the seal, and renames the draft to `path`. False if it could not be written.
     bool commit(const fs::path& path, const std::string& facts);
 
    private:
@@ -39,16 +40,18 @@ class CacheFolder {
 
   explicit CacheFolder(const WriteSettings& settings);
 
-  // From any thread.
+  // Reads the content only if it must be hashed. It may be called from any thread.
   Key key_of(const Content& content);
-  // Lets the fingerprint lead to the SHA-256 next time.
+  // Stores the key's SHA-256 under its fingerprint, so that the next build need not hash the content.
   void remember(const Key& key);
-  // `recipe` has all else that the entry's bytes depend on.
+  // Where an entry is stored. `recipe` must name everything besides the input that its bytes depend on.
   fs::path path_of(const Key& key, const std::string& recipe, std::string_view extension) const;
+  // Whether new entries are written. Under --dry-run the cache is only read.
   bool is_filled() const { return is_filled_; }
   bool is_used() const { return !root_.empty(); }
 
-  // `subject` has all that the note depends on. With no cache folder, none is found and none is kept.
+  // A note is a small text that is stored under a subject. `subject` must name everything that the text
+  // depends on. With no cache folder, nothing is found and nothing is kept.
   std::optional<std::string> read_note(const std::string& subject) const;
   void write_note(const std::string& subject, const std::string& text);
 
@@ -68,15 +71,18 @@ class CacheFolder {
   std::atomic<bool> grown_ = false;
 };
 
-// The last `size` bytes before an entry's seal. None if it is missing or they are not what was sealed.
-// Entries that were used last are the last to be dropped.
+// Reads the `size` bytes just before an entry's seal, which hold facts such as sizes and CRCs. None if the
+// entry is missing or the seal does not match. With `counts_as_use`, the entry is marked as recently used, so
+// that it is among the last to be trimmed.
 std::optional<std::string> read_sealed_facts(const fs::path& path, uint64_t size, bool counts_as_use = true);
 
-// A hex id that is unique to these bytes, computed without reading the files that they come from. It is valid
-// on one machine until it restarts. Empty if the files' timestamps cannot be trusted.
+// A hex id that changes whenever these bytes do. It is made from the inode, size and timestamps of the files
+// that the pieces come from, so those files need not be read. It is valid only on one machine, until that
+// restarts. Empty if the timestamps cannot be trusted, or if it would take too much hashing.
 std::string fingerprint_of(const Content& content);
 
-// The same bytes, which a fingerprint then knows by `identity` instead of reading them.
+// Returns the same bytes with a name attached. fingerprint_of then uses `identity` instead of reading them,
+// so different bytes must never be given the same identity.
 Content with_identity(Content content, std::string identity);
 
 }  // namespace rockpack

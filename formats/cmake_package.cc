@@ -1,3 +1,6 @@
+// This is not a CMake interpreter. It splits a file into commands and follows if/else blocks, and it can
+// decide only conditions that are a constant or the name of a platform.
+
 #include "formats/cmake_package.h"
 
 #include <algorithm>
@@ -7,7 +10,7 @@
 namespace rockpack {
 namespace {
 
-// In this order, "and" is the least of two and "or" the greatest.
+// Three-valued logic. With the values in this order, "and" is std::min and "or" is std::max.
 enum class Truth { no, unknown, yes };
 
 Truth opposite(Truth truth) { return static_cast<Truth>(2 - static_cast<int>(truth)); }
@@ -60,7 +63,7 @@ Truth evaluate(const std::vector<std::string>& words) {
   return is_negated ? opposite(truth) : truth;
 }
 
-// An if, or a body that runs only when something calls it.
+// An if block, or the body of a macro or function, which runs only if something calls it.
 struct Block {
   Truth runs = Truth::yes;
   Truth earlier_branch_ran = Truth::no;

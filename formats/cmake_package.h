@@ -8,7 +8,8 @@
 
 namespace rockpack {
 
-// "hip" of lib/cmake/hip/hip-config.cmake or of hipConfig.cmake, in lower case. Empty for any other file.
+// The package that a config file is for, in lower case: "hip" for lib/cmake/hip/hip-config.cmake or for
+// hipConfig.cmake. Empty for any other file.
 std::string cmake_package_of(const std::string& path);
 
 struct CMakeDependency {
@@ -16,8 +17,8 @@ struct CMakeDependency {
   bool is_certain = true;  // False if the call is under a condition that only CMake can decide.
 };
 
-// The find_dependency() calls of a file, without those that can never be reached on Linux. Find modules, and
-// files that are not CMake's, have none.
+// The find_dependency() calls in a file, leaving out those that can never be reached on Linux. The result is
+// empty for Find modules, and for files whose names do not end in .cmake.
 std::vector<CMakeDependency> cmake_dependencies_of(const std::string& path, const Content& content);
 
 }  // namespace rockpack

@@ -11,7 +11,8 @@
 namespace rockpack {
 namespace {
 
-// From version 4, two bits say: unsupported, any, off or on.
+// From code object version 4 on, e_flags has two bits for each feature: 0 is unsupported, 1 any, 2 off and 3
+// on. Only the last two appear in a target id.
 std::string feature_text(const std::string& name, uint64_t bits) {
   if (bits < 2) return "";
   return ":" + name + (bits == 2 ? "-" : "+");
@@ -81,7 +82,7 @@ bool is_unlinked(const Content& content) {
          (start.starts_with(ELFMAG) && little_endian_at(start, type, 2) == ET_REL);
 }
 
-// No field gives an ELF file's size, so it ends where its last section or their table does.
+// No field gives an ELF file's size. It ends where its last section or its section header table ends.
 std::optional<Content> leading_code_object(const Content& content) {
   if (content.size() < sizeof(Elf64_Ehdr)) return std::nullopt;
   const std::string header = content.read(0, sizeof(Elf64_Ehdr));
@@ -105,7 +106,8 @@ std::optional<Content> leading_code_object(const Content& content) {
     if (!holds(offset, size)) return std::nullopt;
     end = std::max(end, offset + size);
   }
-  // A program that writes code objects may hold a header alone.
+  // A header with no sections is not a code object. A program that writes code objects may hold one as a
+  // template.
   if (end == 0) return std::nullopt;
   return content.slice(0, std::max(end, start + table_size));
 }

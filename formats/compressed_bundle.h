@@ -1,4 +1,5 @@
-// The wrapping that --offload-compress puts around a whole offload bundle.
+// A compressed offload bundle, as clang's --offload-compress writes it: a small header, and then a whole
+// plain bundle as one zlib or zstd stream.
 #pragma once
 
 #include <string>
@@ -18,20 +19,21 @@ struct BundleCompression {
 
 struct CompressedBundle {
   BundleCompression compression;
-  Content stored;  // With its header.
+  Content stored;  // The compressed bytes, including the header.
   std::shared_ptr<Decompressed> plain;
 };
 
 bool is_compressed_bundle(const Content& content);
 
-// Reads only the header, except in version 1, where nothing but the stream says where it ends.
+// Reads only the header. The exception is version 1, whose header has no total size, so the stream has to be
+// decompressed to find where it ends.
 CompressedBundle read_compressed_bundle(const Content& content, const std::string& where);
 
 class Spool;
 // `reach` is how far back matches are likely to lie. The window, and so the memory, grows with it.
 Content compress_bundle(const Content& plain, BundleCompression compression, uint64_t reach, Spool& spool,
                         bool is_best = false);
-// Identifies all else that the compressed bytes depend on.
+// Names the library versions and settings that the compressed bytes depend on, for use in cache keys.
 std::string describe_bundle_compression();
 
 }  // namespace rockpack

@@ -53,12 +53,14 @@ SpecParts split_spec(std::string_view spec) {
   return parts;
 }
 
-// PEP 440 ignores a local part such as +rocm6.2. Conda sorts it below the plain version and micromamba above.
-// A version with one of these endings lies just below, or just above, all of them.
+// PEP 440 ignores a local part such as +rocm6.2 when it compares with a bound. conda sorts such a version
+// below the plain one, and micromamba sorts it above. So a bound is written with one of these endings, which
+// puts it just below, or just above, the plain version and all of its local variants.
 constexpr std::string_view just_below = ".0a0";
 constexpr std::string_view just_above = ".post0";
 
-// The third number keeps 2.6.0rc1 and 2.6.0.1 on their sides of a limit on 2.6.
+// Spells a bound with one of those endings. A final release is padded to three numbers first, which keeps
+// 2.6.0rc1 below a bound on 2.6, and 2.6.0.1 above it.
 std::string bound(Version version, std::string_view ending) {
   if (!version.is_prerelease() && !version.post && version.release.size() < 3) version.release.resize(3);
   return to_conda_version(version) + std::string(ending);
@@ -72,7 +74,8 @@ std::string below(Version version) {
   return "<" + to_conda_version(version);
 }
 
-// It splits a range in two, and so is no clause of its own in conda.
+// Whether it is a "!=" of one version with all of its local variants. conda has no single clause for that, so
+// to_conda_limit writes the ranges on either side of it as alternatives.
 bool is_gap(const Specifier& specifier) {
   return specifier.comparison == "!=" && specifier.version.find_first_of("*+") == std::string::npos;
 }
@@ -90,11 +93,13 @@ std::string to_conda_clause(const Specifier& specifier) {
   if (comparison == "<=") return up_to;
   if (comparison == ">") return ">=" + bound(version, just_above);
   if (comparison == ">=") return from;
+  // What is left is "~=", which allows only the last number to grow.
   version.release.pop_back();
   return fmt::format("{},{}.*", from, to_string(Version{.epoch = version.epoch, .release = version.release}));
 }
 
-// Undoes the ranges that to_conda_limit makes of "!=". Other alternatives stay as they are.
+// Turns the alternatives that to_conda_limit writes for "!=" back into "!=" clauses. Any other constraint
+// with alternatives is returned as it is.
 std::string without_gaps(const std::string& limit) {
   const std::vector<std::string> ranges = split(limit, "|");
   if (ranges.size() < 2) return limit;
@@ -109,7 +114,8 @@ std::string without_gaps(const std::string& limit) {
   return clauses;
 }
 
-// One clause in PEP 440's spelling. A bare version is exact, while "=1.2" and "1.2*" mean "1.2.*".
+// Translates one conda clause to PEP 440, and undoes the endings that bound() adds. In conda a bare version
+// is exact, while "=1.2" and "1.2*" both mean "1.2.*".
 std::string to_pep440(std::string clause) {
   if (matches_glob(fmt::format("[<>]*{}", just_below), clause) &&
       (std::ranges::count(clause, '.') > 2 ||
@@ -144,8 +150,9 @@ std::string to_conda_limit(const std::vector<Specifier>& specifiers) {
       clauses.push_back(to_conda_clause(specifier));
     }
   }
-  // Conda reads brackets in a spec as something else, so each range repeats the other clauses. Micromamba
-  // reads from left to right, with no precedence, so a range begins with its own bound.
+  // conda reads parentheses in a spec as something other than grouping, so each alternative repeats the other
+  // clauses. micromamba evaluates "," and "|" from left to right with no precedence, so each alternative
+  // after the first begins with its own lower bound.
   std::vector<std::string> range = clauses;
   std::string limit;
   for (const Version& gap : gaps) {

@@ -9,8 +9,9 @@
 
 namespace rockpack {
 
-// Mail headers and a body. What is not edited is kept byte for byte, but for a byte order mark, and new lines
-// end as the old ones do. Field names match in any letter case.
+// A file in the format of an email, as METADATA and WHEEL are: header fields, and then a body. Whatever is
+// not edited is kept byte for byte, except that a byte order mark is dropped. New lines get the line ending
+// that the file already uses. Field names match in any letter case.
 class MailHeaders {
  public:
   explicit MailHeaders(std::string_view text = "");
@@ -21,9 +22,9 @@ class MailHeaders {
   // What follows the first empty line.
   std::string body() const;
 
-  // After the last field of that name, or else after all fields. Line breaks in a value are folded.
+  // Adds a field after the last one of that name, or else at the end. A value with line breaks is folded.
   void add(std::string_view name, std::string_view value);
-  // Puts `values` where the first field of that name was, and drops the old ones. No values removes it.
+  // Replaces all fields of that name with `values`, at the place of the first. An empty list removes them.
   void set_all(std::string_view name, const std::vector<std::string>& values);
   void set(std::string_view name, std::string_view value);
   // Rewrites, each in its place, the fields of that name for which `change` returns another value.
@@ -44,7 +45,8 @@ class MailHeaders {
   std::string newline_ = "\n";
 };
 
-// Gives METADATA another version, and pins to it each of `siblings` whose requirement would not admit it.
+// Gives METADATA another version. If a requirement on one of `siblings` does not admit the new version, it is
+// replaced with an exact pin to that version.
 std::string restamp_metadata(std::string_view text, const std::string& version,
                              const std::vector<std::string>& siblings);
 

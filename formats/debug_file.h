@@ -11,19 +11,20 @@ namespace rockpack {
 class Spool;
 
 struct DebugFile {
-  std::string id;  // Hex. A debugger asks for it by this.
+  std::string id;  // The build id in hex, by which a debugger asks for the file.
   Content content;
   std::string sha256;  // Hex. Empty if it has not been worked out yet.
 };
 
-// Its place in a dist and in a channel. The folder `debuginfod` is laid out as a debuginfod server's
-// addresses.
+// Where debug files lie in a dist and in a channel. The paths below this folder are those of the debuginfod
+// protocol, so that a plain folder, bucket or web server can serve as DEBUGINFOD_URLS.
 inline constexpr const char* debug_folder = "debuginfod";
 inline std::string debug_file_path(const std::string& id) {
   return std::string(debug_folder) + "/buildid/" + id + "/debuginfo";
 }
 
-// Whether a rewrite has returned its input, which takes no reading to tell.
+// Whether both consist of the very same pieces. This tells, without reading any bytes, whether a rewrite
+// returned its input unchanged.
 inline bool is_same_content(const Content& one, const Content& other) {
   return std::ranges::equal(one.pieces(), other.pieces(),
                             [](const Content::Piece& a, const Content::Piece& b) {
@@ -31,11 +32,12 @@ inline bool is_same_content(const Content& one, const Content& other) {
                             });
 }
 
-// A change to each code object of a bundle or an archive.
+// A change, such as stripping, to apply to each code object of a bundle or a kpack archive.
 struct CodeRewrite {
-  std::string name;  // It stands for all that the result depends on, besides the code.
-  // Returns the code object itself if there is nothing to change. What it moves out goes into the spool and
-  // the list.
+  // Part of the cache key, so it has to change whenever `apply` would give other bytes for the same code.
+  std::string name;
+  // Returns `code` itself if there is nothing to change. Debug files that it splits off are added to the
+  // list, with their bytes in the spool.
   std::function<Content(const Content& code, const std::string& where, Spool&, std::vector<DebugFile>&)>
       apply;
 };

@@ -17,7 +17,7 @@ constexpr uint64_t decoded_block_size = uint64_t{1} << 16;
 
 }  // namespace
 
-// One pass.
+// One pass through the stream, from its beginning.
 class Decompressed::Stream {
  public:
   explicit Stream(const Decompressed& owner) : owner_(owner) {
@@ -132,6 +132,7 @@ uint64_t Decompressed::run_through(const SeeBytes& see, const std::function<void
   see_ = see;
   if (meanwhile) meanwhile();
   Stream& stream = stream_before(size_);
+  // Asking for one byte too many reaches the stream's end marker, or shows that the stream is too long.
   stream.skip_to(size_ + 1);
   if (stream.produced() != size_) refuse_size();
   const uint64_t consumed = stream.consumed();

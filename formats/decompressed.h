@@ -1,4 +1,5 @@
-// A zlib or zstd stream as a Source. It is decompressed as it is read, and going back starts it again.
+// A zlib or zstd stream as a Source. It is decompressed as it is read, so reading forwards is cheap, but
+// reading an earlier offset starts again from the beginning.
 #pragma once
 
 #include <mutex>
@@ -11,7 +12,8 @@ enum class StreamMethod { zlib = 0, zstd = 1 };
 
 class Decompressed : public Source {
  public:
-  // `consumed` is how much of the input has been read for these and all earlier bytes.
+  // Receives decompressed bytes and their offset. `consumed` is how much compressed input has been used so
+  // far.
   using SeeBytes = std::function<void(uint64_t offset, std::string_view bytes, uint64_t consumed)>;
 
   // The stream may end before `input` does. `size` is what its header claims, and errors begin with `where`.
@@ -21,10 +23,11 @@ class Decompressed : public Source {
   uint64_t size() const override { return size_; }
   void read(uint64_t offset, std::span<char> out) const override;
 
-  // Gives up the place in the stream, and with it the decompressor's memory.
+  // Frees the decompressor and its memory. The next read starts from the beginning.
   void rewind();
-  // Shows `see` every byte, while `meanwhile` reads what it likes. Throws unless the stream is whole and of
-  // its size. Returns how much of the input it takes up.
+  // Decompresses the whole stream, and passes every byte to `see`. `meanwhile` is called first and may read
+  // from this source, so that its reads share the same pass. If it reads backwards, `see` gets some bytes
+  // again. Throws if the stream is damaged or not of the claimed size. Returns the stream's compressed size.
   uint64_t run_through(const SeeBytes& see, const std::function<void()>& meanwhile);
 
  private:

@@ -1,5 +1,6 @@
-// A file's size and mtime can be set back after a change, but its ctime cannot: the kernel moves it on every
-// write, and on every attempt to hide one.
+// Implements fingerprint_of (see cache_folder.h). It relies on the ctime. A file's size and mtime can be set
+// back after a change, but its ctime cannot: the kernel updates it on every write, and on every attempt to
+// hide one.
 #include <fmt/core.h>
 #include <sys/stat.h>
 
@@ -14,7 +15,8 @@
 namespace rockpack {
 namespace {
 
-// With more owned bytes than this, a fingerprint saves no time.
+// Pieces that have no identity of their own must be hashed. Past this many bytes of them, a fingerprint saves
+// no time.
 constexpr uint64_t most_hashed_bytes = uint64_t{16} << 20;
 
 struct IdentifiedSource : Source {
@@ -29,8 +31,8 @@ struct IdentifiedSource : Source {
 std::string identify_file(const fs::path& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) return "";
-  // A second change within one tick of the clock would leave the ctime as it is, and a file system without
-  // nanoseconds (squashfs, FAT) keeps no true ctime.
+  // A file that has only just changed could change again within the same clock tick, and keep its ctime. A
+  // file system without nanoseconds (squashfs, FAT) keeps no true ctime. Neither can be trusted.
   if (status.st_ctim.tv_sec + 1 >= std::time(nullptr) || status.st_ctim.tv_nsec == 0) return "";
   return fmt::format("file {} {} {} {}.{} {}.{}", status.st_dev, status.st_ino, status.st_size,
                      status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_ctim.tv_sec,
@@ -44,6 +46,7 @@ Content with_identity(Content content, std::string identity) {
 }
 
 std::string fingerprint_of(const Content& content) {
+  // Device and inode numbers identify a file only on one machine, and only until it restarts.
   static const std::string boot = [] {
     std::string id;
     succeeds([&] { id = read_file("/proc/sys/kernel/random/boot_id"); });

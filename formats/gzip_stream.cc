@@ -14,7 +14,7 @@ namespace rockpack {
 namespace {
 
 constexpr std::string_view gzip_magic = "\x1f\x8b";
-// The method is deflate, there is no name and no time, and the system is Unix.
+// The rest of the gzip header: the method is deflate, there is no name and no time, and the system is Unix.
 constexpr std::string_view gzip_settings("\x08\0\0\0\0\0\0\x03", 8);
 constexpr uint64_t gzip_chunks_per_thread = 4;
 

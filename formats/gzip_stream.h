@@ -1,4 +1,5 @@
-// One gzip member, compressed on many threads. The bytes do not depend on their number.
+// Writes a gzip stream of one member, compressing chunks of it on many threads. The bytes do not depend on
+// the number of threads.
 #pragma once
 
 #include "formats/write_settings.h"

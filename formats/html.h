@@ -16,7 +16,8 @@ class Html {
   Html(const std::string& text);
   Html(const char* text) : Html(std::string(text)) {}
 
-  // The element's name and its attributes' names are the program's own; values are escaped.
+  // Attribute values are escaped. The names of the element and its attributes are not, so they must be
+  // literals and never input.
   static Html element(const char* name, const Attributes& attributes, const Html& content);
 
   Html& operator+=(const Html& more);
@@ -32,8 +33,9 @@ Html tag(const char* name, const Html& content);
 // `classes` is the value of the class attribute.
 Html tag(const char* name, const std::string& classes, const Html& content);
 
-// A page that has no script and fetches nothing. `style_sheet` is the program's own.
+// A whole page that has no script and fetches nothing. `style_sheet` is not escaped, so it must not be input.
 std::string html_page(const std::string& title, std::string_view style_sheet, const Html& body);
+// Whether html_page made this page, in any release of rockpack.
 bool is_own_page(const std::string& page);
 
 }  // namespace rockpack

@@ -1,4 +1,5 @@
-// JSON as rockpack prints and stores it. For source files only: the library's header is heavy.
+// JSON as rockpack prints and stores it. The JSON library's header is slow to compile, so include this only
+// from source files. Headers use json_fwd.h.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -11,7 +12,7 @@ namespace rockpack {
 // Indented, with a final newline. Bytes that are not UTF-8 become U+FFFD.
 std::string to_json_text(const Json& value);
 
-// The text with the same replacement.
+// The text, with U+FFFD in place of any bytes that are not UTF-8.
 std::string valid_utf8(const std::string& text);
 
 // Every stored document has {"kind": "rockpack-…", "schema": N}. These throw, naming `origin`, unless it is

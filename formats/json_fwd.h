@@ -1,4 +1,4 @@
-// For headers, which keep the library's own out.
+// Declares Json without the JSON library's full header, which is slow to compile. For use in headers.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>

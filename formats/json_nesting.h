@@ -5,8 +5,8 @@
 
 namespace rockpack {
 
-// Copying, comparing and printing JSON recurse, so untrusted text has its depth checked before it is parsed.
-// Throws, naming `origin`.
+// Throws, naming `origin`, if the JSON text is nested too deeply. Copying, comparing and printing JSON are
+// recursive and could overflow the stack, so call this on untrusted text before parsing it.
 void require_shallow_json(std::string_view text, const std::string& origin);
 
 }  // namespace rockpack

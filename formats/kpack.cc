@@ -1,6 +1,9 @@
-// An archive is `KPAK`, a u32 version and the u64 offset of a MessagePack table, whose `toc` maps each key
-// and target to an ordinal. The code starts at 64: plain, where the table's `blobs` say, or as a u32 count
-// and then a u32 length and a zstd frame for each ordinal. A reference is a MessagePack map too.
+// An archive begins with `KPAK`, a u32 version and the u64 offset of a MessagePack table. The table's `toc`
+// maps each key and target to an ordinal, which is the index of a code object. The code starts at offset 64,
+// in one of two forms:
+//   - Plain. The table's `blobs` give the offset and size for each ordinal.
+//   - Compressed. A u32 count is followed by a u32 length and a zstd frame for each ordinal.
+// A library's reference is a MessagePack map too.
 #include "formats/kpack.h"
 
 #include <fmt/core.h>
@@ -56,7 +59,7 @@ json read_table(const Content& archive, const std::string& where) {
   return table;
 }
 
-// By ordinal, as they are stored.
+// The stored bytes of each code object, by ordinal. They are still compressed if the archive is.
 std::vector<Content> stored_code(const Content& archive, const json& table, const std::string& where) {
   std::vector<Content> stored;
   if (!is_compressed(table)) {
@@ -156,7 +159,8 @@ std::vector<Content> unpack_kpack(const Content& archive, const KpackFilter& wan
 
 namespace {
 
-// `store` gives the bytes that stand for one code object, and may change its entry in the table.
+// Writes an archive of the wanted code objects. For each one, `store` returns the bytes to store, and may
+// change its entry in the table.
 Content repack(
     const Content& archive, const KpackFilter& wanted, const std::string& where,
     const std::function<Content(const json& table, json& entry, const Content& stored)>& store) try {

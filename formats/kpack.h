@@ -1,5 +1,7 @@
-// TheRock's kpack: a library keeps only a reference, and its device code lies in one archive for each target.
-// The functions throw an Error that begins with `where` if their input is truncated or inconsistent.
+// kpack, the format in which TheRock (AMD's build system for ROCm) splits device code from libraries. A
+// library keeps only a reference, and its code lies in one archive for each GPU target. One archive serves
+// many libraries. These functions throw an Error that begins with `where` if their input is truncated or
+// inconsistent.
 #pragma once
 
 #include <functional>
@@ -19,25 +21,27 @@ struct KpackReference {
 
 KpackReference read_kpack_reference(const Content& section, const std::string& where);
 
-// An archive has the code of a library's wrapper under the key NAME#INDEX. Early ones have NAME alone.
+// The key under which an archive holds the code for one of a library's HIP wrappers: NAME#INDEX, where NAME
+// is the reference's kernel name. Early archives use NAME alone.
 std::string kpack_key(const std::string& kernel_name, uint64_t index);
 std::string kernel_name_of(const std::string& key);
 
 bool is_kpack_archive(const Content& content);
 
-// By key and target: the archive's bytes, shared out by the unpacked size of each code object.
+// How many of the archive's bytes each code object accounts for, by key and then by target. It is an estimate
+// that divides the archive's size in proportion to the unpacked sizes.
 using KpackShares = std::map<std::string, std::map<std::string, uint64_t>>;
 KpackShares read_kpack_shares(const Content& archive, const std::string& where);
 
 using KpackFilter = std::function<bool(const std::string& key, const std::string& target)>;
-// The code objects, unpacked.
+// The wanted code objects, decompressed.
 std::vector<Content> unpack_kpack(const Content& archive, const KpackFilter& wanted,
                                   const std::string& where);
-// An archive of the same kind that has only these. Nothing is copied or compressed again.
+// The archive with only the wanted code objects. Their bytes are neither copied nor compressed again.
 Content cut_kpack(const Content& archive, const KpackFilter& wanted, const std::string& where);
 
 class Spool;
-// The same with all of its code objects, as `change` makes them. It is `archive` itself if none has changed.
+// The archive with `change` applied to each code object. Returns `archive` itself if nothing has changed.
 Content rewrite_kpack(const Content& archive, const std::function<Content(const Content& code)>& change,
                       Spool& spool, const std::string& where);
 

@@ -78,13 +78,16 @@ std::optional<Version> number_of(std::string_view version) {
   return try_parse_version(version.substr(version.rfind('_') + 1));
 }
 
-// GLIBCXX_LDBL_3.4.21 is of the family GLIBCXX, and is numbered apart from its other versions.
+// The family of GLIBCXX_LDBL_3.4.21 is GLIBCXX, and its series is GLIBCXX_LDBL. Numbers can be compared only
+// within a series.
 std::string_view series_of(std::string_view version) { return version.substr(0, version.rfind('_')); }
 
-// 1 is the baseline. Bit 0 of the property stands for that, and each further bit for one level.
+// The x86-64 level that the file needs, where 1 is the baseline and 0 means unstated. Bit 0 of the property
+// stands for the baseline, and each higher bit for the next level.
 int x86_level_of(const NativeFile& file) { return static_cast<int>(std::bit_width(file.x86_isa_needed)); }
 
-// The loader takes such a file only on a CPU that can run it, and otherwise the one two folders up.
+// Whether the file is a build for newer CPUs in a glibc-hwcaps folder, and the package has a baseline build
+// too. The loader takes such a file only on a CPU that can run it, so it does not restrict the tag.
 bool is_optional_build(const NativeFile& file, const std::vector<NativeFile>& files) {
   const fs::path path = file.name;
   return is_for_some_cpus(file.name) &&
@@ -106,7 +109,7 @@ std::optional<int> glibc_minor_of(const std::string& version) {
 FirstTag first_tag_for(const std::string& version, const VersionsByTag& tags) {
   const auto number = number_of(version);
   const auto glibc = glibc_minor_of(version);
-  // Families that the policy does not name, such as those of libGL, are free.
+  // A family of versions that the policy never names, such as libGL's, is allowed by every tag.
   bool is_governed = family_of(version) == "GLIBC";
   for (const auto& [tag, newest] : tags) {
     if (glibc && *glibc <= tag) return tag;
@@ -126,6 +129,7 @@ std::string describe_version(const NativeFile& file, const std::string& version)
   return import == file.imports.end() ? version : import->name + "@" + version;
 }
 
+// Collects everything in the files that needs more than the architecture's oldest tag.
 class Audit {
  public:
   Audit(const std::vector<NativeFile>& files, const VersionsByTag& tags)

@@ -1,4 +1,5 @@
-// What a Linux package may expect of its host (PEP 600). The policy is data/manylinux.yaml.
+// What a Linux package may expect of the user's machine (PEP 600), and which manylinux tag a set of files
+// qualifies for. The policy is in data/manylinux.yaml.
 #pragma once
 
 #include <cstdint>
@@ -9,20 +10,20 @@
 
 namespace rockpack {
 
-// Whether the manylinux tags let a package expect this library of its host. The dynamic loader is one.
+// Whether the manylinux tags let a package expect this library on the system. The dynamic loader counts.
 bool is_platform_library(const std::string& soname);
-// Whether it is one of those, and a bare system lacks it all the same.
+// Whether it is a platform library that minimal systems, such as debian:slim, nevertheless lack.
 bool is_lacked_by_bare_systems(const std::string& soname);
-// Whether it is one of these in turn, and a package can safely bring its own copy.
+// Whether minimal systems lack this platform library, and a package can safely bring its own copy.
 bool is_bundled_for_bare_systems(const std::string& soname);
 
-// No manylinux host promises it, since many Pythons have no shared library.
+// No manylinux tag promises libpython, since many Pythons are built without the shared library.
 bool is_libpython(const std::string& name);
 
-// Whether it lies in a folder such as glibc-hwcaps/x86-64-v3.
+// Whether it lies in a folder such as glibc-hwcaps/x86-64-v3, which the loader searches only on some CPUs.
 bool is_for_some_cpus(const std::string& path);
 
-// What one ELF file of a package asks of others.
+// What one ELF file of a package needs from other libraries and from the CPU.
 struct NativeFile {
   struct VersionNeed {
     std::string library;
@@ -35,15 +36,16 @@ struct NativeFile {
   };
 
   std::string name;    // Its path in the package.
-  std::string soname;  // The host need not have a library that is among the files.
+  std::string soname;  // A library that is among the package's files is not needed from the system.
   std::vector<std::string> needed;
   std::vector<VersionNeed> version_needs;
-  std::vector<Import> imports;  // Without them, banned symbols go unseen and no symbol can be named.
+  // Optional. Without them, banned symbols are not noticed, and messages name a version but no symbol.
+  std::vector<Import> imports;
   uint32_t x86_isa_needed = 0;  // GNU_PROPERTY_X86_ISA_1_NEEDED
 };
 
-// For the core's ELF facts and the SDK's alike. It leaves out the libraries for which `is_from_system` is
-// false.
+// Makes a NativeFile. It is a template so that it takes both the core's ELF types and the plugin SDK's. It
+// leaves out the libraries for which `is_from_system` is false.
 template <class Elf, class Symbols, class IsFromSystem>
 NativeFile native_file(const std::string& name, const Elf& elf, const Symbols& imports,
                        IsFromSystem is_from_system) {
@@ -64,13 +66,14 @@ struct TagObstacle {
   // "pthread_create@GLIBC_2.34", "GLIBC_ABI_DT_RELR", "libmvec.so.1", "x86-64-v3 instructions"
   std::string need;
   std::optional<int> glibc_minor;  // Of the lowest tag that allows it; none if no manylinux tag does.
-  int x86_level = 0;               // If that is the need.
+  int x86_level = 0;               // The x86-64 level, if instructions are the obstacle.
 };
 
 struct PlatformNeeds {
   std::string tag;  // The lowest: "manylinux_2_28_x86_64", or "linux_x86_64" if no manylinux tag fits.
-  // The oldest glibc that has all the versions asked for, such as "2.34". It is never below the
-  // architecture's oldest tag, and is below the tag's where libstdc++ or zlib decides that.
+  // The oldest glibc that has all the symbol versions that the files need, such as "2.34". It is never below
+  // that of the architecture's oldest tag. It is lower than the glibc in `tag` if libstdc++ or zlib, rather
+  // than glibc, forced that tag.
   std::string glibc;
   std::vector<TagObstacle> obstacles;  // Most severe first; at most one for each file and version.
 };

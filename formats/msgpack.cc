@@ -11,7 +11,8 @@ namespace {
 
 using nlohmann::json;
 
-// The reader recurses, so a first pass with this refuses what would overflow the stack.
+// The library's parser is recursive. A first pass with this handler refuses input that is nested deeply
+// enough to overflow the stack.
 class DepthCheck : public json::json_sax_t {
  public:
   explicit DepthCheck(int limit) : limit_(limit) {}

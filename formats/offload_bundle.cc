@@ -79,7 +79,7 @@ std::vector<TableRow> read_table(TableReader& table, const std::string& where) {
   return rows;
 }
 
-// Where the last payload ends.
+// Throws if a payload overlaps the table or another payload, or is cut off. Returns where the last one ends.
 uint64_t check_extents(std::vector<TableRow> rows, uint64_t table_end, uint64_t available,
                        const std::string& where) {
   std::ranges::sort(rows, {}, &TableRow::offset);
@@ -150,6 +150,9 @@ bool is_unlinked(const Bundle& bundle) {
 
 void check_stream(Bundle& bundle, const std::function<void()>& meanwhile) {
   if (!bundle.stream) return;
+  // As the stream goes by, this collects each entry's ELF header and then the section table that it points
+  // to. It also samples how much input had been consumed at each plain offset. Interpolating between the
+  // samples gives the compressed size of the debug sections.
   std::vector<std::string> section_tables(bundle.entries.size());
   std::map<uint64_t, uint64_t> consumed_at{{0, 0}};
   const auto collect = [&](uint64_t offset, std::string_view bytes, uint64_t consumed) {
@@ -164,7 +167,8 @@ void check_stream(Bundle& bundle, const std::function<void()>& meanwhile) {
       const auto [start, size] = section_table_of(entry.head);
       add_to(section_tables[i], entry.offset + start, size);
     }
-    // zstd takes in a whole block before it gives out the first of its bytes.
+    // zstd consumes a whole block before it gives out any of its bytes, so only the last sample for each
+    // block is kept.
     if (consumed == std::prev(consumed_at.end())->second && consumed_at.size() > 1 && offset > 0)
       consumed_at.erase(std::prev(consumed_at.end()));
     consumed_at[offset + bytes.size()] = consumed;

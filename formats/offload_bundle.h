@@ -17,10 +17,12 @@ constexpr uint64_t most_bundle_entries = 4096;
 
 struct BundleEntry {
   std::string id;      // "hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-"
-  std::string target;  // "gfx90a:xnack-" or "amdgcnspirv"; empty for the host and for other makers' GPUs.
+  std::string target;  // "gfx90a:xnack-" or "amdgcnspirv". Empty for host code and other makers' GPUs.
   Content payload;
   uint64_t offset = 0;  // In the plain bundle that it was read from.
-  std::string head;     // The payload's first bytes, if they are compressed and the stream has been checked.
+  // check_stream fills in these two for a compressed bundle, so that nobody has to decompress it again. They
+  // are the payload's first bytes, and an estimate of the compressed size of its debug information.
+  std::string head;
   uint64_t debug_size = 0;  // Likewise: about how much of the stream its debug information takes.
 
   // Enough for an ELF header.
@@ -28,7 +30,7 @@ struct BundleEntry {
 };
 
 struct Bundle {
-  Content stored;  // As it lies in the file, and no more.
+  Content stored;  // Exactly the bundle's bytes as they lie in the file, compressed or not.
   std::optional<BundleCompression> compression;
   std::vector<BundleEntry> entries;
   uint64_t alignment = 1;                // Common to all payloads.
@@ -44,28 +46,30 @@ Bundle read_bundle(const Content& content, const std::string& where);
 // Whether it has device code, all of which is still to be linked, as -fgpu-rdc leaves it.
 bool is_unlinked(const Bundle& bundle);
 
-// Decompresses a compressed bundle to its end, and fills in the heads. Payloads that `meanwhile` reads in
-// their order come from the same pass.
+// Decompresses a compressed bundle to its end, which throws if it is damaged, and fills in each entry's
+// `head` and `debug_size`. Payloads that `meanwhile` reads in stream order come from the same pass. Does
+// nothing for a plain bundle.
 void check_stream(Bundle& bundle, const std::function<void()>& meanwhile = {});
 
 // How much of the stored bundle is debug information. For a compressed one it is known once the stream has
 // been checked.
 uint64_t debug_size_of(const Bundle& bundle);
 
-// Each bundle of a file that holds nothing else but zeros between them.
+// Visits each bundle of a file that consists of bundles, with nothing but zeros between them.
 void for_each_bundle(const Content& file, const std::string& where, const std::function<void(Bundle)>& visit);
 
-// Where the zeros that begin at `offset` end.
+// The offset of the first byte from `offset` on that is not zero, or the content's size if there is none.
 uint64_t skip_padding(const Content& content, uint64_t offset);
 
-// With the offsets that make_bundle gives them.
+// The same entries, with the offsets that make_bundle would give them.
 std::vector<BundleEntry> laid_out(std::vector<BundleEntry> entries, uint64_t alignment);
-// What follows the count in a bundle's table.
+// Serializes the entries as the rows of a bundle's table, without the magic and the count.
 std::string table_rows(const std::vector<BundleEntry>& entries);
 // A plain bundle of these entries, borrowing their bytes.
 Content make_bundle(const std::vector<BundleEntry>& entries, uint64_t alignment);
 
-// The largest power of two, up to a page, that divides `offsets`, which may be several joined by `|`.
+// The largest power of two, up to a page, that divides `offsets`. To get the common alignment of several
+// offsets, pass their bitwise OR.
 uint64_t alignment_of(uint64_t offsets);
 
 }  // namespace rockpack

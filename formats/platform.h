@@ -1,4 +1,4 @@
-// The machines that a package is for.
+// The machines that a package is for, parsed from a wheel's platform tag, a conda subdir or the like.
 #pragma once
 
 #include <string>
@@ -14,7 +14,7 @@ struct Platform {
   enum class Kind {
     unknown,    // A plugin's own word, which names no architecture.
     pure,       // No native code: any, noarch.
-    manylinux,  // Also promises which of the host's libraries it uses.
+    manylinux,  // Also promises which of the system's libraries it uses.
     other_linux,
     other_system,
   };
@@ -31,7 +31,7 @@ struct Platform {
   bool operator==(const Platform& other) const { return text == other.text; }
 };
 
-// `glibc` is for a format whose spelling has no place for it.
+// `glibc` gives the glibc floor for a format whose platform name cannot state one, as conda's cannot.
 Platform parse_platform(std::string_view text, std::string_view glibc = "");
 // Its text, with the glibc that it needs if the text does not say that.
 std::string describe(const Platform& platform);

@@ -11,7 +11,7 @@
 namespace rockpack {
 namespace {
 
-// By the start of a wheel's Python tag.
+// Other implementations: how a wheel's Python tag begins for each, and its name in sys.implementation.
 constexpr std::pair<std::string_view, std::string_view> other_implementations[] = {{"pp", "pypy"},
                                                                                    {"graalpy", "graalpy"}};
 

@@ -24,7 +24,7 @@ struct PythonVersion {
   bool operator==(const PythonVersion&) const = default;
 };
 
-// Of text that begins "3.11" or "3.13t".
+// Parses text that begins with a version such as "3.11" or "3.13t", and ignores the rest.
 std::optional<PythonVersion> parse_python_version(std::string_view text);
 // "3.11", "3.13t"
 std::string to_string(const PythonVersion& version);
@@ -39,15 +39,19 @@ struct PythonFile {
 std::optional<PythonFile> python_file_at(const std::string& path_in_prefix);
 // Whether it lies in the .dist-info that installing this project left in a prefix.
 bool is_in_own_dist_info(const std::string& path_in_prefix, const std::string& project);
-// The one that a module such as _core.cpython-313t-x86_64-linux-gnu.so is for.
+// The Python that an extension module is for, going by a name such as _core.cpython-313t-x86_64-linux-gnu.so.
 std::optional<PythonVersion> python_in_suffix(const std::string& path);
 
-// Plugins, records and catalogs spell it as one of these:
-//   ""          needs no Python         "any"        any Python 3
-//   "3.13"      that version            ">=3.11"     from that version on: abi3, or no native code
-//   "3.13t"     it, free-threaded       ">=3.15t"    abi3t
-//   "3.13[t]"   either build of it      ">=3.15[t]"  abi3 and abi3t
-//   "pypy3.11"  another implementation
+// The set of Pythons that a package works with. Plugins, records and catalogs spell it as one of these:
+//   ""           It needs no Python.
+//   "any"        Any Python 3.
+//   "3.13"       That version, with the GIL.
+//   "3.13t"      That version, free-threaded.
+//   "3.13[t]"    Either build of that version.
+//   ">=3.11"     That version and later ones: abi3, or no native code.
+//   ">=3.15t"    The same for free-threaded builds: abi3t.
+//   ">=3.15[t]"  Both abi3 and abi3t.
+//   "pypy3.11"   Another implementation.
 struct PythonAbi {
   enum class Kind { none, any, exact, since };
 
@@ -66,14 +70,16 @@ struct PythonAbi {
   bool operator==(const PythonAbi& other) const { return text == other.text; }
 };
 
-// Without native code the GIL makes no difference. A spelling that is not known accepts no Python.
+// A range such as ">=3.11" includes free-threaded builds only if the package has no native code. Text that is
+// not understood gives a set that accepts no Python.
 PythonAbi parse_python_abi(std::string_view text, bool has_native_code = true);
 PythonAbi python_abi_of(const WheelName& wheel);
 
 // Whether some interpreter imports NAME<suffix> as NAME, going by the suffix: .abi3.so, .cpython-312-….so.
 bool is_interpreter_suffix(const std::string& suffix);
-// The first release, and plugins of its time, called a free-threaded package "3.13". This corrects that if
-// one of `names`, which are of the archive or its files, is for 3.13t and none is for 3.13.
+// The first release, and plugins written for it, spelled a free-threaded package "3.13" instead of "3.13t".
+// This corrects such a value if one of `names` (the archive's name, or those of its files) is for 3.13t and
+// none is for 3.13.
 PythonAbi with_free_threading(const PythonAbi& abi, const std::vector<std::string_view>& names);
 
 }  // namespace rockpack

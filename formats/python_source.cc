@@ -16,7 +16,8 @@ size_t skip_string(std::string_view source, size_t at) {
   return source.size();
 }
 
-// The offset after the line that starts at `at`, which goes on inside brackets and after a backslash.
+// The offset after the logical line that starts at `at`. A line continues inside brackets and strings, and
+// after a backslash.
 size_t skip_logical_line(std::string_view source, size_t at) {
   int depth = 0;
   while (at < source.size()) {

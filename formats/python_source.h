@@ -6,7 +6,8 @@
 
 namespace rockpack {
 
-// By its #! line. Installers lead a long path to Python through the shell.
+// Whether its #! line names Python. This also recognizes the /bin/sh preamble that installers write when the
+// path to Python is too long for a #! line.
 bool is_python_script(const Content& content);
 
 // Makes `statement` the first thing that a module does. Its docstring and its `from __future__` lines stay

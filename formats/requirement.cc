@@ -41,7 +41,8 @@ std::map<std::string, std::string> variables_of(const MarkerEnvironment& environ
           {"python_version", numbers[0] + "." + numbers[1]}};
 }
 
-// Evaluates as it parses. Both sides of `and` and `or` are always read, so that any mistake shows.
+// A recursive-descent parser that evaluates a marker as it goes. `and` and `or` do not short-circuit, so a
+// syntax error is found wherever it is.
 class MarkerEvaluator {
  public:
   MarkerEvaluator(std::string_view marker, const MarkerEnvironment& environment, const std::string& extra)
@@ -163,6 +164,7 @@ Requirement parse_parts(std::string_view text) {
   requirement.specifiers = parse_specifiers(versions);
   if (semicolon != std::string_view::npos) {
     requirement.marker = trim(text.substr(semicolon + 1));
+    // The result is not needed. Evaluating the marker checks its syntax.
     MarkerEvaluator(requirement.marker, {}, "").evaluate();
   }
   return requirement;

@@ -21,7 +21,7 @@ struct Requirement {
 Requirement parse_requirement(std::string_view text);
 std::string to_string(const Requirement& requirement);
 
-// CPython on Linux.
+// The machine for which markers are evaluated. It is always CPython on Linux.
 struct MarkerEnvironment {
   std::string python_version = "3.11";  // Or with its third number.
   std::string machine = "x86_64";
@@ -31,8 +31,8 @@ struct MarkerEnvironment {
 // True if it has no marker, or the marker holds.
 bool applies(const Requirement& requirement, const MarkerEnvironment& environment);
 
-// Whether it applies, is for that project, and does not allow that version. A URL says its version only if it
-// leads to a wheel.
+// Whether the requirement rules out this version of `project`: it names the project, its marker holds, and it
+// does not allow the version. A requirement by URL states a version only if the URL names a wheel.
 bool refuses(const Requirement& requirement, const std::string& project, const Version& version,
              const MarkerEnvironment& environment);
 

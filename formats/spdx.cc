@@ -12,6 +12,7 @@ constexpr std::string_view exceptions =
 #include "embedded/spdx_exceptions.txt.inc"
     ;
 
+// The first line of each list is a comment. The rest is identifiers in lower case.
 bool is_listed(std::string_view list, const std::string& word) {
   return replace_all(list.substr(list.find('\n')), "\n", " ").find(" " + word + " ") != std::string::npos;
 }
@@ -24,6 +25,7 @@ bool is_license(const std::string& word) {
 }  // namespace
 
 bool is_spdx_expression(std::string_view text) {
+  // A state machine over the words. `start` is any place where a licence or "(" must come next.
   enum class After { start, license, with, term } after = After::start;
   int depth = 0;
   for (const std::string& word :

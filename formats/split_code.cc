@@ -1,12 +1,18 @@
 // Every number is a little-endian u64.
-//   A reference:  `RKPKREF1`, the build, the bundle's number.
-//   A code file:  `RKPKCODE`, the version (1), the build, the file's size and the count of bundles. Then a
-//                 row for each bundle: its offset, its size (0 if it has none), its plain size if it is
-//                 compressed, and the offset and size of a plain copy of the rows of its table. Then those
-//                 copies, the bundles, and a page of zeros, since HIP reads a page from a bundle's start.
-//   A list:       strings that each end in a zero. A heading with the version (2), and the host's name. Then
-//                 for each GPU its name, the two pieces of advice, the two paths of each of its packages, and
-//                 an empty string. Version 1 has one piece of advice, and only the paths of code files.
+//
+// A reference is `RKPKREF1`, the build's name, and the bundle's number.
+//
+// A code file has these parts:
+//   1. `RKPKCODE`, the version (1), the build's name, the file's size and the count of bundles.
+//   2. A row for each bundle: its offset, its size (0 if this file has no code for it), its plain size if it
+//      is compressed, and the offset and size of an uncompressed copy of the rows of its table.
+//   3. Those copies, and then the bundles.
+//   4. A page of zeros, since HIP reads a whole page from a bundle's start however short the bundle is.
+//
+// A device list is a series of strings that each end in a NUL. It begins with a heading that has the version
+// (2), and the host package's name. For each GPU follow its name, the two pieces of advice, the two paths of
+// each of its packages, and an empty string. Version 1 has only one piece of advice, and only the paths of
+// code files.
 #include "formats/split_code.h"
 
 #include <fmt/core.h>

@@ -16,7 +16,7 @@ class Spool::Storage : public Source {
   uint64_t size() const override { return size_; }
   void read(uint64_t offset, std::span<char> out) const override { file_.read_at(offset, out); }
 
-  // Returns where they begin.
+  // Returns the offset at which the bytes were stored.
   uint64_t append(std::string_view bytes) {
     const uint64_t offset = size_.fetch_add(bytes.size());
     file_.write_at(offset, bytes);

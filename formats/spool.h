@@ -1,5 +1,6 @@
-// Keeps bytes that a build makes on disk, so that they take no memory. The file has no name, and goes with
-// the last Content that refers to it.
+// Temporary storage on disk for bytes that a build produces, such as code that was compressed again, so that
+// they take no memory. The file has no name, and disappears with the spool and the last Content that refers
+// to it.
 #pragma once
 
 #include <mutex>
@@ -10,8 +11,8 @@ namespace rockpack {
 
 class Spool {
  public:
-  // From any thread. The first call makes the file, in the temporary folder. What that cannot take stays in
-  // memory.
+  // Stores the bytes and returns a Content for them. It may be called from any thread. The first call makes
+  // the file, in TMPDIR. If that fails or the disk is full, the bytes are kept in memory instead.
   Content add(std::string_view bytes);
 
  private:

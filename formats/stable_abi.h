@@ -6,12 +6,12 @@
 
 namespace rockpack {
 
-// Whether it is named as those of Python's C API are.
+// Whether the symbol's name looks like one of Python's C API.
 bool is_python_symbol(const std::string& name);
 
 // The minor version of the Python 3 whose stable ABI brought the symbol. None if the list lacks it.
 std::optional<int> stable_since(const std::string& symbol);
-// The list knows nothing of later versions.
+// The newest minor version of Python 3 in the list. Symbols of later versions are unknown to it.
 int newest_stable_minor();
 
 }  // namespace rockpack

@@ -21,7 +21,8 @@ namespace {
 
 constexpr uint64_t tar_block_size = uint64_t{1} << 18;
 
-// No exception may pass through C, so a callback's is kept until libarchive has returned.
+// An exception must not unwind through libarchive's C code. So one that a callback throws is stored, and
+// thrown again once libarchive has returned.
 class CallbackGuard {
  public:
   template <class Work>
@@ -34,7 +35,7 @@ class CallbackGuard {
     return ARCHIVE_FATAL;
   }
 
-  // Passes on any `status` that is not a failure.
+  // Throws the stored exception, or libarchive's error if `status` is a failure. Otherwise returns `status`.
   la_ssize_t check(archive* handle, la_ssize_t status, const std::string& context) const {
     if (failure_) std::rethrow_exception(failure_);
     if (status >= ARCHIVE_OK || status == ARCHIVE_WARN) return status;
@@ -50,7 +51,8 @@ using ArchiveHandle = std::unique_ptr<archive, int (*)(archive*)>;
 
 std::string text_or_empty(const char* text) { return text != nullptr ? text : ""; }
 
-// libarchive converts pax names from UTF-8 to the thread's locale. Ours are UTF-8 whatever the user's is.
+// Switches this thread to a UTF-8 locale for a while. libarchive converts pax names from UTF-8 to the
+// thread's locale, and rockpack wants them in UTF-8 whatever the user's locale is.
 class Utf8Locale {
  public:
   Utf8Locale() : locale_(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)), previous_(uselocale(locale_)) {}
@@ -145,8 +147,8 @@ class TarStream {
     check(archive_write_open(handle_.get(), this, nullptr, pass_on, nullptr));
   }
 
-  // libarchive pads an unfinished member to its full size unless it has failed, and leaks unless it is
-  // closed.
+  // After an error the archive is abandoned. It has to be closed, or libarchive leaks. It is marked as failed
+  // first, or closing would pad the unfinished member to its full size.
   ~TarStream() {
     if (finished_) return;
     sink_ = [](std::string_view) {};

@@ -11,7 +11,7 @@
 namespace rockpack {
 namespace {
 
-// The stream does not say how long its content is.
+// A zlib stream does not state its uncompressed size, so this tries ever larger buffers.
 Content inflated(const Content& content, const std::string& where) {
   if (content.size() > most_msgpack_bytes) return content;
   const std::string stream = content.text();
@@ -52,7 +52,7 @@ std::optional<TensileIndex> read_tensile_index(const Content& content, const std
     for (const auto& [key, child] : node.items()) {
       if (child.is_structured()) nodes.push_back(&child);
       has_other_text |= child.is_string() && key != "type";
-      // Whatever kind of node names a part, the name begins so.
+      // A part's name begins with this prefix, whatever kind of node holds it.
       for (const std::string& text : {key, child.is_string() ? child.get<std::string>() : ""})
         if (text.starts_with("TensileLibrary_") && text.find('.') == std::string::npos) parts.insert(text);
     }

@@ -10,19 +10,20 @@
 namespace rockpack {
 
 struct TensileIndex {
-  // What a lazy index loads on first use: file names without their endings.
+  // The parts that a lazy index loads on first use, as file names without their extensions.
   std::vector<std::string> parts;
   // The code objects that the index of hipBLASLt's extra operations names, each with its GPU in its name.
   std::vector<std::string> code_objects;
-  // Whether it has texts other than its nodes' types. An index that is not lazy describes its kernels itself.
+  // Whether it holds any string other than the types of its nodes. If a lazy index does, and yet no file
+  // names were found in it, it is probably in a layout that this reader does not know.
   bool has_text = false;
 };
 
 // Newer releases compress their indexes and parts, and add this to the names.
 inline constexpr const char* compressed_index_suffix = ".zlib";
 
-// `where` is the file's name. None for a file in another form. Throws an Error that begins with `where` if it
-// is cut short.
+// `where` is the file's name, which also says whether it is compressed. None if the file is not a MessagePack
+// map. Throws an Error that begins with `where` if it is truncated.
 std::optional<TensileIndex> read_tensile_index(const Content& content, const std::string& where);
 
 }  // namespace rockpack

@@ -15,7 +15,8 @@ constexpr std::string_view printable_ranges =
 #include "embedded/printable_characters.txt.inc"
     ;
 
-// The first character of each range, and the one after its last.
+// A sorted list of each printable range's first character and the one after its last. A character is
+// printable if an odd number of these bounds are at or below it.
 std::vector<char32_t> read_bounds() {
   std::vector<char32_t> bounds;
   for (const std::string& word : split(printable_ranges.substr(printable_ranges.find('\n')), "- \n"))

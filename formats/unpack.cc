@@ -18,7 +18,8 @@
 namespace rockpack {
 namespace {
 
-// A folder is never replaced, so it needs checking for being a symlink only once.
+// The folder that is unpacked into. No entry can replace a folder once it exists, so each folder has to be
+// checked only once for being a symlink.
 class Destination {
  public:
   explicit Destination(fs::path root) : root_(std::move(root)) {
@@ -27,7 +28,8 @@ class Destination {
     if (error) throw Error(fmt::format("cannot make the folder {}: {}", root_.string(), error.message()));
   }
 
-  // Makes the folders above `path`. The other calls need this first, and may then come from any thread.
+  // Checks `path` and makes the folders above it. Call this for each entry first, from one thread. The other
+  // functions may then be called from any thread.
   void prepare(const std::string& path, TarEntry::Kind kind) {
     if (path.empty() || !is_contained_path(path))
       throw Error(fmt::format("the path '{}' escapes {}", path, root_.string()));
@@ -93,7 +95,8 @@ void unpack_entries(const std::vector<TarEntry>& entries, const fs::path& folder
     if (!paths.insert(entry.path).second) throw Error("two files would have the path " + entry.path);
     work.push_back(&entry);
   }
-  // One thread writes each file, so the large ones must not start last. The rest keep the archive's order.
+  // Each file is written by a single thread, so the large ones go first or they would hold up the end. Files
+  // under a megabyte keep the archive's order.
   std::ranges::stable_sort(work, std::greater(),
                            [](const TarEntry* entry) { return entry->content.size() >> 20; });
   parallel_for(work.size(), [&](size_t index) {
@@ -110,8 +113,9 @@ std::vector<TarEntry> unpack_tar(const Content& archive, const std::string& orig
   std::vector<TarEntry> members;
   std::unordered_set<std::string> files;
   read_tar(archive, origin, [&](const TarEntry& member, const std::string& same_as, const ReadMember& read) {
-    // A tar has no directory. Reading through an unusually long one finds an exceeded limit in seconds, where
-    // making its files would take minutes.
+    // A tar has no index, so its size is not known in advance. Once it proves unusually long, all of its
+    // headers are read ahead. That finds an exceeded limit in seconds, where making the files would take
+    // minutes.
     constexpr size_t unusually_many = 50'000;
     if (members.size() == unusually_many) read_tar(archive, origin, [](const auto&...) {});
     destination.prepare(member.path, member.kind);

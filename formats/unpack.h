@@ -12,7 +12,7 @@ namespace rockpack {
 // Writes files, symlinks and folders on all threads, and makes `folder` if it is missing.
 void unpack_entries(const std::vector<TarEntry>& entries, const fs::path& folder);
 
-// It takes the same archives as read_tar, and returns the same entries.
+// Accepts the same archives as read_tar, and returns the entries as read_tar gives them.
 std::vector<TarEntry> unpack_tar(const Content& archive, const std::string& origin, const fs::path& folder);
 
 }  // namespace rockpack

@@ -72,6 +72,7 @@ bool parse_local(std::string_view text, std::vector<std::string>& parts) {
   return true;
 }
 
+// A tuple that sorts as PEP 440 orders versions.
 auto order_key(const Version& version) {
   std::vector<uint64_t> release = version.release;
   while (!release.empty() && release.back() == 0) release.pop_back();
@@ -128,6 +129,7 @@ bool meets(const Version& version, const Specifier& specifier) {
   if (comparison == ">") return is_above(bare, bound);
   if (comparison == "<=") return bare <= bound;
   if (comparison == ">=") return bare >= bound;
+  // What is left is "~=", which allows only the last number to grow.
   return bare >= bound &&
          starts_with_release(bare, bound.epoch, {bound.release.begin(), std::prev(bound.release.end())});
 }

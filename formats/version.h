@@ -38,7 +38,7 @@ Version parse_version(std::string_view text);
 std::string to_string(const Version& version);
 std::string normalize_version(std::string_view text);
 
-// The first two numbers of a version, which is all that counts of glibc's and HIP's.
+// The first two numbers of a version, which are all that matters for glibc and HIP.
 struct MajorMinor {
   int major = 0;
   int minor = 0;
@@ -46,7 +46,7 @@ struct MajorMinor {
   auto operator<=>(const MajorMinor&) const = default;
 };
 
-// Of text that begins "6.2" or "6".
+// Parses text that begins like "6.2" or "6", and ignores the rest.
 std::optional<MajorMinor> parse_major_minor(std::string_view text);
 std::string to_string(MajorMinor version);
 

@@ -107,7 +107,8 @@ WheelName parse_wheel_name(const std::string& file_name) {
   const std::string stem = file_name.substr(0, file_name.size() - 4);
   const std::vector<std::string> parts = split(stem, "-");
   const size_t count = parts.size();
-  // The label comes last. With no build tag, the Python tag then stands where that would.
+  // A wheel variant has a label as the last part of its name. That makes seven parts, or six if there is no
+  // build tag. In the second case the third part is a Python tag, where an ordinary name has its build tag.
   if ((count == 7 || (count == 6 && matches_glob("[a-z]*[0-9]", parts[2]))) &&
       matches_any_glob({"*linux*", "any"}, parts[count - 2])) {
     throw Error({.message = fmt::format("{} has the variant label '{}', and wheel variants are not supported",

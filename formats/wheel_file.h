@@ -22,7 +22,7 @@ WheelName parse_wheel_name(const std::string& file_name);
 // Normalizes the name and the version, and sorts each set of tags.
 std::string to_file_name(const WheelName& name);
 std::string dist_info_name(const std::string& project, const std::string& version);
-// Old tools spell the folder in any letter case, and with dots.
+// Whether `folder` is that project's .dist-info. Old tools spell the name in any letter case, and with dots.
 bool is_dist_info_of(const std::string& folder, const std::string& project);
 
 // Lower case, with each run of `-_.` as one `separator`: `-` in indexes and `_` in file names.
@@ -51,12 +51,14 @@ struct WheelFile {
   std::vector<std::string> record_problems;
 };
 
-// Finds its folders, and checks nothing more.
+// Lists the members and finds the .dist-info and .data folders. It does not check RECORD.
 WheelFile open_wheel(const fs::path& path);
-// Where RECORD and the archive disagree in names or sizes. `expect` gets each SHA-256 that RECORD gives.
+// check_record returns a message for each place where RECORD and the archive disagree in names or sizes. It
+// hashes nothing itself, but passes each SHA-256 in RECORD to `expect`.
 using ExpectDigest = std::function<void(const ZipMember&, const std::string& sha256)>;
 std::vector<std::string> check_record(const WheelFile& wheel, const ExpectDigest& expect);
-// Both in one. Packing a member then fails unless it has the digest that RECORD gives it.
+// Opens the wheel and checks RECORD. The digests are checked later: packing a member fails unless it has the
+// one that RECORD gives.
 WheelFile read_wheel(const fs::path& path);
 // The text of a file in .dist-info, such as "METADATA", if the wheel has it.
 std::optional<std::string> read_dist_info(const WheelFile& wheel, std::string_view name);

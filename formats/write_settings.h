@@ -1,3 +1,4 @@
+// The settings that all archive writers share.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +13,8 @@ enum class Compression { fast, standard, best };
 // Takes a stream's bytes in order, one call at a time, though not always on the same thread.
 using ByteSink = std::function<void(std::string_view)>;
 
-// --strip and --split-debug. Either takes the debug information out.
+// What --strip (`drops_symbols`) and --split-debug (`keeps_debug_files`) ask for. Either one takes the debug
+// information out of the package.
 struct Stripping {
   bool drops_symbols = false;
   bool keeps_debug_files = false;
@@ -23,7 +25,9 @@ struct Stripping {
 struct WriteSettings {
   Compression compression = Compression::standard;
   Stripping stripping;
-  // Seconds since 1970 for every member: SOURCE_DATE_EPOCH or a fixed date, never the clock.
+  // The time of every member, in seconds since 1970. It is SOURCE_DATE_EPOCH or a fixed date and never the
+  // clock, so that builds are reproducible. The default is the start of 1980, the earliest that a zip can
+  // hold.
   int64_t timestamp = 315532800;
   fs::path cache_folder;    // Empty for no cache.
   bool fills_cache = true;  // Otherwise it is only read.

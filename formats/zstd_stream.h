@@ -1,5 +1,6 @@
-// One zstd frame, compressed on many threads. It is a single frame because rattler stops after the first,
-// and its window is at most 128 MiB because decoders refuse more by default.
+// Writes one zstd frame, compressing on many threads. It is a single frame because rattler, the conda
+// library, stops reading after the first. Its window is at most 128 MiB because decoders refuse more by
+// default.
 #pragma once
 
 #include "formats/write_settings.h"
@@ -25,24 +26,26 @@ class ZstdStream {
 };
 
 class Spool;
-// One frame that states its size, on this thread.
+// Compresses into one frame that states its uncompressed size. It uses only this thread.
 Content zstd_frame_of(const Content& plain, Compression compression, Spool& spool);
 int zstd_level_for(Compression compression);
 
-// Compresses more of a frame or ends it, and passes what comes out through `buffer` to `sink`.
+// Feeds `bytes` to the compressor and, with `is_end`, ends the frame. The output goes to `sink`, and `buffer`
+// is scratch space for it.
 void feed_zstd(ZSTD_CCtx_s& context, std::string_view bytes, bool is_end, std::span<char> buffer,
                const ByteSink& sink);
 
-// Lends zstd's contexts from one bundle to the next. Each has a window of up to 128 MiB, and the kernel takes
-// longer to hand out those pages than zstd takes to fill them.
+// A zstd context from a pool, to which it returns when it is destroyed. Contexts are reused from one bundle
+// to the next because each has a window of up to 128 MiB, and the kernel takes longer to hand out those pages
+// than zstd takes to fill them.
 template <class Context>
 using Borrowed = std::unique_ptr<Context, void (*)(Context*)>;
 
-// Both are as new.
+// The context has been reset, and has the default parameters.
 Borrowed<ZSTD_CCtx_s> borrow_zstd_compressor();
 Borrowed<ZSTD_DCtx_s> borrow_zstd_decompressor();
 
-// Call it after the last bundle, so that what follows has the memory.
+// Frees the pool. Call it after the last bundle, so that later passes can use the memory.
 void free_idle_zstd_contexts();
 
 }  // namespace rockpack

@@ -11,7 +11,8 @@ namespace rockpack::elf {
 using Patches = std::map<uint64_t, std::string>;
 Content patched(const Content& content, const Patches& patches, const std::string& file);
 
-// Its tables describe the edited file. Only lay_out writes them into `content`.
+// An editable copy of the file's tables, with the bytes so far. The passes change the tables here, and only
+// lay_out writes them into `content`.
 struct Draft : Tables {
   explicit Draft(const ElfFile& file)
       : Tables{file.encoding, file.header, file.segments, file.sections},
@@ -26,7 +27,7 @@ struct Draft : Tables {
   std::optional<std::string> interpreter;  // A new interpreter path.
 };
 
-// These two patch `content` at the source's offsets, so they come before any range is cut.
+// These two patch `content` at the source file's offsets, so they must run before cut_ranges shifts anything.
 void edit_dynamic_entries(Draft& draft, const ElfEdits& edits);
 void aim_pointers(Draft& draft, const ElfEdits& edits);
 
@@ -37,11 +38,13 @@ struct SymbolChange {
   bool clears_version = false;
 };
 
-// Only those that make a difference.
+// The changes that the edits ask for in this file, by rising symbol index.
 std::vector<SymbolChange> find_symbol_changes(const ElfFile& file, const ElfEdits& edits);
+// Patches the symbols, and whichever hash tables, versions and relocations have to follow them.
 void change_symbols(const ElfFile& file, const std::vector<SymbolChange>& changes, StringTable& strings,
                     Patches& patches);
 
+// Why the range and pointer edits would break this file, if they would.
 std::optional<std::string> find_hazard(const ElfFile& file, const ElfEdits& edits);
 void cut_ranges(Draft& draft, const std::vector<RangeEdit>& ranges);
 

@@ -1,4 +1,5 @@
-// Edits the dynamic entries, and the names in their string table.
+// Edits the dynamic entries, and the names in their string table. A new name goes into the bytes of a dropped
+// one if it fits. Otherwise the table grows, and layout.cc finds it a new place.
 #include <algorithm>
 
 #include "base/text.h"
@@ -15,7 +16,7 @@ bool holds_a_name(uint64_t tag) {
 
 struct Entry : DynamicEntry {
   std::string name;
-  bool has_new_name = false;  // If so, `value` has not been chosen yet.
+  bool has_new_name = false;  // If so, `value` is not yet an index into the string table.
 };
 
 using Entries = std::vector<Entry>;
@@ -46,7 +47,7 @@ void edit_needed(Entries& entries, const ElfEdits& edits) {
   for (Entry& entry : entries)
     if (entry.tag == DT_NEEDED && edits.replace_needed.contains(entry.name))
       rename(entry, edits.replace_needed.at(entry.name));
-  // New libraries go first, so that their symbols win, as with patchelf.
+  // By default new libraries go first, as with patchelf, so that their symbols take precedence.
   size_t added = 0;
   for (size_t i = 0; edits.adds_needed_last && i < entries.size(); ++i)
     if (entries[i].tag == DT_NEEDED) added = i + 1;
@@ -90,7 +91,8 @@ Entries edited_entries(const ElfFile& file, const ElfEdits& edits) {
   return entries;
 }
 
-// The names of symbols and versions. Even that of a renamed import stays in the table.
+// The string table indexes of all symbol and version names, which must not be overwritten. Even the old name
+// of a renamed symbol stays in the table.
 std::vector<uint64_t> fixed_names(const ElfFile& file, const std::vector<NeededVersions>& needs) {
   std::vector<uint64_t> names;
   file.for_each<Symbol>(symbol_table(file),
@@ -117,6 +119,8 @@ void edit_dynamic_entries(Draft& draft, const ElfEdits& edits) {
 
   const std::vector<NeededVersions> needs = needed_versions(file);
   std::vector<uint64_t> in_use = fixed_names(file, needs);
+  // A replaced library is renamed in the version needs too, since the loader matches those by name. A removed
+  // library keeps its version needs, as with patchelf.
   std::map<uint64_t, std::string> renamed_needs;
   for (const NeededVersions& need : needs) {
     const auto renamed = edits.replace_needed.find(file.dynamic_text(need.library));

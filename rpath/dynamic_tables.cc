@@ -7,11 +7,12 @@
 namespace rockpack::elf {
 namespace {
 
-// DT_VERSYM numbers versions with 15 bits.
+// A corrupt list could be very long. DT_VERSYM numbers versions with 15 bits, so no real file comes near
+// this.
 constexpr uint64_t most_version_records = 0x20000;
 
-// Version records are linked lists, alike in 32- and 64-bit files. The loader follows the offsets and ignores
-// the counts.
+// Version records are linked lists, with the same layout in 32- and 64-bit files. Like the loader, this
+// follows the links and ignores the stated counts.
 class VersionLists {
  public:
   explicit VersionLists(const ElfFile& file) : file_(file) {}
@@ -38,7 +39,8 @@ Range table_at(const ElfFile& file, uint64_t address_tag, uint64_t size_tag) {
   return address && size > 0 ? Range{file.offset_of({*address, size}), size} : Range{};
 }
 
-// The last symbol ends the chain of the highest bucket. It gives no count if no symbol is exported.
+// Counts the symbols by the GNU hash table: the last symbol is the end of the chain that starts highest. The
+// table says nothing if no symbol is exported.
 std::optional<uint64_t> count_by_gnu_hash(const ElfFile& file) {
   const auto address = file.tag(DT_GNU_HASH);
   if (!address) return std::nullopt;
@@ -63,7 +65,8 @@ uint64_t count_by_relocations(const ElfFile& file) {
   return count;
 }
 
-// No dynamic entry gives the number of symbols.
+// No dynamic entry gives the number of symbols, so it has to be inferred. The last resort counts only as far
+// as the highest symbol that a relocation uses.
 uint64_t count_symbols(const ElfFile& file) {
   for (const SectionHeader& section : file.sections)
     if (section.type == SHT_DYNSYM) return section.size / Codec<Symbol>::size(file.encoding);
@@ -73,6 +76,7 @@ uint64_t count_symbols(const ElfFile& file) {
   return count_by_relocations(file);
 }
 
+// For each machine, the relocation types that store a plain pointer.
 struct PointerRelocations {
   uint64_t machine, relative, absolute, table_entry;
 };
@@ -146,7 +150,8 @@ void for_each_relocation_info(const ElfFile& file, const std::function<void(uint
   scan(table_at(file, DT_JMPREL, DT_PLTRELSZ), file.tag(DT_PLTREL) == DT_RELA ? 3 : 2);
 }
 
-// An even word is a slot's address. An odd one is a bitmap of the slots that follow.
+// In a RELR table, an even word is the address of a slot. An odd word is a bitmap that says which of the
+// following slots are relocated too.
 void for_each_packed_slot(const ElfFile& file, const std::function<void(uint64_t)>& visit) {
   const Range table = table_at(file, DT_RELR, DT_RELRSZ);
   const uint64_t word = file.encoding.word_size();

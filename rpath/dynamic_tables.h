@@ -7,7 +7,7 @@ namespace rockpack::elf {
 
 // Names are indexes into the dynamic string table.
 struct Version {
-  uint64_t number = 0;  // What DT_VERSYM calls it.
+  uint64_t number = 0;  // The number by which DT_VERSYM refers to it.
   uint64_t name = 0;
 };
 
@@ -18,6 +18,7 @@ struct NeededVersions {
 };
 
 struct DefinedVersion : Version {
+  // True for the base version, which only repeats the file's own name.
   bool names_the_file = false;
   std::vector<uint64_t> parents;
 };
@@ -31,16 +32,17 @@ std::vector<Symbol> dynamic_symbols(const ElfFile& file);
 
 // Each RELA entry, with its file offset.
 void for_each_relocation(const ElfFile& file, const std::function<void(const Relocation&, uint64_t)>& visit);
-// The word that holds the type and the symbol of each REL, RELA and PLT entry, with its file offset.
+// Visits the r_info word, which holds the type and the symbol index, of each REL, RELA and PLT relocation.
+// The second argument is that word's file offset.
 void for_each_relocation_info(const ElfFile& file, const std::function<void(uint64_t, uint64_t)>& visit);
-// Each slot that DT_RELR relocates.
+// Visits the address of each slot that DT_RELR relocates. A slot is the word that a relocation writes to.
 void for_each_packed_slot(const ElfFile& file, const std::function<void(uint64_t)>& visit);
 
 uint64_t symbol_index(const ElfFile& file, const Relocation& relocation);
 // The address that a relocation stores if the file is loaded at 0. None if it points into another file.
 std::optional<uint64_t> relocation_target(const ElfFile& file, const Relocation& relocation,
                                           const std::vector<Symbol>& symbols);
-// The same for pointer slots. A slot without a RELA entry holds the address itself.
+// The same for the pointer at each of these addresses. A slot without a RELA entry holds its target itself.
 std::vector<std::optional<uint64_t>> pointer_targets(const ElfFile& file, const std::vector<uint64_t>& slots,
                                                      const std::vector<Symbol>& symbols);
 

@@ -14,6 +14,7 @@ namespace {
   throw Error(fmt::format("{} cannot be edited: {}", file.name, reason));
 }
 
+// Whether the edits add something that only the dynamic loader reads.
 bool gives_a_name(const ElfEdits& edits) {
   return !edits.rpath.value_or("").empty() || !edits.runpath.value_or("").empty() ||
          !edits.soname.value_or("").empty() || !edits.add_needed.empty() || edits.skips_default_folders ||

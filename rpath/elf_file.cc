@@ -49,7 +49,8 @@ ElfFile::ElfFile(Content bytes, std::string file)
   }
 }
 
-// Split debug information keeps the program headers, but of the mapped sections only notes keep their bytes.
+// Whether this is a file of split debug information. Such a file keeps the original's program headers, but
+// all of its mapped sections except the notes are NOBITS.
 bool ElfFile::is_debug_information() const {
   bool has_mapped_sections = false;
   for (const SectionHeader& section : sections) {
@@ -61,7 +62,7 @@ bool ElfFile::is_debug_information() const {
 }
 
 void ElfFile::check_segments() const {
-  // On ia64 the top three bits choose a region, and programs have the first five.
+  // On ia64 the top three bits of an address choose a region, and user programs have the first five regions.
   const uint64_t top = header.machine == EM_IA_64 ? uint64_t{5} << 61 : uint64_t{1} << 62;
   const Range address_space{0, encoding.is_64bit ? top : uint64_t{1} << 32};
   if (find_segment(*this, PT_LOAD) == nullptr) corrupt("it has no loadable segment");
@@ -91,7 +92,8 @@ ElfKind ElfFile::loadable_kind() const {
   if (dynamic.empty()) return is_program ? ElfKind::static_executable : ElfKind::other;
   if (find_segment(*this, PT_INTERP) == nullptr)
     return is_program ? ElfKind::static_executable : ElfKind::shared_library;
-  // Some libraries can be run, as libc can; and old linkers did not flag a PIE.
+  // Having an interpreter does not make it a program, since some libraries can be run, as libc can. And old
+  // linkers did not flag a PIE. So for a file without the flag, the SONAME decides.
   return is_program || !tag(DT_SONAME) ? ElfKind::executable : ElfKind::shared_library;
 }
 

@@ -44,10 +44,11 @@ class ElfFile : public Tables {
 
   [[noreturn]] void corrupt(const std::string& fault) const { throw_corrupt(name, fault); }
 
-  // The constructor does this for all but GPU code.
+  // Fills in `dynamic`. The constructor does this for programs and libraries, but not for GPU code.
   void read_dynamic();
+  // The value of the last dynamic entry with this tag.
   std::optional<uint64_t> tag(uint64_t tag) const;
-  // The file offset of mapped bytes that must exist.
+  // The file offset of these addresses. Throws unless one segment holds all of them.
   uint64_t offset_of(Range addresses) const;
 
   std::string read(Range offsets) const;
@@ -79,7 +80,8 @@ class ElfFile : public Tables {
   void check_segments() const;
   ElfKind loadable_kind() const;
 
-  // Small reads come in clusters, and each read of a source may cost a seek in a deflate stream.
+  // A small cache of blocks. Small reads come in clusters, and if the file is a member of a zip, each read of
+  // the source may cost a seek in a deflate stream.
   mutable std::map<uint64_t, std::string> recent_blocks_;
 };
 

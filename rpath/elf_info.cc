@@ -56,7 +56,7 @@ uint32_t x86_isa_needed(const ElfFile& file, const Segment& notes) {
 
 void describe_segments(const ElfFile& file, ElfInfo& info) {
   const bool is_x86 = info.machine == EM_X86_64 || info.machine == EM_386;
-  // Without the header, the stack is executable on architectures where that is the old default.
+  // A file with no PT_GNU_STACK gets an executable stack on the architectures where that is the old default.
   const Segment* stack = find_segment(file, PT_GNU_STACK);
   info.executable_stack = stack != nullptr ? (stack->flags & PF_X) != 0
                                            : is_x86 || info.machine == EM_ARM || info.machine == EM_S390;

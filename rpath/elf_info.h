@@ -29,7 +29,7 @@ struct ElfInfo {
   bool little_endian = true;
   uint8_t os_abi = 0;
   uint16_t machine = 0;
-  uint32_t flags = 0;  // Their meaning is the machine's.
+  uint32_t flags = 0;  // e_flags, whose meaning depends on the architecture.
   std::string interpreter;
   std::string soname;
   std::vector<std::string> needed;
@@ -49,9 +49,9 @@ struct ElfInfo {
   bool is_dynamic() const { return kind == ElfKind::shared_library || kind == ElfKind::executable; }
   // A stub gives a library a second name or place, and does nothing but need it.
   bool is_stub() const { return !has_code && needed.size() == 1 && version_needs.empty(); }
-  // The one that the loader uses.
+  // The search path that the loader uses: a RUNPATH overrides an RPATH.
   std::string search_path() const { return runpath.value_or(rpath.value_or("")); }
-  // Whether it is code that the host runs.
+  // Whether it is a finished program or library for the CPU.
   bool is_linked() const { return is_dynamic() || kind == ElfKind::static_executable; }
 };
 

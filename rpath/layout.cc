@@ -1,10 +1,14 @@
-// Finds room for what an edit has made larger, without moving any code or data.
+// Finds room for the tables that an edit has made larger, without moving any code or data.
 //
-// What no longer fits goes into one new LOAD after the others, and the next edit takes that LOAD
-// apart again, so a file does not keep growing. The new LOAD needs a program header. Kernels before 5.18
-// and GNU strip both expect those to stay where they are, so the table grows in place, and what stood in
-// its way (the interpreter's name, notes, a hash table) joins the new LOAD. Only when that cannot be done
-// does the table itself move.
+// Whatever no longer fits goes into one new LOAD segment after the others. A later edit takes that LOAD apart
+// again, so a file does not keep growing.
+//
+// The new LOAD needs one more program header. Kernels before 5.18 and GNU strip both expect the program
+// headers to stay where they are. So their table grows in place, and whatever stood in its way (the
+// interpreter's name, notes, a hash table) moves to the new LOAD. Only when that cannot be done, as in a file
+// with no section headers, does the table itself move.
+//
+// In this file, "the table" is always that of the program headers.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -24,7 +28,8 @@ constexpr uint64_t extra_dynamic_entries = 4;
 constexpr uint64_t largest_alignment = uint64_t{1} << 30;
 constexpr uint64_t most_padding = uint64_t{1} << 32;
 
-// Mapped bytes that only headers and dynamic entries point to, so that they can go anywhere.
+// A run of mapped bytes that only headers and dynamic entries point to, such as the string table or a note.
+// No code refers to it, so it can move anywhere.
 struct Block {
   Range addresses;
   uint64_t offset = 0;
@@ -53,8 +58,9 @@ bool describes_a_block(const Segment& segment) {
          segment.type == PT_GNU_PROPERTY;
 }
 
-// Where the bytes that only tools read begin: debug information, section headers, an appended archive. They
-// stay at the end of the file, where patchelf and self-extracting programs expect them.
+// The offset at which the mapped bytes end, and those that only tools read begin: debug information, section
+// headers, an appended archive. The latter stay at the end of the file, where patchelf and self-extracting
+// programs expect them. If the file cannot be divided there, this is its whole size.
 uint64_t mapped_size(const Draft& draft) {
   uint64_t end = segment_table(draft).end();
   for (const Segment& segment : draft.segments)
@@ -66,7 +72,8 @@ uint64_t mapped_size(const Draft& draft) {
   return divisible ? end : draft.content.size();
 }
 
-// Appends what `whole` has from `start` on, keeping its alignment.
+// Appends the bytes of `whole` from `start` on to the draft, keeping their alignment, and updates the offsets
+// of the sections among them.
 void append_unmapped(Draft& draft, const Content& whole, uint64_t start) {
   std::vector<uint64_t*> offsets;
   if (!draft.sections.empty() && draft.header.sections_offset >= start)
@@ -91,6 +98,7 @@ class Layout {
 
   Content run() {
     find_blocks();
+    // Making room for the table can itself displace blocks, which is why that is asked a second time.
     if (any_block_moves() || !make_room_for_table(draft_.segments.size()) || any_block_moves()) {
       const Content whole = draft_.content;
       const uint64_t mapped = mapped_size(draft_);
@@ -105,7 +113,8 @@ class Layout {
     return draft_.content;
   }
 
-  // It comes before `run`, which makes room for the new program header.
+  // Gives a section new bytes in a LOAD of its own. Call this before `run`, which makes room for the new
+  // program header.
   void add_section_load(size_t index, const Content& bytes) {
     const Content whole = draft_.content;
     const uint64_t mapped = mapped_size(draft_);
@@ -146,7 +155,10 @@ class Layout {
       const Segment& segment = *find_segment(draft_, PT_DYNAMIC);
       const uint64_t entry_size = Codec<DynamicEntry>::size(draft_.encoding);
       const uint64_t needed = (draft_.dynamic.size() + 1) * entry_size;
-      // The entries themselves are written last, when the addresses in them are known.
+      // This only reserves room for the entries. They are written last, when the addresses in them are known.
+      //
+      // lld leaves no spare entries, so adding one to its output moves them all, and out of RELRO. Code that
+      // reads them through the _DYNAMIC symbol, rather than through the loader, then finds them empty.
       add_block({segment.address, segment.file_size}, draft_.encoding.word_size(),
                 Content::of_zeros(needed <= segment.file_size ? segment.file_size
                                                               : needed + extra_dynamic_entries * entry_size));
@@ -194,8 +206,8 @@ class Layout {
     return last;
   }
 
-  // Does nothing unless that LOAD ends the mapped bytes and holds only blocks, as one from an earlier edit
-  // does.
+  // If the last LOAD came from an earlier edit, removes it and marks its blocks to move into the new one. It
+  // is recognized by ending the mapped bytes, and by holding nothing but blocks and perhaps the table.
   void take_last_load_apart() {
     const auto load = last_load();
     const Range offsets = file_range(*load);
@@ -217,9 +229,11 @@ class Layout {
     draft_.segments.erase(load);
   }
 
+  // Chooses the offset, address and alignment of a new LOAD after all the others. It has no size yet.
   Segment place_load() const {
     const uint64_t page = edits_.page_size != 0 ? edits_.page_size : largest_page(draft_.header.machine);
-    // A file that was linked for larger pages has to stay fit for them.
+    // The new LOAD is aligned like the most aligned of the others, so that a file that was linked for larger
+    // pages still loads on them.
     uint64_t alignment = page;
     for (const Segment& segment : draft_.segments)
       if (segment.type == PT_LOAD && std::has_single_bit(segment.alignment) &&
@@ -233,11 +247,13 @@ class Layout {
       address = std::max(address, align_up(memory_range(segment).end(), alignment));
     }
     if (first == nullptr) file_.corrupt("it maps nothing but its loader's tables");
-    // Old glibc looks for the table in the first LOAD whose pages cover it, so it must not share a page.
+    // Old glibc looks for the table in the first LOAD whose pages cover it. So a moved table must not share a
+    // page of the file with the LOAD before it.
     uint64_t offset = align_up(draft_.content.size(), table_moves_ ? page : largest_block_alignment);
     address += offset % alignment;
     if (table_moves_ && file_.kind != ElfKind::shared_library) {
-      // An old kernel assumes that the table is as far from the first LOAD in memory as in the file.
+      // A kernel before 5.18 assumes that the table is as far from the first LOAD in memory as it is in the
+      // file. So the file has to be padded by the size of the program's zero-filled variables.
       const uint64_t distance = first->address - first->offset;
       offset = std::max(offset, align_up(address - distance, page));
       address = offset + distance;
@@ -277,7 +293,7 @@ class Layout {
     draft_.segments.insert(last_load() + 1, load);
   }
 
-  // Updates a header that describes all or part of a block.
+  // If a header's address lies in a block that moves, updates the header's fields and returns true.
   bool follow_block(uint64_t& address, uint64_t& offset, uint64_t& size) const {
     const auto block =
         std::ranges::find_if(blocks_, [&](const Block& one) { return one.addresses.has(address); });
@@ -330,7 +346,7 @@ class Layout {
       write_records(load->offset + (address - load->address), draft_.dynamic);
     }
     write_records(header.segments_offset, draft_.segments);
-    // The first entry is no section, and keeps its bytes.
+    // Section header 0 is not a section, and may hold counts that we did not keep. It is left as it is.
     if (draft_.sections != file_.sections) {
       write_records(header.sections_offset + Codec<SectionHeader>::size(draft_.encoding),
                     std::vector(draft_.sections.begin() + 1, draft_.sections.end()));

@@ -13,7 +13,7 @@ constexpr size_t header_size = 48;
 
 struct CacheEntry {
   uint32_t flags;
-  uint32_t name;  // Strings are counted from the header.
+  uint32_t name;  // This and `path` are offsets of strings, from the start of the header.
   uint32_t path;
   uint32_t kernel_version;
   uint64_t cpu_features;

@@ -1,5 +1,8 @@
-// Shrinks mapped data without moving any other address. The LOAD that holds the range becomes two, with an
-// unmapped hole between them, and all that follows moves up in the file by whole pages.
+// Shrinks a range of mapped data, such as a library's GPU code, without changing any other address. The LOAD
+// that holds the range becomes two, with an unmapped gap between them, and all that follows moves towards the
+// start of the file by whole pages. Pointers, relocations and symbols follow the data that is kept.
+//
+// A hazard is a reason why this would break the file. The edit is then refused.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -39,6 +42,7 @@ std::map<uint64_t, uint64_t> find_moves(const ElfFile& file, const ElfEdits& edi
   return moves;
 }
 
+// Checks that the range can be cut out of its segment and its section.
 std::optional<std::string> layout_hazard(const ElfFile& file, const RangeEdit& edit) {
   const Segment* load = find_load(file, addresses(edit));
   if (load == nullptr) return "the data does not lie in one segment";
@@ -60,6 +64,7 @@ std::optional<std::string> layout_hazard(const ElfFile& file, const RangeEdit& e
   return std::nullopt;
 }
 
+// Checks that no symbol or relocation would be left pointing at data that has moved or gone.
 std::optional<std::string> reference_hazard(const ElfFile& file, const ElfEdits& edits) {
   const std::vector<Symbol> symbols = dynamic_symbols(file);
   const std::map<uint64_t, uint64_t> moves = find_moves(file, edits, symbols);
@@ -71,6 +76,8 @@ std::optional<std::string> reference_hazard(const ElfFile& file, const ElfEdits&
   std::set<uint64_t> edited;
   for (const PointerEdit& pointer : edits.pointers) edited.insert(pointer.slot);
   std::optional<std::string> hazard;
+  // A pointer that is not edited is safe if its target stays put, or if it is relocated by a symbol that
+  // moves with the target.
   const auto check = [&](uint64_t slot, std::optional<uint64_t> target, bool follows_symbol) {
     if (range_with(edits, slot) != nullptr) hazard = "the loader relocates part of the data";
     if (edited.contains(slot) || !target || range_with(edits, *target) == nullptr) return;
@@ -90,7 +97,8 @@ std::optional<std::string> reference_hazard(const ElfFile& file, const ElfEdits&
   return hazard;
 }
 
-// A symbol moves with its data, and ends no later than the next moved address.
+// The symbol after the edit. It moves with its data, and its size is cut so that it does not reach into the
+// next moved item or past the new bytes.
 Symbol moved_symbol(Symbol symbol, const ElfEdits& edits, const std::map<uint64_t, uint64_t>& moves) {
   if (!names_an_address(symbol) || !moves.contains(symbol.value)) return symbol;
   symbol.value = moves.at(symbol.value);
@@ -108,7 +116,8 @@ void cut_range(Draft& draft, const RangeEdit& edit) {
   const Segment whole = draft.segments[index];
   const Range offsets{whole.offset + (edit.address - whole.address), edit.size};
   const uint64_t freed = edit.size - edit.replacement.size();
-  // Offsets and addresses must stay equal modulo each segment's alignment.
+  // Offsets and addresses must stay equal modulo each segment's alignment, so only a multiple of the largest
+  // alignment can be removed. The rest of the freed bytes become zeros.
   uint64_t page = 0x1000;
   for (const Segment& segment : draft.segments)
     if (segment.type == PT_LOAD) page = std::max(page, segment.alignment);

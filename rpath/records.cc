@@ -1,4 +1,4 @@
-// The one file that sees LLVM's layouts of ELF's records, which cover each word size and byte order.
+// The only file that uses LLVM's definitions of ELF's records, which exist for each word size and byte order.
 #include "rpath/records.h"
 
 #include <llvm/Object/ELF.h>
@@ -115,7 +115,8 @@ std::vector<SectionHeader> read_section_headers(const Content& content, const Ta
   const uint64_t count = header.section_count != 0 ? header.section_count : first(1).front().size;
   if (count > most_sections) throw_corrupt(file, "it claims " + std::to_string(count) + " sections");
   std::vector<SectionHeader> sections = first(count);
-  // The first entry is no section, and tools leave anything in it. Its link may be the index of the names.
+  // The first entry is not a section, and tools leave all sorts of values in it. Only its link is kept, which
+  // may be the index of the section name table.
   if (!sections.empty()) sections.front() = {.link = sections.front().link};
   return sections;
 }

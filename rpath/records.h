@@ -49,12 +49,13 @@ struct Symbol {
   uint64_t name = 0, info = 0, other = 0, section = 0, value = 0, size = 0;
 };
 
-// With an addend: RELA.
+// A relocation with an addend (RELA). `slot` is the address that it writes to.
 struct Relocation {
   uint64_t slot = 0, info = 0, addend = 0;
 };
 
-// For the record types above. A Header's first 16 bytes, the identification, are left to the caller.
+// Converts the record types above from and to a file's bytes. The first 16 bytes of a Header (e_ident) are
+// left to the caller.
 template <class Record>
 struct Codec {
   static uint64_t size(Encoding encoding);

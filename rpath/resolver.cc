@@ -73,8 +73,8 @@ std::string expand_tokens(std::string_view text, const LoadedFile& file) {
   return result;
 }
 
-// Absolute and normal. `..` after a symlink leads to the parent of its target, so such a path is resolved on
-// disk.
+// Makes a folder's path absolute and normalized. `..` after a symlink leads to the parent of its target, so a
+// path with `..` is resolved on disk if that gives a different folder.
 fs::path normal_folder(const fs::path& written) {
   const fs::path folder = written.empty() ? fs::current_path() : fs::absolute(written);
   fs::path normal = folder.lexically_normal();
@@ -87,7 +87,7 @@ fs::path normal_folder(const fs::path& written) {
 
 struct Candidate {
   std::shared_ptr<const ElfInfo> elf;
-  std::string fault;  // If there is a file, and it is not ELF.
+  std::string fault;  // Why it cannot be used, if something is there but is no readable ELF file.
   bool ends_search = false;
 };
 

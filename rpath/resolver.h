@@ -1,4 +1,5 @@
-// Finds libraries where glibc's loader would, without running anything.
+// Finds libraries where glibc's loader would, without running anything. It ignores LD_PRELOAD, and builds for
+// particular CPUs in glibc-hwcaps folders, since a package must run on any CPU.
 #pragma once
 
 #include <map>
@@ -10,7 +11,7 @@
 
 namespace rockpack {
 
-// A file in a process. It inherits the RPATH of the file that loaded it.
+// A file as it would be loaded into a process. `parent` is the file that loaded it, whose RPATH it inherits.
 struct LoadedFile {
   fs::path path;  // Absolute. Its folder is $ORIGIN.
   std::shared_ptr<const ElfInfo> elf;
@@ -41,15 +42,15 @@ struct LoaderSettings {
   std::map<fs::path, std::shared_ptr<const ElfInfo>> planned_files;
 };
 
-// Remembers the files that it has read. For one thread at a time.
+// It caches the files that it has read, so it must be used by only one thread at a time.
 class Resolver {
  public:
   explicit Resolver(LoaderSettings settings);
   ~Resolver();
 
-  // One NEEDED entry, or one name given to dlopen.
+  // Finds the library for one NEEDED entry of `requester`, or for one name that it gives to dlopen.
   Resolution resolve(const std::string& name, const std::shared_ptr<const LoadedFile>& requester);
-  // With its symlinks followed, if it is on disk.
+  // The path with its symlinks resolved, or the path itself if it is not on disk.
   const std::string& real_path(const fs::path& path);
 
  private:
@@ -67,11 +68,12 @@ struct MissingLibrary {
 };
 
 struct LoadOrder {
-  std::vector<std::shared_ptr<const LoadedFile>> files;  // The root first: its symbol scope, in order.
+  std::vector<std::shared_ptr<const LoadedFile>> files;  // In symbol lookup order, the root first.
   std::vector<MissingLibrary> missing;
 };
 
-// Everything that loading `root` maps: breadth first, and a name that is already loaded is not sought again.
+// Everything that loading `root` would map. Like the loader it goes breadth first, and does not search again
+// for a name that is already loaded.
 LoadOrder load_order(Resolver& resolver, const std::shared_ptr<const LoadedFile>& root);
 // The same for a file on disk, with this process's LD_LIBRARY_PATH.
 LoadOrder load_order_here(const fs::path& file);

@@ -25,7 +25,7 @@ Content bytes_of(const ElfFile& file, Range offsets) {
   return file.content.slice(offsets.start, offsets.size);
 }
 
-// Returns where they begin.
+// Returns the offset at which the bytes were placed.
 uint64_t append_aligned(Content& content, const Content& bytes, uint64_t alignment) {
   const uint64_t start = align_up(content.size(), std::min(alignment, widest_unmapped_alignment));
   content.append(Content::of_zeros(start - content.size()));
@@ -33,7 +33,8 @@ uint64_t append_aligned(Content& content, const Content& bytes, uint64_t alignme
   return start;
 }
 
-// Ends the file with the new section, the names and the section headers, and writes the other two tables.
+// Appends the new section, the section names and the section headers. Then writes the program headers and the
+// ELF header in their places.
 Content finish_file(Content content, const ElfFile& source, Tables tables, uint64_t names_index,
                     const std::optional<NewSection>& added) {
   Content names =
@@ -67,7 +68,8 @@ Content finish_file(Content content, const ElfFile& source, Tables tables, uint6
       .overwritten(EI_NIDENT, Content::of_bytes(Codec<Header>::encode(encoding, {header}).substr(EI_NIDENT)));
 }
 
-// Symbols name their sections by index, so the headers up to this one keep their places.
+// The highest section index that a remaining symbol refers to. Symbols are not rewritten, so the section
+// headers up to this one must keep their indexes. Section groups and extended indexes pin all of them.
 uint64_t last_fixed_index(const ElfFile& file, const std::vector<bool>& goes) {
   uint64_t last = 0;
   for (size_t i = 0; i < goes.size(); ++i) {
@@ -82,7 +84,7 @@ uint64_t last_fixed_index(const ElfFile& file, const std::vector<bool>& goes) {
   return last;
 }
 
-// Bytes that move together.
+// A range of the file that is kept and moves as a unit. Segments and sections that overlap form one run.
 struct Run {
   Range offsets;
   uint64_t alignment = 1;
@@ -114,6 +116,8 @@ class SectionRemover {
     for (const Run& part : parts) join(part);
   }
 
+  // Runs before the first removed section stay where they are. Later ones close up, keeping their alignment,
+  // except that mapped runs stay too unless `moves_segments` is set.
   Content write(const std::optional<NewSection>& added, bool moves_segments) {
     Content content;
     for (Run& run : runs_) {
@@ -141,7 +145,8 @@ class SectionRemover {
     last.is_mapped |= part.is_mapped;
   }
 
-  // What has no bytes of its own moves with the mapped run before it, and so keeps its place in a page.
+  // The new value of a file offset. One that lies in no run, such as that of .bss, moves with the mapped run
+  // before it, and so keeps its position within a page.
   uint64_t moved(uint64_t offset) const {
     uint64_t shift = 0;
     for (const Run& run : runs_)
@@ -150,8 +155,8 @@ class SectionRemover {
     return offset - shift;
   }
 
-  // Returns the new index of the names. A header that has to keep its place stays as a section with no name
-  // and no bytes.
+  // Drops the headers of the removed sections, and returns the new index of the section name table. A removed
+  // section whose index must stay occupied becomes a section with no name and no bytes.
   uint64_t renumber(Tables& tables) const {
     const uint64_t last_fixed = last_fixed_index(file_, goes_);
     std::vector<uint64_t> new_indexes(goes_.size());
@@ -210,7 +215,8 @@ bool has_appended_data(const ElfFile& file) {
   return skip_padding(file.content, end) < file.content.size();
 }
 
-// patchelf puts a segment after the debug information. That moves up too, unless a loader would mind.
+// In a file that patchelf has edited, a segment lies after the debug information. It is moved up to close the
+// gap, unless the result would break a loader's rules. The segments of GPU code are never moved.
 Content without_sections(const ElfFile& file, const std::vector<bool>& goes,
                          const std::optional<NewSection>& added) {
   SectionRemover remover(file, goes);

@@ -21,10 +21,11 @@ struct Section {
 // Empty for a file with no section headers.
 std::vector<Section> read_sections(const Content& content, const std::string& file);
 
-// The sections that hold a program's strings. Its RPATH and its debug information are not among them.
+// The data sections, joined together, in which a program's strings and byte arrays lie. Its RPATH and its
+// debug information are not among them. For a file with no section headers, this is the whole file.
 Content read_constants(const Content& content, const std::string& file);
 
-// Its instructions, which stripping and edits leave alone. Empty for a file with no section headers.
+// The .text section, which neither stripping nor editing changes. Empty for a file with no section headers.
 Content read_code(const Content& content, const std::string& file);
 
 // The file bytes that the loader maps from `address` to the end of its segment; none if it maps none.

@@ -30,6 +30,7 @@ uint64_t StringTable::find_room(uint64_t length) {
     if (end - start >= length + 2 && !has_name_in(start + 1, start + 1 + length)) return start + 1;
     start = bytes_.find('\0', end);
   }
+  // No blank run is long enough, so the table grows. Blanks at its end are used first.
   uint64_t index = bytes_.find_last_not_of('\0') + 2;
   if (has_name_in(index, bytes_.size())) index = bytes_.size();
   bytes_.resize(std::max<uint64_t>(bytes_.size(), index + length + 1));

@@ -9,8 +9,8 @@
 
 namespace rockpack::elf {
 
-// Linkers share tails: the symbol `lib` may be the end of the RPATH `/opt/lib`. So a byte is reused only
-// when no name that is still in use runs through it.
+// Linkers let names share their tails: the symbol `lib` may be stored as the end of the RPATH `/opt/lib`. So
+// a byte is reused only when no name that is still in use runs through it.
 class StringTable {
  public:
   // `in_use` has the index of every name that stays.
@@ -18,9 +18,11 @@ class StringTable {
 
   // Blanks as much of a name as nothing else uses.
   void release(uint64_t index);
-  // The index of `name`: where it already is, else in a blank run, else at the end.
+  // Returns an index for `name`. It reuses an existing copy if there is one, then tries a blanked run, and
+  // otherwise grows the table.
   uint64_t add(const std::string& name);
-  // Always at the end, which takes no search. For symbols, which may be renamed by the ten thousand.
+  // Adds the name at the end, without a search. This is for symbols, which may be renamed by the ten
+  // thousand.
   uint64_t append(const std::string& name);
 
   // Borrows the source's unchanged parts.

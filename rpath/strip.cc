@@ -19,7 +19,7 @@ using namespace elf;
 constexpr size_t made_id_size = 20;
 constexpr uint64_t zstd_section_type = 2;  // ELFCOMPRESS_ZSTD
 
-// The symbol table goes with its names, and with what refers to it.
+// Marks the symbol table for removal, with its string table and the sections that refer to it.
 void add_symbol_sections(const ElfFile& file, const std::vector<std::string>& names,
                          std::vector<bool>& goes) {
   for (size_t i = 0; i < names.size(); ++i) {
@@ -56,7 +56,9 @@ NewSection build_id_note(const Encoding& encoding, const std::string& id) {
               '\0' + id};
 }
 
-// The DWARF of device code is ten times the size of the code, so it is stored compressed.
+// The DWARF of device code is ten times the size of the code, so its sections are compressed with zstd, which
+// LLVM 16 and later can read. Every section is copied to the spool, so the result does not keep the code
+// object in memory.
 Content compressed_debug_file(const ElfFile& file, Spool& spool) {
   return unmapped_sections(
       file, std::nullopt, [&](const std::string& name, SectionHeader& section, Content& bytes) {
@@ -64,6 +66,7 @@ Content compressed_debug_file(const ElfFile& file, Spool& spool) {
           bytes = spooled(bytes, spool);
           return;
         }
+        // An Elf64_Chdr: the method, the uncompressed size and the alignment.
         Content packed =
             Content::of_bytes(little_endian(zstd_section_type, 8) + little_endian(bytes.size(), 8) +
                               little_endian(section.alignment, 8));
@@ -75,7 +78,9 @@ Content compressed_debug_file(const ElfFile& file, Spool& spool) {
       });
 }
 
-// The ELF header lies in the first segment, and says where the section headers are.
+// A safety check: throws unless every segment, and every section that was not removed, is as it was. The ELF
+// header is left out of the comparison. It lies in the first segment, but says where the section headers are,
+// and those have moved.
 void require_same_code(const ElfFile& before, const std::vector<bool>& gone, const Content& stripped) {
   const ElfFile after(stripped, before.name);
   const uint64_t header_end = Codec<Header>::size(before.encoding);
@@ -144,8 +149,8 @@ Stripped strip_host_file(const Content& content, Stripping stripping, const std:
   const std::vector<std::string> names = section_names(elf);
   std::vector<bool> goes = debug_sections(elf, names);
   if (stripping.drops_symbols) add_symbol_sections(elf, names, goes);
-  // Appended data is found by its offset or by the end of the sections, and stripping would change one of
-  // those.
+  // A program finds its appended data by a fixed offset or by the end of its sections. Stripping would break
+  // one or the other, so such a file is left alone.
   if (std::ranges::count(goes, true) == 0 || has_appended_data(elf)) return {content};
   if (!stripping.keeps_debug_files) return {without_sections(elf, goes, std::nullopt)};
 

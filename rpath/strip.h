@@ -13,11 +13,13 @@ struct Stripped {
   std::optional<DebugFile> debug;
 };
 
-// For a program or a library. One with no build id gets one, by which debuggers find its debug file.
+// Strips a program or a library of host code. If a debug file is kept and the file has no build id, it is
+// given one, since debuggers find the debug file by it.
 Stripped strip_host_file(const Content& content, Stripping stripping, const std::string& file);
 
-// Takes only the .debug_* sections out of a code object, since the runtime reads its symbols, and throws
-// unless all else is as it was. One with no build id gets a .gnu_debuglink section that names its debug file.
+// The rewrite that strips GPU code objects, or none if no stripping was asked for. It removes only the
+// .debug_* sections, since the runtime reads the symbols, and throws if anything else would change. Most code
+// objects have no build id. One without it gets a .gnu_debuglink section that holds the id of its debug file.
 std::optional<CodeRewrite> code_stripper(Stripping stripping);
 
 }  // namespace rockpack

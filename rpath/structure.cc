@@ -71,7 +71,7 @@ void check_program_headers(const ElfFile& file, Faults& faults) {
 void check_other_segments(const ElfFile& file, Faults& faults) {
   for (const Segment& segment : file.segments) {
     if (segment.type == PT_LOAD || segment.type == PT_NULL || segment.file_size == 0) continue;
-    // RELRO is rounded up to a page, past the end of its segment.
+    // RELRO's size is rounded up to a page and may reach past its LOAD, so only its start is checked.
     const Range offsets{segment.offset, segment.type == PT_GNU_RELRO ? 1 : segment.file_size};
     if (!is_mapped_at(file, offsets, segment.address))
       faults.insert("the segment of type " + std::to_string(segment.type) + " is not mapped where it says");

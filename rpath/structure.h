@@ -1,4 +1,7 @@
-// Checks an ELF file's headers by the rules of loaders back to glibc 2.17 and Linux 4.18.
+// Checks an edited ELF file's headers by the rules of loaders back to glibc 2.17 and Linux 4.18:
+//   - Segments are aligned, are in order, and share no page.
+//   - A segment maps the program headers, at the place where an old kernel or loader looks for them.
+//   - Every section and table is mapped where it says, and none overlaps another.
 #pragma once
 
 #include <optional>

@@ -1,5 +1,7 @@
-// The loader finds a symbol by the hash of its name. GNU's table also wants the symbols in the order of their
-// buckets, so renaming one that it holds moves symbols, and the relocations and versions follow them.
+// Renames dynamic symbols and clears their versions. The loader finds a symbol by the hash of its name, so
+// renaming a defined symbol means rebuilding the hash tables. The GNU table also requires the symbols to be
+// sorted by bucket. So the symbols are reordered, and the relocations and the version table have to follow
+// them.
 #include <algorithm>
 #include <numeric>
 #include <set>
@@ -35,7 +37,9 @@ std::string encoded(const ElfFile& file, const Numbers& numbers, uint64_t size) 
   return bytes;
 }
 
-// Four words of sizes, a Bloom filter, the first symbol of each bucket, and each hashed symbol's hash.
+// The header of a DT_GNU_HASH table, which is four 32-bit words. After it come a Bloom filter, the first
+// symbol of each bucket, and the hash of each symbol from `first_hashed` on. The lowest bit of that hash
+// marks the last symbol of a bucket.
 struct GnuTable {
   uint64_t offset = 0, buckets = 0, first_hashed = 0, filter_words = 0, filter_shift = 0;
 };
@@ -55,7 +59,8 @@ std::optional<GnuTable> read_gnu_table(const ElfFile& file, uint64_t symbol_coun
   return table;
 }
 
-// `order` has the old index of each symbol.
+// Rebuilds the table for `names`, and sorts `order` by bucket. `order[i]` is the old index of the symbol that
+// ends up at index i.
 void write_gnu_table(const ElfFile& file, const GnuTable& table, const Names& names, Numbers& order,
                      Patches& patches) {
   Numbers hashes(names.size());
@@ -78,7 +83,8 @@ void write_gnu_table(const ElfFile& file, const GnuTable& table, const Names& na
       encoded(file, filter, bits / 8) + encoded(file, buckets, 4) + encoded(file, chains, 4);
 }
 
-// Two counts, the first symbol of each bucket, and for each symbol the next in its bucket.
+// Rebuilds DT_HASH. It holds two counts, the first symbol of each bucket, and for each symbol the next one in
+// its bucket.
 void write_sysv_table(const ElfFile& file, const Names& names, const Numbers& order, Patches& patches) {
   const auto address = file.tag(DT_HASH);
   if (!address) return;
@@ -136,7 +142,8 @@ void change_symbols(const ElfFile& file, const std::vector<SymbolChange>& change
   Numbers order(count);
   std::iota(order.begin(), order.end(), 0);
 
-  // No lookup finds an import, unless a program gives it an address of its own.
+  // The hash tables matter only for symbols that a lookup can find. An import is not one, unless a program
+  // gives it an address of its own, as it does for a function whose address it takes.
   const bool renames_findable = std::ranges::any_of(changes, [&](const SymbolChange& change) {
     return change.name &&
            (old_symbols[change.index].section != SHN_UNDEF || old_symbols[change.index].value != 0);

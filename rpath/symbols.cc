@@ -47,7 +47,8 @@ DynamicSymbols read_dynamic_symbols(const ElfFile& file, bool with_exports) {
     found.name = &names[symbol.name];
     found.weak = ELF64_ST_BIND(symbol.info) == STB_WEAK;
     found.default_version = !(number & hidden_version);
-    // A program defines its own copy of a library's variable, and still needs the library's to fill it.
+    // With a copy relocation, a program defines its own copy of a library's variable. It still needs the
+    // library's for the initial value, so the symbol is both an export and an import.
     if (!defined || !found.library.empty()) result.imports.push_back(found);
     if (defined) result.exports.push_back(std::move(found));
   }
@@ -75,6 +76,9 @@ bool has_module_entry_point(const Content& content, const std::string& file, con
 std::optional<std::vector<DynamicSymbol>> read_device_exports(const Content& content,
                                                               const std::string& file) {
   using namespace elf;
+  // ElfFile jumps around in a file, which is slow in a compressed stream. So it is given a copy that has only
+  // the first page and the data segments up to the dynamic entries, and zeros elsewhere. The section headers
+  // lie at the end, so the copy's header says that there are none.
   constexpr uint64_t first_page = 4096;
   uint64_t read = std::min(first_page, content.size());
   Content copy = Content::of_zeros(content.size()).overwritten(0, Content::of_bytes(content.read(0, read)));

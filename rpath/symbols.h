@@ -1,3 +1,4 @@
+// Reads the symbols that an ELF file imports and exports, with their versions.
 #pragma once
 
 #include <optional>
@@ -26,19 +27,19 @@ DynamicSymbols read_symbols(const Content& content, const std::string& file);
 // The same imports, without the cost of the exports.
 std::vector<DynamicSymbol> read_imports(const Content& content, const std::string& file);
 
-// Whether it exports the function by which Python starts the extension module of this name, given without its
-// package. The default stands for any module.
+// Whether the file exports the init function of a Python extension module, such as PyInit_NAME. `module` is
+// the module's name without its package, and the default matches any module.
 bool has_module_entry_point(const Content& content, const std::string& file, const std::string& module = "*");
 
-// What a GPU code object exports; none if it is not linked. It is read from front to back, and not as far as
-// its debug information, so a compressed one is run through only in part.
+// The symbols that a GPU code object exports, or none if it is not linked. It is read strictly from front to
+// back and never as far as its debug information, so a compressed one is only partly decompressed.
 std::optional<std::vector<DynamicSymbol>> read_device_exports(const Content& content,
                                                               const std::string& file);
 
-// The function that holds an address, with the file loaded at 0. Empty if no symbol says.
+// The name of the function that contains an address, with the file loaded at 0. Empty if no symbol covers it.
 std::string function_at(const Content& content, uint64_t address, const std::string& file);
 
-// Returns other names as they are.
+// Demangles a C++ name, and returns any other name as it is.
 std::string demangle(const std::string& name);
 
 }  // namespace rockpack

@@ -15,7 +15,9 @@ namespace {
 
 using Kind = DeviceCode::Kind;
 
-// The row of a library that comes in one copy for each target: lib/libconv_<gpu>.so, lib/<gpu>/libconv.so.
+// Some libraries come in one copy for each target, and are judged together. For such a copy this returns a
+// shared name, such as lib/libconv_<gpu>.so or lib/<gpu>/libconv.so. For any other library it returns the
+// path.
 std::string row_of_library(const DeviceFile& file, const Rules& rules) {
   const std::vector<std::string> named = targets_in_path(file.path, rules);
   if (named.size() != 1) return file.path;
@@ -50,7 +52,8 @@ void add_file(CoverageRow& row, const std::vector<DeviceFile>& files, size_t ind
   for (const auto& [target, bytes] : code.bytes_by_target) row.bytes_by_target[target] += bytes;
 }
 
-// An archive serves many libraries, so only what it has under this one's keys counts. Each key is a bundle.
+// Adds a library's kpack archives to its row. An archive serves many libraries, so only what it holds under
+// this library's keys counts. Each key counts as one bundle.
 void add_archives(CoverageRow& row, const DeviceFile& library, const std::vector<DeviceFile>& files,
                   std::set<size_t>& referenced) {
   const std::vector<std::string> globs = kpack_globs_of(library);
@@ -88,7 +91,7 @@ bool lacks_on_purpose(const LibraryRule& rule, const std::string& gpu_target, co
          (!rule.only_gpus.empty() && std::ranges::none_of(rule.only_gpus, names_it));
 }
 
-// A waiver for a library also serves for its data.
+// A waiver that names a library also applies to that library's data folder.
 bool is_about(const Waiver& waiver, const CoverageRow& row, const Rules& rules) {
   return names_file(waiver.subject, row.name) ||
          std::ranges::any_of(rules.libraries, [&](const LibraryRule& rule) {
@@ -127,6 +130,7 @@ std::vector<std::string> kpack_globs_of(const DeviceFile& library) {
 std::vector<CoverageRow> coverage_rows(const std::vector<DeviceFile>& files, const Rules& rules) {
   std::map<std::string, CoverageRow> by_name;
   std::set<size_t> referenced;
+  // kpack archives come last, since only those that no library refers to get a row of their own.
   for (const bool archives_turn : {false, true}) {
     for (size_t i = 0; i < files.size(); ++i) {
       if ((files[i].code->kind == Kind::kpack_archive) != archives_turn || referenced.contains(i)) continue;
@@ -175,8 +179,8 @@ size_t bundles_without(const CoverageRow& row, const std::string& gpu_target, co
 
 std::string incomplete_archive(const CoverageRow& row, const std::string& gpu_target, const Rules& rules) {
   const std::string gpu = with_default_xnack(gpu_target);
-  // A GPU's own code comes before generic code, and more features before fewer. Where the GPU's features
-  // leave two archives open, the worse one counts.
+  // Ranks the archives as HIP does: a GPU's own code before generic code, and more features before fewer. If
+  // the target's features leave two archives tied, the one that lacks more counts.
   const auto rank = [&](const auto& archive) {
     const auto& [target, lacking] = archive;
     return std::tuple(code_runs_on(target, gpu, rules), processor_of(target) == processor_of(gpu),

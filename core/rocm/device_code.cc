@@ -22,7 +22,7 @@ namespace {
 
 using Kind = DeviceCode::Kind;
 
-// Empty if the rules do not know it.
+// The processor that has this machine number in a code object's e_flags. Empty if the rules do not know it.
 std::string processor_with(uint32_t machine, const Rules& rules) {
   std::string name;
   for (const GpuRule& gpu : rules.gpus)
@@ -43,7 +43,9 @@ void require_same_processor(const CodeObjectHeader& header, const BundleEntry& e
 std::optional<DeviceCode> read_code_object(const std::string& path, const Content& content,
                                            const Rules& rules) {
   const std::optional<CodeObjectHeader> header = read_code_object_header(content, path);
-  // A file that is named as code for HIP to load has been left unlinked by mistake, which its loading shows.
+  // Unlinked code is normally plain data. But a file with a name such as *.hsaco is meant for HIP to load,
+  // and was left unlinked by mistake. It counts as device code, so that the attempt to load it shows the
+  // mistake.
   if (!header || (is_unlinked(content) && !matches_any_glob(rocm_layout().files.bundles, path)))
     return std::nullopt;
   std::string processor = processor_with(header->machine, rules);
@@ -119,7 +121,8 @@ std::optional<DeviceCode> read_other_file(const std::string& path, const Content
 void add_image(std::vector<Content>& images, const std::vector<Bundle>& parts, const std::string& gpu_target,
                const Rules& rules) {
   const auto [bundle, entry] = entry_for(parts, gpu_target, rules);
-  // A whole compressed bundle is what the runtime has to cope with, and it keeps no decompressor alive.
+  // A compressed bundle is passed on whole. That is what the runtime will have to cope with, and unlike a
+  // payload it keeps no decompressor alive.
   if (entry != nullptr)
     images.push_back(bundle->compression || entry->target == "amdgcnspirv" ? bundle->stored : entry->payload);
 }
@@ -168,6 +171,7 @@ void count_bundle(DeviceCode& code, const Bundle& bundle, const std::string& whe
       require_same_processor(*header, entry, where, rules);
       code.code_object_version = std::max(code.code_object_version, header->version);
     }
+    // The entries share one compressed stream, so each is charged a share of it in proportion to its size.
     if (bundle.compression) {
       const double share = static_cast<double>(size) / static_cast<double>(payload_bytes);
       size = static_cast<uint64_t>(share * static_cast<double>(bundle.stored.size()));
@@ -193,7 +197,7 @@ DeviceCode without_bundles(DeviceCode code) {
 
 std::shared_ptr<const DeviceCode> read_device_code(const std::string& path, const Content& content,
                                                    const ElfInfo* elf, const Rules& rules) {
-  // Whatever form it has, only its own library loads tuning data.
+  // Tuning data is judged by its name even if it is an ELF file, since only its own library ever loads it.
   std::optional<DeviceCode> code = !elf || is_tuning_data(path) ? read_other_file(path, content, rules)
                                    : elf->kind == ElfKind::device_code
                                        ? read_code_object(path, content, rules)

@@ -1,4 +1,6 @@
-// The GPU code and per-GPU data in one file.
+// Finds the GPU code and per-GPU data in one file, and which targets it is for. The file may be a library or
+// a program with bundles or a kpack reference, a bundle file, a code object, a kpack archive, a device
+// package's code file, or data with a GPU in its path.
 #pragma once
 
 #include <memory>
@@ -12,40 +14,44 @@
 
 namespace rockpack {
 
-// Null for a file with none, or with only what its users are to link; `elf` is null for a file that is not
-// ELF. Reads tables and headers only, and throws, naming `path`, if they are truncated or inconsistent. What
-// lies behind the table of a compressed bundle is left to check_and_thin.
+// Returns null for a file with no device code. Code that users still have to link, such as a GPU object file,
+// counts as plain data and gives null too. `elf` is null for a file that is not ELF.
+//
+// This reads only tables and headers, and throws, naming `path`, if they are truncated or inconsistent. The
+// code inside a compressed bundle is left for check_and_thin to check.
 std::shared_ptr<const DeviceCode> read_device_code(const std::string& path, const Content& content,
                                                    const ElfInfo* elf, const Rules& rules);
 
-// Only that part of it, which reads no bundle.
+// Only the `kpack_globs` that read_device_code would find. This is cheaper, since it reads no bundle.
 std::vector<std::string> read_kpack_globs(const std::string& path, const Content& content,
                                           const ElfInfo& elf);
 
-// For messages.
+// How messages refer to a bundle file.
 std::string name_bundle_file(const std::string& path);
 
 struct Bundle;
 // Counts one more bundle into `code`. Throws if a code object is cut short or is not what its entry says.
 void count_bundle(DeviceCode& code, const Bundle& bundle, const std::string& where, const Rules& rules);
-// As it was before every count_bundle.
+// The description with everything reset that count_bundle adds to, so that bundles can be counted afresh.
 DeviceCode without_bundles(DeviceCode code);
 
-// The entry that HIP takes for the GPU, of a bundle or of its parts in several device packages. Null if there
-// is none.
+// entry_for gives the entry that HIP would choose for the GPU, and the bundle that holds it. `parts` is
+// either one bundle, or the parts of one bundle from several device packages. Both pointers are null if no
+// entry runs on the GPU.
 struct BundleEntry;
 std::pair<const Bundle*, const BundleEntry*> entry_for(const std::vector<Bundle>& parts,
                                                        const std::string& gpu_target, const Rules& rules);
-// What the device packages that are joined to a host have of one of its bundles.
+// The parts of one of a split library's bundles, from the device packages that have been joined to its host
+// package.
 std::vector<Bundle> parts_of(uint64_t number, const PackageFile& library);
 
-// Images that hipModuleLoadData takes, one for each of the file's code objects that runs on `gpu_target`,
-// those in its byte arrays included. It reads no more of a library's bundles once it has `most`.
+// The images to give to hipModuleLoadData: one for each of the file's code objects that runs on `gpu_target`,
+// including those in its byte arrays. It stops reading a library's bundles once it has `most` images.
 std::vector<Content> code_objects_for(const PackageFile& file, const std::string& gpu_target,
                                       const Rules& rules, size_t most = SIZE_MAX);
 
 // Fills in `elf`, `device_code` and `embedded_code` for files that came from an archive. Throws if device
-// code is damaged. The settings name the cache.
+// code is damaged. `settings` says which cache to use.
 void read_native_facts(Package& package, const Rules& rules, const WriteSettings& settings = {});
 
 }  // namespace rockpack

@@ -18,7 +18,7 @@
 namespace rockpack {
 namespace {
 
-// Where an array may begin, in order.
+// The offsets of all magic numbers of bundles and code objects, which is where an array may begin.
 std::set<uint64_t> find_magic_numbers(const Content& constants) {
   std::set<uint64_t> offsets;
   std::string window;
@@ -32,7 +32,7 @@ std::set<uint64_t> find_magic_numbers(const Content& constants) {
         offsets.insert(start + at++);
       }
     }
-    // The end stays, since a magic number may cross into the next block.
+    // The window keeps its last few bytes, since a magic number may cross into the next block.
     const size_t done = window.size() - std::min(window.size(), bundle_magic.size());
     window.erase(0, done);
     start += done;
@@ -40,7 +40,8 @@ std::set<uint64_t> find_magic_numbers(const Content& constants) {
   return offsets;
 }
 
-// The array with which `rest` begins, as if it were a loose file. Its content is empty if there is none.
+// Describes the array at the start of `rest` as if it were a file of its own. The result's content is empty
+// if no array starts there.
 PackageFile read_array(const Content& rest, const std::string& path, const Rules& rules) {
   PackageFile array{.archive_path = path};
   try {
@@ -64,7 +65,8 @@ PackageFile read_array(const Content& rest, const std::string& path, const Rules
   return array;
 }
 
-// The source of a slice and the place in it, which are the same however the slice was cut.
+// The source and offset at which a slice begins. Two slices that begin at the same byte of a file give the
+// same answer, however they were cut.
 std::pair<const Source*, uint64_t> place_of(const Content& slice) {
   const std::vector<Content::Piece> pieces = slice.pieces();
   if (pieces.empty()) return {};
@@ -76,7 +78,8 @@ std::vector<PackageFile> find_arrays(const PackageFile& file, const Rules& rules
   const std::set<uint64_t> offsets = find_magic_numbers(constants);
   if (offsets.empty()) return {};
 
-  // The bundles that HIP registers lie among the constants if the file has no section for them.
+  // In a file with no section for them, the bundles that HIP registers lie among the constants too. Those are
+  // not byte arrays, and are left out.
   std::set<std::pair<const Source*, uint64_t>> wrapped;
   for (const FatBinary::Place& place : find_fat_binary(file.content, *file.elf, file.archive_path).bundles)
     wrapped.insert(place_of(place.bytes));
@@ -97,9 +100,10 @@ std::vector<PackageFile> find_arrays(const PackageFile& file, const Rules& rules
 
 bool may_embed_code(const PackageFile& file, const Rules& rules) {
   if (!file.elf || !file.elf->is_dynamic() || !file.link_target.empty()) return false;
-  // ROCm's libraries keep arrays for only the GPUs that need them, and the dispatch level calls those
-  // libraries.
+  // ROCm's own libraries keep arrays for only the GPUs that need them, which would look like holes. The
+  // dispatch level tests those libraries by calling them instead.
   if (is_rocm_library(file_name_of(file.install_path), rules)) return false;
+  // A library that was bundled into a `.libs` folder is searched only if it links to a GPU library.
   const bool is_bundled = file.install_path.find(".libs/") != std::string::npos;
   return !is_bundled || std::ranges::any_of(file.elf->needed, [](const std::string& name) {
     return is_gpu_library(file_name_of(name));

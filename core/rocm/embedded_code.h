@@ -11,11 +11,14 @@
 
 namespace rockpack {
 
-// Whether the file is worth searching. This goes by what a plan and its archive have in common.
+// Whether the file is worth searching. The answer depends only on facts that are the same in a plan and in
+// the archive made from it, so that both are judged alike.
 bool may_embed_code(const PackageFile& file, const Rules& rules);
 
-// Null if it has none. An array for several GPUs counts as a bundle, and all the arrays for one GPU each as
-// one more. What only looks like device code is passed over, and so is code that is still to be linked.
+// Describes the file's byte arrays, or returns null if it has none. An array with code for several GPUs
+// counts as a bundle, and so has to cover every GPU by itself. The arrays that are for one GPU each count
+// together as one more bundle. Bytes that only look like device code are skipped, and so is code that is
+// still to be linked. An array that the program first has to unpack in its own way is not found.
 std::shared_ptr<const DeviceCode> read_embedded_code(const PackageFile& file, const Rules& rules);
 
 // The part of code_objects_for that is about byte arrays.

@@ -29,6 +29,8 @@ std::optional<Section> section_named(const std::vector<Section>& sections, const
   return *found;
 }
 
+// Returns the address of the pointer in each wrapper that leads to a bundle. The index in each kpack wrapper
+// is added to `fat`.
 std::vector<uint64_t> read_wrappers(const Content& content, const Section& wrappers, const std::string& path,
                                     FatBinary& fat) {
   if (wrappers.size / wrapper_size > most_bundles_in_a_file)

@@ -1,4 +1,6 @@
-// The bundles that a HIP compiler builds into a library or a program.
+// Finds the offload bundles that a HIP compiler builds into a library or a program. Each translation unit has
+// a wrapper, a small record that points to its bundle and that is registered with HIP when the file is
+// loaded.
 #pragma once
 
 #include <map>
@@ -24,13 +26,14 @@ struct FatBinary {
   std::vector<Place> bundles;      // By address.
   std::optional<Section> section;  // .hip_fatbin
   std::optional<Content> kpack_reference;
+  // For the wrappers that kpack has rewritten, the index of each one's code in the kpack archives.
   std::set<uint64_t> kpack_indexes;
 };
 
-// Follows the wrappers, as HIP does. Reads no bundle.
+// Finds the bundles by following the wrappers' pointers, as HIP does. It reads none of the bundles.
 FatBinary find_fat_binary(const Content& content, const ElfInfo& elf, const std::string& path);
 
-// Why its bundles, which have these sizes, cannot be laid out anew; or "".
+// Why the bundles cannot be repacked within their section, or "" if they can. `sizes` has each one's size.
 std::string why_bundles_cannot_move(const FatBinary& fat, const std::vector<uint64_t>& sizes);
 
 }  // namespace rockpack

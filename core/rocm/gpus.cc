@@ -15,7 +15,7 @@
 namespace rockpack {
 namespace {
 
-// Joins a family and a member that it is to lack into one name.
+// A family with a member left out is named with this, as in gfx110X-all-without-gfx1103.
 const std::string without = "-without-";
 
 bool has(const std::vector<std::string>& list, const std::string& item) {
@@ -26,7 +26,8 @@ bool is_valid_nvidia_target(const std::string& name) {
   return matches_any_glob({"sm_[0-9][0-9]", "sm_[0-9][0-9][0-9af]", "sm_[0-9][0-9][0-9][af]"}, name);
 }
 
-// Feature to '+' or '-'. The map's order is the standard one.
+// Maps each feature that the target states to '+' or '-'. The map's alphabetical order is also the standard
+// order of features in a target id.
 std::map<std::string, char> features_of(const std::string& target) {
   std::map<std::string, char> features;
   for (const std::string& part : split(target.substr(processor_of(target).size()), ":"))
@@ -34,7 +35,8 @@ std::map<std::string, char> features_of(const std::string& target) {
   return features;
 }
 
-// "7900xtx" of "AMD Radeon RX 7900 XTX" and of "rx7900xtx".
+// Reduces a product's name to a key for comparison. Both "AMD Radeon RX 7900 XTX" and "rx7900xtx" give
+// "7900xtx".
 std::string product_key(const std::string& name) {
   std::string key;
   for (const std::string& word : split(replace_all(to_lower(name), "\u2122", " "), " -_()"))
@@ -42,12 +44,13 @@ std::string product_key(const std::string& name) {
   return key.starts_with("rx") ? key.substr(2) : key;
 }
 
-// All the rules of one name or alias as one: a later rule adds to the lists of an earlier one.
+// Finds a GPU by its target or a product name. If several rules have that target, their features and `covers`
+// are merged, which is how a config adds to a built-in GPU.
 std::optional<GpuRule> find_gpu(const std::string& lower_name, const Rules& rules) {
   std::string name;
   for (const GpuRule& rule : rules.gpus)
     if (to_lower(rule.name) == lower_name) name = lower_name;
-  // Targets are by far the commonest, so only other names are compared as products.
+  // Most names are targets, so the slower comparison with product names is made only for the others.
   const std::string key = name.empty() ? product_key(lower_name) : "";
   for (const GpuRule& rule : rules.gpus) {
     const auto is_it = [&](const std::string& alias) {
@@ -102,7 +105,7 @@ const FamilyRule* find_family(const std::string& lower_name, const Rules& rules)
                      nearest.empty() ? "a" : "A"));
 }
 
-// ":sramecc+:xnack-", in that order whichever was typed.
+// Validates the features in `word`, and returns them in the standard order, as in ":sramecc+:xnack-".
 std::string standard_features(const std::string& word, const GpuRule& gpu) {
   const std::string lower = to_lower(word);
   const std::map<std::string, char> features = features_of(lower);
@@ -121,7 +124,7 @@ std::string standard_features(const std::string& word, const GpuRule& gpu) {
   return text;
 }
 
-// Returns whether the spec had any of the member's targets.
+// Removes the member's targets from the spec, and says so in its name. False if it had none of them.
 bool leave_out(GpuSpec& spec, const GpuSpec& member) {
   const auto is_left_out = [&](const std::string& target) {
     return has(member.targets, processor_of(target));
@@ -139,6 +142,7 @@ bool leave_out(GpuSpec& spec, const GpuSpec& member) {
          "name a family, and then the member with a minus: gfx110X-all,-gfx1103");
 }
 
+// `families_above` lists the families that are being expanded, to catch one that contains itself.
 GpuSpec parse_spec(const std::string& word, std::vector<std::string> families_above, const Rules& rules) {
   const std::string lower = to_lower(word);
   if (const size_t last = lower.rfind(without); last != std::string::npos) {
@@ -176,13 +180,15 @@ GpuSpec parse_spec(const std::string& word, std::vector<std::string> families_ab
 bool processor_runs_on(const std::string& code, const std::string& gpu, const Rules& rules) {
   if (code == gpu) return true;
   if (code == "amdgcnspirv") return gpu.starts_with("gfx");
+  // A group such as gfx110x, from one of AOTriton's folder names, has an x for each digit that may vary.
   if (code.ends_with('x'))
     return matches_glob("gfx" + replace_all(code.substr(code.find('x') + 1), "x", "?"), gpu);
   return std::ranges::any_of(rules.gpus,
                              [&](const GpuRule& rule) { return rule.name == code && has(rule.covers, gpu); });
 }
 
-// Spaces part names, except inside the name of a product.
+// Splits an item into names at its spaces. A product's name may contain spaces too, so the longest run of
+// words that names a GPU is taken as one name.
 std::vector<std::string> names_in(const std::string& item, const Rules& rules) {
   const std::vector<std::string> words = split(item, " \t");
   std::vector<std::string> names;
@@ -190,7 +196,8 @@ std::vector<std::string> names_in(const std::string& item, const Rules& rules) {
     const auto up_to = [&](auto end) { return join({first, end}, " "); };
     auto last = words.end();
     while (last != first && !find_gpu(to_lower(up_to(last)), rules)) --last;
-    // A brand begins one name, which is then reported whole.
+    // No run of words names a GPU. If the first word is a brand such as "Radeon", the rest is taken as one
+    // name, so that the error quotes all of it.
     if (last == first) last = product_key(*first).empty() ? words.end() : first + 1;
     names.push_back(up_to(last));
     first = last;
@@ -251,7 +258,7 @@ bool code_runs_on(const std::string& code_target, const std::string& gpu_target,
 }
 
 bool is_member(const GpuSpec& spec, const std::string& device_target, const Rules& rules) {
-  // A device calls itself sm_90, also where code is built for sm_90a.
+  // An NVIDIA device calls itself sm_90, even if the code was built for sm_90a.
   if (spec.is_nvidia())
     return spec.name.substr(0, spec.name.find_first_of("af")) == device_target || spec.name == device_target;
   if (!device_target.starts_with("gfx")) return spec.name == device_target;

@@ -59,13 +59,15 @@ struct RocmLayout {
     std::string library;
     bool needs_headers = false;
     bool needs_driver = false;  // It reads amdgpu's files, which an emulator and WSL may lack.
-    bool lists_gpus = false;    // It does only that, and without HIP.
-    std::string not_with;       // The SONAME of a HIP in whose days the library had another interface.
-    std::map<std::string, std::string> environment;  // What a machine would set.
-    // Some builds of the library work only with these. They are tried when the call fails, for the advice.
+    bool lists_gpus = false;    // It only lists the GPUs, and does not use HIP.
+    std::string not_with;       // The SONAME of a HIP from when the library had another interface.
+    std::map<std::string, std::string> environment;  // Variables that are set for the call.
+    // Some builds of the library work only with these variables. If the call fails, it is tried again with
+    // them, so that the error can advise them.
     std::map<std::string, std::string> remedy;
 
-    // By its own name or its library's, in any letter case, or by a glob of either.
+    // Whether `text` names this call, by the call's name or its library's, in any letter case. It may be a
+    // glob.
     bool is_named_by(const std::string& text) const;
   };
 
@@ -127,7 +129,7 @@ struct RocmLayout {
 
 const RocmLayout& rocm_layout();
 
-// For a variable that holds one path, all but the name is empty.
+// How a variable's list is written. For a variable that holds a single path, only the name is filled in.
 RocmLayout::Variable form_of_variable(const std::string& name);
 
 }  // namespace rockpack

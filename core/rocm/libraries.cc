@@ -17,7 +17,7 @@ constexpr std::string_view devel_suffix = "-devel";
 
 std::string unhashed_name(const std::string& name) {
   constexpr size_t hash_size = 8;
-  // auditwheel puts it before the first dot, and rockpack before ".so".
+  // auditwheel puts the hash before the first dot, and rockpack puts it before ".so".
   for (const size_t end : {name.find('.'), name.find(".so")}) {
     if (end == std::string::npos || end <= hash_size + 1) continue;
     const size_t dash = end - hash_size - 1;

@@ -19,7 +19,8 @@ namespace {
 
 constexpr uint64_t page_size = 4096;
 
-// In every version of the list, only the paths of code files end as these do.
+// The installed code files of this build. Their paths are picked out of the device list by their suffix,
+// which works for every version of the list's format.
 std::vector<CodeFile> installed_code(const fs::path& loader, const std::string& build) {
   std::vector<fs::path> paths;
   const std::string list = read_file(loader.parent_path() / device_list_name(build));
@@ -32,11 +33,12 @@ std::vector<CodeFile> installed_code(const fs::path& loader, const std::string& 
   return files;
 }
 
+// Merges the parts that the code files have of one bundle.
 Content whole_bundle(uint64_t number, const std::vector<CodeFile>& files, Spool& spool) {
   std::vector<const Bundle*> parts;
   for (const CodeFile& file : files)
     if (file.bundles.contains(number)) parts.push_back(&file.bundles.at(number));
-  // The coverage check reports a bundle that has no code.
+  // No device package has code for this bundle. It becomes an empty one, which the coverage check reports.
   if (parts.empty()) return make_bundle({{.id = "host-x86_64-unknown-linux"}}, 1);
   if (parts.size() == 1) return parts.front()->stored;
 
@@ -93,7 +95,8 @@ Content rejoin_library(const std::string& path, const Content& content, const El
   // HIP reads a page from a bundle's start, however short the bundle is.
   packed.append(Content::of_zeros(page_size));
 
-  // Code that was compressed for each GPU apart may not fit where it was.
+  // The section moves to a new segment, because code that was compressed separately for each GPU may no
+  // longer fit where it was.
   const Content grown = move_section(content, *fat.section, packed, path);
   const std::vector<Section> sections = read_sections(grown, path);
   const uint64_t start = std::ranges::find(sections, fat.section->name, &Section::name)->address;

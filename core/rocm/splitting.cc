@@ -16,7 +16,8 @@ constexpr std::string_view loader_stem = "librockpack_device_";
 constexpr std::string_view list_suffix = ".list";
 constexpr const char* hips_registrar = "__hipRegisterFatBinary";
 
-// HIP's functions, and those that runtime/device has in their place.
+// The HIP functions that register and launch kernels, and the loader's functions that replace them. Imports
+// are renamed rather than interposed, so that no other package's library passes through this loader.
 const std::map<std::string, std::string> loader_functions = {
     {hips_registrar, "rockpack2_register_fat_binary"},
     {"__hipUnregisterFatBinary", "rockpack2_unregister_fat_binary"},
@@ -56,7 +57,8 @@ void add_bundles(DeviceCode& library, const DeviceCode& file) {
         targets.push_back(target);
       }
       library.compressed |= part.compressed;
-      // The code objects of a compressed bundle are seen only when the whole file is checked.
+      // A compressed part has no version of its own here. Its code objects are seen only when the whole code
+      // file is checked, so the file's version is used.
       library.code_object_version =
           std::max(library.code_object_version,
                    part.code_object_version > 0 ? part.code_object_version : file.code_object_version);
@@ -102,7 +104,8 @@ std::string why_cannot_split(const std::string& path, const Content& content, co
   std::vector<uint64_t> sizes;
   for (const FatBinary::Place& place : fat.bundles) {
     const Bundle bundle = read_bundle(place.bytes, place.where);
-    // The loader joins the code for two GPUs as frames of one stream, which only zstd has.
+    // On a machine with two kinds of GPU, the loader joins their code as several frames of one stream. Only
+    // zstd allows that.
     if (bundle.compression &&
         (bundle.compression->method != StreamMethod::zstd || bundle.compression->version < 2))
       return "its bundles are compressed with zlib, or in the first version of the format";
@@ -119,7 +122,8 @@ ElfEdits split_edits(const std::string& path, const Content& content, const ElfI
   const FatBinary fat = find_fat_binary(content, elf, path);
   if (fat.bundles.empty()) return edits;
   const uint64_t start = fat.bundles.front().address;
-  // The first bundle moves too, so that any other pointer to it shows as a hazard.
+  // Eight bytes of padding make even the first bundle move. Any other pointer to it is then reported as a
+  // hazard, instead of silently leading to a reference.
   std::string references(8, '\0');
   for (const FatBinary::Place& place : fat.bundles) {
     for (const uint64_t slot : place.slots) edits.pointers.push_back({slot, start + references.size()});

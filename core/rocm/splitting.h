@@ -1,4 +1,7 @@
-// Takes a library's bundles out, for device packages to hold, and puts a host and those together again.
+// The device code side of --split-gpus. It takes the bundles out of a library, for device packages to hold,
+// and makes the library call a loader (runtime/device) that finds them at run time. It also joins a host
+// package (the one without device code) with a device package again, so that the checks can judge them
+// together.
 #pragma once
 
 #include "core/model/package.h"
@@ -10,13 +13,13 @@ namespace rockpack {
 
 inline constexpr const char* code_file_suffix = ".gpucode";
 
-// `label` is a processor, or what a shared package is called.
+// `label` is a processor such as gfx942, or the name of a part that several GPUs share.
 std::string device_package_name(const std::string& host, const std::string& label);
 
-// The files that a host gets: the loader, and the list of its device packages.
+// The names of the two files that a host package gains: the loader, and the list of its device packages.
 std::string loader_name(const std::string& build);
 std::string device_list_name(const std::string& build);
-// The build of a host package, by that list. Empty for any other package.
+// The name of a host package's build, taken from the file name of that list. Empty for any other package.
 std::string split_build_of(const Package& package);
 // Whether it is a device package.
 bool has_code_file(const Package& package);
@@ -28,19 +31,21 @@ inline bool has_kernels(const Package& package) {
 
 // Why a library or a program has to keep its bundles, or "".
 std::string why_cannot_split(const std::string& path, const Content& content, const ElfInfo& elf);
-// They make it register its code through the loader, and put a reference in the place of each bundle.
+// The edits that split a library. Its imports of HIP's functions are renamed to the loader's, and each bundle
+// is replaced with a reference. The references are numbered from `first`.
 ElfEdits split_edits(const std::string& path, const Content& content, const ElfInfo& elf,
                      BundleReference first);
-// The function of HIP that this one of a loader, of any version, stands for.
+// The HIP function that a function of the loader replaces. It knows the names of every version of the loader.
 std::optional<std::string> hip_function_behind(const std::string& name);
 
+// Like count_bundle, for a bundle that has been replaced with a reference.
 void count_reference(DeviceCode& code, const BundleReference& reference);
 DeviceCode describe_code_file(const CodeFile& file, const std::string& path, const Rules& rules);
 
-// Gives the host's libraries what the device package has of their bundles.
+// Adds the device package's code to the descriptions of the host package's libraries. No bytes change.
 void join_device_code(Package& host, const Package& device);
-// Also moves the device package's files into the host, which then looks as if it had been built for that GPU.
-// Returns what is wrong, if they are not of one build.
+// Does the same, and also moves the device package's files into the host package, which then looks as if it
+// had been built for that GPU. Returns a message if the two are not from the same build.
 std::optional<std::string> join_device_package(Package& host, Package& device);
 
 }  // namespace rockpack

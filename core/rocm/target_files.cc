@@ -1,4 +1,4 @@
-// The conventions:
+// ROCm's libraries name their per-GPU files in these ways:
 //   Tensile, hipBLASLt   TensileLibrary_lazy_gfx90a.dat, Kernels.so-000-gfx90a-xnack+.hsaco, gfx942/…
 //   MIOpen               gfx942130.db.txt, where 130 counts compute units
 //   AOTriton             amd-gfx942/…, amd-gfx110x/…
@@ -15,7 +15,7 @@ namespace {
 
 struct Mention {
   std::string target;
-  size_t length = 0;  // In the name, where features are spelt -xnack+.
+  size_t length = 0;  // Its length in the file name, where a feature may be spelt "-xnack+".
 };
 
 // The longest known target that `text` begins with, and the features after it.
@@ -33,7 +33,8 @@ Mention mention_at_start(std::string_view text, const Rules& rules) {
   return mention;
 }
 
-// Empty unless the whole name is a target or one of AOTriton's groups.
+// The target that a folder is named after. Empty unless the whole name is a target or one of AOTriton's
+// groups.
 std::string target_of_folder(std::string name, const Rules& rules) {
   const RocmLayout::Files& files = rocm_layout().files;
   if (name.starts_with(files.folder_prefix)) {
@@ -42,7 +43,8 @@ std::string target_of_folder(std::string name, const Rules& rules) {
   }
   if (!name.starts_with("gfx")) return "";
   const Mention mention = mention_at_start(name, rules);
-  // gfx1250v0 is a revision of gfx1250, and gfx1250-b0-a0 holds code that was translated between two.
+  // gfx1250v0 is a revision of gfx1250, and gfx1250-b0-a0 holds code that was translated between two
+  // revisions.
   const std::string rest = name.substr(mention.length);
   return rest.empty() || matches_any_glob({"v[0-9]", "-[a-z][0-9]-[a-z][0-9]"}, rest) ? mention.target : "";
 }
@@ -72,6 +74,7 @@ std::vector<std::string> targets_in_path(const std::string& path, const Rules& r
   for (size_t at = name.find("gfx"); at != std::string::npos; at = name.find("gfx", at + 1)) {
     const Mention mention = mention_at_start(std::string_view(name).substr(at), rules);
     if (mention.target.empty()) continue;
+    // A target that runs on into more letters or digits is some other word, except in MIOpen's names.
     const bool runs_on = std::isalnum(static_cast<unsigned char>(name[at + mention.length]));
     if (!runs_on || is_tuning_data(name)) targets.push_back(mention.target);
   }

@@ -14,19 +14,21 @@
 namespace rockpack {
 namespace {
 
-// Kernels that are compiled from source share one description, and have a code object for each GPU.
+// The two files that a part needs: its description and its code. A "fallback" part has kernels that were
+// compiled from source, with one description for all GPUs and a code object for each.
 std::vector<std::string> files_of_part(const std::string& part, const std::string& processor) {
   return {part + ".dat", part.ends_with("fallback") ? part + "_" + processor + "*.hsaco" : part + ".co"};
 }
 
-// Reading an index takes about ten times its size in memory.
+// Reading an index takes about ten times its size in memory, so a larger one is read only if it is lazy.
 constexpr uint64_t largest_whole_index = uint64_t{8} << 20;
 
 // The first byte of a MessagePack map.
 bool is_map_marker(unsigned char byte) { return byte >> 4 == 8 || byte == 0xde || byte == 0xdf; }
 
-// A lazy index exists to name other files. If none of its texts was taken for such a name, its layout is new.
-// The other kind holds all of its kernels' descriptions, and is not read if it is YAML or very large.
+// Reads an index, and notes in `gaps` if it is damaged or in an unknown form. A lazy index exists to name
+// other files, so one that has strings but no such names must be in a new layout. An index that is not lazy
+// describes all of its kernels itself, and is accepted unread if it is YAML or very large.
 std::optional<TensileIndex> read_index(const Content& content, const std::string& name, bool is_lazy,
                                        TensileGaps& gaps) {
   if (!is_lazy && content.size() > 0 && (name.ends_with(".yaml") || content.size() > largest_whole_index))

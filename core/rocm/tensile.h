@@ -1,4 +1,5 @@
-// What rocBLAS and its like open in their kernel folder.
+// Checks that the kernel folder of rocBLAS, or of another library that uses Tensile, has every file that the
+// library would open for a GPU. The folder has indexes, and a lazy index names further files, called parts.
 #pragma once
 
 #include <functional>
@@ -10,11 +11,12 @@
 namespace rockpack {
 
 struct TensileFolder {
-  std::map<std::string, std::function<Content()>> files;  // By path. They may lie in folders of their own.
+  std::map<std::string, std::function<Content()>> files;  // By path, which may include subfolders.
   std::vector<std::string> always_opened;                 // Globs of names, with {gpu} for the target.
 };
 
-// What this build of the library opens whatever its indexes say.
+// Globs of the files that this build of the library opens whatever its indexes say. They are found by
+// searching its constants for the texts in layout.yaml.
 std::vector<std::string> always_opened_by(const Content& library, const std::string& name);
 
 struct TensileGaps {

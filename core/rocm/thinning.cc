@@ -1,6 +1,7 @@
-// HIP reaches a bundle only through its wrapper, so bundles can move. They are packed at the start of
-// `.hip_fatbin`, and the rest of the section keeps its addresses but loses its file bytes. Ids, order and
-// alignment stay, as does the host entry and every wrapper: runtimes count on each of these.
+// HIP reaches a bundle only through its wrapper, so bundles can move. The thinned bundles are packed at the
+// start of `.hip_fatbin`, and the rest of the section keeps its addresses but loses its bytes in the file.
+// The entries' ids, order and alignment stay the same, and the entry for host code and every wrapper are
+// kept, because HIP runtimes rely on each of these.
 #include "core/rocm/thinning.h"
 
 #include <algorithm>
@@ -98,7 +99,8 @@ class FileThinner {
   }
 
   Thinned pack_file(size_t set) const {
-    // Once it is compressed again, nothing of the original is left for the writer to check.
+    // The writer checks the zip members that its input comes from. A bundle that was compressed again no
+    // longer refers to its member, so that is checked here.
     check_zip_sources(file_.content);
     Content packed;
     for (const Part& part : parts_) {
@@ -120,10 +122,11 @@ class FileThinner {
       for (const uint64_t slot : fat_.bundles[i].slots)
         thinned.edits.pointers.push_back({slot, start + packed.size()});
       packed.append(parts_[i].thinned[set].stored);
-      packed.append(Content::of_zeros(1));  // Compilers end each bundle so.
+      packed.append(Content::of_zeros(1));  // Compilers end each bundle with a NUL.
     }
     if (packed.size() > room) return kept_whole("its bundles, compressed again, do not fit where they were");
-    // HIP hands comgr a page from each bundle's start, however short the bundle is.
+    // HIP hands comgr a whole page from each bundle's start, however short the bundle is. So a page has to
+    // stay mapped from the start of the last one.
     const uint64_t readable = std::min(room, thinned.edits.pointers.back().target - start + 4096);
     if (packed.size() < readable) packed.append(Content::of_zeros(readable - packed.size()));
 
@@ -139,8 +142,9 @@ class FileThinner {
   std::string why_whole_;
 };
 
-// The longest stream goes first, since it cannot be split. A file's bundles stay in their order, which is the
-// only quick one in a member of a zip.
+// The file with the longest compressed stream goes first, since one stream cannot be shared among threads.
+// Each file's bundles stay in their order, because the file may be a zip member, which is slow to read
+// backwards.
 std::vector<std::pair<FileThinner*, size_t>> order_of_work(std::vector<FileThinner>& thinners) {
   std::multimap<uint64_t, FileThinner*, std::greater<>> by_length;
   for (FileThinner& thinner : thinners) by_length.emplace(thinner.longest_stream(), &thinner);

@@ -1,5 +1,6 @@
-// Removes other GPUs' code from bundles. What is kept is not copied, and what is removed is never read,
-// unless it shares a compressed stream with what is kept.
+// Thinning removes other GPUs' code from bundles. The code that is kept is not copied, and the code that is
+// removed is never read, unless it shares a compressed stream with code that is kept. A compressed bundle is
+// written back in the same format version and with the same method.
 #pragma once
 
 #include <string>
@@ -20,8 +21,8 @@ struct BundledFile {
   Content content;
   const ElfInfo* elf = nullptr;      // Null for a bundle file.
   const DeviceCode* code = nullptr;  // As read_device_code gave it.
-  std::vector<KeepsTarget> forms;    // The thinner ones that are wanted.
-  bool keeps_bundles_apart = false;  // For device packages to hold.
+  std::vector<KeepsTarget> forms;    // One filter for each thinned form that is wanted.
+  bool keeps_bundles_apart = false;  // Return the bundles in a list, for device packages to hold.
 };
 
 struct Thinned {
@@ -29,13 +30,13 @@ struct Thinned {
   DeviceCode code;              // What is left.
   ElfEdits edits;               // For a library or a program.
   Content content;              // For a bundle file.
-  std::vector<Bundle> bundles;  // If they are kept apart.
-  std::vector<DebugFile> debug_files;  // If they are not.
+  std::vector<Bundle> bundles;  // Only with `keeps_bundles_apart`.
+  std::vector<DebugFile> debug_files;  // What stripping has split off.
   bool is_unchanged = false;           // Each bundle has the bytes that it had.
 };
 
 struct CheckedFile {
-  DeviceCode whole;              // With what its compressed code says of itself.
+  DeviceCode whole;              // The whole file, now including what was learned by decompressing it.
   std::vector<Thinned> thinned;  // For each of `forms`.
 };
 
@@ -44,8 +45,9 @@ bool is_wanted(const std::string& code_target, const std::vector<std::string>& g
                const Rules& rules);
 KeepsTarget wanted_by(std::vector<std::string> gpu_targets, const Rules& rules);
 
-// Runs through each compressed bundle once, on all threads, and throws if one is damaged. The settings name
-// the cache, and say whether the forms lose their debug information or are compressed again.
+// Checks each file's bundles and makes its thinned forms. It decompresses each compressed bundle once, on all
+// threads, and throws if one is damaged. `settings` says which cache to use, and whether the forms lose their
+// debug information or are compressed again.
 std::vector<CheckedFile> check_and_thin(const std::vector<BundledFile>& files, const WriteSettings& settings,
                                         const Rules& rules);
 

@@ -1,5 +1,6 @@
-# What the manylinux tags promise of a host. A number after a name is the N of the first manylinux_2_N
-# that allows it; 0 is every tag, and `never` none. The limits are those of auditwheel's policy.
+# What each manylinux tag lets a package expect of the user's machine. The limits are those of auditwheel's
+# policy. A numeric key is the N of the first manylinux_2_N that allows the items under it. The key 0 stands
+# for every tag, and `never` for none.
 
 libraries:
   0: [libc.so.6, libm.so.6, libdl.so.2, librt.so.1, libpthread.so.0, libutil.so.1, libnsl.so.1, libanl.so.1,
@@ -9,15 +10,17 @@ libraries:
   12: [libexpat.so.1]
   24: [libmvec.so.1]
 
-# Bare systems, such as debian:slim or ubi-minimal, lack these all the same.
+# The tags allow these libraries, but bare systems such as debian:slim or ubi-minimal do not have them.
 not_on_bare_systems:
   bundled: [libatomic.so.1]
-  # A copy of these would do harm. libnsl is tied to the host's glibc. OpenGL, X11 and GLib share their state with
-  # the host's drivers and plugins. A Python may have loaded its own expat, which also needs the host's security fixes.
+  # Bundling these would do harm. libnsl is tied to the system's glibc. OpenGL, X11 and GLib share their state
+  # with the system's drivers and plugins. A Python may have loaded its own expat, which also needs the
+  # system's security fixes.
   left_to_system: [libnsl.so.1, libGL.so.1, libX11.so.6, libXext.so.6, libXrender.so.1, libICE.so.6, libSM.so.6,
                  libglib-2.0.so.0, libgobject-2.0.so.0, libgthread-2.0.so.0, libexpat.so.1]
 
-# Symbols that carry no version, or an old one, though some hosts lack them. Weak imports are fine.
+# Symbols that some systems lack, although they carry no symbol version or an old one. A weak import of one is
+# allowed.
 symbols:
   - libraries: [libc.so.6, libm.so.6, libpthread.so.0]
     from:
@@ -35,8 +38,9 @@ symbols:
               deflate_copyright, gzflags, inflate_copyright, inflate_fast, inflate_table, sse2_slide_hash,
               z_errmsg, z_vstring, zcalloc, zcfree]
 
-# For each tag, the newest symbol versions that it adds, and any that are not numbers. GLIBC_2.N is always
-# allowed from manylinux_2_N on, even past the last tag here.
+# For each architecture and tag, the newest symbol version of each series that the tag allows, and any new
+# versions that are not numbers. A tag also allows all that earlier tags do. GLIBC_2.N is always allowed from
+# manylinux_2_N on, even past the last tag here.
 versions:
   x86_64:
     5: [GLIBCXX_3.4.8, CXXABI_1.3.1, GCC_4.2.0]

@@ -43,6 +43,7 @@ size_t depth_of(const YamlNode& node) {
   return depth;
 }
 
+// Builds the tree from yaml-cpp's events, so that the limits are enforced while the file is being parsed.
 class TreeBuilder : public YAML::EventHandler {
  public:
   explicit TreeBuilder(const YamlFile& file) : file_(file) {}
@@ -154,7 +155,7 @@ class TreeBuilder : public YAML::EventHandler {
       parent.keys.push_back(std::move(node));
       return;
     }
-    // The parser places an empty value at whatever follows it.
+    // The parser gives an empty value the position of whatever follows it. Its key's is better for messages.
     if (node.kind == Kind::null && !parent.keys.empty())
       node = {.line = parent.keys.back().line, .column = parent.keys.back().column};
     parent.items.push_back(std::move(node));
@@ -162,7 +163,7 @@ class TreeBuilder : public YAML::EventHandler {
 
   void finish_document(YamlNode node) {
     if (node.kind == Kind::null) {
-      // The parser makes endless empty documents of some stray characters, without moving past them.
+      // On some stray characters the parser reports empty documents for ever, without moving past them.
       if (++empty_documents_ > deepest_config) refuse(document_, "this is not valid YAML", "");
     } else if (root_.kind != Kind::null) {
       refuse(document_, "a second YAML document starts here",
@@ -194,7 +195,8 @@ YamlFile::YamlFile(std::string name, std::string text) : name_(std::move(name)),
         fmt::format("{} is too large for a config: the limit is {}", name_, format_size(most_config_bytes)),
         ExitCode::usage);
   }
-  // YAML also ends a line at a lone CR, which the parser misses. UTF-16, with its zeros, is left to it.
+  // YAML also ends a line at a lone CR, which yaml-cpp does not recognize, so line endings are normalized
+  // first. Text with NULs may be UTF-16, and is left for the parser to decode.
   if (text_.find('\0') == std::string::npos)
     text_ = replace_all(replace_all(text_, "\r\n", "\n"), "\r", "\n");
   std::istringstream stream(text_);

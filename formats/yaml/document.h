@@ -13,7 +13,8 @@ namespace rockpack {
 
 inline constexpr size_t most_config_bytes = 1'000'000;
 inline constexpr size_t deepest_config = 32;
-// With every alias expanded. A node counts as its text and a little more.
+// The limit on a config's size in memory, with every alias expanded. A small file can expand enormously
+// through aliases of aliases. Each node counts as its text plus the size of a YamlNode.
 inline constexpr size_t most_expanded_config_bytes = 16'000'000;
 
 struct YamlNode {
@@ -23,7 +24,7 @@ struct YamlNode {
   std::string text;
   std::vector<YamlNode> keys;   // Of a mapping: scalars, one for each item.
   std::vector<YamlNode> items;  // Of a sequence or a mapping.
-  int line = 0;                 // Both from 0.
+  int line = 0;                 // The line and the column both count from 0.
   int column = 0;
 
   const YamlNode* find(std::string_view key) const;

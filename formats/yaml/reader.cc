@@ -24,7 +24,7 @@ bool is_variable_name(std::string_view name) {
          to_lower(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == name.npos;
 }
 
-// Where else in this record a misplaced key belongs, or "".
+// The key of this record under which a misplaced key would be valid, or "".
 std::string parent_of_key(const std::string& key, const Shape& record) {
   for (const Shape& part : record.parts) {
     const Shape& inner = part.kind == Shape::Kind::record || part.parts.empty() ? part : part.parts[0];
@@ -86,6 +86,7 @@ void Reader::check_keys(const YamlNode& node, const Shape& record) {
     if (!part.required) continue;
     const YamlNode* value = node.find(part.key);
     const bool missing = !value || (value->kind == YamlNode::Kind::null && part.kind == Shape::Kind::list);
+    // If the key was only misspelled, that has been reported above.
     if (missing && nearest_spelling(part.key, unknown).empty())
       complain(node,
                {.message = fmt::format("'{}' is missing", part.key), .notes = {part.key + ": " + part.help}});
@@ -151,7 +152,8 @@ fs::path Reader::resolve(const std::string& path) const {
   if (path.starts_with("~/"))
     throw Error(Diagnostic{.message = "only a shell expands ~", .help = "write ${HOME} in its place"});
   const fs::path joined = folder_ / path;
-  // After a symlink, `..` is not the folder before it, so such a path is left for the system to follow.
+  // After a symlink, `..` leads to the parent of its target. So a path with `..` cannot be simplified as
+  // text, and is left for the kernel to resolve.
   return std::ranges::count(joined, "..") > 0 ? joined : joined.lexically_normal();
 }
 

@@ -1,4 +1,5 @@
-// One pass over a YAML file, which collects every mistake with its place.
+// The state of reading one YAML file. It collects every mistake with its position, so that the user sees them
+// all at once, and it fills in environment variables. table.h builds the readers of values on top of it.
 #pragma once
 
 #include <functional>
@@ -27,7 +28,7 @@ class Reader {
   bool expect(const YamlNode& node, YamlNode::Kind kind);
   // Records an error for each unknown or missing key.
   void check_keys(const YamlNode& node, const Shape& record);
-  // Turns an Error of `step` into an error at the node.
+  // Runs `step`. If that throws an Error, records it as a mistake at the node and carries on.
   void attempt(const YamlNode& node, const std::function<void()>& step);
   // Hands a scalar's text, with its variables replaced, to `convert`, which may throw.
   void read_text(const YamlNode& node, const std::function<void(const std::string&)>& convert);
@@ -38,7 +39,8 @@ class Reader {
   std::map<std::string, std::string> variables_in(const YamlNode& node) const;
   fs::path resolve(const std::string& path) const;
 
-  // While this is set, a variable that is not set stays as it is written.
+  // While this is true, an unset variable is not an error. Its ${NAME} stays in the text, and read_text skips
+  // such a value.
   bool keeps_unset_variables = false;
 
  private:

@@ -5,6 +5,7 @@
 namespace rockpack {
 namespace {
 
+// Any value may be written as a ${VARIABLE}, so the schema has to accept such a string too.
 Json or_variable(const Json& schema) {
   return {{"anyOf", Json::array({schema, {{"type", "string"}, {"pattern", "\\$\\{"}}})}};
 }
@@ -28,7 +29,8 @@ Json schema_of(const Shape& shape) {
   switch (shape.kind) {
     case Shape::Kind::text:
       if (!shape.choices.empty()) return or_variable({{"enum", shape.choices}});
-      // An editor takes `7.10` for a number and `true` for a boolean.
+      // rockpack reads every scalar as text, but an editor takes `7.10` for a number and `true` for a
+      // boolean.
       return {{"type", {"string", "number", "boolean"}}};
     case Shape::Kind::boolean:
       return or_variable({{"type", "boolean"}});

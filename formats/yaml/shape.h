@@ -1,4 +1,4 @@
-// What a config may hold, as data: the JSON Schema is made from this.
+// A description of what a config may hold. Unknown keys are found by it, and the JSON Schema is made from it.
 #pragma once
 
 #include <string>
@@ -21,7 +21,7 @@ struct Shape {
   std::vector<std::string> choices;
   std::vector<Shape> parts;
 
-  // For a part of a record.
+  // These are set if the shape is one of a record's parts.
   std::string key;
   std::string help;
   bool required = false;

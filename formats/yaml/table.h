@@ -1,5 +1,5 @@
-// The parts that the config's tables are made of. A Type both reads a value and describes it, so the parser
-// and the JSON Schema cannot disagree.
+// Building blocks for declaring a YAML format as a table of keys, as the config and the rules are. A Type
+// both reads a value and describes it, so the parser and the JSON Schema cannot disagree.
 #pragma once
 
 #include <map>
@@ -9,7 +9,8 @@
 
 namespace rockpack {
 
-// Reads into a value that may hold defaults: a single value replaces them, and a list adds to them.
+// Reads a node into a value that may already hold defaults. A scalar replaces the default, and a list is
+// appended to it.
 template <class T>
 using Read = std::function<void(const YamlNode&, T&, Reader&)>;
 
@@ -19,7 +20,7 @@ struct Type {
   Read<T> read;
 };
 
-// One key of a record. It reads into the record.
+// One key of a record. Its function is given the whole record, and stores the value in the right member.
 template <class Owner>
 using Field = Type<Owner>;
 
@@ -40,7 +41,7 @@ Field<Owner> field(const std::string& key, T Owner::* member, const Type<T>& typ
           }};
 }
 
-// The fields of a member, as keys of the record that holds it.
+// Lifts the fields of a nested struct into its owner, so that in YAML they are keys of the owner itself.
 template <class Owner, class T>
 std::vector<Field<Owner>> fields_of(T Owner::* member, const std::vector<Field<T>>& given) {
   std::vector<Field<Owner>> fields;
@@ -54,8 +55,8 @@ Field<Owner> required(Field<Owner> given) {
   return given;
 }
 
-// Reads the fields in the table's order, so that one can rely on those above it. If they are all valid,
-// `check` then validates the record.
+// A mapping with fixed keys. The fields are read in the table's order, not the file's, so that a field can
+// rely on those above it. If they are all valid, `check` then validates the record as a whole.
 template <class Owner>
 Type<Owner> record(const std::vector<Field<Owner>>& fields, const Read<Owner>& check = {}) {
   Shape shape{.kind = Shape::Kind::record};
@@ -71,7 +72,7 @@ Type<Owner> record(const std::vector<Field<Owner>>& fields, const Read<Owner>& c
           }};
 }
 
-// A list's items. Any other value stands for a list of itself.
+// A list's items. A null is an empty list, and any other value counts as a list of one.
 std::span<const YamlNode> items_of(const YamlNode& node);
 
 inline Shape list_shape(const Shape& item) { return {.kind = Shape::Kind::list, .parts = {item}}; }
@@ -104,7 +105,7 @@ Type<T> scalar(Parse parse, const Shape& shape = {}) {
           }};
 }
 
-// For an enum whose values are in the order of `names`, or a bool.
+// One of `names`, stored as its index. It suits an enum whose values are in the same order, or a bool.
 template <class T, class Value = T>
 Type<T> choice(const Texts& names) {
   return scalar<T>([names](const std::string& text) { return static_cast<Value>(parse_choice(text, names)); },
@@ -122,8 +123,8 @@ void read_builtin(const std::string& name, std::string_view text, const Type<T>&
 
 Type<std::string> text();
 Type<Texts> texts();
-// A list whose items may themselves be lists, joined by commas, semicolons or spaces. If `check` is given, it
-// may throw for each name.
+// A list of names. Each item may itself hold several, separated by commas, semicolons or spaces. `check`, if
+// given, is called for each name and may throw.
 Type<Texts> names(const std::function<void(const std::string&)>& check = {});
 // One line that is split into words, or a list of words.
 Type<Texts> command_words();

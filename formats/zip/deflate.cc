@@ -62,6 +62,7 @@ std::string_view deflate_whole(std::string_view bytes, Compression compression) 
 
 std::string_view deflate_open_ended(std::string_view bytes, Compression compression) {
   if (!is_worth_deflating(bytes, compression)) return stored_blocks(bytes, false);
+  // libdeflate can only write complete streams, so this writes one and then reopens its end.
   char* const stream = compress(bytes, compression).data();
   const DeflateBlock block = find_final_block(stream);
   // A block's first bit marks it as final.

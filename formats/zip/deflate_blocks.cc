@@ -18,7 +18,8 @@ constexpr unsigned end_of_block = 256;
 constexpr unsigned table_bits = 11;
 constexpr unsigned table_mask = (1U << table_bits) - 1;
 
-// A step is a count of bits to skip, plus where the next alphabet's half of the table starts.
+// A step is one entry of that table. Its low six bits are the number of bits to skip. To those is added the
+// start of the half of the table to use next: that for literals and lengths, or that for distances.
 constexpr unsigned literals_next = 0;
 constexpr unsigned distance_next = 1U << table_bits;
 constexpr unsigned skip_mask = 63;
@@ -68,7 +69,8 @@ class Code {
     }
   }
 
-  // Calls `visit(symbol, length, bits)` for each code that fits the table. A code arrives highest bit first.
+  // Calls `visit(symbol, length, bits)` for each code that is short enough for the table. The stream holds a
+  // code with its highest bit first, so `bits` is the code reversed, ready to be used as an index.
   template <class Visit>
   void for_each_short_code(Visit visit) const {
     const uint16_t* symbol = symbols_.data();
@@ -88,7 +90,7 @@ class Code {
   std::array<uint16_t, 288> symbols_{};
 };
 
-// What follows a symbol's code: its extra bits, and the next alphabet.
+// The step for what follows a symbol's code: the number of its extra bits, and the next alphabet.
 unsigned step_after(unsigned alphabet, unsigned symbol) {
   if (alphabet == distance_next) return literals_next | (symbol < 4 ? 0 : symbol / 2 - 1);
   if (symbol <= end_of_block) return literals_next;
@@ -96,7 +98,8 @@ unsigned step_after(unsigned alphabet, unsigned symbol) {
 }
 
 void skip_symbols(Bits& bits, const Code& literals, const Code& distances) {
-  // A step of no bits stands for a long code or the block's end. It leads to itself.
+  // The end of the block, and codes that are too long for the table, get a step that skips no bits and keeps
+  // the alphabet. Such a step ends the fast loop below, and the symbol is then decoded bit by bit.
   std::array<uint16_t, 2U << table_bits> table;
   uint16_t* const steps = table.data();
   for (const unsigned alphabet : {literals_next, distance_next}) {
@@ -112,7 +115,8 @@ void skip_symbols(Bits& bits, const Code& literals, const Code& distances) {
   for (unsigned step = literals_next;;) {
     uint64_t ahead = bits.peek();
     do {
-      // Loaded during the lookup, which would otherwise wait for it next time round.
+      // This load does not depend on the table lookup, so the CPU overlaps the two. Loading after the lookup
+      // would make the next round wait for it.
       const uint64_t word = bits.peek();
       const uint16_t* const alphabet = steps + (step & distance_next);
       step = alphabet[ahead & table_mask];

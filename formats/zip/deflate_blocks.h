@@ -1,3 +1,4 @@
+// Finds the final block of a deflate stream, so that deflate_open_ended can clear its "final" bit.
 #pragma once
 
 #include <cstddef>

@@ -11,7 +11,8 @@ namespace {
 
 constexpr size_t window_size = 32768;
 
-// Two random bytes are equal once in 256 times. Pairs are taken within a window, since deflate's codes change
+// Whether all byte values are about equally common. It measures how often two sampled bytes are equal, which
+// for random bytes is once in 256 pairs. Pairs are taken within one window, since deflate adapts its codes
 // from block to block.
 bool has_even_values(std::string_view bytes) {
   constexpr size_t stride = 31;
@@ -28,7 +29,9 @@ bool has_even_values(std::string_view bytes) {
   return equal_pairs * 200 < pairs;
 }
 
-// Samples are the bytes after each place of one value, so that a repeat is sampled as its original was.
+// Whether runs of bytes repeat. It samples the four bytes after each occurrence of one arbitrary byte value.
+// Choosing samples by content, rather than at a fixed stride, means that a repeat is sampled at the same
+// places as its original.
 bool has_repeats(std::string_view bytes) {
   constexpr char mark = 0x5a;
   std::array<uint32_t, 1024> seen{};

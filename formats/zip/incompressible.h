@@ -4,8 +4,8 @@
 
 namespace rockpack {
 
-// Whether deflate would save next to nothing, as on bytes that are compressed already. It looks at a sample,
-// and takes a small part of deflate's time.
+// Whether deflate would save next to nothing, as on bytes that are compressed already. It looks only at a
+// sample, and takes a small fraction of the time that deflating would.
 bool looks_incompressible(std::string_view bytes);
 
 }  // namespace rockpack

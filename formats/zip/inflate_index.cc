@@ -19,6 +19,7 @@ constexpr uint64_t step_size = uint64_t{1} << 18;
 
 }  // namespace
 
+// A decoder at some position in the stream. Copying it saves that position.
 class InflateIndex::Cursor {
  public:
   explicit Cursor(const InflateIndex& index) : index_(index) { isal_inflate_init(&state_); }
@@ -42,7 +43,7 @@ class InflateIndex::Cursor {
 
   void require_end() {
     char extra = 0;
-    // The decoder may hold some bytes that lie after the stream.
+    // The decoder reads ahead, so the whole bytes that are still in its bit buffer do not count as used.
     if (decode(&extra, 1) != 0 || taken_ - state_.read_in_length / 8 != index_.deflated_.size())
       fail("its data is longer than its header says");
   }
@@ -75,7 +76,7 @@ class InflateIndex::Cursor {
 
   const InflateIndex& index_;
   inflate_state state_{};
-  // Its own counters have only 32 bits.
+  // ISA-L's own counters have only 32 bits, which is too few for a large member.
   uint64_t taken_ = 0;
   uint64_t position_ = 0;
 };
@@ -111,6 +112,8 @@ void InflateIndex::read(uint64_t offset, std::span<char> out) {
   const uint64_t end = offset + out.size();
   std::unique_lock lock(mutex_);
   if (!first_pass_) throw Error(name_ + " is corrupt");
+  // The part of the range from `seen_end` on is new, and the first pass decodes it straight into `out`. The
+  // part before that is decoded again from a saved state, outside the lock.
   const uint64_t seen_end = std::clamp(first_pass_->position(), offset, end);
   try {
     advance_first_pass(seen_end, nullptr);

@@ -1,5 +1,6 @@
-// Random access to a deflate stream. A stream can only be decoded from its start, so the first pass over
-// it saves the decoder's state here and there, and later reads resume from the nearest of those.
+// Random access to a deflate stream. A stream can only be decoded from its start, so the first pass over it
+// saves the decoder's state at intervals, and later reads resume from the nearest saved state. The first pass
+// also computes the CRC and the SHA-256.
 #pragma once
 
 #include <deque>
@@ -37,7 +38,7 @@ class InflateIndex {
   uint32_t crc_ = 0;
   Hasher hasher_;
   std::vector<std::unique_ptr<Cursor>> checkpoints_;  // One for each `spacing_` bytes.
-  std::deque<std::unique_ptr<Cursor>> parked_;        // Where recent reads ended.
+  std::deque<std::unique_ptr<Cursor>> parked_;  // Where recent reads ended, since the next may go on there.
 };
 
 }  // namespace rockpack

@@ -10,7 +10,8 @@
 namespace rockpack {
 namespace {
 
-// Marks the size of a chunk that did not shrink. It is made again as fast as it could be read.
+// This bit in a chunk's size marks a chunk that did not shrink. Its bytes are left out of the cache, since
+// making them again is as fast as reading them.
 constexpr uint32_t not_kept = uint32_t{1} << 31;
 
 std::string name_of_series(const std::string& path, uint64_t size) {

@@ -1,4 +1,5 @@
-// Deflated members, kept from one build to the next.
+// The cache's entries for large zip members in their deflated form, so that a library is compressed only once
+// across Pythons, GPUs and runs. base/cache.h describes the files.
 #pragma once
 
 #include "formats/cache_folder.h"
@@ -21,7 +22,7 @@ struct CachedMember {
 
   // False if the chunk was not kept, or is gone or damaged.
   bool read_chunk(size_t index, std::string& out) const;
-  // Whether these are the chunk's bytes. If not, the entry is removed.
+  // Whether `deflated` has the size and CRC that were recorded for the chunk. If not, the entry is removed.
   bool confirm_chunk(size_t index, std::string_view deflated) const;
 };
 
@@ -32,11 +33,12 @@ class MemberCache {
   // From any thread.
   CacheFolder::Key key_of(const Content& content) { return folder_.key_of(content); }
   std::optional<CachedMember> find(const CacheFolder::Key& key, bool counts_as_use = true) const;
-  // The last member of this size and file name. A split library differs from one release to the next only
-  // where it names its build, so most of its chunks need not be deflated again.
+  // The member with this size and file name that was stored most recently, whatever its content. A library
+  // that --split-gpus has split often differs from one release to the next only where it names its build, so
+  // most of its chunks need not be deflated again.
   std::optional<CachedMember> find_earlier(const std::string& path, uint64_t size) const;
 
-  // One member at a time: its chunks in order, and then the member's totals.
+  // To store a member, add its chunks in order and then commit it. Only one member can be in progress.
   void add_chunk(std::string_view deflated, size_t plain_size);
   void commit(const CacheFolder::Key& key, const std::string& path, uint32_t crc);
 

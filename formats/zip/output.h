@@ -1,6 +1,6 @@
-// The records of a zip, and the digest of the whole file. A member's header comes before its data but holds
-// its CRC and sizes, so it may have to be filled in afterwards; the digest follows as far as the bytes are
-// final.
+// Writes the headers and the central directory of a zip, and hashes the file as it grows. A member's header
+// comes before its data but holds its CRC and sizes, so it may have to be rewritten afterwards. The hashing
+// therefore trails the writing, and covers only bytes that will not change again.
 #pragma once
 
 #include <atomic>
@@ -11,7 +11,7 @@
 
 namespace rockpack {
 
-// Both are raw.
+// Both digests are raw bytes.
 struct ArchiveDigests {
   std::string sha256;
   std::string md5;  // Empty unless it was asked for.
@@ -37,12 +37,12 @@ class ZipOutput {
   // `bytes` is the local header and the data of each of `records` in turn.
   void append_members(const std::vector<ZipRecord>& records, std::string_view bytes);
 
-  // If `record` is not complete yet, end_member writes its header again.
+  // `complete` says whether `record` has its final CRC and sizes. If not, end_member rewrites the header.
   void begin_member(const ZipRecord& record, bool complete);
   void append_data(std::string_view bytes);
   void end_member(const ZipRecord& record);
 
-  // Hashes up to `most` more of the final bytes. It may run beside the calls above.
+  // Hashes up to `most` more of the bytes that are final. It may run concurrently with the calls above.
   void advance_digest(uint64_t most);
   ArchiveDigests finish();
 
@@ -54,7 +54,8 @@ class ZipOutput {
   OutputFile& output_;
   uint32_t dos_time_;
   bool with_md5_;
-  // Its latest records wait in memory, and the earlier ones on disk.
+  // The central directory so far. The latest records are in `directory_`, and earlier ones are spooled to
+  // disk so that a huge archive does not fill memory.
   Spool spool_;
   Content earlier_directory_;
   std::string directory_;

@@ -38,6 +38,7 @@ bool has_descriptor(std::string_view header) {
   return (little_endian_at(header, 6, 2) & zip::flag_descriptor) != 0;
 }
 
+// Whether a member's local header states the same method, CRC and sizes as the central directory.
 bool agrees(std::string_view header, const ZipSource::Place& place) {
   const auto has_size = [&](size_t field, uint64_t size) {
     return little_endian_at(header, field, 4) == size || little_endian_at(header, field, 4) == zip::full32;
@@ -48,7 +49,8 @@ bool agrees(std::string_view header, const ZipSource::Place& place) {
                                     has_size(18, place.packed_size) && has_size(22, place.size));
 }
 
-// A descriptor has a signature or none, a CRC, and two sizes of four or eight bytes.
+// Whether the next record begins at `next` with no stray bytes before it. Only a data descriptor may come
+// between. That has an optional signature, a CRC, and two sizes of four or eight bytes each.
 bool is_followed_at(const CentralEntry& entry, std::string_view header, uint64_t next) {
   const uint64_t gap = next - entry.place.offset - entry.place.packed_size;
   return has_descriptor(header) ? gap >= 12 && gap <= 24 && gap % 4 == 0 : gap == 0;

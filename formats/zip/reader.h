@@ -1,3 +1,4 @@
+// Reads zip archives in place. A member's CRC and SHA-256 are checked as a side effect of reading it.
 #pragma once
 
 #include <string>
@@ -18,14 +19,15 @@ struct ZipMember {
 // corrupt, a path escapes or is there twice, or a limit is exceeded.
 std::vector<ZipMember> read_zip(const fs::path& archive);
 
-// What read_zip accepts, but Python's installers refuse or misread.
+// Describes each thing in the archive that read_zip accepts, but that pip or uv would refuse or misread.
 std::vector<std::string> find_installer_faults(const fs::path& archive);
 
-// Makes whatever packs all of a member fail, naming it, unless it has this raw SHA-256.
+// Records the raw SHA-256 that the member should have. Nothing is read now: check_zip_sources later throws,
+// naming the member, if it has another.
 void expect_sha256(const ZipMember& member, std::string digest);
 
-// Throws unless every zip member that `content` draws on has its CRC and its expected SHA-256. Whatever
-// packs or unpacks calls this; after a member was read to its end, it costs nothing more.
+// Throws unless every zip member that `content` draws on has the right CRC and its expected SHA-256. All code
+// that packs or unpacks must call this. It costs nothing for a member that has been read to its end.
 void check_zip_sources(const Content& content);
 
 }  // namespace rockpack

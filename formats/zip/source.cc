@@ -55,7 +55,7 @@ std::string ZipSource::name() const {
                      dynamic_cast<const OpenArchive&>(*archive_).path().string());
 }
 
-// Members share a few, each of which is held only for a moment.
+// A mutex for each member would take too much memory, so members share a few. Each is held only briefly.
 std::mutex& ZipSource::mutex() const {
   static std::array<std::mutex, 61> mutexes;
   return mutexes[place_.offset % mutexes.size()];
@@ -141,7 +141,7 @@ void ZipSource::read(uint64_t offset, std::span<char> out) const {
 
 std::string ZipSource::checked_sha256() const {
   if (!known_sha256() && (place_.deflated || place_.size <= most_loaded_whole)) {
-    // To reach the last byte, the first pass goes over all the others.
+    // Reading the last byte inflates the whole member, which computes its CRC and SHA-256.
     char last = 0;
     read(place_.size - 1, {&last, 1});
   } else if (!known_sha256()) {

@@ -1,5 +1,5 @@
-// One member of a zip as a Source. While idle it holds only a few numbers, since an archive can have very
-// many.
+// One member of a zip as a Source. An archive can have very many members, so each holds only a few numbers.
+// Buffers and inflate indexes are kept apart, for only the members that were read last.
 #pragma once
 
 #include <array>
@@ -20,12 +20,13 @@ class ZipSource : public Source, public std::enable_shared_from_this<ZipSource> 
     uint64_t size = 0;
     uint32_t crc = 0;
     bool deflated = false;
-    // The local header ends with these two, so its name can be read again for a message.
+    // The lengths of the name and the extra field, which lie just before the data. They let the name be read
+    // again for a message, so that it need not be stored.
     uint16_t name_size = 0;
     uint16_t extra_size = 0;
   };
 
-  // The member that `content` is all of, unchanged, or null.
+  // If `content` is exactly one whole zip member, returns that member. Otherwise null.
   static const ZipSource* whole(const Content& content);
   // An archive that stays open for as long as any of its members is in use.
   static std::shared_ptr<const Source> open_archive(const fs::path& path);
@@ -39,7 +40,8 @@ class ZipSource : public Source, public std::enable_shared_from_this<ZipSource> 
   // The bytes as they lie in the archive.
   Content packed() const;
   void expect_sha256(std::string_view digest) const;
-  // Reads the member unless that was done, and throws if its CRC or expected SHA-256 is not met.
+  // Returns the raw SHA-256, and reads the member if that is not known yet. Throws if the CRC is wrong, or
+  // the SHA-256 is not the expected one.
   std::string checked_sha256() const;
 
  private:
@@ -54,7 +56,7 @@ class ZipSource : public Source, public std::enable_shared_from_this<ZipSource> 
   std::shared_ptr<const Source> archive_;
   Place place_;
 
-  // The digest that is expected, until the member is read and its own takes its place.
+  // This holds the expected digest until the member has been read, and the actual digest afterwards.
   mutable std::array<char, 32> sha256_{};
   mutable bool is_expected_ = false;
   mutable bool is_read_ = false;

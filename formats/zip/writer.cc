@@ -1,6 +1,10 @@
-// A batch is cut into units of about a megabyte, each a chunk of one large member or a run of small members.
-// All go through one pipeline: reading and compressing on every thread, then, in order, the member's SHA-256,
-// the archive, the cache and the archive's digest. Each ordered stage runs beside the others.
+// A batch of entries is cut into units of about a megabyte. A unit is either a chunk of one large member or a
+// run of small members. All units go through one pipeline. Its first stage reads and compresses, on every
+// thread. The later stages take the units in order: hashing the member, writing the archive, filling the
+// cache and hashing the archive. The stages run concurrently, each on a different unit.
+//
+// An unchanged member of an input zip is not compressed again. It is checked, and its deflated bytes are
+// copied.
 #include "formats/zip/writer.h"
 
 #include <algorithm>
@@ -19,7 +23,7 @@ namespace {
 // From this size on, a member is worth a file in the cache.
 constexpr uint64_t least_large_size = uint64_t{1} << 17;
 constexpr size_t most_members_in_unit = 128;
-// A slot holds two megabytes at most.
+// A slot holds the buffers of one unit in flight, which take two megabytes at most.
 constexpr size_t most_slots = 64;
 
 struct LargeMember {
@@ -27,17 +31,18 @@ struct LargeMember {
   const ZipSource* original = nullptr;  // Set if its deflated bytes are copied from another zip.
   std::string fingerprint;              // Empty if the content has none.
   std::optional<CachedMember> cached;
-  std::optional<CachedMember> earlier;  // Otherwise, one that may have some of its chunks.
+  std::optional<CachedMember> earlier;  // On a cache miss, an earlier version that may share chunks.
   Content input;                        // What its chunks are cut from.
   ZipRecord record;
   uint64_t written = 0;
 
+  // Whether its CRC and sizes are known before it is written, so that it need not be hashed or cached.
   bool is_known() const { return original != nullptr || cached; }
 };
 
 struct Unit {
   LargeMember* large = nullptr;
-  size_t first = 0;  // A chunk of `large`, or else an entry.
+  size_t first = 0;  // The index of a chunk of `large`, or else of the first small entry.
   size_t entry_count = 0;
 
   uint64_t offset() const { return first * deflate_chunk_size; }
@@ -75,8 +80,8 @@ class Batch {
     parallel_for(large_.size(), [&](size_t i) { prepare(large_[i]); });
     cut_units();
 
-    // A copied member is inflated only to be checked. That cannot be split up, so it runs beside the
-    // pipeline.
+    // A copied member still has to be inflated, to check it and get its SHA-256. That work cannot be split
+    // into chunks, so it runs beside the pipeline.
     parallel_for(1 + large_.size(), [&](size_t i) {
       if (i == 0) return run_stages();
       const LargeMember& member = large_[i - 1];
@@ -87,7 +92,8 @@ class Batch {
   }
 
  private:
-  // `best` asks for the smallest archive, so another tool's deflated bytes are not reused.
+  // The member of an input zip whose deflated bytes can be copied for this entry, or null. `best` asks for
+  // the smallest archive, so it never reuses another tool's compression.
   const ZipSource* find_original(const ZipEntry& entry) const {
     const ZipSource* source = ZipSource::whole(entry.content);
     const bool suits =
@@ -97,7 +103,8 @@ class Batch {
 
   static ZipRecord start_record(const ZipEntry& entry) {
     const uint64_t size = entry.content.size();
-    // Bytes that do not compress grow a little.
+    // The header is written before the compressed size is known, and bytes that do not compress grow a
+    // little. So Zip64 is chosen with a margin.
     return {.path = entry.path,
             .size = size,
             .deflated = !entry.stored,
@@ -151,7 +158,8 @@ class Batch {
       return PipelineStage{
           ordered, [this, work](size_t item) { (this->*work)(units_[item], slots_[item % slots_.size()]); }};
     };
-    // The digest falls behind a member whose header waits for its sizes, and catches up during the next ones.
+    // Hashing the archive has to wait at a member whose header is not final yet. It takes several chunks at a
+    // time, so that it catches up during the next members.
     const PipelineStage digest{true, [this](size_t) { output_.advance_digest(4 * deflate_chunk_size); }};
     run_pipeline(units_.size(), slots_.size(),
                  {stage(false, &Batch::compress), stage(true, &Batch::hash), stage(true, &Batch::write),

@@ -121,7 +121,7 @@ gpus:
   - {name: gfx12-generic, machine: 0x59, covers: [gfx1200, gfx1201]}
   - {name: gfx12-5-generic, machine: 0x5b, features: [sramecc, xnack], covers: [gfx1250]}
 
-# As TheRock names them.
+# Named sets of targets, as TheRock (AMD's build system for ROCm) names them.
 families:
   - {name: gfx900-dgpu, members: [gfx900]}
   - {name: gfx906-dgpu, members: [gfx906]}
@@ -149,8 +149,9 @@ families:
   - {name: dgpu-all, members: [gfx900-dgpu, gfx906-dgpu, gfx101X-dgpu, gfx103X-dgpu, gfx110X-dgpu, gfx120X-all]}
   - {name: igpu-all, members: [gfx90c-igpu, gfx103X-igpu, gfx110X-igpu, gfx115X-igpu]}
 
-# A symbol that is not here is explained by its version, such as hip_6.2. Each `since` is a release
-# that has such a version, which is also how the age of a runtime is told.
+# HIP symbols that came or went with a release, so that an error about a missing symbol can say why. A symbol
+# that is not listed is explained by its symbol version, such as hip_6.2. Each `since` must be a release that
+# has such a version, because the age of a runtime is also told from those versions.
 symbols:
   - match: hip*R0600
     since: "6.0"

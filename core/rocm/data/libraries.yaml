@@ -1,4 +1,6 @@
-# What ROCm's libraries need that their ELF headers do not show. A config's `rules:` has the same keys.
+# What ROCm's libraries need that their ELF headers do not show: libraries that they open by name, data files,
+# variables and headers. LibraryRule in core/model/rules.h explains the keys, and a config's `rules:` has the
+# same ones. A rule with nothing but `match` only marks a library as part of ROCm.
 
 libraries:
   # The runtime.
@@ -15,14 +17,15 @@ libraries:
     headers: [hip]
   - match: libhiprtc-builtins.so*
   - match: libamd_comgr.so*
-  # TheRock 7.9 to 7.12 link to this, which opens comgr in a namespace of its own.
+  # TheRock 7.9 to 7.12 link to this loader, which opens comgr in a linker namespace of its own.
   - match: libamd_comgr_loader.so*
     opens: [libamd_comgr.so*]
     may_open: [libamd_comgr.so]
   - match: libhsa-runtime64.so*
     # Under WSL, librocdxg takes the place of the kernel driver.
     may_open: [libhsa-amd-aqlprofile64.so, libhsa-amd-aqlprofile64.so.*, librocdxg.so, libhsa_hotswap_rocjitsu.so]
-  # These translate code for the first revision of gfx1250, on which the runtime does not start without them.
+  # These translate code for the first revision of gfx1250. On that revision the runtime does not start
+  # without them.
   - match: libhsa_hotswap_rocjitsu.so*
   - match: librocjitsu_*.so*
     data: [../share/rocjitsu/translations]
@@ -83,7 +86,8 @@ libraries:
   - match: libaotriton*.so*
     data: [aotriton.images]
     only_gpus: [gfx90a, gfx942, gfx950, "gfx110?", "gfx115?", "gfx120?", gfx1250]
-  # The first releases, which have no version in their name, hold their kernels themselves.
+  # Only releases with a version in their name need the folder. The first releases hold their kernels in the
+  # library itself.
   - match: libaotriton*.so.*
     required_data: [aotriton.images]
   - match: libhipsolver.so*
@@ -109,8 +113,8 @@ libraries:
   - match: librocjpeg.so*
   - match: librpp.so*
 
-  # UCX looks for its modules beside itself, and then where it was installed. Those of a machine's own UCX bring a
-  # second copy into the process, and the two deadlock as they start.
+  # UCX looks for its modules beside itself, and then where it was installed. The modules of the system's own
+  # UCX would bring a second copy into the process, and the two copies deadlock as they start.
   - match: libucs.so*
     rocm: false
     environment:
@@ -122,6 +126,8 @@ libraries:
     may_open: [libamd_smi.so]
     partial: true
 
+# The parts of a ROCm tree that a config can name under `components:`. ComponentRule in core/model/rules.h
+# explains the keys.
 components:
   - name: hip-runtime
     libraries:
@@ -259,7 +265,7 @@ components:
     libraries: [librpp.so*]
     devel: [include/rpp, "{lib}/cmake/rpp"]
 
-# These have to match the host's kernel, hardware or interpreter.
+# Libraries that are left to the system, because they have to match its kernel, hardware or interpreter.
 host_libraries:
   - libcuda.so*
   - libnvidia-*.so*
