@@ -18,7 +18,8 @@ bool comes_from_system(const sdk::Entry& entry, const std::string& library) {
   return used == entry.links.end() || used->provider.kind == sdk::Provider::Kind::platform;
 }
 
-// One glob serves all formats, so it also matches the path that a file has in a wheel.
+// The config has one list of globs for all formats. So a glob is also tried on the part of the path below
+// site-packages, which is the path that the file has in a wheel.
 bool is_version_file(const std::string& path, const sdk::Strings& globs) {
   if (path.find(".dist-info/") != std::string::npos) return false;
   constexpr std::string_view folder = "site-packages/";

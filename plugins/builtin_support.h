@@ -1,4 +1,5 @@
-// What the built-in formats share, between the SDK and rockpack's own helpers.
+// Code that the built-in formats share. Unlike other plugins, they use rockpack's own helpers in base/ and
+// formats/ as well as the SDK.
 #pragma once
 
 #include <rockpack/plugin.hpp>
@@ -9,8 +10,8 @@
 
 namespace rockpack {
 
-// Those helpers throw rockpack's own Error. This carries its notes and help across the boundary:
-// `.plan = keeping_help<plan>`.
+// rockpack's helpers throw Error, of which the SDK would pass on only the message. This wrapper keeps the
+// notes and the help too. Use it as in `.plan = keeping_help<plan>`.
 template <auto function, class Request>
 auto keeping_help(const sdk::Host& host, const Request& request) -> decltype(function(host, request)) {
   try {
@@ -24,9 +25,10 @@ auto keeping_help(const sdk::Host& host, const Request& request) -> decltype(fun
 // The payload's licences and those of what it bundles, named by their paths in a folder of licences.
 std::vector<sdk::LicenseFile> licenses_of(const sdk::Payload& payload);
 
-// A file of the .dist-info that installing the package left in its prefix, or "" if there is none.
+// For a package that is made from a prefix: the text of a file in the .dist-info that installing the project
+// left there. Returns "" if there is no such file.
 std::string installed_text(const sdk::Host& host, const sdk::Payload& payload, const std::string& name);
-// The same, or that file of an input wheel's .dist-info.
+// The text of a file in an input wheel's .dist-info, or else what installed_text returns.
 std::string dist_info_text(const sdk::Host& host, const sdk::Payload& payload, const std::string& name);
 // An input wheel's METADATA with the payload's name and version, since the config may give others.
 sdk::Content restated_metadata(const sdk::Host& host, const sdk::Payload& payload, sdk::Content original);
@@ -34,17 +36,19 @@ sdk::Content restated_metadata(const sdk::Host& host, const sdk::Payload& payloa
 sdk::Strings names_required(const sdk::Strings& requirements, const std::string& architecture,
                             const PythonAbi& python);
 
-// For a format that can ask only about glibc, though its packages use the host's libstdc++ and zlib too. This
-// is the oldest glibc that comes with new enough ones, or "" with no native code.
+// The glibc floor for a format that can only state a requirement on glibc, although its packages use the
+// system's libstdc++ and zlib too. This is the oldest glibc whose manylinux policy also promises new enough
+// versions of those. Returns "" for a package with no native code.
 std::string glibc_floor(const sdk::Payload& payload);
 
 // For file names: gfx90a:xnack- becomes gfx90a_xnackoff, and gfx110X-all becomes gfx110X_all.
 std::string gpu_label(const std::string& gpu);
 
-// Whether it is CMake's or pkg-config's.
+// Whether the path is that of a CMake or pkg-config file.
 bool is_build_file(const std::string& path);
-// Has such a file find `tree` from where it lies, in place of the prefix that it was built in. `path` and
-// `tree` are relative to the same folder.
+// Rewrites a CMake or pkg-config file, so that it finds `tree` by a path from its own folder wherever it
+// named the prefix that it was built in. `path` is the file's own, and is relative to the same folder as
+// `tree`.
 std::string relocate_build_file(std::string text, const std::string& path, const std::string& tree,
                                 const sdk::Payload& payload);
 

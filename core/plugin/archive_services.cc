@@ -26,7 +26,8 @@ std::vector<TarEntry> entries_from(const rockpack_members& members) {
   return entries;
 }
 
-// `digests` has a row for each entry, or none.
+// Returns the entries as a C list that lasts for the rest of the call. `digests` has one item for each entry,
+// or is empty.
 const rockpack_members* give(rockpack_call& call, std::vector<TarEntry> entries,
                              std::vector<std::string> digests) {
   digests.resize(entries.size());
@@ -43,7 +44,8 @@ const rockpack_members* give(rockpack_call& call, std::vector<TarEntry> entries,
   }));
 }
 
-// The plugin's own members, with their digests. These may last until it returns, so they are kept small.
+// Returns a copy of the members that the plugin gave, with their digests added. The copy may have to last
+// until the plugin returns, so all of its strings share one buffer to keep it small.
 const rockpack_members* give_packed(rockpack_call& call, const rockpack_members& members,
                                     const std::vector<std::string>& digests) {
   const std::span given(members.items, members.count);
@@ -84,8 +86,8 @@ rockpack_archive* archive_begin(rockpack_call& call, uint32_t kind) {
   if (kind == ROCKPACK_TAR_GZIP) archive.codec = TarCodec::gzip;
   archive.stored = kind == ROCKPACK_ZIP_STORED;
   if (archive.stored) {
-    // A stored zip holds archives that the progress bar has counted already. Channels of such zips list their
-    // MD5.
+    // A stored zip holds archives that the progress bar has counted already, so it gets none of the settings
+    // but the time. Its MD5 is computed as it is written, because conda's index lists that of a .conda.
     archive.zip.emplace(archive.output, WriteSettings{.timestamp = call.settings->timestamp}, true);
   } else if (kind == ROCKPACK_ZIP) {
     archive.zip.emplace(archive.output, *call.settings);
@@ -159,11 +161,13 @@ const rockpack_members* list_zip(rockpack_call& call, rockpack_string path) {
 fs::path folder_or_scratch(rockpack_call& call, rockpack_string folder) {
   if (folder.size) return from(folder);
   if (call.artifact_path.empty()) return call.folders.emplace_back().path();
-  // An unpacked package may not fit in /tmp.
+  // An unpacked package may not fit in /tmp, so it goes beside the archive that is being written.
   fs::create_directories(call.artifact_path.parent_path());
   return call.folders.emplace_back(call.artifact_path.parent_path()).path();
 }
 
+// Returns the files and symlinks that were unpacked into `folder`, with their digests and their content on
+// disk.
 const rockpack_members* give_unpacked(rockpack_call& call, std::vector<TarEntry> entries,
                                       const fs::path& folder) {
   std::erase_if(entries, [](const TarEntry& entry) { return entry.kind == TarEntry::Kind::folder; });
@@ -210,6 +214,8 @@ void add_archive_services(rockpack_host& table) {
 
 ArchiveInfo commit_artifact(rockpack_call& call, const fs::path& path, const PlaceArchive& place) {
   if (!call.artifact) call.misuse("hands over no archive");
+  // If the plugin handed over an archive exactly as it was packed, its temporary file only has to be renamed.
+  // Any other content, such as a join of several archives, is written out first.
   const auto whole = std::ranges::find_if(call.archives, [&](const OpenArchive& archive) {
     return archive.finished && &*archive.finished == call.artifact;
   });
@@ -222,7 +228,7 @@ ArchiveInfo commit_artifact(rockpack_call& call, const fs::path& path, const Pla
       .sha256 = to_hex(digest), .size = call.artifact->size(), .index_record = call.index_record};
   const auto rename = [&] {
     (is_whole ? whole->output : *copy).commit();
-    // A restamp learns the archive's name last.
+    // A restamp learns the archive's name only at the end, so it writes to a scratch path.
     fs::create_directories(path.parent_path());
     fs::rename(call.artifact_path, path);
   };

@@ -66,7 +66,8 @@ void add_file(rockpack_call& call, const rockpack_file* given) {
     const FileId id = variant.files(call.planned)[c.entry];
     const bool own_content = !c.content || c.content == handle_of(variant.content(id));
     const bool is_itself = own_content && !c.stub_for && file.link_target.empty();
-    // Whatever needs a library must find one file for it.
+    // Files that need a library are led to it by its id, so that id must stand for one file only. A stub, a
+    // symlink or a changed copy that names an ELF file's entry therefore does not get it.
     if (is_itself || !variant.graph()[id].elf) file.staged = id;
     if (is_itself) {
       file.content = variant.content(id);
@@ -85,7 +86,8 @@ void set_artifact(rockpack_call& call, const rockpack_content* content, rockpack
 }
 
 const rockpack_content* content_of_bytes(rockpack_call& call, rockpack_string bytes) {
-  // They have to last until the plugin returns, however many it makes.
+  // Content has to last until the plugin returns, however much of it the plugin makes. So while an archive is
+  // being written, large pieces go to a temporary file.
   constexpr uint64_t least_spooled_size = uint64_t{1} << 19;
   if (call.settings && bytes.size >= least_spooled_size)
     return call.keep(call.spool.add({bytes.data, bytes.size}));
@@ -113,6 +115,7 @@ uint32_t content_read(rockpack_call&, const rockpack_content* content, uint64_t 
 rockpack_string content_digest(rockpack_call& call, const rockpack_content* handle, uint32_t kind) {
   if (kind > ROCKPACK_MD5) call.misuse(fmt::format("asks for the unknown digest {}", kind));
   const Content& content = content_of(handle);
+  // The digest of a zip that this call packed may be known already.
   for (const OpenArchive& archive : call.archives) {
     const std::string& known = kind == ROCKPACK_MD5 ? archive.digests.md5 : archive.digests.sha256;
     if (!known.empty() && &*archive.finished == &content) return view(known);

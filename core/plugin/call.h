@@ -1,4 +1,5 @@
-// One run of a plugin's function: what it may do, what it has handed over, and what must outlive it.
+// The state behind `rockpack_call`, which stands for one run of a plugin's function: what the function may
+// use, what it has handed over, and the memory and files that must last until it returns.
 #pragma once
 
 #include <deque>
@@ -14,7 +15,8 @@
 
 namespace rockpack::boundary {
 
-// Every archive starts as a temporary file beside the artifact, so that the outermost is only renamed.
+// A zip or a tar that a plugin is packing. Each starts as a temporary file beside the final archive, so that
+// the outermost one only has to be renamed.
 struct OpenArchive {
   explicit OpenArchive(const fs::path& artifact) : output(artifact) {}
 
@@ -23,10 +25,11 @@ struct OpenArchive {
   bool stored = false;
   TarCodec codec = TarCodec::zstd;
   std::optional<Content> finished;
-  ArchiveDigests digests;  // Those that writing it gave.
+  ArchiveDigests digests;  // The digests of a zip, computed while it was written.
 };
 
-// The digest holds for as long as the file keeps this state.
+// Remembers the digest of a large file that was unpacked, so that it need not be hashed again. The digest is
+// valid for as long as the file keeps this state.
 struct UnpackedFile {
   static constexpr uint64_t least_size = uint64_t{1} << 15;
 
@@ -45,25 +48,28 @@ struct rockpack_call {
   rockpack::PackageId planned{};
   const rockpack::WriteSettings* settings = nullptr;
   rockpack::fs::path artifact_path;
-  std::string archive_name;  // Of the archive that it reads, for messages.
+  std::string archive_name;  // Names the archive that the function reads, in messages.
   const rockpack::UpdatePage* update_page = nullptr;
-  bool collects_reports = false;
+  bool collects_reports = false;  // Otherwise a reported error fails the call.
 
   // What it has handed over.
   std::vector<rockpack::Diagnostic> reports;
   std::optional<rockpack::Plan> package;
   std::vector<rockpack::PackageFile> files;
-  std::map<size_t, rockpack::sdk::Provider> stubs;  // The real library of each of `files` that is a stub.
+  // For each stub, by its position in `files`: the library that it needs.
+  std::map<size_t, rockpack::sdk::Provider> stubs;
   const rockpack::Content* artifact = nullptr;
   std::string index_record;
 
   rockpack::boundary::Arena arena;
-  rockpack::boundary::Arena latest_part;  // In place of `arena`, for what `archive_add` returns.
+  // With `writes_in_parts`, this holds the latest list of packed members in place of `arena`.
+  rockpack::boundary::Arena latest_part;
   bool writes_in_parts = false;
   rockpack::Spool spool;
   std::deque<rockpack::boundary::OpenArchive> archives;
   std::deque<rockpack::TemporaryFolder> folders;
-  // By their paths in the folder, the large files that were unpacked, which a plugin may yet move or replace.
+  // The large files that were unpacked, by their paths in the folder. The plugin may still move or replace
+  // them.
   std::map<std::string, rockpack::boundary::UnpackedFile> unpacked;
 
   const rockpack_content* keep(rockpack::Content content) {
@@ -73,7 +79,7 @@ struct rockpack_call {
   void fail(std::exception_ptr failure);
   bool failed() const;
   void throw_if_failed() const;
-  // For a plugin that breaks the boundary's rules.
+  // Throws an error that blames the plugin for breaking a rule of the boundary.
   [[noreturn]] void misuse(const std::string& what) const;
 
  private:
@@ -86,7 +92,8 @@ namespace rockpack::boundary {
 const rockpack_host* services();
 void add_archive_services(rockpack_host& table);
 
-// Makes `service`, which takes a call and may throw, into a function that a plugin can be given.
+// Wraps `service`, which may throw, in a C function for the table of services. An exception fails the call,
+// and the wrapper does nothing once the call has failed.
 template <auto service>
 struct Guarded;
 
@@ -105,7 +112,7 @@ struct Guarded<service> {
 template <auto service>
 constexpr auto guarded = Guarded<service>::run;
 
-// Puts the call's artifact at `path`, in one step.
+// Moves the archive that the plugin handed over to `path`, atomically.
 ArchiveInfo commit_artifact(rockpack_call& call, const fs::path& path, const PlaceArchive& place = {});
 
 // Gives each stub its content, and reports paths that escape or are taken twice.

@@ -36,14 +36,14 @@ FileId add_text(PackageGraph& graph, Area area, std::string path, std::string te
   return graph.add_file(sample_package, std::move(file));
 }
 
-// Of an odd size, and hard to compress.
+// Returns bytes that are hard to compress, and whose count is odd.
 std::string noise() {
   std::string bytes(1, '\0');
   for (int i = 0; i < 10'000; ++i) bytes += sha256(std::to_string(i));
   return bytes;
 }
 
-// Returns the large file.
+// Adds the package and the files that both samples have. Returns the id of the large file.
 FileId add_common_files(PackageGraph& graph, const std::string& version, Area area,
                         const std::string& folder) {
   graph.add_package(
@@ -56,7 +56,8 @@ FileId add_common_files(PackageGraph& graph, const std::string& version, Area ar
   return large;
 }
 
-// Each sample has the kinds of file that formats get wrong: empty, large, executable, linked, oddly named.
+// Each sample has the kinds of file that formats get wrong: empty, large, executable and oddly named ones.
+// This one also has a symlink.
 PackageGraph sample_prefix(const std::string& version) {
   PackageGraph graph;
   const FileId large = add_common_files(graph, version, Area::prefix, "share/sample");
@@ -86,7 +87,8 @@ void require(bool holds, const std::string& complaint) {
   if (!holds) throw Error(complaint);
 }
 
-// Returns what `work` returns, and throws what it throws or how its process died.
+// Runs `work` in a child process with a temporary folder, and returns its result. Throws an Error if it
+// throws, crashes or runs out of time.
 std::string in_child_process(const std::function<std::string(const fs::path& folder)>& work) {
   const TemporaryFolder folder;
   const fs::path answer = folder.path() / "answer";
@@ -120,7 +122,7 @@ class Trial {
   Trial(const Format& format, MakeSample sample, fs::path folder)
       : format_(format), sample_(sample), folder_(std::move(folder)) {}
 
-  // Why the format declines the sample, or "".
+  // Returns the reason why the format declines the sample, or "" if it accepts it.
   std::string refusal() const {
     try {
       plan_of(sample_(first_version));
@@ -201,7 +203,7 @@ class Trial {
     const IndexChange removal{.kind = IndexChange::Kind::remove, .channel_file = first.channel_file};
     Channel left = indexed({{}, {first, second}, {yank}, {removal}, {removal}});
     const Channel alone = indexed({{}, {second}});
-    // What only the removed package had, the host deletes.
+    // Pages that only the removed package had, such as its .metadata file, are for rockpack to delete.
     std::erase_if(left, [&](const auto& page) { return !alone.contains(page.first); });
     require(left == alone, "a package that was removed leaves a trace in the pages");
   }
@@ -277,6 +279,7 @@ class Trial {
     return {.channel_file = built.plan.channel_file, .archive = built.written};
   }
 
+  // Returns the pages of a new channel after one call of `index` for each list of changes.
   Channel indexed(const std::vector<std::vector<IndexChange>>& runs) const {
     Channel channel;
     for (const std::vector<IndexChange>& changes : runs) {

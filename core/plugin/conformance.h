@@ -1,4 +1,5 @@
-// What the rest of rockpack relies on in a format, tried on small sample packages.
+// The checks of `rockpack plugin test`. They run a format on small sample packages, and test the properties
+// that the rest of rockpack relies on.
 #pragma once
 
 #include "base/reporter.h"

@@ -33,6 +33,8 @@ struct Format::State {
     package.format = info.name;
     package.dependencies = info.dependencies;
     package.files = std::move(call.files);
+    // Plugins that were written for the first release say "3.13" for a free-threaded package too. The names
+    // of the extension modules show which build is meant.
     std::vector<std::string_view> libraries;
     for (const PackageFile& each : package.files)
       if (each.install_path.ends_with(".so")) libraries.emplace_back(each.install_path);
@@ -76,6 +78,7 @@ FormatInfo describe(const rockpack_plugin& plugin, const std::string& origin) {
   return info;
 }
 
+// Returns the content of an installed file, with the digest from unpacking if the file has not changed since.
 Content installed_content(const PackageFile& file, const fs::path& prefix, const rockpack_call& call) {
   const fs::path path = prefix / file.install_path;
   for (const std::string& name : {file.install_path, file.archive_path})
@@ -111,7 +114,8 @@ Plan Format::plan(const std::shared_ptr<const Variant>& variant, PackageId packa
   rockpack_call call;
   call.variant = variant.get();
   call.planned = package;
-  // A format adds a few files of its own. A list that has to grow is there twice for a moment.
+  // Leave room for the few files that a format adds. If the vector had to grow, it would briefly need its
+  // memory twice.
   call.files.reserve(variant->files(package).size() * 65 / 64);
   call.collects_reports = true;
   const rockpack_plan_request request{
@@ -127,7 +131,8 @@ Plan Format::plan(const std::shared_ptr<const Variant>& variant, PackageId packa
     is_error ? diagnostics.error(report) : diagnostics.warning(report);
     refused |= is_error;
   }
-  // After a user's mistake a plugin may stop anywhere, so what it leaves is no plan.
+  // A plugin may stop at any point after it reports a user's mistake, so what it has handed over cannot be
+  // used as a plan.
   if (refused) return {{.format = info().name, .name = variant->graph()[package].config.name}};
   Plan plan = state_->take_package(call);
   plan.variant = variant;
@@ -138,7 +143,8 @@ Plan Format::plan(const std::shared_ptr<const Variant>& variant, PackageId packa
 
 ArchiveInfo Format::write(const Plan& plan, const fs::path& folder, const WriteSettings& settings,
                           const PlaceArchive& place) const {
-  // The plugin's copy of the plan has left holes in the heap, which the long lists of a write cannot use.
+  // Freeing the plugin's copy of the plan has left gaps in the heap, which are too small for the long lists
+  // of a write. Give that memory back first.
   malloc_trim(0);
   rockpack_call call;
   call.settings = &settings;

@@ -1,4 +1,5 @@
-// A format plugin as the core sees it: the C boundary is behind this class.
+// A package format as the core sees it. The class Format hides the C boundary: it converts the core's types,
+// runs the plugin's function and checks what comes back.
 #pragma once
 
 #include <functional>
@@ -26,10 +27,11 @@ struct IndexChange {
   std::string channel_file;
   ArchiveInfo archive;
   std::string reason;  // For a yank.
-  int64_t time = 0;    // Of its upload, if that is known.
+  int64_t time = 0;    // When the archive was uploaded, or 0 if that is unknown.
 };
 
-// Runs `rename`, which puts a finished archive in its place.
+// Lets the caller wrap the moment at which a finished archive appears, for example in a lock. It must call
+// `rename`, which puts the archive in its place.
 using PlaceArchive = std::function<void(const ArchiveInfo& archive, const std::function<void()>& rename)>;
 
 // Stores one page before it returns.
@@ -43,7 +45,7 @@ struct Restamp {
 };
 
 struct Restamped {
-  std::string version;  // As the fields of a Plan.
+  std::string version;  // The first four fields mean the same as in a Plan.
   std::vector<std::string> requirements;
   std::string file;
   std::string channel_file;
@@ -58,14 +60,15 @@ class Format {
   const FormatInfo& info() const;
   bool is_built_in() const;
 
-  // The layout alone: ELF files are not edited yet. `siblings` are the plans, in this format, of the packages
-  // of the build that it needs.
+  // Asks the plugin for the layout. The ELF files in the result are not edited yet. `siblings` are the plans,
+  // in this format, of the packages of the build that this one needs.
   Plan plan(const std::shared_ptr<const Variant>& variant, PackageId package,
             const std::vector<const Plan*>& siblings, Diagnostics& diagnostics) const;
-  // Writes folder/plan.file, or nothing.
+  // Writes the archive to folder/plan.file. A failure leaves no partial file.
   ArchiveInfo write(const Plan& plan, const fs::path& folder, const WriteSettings& settings,
                     const PlaceArchive& place = {}) const;
-  // Leaves each file's `elf` and `device_code` unread.
+  // Unpacks the archive into the target's prefix. The files' `elf` and `device_code` are left for the caller
+  // to read.
   Installation install(const fs::path& archive, const InstallTarget& target) const;
   // With no changes, writes the pages that an empty channel needs.
   void index(const std::vector<IndexChange>& changes, const UpdatePage& update) const;
@@ -78,6 +81,7 @@ class Format {
   std::shared_ptr<const State> state_;
 };
 
+// The formats that a command knows: the built-in ones, and the plugins that the user named.
 class Formats {
  public:
   // A plugin from a file takes the place of a built-in format of its name.

@@ -1,4 +1,5 @@
-// Finding formats. Their options are checked as the config is read.
+// Loads plugins, and finds a format by its name or by an archive's suffix. A format's options are not checked
+// here, but when the config is read.
 #include <dlfcn.h>
 #include <fmt/core.h>
 

@@ -14,7 +14,8 @@ constexpr bool are_numbered(std::initializer_list<Enum> in_order) {
   return std::ranges::all_of(in_order, [&](Enum each) { return static_cast<int>(each) == number++; });
 }
 
-// The boundary's numbers are frozen, and the core's enums have the same ones.
+// The numbers of the boundary's enums are frozen. The core's enums are converted by a cast, so they must keep
+// the same order.
 static_assert(are_numbered({Area::site_packages, Area::scripts, Area::headers, Area::data, Area::dist_info,
                             Area::prefix, Area::bundled}));
 static_assert(are_numbered({ElfKind::shared_library, ElfKind::executable, ElfKind::static_executable,
@@ -80,7 +81,8 @@ class FileMarshal {
     return arena_.list<rockpack_entries>(variant_.files(package_), [&](FileId id) { return entry(id); });
   }
 
-  // Those that entries() has met, in that order, and those of a code file.
+  // Call this after entries(). It lists the origins in the order in which the entries named them, and then
+  // those of the libraries whose code a device package holds.
   rockpack_origins origins() {
     for (const auto& origin : variant_.graph()[package_].as_device.origins) index_of(origin.get());
     return arena_.list<rockpack_origins>(origins_, [&](const Origin* origin) {

@@ -1,5 +1,5 @@
-// The core's types as the structs of the plugin boundary. The structs refer to the values that they were
-// made from, and to an arena.
+// Converts between the core's types and the C structs of the plugin boundary. The structs point into the
+// values that they were made from and into an arena, so both must outlive them.
 #pragma once
 
 #include <algorithm>
@@ -23,7 +23,8 @@ inline const Content& content_of(const rockpack_content* handle) {
   return handle ? *reinterpret_cast<const Content*>(handle) : empty;
 }
 
-// A plugin's struct at the size that this host knows. What an older header lacks reads as zero.
+// Copies a plugin's struct into one of the size that this rockpack knows. Fields that the plugin's older
+// header lacks are zero.
 template <class Struct>
 Struct widened(const Struct* given) {
   Struct known{};
@@ -31,13 +32,14 @@ Struct widened(const Struct* given) {
   return known;
 }
 
-// With the options of that format.
+// The payload gets the options that the config sets for `format`. Without `with_files`, it has no entries or
+// origins.
 rockpack_payload to_c(const Variant& variant, PackageId package, const std::string& format, Arena& arena,
                       bool with_files = true);
 rockpack_plan to_c(const Plan& plan, Arena& arena);
-// All but the files.
+// Returns a plan that has no files yet.
 Plan package_from(const rockpack_package& package);
-// All but what it takes from a staged file.
+// Leaves out the fields that come from the payload's entry, which `add_file` fills in.
 PackageFile file_from(const rockpack_file& file);
 
 }  // namespace rockpack::boundary

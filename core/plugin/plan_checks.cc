@@ -1,4 +1,4 @@
-// What the host does with a plugin's layout before it trusts it.
+// Completes the layout that a plugin has handed over, and checks it before the rest of rockpack relies on it.
 #include <fmt/core.h>
 
 #include <utility>
@@ -28,7 +28,8 @@ void make_stub(PackageFile& file, const sdk::Provider& library, const Plan& plan
   if (!real) call.misuse(fmt::format("makes {} a stub for a library that no plan has", file.archive_path));
   std::string needed = real->new_soname.empty() ? real->elf->soname : real->new_soname;
   if (needed.empty()) needed = fs::path(real->install_path).filename();
-  // Under the library's own name, a stub that needed only that name would find itself.
+  // A stub that has the library's own name would find itself if it needed only that name, so it needs the
+  // library by a path from $ORIGIN.
   const std::string name = fs::path(file.install_path).filename();
   const std::string way = origin_relative(owner->path_beside(plan, *real), file.install_path);
   file.content = make_stub_library(*real->elf, name, name == needed ? way : needed);
@@ -43,7 +44,8 @@ std::string source_of(const PackageFile& file, const rockpack_call& call) {
   return "one is " + (staged.source.empty() ? staged.path : staged.source.string());
 }
 
-// Returns whether all is well.
+// Reports each path that escapes, is taken twice, or is both a file and a folder. `field` selects the archive
+// paths or the install paths. Returns true if there is no such path.
 bool check_paths(const Plan& plan, std::string PackageFile::* field, const rockpack_call& call,
                  Diagnostics& diagnostics) {
   std::vector<Diagnostic> faults;

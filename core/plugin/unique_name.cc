@@ -15,6 +15,7 @@ std::optional<uint32_t> checksum_of(const PackageGraph& graph, FileId file) {
   return graph[graph[file].package].linking_of(file).checksum;
 }
 
+// Returns a text that stands for the file's bytes and for the edits that the package will make to it.
 std::string identity_of(const Variant& variant, FileId id) {
   const PackageGraph& graph = variant.graph();
   const StagedFile& file = graph[id];
@@ -23,7 +24,8 @@ std::string identity_of(const Variant& variant, FileId id) {
   const Linking linking = graph[file.package].linking_of(id);
   for (const auto* words : {&linking.unlinked, &linking.kept_folders, &linking.old_names})
     for (const std::string& word : *words) identity += " " + word;
-  // Its code depends on the GPUs, and once it is split, on this package's device packages.
+  // A thinned library's code depends on the GPUs. A split library works only with the device packages of this
+  // package.
   if (variant.thinned(id)) identity += " " + join(variant.gpu_names(file.package), " ");
   if (const Payload& payload = graph[file.package]; payload.as_host.edits.contains(id))
     identity += " " + payload.config.name;
@@ -35,7 +37,8 @@ std::string identity_of(const Variant& variant, FileId id) {
 std::string unique_name(const Variant& variant, FileId file) {
   const PackageGraph& graph = variant.graph();
   if (!checksum_of(graph, file)) return "";
-  // One that keeps its name is whichever the process has, in every package alike.
+  // Libraries that keep their names are left out of the hash. Every package gets whichever copy of those the
+  // process has loaded, so they make no difference between two copies of this one.
   const auto renamed_needs = [&](FileId user) {
     std::vector<FileId> needs;
     for (const LibraryUse& use : graph[user].uses)

@@ -4,8 +4,9 @@
 
 namespace rockpack {
 
-// "libfoo-1a2b3c4d.so.1", or "" for a file that has to keep its name. A process takes the first library of a
-// name for all of that name, so the hash covers all that loading this one would bring with it.
+// Returns a name such as "libfoo-1a2b3c4d.so.1" for a bundled library, or "" for a file that must not be
+// renamed. A process uses the first library that it loads under a name for every request of that name. So the
+// hash covers both this library and the renamed libraries that loading it would bring in.
 std::string unique_name(const Variant& variant, FileId file);
 
 }  // namespace rockpack

@@ -14,13 +14,15 @@ namespace {
 
 struct Contents {
   Label label;
-  std::vector<sdk::Member> members;  // Their paths are without the top folder.
+  std::vector<sdk::Member> members;  // Their paths do not have the top folder.
 };
 
 sdk::Artifact pack(const sdk::Host& host, const Label& label, const std::vector<sdk::Member>& members) {
   return {host.pack(label.is_gzip ? sdk::ArchiveKind::tar_gzip : sdk::ArchiveKind::tar_zstd, members)};
 }
 
+// Unpacks into a temporary folder. The first label in the tar is the archive's own, since `plan` puts it
+// first. A tar that has no label is refused.
 Contents unpack(const sdk::Host& host, sdk::Content archive, const std::string& origin) {
   Contents contents{.members = host.unpack_tar(archive)};
   const std::string labels = std::string(label_folder) + "*.txt";
@@ -77,7 +79,8 @@ sdk::Package install(const sdk::Host& host, const sdk::InstallRequest& request) 
   return package;
 }
 
-// The top folder keeps its name, since a sibling that is not of this release has to unpack there too.
+// The top folder keeps its name even if that contains the old version, since siblings that are not restamped
+// with this archive have to unpack into the same folder.
 sdk::Restamped restamp(const sdk::Host& host, const sdk::RestampRequest& request) {
   Contents contents = unpack(host, request.content, request.archive);
   const Label label = parse_label(

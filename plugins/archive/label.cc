@@ -56,7 +56,8 @@ sdk::Package describe(const Label& label) {
                        .site_packages = label.site_packages,
                        .pin = label.name + "==" + label.version,
                        .state = to_text(label)};
-  // A record keeps a glibc floor in this form, if its platform's name has no place for one.
+  // The platform's name has no place for a glibc floor. A dist's record then keeps the floor as a
+  // requirement, in conda's spelling.
   if (!label.glibc.empty()) package.requirements.push_back("__glibc >=" + label.glibc);
   package.file = fmt::format("{}-{}-{}{}.tar.{}", label.name, label.version,
                              label.variant.empty() ? "" : label.variant + "-", package.platform,

@@ -1,4 +1,6 @@
-// The text file in which an archive says what it is. It has the form of a wheel's METADATA.
+// The label is a text file in each archive of the `archive` format. A tar has no metadata of its own, so the
+// label states the package's name, version, platform and requirements. It has the syntax of a wheel's
+// METADATA.
 #pragma once
 
 #include <rockpack/host.hpp>
@@ -19,7 +21,8 @@ struct Label {
   bool is_gzip = false;
   sdk::Strings requirements;
 
-  // Each package has its own, so that no archive replaces another's.
+  // The label is named after its package, so that archives which are unpacked into one folder do not
+  // overwrite each other's.
   std::string install_path() const { return std::string(label_folder) + name + ".txt"; }
   std::string archive_path(const std::string& path) const {
     return folder.empty() ? path : folder + "/" + path;
@@ -30,7 +33,7 @@ std::string to_text(const Label& label);
 // `origin` names the archive in errors.
 Label parse_label(const std::string& text, const std::string& origin);
 
-// All of a package but its files. Its `state` is the label's text.
+// Describes the package, without its files. The result's `state` is the label's text.
 sdk::Package describe(const Label& label);
 
 }  // namespace rockpack::archives

@@ -1,5 +1,5 @@
-// Where the files go. Nothing rewrites a file when a tar is unpacked, so each has to be right as it is
-// packed.
+// Where the files go in the `archive` format. Nothing rewrites a file when a tar is unpacked, so each one
+// must already work from any folder when it is packed.
 #include <algorithm>
 
 #include "formats/core_metadata.h"
@@ -24,7 +24,8 @@ std::string folder_of(Area area, const sdk::Payload& payload) {
   return "";
 }
 
-// A wheel's "#!python" leaves the choice of interpreter to an installer, and an archive has none.
+// A wheel's "#!python" leaves the choice of interpreter to an installer. A tar has no installer, so the
+// script runs the python3 on PATH. Returns null for a script that needs no change.
 sdk::Content with_python_on_path(const sdk::Host& host, sdk::Content script) {
   const std::string start = host.read(script, 0, 1024);
   if (!start.starts_with("#!python")) return nullptr;
@@ -54,7 +55,8 @@ std::vector<sdk::File> lay_out(const sdk::Host& host, const sdk::PlanRequest& re
   std::vector<sdk::File> files = lay_out_prefix(request, path_of, std::identity()).files;
   for (const sdk::Entry& entry : payload.entries) adapt(host, payload, entry, files[entry.index]);
 
-  // A prefix may have been installed with such a file already, and then keeps its own.
+  // Add the commands and the licences. If the input already has a file at one of these paths, that file
+  // stays.
   std::set<std::string> taken;
   for (const sdk::File& file : files) taken.insert(file.install_path);
   const auto add = [&](const std::string& path, sdk::Content content, bool executable) {

@@ -1,4 +1,5 @@
-// What an archive is called, whom it is for and what it needs.
+// Works out the label of a package in the `archive` format: its name, the Pythons and machines that it is
+// for, and what it requires.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -33,7 +34,9 @@ std::string top_folder(const sdk::Host& host, const sdk::PlanRequest& request) {
   return folder;
 }
 
-// The verifier would put such a dependency where the RPATHs expect it, and no user's tar does.
+// A library of a Python distribution or a conda package is an error in this format. No RPATH could lead to it
+// from wherever the user unpacks the tar. Verification would not notice, because it puts such a dependency
+// where the RPATHs expect it.
 void refuse_installed_libraries(const sdk::Host& host, const sdk::Payload& payload) {
   using Kind = sdk::Provider::Kind;
   std::set<std::string> reported;
@@ -51,7 +54,9 @@ void refuse_installed_libraries(const sdk::Host& host, const sdk::Payload& paylo
   }
 }
 
-// A prefix's modules stay where they are. If it has a Python of its own, they need none of the user's.
+// Finds the Python that a prefix's modules are for. The modules stay where they are. A prefix that has an
+// interpreter of its own needs no Python from the user. A version in an extension module's suffix counts for
+// more than one in a folder's name.
 void find_python_of_prefix(const sdk::Payload& payload, Label& label) {
   const auto is_interpreter = [](const sdk::Entry& entry) {
     return entry.elf && entry.path.starts_with("bin/python3");
@@ -97,7 +102,7 @@ Label label_for(const sdk::Host& host, const sdk::PlanRequest& request) {
   const sdk::Payload& payload = request.payload;
   Label label;
   if (const sdk::Package* its_host = request.host()) {
-    // A device package goes wherever its host does.
+    // A device package is for the same Pythons and machines as its host package.
     label = parse_label(its_host->state, its_host->file);
   } else {
     label.architecture = payload.architecture;
@@ -121,8 +126,8 @@ sdk::Package plan(const sdk::Host& host, const sdk::PlanRequest& request) {
   const Label label = label_for(host, request);
   sdk::Package package = describe(label);
   package.files = lay_out(host, request);
-  // A prefix that was itself unpacked from archives has their labels. This one takes the place of its earlier
-  // self, and is told from the others by being first.
+  // A prefix that was itself unpacked from such archives contains their labels. The new label replaces an old
+  // one of the same name, and goes first so that a reader can tell it from the others.
   std::erase_if(package.files,
                 [&](const sdk::File& file) { return file.install_path == label.install_path(); });
   package.files.insert(package.files.begin(),

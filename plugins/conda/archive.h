@@ -1,4 +1,5 @@
-// The container (CEP 35): a stored zip of metadata.json, a tar of the files and a tar of info/.
+// Packs and unpacks a conda package. A .conda (CEP 35) is a stored zip that holds metadata.json, a tar of the
+// files and a tar of info/. The older .tar.bz2 is one tar of both, and is only read.
 #pragma once
 
 #include <rockpack/host.hpp>
@@ -22,7 +23,8 @@ void read_info(const sdk::Host& host, Contents& contents);
 // The path of the package's own .dist-info folder, or "" if it has none.
 std::string own_dist_info(const Contents& contents);
 
-// Brings index.json, paths.json, files and the RECORD of its own .dist-info up to date.
+// Packs a .conda. On the way it rewrites info/index.json, info/paths.json, info/files and the RECORD of the
+// package's own .dist-info, so that they match the files.
 sdk::Artifact pack(const sdk::Host& host, Contents contents, int64_t timestamp);
 
 // Unpacks a .conda or a .tar.bz2 under `folder`, or under a temporary one if that is empty.

@@ -1,3 +1,5 @@
+// Works out a conda package's `depends` and run exports. Requirements that come from Python's metadata are
+// translated to conda-forge's names and to conda's spelling of versions.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -16,10 +18,12 @@ namespace {
 
 using Kind = sdk::Provider::Kind;
 
+// Lines of PYPI=CONDA, for the projects that conda-forge has under another name.
 constexpr std::string_view usual_names =
 #include "embedded/names.txt.inc"
     ;
 
+// A snapshot of a part of conda-forge's names, so it cannot catch every name that means something else there.
 constexpr std::string_view odd_names =
 #include "embedded/odd_names.txt.inc"
     ;
@@ -32,7 +36,8 @@ const Strings gpu_projects = {"torch",    "torchaudio", "torchvision", "triton",
                               "triton-*", "*-triton",   "*-triton-*",  "jaxlib",
                               "cupy",     "flash-attn", "vllm",        "xformers"};
 
-// Whether it links to a torch, and neither that nor the package itself has anything to do with ROCm.
+// Whether the package links to a torch that is no ROCm build, and uses no HIP library itself. Only then will
+// conda-forge's pytorch do.
 bool suits_conda_forges_torch(const sdk::Payload& payload) {
   const auto torch = std::ranges::find(payload.dependencies, "torch", &sdk::Dependency::name);
   const auto needs_hip = [](const sdk::Entry& entry) {
@@ -43,10 +48,12 @@ bool suits_conda_forges_torch(const sdk::Payload& payload) {
          std::ranges::none_of(payload.entries, needs_hip);
 }
 
-// The names on conda-forge that would mislead one who went by PyPI's.
+// Names for which PyPI's normalized name would find the wrong package on conda-forge, or none. For example,
+// lmdb is the C library there, and the module is python-lmdb.
 struct OddNames {
-  std::set<std::string> not_python;              // Mostly C libraries and programs.
-  std::map<std::string, std::string> spellings;  // Those with `_` or `.`, by their normal form.
+  std::set<std::string> not_python;  // Mostly C libraries and programs.
+  // Names that conda-forge spells with `_` or `.`, by their normalized form.
+  std::map<std::string, std::string> spellings;
 };
 
 const OddNames& conda_forge() {
@@ -68,6 +75,8 @@ const OddNames& conda_forge() {
   return loaded;
 }
 
+// Maps PyPI's names to conda's. The built-in list comes first, then the siblings, which keep their names, and
+// then the option `name_map`. A later source overrides an earlier one.
 class NameMap {
  public:
   NameMap(const sdk::Host& host, const sdk::PlanRequest& request) {
@@ -86,10 +95,11 @@ class NameMap {
   bool is_chosen(const std::string& name) const {
     return std::ranges::any_of(names_, [&](const auto& item) { return item.second == name; });
   }
-  // Whether the options say what becomes of it, so that the user has taken it in hand.
+  // Whether `name_map` or `depends` mentions this name. The user has then made a choice, and it is not
+  // questioned.
   bool is_settled(const std::string& name) const { return settled_.contains(name); }
 
-  // Empty if the user dropped the requirement.
+  // Returns the conda spec for a requirement, or "" if the user dropped it.
   std::string spec_for(Requirement requirement) const {
     const std::string name = normalize_project_name(requirement.name);
     const auto mapped = names_.find(name);
@@ -103,7 +113,8 @@ class NameMap {
       for (Specifier& each : requirement.specifiers)
         each.version = each.version.substr(0, each.version.find('+'));
     }
-    // The fourth number of OpenCV's wheels counts their packagings.
+    // The fourth number in the version of an OpenCV wheel counts its packaging revisions, and conda's version
+    // does not have it.
     for (Specifier& each : requirement.specifiers)
       if (mapped->second == "py-opencv" && std::ranges::count(each.version, '.') == 3)
         each.version.resize(each.version.rfind('.'));
@@ -111,7 +122,7 @@ class NameMap {
   }
 
  private:
-  // Returns the name on PyPI.
+  // Adds one line of the form PYPI=CONDA, and returns the name on PyPI.
   std::string add(const sdk::Host& host, std::string_view line) {
     const size_t equals = line.find('=');
     if (equals == std::string_view::npos) {
@@ -136,8 +147,9 @@ void override_with(Strings& specs, const Strings& newer) {
   std::ranges::stable_sort(specs, {}, conda_spec_name);
 }
 
-// Conda has no conditions. A package for many Pythons needs whatever any of them does, and where they differ
-// about one name, the oldest decides.
+// Translates Requires-Dist. Conda has no markers, so they are decided here, for Linux and with no extras. A
+// package for many Pythons depends on whatever any of them needs. Where they disagree about one name, the
+// oldest Python decides, which is why the loop goes from the newest down.
 Strings required_by_metadata(const sdk::Host& host, const MailHeaders& metadata, const PythonTarget& python,
                              const std::string& architecture, const NameMap& names) {
   std::vector<Requirement> requirements;
@@ -169,7 +181,8 @@ Strings required_by_metadata(const sdk::Host& host, const MailHeaders& metadata,
   return specs;
 }
 
-// A pin takes the place of what the metadata says of that package. Limits add to it.
+// Adds the siblings, and the packages whose libraries this one links to. An exact pin replaces what the
+// metadata says about that package. A range is added to it, so that both hold.
 void add_library_dependencies(Strings& specs, const sdk::PlanRequest& request, const NameMap& names) {
   Strings pins;
   Strings ranges;
@@ -187,8 +200,8 @@ void add_library_dependencies(Strings& specs, const sdk::PlanRequest& request, c
       });
       ranges.push_back(to_spec(pin == pins.end() ? dependency.name : conda_spec_name(*pin), limits));
       if (pin == pins.end()) continue;
-      // With --each-gpu, the build string says which GPU a sibling is for. Its last part is the build's
-      // number.
+      // With --each-gpu, a sibling's build string says which GPU it is for, so the range keeps the string.
+      // Only its last part, the build number, becomes a wildcard.
       if (const std::string build = conda_spec_build(*pin); build.find('_') != std::string::npos)
         ranges.back() += " " + build.substr(0, build.rfind('_')) + "_*";
       pins.erase(pin);
@@ -203,7 +216,8 @@ void add_library_dependencies(Strings& specs, const sdk::PlanRequest& request, c
   override_with(specs, pins);
 }
 
-// Under such a name the solver finds a package, and its user's import then fails or has no GPU.
+// Refuses a requirement whose name means another project on conda-forge, or a build without ROCm. The solver
+// would find a package, and the mistake would show only when the user's import failed or found no GPU.
 void refuse_other_projects(const sdk::Host& host, const sdk::Payload& payload, const Strings& specs,
                            const NameMap& names) {
   std::set<std::string> seen;
@@ -251,6 +265,8 @@ Strings depends_of(const sdk::Host& host, const sdk::PlanRequest& request,
 
 Strings run_exports_of(const sdk::PlanRequest& request, const Identity& identity) {
   const sdk::Payload& payload = request.payload;
+  // A device package exports nothing. Otherwise, unless the option says what to export, a package of shared
+  // libraries exports itself up to its next minor version.
   if (!payload.host.empty()) return {};
   if (payload.options.values.contains("run_exports")) return payload.options.list("run_exports");
   Strings exports;
@@ -259,7 +275,8 @@ Strings run_exports_of(const sdk::PlanRequest& request, const Identity& identity
                entry.elf->kind == sdk::ElfKind::shared_library;
       }))
     exports.push_back(compatible_spec(identity.name, identity.version));
-  // What is built against headers needs their libraries, and not the headers.
+  // A package that is built against a devel package needs that package's libraries at run time, but not its
+  // headers.
   if (payload.role == sdk::Role::devel) {
     for (const sdk::Package& sibling : request.siblings)
       exports.push_back(compatible_spec(sibling.name, sibling.version));

@@ -89,7 +89,7 @@ std::vector<ListedPath> parse_paths_json(const std::string& text) {
 }
 
 std::string paths_json(const std::vector<ListedPath>& paths) {
-  // Entry by entry, since a tree of them all would take many times the memory of their text.
+  // The text is written entry by entry, since a JSON tree of them all would take many times its memory.
   std::string text = "{\"paths_version\": 1, \"paths\": [";
   for (const ListedPath& listed : paths) {
     Json entry;

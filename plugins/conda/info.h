@@ -28,7 +28,7 @@ struct Identity {
 };
 
 Identity parse_index_json(const std::string& text);
-// Keeps the keys of `base` that an Identity does not have.
+// Writes the identity over the JSON object `base`, whose other keys are kept. `timestamp` is in seconds.
 std::string index_json(const Identity& identity, int64_t timestamp, const std::string& base = "{}");
 // What a channel's index needs to know besides the archive's size and SHA-256.
 std::string index_record(const std::string& index_json, const std::string& md5_hex);
@@ -57,7 +57,7 @@ std::string paths_json(const std::vector<ListedPath>& paths);
 Strings parse_link_json(const std::string& text);
 std::string link_json(const Strings& entry_points);
 
-// Leaves out empty values.
+// Fields with an empty value are left out.
 std::string about_json(const std::map<std::string, std::string>& fields, const Strings& gpus);
 
 std::string run_exports_json(const Strings& weak);

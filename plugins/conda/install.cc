@@ -1,5 +1,6 @@
-// Installs as conda does, without a solver or link scripts. Where files go depends on info/, so they are
-// unpacked to a folder inside the prefix and then renamed into place.
+// Installs a package as conda does, with prefix replacement and entry points, but solves nothing and runs no
+// link or activation scripts. Where a file goes depends on info/, so the files are first unpacked to a
+// temporary folder inside the prefix and then renamed into place.
 #include <fmt/core.h>
 
 #include "base/error.h"
@@ -17,8 +18,8 @@
 namespace rockpack::conda {
 namespace {
 
-// A package can plant a symlink for a later one to write through, so a symlink is followed only while it
-// stays inside the prefix, as lib64 does.
+// Creates `folder` below the prefix. A package could plant a symlink for a later one to write through, so a
+// symlink on the way is followed only if it stays inside the prefix, as lib64 does.
 void make_folders(const fs::path& prefix, const fs::path& folder) {
   fs::path reached = prefix;
   for (const fs::path& part : folder) {
@@ -46,7 +47,8 @@ void check_container(const sdk::Host& host, const sdk::InstallRequest& request) 
   }
 }
 
-// A build never writes these, but another tool's package may have them.
+// Reports what installers refuse or leave broken. rockpack's own builds never have these faults, but another
+// tool's package may.
 void check_contents(const sdk::Host& host, const Contents& contents) {
   if (matches_glob("*[!a-z0-9_.-]*", contents.identity.name))
     host.error({fmt::format("installers refuse the name '{}'", contents.identity.name)});
@@ -62,6 +64,8 @@ void check_contents(const sdk::Host& host, const Contents& contents) {
   }
 }
 
+// Sets the package's site-packages. A `noarch: python` package goes into that of the `wanted` Python. Any
+// other has the version in its paths.
 void describe_python(const Contents& contents, const std::string& wanted, sdk::Package& package) {
   const PythonAbi declared = parse_python_abi(package.python);
   if (contents.identity.noarch == "python") {
@@ -82,6 +86,7 @@ void describe_python(const Contents& contents, const std::string& wanted, sdk::P
   }
 }
 
+// Writes the scripts for the entry points of a `noarch: python` package, which is the installer's job.
 void make_commands(const sdk::Host& host, const Contents& contents, const fs::path& prefix,
                    sdk::Package& package) {
   const auto link = contents.info.find("info/link.json");

@@ -65,7 +65,8 @@ class LayoutBuilder {
   }
 
   std::string path_of(const sdk::Entry& entry) const {
-    // Other systems' Pythons look in lib64 or dist-packages.
+    // A prefix may have its modules in lib64 or dist-packages, where conda's Python does not look. They move
+    // to site-packages.
     if (const auto module = python_ && payload_.wheel.empty() && entry.area == Area::prefix
                                 ? python_file_at(entry.path)
                                 : std::nullopt)
@@ -90,8 +91,8 @@ class LayoutBuilder {
     }
   }
 
-  // A wheel's "#!python" asks for the interpreter of the environment. No other Python has the package's
-  // modules.
+  // Makes a script run under the environment's interpreter. A wheel's "#!python" asks for that. A script that
+  // names some Python by its path needs it too, since no other Python has the package's modules.
   void point_at_python(const sdk::Entry& entry, sdk::File& file) {
     if (!python_) return;
     const sdk::Content content = file.content ? file.content : entry.content;
@@ -116,7 +117,7 @@ class LayoutBuilder {
     layout_.placeholders.push_back({.path = file.archive_path, .placeholder = Placeholder{text_placeholder}});
   }
 
-  // Takes the place of an entry at that path, as installing the wheel would.
+  // Adds a generated file. It replaces any entry at that path, as it would when the wheel is installed.
   sdk::File& add_text(const std::string& path, const std::string& text) {
     drop(install_path(path));
     return layout_.files.emplace_back(sdk::File{path, install_path(path), host_.bytes(text)});

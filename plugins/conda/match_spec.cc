@@ -37,7 +37,8 @@ sdk::Package describe(const Identity& identity) {
                        .pin = exact_spec(identity.name, identity.version, identity.build)};
   for (const std::string& spec : identity.depends) {
     const std::string name = conda_spec_name(spec);
-    // No channel of ours holds the interpreter.
+    // Virtual packages and the interpreter are never in a channel that rockpack publishes, so they are not
+    // listed as packages to look for.
     if (!is_virtual_package(name) && !is_interpreter_package(name) &&
         std::ranges::count(package.required_names, name) == 0)
       package.required_names.push_back(name);

@@ -10,10 +10,10 @@ namespace rockpack::conda {
 
 std::string to_spec(const std::string& name, const std::vector<Specifier>& specifiers);
 std::string exact_spec(const std::string& name, const std::string& version, const std::string& build);
-// From this version up to the next minor one, as ROCm keeps its ABI.
+// Allows this version and later ones before the next minor version, which is how long ROCm keeps its ABI.
 std::string compatible_spec(const std::string& name, const std::string& version);
 
-// All that the host learns of a package from its index.json.
+// Describes a package to rockpack from its index.json. The files and site-packages are left for the caller.
 sdk::Package describe(const Identity& identity);
 
 }  // namespace rockpack::conda

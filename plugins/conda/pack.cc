@@ -1,3 +1,4 @@
+// Packs a .conda. The files are packed before info/, because paths.json needs the digests from that pass.
 #include "base/digest.h"
 #include "base/text.h"
 #include "formats/wheel_file.h"
@@ -16,7 +17,8 @@ std::vector<sdk::Member> to_list(const Members& members) {
   return list;
 }
 
-// Null for a symlink to a folder or to another package's file.
+// Returns the file that a member finally leads to. That is null for a symlink to a folder or to another
+// package's file.
 const sdk::Member* follow_symlinks(const Members& files, const sdk::Member* member) {
   for (int hop = 0; hop < most_symlink_hops; ++hop) {
     if (member->link_target.empty()) return member;
@@ -28,8 +30,9 @@ const sdk::Member* follow_symlinks(const Members& files, const sdk::Member* memb
   return nullptr;
 }
 
-// Python's tools learn from it which files a distribution owns. An installed RECORD need not have digests,
-// and those of paths.json are known only once the files, this one among them, are packed.
+// Writes RECORD, from which Python's tools learn which files a distribution owns. It has no digests. An
+// installed RECORD need not have them, and they are known only after the files, RECORD among them, are
+// packed.
 std::string record_text(const Contents& contents, const std::string& dist_info) {
   const bool is_noarch = contents.identity.noarch == "python";
   // Any version gives the same relative paths.

@@ -1,3 +1,5 @@
+// Plans a conda package: its identity, the Pythons that it is for, and the files of info/. Those files travel
+// to `write` in the plan's state.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -17,6 +19,7 @@
 namespace rockpack::conda {
 namespace {
 
+// Conda's limit for a name and for a build string.
 constexpr size_t longest_field = 64;
 constexpr std::string_view name_letters = "abcdefghijklmnopqrstuvwxyz0123456789-";
 constexpr std::string_view build_letters =
@@ -40,6 +43,8 @@ int64_t build_number_of(const sdk::Payload& payload, const std::optional<WheelNa
   return payload.options.integer("build_number", from_tag);
 }
 
+// For example rocm63_py311_gfx90a_0: the option `variant`, the Python, the GPU with --each-gpu, and the build
+// number.
 std::string build_string(const sdk::Payload& payload, const std::optional<PythonTarget>& python,
                          int64_t number) {
   Strings parts = payload.options.list("variant");
@@ -85,6 +90,8 @@ std::string about(const sdk::Payload& payload, const MailHeaders& metadata) {
       payload.gpus);
 }
 
+// Returns the Pythons that a wheel's package is for. If an RPATH has to name one Python's site-packages, a
+// wheel for many becomes a package for the oldest.
 PythonTarget python_for(const sdk::Host& host, const sdk::Payload& payload, const WheelName& wheel,
                         const MailHeaders& metadata) {
   PythonTarget python = python_target(wheel, metadata.first("Requires-Python").value_or(""));
@@ -100,7 +107,8 @@ PythonTarget python_for(const sdk::Host& host, const sdk::Payload& payload, cons
   return python;
 }
 
-// A prefix's modules lie where one version of Python finds them, unless the prefix has that Python itself.
+// Returns the Python that a prefix's modules need, going by their folders and suffixes. There is none if the
+// prefix has no modules or has an interpreter of its own, or if the option `depends` names python.
 std::optional<PythonTarget> python_for_prefix(const sdk::Host& host, const sdk::Payload& payload,
                                               const MailHeaders& metadata) {
   if (payload.role != sdk::Role::application ||

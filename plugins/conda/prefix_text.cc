@@ -14,11 +14,13 @@ namespace rockpack::conda {
 namespace {
 
 constexpr size_t longest_shebang = 127;
-// Most binary files show a NUL within the first.
+// The first block is small, because most binary files have a NUL near their start and need not be read
+// further.
 constexpr uint64_t first_block_size = 4096;
 constexpr uint64_t block_size = uint64_t{4} << 20;
 
-// The kernel cuts a #! line short, and cannot quote a space in it.
+// The kernel cuts a long #! line short, and has no way to quote a space in it. In those cases the line is
+// changed to find the interpreter on PATH.
 std::string with_usable_shebang(const std::string& text, const std::string& prefix) {
   const size_t line_end = std::min(text.find('\n'), text.size());
   const size_t start = text.find_first_not_of(' ', 2);
@@ -52,7 +54,8 @@ sdk::Content with_placeholder(const sdk::Host& host, sdk::Content content, const
   for (uint64_t done = 0, wanted = first_block_size; done < size; wanted = std::max(wanted, block_size)) {
     std::string text = host.read(content, done, wanted);
     if (text.find('\0') != std::string::npos) return nullptr;
-    // No path is cut in two at these, and a block with neither is read again at twice the size.
+    // End the block after a newline or a quote, so that no path is cut in two. A block that has neither is
+    // read again at a larger size.
     if (done + text.size() < size) text.resize(text.find_last_of("\n\"") + 1);
     if (text.empty()) wanted *= 2;
     const std::string changed = replace_prefixes(text, build_prefixes, text_placeholder, is_packaged);

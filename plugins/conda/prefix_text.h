@@ -1,4 +1,5 @@
-// Paths inside files: a placeholder goes in when a package is made, and a prefix when it is installed.
+// Conda's prefix replacement. When a package is made, a placeholder takes the place of the build's prefix in
+// its files. When it is installed, the real prefix takes the place of the placeholder.
 #pragma once
 
 #include <functional>
@@ -9,11 +10,13 @@
 
 namespace rockpack::conda {
 
-// Conda's traditional one. In text its length does not matter.
+// Conda's traditional placeholder. Only a binary file needs one that is longer than the prefix, and rockpack
+// puts it into text alone.
 inline const std::string text_placeholder = "/opt/anaconda1anaconda2anaconda3";
 
-// Text of any size, with the placeholder wherever replace_prefixes finds a prefix. Null if it then has none,
-// or is no text.
+// Returns the content with the placeholder wherever replace_prefixes finds a build prefix. Returns null if
+// the result has no placeholder, or if the file is not text. Text is any file without a NUL byte, whatever
+// its size or encoding.
 sdk::Content with_placeholder(const sdk::Host& host, sdk::Content content, const Strings& build_prefixes,
                               const std::function<bool(const std::string&)>& is_packaged);
 

@@ -12,10 +12,12 @@
 namespace rockpack::conda {
 namespace {
 
-// The default floor: the first version for which conda-forge has every package that we may depend on.
+// The floor for a pure wheel that states none. It is the first version for which conda-forge has every
+// package that rockpack may add as a dependency.
 constexpr int oldest_usual_minor = 9;
 constexpr int newest_conceivable_minor = 99;
 
+// Returns the first minor version of Python 3, starting at `from`, that Requires-Python allows.
 int oldest_allowed(int from, const std::string& requires_python) {
   const std::vector<Specifier> specifiers = parse_specifiers(requires_python);
   for (uint64_t minor = from; minor <= newest_conceivable_minor; ++minor) {
@@ -72,7 +74,8 @@ Strings python_depends(const PythonTarget& target, const std::string& requires_p
         specifier.comparison == ">=" && parse_version(specifier.version) <= parse_version(number);
     if (!is_implied) specifiers.push_back(specifier);
   }
-  // No Python has a local version, so the plain floor is as good.
+  // to_spec widens a floor so that it admits local versions, which conda sorts first. No Python has a local
+  // version, so the plain floor is put back.
   Strings depends{replace_all(to_spec("python", specifiers), ">=" + number + ".0.0a0", ">=" + number)};
   // The tag abi3 is for builds with the GIL, and abi3t for free-threaded ones (PEP 803).
   if (target.abi3 != target.abi3t) depends.emplace_back(target.abi3 ? "python-gil" : "python-freethreading");
@@ -94,7 +97,8 @@ std::string python_of(const Identity& identity) {
   std::string floor = conda_floor(identity.depends, "cpython");
   if (floor.empty()) floor = conda_floor(identity.depends, "python");
   if (floor.empty()) return "any";
-  // No dependency says that both builds will do, so that is read from the build string.
+  // No dependency can say that both the GIL and the free-threaded build will do, so that is read from the
+  // build string.
   return ">=" + floor + (!is_free_threaded && matches_glob("*abi3abi3t*", identity.build) ? "[t]" : suffix);
 }
 

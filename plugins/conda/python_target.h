@@ -8,7 +8,10 @@ namespace rockpack::conda {
 
 struct PythonTarget {
   PythonVersion version;  // The only version, or the oldest.
-  bool fixed = false;     // For that version alone. Otherwise the installer chooses site-packages (CEP 20).
+  // Whether it is for that version alone. Otherwise the package is `noarch: python`, and the installer
+  // chooses site-packages. Such a package may still have native code, and then lies in linux-64 or the like
+  // (CEP 20).
+  bool fixed = false;
   bool abi3 = false;
   bool abi3t = false;
   std::string label;  // For the build string. No two sets of Pythons share one.

@@ -1,5 +1,5 @@
-// A channel's index (CEP 36). Each page is merged from its own old bytes, so that a publisher who loses a
-// race can simply merge again.
+// A conda channel's index (CEP 36): repodata.json and repodata.json.zst for each subdir. Each page is merged
+// from its own old bytes, so that a publisher who loses a race can simply merge again.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -16,6 +16,8 @@ namespace {
 
 using Changes = std::vector<const sdk::Change*>;
 
+// Conda has no mark for a yanked package. Its record is taken out, and its name goes into the page's
+// `removed`.
 void apply(const sdk::Change& change, Json& page, std::set<std::string>& removed) {
   const std::string file = fs::path(change.channel_file).filename();
   Json& records = page[file.ends_with(".conda") ? "packages.conda" : "packages"];
@@ -35,7 +37,8 @@ void apply(const sdk::Change& change, Json& page, std::set<std::string>& removed
     record["size"] = change.size;
   }
   if (change.time == 0) return;
-  // CEP 47 has a field for the upload, but cooldowns go by `timestamp`, which in the archive is a fixed date.
+  // CEP 47 has a field for the time of the upload. But clients' cooldowns go by `timestamp`, which in the
+  // archive is a fixed date, so both fields get that time.
   const int64_t uploaded = record.value("indexed_timestamp", change.time * 1000);
   record["indexed_timestamp"] = record["timestamp"] = uploaded;
 }

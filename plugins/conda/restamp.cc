@@ -1,5 +1,5 @@
-// The same files under another version. The build string stays, so each package can work out its siblings'
-// new pins alone.
+// Gives a conda package another version. The build string stays the same, so each package can work out its
+// siblings' new pins without seeing their archives.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -18,6 +18,7 @@
 namespace rockpack::conda {
 namespace {
 
+// Moves a spec that pins the old version, or starts at it, to the new one. Other limits stay.
 std::string restamp_spec(const std::string& spec, const std::string& old_version,
                          const std::string& new_version) {
   const std::string name = conda_spec_name(spec);

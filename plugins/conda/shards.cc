@@ -1,3 +1,6 @@
+// Sharded repodata (CEP 16). Each package name has a shard with its records, in msgpack and zstd, which is
+// named by its own SHA-256. One more page maps the names to those digests. All digests are raw bytes, not
+// hex.
 
 #include <fmt/core.h>
 
@@ -62,7 +65,8 @@ void write_shards(const sdk::Host& host, const std::string& subdir, const std::s
 
 void update_shards(const sdk::Host& host, const std::string& subdir) {
   const std::string key = fmt::format("conda/{}/repodata.json.zst", subdir);
-  // Another publisher's newer shards may have come just before ours, so whoever writes looks again.
+  // Another publisher may have written newer shards just before ours replaced them. So after writing, read
+  // the repodata again, and repeat until it has not changed. `update_page` is only used to read it here.
   for (std::string written, current;; written = current) {
     host.update_page(key, "application/zstd",
                      [&](const std::optional<std::string>& page) { return current = page.value(); });

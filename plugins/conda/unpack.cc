@@ -1,3 +1,5 @@
+// Reads any .conda or .tar.bz2, including those of other tools, and compares its files with its own list of
+// them.
 #include <fmt/core.h>
 
 #include "base/digest.h"
@@ -32,8 +34,8 @@ std::optional<std::string> info_text(const sdk::Host& host, const Contents& cont
   return host.text(found->second.content);
 }
 
-// Before paths.json there were lists: info/files, and has_prefix with lines of "path" or "placeholder mode
-// path".
+// Older packages have no paths.json. They list their files in info/files, and their placeholders in
+// info/has_prefix, whose lines are "path" or "placeholder mode path".
 std::vector<ListedPath> read_old_lists(const Contents& contents, const std::string& files,
                                        const std::string& has_prefix) {
   std::map<std::string, Placeholder> placeholders;

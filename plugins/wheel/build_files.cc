@@ -9,6 +9,8 @@
 namespace rockpack::wheel {
 namespace {
 
+// Returns a CMake file for the environment's share/cmake/ that includes the real config at `path` in the
+// tree. With it, -DCMAKE_PREFIX_PATH=<environment> is enough to find the package.
 std::string forwarder(const std::string& tree, const std::string& path, bool is_version_file) {
   std::string text =
       fmt::format(R"(# The package itself is in site-packages, whose path depends on the Python version.

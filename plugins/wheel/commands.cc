@@ -19,6 +19,7 @@ std::string python_literal(const std::string& text) {
 
 constexpr std::string_view before_program = "\nPROGRAM = os.fsdecode(b\"";
 
+// Returns a Python script that finds `program` on sys.path and replaces itself with it.
 std::string trampoline(const std::string& program) {
   return fmt::format(R"(#!python
 import os
@@ -82,7 +83,8 @@ void add_commands(Draft& draft) {
                                                   : draft.host.bytes(trampoline(file.archive_path));
     }
   }
-  // Installing the project wrote these into bin/, and installing the wheel writes them again.
+  // The prefix has a script in bin/ for each of the project's entry points. The wheel's installer writes
+  // those again from entry_points.txt, so they get no script here.
   for (const EntryPoint& point :
        parse_entry_points(installed_text(draft.host, draft.payload, "entry_points.txt")))
     if (point.is_command()) scripts.erase(point.name);
@@ -90,7 +92,8 @@ void add_commands(Draft& draft) {
     draft.make(draft.scheme.data + "/scripts/" + name, "", true).content = script;
 }
 
-// A program of the prefix is on PATH as a command, and the build's Python stands for the environment's.
+// Rewrites #! lines that name a path on the build machine. A program of the prefix will be on PATH as a
+// command, so it is found there. The build's Python is replaced by the environment's.
 void relocate_interpreters(Draft& draft) {
   for (sdk::File& file : draft.files) {
     if (!file.entry || !file.executable) continue;

@@ -1,4 +1,5 @@
-// The .dist-info folder, RECORD aside. An input wheel's files change only where they must.
+// Makes the .dist-info folder, except for RECORD, which is written during packing. An input wheel's files
+// change only where they must, so that building from a wheel that rockpack made gives the same bytes again.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -13,7 +14,7 @@
 namespace rockpack::wheel {
 namespace {
 
-// By path in the folder.
+// The files of .dist-info, by their paths in that folder.
 using Files = std::map<std::string, sdk::File>;
 
 std::string text_of(const Draft& draft, const Files& files, const std::string& path) {
@@ -25,7 +26,7 @@ void set_text(const Draft& draft, Files& files, const std::string& path, const s
   if (text != text_of(draft, files, path)) files[path].content = draft.host.bytes(text);
 }
 
-// Returns their paths in the licenses folder.
+// Adds the licences that the wheel does not have yet, and returns their paths below licenses/.
 sdk::Strings add_licenses(const Draft& draft, Files& files) {
   sdk::Strings paths;
   for (const auto& [name, content] : licenses_of(draft.payload))
@@ -44,7 +45,8 @@ void add_requirement(MailHeaders& metadata, const std::string& line) {
   metadata.add("Requires-Dist", to_string(wanted));
 }
 
-// No installer could meet both the pin of a library's owner and a requirement that refuses that version.
+// Reports a line of Requires-Dist that rules out the version of a dependency that the package is linked to.
+// No installer could meet both that line and the pin.
 void refuse_conflicts(const Draft& draft, const MailHeaders& metadata) {
   MarkerEnvironment markers;
   if (!draft.payload.architecture.empty()) markers.machine = draft.payload.architecture;
@@ -77,6 +79,7 @@ void add_requirements(const Draft& draft, MailHeaders& metadata) {
     const std::string exact = sibling ? sibling->pin : dependency.name + "==" + dependency.version;
     add_requirement(metadata, dependency.limits.empty() ? exact : dependency.name + dependency.limits);
   }
+  // The project's own requirements belong to the host package, not to its device packages.
   if (!draft.payload.host.empty()) return;
   const MailHeaders installed(installed_text(draft.host, draft.payload, "METADATA"));
   for (const std::string& extra : installed.all("Provides-Extra")) metadata.add("Provides-Extra", extra);
@@ -90,6 +93,7 @@ void add_requirements(const Draft& draft, MailHeaders& metadata) {
   }
 }
 
+// A host package gets the extra device-gfxN for each of its device packages, and device-all for all of them.
 void add_device_extras(const Draft& draft, MailHeaders& metadata) {
   for (const sdk::DevicePackage& device : draft.payload.device_packages) {
     for (const std::string& extra : {"device-" + device.gpu, std::string("device-all")}) {
@@ -101,7 +105,8 @@ void add_device_extras(const Draft& draft, MailHeaders& metadata) {
   }
 }
 
-// The field is for the processors that a binary was compiled for, and has no fixed spelling.
+// Lists the GPUs under Supported-Platform. That field is meant for the processors that a binary was compiled
+// for, and has no fixed spelling.
 void name_gpus(const Draft& draft, MailHeaders& metadata) {
   constexpr std::string_view lead = "GPU ";
   if (draft.payload.gpus.empty()) return;
@@ -135,7 +140,8 @@ MailHeaders make_metadata(const Draft& draft, const std::string& original, const
   }
   if (original.empty()) {
     metadata.set_all("License-File", licenses);
-    // PyPI puts the limit of a release's first file on all of them, so it cannot follow a wheel's tags.
+    // Requires-Python comes only from the project's own metadata, and is never derived from the wheel's tags.
+    // PyPI lists every file of a release with the limit of the first that was uploaded.
     const MailHeaders installed(installed_text(draft.host, payload, "METADATA"));
     fill_in("Requires-Python", installed.first("Requires-Python").value_or(""));
   }

@@ -7,7 +7,8 @@
 
 namespace rockpack::wheel {
 
-// A file of this wheel or a sibling's that is to have another name.
+// A file of this wheel or of a sibling that needs a second name, such as the target of a symlink. A wheel
+// cannot hold symlinks, and the kind decides what takes their place.
 struct Target {
   enum class Kind { library, program, other };
 
@@ -26,11 +27,15 @@ struct Draft {
   const std::vector<sdk::Package>& siblings;
   WheelName name;
   Scheme scheme;
-  std::string tree;  // The folder of site-packages that stands for the install prefix, with its slash.
+  // The folder in site-packages that holds the install prefix: "_<tree>/". Wheels that need each other share
+  // it, so that lib/, include/ and share/ fit together again once they are all installed.
+  std::string tree;
   std::vector<sdk::File> files;
-  // A library's full name to the SONAME under which it is stored, for siblings' libraries too.
+  // Maps each library name that the wheel drops to the name under which that library is stored, usually its
+  // SONAME. CMake and pkg-config files are rewritten with this. It covers the siblings' libraries too.
   std::map<std::string, std::string> renamed;
-  // Each symlink to a folder and its target, siblings' too. Both are paths in the archive, with their slash.
+  // Maps each symlink to a folder, the siblings' included, to its target. Both are archive paths that end in
+  // a slash.
   std::map<std::string, std::string> folder_links;
   // The package and the entry of the library that each stub stands for, by the stub's path.
   std::map<std::string, std::pair<std::string, size_t>> stubs;
@@ -53,16 +58,17 @@ inline std::optional<PythonFile> as_python_file(const sdk::Entry& entry) {
 
 WheelName choose_name(const sdk::Host& host, const sdk::PlanRequest& request);
 
-// Where native programs of .data/scripts go if they need an RPATH: the path from bin/ to site-packages is not
-// known until the wheel is installed.
+// The folder of site-packages to which a native program of .data/scripts moves if it needs an RPATH. The path
+// from bin/ to site-packages names a Python version, so it is not known until the wheel is installed.
 std::string scripts_folder(const Draft& draft);
 
+// The passes of `plan`, which fill in the draft.
 void place_entries(Draft& draft);
 void fill_folder_links(Draft& draft);
 void add_commands(Draft& draft);
 void relocate_interpreters(Draft& draft);
 void relocate_build_files(Draft& draft);
-// Returns the text of entry_points.txt, by which scikit-build-core finds the tree.
+// Returns the lines for entry_points.txt by which scikit-build-core finds the tree, or "" if none are needed.
 std::string add_cmake_forwarders(Draft& draft);
 MailHeaders add_dist_info(Draft& draft, const std::string& entry_points);
 

@@ -1,5 +1,6 @@
-// What pip or uv refuses in a wheel, or installs in a form that does not work. A plan is held to the same
-// rules as an archive, so what a build cannot mend stops it.
+// Finds what pip or uv refuses in a wheel, or installs in a form that does not work. The same checks run on a
+// plan and on a finished wheel, so a fault that the build cannot mend stops it. The Tag, Build and
+// Root-Is-Purelib fields of WHEEL are not checked, since neither installer minds them.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -39,6 +40,7 @@ bool is_readable_limit(const std::string& limit) {
   return !matches_glob("[0-9]*", limit) && std::ranges::all_of(split(limit, "<>=!~,*'\" "), is_version);
 }
 
+// Whether the wheel is for one Python version, and Requires-Python allows no release of that version.
 bool excludes_its_python(const std::string& limit, const WheelName& name) {
   const PythonAbi python = python_abi_of(name);
   const auto minor = static_cast<uint64_t>(python.minor);
@@ -113,7 +115,8 @@ std::vector<EntryPoint> check_for_installers(const sdk::Host& host, const WheelN
   try {
     for (const EntryPoint& point : parse_entry_points(read("entry_points.txt"))) {
       if (!point.is_command()) continue;
-      // One that would write outside the prefix is refused even where faults are only listed.
+      // A command whose script would land outside the prefix ends the call. Other faults are only reported,
+      // and `install` goes on.
       if (!is_contained_path(point.name))
         throw sdk::Failure({"the command " + point.name + " escapes the environment"});
       command_source(point);  // Throws if it cannot be a command.

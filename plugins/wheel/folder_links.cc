@@ -1,5 +1,7 @@
-// A symlink to a folder becomes a folder, with a stand-in for each file below its target. The wheels of one
-// tree share their folders, so each also fills in its siblings' links with its own files.
+// A wheel cannot hold a symlink to a folder. It becomes a real folder, with a substitute for each file below
+// the target: a stub for a library, a launcher for a program, a forwarding file for linker scripts, CMake and
+// pkg-config, and a copy for anything else. The wheels of one tree share their folders, so each wheel also
+// adds its own files to the folders that replace its siblings' symlinks.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -22,7 +24,9 @@ class Mirror {
     for (const sdk::File& file : draft.files) originals_[file.archive_path] = draft.target_of(file);
   }
 
-  // `followed` has the links on the way here. None is followed twice, so a link to a folder above it ends.
+  // Fills the folder `from` with substitutes for all that lies below `to`. `followed` lists the symlinks on
+  // the way here. None is followed twice, so the recursion ends even for one such as include/foo -> . that
+  // leads to a folder above it.
   void fill(const std::string& from, const std::string& to, sdk::Strings followed) {
     if (++steps_ > most_archive_entries) {
       throw sdk::Failure({.message = fmt::format("the symlinks of {} give {} too many names for a wheel",
@@ -47,14 +51,16 @@ class Mirror {
   void add(const std::string& path, const std::string& original, const Target& target) {
     ++steps_;
     if (target.kind == Target::Kind::library) {
-      // Two libraries of one SONAME would be taken for each other.
+      // The stub gets its path as its SONAME, since the loader takes two libraries of one SONAME for the
+      // same.
       draft_.make_stub(path, target).new_soname = path;
     } else if (target.kind == Target::Kind::program) {
       draft_.make_launcher(path, target);
     } else if (draft_.host.read(target.content, 0, linker_script_mark.size()) == linker_script_mark) {
       draft_.make_linker_script(path, target);
     } else if (path.ends_with(".cmake")) {
-      // These two find the libraries from where they lie, and a stub would not link.
+      // CMake and pkg-config files find the libraries relative to their own folder. A copy would find the
+      // stubs, which cannot be linked against, so both kinds are made to lead to the original's folder.
       draft_.make(path,
                   fmt::format("include(\"${{CMAKE_CURRENT_LIST_DIR}}/{}\")\n", path_from(path, original)));
     } else if (path.ends_with(".pc")) {
@@ -67,7 +73,7 @@ class Mirror {
 
   Draft& draft_;
   std::map<std::string, Target> originals_;  // By path in the archive.
-  std::set<std::string> made_;               // Two links may lead to one path.
+  std::set<std::string> made_;               // Two symlinks may lead to one path.
   uint64_t steps_ = 0;
 };
 

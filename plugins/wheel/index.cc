@@ -23,7 +23,8 @@ void update_anchors(const sdk::Host& host, const std::string& folder, const std:
   host.update_page(folder + "index.html", "text/html", [&](const std::optional<std::string>& old_page) {
     return stored = merge(folder + "index.html", old_page.value_or(""));
   });
-  // A channel that was copied from a folder has only the first, which lists all that it has.
+  // A channel that was copied from a folder has only index.html. The page for `folder/` then starts as a copy
+  // of that, so that it lists the older files too.
   host.update_page(folder, "text/html", [&](const std::optional<std::string>& old_page) {
     return old_page && !old_page->empty() ? merge(folder, *old_page) : stored;
   });

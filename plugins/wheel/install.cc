@@ -8,7 +8,8 @@
 namespace rockpack::wheel {
 namespace {
 
-// The kernel takes no quotes in a #! line, and only so many bytes, so other paths go through the shell.
+// The kernel allows no quoting in a #! line and limits its length. For a long prefix or one with spaces, the
+// script starts under sh, with a line that Python reads as a string.
 std::string shebang(const std::string& prefix) {
   const std::string line = "#!" + prefix + "/bin/python";
   if (line.size() < 128 && line.find_first_of(" \t\n") == std::string::npos) return line;
@@ -49,7 +50,7 @@ sdk::Package install(const sdk::Host& host, const sdk::InstallRequest& request) 
   }
   for (const std::string& fault : find_installer_faults(request.archive)) host.error({fault});
 
-  // All three lists are in the archive's order.
+  // `members`, `unpacked` and `wheel.members` are all in the archive's order, so one index serves them all.
   const std::vector<sdk::Member> unpacked = host.unpack(members, request.prefix);
   const auto expect = [&](const ZipMember& member, const std::string& sha256) {
     if (unpacked[&member - wheel.members.data()].sha256 != sha256)

@@ -1,5 +1,6 @@
-// Where each entry goes. A wheel has no symlinks, and a second copy of a library is a second runtime, so a
-// library is stored once, under its SONAME, and each other name in use gets a stub or a linker script.
+// Decides where each entry goes in a wheel. A wheel cannot hold symlinks, and a process would load a second
+// copy of a library as a second runtime. So a library is stored once, under its SONAME, and each other name
+// that is in use gets a stub or a linker script.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -52,8 +53,10 @@ class Layout {
   }
 
  private:
-  // Files in .data/data cannot reach site-packages by an RPATH, since its path names a Python version. The
-  // path back is the same for every version, so the libraries move to .data/data.
+  // Chooses the folder of the bundled libraries, which is normally NAME.libs in site-packages. In a wheel for
+  // several Pythons, no RPATH can lead there from a file in .data/data, since the path names a Python
+  // version. The path in the other direction is the same for every version. So if such a file needs bundled
+  // libraries, they move to the environment's lib/NAME.libs.
   void choose_libs_folder() {
     const std::string suffix = draft_.payload.options.text("libs_folder", ".libs");
     const auto folder_for = [&](const std::string& name) {
@@ -84,7 +87,8 @@ class Layout {
     for (std::string* folder : {&libs_, &own_libs_}) folder->insert(0, draft_.scheme.data + "/data/lib/");
   }
 
-  // Empty for an entry that is not placed here.
+  // Returns an entry's path in the wheel before any renaming. It is empty for metadata, which add_dist_info
+  // deals with.
   std::string natural_path(const sdk::Entry& entry) {
     switch (entry.area) {
       case sdk::Area::site_packages:
@@ -96,7 +100,8 @@ class Layout {
       case sdk::Area::data:
         return draft_.scheme.data + "/data/" + entry.path;
       case sdk::Area::bundled:
-        // `pip install --target` replaces whole top folders, so a device package's code needs its own.
+        // `pip install --target` replaces whole top-level folders, so a device package's code file gets a
+        // folder of its own instead of the host package's.
         return (entry.path.ends_with(".gpucode") ? own_libs_ : libs_) + entry.path;
       case sdk::Area::dist_info:
         return "";
@@ -117,6 +122,8 @@ class Layout {
     });
   }
 
+  // Returns the path at which to store a library: that of its SONAME, if a symlink has that name or a bundled
+  // library is asked for by it. Otherwise the library stays at `path`.
   std::string soname_path(const sdk::Entry& entry, const std::string& path) {
     const std::string& soname = entry.elf->soname;
     if (soname.empty() || soname.find('/') != std::string::npos || file_name(path) == soname) return path;
@@ -138,12 +145,14 @@ class Layout {
     if (!name_library(entry, path, target) && !is_hashed) draft_.renamed[file_name(path)] = file_name(stored);
   }
 
+  // Whether something may load the library by this name at run time.
   bool is_asked_for(const sdk::Entry& entry, const std::string& name, const Target& target) const {
     if (entry.keeps_name) return true;
     // Files that need a renamed library are edited to use the new name.
     const bool is_own = target.provider.kind == Kind::payload;
     if (is_own && !draft_.files[file_of_.at(target.provider.entry).value()].new_soname.empty()) return false;
-    // Python code opens libraries beside it by path, where no rule can see it.
+    // Python code may open a library beside it by its path, which staging cannot see. So all names in
+    // site-packages count as used.
     return names_in_use_.contains(name) || entry.area == sdk::Area::site_packages || as_python_file(entry);
   }
 
@@ -151,7 +160,8 @@ class Layout {
   bool name_library(const sdk::Entry& entry, const std::string& path, const Target& target) {
     const std::string name = file_name(path);
     if (name == file_name(target.install_path)) {
-      // What needs the library is led to the real one, so this serves only code that opens it by path.
+      // This is the library's own name in another folder. RPATHs lead to the real library, so the stub serves
+      // only code that opens this path.
       if (entry.area != sdk::Area::bundled) draft_.make_stub(path, target).new_soname = path;
       return true;
     }
@@ -159,15 +169,17 @@ class Layout {
     bool is_linker_name = name.ends_with(".so") && entry.area == sdk::Area::prefix &&
                           !as_python_file(entry) && !needed_names_.contains(name) &&
                           (entry.is_symlink() || !is_asked);
-    // No file suits both the linker and the loader. An RPATH can lead the loader to another, but a path
-    // cannot.
+    // A name such as libfoo.so may be wanted by both the linker and the loader, but the linker needs a script
+    // and the loader a stub. If the code opens the bare name, an RPATH can lead the loader to a stub in
+    // by-name/. If it opens the path, the stub has to lie here, and -lfoo no longer works.
     if (is_linker_name && entry.keeps_name && !names_in_use_.contains(name)) {
       is_linker_name = false;
       draft_.renamed[name] = file_name(target.install_path);
       if (has_headers_) warn_of_unlinkable(entry, target);
     }
     if (is_linker_name) draft_.make_linker_script(path, target);
-    // The RPATH of whatever opens it has the stub's folder first.
+    // rockpack puts the stub's folder first in the RPATH of a file that opens it, so the loader never meets
+    // the linker script.
     if (is_asked) draft_.make_stub(is_linker_name ? folder_of(path) + "by-name/" + name : path, target);
     if (!is_asked && !is_linker_name) return false;
     if (entry.is_symlink()) draft_.files.back().entry = entry.index;
@@ -186,6 +198,8 @@ class Layout {
     return draft_.target_of(*file, sibling);
   }
 
+  // Puts a substitute in a symlink's place: a stub or a linker script for a library, a launcher for a program
+  // or a script, and a copy for any other file.
   void replace_symlink(const sdk::Entry& symlink, const std::string& path) {
     const std::optional<Target> target = find_target(symlink);
     if (!target) return note_folder_link(symlink, path);
@@ -204,6 +218,7 @@ class Layout {
     }
   }
 
+  // Records a symlink to a folder, which fill_folder_links replaces later.
   void note_folder_link(const sdk::Entry& symlink, const std::string& path) {
     const std::string inside =
         (fs::path(symlink.path).parent_path() / symlink.link_target / "file").lexically_normal();
@@ -215,7 +230,8 @@ class Layout {
       return std::ranges::any_of(sibling.files,
                                  [&](const auto& file) { return file.archive_path.starts_with(folder); });
     });
-    // All of site-packages is no folder of the wheel's own.
+    // `folder` is empty for a symlink to site-packages itself, which holds other packages' files and cannot
+    // be mirrored.
     if (!folder.empty() && (is_own || is_siblings)) {
       draft_.folder_links[path + "/"] = folder;
       return;
@@ -238,13 +254,15 @@ class Layout {
   Draft& draft_;
   const std::vector<sdk::Entry>& entries_;
   std::string libs_;
-  std::string own_libs_;  // Only a device package's differs, since its data goes into its host's.
-  std::set<std::string> names_in_use_;
-  std::set<std::string> needed_names_;
+  // The folder that is named after this package. It differs from `libs_` only in a device package, whose data
+  // goes into its host package's folder.
+  std::string own_libs_;
+  std::set<std::string> names_in_use_;  // The library names that files need or open.
+  std::set<std::string> needed_names_;  // Those that they link to.
   bool has_headers_ = false;
-  std::map<size_t, std::vector<const sdk::Entry*>> aliases_;
-  std::vector<std::optional<uint32_t>> file_of_;  // By entry.
-  std::set<std::string> foreign_metadata_;
+  std::map<size_t, std::vector<const sdk::Entry*>> aliases_;  // The symlinks to each entry.
+  std::vector<std::optional<uint32_t>> file_of_;              // Each entry's position in the draft's files.
+  std::set<std::string> foreign_metadata_;  // Other projects' .dist-info and .egg-info folders.
 };
 
 }  // namespace

@@ -6,10 +6,11 @@
 
 namespace rockpack::wheel {
 
-// Each anchor's text, still escaped, to its attributes.
+// Maps each anchor's text, which is still HTML-escaped, to its attributes.
 using Links = std::map<std::string, std::string>;
 
-// Takes other tools' pages too. Throws sdk::Failure, naming `key`, if it is no such page.
+// This also reads pages that other tools wrote. It throws sdk::Failure, naming `key`, if the text is not an
+// index page or is cut short.
 Links parse_links(const std::string& page, const std::string& key);
 std::string render_links(const std::string& title, const Links& anchors);
 

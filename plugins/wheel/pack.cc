@@ -9,7 +9,8 @@
 namespace rockpack::wheel {
 namespace {
 
-// Each layer under the plugin copies a list of members, so a long one is given in parts.
+// The SDK, the boundary and the zip writer each copy a list of members, so a long list is packed in parts to
+// save memory.
 constexpr uint64_t most_members_at_once = 8192;
 
 class Packer {

@@ -1,3 +1,4 @@
+// Plans a wheel. This file has the order of the passes, and the Draft's functions for adding files.
 #include <elf.h>
 #include <fmt/core.h>
 
@@ -14,7 +15,8 @@ namespace {
 // Paths inside site-packages are the same for every Python, so a plan can use any version.
 constexpr const char* example_python = "3.11";
 
-// A plan's state has the maps of its draft that also hold for the wheels that need it.
+// A wheel's plan keeps three of its draft's maps in its state, because they also apply to the wheels that
+// need it.
 void learn_from_siblings(Draft& draft) {
   for (const sdk::Package& sibling : draft.siblings) {
     const Json state = Json::parse(sibling.state);
@@ -69,7 +71,8 @@ sdk::File& Draft::make_stub(const std::string& archive_path, const Target& libra
   return stub;
 }
 
-// A stub defines no symbols, so a linker needs a script. It looks beside the script first.
+// A linker cannot use a stub, which defines no symbols, so a linker name becomes a script that names the real
+// library. The path can be relative, since the linker looks beside the script first.
 sdk::File& Draft::make_linker_script(const std::string& archive_path, const Target& library) {
   const std::string way = path_from(scheme.install_path(archive_path), library.install_path);
   return make(archive_path, fmt::format("{}\nINPUT(\"{}\")\n", linker_script_mark, way));
@@ -94,7 +97,8 @@ Target Draft::target_of(const sdk::File& file, const sdk::Package* owner) const 
   if (stub != stubs.end()) std::tie(target.provider.package, target.provider.entry) = stub->second;
   if (target.provider.package != payload.name) target.provider.kind = sdk::Provider::Kind::sibling;
 
-  // A sibling's plan has no ELF facts, and some libraries can also be run.
+  // A sibling's plan has no ELF facts, so its files are judged by their first bytes. Some libraries are
+  // executable too, so the test for a library comes last and wins.
   const sdk::Elf* elf = !owner && file.entry ? payload.entries[*file.entry].elf.get() : nullptr;
   const std::string start = host.read(file.content, 0, 20);
   const bool is_code =

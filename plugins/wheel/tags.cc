@@ -1,4 +1,5 @@
-// A wheel's name: which Pythons and which platforms its files allow.
+// Chooses a wheel's tags from its files. The platform tag is the lowest manylinux tag that allows the symbol
+// versions, libraries and instructions of every native file, the bundled ones included.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -23,7 +24,8 @@ std::vector<NativeFile> native_files(const sdk::Host& host, const sdk::Payload& 
   for (const sdk::Entry& entry : payload.entries) {
     if (!entry.elf || entry.elf->architecture != payload.architecture) continue;
     if (!entry.elf->is_dynamic() && entry.elf->kind != sdk::ElfKind::static_executable) continue;
-    // A sibling may hold a library that is normally the host's, such as a newer libstdc++.
+    // A sibling may hold a library that normally comes from the system, such as a newer libstdc++. What a
+    // file needs of that one does not limit the tag.
     const auto is_from_system = [&](const std::string& library) {
       return std::ranges::none_of(entry.links, [&](const sdk::Link& used) {
         return used.name == library && used.provider.kind == sdk::Provider::Kind::sibling;
@@ -60,6 +62,8 @@ std::string tag_asked_for(const sdk::Payload& payload, const std::string& archit
        .help = fmt::format("ask for a tag such as manylinux_2_28_{0}, or linux_{0}", architecture)});
 }
 
+// Returns the tag that the user asked for together with the lowest that fits, unless the options say
+// otherwise. Tags that have an older name, such as manylinux2014, appear under both.
 sdk::Strings native_platforms(const sdk::Host& host, const sdk::Payload& payload) {
   const PlatformNeeds needs = platform_needs(native_files(host, payload), payload.architecture);
   const std::string asked = tag_asked_for(payload, payload.architecture);
@@ -92,7 +96,8 @@ bool uses_python_api(const sdk::Host& host, const sdk::Entry& entry) {
   });
 }
 
-// The stable ABI began with Python 3.2.
+// Returns the oldest minor version of Python whose stable ABI has all that the module imports. That ABI began
+// with 3.2.
 int oldest_minor_for(const sdk::Host& host, const sdk::Entry& module) {
   int minor = 2;
   for (const sdk::Symbol& symbol : host.imports(module.content, module.path))
@@ -134,7 +139,7 @@ void choose_python_tags(const sdk::Host& host, const sdk::Payload& payload, Whee
 
 WheelName choose_name(const sdk::Host& host, const sdk::PlanRequest& request) {
   const sdk::Payload& payload = request.payload;
-  // A device package goes wherever its host does.
+  // A device package has the version and tags of its host package, so that it installs wherever that does.
   if (const sdk::Package* its_host = request.host()) {
     WheelName name = parse_wheel_name(its_host->file);
     name.name = payload.name;

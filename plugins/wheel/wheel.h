@@ -11,7 +11,8 @@ namespace rockpack::wheel {
 
 sdk::Package plan(const sdk::Host& host, const sdk::PlanRequest& request);
 sdk::Artifact write(const sdk::Host& host, const rockpack_plan& plan);
-// The archive path of the program that one of our scripts starts; empty for any other script.
+// For a script that add_commands made to start a program, returns that program's archive path. Returns "" for
+// any other script.
 std::string program_started_by(const std::string& script);
 
 sdk::Package install(const sdk::Host& host, const sdk::InstallRequest& request);
@@ -22,7 +23,7 @@ sdk::Restamped restamp(const sdk::Host& host, const sdk::RestampRequest& request
 constexpr std::string_view record_heading = "rockpack-wheel-record 1\n";
 
 constexpr std::string_view sbom_path = "sboms/rockpack.cdx.json";
-// The same SBOM, about the wheel of this name.
+// Returns the same SBOM with the wheel of this name and version as its subject.
 std::string restamp_sbom(const std::string& text, const WheelName& name);
 
 // Where a wheel's folders go in a virtual environment.
@@ -43,7 +44,8 @@ sdk::Package describe_package(const WheelName& name, const Scheme& scheme, const
 
 // The text of a file in .dist-info, or "" if there is none.
 using ReadDistInfo = std::function<std::string(const std::string& name)>;
-// Reports each fault as an error, and returns the entry points that become commands.
+// Reports as an error each thing that pip or uv would refuse or misinstall. Returns the entry points that
+// become commands.
 std::vector<EntryPoint> check_for_installers(const sdk::Host& host, const WheelName& name,
                                              const Scheme& scheme, const std::vector<sdk::File>& files,
                                              const ReadDistInfo& read);

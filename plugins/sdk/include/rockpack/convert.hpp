@@ -1,4 +1,5 @@
-// Between the structs of plugin.h and the values of values.hpp. Plugins need nothing from here.
+// Converts between the C structs of plugin.h and the C++ values of values.hpp. This is the wrapper's own
+// machinery, and most plugins need nothing from it.
 #pragma once
 
 #include <cstddef>
@@ -18,14 +19,14 @@ class Arena {
     return *kept;
   }
 
-  // The list refers to `texts`.
+  // The list points into `texts`, which must outlive it.
   rockpack_strings strings(const Strings& texts) {
     auto& views = keep(std::vector<rockpack_string>());
     for (const std::string& text : texts) views.push_back(view(text));
     return {.items = views.data(), .count = views.size()};
   }
 
-  // A list of the structs that `make` gives for `values`.
+  // Builds a C list, whose items are the structs that `make` returns for each of `values`.
   template <class List, class Values, class Make>
   List list(const Values& values, Make make) {
     if (values.empty()) return {};
@@ -52,6 +53,7 @@ inline Strings from(rockpack_strings list) {
 // Lets `each` find the overloads below it, by argument-dependent lookup.
 struct Tag {};
 
+// Converts a C list of structs to a vector of values.
 template <class List>
 auto each(const List& list) {
   std::vector<decltype(from(**list.items, Tag()))> values;
@@ -195,6 +197,7 @@ inline Package from(const rockpack_plan& plan, Tag = {}) {
           .files = each(plan.files)};
 }
 
+// The results of `to_c` point into the value that they were made from, and into the arena.
 inline rockpack_members to_c(const std::vector<Member>& members, Arena& arena) {
   return arena.list<rockpack_members>(members, [](const Member& member) {
     return rockpack_member{.size = sizeof(rockpack_member),

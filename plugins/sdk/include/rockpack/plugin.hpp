@@ -1,35 +1,47 @@
-// A package format in C++20: fill in a Format, and export it once.
+// The header to include for a package format in C++20. Fill in a Format, and export it once:
 //
 //   ROCKPACK_EXPORT_FORMAT({.name = "mine", .suffixes = {".mine"}, .plan = plan, .write = write})
+//
+// values.hpp has the types that the functions take and return, and host.hpp has the services that they can
+// call. plugin.h is the reference for both. A function may throw: the exception fails the call with its
+// message.
 #pragma once
 
 #include <rockpack/host.hpp>
 
 namespace rockpack::sdk {
 
+// See rockpack_format and rockpack_plugin in plugin.h for the full rules.
 struct Format {
-  std::string name;
-  std::string summary;
-  Strings suffixes;
+  std::string name;     // For --format. It has lower-case letters, digits, `-` and `_`.
+  std::string summary;  // One line that describes the format to users.
+  Strings suffixes;     // The endings of its archives' names, such as ".whl".
   std::vector<OptionSpec> options;
-  bool indexes_dist = false;
+  bool indexes_dist = false;  // Whether `build` runs `index` on the dist too.
 
+  // Required. Chooses each file's paths and the package's metadata, and writes nothing.
   Package (*plan)(const Host&, const PlanRequest&) = nullptr;
+  // Required, unless `write_in_parts` is set. Packs the plan's files.
   Artifact (*write)(const Host&, const WriteRequest&) = nullptr;
-  // The rest are optional.
+  // Unpacks an archive into a prefix. Without it, `verify` cannot install the format's packages.
   Package (*install)(const Host&, const InstallRequest&) = nullptr;
+  // Updates a channel's pages. Without it, archives are published with no index.
   void (*index)(const Host&, const std::vector<Change>&) = nullptr;
+  // Packs an archive again under another version. Without it, `promote --version` refuses the format.
   Restamped (*restamp)(const Host&, const RestampRequest&) = nullptr;
 
-  DependencyKind dependencies = DependencyKind::unstated;
-  bool removes = false;
-  // In place of `write`, for `writes_in_parts`. As values, the plan's files would be a third of a build's
-  // memory.
+  DependencyKind dependencies = DependencyKind::unstated;  // What its packages' requirements name.
+  bool removes = false;  // Whether `index` handles removals, which pruning needs.
+  // An alternative to `write` for packages with very many files, which sets `writes_in_parts`. It gets the
+  // plan as the C struct, and can convert and pack the files a batch at a time. Converting them all to C++
+  // values at once would account for a third of such a build's memory.
   Artifact (*write_in_parts)(const Host&, const rockpack_plan&) = nullptr;
 };
 
 namespace detail {
 
+// The C functions of a descriptor. Each converts its request, runs the Format's function and hands over the
+// result.
 template <const Format& (*get)()>
 struct Exported {
   static const rockpack_format* describe() {
@@ -58,7 +70,7 @@ struct Exported {
   static void plan(const rockpack_host* table, rockpack_call* call, const rockpack_plan_request* c) {
     const Host host(table, call);
     host.guard([&] {
-      // The request is gone before the host makes its copy of the plan.
+      // The request is a temporary, so that it is freed before rockpack makes its copy of the plan.
       Package package = get().plan(host, {.payload = from(*c->payload), .siblings = each(c->siblings)});
       host.hand_over(std::move(package));
     });
@@ -119,7 +131,8 @@ struct Exported {
 }  // namespace detail
 }  // namespace rockpack::sdk
 
-// At file scope, outside any namespace. Takes a Format or its initializer.
+// Defines the plugin's entry point. Use it once, at file scope and outside any namespace. It takes a Format,
+// or a braced initializer for one.
 #define ROCKPACK_EXPORT_FORMAT(...)                                                 \
   static const rockpack::sdk::Format& rockpack_exported_format() {                  \
     static const rockpack::sdk::Format format = __VA_ARGS__;                        \

@@ -1,5 +1,6 @@
-// The structs of plugin.h as C++ values; that header says what each field means. Views and Content that
-// come from the host last until the plugin's function returns.
+// The structs of plugin.h as C++ values. Each type is named after its C struct, as Entry is after
+// rockpack_entry, and plugin.h says what each field means. Strings and lists are copies, but a Content is a
+// handle that lasts only until the plugin's function returns.
 #pragma once
 
 #include <rockpack/plugin.h>
@@ -28,7 +29,7 @@ struct Failure : std::runtime_error {
   Diagnostic diagnostic;
 };
 
-// A handle, which the services of Host read and make.
+// A handle to bytes of any size. The services of Host make and read these.
 using Content = const rockpack_content*;
 
 enum class Area {
@@ -64,6 +65,7 @@ enum class DependencyKind {
   conda = ROCKPACK_DEPENDENCIES_CONDA
 };
 
+// Who supplies a file at run time. `kind` says which of the other fields are set.
 struct Provider {
   enum class Kind {
     payload = ROCKPACK_PROVIDER_PAYLOAD,
@@ -80,6 +82,7 @@ struct Provider {
   std::string path;
 };
 
+// A library that an ELF file uses. This is not a symlink.
 struct Link {
   std::string name;
   Provider provider;
@@ -100,6 +103,7 @@ struct Elf {
   uint32_t x86_isa_needed = 0;
   std::string unique_name;
 
+  // Whether the dynamic loader loads it, so that it can have an RPATH.
   bool is_dynamic() const { return kind == ElfKind::shared_library || kind == ElfKind::executable; }
 };
 
@@ -115,6 +119,7 @@ struct LicenseFile {
   Content content = nullptr;
 };
 
+// The project that bundled files were taken from, with its licences.
 struct Origin {
   std::string name;
   std::string version;
@@ -123,8 +128,9 @@ struct Origin {
   std::vector<LicenseFile> license_files;
 };
 
+// One file or symlink of the payload.
 struct Entry {
-  size_t index = 0;  // In the payload.
+  size_t index = 0;  // Its position in the payload's `entries`.
   Area area = Area::prefix;
   std::string path;
   Content content = nullptr;
@@ -132,14 +138,15 @@ struct Entry {
   bool keeps_name = false;
   bool is_rocm = false;
   std::string link_target;
-  std::shared_ptr<const Provider> resolves_to;
-  std::shared_ptr<const Elf> elf;
+  std::shared_ptr<const Provider> resolves_to;  // Null unless it is a symlink to a file.
+  std::shared_ptr<const Elf> elf;               // Null unless it is an ELF file.
   std::vector<Link> links;
-  std::optional<size_t> origin;
+  std::optional<size_t> origin;  // A position in the payload's `origins`.
 
   bool is_symlink() const { return !link_target.empty(); }
 };
 
+// Another package that this one needs. Require exactly `version`, unless `limits` gives a range.
 struct Dependency {
   Provider::Kind kind = Provider::Kind::sibling;
   std::string name;
@@ -148,6 +155,8 @@ struct Dependency {
   std::string limits;
 };
 
+// The options that the user set for this format. For one that is not set, the getters return an empty list or
+// the fallback.
 struct Options {
   std::map<std::string, Strings> values;
 
@@ -168,6 +177,7 @@ struct DevicePackage {
   std::string name;
 };
 
+// One package of the build, before a format has laid it out.
 struct Payload {
   Role role = Role::application;
   std::string name;
@@ -187,24 +197,26 @@ struct Payload {
   std::vector<Dependency> dependencies;
   Options options;
   std::vector<DevicePackage> device_packages;
-  std::string host;
+  std::string host;  // For a device package, the name of its host package.
 
-  // The name after which a format calls the folder of the bundled files.
+  // The package name to use in the name of the folder of bundled files. A device package uses its host
+  // package's, because its data has to lie beside that package's libraries.
   const std::string& owner_of_bundled() const { return host.empty() ? name : host; }
 };
 
+// One file of a package. The comment on rockpack_file says which fields to set for what.
 struct File {
   std::string archive_path;
   std::string install_path;
   Content content = nullptr;
   bool executable = false;
   std::string link_target;
-  std::optional<size_t> entry;
+  std::optional<size_t> entry;  // None for a file that the plugin makes.
   std::string new_soname;
   std::shared_ptr<const Provider> stub_for;
 };
 
-// An entry as it is, at these paths.
+// Returns a File that packs the entry unchanged, at these two paths.
 inline File place(const Entry& entry, std::string archive_path, std::string install_path) {
   return {.archive_path = std::move(archive_path),
           .install_path = std::move(install_path),
@@ -213,7 +225,8 @@ inline File place(const Entry& entry, std::string archive_path, std::string inst
           .entry = entry.index};
 }
 
-// What `plan`, `install` and `restamp` return.
+// What `plan`, `install` and `restamp` return: a rockpack_package together with its files. `restamp` leaves
+// `files` empty.
 struct Package {
   std::string name;
   std::string version;
@@ -230,15 +243,17 @@ struct Package {
   std::vector<File> files;
 };
 
+// A file, a symlink or a folder in a zip or a tar.
 struct Member {
   std::string path;
   Content content = nullptr;
   bool executable = false;
   std::string link_target;
   bool is_folder = false;
-  std::string sha256;  // Raw.
+  std::string sha256;  // 32 raw bytes, filled in by the services that pack and unpack.
 };
 
+// Turns a plan's files into members to pack, each at its archive path.
 inline std::vector<Member> members_of(const std::vector<File>& files) {
   std::vector<Member> members;
   members.reserve(files.size());
@@ -251,18 +266,20 @@ inline std::vector<Member> members_of(const std::vector<File>& files) {
   return members;
 }
 
+// What `write` returns: the two arguments of `set_artifact`.
 struct Artifact {
   Content content = nullptr;
   std::string index_record;
 };
 
+// What has happened to one archive of a channel. `index` gets a list of these.
 struct Change {
   enum class Kind { add = ROCKPACK_CHANGE_ADD, yank = ROCKPACK_CHANGE_YANK, remove = ROCKPACK_CHANGE_REMOVE };
 
   Kind kind = Kind::add;
   std::string channel_file;
   std::string sha256;  // Hex.
-  uint64_t size = 0;
+  uint64_t size = 0;   // The archive's size, which is `file_size` in C.
   std::string index_record;
   std::string reason;
   int64_t time = 0;
@@ -272,7 +289,7 @@ struct PlanRequest {
   Payload payload;
   std::vector<Package> siblings;
 
-  // Null unless the payload is a device package.
+  // The plan of a device package's host package. Null for any other payload.
   const Package* host() const { return payload.host.empty() ? nullptr : &siblings.at(0); }
 };
 
@@ -299,6 +316,7 @@ struct RestampRequest {
   int64_t timestamp = 0;
 };
 
+// What `restamp` returns: the package under its new version, and the new archive.
 struct Restamped {
   Package package;
   Artifact artifact;
