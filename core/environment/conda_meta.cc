@@ -1,4 +1,5 @@
-// conda-meta has NAME-VERSION-BUILD.json for each package of a prefix.
+// Reads the packages of a conda prefix. Its folder conda-meta has a record NAME-VERSION-BUILD.json for each
+// of them.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -29,7 +30,8 @@ std::string take_last_field(std::string& stem) {
   return field;
 }
 
-// A prefix keeps no licences: they stay in the package cache that it was made from.
+// Conda does not install a package's licences into the prefix. They stay in the package cache that it was
+// extracted to.
 std::vector<LicenseFile> licenses_in_cache(const fs::path& extracted_package) {
   std::vector<LicenseFile> files;
   const fs::path folder = extracted_package / "info/licenses";
@@ -70,7 +72,7 @@ std::vector<InstalledPackage> list_conda_packages(const fs::path& prefix) {
 }
 
 InstalledPackage::Contents read_conda_package(const InstalledPackage& package) try {
-  // paths_data says the same of each file again, at many times the size.
+  // The parser skips paths_data, which lists every file again and is many times the size of the rest.
   const Json record =
       Json::parse(read_file(package.metadata), [](int depth, Json::parse_event_t event, const Json& key) {
         return depth != 1 || event != Json::parse_event_t::key || key != "paths_data";

@@ -11,14 +11,16 @@ struct InstalledDependencies {
   std::vector<std::string> absent;             // Required, and not installed here.
 };
 
-// For this machine. With no `python`, the folder's name tells it.
+// The values of environment markers on this machine. Without `python`, the version is read from the path of
+// `site_packages`.
 MarkerEnvironment markers_for(std::optional<PythonVersion> python, const fs::path& site_packages);
 
 // What `packages` require directly from others, with the extras and the versions that they ask for.
 std::vector<Requirement> direct_requirements(const std::vector<const Package*>& packages);
 
-// `wanted` and all that those require, extras included. `packages` are installed together already, and so are
-// neither found nor absent. A Python distribution stands in for the conda package of its name.
+// Finds the installed packages that meet `wanted`, and all that those require in turn, extras included.
+// Versions are not compared. `packages` count as installed already, so they are listed neither as found nor
+// as absent. If no conda package has a wanted name, a Python distribution of that name is accepted.
 InstalledDependencies find_dependencies(std::vector<Requirement> wanted,
                                         const std::vector<const Package*>& packages, DependencyKind kind,
                                         const SearchPath& search, Environment& environment);

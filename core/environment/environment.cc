@@ -52,13 +52,15 @@ const InstalledPackage::Contents& Environment::contents(const InstalledPackage& 
   return contents_.at(&package);
 }
 
-// A large environment has tens of megabytes of records, so only those that mention a file are parsed.
+// A quick test of whether the package's record mentions `path` at all. A large environment has tens of
+// megabytes of records, so only those that pass are parsed.
 bool Environment::may_own(const InstalledPackage& package, const std::string& path) {
   const std::lock_guard lock(mutex_);
   const auto [known, is_new] = file_lists_.try_emplace(&package);
   std::string& text = known->second;
   if (is_new && fs::is_regular_file(package.file_list)) text = read_file(package.file_list);
-  // JSON and CSV may spell other characters with escapes.
+  // JSON and CSV may escape quotes, backslashes and non-ASCII characters, so only the part of the path before
+  // the first of those is searched for.
   const auto plain_end =
       std::ranges::find_if(path, [](unsigned char c) { return c > '~' || c == '"' || c == '\\'; });
   return !text.empty() && memmem(text.data(), text.size(), path.data(), plain_end - path.begin()) != nullptr;
@@ -75,7 +77,7 @@ std::vector<OwnedFile> Environment::files_named(const std::string& name, const f
 }
 
 std::vector<OwnedFile> Environment::files_matching(const std::string& glob, const fs::path& site_packages) {
-  // The longest plain part rules out the most records.
+  // Filter the records by the glob's longest part without wildcards, which rules out the most.
   const std::vector<std::string> parts = split(glob.substr(0, glob.find('[')), "*?");
   const std::string plain = parts.empty() ? "" : std::ranges::max(parts, {}, &std::string::size);
   std::vector<OwnedFile> files;
@@ -88,7 +90,8 @@ std::vector<OwnedFile> Environment::files_matching(const std::string& glob, cons
   return files;
 }
 
-// pytorch.org's wheels have libamdhip64.so, whose SONAME is libamdhip64.so.7.
+// The search by SONAME is for pytorch.org's wheels, whose file libamdhip64.so has the SONAME
+// libamdhip64.so.7.
 std::vector<OwnedFile> Environment::libraries_named(const std::string& name, const fs::path& site_packages) {
   std::vector<OwnedFile> files = files_named(name, site_packages);
   const size_t suffix = name.find(".so.");

@@ -17,7 +17,8 @@ struct OwnedFile {
 // The site-packages that a file lies in.
 std::optional<fs::path> site_packages_of(const fs::path& file);
 
-// Reads each record at most once, and only when a question needs it. Any thread may ask.
+// Answers from the records that pip, conda and the system's package manager keep. It reads each of pip's and
+// conda's records only when a question needs it, and remembers it. It can be used from any thread.
 class Environment {
  public:
   // `python` is the interpreter that the user chose, or empty.
@@ -26,9 +27,11 @@ class Environment {
 
   Pythons& pythons() { return pythons_; }
 
-  // Where the dependencies of a package for these Pythons are sought. `rocm` may be a conda prefix.
+  // The folders in which to look for the dependencies of a package that is for the `wanted` Pythons. `rocm`
+  // is the ROCm tree, which is searched too if it is a conda prefix.
   SearchPath search_path(const PythonAbi& wanted, const fs::path& rocm);
-  // The first of that name. A format that does not state its kind gets a distribution, else a conda package.
+  // Returns the first installed package of that name, or null. If `kind` is unstated, Python distributions
+  // are tried before conda packages.
   const InstalledPackage* find(const std::string& name, DependencyKind kind, const SearchPath& search);
   const InstalledPackage::Contents& contents(const InstalledPackage& package);
 
@@ -39,7 +42,7 @@ class Environment {
   std::vector<OwnedFile> files_named(const std::string& name, const fs::path& site_packages);
   // Likewise for a library: those of that name or, failing that, those that have it as their SONAME.
   std::vector<OwnedFile> libraries_named(const std::string& name, const fs::path& site_packages);
-  // Those whose path fits a glob.
+  // The files of that site-packages' distributions whose path fits a glob.
   std::vector<OwnedFile> files_matching(const std::string& glob, const fs::path& site_packages);
   // The conda, Debian or RPM package that each file came from. Files that none owns are not in the result.
   std::map<fs::path, std::shared_ptr<const Origin>> origins_of(const std::set<fs::path>& real_paths);

@@ -48,7 +48,7 @@ long property(const std::string& properties, const std::string& name) {
 }  // namespace
 
 std::vector<GpuNode> amd_gpu_nodes() {
-  // rockpack may itself be the command of `rockpack run`.
+  // rockpack may itself be running under `rockpack run`, and the stand-in GPU must not pass for a real one.
   if (amd_driver_version().ends_with(stand_in::driver_version)) return {};
   std::map<long, std::string> properties_by_node;
   std::error_code no_driver;
@@ -58,12 +58,14 @@ std::vector<GpuNode> amd_gpu_nodes() {
 
   std::vector<GpuNode> nodes;
   for (const auto& [number, properties] : properties_by_node) {
-    // Decimal pairs that are spelt in hex: 90010 is gfx90a. A CPU has 0.
+    // The version has two decimal digits each for the minor number and the stepping, which a target's name
+    // spells in hex: 90010 is gfx90a. A CPU's node has 0.
     const long version = property(properties, "gfx_target_version");
     if (version == 0) continue;
     GpuNode node{.target = fmt::format("gfx{}{:x}{:x}", version / 10000, version / 100 % 100, version % 100),
                  .obstacle = obstacle_to_opening("/dev/kfd")};
-    // As runtime/device/gpus.c does, and the runtimes that know this target.
+    // With HSA_DISABLE_GFX12_STRICT=0, the runtimes that know the gfx1250 call its first revision
+    // gfx1250-strict. runtime/device/gpus.c has the same rule.
     const char* disabled = std::getenv("HSA_DISABLE_GFX12_STRICT");
     const bool is_first_silicon = (property(properties, "capability") >> 22 & 0xf) == 0;
     if (node.target == "gfx1250" && is_first_silicon && disabled != nullptr &&
@@ -78,7 +80,8 @@ std::vector<GpuNode> amd_gpu_nodes() {
 }
 
 std::string amd_driver_version() {
-  // Only AMD's own build of the module has a version; the kernel's goes by the kernel's.
+  // Only AMD's own build of the module states a version. The module that comes with Linux is named by the
+  // kernel's release.
   const std::string version(trim(read_if_allowed("/sys/module/amdgpu/version")));
   if (!version.empty()) return "amdgpu " + version;
   return of_this_kernel("amdgpu");

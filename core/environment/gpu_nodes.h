@@ -7,18 +7,19 @@
 namespace rockpack {
 
 struct GpuNode {
-  std::string target;    // gfx90a: the driver states no features.
+  std::string target;    // Such as gfx90a. The driver does not state features such as xnack.
   std::string obstacle;  // Why this user cannot open it; empty if we can.
 };
 
-// From amdgpu's kfd topology, in its order.
+// Lists the GPUs in amdgpu's kfd topology, in that order.
 std::vector<GpuNode> amd_gpu_nodes();
 std::string amd_driver_version();
 
-// Under WSL there is no topology, and one device stands for all GPUs. Empty unless it lets us in.
+// Under WSL there is no kfd topology, and the one device /dev/dxg serves all GPUs. Returns "" unless that is
+// so here and this user can open it.
 std::string wsl_driver_version();
 
-// Empty unless NVIDIA's driver lists a GPU and lets us in.
+// Returns "" unless NVIDIA's driver lists a GPU and this user can open the driver.
 std::string nvidia_driver_version();
 
 }  // namespace rockpack

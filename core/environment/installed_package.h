@@ -10,9 +10,10 @@ namespace rockpack {
 
 struct InstalledPackage {
   struct Contents {
-    std::vector<std::string> files;         // Relative to the root, and sorted.
-    std::vector<Requirement> requirements;  // With their markers, so those of extras too.
-    std::shared_ptr<const Origin> origin;   // For a conda package.
+    std::vector<std::string> files;  // Relative to the root, and sorted.
+    // All of them, with their markers, those of extras included.
+    std::vector<Requirement> requirements;
+    std::shared_ptr<const Origin> origin;  // For a conda package.
   };
 
   Dependency identity;

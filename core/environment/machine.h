@@ -1,4 +1,4 @@
-// What this machine can run.
+// Facts about this machine, and about rockpack's own installation on it.
 #pragma once
 
 #include <memory>
@@ -20,7 +20,8 @@ fs::path find_system_library(const std::string& name, const std::vector<fs::path
 
 // Where the pieces of runtime/ are installed.
 fs::path own_libexec();
-// One of them that goes into packages. Throws, naming the feature, if it is not there.
+// Returns a library from that folder, to be put into a package. If it is missing, the error names the
+// `feature` that needs it.
 Content own_library(const std::string& name, const std::string& feature);
 
 }  // namespace rockpack

@@ -15,7 +15,8 @@ constexpr std::string_view describe_script =
 #include "embedded/describe_python.py.inc"
     ;
 
-// Plain names come first, then those that say a wanted version.
+// The programs to try, in order. For each folder of PATH these are python3, python and, if one version is
+// wanted, its python3.N. If a version or any later one will do, the versioned names come after all of those.
 std::vector<fs::path> candidates(const PythonAbi& wanted) {
   constexpr int versions_ahead = 10;
   const std::vector<std::string> folders = split(environment_variable("PATH"), ":");
@@ -34,7 +35,8 @@ std::vector<fs::path> candidates(const PythonAbi& wanted) {
 
 }  // namespace
 
-// None if it is no working Python: pyenv has shims for versions that are not selected.
+// Runs the program once to learn about it. The result is empty if it is not a working Python, which is
+// common, since pyenv keeps shims for versions that are not selected.
 const std::optional<Python>& Pythons::ask(const fs::path& program) {
   const std::lock_guard lock(mutex_);
   const auto [answer, is_new] = answers_.try_emplace(program);

@@ -17,7 +17,8 @@ struct Python {
   fs::path base_prefix;
   fs::path modules;  // The standard library's extension modules.
   std::vector<fs::path> site_folders;
-  std::vector<fs::path> import_folders;      // Those, and what their .pth files add.
+  // The site folders, and the rest of sys.path, such as what .pth files add.
+  std::vector<fs::path> import_folders;
   std::vector<std::string> module_suffixes;  // The endings of the extension modules that it imports.
 };
 
@@ -26,10 +27,11 @@ class Pythons {
   // `chosen` is the user's interpreter, or empty.
   Pythons(fs::path chosen, Reporter& reporter) : chosen_(std::move(chosen)), reporter_(reporter) {}
 
-  // The chosen one, whether or not it suits, and a usage error if it does not run. Otherwise the first on
-  // PATH that suits.
+  // If the user chose an interpreter, this returns it whether or not it suits `wanted`, and throws a usage
+  // error if it does not run. Otherwise it returns the first one on PATH that suits.
   std::optional<Python> find(const PythonAbi& wanted);
-  // Those of the chosen one, or else of `python3`. They are found from its path, without running it.
+  // The site-packages folders of the chosen interpreter, or else of `python3`. They are worked out from its
+  // path, without running it.
   std::vector<fs::path> site_packages() const;
 
  private:

@@ -1,4 +1,4 @@
-// site-packages has NAME-VERSION.dist-info for each distribution, or the older
+// Reads the distributions in a site-packages folder. Each has a NAME-VERSION.dist-info there, or the older
 // NAME[-VERSION[-PYTHON]].egg-info.
 #include <fmt/core.h>
 
@@ -16,7 +16,8 @@ namespace {
 
 std::string read_if_there(const fs::path& file) { return fs::is_regular_file(file) ? read_file(file) : ""; }
 
-// Debian's packages and eggs have no RECORD, and name only their modules.
+// Debian's packages and eggs have no RECORD. They name only their top-level modules, so all files below those
+// are taken to be theirs.
 std::vector<std::string> files_by_module(const InstalledPackage& package) {
   std::vector<std::string> tops = split(read_if_there(package.metadata / "top_level.txt"), " \r\n");
   if (tops.empty()) tops.push_back(normalize_project_name(package.identity.name, '_'));
@@ -44,8 +45,8 @@ std::vector<std::string> files_of(const InstalledPackage& package) {
   } catch (const Error& error) {
     throw Error(fmt::format("{} is damaged: {}", package.file_list.string(), error.what()));
   }
-  // A wheel's files have digests. Those without were added after the install, as AMD's devel wheel does on
-  // first use, and a new install lacks them.
+  // The files that came from the wheel have digests. Rows without one were added after the install, as AMD's
+  // devel wheel does on first use. A fresh install lacks those files, so they are left out.
   const bool has_digests =
       std::ranges::any_of(rows, [](const RecordRow& row) { return !row.digest.empty(); });
   std::vector<std::string> files;
@@ -85,8 +86,8 @@ std::vector<Requirement> requirements_of(const InstalledPackage& package) {
     try {
       requirements.push_back(parse_requirement(line));
     } catch (const Error&) {
-      // Old installers took versions that PEP 440 does not allow, such as pytz>dev. Only the name matters
-      // here.
+      // Old installers accepted versions that PEP 440 does not allow, such as pytz>dev. Only the name matters
+      // here, unless the line has a marker, in which case it is skipped.
       if (line.find(';') == std::string::npos)
         requirements.push_back({.name = line.substr(0, line.find_first_of(" <>=!~[("))});
     }

@@ -15,7 +15,7 @@ namespace rockpack {
 namespace {
 
 using Words = std::vector<std::string>;
-// The real paths that a system package may own, by each spelling that a database may have for them.
+// Maps each spelling that a package database may have for a file to that file's real path.
 using Spellings = std::unordered_map<std::string, fs::path>;
 
 Spellings system_spellings(const std::set<fs::path>& real_paths) {
@@ -59,7 +59,8 @@ std::string dpkg_version(std::string_view status, const std::string& package) {
   return std::string(rest.substr(0, rest.find('\n')));
 }
 
-// A copyright file points at the commonest licences instead of quoting them.
+// A Debian copyright file refers to the commonest licences in /usr/share/common-licenses instead of quoting
+// them, so those are taken too.
 std::vector<LicenseFile> dpkg_license_files(const std::string& package) {
   const fs::path copyright = fs::path("/usr/share/doc") / package / "copyright";
   if (!fs::is_regular_file(copyright)) return {};
@@ -100,8 +101,9 @@ Origins dpkg_origins(const Spellings& wanted) {
   return origins;
 }
 
-// RPM's database has had three formats, so the rpm program reads it.
-// The lines of its answer, in their fields. Its complaints, as of a file that it does not know, have one.
+// Asks the rpm program, because RPM's database has had three different formats. Returns the lines of the
+// answer, each split at its tabs. A complaint, such as about a file that no package owns, is a line with a
+// single field.
 std::vector<Words> query_rpm(const Words& words, Reporter& reporter) {
   const TemporaryFolder folder;
   Program program{.arguments = {"rpm", "--query"}, .log = folder.path() / "answer", .shown_arguments = 4};
@@ -124,7 +126,8 @@ std::set<std::string> rpm_owners(const Spellings& wanted, Reporter& reporter) {
   return owners;
 }
 
-// Older packages list their licences as documents.
+// The flag `l` marks a licence. Older packages mark theirs only as documents, with `d`, so there the name
+// decides.
 bool is_rpm_license(const std::string& flags, const fs::path& path) {
   return fs::is_regular_file(path) &&
          (flags.find('l') != std::string::npos ||

@@ -1,4 +1,4 @@
-// Which of the system's packages installed a file.
+// Finds out which dpkg or RPM package of the build machine installed a file, and what its licences are.
 #pragma once
 
 #include <map>
@@ -9,7 +9,7 @@
 
 namespace rockpack {
 
-// By real path. Files that the package manager does not know are left out.
+// Maps a file's real path to its package. Files that no package manager knows are left out.
 using Origins = std::map<fs::path, std::shared_ptr<const Origin>>;
 Origins system_origins(const std::set<fs::path>& real_paths, Reporter& reporter);
 

@@ -30,8 +30,10 @@ bool has_device_code(const Bundle& bundle) {
   });
 }
 
-// pip deletes a file that moves from one package to another in an upgrade, and never removes a package that
-// is no longer needed. So a file's package follows from its path, and never from the build's GPUs.
+// Returns the label of the device package that a file goes into: the GPU or group that its path names, or
+// "shared" if the path names none or the file has other GPUs' code too. The label must never depend on the
+// build's GPUs. If a file moved to another package between two releases, pip would delete it during the
+// upgrade. And pip never removes a package that is no longer needed.
 std::string label_of(const StagedFile& file, const Rules& rules) {
   std::vector<std::string> named = targets_in_path(file.path, rules);
   if (named.empty()) named = targets_in_path(replace_all(file.path, "/", "_"), rules);
@@ -62,7 +64,7 @@ class Sharer {
     Processors processors;  // Empty for a file that is dropped.
   };
 
-  // Among the GPUs of the file's package.
+  // Returns those GPUs of the file's package that can use code for `code_target`.
   Processors served_by(const std::string& code_target, const StagedFile& file) const {
     Processors served;
     for (const std::string& target : amd_targets(graph_[file.package].gpus))
@@ -88,7 +90,8 @@ class Sharer {
     const std::vector<std::string> targets = amd_targets(graph_[host].gpus);
     for (const std::string& target : targets) shares.processors.insert(processor_of(target));
     for (const std::string& processor : shares.processors) share_for(host, {processor, {processor}});
-    // What has nothing for any of the GPUs, and should have, stays for the coverage check to report.
+    // A file that should have code for these GPUs, and has a hole for every one of them, stays in the host
+    // package for the coverage check to report.
     std::set<FileId> serving;
     for (const std::string& target : targets)
       for (const FileId id : files_without_holes(graph_, host, {target}, config_)) serving.insert(id);
@@ -108,12 +111,13 @@ class Sharer {
     }
   }
 
+  // A symlink goes wherever the file that it leads to goes.
   void follow_symlinks(PackageId host) {
     for (const FileId id : graph_[host].files) {
       const auto found =
           graph_[id].resolves_to ? destinations_.find(*graph_[id].resolves_to) : destinations_.end();
       if (found == destinations_.end()) continue;
-      // The file may be a sibling's, which has other GPUs.
+      // The file may belong to a sibling that is built for other GPUs.
       Destination destination = found->second;
       std::erase_if(destination.processors,
                     [&](const auto& each) { return !shares_[host].processors.contains(each); });
@@ -125,7 +129,8 @@ class Sharer {
     }
   }
 
-  // With -fgpu-rdc, one file's wrapper may lead to another's bundle.
+  // Returns the names of the bundles that some file imports from another. With -fgpu-rdc, one file's wrapper
+  // may point at another's bundle, and that file then has to keep it.
   std::set<std::string> borrowed_bundles() const {
     std::set<std::string> names;
     for (const PackageId package : graph_.packages()) {
@@ -139,6 +144,7 @@ class Sharer {
     return names;
   }
 
+  // Returns the reason why a library has to keep its code, or "" if it can be split.
   static std::string why_it_stays(const StagedFile& file, const std::set<std::string>& borrowed) {
     if (!same_architecture(*file.elf, *own_elf()))
       return "this rockpack has a loader only for " + architecture_name(*own_elf());
@@ -167,11 +173,13 @@ class Sharer {
       }
     }
     libraries_ = std::move(splittable);
-    // Bundles are numbered in this order, and ROCm's keep their numbers when the package's own code changes.
+    // Bundles are numbered in this order. ROCm's libraries come first, so that their bundles keep their
+    // numbers when the package's own code changes.
     std::ranges::stable_partition(libraries_, [&](FileId id) { return graph_[id].is_rocm; });
   }
 
-  // A bundle's code goes to the package that is named after its target.
+  // Returns the labels of the packages that get some of the library's code, each with the GPUs that need it.
+  // Code goes to the package that is named after its target, so generic code has a package of its own.
   std::map<std::string, Processors> shares_of(const StagedFile& library) const {
     std::map<std::string, Processors> shares;
     for (const auto& [target, bytes] : library.device_code->bytes_by_target)
@@ -191,7 +199,8 @@ class Sharer {
         });
       }
     }
-    // Trying the edits has left holes in the heap, which would add to the decompressors' windows.
+    // Trying the edits has left unused gaps in the heap. Give them back, or they would add to the peak memory
+    // of the decompressors' windows.
     malloc_trim(0);
     const std::vector<CheckedFile> checked = check_and_thin(files, settings, config_.rules);
     for (size_t i = 0; i < checked.size(); ++i) {

@@ -62,7 +62,7 @@ std::vector<Words> plan_runs(const ElfInfo& elf, const ElfEdits& edits) {
   const std::string runpath = edits.runpath.value_or("");
   if ((edits.rpath || edits.runpath) &&
       (rpath != elf.rpath.value_or("") || runpath != elf.runpath.value_or(""))) {
-    // Given a file with both, patchelf would keep both.
+    // Given a file with both an RPATH and a RUNPATH, patchelf would keep both, so a first run removes them.
     if ((elf.rpath && elf.runpath) || (rpath.empty() && runpath.empty())) runs.push_back({"--remove-rpath"});
     if (!rpath.empty()) append(words, {"--force-rpath", "--set-rpath", rpath});
     if (!runpath.empty()) append(words, {"--set-rpath", runpath});

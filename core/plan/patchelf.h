@@ -1,4 +1,5 @@
-// `elf_editor: patchelf`: the same edits, made by the real program.
+// With `elf_editor: patchelf` in the config, the patchelf program makes the ELF edits in place of rockpack's
+// own editor.
 #pragma once
 
 #include <string>
@@ -8,8 +9,9 @@
 
 namespace rockpack {
 
-// Patchelf knows nothing of range and pointer edits, so edit_elf makes those first. Returns `content` itself
-// if the edits change nothing. Throws if PATH has no patchelf 0.19 or later. It works from any thread.
+// patchelf cannot make the edits that thinning and splitting need, so edit_elf makes those first. Returns
+// `content` itself if the edits change nothing. Throws if PATH has no patchelf 0.19 or later. It can be
+// called from any thread.
 Content edit_with_patchelf(const Content& content, const ElfEdits& edits, const std::string& file,
                            Reporter& reporter);
 

@@ -15,7 +15,8 @@
 namespace rockpack {
 namespace {
 
-// One for each folder of --each-gpu. Otherwise a single one, in which each package has its own GPUs.
+// With --each-gpu, there is one set for each GPU spec, and each gets a folder of its own. Otherwise there is
+// a single nullopt, which means that each package is built for its own GPUs.
 std::vector<std::optional<GpuSpec>> gpu_sets(const PackageGraph& graph, const Config& config) {
   if (!config.each_gpu) return {std::nullopt};
   std::vector<std::optional<GpuSpec>> sets;
@@ -51,6 +52,8 @@ std::vector<ArtifactId> planned_siblings(const PackageGraph& graph, PackageId pa
   return siblings;
 }
 
+// Plans each package of one variant in each of its formats. Siblings come first, since a package's RPATHs
+// depend on where their files lie.
 Planned lay_out(const std::shared_ptr<const Variant>& variant, const Config& config, const Formats& formats,
                 const ElfEditor& edit, Plans& plans, Diagnostics& diagnostics) {
   const PackageGraph& graph = variant->graph();
@@ -76,8 +79,9 @@ Planned lay_out(const std::shared_ptr<const Variant>& variant, const Config& con
   return planned;
 }
 
-// A package that its metadata requires is installed with it too, though no library ties the two. Of two that
-// require each other, only the first gets the other as a sibling.
+// If a package's metadata requires another package of the build, that one becomes its sibling too, even
+// though it links to none of its libraries. Siblings must not form a cycle, so of two packages that require
+// each other, only the first gets the other.
 void add_required_siblings(const Planned& planned, Plans& plans, Reporter& reporter) {
   std::multimap<std::pair<std::string, std::string>, ArtifactId> by_name;
   for (const auto& [key, id] : planned)

@@ -8,7 +8,8 @@
 
 namespace rockpack {
 
-// One plan for each package, format and set of GPUs. They refer to the graph.
+// Returns one plan for each package, format and set of GPUs. The plans refer to the graph, which must outlive
+// them.
 Plans plan(const PackageGraph& graph, const Config& config, const Formats& formats,
            const WriteSettings& settings, Reporter& reporter);
 

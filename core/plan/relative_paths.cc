@@ -16,8 +16,9 @@ constexpr std::string_view python_module =
 #include "embedded/set_variables.py.inc"
     ;
 
-// Where a plan has, or would have, a file or a folder of this area. A format places files, not folders, and
-// --gpu may have emptied the folder. So it is found from the nearest file of its area that kept its path.
+// Returns the install path of a staged file or folder, or the one that it would have. A format places files,
+// not folders, and --gpu may have emptied the folder altogether. So the area's root is worked out from the
+// file with the most similar path, among those that the format did not rename.
 std::optional<std::string> install_path_of(Area area, const std::string& path, const Plan& plan) {
   const std::string folder = path + "/";
   std::optional<std::string> root;
@@ -34,15 +35,17 @@ std::optional<std::string> install_path_of(Area area, const std::string& path, c
   return root ? std::optional(*root + path) : std::nullopt;
 }
 
-// The way from the folder of one install path to another.
+// The relative path to `target` from the folder that holds `file`.
 std::string path_between(const std::string& file, const std::string& target) {
   const fs::path root = "/";
   return (root / target).lexically_relative((root / file).parent_path());
 }
 
+// The marker is a second variable, which holds the value that a package last set. It lets a setter replace
+// another package's value and leave the user's alone.
 std::string marker_of(const PackageVariable& variable) { return "_ROCKPACK_" + variable.name; }
 
-// Empty for a variable with a fixed value.
+// The path from the setter to what the variable names. It is empty for a variable with a fixed value.
 std::string path_from(const PackageFile& setter, const PackageVariable& variable, const Plan& plan) {
   if (variable.value) return "";
   const std::optional<std::string> path = install_path_of(variable.area, variable.path, plan);
@@ -72,7 +75,8 @@ Content filled_library(const PackageFile& library, const VariableSetter& setter,
   throw Error(fmt::format("{} has no table of variables; install rockpack again", library.archive_path));
 }
 
-// As bytes, a value is the same as the library's in every locale.
+// A value is written as a bytes literal, so that Python sets the same bytes as the library does in every
+// locale.
 std::string python_bytes(const std::string& text) {
   return "b\"" + replace_all(percent_encode(text, " /"), "%", "\\x") + '"';
 }
@@ -95,6 +99,8 @@ auto& placed(AnyPlan& plan, FileId id) {
       fmt::format("the {} format left {} out of {}", plan.format, plan.variant->graph()[id].path, plan.name));
 }
 
+// Adds the two pieces of advice that the loader may print: how to install the device package, and how to
+// install it again.
 ListedDevice with_advice(const Plan& host, const Plan& device, const std::string& gpu) {
   if (host.dependencies == DependencyKind::python) {
     const std::string wanted = fmt::format("'{}[device-{}]'", host.name, gpu);
@@ -107,12 +113,15 @@ ListedDevice with_advice(const Plan& host, const Plan& device, const std::string
           fmt::format("install the package {} again", device.name)};
 }
 
+// Returns the paths from the host package's list to a device package's code file, and to one of its data
+// files if it has any.
 ListedPackage paths_of(const Plan& device, const Plan& host, const PackageFile& list) {
   const auto from_list = [&](const PackageFile& file) {
     return path_between(list.install_path, device.path_beside(host, file));
   };
   const PackageFile& code = placed(device, device.payload().as_device.code_file);
-  // The way into or out of site-packages depends on the Python and on the installer.
+  // A path into or out of site-packages depends on the Python and on the installer, so the data file has to
+  // be on the same side as the list.
   const auto data = std::ranges::find_if(device.files, [&](const PackageFile& file) {
     return file.device_code && &file != &code &&
            device.path_in_site_packages(file).has_value() == host.path_in_site_packages(list).has_value();
@@ -120,7 +129,8 @@ ListedPackage paths_of(const Plan& device, const Plan& host, const PackageFile& 
   return {from_list(code), data == device.files.end() ? "" : from_list(*data)};
 }
 
-// A format lays out all the files of an area alike, so one of each tells.
+// Checks that a device package's data lies where the host package's would. A format lays out all files of an
+// area alike, so one file of each area is enough.
 void check_places(const Plan& host, const Plan& device, Diagnostics& diagnostics) {
   std::set<Area> seen;
   for (const PackageFile& file : device.files) {

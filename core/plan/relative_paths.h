@@ -6,11 +6,13 @@
 
 namespace rockpack {
 
-// Writes into each of the plan's variable setters the way from itself to the files that its variables name.
+// Fills in the plan's setters, which are the small libraries and modules that set its variables. Each gets
+// the relative paths from itself to the files that its variables name.
 void write_variable_paths(Plan& plan);
 
-// Tells a host's loader where the format has put each device package's code. Reports data that the format has
-// put elsewhere than the host's libraries look for it.
+// Fills in the list that tells a host package's loader where the format has put each device package's code.
+// Reports an error if the format has put a device package's data where the host package's libraries do not
+// look.
 void write_device_list(ArtifactId host, Plans& plans, Diagnostics& diagnostics);
 
 }  // namespace rockpack

@@ -32,7 +32,10 @@ std::string from_origin(const fs::path& folder, const std::string& file) {
   return rpath;
 }
 
-// DT_RPATH rather than DT_RUNPATH, because LD_LIBRARY_PATH would come before that and bring in another ROCm.
+// Returns the new RPATH, or nullopt if the file's search path can stay as it is. It has the `wanted` folders,
+// then the file's old $ORIGIN entries if `keeps_own_folders` is set, and then the folders of libraries that
+// are left to the user. All other folders of the build machine are dropped. It is written as DT_RPATH,
+// because LD_LIBRARY_PATH comes before a DT_RUNPATH and could bring in another ROCm.
 std::optional<std::string> new_rpath(const ElfInfo& elf, std::vector<std::string> wanted,
                                      bool keeps_own_folders,
                                      const std::vector<std::string>& external_folders) {
@@ -76,7 +79,8 @@ class Relocator {
     std::vector<std::string> folders;
     for (const LibraryUse& use : uses) {
       const std::optional<Location> location = location_of(use);
-      // A path from $ORIGIN that still holds needs no RPATH, and a bare name might lead to the file itself.
+      // A NEEDED entry may itself be a path from $ORIGIN. If that is still right, it needs no RPATH and stays
+      // as it is, since a bare name might lead a stub to itself.
       if (!location || use.name == from_origin(location->folder, file.install_path) + "/" + location->name)
         continue;
       add_once(folders, from_origin(location->folder, file.install_path));
@@ -86,6 +90,8 @@ class Relocator {
         edits.replace_needed[use.name] = edits.replace_other_needs[use.name] = location->name;
       }
     }
+    // Scripts have no RPATH by which to find the old names that they open. So the library needs those names
+    // itself, and the loader knows them once it is loaded.
     for (const std::string& name : linking.old_names) {
       if (file.new_soname.empty() && name == graph_[file.staged.value()].name()) continue;
       edits.add_needed.push_back(name);
@@ -111,7 +117,8 @@ class Relocator {
     return thinned ? thinned->edits : ElfEdits{};
   }
 
-  // No file needs a setter or the loader yet.
+  // Whether it is a setter or the loader of device code. rockpack adds those, so the files that use them have
+  // no NEEDED entry for them yet.
   bool is_rockpacks_own(const Provider& provider) const {
     if (provider.kind != Provider::Kind::build) return false;
     const Reason::Kind reason = graph_[provider.file].reason.kind;

@@ -1,5 +1,7 @@
-// Once a format has placed the files, this makes them find each other: RPATHs relative to $ORIGIN, and the
-// names that the format gave.
+// Once a format has placed the files, this pass makes them find each other. Each program and library gets an
+// RPATH relative to $ORIGIN that reaches what it needs, also in other packages, so nobody has to set
+// LD_LIBRARY_PATH. Its NEEDED entries follow the names that the format gave. GPU code objects are never
+// edited.
 #pragma once
 
 #include <functional>

@@ -18,13 +18,16 @@ bool holds_bundles(const StagedFile& file) {
   return file.device_code->kind == Kind::embedded_bundles || file.device_code->kind == Kind::bundle_file;
 }
 
-// Splitting has run through those that it put into a code file.
+// Whether the file has compressed bundles that nothing has decompressed and checked yet. Splitting has
+// already checked those that it put into a code file.
 bool has_unread_streams(const PackageGraph& graph, FileId id) {
   const Payload& payload = graph[graph[id].package];
   return graph[id].device_code && graph[id].device_code->compressed &&
          !(has_host(payload.split_role) && payload.as_device.code_file == id);
 }
 
+// Collects what every set of GPUs wants from each file first, so that `finish` decompresses each file only
+// once for all of them.
 class GpuSelection {
  public:
   GpuSelection(const PackageGraph& graph, const Config& config, const WriteSettings& settings,
@@ -69,7 +72,8 @@ class GpuSelection {
   }
 
  private:
-  // Even if it loses no GPU's code.
+  // Whether the file's bundles have to be rewritten even if it loses no GPU's code, in order to strip them or
+  // to compress them better.
   bool needs_rewriting(const StagedFile& file) const {
     if (!file.device_code || !holds_bundles(file) || !file.device_code->split_build.empty()) return false;
     return settings_.stripping.takes_debug_out() ||
@@ -140,7 +144,8 @@ class GpuSelection {
   std::vector<GpuFilter> filters_;
   // The files whose bundles have to be read, each with the sets that it is thinned for.
   std::map<FileId, std::vector<size_t>> sets_by_file_;
-  std::set<std::pair<FileId, size_t>> keeping_all_;  // Those of them that lose no GPU's code.
+  // The files and sets among those that are rewritten but lose no GPU's code.
+  std::set<std::pair<FileId, size_t>> keeping_all_;
 };
 
 }  // namespace

@@ -49,7 +49,7 @@ MailHeaders metadata_of(const PackageGraph& graph, PackageId package) {
   return MailHeaders();
 }
 
-// Its siblings, and those of the build that its own metadata requires.
+// Returns the package's siblings, and the other packages of the build that its METADATA requires.
 std::vector<PackageId> needed_by(const PackageGraph& graph, PackageId package) {
   std::vector<PackageId> needed = graph.siblings(package);
   std::set<std::string> names;
@@ -63,6 +63,8 @@ std::vector<PackageId> needed_by(const PackageGraph& graph, PackageId package) {
   return needed;
 }
 
+// Whether the package has device code, or has a dependency that has device packages. Throws if it was split
+// before.
 bool has_code_itself(const PackageGraph& graph, PackageId package) {
   for (const FileId id : graph[package].files) {
     if (!graph[id].device_code || graph[id].device_code->split_build.empty()) continue;
@@ -77,7 +79,8 @@ bool has_code_itself(const PackageGraph& graph, PackageId package) {
   });
 }
 
-// The header of a compressed bundle has a hash of the rest.
+// Returns the part of `code` that is enough to identify it. For a single compressed bundle that is the
+// header, which has a hash of the rest.
 Content telling_part(const Content& code, size_t bundle_count) {
   constexpr uint64_t longest_header = 32;
   return bundle_count == 1 && is_compressed_bundle(code)
@@ -85,7 +88,9 @@ Content telling_part(const Content& code, size_t bundle_count) {
              : code;
 }
 
-// The same inputs give the same name, and other code or data another.
+// Returns the name of the build, by which the loader tells whether a device package belongs to its host
+// package. It is a hash of the package's name, version, device code and per-GPU data, so the same inputs give
+// the same name.
 std::string name_build(const PackageGraph& graph, PackageId host, const Shares& shares, CacheFolder& cache) {
   std::vector<std::string> parts;
   std::vector<Content> code;
@@ -114,7 +119,7 @@ std::string name_build(const PackageGraph& graph, PackageId host, const Shares& 
   return to_hex(sha256(join(parts, "\n"))).substr(0, build_name_length);
 }
 
-// Turns one package into a host, and adds its device packages.
+// Turns one package into a host package, and adds its device packages to the graph.
 class HostSplit {
  public:
   HostSplit(PackageGraph& graph, PackageId host, const Shares& shares, const Rules& rules, std::string build)
@@ -141,7 +146,9 @@ class HostSplit {
   }
 
  private:
-  // Those of the package's own files that may read its kernel files, and are not split.
+  // Returns the package's own programs and libraries that are not split, but may cause its kernel files to be
+  // read. They are made to need the loader too. If some library is split, and so brings in the loader anyway,
+  // only those that link to HIP count.
   std::vector<FileId> readers() const {
     std::vector<FileId> files = graph_[host_].files;
     std::erase_if(files, [&](FileId id) {
@@ -154,8 +161,9 @@ class HostSplit {
     return files;
   }
 
-  // An installer may leave another build's kernel files in place, so something has to look before they are
-  // used: the loader or, in a package with no native code, a Python module.
+  // An installer may leave the kernel files of another build in place, so something has to check them before
+  // they are used. That is the loader or, in a package with no native code, a Python module that is imported
+  // first.
   void add_checks() {
     const bool has_files =
         std::ranges::any_of(shares_.by_label, [](const auto& each) { return !each.second.files.empty(); });
@@ -194,6 +202,8 @@ class HostSplit {
     return graph_.add_file(host_, std::move(loader));
   }
 
+  // Makes each split library need the loader, and notes the edits that put references in place of its
+  // bundles.
   void redirect_libraries(FileId loader) {
     for (const SplitLibrary& library : shares_.libraries) {
       StagedFile& file = graph_[library.file];
@@ -207,7 +217,9 @@ class HostSplit {
     }
   }
 
-  // A GPU that is also named by itself has to pass by itself, and so has none.
+  // Returns the item of --gpu, such as a family, through which these targets are in the build. A member of a
+  // family can be released when another member passes. A GPU that is also named by itself has to pass by
+  // itself, and so gets "".
   std::string family_of(const std::vector<std::string>& targets) const {
     std::string family;
     for (const GpuSpec& spec : graph_[host_].gpus) {
@@ -256,7 +268,8 @@ class HostSplit {
     return id;
   }
 
-  // Even one with no bundles shows the loader that the package is installed, and of which build.
+  // Every device package gets a code file. Even one with no bundles shows the loader that the package is
+  // installed, and which build it is from.
   void add_code_file(PackageId id, const Share& share) {
     const CodeFile file{build_, shares_.bundle_count, share.bundles};
     const std::string path = "lib/" + normalize_project_name(graph_[id].config.name) + code_file_suffix;
@@ -270,7 +283,8 @@ class HostSplit {
       append(graph_[graph_[id].as_device.code_file].debug_files, bundle.debug_files);
   }
 
-  // The device package of a wheel comes to the formats as a wheel, by the same authors and on the same terms.
+  // If the host package is made from a wheel, the formats get its device packages as wheels too. Their
+  // METADATA has the same authors, licence and Requires-Python.
   void add_metadata(PackageId id) {
     const MailHeaders hosts = metadata_of(graph_, host_);
     const PackageConfig& config = graph_[id].config;
@@ -301,7 +315,9 @@ class HostSplit {
   HostParts parts_;
 };
 
-// A device package needs those of the hosts that its host needs, and whichever has a file that it links to.
+// If a host package needs another, each of its device packages needs the other's device package for the same
+// GPU. A device package also needs whichever package has the target of one of its symlinks. An edge that
+// would close a cycle is left out.
 void connect_device_packages(PackageGraph& graph, const std::map<PackageId, std::vector<PackageId>>& needs) {
   const auto connect = [&](PackageId package, PackageId needed) {
     const auto siblings = [&](PackageId each) { return graph.siblings(each); };
@@ -314,7 +330,7 @@ void connect_device_packages(PackageGraph& graph, const std::map<PackageId, std:
     for (const FileId id : graph[package].files)
       if (graph[id].resolves_to) connect(package, graph[*graph[id].resolves_to].package);
     if (payload.split_role == SplitRole::shared) continue;
-    // The coverage check reports a host that lacks this GPU.
+    // If the other host package lacks this GPU, the coverage check reports that.
     const std::string processor = processor_of(payload.gpus.front().name);
     for (const PackageId needed : needs.at(payload.as_device.host))
       if (graph[needed].as_host.devices.contains(processor))
@@ -350,8 +366,8 @@ PackageGraph split_gpus(PackageGraph graph, const Config& config, const WriteSet
     needs[id] = needed_by(graph, id);
     if (has_code_itself(graph, id) && !graph[id].gpus.empty()) with_code.insert(id);
   }
-  // A package with no code of its own is a host too if it needs one, so that its extras bring all that it
-  // uses.
+  // A package with no code of its own becomes a host package too if it needs one, so that its extras bring
+  // the device packages of all that it uses.
   std::vector<PackageId> hosts = graph.packages();
   std::erase_if(hosts, [&](PackageId id) {
     if (graph[id].gpus.empty()) return true;

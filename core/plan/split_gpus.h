@@ -1,3 +1,5 @@
+// --split-gpus turns a package into a host package, which has no device code, and a device package for each
+// GPU. It only changes the graph, so the formats see all of these as ordinary payloads.
 #pragma once
 
 #include "base/reporter.h"

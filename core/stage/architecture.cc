@@ -15,13 +15,15 @@ std::string describe_architecture(const StagedFile& file) {
   return file.path + " is for " + architecture_name(*file.elf);
 }
 
-// A program or library for a 32-bit process of its own. Python could not import a module for that.
+// Whether it is a 32-bit program, or a library for one, which runs in a process of its own. An extension
+// module does not count, since a 64-bit Python could not import it.
 bool is_helper(const StagedFile& file, const std::string& architecture) {
   return is_32bit_form_of(*file.elf, architecture) &&
          !(file.elf->is_dynamic() && has_module_entry_point(file.content, file.path));
 }
 
-// A cross build's wheel often has the build machine's tag, so the files decide unless they are all helpers.
+// A cross-compiled wheel often has the build machine's tag. So the files decide the architecture, and the tag
+// does only if they are all 32-bit helpers.
 std::string choose(const Files& files, const std::string& tagged) {
   if (std::ranges::all_of(files, [&](const StagedFile* file) { return is_helper(*file, tagged); }))
     return tagged;
@@ -29,7 +31,8 @@ std::string choose(const Files& files, const std::string& tagged) {
   return architecture_name(*(wide == files.end() ? files.front() : *wide)->elf);
 }
 
-// Such a wheel's ELF files are no reason to give it a tag for glibc.
+// Refuses a wheel that is tagged for another system or for musl, rather than retag it for glibc because it
+// has ELF files. A musl tag is ignored if one of the files needs glibc.
 void require_glibc_wheel(const StagedPackage& package, const Platform& tagged, const Files& files) {
   const auto needs_glibc = [](const StagedFile* file) {
     return std::ranges::count(file->elf->needed, "libc.so.6") > 0;

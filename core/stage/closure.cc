@@ -16,6 +16,8 @@ namespace {
 
 using Kind = Provider::Kind;
 
+// Whether the library lies in the tree, or one of the tree's library folders has a symlink or a hard link to
+// it.
 bool holds(const RocmTree& tree, const fs::path& library) {
   std::error_code absent;
   return fs::canonical(library).native().starts_with((fs::canonical(tree.root()) / "").native()) ||
@@ -24,7 +26,9 @@ bool holds(const RocmTree& tree, const fs::path& library) {
          });
 }
 
-// A library that climbs several folders to its kpack archives has to lie that deep, or they would be outside.
+// Returns the folder for a bundled library, which is normally lib/. A library that finds its kpack archives
+// through several `..` has to lie that many folders deep, or the archives would land outside the bundled
+// files.
 std::string folder_for(const fs::path& source, const ElfInfo& elf) {
   const Content content = Content::of_file(source);
   if (std::ranges::count(read_sections(content, source), ".rocm_kpack_ref", &Section::name) == 0)
@@ -60,7 +64,8 @@ void Closure::complete() {
   declare_opened_externals();
 }
 
-// Files that nothing else needs come first, so that the others inherit their RPATHs.
+// The loader lets a library inherit the RPATHs of the files that loaded it. So the files that nothing else
+// needs come first, and the others are reached through them.
 std::vector<FileId> Closure::inputs_in_load_order() const {
   std::vector<FileId> inputs;
   std::set<std::string> needed;
@@ -76,7 +81,8 @@ std::vector<FileId> Closure::inputs_in_load_order() const {
   return inputs;
 }
 
-// This comes before anything is bundled, since a distribution that provides one library may provide others.
+// Finds the Python distributions that provide the inputs' libraries. This comes before anything is bundled,
+// because a distribution that provides one library may provide others, as torch does its own HIP.
 void Closure::find_distributions() {
   std::set<std::string> seen;
   for (const FileId file : inputs_) {
@@ -94,6 +100,8 @@ void Closure::find_distributions() {
   }
 }
 
+// Queues a file to have its needs resolved, unless it was reached before. `loaded` says how the loader
+// reached it, and is null for a file that is loaded on its own.
 void Closure::visit(FileId file, Requester loaded) {
   if (loaded_.contains(file)) return;
   const StagedFile& staged = package_[file];
@@ -116,6 +124,7 @@ void Closure::resolve_visited() {
   }
 }
 
+// If the provider is a symlink of the build, returns the file that it leads to.
 Provider Closure::real_file(Provider provider) const {
   if (provider.kind == Kind::build)
     provider.file = package_[provider.file].resolves_to.value_or(provider.file);
@@ -135,7 +144,8 @@ void Closure::resolve_needed(FileId file, const std::string& name) {
   }
 }
 
-// The loader goes on without it, here as on a user's machine.
+// For DT_AUXILIARY and a program's DT_AUDIT. The loader goes on without such a library, so a missing one is
+// only a warning.
 void Closure::resolve_optional(FileId file, const std::string& name) {
   if (const std::optional<Provider> provider = provide(name, file, Reason::Kind::needed)) {
     package_[file].uses.push_back({name, real_file(*provider)});
@@ -147,6 +157,13 @@ void Closure::resolve_optional(FileId file, const std::string& name) {
   }
 }
 
+// Decides who provides a library. The first of these that applies wins:
+// - the package has it already;
+// - it is left to the user's machine;
+// - a sibling or an installed package has it, and becomes a dependency;
+// - a repaired wheel that the package links to has left it to the user;
+// - it is bundled.
+// Returns nullopt if it was not found, or if it is ROCm's and --runtime depend forbids bundling it.
 std::optional<Provider> Closure::provide(const std::string& name, FileId wanted_by, Reason::Kind reason) {
   const Requester requester = loaded_.at(wanted_by);
   const Resolution resolution =
@@ -154,7 +171,8 @@ std::optional<Provider> Closure::provide(const std::string& name, FileId wanted_
   if (auto provider = own_library(name, resolution, wanted_by)) return provider;
   if (auto provider = left_out(name, resolution)) return provider;
   if (auto provider = from_provider(name, resolution, wanted_by)) return provider;
-  // A process has one copy of the library, and the dependency has loaded the user's by then.
+  // A process has one copy of a library. If a dependency leaves this one to the user, the user's copy is
+  // loaded by then, and a bundled one would go unused.
   if (const std::string other = is_included(name) ? "" : providers_.distribution_leaving(name);
       !other.empty()) {
     package_.add_external(
@@ -178,8 +196,8 @@ std::optional<Provider> Closure::provide(const std::string& name, FileId wanted_
   return bundle(resolution.found, {reason, wanted_by});
 }
 
-// The package's own copy wins even where the loader would find the build tree's: two copies of a library
-// are two sets of its state.
+// Returns the package's own copy of a library, if it has one that will do. That copy wins even where the
+// loader would find the build tree's, because two copies in one process would each have their own state.
 std::optional<Provider> Closure::own_library(const std::string& name, const Resolution& resolution,
                                              FileId wanted_by) {
   const Requester requester = loaded_.at(wanted_by);
@@ -194,11 +212,13 @@ std::optional<Provider> Closure::own_library(const std::string& name, const Reso
   if (!own) own = found;
   if (!own) return std::nullopt;
 
-  // A process has one library of a name. Another input may well load another, and then each gets its own.
+  // A process has only one library of a name, so the current input keeps the one that it has loaded. Another
+  // input may find a different library of that name, and then each gets its own.
   if (in_process_.contains(name) && may_be_renamed(package_[*own])) {
     own = in_process_.at(name);
   } else if (resolution.found && !found && is_other_library(real_of(*own), resolution.found)) {
-    // Both are bundled then, and the formats give each a name of its own.
+    // Bundle both, and the formats will give each a name of its own. That is not possible for a library of
+    // ROCm's or an included one, which has to keep its name.
     if (may_be_renamed(package_[*own]) && !is_included(name)) return std::nullopt;
     if (package_[wanted_by].area != Area::bundled && reported_.insert(name).second) {
       package_.payload().library_faults.emplace(
@@ -224,7 +244,8 @@ bool Closure::is_other_library(FileId bundled, const Requester& found) {
   return file.area == Area::bundled && !file.source.empty() && differ(loaded_.at(bundled), found, compared);
 }
 
-// Two copies of one file are different libraries if each finds another library beside itself.
+// Whether two libraries differ. Even two identical files do if their needs resolve to different libraries, as
+// when each finds another one beside itself.
 bool Closure::differ(const Requester& one, const Requester& other, std::set<fs::path>& compared) {
   std::error_code in_wheel;
   if (fs::equivalent(one->path, other->path, in_wheel) || in_wheel || !compared.insert(one->path).second)
@@ -237,7 +258,9 @@ bool Closure::differ(const Requester& one, const Requester& other, std::set<fs::
   });
 }
 
-// Installing strips a library and changes its RPATH, so only the code tells it from the build tree's copy.
+// Notes a fault if a file's own search path leads to a different library than the package's copy of that
+// name. Installing strips a library and changes its RPATH, so only the code is compared with the build tree's
+// copy.
 void Closure::note_if_built_against_another(FileId own, FileId wanted_by, const LoadedFile& found) {
   const StagedFile& library = package_[own];
   const Requester& user = loaded_.at(wanted_by);
@@ -256,18 +279,22 @@ void Closure::note_if_built_against_another(FileId own, FileId wanted_by, const 
           .help = "link it to the package's own, or give each its own SONAME"});
 }
 
+// Looks for another package that has the library: a sibling, then a Python distribution, and under --runtime
+// depend a conda package.
 std::optional<Provider> Closure::from_provider(const std::string& name, const Resolution& resolution,
                                                FileId wanted_by) {
   if (is_included(name)) return std::nullopt;
   const LoadedFile* found = resolution.found.get();
   const bool depends = config_.runtime == RuntimeMode::depend;
   if (auto provider = providers_.sibling(name, *package_[wanted_by].elf)) return provider;
-  // A tree that is cut into packages may itself be AMD's wheels, which those packages are to replace.
+  // The ROCm tree that `components:` are cut from may itself be AMD's wheels. The new packages are meant to
+  // replace those, so they must not depend on them.
   if (package_.payload().role != Role::application && found != nullptr && site_packages_of(found->path))
     return std::nullopt;
   if (auto provider = providers_.known_distribution(name)) return provider;
   if (auto provider = providers_.distribution(name, found)) return provider;
-  // A wheel could not depend on the conda package that has the compiler's libatomic.
+  // Never depend on a package for a platform library such as libatomic. It would be a conda package of the
+  // compiler's, on which a wheel cannot depend.
   if (!depends || found == nullptr || is_platform_library(name)) return std::nullopt;
   if (is_rocm_library(name, context_.rules)) {
     if (auto provider = providers_.distribution(name, nullptr)) return provider;
@@ -275,7 +302,8 @@ std::optional<Provider> Closure::from_provider(const std::string& name, const Re
   return providers_.conda_package(*found);
 }
 
-// It is bundled under its SONAME, so that the loader knows it when another package asks for the same library.
+// A library is bundled under its SONAME, so that the loader recognizes it when another package asks for the
+// same library.
 Provider Closure::bundle(const Requester& library, const Reason& reason) {
   const std::string& soname = library->elf->soname;
   const std::string name = fs::path(soname.empty() ? library->path : fs::path(soname)).filename();

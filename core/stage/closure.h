@@ -1,4 +1,6 @@
-// Decides who provides each library that a package's files ask for, and bundles those that nobody else does.
+// The closure of a package is every library that its files need or open, directly or through other libraries.
+// This class decides who provides each of them at run time, and bundles those that nobody else does. Its
+// functions are spread over four files, as the comments below say.
 #pragma once
 
 #include <deque>
@@ -25,7 +27,7 @@ class Closure {
   void complete();
 
  private:
-  // closure.cc: what ELF headers ask for.
+  // closure.cc: the libraries that ELF headers ask for.
   void find_distributions();
   std::vector<FileId> inputs_in_load_order() const;
   void visit(FileId file, Requester loaded);
@@ -44,7 +46,7 @@ class Closure {
   void report_missing(const std::string& name, FileId wanted_by, Reason::Kind reason);
   Provider real_file(Provider provider) const;
 
-  // externals.cc: what is left to the user.
+  // externals.cc: the libraries that are left to the user's machine.
   bool match_excludes(const std::string& name, const Resolution& resolution);
   std::optional<Provider> left_out(const std::string& name, const Resolution& resolution);
   void keep_way_to_external(FileId file, const std::string& name);
@@ -52,7 +54,7 @@ class Closure {
   bool is_interpreter_of(FileId file, const std::string& name) const;
   void unlink_helpers_from_python();
 
-  // companions.cc: what they do not show.
+  // companions.cc: the libraries and data that no ELF header shows.
   void add_companions(FileId file);
   void take_split_code(FileId file);
   void open_by_name(FileId file, const std::string& pattern, bool required);
@@ -77,9 +79,10 @@ class Closure {
   Providers providers_;
   std::vector<FileId> inputs_;          // The package's own programs and libraries.
   std::map<FileId, Requester> loaded_;  // Each file that was reached, as the loader would reach it.
-  std::deque<FileId> unresolved_;
-  std::map<std::string, FileId> in_process_;  // What the input that is being resolved has loaded, by name.
-  std::set<std::string> reported_;
+  std::deque<FileId> unresolved_;       // Reached files whose needs are not resolved yet.
+  // The package's libraries that the current input has loaded so far, by name.
+  std::map<std::string, FileId> in_process_;
+  std::set<std::string> reported_;  // Keeps a problem from being reported twice.
 };
 
 }  // namespace rockpack

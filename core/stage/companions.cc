@@ -20,7 +20,8 @@ namespace {
 
 using Kind = Provider::Kind;
 
-// Of libfoo.so, libfoo.so.2 and libfoo.so.2.4, a glob means the SONAME.
+// A glob may match libfoo.so, libfoo.so.2 and libfoo.so.2.4, which are all one library. This reduces such
+// matches to the SONAME.
 std::vector<std::string> sonames_of(const std::vector<fs::path>& files) {
   std::set<std::string> names;
   for (const fs::path& file : files) {
@@ -36,8 +37,8 @@ bool are_versions_of_one_library(const std::vector<std::string>& names) {
   return names.size() > 1 && stem(names.front()) == stem(names.back());
 }
 
-// Of a library's versions, the one that the package links to, or else the one that is numbered as the opener
-// is, or else the newest.
+// Chooses among several versions of a library: the one that the package links to, or else the one with the
+// same version as its opener, or else the last in the sorted list.
 std::string version_that_fits(const std::vector<std::string>& names, const StagedFile& opener,
                               const StagedPackage& package) {
   for (const FileId file : package.files()) {
@@ -49,7 +50,8 @@ std::string version_that_fits(const std::vector<std::string>& names, const Stage
   return alike != names.end() ? *alike : names.back();
 }
 
-// The input then holds what the link leads to.
+// Whether the path, or a folder above it, is a symlink in the package. The input then already has the data at
+// the place that the symlink leads to.
 bool lies_behind_link(const StagedPackage& package, Area area, fs::path path) {
   for (; !path.empty(); path = path.parent_path())
     if (const std::optional<FileId> file = package.at_path(area, path);
@@ -66,6 +68,8 @@ bool Closure::is_included(const std::string& name) const {
   });
 }
 
+// Adds what the rules say that a library opens by name or reads from beside itself, and the kpack archives
+// that it refers to.
 void Closure::add_companions(FileId file) {
   const LibraryRule rule = rule_for_library(package_[file].name(), context_.rules);
   for (const std::string& pattern : rule.opens) open_by_name(file, pattern, true);
@@ -76,7 +80,9 @@ void Closure::add_companions(FileId file) {
   }
 }
 
-// A library that is taken out of a host package gets its code back, and is then like any other.
+// A library that is bundled from an installed host package, one made by --split-gpus, has no device code.
+// This puts the code of the installed device packages back, so that it can be thinned, split and checked like
+// any other library.
 void Closure::take_split_code(FileId id) {
   StagedFile& file = package_[id];
   const auto name = std::ranges::find_if(file.elf->needed, is_loader_name);
@@ -89,13 +95,16 @@ void Closure::take_split_code(FileId id) {
   file.device_code = read_device_code(file.path, file.content, file.elf.get(), context_.rules);
 }
 
+// Adds the libraries that `file` opens by a name that fits `pattern`. There is nothing to add if it links to
+// such a library anyway.
 void Closure::open_by_name(FileId file, const std::string& pattern, bool required) {
   const bool is_linked = std::ranges::any_of(package_[file].elf->needed, [&](const std::string& name) {
     return is_glob(pattern)
                ? matches_glob(pattern, unhashed_name(name)) && pattern.find(".so") < pattern.find('*')
                : name == pattern;
   });
-  // A HIP that links to comgr's loader leaves the choice of a version to that.
+  // If the file links to a library that opens the same pattern, and does not hold the name itself, it leaves
+  // the opening to that library. A HIP that links to TheRock's comgr loader does so.
   const auto opens_it = [&](const std::string& name) {
     return std::ranges::count(rule_for_library(name, context_.rules).opens, pattern) > 0;
   };
@@ -114,8 +123,9 @@ void Closure::open_by_name(FileId file, const std::string& pattern, bool require
   }
 }
 
-// An optional part of ROCm from another tree would be of another release. And whoever put a library into an
-// input wheel has chosen its optional parts already.
+// Whether to take a library that its opener can do without. One of ROCm's must lie beside the opener or in a
+// sibling, since one from another tree would be of another release. If the opener came in an input wheel, the
+// wheel's author has chosen the optional libraries already.
 bool Closure::belongs_with(const std::string& name, FileId opener) const {
   const fs::path& source = package_[opener].source;
   if (package_.libraries().contains(name)) return true;
@@ -124,6 +134,9 @@ bool Closure::belongs_with(const std::string& name, FileId opener) const {
          !children_matching(source.parent_path(), name + "*").empty();
 }
 
+// Expands a glob to library names. Matches among the package's inputs are enough. Without any, the siblings
+// are searched, and failing that the disk. Of several versions of one library, only those that the opener
+// names are kept, if it names any.
 std::vector<std::string> Closure::names_for(const std::string& pattern, FileId opener) {
   if (!is_glob(pattern)) return {pattern};
   std::set<std::string> names;
@@ -150,8 +163,8 @@ std::vector<std::string> Closure::names_for(const std::string& pattern, FileId o
 
 std::optional<Provider> Closure::provide_by_name(const std::string& name, FileId opener,
                                                  Reason::Kind reason) {
-  // A name without a version is a development link, which may not be installed. It means the library that
-  // the package has anyway, if it has one.
+  // A name without a version is normally a symlink from a development package, which may not be installed. It
+  // is taken to mean the versioned library that the package has anyway, if there is one.
   LibraryUse real{name};
   const bool has_exact = package_.libraries().contains(name);
   if (name.ends_with(".so") && !has_exact && !matches_any_glob(config_.exclude, name)) {
@@ -172,7 +185,8 @@ std::optional<Provider> Closure::provide_by_name(const std::string& name, FileId
   return provider;
 }
 
-// A second copy of a library would be a second runtime, and not every format has symlinks.
+// Gives the library `real` the second name `name`, as a stub that only needs it. A copy would be loaded as a
+// second runtime, and not every format has symlinks.
 Provider Closure::add_stub(const std::string& name, const LibraryUse& real, FileId opener,
                            Reason::Kind reason) {
   if (const std::optional<FileId> made = package_.at_path(Area::bundled, "lib/" + name);
@@ -191,6 +205,8 @@ Provider Closure::add_stub(const std::string& name, const LibraryUse& real, File
   return Provider::of(file);
 }
 
+// Adds the data that fits a glob, at the same place relative to the library as it has on disk. Programs and
+// libraries among the data keep their names, and join the closure.
 void Closure::add_data(FileId file, const std::string& pattern) {
   const StagedFile& library = package_[file];
   if (library.source.empty()) return;
@@ -217,7 +233,8 @@ void Closure::add_data(FileId file, const std::string& pattern) {
 void Closure::add_includes() {
   for (const std::string& included : config_.include) {
     const std::string pattern = fs::path(included).filename();
-    // This asks for a newer copy of what every host has, for the files that link to it.
+    // Including a platform library, such as libstdc++, asks for a newer copy than the system's. It was
+    // bundled when the files that link to it were resolved, and no other file needs a path to it.
     if (is_platform_library(pattern) && package_.libraries().contains(pattern)) continue;
     std::vector<LibraryUse> uses;
     for (auto opener = inputs_.begin(); uses.empty() && opener != inputs_.end(); ++opener) {

@@ -1,3 +1,6 @@
+// Warns of absolute paths that are compiled into a package's binaries, which no RPATH can move. It collects
+// the paths that the package took files from, and searches each binary's constants for those and for its
+// install prefix.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -18,7 +21,8 @@ namespace {
 
 using Paths = std::set<std::string, std::less<>>;
 
-// All kinds of software share these, so naming one says nothing of the package's files.
+// Whether it is a folder such as /usr or /usr/lib. All kinds of software share these, so a binary that names
+// one need not mean the package's files.
 bool is_shared_folder(const fs::path& folder) {
   return !folder.parent_path().has_relative_path() ||
          matches_any_glob(
@@ -26,13 +30,14 @@ bool is_shared_folder(const fs::path& folder) {
              folder.filename());
 }
 
-// The file's own folder, and those above it that have the same names in the package.
+// Adds the folder that the file came from, and the folders above it up to the first shared one. Outside an
+// installed tree, a folder above counts only if it has the same name in the package.
 void add_folders(const StagedFile& file, Paths& paths) {
   fs::path inside = fs::path(file.path).parent_path();
   std::vector<fs::path> folders;
   fs::path folder = file.source.parent_path();
   for (; !is_shared_folder(folder); folder = folder.parent_path()) folders.push_back(folder);
-  // Below lib/ or share/, they are all the software's own.
+  // Below a folder such as lib/ or share/, every folder belongs to this software.
   const bool is_installed = folder.parent_path().has_relative_path();
   for (size_t i = 0; i < folders.size(); ++i, inside = inside.parent_path()) {
     if (!is_installed && i > 0 && folders[i].filename() != inside.filename()) break;
@@ -40,7 +45,9 @@ void add_folders(const StagedFile& file, Paths& paths) {
   }
 }
 
-// Libraries that the loader finds count only by their whole path: their folder is often the build's.
+// Returns the files and folders of the build machine that the package took something from. A library that the
+// closure brought in counts only by its whole path, since its folder is often the build folder. Files that a
+// variable leads to are taken care of, and do not count.
 Paths taken_paths(const StagedPackage& package) {
   Paths paths;
   fs::path last_folder;
@@ -68,8 +75,10 @@ std::string_view longest_start(std::string_view text, const Paths& paths) {
   return {};
 }
 
-// A compiler may cut a string into pieces, so one that ends in the middle of a name still counts for the
-// folders before that. The names of source files are there for assertions, and are never opened.
+// Returns those of `paths` that the constants name. `tops` are their first folders, by which the search finds
+// candidates. A compiler may cut a string into pieces, so one that ends in the middle of a name still counts
+// for the folders before that name. Paths of source files are ignored, since they are there for assertions
+// and are never opened.
 Paths paths_named_in(const Content& constants, const Paths& paths, const Paths& tops) {
   constexpr size_t longest_path = 1024;
   Paths named;
@@ -105,7 +114,8 @@ std::string prefix_named_in(const Content& constants, const StagedFile& file, co
   return found == prefixes.end() ? "" : *found;
 }
 
-// The rules already give ROCm's libraries, and those that come with them, all that a package can.
+// Libraries that have a built-in rule get no warning. The rules already do all that a package can for them,
+// so the user would have nothing to fix.
 bool has_builtin_rule(const StagedFile& file) {
   return std::ranges::any_of(builtin_rules().libraries,
                              [&](const LibraryRule& rule) { return matches_glob(rule.match, file.name()); });

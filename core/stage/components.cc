@@ -1,3 +1,4 @@
+// `components:`, which cuts packages from a ROCm tree. The rules say which files belong to each component.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -17,12 +18,14 @@
 namespace rockpack {
 namespace {
 
-// A library's link name, such as libfoo.so, is a link that only the linker uses.
+// A library's linker name, such as libfoo.so, is a symlink or a hard link that only the linker uses. It
+// belongs in the devel package.
 bool is_link_name(const fs::path& file) {
   return file.extension() == ".so" && (fs::is_symlink(file) || !hard_linked_library(file).empty());
 }
 
-// The tree's headers and link names are those of one version, whichever the config asks for.
+// A tree may have several versions of a library, but has the headers and linker names of only one. If no
+// linker name leads to the version that the config asks for, the headers are another version's.
 void require_devel_version(const Component& component, const std::vector<fs::path>& libraries,
                            const StagedPackage& package) {
   if (component.version.empty() || libraries.empty() || std::ranges::any_of(libraries, is_link_name)) return;
@@ -32,6 +35,7 @@ void require_devel_version(const Component& component, const std::vector<fs::pat
                  .help = "install that version's headers, or name another tree with --rocm"});
 }
 
+// Python tools open some libraries from lib/, so those get a symlink there if the tree keeps them elsewhere.
 void add_names_in_lib(const fs::path& library, const RocmTree& tree, StagedPackage& package) {
   const fs::path path = library.lexically_relative(tree.root());
   if (path.parent_path() == "lib" || !matches_any_glob(rocm_layout().tree.also_in_lib, path.filename()))
@@ -50,7 +54,8 @@ void add_component(StagedPackage& package, const std::string& name, const Compon
                        [&](const fs::path& library) { return is_link_name(library) == component.is_devel; });
   const std::vector<std::string>& patterns = component.is_devel ? rule.devel : rule.files;
   for (const std::string& pattern : patterns) append(files, tree.expand(pattern));
-  // A runtime's tree may have the CMake files too, so the rule's first path, its headers, is the test.
+  // A tree without development files may still have the CMake files. So the test is the rule's first path,
+  // which is that of the headers.
   const bool lacks_headers = component.is_devel && !patterns.empty() && tree.expand(patterns.front()).empty();
   if (files.empty() || lacks_headers || (libraries.empty() && !rule.libraries.empty())) {
     const std::string sought =

@@ -1,3 +1,5 @@
+// Finds the installed device packages of a package's dependencies, whether AMD or --split-gpus made them.
+// Planning later requires those that serve the build's GPUs.
 #include <algorithm>
 
 #include "base/lists.h"
@@ -10,7 +12,7 @@
 namespace rockpack {
 namespace {
 
-// Globs, relative to site-packages.
+// Returns globs of the files that hold a library's kernels, relative to site-packages.
 std::vector<std::string> kernels_of(const OwnedFile& library, const Content& content, const ElfInfo& elf,
                                     const Rules& rules) {
   const fs::path path = library.path;
@@ -21,6 +23,8 @@ std::vector<std::string> kernels_of(const OwnedFile& library, const Content& con
   return globs;
 }
 
+// Notes the owner of a kernel file as a device package for the GPUs that the file's path names, unless it is
+// a dependency already.
 void note_holder(const OwnedFile& file, Payload& payload, const Rules& rules) {
   const Dependency& holder = file.owner->identity;
   const auto is_it = [&](const Dependency& each) { return each.name == holder.name; };
@@ -31,7 +35,8 @@ void note_holder(const OwnedFile& file, Payload& payload, const Rules& rules) {
   for (const std::string& target : targets) add_once(known->targets, target);
 }
 
-// Those that --split-gpus made are known by their names.
+// The device packages that --split-gpus made for a dependency are found by their names, and confirmed by
+// their code files.
 void note_split_dependencies(Payload& payload, Environment& environment, const Rules& rules) {
   for (const Dependency& host : payload.dependencies) {
     if (host.kind == Dependency::Kind::sibling) continue;

@@ -14,7 +14,8 @@ struct Walk {
   Area area;
   Reason reason;
   Symlinks symlinks;
-  std::vector<fs::path> open_folders;  // Following a link back into one would never end.
+  // The folders being walked. Following a symlink back into one would never end.
+  std::vector<fs::path> open_folders;
 
   // Only the last part of `source` may be a symlink.
   void add(const fs::path& source, const fs::path& path) {

@@ -1,4 +1,5 @@
-// The libraries that are left to the user's machine, and the ways to them that a package keeps.
+// The part of the closure that decides which libraries are left to the user's machine, and which RPATH
+// folders a file keeps in order to find them there.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -33,13 +34,15 @@ bool is_module(const StagedFile& file) {
 
 }  // namespace
 
-// An extension module gets the API from whichever Python imports it, and many have no shared library.
+// Whether `name` is a libpython that an extension module needs, and so is to be unlinked. A module gets the
+// API from whichever Python imports it, and many Pythons have no shared library.
 bool Closure::is_interpreter_of(FileId file, const std::string& name) const {
   return is_libpython(name) && !package_.libraries().contains(name) && !is_included(name) &&
          is_module(package_[file]);
 }
 
-// So does a library that only modules load. One that a program loads needs the link.
+// Also unlinks libpython from the libraries that only extension modules load, since they too get the API from
+// the running Python. A library that a program loads keeps its NEEDED entry.
 void Closure::unlink_helpers_from_python() {
   const auto is_link = [](const LibraryUse& use) {
     return use.provider.kind == Kind::external && is_libpython(use.name);
@@ -70,8 +73,10 @@ void Closure::unlink_helpers_from_python() {
     std::erase_if(package_.payload().externals, [](const External& each) { return is_libpython(each.name); });
 }
 
-// A user can have /opt/rocm/lib too. A folder of the build is no use there, and anyone could plant a library
-// in it. A driver's folder is not kept either, since a toolkit links against stubs.
+// Keeps the RPATH folder through which a file finds a library that is left to the user. That makes sense for
+// a folder below /opt or /usr, such as /opt/rocm/lib, which the user can have too. A build folder is of no
+// use on the user's machine, and anyone could plant a library there. No folder is kept for a driver's
+// library, since a toolkit's folder has only a dummy of it to link against.
 void Closure::keep_way_to_external(FileId file, const std::string& name) {
   if (matches_any_glob(context_.rules.host_libraries, name)) return;
   // Users have ROCm where AMD installs it, wherever this machine keeps its own.
@@ -94,13 +99,16 @@ void Closure::keep_way_to_external(FileId file, const std::string& name) {
       return;
     }
   }
-  // This machine lacks it, so any of the file's own folders may be the one.
+  // If the build machine lacks the library, any of the file's folders below /opt or /usr may be the right
+  // one.
   if (search_.find(name, loaded_.at(file)).found) return;
   for (const std::string& folder : install_folders_of(*package_[file].elf))
     add_once(package_.payload().linking[file].kept_folders, folder);
 }
 
-// A library that is only opened at run time can be declared in no other way than by an exclude.
+// An exclude that no file links to still declares its library as external. That is the user's only way to
+// declare a library that is just opened at run time. A file that holds the name keeps the RPATH folders that
+// have such a library.
 void Closure::declare_opened_externals() {
   for (const std::string& pattern : config_.exclude) {
     const auto fits = [&](const LibraryUse& use) {
@@ -121,7 +129,8 @@ void Closure::declare_opened_externals() {
   }
 }
 
-// A pattern with a slash is for where the library lies, before or after symlinks are resolved.
+// Whether an exclude matches the library. A pattern with a slash is matched against its path, both before and
+// after symlinks are resolved, and any other against its name. Each pattern that matches is noted as used.
 bool Closure::match_excludes(const std::string& name, const Resolution& resolution) {
   bool is_excluded = false;
   for (const std::string& pattern : config_.exclude) {
@@ -137,6 +146,13 @@ bool Closure::match_excludes(const std::string& name, const Resolution& resoluti
   return is_excluded;
 }
 
+// Returns a provider if the library is left to the user's machine: it is one that manylinux allows, is
+// excluded, has to match a driver, or is ROCm's under --runtime system. --include overrides all of these but
+// an exclude.
+//
+// Bare systems lack some of the libraries that manylinux allows. Of those, only libatomic is bundled, if the
+// build machine has it. OpenGL, X11 and GLib share state with the system's drivers and plugins, libnsl is
+// part of glibc, and libexpat needs the system's security fixes.
 std::optional<Provider> Closure::left_out(const std::string& name, const Resolution& resolution) {
   const auto external = [&](const char* reason) {
     package_.add_external({name, reason, resolution.found ? resolution.found->path : fs::path()});
@@ -148,6 +164,8 @@ std::optional<Provider> Closure::left_out(const std::string& name, const Resolut
   if (is_excluded) return external("excluded");
   if (is_included(name)) return std::nullopt;
   if (matches_any_glob(context_.rules.host_libraries, name)) return external("must match the system");
+  // A library that needs a private symbol version of a driver's library, as libmlx5 does of libibverbs, has
+  // to come from the same system.
   const auto stays_on_system = [&](const std::string& library) { return !is_included(library); };
   if (resolution.found &&
       std::ranges::any_of(privately_needed_system_libraries(*resolution.found->elf, context_.rules),

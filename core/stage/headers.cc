@@ -1,3 +1,7 @@
+// Ships the headers that kernels include when hiprtc compiles them at run time, so that `#include
+// <hip/hip_runtime.h>` works on a machine without ROCm. A variable tells hiprtc where they are. The C and C++
+// libraries' headers cannot be shipped, since they belong to the user's system. Most kernels need none of
+// them.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -15,7 +19,8 @@
 namespace rockpack {
 namespace {
 
-// The library of the build through which the user's own file compiles kernels, if it does.
+// If one of the user's own files compiles kernels at run time, returns the library of the build that does it.
+// That is hiprtc or, if the file does not link to hiprtc, HIP itself.
 std::optional<FileId> compiler_of(const StagedFile& file) {
   std::optional<FileId> compiler;
   for (const LibraryUse& use : file.uses) {
@@ -30,7 +35,8 @@ std::optional<FileId> compiler_of(const StagedFile& file) {
              : std::nullopt;
 }
 
-// Empty if the library's tree does not have them.
+// Returns the folder include/`name` of the tree that the library came from, or an empty path if there is
+// none.
 fs::path find_headers(const StagedFile& library, const std::string& name) {
   for (const std::string& folder : rocm_layout().tree.header_folders)
     if (fs::path headers = library.source.parent_path() / folder / name; fs::is_directory(headers))
@@ -64,8 +70,8 @@ fs::path find_clangs_headers(const StagedFile& compiler, const StagedPackage& pa
   return found.empty() ? fs::path() : std::ranges::max(found, {}, rank) / "include";
 }
 
-// They are searched last, so that where the machine has a compiler's headers, those stay in their usual
-// order.
+// Ships clang's own headers, such as stddef.h. They are searched last, with -idirafter, so that a compiler's
+// headers on the user's machine keep their usual order.
 void add_clangs_headers(FileId id, StagedPackage& package, const Rules& rules) {
   const RocmLayout::Compiler& compiler = rocm_layout().compiler;
   const fs::path place = "include/clang-builtins";

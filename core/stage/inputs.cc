@@ -44,13 +44,16 @@ StagedFile file_for(const ZipMember& member, const WheelFile& wheel, const fs::p
   return file;
 }
 
+// A file goes into a destination that ends in a slash or is a usual folder such as bin. Any other destination
+// becomes the file's own path.
 bool names_a_folder(const std::string& destination) {
   constexpr std::array usual_folders{"",      ".",       "bin",     "sbin",  "lib",
                                      "lib64", "libexec", "include", "share", "etc"};
   return destination.ends_with('/') || std::ranges::count(usual_folders, destination) > 0;
 }
 
-// `make install DESTDIR=stage` leaves files under stage/opt/tool that say /opt/tool.
+// `make install DESTDIR=stage` leaves files under stage/opt/tool whose text says /opt/tool. That is a build
+// prefix too, and the pkg-config files reveal it.
 void add_configured_prefix(Payload& payload, const fs::path& folder) {
   constexpr std::string_view key = "prefix=";
   for (const fs::path& file : expand_glob(folder / "*/pkgconfig/*.pc")) {
@@ -62,7 +65,8 @@ void add_configured_prefix(Payload& payload, const fs::path& folder) {
   }
 }
 
-// Where install/lib goes to lib, or install goes to the top, the build's prefix was install.
+// Works out the build's prefix from a mapping. If install/lib is mapped to lib, or install to the top, the
+// prefix was install.
 std::optional<fs::path> prefix_of(const fs::path& folder, const fs::path& destination) {
   const std::string whole = (fs::absolute(folder) / "").lexically_normal();
   const std::string ending = ("/" / destination / "").lexically_normal();
@@ -139,7 +143,7 @@ void add_mapped_files(StagedPackage& package) {
 void add_build_prefix(Payload& payload, const fs::path& folder) {
   std::string prefix = folder.lexically_normal();
   while (prefix.ends_with('/')) prefix.pop_back();
-  // Where a text file says /usr, it means the user's.
+  // /usr is never a build prefix. A text file that names it means the /usr of the user's machine.
   if (!prefix.empty() && prefix != "/usr") add_once(payload.build_prefixes, prefix);
 }
 

@@ -5,10 +5,11 @@
 
 namespace rockpack {
 
-// The members of `package.wheel`, which also gives the package its name and version.
+// Adds the members of the config's `wheel`, which also gives the package its name and version. Throws if the
+// wheel does not match its RECORD.
 void add_wheel(StagedPackage& package);
 
-// `files:`
+// Adds what `files:` names. Each source is a file, a folder whose content is taken, or a glob.
 void add_mapped_files(StagedPackage& package);
 
 // Notes a folder that the package's text files may name as their prefix.

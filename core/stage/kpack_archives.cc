@@ -1,3 +1,4 @@
+// Two passes for data that several libraries share, above all kpack archives. passes.h describes them.
 #include <algorithm>
 #include <set>
 
@@ -9,6 +10,7 @@
 namespace rockpack {
 namespace {
 
+// Whether the closure took this file as some library's data, and it is no program or library itself.
 bool is_taken_data(const StagedFile& file, Area area) {
   return file.area == area && file.reason.kind == Reason::Kind::data &&
          (!file.elf || !file.elf->is_dynamic());

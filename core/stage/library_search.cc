@@ -11,7 +11,8 @@
 namespace rockpack {
 namespace {
 
-// A wheel's members lie in no folder yet. This one is on no disk, and deep enough for any $ORIGIN/../..
+// A wheel's members are not on disk, but the resolver needs a path to expand $ORIGIN. So they get one in a
+// made-up environment, which has the shape of a real one so that $ORIGIN/../.. works too.
 fs::path wheel_location(const StagedFile& file) {
   const fs::path prefix = "/<environment>";
   if (file.area == Area::site_packages) return prefix / "lib/python3/site-packages" / file.path;
@@ -59,7 +60,7 @@ std::optional<FileId> LibrarySearch::file_at(const fs::path& location) const {
 Resolution LibrarySearch::find_in(const std::vector<fs::path>& folders, const std::string& name,
                                   const Requester& requester) {
   for (const fs::path& folder : folders) {
-    // A name with a slash is a path to the loader.
+    // The loader takes a name with a slash as a path, so this tries just the one file.
     Resolution resolution = resolver_.resolve(folder / name, requester);
     if (resolution.found) return resolution;
   }

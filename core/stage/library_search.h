@@ -1,5 +1,6 @@
-// Where a library comes from on the build machine: where the loader finds it, but ROCm's own libraries from
-// the tree that the user named.
+// Finds a library on the build machine as glibc's loader would: through inherited RPATHs, LD_LIBRARY_PATH,
+// RUNPATH, ld.so.cache and the default folders. A path that --include gives comes before all of those. The
+// ROCm tree that the user named comes first for ROCm's libraries, and last for others.
 #pragma once
 
 #include "core/stage/rocm_tree.h"
@@ -8,6 +9,7 @@
 
 namespace rockpack {
 
+// A file together with the chain of files that loaded it, whose RPATHs it inherits.
 using Requester = std::shared_ptr<const LoadedFile>;
 
 class LibrarySearch {
@@ -17,7 +19,7 @@ class LibrarySearch {
 
   // Where the loader would see a file: on disk, or in a folder that stands for the installed wheel.
   fs::path location_of(const StagedFile& file) const;
-  // The file that lies there.
+  // The reverse of location_of: the package's file at that location, if it has one.
   std::optional<FileId> file_at(const fs::path& location) const;
 
   Resolution find(const std::string& name, const Requester& requester);

@@ -15,8 +15,8 @@ constexpr size_t longest_name = 255;
 constexpr std::string_view name_letters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-";
 
-// Gives each word that has ".so" in it, with the letters before and after it. The text has to begin and end
-// outside a word.
+// Calls `visit` for each word that has ".so" in it, with the character before the word and the one after it.
+// A word that touches either end of the text is skipped, since it may be incomplete.
 template <class Visit>
 void for_each_name(std::string_view text, Visit visit) {
   for (size_t at = text.find(".so"); at != std::string_view::npos; at = text.find(".so", at)) {
@@ -53,7 +53,7 @@ NamesInCode names_in_script(const Content& content) {
   for (const std::string& line : split(text, "\r\n")) {
     if (trim(line).starts_with('#')) continue;
     for_each_name("\n" + line + "\n", [&](char, const std::string& name, char) { names.other.insert(name); });
-    // ctypes and cffi also find a library by the name that a linker takes.
+    // ctypes and cffi also find libfoo.so by the name "foo", as a linker does.
     const std::vector<std::string> words = split(line, "\"'");
     for (size_t i = 1; i < words.size(); ++i)
       if (matches_any_glob({"*find_library(", "*dlopen("}, words[i - 1]) && words[i].find('.') == line.npos)

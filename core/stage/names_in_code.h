@@ -8,11 +8,13 @@
 namespace rockpack {
 
 struct NamesInCode {
-  std::set<std::string> bare;   // In native code, where the loader would seek them along its RPATH.
-  std::set<std::string> other;  // In a script, or at the end of a path.
+  // Whole strings of native code, which the loader would look for along the file's RPATH.
+  std::set<std::string> bare;
+  std::set<std::string> other;  // Names in a script, or at the end of a path in native code.
 };
 
-// File names such as libfoo.so.1. None for a file that opens no libraries.
+// Returns the file names such as libfoo.so.1 among a file's strings. There are none unless the file can open
+// libraries, because it imports dlopen or is a script that mentions ctypes' functions or the like.
 NamesInCode library_names_in(const std::string& path, const Content& content, const ElfInfo* elf,
                              bool is_executable);
 

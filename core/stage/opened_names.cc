@@ -1,5 +1,7 @@
-// A format renames bundled libraries, and one with no symlinks drops their other names. Code that opens a
-// library by such a name would then fail, so the name is marked as one to keep.
+// Formats rename bundled libraries, and a format without symlinks drops a library's other names. Code that
+// opens a library by such a name would then fail. This part of the closure finds those names among the
+// strings of the package's code, and keeps each one working. A name that the code puts together at run time
+// cannot be found, and needs --include.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -13,8 +15,9 @@
 namespace rockpack {
 namespace {
 
-// ROCm's libraries keep their names, but code such as PyTorch's opens them with no version. That means the
-// one which the package has, wherever the machine's own link leads.
+// ROCm's libraries keep their names, but code such as PyTorch's opens them without a version, as
+// libamdhip64.so. Such a name is taken to mean the version that the package has, wherever the build machine's
+// own symlink leads.
 void add_rocm_link_names(const StagedPackage& package, std::map<std::string, FileId>& names) {
   std::map<std::string, std::vector<FileId>> versions;
   for (const auto& [name, id] : package.libraries()) {
@@ -31,7 +34,9 @@ void add_rocm_link_names(const StagedPackage& package, std::map<std::string, Fil
   }
 }
 
-// By name. For a bundled library, that may also be the link name that it had where it came from.
+// Returns the names that a format might take away, each with its file. These are a prefix library's names
+// other than its SONAME, the names of the bundled libraries that may be renamed, and the linker names that
+// those had where they came from.
 std::map<std::string, FileId> names_at_risk(const StagedPackage& package) {
   std::map<std::string, FileId> names;
   for (const auto& [name, id] : package.libraries()) {
@@ -51,7 +56,7 @@ std::map<std::string, FileId> names_at_risk(const StagedPackage& package) {
   return names;
 }
 
-// The other names of the siblings' libraries that it links to.
+// Adds the names at risk of those libraries in the siblings' prefixes that this package links to.
 void add_siblings_names(const StagedPackage& package, const std::vector<const StagedPackage*>& siblings,
                         std::map<std::string, FileId>& names) {
   std::set<FileId> linked;
@@ -64,7 +69,8 @@ void add_siblings_names(const StagedPackage& package, const std::vector<const St
         names.emplace(name, id);
 }
 
-// The rules know what ROCm's libraries open. Those names that they also link to are left for here.
+// ROCm's libraries are not searched for strings, since the rules say what they open. open_by_name has dealt
+// with most of those names, but skips the ones that the library also links to. This returns those.
 NamesInCode names_by_rule(const StagedFile& file, const Rules& rules) {
   const LibraryRule rule = rule_for_library(file.name(), rules);
   NamesInCode names;
@@ -104,8 +110,8 @@ void Closure::keep_opened_names() {
       if (package_[library].area != Area::bundled) {
         package_[library].keeps_name = true;
       } else if (package_[opener].elf) {
-        // No path that it knows leads to a bundled library, but a linker stores a name as the end of such a
-        // path.
+        // No path in native code can lead to a bundled library. But a linker merges a string with any longer
+        // one that ends in it, so the code may be using the bare name too.
         keep_bare_name(name, library, opener);
       } else {
         keep_name_for_scripts(name, library);
@@ -115,6 +121,8 @@ void Closure::keep_opened_names() {
   }
 }
 
+// Lets native code open `library` by `name`. The name is kept or gets a stub, and the opener's RPATH is made
+// to reach it.
 void Closure::keep_bare_name(const std::string& name, FileId library, FileId opener) {
   LibraryUse real{package_[library].name(), Provider::of(library)};
   if (!package_.owns(real.provider)) {
@@ -122,7 +130,7 @@ void Closure::keep_bare_name(const std::string& name, FileId library, FileId ope
     real.name = package_[real.provider.file].elf->soname;
     if (real.name.empty()) real.name = package_[real.provider.file].name();
   }
-  // Of two libraries of that name, it means the one that it links to.
+  // If the package has two libraries of that name, the opener means the one that it links to.
   for (const LibraryUse& use : package_[opener].uses) {
     if (use.opened_by_name && use.name == name) return;
     if (use.name == real.name && !use.opened_by_name && package_.owns(use.provider) &&
@@ -137,6 +145,8 @@ void Closure::keep_bare_name(const std::string& name, FileId library, FileId ope
   if (may_be_renamed(package_[real.provider.file])) warn_of_old_name(name, opener);
 }
 
+// A script has no RPATH. So the name is kept or gets a stub, and is also noted as one to load along with the
+// library.
 void Closure::keep_name_for_scripts(const std::string& name, FileId library) {
   if (name == package_[library].name()) {
     package_[library].keeps_name = true;
@@ -146,7 +156,8 @@ void Closure::keep_name_for_scripts(const std::string& name, FileId library) {
   add_once(package_.payload().linking[library].old_names, name);
 }
 
-// Only its user's own code can be changed.
+// The old name leads to another package's library if that one was loaded first. The warning is only for the
+// user's own code, since they cannot change any other.
 void Closure::warn_of_old_name(const std::string& name, FileId opener) {
   if (!is_users_own(package_[opener], package_.payload()) || !reported_.insert("opened " + name).second)
     return;

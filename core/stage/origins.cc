@@ -1,3 +1,4 @@
+// Finds the project that each bundled file came from, and that project's licences.
 #include <algorithm>
 
 #include "base/glob.h"
@@ -10,7 +11,8 @@
 namespace rockpack {
 namespace {
 
-// The names that a library's folder under share/doc may have. The first names its origin.
+// Returns the names that a library's folder under share/doc may have. The first is also used as the name of
+// its origin.
 std::vector<std::string> project_names(const fs::path& library, const Rules& rules) {
   const std::string file = library.filename();
   const std::string stem = file.substr(0, file.find(".so"));
@@ -37,6 +39,8 @@ std::vector<LicenseFile> documented_licenses(const fs::path& library, const std:
   return files;
 }
 
+// Makes up an origin for a library that no package manager knows, from its name and the documents in its
+// tree.
 Origin documented_origin(const fs::path& library, const Rules& rules) {
   const std::vector<std::string> names = project_names(library, rules);
   return {.name = names.front(),

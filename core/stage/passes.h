@@ -7,33 +7,37 @@
 
 namespace rockpack {
 
-// `components:`. They keep the paths that they have in the tree, since its CMake files count on them.
+// Adds the files of `components:`. They keep the paths that they have in the tree, since its CMake files
+// count on them.
 void add_components(StagedPackage& package, const RocmTree& tree, const Rules& rules);
 
 // The rest run when all of the build's packages have their inputs.
 
-// Where no package holds clang, hipcc cannot run. It gives way to a file that no shell takes for a command.
+// hipcc and hipconfig cannot run unless some package holds clang, but HIP's CMake files insist that they
+// exist. So they become plain text files, which are not executable and so shadow no real ones on PATH.
 void disable_compiler_programs(StagedPackage& package, const std::vector<const StagedPackage*>& siblings);
 
 // Makes the package depend on the siblings that its CMake files look for.
 void add_cmake_siblings(StagedPackage& package, const std::vector<const StagedPackage*>& siblings);
 
-// AMD's wheels of ROCm's libraries have their kernels in one more wheel for each GPU, which they do not
-// require. Notes those that serve the libraries that the package uses. The closure must be complete.
+// AMD's wheels of ROCm's libraries keep their kernels in a further wheel for each GPU, which they do not
+// require. A dependency that was built with --split-gpus does the same. This notes the installed device
+// packages that serve the libraries which the package uses. The closure must be complete.
 void find_device_packages(StagedPackage& package, Environment& environment, const Rules& rules);
 
-// One kpack archive serves many libraries, which may go to different packages. A bundled archive is the
-// package's alone, so it loses the code of libraries that the package does not have.
+// One kpack archive holds the code of many libraries. A bundled copy serves only this package, so the code of
+// libraries that the package does not have is cut out of it.
 void cut_bundled_archives(StagedPackage& package, const Rules& rules);
 
-// The packages of one tree would each install an archive, or other data that several libraries read, at the
-// same path. The one that the others need keeps it or, if they do not need each other, the first; the others
-// depend on that one. Run it on each package in order, once all closures are complete.
+// If libraries in several packages of one tree read the same data, such as a kpack archive, each package
+// would install it at the same path. Only one keeps it, and the others depend on that one. It is the package
+// that the others need anyway or, if they do not need each other, the first. Run this on each package in
+// order, once all closures are complete.
 void leave_shared_data(StagedPackage& package, const std::vector<const StagedPackage*>& siblings);
 
-// Sets the versions to require of each dependency that need not be the very one that was linked to: as
-// `pins:` says, or from its release on if the package uses only PyTorch's stable ABI. Returns the names of
-// the pins that it used. The package must have all of its dependencies.
+// Sets the `limits` of each dependency that need not be the exact version that was linked to. They come from
+// `pins:`. A package that uses only PyTorch's stable ABI instead requires that minor release or a later one.
+// Returns the names of the pins that were used. The package must have all of its dependencies by now.
 std::set<std::string> apply_pins(StagedPackage& package, const Rules& rules, Diagnostics& diagnostics);
 
 // Gives the libraries that compile kernels at run time a private copy of the headers that their rules name,

@@ -1,5 +1,7 @@
-// A package is pinned to the very version of each dependency that it links to, since C++ libraries rarely
-// keep their ABI. This pass loosens that where the config says so, or where the ABI is known to be kept.
+// A package is pinned to the exact version of each dependency that it links to, since C++ libraries rarely
+// keep their ABI. This pass loosens that where the config says so, or where the ABI is known to be kept. Only
+// the version that was linked to is ever verified. A range also cannot ask for a local version such as
+// +rocm7.2, so it is then up to the user to install a ROCm build of the dependency.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -65,8 +67,9 @@ bool uses_only_stable_abi(const StagedPackage& package, const Dependency& depend
     if (!file.elf || !file.elf->is_dynamic()) continue;
     if (!file.is_rocm) users.push_back({file.path, file.content});
     for (const LibraryUse& use : file.uses) {
-      // A ROCm library that is named for its major version keeps its ABI for as long. Of the others, and of
-      // their names, no promise is made.
+      // Skip ROCm's libraries that are named by a major version at most, since they keep their ABI for as
+      // long as that name. Any other library of the dependency must be one of PyTorch's own and have no
+      // version in its name, or a later release might lack it.
       const std::string name = fs::path(use.name).filename();
       if (use.provider.package != dependency.name ||
           (is_rocm_library(name, rules) && !is_torch_library(name) &&
@@ -87,7 +90,8 @@ bool uses_only_stable_abi(const StagedPackage& package, const Dependency& depend
   return used.unstable.empty() && !used.stable.empty();
 }
 
-// The stable ABI grows with each minor release. A nightly may have only a part of its release's.
+// The stable ABI grows with each minor release, so the floor is that release, as in >=2.14. A nightly may
+// have only a part of its release's ABI, so a prerelease keeps its full version.
 std::string lower_bound_for(Version version) {
   version.local.clear();
   if (!version.is_prerelease()) version = {.epoch = version.epoch, .release = version.release};
@@ -95,7 +99,8 @@ std::string lower_bound_for(Version version) {
   return ">=" + to_string(version);
 }
 
-// The format reports a package whose own metadata refuses the version that it is pinned to.
+// Whether the package's own metadata allows the version that it is linked to. If not, the exact pin stays,
+// and the format reports the conflict.
 bool metadata_allows(const StagedPackage& package, const std::string& name, const Version& version) {
   const StagedFile* file = metadata_of(package);
   const std::optional<InputWheel>& wheel = package.payload().wheel;
@@ -134,7 +139,8 @@ std::set<std::string> apply_pins(StagedPackage& package, const Rules& rules, Dia
         metadata_allows(package, dependency.name, *version))
       dependency.limits = lower_bound_for(*version);
   }
-  // A device package pins its host, so an exact pin of it would undo the host's limits.
+  // A device package pins its host package exactly. Pinning it would undo the limits of the host package, so
+  // it gets the same limits.
   for (DevicePackage& device : payload.device_packages) {
     if (take_pin(device.dependency)) continue;
     for (const Dependency& host : payload.dependencies)

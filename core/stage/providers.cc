@@ -62,7 +62,7 @@ std::optional<Provider> Providers::known_distribution(const std::string& name) {
   return file ? std::optional(depend_on(*file)) : std::nullopt;
 }
 
-// Only a repaired wheel has left a library out on purpose.
+// Only a repaired wheel, which has a manylinux tag, can be assumed to have left a library out on purpose.
 std::string Providers::distribution_leaving(const std::string& name) {
   while (!unread_.empty()) {
     const OwnedFile file = std::move(unread_.back());
@@ -97,7 +97,8 @@ std::optional<OwnedFile> Providers::library_among(const std::vector<const Instal
   return std::nullopt;
 }
 
-// An extension may require torch and link to none of its libraries, and AMD's torch has its ROCm from others.
+// Follows the requirements of the wheel and of the known distributions. An extension may require torch
+// without linking to any of its libraries, and AMD's torch gets its ROCm from further distributions.
 const std::vector<const InstalledPackage*>& Providers::required_distributions() {
   if (required_for_ == known_distributions_.size()) return required_;
   required_for_ = known_distributions_.size();
@@ -130,7 +131,9 @@ std::optional<Provider> Providers::distribution(const std::string& name, const L
   } else if (const std::optional<OwnedFile> owned = environment_.distribution_owning(found->path)) {
     files = {*owned};
   } else if (const std::optional<fs::path> folder = site_packages_of(found->path)) {
-    // It was put there after the install, as a link to or a copy of what a distribution holds.
+    // No distribution owns the file. It was put there after the install, as a symlink, a hard link or a copy
+    // of a library that one does own. AMD's devel wheel does that, and the dependency has to be on the real
+    // owner.
     files = environment_.libraries_named(name, *folder);
   }
   std::erase_if(files, [&](const OwnedFile& file) { return is_itself(*file.owner); });
@@ -143,8 +146,8 @@ std::optional<Provider> Providers::distribution(const std::string& name, const L
 std::optional<Provider> Providers::conda_package(const LoadedFile& found) {
   std::optional<OwnedFile> file = environment_.conda_package_owning(fs::canonical(found.path));
   if (!file) return std::nullopt;
-  // The path is that of the name that was asked for, since the file behind it changes with each patch
-  // release.
+  // Use the path of the name that was asked for, and not that of the file behind the symlink, whose name
+  // changes with each patch release.
   const fs::path asked = fs::canonical(found.path.parent_path()) / found.path.filename();
   if (conda_prefix_of(asked) == file->owner->root) file->path = asked.lexically_relative(file->owner->root);
   return depend_on(*file);

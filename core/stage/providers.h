@@ -12,16 +12,20 @@ class Providers {
             const Rules& rules)
       : package_(package), siblings_(std::move(siblings)), environment_(environment), rules_(rules) {}
 
-  // Each of these makes the provider a dependency of the package.
+  // Each of the next four looks for a library in one kind of package. If it finds one, it makes that package
+  // a dependency.
   std::optional<Provider> sibling(const std::string& name, const ElfInfo& requester);
-  // A Python distribution that the package depends on anyway, as torch provides its own HIP runtime.
+  // Looks in the Python distributions that the package depends on anyway, as when torch provides its own HIP
+  // runtime. For ROCm's libraries it also looks in all that the wheel and those distributions require.
   std::optional<Provider> known_distribution(const std::string& name);
-  // The owner of the file that was found or, if none was, a distribution in the --python environment.
+  // Takes the distribution that owns the file which the loader `found`. If that is null, it looks by name in
+  // the --python environment.
   std::optional<Provider> distribution(const std::string& name, const LoadedFile* found);
   std::optional<Provider> conda_package(const LoadedFile& found);
 
-  // The repaired distribution that leaves this library to its users, though what the package takes from it
-  // needs that. Empty if there is none.
+  // A repaired wheel may need a library that it does not bundle, and so leaves to its users. If the package
+  // links to such a wheel's libraries and they need `name`, this returns that distribution's name. Otherwise
+  // it returns "".
   std::string distribution_leaving(const std::string& name);
 
   const std::vector<const StagedPackage*>& siblings() const { return siblings_; }
@@ -41,11 +45,15 @@ class Providers {
   Environment& environment_;
   const Rules& rules_;
   std::vector<const InstalledPackage*> known_distributions_;  // Those that provide a library.
-  std::vector<OwnedFile> unread_;                // Their libraries, until `left_out_` has what those need.
-  std::map<std::string, std::string> left_out_;  // For each library that they lack, who needs it.
+  // Their libraries whose NEEDED entries distribution_leaving has not read yet.
+  std::vector<OwnedFile> unread_;
+  // Each library that they leave to the user, and the distribution that needs it.
+  std::map<std::string, std::string> left_out_;
   std::set<std::string> followed_;
-  std::vector<const InstalledPackage*> required_;  // What those and the wheel require.
-  std::optional<size_t> required_for_;             // How many were known when that list was made.
+  // All that the known distributions and the wheel require.
+  std::vector<const InstalledPackage*> required_;
+  // How many distributions were known when `required_` was worked out.
+  std::optional<size_t> required_for_;
 };
 
 }  // namespace rockpack

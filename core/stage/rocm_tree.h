@@ -14,7 +14,7 @@ class RocmTree {
   const fs::path& root() const { return root_; }
   // Where ROCm's own libraries are.
   const fs::path& library_folder() const { return library_folders_.front(); }
-  // That folder, and those of the libraries that a tree carries for them.
+  // That folder, followed by the folders of the other projects' libraries that the tree brings along.
   const std::vector<fs::path>& library_folders() const { return library_folders_; }
   // A glob relative to the root, in which `{lib}` is the library folder.
   std::vector<fs::path> expand(const std::string& pattern) const;
@@ -26,7 +26,7 @@ class RocmTree {
 
 // The tree that --rocm, `rocm:` or $ROCM_PATH names.
 std::optional<RocmTree> named_rocm_tree(const Config& config);
-// That one, or else the one that is installed.
+// The named tree, or else the first of the usual places that has ROCm installed.
 RocmTree rocm_tree_for_components(const Config& config);
 
 }  // namespace rockpack

@@ -22,8 +22,8 @@
 namespace rockpack {
 namespace {
 
-// Those that may provide its libraries. Wheels for several Pythons share a name, and the first that fits
-// counts.
+// Returns the other packages of the build that may provide libraries to this one. Wheels for several Pythons
+// share a name, and the first of them that fits is taken.
 std::vector<const StagedPackage*> siblings_of(const StagedPackage& package,
                                               const std::deque<StagedPackage>& all) {
   throw_if_interrupted();
@@ -70,7 +70,8 @@ std::deque<StagedPackage> read_inputs(const Config& config, PackageGraph& graph)
   return packages;
 }
 
-// A name has room for 32 bits of it, and a CRC takes no longer than reading the file.
+// Checksums the libraries that a format may rename, for their unique names. A CRC is enough, since a name has
+// room for only 32 bits, and it takes no longer than reading the file.
 void add_checksums(const StagedPackage& package) {
   std::vector<std::pair<const Content*, uint32_t*>> libraries;
   for (const FileId id : package.files())
@@ -85,7 +86,8 @@ void add_checksums(const StagedPackage& package) {
 void warn_of_unused_excludes(const Config& config, StageContext& context) {
   for (const PackageConfig& package : config.packages) {
     for (const std::string& pattern : package.exclude) {
-      // One that this machine has is no misspelling, and may be opened by a name that the code puts together.
+      // If the build machine has a library of that name, the exclude is no misspelling. The code may open it
+      // by a name that it puts together at run time.
       if (!context.used_excludes.insert(pattern).second || !find_system_library(pattern).empty()) continue;
       context.diagnostics.warning(
           {.message = fmt::format("the exclude {} matches no library", pattern),
@@ -105,7 +107,8 @@ void warn_of_unused_pins(const Config& config, std::set<std::string> used, Diagn
   }
 }
 
-// A package takes its tree from its first sibling and, if it has no native code, its architecture too.
+// A package that is not made from a wheel takes the tree name of its first sibling that has one. A package
+// with no native code takes a sibling's architecture. Throws if two packages need each other.
 void inherit_from_siblings(PackageGraph& graph) {
   std::set<PackageId> done;
   for (const PackageId id : graph.packages()) {

@@ -35,7 +35,8 @@ std::string inside_package(const fs::path& path) {
   return (fs::path("/") / path / "").lexically_normal().parent_path().relative_path();
 }
 
-// A multiarch folder is one level deeper than the lib/ that bundled libraries get.
+// A library from a multiarch folder, such as lib/x86_64-linux-gnu, lay one level deeper than it does in the
+// bundled lib/. Its relative paths may then have one `..` too many, which inside_package drops.
 std::string path_beside(const StagedFile& library, const fs::path& relative) {
   return inside_package(fs::path(library.path).parent_path() / relative);
 }

@@ -10,9 +10,9 @@
 
 namespace rockpack {
 
-// In its plain form, and without the `..` that would lead out of the package.
+// Normalizes a path, and drops any `..` that would lead out of the package.
 std::string inside_package(const fs::path& path);
-// The place of what a library finds at a path relative to its own folder.
+// The path in the package of what a library looks for at `relative` from its own folder.
 std::string path_beside(const StagedFile& library, const fs::path& relative);
 
 class StagedPackage {
@@ -26,7 +26,7 @@ class StagedPackage {
   const PackageConfig& config() const { return payload().config; }
   const std::string& name() const { return config().name; }
   const std::vector<FileId>& files() const { return payload().files; }
-  // Any file of the build.
+  // This takes the id of any file of the build, not only of this package.
   StagedFile& operator[](FileId file) const { return graph_[file]; }
   bool owns(const Provider& provider) const {
     return provider.kind == Provider::Kind::build && graph_[provider.file].package == id_;
@@ -47,7 +47,8 @@ class StagedPackage {
   std::optional<FileId> from_source(const fs::path& real_path) const;
   // Every library, and symlink to one, by its file name. A library is also there by its SONAME.
   const std::multimap<std::string, FileId>& libraries() const { return libraries_; }
-  // Builds for some CPUs come last. An RPATH has to lead to the baseline, beside which the loader finds them.
+  // Builds for particular CPUs, under glibc-hwcaps/, come last. An RPATH has to lead to the baseline build,
+  // from whose folder the loader finds the others.
   std::vector<FileId> libraries_named(const std::string& name) const;
   void add_library_name(const std::string& name, FileId file) { libraries_.emplace(name, file); }
 

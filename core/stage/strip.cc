@@ -15,7 +15,7 @@
 namespace rockpack {
 namespace {
 
-// One that serves none of its package's GPUs will be dropped.
+// Device code that serves none of its package's GPUs will be dropped, so it is not worth stripping.
 bool is_shipped_code(const StagedFile& file, const Payload& payload, const Rules& rules) {
   const std::vector<std::string> targets = amd_targets(payload.gpus);
   return targets.empty() || std::ranges::any_of(file.device_code->bytes_by_target, [&](const auto& code) {
@@ -52,11 +52,13 @@ void strip_binaries(PackageGraph& graph, Stripping stripping, const Rules& rules
     for (const FileId id : graph[package].files) paths.insert(graph[id].path);
     parallel_for(graph[package].files.size(), [&](size_t index) {
       StagedFile& file = graph[graph[package].files[index]];
-      // A debugger looks for the rest of split DWARF beside the file that has its skeleton.
+      // With split DWARF, a debugger looks for the .dwp beside the file that has the skeleton. So a file that
+      // ships with its .dwp keeps its debug information.
       if (!stripping.drops_symbols && paths.contains(file.path + ".dwp")) return;
       const Content content = stripped_content(file, graph[package], stripping, rules, spool);
       if (is_same_content(content, file.content)) return;
-      // The writer checks a wheel's member only as far as it copies from it.
+      // The writer verifies a member of an input wheel only as far as it copies from it. Stripping leaves
+      // parts out, so the whole member is checked here.
       check_zip_sources(file.content);
       file.content = content;
       if (file.elf) file.elf = std::make_shared<const ElfInfo>(read_elf(content, file.path));

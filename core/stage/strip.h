@@ -7,8 +7,8 @@
 
 namespace rockpack {
 
-// Takes debug information out of programs, libraries, code objects and kpack archives. The code in bundles
-// loses its own when the bundles are thinned.
+// Takes debug information out of programs, libraries, code objects and kpack archives. The code inside
+// bundles is stripped later, when the bundles are thinned.
 void strip_binaries(PackageGraph& graph, Stripping stripping, const Rules& rules, Reporter& reporter);
 
 }  // namespace rockpack

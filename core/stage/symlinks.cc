@@ -67,7 +67,8 @@ std::string relative_link(const fs::path& target, const std::string& link) {
   return absolute.lexically_relative((root / link).parent_path());
 }
 
-// With neither, the symlink is left out.
+// What becomes of a symlink: it stays with `link_target`, or gives way to the file or folder at
+// `replacement`. If both are empty, it is left out.
 struct Decision {
   std::string link_target;
   fs::path replacement;

@@ -16,8 +16,8 @@
 namespace rockpack {
 namespace {
 
-// The loader and Python load each name once, so every setter needs its own. A package that has one of that
-// name already was built by rockpack before.
+// The loader and Python each load a name only once, so every setter needs a name of its own. If a package
+// already has a setter of this name, rockpack built it before, and no second one is added.
 std::string setter_name(const std::string& owner, const std::vector<PackageVariable>& variables) {
   std::string text = owner;
   for (const PackageVariable& variable : variables)
@@ -32,7 +32,8 @@ bool lies_in(const StagedFile& file, const PackageVariable& variable) {
 
 bool holds_list(const std::string& name) { return !form_of_variable(name).separator.empty(); }
 
-// None if it is to name a path, and the package has none of them.
+// Returns the variable with its fixed value, or with the first of its paths that the package has. Returns
+// nullopt if the package has none of them.
 std::optional<PackageVariable> variable_for(const std::string& name, const VariableSetting& setting,
                                             const std::vector<Area>& areas, const StagedPackage& package) {
   if (setting.value) return PackageVariable{.name = name, .value = setting.value};
@@ -49,7 +50,8 @@ void add_setter_library(const std::string& owner, const std::vector<PackageVaria
                         const std::vector<FileId>& users, StagedPackage& package, const Rules& rules) {
   const std::string name = "lib" + setter_name(owner, variables) + ".so";
   if (package.libraries().contains(name)) return;
-  // The way into site-packages names a Python version, so it starts there if it has to end there.
+  // A path into site-packages names a Python version. So if a variable leads there, the setter has to lie in
+  // site-packages itself.
   const bool is_in_site = std::ranges::count(variables, Area::site_packages, &PackageVariable::area) > 0;
   const FileId setter = package.add(
       {.area = is_in_site ? Area::site_packages : Area::bundled,
@@ -84,8 +86,9 @@ std::vector<FileId> first_modules(const PackageGraph& graph, PackageId package) 
   return modules;
 }
 
-// os.environ is a copy from Python's start, which the library cannot reach. Returns whether there is a module
-// to set them.
+// os.environ is a copy that Python makes when it starts, so it does not show what the setter library sets
+// later. This adds a Python module that sets the variables too, except those that hold lists. Returns whether
+// the package has such a module.
 bool add_setter_module(std::vector<PackageVariable> variables, StagedPackage& package) {
   std::erase_if(variables, [](const PackageVariable& each) { return holds_list(each.name); });
   const std::string name = "_" + setter_name(package.name(), variables);
@@ -97,7 +100,8 @@ bool add_setter_module(std::vector<PackageVariable> variables, StagedPackage& pa
   return true;
 }
 
-// Stubs and setters, which rockpack made, run no code of the package.
+// Returns the package's programs and libraries, without the stubs and setters that rockpack made, which read
+// no variables.
 std::vector<FileId> native_files(const StagedPackage& package) {
   std::vector<FileId> files = package.files();
   std::erase_if(files, [&](FileId id) {
@@ -112,7 +116,8 @@ void add_rules_variables(FileId id, StagedPackage& package, const Rules& rules) 
   const StagedFile& library = package[id];
   std::vector<PackageVariable> variables;
   for (auto [name, setting] : rule_for_library(library.name(), rules).environment) {
-    // The package's own setting counts for more. With both, the setter that ran last would win.
+    // The package's own setting overrides the rule's. If both were set, whichever setter ran last would win.
+    // A variable that holds a list gets both values.
     if (package.config().environment.contains(name) && !holds_list(name)) continue;
     for (std::string& path : setting.paths) path = path_beside(library, path);
     if (const std::optional<PackageVariable> held = variable_for(name, setting, {library.area}, package))

@@ -1,4 +1,8 @@
-// `environment:`, of a package and of library rules.
+// Sets the variables of `environment:`, both a package's own and those of the rules for its libraries. It
+// needs no activation step, and works in every format. The package gets setters: a small library that its
+// native files need, so that the loader runs it first, and for a wheel a Python module that its modules
+// import first. Shell scripts and static programs therefore set nothing. The library calls setenv as it is
+// loaded, which is not safe while another thread reads the environment.
 #pragma once
 
 #include "base/error.h"
@@ -6,12 +10,13 @@
 
 namespace rockpack {
 
-// Has the variables set before `library` starts. Returns false, and does nothing, where that would not work:
-// for a release of it that does not know a variable, or on another architecture than rockpack's.
+// Makes `library` need a setter for these variables, so that they are set before its code starts. Variables
+// that its release is too old to read are left out. Returns false, and does nothing, if that leaves none, or
+// if the library is for another architecture than rockpack and its setter.
 bool set_variables_for(FileId library, const std::vector<PackageVariable>& variables, StagedPackage& package,
                        const Rules& rules);
 
-// Those of the rules, and the package's own. The closure must be complete.
+// Adds setters for the variables of the rules, and for the package's own. The closure must be complete.
 void add_variables(StagedPackage& package, const Rules& rules, Diagnostics& diagnostics);
 
 // Makes the package's Python code import `module` before all else. Returns false if it has no such code.

@@ -56,7 +56,9 @@ std::string version_named_in(const std::string& constants, const VersionedPath& 
   return "";
 }
 
-// What the library says counts first, then the version in its name. Empty if all are other versions'.
+// Chooses which of the data's `versions` belongs to the library. A version among the library's own strings
+// counts first, and then the major version in its name. Failing that, it is the newest that does not belong
+// to another installed version of the library, or "" if they all do.
 std::string choose_version(const fs::path& library, const VersionedPath& like,
                            std::set<std::string> versions) {
   const std::string constants = read_constants(Content::of_file(library), library).text();
@@ -75,14 +77,17 @@ std::string choose_version(const fs::path& library, const VersionedPath& like,
   return versions.empty() ? "" : newest(versions);
 }
 
-// Empty for a library with no version, such as a link name that is no symlink.
+// Empty for a library with no version, such as a linker name that is not a symlink.
 std::string major_of_library(const fs::path& file) {
   const std::string own = version_in_name(file.filename());
   return major_of(own.empty() && fs::is_symlink(file) ? version_in_name(fs::weakly_canonical(file).filename())
                                                       : own);
 }
 
-// `first_majors` are all that the tree has of the first library. Empty if the others' are all that it has.
+// Chooses which of the `majors` of the library `stem` goes with the component's first library: the one that
+// `first` names, or else the one with the same number, or else the newest that is not among `first_majors`.
+// Those are all the major versions that the tree has of the first library. Returns "" if each of `majors`
+// belongs to another of them.
 std::string major_that_goes_with(const fs::path& first, const std::set<std::string>& first_majors,
                                  const std::string& stem, std::set<std::string> majors) {
   if (majors.size() == 1 && first_majors.size() == 1) return *majors.begin();

@@ -8,13 +8,15 @@
 
 namespace rockpack {
 
-// The matches of a glob, relative to `folder`, without those in the folder of another version of the library.
+// Returns the matches of a glob, relative to `folder`. Where they lie in one folder for each version, as in
+// rocblas/5/library, only those for the version of `library` are kept.
 std::vector<fs::path> data_of_its_version(const fs::path& library, const fs::path& folder,
                                           const std::string& pattern);
 
-// The files in `folder` that fit the globs, with one major version of each library. The first library gets
-// the one that has `version` or, if that is empty, the newest. The others get the one that goes with it.
-// Empty if there is no such version.
+// Returns the files in `folder` that fit the globs, with only one major version of each library. For the
+// first library that is the one that has `version` or, if `version` is empty, the newest. For each other
+// library it is the one that goes with the first. The result is empty if the first library has no such
+// version.
 std::vector<fs::path> libraries_of_one_version(const fs::path& folder,
                                                const std::vector<std::string>& patterns,
                                                const std::string& version);

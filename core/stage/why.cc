@@ -20,8 +20,9 @@ bool fits(const std::string& name, const std::string& path) {
                           file);
 }
 
-// A format puts its own folders before a file's path, or takes some away, and may add a hash to its name. The
-// files that a path in an archive stands for are those with the most of its last parts.
+// Finds the staged files that a path in an archive stands for. A format puts its own folders before a file's
+// path or takes some away, and may add a hash to its name. So the best matches are the files that share the
+// most trailing parts with the path.
 std::vector<FileId> files_at_archive_path(const PackageGraph& graph, PackageId package,
                                           const std::string& path) {
   std::vector<std::string> wanted = split(path, "/");
@@ -34,8 +35,8 @@ std::vector<FileId> files_at_archive_path(const PackageGraph& graph, PackageId p
     const ptrdiff_t shared =
         std::mismatch(parts.rbegin() + 1, parts.rend(), wanted.rbegin() + 1, wanted.rend()).first -
         parts.rbegin();
-    // One of the two has to end with all of the other, but for a command or a stub, which have folders of
-    // their own.
+    // One of the two paths has to end with the whole of the other. A command or a stub is exempt, since a
+    // wheel puts those into folders of their own.
     const bool is_whole = shared == std::min(std::ssize(parts), std::ssize(wanted)) ||
                           matches_any_glob({"*.data/scripts/*", "*/by-name/*"}, path);
     if (!is_whole || shared < most) continue;

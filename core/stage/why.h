@@ -18,11 +18,11 @@ struct Chain {
   std::string provider;  // Who has the last file, if the package does not.
 };
 
-// The chains for all files and libraries that fit `name`: a glob of a path or a file name, or a library's
-// name without its version, or a path in the package's archive.
+// Returns the chains for all files and libraries that fit `name`. That is a glob of a path or of a file name,
+// a library's name without its version, or a path in the package's archive.
 std::vector<Chain> explain(const PackageGraph& graph, PackageId package, const std::string& name);
 
-// For --verbose.
+// For --verbose: reports who provides each library, and why each data file was taken.
 void report_decisions(const PackageGraph& graph, PackageId package, Reporter& reporter);
 
 }  // namespace rockpack

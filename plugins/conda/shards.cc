@@ -1,6 +1,6 @@
-// Sharded repodata (CEP 16). Each package name has a shard with its records, in msgpack and zstd, which is
-// named by its own SHA-256. One more page maps the names to those digests. All digests are raw bytes, not
-// hex.
+// Sharded repodata (CEP 16). The records of each package name form one shard, in msgpack and zstd, and a
+// shard's file is named by its SHA-256. One more page maps the names to those digests. Inside these pages,
+// digests are raw bytes and not hex.
 
 #include <fmt/core.h>
 

@@ -1,5 +1,6 @@
-// Programs that lie in site-packages become commands through a script in .data/scripts, whose first line
-// the installer points at its own Python.
+// Programs that lie in site-packages become commands through a script in .data/scripts, whose first line the
+// installer points at its own Python. pip does not quote the interpreter's path in that line, so these
+// commands do not start from an environment with a space in its path.
 #include <fmt/core.h>
 
 #include <algorithm>

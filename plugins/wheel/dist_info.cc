@@ -94,6 +94,7 @@ void add_requirements(const Draft& draft, MailHeaders& metadata) {
 }
 
 // A host package gets the extra device-gfxN for each of its device packages, and device-all for all of them.
+// A wheel's metadata is fixed, so device-all cannot be installed while one of them is held back or yanked.
 void add_device_extras(const Draft& draft, MailHeaders& metadata) {
   for (const sdk::DevicePackage& device : draft.payload.device_packages) {
     for (const std::string& extra : {"device-" + device.gpu, std::string("device-all")}) {

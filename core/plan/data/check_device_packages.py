@@ -7,8 +7,9 @@ import sys
 PACKAGE = "{package}"
 BUILD = b"{build}"
 
-# An installer leaves a device package in place when it upgrades the host alone. The name of the folder that
-# has its code file begins with the package's, and the wheel format's `libs_folder` may add a level.
+# An installer leaves a device package in place when it upgrades the host package alone. The code file lies in
+# a folder whose name begins with the package's, and the wheel format's `libs_folder` may add a level. Bytes
+# 16 to 32 of that file name its build.
 folders = os.path.join(glob.escape(os.path.dirname(__file__)), PACKAGE.replace("-", "_") + "*")
 for level in ["", "*"]:
     for path in glob.glob(os.path.join(folders, level, "lib", PACKAGE + "-device-*.gpucode")):

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
-# Each has a name, the name of a marker that tells our value from the user's, a fixed value, and a path from
-# here. The path counts unless it is empty.
+# Each row has a variable's name, the name of its marker, a fixed value, and a path from this folder. The path
+# is used unless it is empty. The marker is a second variable that holds the value which a package last set,
+# so a value that differs from it is the user's and is left alone.
 VARIABLES: list[list[bytes]] = []
 FOLDER = os.fsencode(os.path.dirname(__file__))
 

@@ -305,7 +305,7 @@ ROCKPACK_LIST(rockpack_files, const rockpack_file*);
  *   "3.13t"       That version, free-threaded.                              cp313-cp313t
  *   "3.13[t]"     Either build of that version.                             cp313-cp313.cp313t
  *   "pypy3.11"    That version of another implementation, also "graalpy".   pp311-pypy311_pp73
- *   ">=3.11"      That version or later; with the GIL, if it is native.     cp311-abi3
+ *   ">=3.11"      That version or later. Native code needs the GIL.         cp311-abi3
  *   ">=3.15t"     That version or later, free-threaded.                     cp315-abi3t
  *   ">=3.15[t]"   That version or later, in either build.                   cp315-abi3.abi3t */
 typedef struct rockpack_package {
