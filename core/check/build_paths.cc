@@ -1,5 +1,6 @@
-// Scripts, data, and CMake and pkg-config files have to describe the package where it is installed. Find
-// modules list absolute folders as places to try, so only the lines that bind a consumer are looked at.
+// The `build paths` check. Scripts, data, and CMake and pkg-config files must refer to the package where it
+// is installed, and not to the folders that it was built in. CMake's find modules list absolute folders
+// merely as places to try, so only the lines that a consumer's build depends on are looked at.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -16,6 +17,7 @@ namespace {
 constexpr uint64_t largest_description = uint64_t{16} << 20;
 constexpr std::string_view import_prefix = "${_IMPORT_PREFIX}/";
 
+// Whether a wrong path on this line would break a project that uses the package.
 bool binds_in_cmake(const std::string& line) {
   return matches_any_glob(
       {"IMPORTED_LOCATION*", "IMPORTED_LINK_*", "INTERFACE_*_DIRECTORIES *", "INTERFACE_LINK_LIBRARIES *",
@@ -24,6 +26,7 @@ bool binds_in_cmake(const std::string& line) {
       line);
 }
 
+// The same for a .pc file, where that is true of the variables and of the compiler's and linker's flags.
 bool binds_in_pkg_config(const std::string& line) {
   const size_t mark = line.find_first_of("=:");
   return mark != std::string::npos &&
@@ -34,20 +37,21 @@ bool is_description(const PackageFile& file) {
   return file.install_path.ends_with(".cmake") || file.install_path.ends_with(".pc");
 }
 
-// Compilers note their sources' paths in these, for messages only.
+// Compilers record the paths of the sources in these files, but only for messages, so such a path is
+// harmless.
 bool is_compiled(const PackageFile& file) {
   return file.elf || file.device_code || matches_any_glob({"*.pyc", "*.a", "*.o", "*.bc"}, file.install_path);
 }
 
-// A program reads these as it runs. A document or a header only mentions a path.
+// A path in a script or a settings file is used at run time, whereas a document or a header only mentions it.
 bool is_script_or_setting(const PackageFile& file) {
   return file.executable || matches_any_glob({"*.py", "*.sh", "*.cfg", "*.conf", "*.icd", "*.ini", "*.json",
                                               "*.toml", "*.yaml", "*.yml"},
                                              file.install_path);
 }
 
-// Whether a line that is no comment names the folder. The host has files in /usr/local too, so there only
-// those of the package count, which are `paths`.
+// Whether the file names `folder` outside a comment. If `paths` is not empty, a mention counts only if it
+// goes on to one of those files. That is for /usr/local, where the system has files of its own.
 bool names_folder(const Content& content, const std::string& folder,
                   const std::set<std::string_view>& paths) {
   if (!content.contains(folder)) return false;
@@ -86,7 +90,8 @@ class BuildPathCheck {
   }
 
  private:
-  // An example or a maintainer's script may never be run, and a user may well have ROCm in /opt.
+  // Checks the #! line. A bad one is only a warning outside bin/, since an example or a maintainer's script
+  // may never be run. So is one in /opt/rocm, which a user may well have.
   void check_interpreter(const PackageFile& file) {
     const std::string program =
         interpreter_of(file.content.read(0, std::min<uint64_t>(file.content.size(), 1024)));
@@ -100,7 +105,8 @@ class BuildPathCheck {
     findings_.error_unless_waived({file.install_path}, message, {}, help);
   }
 
-  // Python adds the folders of these files to its path. An editable install has nothing but that.
+  // Python adds each folder that a .pth file names to sys.path. An editable install consists of such a file
+  // alone, which points back at the source tree.
   void check_import_folders(const PackageFile& file) {
     if (fs::path(file.install_path).parent_path() != install_.package.site_packages) return;
     for (const std::string& line : split(file.content.text(), "\r\n")) {
@@ -111,8 +117,10 @@ class BuildPathCheck {
     }
   }
 
-  // What the format has not relocated. ROCm's own headers and documents name its usual folder everywhere, so
-  // of those only the scripts count, and mostly as a last place to look.
+  // Looks for mentions of the build's prefix that the format has not relocated. One in the author's own
+  // script or settings file is an error, and any other is a warning. ROCm's headers and documents name its
+  // usual folder everywhere, so of the files that are not the author's only executable scripts are read. Even
+  // those mostly use the folder as a last place to look.
   void check_mentions(const std::string& prefix) {
     const std::vector<PackageFile>& files = install_.package.files;
     const Payload& payload = install_.subject.plan->payload();
@@ -151,7 +159,8 @@ class BuildPathCheck {
     bool guarded = false;
     for (const std::string& raw_line : split(file.content.text(), "\n")) {
       const std::string line(trim(raw_line));
-      // CMake writes this test around the original prefix, which applies only to a file that is still there.
+      // CMake's exported files name the original prefix on the line after this test. That line takes effect
+      // only while the file is still in its original place, so it is skipped.
       const bool skipped = std::exchange(guarded, line.starts_with("if(_realCurr STREQUAL _realOrig"));
       if (skipped || line.starts_with('#') || !(is_cmake ? binds_in_cmake(line) : binds_in_pkg_config(line)))
         continue;
@@ -175,6 +184,7 @@ class BuildPathCheck {
     return !install_.files.under(fs::path(file.install_path).parent_path() / "*[Cc]onfig.cmake").empty();
   }
 
+  // An imported target's file has to be installed, or find_package fails.
   void check_location(const PackageFile& file, const std::string& location, const std::string& line) {
     if (!has_config_beside(file)) return;
     std::vector<std::string> suppliers;
@@ -183,7 +193,7 @@ class BuildPathCheck {
       folder = folder.parent_path();
       const std::string path = (folder / location).lexically_normal();
       if (install_.files.all().contains(path)) return;
-      // Its own tree is the one that has the folder.
+      // The folder in which the file's parent exists is taken for the import prefix.
       if (!install_.files.under(fs::path(path).parent_path()).empty() && suppliers.empty())
         suppliers = install_.could_install(path);
     }

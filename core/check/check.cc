@@ -54,9 +54,10 @@ PlanFindings check_plan(const Plans& plans, ArtifactId id, const std::shared_ptr
   return {described->facts, terms, run_static_checks(*described)};
 }
 
-// A package that is built for GPUs and reaches none has mostly fallen back to the CPU by mistake. This says
-// why that is meant, or is empty. Another Python's build of the same package is no excuse, and nor is ROCm
-// itself.
+// A package that is built for GPUs but reaches none has usually fallen back to the CPU by mistake. This
+// returns the reason why it is intended here, or "" if there is none. One good reason is that another
+// application of the build has the GPU code. A build of the same package for another Python does not count as
+// that, and nor does a package of ROCm itself.
 std::string why_it_needs_no_gpu(const Plans& plans, ArtifactId id, const Findings& findings) {
   const PackageConfig& own = plans[id].payload().config;
   if (plans[id].gpus.empty() || findings[id].facts.gpu_route != GpuRoute::none) return "";
@@ -100,7 +101,8 @@ Findings check(const Plans& plans, const Config& config, Environment& environmen
   for (const ArtifactId id : plans.ids()) {
     const auto terms = std::make_shared<const Terms>(config.terms_for(plans[id].payload().config));
     findings.add(check_plan(plans, id, terms, config, environment));
-    // A name in the code is only a sign of GPU work, so the author's word that there is none counts for more.
+    // That the code mentions a GPU library only suggests that it uses a GPU. If the author has said with
+    // `gpus: []` that it does not, the author is believed.
     PackageFacts& facts = findings[id].facts;
     if (facts.gpu_route == GpuRoute::opened_name && plans[id].gpus.empty() &&
         plans[id].payload().config.gpus) {
@@ -112,7 +114,8 @@ Findings check(const Plans& plans, const Config& config, Environment& environmen
   std::vector<Diagnostic> found;
   for (const ArtifactId id :
        dependencies_first(plans.ids(), [&](ArtifactId each) { return plans[each].siblings; })) {
-    // As a waiver, the reason reaches a job that has only the dist.
+    // The reason is stored as a waiver, so that a later job, which has only the dist, comes to the same
+    // result.
     if (const std::string reason = why_it_needs_no_gpu(plans, id, findings); !reason.empty()) {
       const auto terms = std::make_shared<Terms>(*findings[id].terms);
       terms->waivers.push_back({.subject = "*", .check = "coverage", .reason = reason});

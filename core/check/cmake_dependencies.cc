@@ -1,4 +1,5 @@
-// find_package() fails on a package whose own find_dependency() calls cannot be met.
+// The `cmake dependencies` check, for packages that hold ROCm's components. find_package() fails on a package
+// whose own find_dependency() calls cannot be met.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -11,7 +12,8 @@
 namespace rockpack {
 namespace {
 
-// Empty if none has that CMake package. The one that is named after it is the smallest.
+// The ROCm component that ships the CMake package `name`, or "". If several do, the one that is named after
+// it is preferred, since it is the smallest.
 std::string component_with(const std::string& name, const Rules& rules) {
   std::string found;
   for (const ComponentRule& rule : rules.components) {

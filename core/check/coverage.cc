@@ -1,4 +1,6 @@
-// With --gpu, everything that holds device code has to hold some for each GPU.
+// The `coverage` check. With --gpu, everything that holds device code has to hold some for each of those
+// GPUs. Without it, the libraries only have to have some GPU in common. The unit that is judged is a
+// CoverageRow: a file, or a folder of per-GPU files.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -17,13 +19,14 @@
 namespace rockpack {
 namespace {
 
-// A row that begins with a file of the package itself.
+// A row whose first file belongs to the package itself, with what is needed to report on it.
 struct OwnRow {
   CoverageRow row;
   const PackageFile* first = nullptr;
-  std::string name;       // For messages.
-  std::string origin;     // The system or conda package that it was taken from, if that is known.
-  bool is_taken = false;  // From ROCm or another project, so that the user does not compile it.
+  std::string name;    // For messages.
+  std::string origin;  // The system or conda package that it was taken from, if that is known.
+  // It comes from ROCm or another project, so the author cannot simply compile it for another GPU.
+  bool is_taken = false;
 };
 
 OwnRow describe_row(const SimulatedInstall& install, const CoverageRow& row, const PackageFile& first) {
@@ -44,7 +47,9 @@ OwnRow describe_row(const SimulatedInstall& install, const CoverageRow& row, con
   return own;
 }
 
-// The siblings' files count too, since one may hold a library's data.
+// The rows of the package's own files. The siblings' files go into the rows too, since a sibling may hold the
+// data of one of the package's libraries. The package's files come first in the list, which is how its rows
+// are recognized.
 std::vector<OwnRow> own_rows(const SimulatedInstall& install) {
   DeviceFiles list;
   std::vector<const PackageFile*> own;
@@ -81,7 +86,7 @@ std::string what_it_lacks(const OwnRow& own, const std::string& gpu, const Rules
   return text + fmt::format(" in {} of its {} bundles", bundles_without(own.row, gpu, rules), bundles);
 }
 
-// Advice on naming only the GPUs that are covered. It adds a note for each family that has a hole.
+// Returns advice on a --gpu that leaves out the holes. Also adds a note for each family that has a hole.
 std::string how_to_narrow(const SimulatedInstall& install, const std::vector<std::string>& holes,
                           std::vector<std::string>& notes) {
   const auto is_hole = [&](const std::string& target) { return std::ranges::count(holes, target) > 0; };
@@ -127,13 +132,14 @@ void report_hole(const SimulatedInstall& install, const std::string& gpu, std::v
                              join(remedies, " and "), narrow, is_partial ? ", with `partial: true`" : ""));
 }
 
-// Together, a library's kpack archives may cover a GPU that the one which HIP opens does not.
+// A library's kpack archives may cover a GPU between them, and still fail there: an older HIP opens only the
+// most specific archive for the GPU, and does not fall back to the others.
 void check_archive_choice(const SimulatedInstall& install, const std::vector<OwnRow>& rows,
                           const std::vector<std::string>& targets, FindingList& findings) {
   const MajorMinor fixed = rocm_layout().hip.kpack_falls_back_since;
   const std::optional<HipRuntime> hip = installed_hip_runtime(install);
   if (hip && hip->earliest >= fixed) return;
-  // Under its SONAME alone, a HIP may be of either kind.
+  // If HIP's exact release is not known, it may be new enough to fall back, so this is only a warning.
   const auto report = hip && hip->latest >= fixed ? &FindingList::warning : &FindingList::error;
   for (const OwnRow& own : rows) {
     for (const std::string& gpu : targets) {
@@ -162,7 +168,9 @@ void require_some_gpu_code(const SimulatedInstall& install, const std::vector<st
       "build it with --offload-arch={}, give --python the environment of the requirement that has its "
       "kernels, or give it `gpus: []` if it needs no GPU",
       processor_of(targets.front()));
-  // Python code can use any requirement's kernels, and native code only those of a library that it lacks.
+  // A requirement that is not installed here may have the kernels. A package with no native code could use
+  // those of any requirement. Native code could use only those of a library that it needs and that was not
+  // found.
   std::vector<std::string> suppliers =
       install.scopes().empty() ? install.dependencies.absent : std::vector<std::string>();
   for (const Scope& scope : install.scopes())
@@ -175,7 +183,7 @@ void require_some_gpu_code(const SimulatedInstall& install, const std::vector<st
     findings.error_unless_supplied(suppliers, std::move(message), notes, help);
 }
 
-// A sibling with GPUs of its own may have fewer.
+// A sibling with a `gpus:` of its own may be built for fewer GPUs than the package that needs it.
 void check_siblings_gpus(const SimulatedInstall& install, const std::vector<std::string>& targets,
                          FindingList& findings) {
   for (const Package* sibling : install.subject.siblings) {
@@ -194,7 +202,8 @@ void check_siblings_gpus(const SimulatedInstall& install, const std::vector<std:
   }
 }
 
-// A GPU that the rules do not know counts too.
+// Whether some GPU is covered by every row. covered_targets() returns only GPUs that the rules know, so the
+// targets in the code itself are tried as well.
 bool shares_a_gpu(const std::vector<CoverageRow>& rows, const Terms& terms) {
   const auto all_cover = [&](const auto& code) {
     return std::ranges::none_of(rows,
@@ -204,8 +213,9 @@ bool shares_a_gpu(const std::vector<CoverageRow>& rows, const Terms& terms) {
          !covered_targets(rows, terms).empty();
 }
 
-// With no GPU named, the libraries that are loaded together still have to share one. So have all of the
-// package's own, except those that are named after their GPU.
+// Even if no GPU was asked for, the libraries that are loaded together must have one in common. So must all
+// of the package's own libraries, apart from those whose path names a GPU. They are the last group below,
+// which has no root.
 void require_a_common_gpu(const SimulatedInstall& install, FindingList& findings) {
   std::map<std::string, CoverageRow> rows;
   for (const CoverageRow& row : installed_coverage(install)) rows[row.name] = row;

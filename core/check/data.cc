@@ -1,4 +1,6 @@
-// Data that a library does not work without has to lie where the library looks for it, and be complete.
+// The `data` check. Some libraries cannot work without data files, such as rocBLAS's kernels. Those have to
+// lie where the library looks for them. For a library that uses Tensile, each wanted GPU must also have an
+// index, and every file that the index names.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -34,6 +36,8 @@ struct Need {
   std::string shown() const { return replace_all(pattern, "*", ""); }
 };
 
+// Whether the package's own code names a variable such as ROCBLAS_TENSILE_LIBPATH, and so probably sets it.
+// ROCm's libraries do not count, since they name it in order to read it.
 bool sets_tensile_variable(const SimulatedInstall& install) {
   return std::ranges::any_of(install.package.files, [&](const PackageFile& file) {
     const bool may_set = file.elf ? !is_rocm_library(file_name_of(file.install_path), install.rules)
@@ -42,7 +46,8 @@ bool sets_tensile_variable(const SimulatedInstall& install) {
   });
 }
 
-// A package may keep the data elsewhere and tell the library.
+// Returns the data's files, or reports that they are missing. Tensile's files may lie elsewhere in the
+// package if it points the library at them with a variable.
 Files find_data(const SimulatedInstall& install, const Need& need, FindingList& findings) {
   Files files = install.files.under(need.library.beside(need.pattern));
   if (!files.empty()) return files;
@@ -62,7 +67,8 @@ Files find_data(const SimulatedInstall& install, const Need& need, FindingList& 
   return {};
 }
 
-// A GPU with no files among those of other GPUs is a hole, which the coverage check reports.
+// Whether the data has files for other GPUs but none for this one. That is left to the coverage check, so
+// that it is reported once.
 bool is_hole(const Files& files, const std::string& gpu, const Rules& rules) {
   CoverageRow row;
   for (const InstalledFile* file : files)

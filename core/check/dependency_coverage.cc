@@ -1,5 +1,6 @@
-// Whether the libraries of dependencies have kernels for the wanted GPUs. A hole is mostly a warning, since
-// users may install another build of the dependency than this machine has.
+// The part of the `coverage` check that asks whether the libraries of dependencies have kernels for the
+// wanted GPUs. A hole is usually only a warning, since users may install another build of the dependency than
+// this machine has. It is an error if the kernels come in a device package that nothing requires.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -23,11 +24,13 @@ using Owner = Binary::Owner;
 
 struct Kernels {
   CoverageRow row;
-  bool lie_apart = false;  // In other files than the library, and so maybe in another distribution.
-  bool are_split = false;  // By rockpack, so that they are in a device package for certain.
+  // The kernels are in other files than the library, so another distribution may install them.
+  bool lie_apart = false;
+  bool are_split = false;  // rockpack split the library, so its kernels are certainly in a device package.
 };
 
-// The GPUs whose device packages are required along with the library's own.
+// The coverage of a library that rockpack has split: the GPUs whose device packages are installed with its
+// host package. They are told from the names of the code files.
 CoverageRow row_of_split(const SimulatedInstall& install, const Binary& binary) {
   CoverageRow row{.name = binary.name};
   const std::string& host = install.dependencies.files.at(binary.install_path).owner;
@@ -38,6 +41,7 @@ CoverageRow row_of_split(const SimulatedInstall& install, const Binary& binary) 
   return row;
 }
 
+// One entry for the library's device code, and one for each item of its required data.
 std::vector<Kernels> kernels_of(const SimulatedInstall& install, const Binary& binary) {
   const Rules& rules = install.rules;
   std::vector<Kernels> all;
@@ -85,6 +89,8 @@ void check_dependency_coverage(const SimulatedInstall& install, const std::vecto
                                 [&](const auto& item) { return has_code_for(item.second, gpu, rules); });
   };
 
+  // For each GPU, the libraries whose kernels no required package holds. The key is "" if no GPU was asked
+  // for.
   std::map<std::string, std::vector<std::string>> bare_by_gpu;
   std::vector<std::string> suppliers;
   std::set<std::string> split_hosts;
@@ -92,6 +98,8 @@ void check_dependency_coverage(const SimulatedInstall& install, const std::vecto
   const bool falls_back = hip && hip->earliest >= rocm_layout().hip.kpack_falls_back_since;
   for (const Binary& binary : install.binaries()) {
     if (binary.is_shipped() || binary.owner == Owner::platform || !install.is_mapped(binary)) continue;
+    // A ROCm library whose own package has no per-GPU files expects them from a separate device package, as
+    // in AMD's SDK wheels.
     const bool counts_on_device_packages =
         binary.owner == Owner::dependency && used.contains(&binary) &&
         !named.contains(install.dependencies.files.at(binary.install_path).owner);

@@ -1,3 +1,5 @@
+// Finds a package's facts: its modules, entry points and commands, how it reaches a GPU, and which GPUs it
+// covers.
 #include <algorithm>
 #include <atomic>
 
@@ -50,8 +52,9 @@ std::vector<std::string> commands_of(const Package& package) {
   return {commands.begin(), commands.end()};
 }
 
-// A folder with no __init__.py is a namespace, or holds scripts and data. Its loose files count as modules
-// only if the project is named after it, since importing a script would run it.
+// The names that a user would import first. A folder with no __init__.py is either a namespace package or
+// just holds scripts and data. The packages inside it always count. Its loose files count as modules only if
+// the project is named after the folder or the file, since importing a script would run it.
 std::vector<std::string> top_modules_of(const Package& package, const PackageFacts& facts) {
   constexpr size_t most_parts = 3;
   const std::vector<std::string> prefix_folders = {"bin", "include", "lib", "lib64", "libexec", "share"};
@@ -77,7 +80,7 @@ std::vector<std::string> top_modules_of(const Package& package, const PackageFac
   }
   for (const auto& [path, name] : facts.modules)
     if (!name.empty()) names.insert(name);
-  // A name sorts just before those that lie inside it.
+  // Keep only the outermost names. A package sorts just before the names inside it, so one pass is enough.
   std::vector<std::string> tops;
   for (const std::string& name : names)
     if (tops.empty() || !name.starts_with(tops.back() + ".")) tops.push_back(name);
@@ -105,7 +108,8 @@ bool opens_gpu_library(const Package& package) {
 GpuRoute find_gpu_route(const SimulatedInstall& install) {
   for (const Package* package : install.subject.packages())
     if (has_kernels(*package)) return GpuRoute::device_code;
-  // A package that names GPUs and has no kernels counts on some, even where no link shows whose they are.
+  // A package that names GPUs but has no kernels must rely on someone else's. So in that case every library
+  // of its dependencies is considered, even one that it does not link to.
   const bool names_gpus = !install.subject.gpus.empty();
   GpuRoute route = GpuRoute::none;
   for (const Binary& binary : install.binaries()) {
@@ -127,7 +131,8 @@ GpuRoute find_gpu_route(const SimulatedInstall& install) {
   return opens_gpu_library(install.package) ? GpuRoute::opened_name : GpuRoute::none;
 }
 
-// An extension module is a library that Python can start. None for any other file.
+// The name by which Python imports an extension module. It is "" for a module that can be loaded only by its
+// path, and there is none for a file that is no extension module.
 std::optional<std::string> module_name(const PackageFile& file, const Package& package) {
   if (!file.elf || file.elf->kind != ElfKind::shared_library || !file.install_path.ends_with(".so") ||
       package.python.kind == PythonAbi::Kind::none ||
@@ -140,13 +145,15 @@ std::optional<std::string> module_name(const PackageFile& file, const Package& p
   if (!is_interpreter_suffix(suffix) || !std::ranges::all_of(parts, is_identifier)) return "";
   // A package's own extension module is PKG/__init__.so.
   if (parts.size() > 1 && parts.back() == "__init__") parts.pop_back();
-  // Any library may end in .so. A longer suffix is only for the importer, which then has to find its
-  // function.
+  // Any library may end in .so, so such a file counts as importable only if it has the init function that
+  // goes with its name. A longer suffix is meant for the importer alone, so that file counts in any case, and
+  // a missing function shows when it is imported.
   const bool is_imported =
       suffix != ".so" || has_module_entry_point(file.content, file.archive_path, parts.back());
   return is_imported ? join(parts, ".") : "";
 }
 
+// The first few of PyTorch's symbols that the package uses and that are not in PyTorch's stable ABI.
 std::vector<std::string> find_unstable_symbols(const SimulatedInstall& install) {
   constexpr size_t most_names_kept = 20;
   std::vector<NamedContent> own;

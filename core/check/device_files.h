@@ -1,4 +1,5 @@
-// The files whose coverage is judged together.
+// Collects the files whose GPU coverage has to be judged together. A library's code may lie in kpack archives
+// that another package installs, so one package's files are not enough.
 #pragma once
 
 #include "core/check/simulated_install.h"
@@ -11,20 +12,20 @@ class DeviceFiles {
   std::vector<DeviceFile> files;
 
   void add(std::string path, std::shared_ptr<const DeviceCode> code);
-  // Where the libraries so far look for their kpack archives.
+  // Globs of the paths at which the libraries that were added so far look for their kpack archives.
   std::set<std::string> archive_globs() const;
-  // Adds nothing that is here already.
+  // Adds one kpack archive, unless it is in the list already.
   void add_archive(const std::string& path, const Content& content, const Rules& rules);
-  // Adds the device code of the package and then of its siblings, with their archives.
+  // Adds the device code of the package, then that of its siblings, and then their kpack archives.
   void add_packages(const SimulatedInstall& install);
-  // Adds them all, whichever package installs them.
+  // Adds every kpack archive that matches archive_globs(), whichever package installs it.
   void add_archives(const SimulatedInstall& install);
 
  private:
   std::vector<std::shared_ptr<const DeviceCode>> kept_;
 };
 
-// Of the package and its siblings, by their install paths.
+// The coverage of the package and its siblings. The rows are named by install path.
 std::vector<CoverageRow> installed_coverage(const SimulatedInstall& install);
 
 // "gfx1030, gfx90a", or "none for any GPU".

@@ -1,4 +1,4 @@
-// The static checks one by one, and how they report.
+// Declares each static check, and the list in which a check collects its errors and warnings.
 #pragma once
 
 #include "core/check/simulated_install.h"
@@ -14,14 +14,15 @@ class FindingList {
   // An error, unless `waive_static` names this check and one of the files.
   void error_unless_waived(const std::vector<std::string>& files, std::string message,
                            std::vector<std::string> notes, const std::string& help);
-  // An error, unless some absent requirement might put it right. The check is then not run.
+  // An error if `suppliers` is empty. Otherwise it names requirements that are not installed here and that
+  // might supply what is missing. The finding is then a warning, and the check counts as not run.
   void error_unless_supplied(const std::vector<std::string>& suppliers, std::string message,
                              std::vector<std::string> notes, std::string help);
 
-  // The check is not run, unless it fails.
+  // Adds a warning, and makes the check count as not run. An error still makes it fail.
   void cannot_judge(std::string message, std::string help);
 
-  // `covered` is the summary if it passed.
+  // Works out the outcome. `covered` becomes the summary if the check has passed.
   Check finish(const std::string& covered);
 
  private:
@@ -32,7 +33,7 @@ class FindingList {
   std::vector<std::string> waived_;
 };
 
-// Each returns what it has covered.
+// A check returns a few words on what it looked at, which are its summary if it passes.
 using StaticCheck = std::string(const SimulatedInstall& install, FindingList& findings);
 
 StaticCheck check_libraries, check_opened_by_name, check_symbols, check_data, check_coverage,

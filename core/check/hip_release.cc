@@ -16,7 +16,8 @@ constexpr int any_minor = 99;
 // What comes before the version in the library's name.
 std::string stem() { return rocm_layout().hip.library + "."; }
 
-// A plan has renamed the file, but its bytes still come from libamdhip64.so.5.2.21153.
+// A plan may have renamed the file to its SONAME. Its bytes still come from a file such as
+// libamdhip64.so.5.2.21153, so the names of its sources are tried too.
 std::optional<MajorMinor> release_in_file_name(const Binary& binary) {
   std::vector<std::string> names = {binary.file_name()};
   for (const Content::Piece& piece : binary.content.pieces()) {
@@ -75,7 +76,8 @@ std::optional<HipRuntime> as_hip_runtime(const Binary& binary, const Rules& rule
   return runtime;
 }
 
-// A second runtime is an error of its own. Where that is waived, the newer one's files are no mistake.
+// The `one runtime` check reports a second runtime. Where that is waived, code and headers that are meant for
+// the newer one are no mistake, so the newer one is returned.
 std::optional<HipRuntime> installed_hip_runtime(const SimulatedInstall& install) {
   std::optional<HipRuntime> newest;
   for (const Binary& binary : install.binaries()) {

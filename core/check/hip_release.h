@@ -1,4 +1,4 @@
-// Which HIP release a copy of libamdhip64 is.
+// Works out which HIP release a copy of libamdhip64 is.
 #pragma once
 
 #include <compare>
@@ -10,7 +10,9 @@ namespace rockpack {
 
 struct HipRuntime {
   const Binary* binary = nullptr;
-  // Its full file name gives both. Under its SONAME alone, its symbol versions may leave a few releases open.
+  // The range of releases that it may be. A full file name, such as libamdhip64.so.6.3.42134, gives the exact
+  // release. A wheel keeps only the SONAME, so there it is told from the symbol versions, which some releases
+  // share: 6.2 looks like 6.3. A check should fail only if it would for every release in the range.
   MajorMinor earliest;
   MajorMinor latest;
 
@@ -20,9 +22,10 @@ struct HipRuntime {
 
 // "6.0" of hip_6.0; empty for a version that is not HIP's.
 std::string release_of_symbol_version(const std::string& version);
-// None for any other library.
+// Returns nothing if the binary is not a HIP runtime.
 std::optional<HipRuntime> as_hip_runtime(const Binary& binary, const Rules& rules);
-// The one that the package, a sibling or a dependency brings, in that order.
+// The HIP runtime that the package, a sibling or a dependency brings. If there are several, it is the one
+// with the highest major version, and among those the first in that order.
 std::optional<HipRuntime> installed_hip_runtime(const SimulatedInstall& install);
 
 }  // namespace rockpack

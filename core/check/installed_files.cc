@@ -19,7 +19,8 @@ InstalledFiles::InstalledFiles(const Subject& subject, const DependencyFiles& de
   for (const auto& [path, file] : dependencies.files)
     files_.emplace(path, InstalledFile{path, nullptr, &file});
 
-  // Links may lead through each other. Each is followed once, so a loop ends.
+  // One symlink may lead through another, so this takes rounds until none is resolved. Each symlink is
+  // resolved at most once, so a loop of them cannot make it go on forever.
   const auto follow = [&](const auto& link) {
     std::string target = link.second;
     if (target.ends_with('/')) target.pop_back();

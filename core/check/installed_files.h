@@ -7,8 +7,8 @@ namespace rockpack {
 
 struct InstalledFile {
   std::string path;                            // Relative to the prefix.
-  const PackageFile* shipped = nullptr;        // Of the package or a sibling.
-  const DependencyFile* dependency = nullptr;  // Otherwise.
+  const PackageFile* shipped = nullptr;        // Set if the package or a sibling has the file.
+  const DependencyFile* dependency = nullptr;  // Set otherwise.
 
   Content content() const { return shipped ? shipped->content : Content::of_file(dependency->on_disk); }
 };

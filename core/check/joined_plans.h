@@ -1,4 +1,6 @@
-// A device package is checked as its host, with the files of both.
+// Undoes --split-gpus for the static checks. A device package means nothing by itself, so its files are
+// joined with those of its host package, and the result is checked like a build for that one GPU. The plan of
+// any other kind of package is left as it is.
 #pragma once
 
 #include "core/model/plan.h"
@@ -13,7 +15,7 @@ class JoinedPlans {
   ArtifactId subject() const { return subject_; }
   const std::vector<ArtifactId>& siblings() const { return siblings_; }
   const Plan& operator[](ArtifactId id) const;
-  // The device code and data in the subject's device packages for other GPUs.
+  // The device code and data that the host package has in its device packages for other GPUs.
   const std::vector<PackageFile>& other_gpus_files() const { return other_gpus_files_; }
 
  private:

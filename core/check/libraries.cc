@@ -1,4 +1,6 @@
-// Every library that the package needs, or that ROCm opens by name, has to be found without the host's help.
+// The `libraries` and `opened by name` checks. Every library that the package needs, or that ROCm opens by
+// name, has to be found in the package or its dependencies, unless it belongs to the platform or is a
+// declared external. A copy that happens to be on this machine does not count.
 #include "core/rocm/libraries.h"
 
 #include <fmt/core.h>
@@ -18,7 +20,8 @@ namespace {
 
 using Owner = Binary::Owner;
 
-// Whether something else in the package may have loaded it by the time a plugin asks for it.
+// Whether another file of the package may already have loaded the library by the time that a plugin asks for
+// it. The loader would then reuse it, and need no RPATH.
 bool is_mapped_for_another(const SimulatedInstall& install, const Scope& scope, const Unreached& unreached) {
   if (scope.root->elf->kind != ElfKind::shared_library || install.is_module(*scope.root)) return false;
   return std::ranges::any_of(install.scopes(), [&](const Scope& other) {
@@ -60,7 +63,8 @@ void report(const SimulatedInstall& install, const Scope& scope, const Unreached
                 "add {} to its RPATH",
                 origin_relative(fs::path(elsewhere->install_path).parent_path(), requester.install_path))
           : fmt::format("install the library under the name {}", unreached.name);
-  // Python code imports torch before the extension that links to it.
+  // Python code may load another package's library first, as when it imports torch before the extension that
+  // links to torch.
   const bool may_come_first =
       elsewhere->owner != Owner::package && scope.root->elf->kind == ElfKind::shared_library;
   if (may_come_first || is_mapped_for_another(install, scope, unreached)) {
@@ -71,15 +75,18 @@ void report(const SimulatedInstall& install, const Scope& scope, const Unreached
   }
 }
 
-// What Python loads shares a process, in which the first library of a name stands for all. Libraries that are
-// themselves of one name are builds to choose from, as for different CPUs.
+// Reports two different libraries with one SONAME. All that Python loads is in one process, where the first
+// library of a name is used in place of any later one. There is no clash if the two are loaded by libraries
+// that themselves share a name: those are alternative builds, as for different CPUs, of which one is chosen.
 void report_shared_names(const SimulatedInstall& install, FindingList& findings) {
   const auto is_for_python = [&](const Binary& root) {
     return root.elf->kind == ElfKind::shared_library && !install.package.site_packages.empty() &&
            root.install_path.starts_with(install.package.site_packages + "/");
   };
-  std::map<std::string, std::pair<const Binary*, const Binary*>> first_by_soname;  // With its root.
-  // A hash in a name stands for the content, and ROCm's libraries have a check of their own.
+  // The library, and the root of its scope.
+  std::map<std::string, std::pair<const Binary*, const Binary*>> first_by_soname;
+  // The dependencies' libraries can clash too. Those with a hash in their name are skipped, since the same
+  // hash means the same content. So are ROCm's, which the `one runtime` check covers.
   for (const Binary& binary : install.binaries())
     if (const std::string& name = binary.elf->soname; binary.owner == Owner::dependency &&
                                                       is_for_python(binary) && name == unhashed_name(name) &&
@@ -105,7 +112,8 @@ void report_shared_names(const SimulatedInstall& install, FindingList& findings)
   }
 }
 
-// This machine's Python may have a shared library, but those of manylinux, uv and conda have none in reach.
+// A module must not link to libpython. This machine's Python may have that library, but the Pythons of
+// manylinux, uv and conda have none that the loader would find.
 void report_links_to_python(const SimulatedInstall& install, FindingList& findings) {
   if (install.package.platform.kind != Platform::Kind::manylinux) return;
   std::set<const Binary*> seen;
@@ -123,7 +131,8 @@ void report_links_to_python(const SimulatedInstall& install, FindingList& findin
   }
 }
 
-// The one major version of a rule's glob that the opener means, or else the glob.
+// A rule's glob, such as libamd_comgr.so*, matches every major version. This returns the name of the one that
+// `opener` really asks for, or the glob if that cannot be told.
 std::string narrowed(const std::string& glob, const Binary& opener, const SimulatedInstall& install) {
   if (!glob.ends_with(".so*")) return glob;
   std::vector<std::string> installed;
@@ -161,8 +170,9 @@ void report_unopened(const SimulatedInstall& install, const Scope& scope, const 
                   glob));
 }
 
-// A program that finds no plugin where a variable says mostly goes on without it, as llama.cpp does on the
-// CPU. runtime/environment/environment.c gives the form of the table.
+// Reports a variable of `environment:` that points to a library which is not installed. That is easy to miss,
+// since a program usually goes on without its plugin, as llama.cpp does on the CPU. The variables are read
+// from the setter's table, whose layout runtime/environment/environment.c gives.
 void report_lost_plugins(const SimulatedInstall& install, const Binary& setter, FindingList& findings) {
   constexpr size_t fields_of_variable = 5;
   std::vector<std::string> fields;

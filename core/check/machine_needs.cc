@@ -48,7 +48,8 @@ const Advice& advice() {
   return loaded;
 }
 
-// `name` may be a glob.
+// Whether the user has to supply this library: a bare system lacks it, and no package installs it. `name` may
+// be a glob.
 bool is_left_to_machine(const std::string& name, const SimulatedInstall& install) {
   const auto is_it = [&](const auto& item) { return matches_glob(name, item.first); };
   const bool is_lacked = is_platform_library(name) ? is_lacked_by_bare_systems(name)
@@ -65,7 +66,8 @@ MachineNeed library_need(const std::string& name, const std::string& needed_by) 
   return need;
 }
 
-// An exclude may be meant for another package of the config, so it counts only where some file names it.
+// Adds the externals that nothing links to, but that the code may open by name. An exclude may be meant for
+// another package of the config, so it counts only if one of this package's files mentions it.
 void add_opened_libraries(const SimulatedInstall& install, std::vector<MachineNeed>& needs) {
   const auto is_listed = [&](const External& external) {
     return std::ranges::count(needs, external.name, &MachineNeed::name) > 0;
@@ -78,7 +80,7 @@ void add_opened_libraries(const SimulatedInstall& install, std::vector<MachineNe
       names[i] =
           library_names_in(files[i].install_path, files[i].content, files[i].elf.get(), files[i].executable);
   });
-  // Code often tries several names of one library, so the need goes by the name that was declared.
+  // Code often tries several names for one library, so the need is listed under the name that was declared.
   for (const External& external : install.subject.externals) {
     if (is_listed(external) || !is_left_to_machine(external.name, install)) continue;
     const auto fits = [&](const std::string& name) { return matches_glob(external.name, name); };

@@ -5,8 +5,8 @@
 
 namespace rockpack {
 
-// The install's other facts must be known. The package's own files count, and those of its siblings that they
-// load. Its other dependencies speak for themselves.
+// The other facts in `install` must be filled in first. This looks at the package's own files, and at the
+// files of its siblings that those load. Other dependencies are left to state their own needs.
 std::vector<MachineNeed> find_machine_needs(const SimulatedInstall& install);
 
 }  // namespace rockpack

@@ -1,4 +1,5 @@
-// A package's platform is a promise about every one of its native files.
+// The `platform` check. A manylinux tag, or a conda package's __glibc requirement, promises that every native
+// file runs on such a system: its architecture, its libc and the symbol versions that it needs.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -31,7 +32,8 @@ PlatformNeeds needs_of(const std::vector<const PackageFile*>& files, const std::
   return platform_needs(binaries, architecture);
 }
 
-// A module need not link to libc, and then only its name tells. One with a twin for glibc is never imported.
+// An extension module need not link to libc, and then only its suffix shows that it is for musl. Such a
+// module is harmless if a build for glibc lies beside it, since Python imports that one.
 bool needs_musl(const PackageFile& file, const std::vector<const PackageFile*>& files) {
   const auto is_musl = [](const std::string& name) {
     return matches_any_glob({"libc.musl-*", "*ld-musl-*"}, name);
@@ -42,8 +44,8 @@ bool needs_musl(const PackageFile& file, const std::vector<const PackageFile*>& 
                             &PackageFile::install_path) == 0;
 }
 
-// Takes them out of `needs`. Whole distributions are built for x86-64-v2, so a wheel that asks for no more
-// than that is not failed for it.
+// Reports files that need more than the x86-64 baseline, and removes those obstacles from `needs`. Whole
+// distributions are built for x86-64-v2, so a wheel that needs no more than that gets only a warning.
 void check_x86_levels(const SimulatedInstall& install, PlatformNeeds& needs, FindingList& findings) {
   const Platform& platform = install.package.platform;
   const auto worst = std::ranges::max_element(needs.obstacles, {}, &TagObstacle::x86_level);
@@ -68,7 +70,8 @@ void check_x86_levels(const SimulatedInstall& install, PlatformNeeds& needs, Fin
   std::erase_if(needs.obstacles, [](const TagObstacle& each) { return each.x86_level > 1; });
 }
 
-// A suffix such as .cpython-311-i386-linux-gnu.so keeps other machines' Pythons away from a module.
+// Whether this platform's Python would try to import a file that is for another architecture. A suffix such
+// as .cpython-311-i386-linux-gnu.so is harmless, since it keeps the wrong Pythons away from the module.
 bool is_foreign_module(const PackageFile& file, const SimulatedInstall& install) {
   return install.facts.modules.contains(file.archive_path) &&
          matches_any_glob({"*.abi3*.so", "*-" + install.package.platform.architecture + "-linux-*.so"},
@@ -88,6 +91,8 @@ void check_tag(const SimulatedInstall& install, std::vector<const PackageFile*> 
         "build the package for one platform");
   }
   if (architecture.empty()) return;
+  // A package may carry files for other architectures as data. They are an error only if Python would import
+  // one, or if the package has nothing for its own architecture.
   const auto foreign = std::ranges::stable_partition(
       files, [&](const PackageFile* file) { return architecture_name(*file->elf) == architecture; });
   for (const PackageFile* file : foreign) {
@@ -125,7 +130,8 @@ void check_tag(const SimulatedInstall& install, std::vector<const PackageFile*> 
   }
 }
 
-// The installer takes the package on an older system, and then finds no build of its sibling.
+// Warns if a sibling needs a newer glibc than the package. On a system in between, the installer accepts the
+// package, and then finds no build of the sibling.
 void check_siblings(const SimulatedInstall& install, FindingList& findings) {
   const Package& package = install.package;
   for (const Package* sibling : install.subject.siblings) {

@@ -1,4 +1,5 @@
-// What would work on the build machine and fail on another.
+// The `rpaths`, `stacks` and `file list` checks, which find what works on the build machine and fails once
+// the package is installed on another.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -16,7 +17,8 @@ namespace {
 
 using Owner = Binary::Owner;
 
-// This machine need not have the folder, if it is one that a user's could.
+// Whether an RPATH entry is there to find a library that is left to the user. The folder need not exist on
+// this machine, provided that it is a usual place to install software, such as one in /opt.
 bool leads_to_an_external(const SimulatedInstall& install, const Binary& binary, const fs::path& folder) {
   const auto is_external = [&](const std::string& name) { return install.is_external(name); };
   const auto is_named = [&](const External& external) {
@@ -56,7 +58,8 @@ std::string check_rpaths(const SimulatedInstall& install, FindingList& findings)
       follows_own_folder |= is_own;
       if (is_own || leads_to_an_external(install, binary, folder)) continue;
       const bool absolute = folder.starts_with('/');
-      // Conda's builders leave their compiler's folder after the prefix, where the loader finds nothing.
+      // Conda's builders leave their compiler's folder in the RPATH, after the prefix. The loader finds
+      // nothing there, so that is only a warning.
       const bool is_leftover =
           absolute && follows_own_folder && install.package.dependencies == DependencyKind::conda;
       (findings.*(is_leftover ? &FindingList::warning : &FindingList::error))(
@@ -117,7 +120,9 @@ std::string check_file_list(const SimulatedInstall& install, FindingList& findin
       }
     }
   }
-  // Installers write the commands of entry points, and Python takes a package before a module of its name.
+  // Two kinds of clash do not show among the files. Installers generate the command of an entry point, which
+  // may overwrite a dependency's. And Python prefers a package to a module of the same name, so a
+  // dependency's package may hide one of our modules.
   for (const std::string& command : install.facts.commands)
     if (const auto theirs = install.dependencies.files.find("bin/" + command);
         theirs != install.dependencies.files.end() && !by_install_path.contains(theirs->first))

@@ -1,4 +1,7 @@
-// A package's Python tag, or its requirement on Python, is a promise about each of its extension modules.
+// The part of the `platform` check that is about Python. Every Python that can install the package must be
+// able to import each of its extension modules. For a wheel, the tags say which Pythons those are.
+// Requires-Python does not count, since uv ignores its upper limit. For a conda package, the requirements say
+// it.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -18,16 +21,17 @@ namespace {
 
 using Kind = PythonAbi::Kind;
 
-constexpr int oldest_usual_minor = 9;  // Where a tag that names no version is tried from.
+constexpr int oldest_usual_minor = 9;  // The first Python that is tried for a tag that names no version.
 constexpr int first_free_threaded_minor = 13;
-// This one also brought the suffixes .abi3t.so and .abi3-PLATFORM.so.
+// This version also brought the suffixes .abi3t.so and .abi3-PLATFORM.so.
 constexpr int first_abi3t_minor = 15;
 constexpr size_t most_symbols_shown = 10;
 
 // One Python that the package is offered to.
 struct Consumer {
   PythonVersion python;
-  // Without it, a tag says nothing of what its modules were compiled for, as py3-none does not.
+  // Whether the tag names an ABI. One that does not, such as py3-none, says nothing about what its modules
+  // were compiled for.
   bool has_abi = false;
 };
 
@@ -37,7 +41,8 @@ struct Module {
   bool has_source = false;
 };
 
-// `Package::python` is one range, so it takes cp311.cp312 for all versions from 3.11 on. WHEEL has the list.
+// The ABIs that the package claims to support. `Package::python` is a single range, in which cp311.cp312
+// becomes every version from 3.11 on. So the exact list is read from the WHEEL file.
 std::vector<PythonAbi> promised_abis(const Package& package) {
   std::vector<PythonAbi> abis;
   WheelName all;
@@ -58,8 +63,9 @@ std::vector<PythonAbi> promised_abis(const Package& package) {
       }
     }
   }
-  // A conda package keeps the WHEEL file of its input, whatever it requires itself. The `t` may have come
-  // from the modules' own names, through with_free_threading, and then it is no part of the promise.
+  // A conda package keeps the WHEEL file of its input, whatever it requires itself. So the list is used only
+  // if it agrees with `package.python`. That may have gained a `t` from the names of the modules, through
+  // with_free_threading, which is no disagreement and no part of the promise.
   if (abis.empty()) return {package.python};
   const std::string tagged = python_abi_of(all).text;
   const bool is_same = package.python.text == tagged ||
@@ -67,7 +73,8 @@ std::vector<PythonAbi> promised_abis(const Package& package) {
   return is_same ? abis : std::vector{package.python};
 }
 
-// A conda package's requirements may end its range, and nothing else keeps it from free-threaded builds.
+// Whether an installer would give the package to this Python. A conda package's requirements may put an upper
+// limit on the version. Unless they name a build of Python, they also admit free-threaded builds.
 bool can_install(const Package& package, PythonAbi abi, const PythonVersion& python) {
   if (package.dependencies != DependencyKind::conda || abi.kind == Kind::exact) return abi.accepts(python);
   bool names_a_build = false;
@@ -84,7 +91,8 @@ bool can_install(const Package& package, PythonAbi abi, const PythonVersion& pyt
   return abi.accepts(python);
 }
 
-// The oldest first. They end with a version that is newer than any module's, which stands for all later ones.
+// The Pythons that can install the package, oldest first. An open range ends with a version that is newer
+// than any module's, which stands for all later ones.
 std::vector<Consumer> consumers_of(const Package& package) {
   const std::vector<PythonAbi> abis = promised_abis(package);
   int newest = first_abi3t_minor;
@@ -109,7 +117,7 @@ std::vector<Consumer> consumers_of(const Package& package) {
   return consumers;
 }
 
-// By the name that imports them. A module for another architecture is left to the rest of the check.
+// The extension modules by import name. A file for another architecture is left to platform.cc.
 std::map<std::string, Module> modules_of(const SimulatedInstall& install) {
   const Package& package = install.package;
   std::map<std::string, Module> modules;
@@ -135,7 +143,7 @@ std::map<std::string, Module> modules_of(const SimulatedInstall& install) {
   return modules;
 }
 
-// Globs, in the order in which its importer tries them.
+// Globs of the suffixes that this Python imports, in the order in which it tries them.
 std::vector<std::string> suffixes_of(const PythonVersion& python) {
   if (python.implementation != "cpython") {
     return {fmt::format(".{}3{}-*.so", python.implementation, python.minor),
@@ -153,7 +161,7 @@ std::vector<std::string> suffixes_of(const PythonVersion& python) {
   return suffixes;
 }
 
-// Empty if it takes none of the module's files.
+// The suffix of the file that this Python would import, or "" if it takes none of the module's files.
 std::string chosen_suffix(const Module& module, const PythonVersion& python) {
   for (const std::string& glob : suffixes_of(python))
     for (const auto& [suffix, file] : module.by_suffix)
@@ -190,7 +198,8 @@ void check_suffixes(const SimulatedInstall& install, const std::string& name, co
                                "tag the package for only the Pythons that its modules are built for");
 }
 
-// Holds modules, and the package's libraries that they load, to the stable ABI.
+// Checks that modules, and the package's libraries that they load, use only the stable ABI of the oldest
+// Python that loads them. Weak symbols are exempt, and so are those that some library defines.
 class StableAbiCheck {
  public:
   StableAbiCheck(const SimulatedInstall& install, FindingList& findings)
@@ -235,7 +244,8 @@ class StableAbiCheck {
     if (use.minor < oldest.minor) oldest = use;
   }
 
-  // Libraries name their own functions Py… too, and some define newer ones of Python's for older versions.
+  // A Py* symbol need not come from Python. Libraries give their own functions such names too, and some
+  // define Python's newer functions for the sake of older versions.
   bool is_defined_by_a_library(const std::string& symbol) {
     if (!defined_) {
       defined_.emplace();
@@ -309,7 +319,8 @@ void check_python_tags(const SimulatedInstall& install, FindingList& findings) {
   const std::map<std::string, Module> modules = modules_of(install);
   for (const auto& [name, module] : modules) check_suffixes(install, name, module, consumers, findings);
 
-  // Only a range of versions rests on the stable ABI. A list of them has a file for each.
+  // Only a tag for a range of versions relies on the stable ABI. A package that lists versions one by one has
+  // a file for each.
   const auto is_range = [](const PythonAbi& abi) { return abi.kind == Kind::since; };
   if (consumers.empty() || consumers.front().python.minor == consumers.back().python.minor ||
       std::ranges::none_of(promised_abis(package), is_range))
@@ -322,7 +333,8 @@ void check_python_tags(const SimulatedInstall& install, FindingList& findings) {
         stable_abi.add_module(*module.by_suffix.at(suffix), consumer.python.minor);
     }
   }
-  // The package loads these by their paths, and can choose among those that are named for a version.
+  // Modules with no import name are loaded by path, so any Python may get them. Those whose suffix names a
+  // version are exempt, since the package can choose the right one.
   for (const PackageFile& file : package.files) {
     const auto fact = install.facts.modules.find(file.archive_path);
     if (fact != install.facts.modules.end() && fact->second.empty() && !python_in_suffix(file.install_path) &&

@@ -1,4 +1,6 @@
-// There has to be one HIP runtime, and it has to be new enough for the code and the headers beside it.
+// The `one runtime`, `code objects` and `hip headers` checks. A package and its requirements may hold only
+// one copy of each ROCm library, and their HIP has to be new enough for the device code and the headers that
+// come with it.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -15,7 +17,8 @@
 namespace rockpack {
 namespace {
 
-// Whether a wanted GPU, or with none wanted every GPU, has only generic code.
+// Whether some wanted GPU has only generic code to run. If no GPU is wanted, whether all of the code is
+// generic.
 bool counts_on_generic_code(const DeviceCode& code, const std::vector<std::string>& wanted,
                             const Rules& rules) {
   const auto has = [&](bool generic, const std::string& gpu) {
@@ -42,8 +45,9 @@ std::vector<const RocmLayout::DeviceCodeKind*> kinds_of(const DeviceCode& code,
   return kinds;
 }
 
-// `copies` are all that are installed of one library, of any version. What requirements have is their own
-// affair, unless the package loads two that no single requirement would.
+// `copies` are all the installed copies of one library, of any version. If none is in the package or a
+// sibling, only those that the package loads count. Even then, a single requirement may hold several and link
+// to them all, since that is its own affair.
 void check_copies(const SimulatedInstall& install, const std::string& stem, std::vector<const Binary*> copies,
                   FindingList& findings) {
   const bool is_shipped = std::ranges::any_of(copies, &Binary::is_shipped);
@@ -86,7 +90,8 @@ std::string check_code_objects(const SimulatedInstall& install, FindingList& fin
     return unhashed_name(name).starts_with(rocm_layout().hip.kpack_reader);
   });
   for (const PackageFile& file : install.package.files) {
-    // A code file is judged with its host, where other files may have what its own code lacks.
+    // A code file is judged together with its host package, since other files may have the code that it
+    // lacks.
     if (!file.device_code || file.device_code->kind == DeviceCode::Kind::code_file) continue;
     if (file.device_code->kind == DeviceCode::Kind::kpack_reference && !reads_kpack) {
       findings.error(

@@ -20,7 +20,8 @@ using Owner = Binary::Owner;
 // No folder can lie here, so the resolver finds nothing but the files that it is given.
 const fs::path simulated_prefix = "/dev/null/prefix";
 
-// Other folders are no part of the package, whatever this machine has in them.
+// Drops the RPATH entries that do not start with a variable such as $ORIGIN, and the NEEDED entries that are
+// absolute. They lead out of the package, so what this machine has there must not count.
 std::shared_ptr<const ElfInfo> with_own_folders_only(const ElfInfo& elf) {
   auto copy = std::make_shared<ElfInfo>(elf);
   for (std::optional<std::string>* path : {&copy->rpath, &copy->runpath}) {
@@ -49,7 +50,9 @@ std::string Binary::library_name() const {
   return unhashed_name(elf->soname.empty() ? file_name() : elf->soname);
 }
 
-// The installer puts its own prefix in a placeholder's place, or already has.
+// In a conda package the prefix is a placeholder, which the installer replaces. In an archive that was
+// installed for checking, that has already happened, so the real prefix is worked out from where the file
+// lies.
 bool is_install_prefix(const std::string& text, const PackageFile& file) {
   if (matches_any_glob({"*placehold*", "*anaconda1anaconda2*"}, text)) return true;
   const auto* source = dynamic_cast<const FileSource*>(file.content.pieces().front().source.get());
@@ -92,7 +95,8 @@ SimulatedInstall::SimulatedInstall(Subject given, DependencyFiles found)
     for (const std::string& name : binary.elf->needed)
       for (auto [it, end] = by_file_name_.equal_range(name); it != end; ++it) needed.insert(it->second);
   }
-  // A library is checked together with those that load it, so the ones that nothing needs go first.
+  // A library may rely on the RPATH and the symbols of the file that loads it. So the files that nothing
+  // needs become roots first, and a library becomes a root only if none of those has mapped it.
   for (const Binary* binary : own)
     if (!needed.contains(binary)) add_scope(*binary);
   for (const Binary* binary : own)
@@ -141,7 +145,8 @@ bool SimulatedInstall::can_open(const std::string& name,
 }
 
 bool SimulatedInstall::is_optional(const Binary& file, const std::string& library) const {
-  // Users link to a library that lies in a library folder, and import a module that is at the top.
+  // A main file is one that users reach directly: a program, a library in a library folder, or a top-level
+  // module.
   const auto is_main = [&](const Binary& binary) {
     const auto module = facts.modules.find(binary.name);
     return binary.elf->kind != ElfKind::shared_library ||
@@ -150,7 +155,7 @@ bool SimulatedInstall::is_optional(const Binary& file, const std::string& librar
                 : matches_any_glob({"lib", "lib64", "*-linux-gnu"},
                                    fs::path(binary.install_path).parent_path().filename()));
   };
-  // A name with a hash is that of a library that was bundled, and is now lost.
+  // A name with a hash belongs to a library that was bundled, so its absence is a mistake.
   if (is_main(file) || unhashed_name(library) != library || is_rocm_library(library, rules)) return false;
   const auto is_for_gpu = [](const auto& loaded) { return is_gpu_library(loaded.first); };
   const auto is_own_main = [&](const Binary* binary) {
@@ -169,8 +174,10 @@ bool SimulatedInstall::is_optional(const Binary& file, const std::string& librar
   return has_other_code;
 }
 
-// A project keeps out of another's folder in site-packages, unless the two are parts of one, as their names
-// then show. Only a device package adds to a folder of bundled libraries.
+// Any absent requirement could install a path, with two exceptions. A project does not write into another's
+// folder in site-packages, unless the two are parts of one whole, which shows in the first word of their
+// names. And it does not write into a folder of bundled libraries. Device packages, and the packages that the
+// build took libraries from, may do both.
 std::vector<std::string> SimulatedInstall::could_install(const std::string& path) const {
   const std::string site = package.site_packages + "/";
   const std::string top = path.starts_with(site) ? path.substr(0, path.find('/', site.size())) : "";
@@ -282,6 +289,8 @@ void SimulatedInstall::load(const Binary& start, Scope& scope) {
     if (const Binary* requester = binary_of(missing.requester)) supply(missing, *requester, scope);
 }
 
+// Decides where a library comes from that no RPATH leads to: the platform, the user, an installed file that
+// is out of reach, or nowhere.
 void SimulatedInstall::supply(const MissingLibrary& missing, const Binary& requester, Scope& scope) {
   const std::string& name = missing.name;
   if (scope.by_name.contains(name)) return;
@@ -313,8 +322,9 @@ void SimulatedInstall::supply(const MissingLibrary& missing, const Binary& reque
     scope.by_name.emplace(name, &*elsewhere);
     return load(*elsewhere, scope);
   }
-  // Python code can import a requirement first, and so have its libraries loaded with no RPATH. A name with
-  // a hash is that of a library that was bundled.
+  // Python code can import a requirement first, whose libraries are then already loaded and need no RPATH. So
+  // any absent requirement may supply this one, unless its name has a hash, which shows that it was meant to
+  // be bundled.
   const bool may_come_first = scope.root->elf->kind == ElfKind::shared_library &&
                               package.python.kind != PythonAbi::Kind::none && unhashed_name(name) == name;
   scope.unreached.push_back({name, &requester, nullptr,
@@ -329,7 +339,7 @@ void SimulatedInstall::load_from_system(const std::string& name,
     return;
   }
   if (scope.by_name.contains(name)) return;
-  // As a root it inherits no RPATH from the simulated prefix.
+  // It is loaded as a root, so that it inherits no RPATH from the simulated prefix.
   const auto root = std::make_shared<const LoadedFile>(LoadedFile{found->path, found->elf, nullptr});
   for (const auto& file : load_order(host_, root).files) {
     const Binary*& binary = by_path_[file->path];

@@ -1,5 +1,6 @@
-// A package, its siblings and its dependencies as if they were installed together, and what the loader would
-// map for each of the package's files.
+// A model of a package, its siblings and its dependencies as if they were installed together, and of what the
+// dynamic loader would map for each of the package's files. Nothing is written to disk. All the static checks
+// work on this, so a library that merely happens to be on this machine cannot hide a fault.
 #pragma once
 
 #include <deque>
@@ -21,12 +22,13 @@ struct Binary {
   Content content;
   std::shared_ptr<const ElfInfo> elf;
 
-  // A path or a glob that is given from its folder, relative to the prefix.
+  // Takes a path or a glob that is relative to this file's folder, and makes it relative to the prefix.
   std::string beside(const std::string& path) const {
     return (fs::path(install_path).parent_path() / path).lexically_normal();
   }
   std::string file_name() const { return fs::path(install_path.empty() ? name : install_path).filename(); }
-  // The name that the rules know it by.
+  // The name that the rules know it by: its SONAME or else its file name, without any hash that a repair tool
+  // added.
   std::string library_name() const;
   bool is_shipped() const { return owner == Owner::package || owner == Owner::sibling; }
 };
@@ -35,18 +37,21 @@ struct Binary {
 struct Unreached {
   std::string name;
   const Binary* requester = nullptr;
-  const Binary* elsewhere = nullptr;   // A file of that name that is installed all the same.
-  std::vector<std::string> suppliers;  // Otherwise, the absent requirements that may have it.
+  const Binary* elsewhere = nullptr;  // A file of that name that is installed, but out of the loader's reach.
+  // If there is none: the requirements that are not installed here, and may have it.
+  std::vector<std::string> suppliers;
 };
 
-// What loading one file of the package maps.
+// Everything that is mapped when one file of the package, the root, is loaded. Symbols are looked up in
+// these.
 struct Scope {
   const Binary* root = nullptr;
   std::vector<const Binary*> files;              // The root first.
   std::map<std::string, const Binary*> by_name;  // As NEEDED entries name them.
   std::map<const Binary*, std::shared_ptr<const LoadedFile>> loaded;
   std::vector<Unreached> unreached;
-  std::set<std::string> unseen;  // Externals and the host's libraries, where this machine has no copy.
+  // Libraries that the user's machine is to supply, and of which no copy is read here.
+  std::set<std::string> unseen;
 };
 
 class SimulatedInstall {
@@ -66,8 +71,8 @@ class SimulatedInstall {
   const std::vector<Scope>& scopes() const { return scopes_; }
   bool is_mapped(const Binary& binary) const { return mapped_.contains(&binary); }
 
-  // The ROCm libraries that the package calls itself, and those that they need. What torch needs is torch's
-  // affair.
+  // The ROCm libraries that the package links to itself, and those that they need in turn. A library that
+  // only a requirement such as torch needs is left out.
   std::set<const Binary*> rocm_libraries_in_use() const;
   // The AMD targets that it is built for or, if it names no GPU, those that its code covers.
   std::vector<std::string> wanted_targets() const;
@@ -75,7 +80,8 @@ class SimulatedInstall {
   // Libraries by the names that they are installed under, symlinks included.
   const std::multimap<std::string, const Binary*>& by_file_name() const { return by_file_name_; }
 
-  // The package's name, and a file's path, as they are in every format. Findings that use these show once.
+  // The package's name and a file's path as they were before a format laid them out. A finding that uses
+  // these has the same text in every format, and so is shown only once.
   const std::string& package_name() const;
   std::string shown_path(const PackageFile& file) const;
   // Null unless the package is a plan.
@@ -85,14 +91,15 @@ class SimulatedInstall {
   bool is_module(const Binary& binary) const {
     return binary.owner == Binary::Owner::package && facts.modules.contains(binary.name);
   }
-  // Whether the package works without that library: only plugins and modules that nothing links to load the
-  // file which needs it, they do no work on a GPU, and other native code lacks nothing.
+  // Whether the package still works if `file` cannot find `library`. That is assumed if `file` is loaded only
+  // by plugins or inner modules that nothing links to, none of them uses a GPU library, and the package has
+  // other native code that does not depend on it.
   bool is_optional(const Binary& file, const std::string& library) const;
   // Whether dlopen would find an installed file.
   bool can_open(const std::string& name, const std::shared_ptr<const LoadedFile>& opener) const;
 
-  // The absent requirements that could install a file at this path, or one that dlopen would find. Only those
-  // can excuse its lack.
+  // Of the requirements that are not installed here, those that could install a file at this path, and those
+  // that could install one where dlopen would find it. Only they can excuse a missing file.
   std::vector<std::string> could_install(const std::string& path) const;
   std::vector<std::string> could_supply(const std::string& name,
                                         const std::shared_ptr<const LoadedFile>& opener) const;
@@ -116,7 +123,8 @@ class SimulatedInstall {
   Resolver host_{{}};
 };
 
-// Whether a path in a file, or a line that holds one, is in the place where the installer put the package.
+// Whether `text`, which is a path or a line from `file`, refers to the prefix that the package is installed
+// in.
 bool is_install_prefix(const std::string& text, const PackageFile& file);
 
 }  // namespace rockpack

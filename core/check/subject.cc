@@ -9,7 +9,8 @@
 namespace rockpack {
 namespace {
 
-// Conda's libgcc brings these too, and no platform promises them.
+// Conda's libgcc package also brings these libraries, which no platform promises. For a package that needs
+// one, libgcc has to be looked up like any other requirement.
 bool needs_gcc_extras(const PackageFile& file) {
   return file.elf && std::ranges::any_of(file.elf->needed, [](const std::string& name) {
            return matches_any_glob({"libquadmath.so*", "libitm.so*", "libgomp.so*"}, name);
@@ -43,7 +44,8 @@ DependencyFiles find_dependency_files(const Subject& subject, Environment& envir
   append(search.site_packages, usual.site_packages);
   append(search.conda_prefixes, usual.conda_prefixes);
   search.python = usual.python;
-  // These hold only what the checks allow in any case: the Python API and the platform's libraries.
+  // These packages, like the interpreter, hold only what the checks allow in any case: the Python API and the
+  // platform's libraries. So it does not matter whether they are installed here.
   std::vector<std::string> allowed{"libstdcxx", "libstdcxx-ng", "libzlib"};
   if (std::ranges::none_of(subject.package->files, needs_gcc_extras))
     append(allowed, {"libgcc", "libgcc-ng"});

@@ -1,5 +1,5 @@
-// A package that is to be described and checked, and what its requirements have installed on this machine.
-// A plan, a dist and a lone archive are three ways to fill in a subject.
+// The input of the static checks: a package, its siblings, and the files that its requirements have installed
+// on this machine. A Subject can be filled in from a plan, from a dist, or from an archive outside a dist.
 #pragma once
 
 #include "core/environment/environment.h"
@@ -9,7 +9,7 @@ namespace rockpack {
 
 struct Subject {
   const Package* package = nullptr;
-  const Plan* plan = nullptr;            // The package again, unless it came from an archive.
+  const Plan* plan = nullptr;            // The same object as `package`; null if that came from an archive.
   std::vector<const Package*> siblings;  // All that it needs from the same build or dist.
   std::shared_ptr<const Terms> terms;
   Role role = Role::application;
@@ -18,15 +18,18 @@ struct Subject {
   std::vector<Dependency> providers;  // The packages from which its build took libraries.
   SearchPath found_in;                // Where a build found those, which need not be in Python's environment.
   fs::path rocm;  // The config's ROCm tree, which may be a conda prefix with requirements.
-  std::vector<std::string> archive_problems;  // From Installation, for RECORD and paths.json.
-  // A host's files in its other device packages. They show which folders have a hole for this GPU.
+  // The faults that installing the archive found, such as a wrong RECORD or paths.json.
+  std::vector<std::string> archive_problems;
+  // When a host package is checked with one device package: the files of its other device packages. They
+  // reveal a folder of per-GPU files that has none for this GPU.
   std::vector<PackageFile> other_gpus_files;
 
   // The package first, then its siblings.
   std::vector<const Package*> packages() const;
-  // It is a host or a shared package by itself, whose code and data are judged with each device package.
+  // Whether this is a host package or a shared device package by itself. Its code and data are then not
+  // judged here, but together with each GPU's device package.
   bool lacks_device_packages() const;
-  // What they require directly from other packages.
+  // What the package and its siblings require directly from other packages.
   std::vector<Requirement> requirements() const;
 };
 

@@ -1,5 +1,7 @@
-// The loader looks a symbol up in everything that was mapped along with the first file, so a library may use
-// what its parent or its parent's other libraries define. Each import is judged in each such scope.
+// The `symbols` check: every strong undefined symbol must be defined by something that is loaded with it. The
+// dynamic loader looks a symbol up in everything that was mapped along with the first file, so a library may
+// use what its parent or its parent's other libraries define. Each import is therefore judged once in each
+// scope that has its file.
 #include "rpath/symbols.h"
 
 #include <fmt/core.h>
@@ -103,7 +105,9 @@ class SymbolCheck {
       return members.contains(definition.binary) && has_version(definition, symbol);
     };
     if (std::ranges::any_of(definitions_.at(symbol.name), is_in_scope)) return true;
-    // The platform check covers the host's symbol versions, which need not be this machine's.
+    // A symbol with a version from a platform library is left to the `platform` check, since the user's
+    // system may have other versions than this machine. That does not hold if a package installs its own copy
+    // of the library.
     if (is_platform_library(symbol.library)) {
       const auto library = scope.by_name.find(symbol.library);
       return library == scope.by_name.end() || library->second->install_path.empty();
@@ -116,8 +120,8 @@ class SymbolCheck {
     return has_python && is_python_symbol(symbol.name);
   }
 
-  // The libraries that may define it, and that cannot be read here. The `libraries` check reports those
-  // that are missing.
+  // The libraries that may define the symbol but cannot be read here. If there are any, the symbol is not
+  // judged. The `libraries` check reports those that are missing.
   static std::vector<std::string> unreadable_sources(const Binary& binary, const DynamicSymbol& symbol,
                                                      const Scope& scope) {
     std::vector<std::string> names(scope.unseen.begin(), scope.unseen.end());
@@ -148,13 +152,15 @@ class SymbolCheck {
     reported_.emplace(&binary, symbol.name);
   }
 
-  // A plugin may count on the program that opens it, or on a library that was opened globally.
+  // A plugin is a library that nothing links to and that is no extension module. It may rely on the symbols
+  // of the program that opens it, or of a library that was opened globally.
   bool is_plugin(const Scope& scope) const {
     return scope.root->elf->kind == ElfKind::shared_library && !install_.is_module(*scope.root);
   }
 
-  // A plugin sees the symbols of the program that opens it, and of that program's libraries. Python opens its
-  // modules and their libraries with RTLD_LOCAL, so it does not see those.
+  // Whether a plugin can use the symbols of `definer`. It sees those of the program that opens it, and of
+  // that program's libraries. It does not see those of extension modules and their libraries, which Python
+  // opens with RTLD_LOCAL.
   bool is_seen_by_plugin(const Binary& definer, const Binary& plugin) const {
     const auto is_programs = [&](const Binary& program) {
       return program.elf->kind == ElfKind::executable &&
@@ -166,17 +172,21 @@ class SymbolCheck {
     if (std::ranges::any_of(install_.binaries(), is_programs) ||
         std::ranges::any_of(install_.scopes(), has_it))
       return true;
-    // A library that a rule says is opened by name has an opener that provides for it.
+    // If the rules say that a ROCm library opens this plugin by name, that library is trusted to provide for
+    // it.
     const auto opens_it = [&](const LibraryRule& rule) {
       return matches_any_glob(rule.opens, plugin.library_name()) ||
              matches_any_glob(rule.may_open, plugin.library_name());
     };
     if (std::ranges::any_of(install_.rules.libraries, opens_it)) return true;
-    // In a package for no Python, a library that opens plugins is one that its users' programs link to.
+    // In a package with no extension modules, a library that calls dlopen is one that users' programs link
+    // to, so its plugins see its symbols.
     return install_.facts.modules.empty() && imports_.contains(&definer) &&
            std::ranges::count(imports_.at(&definer), "dlopen", &DynamicSymbol::name) > 0;
   }
 
+  // Handles a symbol that is defined, but outside the scope. That is an error unless a plugin can see it.
+  // Returns false if nothing defines the symbol at all.
   bool report_definition_elsewhere(const Binary& binary, const DynamicSymbol& symbol, const Scope& scope) {
     const Binary* definer = nullptr;
     for (const Definition& definition : definitions_.at(symbol.name)) {
@@ -194,7 +204,8 @@ class SymbolCheck {
     return true;
   }
 
-  // A plugin that needs its opener finds that loaded already, as MKL's kernels find its core.
+  // A plugin that links to the library which opens it finds that library already loaded, along with the rest
+  // of its scope. MKL's kernels find its core in this way.
   bool is_supplied_in_another_scope(const Binary& binary, const DynamicSymbol& symbol) const {
     return std::ranges::any_of(install_.scopes(), [&](const Scope& scope) {
       const auto is_member = [&](const Binary* each) { return std::ranges::count(scope.files, each) > 0; };

@@ -3,7 +3,7 @@
 amd_driver: {name: "AMD's kernel driver", supplied_by: "amdgpu in Linux, or amdgpu-dkms; a container needs /dev/kfd and /dev/dri"}
 nvidia_driver: {name: "NVIDIA's kernel driver"}
 
-# The libraries that compile kernels at run time against the host's own headers, which no package can ship.
+# These libraries compile kernels at run time against the system's own headers, which no package can ship.
 headers:
   - {match: libMIOpen.so*, name: the C and C++ headers that dropout compiles against,
      supplied_by: "g++ on Debian, gcc-c++ on RHEL"}
