@@ -15,8 +15,9 @@
 
 namespace rockpack {
 
-// An archive that is installed in a prefix of its own. That prefix is as long as a workspace's, so one can
-// take the other's place even in a binary file.
+// An archive that is installed in a prefix of its own, from which it is copied into each workspace that needs
+// it. The path of this prefix has the same length as a workspace's, so it can be replaced even inside a
+// binary file.
 class UnpackedArchive {
  public:
   UnpackedArchive(const PythonVersion& python,
@@ -40,7 +41,8 @@ class UnpackedArchive {
 
   const Installation& package() const { return package_; }
 
-  // A package's code may have written to a file that it shares with this copy.
+  // Whether this copy is still fit to use. A run may have written to a file that it shares with this copy
+  // through a hard link.
   bool is_unchanged() const {
     return std::ranges::all_of(entries_, [&](const Entry& entry) {
       return !entry.is_shared || entry.state == state_of_file(prefix_ / entry.path);
@@ -74,11 +76,13 @@ class UnpackedArchive {
     fs::file_status status;
     FileState state;
     bool names_prefix = false;
-    // Only code is shared by hard links, since a package may write to any other file of its own.
+    // Only code is shared through hard links. A package may write to any other file of its own, and that must
+    // not affect another run.
     bool is_shared = false;
   };
 
-  // Another package may have made it a symlink, as lib64 is.
+  // Another package may already have installed a symlink in the folder's place, as with lib64. That is fine
+  // if it stays inside the prefix.
   static void make_folder(const fs::path& prefix, const fs::path& folder) {
     const fs::path path = prefix / folder;
     if (!fs::is_symlink(path)) {
@@ -176,7 +180,9 @@ Installation Archives::install(ArtifactId id, const InstallTarget& target, const
                                std::vector<std::shared_ptr<const UnpackedArchive>>& kept) {
   State& state = state_of(id);
   std::unique_lock lock(state.mutex);
-  // The checks compare the files that two packages put at one path, so only the first is unpacked in place.
+  // An archive that only this run needs can be unpacked straight into the prefix, but only if it is the
+  // first. The checks compare the files that two packages put at one path, so each later package needs its
+  // own copy.
   if (state.expected_runs <= 1 && state.unpacked.empty() && !fs::exists(target.prefix))
     return unpack(id, target, rules);
 

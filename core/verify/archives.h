@@ -18,15 +18,18 @@ class Archives {
 
   const Manifest& manifest() const { return manifest_; }
 
-  // Whether it and its siblings are there, and are the ones that were built. A problem is reported once.
+  // Whether the artifact's archive and those of its siblings exist and match the digests in the manifest. A
+  // problem with an archive is reported only once.
   bool can_install(ArtifactId id);
 
-  // An archive stays unpacked until the last of the expected runs that needs it has been released.
+  // expect() announces a run, and release() ends it. An archive stays unpacked until the last announced run
+  // that needs it has been released.
   void expect(ArtifactId subject);
   void release(ArtifactId subject);
 
-  // Puts the archive's files into the prefix, but for those that are there already, and reads their native
-  // facts. The result's content may lie elsewhere, and lasts as long as `kept` does.
+  // Installs the archive into the prefix, leaving any file that is there already, and reads the ELF and
+  // device code facts of its files. The result's contents may point into an unpacked copy that several runs
+  // share. That copy is added to `kept`, which the caller must hold for as long as it uses the result.
   Installation install(ArtifactId id, const InstallTarget& target, const Rules& rules,
                        std::vector<std::shared_ptr<const UnpackedArchive>>& kept);
 

@@ -1,6 +1,7 @@
-// A note is found by what any call may depend on: the machine, the names of the installed files, and the
-// bytes of ROCm's files and of every program that it could start. It lists the files that the call was seen
-// to read, such as the host's libraries, and holds only while those are the same too.
+// A note is checked in two stages. Its key is a digest of what any call may depend on: the machine, the names
+// of the installed files, and the bytes of ROCm's files and of every program that a call could start. The
+// note then lists the files that this call was seen to read, such as the system's libraries, and holds only
+// while those are unchanged too.
 #include "core/verify/call_reuse.h"
 
 #include <fmt/core.h>
@@ -24,14 +25,16 @@
 namespace rockpack {
 namespace {
 
-// A call runs no Python, and these names change with each version or interpreter.
+// These are left out of the key. A call runs no Python, and their names change with each version or
+// interpreter.
 const std::vector<std::string> pythons_files = {"*.py", "*.pyc", "*.pyi", "*.dist-info/*", "conda-meta/*"};
-// What a call reads there is made from the rules, or by the call itself, or describes the running kernel.
+// These are left out of a note. What a call reads there is generated from the rules, or made by the call
+// itself, or describes the running kernel. The rules and the kernel's release are in the key.
 const std::vector<std::string> kernels_folders = {"/dev/*", "/proc/*", "/sys/*"};
 
 constexpr std::string_view site_name = "lib/python/site-packages";
 
-// Each is worked out once in a process.
+// Computes the value for each key only once in a process, even if several threads ask at the same time.
 std::string remembered(const std::string& key, const std::function<std::string()>& compute) {
   struct Result {
     std::once_flag once;
@@ -59,8 +62,8 @@ std::string digest_on_machine(const fs::path& path) {
                     });
 }
 
-// A split library names its build, which is another each night. The loader, which compares those names, is
-// tried in every run.
+// A split library holds the name of its build, which changes every night, so the name is masked before
+// hashing. No fault can hide behind that, since the loader, which compares the names, is tested in every run.
 std::string digest_without_builds(const Content& content, const std::vector<std::string>& builds) {
   Hasher hasher;
   std::string pending;
@@ -128,6 +131,9 @@ std::string CallReuse::describe_machine() const {
   return join(lines, "\n");
 }
 
+// Every installed file counts by its name. Those that a call may read also count by their bytes: ROCm's
+// libraries and all that they link to, programs, scripts, device code, and the data in ROCm's folders. Other
+// data counts by its size.
 std::string CallReuse::describe_files() const {
   const Rules& rules = workspace_.rules();
   // ROCm's libraries find their files from the folder above their own.
@@ -183,13 +189,14 @@ std::string CallReuse::digest_at(const fs::path& path) const {
   return dangling ? "dangling" : digest_at(portable_name(real));
 }
 
-// A split library stands together with what the device packages have of its bundles. So their code file,
-// which also has the package's own kernels, does not count as a whole.
+// A split library is hashed together with its own bundles from the device packages. The code file that holds
+// those is not hashed as a whole, since it also has the package's own kernels, which may change without
+// affecting a call.
 std::string CallReuse::digest_of_installed(const PackageFile& file) const {
   if (file.install_path.ends_with(code_file_suffix) ||
       matches_glob("*/" + device_list_name("*"), file.install_path))
     return "";
-  // An installer writes the prefix into scripts.
+  // An installer writes the prefix into scripts, so it is taken out again before hashing.
   constexpr uint64_t largest_script = uint64_t{1} << 20;
   if (!file.elf && !file.device_code && file.content.size() <= largest_script)
     return sha256(
@@ -224,7 +231,8 @@ std::optional<Check> CallReuse::recall(const LibraryCall& call) const {
     if (seen.at("digest") != digest_at(name) || device_.enclosure.reach.hides(path)) return std::nullopt;
     if (seen.at("is_mapped")) run.mapped.insert(path);
   }
-  // What may come from the machine is for this package's terms to say.
+  // The note may come from another package. Which libraries may be taken from the system depends on this
+  // package's terms, so the mappings are judged again.
   Check check = device_.new_check({CheckKind::call, call.rule->name}, note.at("summary"));
   fail_for_mappings(check, run, workspace_);
   check.is_reused = true;
@@ -237,10 +245,12 @@ void CallReuse::remember(const LibraryCall& call, const Check& check, const Prob
   paths.insert(run.opened.begin(), run.opened.end());
   Json files = Json::array();
   for (const fs::path& path : paths) {
-    // Another environment may have another file in a requirement's place.
+    // A call that read a requirement's file is not noted, since another environment may have a different file
+    // there.
     if (workspace_.linked.holds(path)) return;
     const std::string name = portable_name(path);
-    // A file out of reach can be opened only if the call has made it.
+    // Scratch files are skipped. So are hidden ones, which the call can have opened only if it made them
+    // itself.
     if (name.starts_with(workspace_.folder.path().native()) || matches_any_glob(kernels_folders, name) ||
         device_.enclosure.reach.hides(path) || !fs::exists(path))
       continue;

@@ -1,3 +1,4 @@
+// What `rockpack doctor` reports: which levels this machine can run, and what keeps it from the others.
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-// The checks that come after the load level.
+// The dispatch and gpu levels, and the tests from the user's config.
 #pragma once
 
 #include "core/model/evidence.h"
@@ -9,8 +9,9 @@
 
 namespace rockpack {
 
-// The package's own HIP and libraries over the stand-in GPU, with the host's ROCm out of reach. There is
-// one run for each target of the specs. For `any`, one for a target that the package has code for.
+// The dispatch level: runs the package's own HIP and libraries over the stand-in GPU, with the system's ROCm
+// hidden. There is one run for each target of the specs. For `any`, it picks one target that the package has
+// code for.
 void run_dispatch_checks(Workspace& workspace, const std::vector<GpuSpec>& specs, const LoadReport& loaded,
                          const RunListener& listener);
 
@@ -19,13 +20,14 @@ void run_dispatch_checks(Workspace& workspace, const std::vector<GpuSpec>& specs
 void run_gpu_checks(Workspace& workspace, const GpuSpec& spec, const GpuSurvey& survey,
                     const LoadReport& loaded, const RunListener& listener);
 
-// `run` says which package and device this is, for the test's metrics. A test at the load level takes only
-// the device's variables.
+// `run` says which package and device this is, so that the test's metrics find their baseline. A test at the
+// load level has no GPU, and uses `device` only for its variables.
 Check run_user_test(const TestConfig& test, Workspace& workspace, const Device& device, const Evidence& run,
                     const std::vector<Evidence>& baselines);
 
 bool runs_python(const TestConfig& test);
-// The test's command behind the launcher, in its enclosure.
+// The process to start for a test: the launcher, then the probe that enters the test's enclosure, then its
+// command.
 Program program_for_test(const TestConfig& test, Workspace& workspace, const Device& device);
 
 Check skipped_test(const TestConfig& test, const Device& device, const std::string& reason);

@@ -15,8 +15,9 @@
 namespace rockpack {
 namespace {
 
-// The probe's command line for the steps, in a workspace that is made anew. A code object is kept beside the
-// logs or, with no evidence folder, in TMPDIR.
+// The probe's command line with which a user can repeat the steps under `rockpack run`. That makes a new
+// workspace, so paths are relative to the prefix. A code object would be gone by then, so it is copied beside
+// the logs or, with no evidence folder, into TMPDIR.
 std::vector<std::string> probe_command(const std::vector<ProbeStep>& steps, const Workspace& workspace) {
   std::vector<std::string> words = {probe_path().filename()};
   std::vector<std::string> imports;
@@ -44,7 +45,7 @@ std::vector<std::string> probe_command(const std::vector<ProbeStep>& steps, cons
     }
   }
   append(words, last);
-  // With no step of the probe's, Python's own command line is enough.
+  // If all the steps are imports, Python's own command line is enough.
   if (!imports.empty() && words[1] == "--after") words.erase(words.begin(), words.begin() + 2);
   return words;
 }
@@ -103,7 +104,8 @@ ProbeRun DeviceJob::run(Workspace& workspace, const Device& device, Check& check
   if (device.level == Level::dispatch)
     log.emplace(workspace.scratch_path("stand-in.log")).add_to(enclosure.variables);
   if (starts_runtime_) all.emplace_back(device.runtime, "loading the runtime");
-  // A runtime that the package never asked for has to get its own libraries, and not the package's.
+  // If the runtime is this machine's, it is loaded first, so that it gets its own libraries and not the
+  // package's.
   if (starts_runtime_ && device.has_system_runtime) std::rotate(all.begin(), all.end() - 1, all.end());
   if (starts_runtime_ && log) all.push_back({{"dispatch"}, "finding the stand-in GPU"});
   if (starts_runtime_) all.push_back({{"select", "0"}, "selecting the device"});
@@ -117,6 +119,8 @@ ProbeRun DeviceJob::run(Workspace& workspace, const Device& device, Check& check
       std::ranges::find_if(run.errors, [](const auto& error) { return error.has_value(); }) -
       run.errors.begin();
   if (!run.log.empty()) check.log = run.log;
+  // Whether the steps ran inside Python or one of the package's programs, rather than in the probe's own
+  // process.
   const bool is_users = prober_ != Prober::probe;
   const auto action = [&](size_t i) {
     const std::string& words = all[std::min(i, all.size() - 1)].second;
@@ -139,6 +143,8 @@ ProbeRun DeviceJob::run(Workspace& workspace, const Device& device, Check& check
   }
   if (!run.ended_well) fail_by_ending(judged, action(run.errors.size()), run, workspace);
 
+  // Look for a reason why a failure says nothing about the package. One is that an import launched a kernel
+  // before it failed: it may have checked a result that the stand-in never computed.
   std::string excuse = !run.unfit.empty() ? workspace.without_prefix(run.unfit)
                        : log              ? log->excuse(device.harmless_lacks)
                                           : "";
@@ -156,7 +162,8 @@ ProbeRun DeviceJob::run(Workspace& workspace, const Device& device, Check& check
   } else {
     check = judged;
   }
-  // A job that passes may yet fail for what it has mapped.
+  // Work out the command that repeats the check. That is needed even if the job has passed, since the caller
+  // may still fail it for the libraries that it mapped.
   if (log && (is_failure(check.outcome) || check.id.kind != CheckKind::code_loads)) {
     // Of the late steps, only the first that failed is repeated.
     const size_t kept = std::clamp(failed, first_late, steps.size() - 1);

@@ -1,43 +1,49 @@
-// Steps on one device, real or not, each with the words for what it does.
+// A list of the probe's steps for one GPU, real or stand-in. Each step comes with a phrase, its action, that
+// describes it in an error message.
 #pragma once
 
 #include "core/verify/probe_run.h"
 
 namespace rockpack {
 
-// How a probe gets at one device.
+// What a probe needs in order to use one GPU.
 struct Device {
   Level level = Level::gpu;
   std::string target;
-  ProbeStep runtime;                // Opens it.
-  bool has_system_runtime = false;  // The package asks for none, so it is tried on this machine's.
+  ProbeStep runtime;                // The step that loads HIP or the CUDA driver.
+  bool has_system_runtime = false;  // The package brings and needs no runtime, so this machine's is used.
   Variables variables;              // They hide the other devices, so this one has the number 0.
   Enclosure enclosure;
   bool is_hardware = false;
-  // What the stand-in lacks and HIP starts without. A failure is not put down to these.
+  // The features that HIP asked the stand-in for in vain, and started without. They do not excuse a later
+  // failure.
   std::vector<std::string> harmless_lacks;
 
   Check new_check(CheckId id, std::string summary) const;
 };
 
-// The command behind `env`, if there are any.
+// Puts `env NAME=VALUE ...` in front of the command, if there are any variables.
 std::vector<std::string> with_variables(const Variables& variables, const std::vector<std::string>& command);
 
 class DeviceJob {
  public:
-  // With no runtime, the steps find the device for themselves.
+  // If `starts_runtime` is false, the job does not load the runtime, and the steps have to find the GPU
+  // themselves.
   explicit DeviceJob(bool starts_runtime = true) : starts_runtime_(starts_runtime) {}
-  // These come first, as in a user's process. A library that is loaded before the runtime can take its calls.
+  // Adds steps that run before the runtime is loaded, as they would in a user's process. The order matters,
+  // since a library that is loaded first can capture the runtime's calls, as one with its own LLVM does
+  // comgr's.
   void begin_with(const std::vector<ProbeStep>& steps, Prober prober, const Workspace& workspace);
   // An early step comes before the runtime is loaded.
   void add_early(ProbeStep step, std::string action);
   void add(ProbeStep step, std::string action);
-  // Adds a step for each of the file's code objects that the device runs, or for the first few. Returns their
-  // count.
+  // Adds a step that loads each of the file's code objects for this device, up to `most` of them, and returns
+  // how many it added. The code objects are written to `folder`.
   size_t add_code(const PackageFile& file, const Device& device, const fs::path& folder, const Rules& rules,
                   size_t most = SIZE_MAX);
 
-  // Fails the check for the first step of each action that fails, or skips it if the fault is ours.
+  // Runs the probe. Each action that fails adds one error to the check. If the failure is due to this machine
+  // or to the stand-in, the check becomes "not run" instead.
   ProbeRun run(Workspace& workspace, const Device& device, Check& check) const;
 
  private:

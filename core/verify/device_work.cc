@@ -15,7 +15,8 @@ namespace rockpack {
 
 namespace {
 
-// Programs that load the same libraries and have no kernels of their own would show the same.
+// Programs that load the same libraries and have no kernels of their own would all give the same result, so
+// only one of each such group is kept.
 std::vector<Start> distinct_programs(const std::vector<Start>& programs, const Workspace& workspace) {
   std::set<fs::path> with_kernels;
   for (const PackageFile& file : workspace.package().files)
@@ -32,12 +33,14 @@ std::vector<Start> distinct_programs(const std::vector<Start>& programs, const W
   return distinct;
 }
 
-// Each start gets a process, in which a kernel is launched afterwards.
+// Repeats the load level's imports or programs beside a GPU. Each start gets its own process, in which the
+// test kernel is launched afterwards.
 Check start_as_user(const Check& at_load, const std::vector<Start>& starts, Device device,
                     Workspace& workspace) {
   const Stopwatch stopwatch;
   const Prober prober = at_load.id.kind == CheckKind::imports ? Prober::python : Prober::program;
-  // A package that asks for no HIP is tried on this machine's, which its users may lack.
+  // A package that needs no HIP is paired with this machine's, which its users may lack. That HIP is kept out
+  // of the user's process, so no kernel is launched there.
   const bool has_runtime = !device.has_system_runtime;
   device.enclosure.reach = reach_of_user(workspace, device.level);
   Check check =
@@ -97,13 +100,14 @@ void add_device_checks(DeviceRun& run, const LoadReport& loaded, Workspace& work
   for (const LibraryCall& call : calls)
     work.emplace_back([&] { return make_call(call, device, reuse.value(), workspace); });
   if (device.level == Level::gpu) {
-    // A real GPU has only so much memory, and one that hangs once would only hang again.
+    // On a real GPU the checks run one at a time, since its memory is limited. They stop after a timeout,
+    // since a GPU that has hung would only hang again.
     for (size_t i = 0; i < work.size() && run.checks.back().outcome != Outcome::timed_out; ++i)
       run.add(work[i]());
     return;
   }
-  // The calls take very different times, so each thread takes the next that is left. They are listed in their
-  // own order, whichever ends first.
+  // The calls take very different times, so each thread takes the next one that is left. Each check is
+  // inserted at its place in `work`, so that the order does not depend on which ends first.
   const auto first = std::ssize(run.checks);
   std::set<size_t> ended;
   std::atomic<size_t> next = 0;

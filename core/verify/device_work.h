@@ -10,16 +10,18 @@ namespace rockpack {
 
 struct DeviceRun;
 
-// Whoever stores the evidence hears of each check as it ends, and of each device when its checks are done.
+// Lets the caller store evidence as the work goes on. `on_check` is called after each check, and `on_end`
+// when all of a device's checks are done.
 struct RunListener {
   std::function<void(const DeviceRun&)> on_check;
   std::function<void(const DeviceRun&)> on_end;
 };
 
+// The checks of one level on one device.
 struct DeviceRun {
   const RunListener& listener;
   Device device;
-  DeviceEvidence seen;  // At the gpu level.
+  DeviceEvidence seen;  // The GPU that was found. It is set only at the gpu level.
   std::vector<Check> checks;
   std::vector<LeftOutCall> left_out;
   bool was_isolated = false;
@@ -30,11 +32,12 @@ struct DeviceRun {
   }
 };
 
-// For a host package: its loader has to serve the GPU that HIP sees.
+// For a host package, adds a step which checks that its loader has found device code for the GPU that HIP
+// sees.
 void add_loader_step(DeviceJob& job, const Workspace& workspace);
 
-// Adds the check that `other` makes, those of the package's imports and programs, and one for each library
-// call. Over the stand-in they run side by side.
+// Runs `other` (which may be null), the package's imports and programs, and each library call, and adds their
+// checks to the run. Over the stand-in they run in parallel.
 void add_device_checks(DeviceRun& run, const LoadReport& loaded, Workspace& workspace,
                        const std::function<Check()>& other);
 

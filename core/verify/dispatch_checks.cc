@@ -1,3 +1,6 @@
+// The dispatch level. For each target it starts the package's own ROCm over the stand-in GPU, loads its
+// device code and calls its libraries. Only the kernel driver is pretended. A pass shows that each kernel was
+// found, loaded and queued, and says nothing about its results, so it never replaces a run on a GPU.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -32,7 +35,8 @@ class Dispatcher {
     if (obstacle_.empty()) reach_ = reach_of_calls(workspace, hip_.runtime.subject, Level::dispatch);
   }
 
-  // The first that the runtime knows, of those that the package has code for.
+  // Picks the target for a package that names no GPU: the first that the package has code for and that its
+  // runtime knows.
   std::string choose_target(const GpuSpec& any) {
     std::vector<std::string> targets = rocm_layout().common_gpus;
     append(targets, any.targets);
@@ -42,7 +46,7 @@ class Dispatcher {
       return !is_member(any, target, rules_) || !first_uncovered(workspace_, target).empty();
     });
     if (targets.empty()) return rocm_layout().common_gpus.front();
-    // An excused hole would leave a library untried.
+    // Prefer a target with no hole at all, since a library with an excused hole would not be tried.
     std::ranges::stable_partition(
         targets, [&](const std::string& target) { return has_all_code(workspace_, target); });
     const auto is_known = [&](const std::string& target) {
@@ -80,9 +84,10 @@ class Dispatcher {
   }
 
  private:
+  // What happened when HIP, by itself, was asked to list its devices over the stand-in.
   struct Survey {
     ProbeRun run;
-    bool has_started = false;  // The stand-in, that is.
+    bool has_started = false;  // The runtime got as far as talking to the stand-in.
     bool sees_it = false;
     std::vector<std::string> lacks;
     std::string excuse;
@@ -113,6 +118,7 @@ class Dispatcher {
     return survey;
   }
 
+  // Decides whose fault it is that HIP did not list the stand-in GPU.
   void explain_absence(const std::string& target, Check& check) {
     const Survey& seen = survey(target);
     const auto error =
@@ -123,7 +129,8 @@ class Dispatcher {
     check.command = {probe_path().filename(), "--hip",
                      replace_all(hip_.runtime.subject, (workspace_.prefix / "").string(), ""), "--select",
                      "0"};
-    // An HSA runtime may abort over a GPU that it does not know.
+    // If the runtime sees one of the common GPUs, it works, and merely does not know this target. That is
+    // asked even after a crash, since an HSA runtime may abort on a GPU that it does not know.
     if (const auto known =
             seen.has_started && seen.excuse.empty() ? std::ranges::find_if(common, is_known) : common.end();
         known != common.end()) {
@@ -162,7 +169,9 @@ class Dispatcher {
       skip_for_foreign_hole(check, dynamic_files(workspace_.package(), workspace_), device, workspace_);
   }
 
-  // The calls load what ROCm's libraries use of their gigabytes, and the static level has read all of it.
+  // Has HIP load the package's code objects for this target. ROCm's libraries have gigabytes of them, which
+  // the static level has already read. So one that has a library call is left to that call, and of any other
+  // only the first code object is loaded.
   Check check_code(const Device& device) {
     const Stopwatch stopwatch;
     const TemporaryFolder folder(workspace_.prefix.parent_path());

@@ -30,7 +30,8 @@ void add_real(std::set<fs::path>& paths, const fs::path& path) {
   if (!absent && real.has_relative_path()) paths.insert(real);
 }
 
-// The system's own folders stay in reach, though a package may have been cut from them.
+// Whether the path is /usr or /usr/local, or lies in one of their standard folders. These are never hidden as
+// build folders, even if the package's files were taken from them.
 bool is_systems(const fs::path& path) {
   std::error_code absent;
   const fs::path real = fs::weakly_canonical(path, absent);
@@ -55,8 +56,8 @@ std::vector<fs::path> build_folders(const Config& config) {
   return folders;
 }
 
-// Python would import these from the project's folder, and so test them in place of the package. Their tests
-// stay.
+// Finds the package's Python sources in the project's folder. They are hidden from a test, which would
+// otherwise import them in place of the installed package. Tests that lie among them stay in reach.
 void find_sources(const Workspace& workspace, std::vector<fs::path>& sources, std::vector<fs::path>& tests) {
   const std::vector<std::string> test_names = {"test", "tests", "conftest", "conftest.py", "test_*.py"};
   for (const std::string& module : workspace.described->facts.top_modules) {
@@ -72,7 +73,7 @@ void find_sources(const Workspace& workspace, std::vector<fs::path>& sources, st
   }
 }
 
-// Those near the top of a folder, where a project links to its data.
+// The symlinks near the top of a folder, which is where a project has those that lead to its test data.
 std::vector<std::string> symlinks_in(const fs::path& folder) {
   constexpr int deepest = 2;
   std::vector<std::string> links;
@@ -128,7 +129,8 @@ class ReachBuilder {
       : workspace_(workspace), rules_(workspace.rules()) {
     for (const fs::path& folder : system_folders) allow(folder);
     for (const fs::path& folder : scratch_folders) add_real(reach_.scratch, folder);
-    // A container's project is often in /usr/src, and a build server's home in /var/lib.
+    // These are hidden explicitly, since they may lie inside a system folder. A container's project is often
+    // in /usr/src, and a build server's home in /var/lib.
     std::vector<fs::path> own = build_folders(workspace.config());
     append(own, {project_folder(workspace.config()), environment_variable("HOME"), workspace.config().rocm,
                  environment_variable("ROCM_PATH")});
@@ -149,7 +151,8 @@ class ReachBuilder {
         for (const fs::path& data : expand_glob(library.parent_path() / pattern)) allow(data);
       uses_system_hip_ |= is_hip_runtime(library.filename()) ||
                           library.filename().string().starts_with(rocm_layout().compiler.library);
-      // No rule knows all that another project's library reads.
+      // The rules do not list everything that another project's library reads, so the whole prefix of an
+      // external is allowed, apart from any ROCm in it.
       if (reach_.hides(fs::canonical(library.parent_path())))
         add_once(trees, prefix_of(library.parent_path()));
     }
@@ -174,7 +177,7 @@ class ReachBuilder {
       if (!uses_system_hip_ && holds_rocm(versioned)) hide(versioned);
     for (const std::string& folders : rocm_layout().tree.library_folders)
       for (const fs::path& folder : expand_glob(root / folders)) hide_libraries(folder);
-    // Whoever has the host's HIP has its headers and bitcode too.
+    // A user who supplies HIP has its headers and bitcode too, so those stay in reach.
     if (uses_system_hip_) return;
     const RocmTree tree(root);
     for (const ComponentRule& component : rules_.components)
@@ -183,7 +186,8 @@ class ReachBuilder {
           for (const fs::path& path : tree.expand(pattern)) hide(path);
   }
 
-  // /opt/rocm of /opt/rocm/lib or /opt/rocm/bin. A home folder is no install prefix.
+  // Gives /opt/rocm for /opt/rocm/lib or /opt/rocm/bin. ~/bin stays as it is, since a home folder is no
+  // install prefix.
   static fs::path prefix_of(const fs::path& folder) {
     const bool is_usual = matches_any_glob({"bin", "lib", "lib64"}, folder.filename());
     return is_usual && folder.parent_path() != environment_variable("HOME") &&
@@ -196,7 +200,8 @@ class ReachBuilder {
     if (!is_systems(folder)) add_real(reach_.scratch, folder);
   }
 
-  // A conda environment's files are linked one by one, and most lie in a folder that is allowed by now.
+  // Allows the requirements that are symlinked into the prefix. A conda package has a symlink for each file,
+  // so only those that are not yet in reach get a rule.
   Reach finish() {
     for (const auto& [path, link] : workspace_.linked.links())
       if (reach_.hides(path)) reach_.allowed.insert(path);
@@ -208,7 +213,8 @@ class ReachBuilder {
     for (const fs::path& library : children_matching(folder, "lib*.so*")) {
       const LibraryRule rule = rule_for_library(library.filename(), rules_);
       if (!rule.rocm) continue;
-      // An external that is a glob may be opened by name.
+      // A library that matches the glob of an external is allowed even if nothing links to it, since it may
+      // be opened by name.
       const bool is_declared = workspace_.is_external(library.filename());
       const auto place = [&](const fs::path& path) { is_declared ? allow(path) : hide(path); };
       place(library);
@@ -224,7 +230,7 @@ class ReachBuilder {
   bool uses_system_hip_ = false;
 };
 
-// Of the longest of `folders` that the path lies in; 0 if there is none.
+// The length of the longest of `folders` that contains the path; 0 if none does.
 size_t longest_length(fs::path path, const std::set<fs::path>& folders) {
   for (; path.has_relative_path(); path = path.parent_path())
     if (folders.contains(path)) return path.native().size();
@@ -238,8 +244,9 @@ bool Reach::hides(const fs::path& real_path) const {
   return !allowed.empty() && (length == 0 || longest_length(real_path, hidden) > length);
 }
 
-// A word may be VAR=PATH, --flag=PATH or a list, and a preloaded library may have files beside it. A
-// container is often given the project or the home folder, and an emulator has no need of those.
+// An argument may be VAR=PATH, --flag=PATH or a list of paths, and a preloaded library may need the files
+// beside it. A folder that contains the project, a build folder, the home folder or TMPDIR is not allowed. A
+// container's command line often names those in order to mount them, but they are what has to be hidden.
 std::set<fs::path> paths_of_launcher(const Config& config, Level level) {
   if (level == Level::dispatch || config.verify.launcher.empty()) return {};
   std::set<fs::path> paths;
@@ -282,7 +289,8 @@ Reach reach_of_user(const Workspace& workspace, Level level) {
 }
 
 Reach reach_of_test(const Workspace& workspace, const TestConfig& test) {
-  // The probe may be repeating a call, which has this machine's HIP if the package asks for none.
+  // The command may be the probe, repeating a library call under `rockpack run`. If the package needs no HIP,
+  // that call used this machine's, so it has to be in reach.
   const bool has_probe = std::ranges::count(test.run, probe_path().filename().string()) > 0;
   ReachBuilder reach(workspace, has_probe ? find_runtime(workspace, false).runtime.subject : "", test.level);
   const fs::path folder = project_folder(workspace.config());
@@ -316,7 +324,8 @@ Reach reach_of_test(const Workspace& workspace, const TestConfig& test) {
   std::vector<std::string> words = test.run;
   for (const Variables* variables : {&test.env, &workspace.config().verify.passed_variables})
     for (const auto& [name, value] : *variables) words.push_back(value);
-  // With no config, the folder may be anything, such as a home folder.
+  // With no config, the folder is just the current one and may be a home folder, so its symlinks are not
+  // followed.
   if (!workspace.config().file.empty()) append(words, symlinks_in(folder));
   for (const std::string& word : words) {
     reach.allow_if_file(folder / word);

@@ -1,4 +1,4 @@
-// Puts the way in which a process ended into words.
+// Turns a crash, a timeout or an exit status into a finding, with the place of the crash and the last output.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -18,7 +18,8 @@ constexpr size_t shown_width = 400;
 constexpr size_t shown_frames = 6;
 constexpr size_t shown_files = 8;
 
-// A crash passes through these, and is seldom their fault.
+// The stack of a crash passes through these files, but they are seldom its cause, so their frames are not
+// shown.
 const std::vector<std::string> passed_through = {"libc.so*",  "libc-2.*",      "libpthread*",
                                                  "ld-*",      "libstdc++*",    "libc++*",
                                                  "libgcc_s*", "librockpack-*", "rockpack-probe"};

@@ -1,3 +1,4 @@
+// The gpu level, which runs on a real GPU or an emulator and checks the results that it computes.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -33,6 +34,9 @@ std::string what_is_here(const GpuSurvey& survey, const std::vector<GpuNode>& no
   return join({targets.begin(), targets.end()}, ", ");
 }
 
+// The runtime lists no GPU that suits. That fails the package if the driver has such a GPU and this user can
+// open it, or if the runtime crashed over an emulator. Otherwise the machine is the reason, and the level is
+// not run.
 DeviceRun explain_absence(const Workspace& workspace, const GpuSpec& spec, const GpuSurvey& survey,
                           const RunListener& listener) {
   const std::vector<GpuNode> nodes = spec.is_nvidia() ? std::vector<GpuNode>{} : amd_gpu_nodes();
@@ -74,9 +78,11 @@ DeviceRun explain_absence(const Workspace& workspace, const GpuSpec& spec, const
   return run;
 }
 
+// A run counts as hardware only if a driver has the GPU too, and nothing was preloaded or overridden in the
+// probe. Any other run is recorded as emulated.
 DeviceEvidence describe_device(const ProbeRun::Device& device, const GpuSpec& spec, const ProbeRun& survey) {
   const auto is_it = [&](const GpuNode& node) {
-    // Whether a gfx1250 is called strict is the runtime's choice.
+    // The runtime decides whether to call a gfx1250 "strict", so the driver's name for it may differ.
     return node.obstacle.empty() &&
            replace_all(node.target, "-strict", "") == replace_all(processor_of(device.target), "-strict", "");
   };
@@ -100,7 +106,8 @@ void check_kernel(Workspace& workspace, const GpuSurvey& survey, const LoadRepor
   Check check{
       .id = {CheckKind::kernel}, .level = Level::gpu, .summary = "right results on a stream of its own"};
   DeviceJob job;
-  // The dispatch level has loaded them before the runtime started, so here they come after.
+  // The dispatch level loads the libraries before the runtime starts. Here they come after it, so that both
+  // orders are tried.
   for (const ProbeStep& step : steps_for(run.device.target, loaded.libraries, workspace))
     job.add(step, describe_step(step, workspace));
   if (survey.runtime.verb == "hip") add_loader_step(job, workspace);
@@ -111,7 +118,8 @@ void check_kernel(Workspace& workspace, const GpuSurvey& survey, const LoadRepor
   run.add(check);
   if (!probe.ended_well || survey.is_from_system) return;
 
-  // Only a runtime that has found a device opens all that it needs.
+  // The mappings are checked again, since the runtime opens some of its libraries only once it has found a
+  // device.
   Mappings mappings;
   mappings.add(probe);
   run.add(check_mappings(workspace, mappings, Level::gpu));
@@ -163,8 +171,9 @@ DeviceRun run_on(const std::string& target, Workspace& workspace, const GpuSpec&
 
 void run_gpu_checks(Workspace& workspace, const GpuSpec& spec, const GpuSurvey& survey,
                     const LoadReport& loaded, const RunListener& listener) {
-  // Where this machine could not load the package, it may need another runtime than the host's, and one
-  // that does not open is stopped by the same lack.
+  // If the load level did not run, the runtime cannot be judged either in two cases. If it is the system's,
+  // the package may really need another. And if it does not open, it probably lacks what stopped the load
+  // level.
   const bool does_not_open = survey.run && !survey.run->errors.empty() && survey.run->errors.front();
   if (const Check& load = loaded.checks.front();
       load.outcome != Outcome::passed && (survey.is_from_system || does_not_open)) {

@@ -12,7 +12,8 @@
 namespace rockpack {
 namespace {
 
-// The package's own, else the one that its libraries would get, else that of a dependency such as torch.
+// The HIP to use: the package's own, else the one that its libraries would load, else that of a dependency
+// such as torch.
 std::string find_hip(const Workspace& workspace) {
   std::vector<fs::path> files;
   for (const Installation& package : workspace.installed.packages)

@@ -47,7 +47,8 @@ class Installer {
           !other.has_file() || !other.python.accepts(target_.python) || !fs::exists(archive_path(other)) ||
           (has_host(other.split_role) && !may_run_with(other)))
         continue;
-      // A dist may hold several builds of a name.
+      // A dist may hold several builds of one name. Prefer the one with the same source version as the
+      // artifact.
       ArtifactId& chosen =
           result_.rest_of_dist.try_emplace(normalize_project_name(other.name), id).first->second;
       if (manifest_[chosen].source_version != record_.source_version) chosen = id;
@@ -78,7 +79,8 @@ class Installer {
     }
   }
 
-  // A host that it requires only by name comes without them.
+  // A host package that is required only by its name does not bring its device packages, so those that may be
+  // needed are added here.
   void install_device_packages() {
     for (size_t next = 0; next < ids_.size(); ++next) {
       for (const ArtifactId device : manifest_.device_packages_of(ids_[next]))
@@ -88,6 +90,7 @@ class Installer {
     }
   }
 
+  // Joins each device package with its host package, and moves the package that is tried to the front.
   void join_device_packages(const std::string& subject) {
     std::vector<Installation>& packages = result_.packages;
     const auto named = [&](const std::string& name) -> Installation& {

@@ -10,16 +10,19 @@
 namespace rockpack {
 
 struct InstalledPackages {
-  std::vector<std::shared_ptr<const UnpackedArchive>> unpacked;  // Where the content of some of them lies.
-  // What it needs from the dist, then the package itself. For a device package that is its host, with the
-  // files of both.
+  // Keeps alive the unpacked copies that the packages' contents may point into.
+  std::vector<std::shared_ptr<const UnpackedArchive>> unpacked;
+  // The siblings, and last the package that is tried. For a device package, the last is its host package,
+  // joined with the device package's files.
   std::vector<Installation> packages;
   Digests siblings;
-  std::vector<External> externals;                 // Those of all their records.
-  std::map<std::string, ArtifactId> rest_of_dist;  // Not installed, by normalized name.
+  std::vector<External> externals;  // From the records of all the packages.
+  // The dist's other packages, which are not installed, by normalized name.
+  std::map<std::string, ArtifactId> rest_of_dist;
 };
 
-// The record of the package that is tried: the host of a device package, and otherwise the artifact's own.
+// The record of the package that is tried. For a device package that is its host package, and otherwise it is
+// the artifact's own.
 const ArtifactRecord& subject_of(const Manifest& manifest, ArtifactId id);
 
 // The prefix must not exist yet.
@@ -29,12 +32,13 @@ InstalledPackages install_artifact(Archives& archives, ArtifactId id, const Inst
 // The libraries that a package leaves to its user, and where this machine has them.
 struct SystemLibraries {
   std::vector<External> externals;
-  std::vector<External>
-      out_of_reach;  // Those that this machine has, in a folder that its loader does not search.
+  // The externals that this machine has only in a folder which its loader does not search.
+  std::vector<External> out_of_reach;
   std::vector<fs::path> library_path;  // The folders of the user's LD_LIBRARY_PATH that the probes get.
 };
 
-// A record with no terms of its own takes the config's `exclude` and `runtime` too.
+// An archive from outside a dist has no terms in its record. Its externals are worked out from the config's
+// `exclude` and `runtime`.
 SystemLibraries find_system_libraries(const ArtifactRecord& record, const InstalledPackages& installed,
                                       const Config& config);
 
@@ -44,7 +48,7 @@ struct VerifyContext {
   const Formats& formats;
   Environment& environment;
   Reporter& reporter;
-  WriteSettings cache;  // Only its cache is used.
+  WriteSettings cache;  // Only the settings for the cache are used.
 };
 
 }  // namespace rockpack

@@ -1,6 +1,7 @@
-// Host code is compiled once, and device code once for each GPU. Where the two passes see different source,
-// as with a wave size in a template, the host registers a kernel that a GPU's code lacks, and its first
-// launch aborts.
+// The `kernels` check. A HIP compiler reads each source once in the host pass and once for each GPU. If the
+// passes see different code, as when a wave size goes into a template, the host code registers a kernel that
+// one GPU's code lacks, and its first launch there aborts. So each kernel and device variable that the
+// package registered as it loaded is looked up in the code for each of its GPUs.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -27,7 +28,7 @@ namespace {
 
 constexpr size_t most_names_shown = 4;
 constexpr size_t longest_symbol_shown = 300;
-// A wrapper's pointer to its bundle lies this far into it.
+// The offset, within a wrapper, of its pointer to the bundle.
 constexpr uint64_t pointer_offset = 8;
 
 // One bundle of one file.
@@ -37,8 +38,8 @@ struct Unit {
   std::optional<FatBinary::Place> place;  // None if its code is in kpack archives.
   uint64_t kpack_index = 0;
 
-  // These are by the place of the target.
-  std::vector<size_t> found;  // Kernels only.
+  // These have one element for each of the checker's targets.
+  std::vector<size_t> found;  // How many kernels were found. Variables are not counted.
   std::vector<std::vector<std::string>> lacking;
   std::vector<bool> has_code;
 };
@@ -86,7 +87,8 @@ class KernelChecker {
     }
   }
 
-  // SPIR-V is compiled on the user's machine, and has no symbols to read.
+  // Looks the unit's names up in one code object, which serves `targets`. SPIR-V passes unread: it is
+  // compiled on the user's machine, and has no ELF symbols.
   static void compare(Unit& unit, const Content& code, const std::vector<size_t>& targets) {
     for (const size_t target : targets) unit.has_code[target] = true;
     const std::string where = "the device code of " + unit.file->archive_path;
@@ -94,7 +96,8 @@ class KernelChecker {
     if (!exports) return;
     std::unordered_set<std::string_view> defined;
     for (const DynamicSymbol& symbol : *exports) defined.insert(symbol.name);
-    // HIP launches a kernel by its descriptor, which version 2 of the format lacks.
+    // HIP launches a kernel through its descriptor, the symbol NAME.kd. Code objects of version 2 have no
+    // descriptors, so there the plain name is looked up.
     const bool has_descriptors = defined.empty() || std::ranges::any_of(defined, [](std::string_view name) {
                                    return name.ends_with(".kd");
                                  });
@@ -165,8 +168,13 @@ class KernelChecker {
     return parts.empty() ? "it is for no AMD GPU" : join(parts, "; ");
   }
 
-  // The static level has judged a file that lacks a GPU altogether, and one that may lack none of it. It has
-  // let a library with `partial` pass, since only its host code can say what a missing bundle held.
+  // The names that one file lacks for a target and may not lack. A bundle with no code at all for the GPU is
+  // normally left to the `coverage` check. But that lets a library pass whose rule says `partial`, such as
+  // MIOpen, since only the registrations show what a missing bundle held. In such a library, a bundle with
+  // Composable Kernel's kernels may lack a GPU, and no other may.
+  //
+  // ROCm's own libraries may also lack a few kernels that only some GPUs can have, such as those for 8-bit
+  // floats.
   std::vector<std::string> lacking_in(std::span<const Unit> units, size_t target) const {
     const PackageFile& file = *units.front().file;
     const std::string& gpu = targets_[target];

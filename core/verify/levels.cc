@@ -37,7 +37,8 @@ class LevelRunner {
     } catch (const std::runtime_error& error) {
       const std::string shortage = shortage_named_in(error.what());
       if (shortage.empty()) throw;
-      // What has failed until now still counts.
+      // The machine has run out of something, such as disk space. The checks so far are kept, so a failure
+      // among them still counts, and the placeholder that keep() added is replaced by the real reason.
       Evidence run = unfinished_.value_or(shared_);
       if (unfinished_) run.checks.pop_back();
       run.checks.push_back(
@@ -72,8 +73,9 @@ class LevelRunner {
            std::ranges::count(shared_.checks, CheckId{CheckKind::machine}, &Check::id) > 0;
   }
 
-  // Stores a run that is under way, so that a time limit keeps what has failed. Its last check says that it
-  // is not whole, so it never passes for the level that it has reached.
+  // Stores a run that is still under way, so that its failures survive if a time limit kills the process. A
+  // placeholder is added as the last check, with the outcome "not run", so the stored run never passes for
+  // the level that it had reached. The file is replaced by the next call, or by finish().
   void keep(Evidence run, const Device& device) {
     run.time = time_now();
     run.checks.push_back(
@@ -96,8 +98,8 @@ class LevelRunner {
     append(evidence.checks, excuse_machine_faults(std::move(checks), workspace_));
   }
 
-  // Without it, every check would blame the package for what this machine lacks, or take the machine's
-  // library.
+  // Why the load level cannot run for lack of a requirement, or "". Without that requirement, each check
+  // would either blame the package for what this machine lacks, or pass with the system's copy of a library.
   std::string absent_dependency() const {
     const SimulatedInstall& described = *workspace_.described;
     for (const Dependency& provider : described.subject.providers)
@@ -114,7 +116,7 @@ class LevelRunner {
     return surveys_[nvidia];
   }
 
-  // The places of those of this machine's GPUs that the package can be loaded beside.
+  // The indexes of this machine's GPUs that the package has all of its code for.
   std::vector<size_t> usable_gpus() {
     if (workspace_.described->subject.lacks_device_packages() ||
         std::ranges::all_of(job_.gpus, &GpuSpec::is_nvidia) || !survey(false).run)
@@ -126,7 +128,8 @@ class LevelRunner {
     return usable;
   }
 
-  // A GPU that the package is not built for must not make it fail to load.
+  // HIP 5 aborts when it sees a GPU that a library has no code for, so such GPUs are hidden from the load
+  // level.
   Variables hiding_unusable_gpus() {
     if (workspace_.described->subject.lacks_device_packages()) return {{"HIP_VISIBLE_DEVICES", "-1"}};
     if (std::ranges::all_of(job_.gpus, &GpuSpec::is_nvidia) || !survey(false).run) return {};
@@ -152,7 +155,8 @@ class LevelRunner {
     run_tests(none, loaded_.checks.front(), shared_);
   }
 
-  // Where the checks before them did not pass, the tests would only fail for the same reason.
+  // Runs the tests of the device's level. They are skipped unless `before` has passed, since they would only
+  // fail for the same reason.
   void run_tests(const Device& device, const Check& before, Evidence& evidence) {
     for (const TestConfig& test : job_.tests) {
       if (test.level != device.level) continue;
@@ -178,8 +182,8 @@ class LevelRunner {
     return evidence;
   }
 
-  // The targets of the dispatch level are added to `start`. Each GPU is a run of its own that begins as
-  // `start`.
+  // At the dispatch level, the checks of every target accumulate in `start`. At the gpu level, each GPU gets
+  // a run of its own, which begins as a copy of `start`.
   RunListener listener(Evidence& start) {
     const auto on_end = [this, &start](const DeviceRun& run) {
       Evidence evidence = with_run(start, run);

@@ -6,17 +6,19 @@
 namespace rockpack {
 
 struct VerifyJob {
-  Evidence evidence;  // It says what is tried and how far, and has the static checks if they were made on the
-                      // plan.
+  // Says which archive is tried, and up to which level. It has the static checks already if a build made them
+  // on the plan.
+  Evidence evidence;
   std::vector<GpuSpec> gpus;
   std::vector<GpuSpec> dispatch;
   std::vector<TestConfig> tests;
 };
 
-// One run for each GPU that was tried or missed, or a single one with none. Each is stored as it goes.
+// Returns one run for each GPU that was tried or found missing, or a single run if no GPU was involved. Each
+// is stored in the evidence folder as it goes.
 std::vector<Evidence> run_levels(const VerifyJob& job, Workspace& workspace, const Manifest& manifest);
 
-// With no checks yet.
+// The evidence for a run that has made no checks yet.
 Evidence new_evidence(const Manifest& manifest, ArtifactId id, Level level);
 
 }  // namespace rockpack

@@ -31,13 +31,15 @@ bool is_named(const fs::path& file, const std::string& library) {
                                   : file.filename() == library;
 }
 
-// A dependency's file is opened through its symlink, where its RPATH leads to what a user's would.
+// A dependency's file is opened through its symlink in the prefix, so that its RPATH leads where it would for
+// a user.
 fs::path as_installed(const fs::path& real_path, const Workspace& workspace) {
   return workspace.linked.link_to(real_path).value_or(real_path);
 }
 
-// The package's own copy, or else the one that it loads. The load level starts no program, and may have had
-// no Python, so what the files need counts too.
+// The package's own copy of the library, or else the one that it loads. `mapped` may be incomplete, since the
+// load level runs no program's main() and may have had no Python. So `needed`, which is what the package's
+// files link to, counts too.
 fs::path find_library(const std::string& library, const Workspace& workspace,
                       const std::set<fs::path>& mapped, const std::vector<fs::path>& needed) {
   for (const PackageFile& file : workspace.package().files) {
@@ -68,7 +70,9 @@ std::vector<const PackageFile*> own_files_that_compile(const Workspace& workspac
   return files;
 }
 
-// Many packages compile only kernels that include nothing, and work well without the headers.
+// Whether the package compiles against HIP's headers at run time: it sets the variable that leads to them, or
+// has source text that includes them. Many packages compile only kernels that include nothing, and work well
+// without the headers.
 bool counts_on_headers(const Workspace& workspace, const std::vector<const PackageFile*>& compiling) {
   for (const Installation& package : workspace.installed.packages) {
     for (const PackageFile& file : package.files) {
@@ -98,7 +102,8 @@ std::set<std::string> used_only_by_requirements(const Workspace& workspace,
   return names;
 }
 
-// Empty rows for a library and its data, by which to ask whether all of a GPU's code may be missing.
+// Coverage rows for a library and its data, with no code in them. They serve to ask whether a GPU may be
+// missing from the library altogether.
 std::vector<CoverageRow> rows_of(const fs::path& library, const Rules& rules) {
   std::vector<CoverageRow> rows = {{.name = library.relative_path()}};
   for (const std::string& pattern : rule_for_library(library.filename(), rules).required_data)
@@ -118,6 +123,7 @@ std::string why_waived(const fs::path& library, const std::string& target, const
   return "";
 }
 
+// Whether the library comes from outside the dist and has no code, or no data, for the target.
 bool is_foreign_hole(const fs::path& library, const std::string& target, const Workspace& workspace) {
   const Rules& rules = workspace.rules();
   if (is_installed(library, workspace)) return false;
@@ -151,7 +157,8 @@ Attempt attempt(const LibraryCall& call, Device device, Workspace& workspace) {
   device.enclosure.variables.insert({{"HOME", home}, {"TMPDIR", home}});
   device.enclosure.variables.insert(call.rule->environment.begin(), call.rule->environment.end());
 
-  // Compiling and loading kernels spends much of its time on page faults, which larger steps save.
+  // Compiling and loading kernels spends much of its time on page faults. These settings make malloc grow the
+  // heap in larger steps, which saves many of them.
   if (device.level == Level::dispatch)
     device.enclosure.variables["GLIBC_TUNABLES"] =
         "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864:glibc.malloc.mmap_threshold=33554432";
@@ -186,7 +193,7 @@ Attempt attempt(const LibraryCall& call, Device device, Workspace& workspace) {
   return made;
 }
 
-// Empty unless the call passes with the host in reach.
+// Repeats a failed call with nothing hidden. If it then passes, returns the hidden files that it used.
 std::vector<std::string> files_taken_from_system(const LibraryCall& call, const Device& device,
                                                  Workspace& workspace) {
   Device open = device;
@@ -200,7 +207,9 @@ std::vector<std::string> files_taken_from_system(const LibraryCall& call, const 
   return files;
 }
 
-// Returns whether the call passes with the variables of its remedy.
+// A call's rule may name variables that work around a known fault, as for Debian's MIOpen. If the call passes
+// with them, this says so in the check and returns true. A call gets no such help at first, since users will
+// not have it either.
 bool offer_remedy(const LibraryCall& call, Device device, Workspace& workspace, Check& check) {
   const Variables& remedy = call.rule->remedy;
   device.enclosure.variables.insert(remedy.begin(), remedy.end());
@@ -301,7 +310,8 @@ Check make_call(const LibraryCall& call, const Device& device, const CallReuse& 
     return !fs::exists(file) ||
            (!is_installed(file, workspace) && !workspace.linked.holds(fs::canonical(file)));
   };
-  // With nothing of the package in the process, what the host's libraries load or refuse is the host's.
+  // If both the library and HIP are the system's, nothing of the package is in the process. Then neither a
+  // failure nor what gets mapped can be held against the package.
   const bool is_all_from_system = is_from_system(call.library) && is_from_system(device.runtime.subject);
   if (is_failure(check.outcome) && call.rule->needs_driver && access("/dev/shm", W_OK) != 0) {
     check = device.new_check(check.id, "");

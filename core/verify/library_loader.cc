@@ -38,7 +38,7 @@ class LibraryLoader {
   Prober prober_;
   const Device& device_;
   std::vector<ProbeStep> parents_;
-  std::map<std::string, fs::path> providers_;  // By symbol or library name. Filled at the first need.
+  std::map<std::string, fs::path> providers_;  // By symbol or library name. Filled on first use.
   std::set<std::string> float_modes_;
   bool stopped_ = false;
 };
@@ -70,11 +70,13 @@ ProbeRun LibraryLoader::run_steps(std::vector<ProbeStep> steps) {
   return run;
 }
 
+// The file that has the symbol or the library which the error says is missing; empty if none has.
 fs::path LibraryLoader::provider_for(const std::string& error) {
   const std::string lacking = missing_symbol(error) + missing_library(error);
   if (lacking.empty()) return {};
   if (providers_.empty()) {
-    // Nearly every program has these parts of glibc loaded, and its plugins count on that. The probe has not.
+    // Nearly every program has these parts of glibc loaded, and plugins rely on that. The probe does not have
+    // them.
     for (const char* name : {math_library, "libpthread.so.0", "librt.so.1", "libutil.so.1"}) {
       const fs::path path = find_system_library(name);
       if (path.empty()) continue;
@@ -97,7 +99,8 @@ fs::path LibraryLoader::provider_for(const std::string& error) {
   return found == providers_.end() ? fs::path() : found->second;
 }
 
-// Any program in C++ has it.
+// A library that uses libm without linking to it works only in a program that has libm. Any C++ program has
+// it, through libstdc++, and so has Python.
 void LibraryLoader::warn_unless_a_program_has_libm(const ProbeStep& step, const std::string& error) {
   if (prober_ == Prober::python) return;
   for (const Installation& package : workspace_.installed.packages) {
@@ -116,8 +119,8 @@ void LibraryLoader::warn_unless_a_program_has_libm(const ProbeStep& step, const 
        .severity = Severity::warning});
 }
 
-// A module in an import cycle may work only if a Python module of that cycle comes first, as it does for
-// users.
+// A module in a circular import may work only if another module of the cycle is imported first, as it is for
+// users. import_modules.py adds the names of those modules to the error, and each is tried.
 bool LibraryLoader::imports_through_cycle(const ProbeStep& step, const std::string& error) {
   constexpr std::string_view before = "; the cycle passes through ";
   const size_t at = error.rfind(before);
@@ -138,7 +141,7 @@ bool LibraryLoader::handle_failure(ProbeStep& step, const ProbeRun& run, const s
   if (imports_through_cycle(step, error)) return true;
   // An import loads its real parents by itself.
   if (const fs::path provider = step.is_pythons() ? fs::path() : provider_for(error); !provider.empty()) {
-    // It is a plugin of that program, and nothing else can load it.
+    // The file is a plugin of that program, and nothing else can load it, so this is no failure.
     if (read_elf(Content::of_file(provider), provider).kind == ElfKind::executable) return true;
     const size_t place =
         std::ranges::find(parents_, provider.string(), &ProbeStep::subject) - parents_.begin();
@@ -164,7 +167,9 @@ void LibraryLoader::stop(const std::string& doing, const ProbeRun& run) {
   stopped_ = true;
 }
 
-// Libraries may clash at exit only because all are in one process, which is not how users have them.
+// Bisects the steps to find the library that crashes the process at exit. Libraries may clash only because
+// all of them are in one process, which is not how users have them. So a crash counts only if a single
+// library causes it.
 void LibraryLoader::find_crash_at_exit(const std::vector<ProbeStep>& steps, const ProbeRun& run) {
   if (steps.size() == 1)
     return stop("after " + describe_step(steps.front(), workspace_) + ", the process's exit", run);
@@ -179,7 +184,8 @@ void LibraryLoader::find_crash_at_exit(const std::vector<ProbeStep>& steps, cons
 
 void LibraryLoader::load(std::vector<ProbeStep> pending) {
   while (!pending.empty() && !stopped_) {
-    // The parent that was found last may be what an earlier one lacked.
+    // The parents are loaded newest first, since the one that was found last may be what an earlier one
+    // lacked.
     std::vector<ProbeStep> steps(parents_.rbegin(), parents_.rend());
     const size_t parent_count = steps.size();
     const bool alone = pending.size() == 1;
@@ -193,7 +199,8 @@ void LibraryLoader::load(std::vector<ProbeStep> pending) {
       find_crash_at_exit(pending, run);
       run.ended_well = true;
     }
-    // The loader gives up on a program before any code of the probe has run.
+    // If a library or a symbol version is missing, the dynamic loader gives up before any code of the probe
+    // has run. The only trace is its message on stderr.
     constexpr int loader_status = 127;
     if (const std::vector<std::string> said = split(run.result.errors, "\n");
         prober_ == Prober::program && !run.has_started && !said.empty() &&

@@ -1,8 +1,8 @@
-// Loads many files in few processes, without blaming one for what another did.
+// Loads many files in few processes, without blaming one file for what another did.
 //
-// All go into one process, because a runtime is slow to start. One that fails there gets a process to itself,
-// and one that counts on a parent for a symbol or a library gets that parent loaded first. Whether a real
-// parent would be there is for the static checks to say.
+// All the files first go into one process, because a runtime is slow to start. A file that fails there is
+// tried again in a process of its own. One that relies on a parent for a symbol or a library is tried again
+// with that parent loaded first. Whether the parent would really be there is left to the static checks.
 #pragma once
 
 #include "core/verify/device_job.h"
@@ -10,9 +10,9 @@
 
 namespace rockpack {
 
-// What the processes of one loader have shown.
+// The result of load_all(), over all the processes that it took.
 struct Loaded {
-  Start together;  // The steps that went well in one process.
+  Start together;  // The longest list of steps that succeeded in a single process.
   std::vector<LoadFailure> failures;
   Check check;  // A crash or a hang fails it, and ends the loading.
   Mappings mappings;

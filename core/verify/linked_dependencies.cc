@@ -12,8 +12,8 @@ bool is_behind_link(const fs::path& path, const fs::path& prefix) {
   return !is_contained_path((real_folder / "file").lexically_relative(prefix).string());
 }
 
-// The folder or the file to link for one of a distribution's files. Others may have their own parts in a
-// namespace.
+// The folder or file to symlink for one of a distribution's files. That is normally its top folder. A
+// namespace package is entered instead, since other distributions may have their own parts in it.
 std::string top_of(const std::string& file, const fs::path& root) {
   size_t end = file.find('/');
   for (int depth = 0; depth < 2 && end != std::string::npos; ++depth, end = file.find('/', end + 1)) {
@@ -40,7 +40,8 @@ void LinkedDependencies::add(const InstalledPackage& package, const fs::path& pr
 
   std::set<std::string> tops;
   std::string last_top;
-  // Headers and modules come by the thousand, so each folder is looked at once.
+  // Whether each folder lies behind one of our symlinks. It is remembered, since a package has thousands of
+  // files.
   std::map<fs::path, bool> closed_folders;
   for (const std::string& file : environment.contents(package).files) {
     // A distribution's commands and data lie above site-packages.

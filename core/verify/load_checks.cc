@@ -40,7 +40,8 @@ class LoadChecker {
   }
 
  private:
-  // A file that this machine could not load has registered nothing.
+  // A file that this machine could not load has registered no kernels, so the check is then incomplete, and
+  // counts as not run.
   void add_kernel_check() {
     const auto skipped = std::ranges::find(report_.checks, Outcome::not_run, &Check::outcome);
     const auto is_unseen = [&](const PackageFile& file) {
@@ -57,7 +58,8 @@ class LoadChecker {
     report_.checks.push_back(check);
   }
 
-  // Adds what they have shown to the check and the report, but for their failures.
+  // Loads each start in parallel, and collects the findings, mappings and registrations. The steps that
+  // failed are left for the caller to judge.
   std::vector<Loaded> load_each(const std::vector<Start>& starts, Prober prober, Check& check) {
     std::vector<Loaded> all(starts.size());
     parallel_for(all.size(), [&](size_t i) { all[i] = load_all(starts[i], prober, device_, workspace_); });
@@ -92,7 +94,8 @@ class LoadChecker {
            fmt::format("it is for {}, and this machine is {}", foreign, architecture_name(*own_elf())));
 
     Loaded loaded = std::move(load_each({loadable_.libraries}, Prober::probe, check).front());
-    // What lacks a symbol or a library here may be meant for Python's process, after the imports.
+    // A library that lacks a symbol or another library here may be meant for Python's process. It gets
+    // another try there, after the imports.
     std::erase_if(loaded.failures, [&](const LoadFailure& failure) {
       const bool lacks = !missing_symbol(failure.error).empty() || !missing_library(failure.error).empty();
       if (!wants_python(failure.error) && (!lacks || !loadable_.has_extension_modules)) return false;
@@ -105,7 +108,8 @@ class LoadChecker {
     report_.checks.push_back(check);
   }
 
-  // If the package is for this very Python, nobody can import such a module. Otherwise another Python may.
+  // Reports the modules that have no file for this Python. If the package is for this one Python, nobody can
+  // import them, which is a failure. Otherwise they may be for another Python, and the check is not run.
   void report_unimportable(Check& check) const {
     for (const auto& [module, file] : loadable_.unimportable) {
       const std::string message = fmt::format("Python {} cannot import {} from {}",
@@ -121,8 +125,8 @@ class LoadChecker {
     }
   }
 
-  // Whether the error is about a module or a library that is waived, or that `report_unimportable` has spoken
-  // of.
+  // Whether the error is about a module or a library that is waived, or that report_unimportable() has
+  // already reported.
   bool is_accounted_for(const LoadFailure& failure) const {
     return loadable_.unimportable.contains(missing_module(failure.error)) ||
            std::ranges::any_of(loadable_.waived_names, [&](const std::string& name) {
@@ -130,8 +134,8 @@ class LoadChecker {
            });
   }
 
-  // A module that lacks what an extra brings, in a package that itself imports, is loaded as a library
-  // instead.
+  // Whether an extension module failed only for lack of a module that one of the package's extras brings. It
+  // is then loaded as a plain library instead. The top-level package gets no such allowance.
   bool lacks_an_extra(const LoadFailure& failure, const Start& start) const {
     const std::string& top = start.front().subject;
     const std::string lacking = missing_module(failure.error);
@@ -208,12 +212,14 @@ class LoadChecker {
   LoadReport report_;
 };
 
-// The others judge what was loaded, and so cannot fail for want of a GPU.
+// Whether the check runs the package's code. The other two only judge what was loaded, so they cannot fail
+// for want of a GPU.
 bool is_of_loading(const Check& check) {
   return check.id.kind != CheckKind::mappings && check.id.kind != CheckKind::kernels;
 }
 
-// One of the package's, and if possible one that every HIP knows. Empty if it is not for AMD's GPUs.
+// One of the package's targets, if possible one that every HIP knows. Empty if the package is not for AMD's
+// GPUs.
 std::string target_to_load_beside(const Workspace& workspace) {
   const SimulatedInstall& described = *workspace.described;
   std::vector<std::string> targets = described.wanted_targets();
@@ -222,8 +228,9 @@ std::string target_to_load_beside(const Workspace& workspace) {
   return common != targets.end() ? *common : targets.empty() ? "" : targets.front();
 }
 
-// Some code asks for a GPU as it is loaded, and its users have one. So what has failed with none is judged
-// again over the stand-in, if it then reaches for the driver.
+// Some code asks for a GPU as it is loaded, which is fine for its users, who have one. So a load level that
+// failed with no GPU is run again over the stand-in. The second result counts only if something then talked
+// to the driver.
 LoadReport load_beside_a_gpu(LoadReport without, const std::string& target, Loadable loadable,
                              Workspace& workspace) {
   const Start all_libraries = loadable.libraries;

@@ -1,5 +1,5 @@
-// The load level: every library with immediate binding, every import and program as its user starts it, what
-// they mapped, and the kernels that they registered.
+// The load level. It loads every library with immediate binding, and starts every import and program as a
+// user would. It then checks where the mapped libraries came from, and that the registered kernels exist.
 #pragma once
 
 #include "core/verify/device_job.h"
@@ -8,8 +8,8 @@
 namespace rockpack {
 
 struct LoadReport {
-  std::vector<Check> checks;  // The first is that of the libraries.
-  // What went well, for the levels that have a device.
+  std::vector<Check> checks;  // The first is always `libraries load`.
+  // The steps that succeeded, which the dispatch and gpu levels repeat beside a GPU.
   Start libraries;
   std::vector<Start> imports;
   std::vector<Start> programs;

@@ -26,7 +26,8 @@ bool was_hidden(const std::string& error) {
                                   : !library.empty() && !find_system_library(library).empty();
 }
 
-// The host's library that lacks a symbol version. The static checks have held that version against the tag.
+// The name of the system's library that lacks a symbol version, or "". The static checks have already
+// compared that version with the package's tag, so this machine is simply too old.
 std::string outdated_platform_library(const std::string& error, const Workspace& workspace) {
   const size_t end = error.find(": version `");
   if (end == error.npos) return "";
@@ -38,7 +39,8 @@ std::string outdated_platform_library(const std::string& error, const Workspace&
   return is_platform_library(name) && path.find(workspace.prefix) == path.npos ? name : "";
 }
 
-// The loader then finds no library of that name, or takes another than the package was built with.
+// This machine may have an external only in a folder that the loader does not search. The loader then finds
+// no library of that name, or takes another than the package was built with. Returns that explanation, or "".
 std::string why_out_of_reach(const std::string& error, const Workspace& workspace) {
   const std::string library = missing_library(error);
   const bool lacks_symbol = !missing_symbol(error).empty() || error.find("version `") != error.npos;
@@ -60,8 +62,8 @@ bool is_optional_plugin(const LoadFailure& failure, const Workspace& workspace) 
   });
 }
 
-// A plugin is loaded by the program that it is for, which users have, and a command may be for one of the
-// extras.
+// Whether an entry point may lack another project's module. A plugin's entry point is loaded by the program
+// that it is for, so that program will be there. A command may be meant for the users of one of the extras.
 bool is_optional_entry_point(const LoadFailure& failure, const Workspace& workspace) {
   const std::string lacking = missing_module(failure.error);
   const std::string top = lacking.substr(0, lacking.find('.'));
@@ -138,7 +140,7 @@ std::vector<std::string> absent_behind(const std::string& error, const Workspace
   });
   if (!named.empty() && matches_any_glob({"*ImportError*", "*NotFoundError*", "*RuntimeError*"}, error))
     return named;
-  // A name with a hash is that of a library that was bundled.
+  // A name with a hash belongs to a library that was bundled, so no requirement could supply it.
   const std::string library = missing_library(error);
   return library.empty() || unhashed_name(library) != library ? std::vector<std::string>()
                                                               : described.dependencies.absent;
@@ -199,7 +201,9 @@ void judge_failures(const std::vector<LoadFailure>& failures, const Workspace& w
           fmt::format("{} was skipped, since it is for those who have {}", action, missing_module(error)));
     } else if (!reported.insert(error).second ||
                (is_for_newer_cpu(error) && is_for_some_cpus(step.subject))) {
-      continue;  // The loader would take another build of such a file on this machine.
+      // The error was reported already, or the file is one of several builds for different CPUs, of which the
+      // loader would take another on this machine.
+      continue;
     } else if (workspace.terms().allows_symbol(symbol)) {
       mention(fmt::format("{} stopped at {}, which is allowed", action, symbol));
     } else if (const std::string lack = what_machine_lacks(failure, workspace); !lack.empty()) {

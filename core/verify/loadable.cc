@@ -13,7 +13,8 @@
 namespace rockpack {
 namespace {
 
-// Compilers and sysroots ship these, and they work only as a process's first library.
+// Compilers and sysroots ship these. They work only if they are loaded as a process starts, so dlopen is not
+// tried on them.
 const std::vector<std::string> never_opened = {"libclang_rt.*", "lib?san.so*", "libhwasan.so*", "ld-*.so*",
                                                "libc.so.*"};
 
@@ -21,8 +22,8 @@ bool lies_in(const std::string& module, const std::string& package) {
   return module == package || module.starts_with(package + ".");
 }
 
-// The preloaded probe takes the place of main() where glibc would call it. Any other program would really be
-// run.
+// Whether the program starts through glibc's __libc_start_main, where the preloaded probe can take the place
+// of main(). Any other program would really be run, so it is left alone.
 bool can_start_without_running(const PackageFile& file) {
   return file.executable && matches_glob("/*/ld-linux*", file.elf->interpreter) &&
          fs::exists(file.elf->interpreter) &&
@@ -36,7 +37,8 @@ class Finder {
   explicit Finder(const Workspace& workspace) : workspace_(workspace), facts_(workspace.described->facts) {
     for (const PackageFile& file : workspace.package().files)
       if (file.elf) needed_.insert(file.elf->needed.begin(), file.elf->needed.end());
-    // This machine may have the library, and then it would be blamed for being mapped.
+    // An optional plugin whose library is in no package is not loaded at all. This machine may have that
+    // library, and the package would then be blamed for mapping it.
     const SimulatedInstall& described = *workspace.described;
     for (const Scope& scope : described.scopes())
       for (const Unreached& each : scope.unreached)
@@ -58,7 +60,7 @@ class Finder {
   }
 
  private:
-  // A waiver for a package is for all that lies in it.
+  // A waiver for a Python package covers every module inside it.
   const Waiver* waiver_for(const std::string& module) const {
     return workspace_.terms().find_waiver(Waiver::Kind::load, [&](const Waiver& waiver) {
       return !module.empty() &&
@@ -108,7 +110,8 @@ class Finder {
     return python == nullptr || std::ranges::count(python->module_suffixes, suffix) > 0;
   }
 
-  // What a plugin's entry point names in another project is that project's to load.
+  // A plugin's entry point that names a module of another project is skipped, since it is up to that project
+  // to load it.
   void add_imports() {
     const auto is_native = [&](const std::string& name) {
       return std::ranges::any_of(facts_.modules, [&](const auto& module) { return module.second == name; });
@@ -143,7 +146,8 @@ class Finder {
     }
   }
 
-  // Installers write the scripts of entry points, which `add_imports` has.
+  // Adds the commands that are Python scripts. Those that an installer generates for entry points are
+  // skipped, since add_imports() covers them.
   void add_scripts() {
     Start scripts;
     for (const PackageFile& file : workspace_.package().files) {

@@ -1,4 +1,5 @@
-// What this machine can verify, and how a fault of its own is told from one of the package.
+// What this machine can verify, and how to tell a fault of the machine from one of the package. A fault of
+// the machine, such as a full disk, counts as "not run", and never against a package.
 #pragma once
 
 #include "core/config/config.h"
@@ -7,15 +8,17 @@
 
 namespace rockpack {
 
-// Why a package that is installed below the folder could not run, whatever it is; or "".
+// Why no package could run if it were installed below this folder, or "".
 std::string why_machine_is_unfit(const fs::path& folder);
 
-// What this machine lacks according to one of rockpack's own errors, or "".
+// If one of rockpack's own error messages shows that the machine has run out of disk space or descriptors,
+// says so. Otherwise "".
 std::string shortage_named_in(const std::string& text);
 
 Check machine_check(Level level, const std::string& fault);
 
-// Turns each failure into "not run" if this machine is unfit now, so the checks must have only just run.
+// Turns each failure into "not run" if the machine is at fault. It looks at the machine's present state, so
+// it has to be called right after the checks have run.
 std::vector<Check> excuse_machine_faults(std::vector<Check> checks, const Workspace& workspace);
 
 // What this machine can verify, and why not more.

@@ -12,7 +12,7 @@ namespace rockpack {
 namespace {
 
 constexpr rlim_t fewest_descriptors = 64;
-// A package that runs out of this many would do so for its users too.
+// With this limit or more, running out is the package's fault, since it would happen to its users too.
 constexpr rlim_t usual_descriptors = 1024;
 constexpr uint64_t least_room = uint64_t{1} << 20;
 
@@ -40,8 +40,8 @@ std::string shortage_in(const fs::path& folder) try {
   return shortage_named_in(error.what());
 }
 
-// What a test or a package prints is never enough, since it may be about something else, such as an error
-// that the test provokes.
+// The fault of the machine that explains a failed check, or "". The machine itself is examined. What a test
+// or a package prints is never enough, since it may be about an error that the test provoked on purpose.
 std::string fault_behind(const Check& check, const Workspace& workspace) {
   if (std::string fault = why_machine_is_unfit(workspace.folder.path().parent_path()); !fault.empty())
     return fault;

@@ -1,3 +1,6 @@
+// The `mappings` check. Every library that a process has mapped must come from the package, its dependencies,
+// its declared externals, Python, the platform or the launcher, or be one that those load. And none of HIP,
+// HSA and comgr may be mapped twice.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -71,9 +74,9 @@ bool names(const fs::path& library, const Mapped& other) {
   return fs::is_regular_file(library) && read_constants(Content::of_file(library), library).contains(stem);
 }
 
-// Whether a requirement's code opens the library by name, and the package's own code does not. Nothing shows
-// which of a requirement's Python files have run, so they count only if the package has none that could put a
-// name together.
+// Whether a requirement's code opens the library by name, and the package's own code does not. There is no
+// telling which of a requirement's Python files have run. So those count only if the package itself uses
+// neither dlopen nor ctypes, with which it could open a name that it builds at run time.
 bool is_opened_by_requirement(const Mapped& library, const Mappings& mappings, const Workspace& workspace) {
   const std::string stem = library.name.substr(0, library.name.find(".so"));
   const auto opens_it = [&](const std::string& path, const Content& content, const ElfInfo* elf) {
@@ -107,7 +110,8 @@ bool is_opened_by_requirement(const Mapped& library, const Mappings& mappings, c
   });
 }
 
-// What one requirement loads twice by itself was judged with that requirement.
+// Whether all the copies belong to one requirement, and are loaded by requirements' own code. That was judged
+// when the requirement was built, and is not held against this package.
 bool are_one_requirements(const std::vector<fs::path>& copies, const Mappings& mappings,
                           const Workspace& workspace) {
   const std::set<fs::path> needed = needed_by_requirements(mappings.files, workspace);
@@ -122,7 +126,8 @@ bool are_one_requirements(const std::vector<fs::path>& copies, const Mappings& m
   return owners.size() == 1;
 }
 
-// Files from outside the prefix. What the host's and the dependencies' own files load is not counted.
+// The mapped files from outside the prefix that the package is to blame for. An expected file, such as an
+// external or a dependency's, also accounts for everything that it loads.
 std::vector<Mapped> find_outsiders(std::vector<Mapped> all, const Mappings& mappings,
                                    const Workspace& workspace, Level level) {
   const Reach of_launcher{.allowed = paths_of_launcher(workspace.config(), level)};
@@ -146,8 +151,9 @@ std::vector<Mapped> find_outsiders(std::vector<Mapped> all, const Mappings& mapp
       system_openers.push_back(mapped.path);
     return true;
   };
-  // No rule knows all that every build of a ROCm library or an external opens, so for what is left they are
-  // read.
+  // The rules do not list everything that each build of a ROCm library or an external opens. So in a second
+  // round, which is slower, those files are searched for the names of the libraries that are still
+  // unexplained.
   for (const bool is_last_resort : {false, true})
     for (reads_names = is_last_resort; std::erase_if(all, is_accounted_for) > 0;) continue;
 

@@ -13,7 +13,8 @@ struct Run {
   std::string file;
 };
 
-// A runner that is named for a family may have any of its members, so each of them has to count.
+// A runner that is named after a family may have any one of its members. So it can make a run only if every
+// member would do.
 bool can_make(const GpuSpec& runner, const Run& run, const Rules& rules) {
   return std::ranges::all_of(runner.targets,
                              [&](const std::string& target) { return is_member(run.gpu, target, rules); });
@@ -68,7 +69,7 @@ Matrix matrix_for(const Manifest& manifest, const RequiredRuns& required, const 
                                ? gpu
                                : parse_gpu_specs({record.family}, terms_of(record, config).rules).at(0);
       runs.push_back({spec, python, record.dist_path()});
-      // A host also has to load by itself, which its build may not have tried.
+      // A host package also has to pass the load level by itself, which its build may not have tried.
       for (const ArtifactId sibling : manifest.siblings(id))
         if (has_host(record.split_role) && needs_device_package(manifest[sibling].split_role))
           runs.push_back({spec, python, manifest[sibling].dist_path()});

@@ -1,3 +1,5 @@
+// Works out what the dynamic loader would load for a workspace's files, without running them. workspace.h
+// declares these functions.
 #include <algorithm>
 
 #include "base/glob.h"
@@ -62,7 +64,8 @@ std::vector<fs::path> find_linked_from_system(const Workspace& workspace) {
     return !fs::is_regular_file(path) || !is_elf(Content::of_file(path));
   });
   std::vector<fs::path> files = with_needed(roots, workspace);
-  // The machine may keep a library that every system has, such as libstdc++, in a folder of its own.
+  // This machine may keep a platform library, such as libstdc++, outside the usual folders, so those that the
+  // package links to are listed too.
   for (const fs::path& file : with_needed(dynamic_files(workspace.package(), workspace), workspace))
     if (!is_rocm_library(file.filename(), workspace.rules())) files.push_back(file);
   std::erase_if(files, [&](const fs::path& file) { return is_installed(file, workspace); });
@@ -74,7 +77,8 @@ std::set<fs::path> files_without_code(const std::string& target, const Workspace
   for (const CoverageRow& row : workspace.coverage)
     if (!row.tuning && !has_code_for(row, target, workspace.rules()))
       files.insert(workspace.prefix / row.name);
-  // Libraries that are each for one GPU share a row.
+  // Libraries that are each built for one GPU share a single coverage row, so they have to be looked at one
+  // by one.
   for (const Installation& package : workspace.installed.packages) {
     for (const PackageFile& file : package.files) {
       if (file.device_code && file.device_code->kind == DeviceCode::Kind::embedded_bundles &&

@@ -1,3 +1,4 @@
+// Reads the metrics that a test prints, and compares them with the baselines in earlier evidence.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -12,7 +13,7 @@
 namespace rockpack {
 namespace {
 
-// The last one that is printed. A unit may follow the number.
+// The last value that the output gives for the metric. A unit may follow the number.
 std::optional<double> find_metric(const std::string& name, const std::string& output) {
   std::optional<double> value;
   for (const std::string& line : split(output, "\r\n")) {
@@ -34,7 +35,9 @@ bool same_device(const DeviceEvidence& one, const DeviceEvidence& other) {
          one.hardware == other.hardware;
 }
 
-// Each pass hands on the baseline that it was held against unless it did better, so small losses add up.
+// The baseline comes from the newest earlier pass on the same kind of device. It is the better of that pass's
+// own value and the baseline that it was compared with. So a series of small losses adds up, and fails in the
+// end.
 std::optional<double> find_baseline(const Metric& metric, const Check& check, const Evidence& run,
                                     const std::vector<Evidence>& baselines) {
   std::optional<double> newest;

@@ -1,3 +1,5 @@
+// The passes that fill in a Workspace, which workspace.h declares. They install the archives, make the prefix
+// a virtual environment, and symlink the requirements into it. That needs no root, container or pip.
 #include <fmt/core.h>
 
 #include "base/glob.h"
@@ -17,14 +19,16 @@
 namespace rockpack {
 namespace {
 
-// Some version has to name site-packages, even with no interpreter.
+// The path of site-packages has a version in it, so one has to be chosen even if no suitable Python is here.
 PythonVersion version_to_install_for(const PythonAbi& wanted, Environment& environment) {
   const std::optional<Python> python = environment.pythons().find(wanted);
   if (python && wanted.accepts(python->version)) return python->version;
   return wanted.oldest().value_or(PythonVersion{.minor = 12});
 }
 
-// A wheel's tags may accept a Python that its Requires-Python does not, and installers go by both.
+// The Pythons to try the package with. A wheel's tags may accept a Python that its Requires-Python does not,
+// and installers go by both. If Requires-Python refuses the first one that is found, the nearest version that
+// it accepts is asked for.
 PythonAbi pythons_for(const Package& package, Environment& environment) {
   const std::optional<Python> first = environment.pythons().find(package.python);
   if (!first || package.python.kind == PythonAbi::Kind::exact ||
@@ -74,8 +78,9 @@ void make_virtual_environment(Workspace& workspace) {
   add_interpreter(*workspace.python(), workspace.prefix);
 }
 
-// Whatever the format, a distribution in a conda environment needs that environment's libraries.
-// Distributions go first, since whole folders take far fewer symlinks.
+// Symlinks the requirements into the prefix. Both kinds are looked up whatever the package's format, since a
+// Python distribution in a conda environment needs that environment's libraries. Distributions go first,
+// because they are symlinked as whole folders, which takes far fewer symlinks.
 void link_dependencies(Workspace& workspace) {
   const Subject& subject = workspace.described->subject;
   Environment& environment = workspace.context.environment;
@@ -101,7 +106,8 @@ void link_dependencies(Workspace& workspace) {
   }
 }
 
-// One that does not start with nothing installed would make every import fail.
+// Checks that the interpreter starts in an empty environment. If it does not, every import would fail through
+// no fault of the package.
 void try_interpreter(Workspace& workspace) {
   Interpreter& interpreter = workspace.interpreter;
   const Python& python = *workspace.python();
@@ -125,8 +131,8 @@ void try_interpreter(Workspace& workspace) {
                                     describe_ending(result), lines.empty() ? "" : ": " + lines.back());
 }
 
-// A tool such as pytest names the environment's Python in its #! line, which does not have the installed
-// package. So each gets a command in the prefix that runs it with ours.
+// A tool such as pytest names its own environment's Python in its #! line, and that Python does not have the
+// installed package. So each tool gets a wrapper in the prefix, which runs it with the prefix's Python.
 void add_tools_of_environment(Workspace& workspace) {
   if (workspace.python() == nullptr) return;
   const fs::path folder = workspace.python()->executable.parent_path();
@@ -205,8 +211,8 @@ void add_for_tests(Workspace& workspace, const Manifest& manifest, bool with_res
     write_file(workspace.interpreter.site_packages / "zz-rockpack-tests.pth",
                join({python->site_folders.begin(), python->site_folders.end()}, "\n"));
   if (!with_rest_of_dist || workspace.installed.rest_of_dist.empty()) return;
-  // They are installed apart, or their files could go through our symlinks into the user's environment.
-  // Each side is then symlinked into the other.
+  // The rest of the dist is installed into a separate prefix. In ours, its files could be written through our
+  // symlinks into the user's environment. Each prefix is then symlinked into the other.
   const fs::path others = workspace.scratch_path("prefix");
   fs::create_directory(others);
   for (const auto& [name, id] : workspace.installed.rest_of_dist)

@@ -20,7 +20,8 @@ constexpr std::string_view import_script =
     ;
 constexpr std::chrono::minutes default_timeout(5);
 
-// Before 2.34, glibc came in several libraries, and its files had names such as libdl-2.28.so.
+// Whether the probe always has this file mapped, so that it is no sign of a launcher's preload. Before 2.34,
+// glibc came in several libraries, and its files had names such as libdl-2.28.so.
 bool is_part_of_probe(const fs::path& file) {
   const std::string name = file.filename();
   const auto is_it = [&](const std::string& part) {
@@ -53,7 +54,8 @@ void note_event(const std::string& event, const std::string& subject, const std:
   if (event == "hidden") run.hidden.insert(subject);
   if (event == "part") run.part = subject;
   if (event == "left out") run.left_out.push_back(subject);
-  // After a failure, a later step may well lack what it needs.
+  // After a failure, a later step may well lack what it needs. That must not excuse the failure, so it is
+  // ignored.
   if (event == "unfit" &&
       std::ranges::none_of(run.errors, [](const auto& error) { return error.has_value(); }))
     run.unfit = text;
@@ -93,7 +95,7 @@ fs::path ask_for_report(Enclosure& enclosure, Workspace& workspace) {
 ProbeRun read_report(const fs::path& report, ProgramResult result) {
   ProbeRun run{.result = std::move(result)};
   std::ifstream fields(report, std::ios::binary);
-  // A bundle's names come one after the other, by the ten thousand.
+  // A bundle's names come one after the other, in their tens of thousands, so the last bundle is remembered.
   std::string place;
   RegisteredNames* names = nullptr;
   for (std::string event, subject, text; std::getline(fields, event, '\0') &&
@@ -117,7 +119,8 @@ std::string find_isolation(Workspace& workspace) {
 ProbeRun run_probe(Workspace& workspace, Prober prober, const std::vector<ProbeStep>& steps,
                    const Variables& more_variables, Enclosure enclosure) {
   const fs::path job = write_steps(steps, workspace.scratch_path("job"));
-  // With nothing to enter, the probe is by itself and has nothing preloaded, as a run on hardware must be.
+  // With an empty enclosure the probe runs directly, with nothing preloaded. A run counts as hardware only in
+  // that state.
   const bool is_bare = prober == Prober::probe && enclosure.is_empty();
   const fs::path report = ask_for_report(enclosure, workspace);
   std::vector<std::string> own_words = {part_of_probe(probe_path().filename()), job, report};

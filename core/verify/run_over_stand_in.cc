@@ -1,4 +1,4 @@
-// `rockpack run`, and the line of it that repeats a check.
+// `rockpack run`, and the `rockpack run` command line that repeats a failed check.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -31,7 +31,8 @@ int run_over_stand_in(const RunRequest& request, const VerifyContext& context) {
   const TemporaryFolder folder;
   const StandInLog log(folder.path() / "log");
   Variables environment = current_environment();
-  // It is the user's own command, which may well fetch its data from a bucket.
+  // rockpack has taken the AWS keys out of its own environment. They are put back, since this is the user's
+  // own command, which may well fetch its data from a bucket.
   for (const char* name : aws_key_variables)
     if (const std::string value = take_secret(name); !value.empty()) environment[name] = value;
   for (const auto& [name, value] :
@@ -88,7 +89,7 @@ std::string line_that_repeats(const Check& check, const ArtifactRecord& record, 
   append(words, check.command);
   for (std::string& word : words) {
     word = shell_word(config.verify.without_secrets(word));
-    // The shell fills in a secret, outside the single quotes.
+    // A secret is shown as ${NAME}. That is moved outside the single quotes, so that the shell expands it.
     for (const auto& [name, value] : config.verify.secrets)
       word = replace_all(word, "${" + name + "}", "'\"${" + name + "}\"'");
   }

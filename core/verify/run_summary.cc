@@ -1,3 +1,4 @@
+// Tells the user what a run has found. verify.h declares RunReporter.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -11,7 +12,8 @@
 namespace rockpack {
 namespace {
 
-// What a finding says, apart from its GPU, and from the folders and hashes that a format gives to files.
+// A key by which to recognize the same finding in another run. It leaves out the GPU, and the folders and
+// hashes that a format gives to files.
 std::string gist_of(const Diagnostic& finding, const Check& check, const Evidence& run) {
   const std::string target = processor_of(check.target.empty() ? run.device.target : check.target);
   const bool is_of_device = check.level > Level::load && !target.empty();
@@ -39,7 +41,7 @@ void RunReporter::report_findings(const Evidence& run, const Check& check, const
   std::set<std::string> own;
   for (Diagnostic finding : check.findings) {
     const std::string gist = gist_of(finding, check, run);
-    // Two files of one name in one package each have their own finding.
+    // A repeat within this same check is still shown, since it is about another file of the same name.
     if (shown_.try_emplace(gist, place_of(run, check)).second) own.insert(gist);
     if (!own.contains(gist)) continue;
     std::vector<std::string> targets;

@@ -1,3 +1,5 @@
+// `verify --slurm`: sends one `rockpack verify` for each GPU through srun, in parallel, and gathers the
+// results.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -15,7 +17,8 @@
 namespace rockpack {
 namespace {
 
-// A job for a node that is down would wait for ever. The config's options come later, and so prevail.
+// Without --immediate, a job for a node that is down would wait forever. The config's options come later on
+// the command line, so they override these.
 const std::vector<std::string> default_options = {"--job-name=rockpack", "--nodes=1", "--ntasks=1",
                                                   "--immediate=3600"};
 
@@ -42,7 +45,8 @@ std::vector<GpuSpec> gpus_to_send(const RequiredRuns& required, const VerifyRequ
   return parse_gpu_specs(names, config.rules);
 }
 
-// A family with no options of its own goes out once for each member.
+// The jobs for one GPU spec, with the options that `verify.slurm` gives for it or for its members. With none,
+// there is a job for each member, which asks for the target as a node feature.
 std::vector<Job> jobs_for(const GpuSpec& spec, const Config& config) {
   std::vector<Job> configured;
   for (const auto& [gpu, options] : config.verify.slurm) {
@@ -60,7 +64,8 @@ std::vector<Job> jobs_for(const GpuSpec& spec, const Config& config) {
   return jobs;
 }
 
-// What srun said, if it got no node. Inside an allocation it asks for a step instead.
+// srun's error if it was given no node, or "". Inside an allocation it asks for a step, and its message says
+// so.
 std::string refusal(const ProgramResult& result) {
   for (const std::string& line : split(result.errors, "\n"))
     if (matches_any_glob({"srun: error: Unable to allocate resources*", "srun: error: Unable to create step*",
@@ -81,7 +86,8 @@ std::string generic_resources(const Job& job) {
   return resources;
 }
 
-// With "none" a user says that it is to have none. A shard is a part of a GPU.
+// Whether the user has already said which GPUs the job gets. "none" says that it gets none. A shard or an MPS
+// share is a part of a GPU.
 bool settles_gpus(const Job& job) {
   const auto is_request = [](const std::string& word) {
     return matches_any_glob({"--gpus*", "-G*", "*gres/gpu*", "*gres:gpu*"}, word);
@@ -101,8 +107,8 @@ ProgramResult send(const Job& job, const std::vector<std::string>& command, Repo
     return run_program({.arguments = arguments, .environment = environment}, reporter);
   };
   if (settles_gpus(job)) return srun({});
-  // Where Slurm hands out GPUs, a job that asks for none sees none. Where it does not, it refuses one that
-  // asks.
+  // On a cluster that manages GPUs as resources, a job that asks for none sees none. Any other cluster
+  // refuses a job that asks for one. So ask first, and go without if that is refused.
   const std::string others = generic_resources(job);
   const ProgramResult result = srun({"--gres=" + (others.empty() ? "" : others + ",") + "gpu:1"});
   const bool has_none = matches_any_glob(
@@ -121,7 +127,8 @@ bool gather(const Job& job, const ProgramResult& ended, VerifyResult& result, Re
     result.code = more_severe(result.code, static_cast<ExitCode>(ended.exit_status));
     return true;
   }
-  // Only the end of a long report is kept. The job has stored the same runs in the dist.
+  // Of a long output only the end is captured, so the report may not parse. The job has stored the same runs
+  // in the dist, from where the caller reads them.
   const auto code = static_cast<ExitCode>(ended.exit_status);
   if (ended.signal == 0 && trim(ended.output).ends_with('}') &&
       (code == ExitCode::done || code == ExitCode::check_failed || code == ExitCode::not_run)) {

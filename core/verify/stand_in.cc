@@ -15,13 +15,13 @@
 namespace rockpack {
 namespace {
 
-// These are meant for the machine's own GPUs.
+// These variables are meant for the machine's real GPUs, so they are unset over the stand-in.
 const std::vector<std::string> about_real_gpus = {"*_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL",
                                                   "HSA_OVERRIDE_GFX_VERSION*", "HSA_ENABLE_DXG_DETECTION",
                                                   "HSA_XNACK"};
 
-// The HSA runtime reads the machine's own CPUs from /sys. It also reserves 4 GB of addresses for each GPU,
-// and ends the process if it cannot.
+// Why the HSA runtime may be unable to start on this machine, or "". It reads the machine's own CPUs from
+// /sys. It also reserves 4 GB of address space for each GPU, and ends the process if it cannot.
 std::string what_the_runtime_lacks() {
   if (!fs::exists("/sys/devices/system/cpu")) return "the HSA runtime needs /sys, which shows no CPUs here";
   constexpr rlim_t enough = rlim_t{64} << 30;
@@ -73,7 +73,8 @@ Variables start_stand_in(const std::vector<std::string>& targets, const fs::path
   const bool is_strict = std::ranges::any_of(
       targets, [](const std::string& each) { return processor_of(each).ends_with("-strict"); });
   variables["HSA_DISABLE_GFX12_STRICT"] = is_strict ? "0" : "";
-  // This stand-in takes the place of one that rockpack itself runs over.
+  // Appends to a list in a variable. If rockpack itself runs over a stand-in, that one is dropped from the
+  // list.
   const auto add_last = [&](const char* list, const std::string& item) {
     std::vector<std::string> items = split(environment.contains(list) ? environment.at(list) : "", ":");
     std::erase_if(items, [](const fs::path& each) { return each.filename() == stand_in_path().filename(); });

@@ -1,4 +1,6 @@
-// The files in /sys and /dev by which ROCm learns of its GPUs, as amdgpu would have them.
+// Writes the files in /sys and /dev from which ROCm learns of its GPUs, as the amdgpu driver would present
+// them. Each GPU has the PCI ID, compute units and firmware of one real product, such as an MI300X for
+// gfx942, so that libraries choose the kernel files that they would on that product.
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -26,8 +28,9 @@ struct Gpu {
   uint32_t render_minor() const { return stand_in::first_render_minor + index; }
 };
 
-// Each rule for the target changes the values that it gives. The default PCI ID is in no table, so the
-// runtime goes by the target, and the default firmware is newer than any that ROCm asks for.
+// The product that stands for a target. Each rule for the target overrides the values that it gives. The
+// default PCI ID is in none of the runtime's tables, so the runtime goes by the target. The default firmware
+// is newer than any that ROCm asks for.
 GpuDevice device_of(const std::string& target, const Rules& rules) {
   using D = GpuDevice;
   D device{.pci_id = 0x7fff,
@@ -132,8 +135,8 @@ class TreeWriter {
     for (const Gpu& gpu : gpus_) pcie_link(node / "io_links" / std::to_string(gpu.index), 0, gpu.node());
   }
 
-  // The doorbells are of type 2. At revision 0, a gfx1250 is the first silicon, which is the target
-  // gfx1250-strict.
+  // The driver's `capability` bits: the doorbell type (2) at bit 12, the chip's revision at bit 22, and ECC
+  // at bit 26. A gfx1250 of revision 0 is the first silicon, which is the target gfx1250-strict.
   static uint64_t capability(const Gpu& gpu) {
     const auto has = [&](const char* part) { return gpu.target.find(part) != std::string::npos; };
     return 2 << 12 | (has("-strict") ? 0 : 1 << 22) | (has(":sramecc+") ? 1 << 26 : 0);
@@ -230,7 +233,7 @@ class TreeWriter {
       const std::string number = fmt::format("{}:{}", stand_in::drm_major, minor);
       const fs::path folder = device / "drm" / name;
       file(folder / "dev", number);
-      // Readers take the slot from the link's last name.
+      // Readers take the PCI slot from the last part of this symlink's text, so that has to be spelled out.
       fs::create_symlink("../../../" + slot, root_ / folder / "device");
       link("sys/class/drm/" + name, folder);
       link("sys/dev/char/" + number, folder);

@@ -1,3 +1,4 @@
+// Finds the libraries that a package leaves to its user, and where this machine has them.
 #include <algorithm>
 
 #include "base/lists.h"
@@ -11,7 +12,8 @@
 namespace rockpack {
 namespace {
 
-// A build leaves such a library to the host with no setting, so its wheel needs none to be verified.
+// Whether the library has to match the system's copy of another that it needs. A build leaves such a library
+// to the user without being told to, so verifying its wheel must not need a setting either.
 bool is_tied_to_system(const std::string& name, const std::set<std::string>& held, const Rules& rules) {
   const fs::path path = is_platform_library(name) ? fs::path() : find_system_library(name);
   return !path.empty() &&
@@ -19,8 +21,9 @@ bool is_tied_to_system(const std::string& name, const std::set<std::string>& hel
                              [&](const std::string& library) { return !held.contains(library); });
 }
 
-// The globs cover libraries that are opened by name. Those that are NEEDED are added by name, to be looked
-// for. As in a build, the package's own copy of a library comes first.
+// Adds the externals that a build with this config would have declared. The `exclude` globs are added as they
+// are, to cover libraries that are opened by name. Each NEEDED library is also added under its exact name, so
+// that it can be looked for. As in a build, a library that the package holds is no external.
 void add_configured(const PackageConfig& configured, const Package& package, const Rules& rules,
                     std::vector<External>& externals) {
   std::set<std::string> held;
@@ -65,7 +68,8 @@ SystemLibraries find_system_libraries(const ArtifactRecord& record, const Instal
     add_configured(config.package_for(record.file_name()), installed.packages.back(), config.rules,
                    host.externals);
 
-  // The static checks may read any copy. The probes get only what the user's loader would give them.
+  // The static checks may read any copy of an external, including one in `rocm:` or ROCM_PATH. The probes get
+  // only what a user's loader would find, so such a copy is noted as out of reach.
   std::vector<fs::path> users_folders;
   for (const std::string& folder : split(environment_variable("LD_LIBRARY_PATH"), ":;"))
     users_folders.push_back(fs::absolute(folder));

@@ -1,3 +1,4 @@
+// Runs the tests of the config's `verify.tests` against the installed package.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -20,7 +21,8 @@ constexpr const char* way_out =
     "in its `env`, or give the test "
     "`isolate: false`";
 
-// A wheel holds its install prefix somewhere below site-packages.
+// The value of CMAKE_PREFIX_PATH. A wheel's CMake files lie in a tree somewhere below site-packages, so the
+// root of each such tree is added.
 std::string cmake_prefixes(const Workspace& workspace) {
   std::set<std::string> prefixes = {workspace.prefix};
   for (const Installation& package : workspace.installed.packages)
@@ -42,7 +44,8 @@ Variables test_environment(const TestConfig& test, const Workspace& workspace, c
   environment.emplace("CMAKE_PREFIX_PATH", cmake_prefixes(workspace));
   if (workspace.python() != nullptr) environment.emplace("VIRTUAL_ENV", workspace.prefix);
   if (test.level != Level::load) environment.emplace("ROCKPACK_GPU", device.target);
-  // These two would import from the project's folder, and so test its sources instead of the package.
+  // `python -m` and `python -c` put the current folder on sys.path, and so would test the project's sources
+  // instead of the package.
   if (runs_python(test) && std::ranges::count(test.run, "-m") + std::ranges::count(test.run, "-c") > 0)
     environment.emplace("PYTHONSAFEPATH", "1");
   return environment;
@@ -58,7 +61,8 @@ Enclosure enclosure_for(const TestConfig& test, Workspace& workspace, const Devi
   return enclosure;
 }
 
-// Why a failure may be this machine's, or "". A script or pytest needs the interpreter too.
+// Why a test's failure may be this machine's fault, or "". A faulty interpreter excuses any test, since a
+// script or pytest needs it too.
 std::string lack_behind(const ProgramResult& result, const Workspace& workspace) {
   if (workspace.interpreter.is_faulty) return workspace.interpreter.why_not;
   const std::vector<std::string> absent = absent_behind(result.output + result.errors, workspace);
@@ -123,7 +127,7 @@ Check run_user_test(const TestConfig& test, Workspace& workspace, const Device& 
     throw_if_interrupted();
     seen.unstarted = error.what();
   }
-  // The package may well be what should have brought the program.
+  // A command that does not start is a failure, since the package may be what should have installed it.
   if (!seen.unstarted.empty()) {
     fail(check, {.message = fmt::format("{} did not start: {}", check.name(),
                                         config.verify.without_secrets(seen.unstarted))});
@@ -156,7 +160,7 @@ Check run_user_test(const TestConfig& test, Workspace& workspace, const Device& 
       finding.help = fmt::format(
           "it could not read this machine's ROCm, the build folders or the package's sources; {}", way_out);
   }
-  // A path may come from a variable.
+  // A path in a note may have come from a secret variable.
   for (Diagnostic& finding : check.findings)
     for (std::string& note : finding.notes) note = config.verify.without_secrets(note);
   return check;

@@ -21,8 +21,9 @@
 namespace rockpack {
 namespace {
 
-// A check that did not run counts only if its level was asked for, or this machine was at fault. A GPU run
-// does not wait on the stand-in.
+// Whether the check makes `verify` exit with "not run". It does if this machine was at fault, or if a level
+// was asked for and the check did not run. With `--level gpu`, the built-in dispatch checks are exempt, since
+// a real GPU run does not depend on the stand-in.
 bool is_missed(const Check& check, std::optional<Level> asked) {
   const bool is_optional =
       check.level == Level::dispatch && asked == Level::gpu && check.id.kind != CheckKind::test;
@@ -40,10 +41,11 @@ ExitCode exit_code_of(const std::vector<Evidence>& runs, const Config& config) {
   return code;
 }
 
-// A runner has one member of a family, so the device packages of the others miss nothing by finding no GPU.
+// A family has a device package for each member, but a runner has only one of those GPUs. So it is no fault
+// that the other members find no GPU. A family counts as missed only if none of its members found one.
 class FamilyRuns {
  public:
-  // Returns the runs without the gpu level of those that found no GPU.
+  // Returns the runs for working out the exit code. Those that found no GPU lose their gpu level.
   std::vector<Evidence> add(const ArtifactRecord& record, std::vector<Evidence> runs) {
     if (record.family.empty()) return runs;
     const Key key{record.root / record.sibling_files.at(0), record.family};
@@ -62,14 +64,15 @@ class FamilyRuns {
   bool has_missed_any() const { return !std::ranges::includes(reached_, missed_); }
 
  private:
-  using Key = std::pair<fs::path, std::string>;  // The host and the family.
+  using Key = std::pair<fs::path, std::string>;  // The host package and the family.
 
   std::set<Key> reached_;
   std::set<Key> missed_;
 };
 
-// Only the installed archive tells its name and its facts. Only a dist has both a host and its device
-// packages.
+// Completes the made-up record of an archive outside a dist, whose name and facts are known only once it is
+// installed. Outside its dist, only a host package's static and load checks can run, and a device package
+// cannot be verified at all, since each needs the other.
 void complete_record(ArtifactRecord& record, const Workspace& workspace) {
   const Package& package = workspace.package();
   const bool is_device_package = has_code_file(package);
@@ -87,7 +90,8 @@ void complete_record(ArtifactRecord& record, const Workspace& workspace) {
   if (!is_host) record.facts = workspace.described->facts;
 }
 
-// Asked for no GPU, a run tries all that are required; asked for some, those of them that are.
+// The GPUs for the dispatch level: all the required ones or, if some were asked for, the required ones among
+// those. A package that names no GPU is tried on whichever were asked for.
 std::vector<GpuSpec> choose_dispatch(const ArtifactRecord& record, const ArtifactRuns& required,
                                      const std::vector<GpuSpec>& asked, const Rules& rules) {
   if (required.dispatch.empty()) return {};
@@ -95,7 +99,8 @@ std::vector<GpuSpec> choose_dispatch(const ArtifactRecord& record, const Artifac
   std::vector<GpuSpec> specs = names_none ? asked : required.dispatch;
   std::erase_if(specs, [](const GpuSpec& spec) { return spec.is_nvidia(); });
   if (names_none || asked.empty()) return specs;
-  // The targets keep the features that they were built with, by which the gate knows them.
+  // The required specs are filtered, rather than replaced by those that were asked for. So each target keeps
+  // the features that it was built with, by which the gate knows it.
   for (GpuSpec& spec : specs) {
     std::erase_if(spec.targets, [&](const std::string& target) {
       return std::ranges::none_of(asked, [&](const GpuSpec& each) { return is_member(each, target, rules); });
@@ -105,7 +110,8 @@ std::vector<GpuSpec> choose_dispatch(const ArtifactRecord& record, const Artifac
   return specs;
 }
 
-// Those that can run. The command of one that only the record knows is not stored.
+// The tests that can run. A record remembers the tests that its package was built with, but not their
+// commands, so one that this job's config lacks is dropped with a warning.
 std::vector<TestConfig> configured_tests(std::vector<TestConfig> tests, const Evidence& run,
                                          Reporter& reporter) {
   std::erase_if(tests, [&](const TestConfig& test) {
@@ -152,14 +158,14 @@ class Verifier {
  private:
   struct Job {
     ArtifactId id{};
-    const Job* host = nullptr;   // If that is verified too.
-    std::vector<Evidence> runs;  // None if its archives are not fit to install, or its host has failed.
+    const Job* host = nullptr;   // The job of its host package, if that is verified too.
+    std::vector<Evidence> runs;  // Empty if its archives cannot be installed, or its host package has failed.
     bool is_done = false;
     std::promise<bool> verdict;
     std::shared_future<bool> is_faulty = verdict.get_future();
   };
 
-  // Returns whether the last build of any has failed.
+  // Returns whether any of the artifacts was left out because its last build failed.
   bool choose_jobs() {
     bool any_is_for_asked = asked_.empty();
     bool any_build_failed = false;
@@ -190,7 +196,7 @@ class Verifier {
     return any_build_failed;
   }
 
-  // A host's device packages follow it at once, so that only a few hosts lie unpacked at a time.
+  // Each host package is followed at once by its device packages, so that only a few lie unpacked at a time.
   void add_jobs(const std::vector<ArtifactId>& chosen) {
     const std::set<ArtifactId> all(chosen.begin(), chosen.end());
     std::map<ArtifactId, std::vector<ArtifactId>> by_host;
@@ -205,15 +211,16 @@ class Verifier {
     }
   }
 
-  // A GPU, a launcher and the user's tests may each count on having the machine to themselves.
+  // How many artifacts to verify at a time. It is one if a GPU, a launcher or the user's tests are involved,
+  // since each may count on having the machine to itself.
   size_t lane_count() const {
     constexpr size_t most_lanes = 4;
     const bool may_use_gpu = config_.verify.level.value_or(Level::gpu) > Level::static_checks &&
                              (may_have_gpu(config_, false) || may_have_gpu(config_, true));
     const auto has_tests = [&](const Job& job) { return !required_[job.id].tests.empty(); };
     if (may_use_gpu || !config_.verify.tests.empty() || std::ranges::any_of(jobs_, has_tests)) return 1;
-    // A lane spends part of its time waiting for a host or a process, so there is one more than there are
-    // cores.
+    // A lane spends part of its time waiting for a host package's verdict or for a process, so there is one
+    // more lane than there are cores.
     return job_count() == 1 ? 1 : std::min({size_t{job_count()} + 1, most_lanes, jobs_.size()});
   }
 
@@ -249,7 +256,7 @@ class Verifier {
                            Level::load,
                            Outcome::not_run,
                            fmt::format("the {} format cannot install", record.format)}});
-    // While its host is under way, a device package can already be installed.
+    // Do not wait for the host package's verdict yet. The device package can be installed in the meantime.
     const bool host_is_known = job.host != nullptr && job.host->is_faulty.wait_for(std::chrono::seconds(0)) ==
                                                           std::future_status::ready;
     if (host_is_known && host_has_failed(job)) return {};
@@ -300,7 +307,8 @@ class Verifier {
       if (Dist(record.root, context_.formats, context_.reporter).apply_runs(record, runs))
         result_.code = ExitCode::check_failed;
     }
-    // Only now is it known whether the archive lies in broken/. Each run has the same dispatch checks.
+    // The command line names the archive's path, so it is printed only after any move to broken/. All the
+    // runs have the same dispatch checks, so the first will do.
     for (const Check& check : runs.front().checks)
       if (check.level == Level::dispatch && is_failure(check.outcome) && !check.command.empty() &&
           summary_.has_shown(runs.front(), check))

@@ -12,9 +12,10 @@ namespace rockpack {
 struct VerifyRequest {
   std::vector<ArtifactId> artifacts;
   std::vector<std::string> gpus;  // Empty for those that each artifact requires.
-  // By digest: static checks that were made on the plan, and need not be made again.
+  // The static checks that a build has already made on the plan, by the archive's digest. They are not made
+  // again.
   std::map<std::string, std::vector<Check>> static_checks;
-  fs::path other_evidence;  // The folder for that of the archives that are in no dist.
+  fs::path other_evidence;  // The evidence folder for archives that are in no dist.
 
   EvidenceFolder evidence_for(const ArtifactRecord& record) const {
     return record.is_in_dist ? evidence_folder(record) : EvidenceFolder(other_evidence);
@@ -28,17 +29,18 @@ struct VerifyResult {
   void add(const VerifyResult& more);
 };
 
-// With no level in the config it goes as high as this machine can, and what did not run is no failure. An
-// artifact of a dist that fails is moved to broken/.
+// If the config names no level, this goes as high as the machine can, and a level that did not run is no
+// failure. An artifact of a dist is moved to broken/ if the fault is the package's own, and moved back once
+// it passes.
 VerifyResult verify(const Manifest& manifest, const RequiredRuns& required, const VerifyRequest& request,
                     const VerifyContext& context);
 
-// Stands for the record of an archive that has none, as if it had been built for these GPUs.
+// Makes up a record for an archive outside a dist, as if it had been built for these GPUs.
 ArtifactRecord record_for_archive(const fs::path& archive, const std::vector<GpuSpec>& gpus,
                                   const Formats& formats);
 
-// The GPUs to try an artifact on: those that it requires or, if some are asked for, those of them that it is
-// built for. None if it is only built for others.
+// The GPUs to try an artifact on. With none asked for, these are the required ones. Otherwise they are those
+// of `asked` that it is built for. Returns nullopt if it is built only for other GPUs.
 std::optional<std::vector<GpuSpec>> choose_gpus(const ArtifactRecord& record,
                                                 const std::vector<GpuSpec>& required,
                                                 const std::vector<GpuSpec>& asked, const Config& config);
@@ -50,17 +52,18 @@ VerifyResult verify_on_slurm(const Manifest& manifest, const RequiredRuns& requi
                              const VerifyRequest& request, const std::vector<std::string>& command,
                              const VerifyContext& context);
 
-// What a user is told of a run as soon as it ends.
 // "passed", "failed on gfx942 (hardware)", or "-" if the run did not reach the level.
 std::string describe_level(const Evidence& run, Level level);
 
-// Reports the findings of each artifact's runs, then a line for each level and GPU. The GPUs, formats and
-// Pythons of one package mostly have the same to say, and that is said once.
+// Reports each artifact's runs as soon as they end: the findings, and then a line for each level and GPU. The
+// GPUs, formats and Pythons of one package mostly have the same findings, and each of those is shown only
+// once.
 class RunReporter {
  public:
   explicit RunReporter(Reporter& reporter) : reporter_(reporter) {}
   void report(const std::vector<Evidence>& runs, const fs::path& evidence_folder, bool static_was_reported);
-  // Whether the check's first error was shown for this very check, and not only for one like it.
+  // Whether one of the check's findings was shown for this very archive and target, rather than left out as a
+  // repeat.
   bool has_shown(const Evidence& run, const Check& check) const;
 
  private:
@@ -68,15 +71,16 @@ class RunReporter {
   void report_findings(const Evidence& run, const Check& check, const fs::path& evidence_folder);
 
   Reporter& reporter_;
-  std::map<std::string, std::string>
-      shown_;  // By what a finding says, the archive and the target that it was shown for.
+  // For the gist of each finding, the archive and the target that it was shown for.
+  std::map<std::string, std::string> shown_;
 };
 
 struct RunRequest {
   std::vector<std::string> targets;  // One for each GPU.
   std::vector<std::string> command;
-  bool lists_work = false;  // The code files and the kernels, once it has ended.
-  bool isolates = true;     // With a package.
+  // Afterwards, list the code files that it opened and the kernels that it launched.
+  bool lists_work = false;
+  bool isolates = true;  // With a package: whether to hide this machine's files, as for a test.
 };
 
 // These return the command's exit status, as a shell would. The second installs a package first, and gives
@@ -85,7 +89,8 @@ int run_over_stand_in(const RunRequest& request, const VerifyContext& context);
 int run_over_stand_in(const RunRequest& request, const Manifest& manifest, ArtifactId id,
                       bool with_rest_of_dist, const VerifyContext& context);
 
-// For a check of the dispatch level that has a command.
+// The `rockpack run` command line that repeats a check. The check must be of the dispatch level, and have a
+// command.
 std::string line_that_repeats(const Check& check, const ArtifactRecord& record, const Config& config);
 
 }  // namespace rockpack

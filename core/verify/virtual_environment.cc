@@ -42,7 +42,8 @@ std::vector<fs::path> libraries_from_library_path(const Python& python) {
         std::error_code absent;
         return fs::equivalent(folder, file->path.parent_path(), absent);
       };
-      // The system may have another build of libpython.
+      // libpython is taken from LD_LIBRARY_PATH even if the system has one too, since that may be another
+      // build.
       const bool is_wanted = !is_whole || file->path.filename().native().starts_with("libpython");
       if (file != root && is_wanted && std::ranges::any_of(folders, holds_it))
         add_once(libraries, file->path);

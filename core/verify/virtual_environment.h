@@ -1,5 +1,6 @@
-// A package's dependencies that are not in its dist are symlinked into the fresh prefix from an environment
-// on this machine. They then lie where the package's relative RPATHs expect them, and nothing else does.
+// Turns a workspace's prefix into a virtual environment. The requirements that are not in the dist are
+// symlinked into it from an environment on this machine. They then lie where the package's relative RPATHs
+// expect them, and the rest of that environment stays out.
 #pragma once
 
 #include <set>
@@ -20,7 +21,7 @@ class LinkedDependencies {
 
   bool holds(const fs::path& real_path) const { return link_to(real_path).has_value(); }
   std::vector<fs::path> files() const;
-  // By the real file or folder that each leads to.
+  // Maps each real file or folder to its symlink in the prefix.
   const std::map<fs::path, fs::path>& links() const { return links_; }
   // The path in the prefix that leads to a real one.
   std::optional<fs::path> link_to(const fs::path& real_path) const;
@@ -34,7 +35,7 @@ class LinkedDependencies {
 // Makes `link` lead to `target`. Where both are folders already, does so for each child that is lacking.
 void link_tree(const fs::path& target, const fs::path& link);
 
-// Makes an interpreter of this machine run in a new prefix, with almost none of the user's variables.
+// The Python of this machine that runs in the prefix.
 struct Interpreter {
   PythonVersion version;  // Names the site-packages that the packages are installed into.
   std::optional<Python> python;
@@ -42,13 +43,15 @@ struct Interpreter {
   bool is_faulty = false;  // It does not start, even with nothing installed.
   fs::path site_packages;
   std::vector<fs::path> libraries;  // Those that it needs from the user's LD_LIBRARY_PATH.
-  fs::path library_folder;          // It has links to them, and is empty if there are none.
+  fs::path library_folder;          // A folder of symlinks to those. The path is empty if there are none.
 };
 
+// Makes `prefix` a virtual environment of that Python.
 void add_interpreter(const Python& python, const fs::path& prefix);
 
-// What it finds only through the user's LD_LIBRARY_PATH, as on clusters and self-hosted runners, by the paths
-// at which it finds them. The rest of those folders must stay away from the package.
+// The libraries that this Python finds only through the user's LD_LIBRARY_PATH, as is common on clusters and
+// self-hosted runners. The probes get just these, since the rest of those folders could supply a library that
+// the package forgot.
 std::vector<fs::path> libraries_from_library_path(const Python& python);
 
 }  // namespace rockpack

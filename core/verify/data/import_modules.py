@@ -1,4 +1,8 @@
-"""Takes the steps of a job that are Python's. runtime/probe/protocol.h describes its files."""
+"""Takes the steps of a probe's job that need Python: imports, entry points and scripts.
+
+It runs in the package's interpreter, with the probe preloaded. The two take turns, so that the steps keep
+their order. runtime/probe/protocol.h describes the job and the report.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +17,7 @@ REPORT = os.environ["ROCKPACK_REPORT"]
 
 
 def tell(event: str, subject: str, text: str = "") -> None:
-    # A library that forks while it loads must not make two of us.
+    # A library that forks while it loads leaves a child here, which must not write to the report.
     if os.getpid() != PROCESS:
         os._exit(0)
     with open(REPORT, "ab") as report:
@@ -24,7 +28,10 @@ def tell(event: str, subject: str, text: str = "") -> None:
 
 
 def let_go_on(probe: str) -> None:
-    """The preloaded probe takes its own steps when it is imported, and then gives no module."""
+    """Lets the preloaded probe take its steps, up to the next one that is Python's.
+
+    The probe does that in its module init function. It returns no module, so the SystemError is expected.
+    """
     try:
         _imp.create_dynamic(importlib.machinery.ModuleSpec("rockpack_steps", None, origin=probe))
     except SystemError:
@@ -43,7 +50,7 @@ def cycle_of(error: Exception) -> str:
 
 
 def lack_behind(error: BaseException) -> str:
-    """Packages often put an ImportError with their own advice in the place of Python's."""
+    """Names the missing module behind an error. Packages often replace Python's message with their own."""
     cause = error.__cause__ or error.__context__
     if cause is None or "No module named" in str(error):
         return ""
@@ -51,7 +58,10 @@ def lack_behind(error: BaseException) -> str:
 
 
 def take(verb: str, subject: str) -> None:
-    """The subject of an entry point is `NAME = MODULE:ATTRIBUTE`. A command is found as by its script."""
+    """Imports a module, or resolves an entry point, whose subject is `NAME = MODULE:ATTRIBUTE`.
+
+    A command is looked up in the same way as by the script that an installer generates for it.
+    """
     module, _, attribute = subject.rpartition(" = ")[2].partition(":")
     found = importlib.import_module(module)
     names = attribute.split(".") if attribute else []
@@ -67,7 +77,7 @@ def take(verb: str, subject: str) -> None:
 
 
 def begin_script(path: str) -> None:
-    """Compiles all of it, and runs only the imports that it begins with."""
+    """Compiles the whole script, and runs only the imports that it begins with."""
     import ast
 
     with open(path, "rb") as script:
