@@ -9,7 +9,8 @@
 const char* next_string(const char* text) { return text + strlen(text) + 1; }
 
 const char* read_device_list(const char* path) {
-  // A list that is cut short ends in these zeros as a whole one does.
+  // The buffer is padded with zeros, so that even a truncated list ends with the empty strings that stop a
+  // reader.
   enum { spare_zeros = 8 };
   const int file = open(path, O_RDONLY | O_CLOEXEC);
   if (file < 0) return NULL;

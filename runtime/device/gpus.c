@@ -23,7 +23,8 @@ static void note_gpu(Machine* machine, const char* name) {
     machine->kind_of[machine->count++] = (unsigned char)add_gpu(&machine->kinds, name);
 }
 
-// strtoul has a new symbol version from glibc 2.38 on.
+// Reads a decimal number, and skips the character after it. strtoul is avoided, since it has a new symbol
+// version from glibc 2.38 on.
 static unsigned take_number(const char** text) {
   unsigned number = 0;
   for (; **text >= '0' && **text <= '9'; ++*text) number = number * 10 + (unsigned)(**text - '0');
@@ -38,7 +39,8 @@ static unsigned property(const char* properties, const char* name) {
   return take_number(&text);
 }
 
-// In the driver's form, where 90010 is gfx90a. 0 if the user has set none.
+// The version that the user has set with HSA_OVERRIDE_GFX_VERSION, or 0. It is in the driver's form, where
+// 90010 is gfx90a.
 static unsigned overridden_version(unsigned node) {
   char name[64];
   snprintf(name, sizeof name, "HSA_OVERRIDE_GFX_VERSION_%u", node);
@@ -49,8 +51,10 @@ static unsigned overridden_version(unsigned node) {
   return version;
 }
 
-// The first silicon of the gfx1250 is a target of its own to some runtimes, and a variable switches between
-// the two. Releases differ in its default, so the name that is less likely counts as a hidden GPU's.
+// Some runtimes call the first revision of the gfx1250 "gfx1250-strict", and HSA_DISABLE_GFX12_STRICT
+// switches between the two names. Releases differ in that variable's default, so the loader takes the code of
+// both targets. The less likely name is added as if it were a hidden GPU, which gets its code but causes no
+// message.
 static bool note_first_gfx1250(Machine* machine, unsigned version, const char* properties) {
   const unsigned revision = property(properties, "\ncapability ") >> 22 & 0xf;
   if (version != 120500 || revision != 0) return false;
@@ -61,7 +65,9 @@ static bool note_first_gfx1250(Machine* machine, unsigned version, const char* p
   return true;
 }
 
-// A container may show a GPU that it does not let us use. The runtime numbers only the others, and the CPUs.
+// Reads the driver's list of nodes. A container may list a GPU whose render node it does not let us open. The
+// runtime skips such a GPU, and numbers only the usable ones and the CPUs. `usable` follows that numbering,
+// which HSA_OVERRIDE_GFX_VERSION_n refers to.
 static bool ask_driver(Machine* machine) {
   for (unsigned node = 0, usable = 0;; ++node) {
     char path[96];
@@ -98,7 +104,8 @@ static int note_agent(uint64_t agent, void* machine) {
   return 0;
 }
 
-// With no driver the real runtime fails at once, and an emulator answers.
+// This is used only where there is no driver. The real HSA runtime then fails at once, and an emulator
+// answers.
 static void ask_runtime(Machine* machine) {
   int (*start)(void) = look_up_in_rocm("hsa_init");
   int (*each_agent)(int (*)(uint64_t, void*), void*) = look_up_in_rocm("hsa_iterate_agents");
@@ -119,7 +126,8 @@ bool find_gpus(Machine* machine) {
   return true;
 }
 
-// A list of numbers picks from the GPUs, up to the first that is none of them. One of UUIDs may pick any.
+// Applies a *_VISIBLE_DEVICES list. As in the runtime, a list of indexes ends at the first invalid one. A
+// list of UUIDs cannot be matched here, so it is taken to hide nothing.
 static void narrow(Machine* machine, const char* list) {
   if (!list || !*list || list[strspn(list, "0123456789,-")]) return;
   unsigned char picked[most_gpus];
@@ -138,7 +146,8 @@ bool is_visible(const Machine* machine, size_t kind) {
   memmove(&shown, machine, sizeof shown);
   const char* hips = getenv("HIP_VISIBLE_DEVICES");
   const char* hsas = getenv("ROCR_VISIBLE_DEVICES");
-  // After a choice by UUID, HIP's numbers mean nothing to us.
+  // HIP's indexes refer to the GPUs that ROCR_VISIBLE_DEVICES has left. If that chose by UUID, there is no
+  // telling which those are.
   if (!hsas || !strstr(hsas, "GPU-")) {
     narrow(&shown, hsas);
     narrow(&shown, hips && *hips ? hips : getenv("CUDA_VISIBLE_DEVICES"));

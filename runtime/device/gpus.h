@@ -1,5 +1,6 @@
-// The kinds of GPU in this machine. Where there is a driver, finding them starts nothing, so that a program
-// can still fork, or hide a GPU, after it has loaded the package.
+// Finds the kinds of GPU in the user's machine. Where there is a driver, they are read from its files in
+// /sys, which starts no runtime. So a program can still fork, or hide a GPU, after it has loaded the package.
+// HSA_OVERRIDE_GFX_VERSION is read at that moment too, and so counts only if it is set before the import.
 #pragma once
 
 #include <stdbool.h>
@@ -18,12 +19,13 @@ typedef struct {
   size_t count;
 } Machine;
 
-// Whether find_gpus would leave the runtime alone.
+// Whether a driver is present, in which case find_gpus() does not start the HSA runtime.
 bool has_driver(void);
 // Returns false if there may be GPUs that it cannot name.
 bool find_gpus(Machine* machine);
-// Whether HIP_VISIBLE_DEVICES and its kin show a GPU of this kind, or may do so.
+// Whether HIP_VISIBLE_DEVICES and the like leave a GPU of this kind visible. It is true if that cannot be
+// told.
 bool is_visible(const Machine* machine, size_t kind);
 
-// Adds nothing twice. Returns its place.
+// Adds the name unless it is there already, and returns its index.
 size_t add_gpu(Gpus* gpus, const char* name);

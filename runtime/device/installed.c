@@ -39,7 +39,8 @@ void unmap(CodeFile* file) {
   free(file);
 }
 
-// Takes over the path. Of several faults, `found` keeps the first.
+// Tries to map one code file. It takes ownership of `path`. If several files have faults, `found` keeps the
+// first.
 static void try_file(char* path, const char* build, Installed* found) {
   CodeFile* file = path ? calloc(1, sizeof *file) : NULL;
   if (!file) {
@@ -63,7 +64,8 @@ static void try_file(char* path, const char* build, Installed* found) {
   if (!found->file) unmap(file);
 }
 
-// A wheel's code file lies in a folder of its own at the top of site-packages, to which its path climbs.
+// A wheel's code file lies in a folder of its own at the top of site-packages, so its path from the loader
+// starts with "../". The rest of that path is tried in each of the other folders.
 static void try_other_sites(const Host* host, const char* path, Installed* found) {
   const char* from_top = path;
   while (strncmp(from_top, "../", 3) == 0) from_top += 3;
@@ -77,7 +79,8 @@ Installed find_installed(const Host* host, DevicePackage package) {
   Installed found = {0};
   try_file(beside_loader(host, package.code), host->build, &found);
   const bool is_beside_host = found.file;
-  // If the code beside the host is another build's, so is the data there, whatever else is installed.
+  // If the code file beside the host package is from another build, so are the kernel files there. The
+  // libraries would read those, so good code from elsewhere would not help.
   if (!found.file && !(found.fault && package.data)) try_other_sites(host, package.code, &found);
   if (!found.file) return found;
   free(found.fault);

@@ -1,5 +1,6 @@
-// The parts are mapped behind a new table. Compressed ones stay as they are: a zstd stream may have any
-// number of frames, so the first holds the new table and each part follows in its own.
+// A joined bundle is a new table followed by the parts, which are mapped from their files rather than copied.
+// Compressed parts are not decompressed either. A zstd stream may have any number of frames, so the new table
+// goes into a first frame, and each part's own frames follow.
 #define _GNU_SOURCE
 #include "join.h"
 
@@ -10,12 +11,13 @@
 
 #include "no_code.h"
 
-// A zstd block holds at most 128 KiB.
+// The new table has to fit into one zstd block, which holds at most 128 KiB.
 enum { largest_table = 1 << 17, frame_header_size = 12, gap_header_size = 8 };
-// HIP reads the list of the process's mappings for each bundle, so small parts are copied.
+// Parts smaller than this are copied. HIP reads the process's list of mappings for each bundle, so a mapping
+// for every small part would slow it down.
 enum { least_mapped = 1 << 17 };
 
-// With no bytes it only counts.
+// If `bytes` is null, nothing is written and only the size is counted.
 typedef struct {
   unsigned char* bytes;
   uint64_t size;
@@ -33,8 +35,9 @@ static void put_number(Writer* writer, uint64_t value, int width) {
 static uint64_t page_size(void) { return (uint64_t)getpagesize(); }
 static uint64_t whole_pages(uint64_t size) { return (size + page_size() - 1) / page_size() * page_size(); }
 
-// The program may have closed any descriptor since the file was first opened, and an installer may have
-// replaced it.
+// Maps a range of the code file at `place`. The file is opened again, since the program might have closed a
+// descriptor that was kept. An installer may have replaced the file in the meantime, so its header and size
+// are compared first.
 static bool map_again(const CodeFile* file, unsigned char* place, uint64_t offset, uint64_t size) {
   const int descriptor = open(file->path, O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return false;
@@ -48,7 +51,8 @@ static bool map_again(const CodeFile* file, unsigned char* place, uint64_t offse
   return is_mapped;
 }
 
-// Large ones have to go as far into a page as they lie in the file. Only their two ends are then copied.
+// Appends a range of a code file. The whole pages of a large range are mapped, and only its two ends are
+// copied. For that, the writer must be at the same offset within a page as the range is in the file.
 static void put_code(Writer* writer, const CodeFile* file, uint64_t offset, uint64_t size) {
   const uint64_t head = whole_pages(offset) - offset;
   const uint64_t middle = size < least_mapped ? 0 : (size - head) / page_size() * page_size();
@@ -62,7 +66,8 @@ static void put_code(Writer* writer, const CodeFile* file, uint64_t offset, uint
   put(writer, file->bytes + offset + head + middle, size - head - middle);
 }
 
-// A plain part has pages of its own.
+// An uncompressed part gets whole pages to itself, and keeps its offset within the first. These give that
+// offset, and the room that a part takes in the uncompressed bundle.
 static uint64_t lead_of(const Part* part) { return part->plain_size ? 0 : part->offset % page_size(); }
 static uint64_t span_of(const Part* part) {
   return part->plain_size ? part->plain_size : whole_pages(lead_of(part) + part->size);
@@ -76,7 +81,8 @@ static void put_row(Writer* writer, const Entry* entry, const char* suffix) {
   put(writer, suffix, strlen(suffix));
 }
 
-// It ends with `no_code`. `start` is where the first part lies in the plain bundle.
+// Writes the bundle's header and table, followed by a copy of `no_code`. `size` is the size of all that, as
+// counted by an earlier call. `start` is the offset of the first part in the uncompressed bundle.
 static void put_table(Writer* writer, const Part* parts, size_t count, const Gpus* unserved, uint64_t size,
                       uint64_t start) {
   const uint64_t beginning = writer->size;
@@ -91,7 +97,7 @@ static void put_table(Writer* writer, const Part* parts, size_t count, const Gpu
     for (Entry entry; next_entry(&parts[i], &at, &entry);) {
       const char* gpu = find_in_id(&entry, "-gfx");
       const bool is_spirv = find_in_id(&entry, "amdgcnspirv");
-      // Every part has the host's entry.
+      // Every part has the entry for host code, and only the first is kept.
       if (i > 0 && !gpu && !is_spirv) continue;
       entry.offset = start + (entry.size > 0 ? lead_of(&parts[i]) + entry.offset : 0);
       put_row(writer, &entry, "");
@@ -129,13 +135,15 @@ static Joined join_plain(const Part* parts, size_t count, const Gpus* unserved, 
 
 static const unsigned char* bytes_of(const Part* part) { return part->file->bytes + part->offset; }
 
-// comgr's cache knows a compressed bundle by its header alone, so the hash must tell joined ones apart.
+// FNV-1a. comgr's cache identifies a compressed bundle by its header alone, so the hash in the header must
+// differ between joined bundles.
 static uint64_t mixed(uint64_t hash, const unsigned char* bytes, uint64_t size) {
   while (size-- > 0) hash = (hash ^ *bytes++) * 0x100000001b3;
   return hash;
 }
 
-// A frame that zstd skips brings a large part to its place in a page.
+// Appends each part's zstd frames. A large part is preceded by a skippable frame as padding, which brings it
+// to the same offset within a page as in its file, so that it can be mapped.
 static void put_frames(Writer* writer, const Part* parts, size_t count, uint64_t header_size) {
   for (const Part* part = parts; part < parts + count; ++part) {
     const uint64_t offset = part->offset + header_size;
@@ -149,7 +157,8 @@ static void put_frames(Writer* writer, const Part* parts, size_t count, uint64_t
   }
 }
 
-// formats/compressed_bundle.cc gives the header.
+// formats/compressed_bundle.cc describes the header. Only zstd, in versions 2 and 3 of the format, can be
+// joined.
 static Joined join_compressed(const Part* parts, size_t count, const Gpus* unserved, uint64_t table_size) {
   const unsigned char* first = bytes_of(&parts[0]);
   const uint64_t version = number_at(first + 4, 2);
@@ -170,7 +179,8 @@ static Joined join_compressed(const Part* parts, size_t count, const Gpus* unser
   const Joined joined = version == 2 && (size | plain_size) >> 32 ? (Joined){0} : reserve(size);
   if (!joined.bytes) return joined;
 
-  // The frame has one segment, a size of four bytes, and one block, which is raw and the last.
+  // The table's zstd frame: the magic, a descriptor for a single segment with a four-byte size, that size,
+  // and the header of one block, which is uncompressed and the last.
   Writer writer = {joined.bytes, header_size};
   put(&writer, "\x28\xb5\x2f\xfd\xa0", 5);
   put_number(&writer, table_size, 4);

@@ -1,4 +1,5 @@
-// Makes one bundle of several files' parts, for a machine with several kinds of GPU.
+// Joins the parts from several code files into one bundle. HIP takes a single bundle for all GPUs, so this is
+// needed on a machine with several kinds of GPU.
 #pragma once
 
 #include "code_file.h"
@@ -9,5 +10,5 @@ typedef struct {
   uint64_t size;
 } Joined;
 
-// Each of `unserved` is given `no_code`.
+// Each GPU in `unserved` gets an entry with `no_code`.
 Joined join_parts(const Part* parts, size_t count, const Gpus* unserved);

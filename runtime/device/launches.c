@@ -1,6 +1,9 @@
-// HIP returns an error for a kernel whose code it cannot load, except in two of its routines: the one behind
-// HIP 7's launches, and the one that makes HIP 5.2's graph nodes. These take such a kernel to be a
-// hipFunction_t, and crash. The functions that lead to them come here first.
+// Turns the launch of a kernel that has no code into an error, where HIP would crash.
+//
+// HIP normally returns an error for a kernel whose code it cannot load. Two of its routines do not: the one
+// behind HIP 7's launches, and the one that makes HIP 5.2's graph nodes. They assume that such a kernel is a
+// hipFunction_t, and crash. So split libraries call the wrappers below instead of the functions that lead
+// there. A launch of a marked kernel costs one hipGetDevice, and any other only a look into a table.
 #define _GNU_SOURCE
 #include "launches.h"
 
@@ -13,8 +16,10 @@ typedef struct {
   uint32_t x, y, z;
 } Dim3;
 
-// By the hash of a kernel: 0 if there is no doubt of it. Once HIP has found a kernel's code, the slot has the
-// kernel's address, and above that a bit for each device on which it was found.
+// A table that is indexed by the hash of a kernel's address. A slot is 0 if no kernel with that hash is
+// marked, and `never_found` once one is. After HIP has found a kernel's code, the slot holds the kernel's
+// address in its low 48 bits, and above those a bit for each device on which it was found. A collision only
+// costs another check.
 static _Atomic uint64_t slots[1 << 16];
 enum { never_found = 1, address_bits = 48 };
 
@@ -53,9 +58,11 @@ static bool lacks_code(const void* kernel, void* stream) {
   const uint64_t bit = device < 64 - address_bits ? (uint64_t)1 << (address_bits + device) : 0;
   const bool is_same = (known & (((uint64_t)1 << address_bits) - 1)) == address;
   if (is_same && (known & bit)) return false;
-  // Only the current device can be asked about. HIP 7 refuses another's stream before it would crash.
+  // HIP can be asked only about the current device. A stream of another device is let through, since HIP 7
+  // refuses it before it would crash.
   if (stream && device_of(stream) != device) return false;
-  // A real hipFunction_t lies in no library.
+  // A caller may pass a real hipFunction_t, which must not be checked. Unlike a kernel's address, it lies in
+  // no library.
   uint64_t attributes[32];
   if (dl_iterate_phdr(holds_kernel, (void*)kernel) && get_attributes(attributes, kernel) != 0) {
     tell_of_unserved_gpus();
@@ -65,7 +72,8 @@ static bool lacks_code(const void* kernel, void* stream) {
   return false;
 }
 
-// HIP refuses a null kernel, and keeps that error for hipGetLastError.
+// Replaces a kernel that has no code with null. HIP then returns the error itself, and keeps it for
+// hipGetLastError.
 static const void* checked(const void* kernel, void* stream) {
   return lacks_code(kernel, stream) ? NULL : kernel;
 }

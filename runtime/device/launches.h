@@ -1,4 +1,4 @@
 #pragma once
 
-// Says that some GPU may have no code for this kernel. Only the launches of such kernels are looked at.
+// Marks a kernel that some GPU may have no code for. Only the launches of marked kernels are checked.
 void doubt_kernel(const void* kernel);

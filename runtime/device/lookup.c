@@ -4,8 +4,9 @@
 #include <dlfcn.h>
 #include <string.h>
 
-// glibc 2.34 moved these into libc, with new versions. On older ones HIP and Python bring libdl, and a
-// process that has neither has nothing to look up.
+// glibc 2.34 moved these from libdl into libc, with new symbol versions. The old versions are asked for, so
+// that the loader works with any glibc. They are weak, since the loader does not link to libdl. On an older
+// glibc, HIP and Python bring that, and a process with neither has nothing to look up.
 #pragma weak dlopen
 #pragma weak dlsym
 #if __GLIBC_PREREQ(2, 34) && defined(__x86_64__)
@@ -14,7 +15,8 @@ __asm__(".symver dlopen, dlopen@GLIBC_2.2.5\n.symver dlsym, dlsym@GLIBC_2.2.5");
 __asm__(".symver dlopen, dlopen@GLIBC_2.17\n.symver dlsym, dlsym@GLIBC_2.17");
 #endif
 
-// dlsym searches the scope of its caller, which a tail call would make another library.
+// dlsym searches the scope of the library that calls it. `volatile` prevents a tail call, which would make
+// our own caller seem to be that library.
 void* look_up(const char* name) {
   void* volatile address = dlsym ? dlsym(RTLD_DEFAULT, name) : NULL;
   return address;

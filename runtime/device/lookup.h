@@ -4,9 +4,10 @@
 #include <link.h>
 #include <stdbool.h>
 
-// Among the libraries that this copy of the loader can see. Null if none has it.
+// Looks a symbol up in the libraries that this copy of the loader can see. Null if none has it.
 void* look_up(const char* name);
-// Also in a HIP that it cannot see, as when a library that does not use HIP has made this copy global.
+// The same, but falls back on any HIP in the process. HIP may be outside this copy's scope, as when a library
+// that does not use HIP has made this copy global.
 void* look_up_in_rocm(const char* name);
 
 static inline bool holds_address(const struct dl_phdr_info* library, const void* address) {
@@ -22,7 +23,8 @@ static inline bool holds_address(const struct dl_phdr_info* library, const void*
 // For a function that split libraries call in place of one of HIP's.
 #define EXPORTED __attribute__((visibility("default")))
 
-// Declares `hip` as HIP's function of that name, which has the type of ours. Threads may race to find it.
+// Declares the variable `hip`, a pointer to HIP's function `name`, with the same type as our function `ours`.
+// The lookup is cached. Threads may race to make it, which is harmless.
 #define HIP_FUNCTION(ours, name)             \
   static _Atomic(__typeof__(&(ours))) found; \
   if (!found) found = look_up_in_rocm(name); \

@@ -4,7 +4,8 @@
 
 enum { hsa_abi = 64, code_object_version_4 = 2, amdgpu_machine = 224 };
 
-// Its flags name no GPU. HIP refuses a file with no table of strings as soon as it is registered.
+// Its flags name no GPU, so none can load it. It has a string table because HIP refuses a file without one as
+// soon as it is registered.
 const NoCode no_code = {.header = {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
                                                EV_CURRENT, hsa_abi, code_object_version_4},
                                    .e_type = ET_DYN,

@@ -1,6 +1,7 @@
-// What HIP gets in the place of code that is not installed. It takes a kernel that it has not been told of to
-// be a hipFunction_t and crashes, and it gives up on a bundle that lacks any of its GPUs. But it accepts this
-// code object for every GPU, and returns an error from whichever of its functions first has to load it.
+// An empty code object, which HIP is given in place of code that is not installed. Simply leaving the code
+// out does not work: HIP takes a kernel that was never registered for a hipFunction_t and crashes, and it
+// gives up on a whole bundle if that lacks any of the machine's GPUs. It does accept this object for every
+// GPU, and then returns an error from whichever function first has to load it.
 #pragma once
 
 #include <elf.h>

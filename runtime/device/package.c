@@ -14,7 +14,7 @@
 
 enum { most_files = 256 };
 
-// A code file of one GPU. Several GPUs may have the same.
+// A code file that was chosen for one GPU. Several GPUs may share a file.
 typedef struct {
   const char* gpu;
   const char* path;
@@ -25,12 +25,12 @@ struct Package {
   Package* next;
   Host host;
   const char* list;
-  Choice choices[most_files];  // By GPU, each one's own file first.
+  Choice choices[most_files];  // Grouped by GPU, with each GPU's own file first.
   size_t choice_count;
   bool knows_gpus;
   bool found_no_gpu;
   Gpus visible;
-  Gpus untold;  // Those of them that have no package, of which nothing has been said yet.
+  Gpus untold;  // The visible GPUs that have no package, and that the user has not been told about yet.
   atomic_bool has_told;
   Bundle* bundles;  // Those that have been asked for, by number.
 };
@@ -38,7 +38,7 @@ struct Package {
 static const char loader_stem[] = "librockpack_device_";
 static Package* _Atomic packages;
 
-// Each host's copy of the loader has the build in its name. Null for any other library.
+// Each host package's copy of the loader has the build in its file name. Null for any other library.
 static const char* build_in_name(const struct dl_phdr_info* library) {
   const char* name = strrchr(library->dlpi_name, '/');
   const size_t size = strlen(loader_stem);
@@ -60,7 +60,8 @@ const char* own_build(void) {
   return build;
 }
 
-// Any copy may be the one that a library calls.
+// Finds the copy of the loader that belongs to a build, since the device packages lie relative to that. It
+// need not be this copy: a library's calls may bind to the copy of any host package in the process.
 static int find_loader(struct dl_phdr_info* library, size_t size, void* result) {
   (void)size;
   Host* host = result;
@@ -78,7 +79,7 @@ static CodeFile* mapped_already(const Package* package, const char* path, size_t
 
 typedef enum { served, absent, refused } Outcome;
 
-// Takes all of a GPU's files, or none.
+// Maps all the code files that a GPU needs. If one is missing or unusable, none is kept.
 static Outcome choose(Package* package, Device device, bool tells_of_faults) {
   const size_t before = package->choice_count;
   const char* misplaced = NULL;
@@ -139,10 +140,13 @@ void tell_of_unserved_gpus(void) {
   }
 }
 
+// For a machine with no GPU, or with GPUs that cannot be named, as under WSL. In the second case every device
+// package that is installed is used.
 static void choose_for_unnamed_gpus(Package* package) {
   const Device first = first_device(package->list);
   const bool is_known = package->knows_gpus;
-  // With no GPU, HIP reads no bundle, and one GPU's spare us the joining.
+  // With no GPU, HIP reads no bundle, so any will do. Taking those of just one GPU avoids having to join
+  // them.
   for (Device device = first; device.gpu; device = next_device(device))
     if (choose(package, device, !is_known) == served && is_known) break;
   if (!is_known && package->choice_count == 0 && access("/dev/dxg", F_OK) == 0) {
@@ -163,7 +167,7 @@ static void choose_files(Package* package) {
   Outcome outcomes[most_kinds];
   bool serves_one = false;
   for (size_t i = 0; i < gpus->count; ++i) {
-    // A hidden GPU gets its code too, since the program may yet show it.
+    // A hidden GPU gets its code too, since the program may change the variables before HIP starts.
     const bool is_shown = is_visible(&machine, i);
     const Device device = device_for(package, gpus->names[i]);
     outcomes[i] = device.gpu ? choose(package, device, is_shown) : absent;
@@ -182,7 +186,7 @@ static void choose_files(Package* package) {
   }
 }
 
-// Null if its loader is not loaded.
+// The list is named like the loader, with .list in place of .so. Null if that loader is not loaded.
 static char* path_of_list(const Host* host) {
   char* path = NULL;
   const char* loader = host->loader;
@@ -261,7 +265,8 @@ bool serves_every_gpu(const Package* package) {
   return package && package->knows_gpus;
 }
 
-// Each GPU takes its own code before shared code.
+// Collects the parts that make up a bundle, each file's once. A GPU takes the part in its own file first. It
+// also takes shared code, such as generic code, unless it already has a part that serves every mode.
 static size_t find_parts(const Package* package, uint64_t number, Part* parts) {
   size_t count = 0;
   const char* satisfied = NULL;
@@ -275,7 +280,8 @@ static size_t find_parts(const Package* package, uint64_t number, Part* parts) {
   return count;
 }
 
-// Even an installed package has no part if its hole was waived.
+// Whether a GPU has code for this bundle. Even an installed device package may have none, if that hole was
+// waived.
 static bool has_part(const Package* package, const char* gpu, uint64_t number) {
   Part part;
   for (const Choice* choice = package->choices; choice < package->choices + package->choice_count; ++choice)

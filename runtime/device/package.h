@@ -1,5 +1,6 @@
-// A host package, with its device packages. Only constructors find packages and bundles, and the dynamic
-// loader runs those one at a time.
+// The loader's state for one host package: which of its device packages serve this machine's GPUs, and the
+// bundles made from them. There are no locks. Packages and bundles are looked up only from constructors,
+// which the dynamic loader runs one at a time.
 #pragma once
 
 #include <stdbool.h>
@@ -7,21 +8,25 @@
 
 typedef struct Package Package;
 
-// The build of this copy of the loader. It does not end in a zero.
+// The name of the build that this copy of the loader belongs to. It is not NUL-terminated.
 const char* own_build(void);
 
-// The first call for a build maps its code, and says what is wrong with its device packages.
+// The first call for a build finds the GPUs, maps their code files, and prints what is wrong with the device
+// packages.
 Package* find_package(const char* build);
 
-// The part of that which needs no knowledge of the GPUs, for this copy's own package.
+// Prints a message if kernel files of another build lie in this copy's own package. Unlike find_package(), it
+// does not look for GPUs.
 void tell_of_stale_kernel_files(void);
 
-// A package that serves one GPU says nothing of another until a launch has failed. Any thread may call this.
+// Prints what to install for the GPUs that have no device package. If a package serves one of the machine's
+// GPUs, the user may not care about the others, so this is put off until a launch has failed. Any thread may
+// call it.
 void tell_of_unserved_gpus(void);
 
-// Whether it has looked for a GPU of that name, and has found code for it.
+// Whether the loader has chosen code for a GPU of that name. It is false if the loader found no GPU at all.
 bool serves(const Package* package, const char* gpu);
-// Whether that goes for each GPU that the process can see.
+// Whether it serves every GPU that the process can see.
 bool serves_every_gpu(const Package* package);
 
 typedef struct {

@@ -1,5 +1,13 @@
-// A host's libraries hand their bundles to these, in place of HIP's __hipRegister functions. Any host's copy
-// of the loader may be the one that they reach, so the number in the names is the version of the list.
+// The entry points of the loader. With --split-gpus, the host package has no device code: in each of its
+// libraries, every bundle is replaced by a short reference, and the imports of HIP's __hipRegister functions
+// are renamed to the functions below. These look the bundle up in the installed device packages, and register
+// that with HIP. Nothing is interposed, so no other package's library passes through here.
+//
+// The loader goes into users' packages, so it may need only libc, of any version.
+//
+// A process may hold several host packages, and a library's calls may bind to any of their copies of the
+// loader. So the number in the function names is the version of the device list, which that copy must be able
+// to read.
 #define _GNU_SOURCE
 #include <stdlib.h>
 #include <string.h>
@@ -18,7 +26,8 @@ typedef struct {
   const void* spare;
 } Wrapper;
 
-// The libraries get this as their handle. HIP keeps pointers into it, so it is never freed.
+// A library gets a pointer to this in place of HIP's handle. HIP keeps pointers into it, so it is never
+// freed.
 typedef struct {
   void* handle;  // HIP's, or null if HIP does not have the bundle.
   Wrapper wrapper;
@@ -31,10 +40,12 @@ static Registration failed;
 
 EXPORTED void rockpack2_open_package(const char* build) { find_package(build); }
 
-// A library may use its package's kernel files, and register nothing. With no driver only an emulator can
-// name the GPUs, and the runtime that would have to ask it may not have run its own constructors yet.
+// Checks the device packages as soon as the loader is loaded, since a library may use kernel files without
+// ever registering a bundle. With no driver, the GPUs are not looked for yet. Only an emulator could name
+// them, through the HSA runtime, whose own constructors may not have run.
 __attribute__((constructor)) static void check_device_packages(void) {
-  // The call has to reach the copy that the libraries will, so the compiler must not see through it.
+  // The call has to bind to the same copy of the loader as the libraries' calls will, so the compiler must
+  // not make it a direct one.
   void (*volatile open_package)(const char*) = rockpack2_open_package;
   if (has_driver()) {
     open_package(own_build());
@@ -43,7 +54,7 @@ __attribute__((constructor)) static void check_device_packages(void) {
   }
 }
 
-// For the verifier, which holds the loader's idea of the machine against HIP's.
+// `rockpack verify` calls this to check that the loader has found the same GPU as HIP.
 EXPORTED bool rockpack1_serves(const char* gpu) { return serves(find_package(own_build()), gpu); }
 
 EXPORTED void* rockpack2_register_fat_binary(const Wrapper* wrapper) {
@@ -52,7 +63,8 @@ EXPORTED void* rockpack2_register_fat_binary(const Wrapper* wrapper) {
   if (!made) return &failed;
   const unsigned char* reference = wrapper->bundle;
   if (strncmp((const char*)reference, "RKPKREF1", 8) != 0) {
-    // HIP itself finds code in kpack archives, but says nothing of a missing device package.
+    // This is none of our references, so it goes to HIP unchanged. HIP finds code in kpack archives by
+    // itself, but says nothing about a missing device package, so the loader still checks for that.
     made->is_whole = serves_every_gpu(find_package(own_build()));
     made->has_code = true;
     made->handle = hip(wrapper);
@@ -85,8 +97,8 @@ EXPORTED void rockpack2_register_function(void* bundle, const void* stub, char* 
   hip(made->handle, stub, function, name, thread_limit, thread, block, block_size, grid_size, warp_size);
 }
 
-// Null for a bundle with no code. HIP reports a variable that it does not know, but a managed one that it
-// cannot load would fail every launch of the process.
+// The variables of a bundle with no code are not registered. HIP returns an error for a variable that it does
+// not know, whereas a managed variable that it cannot load would fail every launch in the process.
 static void* handle_for_variables(const Registration* made) { return made->has_code ? made->handle : NULL; }
 
 EXPORTED void rockpack2_register_var(void* bundle, void* variable, char* host_name, char* name, int is_extern,

@@ -12,8 +12,9 @@ static void add(FILE* sites, const char* folder, size_t size) {
   fprintf(sites, "%.*s%s%c", (int)size, folder, size == 0 ? "." : "", '\0');
 }
 
-// An import and ctypes both hold the interpreter's lock while they load a library. Waiting for it here could
-// deadlock, so any other thread does not ask.
+// Adds sys.path, and returns false if it cannot be read. That needs the GIL, which both an import and ctypes
+// hold while they load a library. A thread that does not hold it must not wait for it here, inside the
+// dynamic loader, since that could deadlock.
 static bool add_pythons_path(FILE* sites) {
   int (*holds_lock)(void) = look_up("PyGILState_Check");
   void* (*thread_state)(void) = look_up("PyThreadState_GetDict");
@@ -36,7 +37,7 @@ static bool add_pythons_path(FILE* sites) {
   return true;
 }
 
-// The host's own place tells which Python it was installed for.
+// Adds the user's site-packages. The loader's own path shows which Python version it was installed for.
 static void add_users_site(FILE* sites, const char* loader) {
   const char* python = strstr(loader, "/lib/python3.");
   if (!python) python = strstr(loader, "/lib64/python3.");
@@ -48,7 +49,7 @@ static void add_users_site(FILE* sites, const char* loader) {
           (int)strcspn(python, "/"), python, '\0');
 }
 
-// A wheel's command is no Python, but it inherits the variables that made Python's path.
+// A program in a wheel has no sys.path, but it inherits the variables from which Python would make one.
 static void add_commands_path(FILE* sites, const char* loader) {
   for (const char* list = getenv("PYTHONPATH"); list && *list;) {
     const size_t size = strcspn(list, ":");
@@ -56,7 +57,8 @@ static void add_commands_path(FILE* sites, const char* loader) {
     list += size + (list[size] == ':');
   }
   add_users_site(sites, loader);
-  // A program that is a symlink finds its libraries beside the real file, which may be in uv's cache.
+  // A program that is a symlink finds its libraries beside the real file, which may be in uv's cache, away
+  // from the device packages. So each folder above the path by which it was started is tried too.
   const char* program = program_invocation_name;
   for (const char* end = program; *end; ++end)
     if (*end == '/' && end > program) add(sites, program, (size_t)(end - program));

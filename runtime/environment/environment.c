@@ -1,5 +1,6 @@
-// Goes into users' packages, where it sets the package's environment variables. The libraries that read
-// those variables need this one, so the loader runs it before them.
+// The setter: a library that goes into users' packages, and sets the package's environment variables when it
+// is loaded. The libraries that read those variables link to it, so the dynamic loader runs its constructor
+// before theirs.
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <link.h>
@@ -37,14 +38,15 @@ static char* locate(const char* self, const char* relative, const char* separato
     free(path);
     path = real;
   }
-  // A list cannot quote its separator, so such a path is named by a descriptor that stays open.
+  // A list has no way to quote its separator. A path that contains one is therefore given as /proc/PID/fd/N,
+  // with a descriptor that stays open.
   const int descriptor = *separator && strstr(path, separator) ? open(path, O_PATH | O_CLOEXEC) : -1;
   if (descriptor < 0) return path;
   free(path);
   return asprintf(&path, "/proc/%d/fd/%d", (int)getpid(), descriptor) < 0 ? NULL : path;
 }
 
-// Sets `name` to the parts that are not empty.
+// Sets `name` to `first` and `second`, with the separator between them if neither is empty.
 static void set_joined(const char* name, const char* first, int first_size, const char* separator,
                        const char* second) {
   char* value = NULL;
@@ -59,8 +61,9 @@ static int is_first(const char* item, const char* list, const char* separator) {
   return strncmp(list, item, size) == 0 && (!list[size] || list[size] == *separator);
 }
 
-// The marker holds the part of the value that packages have set, here or in a parent process. The rest is the
-// user's: it stays as it is, and in a list it comes first.
+// The marker is a second variable, which records the part of the value that packages have set, in this
+// process or in a parent. Anything else in the value is the user's. It is never changed, and in a list it
+// stays first.
 static void set(const char* name, const char* marker, const char* separator, const char* item) {
   const char* value = getenv(name);
   const char* ours = getenv(marker);
@@ -89,7 +92,7 @@ static const char* take(const char** next) {
 
 __attribute__((constructor)) static void set_variables(void) {
   const char* self = NULL;
-  // The compiler must not take the table to be empty.
+  // The table is filled in after compiling, so the compiler must not assume that it is empty.
   const char* volatile start = table;
   if (!dl_iterate_phdr(find_self, (void*)&self)) return;
   for (const char* next = start; *next;) {

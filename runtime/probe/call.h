@@ -1,5 +1,6 @@
-// What every call into a ROCm library works with. The inputs are small whole numbers, so that each result is
-// one too, whatever the order of the sums.
+// The helpers that each library call works with. A call is one small piece of real work for a ROCm library,
+// whose result is compared with the CPU's. The inputs are small whole numbers, so that each result is exactly
+// a whole number too, whatever the order of the sums.
 #pragma once
 
 #include <functional>
@@ -32,13 +33,15 @@ struct Call {
                               api::hipMemcpyDeviceToHost);
     return values;
   }
-  // Over the stand-in GPU it does nothing.
+  // Throws unless the device memory has these values. Over the stand-in GPU, which computes nothing, it
+  // checks nothing.
   void expect(const void* memory, const std::vector<float>& expected) const;
 };
 
-// From -1 to 1, with no short period.
+// Returns -1, 0 or 1, in a sequence with no short period.
 float small_number(size_t place);
-// Transforms and fast convolutions round on the way, so a result may be off by far less than 1.
+// Throws if the values differ. Transforms and fast convolutions round on the way, so a small error is
+// allowed.
 void compare(const std::vector<float>& values, const std::vector<float>& expected);
 
 void call_rocblas(const Call& call);

@@ -10,13 +10,14 @@
 namespace rockpack::probe {
 namespace {
 
-// The numbers of amd_comgr.h.
+// These values are from amd_comgr.h.
 using Handle = uint64_t;
 constexpr int source_data = 1;
 constexpr int log_data = 5;
 constexpr int executable_data = 8;
 constexpr int opencl_language = 1;
-// Source to bitcode, to an object, to a code object. Version 3 renumbered the actions.
+// The three actions: source to bitcode, bitcode to an object, and that to a code object. comgr 3 renumbered
+// them.
 constexpr std::array actions_before_3 = {2, 6, 9};
 constexpr std::array actions_from_3 = {2, 4, 7};
 

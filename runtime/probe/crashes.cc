@@ -40,7 +40,7 @@ _Unwind_Reason_Code report_frame(_Unwind_Context* context, void* count) {
 void on_crash(int number, siginfo_t* cause, void*) {
   std::signal(number, SIG_DFL);
   report("crash");
-  // Where a process was when another killed it says nothing.
+  // If another process sent the signal, the stack says nothing about the cause.
   if (int count = 0; cause->si_code != SI_USER) _Unwind_Backtrace(report_frame, &count);
   std::raise(number);
 }

@@ -24,8 +24,9 @@ namespace {
 // A program that searches a large folder would otherwise fill the report.
 constexpr int most_refusals = 100;
 
-// Other libraries' constructors call the hooks before ours would run, and their destructors until the very
-// end. Reading the enclosure calls them too, and until that is done nothing is hidden.
+// The enclosure is read on first use and never freed, since other libraries call the hooks before our
+// constructors would run and after our destructors. Reading it calls the hooks too, so nothing is hidden
+// until that is done.
 const Reach* reach() {
   static std::atomic<bool> has_begun = false;
   static std::atomic<const Reach*> read = nullptr;
@@ -69,7 +70,7 @@ Result forward(void* function, int folder, const char* path, Use use, Arguments.
   return result;
 }
 
-// Most folders have nothing hidden in them, so that is asked once for each.
+// Most folders have nothing hidden in them. Finding that out once for a folder spares a check of each entry.
 bool shows_all_of(DIR* folder) {
   static thread_local std::pair<dev_t, ino_t> last;
   static thread_local bool answer = false;
@@ -96,7 +97,7 @@ bool is_hidden(const RealPath& path) { return reach() != nullptr && reach()->hid
 
 void note_opened_files() {
   opened = new Opened;
-  // Another thread may hold the lock at the moment of a fork.
+  // A forked child stops noting files, since another thread may have held the lock at the moment of the fork.
   pthread_atfork(nullptr, nullptr, [] { opened = nullptr; });
 }
 
@@ -135,7 +136,8 @@ HOOK(int, statx, (int at, Path path, int flags, unsigned mask, void* to), at, by
 HOOK(int, execv, (Path path, void* words), AT_FDCWD, Use::asks, path, words)
 HOOK(int, execve, (Path path, void* words, void* variables), AT_FDCWD, Use::asks, path, words, variables)
 // NOLINTBEGIN(bugprone-reserved-identifier)
-// What open is in files that were built with _FORTIFY_SOURCE, and stat in those for a glibc before 2.33.
+// Files that were built with _FORTIFY_SOURCE call the first two for open. Those built for a glibc before 2.33
+// call the rest for stat.
 HOOK(int, __open_2, (Path path, int flags), AT_FDCWD, by_open_flags(flags), path, flags)
 HOOK(int, __open64_2, (Path path, int flags), AT_FDCWD, by_open_flags(flags), path, flags)
 HOOK_WITH_64(int, __xstat, (int version, Path path, void* to), AT_FDCWD, Use::asks, version, path, to)

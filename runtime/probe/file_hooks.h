@@ -1,7 +1,9 @@
-// The probe stands in front of libc's functions that open files or ask about them.
+// The probe interposes libc's functions that open files or ask about them.
 //
-// Landlock refuses to open a hidden file, but still shows that it is there, and a library that looks first
-// would choose it over the package's. With these hooks such a file does not exist, as on a user's machine.
+// Landlock refuses to open a hidden file, but still shows that it exists, and a library that looks before it
+// opens would then choose it over the package's. With these hooks the file seems absent, as it would be on a
+// user's machine. They also work where there is no Landlock, but not in a static program or one that clears
+// its environment.
 #pragma once
 
 #include <set>
@@ -11,11 +13,11 @@
 
 namespace rockpack::probe {
 
-// By the enclosure that this process is in, if any.
+// Whether this process's enclosure, if it has one, hides the file.
 bool is_hidden(const RealPath& path);
 
 void note_opened_files();
-// The real paths of the files that were opened since then, other than by the loader.
+// The real paths of the files that were opened since note_opened_files(), other than by the dynamic loader.
 std::set<std::string> opened_files();
 
 }  // namespace rockpack::probe

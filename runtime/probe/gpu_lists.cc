@@ -1,4 +1,4 @@
-// The tools that only show a machine's GPUs.
+// The calls for rocm-smi, amd-smi and rocminfo, which only list the GPUs and launch nothing.
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>

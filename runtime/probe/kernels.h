@@ -15,7 +15,8 @@ void rockpack_probe(__global unsigned* values, unsigned count, unsigned factor) 
 }
 )";
 
-// For hiprtc, which has the device library's functions with or without HIP's headers. The root is exact.
+// The version for hiprtc. It calls sqrtf so that the device library is needed, which hiprtc has with or
+// without HIP's headers. The rounded root of i * i is exactly i.
 constexpr const char* hip_kernel_source = R"(
 extern "C" __global__ void rockpack_probe(unsigned* values, unsigned count, unsigned factor) {
   unsigned i = blockIdx.x * blockDim.x + threadIdx.x;

@@ -18,7 +18,8 @@ void* Library::address(const char* function) const {
 
 void Library::fail(const char* function, int status) const {
   const char* name = nullptr;
-  // Each library numbers its own errors.
+  // Each library numbers its errors in its own way, so hipGetErrorName is used only for HIP's own functions,
+  // and not for those of hiprtc or hipBLASLt.
   const bool is_hips = std::string_view(function).starts_with("hip") && std::isupper(function[3]);
   if (is_hips && has("hipGetErrorName")) name = call<const char*>("hipGetErrorName", status);
   if (has("cuGetErrorName")) call("cuGetErrorName", status, &name);

@@ -12,7 +12,8 @@
 
 namespace rockpack::probe {
 
-// The step cannot be taken with this library, which says nothing against it.
+// Thrown if a step cannot be taken for a reason that is no fault of the package, such as a library that has
+// no function of the name that a call needs. The check then counts as not run.
 struct Unfit : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
@@ -36,7 +37,7 @@ class Library {
     if (const int status = call(function, arguments...); status != 0) fail(function, status);
   }
 
-  // For one that also gives a value through its first parameter.
+  // For such a function that also returns a value through its first parameter.
   template <class Value, class... Arguments>
   Value get(const char* function, Arguments... arguments) const {
     Value value{};
@@ -72,7 +73,7 @@ std::vector<std::string> mapped_files();
 
 std::string read_whole_file(const std::string& path);
 
-// A job or an enclosure.
+// The contents of a job or an enclosure, as protocol.h describes them.
 using Pairs = std::vector<std::pair<std::string, std::string>>;
 Pairs read_pairs(const std::string& path);
 

@@ -21,7 +21,7 @@ std::vector<float> small_numbers(size_t count, size_t start = 0) {
   return values;
 }
 
-// No result has this value, so a kernel that writes nothing shows.
+// The buffer is filled with a value that no result has, so that a kernel which writes nothing is noticed.
 void* new_result(const Call& call, size_t count) { return call.upload(std::vector<float>(count, 1024)); }
 
 void compile_and_run(const Call& call, const std::string& preamble, std::vector<const char*> options = {}) {
@@ -38,8 +38,8 @@ void compile_and_run(const Call& call, const std::string& preamble, std::vector<
   call.runtime.run_kernel(output);
 }
 
-// The transform of 3 at the start and 2 a quarter of the way along is 3 + 2 (-i)^k. A tree's cache has the
-// kernel for the first length, and the second is compiled.
+// The input is 3 at the start and 2 a quarter of the way along, so element k of its transform is 3 + 2
+// (-i)^k.
 void call_rocfft(const Call& call) {
   call.library.require(rocfft_setup);
   constexpr size_t length = 64;
@@ -113,7 +113,8 @@ void call_miopen(const Call& call) {
   call.expect(output, convolve(image, filters));
 }
 
-// The order of the numbers differs between releases and GPUs, so only what holds for all is checked.
+// The order of the numbers differs between releases and GPUs. So they only have to be balanced, and to follow
+// from the seed.
 void call_rocrand(const Call& call) {
   constexpr size_t count = 4096;
   const auto generate = [&](unsigned long long seed) {
@@ -194,7 +195,8 @@ void call_rccl(const Call& call) {
   call.expect(result, values);
 }
 
-// A package that ships clang's own headers has them searched last, so this machine's would hide their faults.
+// A package that ships clang's own headers has them searched last, through -idirafter. The system's headers
+// would then hide a fault in them, so those are turned off with -nostdinc.
 void compile_with_shipped_headers(const Call& call) {
   const char* options = std::getenv("HIPRTC_COMPILE_OPTIONS_APPEND");
   const std::string hips = "#include <hip/hip_runtime.h>\n";

@@ -32,7 +32,8 @@ void put_first(const char* list, const std::string& item) {
   setenv(list, (variable(list).empty() ? item : item + ":" + variable(list)).c_str(), 1);
 }
 
-// The loader would go on without a library that is not there, and a program would then be run.
+// Adds a library to LD_PRELOAD. It must exist: the dynamic loader would go on without it, and a program that
+// was only to be started would then really run.
 void preload(const std::filesystem::path& library) {
   if (access(library.c_str(), R_OK) != 0) throw std::runtime_error("cannot read " + library.string());
   // LD_PRELOAD cannot hold a path with a space, so the loader then finds it by name.
@@ -42,7 +43,8 @@ void preload(const std::filesystem::path& library) {
   put_first("ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
-// What a launcher has put into this process, it puts into the command too.
+// Reports what the launcher has preloaded or overridden in this process. It applies to the command too, and
+// decides whether a run counts as hardware.
 void report_launcher() {
   if (stand_in_counter() != nullptr) report("stand-in");
   for (char** entry = environ; *entry != nullptr; ++entry)
@@ -52,7 +54,8 @@ void report_launcher() {
   for (const std::string& file : mapped_files()) report("preloaded", file);
 }
 
-// The job is for this process, and not for children that inherit its variables.
+// Replaces this process with the command. The process id is added to the job's variable, so that children
+// which inherit it do not take the job's steps too.
 int become(char** command) {
   if (const std::string place = variable(job_place_variable); !place.empty())
     setenv(job_place_variable, (place + " " + std::to_string(getpid())).c_str(), 1);
@@ -65,7 +68,9 @@ int become(char** command) {
   return 127;
 }
 
-// The `restrict` step tells rockpack beforehand whether the reach can be enforced.
+// Applies an enclosure to this process, and then runs the command. It is no error here if Landlock is
+// unavailable, since rockpack finds that out separately, with the `restrict` step. The file is rewritten with
+// real paths, for the hooks in the command and its children.
 int enter(const char* file, char** command) {
   const Pairs lines = read_pairs(file);
   for (const auto& [verb, subject] : lines) {
@@ -90,7 +95,8 @@ int enter(const char* file, char** command) {
   return become(command);
 }
 
-// A subject may be a path in the installed environment.
+// Takes the steps from the command line. A subject may be a path relative to the prefix that the package is
+// installed in.
 int run_for_a_person(char** words) {
   const std::string job =
       std::filesystem::temp_directory_path() / ("rockpack-job-" + std::to_string(getpid()));

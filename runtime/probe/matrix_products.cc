@@ -1,4 +1,5 @@
-// rocBLAS and hipBLASLt keep the kernels of each type and each pair of transposes in files of their own.
+// The calls for rocBLAS and hipBLASLt. These libraries keep the kernels for each type and each pair of
+// transposes in separate files, so every combination is tried.
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -23,7 +24,7 @@ enum class Number { f16, bf16, f32, f64, i8, i32 };
 
 struct Type {
   Number number;
-  int code;  // The library's.
+  int code;  // The library's constant for the type.
   bool is_complex = false;
 };
 
@@ -95,7 +96,7 @@ class Operands {
     zero = encode({0, 0}, product.scale.number);
   }
 
-  // It holds a value that no product has, so that a kernel that writes nothing shows.
+  // The buffer is filled with a value that no product has, so that a kernel which writes nothing is noticed.
   void* new_result() const {
     return call_.upload(encode(std::vector<float>(count * parts_, 1024), product_.output.number));
   }
@@ -158,8 +159,9 @@ size_t descriptions_opened() {
 
 using Multiply = std::function<void(const Product&, const Operands&, char a_form, char b_form, void* result)>;
 
-// Not every GPU has kernels for every product. But the first is one that all have, and if the library opened
-// a description of kernels for this product and still has none, the file is not what it should be.
+// Not every GPU has kernels for every product, so one that the library says it lacks is only noted. That is a
+// failure in two cases. The first product is one that every GPU has. And if the library opened a file that
+// describes kernels for this product and still found none, that file is damaged or is the wrong one.
 void try_products(const Call& call, const std::vector<Product>& products, const Multiply& multiply) {
   bool is_first = true;
   for (const Product& product : products) {

@@ -16,10 +16,12 @@
 namespace rockpack::probe {
 namespace {
 
-// A child of vfork shares its parent's memory, and runs no handler that would set this.
+// A child of vfork shares its parent's memory and runs no fork handler, so it can be recognized by a process
+// id that differs from this.
 pid_t own_process = 0;
 
-// The loader opens files by itself, so what Landlock does not stop is found afterwards.
+// The dynamic loader opens files without passing through the hooks. So a hidden library that Landlock did not
+// stop can only be found afterwards, among those that are loaded.
 void report_hidden_libraries() {
   if (getpid() != own_process) return;
   dl_iterate_phdr(
@@ -53,7 +55,8 @@ bool has_job(const std::string& place) {
 using Main = int (*)(int, char**, char**);
 Main programs_main = nullptr;
 
-// The program's destructors may count on its main(), so they are not run.
+// Takes the place of the program's main(). The process ends without running destructors, since those may rely
+// on main() having run.
 int main_with_job(int count, char** words, char** variables) {
   if (has_job("after"))
     if (const int status = programs_main(count, words, variables); status != 0) return status;
@@ -74,8 +77,8 @@ extern "C" {
               loaders_fini, stack_end);
 }
 
-// core/verify/data/import_modules.py calls this by importing it, which any Python can do. ctypes is not
-// always built.
+// core/verify/data/import_modules.py calls this by importing the library as an extension module. Every Python
+// can do that, whereas some are built without ctypes.
 [[gnu::visibility("default")]] void* PyInit_rockpack_steps() {
   job().advance();
   return nullptr;

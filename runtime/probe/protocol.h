@@ -16,8 +16,8 @@ namespace rockpack::probe {
 constexpr const char* enclosure_variable = "ROCKPACK_ENCLOSURE";
 constexpr const char* report_variable = "ROCKPACK_REPORT";
 constexpr const char* job_variable = "ROCKPACK_JOB";
-// With "instead" or "after", the preloaded probe takes the job's steps in that place beside a program's
-// main().
+// If this is "instead" or "after", the preloaded probe takes the job's steps instead of the program's main(),
+// or after it.
 constexpr const char* job_place_variable = "ROCKPACK_JOB_PLACE";
 
 // The kernel that the probe builds and launches.

@@ -23,7 +23,7 @@ constexpr long restrict_self = 446;
 constexpr unsigned ask_for_version = 1;
 constexpr int path_beneath = 1;
 constexpr uint64_t execute_and_read = 1 | 4;
-// Unless it is granted, which version 2 allows, no file can be moved to another folder.
+// Under Landlock, a file can be moved to another folder only with this right, which exists from version 2 on.
 constexpr uint64_t move_between_folders = 1 << 13;
 
 struct [[gnu::packed]] PathRule {
@@ -84,8 +84,8 @@ bool Reach::has_rule_below(std::string_view folder, bool is_allowed) const {
   return false;
 }
 
-// What is not allowed in a scratch folder is hidden only if it is a file that was there before. A test can
-// then write its report into a build folder.
+// In a scratch folder, only regular files that existed before the run can be hidden. So a test can still
+// write its report into a build folder, and read it back.
 bool Reach::is_scratch(std::string_view real_path) const {
   const auto holds_it = [&](const std::string& folder) {
     return real_path == folder || (real_path.starts_with(folder) && real_path[folder.size()] == '/');
@@ -133,8 +133,8 @@ std::string Reach::enforce() const {
   if (rule_set < 0) return std::string("this kernel or container has no Landlock: ") + std::strerror(errno);
   for (const auto& [path, is_allowed] : rules_)
     if (is_allowed) allow_all_but_hidden(rule_set, rights, path);
-  // A file that is made later can be read only where a whole folder is allowed. The hooks hide the rest of
-  // these.
+  // Landlock lets a process read a new file only if its whole folder is allowed. So scratch folders are
+  // allowed whole, and only the hooks hide the old files in them.
   for (const std::string& folder : scratch_folders_) allow(rule_set, rights, folder);
   const bool is_done =
       prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && syscall(restrict_self, rule_set, 0) == 0;

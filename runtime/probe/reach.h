@@ -1,4 +1,5 @@
-// Which of this machine's files a process may read, by the lines of an enclosure.
+// Which of this machine's files a process may read, according to an enclosure. The same rules drive the file
+// hooks and Landlock, which needs Linux 5.13 and no privileges.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +11,8 @@ namespace rockpack::probe {
 
 class Reach {
  public:
-  // A launcher's container may have other symlinks than rockpack saw.
+  // The paths that rockpack wrote are resolved again, since a launcher's container may have other symlinks
+  // than rockpack saw.
   enum class Paths { real, to_resolve };
 
   Reach() = default;
@@ -19,7 +21,7 @@ class Reach {
   std::string to_text() const;
 
   void add(const std::string& real_path, bool is_allowed);
-  // Unless the folder has a rule of its own, or is one for scratch files.
+  // Allows the folder, unless it has a rule of its own or is a scratch folder.
   void allow_if_unnamed(const std::string& real_folder);
   bool is_limited() const { return !rules_.empty(); }
   // A folder that leads to something allowed is not hidden.
@@ -27,7 +29,7 @@ class Reach {
   // Whether the folder is allowed, and no rule hides anything in it.
   bool shows_all_of(std::string_view folder) const;
 
-  // Has the kernel hold this process and its children to it. Returns why it cannot, or "".
+  // Has the kernel enforce the rules on this process and its children. Returns why it cannot, or "".
   std::string enforce() const;
 
  private:

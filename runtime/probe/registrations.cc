@@ -1,5 +1,6 @@
-// A library of its own, which the load level preloads. It stands in front of the functions by which a file's
-// constructors register its kernels and device variables, and reports each name with its bundle.
+// A separate library, which the load level preloads for the `kernels` check. It interposes the functions by
+// which a file's constructors register its kernels and device variables with HIP, and reports each name with
+// its bundle.
 #include <dlfcn.h>
 #include <link.h>
 
@@ -28,9 +29,9 @@ struct Bundle {
   void* runtime = nullptr;  // A handle by which dlsym finds the real functions.
 };
 
-// By the handle that the runtime gave. A host's loader and HIP may give the same one, so each has a list.
-// They are never destroyed, and need no constructor, since other libraries' constructors run before ours
-// would.
+// The bundles, by the handle that registering them returned. The loader of a host package and HIP may return
+// the same handle, so there is a table for each. The tables are made on first use and never destroyed, since
+// other libraries' constructors run before ours would.
 struct Bundles {
   std::mutex mutex;
   std::map<void*, Bundle> by_handle;
@@ -46,8 +47,9 @@ const link_map* file_at(const void* address) {
   return dladdr1(address, &info, reinterpret_cast<void**>(&file), RTLD_DL_LINKMAP) != 0 ? file : nullptr;
 }
 
-// Where the loader would have found the function: among the global libraries, among those that the caller
-// needs, or else in what the caller's parent has loaded.
+// Finds the library that has the real function, where the dynamic loader would have: among the global
+// libraries, then among those that the caller links to, and last in any that is loaded, since the caller's
+// parent may have brought it.
 void* find_runtime(const char* function, const link_map* caller) {
   if (dlsym(RTLD_NEXT, function) != nullptr) return RTLD_NEXT;
   std::vector<std::string> names;
@@ -122,7 +124,8 @@ NAME(__hipRegisterManagedVar, "variable")
 NAME(__hipRegisterSurface, "variable")
 NAME(__hipRegisterTexture, "variable")
 // NOLINTEND(bugprone-reserved-identifier)
-// The libraries of a host package call runtime/device instead, of the version that they were split with.
+// The libraries of a host package call the loader in runtime/device instead. The names depend on the version
+// that they were split with.
 #define LOADER(version)                            \
   BUNDLE(version##_register_fat_binary)            \
   NAME(version##_register_function, "kernel")      \

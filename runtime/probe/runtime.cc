@@ -8,7 +8,8 @@
 namespace rockpack::probe {
 namespace {
 
-// Where hipDeviceProp_t has gcnArchName, from HIP 6 and before it. It begins with the product's name.
+// The offset of gcnArchName in hipDeviceProp_t, from HIP 6 on and before that. In both, the struct begins
+// with the product's name.
 constexpr size_t target_offset = 1160;
 constexpr size_t old_target_offset = 396;
 constexpr int capability_major_attribute = 75;
@@ -102,7 +103,8 @@ void Runtime::load_code_object(const std::string& image) const {
 }
 
 void Runtime::run_kernel(const std::string& given_image) const {
-  // With two runtimes in a process, only streams other than the default one fail.
+  // The kernel runs on a new stream, because a second HIP runtime in the process breaks only streams other
+  // than the default one.
   void* stream = library_.get<void*>(pick("hipStreamCreateWithFlags", "cuStreamCreate"), non_blocking_stream);
 
   std::vector<uint32_t> values(size_t{block_count} * block_size);

@@ -24,7 +24,8 @@ class Runtime {
 
   Runtime(Platform platform, const std::string& path);
 
-  // Over the stand-in GPU nothing is computed, so a launch is all that can be asked for.
+  // Says that the GPU is the stand-in, which computes nothing. From then on, work only has to launch a
+  // kernel, and its results are not checked.
   void expect_dispatch_only();
   bool computes() const { return dispatch_count_ == nullptr; }
   // Does `work` and waits for the device. Over the stand-in it throws if no kernel was launched.
@@ -40,7 +41,7 @@ class Runtime {
   // Of the selected device.
   const std::string& target() const { return target_; }
 
-  // These use the selected device. With no image, the kernel is built here.
+  // These use the selected device. With no image, run_kernel() builds the test kernel itself.
   void run_kernel(const std::string& image = "") const;
   void load_code_object(const std::string& image) const;
 

@@ -97,7 +97,8 @@ void Steps::list_devices() {
   }
 }
 
-// The loaders of earlier releases cannot be asked.
+// Checks that a host package's loader has found code for the GPU that HIP sees. The loaders of earlier
+// releases lack the function to ask, and pass.
 void Steps::require_served(const std::string& path) {
   const Library loader(path);
   const std::string gpu = runtime().target().substr(0, runtime().target().find(':'));

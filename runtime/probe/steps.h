@@ -13,7 +13,8 @@ class Steps {
  public:
   explicit Steps(const std::string& job_file);
 
-  // Goes on to the end, or to the next step that is Python's. The next call takes that one as done.
+  // Takes steps until the job ends, or until one is for Python. The next call assumes that Python has taken
+  // that one.
   void advance();
   // Ends the process with status 0 or, if a step has failed and there is no report to say so, with 1.
   // Destructors run only if the job asks for that.

@@ -27,7 +27,7 @@ std::string to_text(const Sizes& sizes) {
   return std::to_string(sizes[0]) + "x" + std::to_string(sizes[1]) + "x" + std::to_string(sizes[2]);
 }
 
-// Here and below, false means that the packet has to wait.
+// Starts a kernel. Here and below, the result is false if the packet has to wait.
 bool start(const Gpu& gpu, const Launch& launch) {
   const std::optional<Kernel> kernel = kernel_at(launch.kernel);
   if (!kernel) {
@@ -102,9 +102,10 @@ bool step_aql(const Queue& queue) {
   const std::atomic_ref header(packet.header);
   const unsigned type = header & 0xff;
   const u64 start = gpu_ticks();
-  // gfx8 takes PM4 itself in a packet's place, with no signal.
+  // On gfx8, a vendor packet's slot holds raw PM4 commands, and has no completion signal.
   const bool is_bare_pm4 = type == aql::vendor && queue.gpu->major() == 8;
-  // A packet is counted before it is written.
+  // The write pointer moves before the packet is written, so an invalid header means that it is not ready
+  // yet.
   if (type == aql::invalid || (!is_bare_pm4 && !process(*queue.gpu, type, packet))) return false;
   // MIOpen rejects a kernel that took no time.
   while (gpu_ticks() < start + 100) continue;

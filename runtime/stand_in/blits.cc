@@ -1,5 +1,6 @@
-// The runtimes' own kernels, redone on the CPU so that copies and fills work. Their arguments are no stable
-// interface, so each form is a struct of its own, and is known by its kernel's name and its arguments' sizes.
+// HIP and the HSA runtime copy and fill memory with built-in kernels. The stand-in executes no instructions,
+// so it does their work on the CPU. Their arguments are no stable interface and change between releases. So
+// each layout has a struct of its own, and is recognized by the kernel's name and the sizes of its arguments.
 #include <algorithm>
 #include <atomic>
 #include <type_traits>
@@ -11,7 +12,8 @@ namespace {
 
 std::string_view pattern_at(u64 address, u64 size) { return {bytes_at(address, size), size}; }
 
-// Only one of its addresses is set. The place i means that sizes are in units of 2^i bytes.
+// Four pointers to elements of 1, 2, 4 and 8 bytes, of which only one is set. Which one it is gives the unit
+// of the other arguments.
 struct Typed {
   std::array<u64, 4> addresses;
 
@@ -88,7 +90,8 @@ struct FillHip6 {
   void run(const Launch&) const { fill(to, end - to, pattern_at(pattern, u64{pattern_units} * unit)); }
 };
 
-// It has the pattern again as values of several widths, which take 2 or 4 words.
+// The arguments repeat the pattern as values of several widths, which take 2 or 4 words, and are not used
+// here.
 template <size_t value_words>
 struct FillUnaligned {
   u64 to, pattern;
@@ -99,7 +102,8 @@ struct FillUnaligned {
   void run(const Launch&) const { fill(to, tail_offset + tail, pattern_at(pattern, pattern_size)); }
 };
 
-// Its first form has no size for the pattern, whose bytes repeat in the value for its tiles.
+// The first form of fillBufferUnAligned does not give the pattern's size. The 16-byte `tile` holds the
+// pattern repeated, so that is used instead.
 struct FillUnalignedByCounts {
   u64 to, pattern;
   u32 body_value;
@@ -134,7 +138,7 @@ struct StreamValue {
   }
 };
 
-// With a sign, it adds or subtracts the value.
+// A `sign` of 0 writes the value, 1 adds it, and -1 subtracts it.
 template <int sign>
 struct StreamWrite : StreamValue {
   void run(const Launch&) const {
@@ -156,7 +160,7 @@ struct StreamWait : StreamValue {
   }
 };
 
-// What it prepares is only for other kernels to read.
+// These kernels prepare memory that only other kernels read, so there is nothing to do.
 struct Preparation {
   void run(const Launch&) const {}
 };
@@ -177,8 +181,8 @@ Blit run(const Launch& launch) {
 
 struct Form {
   std::string name;
-  // Releases add arguments after these, which only say how the work is shared out. The first form that fits
-  // counts.
+  // The sizes of the leading arguments. Releases add more after these, which only say how the work is shared
+  // out. The first form in the list that fits is used.
   std::vector<u64> sizes;
   Blit (*run)(const Launch&);
 };

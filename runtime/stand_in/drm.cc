@@ -91,8 +91,8 @@ int drm_request(const Gpu& gpu, unsigned number, void* arguments) {
     case drm::syncobj_create:
       *static_cast<u32*>(arguments) = 1;
       return 0;
-    // A GEM handle is the KFD handle and lives as long, no other process shares it, and mappings change at
-    // once.
+    // These need no work. A GEM handle is just the buffer's KFD handle and lives as long, no other process
+    // shares a buffer, and mappings change at once, so there is nothing to wait for.
     case drm::gem_close:
     case drm::gem_metadata:
     case drm::gem_operation:

@@ -1,4 +1,5 @@
-// The made-up machine, as rockpack has written it beside this library.
+// Reads the description of the stand-in GPUs, which rockpack has written into the folder that this library is
+// preloaded from.
 #include <dlfcn.h>
 
 #include <algorithm>
@@ -17,10 +18,11 @@ struct Machine {
 
   std::string root;
   std::vector<Gpu> gpus;
-  std::vector<std::pair<struct stat, Node>> nodes;  // Empty files stand for them.
+  std::vector<std::pair<struct stat, Node>> nodes;  // The device nodes, which are really empty files.
 };
 
-// A process that never asks for the driver's paths pays nothing.
+// Null until the description is first needed, so a process that never uses the driver's paths does not read
+// it.
 std::atomic<const Machine*> known_machine;
 
 Machine::Machine() {

@@ -1,6 +1,6 @@
-// The functions of libc that are replaced. Each passes on whatever is not about the driver's paths or
-// descriptors. They get their names through `asm`, since libc's headers declare some inline, and some not at
-// all.
+// The functions of libc that the stand-in interposes. They redirect the driver's paths into the stand-in's
+// folder, and answer requests on the driver's descriptors. Everything else is passed on. They get their names
+// through `asm`, since libc's headers declare some of them inline, and some not at all.
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/ioctl.h>
@@ -37,7 +37,7 @@ bool is_device(Path path) { return is_ours(path) && path[1] == 'd'; }
 int open_flags(Path path, int flags) { return is_device(path) ? flags & ~O_ACCMODE : flags; }
 int access_mode(Path path, int mode) { return is_device(path) ? mode & ~W_OK : mode; }
 
-// Libraries keep GPU code in files with these endings.
+// Logs a file of GPU code that was opened. Libraries keep such code in files with these endings.
 template <class Result>
 Result noted(Path path, Result opened) {
   static constexpr std::array endings = {".hsaco", ".co", ".gpucode", ".kpack", ".aks2", ".kdb"};
@@ -49,13 +49,14 @@ Result noted(Path path, Result opened) {
   return opened;
 }
 
-// Descriptors are known by their inodes, so dup, fcntl and close need no replacing.
+// A descriptor is recognized by the inode of its file, so dup, fcntl and close need not be interposed.
 std::optional<Node> node_behind(int descriptor) {
   struct stat status{};
   return syscall(SYS_fstat, descriptor, &status) == 0 ? node_of(status) : std::nullopt;
 }
 
-// libdrm takes only a character device with DRM's major number.
+// Makes one of the empty files look like a device node. libdrm accepts only a character device with DRM's
+// major number.
 int as_device(long result, Status status) {
   constexpr unsigned kfd_major = 235;
   if (const std::optional<Node> node = result == 0 ? node_of(*status) : std::nullopt) {
@@ -134,7 +135,8 @@ REPLACE(int, stat, (Path path, Status to), status_at(AT_FDCWD, path, to, 0))
 REPLACE(int, lstat, (Path path, Status to), status_at(AT_FDCWD, path, to, AT_SYMLINK_NOFOLLOW))
 REPLACE(int, fstatat, (int folder, Path path, Status to, int flags), status_at(folder, path, to, flags))
 REPLACE(int, fstat, (int file, Status to), as_device(syscall(SYS_fstat, file, to), to))
-// What was built for a glibc before 2.33 calls these, as wheels and conda packages do.
+// Code that was built for a glibc before 2.33 calls these instead, as that of most wheels and conda packages
+// does.
 REPLACE(int, __xstat, (int, Path path, Status to), status_at(AT_FDCWD, path, to, 0))
 REPLACE(int, __lxstat, (int, Path path, Status to), status_at(AT_FDCWD, path, to, AT_SYMLINK_NOFOLLOW))
 REPLACE(int, __fxstatat, (int, int folder, Path path, Status to, int flags),

@@ -1,5 +1,7 @@
-// Names a kernel from its descriptor's address. The loader copies a code object's first segment, which has
-// the ELF header, the notes and the dynamic symbols, to the start of a page before the descriptor.
+// Finds a kernel's name from the address of its descriptor, which is all that a dispatch packet has. HSA's
+// code object loader copies a code object's first segment, with the ELF header, the notes and the dynamic
+// symbols, to the start of a page somewhere before the descriptor. So the pages are searched backwards for
+// that header.
 #include <elf.h>
 
 #include <cstring>
@@ -55,7 +57,8 @@ class Image {
     return 0;
   }
 
-  // Linkers put a hash table straight after the symbols.
+  // DT_HASH gives the count. Without it, the count is worked out from the GNU hash table's address, since
+  // linkers put that straight after the symbols.
   u64 symbol_count() const {
     if (const u64 hash = dynamic(DT_HASH)) return get<u32>(hash + 4);
     const u64 start = dynamic(DT_SYMTAB);
@@ -111,7 +114,8 @@ std::optional<Kernel> kernel_at(u64 descriptor) {
   return {};
 }
 
-// Keys are sorted: a kernel's .args come before its .symbol, and an argument's .size before its .value_kind.
+// The metadata is scanned rather than parsed. That works because its keys are sorted: a kernel's .args come
+// before its .symbol, and an argument's .size before its .value_kind.
 std::vector<u64> argument_sizes(const Kernel& kernel) {
   std::vector<u64> sizes;
   for (std::string_view input = kernel.metadata; !input.empty();) {

@@ -1,4 +1,4 @@
-// The requests of /dev/kfd.
+// Answers the ioctl requests of /dev/kfd, the compute interface of AMD's kernel driver.
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
@@ -9,8 +9,8 @@
 namespace rockpack::stand_in {
 namespace {
 
-// LDS and scratch lie above the CPU's addresses. With a smaller range for the rest, libhsakmt would reserve
-// up to a terabyte.
+// The apertures of LDS and scratch lie above the CPU's addresses. The GPU's own range covers nearly all of
+// the CPU's, since libhsakmt would answer a smaller one by reserving up to a terabyte.
 int get_apertures(kfd::GetApertures& request) {
   constexpr u64 lds = u64{1} << 48;
   constexpr u64 scratch = u64{2} << 48;
@@ -29,7 +29,7 @@ struct Xnack {
       std::ranges::any_of(gpus(), [](const Gpu& gpu) { return gpu.target.ends_with(":xnack+"); });
 };
 
-// A negative mode asks for it.
+// A negative mode only asks for the current one.
 int set_xnack_mode(int& mode) {
   std::atomic<int>& current = the<Xnack>().mode;
   const auto lacks_xnack = [](const Gpu& gpu) { return gpu.target.find(":xnack") == std::string::npos; };
@@ -39,8 +39,8 @@ int set_xnack_mode(int& mode) {
   return 0;
 }
 
-// The runtime's image code asserts on what no GPU would have. On gfx11 it wants as many packers as pipes, and
-// on gfx8 a table of tile modes, which here are all linear.
+// The runtime's image code asserts that these values are plausible. On gfx11 it wants as many packers as
+// pipes. On gfx8 it wants a table of tile modes, which here are all linear.
 int get_tile_config(kfd::TileConfig& request) {
   constexpr u32 linear_aligned = 1 << 2;
   const Gpu* gpu = gpu_with_id(request.gpu_id);
@@ -66,7 +66,7 @@ bool has_xnack() { return the<Xnack>().mode > 0; }
 int kfd_request(unsigned number, void* arguments) {
   switch (number) {
     case kfd::get_version:
-      // This is the first with virtual memory management, which HIP's memory pools use.
+      // 1.15 is the first version with virtual memory management, which HIP's memory pools use.
       as<kfd::Version>(arguments) = {1, 15};
       log_event("init");
       return 0;

@@ -1,5 +1,6 @@
-// Buffers, and the GPUs' one address space. A GPU address is always translated: the process may map the same
-// buffer without access, or not at all, and pinned host memory has another address on the GPU.
+// Buffers, and the single address space that all the GPUs share. A GPU address is always translated to the
+// stand-in's own mapping of the buffer, and never used as a pointer. The process may have mapped that buffer
+// without access, or not at all, and pinned memory has another address on the GPU than on the CPU.
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -30,7 +31,8 @@ struct Memory {
   std::mutex mutex;
   u64 last_handle = 0;
   std::map<u64, Buffer> buffers;
-  std::multimap<u64, Mapping> mappings;  // Each GPU maps a virtual range for itself.
+  // By GPU address. Each GPU maps a virtual range separately, so an address may occur several times.
+  std::multimap<u64, Mapping> mappings;
   std::map<u32, u64> vram_used;
   std::map<ino_t, u64> exported;
 

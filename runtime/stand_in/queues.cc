@@ -1,5 +1,5 @@
-// The queues, and the thread that serves them. A doorbell is a plain store that nothing can trap, so it
-// polls.
+// The queues, and the thread that serves them. A runtime announces work by ringing a doorbell, which is a
+// plain store to memory that the stand-in cannot intercept, so the thread polls.
 #include <pthread.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -42,7 +42,7 @@ void* serve(void*) {
   }
 }
 
-// The program's signals are not for this thread.
+// The thread starts with all signals blocked, so that it never takes one that is meant for the program.
 void start_thread() {
   sigset_t all;
   sigset_t before;

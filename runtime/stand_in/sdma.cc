@@ -7,7 +7,7 @@
 namespace rockpack::stand_in {
 namespace {
 
-// The first word has the operation in its low byte, and the kind of it in the next.
+// A packet's first word has the operation in its low byte, and the sub-operation in the next.
 enum Operation {
   nop = 0x0000,
   linear_copy = 0x0001,
@@ -119,7 +119,8 @@ u32 process(const Gpu& gpu, const u32* words) {
       interrupt();
       return 2;
     case poll:
-      // Without that bit it polls a register, which is how caches are flushed.
+      // Without bit 31 the packet polls a register rather than memory. The runtime flushes caches in that
+      // way, so there is nothing to wait for.
       return !has_bit(words[0], 31) || holds(bits(words[0], 28, 3),
                                              std::atomic_ref(at<u32>(pair(words + 1))) & words[4], words[3])
                  ? 6

@@ -1,5 +1,6 @@
-// What the parts of the stand-in GPU offer each other. A function that answers a request returns 0 or an
-// errno.
+// The stand-in GPU is a preloaded library that takes the place of AMD's kernel driver, so that an unmodified
+// ROCm runs with no GPU. README.md describes it. This header has what its files offer each other. A function
+// that answers a request returns 0 or an errno.
 #pragma once
 
 #include <sys/stat.h>
@@ -15,7 +16,7 @@
 
 namespace rockpack::stand_in {
 
-// Runtimes call the driver from their destructors, so no state is ever destroyed.
+// The one instance of a type. It is never destroyed, since runtimes call the driver from their destructors.
 template <class T>
 T& the() {
   static T* const state = new T;
@@ -25,9 +26,10 @@ T& the() {
 // log.cc
 std::string hex(u64 number);
 void log_event(const std::string& line);
-// Tells the user and the log. Returns the errno with which to refuse a request.
+// Tells the user and the log that the stand-in lacks something. Returns the errno with which to refuse the
+// request.
 int lacks(const std::string& what);
-// The same for what cannot be refused.
+// The same, where there is no request to refuse. It aborts the process.
 [[noreturn]] void stop(const std::string& what);
 
 // gpus.cc
@@ -36,7 +38,7 @@ struct Gpu {
   u32 version = 0;  // In the driver's form, where 90010 is gfx90a.
   u32 pci_id = 0;
   u32 compute_units = 0;
-  u32 memory_gb = 0;  // It takes none of the host's until a copy or a fill writes to it.
+  u32 memory_gb = 0;  // It uses no real memory until a copy or a fill writes to it.
   u32 index = 0;
 
   u64 vram_size() const { return u64{memory_gb} << 30; }
@@ -122,7 +124,7 @@ struct Kernel {
   std::string_view metadata;
 };
 std::optional<Kernel> kernel_at(u64 descriptor);
-// Without the hidden ones.
+// The sizes of the kernel's arguments, without the hidden ones that the compiler adds.
 std::vector<u64> argument_sizes(const Kernel& kernel);
 
 // blits.cc
@@ -137,7 +139,7 @@ Blit run_hip_blit(const Kernel& kernel, const Launch& launch);
 // Returns false if it is none of the HSA runtime's.
 bool run_runtime_blit(const Launch& launch);
 
-// no_execution.cc. It gets each kernel that is no runtime's own.
+// no_execution.cc. This is called for each kernel other than the runtimes' built-in ones.
 void execute(const Kernel& kernel, const Launch& launch);
 
 }  // namespace rockpack::stand_in
