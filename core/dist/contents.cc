@@ -15,7 +15,8 @@ namespace {
 // A smaller archive is unpacked about as fast as its note is found.
 constexpr uint64_t least_noted_size = uint64_t{1} << 20;
 
-// Installing writes the prefix into some text files, and it is another one each time.
+// Installing writes the prefix into some text files, and the prefix is a new temporary folder each time. It
+// is removed before hashing, so that two installations of one file get the same digest.
 std::string portable_digest(const PackageFile& file, const fs::path& prefix) {
   constexpr uint64_t largest_text = 16 << 20;
   if (!file.link_target.empty()) return "-> " + file.link_target;
@@ -24,7 +25,8 @@ std::string portable_digest(const PackageFile& file, const fs::path& prefix) {
   return sha256(replace_all(file.content.text(), prefix.string(), ""));
 }
 
-// Each of these names all members of its type, so that a new one cannot be forgotten.
+// These list the members that a note stores. A structured binding must name every member of its type, so
+// adding a member breaks the build here until it is handled.
 auto members_of(VersionNeed& need) {
   auto& [a, b] = need;
   return std::tie(a, b);
@@ -59,7 +61,8 @@ auto members_of(ArchiveContents& contents) {
   return std::tie(a, b, c, d, e, f, g, h, i, j, contents.package.problems, contents.digests, contents.sboms);
 }
 
-// A note is one flat list of numbers and strings, which only the program that wrote it reads.
+// A note is one flat list of numbers and strings. It needs no keys and no schema, because only the program
+// that wrote it reads it.
 struct ListWriter {
   Json list = Json::array();
 
@@ -115,7 +118,8 @@ struct ListReader {
   }
 };
 
-// Where any Python will do, a note has the paths of the one that is taken by default.
+// A package that suits several Pythons may have been installed for any of them. Its note always has the paths
+// for the default Python, so that it does not depend on who wrote it.
 void move_to_default_python(Package& package, const PythonVersion& installed_for) {
   const std::string old_folder = installed_for.site_packages();
   if (package.python.kind == PythonAbi::Kind::exact || package.site_packages != old_folder) return;
@@ -138,12 +142,14 @@ ArchiveContents read_contents(Installation package, const fs::path& prefix) {
   return contents;
 }
 
-// A plugin from a file may install the same archive in another way tomorrow.
+// Only built-in formats get notes. A plugin that is loaded from a file can change, and then install the same
+// archive differently.
 ContentsNote::ContentsNote(const fs::path& archive, const std::string& sha256, const Format& format,
                            const Rules& rules, const WriteSettings& cache)
     : cache_(cache) {
   if (!cache.cache_folder.empty() && format.is_built_in() && fs::file_size(archive) >= least_noted_size)
-    // The size of a file that names its prefix depends on the temporary folder's path.
+    // A file that has the prefix written into it grows with the temporary folder's path, so the length of
+    // that path is part of the key.
     subject_ = join({"contents", sha256, archive.filename(), format.info().name, rules_as_text(rules),
                      std::to_string(fs::canonical(fs::temp_directory_path()).native().size())},
                     "\n");
@@ -155,7 +161,7 @@ std::optional<ArchiveContents> ContentsNote::read() const {
   return ListReader{.list = Json::from_cbor(*note)}.take<ArchiveContents>();
 }
 
-// Problems are not kept, since they name the archive by its path.
+// An archive with problems gets no note, since their messages name the archive by its current path.
 void ContentsNote::write(const Installation& package, const InstallTarget& target) const {
   if (subject_.empty() || !package.problems.empty()) return;
   ArchiveContents contents = read_contents(package, target.prefix);

@@ -1,4 +1,5 @@
-// What an archive holds. It is kept in the cache, so that an archive need not be unpacked again to be shown.
+// A description of what an archive holds. It is kept in the cache, so that `inspect` and `diff` need not
+// unpack the archive again.
 #pragma once
 
 #include "core/model/rules.h"
@@ -7,23 +8,25 @@
 namespace rockpack {
 
 struct ArchiveContents {
-  // Only the sizes of its files' content can be read.
+  // When this comes from the cache, each file's content is zeros of the right size.
   Installation package;
-  std::vector<std::string> digests;          // For each file, of what it holds wherever it is installed.
-  std::map<std::string, std::string> sboms;  // Their text, by archive path.
+  // A digest for each file, which does not depend on where the package was installed.
+  std::vector<std::string> digests;
+  std::map<std::string, std::string> sboms;  // The text of each SBOM, by its archive path.
 };
 
 // `prefix` is where the files are installed, if anywhere.
 ArchiveContents read_contents(Installation package, const fs::path& prefix);
 
+// The cache's entry for one archive's contents.
 class ContentsNote {
  public:
-  // The digest must be that of the archive as it is now.
+  // `sha256` must be the digest of the archive as it is now, since the note is found by it.
   ContentsNote(const fs::path& archive, const std::string& sha256, const Format& format, const Rules& rules,
                const WriteSettings& cache);
 
   std::optional<ArchiveContents> read() const;
-  // The package is as it was installed at `target`, with its native facts.
+  // `package` must be as it was installed at `target`, with its ELF and device code already read.
   void write(const Installation& package, const InstallTarget& target) const;
 
  private:

@@ -4,7 +4,7 @@
 
 namespace rockpack {
 
-// From the variables of GitHub Actions.
+// The CI job that this process runs in, read from the variables of GitHub Actions. Empty anywhere else.
 BuildJob current_job();
 
 }  // namespace rockpack

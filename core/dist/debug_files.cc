@@ -24,7 +24,7 @@ RecordedDebugFile write_debug_file(const DebugFile& file, const fs::path& path) 
           .size = file.content.size()};
 }
 
-// Each with the path of the file that it was taken from.
+// The plan's debug files, each with the archive path of the file that it was taken from.
 std::vector<std::pair<const DebugFile*, std::string>> debug_files_of(const Plan& plan) {
   std::vector<std::pair<const DebugFile*, std::string>> found;
   for (const PackageFile& file : plan.files) {
@@ -43,7 +43,8 @@ bool are_alike(const DebugFile& one, const DebugFile& other) {
 
 }  // namespace
 
-// A copy that has been stripped of its DWARF has the same id as the original, so the larger file is taken.
+// Chooses one debug file for each build id. A copy that has been stripped of its DWARF has the same id as the
+// original, so the larger file is taken when two differ.
 DebugFileWriter::DebugFileWriter(const Plans& plans, const std::vector<ArtifactRecord>& others,
                                  Reporter& reporter) {
   std::map<std::string, std::string> first_paths;
@@ -68,7 +69,7 @@ DebugFileWriter::DebugFileWriter(const Plans& plans, const std::vector<ArtifactR
 }
 
 std::vector<RecordedDebugFile> DebugFileWriter::write(const Plan& plan, const fs::path& root) {
-  // By id.
+  // The debug file for each build id, and the archive path of the file that it came from.
   std::map<std::string, std::pair<const DebugFile*, std::string>> wanted;
   for (const auto& [file, path] : debug_files_of(plan))
     wanted.try_emplace(file->id, by_id_.at(file->id), path);

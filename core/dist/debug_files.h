@@ -8,7 +8,8 @@
 
 namespace rockpack {
 
-// For one build. Its packages, formats and Pythons share most of their debug files, and each is written once.
+// Writes the debug files of one build. Its packages, formats and Pythons share most of them, so each is
+// written only once.
 class DebugFileWriter {
  public:
   // `others` are the dist's records that this build does not replace. The debug files that they name stay as
@@ -23,7 +24,7 @@ class DebugFileWriter {
   std::map<fs::path, RecordedDebugFile> written_;
 };
 
-// Those of `earlier` that none of the root's records names any more.
+// Deletes the debug files in `earlier` that none of the root's `records` names any more.
 void remove_unused_debug_files(const std::vector<RecordedDebugFile>& earlier, const fs::path& root,
                                const std::vector<ArtifactRecord>& records);
 

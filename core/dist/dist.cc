@@ -36,6 +36,7 @@ std::vector<ArtifactRecord> read_records(const fs::path& root, const std::vector
     ArtifactRecord record = record_from_json(json, file);
     record.root = root;
     const auto is_other_record = [&](const fs::path& path) { return path != file && fs::exists(path); };
+    // A record under another name is a stray copy, such as "NAME (1).json", if the original is there too.
     const bool is_copy = file != record_path(record) && (is_other_record(record_path(record)) ||
                                                          is_other_record(record_path(record, false)));
     if (!is_copy) records.push_back(std::move(record));
@@ -47,6 +48,7 @@ std::vector<ArtifactRecord> read_root(const fs::path& root) {
   return read_records(root, visible_children(root / "manifest"));
 }
 
+// Reads the records of the folder and of its GPU folders, and orders them with dependencies first.
 Manifest read_manifest(const fs::path& folder) {
   std::vector<ArtifactRecord> records = read_root(folder);
   for (const fs::path& gpu_folder : visible_children(folder)) append(records, read_root(gpu_folder));
@@ -69,7 +71,7 @@ std::optional<ArtifactRecord> read_if_sound(const fs::path& root, const fs::path
   }
 }
 
-// The record of the archive of that name.
+// The stored record of the archive with this record's file name, if there is one.
 std::optional<ArtifactRecord> stored_record(const ArtifactRecord& record) {
   return read_if_sound(record.root, record_path(record, false));
 }
@@ -83,7 +85,9 @@ void store(const ArtifactRecord& record, const fs::path& archive) {
   write_file(record_path(record), to_json_text(record));
 }
 
-// A host is written before its device packages, so what failed of those belongs to an earlier build too.
+// Removes the archives that `record` replaces, and what earlier failed builds of it left behind. A host
+// package is written before its device packages, so any failure on record for those is from an earlier build
+// too.
 void clear_earlier_builds(const ArtifactRecord& record, const std::vector<ArtifactRecord>& namesakes) {
   for (const ArtifactRecord& earlier : namesakes) {
     if (!earlier.is_built() || earlier.file == record.file || !record.replaces(earlier)) continue;
@@ -126,7 +130,8 @@ bool passed_in(const std::vector<Evidence>& runs, const Check& earlier) {
 }  // namespace
 
 fs::path archive_path(const ArtifactRecord& record) {
-  // Merging the dists of two runners can bring one's record and the other's archive.
+  // If two runners' dists are merged, the record may come from one and the archive from the other. The
+  // archive may then lie in broken/ though the record says otherwise, or the reverse.
   const fs::path expected = place_of(record, record.is_broken());
   const fs::path other = place_of(record, !record.is_broken());
   return !fs::exists(expected) && fs::exists(other) ? other : expected;
@@ -146,7 +151,7 @@ std::optional<std::pair<Manifest, ArtifactId>> Dist::find_around(const fs::path&
     try {
       if (fs::is_directory(root / "manifest")) manifest = read_manifest(root);
     } catch (const Error& error) {
-      // Other tools have a manifest/ too.
+      // Other tools have a manifest/ folder too, so one that cannot be read is only a warning.
       reporter.warning({.message = error.what()});
     }
     for (const ArtifactId id : manifest.ids()) {
@@ -171,7 +176,7 @@ ArtifactRecord Dist::current(const ArtifactRecord& record) const {
 }
 
 void Dist::change(const fs::path& root, const std::function<void()>& make_change) const {
-  // The file goes with the lock, so that it is never uploaded with the dist.
+  // The lock file is removed with the lock, so that it is never uploaded as part of the dist.
   const FileLock lock(root / "manifest/.lock", FileLock::Afterwards::remove_file, [&] {
     reporter_.detail("waiting for another process that is changing " + root.string());
   });
@@ -192,7 +197,7 @@ std::vector<ArtifactRecord> Dist::namesakes(const ArtifactRecord& record) const 
 void Dist::add_archive(const ArtifactRecord& record, const std::function<void()>& place) const {
   change(record.root, [&] {
     const std::vector<ArtifactRecord> earlier = namesakes(record);
-    // Another build may have written it since this one began.
+    // The build checked this before it began to write, but another build may have added the package since.
     refuse_to_lose_gpus(record, earlier);
     place();
     store(record, place_of(record, false));
@@ -200,7 +205,8 @@ void Dist::add_archive(const ArtifactRecord& record, const std::function<void()>
     std::vector<RecordedDebugFile> replaced;
     for (const ArtifactRecord& each : earlier)
       if (each.name == record.name) append(replaced, each.debug_files);
-    // Building is what repairs a damaged record, so one is no reason to stop.
+    // Errors are ignored here. Another package's record may be damaged, and building again is what repairs
+    // it.
     if (!replaced.empty())
       succeeds([&] { remove_unused_debug_files(replaced, record.root, read_root(record.root)); });
   });
@@ -216,7 +222,7 @@ void Dist::add_failure(const ArtifactRecord& record) const {
 
 void Dist::remove_failure(const ArtifactRecord& record) const {
   change(record.root, [&] {
-    // Another build may have put its own there.
+    // Another build may have replaced this failure with one of its own, which must stay.
     const std::optional<ArtifactRecord> stored = read_if_sound(record.root, record_path(record));
     if (stored && stored->failure.cause == record.failure.cause) fs::remove(record_path(record));
   });

@@ -13,7 +13,7 @@
 
 namespace rockpack {
 
-// Where an archive lies now.
+// The archive's current path, which is under broken/ if it has failed.
 fs::path archive_path(const ArtifactRecord& record);
 EvidenceFolder evidence_folder(const ArtifactRecord& record);
 
@@ -22,7 +22,7 @@ class Dist {
   Dist(fs::path folder, const Formats& formats, Reporter& reporter)
       : folder_(std::move(folder)), formats_(formats), reporter_(reporter) {}
 
-  // The records of the dist that an archive lies in, and the archive's among them.
+  // Looks for the dist that an archive lies in. Returns its records and the archive's id among them.
   static std::optional<std::pair<Manifest, ArtifactId>> find_around(const fs::path& archive,
                                                                     Reporter& reporter);
 
@@ -30,19 +30,23 @@ class Dist {
   fs::path root_for(const std::string& gpu_folder) const {
     return gpu_folder.empty() ? folder_ : folder_ / gpu_folder;
   }
-  // Each record comes after those that it needs. Throws if there are none.
+  // Reads the records of every root, each after those that it needs. Throws if there are none.
   Manifest read() const;
-  // The record as it stands now, or `record` itself if its archive has been replaced since.
+  // Reads the record again, since another process may have changed its state. Returns `record` itself if its
+  // archive has been replaced since.
   ArtifactRecord current(const ArtifactRecord& record) const;
 
-  // The records in the root of this one whose package's name begins with its own, as its device packages' do.
+  // The records in the same root whose file name contains this package's name. They include its earlier
+  // builds and its device packages, and may include others. This saves reading every record of a large dist.
   std::vector<ArtifactRecord> namesakes(const ArtifactRecord& record) const;
 
-  // `place` puts the archive under the record's root. What earlier failures to build it left is cleared.
+  // Adds an archive and its record. `place` is called under the lock, and must put the archive under the
+  // record's root. The earlier builds that this one replaces are removed, as are the records of failures to
+  // build it.
   void add_archive(const ArtifactRecord& record, const std::function<void()>& place) const;
   // Brings the format's indexes, such as conda's repodata.json, up to date with the archives that were added.
   void index(const fs::path& root, const std::string& format) const;
-  // It never replaces the record of an archive.
+  // Records that a build failed. Such a record has a file of its own, so it never replaces an archive's.
   void add_failure(const ArtifactRecord& record) const;
   void remove_failure(const ArtifactRecord& record) const;
   // Moves the archive into broken/ or back out, as its new runs decide. Returns whether it is broken now.
@@ -56,13 +60,15 @@ class Dist {
   Reporter& reporter_;
 };
 
-// Which failures put an archive into broken/, and which passes take it out again.
-// The first failure that needs no GPU to show, or null. Any other leaves the archive in place, held back
-// by its evidence alone: the GPU may have been at fault, and other GPUs' runners still need the file.
+// The functions below decide which failures put an archive into broken/, and which passes take it out again.
+
+// The first failure that shows a fault of the package whatever the GPU, or null. Any other failure leaves the
+// archive in place, held back by its evidence alone: the GPU may have been at fault, and other GPUs' runners
+// still need the file.
 const Check* find_package_fault(const std::vector<Evidence>& runs);
 
-// Whether `runs` passed the load level, and every check that has broken these bytes before. A run that leaves
-// such a check out proves nothing.
+// Whether `runs` passed the load level, and also every check that found a fault in these bytes according to
+// `history`. A run that leaves such a check out does not show that the fault is gone.
 bool is_fixed(const ArtifactRecord& record, const std::vector<Evidence>& runs,
               const std::vector<Evidence>& history);
 

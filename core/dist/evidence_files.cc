@@ -17,7 +17,8 @@
 namespace rockpack {
 namespace {
 
-// Copies get names such as "NAME (1).json" and "NAME.json.~1~".
+// Whether the file is named as rockpack names evidence. This also accepts the names that copies get, such as
+// "NAME (1).json" and "NAME.json.~1~".
 bool has_own_name(const fs::path& file) {
   static const std::string glob =
       "*." + replace_all(std::string(digits_in_evidence_name, 'x'), "x", "[0-9a-f]") + "[!0-9a-z]*";
@@ -26,6 +27,8 @@ bool has_own_name(const fs::path& file) {
 
 bool contains(const std::string& text, std::string_view part) { return text.find(part) != std::string::npos; }
 
+// `seen` ends the loops that symlinks can make. A folder that cannot be read is reported, since it may hold a
+// failure.
 void search(const fs::path& folder, std::set<fs::path>& seen, std::vector<FoundEvidence>& found) {
   std::error_code closed;
   if (!seen.insert(fs::canonical(folder, closed)).second) return;
@@ -39,7 +42,8 @@ void search(const fs::path& folder, std::set<fs::path>& seen, std::vector<FoundE
     } else if (std::optional<FoundEvidence> file = read_if_evidence(child)) {
       found.push_back(std::move(*file));
     } else if (has_own_name(child) && !fs::exists(fs::symlink_status(child, closed))) {
-      // A run that is under way has stored itself under a new name since the folder was listed.
+      // The file has vanished since the folder was listed, because a run that is under way has stored itself
+      // under a new name. The folder is listed again to find it.
       seen.erase(fs::canonical(folder, closed));
       return search(folder, seen, found);
     }
@@ -52,11 +56,12 @@ bool is_about(const FoundEvidence& found, const ArtifactRecord& record) {
          contains(found.text, '"' + record.file_name() + '"');
 }
 
-// The builds of --each-gpu can have one name and even the same bytes. Each has the evidence in its own
-// folder.
+// The builds of --each-gpu can share a file name and even their bytes, so one piece of evidence can match
+// several of them. It belongs to the build in whose GPU folder it lies.
 bool belongs_to_another(const FoundEvidence& found, const fs::path& dist, const ArtifactRecord& record,
                         const std::vector<const ArtifactRecord*>& claimants) {
-  // Such a failure says itself which GPU and which siblings it is about.
+  // A failure at the gpu level counts for every such build. It names its own GPU and siblings, and the gate
+  // applies it only where those match.
   if (found.run && is_failure(outcome_of(*found.run, Level::gpu))) return false;
   const fs::path inside = found.path.lexically_relative(dist);
   const auto lies_with = [&](const ArtifactRecord* each) {
@@ -84,7 +89,8 @@ std::optional<FoundEvidence> read_if_evidence(const fs::path& file) {
     if (!has_own_name(file) && found.text.empty()) return std::nullopt;
     require_shallow_json(found.text, file);
     const Json document = Json::parse(found.text, nullptr, false);
-    // The output of --json has evidence inside it.
+    // The output of --json has evidence nested inside it, and is not an evidence file. Text that does not
+    // parse may be a damaged one, so it is reported.
     const bool is_ours =
         document.is_discarded() || (document.is_object() && document.value("kind", Json()) == evidence_kind);
     if (!has_own_name(file) && !is_ours) return std::nullopt;
@@ -115,7 +121,7 @@ IdTable<ArtifactId, ArtifactEvidence> evidence_in_dist(const fs::path& dist, con
   for (const FoundEvidence& found : files) {
     std::vector<ArtifactId> ids = manifest.ids();
     std::erase_if(ids, [&](ArtifactId id) { return !is_about(found, manifest[id]); });
-    // If it does not say whom it is about, it may be anyone.
+    // An unreadable file that does not show which artifact it is about counts against all of them.
     if (ids.empty() && !found.run && !has_own_name(found.path)) ids = manifest.ids();
     std::vector<const ArtifactRecord*> claimants;
     for (const ArtifactId id : ids) claimants.push_back(&manifest[id]);

@@ -1,3 +1,4 @@
+// The JSON form of evidence, as a dist and a signed statement store it. See stored_json.h.
 #include <fmt/core.h>
 
 #include "base/own_version.h"
@@ -9,7 +10,7 @@
 namespace rockpack {
 namespace {
 
-// Only its name is stored. A run that was asked for no GPU has an empty one.
+// Evidence stores only the name of a GPU spec. The name is empty if the run was not asked for a GPU.
 GpuSpec parse_gpu(const std::string& name) {
   if (name.empty()) return {};
   return name == GpuSpec::any().name ? GpuSpec::any() : GpuSpec::of_target(name);

@@ -13,7 +13,8 @@
 namespace rockpack {
 namespace {
 
-// The inputs are not read yet, so a wheel is known by its file's name or, if it is missing, by its pattern.
+// Whether the record was built from this item of the config. The inputs have not been read yet, so a wheel is
+// recognized by its file name or, if the file is missing, by the config's pattern.
 bool is_made_from(const ArtifactRecord& record, const PackageConfig& package) {
   if (package.wheel.empty())
     return record.source_version == package.version &&
@@ -35,7 +36,7 @@ bool is_rebuilt(const ArtifactRecord& record, const Config& config) {
   });
 }
 
-// Those that it names, or else those that its code covers.
+// The targets of the GPUs that the record names or, if it names none, those that its code covers.
 std::vector<std::string> targets_of(const ArtifactRecord& record) {
   if (record.gpus.empty()) return record.facts.targets;
   std::vector<std::string> targets;
@@ -51,7 +52,7 @@ void Rebuild::begin(const Config& config) {
   try {
     manifest = dist_.read();
   } catch (const Error&) {
-    // The dist is new, or damaged so that nothing in it can go out.
+    // Either the dist is new, or it is so damaged that nothing in it can be published anyway.
     throw_if_interrupted();
   }
   for (ArtifactRecord record : manifest) {
@@ -71,7 +72,8 @@ void Rebuild::begin(const Config& config) {
 
 void Rebuild::finish(const std::vector<ArtifactRecord>& written) const {
   for (const ArtifactRecord& failure : failures_) {
-    // A failure holds the earlier build by itself, unless the package has got another Python or architecture.
+    // The record of a real failure holds back the earlier build without our help, unless the package now has
+    // another Python or architecture. In that case the record from begin() has to stay.
     const auto is_still_needed = [&](const ArtifactRecord& record) {
       return !record.has_file() && record.name == failure.name && record.root == failure.root &&
              record.format == failure.format && !record.is_rebuild_of(failure);
@@ -85,7 +87,8 @@ void refuse_to_lose_gpus(const ArtifactRecord& record, const std::vector<Artifac
   if (has_host(record.split_role) || (kept.empty() && record.facts.gpu_route != GpuRoute::none)) return;
   std::vector<std::string> lost;
   for (const ArtifactRecord& old : earlier) {
-    // A host serves only the GPUs whose device packages were built.
+    // A host package serves only the GPUs whose device packages were built. So the old GPUs of a split build
+    // are taken from the device packages of the host package that is being replaced.
     const auto is_replaced_host = [&](const ArtifactRecord& host) {
       return host.file == old.sibling_files.at(0) && record.replaces(host);
     };
@@ -98,7 +101,8 @@ void refuse_to_lose_gpus(const ArtifactRecord& record, const std::vector<Artifac
     std::erase_if(lacking, [&](const std::string& target) {
       return std::ranges::count(kept, processor_of(target), processor_of) > 0;
     });
-    // Naming some of the GPUs that it happened to cover is a choice among them.
+    // The old build named no GPUs and only happened to cover these. Naming some of them now is a deliberate
+    // choice, not a loss.
     if (old.gpus.empty() && !record.gpus.empty() && lacking.size() < had.size()) continue;
     for (const std::string& target : lacking) add_once(lost, target);
   }

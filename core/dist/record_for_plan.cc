@@ -1,3 +1,4 @@
+// Makes an artifact's record from its plan and from what the static checks found. See write.h.
 #include <algorithm>
 #include <set>
 
@@ -9,7 +10,7 @@
 namespace rockpack {
 namespace {
 
-// `digests` remembers the input wheels, since one may become many artifacts.
+// `digests` caches the SHA-256 of each input wheel, since one wheel may become many artifacts.
 std::vector<RecordedInput> inputs_of(const Plan& plan, std::map<fs::path, std::string>& digests) {
   std::vector<RecordedInput> inputs;
   if (const fs::path& wheel = plan.payload().config.wheel; !wheel.empty()) {
@@ -27,14 +28,15 @@ std::vector<RecordedInput> inputs_of(const Plan& plan, std::map<fs::path, std::s
   return inputs;
 }
 
-// The coverage check holds a host and each device package to the GPUs that they were split for.
+// Adds what --split-gpus made of the package. The targets of a host package or a device package are the GPUs
+// that it was split for, which the coverage check makes sure that it covers.
 void note_split(const Plans& plans, ArtifactId id, ArtifactRecord& record) {
   const Payload& payload = plans[id].payload();
   if (payload.split_role == SplitRole::plain) return;
   record.facts.targets = amd_targets(plans[id].gpus);
   if (has_host(payload.split_role)) {
     record.host = plans[host_of(plans, id).value()].name;
-    // It was described together with its host, whose record has these.
+    // A device package is described together with its host package, so these are the host package's.
     record.facts.modules.clear();
     record.facts.commands.clear();
     return;

@@ -1,3 +1,5 @@
+// The JSON form of an artifact's record, as a dist and a signed statement store it. Later releases must be
+// able to read these keys and names, so changing one takes a new schema and a step in upgrade.cc.
 
 #include <fmt/core.h>
 
@@ -13,7 +15,8 @@
 
 namespace rockpack {
 
-// An enum is stored as its name. One that is not known is an error, so that it is never taken for another.
+// An enum is stored by name. An unknown name is an error, whereas nlohmann's own macro would silently read it
+// as the first value.
 #define STORED_BY_NAME(Enum, ...)                                                         \
   void to_json(Json& json, Enum value) {                                                  \
     json = std::vector<std::string>(__VA_ARGS__).at(static_cast<size_t>(value));          \
@@ -67,7 +70,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RecordedDebugFile, id, sha256, s
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ArchiveInfo, sha256, size, index_record)
 namespace {
 
-// The fields that are stored as they are.
+// Lists the fields that are stored without conversion, for both reading and writing.
 template <class Record, class Visit>
 void visit_fields(Record& record, Visit visit) {
   visit("state", record.state);
@@ -141,6 +144,8 @@ ArtifactRecord record_from_json(Json json, const std::string& origin) {
   } catch (const std::exception& error) {
     throw Error(fmt::format("{} is damaged: {}", origin, error.what()));
   }
+  // A record may come from another machine, and these paths and the build ids below are used to read, write
+  // and delete files. So none of them may lead out of its folder.
   for (const std::string& path : {record.file, record.channel_file, "./" + record.gpu_folder}) {
     if (!is_contained_path(path))
       throw Error(fmt::format("{} is damaged: the path \"{}\" does not stay in its folder", origin, path));

@@ -9,7 +9,8 @@
 namespace rockpack {
 namespace {
 
-// The config's test takes the place of a promised one of its name, unless it asks for less.
+// Adds the tests that the record lists, so that a job with another config cannot skip them. A test of the
+// config replaces one of these if it has the same definition, or the same name and at least the same level.
 void add_promised(const ArtifactRecord& record, std::vector<TestConfig>& tests) {
   const std::vector<TestConfig> configured = tests;
   for (const TestConfig& promised : record.tests) {
@@ -38,12 +39,14 @@ std::vector<GpuSpec> gpus_for(const ArtifactRecord& record, bool reaches_gpu, co
   return gpus;
 }
 
-// What a package would have used is not known if its build failed.
+// If a build failed, it is not known whether the package would have reached a GPU. It is assumed to if it
+// named any.
 bool reaches_gpu(const ArtifactRecord& record) {
   return record.facts.gpu_route != GpuRoute::none || (!record.has_file() && !record.gpus.empty());
 }
 
-// A host's tests run with each of its device packages.
+// Whether the test names this package. A test that names a host package is for each of its device packages
+// too, since it runs together with them.
 bool is_for(const TestConfig& test, const ArtifactRecord& record) {
   return names_package(test, record.name) ||
          (has_host(record.split_role) && names_package(test, record.host));
@@ -75,8 +78,9 @@ void add_tests_and_gpus(const Manifest& manifest, const Config& config,
   }
 }
 
-// A runtime or devel package inherits from the applications that need it. If none does, as is usual for a
-// devel package, it inherits from the packages that it comes with.
+// A runtime or devel package inherits the GPU verdicts of the applications that need it. If none does, as is
+// usual for a devel package, it inherits from all the applications of its group. A devel package in a group
+// with no application inherits from the runtime packages.
 void add_inheritance(const Manifest& manifest, const std::vector<ArtifactId>& group, RequiredRuns& required) {
   std::map<Role, std::vector<ArtifactId>> run_on_gpus;
   std::map<ArtifactId, std::vector<ArtifactId>> dependents;
@@ -90,7 +94,8 @@ void add_inheritance(const Manifest& manifest, const std::vector<ArtifactId>& gr
 
   for (const ArtifactId id : group) {
     const ArtifactRecord& record = manifest[id];
-    // No other package's run would include such a test.
+    // A package that a GPU test names inherits nothing, because no other package's run would include that
+    // test.
     const auto is_own_gpu_test = [&](const TestConfig& test) {
       return test.needs_gpu() && is_for(test, record);
     };

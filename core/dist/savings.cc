@@ -24,7 +24,7 @@ Saving debug_saving(const Package& package) {
   return saving;
 }
 
-// It is what the users of the GPU with the most code would be spared.
+// The saving is the least that any user would get: all device code except that of the GPU with the most.
 Saving gpu_saving(const Package& package) {
   std::map<std::string, uint64_t> by_processor;
   for (const PackageFile& file : package.files) {
@@ -44,7 +44,8 @@ Saving gpu_saving(const Package& package) {
                       by_processor.size())};
 }
 
-// Which file brings in which. Files go by their places in the package.
+// Which file brings in which, in both directions. Files are named by their index in the package. The roots
+// are the files that bring in others, and that nothing brings in.
 struct Wants {
   std::vector<std::vector<size_t>> of_file;
   std::vector<std::set<size_t>> by_files;
@@ -73,10 +74,11 @@ Wants find_wants(const Package& package, const std::vector<RecordedFile>& added)
   return wants;
 }
 
-// Each library counts together with all that nothing else brings in. One that is among those is not named
-// again.
+// Finds the largest bundled libraries that only one file needs. Each counts together with all the files that
+// would go with it, and a library among those is not listed again by itself.
 std::vector<Saving> library_savings(const Package& package, const std::vector<RecordedFile>& added) {
   const Wants wants = find_wants(package, added);
+  // An index past the last file serves as a single starting node that leads to all the roots.
   const size_t start = package.files.size();
   const auto reached_without = [&](size_t left_out) {
     const std::vector<size_t> all = reachable_from(start, [&](size_t i) {

@@ -13,8 +13,8 @@ struct Saving {
   std::string advice;
 };
 
-// The largest first. It leaves out those under a fiftieth of the package. `added` is from its record, if it
-// has one.
+// Returns the largest saving first, and leaves out those under 2% of the package. `added` comes from the
+// package's record, and is empty if it has none.
 std::vector<Saving> find_savings(const Package& package, const std::vector<RecordedFile>& added);
 
 // "12 MB of debug information: ..."

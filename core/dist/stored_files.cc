@@ -1,3 +1,4 @@
+// Finds rockpack's own JSON documents among other files. See stored_json.h.
 #include <algorithm>
 
 #include "base/error.h"

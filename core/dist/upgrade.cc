@@ -14,7 +14,7 @@ void mark_free_threading(Json& document, const char* path_key) {
 
 }  // namespace
 
-// Schema 1 has no terms, so those of the job's config go on applying to it.
+// A record of schema 1 has no terms and is given none here, so it is judged by the current job's config.
 void upgrade_record(Json& record) {
   if (record.at("schema") >= 2) return;
   mark_free_threading(record, "file");
@@ -44,8 +44,8 @@ void upgrade_release(Json& release) {
   }
 }
 
-// A build verifies each package before those that need it, so a sibling's last run before this one has the
-// digest that it had at the time.
+// A build verifies each package before those that need it. So the last run of a sibling before this run shows
+// which digest the sibling had at the time.
 void upgrade_runs(std::vector<FoundEvidence>& found, const Manifest& manifest) {
   for (FoundEvidence& each : found) {
     if (each.names_siblings) continue;

@@ -10,15 +10,15 @@ namespace rockpack {
 inline constexpr int record_schema = 2;
 inline constexpr int evidence_schema = 3;
 
-// Each takes a document of any schema up to the newest. Keys that were only added need no upgrade, since
-// readers give a missing one its default.
+// Each of these takes a document of any schema up to the newest. A key that was merely added needs no
+// upgrade, since readers give a missing key its default.
 void upgrade_record(Json& record);
 void upgrade_evidence(Json& evidence);
 void upgrade_listing(Json& listing);
-// The part of a statement that is rockpack's own.
+// Takes the `rockpack_release` part of a signed statement.
 void upgrade_release(Json& release);
 
-// Works out the siblings of a dist's runs that name none.
+// Fills in the siblings of a dist's runs that name none, as those of rockpack 0.1 do not.
 void upgrade_runs(std::vector<FoundEvidence>& found, const Manifest& manifest);
 
 }  // namespace rockpack

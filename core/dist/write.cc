@@ -14,7 +14,8 @@
 namespace rockpack {
 namespace {
 
-// Reports it, with the largest files.
+// Whether the archive is over its max_size. If so, this reports it with the largest files and possible
+// savings.
 bool is_too_large(const Plan& plan, const ArchiveInfo& archive, Reporter& reporter) {
   constexpr size_t most_listed = 10;
   const std::optional<uint64_t> limit = plan.payload().config.max_size;
@@ -56,7 +57,7 @@ void write_archive(const Plan& plan, const fs::path& folder, const Writer& write
   writer.formats.named(plan.format).write(plan, folder, settings, place);
 }
 
-// A new dist has none, and neither does a damaged one until it has been built again.
+// The dist's records that this build does not replace. A dist that is new or cannot be read has none.
 std::vector<ArtifactRecord> records_that_stay(const Dist& dist,
                                               const IdTable<ArtifactId, ArtifactRecord>& built) {
   std::vector<ArtifactRecord> earlier;
@@ -72,13 +73,14 @@ std::vector<ArtifactRecord> records_that_stay(const Dist& dist,
   return earlier;
 }
 
-// An index lists the whole dist, so a build of many small packages does not write it after each one.
+// Writes the dist's indexes at most once a second. An index lists the whole dist, so writing it after each of
+// many small packages would take quadratic time.
 class Indexes {
  public:
   explicit Indexes(const Dist& dist) : dist_(dist) {}
   Indexes(const Indexes&) = delete;
   Indexes& operator=(const Indexes&) = delete;
-  // The archives that were written before an error stay in the dist.
+  // The archives that were written before an error stay in the dist, so they are indexed even then.
   ~Indexes() {
     try {
       write();
@@ -114,7 +116,7 @@ std::vector<ArtifactRecord> write(const Plans& plans, const Findings& findings, 
     for (const ArtifactId id : plans.ids())
       if (!findings[id].failure) refuse_to_lose_gpus(records[id], dist.namesakes(records[id]));
   } catch (const Error&) {
-    // It was no rebuild of what the dist has.
+    // The build is refused and replaces nothing, so the packages in the dist need not stay held.
     rebuild.finish({});
     throw;
   }

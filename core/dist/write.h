@@ -1,4 +1,4 @@
-// Carries out frozen plans.
+// Writes the archives and records that the plans describe. Everything about them has been decided by now.
 #pragma once
 
 #include "core/config/config.h"
@@ -15,16 +15,17 @@ struct Writer {
   Reporter& reporter;
 };
 
-// Every archive that passed its checks, and a record for each plan. The records are in the plans' order.
+// Writes the archive of each plan that passed its checks into the dist, and a record for every plan. Returns
+// the records in the plans' order.
 std::vector<ArtifactRecord> write(const Plans& plans, const Findings& findings, const Dist& dist,
                                   const Rebuild& rebuild, const Writer& writer);
 
-// The archives alone, in a folder that is no dist. No gate comes after them, so each has to pass every check,
-// and its max_size. Returns those that did.
+// Writes only the archives, into a folder that is not a dist. No gate will judge them later, so each has to
+// pass every check and fit its max_size. Returns the paths of those that did.
 std::vector<fs::path> write_archives(const Plans& plans, const Findings& findings, const fs::path& folder,
                                      const Writer& writer);
 
-// All of each record but its root, its state and its archive.
+// Makes the record of each plan. Its root, state and archive are filled in when it is written.
 IdTable<ArtifactId, ArtifactRecord> records_for(const Plans& plans, const Findings& findings);
 
 // The files that a plan has because another one wants them.

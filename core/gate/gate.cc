@@ -1,3 +1,5 @@
+// The part of the gate that relates packages to each other: groups, inherited verdicts and device packages.
+// The verdict on one package from its own evidence is in gpu_verdict.cc.
 #include "core/gate/gate.h"
 
 #include <fmt/core.h>
@@ -20,7 +22,8 @@ std::vector<std::string> dropped_tests(const GatePolicy& policy) {
   return globs;
 }
 
-// A dropped test may also have been skipped. Its failures stay.
+// Removes the "not run" checks of waived tests, which would otherwise keep their runs from counting. If a
+// waived test ran and failed, that failure stays.
 void forget_skipped_tests(Candidate& candidate, const ArtifactRuns& runs) {
   if (runs.used_drops.empty()) return;
   const auto is_dropped = [&](const Check& check) {
@@ -32,13 +35,15 @@ void forget_skipped_tests(Candidate& candidate, const ArtifactRuns& runs) {
   for (Evidence& run : candidate.evidence) std::erase_if(run.checks, is_dropped);
 }
 
+// Holds back a package that would otherwise be released. One that is already held keeps its own verdicts,
+// which say more. An empty reason does nothing.
 void hold(Judgement& judgement, const std::string& reason) {
   if (reason.empty() || !judgement.released()) return;
   for (GpuVerdict& verdict : judgement.verdicts) verdict = {verdict.gpu, Verdict::held, reason};
 }
 
-// Whether a package goes out follows from what each package has shown by itself. Its verdicts may be those of
-// other packages, so one pass takes each after those.
+// Whether a package is released follows from what each package has shown by itself, which own() works out.
+// The verdicts that it reports may be inherited, so run() takes each package after those it inherits from.
 class Gate {
  public:
   Gate(Candidates candidates, const GatePolicy& policy, const Config& config)
@@ -65,7 +70,8 @@ class Gate {
          dependencies_first(manifest_.ids(), [&](ArtifactId each) { return sources_of(each); })) {
       Judgement& judgement = judgements_[id] = own(id);
       const std::string reason = why_held(id);
-      // A host with nothing to go out with has no verdicts to take.
+      // A host package or a shared one that is held back keeps its own verdicts, since it may have no device
+      // package to take them from.
       if (judgement.released() && (reason.empty() || !needs_device_package(manifest_[id].split_role)))
         inherit(judgement, sources_of(id));
       note_waivers(id, judgement);
@@ -79,7 +85,8 @@ class Gate {
     return policy_.channel.require == Level::gpu && !required_[id].inherits_from.empty();
   }
 
-  // A host goes out with the device packages that have passed. The others can follow.
+  // The packages whose verdicts this one takes. A host package takes those of its device packages that have
+  // passed, and is released with them. The others can be published later.
   std::vector<ArtifactId> sources_of(ArtifactId id) {
     if (inherits(id)) return required_[id].inherits_from;
     std::vector<ArtifactId> devices = manifest_.device_packages_of(id);
@@ -96,8 +103,9 @@ class Gate {
     return judgement;
   }
 
-  // A pass on one member of a family counts for the others, as it does in one package, unless one has failed.
-  // One that is missing may have.
+  // With --split-gpus, each member of a family has its own device package. A pass on one member counts for
+  // the others, as it does within a single package, unless some member has failed. A member that is missing
+  // from the dist might have failed, so it rules this out too.
   std::optional<GpuVerdict> pass_of_family(ArtifactId id) const {
     const ArtifactRecord& record = manifest_[id];
     const std::optional<ArtifactId> host = manifest_.host_of(id);
@@ -120,9 +128,11 @@ class Gate {
   // What the package's own evidence and record say, whatever becomes of the others.
   const Judgement& own(ArtifactId id) {
     if (own_[id]) return *own_[id];
+    // A package that inherits its GPU verdicts needs only the lower levels itself.
     const Level heirs_level = required_[id].has_test_at(Level::dispatch) ? Level::dispatch : Level::load;
     Judgement& judgement =
         own_[id].emplace(by_evidence(id, inherits(id) ? heirs_level : policy_.channel.require));
+    // A device package that relies on another member's GPU run still has to pass the dispatch level.
     if (const auto pass = judgement.released() || inherits(id) ? std::nullopt : pass_of_family(id)) {
       judgement = by_evidence(id, Level::dispatch);
       for (GpuVerdict& each : judgement.verdicts) {
@@ -144,8 +154,9 @@ class Gate {
     return judgement;
   }
 
-  // Packages that dependencies connect go out together or not at all. A group of device packages also needs
-  // its hosts to have passed, and a group with a host needs one of that host's device packages.
+  // The package that keeps this one's group from being released, if any. Packages that dependencies connect
+  // are released together or not at all. A group of device packages also needs its host packages to have
+  // passed, and a group with a host package needs at least one of its device packages to be released.
   std::optional<ArtifactId> blocker_of(ArtifactId id) {
     const auto [known, is_new] = blockers_.try_emplace(group_of_[id]);
     if (!is_new) return known->second;
@@ -160,7 +171,7 @@ class Gate {
     return known->second;
   }
 
-  // Empty if no other package holds it back.
+  // Why another package holds this one back, or "" if none does.
   std::string why_held(ArtifactId id) {
     const std::optional<ArtifactId> host = manifest_.host_of(id);
     const std::optional<ArtifactId> blocker =
@@ -172,7 +183,7 @@ class Gate {
                        manifest_[*blocker].file_name());
   }
 
-  // For each GPU, the worst verdict of its sources.
+  // Replaces the heir's verdicts with the worst verdict of its sources for each GPU.
   void inherit(Judgement& heir, const std::vector<ArtifactId>& sources) const {
     if (!sources.empty()) heir.verdicts.clear();
     for (const ArtifactId id : sources) {
@@ -197,7 +208,8 @@ class Gate {
     return nullptr;
   }
 
-  // Those that are about the whole package, rather than one GPU's run.
+  // Records the waivers that are about the whole package rather than one GPU's run: those of tests and of
+  // regressions.
   void note_waivers(ArtifactId id, Judgement& judgement) const {
     const auto note = [&](const Excused& excused, const std::string& what) {
       const std::string& reason = judgement.waivers[excused] = policy_.waivers.at(excused);

@@ -21,6 +21,7 @@ class VerdictFinder {
         gpu_(request.gpu),
         judgement_(judgement) {}
 
+  // The order matters: everything that no waiver can excuse is looked at first.
   GpuVerdict find() {
     if (record_.failure.cause == Failure::Cause::missing) return answer(Verdict::held, record_.failure.text);
     if (!record_.has_file()) return answer(Verdict::build_failed, "build failed: " + record_.failure.text);
@@ -41,6 +42,7 @@ class VerdictFinder {
     return answer(std::max(result.verdict, Verdict::superseded), result.reason + "; " + superseded_);
   }
 
+  // Finds the value of GpuVerdict::members.
   std::map<std::string, std::string> describe_members() const {
     std::map<std::string, std::string> members;
     for (const GpuSpec& member : gpu_.is_none() ? std::vector<GpuSpec>() : gpu_.members()) {
@@ -58,6 +60,7 @@ class VerdictFinder {
     return {gpu_.name, verdict, std::move(reason)};
   }
   bool needs_gpu_run() const { return request_.require == Level::gpu && !gpu_.is_none(); }
+  // Whether the run was made with this very archive, rather than inherited.
   bool is_own(const Evidence& run) const { return run.sha256 == record_.archive.sha256; }
   bool counts(const Evidence& run) const {
     return run.device.hardware || request_.policy.channel.accept_emulated;
@@ -67,7 +70,8 @@ class VerdictFinder {
     return is_member(member, run.device.target, request_.rules);
   }
 
-  // If the run reached no device, it is about the GPU that it was asked for.
+  // Whether the run says anything about the spec. A run that never reached a device is taken to be about the
+  // GPU that it was asked for.
   bool concerns(const Evidence& run, const GpuSpec& spec) const {
     if (spec.is_none()) return true;
     if (!run.device.target.empty()) return ran_on(run, spec);
@@ -76,10 +80,11 @@ class VerdictFinder {
            std::ranges::count(spec.targets, processor_of(run.gpu.name), processor_of) > 0;
   }
 
-  // What a run left out up to `level`, or "".
+  // Why the run is not a complete pass up to `level`, tests included, or "" if it is.
   std::string skipped_in(const Evidence& run, Level level) const {
     for (const Check& check : run.checks) {
-      // The dispatch level is judged by itself: what the stand-in cannot do takes nothing from a GPU run.
+      // The dispatch level is judged separately, so that a limit of the stand-in GPU does not void a real GPU
+      // run.
       if (check.level <= level && check.level != Level::dispatch && check.outcome != Outcome::passed)
         return reason_from(check);
     }
@@ -93,7 +98,8 @@ class VerdictFinder {
 
   bool passed_on_gpu(const Evidence& run) const { return counts(run) && skipped_in(run, Level::gpu).empty(); }
 
-  // The reason given for the spec, or else for `member`.
+  // Looks for a waiver or supersession under the name of the spec, of `member`, of its processor or of the
+  // package's family. Returns its reason, and adds it to `used` for the signed statement.
   std::optional<std::string> take_reason(const Reasons& given, Reasons& used,
                                          const std::string& member) const {
     for (const std::string& name : {gpu_.name, member, processor_of(member), record_.family}) {
@@ -103,6 +109,8 @@ class VerdictFinder {
     return std::nullopt;
   }
 
+  // Whether a later run passed what this check failed. A failure on a GPU needs a full pass on the same
+  // processor.
   bool has_later_pass(const Evidence& failed, const Check& check) const {
     const Level level = check.level;
     return std::ranges::any_of(runs_, [&](const Evidence& run) {
@@ -115,6 +123,8 @@ class VerdictFinder {
     });
   }
 
+  // The verdict for the first failure that still stands. A failure is lifted only by a later pass together
+  // with --supersede, so that running a flaky check again is not enough.
   std::optional<GpuVerdict> unresolved_failure() {
     for (const Evidence& run : runs_) {
       for (const Check& check : run.checks) {
@@ -136,8 +146,9 @@ class VerdictFinder {
     return std::nullopt;
   }
 
-  // No waiver covers this. Only the imports, the kernels that they would register and the user's tests may
-  // have been skipped.
+  // Why no run of these bytes has passed the static or load level, or "" if one has. No waiver covers that. A
+  // run may have skipped the imports, the kernels that they would register and the user's tests, since those
+  // can be waived and are judged later.
   std::string why_level_is_unmet(Level level) const {
     std::string why =
         request_.candidate.has_stale_evidence
@@ -172,7 +183,8 @@ class VerdictFinder {
     return "";
   }
 
-  // Why no run has passed the dispatch level and its tests for a target, or for any; "" if one has.
+  // Why no run has passed the dispatch level and its tests for this member, or "" if one has. For the spec
+  // `any`, a pass for any target will do.
   std::string why_not_dispatched(const GpuSpec& member) const {
     std::string why = "the dispatch level was not run" + (member.is_any() ? "" : " for " + member.name) +
                       ": run `rockpack verify --level dispatch`";
@@ -186,8 +198,9 @@ class VerdictFinder {
     return why;
   }
 
-  // A channel that requires a GPU run needs the dispatch level only for tests, and for the members of a
-  // family that count on another member's run.
+  // The targets that need a pass at the dispatch level. With `require: dispatch` that is all of them. A
+  // channel that requires a GPU run needs the level only if a test asks for it, or for the members of a
+  // family that rely on another member's run.
   std::vector<GpuSpec> members_to_dispatch() const {
     const ArtifactRuns& required = request_.required;
     if (request_.require != Level::dispatch &&
@@ -195,13 +208,14 @@ class VerdictFinder {
       return without_run_;
     std::vector<GpuSpec> members;
     for (const GpuSpec& gpu : required.dispatch) {
-      // A spec with no verdict of its own, as for a test of a package that needs no GPU run, counts for each.
+      // A spec may need the dispatch level but no GPU run, as for a test of a package that reaches no GPU. It
+      // then has no verdict of its own, so it is required in each of the package's verdicts.
       if (gpu == gpu_ || std::ranges::count(required.gpus, gpu) == 0) append(members, gpu.members());
     }
     return members;
   }
 
-  // `result` lets the package out as far as the other levels go.
+  // Adds the dispatch level to a verdict that would release the package as far as the other levels go.
   GpuVerdict with_dispatch(GpuVerdict result) {
     bool has_passed = false;
     for (const GpuSpec& member : members_to_dispatch()) {
@@ -232,7 +246,7 @@ class VerdictFinder {
     return waive_or_hold(gpu_.name, why);
   }
 
-  // The reason is taken from the run that came closest.
+  // Explains why no GPU run counts, from the run that came closest to counting.
   std::string why_no_run_counts(const GpuSpec& missing) const {
     std::string why = "no runner verified it on this GPU";
     bool reached_device = false;
@@ -251,6 +265,7 @@ class VerdictFinder {
     return why;
   }
 
+  // A family needs a pass on one member, or on each if the channel has `every_family_member`.
   GpuVerdict judge_gpu_runs() {
     std::vector<std::string> passes;
     GpuSpec missing{GpuSpec::Kind::family};
@@ -289,7 +304,7 @@ class VerdictFinder {
   const std::vector<Evidence>& runs_;
   const GpuSpec& gpu_;
   Judgement& judgement_;
-  std::vector<GpuSpec> without_run_;  // The members that count on another's run.
+  std::vector<GpuSpec> without_run_;  // The members of a family that rely on another member's GPU run.
   std::string superseded_;
 };
 

@@ -1,3 +1,5 @@
+// Finds out whether a run still describes the package: its siblings, waivers or tests may have changed since.
+// See gpu_verdict.h.
 #include <fmt/core.h>
 
 #include "base/lists.h"
@@ -15,6 +17,7 @@ std::string verify_command(Level level, const GpuSpec& gpu) {
                      names_gpu ? " --gpu " + gpu.name : "");
 }
 
+// The name of a waiver that was in force during the run and that the record no longer has, or "".
 std::string withdrawn_waiver(const Evidence& run, const ArtifactRecord& record) {
   if (!record.terms) return "";
   const std::vector<std::string> names = record.terms->waiver_names();
@@ -32,7 +35,8 @@ std::string changed_keys(const TestDefinition& one, const TestDefinition& other)
   return join(keys, " and ");
 }
 
-// The archive of that name beside `id`, or else another version of its package.
+// The record that now takes the place of `file`, in the same root and format as `id`: the archive of that
+// name, or else another version of its package.
 const ArtifactRecord* successor_of(const std::string& file, const Manifest& manifest, ArtifactId id) {
   const ArtifactRecord* found = nullptr;
   for (const ArtifactRecord& other : manifest) {
@@ -46,11 +50,12 @@ const ArtifactRecord* successor_of(const std::string& file, const Manifest& mani
 }  // namespace
 
 std::string changed_sibling(const Evidence& run, const Manifest& manifest, ArtifactId id) {
-  // A failure that names no siblings cannot be put down to one.
+  // A failed run that names no siblings always counts, since its failure cannot be blamed on one.
   if (run.sha256 != manifest[id].archive.sha256 || (run.siblings.empty() && any_failed(run.checks)))
     return "";
   Digests now = manifest.sibling_digests(id);
-  // It may also have been given a package that it requires by name, and that another build made.
+  // The run may also have installed a package of the dist that the record requires only by name, because
+  // another build made it. Such a package must not have changed either.
   for (const auto& [file, digest] : run.siblings)
     if (const ArtifactRecord* other = now.contains(file) ? nullptr : successor_of(file, manifest, id))
       now.emplace(other->file_name(), other->archive.sha256);

@@ -1,4 +1,6 @@
-// What a package's files and requirements say of it. `describe` in core/check finds these for every command.
+// The facts that can be read from a package's files and requirements: its modules and commands, how it
+// reaches a GPU, and what its user's machine must supply. Every command gets them from `describe` in
+// core/check, so that all commands agree.
 #pragma once
 
 #include <map>
@@ -10,17 +12,18 @@
 
 namespace rockpack {
 
-// How a package reaches a GPU. If it has several ways, the last of this list counts.
+// How a package reaches a GPU, which decides whether it needs a GPU run before it is published. If several of
+// these apply, the one that comes last in this list is recorded.
 enum class GpuRoute {
   none,
   opened_name,   // Its code names a GPU library, which it may open at run time.
   dependency,    // A package that it requires has the kernels.
-  host_library,  // A library that is left to the host has them.
+  host_library,  // The kernels are in a library that is left to the user's machine.
   link,          // It holds a GPU library, or links to one.
   device_code,   // It holds kernels, in a library, in its byte arrays or as loose code objects.
 };
 
-// As records store them, in the order of the enum.
+// The names under which records store the routes, in the order of the enum.
 inline const std::vector<std::string> gpu_route_names = {"none",         "opened name", "dependency",
                                                          "host library", "link",        "device code"};
 
@@ -30,18 +33,18 @@ struct MachineNeed {
 
   Kind kind = Kind::library;
   std::string name;
-  std::set<std::string> needed_by;  // The files, by the names that they have in every format.
+  std::set<std::string> needed_by;  // The files that need it, by the names that they have in every format.
   std::string supplied_by;          // The usual system package; empty if it is not known.
 };
 
-// "libGL.so.1, for _core.so (libgl1 on Debian, libglvnd-glx on RHEL)"
+// For example "libGL.so.1, for _core.so (libgl1 on Debian, libglvnd-glx on RHEL)".
 std::string to_string(const MachineNeed& need);
-// Keeps the list in order, with each name once.
+// Adds a need to a sorted list. If the list has that need already, their `needed_by` are merged.
 void add_need(std::vector<MachineNeed>& needs, const MachineNeed& need);
 
 struct PackageFacts {
-  // For each extension module's path in the archive, the name that Python imports it by, such as pkg._core.
-  // That is empty for one that can be loaded only by its path, such as _core.rocm6.so.
+  // Maps each extension module's path in the archive to the name that Python imports it by, such as
+  // pkg._core. The name is empty for a module that can be loaded only by its path, such as _core.rocm6.so.
   std::map<std::string, std::string> modules;
   // The packages and modules that a user imports first: those at the top, and those just inside a namespace.
   std::vector<std::string> top_modules;
@@ -50,7 +53,7 @@ struct PackageFacts {
   GpuRoute gpu_route = GpuRoute::none;
   std::vector<std::string> targets;  // The GPUs that all of its device code covers.
   std::vector<MachineNeed> machine_needs;
-  // The first few of PyTorch's symbols that it uses and that are no part of the stable ABI, demangled.
+  // The first few PyTorch symbols that the package uses from outside PyTorch's stable ABI, demangled.
   std::vector<std::string> unstable_symbols;
 };
 

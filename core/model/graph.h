@@ -30,7 +30,7 @@ enum class Area {
   data,           // Its .data/data.
   dist_info,      // Its .dist-info, RECORD aside.
   prefix,         // An install prefix: `files:` and `components:`.
-  bundled,        // What the closure brought in, in the shape lib/…, share/….
+  bundled,        // What staging bundled for the inputs, in the shape lib/…, share/….
 };
 
 // Who provides a library at run time.
@@ -39,7 +39,7 @@ struct Provider {
     build,                // `file`, of this package or a sibling.
     python_distribution,  // `path` in site-packages, owned by `package`.
     conda_package,        // `path` in the prefix, owned by `package`.
-    platform,             // Every host has it.
+    platform,             // Every user's system has it.
     external,             // Declared to come from elsewhere: --exclude, --runtime system.
   };
 
@@ -55,10 +55,11 @@ struct Provider {
 struct LibraryUse {
   std::string name;
   Provider provider;
-  bool opened_by_name = false;  // Rather than NEEDED.
+  bool opened_by_name = false;  // It is opened with dlopen, rather than named in DT_NEEDED.
 };
 
-// The last step of the chain that brings a file in.
+// Why a file is in its package. Following `parent` from file to file gives the whole chain that brought it
+// in.
 struct Reason {
   enum class Kind { input, needed, opened_by_name, data, included, environment, split };
 
@@ -83,6 +84,7 @@ struct Origin {
   std::vector<LicenseFile> license_files;
 };
 
+// One file of the build. Nothing is copied to disk: `content` refers to where the bytes already are.
 struct StagedFile {
   Area area = Area::prefix;
   std::string path;
@@ -93,7 +95,7 @@ struct StagedFile {
   std::optional<FileId> resolves_to;
   // Programs ask for it by this name, so a format must keep it reachable under it.
   bool keeps_name = false;
-  bool is_rocm = false;  // Never renamed.
+  bool is_rocm = false;  // ROCm's libraries are never renamed.
   std::shared_ptr<const ElfInfo> elf;
   std::vector<LibraryUse> uses;
   std::shared_ptr<const DeviceCode> device_code;
@@ -101,7 +103,7 @@ struct StagedFile {
   fs::path source;  // Empty for a member of a wheel.
   std::shared_ptr<const Origin> origin;
   PackageId package{};
-  std::vector<DebugFile> debug_files;  // What --split-debug has moved out of it.
+  std::vector<DebugFile> debug_files;  // The debug information that --split-debug has moved out of it.
 
   std::string name() const { return path.substr(path.rfind('/') + 1); }
 };
@@ -114,11 +116,12 @@ struct Dependency {
   std::string name;
   std::string version;
   std::string build;    // A conda package's build string.
-  PackageId sibling{};  // In a graph only: records name their siblings by file.
+  PackageId sibling{};  // Valid only in a graph. Records name their siblings by file instead.
   std::string limits;   // The versions that will do, as in ">=2.14". Empty if only this one will.
 };
 
-// A distribution that holds a dependency's kernels for some GPUs, and that the dependency does not require.
+// A distribution that holds a dependency's kernels for some GPUs. The dependency does not require it, so a
+// package that is built for those GPUs has to.
 struct DevicePackage {
   Dependency dependency;
   std::vector<std::string> targets;
@@ -129,7 +132,7 @@ struct PackageVariable {
   std::string name;
   Area area = Area::prefix;
   std::string path;
-  std::optional<std::string> value;  // With a fixed value, it names no file.
+  std::optional<std::string> value;  // If this is set, the variable has this fixed value and names no file.
   std::string prefix;                // The text before the path, if it is not the variable's usual one.
 };
 
@@ -143,7 +146,7 @@ struct VariableSetter {
 struct External {
   std::string name;    // Or a glob.
   std::string reason;  // "excluded", "system runtime"
-  fs::path found_at;   // On the build machine, if it was.
+  fs::path found_at;   // Where the build machine has it, if it was found there.
 };
 
 // Whether a library of this name, or one that fits this glob, is declared to come from elsewhere.
@@ -153,7 +156,8 @@ bool is_external(const std::string& name, const std::vector<External>& externals
 struct SearchPath {
   std::vector<fs::path> site_packages;
   std::vector<fs::path> conda_prefixes;
-  std::optional<PythonVersion> python;  // For markers. Otherwise the folders' names tell it.
+  // The Python that markers are evaluated for. If it is not set, it is taken from the folders' names.
+  std::optional<PythonVersion> python;
 };
 
 // Runtime and devel packages need no device code of their own, and inherit their dependents' GPU verdict.
@@ -162,15 +166,16 @@ enum class Role { application, runtime, devel };
 // What --split-gpus has made of a package.
 enum class SplitRole {
   plain,
-  host,    // It leaves its device code and data to device packages.
-  device,  // It has a host's code and data for one GPU.
-  shared,  // It has what several GPUs have in common, and their device packages need it.
+  host,    // The host package, which leaves its device code and data to device packages.
+  device,  // It has the device code and data for one GPU that were taken out of a host package.
+  shared,  // It has what several GPUs have in common. Their device packages depend on it.
 };
 
-// A host and a shared package meet a GPU only together with a device package.
+// A host package or a shared one can run on a GPU only together with a device package.
 inline bool needs_device_package(SplitRole role) {
   return role == SplitRole::host || role == SplitRole::shared;
 }
+// Whether the package was split off from a host package.
 inline bool has_host(SplitRole role) { return role == SplitRole::device || role == SplitRole::shared; }
 
 inline SplitRole split_role_of(bool has_host, bool needs_device_package) {
@@ -186,27 +191,31 @@ struct InputWheel {
   Platform platform;
 };
 
-// What only a host has.
+// The parts of a Payload that only a host package has.
 struct HostParts {
-  FileId list{};                             // Of its device packages, for the loader. The plan fills it in.
+  FileId list{};  // The file that lists its device packages for the loader. The plan fills it in.
   std::map<std::string, PackageId> devices;  // By processor.
   std::map<FileId, ElfEdits> edits;          // These take the bundles out of its libraries.
 };
 
-// What only a device package or a shared one has.
+// The parts of a Payload that only a device package or a shared one has.
 struct DeviceParts {
   PackageId host{};
   FileId code_file{};
-  std::string family;  // The item of --gpu that stands for this GPU among others, if any.
-  std::vector<std::shared_ptr<const Origin>> origins;  // Of the libraries whose code it has.
+  std::string family;  // The family in --gpu that brought in this GPU. Empty if it was named by itself.
+  std::vector<std::shared_ptr<const Origin>> origins;  // The origins of the libraries whose code it has.
 };
 
-// What staging has decided about the edits of one program or library, besides its uses.
+// What staging has decided about how one program or library is to be edited, beyond what StagedFile::uses
+// says.
 struct Linking {
-  std::vector<std::string> unlinked;      // NEEDED entries to remove.
-  std::vector<std::string> kept_folders;  // Absolute folders of its search path, which hold externals.
-  std::optional<uint32_t> checksum;       // Of a bundled library that a format may rename.
-  // Python code opens it by these, and has no RPATH to find them by. So they are loaded along with it.
+  std::vector<std::string> unlinked;  // NEEDED entries to remove.
+  // Absolute folders that stay in its search path, since they hold externals.
+  std::vector<std::string> kept_folders;
+  // For a bundled library that a format may rename: a CRC of its bytes, which goes into its new name.
+  std::optional<uint32_t> checksum;
+  // The names by which Python code opens this library. Such code has no RPATH to find them by, so the library
+  // links to those names, and they are already loaded when the code asks for them.
   std::vector<std::string> old_names;
 };
 
@@ -219,16 +228,17 @@ struct Payload {
   // Prefix packages that depend on each other share a name here, so that a format can lay them out as one
   // tree.
   std::string tree_name;
-  std::vector<std::string> build_prefixes;  // Where the prefix files were; text files may name these.
+  // Where its prefix files lay on the build machine. Text files may still name these folders.
+  std::vector<std::string> build_prefixes;
   std::vector<FileId> files;
   std::vector<Dependency> dependencies;
   std::vector<DevicePackage> device_packages;
   std::vector<VariableSetter> variable_setters;
   std::vector<External> externals;
-  std::map<FileId, Linking> linking;  // For the few files that need any.
+  std::map<FileId, Linking> linking;  // Only the few files that need any of it have an entry.
   SearchPath search_path;             // Where its Python and conda dependencies were found.
   std::vector<GpuSpec> gpus;          // Its own, or else the config's.
-  // What is wrong with the libraries that staging found, by their names. The static checks report it.
+  // The faults that staging found in libraries, by library name. The static checks report them.
   std::multimap<std::string, Diagnostic> library_faults;
 
   SplitRole split_role = SplitRole::plain;
@@ -237,20 +247,22 @@ struct Payload {
   const Linking& linking_of(FileId file) const;
 };
 
-// Whether a file is the package's author's own, rather than taken from ROCm or another project.
+// Whether a file comes from the package's author, rather than from ROCm or another project.
 bool is_users_own(const StagedFile& file, const Payload& payload);
 
-// Whether a format may give it another name: ROCm's libraries and the package's own keep theirs.
+// Whether a format may give the file another name. Only bundled third-party libraries can be renamed: ROCm's
+// and the package's own keep their names.
 bool may_be_renamed(const StagedFile& file);
 
-// Whether `user` can count on `provider`: a wheel can be installed only beside some other wheels.
+// Whether `user` may depend on `provider` for a library. Only a wheel can depend on a wheel, and then the
+// provider must install on its architecture and on every Python that it is for.
 bool can_provide(const Payload& provider, const Payload& user);
 
 class PackageGraph {
  public:
   PackageId add_package(Payload payload) { return packages_.add(std::move(payload)); }
   FileId add_file(PackageId package, StagedFile file);
-  // These add nothing that the package has already.
+  // These do nothing if the package has that dependency already.
   void add_dependency(PackageId package, const Dependency& dependency);
   void add_sibling(PackageId package, PackageId sibling);
 
@@ -261,9 +273,9 @@ class PackageGraph {
   size_t package_count() const { return packages_.size(); }
   size_t file_count() const { return files_.size(); }
 
-  // The packages of the build that this one needs itself.
+  // The packages of the build that this one depends on directly.
   std::vector<PackageId> siblings(PackageId package) const;
-  // Each comes after the siblings that it needs.
+  // All packages, each after the siblings that it needs.
   std::vector<PackageId> packages() const;
 
  private:

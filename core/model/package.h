@@ -17,12 +17,13 @@ struct PackageFile {
   std::string link_target;  // For a symlink.
   std::shared_ptr<const ElfInfo> elf;
   std::shared_ptr<const DeviceCode> device_code;
-  std::shared_ptr<const DeviceCode> embedded_code;  // In its byte arrays, which are never thinned or split.
+  // Device code in the file's byte arrays, which is never thinned or split.
+  std::shared_ptr<const DeviceCode> embedded_code;
 
   // The rest is for plans only.
   std::optional<FileId> staged;  // None for a file that the format made.
-  std::vector<LibraryUse> uses;  // What its RPATH has to reach.
-  std::string new_soname;        // If the format renames it. Files that need it follow.
+  std::vector<LibraryUse> uses;  // The libraries that its RPATH has to reach.
+  std::string new_soname;  // Set if the format renames it. The files that link to it are edited to match.
 
   bool has_device_code() const { return device_code || embedded_code; }
 };
@@ -34,14 +35,16 @@ struct Package {
   Platform platform;
   PythonAbi python;
   DependencyKind dependencies = DependencyKind::unstated;
-  std::vector<std::string> requirements;    // In the format's spelling.
-  std::vector<std::string> required_names;  // Their names alone, without those of extras.
-  // Relative to the prefix. Where any Python will do, the version in it is only an example.
+  std::vector<std::string> requirements;  // In the format's spelling.
+  // The names in `requirements`, except those that only an extra requires.
+  std::vector<std::string> required_names;
+  // The site-packages folder, relative to the prefix. If the package suits several Pythons, the version in
+  // this path is only an example.
   std::string site_packages;
   std::vector<PackageFile> files;
-  std::vector<GpuSpec> gpus;  // Those that it is built for, as far as its plan or its record says.
+  std::vector<GpuSpec> gpus;  // The GPUs that it is built for, as far as its plan or its record says.
 
-  // Relative to site-packages; none for a file that lies elsewhere.
+  // The file's path relative to site-packages, or none if it lies elsewhere.
   std::optional<std::string> path_in_site_packages(const PackageFile& file) const;
   // Where one of its files lies if it is installed beside `other`. The two may have been planned for
   // different Pythons, but an environment has one site-packages.
@@ -51,10 +54,11 @@ struct Package {
   std::vector<const PackageFile*> largest_files(size_t count) const;
 };
 
-// The places of the files that the loader finds under each name.
+// Maps each name by which the loader can find one of the package's libraries (its file name, its SONAME or a
+// symlink's name) to the library's index in `files`.
 std::map<std::string, size_t> libraries_by_name(const Package& package);
 
-// Its files' content is on disk, under the prefix.
+// A package that has been installed from its archive, so that its files' content is on disk under the prefix.
 struct Installation : Package {
   std::vector<std::string> problems;  // Where the archive and its own list of files disagree.
 };

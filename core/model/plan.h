@@ -12,15 +12,15 @@ namespace rockpack {
 // One package, in one format, for one set of GPUs.
 struct Plan : Package {
   std::string file;          // Relative to the dist, or to its GPU folder.
-  std::string channel_file;  // Likewise in a channel.
+  std::string channel_file;  // Relative to the channel, or to its GPU folder.
   std::string pin;           // The requirement by which a sibling asks for exactly this build.
-  // These two go back to the plugin as it gave them, when it writes.
+  // The format's plugin returned these two when it planned, and gets them back unchanged when it writes.
   std::string glibc;
   std::string format_state;
 
   std::shared_ptr<const Variant> variant;
   PackageId package{};
-  std::vector<ArtifactId> siblings;  // Those that it needs itself.
+  std::vector<ArtifactId> siblings;  // Those that it depends on directly.
 
   const Payload& payload() const { return variant->graph()[package]; }
   // Relative to the dist.
@@ -34,7 +34,8 @@ inline std::vector<ArtifactId> all_siblings(const Plans& plans, ArtifactId id) {
   return reachable_from(id, [&](ArtifactId each) { return plans[each].siblings; });
 }
 
-// With --split-gpus. A host's include the shared ones.
+// With --split-gpus, these find the host package that a plan was split from, and the plans that were split
+// from a host package. Shared packages count as device packages here.
 std::optional<ArtifactId> host_of(const Plans& plans, ArtifactId id);
 std::vector<ArtifactId> device_packages_of(const Plans& plans, ArtifactId host);
 

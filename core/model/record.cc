@@ -6,7 +6,7 @@
 
 namespace rockpack {
 
-// Fixing a wheel can change the glibc that it needs, so the name of its file does not tell.
+// The file name is not compared, because fixing a wheel can change the glibc floor that is part of it.
 bool ArtifactRecord::is_rebuild_of(const ArtifactRecord& other) const {
   const auto identity = [](const ArtifactRecord& record) {
     return std::tie(record.root, record.format, record.name, record.version, record.python,

@@ -1,4 +1,5 @@
-// What a dist, and later a signed statement, says of each artifact.
+// The record of an artifact: what it is, what went into it and what it needs. A build stores one for each
+// artifact in the dist's manifest, and publishing copies it into the signed statement.
 #pragma once
 
 #include "core/model/facts.h"
@@ -8,6 +9,7 @@
 
 namespace rockpack {
 
+// Something that an artifact was made from: an input wheel, or a package that files were taken from.
 struct RecordedInput {
   std::string name;
   std::string sha256;  // Hex; empty if it has no single digest.
@@ -18,21 +20,21 @@ struct RecordedInput {
 struct RecordedFile {
   std::string path;       // In the archive.
   std::string reason;     // "needed", "opened by name", "data", "included"
-  std::string wanted_by;  // In the archive; empty for --include.
+  std::string wanted_by;  // The archive path of the file that wants it; empty for --include.
 };
 
-// It lies at debug_file_path(id).
+// A file of debug information. It lies at debug_file_path(id), in a dist and in a channel.
 struct RecordedDebugFile {
   std::string id;
   std::string sha256;  // Hex.
   uint64_t size = 0;
-  std::string file;  // The one in the archive that it was taken from.
+  std::string file;  // The archive path of the file that it was taken from.
 };
 
-// The CI job that built an artifact. All is empty for a build elsewhere.
+// The CI job that built an artifact. Every field is empty for a build outside CI.
 struct BuildJob {
   std::string builder;     // The workflow, as a URL.
-  std::string invocation;  // The run and its attempt, likewise.
+  std::string invocation;  // The run and its attempt, as a URL.
   std::string source;      // The repository and its ref.
   std::string commit;
 };
@@ -42,9 +44,9 @@ struct Failure {
   enum class Cause {
     check,
     sibling,  // A package that it needs has failed.
-    size,     // It is over its max_size, so no check brings it back.
+    size,     // It is over its max_size, which no later pass of a check can clear.
     stopped,  // Its build began, and ended before it was written.
-    missing,  // Its host names it, and the dist has no record of it.
+    missing,  // It is a device package that its host package names, but the dist has no record of it.
   };
 
   Cause cause = Cause::check;
@@ -59,7 +61,7 @@ struct ArtifactRecord {
   };
 
   fs::path root;           // The folder that holds manifest/. It is not stored.
-  bool is_in_dist = true;  // Otherwise `verify` has made the record up, for an archive that it was given.
+  bool is_in_dist = true;  // False for a record that `verify` made up for an archive outside any dist.
   State state = State::built;
   Failure failure;  // Why it is not `built`.
 
@@ -76,34 +78,38 @@ struct ArtifactRecord {
   Role role = Role::application;
   RuntimeMode runtime = RuntimeMode::bundle;
   PackageFacts facts;
-  // Null for an archive that came with none. The config of the job that judges it then gives them.
+  // The waivers and rules that it was built under. Null for an archive that came with none, which is judged
+  // by the config of the current job instead.
   std::shared_ptr<const Terms> terms;
   std::vector<std::string> gpus;  // The specs that it was built for.
   std::string gpu_folder;         // With --each-gpu: its folder in a dist and in a channel.
 
   SplitRole split_role = SplitRole::plain;
-  // A host has the name of each processor's device package, and those have the host's.
+  // A host package has the name of each processor's device package in `device_packages`. A device package or
+  // a shared one has its host package's name in `host`.
   std::map<std::string, std::string> device_packages;
   std::string host;
   std::string family;  // As in DeviceParts.
 
   std::vector<std::string> requirements;
   std::vector<std::string> sibling_files;  // The `file` of each package of the same build that it needs.
-  std::vector<Dependency> dependencies;    // Siblings too.
+  std::vector<Dependency> dependencies;    // These include its siblings.
   std::vector<External> externals;
   std::vector<std::string> version_files;
   BuildJob job;
   std::vector<RecordedInput> inputs;
   std::vector<RecordedFile> added_files;
   std::vector<RecordedDebugFile> debug_files;
-  std::vector<TestConfig> tests;  // Those that its build's config gave it.
+  // The tests that the build's config gave it. The gate goes on asking for them.
+  std::vector<TestConfig> tests;
 
   bool is_built() const { return state == State::built; }
   bool is_broken() const { return state == State::broken; }
   bool has_file() const { return state != State::build_failed; }
   // Whether both are builds of one release for the same users, so that the later takes the other's place.
   bool is_rebuild_of(const ArtifactRecord& other) const;
-  // A rebuild from the same input does so under another name too, as with another glibc or build number.
+  // Whether this build takes the place of `earlier` in a dist: it has the same file name, or it is a rebuild
+  // from the same input whose name differs, for example by its glibc floor or build number.
   bool replaces(const ArtifactRecord& earlier) const;
   std::string file_name() const { return fs::path(file).filename(); }
   // Relative to the dist, and to a channel.
@@ -111,10 +117,10 @@ struct ArtifactRecord {
   std::string channel_path() const { return fs::path(gpu_folder) / channel_file; }
 };
 
-// Records as a graph: the siblings that each one names are looked up once.
+// A set of records as a graph. Records name their siblings by file, and this resolves those names to ids.
 class Manifest {
  public:
-  // Their ids are in this order.
+  // The records get their ids in the order given.
   explicit Manifest(std::vector<ArtifactRecord> records = {});
 
   const ArtifactRecord& operator[](ArtifactId id) const { return records_[id]; }
@@ -123,22 +129,24 @@ class Manifest {
   auto begin() const { return records_.begin(); }
   auto end() const { return records_.end(); }
 
-  // An archive's record comes before that of a failure to build it again.
+  // A file can have two records: that of its archive, and that of a later build which failed. This returns
+  // the archive's.
   std::optional<ArtifactId> find(const fs::path& root, const std::string& file) const;
-  // Those that it needs itself.
+  // The siblings that it depends on directly.
   const std::vector<ArtifactId>& siblings(ArtifactId id) const { return siblings_[id]; }
-  // Those and theirs, each after those that it needs.
+  // Its direct and indirect siblings, each after those that it needs.
   std::vector<ArtifactId> all_siblings(ArtifactId id) const;
   // The SHA-256 of each of all_siblings(), by its archive's name.
   std::map<std::string, std::string> sibling_digests(ArtifactId id) const;
-  // The files of the siblings that it needs itself, and that have no record here.
+  // The files of its direct siblings that have no record here.
   std::vector<std::string> missing_siblings(ArtifactId id) const;
-  // None if it is no device package, or its host is missing.
+  // The host package of a device package or a shared one. None for other packages, or if it is missing.
   std::optional<ArtifactId> host_of(ArtifactId id) const;
-  // For a host or a shared package: the GPUs' device packages that go with it.
+  // For a host package or a shared one, the device packages that go with it.
   std::vector<ArtifactId> device_packages_of(ArtifactId id) const;
-  // The sets of artifacts that dependencies connect, in either direction. The device packages of each GPU
-  // keep to themselves, and shared ones are alone.
+  // The sets of artifacts that dependencies connect, in either direction. The gate releases each set as a
+  // whole. The edges from device packages to host packages and to shared ones are ignored, so that one GPU's
+  // failure does not hold back the others. A shared package is thus a set of its own.
   std::vector<std::vector<ArtifactId>> groups() const;
 
  private:

@@ -1,5 +1,5 @@
-// What rockpack knows about ROCm. The built-in YAML in core/rocm/data and a config's `rules:` have one
-// shape, and one parser.
+// What rockpack knows about ROCm: its GPUs, libraries, components and symbols. The built-in YAML in
+// core/rocm/data and a config's `rules:` have the same shape and share a parser.
 #pragma once
 
 #include <cstdint>
@@ -10,8 +10,8 @@
 
 namespace rockpack {
 
-// What the driver says of a product. Libraries choose their files by these. Each is 0 if the rule does not
-// give it.
+// What the driver reports about a GPU product. Libraries choose their files by these values. Each is 0 if the
+// rule does not give it.
 struct GpuDevice {
   uint32_t pci_id = 0;
   uint32_t compute_units = 0;
@@ -25,7 +25,7 @@ struct GpuDevice {
 
 struct GpuRule {
   std::string name;                   // gfx90a, gfx11-generic
-  uint32_t machine = 0;               // In a code object's e_flags; 0 if it is not known.
+  uint32_t machine = 0;               // Its number in a code object's e_flags; 0 if it is not known.
   std::vector<std::string> aliases;   // Product names.
   std::vector<std::string> features;  // xnack, sramecc
   std::vector<std::string> covers;    // For a generic target: the GPUs that run its code.
@@ -40,10 +40,10 @@ struct FamilyRule {
 // Every rule whose `match` fits a library's name applies to it. All lists hold globs.
 struct LibraryRule {
   std::string match;
-  bool rocm = true;                        // Keeps its name, and is what --runtime decides about.
-  std::vector<std::string> opens;          // Opened by name, and it does not work without them.
-  std::vector<std::string> may_open;       // Opened by name if they are there.
-  std::vector<std::string> data;           // Files and folders, relative to the library's folder.
+  bool rocm = true;                   // It is part of ROCm, so it keeps its name and --runtime applies to it.
+  std::vector<std::string> opens;     // Libraries that it opens by name and cannot work without.
+  std::vector<std::string> may_open;  // Libraries that it opens by name if they are there.
+  std::vector<std::string> data;      // Files and folders, relative to the library's folder.
   std::vector<std::string> required_data;  // Data that it does not work without. Each is in `data` too.
   std::vector<std::string> headers;     // Folders of include/ that it compiles kernels against at run time.
   VariableSettings environment;         // The paths are relative to the library's folder.
@@ -57,9 +57,10 @@ struct ComponentRule {
   std::string name;
   std::vector<std::string> libraries;  // Globs of names in the library folder.
   std::vector<std::string> files;
-  std::vector<std::string> devel;  // What `<name>-devel` takes, besides the libraries' link names.
+  std::vector<std::string> devel;  // What `<name>-devel` takes, besides the libraries' names for the linker.
 };
 
+// Which HIP releases have a symbol, so that the message about a missing one can explain it.
 struct SymbolRule {
   std::string match;
   std::string since;  // The HIP release that brought it.
@@ -73,7 +74,8 @@ struct Rules {
   std::vector<LibraryRule> libraries;
   std::vector<ComponentRule> components;
   std::vector<SymbolRule> symbols;
-  std::vector<std::string> host_libraries;  // Drivers and the like, left to the host as the platform's are.
+  // Drivers and the like. They are left to the user's machine, as the platform's own libraries are.
+  std::vector<std::string> host_libraries;
 };
 
 }  // namespace rockpack

@@ -1,4 +1,4 @@
-// The parts of a config that later steps carry with them.
+// The parts of a config that later passes carry along in the graph and in records. Parsing is in core/config.
 #pragma once
 
 #include <chrono>
@@ -26,7 +26,7 @@ std::string to_string(Level level);
 RuntimeMode parse_runtime_mode(const std::string& text);
 Level parse_level(const std::string& text);
 
-// Option name to value, as text. An option that is no list has one value.
+// Maps each option's name to its values, as text. An option that is not a list has one value.
 using FormatOptions = std::map<std::string, std::vector<std::string>>;
 
 // What `environment:` gives one variable: a fixed value, or else the first of the paths that the package has.
@@ -47,7 +47,7 @@ struct FileMapping {
 // are already folded in.
 struct PackageConfig {
   std::string name;     // May be empty for a wheel, which has its own.
-  std::string version;  // Likewise.
+  std::string version;  // May be empty for a wheel too.
   std::string summary;
   std::string license;  // An SPDX expression.
   std::vector<fs::path> license_files;
@@ -76,12 +76,13 @@ struct Metric {
   double tolerance = 0.05;  // The share by which it may be worse than the baseline.
 };
 
-// A digest of each key of a test. The text itself may be private, and so is never stored.
+// Maps each key of a test to a digest of its value, so that the gate can tell which key changed after a run.
+// The values themselves may be private, and are never stored.
 using TestDefinition = std::map<std::string, std::string>;
 
 struct TestConfig {
   std::string name;  // As the config has it, with no variable filled in.
-  // Split into words as a shell would; no shell runs it. This and `env` may hold secrets.
+  // The command, split into words as a shell would, though no shell runs it. This and `env` may hold secrets.
   std::vector<std::string> run;
   std::vector<std::string> packages;  // Globs of names. Empty for all.
   Level level = Level::load;
@@ -90,18 +91,20 @@ struct TestConfig {
   std::map<std::string, std::string> env;
   std::vector<Metric> metrics;
   TestDefinition definition;
-  // It comes from a record, which has only its name, packages, level and definition.
+  // True if the test comes from a record instead of the config. It then has only its name, packages, level
+  // and definition, so the gate can ask for it but `verify` cannot run it.
   bool is_promised = false;
 
   bool needs_gpu() const { return level == Level::gpu; }
 };
 
+// One item of `channels:`. The fields from `require` on are the policy that the gate applies.
 struct ChannelConfig {
   std::string name;  // Its key under `channels:`, which --to and --from take in place of the URL.
   std::string url;
   std::string public_url;  // Where its users find it, for the front page.
   bool conda_shards = true;
-  std::string acl;  // The canned ACL of each upload, or "none". Empty to go on as the channel has.
+  std::string acl;  // The canned ACL of each upload, or "none". If empty, the channel's stored ACL applies.
   Level require = Level::gpu;
   bool accept_emulated = false;
   bool every_family_member = false;

@@ -23,17 +23,19 @@ struct Waiver {
   bool partial = false;  // Only some of the library's bundles may lack the GPU.
   std::string reason;
 
-  // What it covers, without the reason: "waive_coverage libfoo.so* gfx90a".
+  // What it covers, without the reason, as in "waive_coverage libfoo.so* gfx90a". Evidence stores these
+  // names, so that the gate can tell when a run relied on a waiver that has since been removed.
   std::string name() const;
 };
 
-// The `check` of the waiver that `check_isa: false` stands for, which accepts only that part of `platform`.
+// `check_isa: false` is stored as a waiver with this `check`. It accepts only the part of the `platform`
+// check that looks at the x86-64 level.
 inline constexpr const char* x86_level_waiver = "x86-64 level";
 
 struct Terms {
   std::vector<Waiver> waivers;
   Rules added_rules;  // A config's `rules:`.
-  Rules rules;        // The built-in ones, and then those.
+  Rules rules;        // The built-in rules, followed by `added_rules`.
 
   // Null if no waiver of that kind fits.
   template <class Fits>

@@ -1,4 +1,5 @@
-// The graph as a build for some GPUs sees it. It copies no file, and ids keep their meaning.
+// A view of the package graph for some GPUs: files that only other GPUs need are dropped, and the rest are
+// thinned. The graph is not copied, so its ids stay valid in every variant.
 #pragma once
 
 #include <map>
@@ -13,17 +14,22 @@ namespace rockpack {
 struct ThinnedFile {
   Content content;
   std::shared_ptr<const DeviceCode> device_code;
-  ElfEdits edits;  // For a library or a program, whose content stays whole until it is relocated.
-  std::vector<DebugFile> debug_files;  // Of the bundles that are left.
+  // For a library or a program, these edits do the thinning. Its `content` stays whole until the plan
+  // relocates it.
+  ElfEdits edits;
+  std::vector<DebugFile> debug_files;  // The debug files of the bundles that are left.
 };
 
 struct GpuFilter {
-  std::optional<GpuSpec> gpu;  // For one of the builds of --each-gpu. Otherwise each package has its own.
-  std::set<FileId> dropped;    // Symlinks to these go too.
+  // Set for one of the builds of --each-gpu. Otherwise each package has its own GPUs.
+  std::optional<GpuSpec> gpu;
+  std::set<FileId> dropped;  // Symlinks to these files are dropped too.
   std::map<FileId, ThinnedFile> thinned;
-  // Staging reads only the tables of compressed bundles. This also has what lies behind them.
+  // Staging reads only the tables of compressed bundles. These descriptions were made from the whole bundles,
+  // and take the place of staging's.
   std::map<FileId, std::shared_ptr<const DeviceCode>> checked;
-  std::map<PackageId, std::vector<Dependency>> device_packages;  // Those for these GPUs.
+  // Each package's extra dependencies: the distributions that hold its dependencies' kernels for these GPUs.
+  std::map<PackageId, std::vector<Dependency>> device_packages;
 
   std::vector<GpuSpec> gpus_of(const Payload& payload) const {
     return gpu ? std::vector{*gpu} : payload.gpus;
@@ -42,16 +48,16 @@ class Variant {
   std::string gpu_folder() const;
 
   const std::vector<FileId>& files(PackageId package) const { return files_[package]; }
-  // With the device packages.
+  // The package's dependencies, including the filter's `device_packages`.
   const std::vector<Dependency>& dependencies(PackageId package) const { return dependencies_[package]; }
-  // The place of a file among its package's, by which plugins know it. None if it is dropped.
+  // The file's index in files(), by which plugins refer to it. None if the file is dropped.
   std::optional<uint32_t> position(FileId file) const { return positions_[file]; }
   // Null if the file is whole.
   const ThinnedFile* thinned(FileId file) const;
   const Content& content(FileId file) const;
   const std::shared_ptr<const DeviceCode>& device_code(FileId file) const;
   std::vector<const DebugFile*> debug_files(FileId file) const;
-  // Without the libraries that are dropped.
+  // The libraries that the file uses, except those that are dropped.
   std::vector<LibraryUse> uses(FileId file) const;
 
  private:

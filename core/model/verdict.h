@@ -1,4 +1,4 @@
-// What the gate decides, and a statement records.
+// The verdicts of the gate, which a signed statement records.
 #pragma once
 
 #include <map>
@@ -7,7 +7,7 @@
 
 namespace rockpack {
 
-// From best to worst. The first four let a package out.
+// These are ordered from best to worst, and code compares them. The first four let a package out.
 enum class Verdict {
   passed,
   not_required,
@@ -22,10 +22,10 @@ enum class Verdict {
 };
 
 std::string to_string(Verdict verdict);
-// One that a later release added counts as held.
+// An unknown name, which a later release may have added, counts as `held`.
 Verdict parse_verdict(const std::string& name);
 
-// One package on one GPU spec.
+// The verdict on one package for one GPU spec.
 struct GpuVerdict {
   std::string gpu;
   Verdict verdict = Verdict::passed;
@@ -34,12 +34,12 @@ struct GpuVerdict {
   std::map<std::string, std::string> members;
 };
 
-// What a reason that is given to the gate, with --waive or --supersede, is about.
+// The subject of a --waive or --supersede flag: the part before `=REASON`.
 struct Excused {
   enum class Kind { gpu, test, growth };
 
   Kind kind = Kind::gpu;
-  std::string name;  // Of a GPU spec, or a glob of the names of tests.
+  std::string name;  // The name of a GPU spec, or a glob of test names.
 
   auto operator<=>(const Excused&) const = default;
 };
@@ -49,7 +49,7 @@ std::string to_string(const Excused& excused);
 
 using Reasons = std::map<Excused, std::string>;
 
-// One package on all of them.
+// The verdicts on one package, one for each of its GPU specs.
 struct Judgement {
   std::vector<GpuVerdict> verdicts;
   // The waivers and supersessions that these verdicts used.
