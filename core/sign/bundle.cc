@@ -11,7 +11,8 @@ namespace {
 
 constexpr std::string_view payload_type = "application/vnd.in-toto+json";
 
-// DSSE signs the type with the payload, so that a signature cannot be reused for another kind of message.
+// DSSE's pre-authentication encoding. The payload's type is signed along with the payload, so that a
+// signature cannot be reused for another kind of message.
 std::string signed_bytes(std::string_view statement) {
   return fmt::format("DSSEv1 {} {} {} {}", payload_type.size(), payload_type, statement.size(), statement);
 }
@@ -40,6 +41,8 @@ Envelope parse_envelope(std::string_view bundle, const std::string& origin) {
   }
 }
 
+// cosign requires exactly one signature, and both its `keyid` and the hint must be the key's OpenSSH
+// fingerprint.
 std::string write_bundle(const Envelope& content, const PublicKey& key) {
   Json bundle;
   bundle["mediaType"] = "application/vnd.dev.sigstore.bundle.v0.3+json";

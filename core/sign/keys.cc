@@ -40,7 +40,7 @@ std::string written_by(Write write) {
 
 bool mentions(const std::string& pem, std::string_view word) { return pem.find(word) != std::string::npos; }
 
-// Ed25519 hashes the message itself.
+// Ed25519 hashes the message itself, so OpenSSL must not be given a digest for it.
 const EVP_MD* digest_for(EVP_PKEY* key) { return EVP_PKEY_is_a(key, "ED25519") ? nullptr : EVP_sha256(); }
 
 [[noreturn]] void refuse(std::string message, std::string help) {
@@ -63,7 +63,8 @@ std::string read_key_file(const fs::path& file) {
   }
 }
 
-// An encrypted key of the old kind starts with headers, such as "Proc-Type: 4,ENCRYPTED".
+// Lays out the body of a PEM block in lines of 64 characters. An encrypted key in OpenSSL's traditional form
+// starts with headers, such as "Proc-Type: 4,ENCRYPTED", which need a line each and then a blank line.
 std::string lay_out(const std::string& body) {
   constexpr size_t line_length = 64;
   const std::vector<std::string> words = split(body, " \t\r\n");
@@ -78,8 +79,8 @@ std::string lay_out(const std::string& body) {
   return lines;
 }
 
-// Each PEM block of a text, laid out as OpenSSL wants it. Pasting a key indents it, or turns its line ends
-// into spaces or into a backslash and an n.
+// Finds each PEM block in a text, and lays it out as OpenSSL wants it. A key that was pasted into a CI system
+// may have been indented, or had its line ends turned into spaces or into a backslash and an n.
 std::vector<std::string> pem_blocks(const std::string& pasted) {
   constexpr std::string_view dashes = "-----";
   constexpr std::string_view begin = "-----BEGIN ";
@@ -100,7 +101,7 @@ std::vector<std::string> pem_blocks(const std::string& pasted) {
 std::shared_ptr<EVP_PKEY> parse_private_key(const std::string& pem, const std::string& origin) {
   const std::string blocks = join(pem_blocks(pem), "");
   const std::string passphrase = read_passphrase();
-  // rockpack 0.1 encrypted with the line end too.
+  // rockpack 0.1 kept a line end as part of the passphrase, so the untrimmed value is tried as well.
   for (std::string each : {passphrase, take_secret(passphrase_variable)}) {
     // With a passphrase given, even an empty one, OpenSSL never prompts.
     auto key = own(PEM_read_bio_PrivateKey(reading(blocks).get(), nullptr, nullptr, each.data()));
@@ -142,6 +143,7 @@ std::string PublicKey::key_id() const {
           ? std::vector<std::string>{"ssh-ed25519", der.substr(der.size() - 32)}
           : std::vector<std::string>{"ecdsa-sha2-nistp256", "nistp256",
                                      der.substr(der.size() - std::min<size_t>(65, der.size()))};
+  // OpenSSH hashes the key's wire form, in which each field follows its length as four big-endian bytes.
   std::string wire;
   for (const std::string& field : fields)
     wire += std::string(3, '\0') + static_cast<char>(field.size()) + field;

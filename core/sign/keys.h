@@ -1,4 +1,5 @@
-// Signing keys, as PEM files that OpenSSL reads and, for the public half, cosign too.
+// Signing keys, which are ECDSA P-256 or Ed25519. They are stored as PEM files that OpenSSL can read. cosign
+// can read the public ones too.
 #pragma once
 
 #include <memory>
@@ -20,7 +21,8 @@ class PublicKey {
   bool verifies(std::string_view message, std::string_view signature) const;
   // The base64 SHA-256 of its DER form.
   std::string fingerprint() const;
-  // As OpenSSH shows it. cosign passes over a signature whose `keyid` is anything else.
+  // The fingerprint as OpenSSH shows it, "SHA256:…". cosign ignores a signature whose `keyid` is anything
+  // else.
   std::string key_id() const;
   std::string pem() const;
 
@@ -49,7 +51,7 @@ class PrivateKey {
 // $ROCKPACK_KEY_PASSPHRASE, without the line end that a pasted secret often has.
 std::string read_passphrase();
 
-// A file may hold several.
+// A file may hold several keys, so that users can trust an old key and its replacement together.
 std::vector<PublicKey> parse_public_keys(const std::string& pem, const std::string& source);
 std::vector<PublicKey> read_public_keys(const std::vector<std::string>& files);
 

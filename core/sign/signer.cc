@@ -12,7 +12,8 @@
 namespace rockpack {
 namespace {
 
-// With no services and no authorities in these, cosign talks to the key's keeper alone.
+// These name no services and no authorities, so cosign talks only to the KMS or token, and uploads nothing to
+// a transparency log.
 constexpr std::string_view signing_config =
     R"({"mediaType": "application/vnd.dev.sigstore.signingconfig.v0.2+json"})";
 constexpr std::string_view trusted_root =
@@ -24,7 +25,7 @@ bool is_key_address(const std::string& source) {
          (scheme != source && scheme != "env" && scheme != "file" && percent_encode(scheme) == scheme);
 }
 
-// A token's address may have its PIN in the query.
+// The address as messages show it. The query is left out, since a token's may hold its PIN.
 std::string shown(const std::string& address) { return address.substr(0, address.find('?')); }
 
 std::string run_cosign(const std::string& verb, const std::string& address,
@@ -34,6 +35,7 @@ std::string run_cosign(const std::string& verb, const std::string& address,
                  .timeout = std::chrono::minutes(5),
                  .shown_arguments = 2};
   append(cosign.arguments, more);
+  // The AWS keys have been wiped from rockpack's environment. cosign is the only program that gets them back.
   for (const char* variable : aws_key_variables)
     if (const std::string value = take_secret(variable); !value.empty())
       (*cosign.environment)[variable] = trim(value);

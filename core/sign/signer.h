@@ -1,4 +1,5 @@
-// What --key names: a key that rockpack reads, or one that stays in a KMS or a token, which cosign uses.
+// Signs with what --key names. That is either a key that rockpack reads itself, or one that stays in a KMS or
+// a hardware token, which rockpack uses through the cosign 3 on PATH.
 #pragma once
 
 #include <functional>
@@ -10,7 +11,7 @@ namespace rockpack {
 
 struct Signer {
   PublicKey public_key;
-  // From a statement to its bundle.
+  // Takes a statement, and returns its signed bundle.
   std::function<std::string(std::string_view)> sign;
 };
 

@@ -22,7 +22,7 @@ constexpr const char* statement_type = "https://in-toto.io/Statement/v1";
 constexpr const char* provenance_type = "https://slsa.dev/provenance/v1";
 constexpr const char* report_type = "urn:rockpack:failure-report:v1";
 
-// Another type may give the same fields another meaning.
+// Returns the predicate, after checking its type. Another type may give the same fields another meaning.
 const Json& predicate_of(const Json& document, const char* type, const std::string& origin) {
   if (document.at("_type") != statement_type || document.at("predicateType") != type)
     throw Error(fmt::format("{} does not hold an in-toto statement of the type {}", origin, type),
@@ -78,7 +78,8 @@ Json reasons_json(const Reasons& reasons) {
   return json;
 }
 
-// A test's last output is in the notes of its findings. It may hold anything, so it stays in the dist.
+// The evidence as it is published. The notes of a test's findings have the end of its output, which may hold
+// secrets, so they are left out and stay only in the dist.
 Json published_evidence(std::vector<Evidence> runs) {
   for (Evidence& run : runs)
     for (Check& check : run.checks)

@@ -1,4 +1,6 @@
-// What the publisher signs for one package: an in-toto statement with SLSA provenance.
+// What the publisher signs for one package: an in-toto statement with SLSA provenance v1. It says which bytes
+// were released, under which name, for which GPUs, and on what evidence. It is stored beside the package, as
+// <file>.sigstore.json.
 #pragma once
 
 #include <optional>
@@ -16,7 +18,7 @@ struct ChannelFile {
 
 struct Statement {
   ArtifactRecord record;
-  std::vector<ChannelFile> needs;  // Every sibling that it needs, each after those that it needs.
+  std::vector<ChannelFile> needs;  // Its direct and indirect siblings, each after those that it needs.
   ChannelConfig policy;            // Without its name and URL.
   Judgement judgement;
   std::vector<Evidence> evidence;
@@ -26,7 +28,8 @@ struct Statement {
   std::vector<Evidence> outdated;  // Runs with siblings that have been built again since.
 };
 
-// What the publisher signs when a file fails after it has gone out. It can never pass for a statement.
+// What the publisher signs when a file fails after it was published. It has a predicate type of its own, so
+// it can never be mistaken for a release's statement.
 struct FailureReport {
   ChannelFile file;
   std::string failure;  // Empty once a later pass has superseded it.
@@ -37,7 +40,8 @@ std::string to_json_text(const FailureReport& report);
 FailureReport parse_failure_report(std::string_view text, const std::string& origin);
 
 std::string to_json_text(const Statement& statement);
-// Of the gate's part it reads only the verdicts: whoever passes a package on judges it again.
+// Reads only the verdicts from the gate's section, and not its policy or waivers. Those do not travel with a
+// package: whoever promotes it judges it again.
 Statement parse_statement(std::string_view text, const std::string& origin);
 
 }  // namespace rockpack

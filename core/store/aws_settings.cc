@@ -16,7 +16,8 @@
 namespace rockpack {
 namespace {
 
-// A nested setting, indented under `s3 =`, is `s3.addressing_style`.
+// A profile's settings by key. A nested one, such as `addressing_style` indented under `s3 =`, has the key
+// `s3.addressing_style`.
 using Profile = std::map<std::string, std::string>;
 
 // A value that was pasted into a CI system often ends in a newline, or has kept its quotes.
@@ -39,7 +40,7 @@ fs::path settings_file(const char* variable, const char* name) {
   return file.starts_with("~/") ? environment_variable("HOME") + file.substr(1) : file;
 }
 
-// Returns whether the file has the section.
+// Adds the settings of one section of an INI file to `profile`. Returns whether the file has that section.
 bool read_section(const fs::path& file, const std::string& heading, Profile& profile) {
   std::error_code unreadable;
   if (!fs::exists(file, unreadable)) return false;
@@ -64,6 +65,8 @@ bool read_section(const fs::path& file, const std::string& heading, Profile& pro
   return found;
 }
 
+// A profile is [profile NAME] in the config file and [NAME] in the credentials file, which wins. The default
+// profile may also be [default] in the config file, and need not exist.
 Profile read_profile(const std::string& name) {
   const fs::path config = settings_file("AWS_CONFIG_FILE", "config");
   const fs::path credentials = settings_file("AWS_SHARED_CREDENTIALS_FILE", "credentials");
@@ -174,6 +177,7 @@ AwsSettings read_aws_settings(Reporter& reporter) {
   const auto variable = environment_variable;
   const std::string name = first_set({variable("AWS_PROFILE"), variable("AWS_DEFAULT_PROFILE"), "default"});
   const Profile written = read_profile(name);
+  // Looking a key up adds it to the map, so why_anonymous() gets the untouched copy.
   Profile profile = written;
   AwsSettings settings{
       .region =
@@ -205,7 +209,7 @@ std::string bucket_url(const AwsSettings& settings, const std::string& bucket) {
   std::string url = is_amazon ? fmt::format("https://s3.{}.amazonaws.com{}", settings.region,
                                             settings.region.starts_with("cn-") ? ".cn" : "")
                               : settings.endpoint;
-  // Amazon's wildcard certificate does not cover a name with a dot in it.
+  // Amazon's wildcard certificate does not cover a host name that has a bucket with a dot in it.
   const bool suits_host = is_amazon && bucket.find('.') == std::string::npos;
   if (settings.addressing == "virtual" || (settings.addressing == "auto" && suits_host))
     return url.insert(url.find("://") + 3, bucket + ".");

@@ -1,4 +1,5 @@
-// Every file appears by a rename, under a lock that the kernel drops when its holder dies.
+// A channel in a local folder. Each file is written under a temporary name and then renamed, so readers never
+// see part of one. Writers take turns through a file lock, which the kernel drops if its holder dies.
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -12,7 +13,7 @@
 namespace rockpack {
 namespace {
 
-// After a power cut a name must not lead to bytes that were never written.
+// Called before the rename, so that after a power cut a name cannot lead to bytes that were never written.
 void flush_to_disk(const OutputFile& output) {
   if (fdatasync(output.file().descriptor()) != 0)
     throw_system_error("cannot write " + output.file().path().string());
@@ -65,6 +66,7 @@ class FolderStore : public Store {
     return true;
   }
 
+  // Within one channel, a copy is a hard link if the file system allows it.
   bool copy(const std::string& key, const Store& source, const Fetched& original) const override {
     if (&source != this) return Store::copy(key, source, original);
     fs::create_directories((folder_ / key).parent_path());
@@ -74,7 +76,8 @@ class FolderStore : public Store {
   }
 
   void update(const IndexPage& page) const override {
-    // Clients and web servers find a folder's index.html by themselves.
+    // A key such as `simple/NAME/` is needed only in a bucket, and cannot be a file's name. Clients and web
+    // servers find a folder's index.html by themselves.
     if (page.key.empty() || page.key.ends_with('/')) return;
     const auto lock = take_lock();
     const std::optional<std::string> before = read(page.key);

@@ -35,7 +35,8 @@ unsigned positive_setting(const char* variable, unsigned otherwise) {
   return value;
 }
 
-// A relocated libcurl knows only where its builder's distribution keeps certificates.
+// A bundled libcurl knows only where the build machine's distribution keeps its certificates, so the usual
+// places are tried here.
 fs::path find_ca_bundle() {
   for (const char* variable : {"AWS_CA_BUNDLE", "SSL_CERT_FILE"}) {
     if (std::string file(trim(environment_variable(variable))); !file.empty()) return file;
@@ -47,7 +48,7 @@ fs::path find_ca_bundle() {
   return {};
 }
 
-// Each thread keeps one handle, and with it its connections.
+// Each thread reuses one handle, so that its connections stay open between requests.
 CURL* fresh_handle() {
   static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
   thread_local const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle(curl_easy_init(),
@@ -86,6 +87,7 @@ class Exchange {
   void set_connection() {
     set(CURLOPT_URL, request_.url.c_str());
     set(CURLOPT_PROTOCOLS_STR, "http,https");
+    // A redirect may not lead from HTTPS to plain HTTP.
     set(CURLOPT_REDIR_PROTOCOLS_STR, request_.url.starts_with("https:") ? "https" : "http,https");
     set(CURLOPT_FOLLOWLOCATION, request_.follow_redirects ? 1L : 0L);
     set(CURLOPT_MAXREDIRS, 10L);
@@ -129,7 +131,8 @@ class Exchange {
     set(CURLOPT_NOPROGRESS, 0L);
   }
 
-  // No exception may pass through libcurl.
+  // Wraps a method as a libcurl callback. No exception may pass through libcurl's C code, so one is stored
+  // here and thrown again by perform().
   template <size_t (Exchange::*method)(std::span<char>), size_t on_failure>
   static size_t call(char* data, size_t size, size_t count, void* self) {
     auto& exchange = *static_cast<Exchange*>(self);
@@ -170,6 +173,8 @@ class Exchange {
     return CURL_SEEKFUNC_OK;
   }
 
+  // Aborts the transfer on an interrupt, or when no byte has moved for $ROCKPACK_STALL_TIMEOUT seconds. There
+  // is no limit on the total time, since a package may run to gigabytes.
   static int watch(void* self, curl_off_t /*to_receive*/, curl_off_t received, curl_off_t /*to_send*/,
                    curl_off_t sent) {
     auto& exchange = *static_cast<Exchange*>(self);

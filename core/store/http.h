@@ -13,7 +13,7 @@ namespace rockpack {
 
 // Takes the body of a successful reply as it arrives.
 struct BodySink {
-  std::function<void()> restart;  // Called before each attempt.
+  std::function<void()> restart;  // Called before each attempt, to discard what an earlier one received.
   std::function<void(std::string_view)> append;
 };
 
@@ -25,7 +25,7 @@ struct HttpRequest {
   std::string user;
   std::string password;
   bool follow_redirects = false;
-  fs::path ca_bundle;  // Empty for $AWS_CA_BUNDLE, $SSL_CERT_FILE or the host's.
+  fs::path ca_bundle;  // If empty: $AWS_CA_BUNDLE, $SSL_CERT_FILE or the system's bundle.
   BodySink sink;       // If empty, the reply holds the body.
 };
 
@@ -35,6 +35,7 @@ struct HttpReply {
   std::string body;
   std::string fault;  // Why it broke off.
   std::string help;   // What may fix that.
+  // Whether trying again may help.
   bool transient = false;
   unsigned attempts = 1;
 
@@ -42,7 +43,7 @@ struct HttpReply {
   std::string header(const std::string& name) const;
 };
 
-// For a page or a reply that is held in memory. Throws, naming `url`, past their limit.
+// Throws, naming `url`, if a page or a reply is too large to be held in memory.
 void require_small_page(const std::string& url, uint64_t size);
 
 HttpReply send(const HttpRequest& request);

@@ -71,7 +71,8 @@ AwsCredentials S3Client::current_credentials() const {
   return credentials;
 }
 
-// Returns whether a refusal names another region than the request's.
+// If a refusal says that the bucket is in another region than `used`, switches to that region for all later
+// requests and returns true.
 bool S3Client::follow_region(const HttpReply& reply, const std::string& used) const {
   if (reply.status != 301 && reply.status != 307 && reply.status != 400) return false;
   std::string region = reply.header("x-amz-bucket-region");
@@ -104,7 +105,8 @@ HttpReply S3Client::attempt(const S3Request& request, const std::string& body_sh
     sign_request(http, body_sha256, current_credentials(), settings.region, std::time(nullptr));
 
   HttpReply reply = send(http);
-  // A slow operation sends its 200 first, and learns the outcome later.
+  // For a slow operation, such as a copy, S3 sends the status 200 before it knows the outcome. Only the body
+  // shows whether it succeeded.
   if (reply.succeeded() && !request.result.empty() && !has_root(reply.body, request.result)) {
     reply.status = 500;
     reply.fault = "the reply is not a whole " + request.result;

@@ -17,7 +17,7 @@ struct S3Request {
   std::vector<std::string> headers;
   Content body;
   std::string body_sha256;  // Hex, or UNSIGNED-PAYLOAD. If empty, the body is hashed for the request.
-  std::string result;       // The root element of the XML that a good reply holds, if it holds any.
+  std::string result;       // The root element of the XML in a successful reply, if one is expected.
   BodySink sink;
   bool is_anonymous = false;
 };
@@ -31,10 +31,11 @@ class S3Client {
   Reporter& reporter() const { return reporter_; }
   bool is_anonymous() const { return is_anonymous_; }
   void use_acl(std::string acl) { acl_ = std::move(acl); }
-  // The last reply, which may be a refusal. An error inside a 200 becomes a 500. For any thread.
+  // Sends the request, with retries, and returns the last reply, which may be a refusal. S3 can report an
+  // error in the body of a 200, and that is returned as a 500. Any thread may call this.
   HttpReply call(const S3Request& request) const;
-  // Visits each `item` of a list, page by page. `markers` has each parameter that asks for the next page,
-  // with the element that gives its value. Returns the last reply.
+  // Visits each `item` element of a list, page by page, and returns the last reply. `markers` maps each query
+  // parameter that asks for the next page to the element of the reply that gives its value.
   HttpReply list(S3Request request, const char* item, const std::map<std::string, const char*>& markers,
                  const std::function<void(const pugi::xml_node&)>& visit) const;
   // Throws "cannot <verb> s3://bucket/key: <cause>", with the likely fix.
@@ -47,11 +48,12 @@ class S3Client {
   HttpReply attempt(const S3Request& request, const std::string& body_sha256) const;
 
   std::string bucket_;
-  std::string acl_;  // Of each object that it makes; empty for none.
+  std::string acl_;  // The canned ACL for each object that it creates; empty for none.
   Reporter& reporter_;
   bool is_anonymous_;
   mutable std::mutex mutex_;
-  mutable AwsSettings settings_;  // Its credentials are renewed, and its region follows the bucket's.
+  // These change when the credentials are renewed, and when the bucket turns out to be in another region.
+  mutable AwsSettings settings_;
 };
 
 // The text at a path such as "Error/Code", or "".

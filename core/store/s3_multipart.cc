@@ -30,7 +30,8 @@ struct Upload {
   std::vector<Part> parts;
   // Adds the part's bytes, or where to find them, to a request.
   std::function<void(const Part&, S3Request&)> fill;
-  fs::path journal;  // Keeps the id for a later run; empty for none.
+  // A local file that keeps the upload's id, so that a later run can resume; empty for none.
+  fs::path journal;
   std::string id;
 };
 
@@ -49,7 +50,8 @@ std::string encode_crc(uint32_t crc) {
   return to_base64(big_endian);
 }
 
-// Notes the parts that the server has already. Returns false if it cannot tell.
+// Resumes the upload that the journal names, and marks the parts that the server has already. Returns false
+// if there is no journal, or the server will not list the parts.
 bool resume(const S3Client& client, Upload& upload) {
   if (upload.journal.empty() || !fs::exists(upload.journal)) return false;
   upload.id = read_file(upload.journal);
@@ -125,7 +127,8 @@ bool carry_out(const S3Client& client, Upload& upload) {
     if (!upload.journal.empty()) fs::remove(upload.journal);
     if (reply.succeeded()) return true;
     abandon(client, upload);
-    // After a lost reply the upload is unknown, because it has become the object.
+    // If the reply to a successful completion was lost, the retry finds no such upload, because it has become
+    // the object. So the key may be taken by our own bytes, which the caller checks.
     if (reply.status == 412 || client.call({.method = "HEAD", .key = upload.key}).succeeded()) return false;
     if ((reply.status != 409 && reply.status != 404) || restarts == most_restarts)
       client.fail("write", upload.key, reply);
@@ -146,9 +149,11 @@ bool upload_in_parts(const S3Client& client, const std::string& key, const Hashe
   upload.fill = [&](const Part& part, S3Request& request) {
     request.headers = {"x-amz-checksum-crc32: " + part.checksum};
     request.body = file.content.slice(part.offset, part.size);
-    request.body_sha256 = "UNSIGNED-PAYLOAD";  // The signed CRC stands for it.
+    // The CRC header is signed, so the part need not be hashed again.
+    request.body_sha256 = "UNSIGNED-PAYLOAD";
   };
-  // Its name ties the upload to this destination and these bytes.
+  // The journal lies beside the file. Its name is a digest of the destination and of the file's SHA-256, so
+  // an upload is never resumed with other bytes.
   const fs::path folder = fs::absolute(file.path).parent_path();
   if (access(folder.c_str(), W_OK) == 0)
     upload.journal = folder / (".upload-" + to_hex(sha256(client.bucket() + "/" + key + file.sha256)));
@@ -159,7 +164,7 @@ std::optional<bool> copy_in_parts(const S3Client& client, const std::string& key
                                   const Fetched& original) {
   Upload upload{
       .key = key, .headers = package_headers(original.sha256), .parts = cut_into_parts(original.size)};
-  const bool is_whole = upload.parts.size() == 1;  // S3 takes no range of a small object.
+  const bool is_whole = upload.parts.size() == 1;  // S3 refuses to copy a range of a small object.
   upload.fill = [&](const Part& part, S3Request& request) {
     request.headers = {"x-amz-copy-source: /" + percent_encode(source, "/")};
     if (!original.etag.empty()) request.headers.push_back("x-amz-copy-source-if-match: " + original.etag);

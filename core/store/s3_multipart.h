@@ -1,4 +1,5 @@
-// Objects that are made in parts, several at a time. An object appears whole or not at all.
+// S3's multipart uploads and copies, which send several parts at a time. The object appears whole or not at
+// all.
 #pragma once
 
 #include "core/store/s3_client.h"
@@ -6,15 +7,18 @@
 
 namespace rockpack {
 
-// A multipart checksum is not the file's SHA-256, so each package carries that as metadata.
+// The checksum that S3 keeps for a multipart object is not the file's SHA-256, so each package carries its
+// SHA-256 in this metadata header.
 inline constexpr const char* digest_header = "x-amz-meta-sha256";
 
-// What a new package's object is created with.
+// The headers that a package's object is created with.
 std::vector<std::string> package_headers(const std::string& sha256);
 
-// These return false if the key is taken. An upload that was cut short goes on where it stopped.
+// These return false if the key is taken. An upload that was cut short resumes in a later run from the same
+// folder, which sends only the missing parts.
 bool upload_in_parts(const S3Client& client, const std::string& key, const HashedFile& file);
-// `source` is "bucket/key" on the same server. None if the server cannot or will not make the copy.
+// `source` is "bucket/key" on the same server. Returns none if the server cannot or will not make the copy:
+// R2, for one, has no conditional copy. The caller then has to download and upload the file.
 std::optional<bool> copy_in_parts(const S3Client& client, const std::string& key, const std::string& source,
                                   const Fetched& original);
 

@@ -1,4 +1,5 @@
-// Every write is conditional, so publishers need no lock, and a request can always be sent again.
+// A channel in an S3 bucket. Every write is conditional: a package is created with If-None-Match, and a page
+// is replaced with If-Match. So publishers need no lock, and a request can always be sent again.
 #include <atomic>
 
 #include "base/dates.h"
@@ -11,7 +12,8 @@
 namespace rockpack {
 namespace {
 
-// A retry means that another publisher succeeded, so this is also the most that can work on one page at once.
+// Each lost race means that another publisher's write succeeded. So this limit is also the number of
+// publishers that can safely work on one page at once.
 constexpr unsigned most_lost_races = 200;
 
 // Without a max-age, micromamba keeps a page for an hour.
@@ -21,7 +23,7 @@ bool is_missing(const HttpReply& reply) {
   return reply.status == 404 && xml_text(reply.body, "Error/Code") != "NoSuchBucket";
 }
 
-// A bucket with Object Lock takes no PUT without a checksum.
+// Each PUT gets a Content-MD5, because a bucket with Object Lock refuses one without a checksum.
 S3Request put_request(std::string key, std::vector<std::string> headers, const Content& body) {
   headers.push_back("Content-MD5: " + to_base64(md5(body)));
   return {.method = "PUT", .key = std::move(key), .headers = std::move(headers), .body = body};
@@ -46,7 +48,8 @@ class S3Store : public Store {
 
   bool is_bucket() const override { return true; }
 
-  // S3 says that a key is missing only to those who may list the bucket.
+  // S3 answers 404 for a missing key only to those who may list the bucket, and 403 to anyone else. So this
+  // tries to list the bucket anonymously, as an installer would reach it.
   bool hides_missing_keys() const override {
     const HttpReply reply = client_.call(
         {.query = {{"list-type", "2"}, {"max-keys", "1"}, {"prefix", prefix_}}, .is_anonymous = true});
@@ -83,7 +86,8 @@ class S3Store : public Store {
       client_.fail("read", prefix_ + key, reply);
     }
     const std::string recorded = reply.header(digest_header);
-    return recorded.empty() ? fetch(key, UINT64_MAX, {}).sha256 : recorded;  // Another tool put it there.
+    // An object with no recorded digest was put there by another tool, and has to be read to be hashed.
+    return recorded.empty() ? fetch(key, UINT64_MAX, {}).sha256 : recorded;
   }
 
   bool create(const std::string& key, const HashedFile& file) const override {
@@ -95,8 +99,8 @@ class S3Store : public Store {
     return put_on_condition(request);
   }
 
-  // Even a small file is copied as a part: servers that honour If-None-Match elsewhere may ignore it on
-  // CopyObject.
+  // Even a small file is copied as a multipart upload of one part, because servers that honour If-None-Match
+  // elsewhere may ignore it on CopyObject.
   bool copy(const std::string& key, const Store& source, const Fetched& original) const override {
     const auto* other = dynamic_cast<const S3Store*>(&source);
     if (other == nullptr) return Store::copy(key, source, original);
@@ -107,7 +111,8 @@ class S3Store : public Store {
   }
 
   void update(const IndexPage& page) const override {
-    if (prefix_.empty() && page.key.empty()) return;  // That address is the bucket's list of keys.
+    // At the bucket's root, the empty key is the address of the bucket's own list of keys.
+    if (prefix_.empty() && page.key.empty()) return;
     std::string refused;
     for (unsigned lost = 1;; ++lost) {
       const HttpReply current = get(page.key);
@@ -115,7 +120,8 @@ class S3Store : public Store {
       const std::string merged = page.merge(exists ? std::optional(current.body) : std::nullopt);
       if (exists && merged == current.body) return;
       require_conditions();
-      // Nobody has changed the page, so the server minds the quotes, as Ceph's does.
+      // If the last write was refused though the ETag is still the same, no race was lost. The server must
+      // object to the quotes around the ETag, as Ceph does, so the other spelling is tried.
       const std::string etag = current.header("etag");
       if (exists && etag == refused) quotes_etags_ = !quotes_etags_;
       const std::string condition =
@@ -136,7 +142,7 @@ class S3Store : public Store {
                      "Contents", {{"continuation-token", "NextContinuationToken"}});
   }
 
-  // MinIO finds none by a prefix, so all of the bucket's are read.
+  // MinIO finds no uploads when it is given a prefix, so all of the bucket's are listed and then filtered.
   std::vector<StoredFile> unfinished_uploads() const override {
     return read_list({.query = {{"uploads", ""}}, .result = "ListMultipartUploadsResult"}, "Upload",
                      {{"key-marker", "NextKeyMarker"}, {"upload-id-marker", "NextUploadIdMarker"}});
@@ -164,7 +170,8 @@ class S3Store : public Store {
     return files;
   }
 
-  // Some servers take any write, whatever its condition. Publishers would then undo each other's work.
+  // Some servers, such as GCS, accept a write whatever its condition, and publishers would then undo each
+  // other's work. So before the first real write, this makes writes to a probe key that have to be refused.
   void require_conditions() const {
     if (honours_conditions_) return;
     const auto is_taken = [&](const std::string& condition) {
@@ -185,7 +192,7 @@ class S3Store : public Store {
     honours_conditions_ = true;
   }
 
-  // The reply is a success, or says that there is no such key.
+  // Returns a success, or a reply that says that there is no such key. Throws on any other.
   HttpReply get(const std::string& key, std::vector<std::string> headers = {}) const {
     HttpReply reply = client_.call({.key = prefix_ + key, .headers = std::move(headers)});
     if (!reply.succeeded() && !is_missing(reply)) client_.fail("read", prefix_ + key, reply);

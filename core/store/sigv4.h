@@ -1,5 +1,6 @@
-// AWS Signature Version 4. libcurl has its own, but 7.88 sorts headers wrongly when one name begins another,
-// as x-amz-copy-source begins x-amz-copy-source-if-match, and so cannot sign a conditional copy.
+// AWS Signature Version 4. libcurl has its own implementation, but in 7.88 it sorts headers wrongly when one
+// name is a prefix of another, as x-amz-copy-source is of x-amz-copy-source-if-match. It therefore cannot
+// sign a conditional copy.
 #pragma once
 
 #include "core/store/aws_settings.h"

@@ -13,6 +13,7 @@ namespace rockpack {
 
 uint64_t part_size_for(uint64_t size) {
   constexpr uint64_t usual = uint64_t{16} << 20;
+  // S3 allows no more parts than this in one upload.
   constexpr uint64_t most_parts = 10'000;
   return std::max(usual, size / most_parts + 1);
 }
@@ -63,6 +64,7 @@ Fetched Store::fetch(const std::string& key, uint64_t size_limit, const fs::path
   return {.key = key, .sha256 = to_hex(hasher.finish()), .size = size, .etag = etag};
 }
 
+// The fallback for stores that cannot copy between themselves: download the file, check it and upload it.
 bool Store::copy(const std::string& key, const Store& source, const Fetched& original) const {
   const TemporaryFolder scratch;
   source.fetch(original.key, original.size, scratch.path() / "package");

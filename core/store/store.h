@@ -13,12 +13,13 @@
 
 namespace rockpack {
 
-// A local file, and all that one pass over it tells.
+// A local file with its digest and checksums, which are all computed in one pass over it.
 struct HashedFile {
   fs::path path;
   Content content;
-  std::string sha256;               // Hex.
-  std::vector<uint32_t> part_crcs;  // With these the server checks that it gets the bytes that were hashed.
+  std::string sha256;  // Hex.
+  // The CRC32 of each part, by which the server checks that it gets the bytes that were hashed.
+  std::vector<uint32_t> part_crcs;
 };
 
 HashedFile hash_file(const fs::path& path);
@@ -26,7 +27,8 @@ HashedFile hash_file(const fs::path& path);
 // The size of each part but the last, when a file of `size` goes to a bucket.
 uint64_t part_size_for(uint64_t size);
 
-// A stored file, as it was when it was read through.
+// What a stored file was when it was read in full. A later copy uses it to make sure that the file has not
+// changed.
 struct Fetched {
   std::string key;
   std::string sha256;  // Hex.
@@ -37,23 +39,25 @@ struct Fetched {
 struct StoredFile {
   std::string key;
   time_t time = 0;
-  std::string upload_id;  // In a bucket, of an upload that is not finished.
+  std::string upload_id;  // Set only for an unfinished multipart upload in a bucket.
 };
 
-// Keys are relative to the channel. Nothing here replaces a package.
+// The storage of one channel. Keys are paths relative to the channel. A package is written with create() or
+// copy(), which never replace a file. Only pages change, through update().
 class Store {
  public:
   virtual ~Store() = default;
 
-  // Fit to print: it holds no password. With no key, the channel's own.
+  // The key's address for messages, which never holds a password. An empty key gives the channel's address.
   virtual std::string url(const std::string& key) const = 0;
   // The channel's address for installers, as far as the store can tell.
   virtual std::string public_url() const { return url(""); }
-  // Installers need more keys in a bucket than in a folder. It does not map `folder/` to its index.html, and
-  // Amazon's reads the plus that conda and pixi send in a path as a space.
+  // A bucket needs more keys than a folder to serve installers. It does not map `folder/` to its index.html,
+  // and Amazon's reads the bare plus that conda and pixi send in a path as a space.
   virtual bool is_bucket() const { return false; }
-  // Whether those who install may be refused a missing key, rather than told that it is missing.
+  // Whether installers may get a 403 for a missing key, rather than a 404.
   virtual bool hides_missing_keys() const { return false; }
+  // Reads a page into memory. Returns none if there is no such key.
   virtual std::optional<std::string> read(const std::string& key) const = 0;
   // Hashes a file of at most `size_limit` bytes, and saves it unless `save_as` is empty.
   Fetched fetch(const std::string& key, uint64_t size_limit, const fs::path& save_as) const;
@@ -62,9 +66,9 @@ class Store {
 
   // Every later write to a bucket gets this canned ACL.
   virtual void use_acl(const std::string& /*acl*/) {}
-  // Throws at once if the calls below are bound to fail.
+  // Throws if the store cannot be written to, so that a command fails before it does any work.
   virtual void check_writable() const = 0;
-  // Hex; none if there is no such file.
+  // The file's SHA-256 in hex, or none if there is no such file.
   virtual std::optional<std::string> digest_of(const std::string& key) const = 0;
   // These return false, having changed nothing, if the key is taken.
   virtual bool create(const std::string& key, const HashedFile& file) const = 0;
@@ -74,12 +78,12 @@ class Store {
 
   virtual std::vector<StoredFile> list() const = 0;
   virtual std::vector<StoredFile> unfinished_uploads() const = 0;
-  // Takes one of either list. It may be gone already.
+  // Takes an item from list() or unfinished_uploads(). It is no error if the item is gone already.
   virtual void remove(const StoredFile& file) const = 0;
 };
 
-// For requests to a store. These threads wait on the network, so their number has nothing to do with the
-// cores.
+// Calls `work` for each index below `count`, several at a time, for requests to a store. The threads mostly
+// wait on the network, so their number does not depend on the cores.
 void over_connections(size_t count, const std::function<void(size_t)>& work);
 
 // s3://bucket/prefix, http(s)://…, file://… or a folder.

@@ -1,4 +1,5 @@
-// A channel behind any web server, which needs no directory listings.
+// A read-only channel behind any web server. The server need not list folders, since the catalog names every
+// file.
 #include "base/text.h"
 #include "core/store/store.h"
 
@@ -7,6 +8,7 @@ namespace {
 
 class WebStore : public Store {
  public:
+  // A login in the address is taken out of it, so that url() never prints a password.
   explicit WebStore(std::string address) : base_(std::move(address)) {
     const size_t host = base_.find("://") + 3;
     const size_t at = base_.rfind('@', base_.find('/', host));
