@@ -17,7 +17,7 @@ constexpr int schema = 1;
 struct Page {
   std::string key;
   const char* kind;
-  const char* array;  // The field that it always has.
+  const char* array;  // The array that a page of this kind always has.
 };
 
 Page names_page() { return {"catalog.json", "rockpack-catalog", "names"}; }
@@ -27,7 +27,8 @@ Page files_page(const std::string& name) {
           "files"};
 }
 
-// The document has whatever fields a later release may have added.
+// Parses a page, or makes an empty one, and passes it to `use`. Pages are edited as JSON documents, so that
+// fields which a later release has added are kept.
 Json visit_page(const Store& store, const Page& page, const std::optional<std::string>& text,
                 const std::function<void(Json&)>& use) {
   Json document = text ? parse_stored(*text, store.url(page.key), page.kind, schema)
@@ -83,7 +84,7 @@ FileNeeds parse_needs(const Json& json) {
           json.value("python", ""), json.value("any_gpu", false)};
 }
 
-// The fields that change once a file is listed.
+// Writes the fields that can change after a file is listed. listing_to_json() writes the others, once.
 void write_state(const Listing& listing, Json& file) {
   if (listing.needs && !file.contains("needs")) file["needs"] = needs_to_json(*listing.needs);
   file.erase("withdrawal");
@@ -144,7 +145,8 @@ CatalogPage parse_page(const Json& document) {
   return page;
 }
 
-// An entry keeps its other fields as they were written, since the release that wrote them compares them.
+// Only the state of an existing entry is rewritten. Its other fields stay exactly as they were written, since
+// the release of rockpack that wrote them compares them with the signed statement.
 void write_page(const CatalogPage& page, Json& document) {
   std::map<std::string, Json> entries;
   for (Json& file : document.at("files")) entries[file.at("path")].swap(file);
@@ -253,7 +255,8 @@ void Catalog::edit_settings(const std::function<void(ChannelSettings&)>& change,
     auto names = document.at("names").get<std::set<std::string>>();
     names.insert(new_names.begin(), new_names.end());
     document["names"] = names;
-    // rockpack 0.2 kept the front page's releases here. They would go stale.
+    // rockpack 0.2 kept the front page's releases under this key. Nothing updates it now, so it is removed
+    // before it goes stale.
     document.erase("offers");
     ChannelSettings settings = parse_settings(document);
     change(settings);

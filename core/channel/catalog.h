@@ -1,6 +1,8 @@
-// A channel's own list of its packages, the same for every format: catalog.json has the names, and
-// the channel's settings, and catalog/<name>.json each one's files. It is not signed, so it only says where
-// to look.
+// The catalog is rockpack's own list of a channel's packages, in one form for every format. catalog.json has
+// the package names and the channel's settings, and catalog/<name>.json lists the files of one package.
+//
+// The catalog is not signed. Someone who controls the channel can hide a release or undo a yank with it, but
+// `pull` and `promote` check each file that they take against its signed statement.
 #pragma once
 
 #include <set>
@@ -12,7 +14,7 @@ namespace rockpack {
 
 struct CatalogPage {
   std::vector<Listing> files;    // In the order of publication.
-  std::vector<Listing> pruning;  // No longer listed, and not yet deleted.
+  std::vector<Listing> pruning;  // The files that `prune` has unlisted but not yet deleted.
 
   bool operator==(const CatalogPage&) const = default;
 };
@@ -22,11 +24,12 @@ using CatalogPages = std::map<std::string, CatalogPage>;
 
 // What a channel remembers, so that it holds for a job with no config too.
 struct ChannelSettings {
-  // The gate's keys and `conda_shards`. None until a job's config has named the channel.
+  // The gate's policy and `conda_shards`. None until a job's config has named the channel.
   std::optional<ChannelConfig> policy;
   std::string public_url;
   std::string acl;
-  // Whether its indexes were written for a bucket, which shows that it has been copied. None if not known.
+  // Whether its indexes were last written for a bucket. If that does not match where the channel is now, it
+  // has been copied. None if it is not known.
   std::optional<bool> is_for_bucket;
 };
 
@@ -34,20 +37,21 @@ class Catalog {
  public:
   explicit Catalog(const Store& store) : store_(store) {}
 
-  // Normalized. Throws if there is no channel.
+  // The normalized names of the channel's packages. Throws if there is no channel.
   std::vector<std::string> names() const;
-  // The same, but empty if its first publisher has not got that far.
+  // Like names(), but empty if the channel's first publisher has not written the catalog yet.
   std::vector<std::string> names_so_far() const;
   // Empty if there is no channel yet.
   ChannelSettings settings() const;
-  // It reads those that are not known yet.
+  // The page of every package. Those in `known` are not read again.
   CatalogPages all_pages(CatalogPages known = {}) const;
   CatalogPage page(const std::string& name) const;
   std::vector<Listing> listings(const std::string& name) const { return page(name).files; }
 
-  // One write at most. `change` is called again after a lost race. Returns the page as it now stands.
+  // Changes one package's page in a single atomic write, and returns the page as it now stands. `change` is
+  // called again if another command writes the page first.
   CatalogPage edit(const std::string& name, const std::function<void(CatalogPage&)>& change) const;
-  // Likewise for catalog.json, to which it adds these names.
+  // Like edit(), for the settings in catalog.json. It also adds `new_names` to the list of packages.
   void edit_settings(const std::function<void(ChannelSettings&)>& change,
                      const std::vector<std::string>& new_names = {}) const;
 

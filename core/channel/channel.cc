@@ -25,6 +25,8 @@ std::string page_name(const Upload* upload) { return normalize_project_name(uplo
 
 std::string path_of(const Upload* upload) { return upload->statement.record.channel_path(); }
 
+// The steps of one publish, which publish() below takes in order. `prune` may run at the same time and
+// neither takes a lock, so several steps allow for a file that vanishes.
 class Publisher {
  public:
   Publisher(const std::vector<Upload>& uploads, const Destination& destination, const ChannelContext& channel)
@@ -59,6 +61,8 @@ class Publisher {
 
   void store_debug_information() { store_debug_files(released_, store_, settled_debug_files_, reporter_); }
 
+  // Stores one package with its signature and its alias keys. If the package was there already and `prune`
+  // deletes it meanwhile, it is sent again.
   void store(const Upload& upload, bool is_present) {
     const Listing listing = listing_of(upload.statement.record);
     if (!is_present) send(upload);
@@ -69,6 +73,7 @@ class Publisher {
     store(upload, false);
   }
 
+  // Adds the stored files to the catalog, and then to the indexes and the front page.
   UpdatedOffer list() {
     const time_t now = std::time(nullptr);
     for (const std::string& name : names_) {
@@ -100,7 +105,8 @@ class Publisher {
     return offer;
   }
 
-  // `prune` may have taken one of these files meanwhile, even one that is now listed again.
+  // `prune` may have deleted one of these files while this command ran, even one that is now listed again.
+  // Such a file is stored again.
   void mend_after_pruning() {
     std::vector<Listing> listings;
     for (const Upload* upload : released_) listings.push_back(*listing_for(upload));
@@ -110,7 +116,8 @@ class Publisher {
     for (const Upload* upload : released_)
       if (find_listing(found.restored, path_of(upload)) != nullptr)
         store(*upload, store_.digest_of(path_of(upload)).has_value());
-    // It may also have taken a debug file that was there already, and that only an old release named.
+    // `prune` may also have deleted a debug file that we found in the channel, if only an old release named
+    // it.
     store_debug_information();
   }
 
@@ -125,7 +132,8 @@ class Publisher {
         throw Error(being_pruned(store_, path_of(upload)));
   }
 
-  // Runs `copy`, whose source may go at any time.
+  // Runs `copy`, whose source `prune` may delete at any time. Returns true if it failed and the source is
+  // gone. Any other failure is thrown.
   bool was_pruned_during(const std::string& source, const std::function<void()>& copy) const {
     try {
       copy();
@@ -136,6 +144,8 @@ class Publisher {
     }
   }
 
+  // If the channel has the same bytes under another path, such as in another GPU's folder, the store copies
+  // them and nothing is uploaded.
   void send(const Upload& upload) const {
     const ArtifactRecord& record = upload.statement.record;
     const std::string path = record.channel_path();
@@ -151,11 +161,12 @@ class Publisher {
       reporter_.status(fmt::format("sending {} ({})", path, format_size(record.archive.size)));
       is_stored = upload.send(store_, path);
     }
-    // If the key is taken, it may be by our own request whose reply was lost.
+    // If the key is taken, that may be by our own request whose reply was lost. So only other bytes are an
+    // error.
     if (!is_stored && store_.digest_of(path) != digest) throw Error(taken_path(store_, record));
   }
 
-  // The first signature stays, like the file that it is for.
+  // Stores the signed statement. If the file has one already, that one stays, as the file itself does.
   void sign(const Upload& upload) const {
     const ArtifactRecord& record = upload.statement.record;
     const Signer& signer = destination_.signer.value();
@@ -193,7 +204,8 @@ class Publisher {
 std::vector<PublishedPackage> publish(const std::vector<Upload>& uploads, const Destination& destination,
                                       const Formats& formats, const Rules& rules, Reporter& reporter) {
   const PassTimer timer(reporter, "upload");
-  // This comes first, so that no other mistake keeps the news from the channel.
+  // Failures of files that are already live are reported first, so that no other error can keep them from
+  // being withdrawn.
   const ChannelContext channel{*destination.store, formats, rules, reporter};
   std::vector<bool> is_live;
   for (const Upload& upload : uploads)

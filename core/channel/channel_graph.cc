@@ -11,7 +11,7 @@
 namespace rockpack {
 namespace {
 
-// Of one release, installers take the wheel with the most specific tags.
+// Among the wheels of one release, installers take the one with the most specific tags.
 auto specificity(const Listing& file) {
   return std::tuple(!file.platform.architecture.empty(), file.python.kind == PythonAbi::Kind::exact,
                     file.python.minor, file.platform.libc_version);
@@ -22,8 +22,9 @@ std::string build_string_of(const Listing& file) {
   return stem.substr(stem.rfind('-') + 1);
 }
 
-// Files are in the order of their public versions, so bounds leave one stretch of them. With this, a channel
-// in which each night pins the same night's packages costs no more to read than it has files.
+// Narrows the demand's range by binary search. Files are sorted by public version, so bounds on the version
+// leave one stretch of them. Without this, a channel in which each night's packages pin that night's would
+// take quadratic time to read.
 void narrow(Demand& demand, const std::vector<Specifier>& limit) {
   const std::vector<FileNode>& files = demand.package->files;
   for (const auto& [comparison, text] : limit) {
@@ -76,7 +77,8 @@ const ChannelPackage& ChannelGraph::package(const std::string& name) {
   if (!names_.contains(package.name)) return package;
 
   std::vector<Listing> listings = source_.listings(package.name);
-  // A device package that came late does not make its release newer, so its host's files set the order.
+  // A device package that was published late does not make its release newer. So the host package's listings
+  // go in front to set the order of the releases, and are dropped again below.
   if (const std::string host = listings.empty() ? "" : listings.front().release_name();
       host != package.name && names_.contains(host)) {
     if (!hosts_.contains(host)) hosts_[host] = source_.listings(host);
@@ -106,8 +108,8 @@ const ChannelPackage& ChannelGraph::package(const std::string& name) {
   return package;
 }
 
-// A path does not say which package it is of. A file's name mostly begins with its package's, so those names
-// are read first.
+// A path does not say which package it belongs to. A file's name usually begins with its package's, so the
+// packages with such names are read first, and the rest only if that fails.
 const FileNode* ChannelGraph::file_at(const std::string& path) {
   if (const auto found = by_path_.find(path); found != by_path_.end()) return found->second;
   const std::string file_name = normalize_project_name(fs::path(path).filename().string());
@@ -146,7 +148,8 @@ const std::vector<const Demand*>& ChannelGraph::demands_of(const FileNode& file)
 }
 
 std::vector<std::vector<std::string>> ChannelGraph::extras_of(const FileNode& file) {
-  // A machine's GPU decides on a host's device packages, so their extras add nothing.
+  // The resolver chooses a host package's device packages by the machine's GPU, so the extras that name them
+  // add nothing.
   const std::string devices = device_package_name(file.package->name, "");
   std::vector<std::vector<std::string>> ways{{}};
   for (const Demand* demand : demands_of(file)) {
@@ -188,6 +191,8 @@ const Demand& ChannelGraph::demand_for(const FileNode& file) {
   return known->second;
 }
 
+// A sibling that is not listed gives a demand that no file meets. Unlike a requirement, it cannot be left to
+// other indexes.
 const Demand& ChannelGraph::sibling_at(const std::string& path) {
   if (const FileNode* file = file_at(path)) return demand_for(*file);
   return single_files_
@@ -203,7 +208,8 @@ const Demand& ChannelGraph::parse(const std::string& text, const std::string& fo
   try {
     requirement = parse_requirement(text, kind);
   } catch (const Error&) {
-    // A spelling that is not understood is no reason to refuse its package.
+    // A requirement that cannot be parsed is left to other indexes, rather than barring the package that has
+    // it.
     return requirements_[key] = {.text = text};
   }
   Demand demand = demand_for(requirement, format);
@@ -244,7 +250,8 @@ const std::vector<const UserMachine*>& ChannelGraph::machines_of(const ChannelPa
     append(all.kinds, traits_of(*each).kinds);
     all.markers.insert(traits_of(*each).markers.begin(), traits_of(*each).markers.end());
   }
-  // Packages share their machines, so that what a resolver has learnt about one serves them all.
+  // Equal machines are one object for all packages. A resolver caches its results by the machine's address,
+  // so what it has worked out for one package then serves them all.
   for (const UserMachine& machine : distinct_machines(all.kinds, all.markers, rules_)) {
     const std::string key =
         join({machine.gpus.empty() ? "" : machine.gpus.front().name, machine.platform.text,

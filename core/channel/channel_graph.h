@@ -1,5 +1,6 @@
-// A channel's files as a graph: each requirement leads to the files that meet it. A package is read when it
-// is first asked for. Nothing here depends on a machine or on what is yanked.
+// A channel's files as a graph, in which each requirement leads to the files that meet it. A package's page
+// of the catalog is read when it is first needed. Nothing here depends on a user's machine or on what is
+// yanked: that is the resolver's part.
 #pragma once
 
 #include <functional>
@@ -17,42 +18,46 @@ struct FileNode {
   Listing listing;
   Version version;
   ChannelPackage* package = nullptr;
-  size_t place = 0;    // Among its package's files.
+  size_t place = 0;    // Its index in its package's `files`.
   size_t release = 0;  // How many of its package's releases are newer.
-  size_t kind = 0;     // The same for the files of a package that suit the same machines.
+  size_t kind = 0;     // Files of one package that suit the same machines have the same number.
   bool was_listed_without_needs = false;
-  std::optional<std::vector<const Demand*>> demands;  // Once ChannelGraph::demands_of has found them.
+  std::optional<std::vector<const Demand*>> demands;  // Filled in by ChannelGraph::demands_of.
 };
 
 struct ChannelPackage {
   std::string name;  // Normalized.
-  // In all formats, and the newest first. Within a release, they are in the order that installers prefer.
+  // The files in all formats, the newest release first. Within a release, they are in the order that
+  // installers prefer.
   std::vector<FileNode> files;
 };
 
-// A requirement, or the need for one very file.
+// An edge of the graph: either a requirement, or the need for one particular file, such as a sibling.
 struct Demand {
   std::string text;
   Requirement requirement;
   std::string format;
-  const ChannelPackage* package = nullptr;  // Null if it is left to other indexes.
-  size_t first = 0;                         // No file before this place meets it,
-  size_t last = 0;                          // and none from this place on.
-  bool is_pin = false;                      // pip takes a yanked file for such a requirement.
+  // Null if the channel lacks it, so that it is left to other indexes.
+  const ChannelPackage* package = nullptr;
+  size_t first = 0;     // Only the files in [first, last) of the package can meet it.
+  size_t last = 0;      // The end of that range.
+  bool is_pin = false;  // It names an exact version, for which pip takes even a yanked file.
   bool is_for_one_file = false;
-  // Conda's limits may have alternatives, and a build string.
+  // A version must meet one of these lists. Only a conda spec can have several, or a `build` glob.
   std::vector<std::vector<Specifier>> limits;
   std::string build;
-  mutable std::vector<std::optional<bool>> answers;  // For each file of the range that was asked about.
+  // The results of accepts() so far, for the files of the range.
+  mutable std::vector<std::optional<bool>> answers;
 
   bool accepts(const FileNode& file) const;
 };
 
+// Where a graph gets its listings. They need not be one channel's: `promote` combines two channels.
 struct GraphSource {
   std::vector<std::string> names;  // Normalized.
-  // In the order of publication.
+  // Returns a package's listings, in the order of publication.
   std::function<std::vector<Listing>(const std::string& name)> listings;
-  // For a listing that has none. Without this, such a file needs nothing.
+  // Finds the needs of a listing that lacks them. If this is not set, such a file needs nothing.
   std::function<FileNeeds(const Listing&)> read_needs;
 };
 
@@ -66,27 +71,29 @@ class ChannelGraph {
   const std::set<std::string>& names() const { return names_; }
   DependencyKind dependencies_of(const std::string& format) const;
 
-  // It has no files if the channel lacks it.
+  // The result has no files if the channel lacks the package.
   const ChannelPackage& package(const std::string& name);
   // Null if it is not listed.
   const FileNode* file_at(const std::string& path);
-  // The one that was split from this very host, or null.
+  // The device package for this processor that was split from this very host package file, or null.
   const FileNode* device_package(const FileNode& host, const std::string& processor);
 
-  // Its requirements, whatever their markers, and then its siblings.
+  // The file's requirements, whatever their markers, and then its siblings.
   const std::vector<const Demand*>& demands_of(const FileNode& file);
-  // The ways to ask for it that may need different files of the channel: with no extra, and with each one.
+  // The lists of extras that may make the file need different files of the channel: the empty list, and each
+  // extra by itself.
   std::vector<std::vector<std::string>> extras_of(const FileNode& file);
   Demand demand_for(Requirement requirement, const std::string& format);
   const Demand& demand_for(const FileNode& file);
 
-  // The distinct machines that it is for, as far as it and all that it may need can tell them apart.
+  // One machine of each kind that the file is for. Two machines are of different kinds if the file's package,
+  // or any package that it may need, can tell them apart.
   const std::vector<const UserMachine*>& machines_for(const FileNode& file);
 
  private:
-  // What the files of one package have between them.
+  // What the files of one package have, taken together.
   struct Traits {
-    std::vector<const Listing*> kinds;  // One file of each.
+    std::vector<const Listing*> kinds;  // One file of each FileNode::kind.
     std::set<std::string> markers;
     std::vector<const ChannelPackage*> needed;
   };
@@ -100,7 +107,7 @@ class ChannelGraph {
   const Formats& formats_;
   const Rules& rules_;
   std::set<std::string> names_;
-  std::map<std::string, std::vector<Listing>> hosts_;  // The listings of those that have device packages.
+  std::map<std::string, std::vector<Listing>> hosts_;  // The listings of host packages, by name.
   std::map<std::string, ChannelPackage> packages_;
   std::unordered_map<std::string, const FileNode*> by_path_;
   std::unordered_map<std::string, size_t> kinds_;

@@ -17,26 +17,29 @@
 namespace rockpack {
 namespace {
 
-// If not, its RPATHs or symlinks count on the prefix around site-packages.
+// Whether all of the package's binary files and symlinks lie in site-packages. If not, its RPATHs or symlinks
+// rely on the prefix around that folder.
 bool fits_a_checkout(const Package& package) {
   return !package.site_packages.empty() && std::ranges::all_of(package.files, [&](const PackageFile& file) {
     return package.path_in_site_packages(file) || (file.link_target.empty() && !is_binary(file));
   });
 }
 
-// What an installer keeps about a package would make the checkout pass for an installation.
+// An installer's records of a package are left out, since they would make the checkout look like an
+// installation.
 bool is_bookkeeping(const fs::path& path) {
   return path.begin()->extension() == ".dist-info" || *path.begin() == "conda-meta";
 }
 
-// A library, a program or device code. Other binary files, such as tables and images, may be the user's work.
+// Whether it is a library, a program or device code. Other binary files, such as tables and images, may be
+// the user's work.
 bool is_compiled(const Content& content) {
   const std::string start = content.read(0, std::min<uint64_t>(bundle_magic.size(), content.size()));
   return is_elf(content) || start.starts_with("!<arch>\n") || start.starts_with(bundle_magic) ||
          start.starts_with(compressed_bundle_magic);
 }
 
-// It tells a file or a symlink from any other. Empty for a folder or the like.
+// Identifies what is at a path: a file's digest, or a symlink's target. Empty for a folder or the like.
 std::string fingerprint_of(const fs::path& path) {
   if (fs::is_symlink(path)) return "-> " + fs::read_symlink(path).string();
   return fs::is_regular_file(path) ? to_hex(sha256(Content::of_file(path))) : "";
@@ -46,8 +49,8 @@ std::string fingerprint_of(const PackageFile& file) {
   return file.link_target.empty() ? to_hex(sha256(file.content)) : "-> " + file.link_target;
 }
 
-// What earlier pulls put in a checkout. It lies in the cache, so that the checkout gains no file. If it is
-// lost, fewer files are replaced.
+// The fingerprints of the files that earlier pulls put in a checkout. The list lies in the cache, so that the
+// checkout gains no extra file. Losing it is safe: fewer files are then replaced.
 class PulledFiles {
  public:
   explicit PulledFiles(const std::string& checkout) {
@@ -81,14 +84,16 @@ struct Placement {
   const PackageFile* file;
   std::string path;           // In the checkout.
   bool is_generated = false;  // rockpack brought it in or made it, so that no checkout has it as a source.
-  // A GPU's data and the files of a prefix have to fit the code beside them, so the user is told if one
-  // stays.
+  // Per-GPU data and the files of a prefix have to match the code beside them, so the user is warned if the
+  // checkout's own version is kept.
   bool has_to_fit = false;
   std::string fingerprint;
-  fs::path folder;  // Where it would really lie, with the symlinks that the checkout had at first.
+  // The folder that it would really lie in, after following the symlinks that the checkout had at the start.
+  fs::path folder;
 };
 
-// Whether what lies at the file's place can be made again.
+// Whether what the checkout has at the file's path may be overwritten, because a build or a pull can make it
+// again. `found` is its fingerprint.
 bool may_replace(const Placement& placement, const std::string& root, const std::string& found,
                  const PulledFiles& pulled) {
   const fs::path target = root + placement.path;
@@ -97,13 +102,16 @@ bool may_replace(const Placement& placement, const std::string& root, const std:
   if (pulled.has(placement.path, found)) return true;
   const bool is_native = !file.link_target.empty() || is_compiled(file.content);
   if (!is_native && (!placement.is_generated || pulled.knows(placement.path))) return false;
-  // A symlink, at its place or above it, may lead to a file that is something else than its name says.
+  // If no symlink is involved, the path alone shows that this is a build's output. A symlink at the path or
+  // above it may lead to any file of the user's, so then the file itself must be a compiled one.
   if (file.link_target.empty() && fs::weakly_canonical(target) == target && !fs::is_symlink(target))
     return true;
   return !fs::exists(target) || (fs::is_regular_file(target) && is_compiled(Content::of_file(target)));
 }
 
-// Leaves those that are to be written. It throws, before anything is, if the package could not work.
+// Removes the placements that are not to be written: those that are up to date, and those that would
+// overwrite the user's files. Throws, before anything is written, if a compiled file cannot be placed, since
+// the package would not work without it.
 void spare_the_users_files(std::vector<Placement>& placements, const std::string& root,
                            const PulledFiles& pulled, Reporter& reporter) {
   std::vector<std::string> blocked;
@@ -137,7 +145,8 @@ void spare_the_users_files(std::vector<Placement>& placements, const std::string
        .help = "to get the package's, delete a file and pull again"});
 }
 
-// A library looks for the others from the folder where it really lies.
+// A library's RPATH starts from the folder where it really lies. So if one top folder is a symlink to
+// somewhere else, its libraries may not find those in the others.
 void warn_of_parted_libraries(const std::vector<Placement>& placements, const std::string& root,
                               Reporter& reporter) {
   std::set<fs::path> tops;

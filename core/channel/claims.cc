@@ -10,10 +10,11 @@
 namespace rockpack {
 namespace {
 
-// By the path of each file that is needed, the paths of those that need it.
+// Maps the path of each needed file to the paths of the arriving files that need it.
 using Claims = std::map<std::string, std::set<std::string>>;
 
-// Adds the pages that it reads.
+// Resolves each arriving file on each of its machines. A file that is being pruned is chosen only if no other
+// will do. The catalog pages that this reads are added to `pages`.
 Claims find_claims(const std::vector<Listing>& arriving, CatalogPages& pages, const ChannelContext& channel) {
   const Catalog catalog(channel.store);
   std::set<std::string> going;
@@ -38,7 +39,7 @@ Claims find_claims(const std::vector<Listing>& arriving, CatalogPages& pages, co
     const FileNode& file = *graph.file_at(listing.path);
     for (const UserMachine* machine : graph.machines_for(file)) {
       for (const std::vector<std::string>& extras : graph.extras_of(file)) {
-        // A package's newest release stays anyway.
+        // `prune` keeps a package's newest release anyway, so that needs no claim.
         for (const FileNode* needed : resolver.resolve(file, *machine, extras).files)
           if (needed->release != 0) claims[needed->listing.path].insert(listing.path);
       }

@@ -1,13 +1,18 @@
-// A file that a channel has may be old enough to prune, while nothing that is listed needs it yet. So a
-// publisher notes in the catalog that it is about to.
+// Keeps `prune` from deleting a file that a publisher is about to depend on. Such a file may be old enough to
+// prune, and nothing in the catalog needs it until the publisher has finished. So the publisher first notes a
+// claim in the file's catalog entry.
+//
+// No lock is needed. `prune` marks only an entry that has not changed since it read it, so either `prune`
+// sees the claim or the publisher sees the mark.
 #pragma once
 
 #include "core/channel/offer.h"
 
 namespace rockpack {
 
-// `pages` has those of the arriving files. `check` is given each page that changes, and may throw. This
-// throws too, if a file that is needed is being pruned.
+// Claims the listed files that the arriving ones need. `pages` has the catalog pages of the arriving files'
+// packages. `check` is called for each page that is about to change, and may throw. This throws too if a
+// needed file is already being pruned.
 void claim_needed_files(const std::vector<Listing>& arriving, CatalogPages pages,
                         const ChannelContext& channel, const std::function<void(const CatalogPage&)>& check);
 

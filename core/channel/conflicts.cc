@@ -1,3 +1,4 @@
+// The checks that a publisher makes before it uploads anything. They are declared in channel.h.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -30,7 +31,9 @@ std::optional<Diagnostic> find_conflict(PublishedPackage& package, const Store& 
       (listed != nullptr && listed->sha256 != record.archive.sha256))
     return taken_path(store, record);
   if (digest) package.transfer = Transfer::present;
-  // `prune` writes this before it deletes the file, so one of the two is always found.
+  // `prune` writes the tombstone before it deletes the file. Since the tombstone is read after the file was
+  // looked for, at least one of the two is found. The same bytes may be published again, unless they were
+  // yanked or had failed.
   const std::optional<Tombstone> pruned = listed != nullptr ? std::nullopt : read_tombstone(store, path);
   if (!pruned || (pruned->was_sound && pruned->sha256 == record.archive.sha256)) return std::nullopt;
   return Diagnostic{
@@ -65,7 +68,8 @@ void check_paths(const std::vector<Upload>& uploads, const Formats& formats) {
   for (const Upload& upload : uploads) {
     const ArtifactRecord& record = upload.statement.record;
     if (!record.is_built()) continue;
-    formats.named(record.format);  // Throws now if its plugin is missing, and not at the indexes.
+    // A missing plugin throws here, before the uploads, rather than at the indexes.
+    formats.named(record.format);
     const std::string path = record.channel_path();
     const ArtifactRecord* owner = owners.emplace(path, &record).first->second;
     if (owner->archive.sha256 == record.archive.sha256) continue;

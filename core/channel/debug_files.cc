@@ -13,7 +13,8 @@
 namespace rockpack {
 namespace {
 
-// None if a statement cannot be read, since it might name any.
+// The build ids that the listings' statements name. None if a statement cannot be read, since it might name
+// any id.
 std::optional<std::set<std::string>> debug_ids_of(std::vector<Listing> listings, const Store& store) {
   std::erase_if(listings, [](const Listing& listing) { return !listing.has_debug_files; });
   std::set<std::string> ids;
@@ -56,7 +57,8 @@ Upload::SendDebugFile debug_files_from_dist(const ArtifactRecord& record) {
 Upload::SendDebugFile debug_files_from_channel(const Store& source) {
   return [&source](const Store& store, const RecordedDebugFile& file) {
     const std::string key = debug_file_path(file.id);
-    // The source may hold an earlier release's file under this id, which serves as well there.
+    // The source channel may hold an earlier release's file under this build id, with other bytes than the
+    // record names. That is the file which serves this package there, so it is the one that is copied.
     const std::optional<std::string> digest = source.digest_of(key);
     if (!digest)
       throw Error(fmt::format("{}, the debug information of {}, is missing", source.url(key), file.file));
@@ -103,8 +105,8 @@ void store_debug_files(const std::vector<const Upload*>& uploads, const Store& s
 
 void prune_debug_files(const std::vector<Listing>& going, std::vector<Listing> staying, const Store& store,
                        Reporter& reporter) {
-  // A statement that is gone belongs to a file that an earlier `prune` had begun to delete, after its debug
-  // files.
+  // An unreadable statement is skipped here. It is gone if an earlier `prune` had begun to delete the
+  // package, and that run had deleted the package's debug files first.
   std::set<std::string> unused;
   for (const Listing& listing : going)
     unused.merge(debug_ids_of({listing}, store).value_or(std::set<std::string>()));

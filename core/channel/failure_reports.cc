@@ -20,7 +20,7 @@ std::vector<Evidence> failures_among(std::vector<Evidence> runs) {
   return runs;
 }
 
-// Empty if there is none for these bytes.
+// Parses a report without checking its signature. The result is empty if there is no report for these bytes.
 FailureReport peek_report(const std::optional<std::string>& bundle, const Store& store,
                           const ArtifactRecord& record) {
   if (!bundle) return {};
@@ -29,7 +29,8 @@ FailureReport peek_report(const std::optional<std::string>& bundle, const Store&
   return report.file.sha256 == record.archive.sha256 ? report : FailureReport();
 }
 
-// A statement keeps only the last of the runs that repeat each other.
+// Whether `known` accounts for each of `runs`. A statement keeps only the last of the runs that repeat each
+// other, so a later repeat of a run counts as well as the run itself.
 bool holds_all(const std::vector<Evidence>& known, const std::vector<Evidence>& runs) {
   return std::ranges::all_of(runs, [&](const Evidence& run) {
     return std::ranges::any_of(
@@ -37,7 +38,8 @@ bool holds_all(const std::vector<Evidence>& known, const std::vector<Evidence>& 
   });
 }
 
-// Its runs also name those that it requires by name alone.
+// The digests of the siblings that a package was published with. Its `needs` name those of its own build, and
+// its runs also name those that it requires by name alone.
 Digests siblings_of(const Statement& statement) {
   Digests digests;
   for (const Evidence& run : statement.evidence)
@@ -55,7 +57,8 @@ std::string describe_failure(const Evidence& run) {
 void store_report(const FailureReport& report, const ArtifactRecord& record, const Destination& destination) {
   const Store& store = *destination.store;
   store.update({report_key(record), "application/json", [&](const std::optional<std::string>& earlier) {
-                  // Another publisher may have found another failure meanwhile.
+                  // Another publisher may have reported another failure meanwhile. That one still stands,
+                  // even if this report supersedes its own.
                   const std::vector<Evidence> theirs =
                       failures_among(peek_report(earlier, store, record).evidence);
                   FailureReport merged = report;
@@ -121,7 +124,8 @@ bool report_late_failures(const Statement& statement, const Destination& destina
   const std::optional<std::string> bundle = failures.empty() ? std::nullopt : store.read(key);
   if (!bundle) return false;
   const Statement live = parse_statement(peek_bundle(*bundle, store.url(key)), store.url(key));
-  // The dist's siblings may have been built again. Only what failed with the channel's counts.
+  // The dist's siblings may have been built again since the file was published. A failure counts against the
+  // live file only if it happened with the siblings that the channel has.
   std::erase_if(failures, [&](const Evidence& run) {
     Digests siblings = siblings_of(live);
     std::erase_if(siblings, [&](const auto& each) { return !run.siblings.contains(each.first); });

@@ -1,3 +1,5 @@
+// The page is built from what the resolver gives for each package on each kind of machine, so it offers only
+// releases that install. Machines that get the same versions share their install commands.
 #include "core/channel/front_page.h"
 
 #include <fmt/core.h>
@@ -25,7 +27,8 @@ struct Way {
   std::vector<const UserMachine*> machines;
 };
 
-// What one GPU's section has: by package, and then by format with wheels first. The newest way is first.
+// The contents of one GPU's section, by package and then by format. Formats are in reverse alphabetical
+// order, which puts wheels first. Within a format, the newest way is first.
 using Packages = std::map<std::string, std::map<std::string, std::vector<Way>, std::greater<>>>;
 
 std::string product_name(std::string alias) {
@@ -46,8 +49,9 @@ Html products_of(const std::string& spec, const Rules& rules) {
   return join(products, ", ");
 }
 
-// The GPU or family that the whole solution is for, or "" if any machine will do. None for a machine with
-// no GPU that would get only a part of what works on one.
+// The section of the page that a solution belongs in: the GPU or family that all of it is for, or "" if any
+// machine will do. Returns none if the machine has no GPU though the solution is for one, since it would get
+// only a part of what it needs.
 std::optional<std::string> section_of(const Solution& solution, const UserMachine& machine,
                                       const Rules& rules) {
   std::vector<const Listing*> bound;
@@ -77,6 +81,8 @@ bool has_same_pins(const Solution& one, const Solution& other) {
   });
 }
 
+// Adds the machine to the way that has the same versions, or starts a new way. The newest solutions arrive
+// first, so one is dropped if an earlier way already serves that Python and platform.
 void add_way(std::vector<Way>& ways, const Solution& solution, const UserMachine* machine) {
   const auto is_alike = [&](const UserMachine* each) {
     return each->python == machine->python && each->platform == machine->platform;
@@ -153,7 +159,8 @@ std::string render(ChannelGraph& graph, ChannelResolver& resolver, std::string c
                    const Formats& formats) {
   const Rules& rules = graph.rules();
   while (channel.ends_with('/')) channel.pop_back();
-  // By the length of the processor's number first, which puts gfx90a before gfx1030.
+  // The sections are sorted by the length of the processor's name first, which puts gfx90a before gfx1030.
+  // The section for any machine is last.
   std::map<std::pair<size_t, std::string>, Packages> by_gpu;
   for (const std::string& name : graph.names()) {
     const ChannelPackage& package = graph.package(name);

@@ -6,8 +6,8 @@
 
 namespace rockpack {
 
-// It leaves alone a page that rockpack did not write. Without `public_url`, its lines use the store's
-// address.
+// Writes index.html, unless the channel has one that rockpack did not write. The install commands use
+// `public_url` or, if that is empty, the store's own address.
 void update_front_page(ChannelGraph& graph, ChannelResolver& resolver, const std::string& public_url,
                        const ChannelContext& channel);
 

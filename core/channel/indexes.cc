@@ -14,7 +14,8 @@ std::set<std::string> spellings_of(const std::string& path, const Store& store) 
 }  // namespace
 
 std::vector<std::string> alias_keys_of(const ListedFile& file, const Store& store, const Formats& formats) {
-  // Conda's clients make a file's address from its name. Others follow the index's link, which is encoded.
+  // Conda's clients build a file's address from its name, so they send a plus in the name bare. Other clients
+  // follow the index's URL, in which it is percent-encoded.
   const Format* format = formats.find(file.format);
   const bool is_conda = format != nullptr && format->info().dependencies == DependencyKind::conda;
   std::vector<std::string> twins;
@@ -48,7 +49,7 @@ void IndexChanges::yank(const ListedFile& file, const ArchiveInfo& archive, time
       {IndexChange::Kind::yank, file.channel_file(), archive, reason, published});
 }
 
-// A change needs a time, which tells the format that this is a channel.
+// Even a removal has a time, because that is how a format tells a channel from a dist.
 void IndexChanges::remove(const ListedFile& file) {
   changes_[{file.gpu_folder(), file.format}].push_back(
       {.kind = IndexChange::Kind::remove, .channel_file = file.channel_file(), .time = std::time(nullptr)});

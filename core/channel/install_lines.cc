@@ -29,15 +29,16 @@ std::string index_of(const FileNode& file, const std::string& address, Dependenc
          (kind == DependencyKind::conda ? "/conda" : "/simple");
 }
 
-// The one that has the package that was asked for is first.
+// The addresses of the indexes that hold the solution's files, starting with that of the requested package.
 Words indexes_of(const Solution& solution, const std::string& address, DependencyKind kind) {
   Words indexes{index_of(*solution.asked, address, kind)};
   for (const FileNode* file : solution.files) add_once(indexes, index_of(*file, address, kind));
   return indexes;
 }
 
-// With every package pinned, no installer needs leave to take pre-releases, or orders nights by their hashes.
-// A conda pin also names its channel, or another build of that version would meet it if it is installed.
+// Every package is pinned, so that no installer needs a flag to take pre-releases, or orders nightlies by
+// their commit hashes. A conda pin also names its channel. Otherwise another channel's build of that version
+// would satisfy it, if that is installed already.
 Words pins_of(const Solution& solution, const std::string& address, DependencyKind kind) {
   Words pins;
   for (const FileNode* file : solution.files) {
@@ -49,9 +50,9 @@ Words pins_of(const Solution& solution, const std::string& address, DependencyKi
   return pins;
 }
 
-// pip treats all of its indexes as one, and may prefer PyPI's build of the same version. So it first sees the
-// channel alone. Those packages then count as installed when it fetches what they need from elsewhere.
-// PyPI's build may also be installed already, and would then meet the pin.
+// pip treats all of its indexes as one, and may prefer PyPI's build of the same version. So the first command
+// sees only the channel, and the second fetches what those packages need from elsewhere. --force-reinstall is
+// there because PyPI's build may be installed already, and would satisfy the pin.
 std::string pip_command(const Words& indexes, const Words& pins, bool needs_others) {
   const std::string own =
       command_of({{"pip", "install", "--force-reinstall", "--no-deps", "--index-url", indexes.front()},
@@ -60,8 +61,9 @@ std::string pip_command(const Words& indexes, const Words& pins, bool needs_othe
   return needs_others ? own + " && " + command_of({{"pip", "install"}, pins}) : own;
 }
 
-// uv takes each name from the first index that has it, though a GPU's folder may have only older releases of
-// a package that has since moved to the main index.
+// By default uv takes each name only from the first index that has it. A GPU's folder may have only old
+// releases of a package that has since moved to the main index, so with several indexes uv is told to look in
+// the later ones too.
 std::string uv_command(const Solution& solution, const Words& indexes, const Words& pins) {
   Words names;
   for (const FileNode* file : solution.files) names.push_back(file->package->name);
@@ -72,7 +74,8 @@ std::string uv_command(const Solution& solution, const Words& indexes, const Wor
                      pins});
 }
 
-// pixi solves for the glibc that its workspace names, whatever the machine has.
+// pixi solves for the glibc that its workspace names, 2.28 by default, whatever the machine has. So a higher
+// floor has to be added to the workspace's system requirements.
 std::string pixi_command(const Solution& solution, const Words& channels, const Words& pins) {
   constexpr MajorMinor assumed_glibc{2, 28};
   MajorMinor glibc;
@@ -85,7 +88,8 @@ std::string pixi_command(const Solution& solution, const Words& channels, const 
   return join(commands, " && ");
 }
 
-// A tar needs no installer. Each is downloaded whole first, since a pipe would hide curl's failure.
+// A package in the `archive` format is a plain tar, and needs no installer. Each file is downloaded in full
+// before it is unpacked, since a pipe would hide curl's failure.
 std::string tar_command(const Solution& solution, const std::string& address) {
   const std::string folder = solution.asked->package->name + "-" + to_string(solution.asked->version);
   Words commands{command_of({{"mkdir", "-p", folder}})};

@@ -1,4 +1,5 @@
-// The commands that install one solution from a channel, whatever other indexes hold under its names.
+// The shell commands on the front page. Each installs one solution from the channel, even if PyPI or
+// conda-forge has packages of the same names and versions, or their builds are installed already.
 #pragma once
 
 #include "core/channel/resolver.h"
@@ -10,7 +11,8 @@ struct InstallLine {
   std::string command;  // For a shell.
 };
 
-// `address` is the channel's, with no final slash. `kind` is unstated for a format that only `pull` installs.
+// `address` is the channel's, with no final slash. `kind` is `unstated` for a format that has no installer of
+// its own, which gets a line for `rockpack pull` instead.
 std::vector<InstallLine> install_lines(const Solution& solution, DependencyKind kind,
                                        const std::string& address);
 

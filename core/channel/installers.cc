@@ -83,9 +83,10 @@ void install_wheels(const std::vector<DownloadedPackage>& packages, const Words&
   if (is_new(environment.prefix))
     run({python, "-I", "-m", "venv", "--without-pip"}, {environment.prefix}, reporter);
   if (!requirements.empty()) run(install, requirements, reporter);
-  // The build for another GPU has the same name and version.
+  // The build for another GPU has the same name and version, and may be installed or cached already.
   install.insert(install.end(), {"--no-deps", "--no-index", "--no-cache-dir", "--force-reinstall"});
-  // A wheel that is named by its path keeps that path in `pip freeze`. The digests pin the files instead.
+  // A wheel that is installed by its path shows that path in `pip freeze`. So the wheels are named by version
+  // instead, and their digests make sure that these very files are taken.
   std::string pins;
   for (const auto& [record, archive] : packages) {
     pins += fmt::format("{}=={} --hash=sha256:{}\n", record.name, record.version, record.archive.sha256);
@@ -115,7 +116,8 @@ void install_conda(const std::vector<DownloadedPackage>& packages, const Words& 
                 ExitCode::usage);
   }
 
-  // micromamba would trust a cached package of the same name, and puts files over an older version's.
+  // micromamba would trust a cached package of the same name, so it gets an empty cache. It would also put
+  // the files over an installed version's, so that is removed first.
   const TemporaryFolder cache;
   const Variables own_cache{{"CONDA_PKGS_DIRS", cache.path()}};
   Words older = installed_names(packages, prefix);

@@ -7,10 +7,11 @@
 namespace rockpack {
 namespace {
 
-// Only a channel of the config has a name.
+// Whether the job's config has this channel. Any other channel has no name, and the default policy.
 bool is_configured(const ChannelConfig& channel) { return !channel.name.empty(); }
 
-// Returns the keys that it changed, as a config would have them.
+// Makes each key of `policy` at least as strict as in `other`. Returns the keys that changed, as a config
+// would spell them.
 std::vector<std::string> tighten(ChannelConfig& policy, const ChannelConfig& other) {
   std::vector<std::string> changed;
   const auto take = [&](bool is_stricter, auto ChannelConfig::* key, const std::string& text) {

@@ -51,7 +51,8 @@ Listing listing_of(const ArtifactRecord& record) {
                    .device_targets = record.facts.targets,
                    .split_role = record.split_role,
                    .host = record.host}};
-  // With no GPU code of its own, a package of --each-gpu still leads to the siblings of its GPU.
+  // A package that needs no GPU run is listed for no particular GPU. The exception is a build of --each-gpu,
+  // which leads to the siblings for its GPU even if it has no device code of its own.
   if (needs_gpu_runs(record) || !record.gpu_folder.empty()) listing.gpus = record.gpus;
   listing.has_debug_files = !record.debug_files.empty();
   for (const MachineNeed& need : record.facts.machine_needs) listing.machine_needs.push_back(to_string(need));
@@ -66,7 +67,8 @@ Listing listing_of(const Statement& statement) {
   needs.requirements = record.requirements;
   for (const ChannelFile& file : statement.needs) needs.siblings.push_back(file.path);
   if (record.platform.kind != Platform::Kind::manylinux) needs.glibc = record.platform.glibc();
-  // A wheel's index record is a heading and then its METADATA. No other part of a statement has the limit.
+  // A wheel's index record is one line of heading and then its METADATA. No other part of a statement has its
+  // Requires-Python.
   if (const std::string& text = record.archive.index_record; record.channel_file.ends_with(".whl"))
     needs.python_limit = MailHeaders(text.substr(text.find('\n') + 1)).first("Requires-Python").value_or("");
   needs.suits_any_gpu =
@@ -93,7 +95,8 @@ std::vector<std::vector<Listing>> releases_in(const std::vector<Listing>& listin
 }
 
 std::vector<Listing> predecessors(const ListedFile& file, const std::vector<Listing>& listings) {
-  // The last is for a build that has lost all its native code, or got its first.
+  // The search is widened step by step. Leeway 0 asks for the same architecture and Python, and leeway 1 for
+  // any Python. Leeway 2 is for a package that has lost all its native code, or gained its first.
   const auto is_alike = [&](const Listing& each, int leeway) {
     const std::string& own = file.platform.architecture;
     const std::string& other = each.platform.architecture;

@@ -1,3 +1,6 @@
+// `promote --version`, which turns a release candidate into the final release without building it again. Each
+// format rewrites its file names, metadata and pins, and the static and load levels run on the result. A
+// package inherits its GPU evidence only if every binary file in it and in its siblings hashes as before.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -26,7 +29,7 @@ class VersionChange {
     for (const Candidate& original : originals) {
       if (!is_in_release(original.record)) continue;
       renamed_.push_back(original.record.name);
-      // A host's extras also pin the device packages that are yet to follow.
+      // A host package's extras also pin the device packages that are not being promoted yet.
       for (const auto& [gpu, name] : original.record.device_packages) renamed_.push_back(name);
     }
   }
@@ -117,8 +120,9 @@ class VersionChange {
     record.archive = written.archive;
   }
 
-  // A path may hold the version, and installing may write the prefix into a file: so both archives go to
-  // the same prefix, and a file is known by its own name.
+  // The digests of an archive's binary files, for comparing the old archive with the new. Installing may
+  // write the prefix into a file, so both are installed at the same prefix. A folder's name may hold the
+  // version, so each file is identified by its base name.
   std::multiset<std::string> binary_digests(const Format& format, const fs::path& archive) const {
     const fs::path prefix = scratch_ / "prefix";
     fs::create_directories(prefix);
@@ -145,7 +149,7 @@ class VersionChange {
   Dist dist_;
   std::vector<std::string> renamed_;
 
-  std::map<fs::path, std::string> new_files_;  // By the old file's path under the new root.
+  std::map<fs::path, std::string> new_files_;  // Each file's new name, by its old path under the new root.
   std::set<fs::path> changed_;                 // Archives whose native files differ from the old ones.
 };
 

@@ -28,12 +28,13 @@ class OfferUpdate {
   OfferUpdate(IndexWork work, const ChannelContext& channel)
       : work_(std::move(work)), channel_(channel), catalog_(channel.store) {}
 
-  // Another command may change the catalog while this one writes, and have its own writes overtaken. So
-  // whoever writes looks again, until nothing has changed.
+  // Another command may change the catalog while this one writes, and our writes may then overwrite its newer
+  // index entries. So after each pass the catalog is read again, until it has not changed.
   UpdatedOffer run() {
     const bool is_bucket = channel_.store.is_bucket();
     ChannelSettings settings = catalog_.settings();
     const bool was_for_bucket = settings.is_for_bucket.value_or(is_bucket);
+    // A channel that was copied from a folder into a bucket lacks the keys that only a bucket needs.
     work_.rewrites_all |= is_bucket && !was_for_bucket;
     if (work_.rewrites_all && is_bucket) recall_pruned_files();
     for (CatalogPages pages = catalog_.all_pages(std::move(work_.just_written));;) {
@@ -50,8 +51,9 @@ class OfferUpdate {
   }
 
  private:
-  // A copy from a folder leaves the pages that only a bucket has, and the files that were pruned in the
-  // folder. Those pages may still offer such a file, even one that was yanked first.
+  // Copying a folder over a bucket does not touch the pages that only a bucket has, nor delete the files that
+  // were pruned in the folder. Those pages may still offer such a file, even one that was yanked first.
+  // Adding the files to `written_` makes write_indexes() take them out.
   void recall_pruned_files() {
     for (const std::string& path : paths_with_tombstones(channel_.store)) {
       try {
@@ -66,7 +68,8 @@ class OfferUpdate {
     }
   }
 
-  // Leaves `pages` as they should now be in the channel.
+  // Updates the indexes and the front page from `pages`. It also applies its own changes of the catalog to
+  // `pages`, so that run() can tell them from another command's.
   void make_one_pass(CatalogPages& pages, const ChannelSettings& settings) {
     std::set<std::string> to_record;
     result_.files = 0;
@@ -84,7 +87,8 @@ class OfferUpdate {
     std::vector<Rewrite> rewrites = find_rewrites(pages);
     read_archives(rewrites);
 
-    // The catalog says that an entry is in doubt before the entry changes, in case this run is killed.
+    // Each entry is marked as unsettled in the catalog before the indexes change. If this run is killed, the
+    // next one then knows to write that entry again.
     std::map<std::string, std::map<std::string, std::optional<Withdrawal>>> changed;
     for (const Rewrite& each : rewrites)
       if (each.wanted != each.listing->withdrawal || each.listing->is_unsettled)
@@ -110,6 +114,8 @@ class OfferUpdate {
   std::vector<Rewrite> find_rewrites(const CatalogPages& pages) const {
     std::map<std::string, const IndexWork::Entry*> asked;
     for (const IndexWork::Entry& entry : work_.entries) asked.emplace(entry.path, &entry);
+    // The pointers lead into one vector, so this keeps the requested entries in their order: dependencies
+    // first.
     std::multimap<const IndexWork::Entry*, Rewrite> in_order;
     for (const auto& [name, page] : pages) {
       for (const Listing& listing : page.files) {
@@ -137,7 +143,8 @@ class OfferUpdate {
     return rewrites;
   }
 
-  // A channel that was copied from a folder has no twins, nor has one of rockpack 0.1.
+  // Reads from the statements what the indexes need to know of each file. It also stores any missing alias
+  // keys, which a channel lacks if it was copied from a folder or written by rockpack 0.1.
   void read_archives(std::vector<Rewrite>& rewrites) const {
     const Store& store = channel_.store;
     over_connections(rewrites.size(), [&](size_t index) {
@@ -154,7 +161,8 @@ class OfferUpdate {
                      const ChannelSettings& settings) {
     IndexChanges changes;
     for (const Listing& listing : work_.removals) changes.remove(listing);
-    // `prune` has taken these since this run wrote their entries, which may have put them back.
+    // `prune` has unlisted these files since this run wrote their index entries. Our write may have come
+    // after its removal, so they are removed again.
     for (auto& [path, listing] : written_) {
       if (graph.file_at(path) != nullptr || listing.withdrawal == taken_out) continue;
       changes.remove(listing);
@@ -167,8 +175,9 @@ class OfferUpdate {
       has_new_conda_file |= (rewrite.was_just_stored || work_.rewrites_all) &&
                             graph.dependencies_of(rewrite.listing->format) == DependencyKind::conda;
     }
-    // pixi gives up if it is refused the sharded index. But micromamba keeps one for a day, so a channel that
-    // can do without gets none.
+    // pixi gives up if its request for the sharded index gets a 403, so a bucket that hides missing keys
+    // needs that index. But micromamba caches it for a day, and so sees new builds and yanks late. A channel
+    // that can do without the index therefore gets none.
     const bool starts_shards = has_new_conda_file && settings.policy.value_or(ChannelConfig()).conda_shards &&
                                channel_.store.hides_missing_keys();
     result_.pages.merge(changes.apply(channel_.store, channel_.formats, starts_shards));
@@ -187,8 +196,9 @@ class OfferUpdate {
       return;
     }
     if (!rewrite.archive) return;
-    // A format keeps a yank for as long as it has the entry. In a bucket, the copy of a wheel index that is
-    // kept for `folder/` may have one from before the channel was last copied there.
+    // A format keeps an entry marked as yanked for as long as it has the entry, so one that may be marked is
+    // removed and added again. That includes every wheel when all is rewritten: in a bucket, the index page
+    // under `folder/` may still have a mark from before the channel was last copied there.
     const bool may_be_marked =
         listing.withdrawal || listing.is_unsettled || written_.contains(listing.path) ||
         (work_.rewrites_all && kind == DependencyKind::python && listing.published != 0);
@@ -196,7 +206,8 @@ class OfferUpdate {
     changes.add(listing, *rewrite.archive, published);
   }
 
-  // Stores what the indexes now say, and the needs that were read from statements.
+  // Stores in the catalog what the indexes now say, and the needs that were read from statements. `seen` gets
+  // the same changes.
   void record(const std::string& name, const std::map<std::string, std::optional<Withdrawal>>& changed,
               CatalogPage& seen) const {
     std::map<std::string, std::optional<FileNeeds>> needs;
@@ -213,6 +224,7 @@ class OfferUpdate {
     change(seen);
   }
 
+  // Marks a file in `written_` that this run has already removed from the indexes.
   static inline const Withdrawal taken_out{"it was pruned", true};
 
   IndexWork work_;

@@ -1,5 +1,6 @@
-// Makes what installers see, the indexes and the front page, agree with the catalog. Every command that
-// changes the catalog ends with this, so a later one finishes what a killed one left undone.
+// A channel's offer is what installers and users see: its indexes and its front page. update_offer() makes
+// the offer agree with the catalog. Every command that changes the catalog ends with it, so commands that
+// race converge, and a later one finishes what a killed one left undone.
 #pragma once
 
 #include "base/reporter.h"
@@ -17,17 +18,19 @@ struct ChannelContext {
   Reporter& reporter;
 };
 
-// What to do besides the changes that the catalog shows.
+// The work to do in addition to the differences that the catalog itself shows.
 struct IndexWork {
   struct Entry {
     std::string path;
-    std::optional<ArchiveInfo> archive;  // Of a file that was just stored. Otherwise its statement is read.
+    // Set for a file that was just stored. Otherwise its statement is read.
+    std::optional<ArchiveInfo> archive;
   };
 
-  std::vector<Entry> entries;     // The indexes may lack these. Each comes after those that it needs.
-  std::vector<Listing> removals;  // These are no longer listed.
+  // The files to write even if the catalog shows no change. Each comes after those that it needs.
+  std::vector<Entry> entries;
+  std::vector<Listing> removals;  // The files to take out of the indexes, since they are no longer listed.
   bool rewrites_all = false;
-  CatalogPages just_written;  // The first pass need not read these again.
+  CatalogPages just_written;  // Catalog pages that the caller has just written, which need not be read again.
 };
 
 struct UpdatedOffer {
@@ -35,7 +38,7 @@ struct UpdatedOffer {
   std::map<std::string, Withdrawal> withdrawals;  // By path.
   // For each file that was just stored and cannot be installed, why not.
   std::map<std::string, std::string> obstacles;
-  size_t files = 0;  // How many the catalog lists.
+  size_t files = 0;  // How many files the catalog lists.
 };
 
 UpdatedOffer update_offer(IndexWork work, const ChannelContext& channel);

@@ -13,7 +13,8 @@
 namespace rockpack {
 namespace {
 
-// For a listing with no verdicts and no date. The nearest thing to a date is the last run of `verify`.
+// A listing of rockpack 0.1 has no verdicts and no date, so they are taken from its statement. The nearest
+// thing to a date there is the last run of `verify`.
 void complete_from_statement(Listing& listing, const Store& store) {
   const Statement statement = peek_statement(store, listing.path);
   listing.verdicts = listing_of(statement).verdicts;
@@ -23,7 +24,8 @@ void complete_from_statement(Listing& listing, const Store& store) {
 
 ListedRelease summarize(const std::string& name, const std::vector<Listing>& files, const Store& store) {
   ListedRelease release{.name = name, .version = files.front().version, .files = files};
-  // A host names all of its GPUs, also those whose device packages were held back.
+  // A host package names all of its GPUs, even those whose device packages were held back. So the GPUs and
+  // verdicts are taken from the other files, and a host package's verdicts only if there are no others.
   const bool has_only_hosts = std::ranges::all_of(files, needs_device_package, &Listing::split_role);
   for (const Listing& file : files) {
     release.published = std::max(release.published, file.published);

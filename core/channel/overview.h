@@ -10,16 +10,17 @@ struct ListedRelease {
   std::string name;
   std::string version;
   std::vector<Listing> files;
-  time_t published = 0;  // Of its last file.
+  time_t published = 0;  // When its last file was published.
   uint64_t size = 0;
   std::vector<std::string> gpus;
-  std::map<std::string, Verdict> verdicts;      // The worst for each GPU.
-  std::map<std::string, std::string> failures;  // By path: those found after it went out.
+  std::map<std::string, Verdict> verdicts;  // The worst for each GPU.
+  // The failures that were found after it was published, by path.
+  std::map<std::string, std::string> failures;
   // By path: why a file that is neither yanked nor failed can be installed on no machine.
   std::map<std::string, std::string> obstacles;
 };
 
-// By name, and the oldest first. With no name, all.
+// The releases of one package or, if `name` is empty, of all. They are sorted by name, and then oldest first.
 std::vector<ListedRelease> list_releases(const std::string& name, const ChannelContext& channel);
 
 }  // namespace rockpack

@@ -10,6 +10,8 @@
 namespace rockpack {
 namespace {
 
+// Adds those of the new runs that are about this package. A package that `promote --version` made also takes
+// the runs of the build whose evidence it inherited, so that a later failure of that build holds it back.
 Candidate candidate_of(const Statement& statement, const std::vector<Evidence>& new_evidence) {
   Candidate candidate{.record = statement.record, .evidence = statement.evidence};
   candidate.record.root = statement.record.gpu_folder;  // Siblings are found within one root.
@@ -53,7 +55,8 @@ std::vector<PublishedPackage> promote(const Promotion& promotion, const Destinat
     }
   }
 
-  // What cannot be installed is held back, which may in turn hold back what goes with it.
+  // A file that could not be installed in the new channel is held back. That may hold back the packages that
+  // go with it, and leave yet others uninstallable, so the gate runs again until nothing changes.
   std::vector<Statement> statements;
   PromotedFiles::Outcome outcome;
   do {
@@ -75,7 +78,8 @@ std::vector<PublishedPackage> promote(const Promotion& promotion, const Destinat
         return store.create(key, file.value());
       };
     } else if (upload.statement.judgement.released()) {
-      // The signature is on a digest, so the bytes are read once even though the server copies them.
+      // The new signature vouches for a digest, so the bytes are read once to check it, even if the server
+      // then makes the copy.
       upload.send = [&source, checked = fetch_package(source, original, {}, context.reporter)](
                         const Store& store, const std::string& key) {
         return store.copy(key, source, checked);

@@ -1,4 +1,6 @@
-// Passes a release on from one channel to another, through the second one's gate.
+// Copies a release from one channel to another. Each signature and digest is checked, the release is judged
+// by the new channel's gate, and a new statement is signed that names the old digest. Waivers and
+// supersessions are not carried over.
 #pragma once
 
 #include "core/channel/release.h"
@@ -19,9 +21,9 @@ struct Promotion {
 std::vector<PublishedPackage> promote(const Promotion& promotion, const Destination& destination,
                                       const VerifyContext& context);
 
-// Gives a set of packages another version, and finds out what of their evidence still holds.
-// `originals` come each after those that it needs. Makes a dist of them in `scratch`, and verifies it up to
-// the load level. One package for each original, in their order.
+// Gives a set of packages another version, and works out which of their evidence still holds. Each of
+// `originals` must come after those that it needs. This makes a dist of the new archives in `scratch`, and
+// verifies it up to the load level. Returns one package for each original, in the same order.
 std::vector<LocalPackage> give_new_version(const Candidates& originals, const Promotion& promotion,
                                            const fs::path& scratch, const VerifyContext& context);
 

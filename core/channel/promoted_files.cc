@@ -12,7 +12,7 @@
 namespace rockpack {
 namespace {
 
-// Its listed siblings. One that the catalog lacks is for the gate to report.
+// The file's siblings that the catalog lists. A missing one is left for the gate to report.
 std::vector<const FileNode*> siblings_of(const FileNode& file, ChannelGraph& graph) {
   std::vector<const FileNode*> siblings;
   for (const Demand* demand : graph.demands_of(file))
@@ -21,7 +21,8 @@ std::vector<const FileNode*> siblings_of(const FileNode& file, ChannelGraph& gra
   return siblings;
 }
 
-// The named files, but for those that a yank has reached. Throws if that leaves none.
+// The files that the user named, except those that are yanked or need a yanked sibling. Throws if that leaves
+// none.
 std::vector<const FileNode*> find_named(const Promotion& promotion, ChannelGraph& source,
                                         Reporter& reporter) {
   std::vector<const FileNode*> named;
@@ -48,7 +49,8 @@ std::vector<const FileNode*> find_named(const Promotion& promotion, ChannelGraph
   return named;
 }
 
-// What only an extra needs stays behind, and an installer would then look for that name in other indexes.
+// A package that only an extra needs is not taken along. An installer would then look for that name in other
+// indexes, so the user is warned.
 void warn_of_extras(const std::vector<const FileNode*>& named, ChannelGraph& both,
                     const std::function<bool(const Listing&)>& will_be_there, Reporter& reporter) {
   ChannelResolver resolver(
@@ -115,6 +117,8 @@ std::vector<PromotedFile> PromotedFiles::read() {
   const auto is_there = [&](const Listing& file) {
     return is_in_destination(file) || own.contains(file.path);
   };
+  // `there` may use only the destination's files and the release's own. Where that fails, `anywhere` may use
+  // the source's too, and the files that it takes from there are the ones to take along.
   ChannelResolver there(
       both, {[&](const Listing& file) { return is_there(file) ? why_unsound(file) : "is not there"; }});
   ChannelResolver anywhere(both,
@@ -139,7 +143,8 @@ std::vector<PromotedFile> PromotedFiles::read() {
 
   std::vector<PromotedFile> files;
   for (const FileNode* file : wanted) {
-    // What was built with a file of the release cannot keep its version if that file changes its own.
+    // A file that has a sibling in the release counts as part of the release. It pins that sibling, so it
+    // cannot stay as it is if the sibling gets a new version.
     const auto is_own = [&](const FileNode* each) { return own.contains(each->listing.path); };
     files.push_back({read_signed_statement(store, file->listing, promotion_.trusted),
                      is_own(file) || std::ranges::any_of(siblings(file), is_own)});

@@ -15,7 +15,8 @@ namespace {
 using State = PruneEntry::State;
 using EntriesByName = std::map<std::string, std::vector<PruneEntry*>>;
 
-// It does nothing if the page no longer says of it what the plan saw.
+// Moves an entry to the page's `pruning` list. It does nothing if the entry differs from what the plan saw,
+// which is how a publisher's new claim saves a file without any lock.
 void mark(const PruneEntry& entry, CatalogPage& page) {
   const std::string& path = entry.listing.path;
   const bool is_new =
@@ -24,7 +25,8 @@ void mark(const PruneEntry& entry, CatalogPage& page) {
     page.pruning.push_back(entry.listing);
 }
 
-// Those that nothing needs any more. An entry whose file is gone is of no use to what needs it.
+// The entries that can be marked next, because no unmarked entry needs them. An entry whose file is gone need
+// not wait, since it is of no use to its dependents anyway.
 EntriesByName next_to_mark(std::vector<PruneEntry>& entries) {
   std::set<std::string> needed;
   for (const PruneEntry& entry : entries)
@@ -38,7 +40,8 @@ EntriesByName next_to_mark(std::vector<PruneEntry>& entries) {
   return next;
 }
 
-// In the order in which they were marked.
+// Marks the entries that go, dependents first, and returns their listings in that order. If one cannot be
+// marked, the siblings that it needs stay too.
 std::vector<Listing> mark_all(std::vector<PruneEntry> entries, const Store& store) {
   std::vector<Listing> marked;
   for (const PruneEntry& entry : entries)
@@ -61,7 +64,8 @@ std::vector<Listing> mark_all(std::vector<PruneEntry> entries, const Store& stor
   return marked;
 }
 
-// A file comes with all whose names it begins, with a dot after it: its signature, its report, its metadata.
+// The stored files to delete: each pruned package with its alias keys, and every key that continues one of
+// those after a dot, such as its signature, its failure report and its metadata.
 std::vector<StoredFile> files_of(const PrunePlan& plan, const Store& store, const Formats& formats) {
   std::map<std::string, bool> goes;
   for (const PruneEntry& entry : plan.entries) {
@@ -78,8 +82,9 @@ std::vector<StoredFile> files_of(const PrunePlan& plan, const Store& store, cons
   return files;
 }
 
-// A conda shard is named by its digest, so each change leaves one behind. Clients may keep its index for
-// days, so this page says when each was first found to be out of use.
+// A conda shard is named by its digest, so each change to the index leaves an old shard behind. Clients may
+// cache the list of shards for days, so an old one cannot be deleted at once. This page records when each was
+// first found to be out of use.
 constexpr const char* shards_key = "pruned/shards.json";
 constexpr const char* shards_kind = "rockpack-stale-shards";
 constexpr int shards_schema = 1;
@@ -95,7 +100,9 @@ Times parse_times(const std::optional<std::string>& text, const std::string& ori
   }
 }
 
-// Those that no index has named for a week. `current` has the pages of the indexes that were just written.
+// Returns the shards that no index has named for a week, and updates the page above. `current` has the keys
+// of the index pages that were just written. Only the shards of those indexes are judged, since it is not
+// known which of the others are in use.
 std::vector<StoredFile> expired_shards(const std::vector<StoredFile>& stored,
                                        const std::set<std::string>& current, const Store& store) {
   const auto is_judged = [&](const StoredFile& file) { return current.contains(shard_list_of(file.key)); };
@@ -137,14 +144,16 @@ void prune(PrunePlan& plan, const ChannelContext& channel) {
 
   over_connections(marked.size(), [&](size_t index) { write_tombstone(store, marked[index]); });
   IndexWork work{.removals = marked};
-  // A publisher that was killed after the catalog has left its files out of the indexes.
+  // A publisher that was killed after it wrote the catalog has left its files out of the indexes. So the
+  // newest files are indexed here, or removing the older ones could leave users with nothing.
   for (const PruneEntry& entry : plan.entries)
     if (entry.is_newest && entry.listing.published != 0 &&
         names.contains(normalize_project_name(entry.listing.name)))
       work.entries.push_back({entry.listing.path});
   const std::set<std::string> pages = update_offer(std::move(work), channel).pages;
 
-  // These go before the statements, which alone say whose they are.
+  // The debug files are deleted before the statements, since only a statement says which ones its package
+  // has.
   std::vector<Listing> staying;
   for (const PruneEntry& entry : plan.entries)
     if (!entry.why_kept.empty()) staying.push_back(entry.listing);

@@ -1,5 +1,11 @@
-// Deletes old builds, in an order that leaves the channel valid wherever it is cut short: the catalog marks
-// them, dependents first; they get tombstones; the indexes drop them; the files go; the marks go.
+// Deletes old builds from a channel. The steps come in an order that leaves the channel valid wherever they
+// are cut short, and the next run finishes the job:
+//
+// 1. The catalog marks the files as being pruned, dependents first.
+// 2. Each file gets a tombstone.
+// 3. The indexes drop the files.
+// 4. The files are deleted.
+// 5. The marks are removed from the catalog.
 #pragma once
 
 #include <chrono>
@@ -8,9 +14,9 @@
 
 namespace rockpack {
 
-// A release goes only if it meets each part that is set.
+// A release is pruned only if each rule that is set allows it.
 struct PruneRule {
-  std::optional<size_t> keep;  // For each package and GPU folder.
+  std::optional<size_t> keep;  // How many of the newest releases to keep, for each package and GPU folder.
   std::optional<std::chrono::seconds> older_than;
   bool includes_final = false;
 };
@@ -19,21 +25,22 @@ struct PruneEntry {
   enum class State {
     listed,
     gone,      // Listed, but the file was deleted by other means.
-    unlisted,  // Its publisher stopped before the catalog.
-    marked,    // An earlier `prune` was cut short.
+    unlisted,  // Stored and signed, but its publisher has not added it to the catalog.
+    marked,    // Marked in the catalog by an earlier `prune` that was cut short.
   };
 
   Listing listing;
   State state = State::listed;
   std::string why_kept;            // Empty if it goes.
   std::vector<std::string> needs;  // The paths of its siblings.
-  // Its name resolves to it on some machine, so it must be in the indexes before older ones leave them.
+  // Its package's bare name resolves to it on some machine, so it must be in the indexes before older files
+  // leave them.
   bool is_newest = false;
 };
 
 struct PrunePlan {
   std::vector<PruneEntry> entries;
-  std::vector<StoredFile> stored;  // All that the channel holds.
+  std::vector<StoredFile> stored;  // Every key in the channel's store.
   std::vector<StoredFile> abandoned_uploads;
 };
 
@@ -42,8 +49,8 @@ inline constexpr const char* kept_as_final = "it is a final release";
 // Decides what goes. It changes nothing.
 PrunePlan plan_prune(const PruneRule& rule, const ChannelContext& channel);
 
-// An entry that a publisher has changed since the plan was made stays, with all that it needs. The plan then
-// says so.
+// Carries out the plan. An entry that a publisher has changed since the plan was made stays, with all that it
+// needs, and its `why_kept` in `plan` is updated to say so.
 void prune(PrunePlan& plan, const ChannelContext& channel);
 
 }  // namespace rockpack

@@ -1,3 +1,10 @@
+// Decides which files `prune` deletes. The rule (--keep, --older-than) is applied first, and these then stay
+// whatever it says:
+//
+// - the newest release, the one published last, and the newest that installs on each kind of machine;
+// - the newest host package that has all of its device packages;
+// - what a publisher is about to need, and what its format cannot take out of the indexes;
+// - all that a file which stays resolves to, and the other files of its release.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -14,7 +21,7 @@ namespace {
 
 using State = PruneEntry::State;
 
-// By the number of newer ones.
+// The files of each release, by FileNode::release, so that the newest release is first.
 using Releases = std::map<size_t, std::vector<const FileNode*>>;
 
 bool is_candidate(const PruneEntry& entry) {
@@ -39,7 +46,8 @@ class PrunePlanner {
     if (std::ranges::any_of(entries_, is_going)) keep_what_is_needed();
     warn_of_missing_plugins();
 
-    // A shorter age than a publisher may take is the user's word that none is at work.
+    // Unfinished uploads are left for a day, in case their publisher is still at work. A shorter --older-than
+    // is taken as the user's word that none is.
     const time_t age = std::min<time_t>(
         longest_publish_seconds, rule_.older_than ? rule_.older_than->count() : longest_publish_seconds);
     std::vector<StoredFile> uploads = store_.unfinished_uploads();
@@ -56,7 +64,8 @@ class PrunePlanner {
 
   PruneEntry& entry_at(const std::string& path) { return entries_[by_path_.at(path)]; }
 
-  // The catalog is read before the keys. A publisher writes them the other way round.
+  // The catalog is read before the store's keys are listed. A publisher stores a file before it lists it, so
+  // in this order a new file never looks as if it were listed but gone.
   GraphSource read_channel() {
     for (const std::string& name : Catalog(store_).names()) {
       const CatalogPage page = Catalog(store_).page(name);
@@ -76,7 +85,8 @@ class PrunePlanner {
     return source;
   }
 
-  // An entry's own listing stays as the catalog has it, to show later whether anyone has changed it.
+  // Returns copies of a package's listings, with their needs filled in. The entries' own listings stay as the
+  // catalog has them, so that prune() can tell whether anyone has changed them.
   std::vector<Listing> listings_of(const std::string& name) {
     std::vector<Listing> listings;
     for (const size_t place : by_name_.at(name))
@@ -89,7 +99,8 @@ class PrunePlanner {
     return listings;
   }
 
-  // Only a signature for its very path shows that a file is this channel's own.
+  // Finds the packages that were stored but never listed. A file counts only if the statement beside it names
+  // that very path, so that files which someone else put there are left alone.
   void add_unlisted() {
     for (const auto& [path, time] : times_) {
       if (by_path_.contains(path) || !times_.contains(path + bundle_suffix)) continue;
@@ -145,8 +156,8 @@ class PrunePlanner {
     keep_newest_whole_release(package);
   }
 
-  // The newer releases may each lack another device package. Then only this one serves `device-all`, or a
-  // machine with several kinds of GPU.
+  // Keeps the newest host package that has all of its device packages. Each newer release may lack a
+  // different one, and then only this release serves `device-all`, or a machine with several kinds of GPU.
   void keep_newest_whole_release(const ChannelPackage& package) {
     std::set<std::pair<std::string, const UserMachine*>> served;
     for (const FileNode& host : package.files) {
@@ -166,7 +177,8 @@ class PrunePlanner {
     }
   }
 
-  // For one package in one GPU folder. A release that cannot be installed pushes no other out.
+  // Applies the rule to one package in one GPU folder. A release that cannot be installed does not count as a
+  // newer one, so broken nightlies cannot push out the last good one.
   void apply_rule(const Releases& releases) {
     std::pair<size_t, size_t> last{0, SIZE_MAX};  // The place of the entry that came last, and its release.
     for (const auto& [number, files] : releases)
@@ -189,7 +201,8 @@ class PrunePlanner {
   }
 
   void keep_those_in_use() {
-    // Once the file that made a claim is known, its statement says what it needs.
+    // A claim stays open until it expires, or until the file that made it has arrived. From then on, that
+    // file's own statement says what it needs.
     const auto is_open = [&](const auto& claim) {
       return now_ - claim.second < longest_publish_seconds && !by_path_.contains(claim.first) &&
              !times_.contains(tombstone_key(claim.first));
@@ -217,7 +230,7 @@ class PrunePlanner {
     }
   }
 
-  // The listed files of its release, in its format and GPU folder.
+  // The listed files of the same release as `file`, in its format and GPU folder.
   std::vector<const FileNode*> peers_of(const FileNode& file) {
     std::vector<const FileNode*> peers;
     for (const FileNode& each :
@@ -229,7 +242,8 @@ class PrunePlanner {
     return peers;
   }
 
-  // Its siblings, its peers, and what it resolves to on each machine and with each extra.
+  // The paths that must stay if this entry does: its siblings, its peers, and what it resolves to on each
+  // machine and with each extra.
   std::set<std::string> needed_by(const PruneEntry& entry, ChannelResolver& pinned,
                                   ChannelResolver* final_first) {
     const Listing& listing = entry.listing;
@@ -262,7 +276,8 @@ class PrunePlanner {
   }
 
   void keep_what_is_needed() {
-    // What a user gets who pins a release that is withdrawn.
+    // A release that is withdrawn does not resolve among the offered files. This resolver gives what a user
+    // gets who pins it anyway.
     ChannelResolver pinned(graph_,
                            {bar_nothing, [&](const FileNode& file) { return can_be_installed(file); }});
     // Unless they are told otherwise, pip and uv take a pre-release only where no final release will do.
@@ -301,13 +316,13 @@ class PrunePlanner {
   time_t now_ = std::time(nullptr);
   std::vector<PruneEntry> entries_;
   std::vector<StoredFile> stored_;
-  std::map<std::string, time_t> times_;                 // Of every key.
-  std::map<std::string, size_t> by_path_;               // Places in `entries_`.
-  std::map<std::string, std::vector<size_t>> by_name_;  // Likewise.
+  std::map<std::string, time_t> times_;                 // The modification time of every key in the store.
+  std::map<std::string, size_t> by_path_;               // Indexes into `entries_`.
+  std::map<std::string, std::vector<size_t>> by_name_;  // Indexes into `entries_` too.
   std::set<std::string> unable_;                        // The formats that cannot remove a file.
-  std::set<std::string> unreadable_;                    // The paths of those whose needs are not known.
+  std::set<std::string> unreadable_;                    // The paths of the files whose needs are not known.
   std::unordered_map<const FileNode*, bool> installable_;
-  // These come last, since making them fills the others.
+  // These must be declared last, since read_channel() fills the members above while `graph_` is constructed.
   ChannelGraph graph_;
   ChannelResolver offered_;
 };

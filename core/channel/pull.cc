@@ -57,7 +57,8 @@ class PullPlanner {
     return why;
   }
 
-  // The choice was made from the catalog, which is not signed. Each statement has to bear it out.
+  // The solution was chosen from the catalog, which is not signed. So this reads the signed statement of each
+  // file, which must agree with its listing and with the digests of its siblings.
   PullPlan check(const Solution& solution, const Demand& demand) {
     const FileNode& asked = *solution.asked;
     for (const FileNode& newer : asked.package->files) {
@@ -79,7 +80,8 @@ class PullPlanner {
     return plan;
   }
 
-  // As for pip and uv, that is no error. But it may be the device package of a GPU that was dropped.
+  // An unknown extra is not an error, as it is not for pip and uv. It gets a warning, because it may name the
+  // device package of a GPU that this release has dropped.
   void warn_of_unknown_extras(const FileNode& asked) {
     std::set<std::string> known;
     for (const Demand* demand : graph_.demands_of(asked))

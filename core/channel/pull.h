@@ -1,4 +1,5 @@
-// The consumer's side. The catalog proposes a file, and only its signed statement is trusted.
+// `pull`: chooses a release for this machine, and downloads it. The unsigned catalog only proposes files.
+// Each one is checked against its signed statement before it is used.
 #pragma once
 
 #include "core/channel/channel.h"
@@ -9,20 +10,21 @@ namespace rockpack {
 
 struct PullRequest {
   Requirement wanted;
-  std::vector<std::string> formats;  // The first that has a fitting build is taken. "" stands for any.
+  // The formats to try, in order, until one has a fitting build. "" stands for any format.
+  std::vector<std::string> formats;
   UserMachine machine;
   std::vector<PublicKey> trusted;
 };
 
 struct PullPlan {
-  std::vector<ArtifactRecord> records;          // Signed. Each comes after those that it needs.
+  std::vector<ArtifactRecord> records;  // From the signed statements. Each comes after those that it needs.
   std::vector<std::string> other_requirements;  // Those that the channel has no package for.
 };
 
 // Takes the newest release that suits the machine, its GPUs and its Python. It downloads no package.
 PullPlan plan_pull(const PullRequest& request, const ChannelContext& channel);
 
-// Checks each against its signed digest.
+// Downloads the plan's packages into `folder`, and checks each against its signed digest.
 std::vector<DownloadedPackage> download(const Store& store, const PullPlan& plan, const fs::path& folder,
                                         Reporter& reporter);
 

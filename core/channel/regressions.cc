@@ -1,3 +1,5 @@
+// Compares the packages that are about to be published with the previous release, for a channel's
+// `max_growth` and `keep_gpus`. See find_regressions() in release.h.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -24,6 +26,7 @@ std::vector<Regression> growth(const Listing& file, std::vector<Listing> listing
            {{Excused::Kind::growth}}}};
 }
 
+// For each target, the GPU specs that brought it in. A waiver may name the target or any of these.
 using SpecsByTarget = std::map<std::string, std::vector<std::string>>;
 
 SpecsByTarget named_targets(const Listing& listing, const Rules& rules) {
@@ -36,7 +39,8 @@ SpecsByTarget named_targets(const Listing& listing, const Rules& rules) {
   return targets;
 }
 
-// A host names all of its GPUs, but serves only those whose device packages are there.
+// The targets that these files serve. A host package names all of its GPUs, but serves only those whose
+// device packages are among `devices`.
 SpecsByTarget targets_of(const std::vector<Listing>& listings, const std::vector<Listing>& devices,
                          const Rules& rules) {
   SpecsByTarget targets;
@@ -59,8 +63,9 @@ struct Builds {
   std::vector<Listing> devices;
 };
 
-// With --each-gpu, a job may build one folder or many. A folder counts only if it came with this one last
-// time, since otherwise its own job has yet to run.
+// The earlier files whose GPUs the new release has to keep. With --each-gpu, one job may build a single GPU
+// folder or many. Another folder counts only if it was published together with this one last time. Otherwise
+// it has a job of its own, which may not have run yet.
 std::vector<Listing> earlier_builds(const Listing& file, const std::vector<Listing>& published) {
   if (file.gpu_folder().empty()) return predecessors(file, published);
   std::vector<Listing> own = published;
@@ -78,12 +83,14 @@ std::vector<Listing> earlier_builds(const Listing& file, const std::vector<Listi
   return earlier;
 }
 
-// `all` has the new files too.
+// A regression for each target that the previous release served and this one does not. `all` has both the
+// published files and the new ones.
 std::vector<Regression> lost_gpus(const Listing& file, const Builds& published, Builds all,
                                   const Rules& rules) {
   const std::vector<Listing> earlier = earlier_builds(file, published.own);
   std::erase_if(all.own, [&](const Listing& each) {
-    // A build that failed early has no Python or platform yet. A pure one may stand beside native ones.
+    // A build that failed early has no Python or platform yet, so it counts for every kind. A pure package
+    // may be released beside native ones, whose GPUs then count for it.
     const bool is_alike = each.build_kind() == file.build_kind() || each.sha256.empty() ||
                           (file.platform.architecture.empty() && each.format == file.format);
     return each.version != file.version || !is_alike;
@@ -114,7 +121,8 @@ void find_regressions(Candidates& candidates, const Store& store, const ChannelC
     Builds published{Catalog(store).listings(name)};
     published.devices = find_device_packages(store, published.own);
     Builds all = published;
-    // A build that failed, or that the gate holds back, is no silent loss: the gate reports it.
+    // The new files count here even if their build failed or the gate holds them back. Their GPUs are not
+    // lost silently, since the gate reports them already.
     for (const Candidate& candidate : candidates) {
       Listing listing = listing_of(candidate.record);
       if (!candidate.record.is_built()) {

@@ -19,7 +19,8 @@ namespace rockpack {
 
 namespace {
 
-// Adds a record with no file for each device package that a host names, and that has none.
+// A partial copy of a dist may lack a device package that its host package names. This adds a record with no
+// file for each, so that the gate reports it instead of overlooking it.
 Manifest with_missing_device_packages(const Manifest& manifest) {
   std::vector<ArtifactRecord> records(manifest.begin(), manifest.end());
   for (const ArtifactId id : manifest.ids()) {
@@ -48,8 +49,9 @@ Manifest with_missing_device_packages(const Manifest& manifest) {
   return Manifest(std::move(records));
 }
 
-// A test is signed under the name that it has now. In a package from before records had terms, a name may be
-// a command with its variables filled in, so without the config only the program and a digest are kept.
+// Gives each test the name that the config has for it now, which is the name that gets signed. In a package
+// whose record has no terms (schema 1), a test's name may be its command with the variables filled in, which
+// may hold secrets. If the config lacks such a test, only its program's name and a digest are kept.
 void rename_tests(Candidate& candidate, const Config& config) {
   ArtifactRecord& record = candidate.record;
   const auto rename = [&](std::string& name, const TestDefinition& definition) {
@@ -125,7 +127,8 @@ std::vector<Statement> draft_statements(Candidates candidates, const Destination
         Statement{.record = manifest[id], .policy = policy.channel, .judgement = judgements[id]});
     for (const Evidence& run : candidates[id].evidence)
       (changed_sibling(run, manifest, id).empty() ? statement.evidence : statement.outdated).push_back(run);
-    // A job that promotes it asks for the same tests as this one.
+    // The statement lists the tests that this job required, so that a job which promotes it requires them
+    // too.
     statement.record.tests = required[id].tests;
     for (const GpuVerdict& each : judgements[id].verdicts)
       reporter.detail(fmt::format("{} on {}: {}: {}", manifest[id].dist_path(), each.gpu,

@@ -1,4 +1,5 @@
-// A dist on its way out: its bytes and evidence are read, and the gate judges them.
+// Prepares a dist for `publish` and `status`: hashes its archives, gathers its evidence, and has the gate
+// judge them.
 #pragma once
 
 #include "core/channel/channel.h"
@@ -8,7 +9,8 @@
 
 namespace rockpack {
 
-// Checks that a record's file is the one that it describes, and picks out its evidence.
+// A package on this machine, ready for the gate. read_local_package() checks that the record's file is the
+// one that it describes, and picks out the runs that are about it.
 struct LocalPackage {
   Candidate candidate;
   std::optional<HashedFile> file;
@@ -16,8 +18,8 @@ struct LocalPackage {
 
 LocalPackage read_local_package(const ArtifactRecord& record, const std::vector<Evidence>& evidence);
 
-// A statement for each candidate, with the gate's verdicts, in their order. The failures that the destination
-// has on record count too, unless it has no store.
+// Judges the candidates, and returns an unsigned statement for each, in the same order. The failures that the
+// destination has on record count too. `status` contacts no channel, and passes a destination with no store.
 std::vector<Statement> draft_statements(Candidates candidates, const Destination& destination,
                                         const Config& config, Reporter& reporter);
 
@@ -25,8 +27,8 @@ std::vector<Statement> draft_statements(Candidates candidates, const Destination
 std::vector<Upload> judge_dist(const Dist& dist, const Destination& destination, const Config& config,
                                Reporter& reporter);
 
-// Compares what is about to go out with the previous release, as far as the channel's policy asks.
-// It reads the catalog alone. A file that the channel lists already has none.
+// Fills in each candidate's regressions against the previous release, as far as the channel's policy asks. It
+// reads only the catalog. A file that the channel lists already has no regressions.
 void find_regressions(Candidates& candidates, const Store& store, const ChannelConfig& policy,
                       const Rules& rules);
 

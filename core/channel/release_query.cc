@@ -12,7 +12,8 @@
 namespace rockpack {
 namespace {
 
-// The rest of a split build serves other GPUs too.
+// Keeps only the files that are for the query's GPUs. Of a split build that is just the device packages,
+// since its other files serve other GPUs too.
 void keep_those_for_gpus(const ReleaseQuery& query, std::vector<Listing>& listings) {
   std::set<std::vector<std::string>> split_for;
   for (const Listing& listing : listings)

@@ -1,3 +1,6 @@
+// Resolving has two stages. MachineView rules out the files that a machine can never take, and Search then
+// backtracks over the rest. A general solver such as libsolv is not used: it makes a rule for each pair of a
+// package's versions anew for each question, and `prune` asks about every file that stays.
 #include "core/channel/resolver.h"
 
 #include <fmt/core.h>
@@ -11,14 +14,16 @@
 
 namespace rockpack {
 
-// Which files one machine can take at all, whatever else is chosen. A file is out if it does not suit, is
-// barred, or has a demand that only such files meet. That is worked out once for all questions, and leaves
-// the search with nothing but conflicts between versions.
+// Works out which files one machine can take at all, whatever else is chosen. A file is ruled out if it does
+// not suit the machine, is barred, or has a demand that only ruled-out files meet. The results are kept for
+// all later questions, so the search has to deal only with conflicts between versions.
 class ChannelResolver::MachineView {
  public:
+  // What taking one file would mean on this machine. `obstacle` is empty unless the file is ruled out.
   struct Prospect {
     std::string obstacle;
-    std::vector<const Demand*> demands;  // Those that apply here, and after them its device packages.
+    // The demands that apply on this machine. The last `device_packages` of them are for its device packages.
+    std::vector<const Demand*> demands;
     size_t device_packages = 0;
   };
 
@@ -29,21 +34,23 @@ class ChannelResolver::MachineView {
 
   const Prospect& prospect_of(const FileNode& file) {
     if (const Prospect& unsuitable = suitability(file); !unsuitable.obstacle.empty()) return unsuitable;
-    // While a file is being judged it counts as good, which ends a cycle. The search has the last word.
+    // A file counts as good while it is being judged, which ends the recursion in a dependency cycle. That
+    // may be too hopeful, but the search still checks each demand.
     const auto [known, is_new] = prospects_.try_emplace(&file);
     Prospect& prospect = known->second;
     if (is_new) prospect = judge(file);
     return prospect;
   }
 
-  // Those that the extra adds.
+  // The demands that the file has with this extra, and not without it.
   std::vector<const Demand*> demands_of_extra(const FileNode& file, const std::string& extra) {
     std::vector<const Demand*> demands = graph_.demands_of(file);
     std::erase_if(demands, [&](const Demand* each) { return holds(*each, "") || !holds(*each, extra); });
     return demands;
   }
 
-  // The file whose obstacle says best why nothing meets the demand. Null if no file has such a version.
+  // The newest file that meets the demand and is not ruled out. If all are, returns the one whose obstacle
+  // explains that best, preferring a file that suits the machine. Null if no file has a fitting version.
   const FileNode* best_match(const Demand& demand) {
     const FileNode* best = nullptr;
     for (size_t place = demand.first; place < demand.last; ++place) {
@@ -56,7 +63,7 @@ class ChannelResolver::MachineView {
     return best;
   }
 
-  // "needs torch, which was yanked", or "".
+  // Why no file can meet the demand, as in "needs torch, which was yanked", or "" if one can.
   std::string why_unmet(const Demand& demand) {
     if (demand.package == nullptr) return "";
     const FileNode* best = best_match(demand);
@@ -71,7 +78,8 @@ class ChannelResolver::MachineView {
 
   const Prospect& suitability(const FileNode& file) {
     const auto [known, is_new] = by_kind_.try_emplace(file.kind);
-    // The kind of a file whose needs were read later says nothing of them, so its answer must not either.
+    // The answer is shared by all files of this kind. If a file was listed without its needs, its kind does
+    // not reflect them, so they must not affect the answer. judge() checks them for each file.
     if (is_new) {
       Listing listing = file.listing;
       if (file.was_listed_without_needs) listing.needs.reset();
@@ -110,8 +118,9 @@ class ChannelResolver::MachineView {
     return prospect;
   }
 
-  // Each GPU needs one, and a family gets those of all its members that have one. A machine with no GPU gets
-  // none, but a host that has lost them all is of no use anywhere.
+  // Each of the machine's GPUs needs a device package, and a family gets those of all its members that have
+  // one. A machine with no GPU gets none. Even there the host package is ruled out if it has lost all of its
+  // device packages, since it is then of no use anywhere.
   void add_device_packages(const FileNode& host, Prospect& prospect) {
     if (machine_.gpus.empty()) {
       const std::string prefix = device_package_name(host.package->name, "");
@@ -150,8 +159,8 @@ class ChannelResolver::MachineView {
 
 namespace {
 
-// Its marker is known to hold. An installer that is given one which names an extra would skip the
-// requirement.
+// The requirement as it is passed on to an installer. Its marker is known to hold, and is dropped because an
+// installer would skip a requirement whose marker names an extra.
 std::string without_marker(const Demand& demand) {
   if (demand.requirement.marker.empty()) return demand.text;
   Requirement requirement = demand.requirement;
@@ -159,8 +168,9 @@ std::string without_marker(const Demand& demand) {
   return to_string(requirement);
 }
 
-// One question. It backtracks, and at a dead end it goes straight back to the last choice that had a part in
-// it, so that packages which have nothing to do with a conflict are not tried in every combination.
+// The search for one solution, by backtracking with conflict-directed backjumping. At a dead end it goes
+// straight back to the last choice that had a part in it, so that packages which have nothing to do with a
+// conflict are not tried in every combination.
 class Search {
  public:
   explicit Search(ChannelResolver::MachineView& view) : view_(view) {}
@@ -178,14 +188,16 @@ class Search {
  private:
   // The goals whose choices led to a dead end.
   using Culprits = std::set<size_t>;
+  // The owner of the request itself, which no goal made.
   static constexpr size_t user = SIZE_MAX;
 
   struct Want {
     const Demand* demand;
-    size_t owner;  // The goal whose file has it.
+    size_t owner;  // The goal whose chosen file has this demand.
   };
 
-  // A package to choose a file of. Each of its extras is a goal too, which takes the same file.
+  // A package for which a file has to be chosen. Each of its wanted extras is a goal too, which takes the
+  // same file and adds the extra's demands.
   struct Goal {
     const ChannelPackage* package;
     std::string extra;
@@ -222,6 +234,8 @@ class Search {
 
   size_t goal_of(const ChannelPackage* package) const { return places_.at({package, ""}); }
 
+  // The next goal to decide: an extra of a package that has its file, or else the first pinned package, or
+  // else the first package of any kind.
   std::optional<size_t> next_goal() const {
     std::optional<size_t> pinned;
     std::optional<size_t> first;
@@ -238,7 +252,7 @@ class Search {
     return pinned ? pinned : first;
   }
 
-  // Returns nothing once every goal has its file.
+  // Decides the remaining goals. Returns none on success, and otherwise the culprits of the dead end.
   std::optional<Culprits> choose_the_rest() {
     throw_if_interrupted();
     const std::optional<size_t> goal = next_goal();
@@ -298,6 +312,8 @@ class Search {
 
   enum class Outcome { solved, try_another, go_back };
 
+  // Takes `file` for the goal, unless one of its demands conflicts with an earlier choice, and goes on to the
+  // other goals.
   Outcome attempt(size_t goal, const FileNode& file, const std::vector<const Demand*>& demands,
                   Culprits& culprits) {
     for (const Demand* demand : demands) {
@@ -318,6 +334,7 @@ class Search {
     if (!deeper) return Outcome::solved;
     forget_wants_after(earlier);
     goals_[goal].chosen = nullptr;
+    // If this goal had no part in the dead end, another file of it cannot help, so the search jumps past it.
     if (deeper->erase(goal) == 0) {
       culprits = std::move(*deeper);
       return Outcome::go_back;
@@ -335,7 +352,8 @@ class Search {
                                                      : view_.demands_of_extra(*goal.chosen, goal.extra))
         if (demand->package == nullptr) add_once(answer.other_requirements, without_marker(*demand));
     }
-    // A device package needs its host, and so comes after it.
+    // A device package depends on its host package, and must come after it. So the host package's own demands
+    // for its device packages are left out of the ordering.
     answer.files = dependencies_first(chosen, [&](const FileNode* file) {
       const ChannelResolver::MachineView::Prospect& prospect = view_.prospect_of(*file);
       std::vector<const FileNode*> needed;
@@ -389,7 +407,7 @@ std::string ChannelResolver::obstacle(const FileNode& file) {
   for (const UserMachine* machine : graph_.machines_for(file)) {
     const Solution solution = resolve(file, *machine);
     if (solution) return "";
-    // That something it needs is for other machines says the least.
+    // The least helpful reason is that a dependency is for other machines, so any later reason replaces it.
     if (why.empty() || why.find(", which is for ") != std::string::npos) why = solution.obstacle;
   }
   return why;

@@ -1,8 +1,10 @@
-// What a requirement gives on a machine. Every command that has to know what installs asks here.
+// Resolves a requirement against a channel, for one user's machine. Every command that has to know what
+// installs asks here. It takes account of extras, markers, Requires-Python, glibc floors and device packages.
+// A name that the channel lacks is left to other indexes.
 //
-// It chooses as uv does, so that the two agree where several answers are valid: pinned packages first, then
-// the others in the order in which they were first required, and of each the newest file that leaves an
-// answer for the rest.
+// It chooses as uv does with --prerelease=allow, so that the two agree where several answers are valid.
+// Pinned packages are decided first, and then the others in the order in which they were first required. Each
+// gets its newest file that still leaves an answer for the rest.
 #pragma once
 
 #include <memory>
@@ -12,8 +14,9 @@
 namespace rockpack {
 
 struct Solution {
-  const FileNode* asked = nullptr;     // The file that meets the request. Null if there is no answer.
-  std::vector<const FileNode*> files;  // With that one, each after those that it needs.
+  const FileNode* asked = nullptr;  // The file that meets the request. Null if there is no answer.
+  // All the files to install, `asked` included, each after those that it needs.
+  std::vector<const FileNode*> files;
   std::vector<std::string> other_requirements;  // Those that the channel has no package for.
   // If there is no answer, why not, as the end of a sentence that begins with what was asked for.
   std::string obstacle;
@@ -21,9 +24,10 @@ struct Solution {
   explicit operator bool() const { return asked != nullptr; }
 };
 
-// "was yanked", "failed after it was published", or "".
+// Returns "was yanked", "failed after it was published", or "" for a sound file.
 std::string why_unsound(const Listing& file);
 
+// Lets a command change which files the resolver may take, and which it tries first.
 struct FileChoice {
   // Why a file may not be taken, or "". It is asked only of files that suit the machine.
   std::function<std::string(const Listing&)> why_barred = why_unsound;
@@ -31,7 +35,7 @@ struct FileChoice {
   std::function<bool(const FileNode&)> is_preferred;
 };
 
-// As a user who pins a yanked release may.
+// A `why_barred` that allows every file, as for a user who pins a yanked release.
 inline std::string bar_nothing(const Listing& /*file*/) { return ""; }
 
 class ChannelResolver {
@@ -39,7 +43,8 @@ class ChannelResolver {
   explicit ChannelResolver(ChannelGraph& graph, FileChoice choice = {});
   ~ChannelResolver();
 
-  // A host comes with its device packages for the machine's GPUs. The machine must outlive the resolver.
+  // A host package comes with its device packages for the machine's GPUs. Results are cached by the machine's
+  // address, so the machine must outlive the resolver.
   Solution resolve(const Demand& demand, const UserMachine& machine);
   Solution resolve(const FileNode& file, const UserMachine& machine,
                    const std::vector<std::string>& extras = {});

@@ -28,8 +28,9 @@ std::string read_bundle(const Store& store, const std::string& path) {
       ExitCode::check_failed);
 }
 
-// One lost signature must not stop the work on a whole channel. A store that fails does stop it, since what
-// the statement says would otherwise be taken for nothing.
+// A statement that is missing or damaged gives only a warning, since one lost signature must not stop the
+// work on a whole channel. An error of the store itself is thrown, or a network fault would make the file
+// look as if it needed nothing.
 std::optional<Statement> peek_if_readable(const Store& store, const std::string& path, Reporter& reporter) {
   const std::string origin = store.url(path + bundle_suffix);
   const std::optional<std::string> bundle = store.read(path + bundle_suffix);

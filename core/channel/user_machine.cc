@@ -15,7 +15,8 @@ bool suits_gpu(const Listing& file, const std::string& gpu, const Rules& rules) 
     return is_known(spec) && names_gpu(spec, gpu, rules);
   };
   if (std::ranges::any_of(file.gpus, names_it)) return true;
-  // Its code decides if it names no GPU, or a family that only its publisher's config defines.
+  // If the file names GPUs that are all known here, they decide. Its device code decides if it names none, or
+  // names a family that only its publisher's config defines.
   if (!file.gpus.empty() && std::ranges::all_of(file.gpus, is_known)) return false;
   const auto runs = [&](const std::string& code) { return code_runs_on(code, gpu, rules); };
   return file.device_targets.empty() || std::ranges::any_of(file.device_targets, runs);
@@ -29,7 +30,8 @@ std::vector<Specifier> python_limit_of(const Listing& file) {
   }
 }
 
-// A machine that stands for every 3.11 meets a limit such as >=3.11.4.
+// A made-up machine has no micro version and stands for every 3.11, say. It meets a limit if an early or a
+// late 3.11 does, so that >=3.11.4 admits it.
 bool admits_python(const std::vector<Specifier>& limit, const UserMachine& machine) {
   const auto admits = [&](uint64_t micro) {
     return satisfies({.release = {3, static_cast<uint64_t>(machine.python->minor), micro}}, limit);
@@ -54,7 +56,8 @@ std::set<std::string> targets_of(const std::vector<const Listing*>& files, const
   return targets;
 }
 
-// Each version that is named, with the one before and the one after it.
+// Each Python version that the files or markers name, with the one before and the one after it, so that both
+// sides of every bound are tried.
 std::vector<std::optional<PythonVersion>> pythons_of(const std::vector<const Listing*>& files,
                                                      const std::set<std::string>& markers) {
   std::vector<PythonVersion> named;
@@ -77,7 +80,8 @@ std::vector<std::optional<PythonVersion>> pythons_of(const std::vector<const Lis
   return pythons;
 }
 
-// Each floor of a C library, and for each architecture a machine that is below them all.
+// A platform for each glibc or musl floor that a file has, and for each architecture one that is below them
+// all.
 std::vector<Platform> platforms_of(const std::vector<const Listing*>& files) {
   std::set<std::tuple<std::string, Libc, MajorMinor>> kinds;
   for (const Listing* file : files) {

@@ -10,7 +10,7 @@
 namespace rockpack {
 
 struct UserMachine {
-  std::vector<GpuSpec> gpus;  // A file must suit a member of each. Empty if none is known.
+  std::vector<GpuSpec> gpus;  // A file must suit at least one member of each spec. Empty if no GPU is known.
   Platform platform;
   std::optional<PythonVersion> python;   // None if any will do.
   std::optional<uint64_t> python_micro;  // The 4 of 3.11.4. Only a real interpreter has one.
@@ -25,12 +25,13 @@ bool is_for_gpus_of(const Listing& file, const UserMachine& machine, const Rules
 // Files for which this is equal suit the same machines.
 std::string suitability_of(const Listing& file);
 
-// A machine for each combination of GPU, Python and platform that these files, or these markers of their
-// requirements, can tell from another. Any other machine resolves as one of them does.
+// Makes up a machine for each combination of GPU, Python and platform that these files, or these markers of
+// their requirements, can tell apart. Any other machine resolves as one of these does, so trying them all
+// answers a question about every machine.
 std::vector<UserMachine> distinct_machines(const std::vector<const Listing*>& files,
                                            const std::set<std::string>& markers, const Rules& rules);
 
-// The texts in quotes, such as the names of extras and the versions of Python.
+// The quoted strings in a PEP 508 marker, such as the names of extras and the versions of Python.
 std::vector<std::string> values_in_marker(const std::string& marker);
 
 }  // namespace rockpack

@@ -7,7 +7,8 @@ namespace {
 
 using Withdrawals = std::map<std::string, Withdrawal>;
 
-// A file that lacks something else is left alone: its users may get that from another index.
+// A sound file is withdrawn only if it installs nowhere, but would if yanked and failed files were allowed.
+// One that lacks something else is left alone, since its users may get that from another index.
 std::optional<std::string> reason_to_withdraw(const FileNode& file, ChannelGraph& graph,
                                               ChannelResolver& sound, ChannelResolver& unbarred) {
   if (file.listing.yanked) return file.listing.yanked;
@@ -23,7 +24,8 @@ bool may_share_an_install(const Listing& one, const Listing& other) {
   return one.gpu_folder().empty() || other.gpu_folder().empty() || one.gpu_folder() == other.gpu_folder();
 }
 
-// pip takes a marked file for an exact pin, also a dependency's, if no unmarked file meets the pin.
+// pip takes a file that is marked as yanked for an exact pin, even a pin in another package's requirements,
+// if no unmarked file meets it. Such a file has to be hidden instead.
 void hide_what_it_pins(const FileNode& dependent, const Demand& pin, Withdrawals& withdrawals) {
   const auto kind_of = [](const Listing& file) {
     return std::tuple(file.gpu_folder(), file.python.text, file.platform.text);

@@ -1,4 +1,9 @@
-// Which files a channel must keep its installers from, and how.
+// Works out which files a channel must keep installers away from, and how. A withdrawn file is usually marked
+// as yanked in the indexes, so that only an exact pin takes it. If a wheel that stays pins it, it is left out
+// of the indexes instead, since pip would follow that pin.
+//
+// Withdrawals are computed anew from the catalog each time, so a file that was withdrawn for a dependency
+// comes back by itself when a new release meets its need.
 #pragma once
 
 #include "core/channel/catalog.h"
@@ -6,10 +11,11 @@
 
 namespace rockpack {
 
-// The files of these pages, which must outlive the graph.
+// A source for a graph of the files in these pages, which must outlive the graph.
 GraphSource source_of(const CatalogPages& pages);
 
-// By path: the files that are yanked or have failed, and those that can be installed only with such a file.
+// The withdrawals by path: the files that are yanked or have failed, and those that can be installed only
+// together with such a file.
 std::map<std::string, Withdrawal> find_withdrawals(ChannelGraph& graph);
 
 }  // namespace rockpack

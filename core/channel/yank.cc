@@ -45,7 +45,8 @@ std::vector<WithdrawnFile> yank(const std::vector<Listing>& listings, const std:
 
   for (const std::string& name : names) catalog.edit(name, mark);
   update_offer(std::move(work), channel);
-  // If `prune` took one meanwhile, its tombstone has to say that it may never come back.
+  // If `prune` deleted one of the files meanwhile, its tombstone has to record the yank, so that the file can
+  // never be published again.
   for (Listing listing : find_tombstoned(listings, channel.store).pruned) {
     listing.yanked = reason;
     write_tombstone(channel.store, listing);

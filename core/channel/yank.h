@@ -1,4 +1,5 @@
-// Withdraws files from a channel for good, and deletes nothing.
+// Withdraws files from a channel for good, without deleting them. Publishing a yanked release again does not
+// bring it back.
 #pragma once
 
 #include "core/channel/offer.h"
@@ -10,7 +11,8 @@ struct WithdrawnFile {
   Withdrawal withdrawal;
 };
 
-// Returns these files, and then the others that the yank takes out of the offer.
+// Yanks the listings. Returns them, followed by the other files that are withdrawn because they can no longer
+// be installed.
 std::vector<WithdrawnFile> yank(const std::vector<Listing>& listings, const std::string& reason, bool dry_run,
                                 const ChannelContext& channel);
 
