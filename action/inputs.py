@@ -1,4 +1,8 @@
-"""The step's inputs, and the rockpack command line that they stand for."""
+"""The step's inputs, and the rockpack command line that they stand for.
+
+Inputs arrive only as INPUT_* environment variables and never pass through a shell, so no value can inject a
+command.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +14,7 @@ from pathlib import Path
 
 COMMON = {"config": "--config"}
 CHECKING = {"gpus": "--gpu", "python": "--python", "timeout": "--timeout"}
-# For each mode, the inputs that are one flag's value.
+# For each mode, the inputs that are passed on unchanged as the value of one flag.
 FLAGS = {
     "build": {
         **COMMON,
@@ -59,7 +63,7 @@ class Inputs:
         return value == "true"
 
     def paths(self, name: str) -> list[str]:
-        """Lines that are paths or globs, each of which must match."""
+        """Expands an input that has a path or a glob on each line. Every line must match a file."""
         paths = []
         for pattern in self.lines(name):
             matches = [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern))
@@ -78,13 +82,17 @@ class Inputs:
         return files
 
     def has_key_address(self) -> bool:
-        """The other kind of key is a secret, and must stay off the command line."""
+        """Whether `key` is an address, such as that of a key in a KMS.
+
+        Otherwise it is the private key's text, which must stay off the command line.
+        """
         return bool(re.match(r"\w+://", self.text("key")))
 
     def plugin_flags(self) -> list[str]:
         return [f"--plugin={file}" for file in self.paths("plugins")]
 
     def refuse_unread(self) -> None:
+        """An input that is set but was never read is for another mode, and must not be silently ignored."""
         if self.unread:
             raise StepError(f"mode {self.mode} does not take these inputs: {', '.join(sorted(self.unread))}")
 

@@ -16,6 +16,7 @@ def unpack(wheel: Path, folder: Path) -> Path:
     with zipfile.ZipFile(wheel) as archive:
         for member in archive.infolist():
             path = Path(archive.extract(member, folder))
+            # zipfile does not restore modes. A Unix mode is in the upper 16 bits of the attributes.
             if member.external_attr >> 16 & 0o100:
                 path.chmod(0o755)
     for program in folder.rglob("bin/rockpack"):

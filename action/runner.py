@@ -7,6 +7,8 @@ import re
 
 
 def annotate(severity: str, message: str, **properties: str) -> None:
+    """Prints a workflow command, with the characters that would end one of its parts percent-encoded."""
+
     def escaped(text: str, special: str) -> str:
         return re.sub(f"[{special}]", lambda match: f"%{ord(match[0]):02X}", text)
 
@@ -20,7 +22,7 @@ def append_to(variable: str, text: str) -> None:
 
 
 def set_outputs(outputs: dict[str, str]) -> None:
-    """Each value is a word or compact JSON, and so one line."""
+    """Each value is a word or one line of JSON, so none needs GitHub's syntax for multi-line outputs."""
     append_to("GITHUB_OUTPUT", "".join(f"{name}={value}\n" for name, value in outputs.items()))
 
 

@@ -20,6 +20,7 @@ from summary import FAULTS, package_of, summarize, summarize_diff, summarize_pru
 if TYPE_CHECKING:
     Report = dict[str, Any]
 
+# The `verdict` output of each mode when rockpack succeeds.
 VERDICTS = {
     "build": "built",
     "matrix": "planned",
@@ -28,11 +29,16 @@ VERDICTS = {
     "diff": "compared",
     "prune": "pruned",
 }
+# The exit codes that have a verdict of their own. Any other but 0 is "failed".
 VERDICTS_BY_STATUS = {4: "not_run", 5: "held"}
 
 
 def run_rockpack(command: list[str], variables: dict[str, str]) -> tuple[int, Report]:
-    """Its progress goes straight to the log. A cancelled job's signal is passed on, so that it cleans up."""
+    """Runs rockpack, and returns its exit code and its JSON report.
+
+    Its progress goes straight to the job's log. If the job is cancelled, the signal is passed on so that
+    rockpack can clean up.
+    """
     with subprocess.Popen(command, env={**os.environ, **variables}, stdout=subprocess.PIPE) as child:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda received, _: child.send_signal(received))
@@ -49,7 +55,7 @@ def gate_report(program: Path, inputs: Inputs) -> Report:
     config = [f"--config={inputs.text('config')}"] if inputs.text("config") else []
     command = [str(program), "status", "--json", *config, *inputs.plugin_flags(), "--", str(inputs.dist)]
     report = json.loads(subprocess.run(command, capture_output=True).stdout or "{}")
-    # The matrix needs only the records, so its job need not download the packages.
+    # A matrix job may have downloaded only the records. The gate would then call every package missing.
     if inputs.mode == "matrix" and not any(
         (inputs.dist / each["file"]).exists() for each in report.get("packages", [])
     ):
@@ -102,7 +108,7 @@ def run_step(inputs: Inputs) -> int:
             "verdict": verdict,
             "files": json.dumps(list(digests)),
             "digests": json.dumps(digests),
-            # GitHub refuses a matrix of no jobs, so a workflow needs a way to tell.
+            # GitHub refuses a matrix of no jobs, so this is empty then, and a workflow can test for that.
             "matrix": json.dumps(report) if report.get("include") else "",
         }
     )

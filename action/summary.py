@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     Row = dict[str, Any]
 
 FAULTS = ("failed", "timed_out", "changed", "build_failed")
-# GitHub drops a summary of more than a megabyte.
+# GitHub drops a summary of more than a megabyte, so each text and the whole diff are cut short.
 LONGEST_TEXT = 1000
 LONGEST_DIFF = 800_000
 

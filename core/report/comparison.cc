@@ -24,13 +24,14 @@ std::vector<Change<Value>> changes_between(const std::map<std::string, Value>& b
   return changes;
 }
 
-// "1.2" of libx.so.1.2
+// Returns "1.2" for libx.so.1.2.
 std::string version_suffix(const std::string& name) {
   const size_t at = name.rfind(".so.");
   return at == std::string::npos ? "" : name.substr(at + 4);
 }
 
-// A package's files by names that last from one build to the next: without versions and hashes.
+// Gives a package's files names that stay the same from one build to the next, so that they can be paired: a
+// version becomes `*`, and a hash is left out. Files that would then share a name keep their real paths.
 class StableNames {
  public:
   explicit StableNames(const Package& package) : build_(split_build_of(package)) {
@@ -93,7 +94,8 @@ std::vector<Change<uint64_t>> changed_files(const Side& before, const Side& afte
   return changes;
 }
 
-// A host speaks for its device packages.
+// The bytes of each library for each GPU. A host package reports those of its device packages too, so a
+// device package that was joined with it reports none.
 std::map<std::string, std::map<std::string, uint64_t>> device_bytes(const Side& side, const Rules& rules) {
   const Inspection& inspection = side.inspection;
   std::map<std::string, std::map<std::string, uint64_t>> by_library;
@@ -112,14 +114,15 @@ std::map<std::string, std::string> bundled_versions(const Side& side) {
     if (version.empty()) continue;
     const std::string library = fs::path(name).filename();
     versions[library] = version;
-    // A library that no package owns is its own origin.
+    // A library that no package owns is listed as its own origin, which would only repeat this entry.
     const auto own = versions.find(library.substr(0, library.find(".so")));
     if (own != versions.end() && own->second == version) versions.erase(own);
   }
   return versions;
 }
 
-// The pins between a host and its device packages move with every release, which is no news.
+// The pins between a host package and its device packages change with every release, which is not worth
+// reporting. So their version is replaced by `*`.
 std::map<std::string, std::string> requirements_by_name(const Inspection& inspection) {
   const Package& package = inspection.package;
   const std::string host = inspection.record ? normalize_project_name(inspection.record->host) : "";
@@ -135,7 +138,8 @@ std::map<std::string, std::string> requirements_by_name(const Inspection& inspec
   return joined;
 }
 
-// A program that asks for no version gets the default one.
+// The symbols that were exported before and no longer are. One that had no version still counts as exported
+// if it now has a default version, since that is what a program which asks for no version gets.
 std::vector<std::string> lost_symbols(const std::vector<DynamicSymbol>& before,
                                       const std::vector<DynamicSymbol>& after) {
   std::set<std::pair<std::string_view, std::string_view>> kept;
@@ -162,6 +166,7 @@ void compare_symbols(const Side& before, const Side& after, Comparison& comparis
            before.inspection.details.digests.at(old.archive_path) !=
                after.inspection.details.digests.at(now->second->archive_path);
   };
+  // Reading the exports may unpack both archives, so it is skipped if no ELF file has changed.
   if (std::ranges::none_of(before.names.files(), has_changed)) return;
   const Exports exports_after = after.inspection.details.read_exports();
   for (const auto& [path, exports] : before.inspection.details.read_exports()) {
@@ -203,7 +208,7 @@ Comparison compare_pair(const Inspection& old_package, const Inspection& new_pac
   return comparison;
 }
 
-// Two packages go together if the first so many of these are the same.
+// The first `count` traits by which packages are paired. compare() tries all five, and then fewer.
 std::vector<std::string> traits_of(const Inspection& inspection, size_t count) {
   const Package& package = inspection.package;
   std::vector<std::string> traits{normalize_project_name(package.name), package.format,
@@ -221,7 +226,8 @@ std::vector<Comparison> compare(const std::vector<Inspection>& before, const std
   for (const Inspection& inspection : after) comparisons.push_back({.after = &inspection});
   std::vector<const Inspection*> unpaired;
   for (const Inspection& inspection : before) unpaired.push_back(&inspection);
-  // One package on each side is compared whatever they are. Otherwise a GPU folder only follows itself.
+  // A single package on each side is compared whatever the two are. Otherwise a pair must have at least the
+  // same name, format and GPU folder.
   const size_t fewest = before.size() == 1 && after.size() == 1 ? 0 : 3;
   for (const size_t count : {size_t{5}, size_t{4}, fewest}) {
     for (Comparison& comparison : comparisons) {

@@ -1,4 +1,4 @@
-// What has changed between two sets of packages.
+// What has changed between two sets of packages, for `rockpack diff`.
 #pragma once
 
 #include "core/report/report.h"
@@ -14,20 +14,24 @@ struct Change {
 };
 
 struct Comparison {
-  // One of them is null for a package that is new or gone, and the rest is then empty.
+  // `before` is null for a new package, and `after` for one that is gone. The other fields are then empty.
   const Inspection* before = nullptr;
   const Inspection* after = nullptr;
 
-  std::vector<Change<uint64_t>> files;  // With their sizes, which may be equal if the bytes are not.
-  std::map<std::string, std::vector<Change<uint64_t>>> device_code;  // By library; the names are GPUs.
+  // The files that differ, with their sizes. A changed file may keep its size.
+  std::vector<Change<uint64_t>> files;
+  // For each library, the change in its bytes for each GPU.
+  std::map<std::string, std::vector<Change<uint64_t>>> device_code;
   std::vector<std::string> lost_gpus;
   std::vector<std::string> new_gpus;
-  std::vector<Change<std::string>> bundled;       // The versions of libraries, and of their packages.
-  std::vector<Change<std::string>> requirements;  // By the name that they ask for.
+  // The versions of bundled libraries and of the packages that they came from.
+  std::vector<Change<std::string>> bundled;
+  std::vector<Change<std::string>> requirements;  // Each is named by the package that it asks for.
   std::map<std::string, std::vector<std::string>> lost_symbols;  // By library.
 };
 
-// The inspections need their details.
+// Pairs the packages by name, format, GPU folder, architecture and Python, and compares each pair. The
+// inspections must have been made `with_details`, and must outlive the result.
 std::vector<Comparison> compare(const std::vector<Inspection>& before, const std::vector<Inspection>& after,
                                 const Config& config);
 

@@ -1,3 +1,5 @@
+// The text and JSON output of `rockpack diff`. The table shows only the first changes of each kind, and the
+// JSON has them all.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,7 +12,7 @@
 namespace rockpack {
 namespace {
 
-constexpr size_t most_rows = 20;  // Of one kind, for one package.
+constexpr size_t most_rows = 20;  // For each kind of change in one package.
 
 uint64_t distance_of(const Change<uint64_t>& change) {
   const uint64_t before = change.before.value_or(0);
@@ -61,7 +63,7 @@ Table text_rows(const char* what, const std::vector<Change<std::string>>& change
   return with_few_rows(what, rows);
 }
 
-// Each has: what kind of thing, its name, before, after, and a note.
+// Each row has five cells: the kind of thing, its name, its old value, its new value and a note.
 Table rows_of(const Comparison& comparison) {
   if (comparison.before == nullptr)
     return {size_row("size", {"packed", std::nullopt, comparison.after->size})};

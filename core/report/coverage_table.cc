@@ -42,7 +42,7 @@ CoverageTable coverage_table(const Inspection& inspection, const Config& config)
   }
 
   CoverageTable table{.gpus = {gpus.begin(), gpus.end()}};
-  // Shorter names first puts gfx90a before gfx1030.
+  // Sorting by length puts gfx90a before gfx1030.
   std::ranges::stable_sort(table.gpus, {}, &std::string::size);
   for (const CoverageRow& row : rows) {
     std::map<std::string, uint64_t> bytes = bytes_by_gpu(row.bytes_by_target);

@@ -1,4 +1,4 @@
-// The table of library by GPU.
+// The table that shows which of a package's libraries have code for which GPUs.
 #pragma once
 
 #include "core/report/inspection.h"
@@ -7,11 +7,11 @@ namespace rockpack {
 
 struct CoverageCell {
   enum class State {
-    covered,  // With no bytes of its own if generic code covers it.
-    partial,  // Only some of its bundles, or only one xnack mode.
+    covered,  // It may have no bytes of its own, if generic code covers the GPU.
+    partial,  // Only some of the library's bundles have the GPU, or only one xnack mode is covered.
     excused,  // Left out on purpose, or waived.
-    missing,  // The package was built for this GPU.
-    absent,   // Nobody asked for it.
+    missing,  // A hole: the package was built for this GPU, but the library has no code for it.
+    absent,   // The library has no code for this GPU, and the package was not built for it.
   };
 
   State state = State::absent;
@@ -24,7 +24,8 @@ struct CoverageTable {
     std::vector<CoverageCell> cells;
   };
 
-  std::vector<std::string> gpus;  // Those that any row has, and those that the package was built for.
+  // The columns: the GPUs that any row has code for, and those that the package was built for.
+  std::vector<std::string> gpus;
   std::vector<Row> rows;
 };
 
@@ -34,7 +35,7 @@ CoverageTable coverage_table(const Inspection& inspection, const Config& config)
 std::map<std::string, uint64_t> bytes_by_gpu(const std::map<std::string, uint64_t>& bytes_by_target);
 
 std::string to_string(CoverageCell::State state);
-// What a table shows in it.
+// The text that a table shows in the cell.
 std::string to_text(const CoverageCell& cell);
 
 }  // namespace rockpack

@@ -1,5 +1,5 @@
-// The graph is drawn as a tree, from left to right, in which each file hangs from the one that brought it
-// in. The other links between libraries are faint lines behind it.
+// The dependency graph of the HTML report. It is drawn as a tree, from left to right, in which each file
+// hangs from the one that brought it in. The other dependencies between libraries are faint lines behind it.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -25,9 +25,9 @@ struct Node {
   std::optional<size_t> parent;
   std::vector<size_t> needs;
   std::vector<size_t> children;
-  size_t count = 1;  // Of the files that it stands for.
+  size_t count = 1;  // How many files the node stands for.
   uint64_t bytes = 0;
-  int column = -1;  // Until it is placed.
+  int column = -1;  // Stays -1 unless the node is placed.
   int row = 0;
 };
 

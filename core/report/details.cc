@@ -1,3 +1,5 @@
+// Gathers the parts of an inspection that only `diff` needs: digests, exported symbols and the versions of
+// the packages that files came from.
 #include "base/text.h"
 #include "core/report/inspection.h"
 #include "formats/json.h"
@@ -6,7 +8,8 @@
 namespace rockpack {
 namespace {
 
-// A vendor's list that cannot be read is no reason to compare nothing else.
+// An SBOM may come from another tool. One that cannot be read is noted as a problem, and the rest of the
+// package is still compared.
 void read_sbom(const std::string& path, const std::string& text, InspectionDetails& details,
                std::vector<std::string>& problems) {
   require_shallow_json(text, path);
@@ -18,7 +21,7 @@ void read_sbom(const std::string& path, const std::string& text, InspectionDetai
   }
 }
 
-// pkg:TYPE/NAME@VERSION?QUALIFIERS
+// A package URL has the form pkg:TYPE/NAME@VERSION?QUALIFIERS.
 std::string version_in_purl(const std::string& purl) {
   const std::string path = purl.substr(0, purl.find('?'));
   return path.find('@') == std::string::npos ? "" : percent_decode(path.substr(path.rfind('@') + 1));

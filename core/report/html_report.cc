@@ -1,3 +1,4 @@
+// The page that `inspect --html` writes. Its two drawings are in treemap.cc and dependency_graph.cc.
 #include <fmt/core.h>
 
 #include "base/text.h"
@@ -35,7 +36,8 @@ Html level_badge(const Evidence& run, Level level) {
   return badge(outcome_of(run, level), label + " ");
 }
 
-// Most packages with no dispatch checks need none.
+// The dispatch level gets a badge only if it has checks. Most packages without any do not need the level, and
+// "not run" would suggest that something is missing.
 bool is_shown(const Evidence& run, Level level) {
   return level != Level::dispatch || worst_check(run, level) != nullptr;
 }
@@ -47,7 +49,7 @@ Html level_badges(const Evidence& run) {
   return badges;
 }
 
-// For each level, and at the gpu level for each GPU, the last run that got as far.
+// A badge for each level, and at the gpu level for each GPU, from the last run that reached it.
 Html latest_result(const Inspection& inspection) {
   std::map<std::pair<Level, std::string>, const Evidence*> latest;
   for (const Evidence& run : inspection.evidence) {

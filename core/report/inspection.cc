@@ -36,7 +36,7 @@ std::optional<Package> read_native_file(const fs::path& path, const Rules& rules
   return package;
 }
 
-// A library whose code is in kpack archives runs where they do.
+// Adds the kpack archives that a single library refers to, since they decide which GPUs it runs on.
 Package with_kpack_archives(Package lone, const fs::path& path, const Rules& rules) {
   const fs::path folder = fs::canonical(path).parent_path();
   for (const std::string& glob : std::vector(lone.files[0].device_code->kpack_globs)) {
@@ -52,7 +52,8 @@ Package with_kpack_archives(Package lone, const fs::path& path, const Rules& rul
   return lone;
 }
 
-// An archive with no record takes its terms from the config, as it does in `verify`.
+// Finds the facts of an archive that has no record from its files. Its terms come from the config, as they do
+// in `verify`.
 void describe_needs(Inspection& inspection, const Config& config, Reporter& reporter) {
   Environment environment(config.python, reporter);
   Subject subject{
@@ -68,8 +69,9 @@ void describe_needs(Inspection& inspection, const Config& config, Reporter& repo
   }
 }
 
-// The files' content can be read for as long as the folder lasts. The prefix is as long as a workspace's, so
-// that the files which name it have the same size in both.
+// Installs the archive into `folder`, where its files' content can be read for as long as the folder lasts.
+// The prefix has the same length as in a workspace of `verify`, so that the files which have it written into
+// them get the same size in both.
 Installation unpack_into(const TemporaryFolder& folder, const fs::path& archive, const Format& format,
                          const Rules& rules, const WriteSettings& cache) {
   fs::create_directory(folder.path() / "prefix");
@@ -78,7 +80,8 @@ Installation unpack_into(const TemporaryFolder& folder, const fs::path& archive,
   return installed;
 }
 
-// With `kept`, the archive is always unpacked, into that folder.
+// Fills in the inspection's package, from the cache's note if there is one. If `kept` is given, the caller
+// needs the files themselves, so the archive is always unpacked into that folder.
 void read_archive(Inspection& inspection, const fs::path& path, const Format& format, const Rules& rules,
                   const InspectContext& context, const TemporaryFolder* kept = nullptr) {
   const ContentsNote note(path, inspection.sha256, format, rules, context.cache);
@@ -147,6 +150,8 @@ Inspection inspect_artifact(const Manifest& manifest, ArtifactId id, const Artif
   return inspection;
 }
 
+// Sets Inspection::joined for a host package or a device package. The shared packages that the device
+// packages need are joined too.
 void join_split(Inspection& inspection, const Manifest& manifest, ArtifactId id,
                 const std::function<Package(ArtifactId)>& package_of) {
   const std::optional<ArtifactId> host =

@@ -1,3 +1,4 @@
+// The output of `inspect --json`. Scripts depend on its keys, so they have to keep working in later releases.
 #include "base/lists.h"
 #include "core/dist/stored_json.h"
 #include "core/report/coverage_table.h"

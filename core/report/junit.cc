@@ -1,3 +1,4 @@
+// Writes the runs of `verify` as JUnit XML, which CI systems show as test results.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -11,8 +12,8 @@
 namespace rockpack {
 namespace {
 
-// XML can hold no control characters, no bytes that are not UTF-8, and neither U+FFFE nor U+FFFF. A test may
-// print them all.
+// Replaces what XML cannot hold: control characters, bytes that are not UTF-8, U+FFFE and U+FFFF. A test's
+// output may have any of them.
 std::string for_xml(std::string text) {
   std::ranges::replace_if(
       text, [](unsigned char byte) { return byte < ' ' && byte != '\n' && byte != '\t'; }, '?');

@@ -20,11 +20,13 @@ std::string json_report(const std::vector<Inspection>& inspections, const Config
 std::string html_report(const std::string& title, const std::vector<Inspection>& inspections,
                         const Config& config);
 
-// A suite for each run and a case for each check.
+// JUnit XML, with a test suite for each run and a test case for each check.
 std::string to_junit(const std::vector<Evidence>& runs);
 
-// The two drawings of the HTML report.
-// Where the installed bytes go, by file and within a file by GPU. `gpus` gives each its colour.
+// The two functions below make the drawings of the HTML report.
+
+// Shows where the installed bytes go, by file and within a file by GPU. A GPU's position in `gpus` decides
+// its colour.
 Html treemap(const Package& package, const std::vector<std::string>& gpus, const Rules& rules);
 
 // Which native file brings in which, and why. Empty if the package has none.
@@ -32,11 +34,14 @@ Html dependency_graph(const Inspection& inspection);
 
 // What a wheel asks of the machine that it is installed on, as it is and once it is repaired.
 struct WheelAudit {
-  std::string tag;  // The lowest that is true of it as it is. Empty if it has no native code.
+  // The lowest platform tag that is true of the wheel as it is. Empty if it has no native code.
+  std::string tag;
   PlatformNeeds repaired;
-  // The libraries that it neither holds nor finds on every host. The path is empty for one that is not found.
+  // The libraries that it needs, does not hold, and cannot expect on every system. Each has its path on this
+  // machine, which is empty if it was not found.
   std::map<std::string, fs::path> libraries;
-  std::map<std::string, std::set<std::string>> versions;  // Of symbols, by the host's library.
+  // The symbol versions that it needs from each system library.
+  std::map<std::string, std::set<std::string>> versions;
 };
 
 WheelAudit audit_wheel(const fs::path& wheel, const Config& config, bool checks_isa);

@@ -29,7 +29,7 @@ struct Tile {
   std::map<std::string, uint64_t> bytes_by_gpu;
 };
 
-// `tiles` are not empty, and largest first.
+// Returns a box for each tile. The tiles must be sorted with the largest first, and none may have 0 bytes.
 std::vector<Box> squarify(const std::vector<Tile>& tiles, Box space) {
   double remaining = 0;
   for (const Tile& tile : tiles) remaining += static_cast<double>(tile.bytes);
@@ -69,7 +69,7 @@ void sort_by_size(std::vector<Tile>& tiles) {
   std::ranges::stable_sort(tiles, std::greater(), &Tile::bytes);
 }
 
-// One for each library or folder of device code, one for each other large file, and one for the rest.
+// A tile for each library or folder of device code, one for each other large file, and one for all the rest.
 std::vector<Tile> tiles_of(const Package& package, const Rules& rules) {
   std::vector<Tile> all;
   std::vector<bool> placed(package.files.size());
@@ -99,7 +99,7 @@ std::vector<Tile> tiles_of(const Package& package, const Rules& rules) {
   return all;
 }
 
-// A tile's bytes by GPU. The host's have an empty name.
+// Divides a tile by GPU. The part with an empty name is the host code and data.
 std::vector<Tile> parts_of(const Tile& tile) {
   std::vector<Tile> parts = {{"", tile.bytes}};
   for (const auto& [gpu, bytes] : tile.bytes_by_gpu) {

@@ -1,3 +1,5 @@
+// What `rockpack show` reports, as `auditwheel show` does. It follows the libraries that the wheel links to,
+// to find the platform tag that the wheel would get if they were bundled.
 #include <deque>
 
 #include "core/report/report.h"
@@ -19,7 +21,7 @@ WheelAudit audit_wheel(const fs::path& wheel, const Config& config, bool checks_
 
   LibrarySearch search(package, std::nullopt, config.rules, config.loader);
   std::vector<NativeFile> files;
-  std::deque<Requester> requesters;  // It grows while its items are in use.
+  std::deque<Requester> requesters;  // A deque, since it grows while references to its items are in use.
   const auto add = [&](const std::string& name, const Content& content, const Requester& file) {
     const auto imports = file->elf->is_dynamic() ? read_imports(content, name) : std::vector<DynamicSymbol>();
     files.push_back(native_file(name, *file->elf, imports, [](const std::string&) { return true; }));
