@@ -22,7 +22,8 @@ from kit.wheels import KERNEL, compile_library, compile_module, write_wheel
 
 MANUAL = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/**/*.md"))]
 ALL_PAGES = sorted(
-    page for page in {*SOURCE.glob("*.md"), *MANUAL, *SOURCE.glob("*/README.md"), *SOURCE.glob("*/*/README.md")}
+    page
+    for page in {*SOURCE.glob("*.md"), *MANUAL, *SOURCE.glob("*/README.md"), *SOURCE.glob("*/*/README.md")}
     if page.relative_to(SOURCE).parts[0] not in ("build", ".pytest_cache")
 )
 GENERATED = [SOURCE / f"docs/reference/{name}.md" for name in ["action", "commands", "config"]]
@@ -115,7 +116,9 @@ def test_the_commands_run_and_print_what_is_shown(page, variables, tmp_path):
             (tmp_path / named[1]).write_text(text)
         if kind == "sh":
             status = int(exits[1]) if (exits := re.search(r"# exits (\d)$", text)) else 0
-            printed = run("bash", "-euc", f"exec 2>&1\n{text}", cwd=tmp_path, env=variables, status=status).stdout
+            printed = run(
+                "bash", "-euc", f"exec 2>&1\n{text}", cwd=tmp_path, env=variables, status=status
+            ).stdout
             print(f"$ {text}{printed}")
             assert first_missing_line(shown, printed) is None
 
