@@ -59,12 +59,7 @@ Upload::SendDebugFile debug_files_from_channel(const Store& source) {
     const std::string key = debug_file_path(file.id);
     // The source channel may hold an earlier release's file under this build id, with other bytes than the
     // record names. That is the file which serves this package there, so it is the one that is copied.
-    const std::optional<std::string> digest = source.digest_of(key);
-    if (!digest)
-      throw Error(fmt::format("{}, the debug information of {}, is missing", source.url(key), file.file));
-    const Fetched fetched = source.fetch(key, digest == file.sha256 ? file.size : UINT64_MAX, {});
-    if (fetched.sha256 != digest) throw Error(source.url(key) + " changed while it was being promoted");
-    store.copy(key, source, fetched);
+    store.copy(key, source, source.fetch(key, UINT64_MAX, {}));
   };
 }
 

@@ -7,6 +7,7 @@
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/parallel.h"
+#include "base/text.h"
 #include "formats/zip/deflate.h"
 
 namespace rockpack {
@@ -85,7 +86,7 @@ std::shared_ptr<Store> open_store(const std::string& url, Reporter& reporter) {
   }
   if (scheme_end == std::string::npos) return open_folder_store(url);
   const std::string scheme = url.substr(0, scheme_end);
-  if (scheme == "file") return open_folder_store(url.substr(scheme_end + 3));
+  if (scheme == "file") return open_folder_store(percent_decode(url.substr(scheme_end + 3)));
   if (scheme == "s3") return open_s3_store(url, reporter);
   if (scheme == "http" || scheme == "https") return open_web_store(url);
   throw Error(Diagnostic{.message = "rockpack has no channels at " + scheme + "://",

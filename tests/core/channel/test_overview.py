@@ -289,3 +289,8 @@ def test_names_stay_text(publish, nights, tmp_path, reader):
     page = FrontPage(path.read_text() if reader == "python" else in_chromium(path, tmp_path / "profile"))
     assert "script" not in page.tags and page.text.count(HOSTILE) >= 4
     assert page.line("pip", night(1))[-2:] == [HOSTILE + "/simple", f"app=={night(1)}"]
+
+
+def test_a_file_address_leads_to_a_folder_with_a_space(rockpack, publish, dist, tmp_path):
+    publish(dist, "--to", "my channel")
+    assert "tool" in rockpack("list", "--from", (tmp_path / "my channel").as_uri()).stdout

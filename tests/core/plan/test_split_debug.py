@@ -217,6 +217,9 @@ def test_a_channel_keeps_each_debug_file_once_and_for_as_long_as_a_release_uses_
     trust = ["--key", "key.key", "--trust", "key.pub"]
     rockpack("promote", "app==1.0.dev2", "--from", "nightly", "--to", "stable", "--version", "1.0", *trust)
     assert debug_ids(tmp_path / "stable") == ids[1]
+    with serving(tmp_path / "nightly") as address:
+        rockpack("promote", "app==1.0.dev2", "--from", address, "--to", "mirror", *trust)
+    assert debug_ids(tmp_path / "mirror") == ids[1]
     rockpack("prune", "--from", "nightly", "--keep", "1")
     assert debug_ids(tmp_path / "nightly") == ids[1]
 
