@@ -86,7 +86,7 @@ class Inputs:
 
         Otherwise it is the private key's text, which must stay off the command line.
         """
-        return bool(re.match(r"\w+://", self.text("key")))
+        return bool(re.match(r"\w+://|pkcs11:", self.text("key")))
 
     def plugin_flags(self) -> list[str]:
         return [f"--plugin={file}" for file in self.paths("plugins")]
