@@ -45,19 +45,21 @@ const rockpack_members* give(rockpack_call& call, std::vector<TarEntry> entries,
 }
 
 // Returns a copy of the members that the plugin gave, with their digests added. The copy may have to last
-// until the plugin returns, so all of its strings share one buffer to keep it small.
+// until the plugin returns, so all of its strings share one buffer to keep it small. Each of a member's
+// three strings ends in a NUL, as the SDK promises.
 const rockpack_members* give_packed(rockpack_call& call, const rockpack_members& members,
                                     const std::vector<std::string>& digests) {
   const std::span given(members.items, members.count);
   size_t size = 0;
   for (size_t i = 0; i < given.size(); ++i)
-    size += widened(given[i]).path.size + widened(given[i]).link_target.size + digests[i].size();
+    size += widened(given[i]).path.size + widened(given[i]).link_target.size + digests[i].size() + 3;
   Arena arena;
   std::string& texts = arena.keep(std::string());
   texts.reserve(size);
   const auto keep = [&](const std::string& text) {
-    texts += text;
-    return view(std::string_view(texts).substr(texts.size() - text.size()));
+    const size_t start = texts.size();
+    texts.append(text).push_back('\0');
+    return view(std::string_view(texts).substr(start, text.size()));
   };
   const rockpack_members& packed =
       arena.keep(arena.list<rockpack_members>(given, [&](const rockpack_member* const& item) {

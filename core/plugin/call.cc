@@ -151,10 +151,10 @@ uint32_t update_page(rockpack_call& call, const rockpack_page* given) {
 }
 
 rockpack_host make_services() {
-  static const std::string host_version(rockpack_version());
+  static const std::string own_version(rockpack_version());
   rockpack_host table{
       .size = sizeof(rockpack_host),
-      .version = view(host_version),
+      .version = view(own_version),
       .fail = guarded<fail>,
       .failed = [](rockpack_call* call) -> uint32_t { return call->failed(); },
       .report = guarded<report>,
