@@ -71,6 +71,7 @@ Content make_stub_library(const ElfInfo& model, const std::string& soname, const
   const Header header{.type = ET_DYN,
                       .machine = model.machine,
                       .version = EV_CURRENT,
+                      .flags = model.flags,  // On RISC-V and ARM, the loader compares the float ABI here.
                       .size = header_size,
                       .segments_offset = header_size,
                       .segment_size = Codec<Segment>::size(encoding),

@@ -13,6 +13,7 @@
 #include "core/stage/disk_files.h"
 #include "core/stage/versions.h"
 #include "formats/manylinux.h"
+#include "formats/version.h"
 #include "rpath/edit.h"
 
 namespace rockpack {
@@ -38,7 +39,7 @@ bool are_versions_of_one_library(const std::vector<std::string>& names) {
 }
 
 // Chooses among several versions of a library: the one that the package links to, or else the one with the
-// same version as its opener, or else the last in the sorted list.
+// same version as its opener, or else the newest.
 std::string version_that_fits(const std::vector<std::string>& names, const StagedFile& opener,
                               const StagedPackage& package) {
   for (const FileId file : package.files()) {
@@ -47,7 +48,9 @@ std::string version_that_fits(const std::vector<std::string>& names, const Stage
     if (linked != names.end()) return *linked;
   }
   const auto alike = std::ranges::find(names, version_in_name(opener.name()), version_in_name);
-  return alike != names.end() ? *alike : names.back();
+  if (alike != names.end()) return *alike;
+  return std::ranges::max(names, {},
+                          [](const std::string& name) { return try_parse_version(version_in_name(name)); });
 }
 
 // Whether the path, or a folder above it, is a symlink in the package. The input then already has the data at

@@ -19,6 +19,12 @@ const ElfInfo x86_library{.kind = ElfKind::shared_library, .machine = EM_X86_64}
 
 Content stub() { return make_stub_library(x86_library, "libstub.so", "libreal.so.1"); }
 
+TEST(Stub, HasTheFloatAbiOfItsModel) {
+  const ElfInfo model{
+      .kind = ElfKind::shared_library, .machine = EM_RISCV, .flags = EF_RISCV_FLOAT_ABI_DOUBLE};
+  EXPECT_EQ(read_elf(make_stub_library(model, "libstub.so", "libreal.so.1"), "stub").flags, model.flags);
+}
+
 Content with_segment_changed(const Content& content, size_t index,
                              const std::function<void(Elf64_Phdr&)>& change) {
   std::string bytes = content.text();

@@ -77,6 +77,16 @@ def test_a_name_with_no_version_means_the_version_that_the_package_links_to(tmp_
     assert [path for path in paths if "amdhip64.so." in path] == ["lib/libamdhip64.so.6"]
 
 
+def test_with_nothing_to_go_by_a_name_with_no_version_means_the_newest(tmp_path):
+    lib = tmp_path / "rocm/lib"
+    for name in ["libamd_comgr.so.9", "libamd_comgr.so.10"]:
+        library(lib, name, "")
+    link = ["-Wl,--no-as-needed", *library(lib, "libamdhip64.so.7", "")]
+    wheel = write_wheel(tmp_path, "pkg", compile_module(tmp_path, "", "7", *link))
+    paths = bundled(planned_paths(wheel, "--rocm", tmp_path / "rocm"))
+    assert [path for path in paths if "comgr.so." in path] == ["lib/libamd_comgr.so.10"]
+
+
 @pytest.mark.parametrize(("version", "stays"), [("IBVERBS_PRIVATE_57", True), ("IBVERBS_1.1", False)])
 def test_a_library_with_a_private_version_of_the_hosts_stays_on_the_host(tmp_path, version, stays):
     (tmp_path / "versions").write_text(f"{version} {{ global: *; }};")
