@@ -35,7 +35,7 @@ std::string rest_of_path(std::string_view after) {
 bool is_system_path(const std::string& path) {
   return !path.starts_with("/usr/local") && !path.starts_with("/usr/src") &&
          matches_any_glob({"/", "/usr", "/usr/*", "/bin/*", "/sbin/*", "/lib/*", "/lib32/*", "/lib64/*",
-                           "/etc*", "/var/lib*", "/dev/*"},
+                           "/etc", "/etc/*", "/var/lib", "/var/lib/*", "/dev/*"},
                           path);
 }
 

@@ -89,7 +89,8 @@ class TarReader {
     if (same_as.empty() && (type == AE_IFLNK || type == AE_IFDIR)) {
       member.kind = type == AE_IFLNK ? TarEntry::Kind::symlink : TarEntry::Kind::folder;
     } else if (type != AE_IFREG && same_as.empty()) {
-      throw Error(fmt::format("{} in {} is not a file, a folder or a link", member.path, origin_));
+      throw Error(
+          fmt::format("{} in {} is not a file, a folder, a symlink or a hard link", member.path, origin_));
     }
     member.executable = member.kind == TarEntry::Kind::file && (archive_entry_perm(header) & 0111) != 0;
     tally_.add(member.path, archive_entry_size(header));

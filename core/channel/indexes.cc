@@ -18,18 +18,18 @@ std::vector<std::string> alias_keys_of(const ListedFile& file, const Store& stor
   // follow the index's URL, in which it is percent-encoded.
   const Format* format = formats.find(file.format);
   const bool is_conda = format != nullptr && format->info().dependencies == DependencyKind::conda;
-  std::vector<std::string> twins;
+  std::vector<std::string> aliass;
   for (const fs::path folder : spellings_of(file.gpu_folder(), store)) {
     for (const std::string& name :
          is_conda ? spellings_of(file.channel_file(), store) : std::set{file.channel_file()})
-      if (std::string key = folder / name; key != file.path) twins.push_back(std::move(key));
+      if (std::string key = folder / name; key != file.path) aliass.push_back(std::move(key));
   }
-  return twins;
+  return aliass;
 }
 
 void store_alias_keys(const ListedFile& file, const Store& store, const Formats& formats) {
-  for (const std::string& twin : alias_keys_of(file, store, formats))
-    if (!store.digest_of(twin)) store.copy(twin, store, {file.path, file.sha256, file.size});
+  for (const std::string& alias : alias_keys_of(file, store, formats))
+    if (!store.digest_of(alias)) store.copy(alias, store, {file.path, file.sha256, file.size});
 }
 
 std::string shard_list_of(const std::string& key) {

@@ -70,8 +70,8 @@ std::vector<StoredFile> files_of(const PrunePlan& plan, const Store& store, cons
   std::map<std::string, bool> goes;
   for (const PruneEntry& entry : plan.entries) {
     goes[entry.listing.path] = entry.why_kept.empty();
-    for (const std::string& twin : alias_keys_of(entry.listing, store, formats))
-      goes[twin] = entry.why_kept.empty();
+    for (const std::string& alias : alias_keys_of(entry.listing, store, formats))
+      goes[alias] = entry.why_kept.empty();
   }
   std::vector<StoredFile> files;
   for (const StoredFile& file : plan.stored) {

@@ -257,7 +257,7 @@ void SimulatedInstall::add_scope(const Binary& root) {
   // These are already loaded in any process that opens a library.
   if (root.elf->kind == ElfKind::shared_library) {
     for (const char* name : {"libc.so.6", "libm.so.6"}) {
-      const auto found = host_.resolve(name, scope.loaded.at(&root)).found;
+      const auto found = system_.resolve(name, scope.loaded.at(&root)).found;
       if (found) load_from_system(name, found, Owner::platform, scope);
     }
   }
@@ -295,14 +295,14 @@ void SimulatedInstall::supply(const MissingLibrary& missing, const Binary& reque
   const std::string& name = missing.name;
   if (scope.by_name.contains(name)) return;
   if (is_platform_library(name)) {
-    load_from_system(name, host_.resolve(name, missing.requester).found, Owner::platform, scope);
+    load_from_system(name, system_.resolve(name, missing.requester).found, Owner::platform, scope);
     return;
   }
   if (is_external(name)) {
     // Only the copy that the build saw is read, since another may be of another version.
     const auto external = std::ranges::find(subject.externals, name, &External::name);
     const bool is_here = external != subject.externals.end() && fs::is_regular_file(external->found_at);
-    load_from_system(name, is_here ? host_.resolve(external->found_at, missing.requester).found : nullptr,
+    load_from_system(name, is_here ? system_.resolve(external->found_at, missing.requester).found : nullptr,
                      Owner::external, scope);
     return;
   }
@@ -341,7 +341,7 @@ void SimulatedInstall::load_from_system(const std::string& name,
   if (scope.by_name.contains(name)) return;
   // It is loaded as a root, so that it inherits no RPATH from the simulated prefix.
   const auto root = std::make_shared<const LoadedFile>(LoadedFile{found->path, found->elf, nullptr});
-  for (const auto& file : load_order(host_, root).files) {
+  for (const auto& file : load_order(system_, root).files) {
     const Binary*& binary = by_path_[file->path];
     if (!binary) {
       const Owner its_owner = is_platform_library(file->path.filename()) ? Owner::platform : owner;

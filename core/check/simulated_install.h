@@ -120,7 +120,7 @@ class SimulatedInstall {
   std::vector<Scope> scopes_;
   std::set<const Binary*> mapped_;
   std::unique_ptr<Resolver> installed_;
-  Resolver host_{{}};
+  Resolver system_{{}};
 };
 
 // Whether `text`, which is a path or a line from `file`, refers to the prefix that the package is installed

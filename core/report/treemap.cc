@@ -138,7 +138,7 @@ Html draw_tile(const Tile& tile, const Box& box, const std::vector<std::string>&
   Html content;
   for (size_t i = 0; i < parts.size(); ++i) {
     const Tile& part = parts[i];
-    const std::string owner = part.name.empty() ? "host" : part.name;
+    const std::string owner = part.name.empty() ? "host code" : part.name;
     const std::string share = format_size(part.bytes);
     content += Html::element("div",
                              {{"class", part.name.empty() ? "part" : "part device"},

@@ -82,21 +82,21 @@ Decision decide(const StagedFile& link, const Packages& packages, Diagnostics& d
   if (target && (real.empty() || package[*target].source == real)) return {.link_target = link.link_target};
   if (real.empty() && holder_of_folder(link, packages)) return {.link_target = link.link_target};
   if (real.empty()) {
-    diagnostics.warning({.message = fmt::format("{}: the link {} is left out, because {} leads to no file",
+    diagnostics.warning({.message = fmt::format("{}: the symlink {} is left out, because {} leads to no file",
                                                 package.name(), link.path, link.link_target)});
     return {};
   }
   if (const std::optional<fs::path> path = packaged_path(real, packages))
     return {.link_target = relative_link(*path, link.path)};
   if (package.payload().role == Role::devel && link.path.ends_with(".so")) {
-    throw Error(Diagnostic{.message = fmt::format("{}: no package holds {}, which {} links to",
+    throw Error(Diagnostic{.message = fmt::format("{}: no package holds {}, which the symlink {} leads to",
                                                   package.name(), real.filename().string(), link.path),
                            .help = "give some package of the config the same component without -devel"},
                 ExitCode::usage);
   }
   if (!link.source.native().starts_with((real / "").native())) return {.replacement = real};
   diagnostics.error(
-      {.message = fmt::format("{}: the link {} cannot be packaged, because {} is a folder above it",
+      {.message = fmt::format("{}: the symlink {} cannot be packaged, because {} is a folder above it",
                               package.name(), link.path, link.link_target),
        .help = "list it under `omit:`"});
   return {};

@@ -126,7 +126,7 @@ std::string CallReuse::describe_machine() const {
       if (part.starts_with(workspace_.folder.path().native())) part = "(workspace)";
     lines.push_back(name + "=" + join(parts, ":"));
   }
-  for (const External& external : workspace_.host.externals)
+  for (const External& external : workspace_.system.externals)
     lines.push_back(external.name + " " + external.found_at.string());
   return join(lines, "\n");
 }

@@ -102,13 +102,13 @@ std::vector<fs::path> libraries_left_to_system(const Workspace& workspace, const
   if (!hip.empty() && !is_contained_path(hip.lexically_relative(workspace.prefix).string()) &&
       !workspace.linked.holds(hip))
     files.push_back(hip);
-  for (const External& external : workspace.host.externals)
+  for (const External& external : workspace.system.externals)
     if (fs::is_regular_file(external.found_at)) add_once(files, external.found_at);
   for (const fs::path& file : workspace.linked_from_system)
     if (is_rocm_library(file.filename(), workspace.rules()) && !workspace.linked.holds(fs::canonical(file)))
       add_once(files, file);
 
-  Resolver resolver({.library_path = workspace.host.library_path});
+  Resolver resolver({.library_path = workspace.system.library_path});
   for (size_t next = 0; next < files.size(); ++next) {
     const fs::path path = files[next];
     if (!fs::is_regular_file(path) || !is_elf(Content::of_file(path))) continue;

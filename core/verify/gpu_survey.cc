@@ -31,7 +31,7 @@ std::string find_system_hip(const Workspace& workspace) {
   for (const std::string& major : rocm_layout().hip.majors) {
     const std::string name = rocm_layout().hip.library + "." + major;
 
-    if (const fs::path path = find_system_library(name, workspace.host.library_path); !path.empty())
+    if (const fs::path path = find_system_library(name, workspace.system.library_path); !path.empty())
       return path;
   }
   return "";

@@ -97,7 +97,7 @@ std::set<std::string> used_only_by_requirements(const Workspace& workspace,
     std::erase_if(names, [&](const std::string& name) {
       return is_named(name, binary->library_name().substr(0, binary->library_name().find(".so") + 3));
     });
-  for (const External& external : workspace.host.externals)
+  for (const External& external : workspace.system.externals)
     std::erase_if(names, [&](const std::string& name) { return matches_glob(external.name + "*", name); });
   return names;
 }

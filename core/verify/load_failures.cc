@@ -44,7 +44,7 @@ std::string outdated_platform_library(const std::string& error, const Workspace&
 std::string why_out_of_reach(const std::string& error, const Workspace& workspace) {
   const std::string library = missing_library(error);
   const bool lacks_symbol = !missing_symbol(error).empty() || error.find("version `") != error.npos;
-  for (const External& external : workspace.host.out_of_reach) {
+  for (const External& external : workspace.system.out_of_reach) {
     if (external.name != library && !lacks_symbol) continue;
     return fmt::format(
         "{} is left to the user, and the loader does not look in {}; add that to LD_LIBRARY_PATH",

@@ -62,7 +62,7 @@ bool is_expected(const Mapped& mapped, const Workspace& workspace) {
 
          matches_any_glob(workspace.rules().host_libraries, mapped.name) ||
          matches_any_glob(glibc_modules, mapped.path) ||
-         std::ranges::any_of(workspace.host.externals, [&](const External& external) {
+         std::ranges::any_of(workspace.system.externals, [&](const External& external) {
            std::error_code absent;
            return fs::equivalent(external.found_at, mapped.path, absent);
          });

@@ -24,7 +24,7 @@ bool is_installed(const fs::path& file, const Workspace& workspace) {
 }
 
 std::vector<fs::path> with_needed(const std::vector<fs::path>& files, const Workspace& workspace) {
-  Resolver resolver({.library_path = workspace.host.library_path});
+  Resolver resolver({.library_path = workspace.system.library_path});
   std::vector<fs::path> all;
   std::set<fs::path> seen;
   for (const fs::path& path : files) {
@@ -90,7 +90,7 @@ std::set<fs::path> files_without_code(const std::string& target, const Workspace
 }
 
 bool is_lacked_by_system_file(const std::string& library, const Workspace& workspace) {
-  Resolver resolver({.library_path = workspace.host.library_path});
+  Resolver resolver({.library_path = workspace.system.library_path});
   const auto is_it = [&](const MissingLibrary& missing) {
     return missing.name == library && !is_installed(missing.requester->path, workspace);
   };

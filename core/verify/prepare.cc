@@ -113,8 +113,8 @@ void try_interpreter(Workspace& workspace) {
   const Python& python = *workspace.python();
   interpreter.libraries = libraries_from_library_path(python);
   if (!interpreter.libraries.empty())
-    workspace.host.library_path.push_back(interpreter.library_folder =
-                                              workspace.scratch_path("python-libraries"));
+    workspace.system.library_path.push_back(interpreter.library_folder =
+                                                workspace.scratch_path("python-libraries"));
   for (const fs::path& library : interpreter.libraries)
     link_tree(library, interpreter.library_folder / library.filename());
 
@@ -167,12 +167,12 @@ void install_and_describe(Workspace& workspace, Archives& archives, ArtifactId i
   workspace.interpreter.version = version_to_install_for(record.python, environment);
   workspace.installed =
       install_artifact(archives, id, {workspace.prefix, workspace.interpreter.version}, terms->rules);
-  workspace.host = find_system_libraries(record, workspace.installed, config);
+  workspace.system = find_system_libraries(record, workspace.installed, config);
 
   Subject subject{.package = &workspace.package(),
                   .terms = terms,
                   .role = record.role,
-                  .externals = workspace.host.externals,
+                  .externals = workspace.system.externals,
                   .providers = record.dependencies,
                   .rocm = config.rocm,
                   .archive_problems = workspace.package().problems};

@@ -63,10 +63,10 @@ bool has_rpath_to(const fs::path& folder, const std::vector<Installation>& packa
 
 SystemLibraries find_system_libraries(const ArtifactRecord& record, const InstalledPackages& installed,
                                       const Config& config) {
-  SystemLibraries host{.externals = installed.externals};
+  SystemLibraries system{.externals = installed.externals};
   if (!record.terms)
     add_configured(config.package_for(record.file_name()), installed.packages.back(), config.rules,
-                   host.externals);
+                   system.externals);
 
   // The static checks may read any copy of an external, including one in `rocm:` or ROCM_PATH. The probes get
   // only what a user's loader would find, so such a copy is noted as out of reach.
@@ -76,7 +76,7 @@ SystemLibraries find_system_libraries(const ArtifactRecord& record, const Instal
   std::vector<fs::path> folders = users_folders;
   for (const fs::path& tree : {config.rocm, fs::path(environment_variable("ROCM_PATH"))})
     if (!tree.empty()) folders.push_back(fs::absolute(tree) / "lib");
-  for (External& external : host.externals) {
+  for (External& external : system.externals) {
     const fs::path by_default = find_system_library(external.name);
     const auto folder =
         std::ranges::find_if(folders, [&](const fs::path& each) { return fs::exists(each / external.name); });
@@ -86,12 +86,12 @@ SystemLibraries find_system_libraries(const ArtifactRecord& record, const Instal
       continue;
     external.found_at = *folder / external.name;
     if (std::ranges::count(users_folders, *folder) > 0) {
-      add_once(host.library_path, *folder);
+      add_once(system.library_path, *folder);
     } else if (!has_rpath_to(*folder, installed.packages)) {
-      host.out_of_reach.push_back(external);
+      system.out_of_reach.push_back(external);
     }
   }
-  return host;
+  return system;
 }
 
 }  // namespace rockpack

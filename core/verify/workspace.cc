@@ -29,8 +29,8 @@ Variables Workspace::clean_environment() const {
   environment["PYTHONNOUSERSITE"] = "1";
   // Otherwise bytecode would be written through our symlinks, into the user's environment.
   environment["PYTHONDONTWRITEBYTECODE"] = "1";
-  if (!host.library_path.empty())
-    environment["LD_LIBRARY_PATH"] = join({host.library_path.begin(), host.library_path.end()}, ":");
+  if (!system.library_path.empty())
+    environment["LD_LIBRARY_PATH"] = join({system.library_path.begin(), system.library_path.end()}, ":");
   return environment;
 }
 

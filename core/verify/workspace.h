@@ -24,7 +24,7 @@ struct Workspace {
 
   InstalledPackages installed;
   std::map<std::string, FileState> states_at_install;  // By install path.
-  SystemLibraries host;
+  SystemLibraries system;
   std::unique_ptr<const SimulatedInstall> described;
   std::vector<CoverageRow> coverage;  // Of the package and its siblings.
   Interpreter interpreter;

@@ -58,7 +58,7 @@ void check_contents(const sdk::Host& host, const Contents& contents) {
     if (matches_glob("conda-meta/*.json", path))
       host.error({path + " would be taken for the record of a package"});
     if (file.link_target.starts_with('/') && !is_install_path(file.link_target))
-      host.error({fmt::format("{} links to {}, a path on the build machine", path, file.link_target)});
+      host.error({fmt::format("{} is a symlink to {}, a path on the build machine", path, file.link_target)});
     if (matches_any_glob({"bin/*", "python-scripts/*"}, path) && host.read(file.content, 0, 8) == "#!python")
       host.error({path + " begins with #!python, which only the installers of wheels replace"});
   }

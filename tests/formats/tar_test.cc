@@ -98,7 +98,7 @@ TEST_F(Tar, PathsNeverLeaveTheFolder) {
   expect_error([&] { unpack(raw_header("../outside/new", '0')); }, "escapes");
   expect_error([&] { unpack(raw_header((outside_ / "new").string(), '0')); }, "escapes");
   expect_error([&] { unpack_entries({{.path = "../outside/new"}}, inside_); }, "escapes");
-  expect_error([&] { unpack(raw_header("device", '3')); }, "not a file, a folder or a link");
+  expect_error([&] { unpack(raw_header("device", '3')); }, "not a file, a folder, a symlink or a hard link");
 }
 
 TEST_F(Tar, LinksAreNeverFollowed) {

@@ -91,7 +91,9 @@ def test_code_that_does_not_load_breaks_its_own_package_alone(rockpack, tmp_path
 
 
 def test_the_gpu_level_runs_the_package_of_the_gpu_that_is_there(dist, tmp_path):
-    report = verify(dist, "--level", "gpu", "--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log", CPU_VERSION))
+    report = verify(
+        dist, "--level", "gpu", "--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log", CPU_VERSION)
+    )
     assert {run["name"]: run["device"]["target"][:6] for run in report.runs} == {
         "pkg": "",
         "pkg-device-gfx90a": "gfx90a",

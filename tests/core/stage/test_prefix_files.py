@@ -74,10 +74,11 @@ def test_links_are_made_relative_followed_or_left_out(rockpack, tmp_path):
     }
     warnings = rockpack("build", "--dry-run", "--format", "conda").stderr
     for name in ["dangling", "loop"]:
-        assert f"the link share/{name} is left out" in warnings
+        assert f"the symlink share/{name} is left out" in warnings
     (share / "above").symlink_to("../..")
     assert (
-        "the link share/above cannot be packaged" in rockpack("build", "--format", "conda", status=1).stderr
+        "the symlink share/above cannot be packaged"
+        in rockpack("build", "--format", "conda", status=1).stderr
     )
 
 
