@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "base/lists.h"
 #include "core/check/finding_list.h"
 #include "core/check/joined_plans.h"
+#include "core/check/manual_pointer.h"
 
 namespace rockpack {
 namespace {
@@ -81,6 +84,20 @@ std::optional<Failure> failure_of(const Plans& plans, ArtifactId id, const Findi
   return std::nullopt;
 }
 
+// Shows the findings check by check, so that each check's entry in the manual comes after all of its errors.
+// A finding that several formats or Pythons share is shown once.
+void report_findings(const Findings& findings, Reporter& reporter) {
+  ManualPointer manual(reporter);
+  std::set<std::string> shown;
+  for (size_t index = 0; index < std::size(static_checks); ++index) {
+    for (const PlanFindings& found : findings)
+      for (const Diagnostic& finding : found.checks[index].findings)
+        if (shown.insert(to_text(finding)).second) reporter.diagnostic(finding);
+    for (const PlanFindings& found : findings)
+      if (is_failure(found.checks[index].outcome)) manual.follow(found.checks[index]);
+  }
+}
+
 }  // namespace
 
 std::vector<Check> run_static_checks(const SimulatedInstall& described) {
@@ -109,7 +126,6 @@ Findings check(const Plans& plans, const Config& config, Environment& environmen
                     [](const MachineNeed& need) { return need.kind == MachineNeed::Kind::driver; });
     }
   }
-  std::vector<Diagnostic> found;
   for (const ArtifactId id :
        dependencies_first(plans.ids(), [&](ArtifactId each) { return plans[each].siblings; })) {
     // As a waiver, the reason reaches a job that has only the dist.
@@ -120,11 +136,10 @@ Findings check(const Plans& plans, const Config& config, Environment& environmen
     }
     findings[id].failure = failure_of(plans, id, findings);
     for (const Check& check : findings[id].checks) {
-      append(found, check.findings);
       reporter.detail(fmt::format("{}: {}", plans[id].path().string(), describe(check)));
     }
   }
-  reporter.distinct_diagnostics(found);
+  report_findings(findings, reporter);
   return findings;
 }
 

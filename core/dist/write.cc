@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "core/check/manual_pointer.h"
 #include "core/dist/debug_files.h"
 #include "core/dist/required_runs.h"
 #include "core/dist/savings.h"
@@ -155,6 +156,7 @@ std::vector<fs::path> write_archives(const Plans& plans, const Findings& finding
                                      const Writer& writer) {
   const PassTimer timer(writer.reporter, "write");
   std::vector<fs::path> written;
+  ManualPointer manual(writer.reporter);
   for (const ArtifactId id : plans.ids()) {
     const fs::path path = folder / plans[id].file;
     const Check& worst = *std::ranges::max_element(findings[id].checks, {}, &Check::outcome);
@@ -162,6 +164,7 @@ std::vector<fs::path> write_archives(const Plans& plans, const Findings& finding
         failure || worst.outcome != Outcome::passed) {
       writer.reporter.status(
           fmt::format("{} was not written: {}", path.string(), failure ? failure->text : describe(worst)));
+      if (!failure) manual.follow(worst);
       continue;
     }
     write_archive(plans[id], folder, writer, [&](const ArchiveInfo& archive, const auto& rename) {

@@ -83,6 +83,7 @@ void RunReporter::report_level(const Evidence& run, Level level, const fs::path&
     } else if (with_findings) {
       reporter_.detail(fmt::format("{}: {} ({:.3f} s)", start, describe(check), check.seconds));
     }
+    if (is_failure(check.outcome) || is_missed(check, asked_)) manual_.follow(check);
   }
   for (const LeftOutCall& each : run.left_out)
     if (each.level == level)

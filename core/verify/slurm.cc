@@ -155,6 +155,7 @@ void record_no_node(const GpuSpec& spec, const std::string& reason, const Manife
                     const RequiredRuns& required, const VerifyRequest& request, const VerifyContext& context,
                     VerifyResult& result) {
   context.reporter.status(fmt::format("[{}] not run: {}", spec.name, reason));
+  ManualPointer(context.reporter).follow({{CheckKind::device}, Level::gpu, Outcome::not_run});
   result.code = more_severe(result.code, ExitCode::not_run);
   for (const ArtifactId id : request.artifacts) {
     const ArtifactRecord& record = manifest[id];

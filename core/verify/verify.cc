@@ -19,7 +19,6 @@
 #include "core/verify/workspace.h"
 
 namespace rockpack {
-namespace {
 
 // A check that did not run counts only if its level was asked for, or this machine was at fault. A GPU run
 // does not wait on the stand-in.
@@ -28,6 +27,8 @@ bool is_missed(const Check& check, std::optional<Level> asked) {
       check.level == Level::dispatch && asked == Level::gpu && check.id.kind != CheckKind::test;
   return check.id.kind == CheckKind::machine || (asked && check.outcome == Outcome::not_run && !is_optional);
 }
+
+namespace {
 
 ExitCode exit_code_of(const std::vector<Evidence>& runs, const Config& config) {
   ExitCode code = ExitCode::done;
@@ -132,7 +133,7 @@ class Verifier {
         config_(context.config),
         asked_(parse_gpu_specs(request.gpus, config_.rules)),
         archives_(manifest, context.formats, context.cache, context.reporter),
-        summary_(context.reporter) {}
+        summary_(context.reporter, config_.verify.level) {}
 
   VerifyResult run() {
     const bool any_build_failed = choose_jobs();

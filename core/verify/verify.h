@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/reporter.h"
+#include "core/check/manual_pointer.h"
 #include "core/dist/dist.h"
 #include "core/dist/required_runs.h"
 #include "core/model/evidence.h"
@@ -54,11 +55,15 @@ VerifyResult verify_on_slurm(const Manifest& manifest, const RequiredRuns& requi
 // "passed", "failed on gfx942 (hardware)", or "-" if the run did not reach the level.
 std::string describe_level(const Evidence& run, Level level);
 
+// Whether the check did not run, and that counts against a command that was asked for this level.
+bool is_missed(const Check& check, std::optional<Level> asked);
+
 // Reports the findings of each artifact's runs, then a line for each level and GPU. The GPUs, formats and
 // Pythons of one package mostly have the same to say, and that is said once.
 class RunReporter {
  public:
-  explicit RunReporter(Reporter& reporter) : reporter_(reporter) {}
+  RunReporter(Reporter& reporter, std::optional<Level> asked)
+      : reporter_(reporter), asked_(asked), manual_(reporter) {}
   void report(const std::vector<Evidence>& runs, const fs::path& evidence_folder, bool static_was_reported);
   // Whether the check's first error was shown for this very check, and not only for one like it.
   bool has_shown(const Evidence& run, const Check& check) const;
@@ -68,6 +73,8 @@ class RunReporter {
   void report_findings(const Evidence& run, const Check& check, const fs::path& evidence_folder);
 
   Reporter& reporter_;
+  std::optional<Level> asked_;
+  ManualPointer manual_;
   std::map<std::string, std::string>
       shown_;  // By what a finding says, the archive and the target that it was shown for.
 };
