@@ -10,6 +10,8 @@
 namespace rockpack {
 namespace {
 
+// Evidence stores these prefixes and names, so they cannot change. Each is also a heading in
+// docs/reference/checks.md, which errors point to.
 constexpr std::pair<CheckKind, std::string_view> prefixes[] = {{CheckKind::call, "call: "},
                                                                {CheckKind::test, "test: "}};
 
@@ -43,6 +45,7 @@ constexpr std::pair<CheckKind, std::string_view> stored_names[] = {
     {CheckKind::machine, "machine"},
 };
 
+// The verdicts as they are stored, in the order of the enum.
 constexpr std::array names{"passed",  "not_required", "superseded", "waived",  "held",
                            "not_run", "timed_out",    "failed",     "changed", "build_failed"};
 

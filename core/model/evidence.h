@@ -1,4 +1,6 @@
-// What one run of the verifier found, bound to the digests of the artifact and its siblings.
+// Evidence is what one run of `verify` found: the outcome of each check on one archive. It holds the digests
+// of the archive and of the siblings that were installed with it, so it counts for those bytes only. The gate
+// decides from it whether a package may be published.
 #pragma once
 
 #include "base/error.h"
@@ -7,12 +9,13 @@
 
 namespace rockpack {
 
-// From best to worst.
+// The order is from best to worst, and comparisons rely on it.
 enum class Outcome { passed, not_run, timed_out, failed };
 
 std::string to_string(Outcome outcome);
 bool is_failure(Outcome outcome);
 
+// Each kind needs a name in evidence.cc, and an entry under that name in docs/reference/checks.md.
 enum class CheckKind {
   libraries,
   symbols,
@@ -40,16 +43,16 @@ enum class CheckKind {
   device_code,
   start,
   code_loads,
-  machine,  // Never passes: this machine kept another check from running.
-  call,     // Into one of ROCm's libraries.
-  test,     // One of the config's.
-  unknown,  // One that a later release added.
+  machine,  // Never passes. It records that this machine kept another check from running.
+  call,     // A call into one of ROCm's libraries.
+  test,     // A test from the config.
+  unknown,  // A check in evidence that a later release of rockpack wrote.
 };
 
-// Rules refer to a check by this, never by what it says.
+// Code that treats a check specially finds it by this id, never by the wording of its messages.
 struct CheckId {
   CheckKind kind = CheckKind::unknown;
-  std::string label;  // Tells calls and tests apart, and unknown checks.
+  std::string label;  // The name of the call, the test or the unknown check. Empty for other kinds.
 
   bool operator==(const CheckId&) const = default;
 };
@@ -67,33 +70,34 @@ struct Check {
   std::vector<Diagnostic> findings;
   double seconds = 0;
   std::map<std::string, double> metrics;
-  std::map<std::string, double> baselines;  // What the metrics were held against.
+  std::map<std::string, double> baselines;  // The earlier values that the metrics were compared with.
   std::string log;                          // Relative to the evidence folder.
-  std::string target;                       // At the dispatch level: the GPU that the stand-in was.
-  TestDefinition definition;                // Of a test.
-  bool is_reused = false;                   // A library call that had passed with the very same files.
-  std::vector<std::string> command;         // What repeats it under `rockpack run`. It is never stored.
+  std::string target;                       // At the dispatch level, the target of the stand-in GPU.
+  TestDefinition definition;                // For a test, the digests of its settings.
+  bool is_reused = false;                   // The call was not made, since it had passed with the same files.
+  std::vector<std::string> command;         // Repeats the check under `rockpack run`. It is never stored.
 
   std::string name() const { return to_string(id); }
 };
 
-// "symbols passed: 12 imports"
+// Returns a line such as "symbols passed: 12 imports".
 std::string describe(const Check& check);
 bool any_failed(const std::vector<Check>& checks);
 
 struct DeviceEvidence {
-  // As the runtime reported it or, if it failed before that, as the driver did. Empty if there was no GPU.
+  // The GPU's target as the runtime reported it, or as the driver did if the runtime failed first. It is
+  // empty if there was no GPU.
   std::string target;
   std::string name;
   std::string driver_version;
   std::string runtime_version;
-  bool hardware = false;  // Otherwise emulated.
+  bool hardware = false;  // False for an emulated GPU.
 };
 
 // "gfx942 (hardware)"; empty if there was no GPU.
 std::string describe(const DeviceEvidence& device);
 
-// A library call that was left out on purpose, and so is no check.
+// A library call that was left out on purpose. It has no outcome, so it is listed apart from the checks.
 struct LeftOutCall {
   std::string call;
   Level level = Level::dispatch;
@@ -110,36 +114,41 @@ struct Evidence {
   std::string name;
   std::string format;
   std::string time;                    // UTC to the microsecond, so that it sorts as text.
-  Level level = Level::static_checks;  // The highest that was asked for.
-  GpuSpec gpu;                         // What the gpu level was asked for, if anything.
+  Level level = Level::static_checks;  // The highest level that was asked for.
+  GpuSpec gpu;                         // The GPU that the gpu level was asked to run on, if any.
   DeviceEvidence device;
   std::vector<Check> checks;
   std::vector<LeftOutCall> left_out;
-  // "landlock", or "none: " and the reason. Empty if nothing ran that the host was to be hidden from.
+  // How this machine's files were hidden from the package: "landlock", or "none: " and the reason. It is
+  // empty if nothing ran that needed isolation.
   std::string isolation;
   Digests siblings;                  // The dist's packages that were installed as its dependencies.
-  std::vector<std::string> waivers;  // The names of those that were in force.
+  std::vector<std::string> waivers;  // The names of the waivers that were in force.
 };
 
 // The worst outcome among the checks of one level; not_run if it has none.
 Outcome outcome_of(const Evidence& evidence, Level level);
 // The first check that has that outcome; null if the level has none.
 const Check* worst_check(const Evidence& evidence, Level level);
-// Null if the run did not make it. A test that is only renamed is the same check.
+// Finds the run's check with the same id, level and target, or returns null. A test that was renamed and is
+// otherwise unchanged counts as the same check.
 const Check* find_check(const Evidence& evidence, const Check& like);
 // Whether the run passed a check that an earlier one made, or left it out on purpose.
 bool settles(const Evidence& run, const Check& earlier);
-// Each once. These are all the targets that the dispatch level tried, with whatever outcome.
+// Lists each target that the dispatch level tried, whatever the outcome.
 std::vector<std::string> dispatch_targets(const Evidence& run);
-// The worst outcome among the dispatch level's checks for one of them; null if it has none.
+// The dispatch check with the worst outcome for this target; null if the target was not tried.
 const Check* worst_dispatch_check(const Evidence& run, const std::string& target);
-// The first of these archives that the run did not have with these bytes, or "".
+// Returns the name of the first of `siblings` that the run did not install, or installed with another digest.
+// Returns "" if the run had them all.
 std::string first_untested(const Evidence& run, const Digests& siblings);
-// Oldest first, and each once.
+// Sorts the runs from oldest to newest, and removes copies of the same run.
 void sort_evidence(std::vector<Evidence>& evidence);
-// Whether two runs asked the same of the same files on the same kind of device, with the same outcomes.
+// Whether two runs made the same checks on the same files and the same kind of device, with the same
+// outcomes.
 bool repeats(const Evidence& one, const Evidence& other);
-// Sorts them, and keeps only the last of those that repeat each other. The gate decides the same from that.
+// Sorts the runs, and keeps only the newest of any that repeat each other. This changes no verdict of the
+// gate.
 void drop_repeats(std::vector<Evidence>& evidence);
 
 }  // namespace rockpack
