@@ -1,80 +1,91 @@
 name: rockpack
 description: Build ROCm wheels and conda packages, verify them on GPU runners, and publish what passed.
 
+# docs/reference/action.md is made from the descriptions. Run scripts/write-reference.py after changing one.
 inputs:
   mode:
-    description: build, matrix, verify, publish, diff or prune.
+    description: The command to run, which is `build`, `matrix`, `verify`, `publish`, `diff` or `prune`.
     required: true
   rockpack:
     description: >-
-      The program, or its self-contained wheel as a path, a glob or an https address.
-      By default the rockpack on PATH.
+      The program, or its self-contained wheel as a path, a glob or an https address. The default is the
+      rockpack on PATH.
   rockpack-sha256:
-    description: The wheel's digest. An address needs it.
+    description: The SHA-256 of that wheel. An https address needs it.
   config:
-    description: The config. By default rockpack.yaml, if there is one.
+    description: The config to read. The default is `rockpack.yaml`, if there is one.
   plugins:
-    description: Format plugins, one a line.
+    description: The format plugins to load, one on each line.
   dist:
     description: The dist folder.
     default: dist
   wheels:
-    description: "build: wheels or globs, one a line, in place of the config's packages."
+    description: "build: Wheels or globs, one on each line, to build in place of the config's packages."
   formats:
-    description: "build: formats, joined by commas."
+    description: "build: The formats to write, joined by commas."
   split-gpus:
-    description: "build: true to write a host package, and a device package for each of the GPUs."
+    description: "build: With `true`, write a host package and a device package for each GPU."
   each-gpu:
-    description: "build: true to write one set of packages for each of the GPUs."
+    description: "build: With `true`, write one set of packages for each item of `gpus`."
   runtime:
-    description: "build: bundle, depend or system."
+    description: >-
+      build: `bundle` puts ROCm inside, `depend` takes it from other packages, and `system` leaves it to the
+      user's machine.
   rocm:
-    description: "build: the ROCm tree."
+    description: "build: The ROCm tree to take libraries from."
   cache:
-    description: "build: false to neither restore nor save the cache of compressed files."
+    description: "build: Whether to restore and save the cache of compressed files."
     default: "true"
   cache-key:
-    description: "build: a word that keeps this cache apart from those of other jobs, such as the GPU family."
+    description: "build: A word that keeps this cache apart from those of other jobs, such as the GPU family."
   gpus:
     description: "build, verify: GPU targets or families, joined by commas."
   level:
-    description: "build, verify: static, load, dispatch or gpu. For verify, gpu by default."
+    description: >-
+      build, verify: The level to verify up to, which is `static`, `load`, `dispatch` or `gpu`. The default is
+      `gpu` for verify, and the highest that the runner can reach for build.
   python:
-    description: "build, verify: the Python to build for and to verify with."
+    description: "build, verify: The Python to build for and to verify with."
   timeout:
-    description: "build, verify: how long each probe or test may take, such as 10m."
+    description: "build, verify: How long each probe or test may take, such as `10m`."
   files:
-    description: "verify: a JSON list of paths in the dist, as a job of the matrix has it. By default all."
+    description: >-
+      verify: A JSON list of the paths in the dist to verify, as a job of the matrix has it. The default is
+      the whole dist.
   launcher:
-    description: "verify: a command that wraps the probe and the tests."
+    description: "verify: A command through which the probes and tests are started."
   baseline:
-    description: "verify: a folder of earlier evidence, for the performance checks."
+    description: "verify: A folder of earlier evidence to compare the tests' metrics with."
   to:
-    description: "publish: a channel's address, or its name in the config."
+    description: "publish: The channel, as an address or as its name in the config."
   key:
-    description: "publish: the text of the private key, from a secret, or the address of a key in a KMS."
+    description: "publish: The text of the private key, from a secret, or the address of a key in a KMS."
   key-passphrase:
-    description: "publish: the key's passphrase, from a secret."
+    description: "publish: The key's passphrase, from a secret."
   waive:
-    description: "publish: GPU=REASON, one a line, for GPUs on which nothing ran."
+    description: >-
+      publish: `GPU=REASON` or `test:NAME=REASON`, one on each line, to accept that it was not run.
   supersede:
-    description: "publish: GPU=REASON, one a line, to accept a pass after a failure."
+    description: "publish: `GPU=REASON`, one on each line, to accept a pass that came after a failure."
   dry-run:
-    description: "publish, prune: true to say what would be done, and change nothing."
+    description: "publish, prune: With `true`, say what would be done, and change nothing."
   from:
-    description: "diff, prune: a channel's address, or its name in the config."
+    description: "diff, prune: The channel, as an address or as its name in the config."
   old:
-    description: "diff: a package, a dist or a release to compare the dist with. By default the previous release."
+    description: >-
+      diff: A package, a dist or a release to compare the dist with. The default is the previous release.
   keep:
-    description: "prune: how many releases of each package to keep."
+    description: "prune: How many of each package's newest releases to keep."
   older-than:
-    description: "prune: keep what is younger than this, such as 30d."
+    description: "prune: Prune only what is older than this, such as `30d`."
   include-final:
-    description: "prune: true to prune final releases too."
+    description: "prune: With `true`, prune final releases too."
 
 outputs:
   verdict:
-    description: built, planned, passed, not_run, released, held, compared, pruned or failed.
+    description: >-
+      When all is well, this is `built`, `planned`, `passed`, `released`, `compared` or `pruned`. Otherwise it
+      is `not_run`, `held` or `failed`.
     value: ${{ steps.rockpack.outputs.verdict }}
   files:
     description: A JSON list of the packages that were built, verified or released.
@@ -83,7 +94,7 @@ outputs:
     description: A JSON object with the SHA-256 of each of those files.
     value: ${{ steps.rockpack.outputs.digests }}
   matrix:
-    description: "matrix: the verify jobs, for `strategy.matrix`. Empty if there are none."
+    description: "matrix: The verify jobs, for `strategy.matrix`. It is empty if there are none."
     value: ${{ steps.rockpack.outputs.matrix }}
 
 runs:

@@ -1,3 +1,4 @@
+// `rockpack build`. Its passes are listed in order in run_build, and docs/architecture.md describes them.
 #include <algorithm>
 
 #include "core/channel/release.h"
@@ -26,7 +27,8 @@ std::vector<std::string> names_in(const Plans& plans) {
   return names;
 }
 
-// The key and the credentials are read first, so that a mistake shows before hours of work.
+// Opens the channel of --publish, if there is one. This comes before the build, so that a wrong key or wrong
+// credentials show at once and not after hours of work.
 std::optional<Destination> read_destination(const Arguments& arguments, const Config& config,
                                             Reporter& reporter) {
   if (const std::optional<std::string> channel = arguments.value("--publish")) {
@@ -40,7 +42,8 @@ std::optional<Destination> read_destination(const Arguments& arguments, const Co
   return std::nullopt;
 }
 
-// Brings `records` up to date, since verifying moves what fails to broken/.
+// Verifies the archives that were written, reusing the static checks of their plans. It then updates
+// `records`, because an archive that failed has moved to broken/.
 VerifyResult verify_written(std::vector<ArtifactRecord>& records, const Findings& findings, const Dist& dist,
                             const VerifyContext& context) {
   const Manifest manifest = dist.read();
@@ -104,32 +107,40 @@ ExitCode run_build(const Arguments& arguments, Reporter& reporter) {
 
 Command build_command() {
   const std::vector<Flag> own{
-      {.names = "-o,--output", .value = "DIR", .help = "Write the dist here, instead of dist"},
+      {.names = "-o,--output",
+       .value = "DIR",
+       .help = "Write the dist to this folder. The default is ./dist"},
       {.names = "--format",
        .value = "LIST",
-       .help = "Make these formats, such as wheel,conda",
+       .help = "Write these formats, such as wheel,conda. The default is wheel",
        .repeatable = true},
-      {.names = "--split-gpus", .help = "Make a host package, and a device package for each GPU of --gpu"},
+      {.names = "--split-gpus",
+       .help = "Write a host package without device code, and a device package for each GPU of --gpu"},
       {.names = "--split-debug",
-       .help = "Move debug information out of the packages, to where debuggers fetch it"},
-      {.names = "--each-gpu", .help = "Make one set of packages for each item of --gpu"},
-      {.names = "--plat", .value = "TAG", .help = "Fail unless each wheel fits this tag"},
+       .help = "Move debug information out of the packages, into files that debuggers can fetch"},
+      {.names = "--each-gpu", .help = "Write one set of packages for each item of --gpu"},
+      {.names = "--plat", .value = "TAG", .help = "Fail unless each wheel fits this platform tag"},
       {.names = "--compression",
        .value = "LEVEL",
-       .help = "Trade time for size",
+       .help = "Choose between a faster build and smaller packages",
        .choices = {"fast", "default", "best"}},
       {.names = "--verify",
        .value = "LEVEL",
-       .help = "Verify up to this level, instead of the highest that this machine can",
+       .help = "Verify up to this level. The default is the highest that this machine can reach",
        .choices = level_names},
       timeout_flag,
       {.names = "--dry-run", .help = "Print and check the plan, and write nothing"},
       json_flag,
-      {.names = "--publish", .value = "URL", .help = "Then gate, sign and upload the dist to this channel"},
+      {.names = "--publish",
+       .value = "URL",
+       .help = "After the build, publish the dist to this channel, as `rockpack publish` does"},
   };
   return {.summary = "Stage, plan, write and verify packages",
+          .details =
+              "It prints the path of each package. A package that fails a static check is not written, and "
+              "one that fails a later check is moved to broken/ in the dist.",
           .operands = {{.name = "INPUT",
-                        .help = "Wheels, or one config; rockpack.yaml if there is none",
+                        .help = "The wheels to package, or one config. The default is rockpack.yaml",
                         .repeatable = true,
                         .required = false}},
           .flags = join_flags({own, publish_flags(), writing_flags(), staging_flags()}),

@@ -12,6 +12,7 @@ namespace {
 
 bool is_config(const std::string& input) { return matches_any_glob({"*.yaml", "*.yml"}, to_lower(input)); }
 
+// Returns the config if it is the only input, and an empty path if all the inputs are wheels.
 fs::path config_among(const std::vector<std::string>& inputs) {
   for (const std::string& input : inputs) {
     if (is_config(input) && inputs.size() == 1) return input;
@@ -25,7 +26,8 @@ fs::path config_among(const std::vector<std::string>& inputs) {
 }
 
 void use_wheels(Config& config, const std::vector<std::string>& wheels) {
-  // The config's ROCm packages stay, since the wheels may depend on them.
+  // The wheels replace the config's packages, except those made of ROCm's components, which the wheels may
+  // depend on.
   std::erase_if(config.packages, [](const PackageConfig& package) { return package.components.empty(); });
   for (const std::string& wheel : wheels) config.packages.emplace_back(config.defaults).wheel = wheel;
 }
@@ -54,18 +56,21 @@ unsigned parse_jobs(const std::string& text) {
 
 std::vector<Flag> staging_flags() {
   return {
-      {.names = "--rocm", .value = "DIR", .help = "Take ROCm's libraries from this tree"},
+      {.names = "--rocm",
+       .value = "DIR",
+       .help = "Take ROCm's libraries from this tree. The default is $ROCM_PATH, or else wherever the "
+               "inputs' libraries resolve"},
       {.names = "--runtime",
        .value = "MODE",
-       .help = "Bundle ROCm, depend on the packages that hold it, or leave it to the system",
+       .help = "Bundle ROCm (the default), depend on the packages that hold it, or leave it to the system",
        .choices = {"bundle", "depend", "system"}},
       {.names = "--include",
        .value = "LIB",
-       .help = "Also bundle this library: a name, a glob or a path",
+       .help = "Also bundle this library, given as a name, a glob or a path",
        .repeatable = true},
       {.names = "--exclude",
        .value = "GLOB",
-       .help = "Leave these libraries to the user",
+       .help = "Leave these libraries to the user, along with all that only they need",
        .repeatable = true},
       python_flag,
       config_flag,
@@ -77,7 +82,7 @@ std::vector<Flag> writing_flags() {
   return {
       {.names = "--gpu",
        .value = "LIST",
-       .help = "Require code for these GPUs, and remove the rest",
+       .help = "Require code for these targets, families or products, and remove other GPUs' code",
        .repeatable = true},
       {.names = "--strip", .help = "Remove debug information, and the symbols of programs and libraries"},
       {.names = "-j,--jobs", .value = "N", .help = "Use this many threads"},
@@ -101,7 +106,7 @@ Project load_build_project(const Arguments& arguments, const std::vector<std::st
   for (PackageConfig& package : config.packages) apply_package_flags(arguments, package);
   if (const std::optional<std::string> rocm = arguments.value("--rocm")) config.rocm = *rocm;
   if (arguments.has("--gpu")) config.gpus = arguments.values("--gpu");
-  // Either flag takes the place of the config's choice.
+  // The two modes exclude each other, so either flag overrides both of the config's keys.
   if (arguments.has("--each-gpu") || arguments.has("--split-gpus")) {
     config.each_gpu = arguments.has("--each-gpu");
     config.split_gpus = arguments.has("--split-gpus");
@@ -113,7 +118,7 @@ Project load_build_project(const Arguments& arguments, const std::vector<std::st
   if (const std::optional<std::string> compression = arguments.value("--compression"))
     config.compression = parse_compression(*compression);
 
-  // These throw at a misspelling, which should not have to wait for staging.
+  // Check the names of GPUs and formats now, so that a misspelling does not have to wait for staging.
   if (parse_gpu_specs(config.gpus, config.rules).empty() && arguments.has("--gpu"))
     throw Error("--gpu names no GPU", ExitCode::usage);
   if (config.formats.empty()) throw Error("--format names no format", ExitCode::usage);
@@ -135,7 +140,7 @@ std::vector<Flag> auditwheel_flags() {
   return {
       {.names = "--ldpaths",
        .value = "PATHS",
-       .help = "Look for libraries in these folders, instead of the system's"},
+       .help = "Look for libraries in these folders, separated by colons, instead of the system's"},
       {.names = "--disable-isa-ext-check", .help = "Allow x86-64-v2 and later under a manylinux tag"},
       {.names = "--allow-pure-python-wheel", .help = "Accept a wheel with no native code"},
   };

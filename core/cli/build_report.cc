@@ -11,6 +11,7 @@
 namespace rockpack {
 namespace {
 
+// Says why the file is in the package, as in "needed by libfoo.so".
 std::string reason_for(const PackageFile& file, const Plan& plan) {
   if (!file.staged) return "generated";
   const PackageGraph& graph = plan.variant->graph();
@@ -22,6 +23,7 @@ std::string reason_for(const PackageFile& file, const Plan& plan) {
   return to_string(reason.kind) + (reason.kind == Reason::Kind::needed ? " by " : " from ") + parent;
 }
 
+// Lists how a planned ELF file differs from the one that was staged.
 std::vector<std::string> edits_of(const PackageFile& file, const Plan& plan) {
   if (!file.staged || !file.elf) return {};
   const StagedFile& staged = plan.variant->graph()[*file.staged];

@@ -10,7 +10,8 @@ namespace rockpack {
 // For --dry-run: each artifact's files, with the edits and the reason for each.
 void print_plans(const Plans& plans, const Findings& findings, bool as_json);
 
-// One list for all the plans that pass their checks, since formats and device packages have the same needs.
+// Prints what a user's machine must supply. There is one list for all the plans that passed their checks,
+// since a package's formats and device packages need the same things.
 void print_machine_needs(const Findings& findings);
 
 void print_artifacts(const std::vector<ArtifactRecord>& records);

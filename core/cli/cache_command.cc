@@ -38,7 +38,9 @@ ExitCode run_cache(const Arguments& arguments, Reporter&) {
 
 Command cache_command() {
   return {.summary = "Show or clear the cache of compressed files and of results",
-          .operands = {{.name = "ACTION", .help = "show (the default) or clear", .required = false}},
+          .operands = {{.name = "ACTION",
+                        .help = "Either show, which is the default, or clear",
+                        .required = false}},
           .flags = {cache_folder_flag, json_flag},
           .run = run_cache};
 }

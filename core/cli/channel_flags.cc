@@ -10,13 +10,16 @@
 namespace rockpack {
 namespace {
 
-// So that two spellings of one place get one policy.
+// Returns a form of the address for comparing. Without it, another spelling of a channel's address, such as
+// one with a final slash, would miss the policy that the config gives that channel.
 std::string normal_address(const std::string& url) {
   const std::string address = url.starts_with("file://") ? url.substr(url.find("://") + 3) : url;
   const bool is_folder = address.find("://") == std::string::npos;
   return join(split(is_folder ? fs::weakly_canonical(fs::absolute(address)).string() : address, "/"), "/");
 }
 
+// Reads each GPU=REASON of --waive or --supersede. In place of a GPU, --waive also takes test:NAME and
+// growth.
 Reasons read_reasons(const Arguments& arguments, const std::string& flag, const Rules& rules) {
   const std::string test_prefix = to_string(Excused{Excused::Kind::test});
   const Excused growth{Excused::Kind::growth};
@@ -52,8 +55,9 @@ Reasons read_reasons(const Arguments& arguments, const std::string& flag, const 
 std::vector<Flag> gate_flags() {
   return {{.names = "--waive",
            .value = "GPU=REASON",
-           .help = "Accept that a GPU or test:NAME was not run, that a GPU is gone, or growth; never covers "
-                   "a failure",
+           .help = "Accept that nothing ran on this GPU, or that the release no longer supports it. In place "
+                   "of a GPU, test:NAME accepts a test that was not run, and `growth` a package that grew "
+                   "past max_growth. A waiver never covers a failure",
            .repeatable = true},
           {.names = "--supersede",
            .value = "GPU=REASON",
@@ -65,8 +69,8 @@ std::vector<Flag> publish_flags() {
   const Flag key{.names = "--key",
                  .value = "FILE",
                  .help =
-                     "The private key that signs, env://VARIABLE, or a KMS address; by default the text of "
-                     "$ROCKPACK_KEY"};
+                     "Sign with this private key, given as a file, as env://VARIABLE or as a KMS address. "
+                     "The default is the text of $ROCKPACK_KEY"};
   return join_flags({{key}, gate_flags(), {weaken_policy_flag}});
 }
 

@@ -13,47 +13,51 @@ inline constexpr const char* default_channel = "channel";
 
 inline const Flag from_flag{.names = "--from",
                             .value = "URL",
-                            .help = "The channel that has it, by address or by its name in the config",
+                            .help = "The channel, as an address or as its name in the config",
                             .required = true};
 inline const Flag trust_flag{.names = "--trust",
                              .value = "FILE",
-                             .help = "A public key whose signatures are trusted",
+                             .help = "Accept signatures that this public key verifies",
                              .repeatable = true};
 inline const Flag dry_run_flag{.names = "--dry-run", .help = "Say what would be done, and change nothing"};
 inline const Flag weaken_policy_flag{
     .names = "--weaken-policy",
     .help = "Let the config's policy replace a stricter one that the channel has kept"};
 inline const Flag release_gpu_flag{
-    .names = "--gpu", .value = "LIST", .help = "Only the builds for these GPUs", .repeatable = true};
-inline const Operand release_operand{.name = "RELEASE",
-                                     .help = "NAME==VERSION, or VERSION for every package that has it"};
+    .names = "--gpu", .value = "LIST", .help = "Act only on the builds for these GPUs", .repeatable = true};
+inline const Operand release_operand{
+    .name = "RELEASE",
+    .help = "NAME==VERSION for one package, or VERSION for every package that has that version"};
 // --waive and --supersede.
 std::vector<Flag> gate_flags();
-// Those, --key and --weaken-policy.
+// The gate's flags, plus --key and --weaken-policy.
 std::vector<Flag> publish_flags();
 
-// The config's channel of that name or address; else one that asks for everything.
+// Returns the config's channel with that name or address. An address that the config lacks gets the default
+// policy, which requires the gpu level.
 ChannelConfig find_channel(const std::string& name_or_url, const Config& config);
+// Opens the channel of --from for reading.
 std::shared_ptr<const Store> open_source(const Arguments& arguments, const Config& config,
                                          Reporter& reporter);
 GatePolicy read_gate_policy(const std::string& channel, const Arguments& arguments, const Config& config);
-// To write to it, under the policy that it has kept. This reads the credentials.
+// Opens a channel for writing, which reads the credentials. The policy that is stored in the channel applies
+// as well as the config's, unless --weaken-policy is given.
 Destination open_channel(const std::string& channel, const Arguments& arguments, const Config& config,
                          Reporter& reporter);
-// The same for --from, in a command that has no gate.
+// Opens the channel of --from for writing, for a command such as `yank` that does not use the gate.
 std::shared_ptr<const Store> open_source_for_writing(const Arguments& arguments, const Config& config,
                                                      Reporter& reporter);
-// The same with the key.
+// Does what open_channel does, and also opens the signing key. A dry run may do without a key.
 Destination open_destination(const std::string& channel, const Arguments& arguments, const Config& config,
                              Reporter& reporter);
 ReleaseQuery read_release(const Arguments& arguments, const Config& config);
 
-// The gate's verdicts on a release, as a table or as JSON.
-// A row for each package and GPU. `destination.store` is null for `status`. Given `json`, it puts the report
-// there instead of printing it.
+// Prints the gate's verdicts on a release as a table, with a row for each package and GPU, and returns the
+// exit code. If `json` is not null, the report is put there instead. `destination.store` is null for
+// `status`.
 ExitCode report_release(const std::vector<PublishedPackage>& packages, const Destination& destination,
                         Json* json);
-// The same, printed as a table or as JSON.
+// Prints the same report, as JSON if --json was given.
 ExitCode report_release(const std::vector<PublishedPackage>& packages, const Destination& destination,
                         const Arguments& arguments);
 

@@ -1,3 +1,4 @@
+// The report of the gate's verdicts that `status`, `publish`, `promote` and `build --publish` print.
 #include <fmt/core.h>
 
 #include "base/text.h"
@@ -68,6 +69,8 @@ void print_release(const std::vector<PublishedPackage>& packages, const Destinat
   print_result(summary);
 }
 
+// Warns of each --waive or --supersede that applied to no package. When something is held back, such a flag
+// has probably named the wrong GPU.
 void warn_of_unused(const std::vector<PublishedPackage>& packages, const std::string& flag,
                     const Reasons& given, Reasons Judgement::* used) {
   for (const auto& reason : given) {

@@ -1,4 +1,6 @@
-// Commands are tables. The parser, the help, the man page and the completions are all made from them.
+// Each command is described by a table of its operands and flags. The parser, the help, the man page, the
+// completions and docs/reference/commands.md are all made from these tables. After changing one, run
+// scripts/write-reference.py.
 #pragma once
 
 #include <functional>
@@ -33,33 +35,34 @@ struct Operand {
   std::string help;
   bool repeatable = false;
   bool required = true;
-  bool may_be_empty = false;  // An empty word is mostly a variable that was not set.
+  bool may_be_empty = false;  // Off by default, since an empty word is usually an unset shell variable.
 };
 
-// What the user typed, by a flag's last name ("--output") or an operand's name.
+// What the user typed. Values are found by a flag's long name, such as "--output", or by an operand's name.
 struct Arguments {
   std::map<std::string, std::vector<std::string>> given;
-  std::vector<std::string> raw;  // For a command that reads its own words.
+  std::vector<std::string> raw;  // The unparsed words, for a command with `reads_own_words`.
 
   bool has(const std::string& name) const { return given.contains(name); }
   std::vector<std::string> values(const std::string& name) const {
     return has(name) ? given.at(name) : std::vector<std::string>();
   }
-  // The last one.
+  // Returns the last value that was given.
   std::optional<std::string> value(const std::string& name) const {
     const std::vector<std::string> all = values(name);
     return all.empty() ? std::nullopt : std::optional(all.back());
   }
-  // The same, or "".
+  // Returns the last value that was given, or "" if there was none.
   std::string text(const std::string& name) const { return value(name).value_or(""); }
 };
 
 struct Command {
-  std::string summary;
+  std::string summary;  // One line, for the list of commands.
+  std::string details;  // Further sentences for the command's own help, if it needs any.
   std::vector<Operand> operands;
   std::vector<Flag> flags;
   std::function<ExitCode(const Arguments&, Reporter&)> run;
-  // It gets its words unparsed, because it follows another tool's grammar; `flags` then only documents it.
+  // Set for a command that follows another tool's grammar. It gets its words unparsed, in `Arguments::raw`.
   bool reads_own_words = false;
   // More text for the end of --help, which may depend on the flags that came with it.
   std::function<std::string(const Arguments&)> help_footer;
@@ -71,7 +74,7 @@ struct ListedCommand {
   Command (*describe)();
 };
 
-// In the order of the help.
+// Every command, in the order in which the help lists them.
 const std::vector<ListedCommand>& command_list();
 
 Command build_command();
@@ -114,8 +117,8 @@ inline bool is_verbose_flag(const std::string& word) {
          (word.starts_with("-v") && word.find_first_not_of('v', 1) == std::string::npos);
 }
 
-// Reads the words after the command's `name`, or throws a usage error. With --help among them, nothing is
-// required.
+// Reads the words after the command's `name`, or throws a usage error. If --help is among them, required
+// flags and operands may be missing.
 Arguments parse_arguments(const std::string& name, const Command& command,
                           const std::vector<std::string>& words);
 

@@ -1,3 +1,4 @@
+// Writes completion scripts for bash, zsh and fish from the command tables.
 #include <fmt/core.h>
 
 #include "base/text.h"
@@ -13,7 +14,7 @@ using Words = std::vector<std::string>;
 
 const Words shells = {"bash", "zsh", "fish"};
 
-// Where a user can be on the command line: after a command, or after the words that lead to some.
+// A point on the command line, with what may follow it: the start, a command, or a group of commands.
 struct Place {
   std::string name;  // "", "plugin", "plugin new"
   std::vector<HelpRow> next_words;
@@ -27,7 +28,8 @@ Words gpu_names() {
   return names;
 }
 
-// Longer names come first, so that a shell can take the first that fits.
+// A script takes the first place that matches, so "plugin new" comes before "plugin", and the start comes
+// last.
 std::vector<Place> places() {
   std::vector<Place> all;
   std::map<std::string, Place> groups;
@@ -51,7 +53,8 @@ std::vector<Place> places() {
   return all;
 }
 
-// For a `case` over the words so far, each with a space after it.
+// Returns the place's pattern in a shell `case`. It is matched against the words typed so far, each followed
+// by a space.
 std::string case_pattern(const Place& place) {
   return place.name.empty() ? "*" : shell_word(place.name + " ") + "*";
 }
@@ -162,7 +165,10 @@ ExitCode print_completions(const Arguments& arguments, Reporter&) {
 
 Command completions_command() {
   return {.summary = "Print a shell's completion script",
-          .operands = {{.name = "SHELL", .help = "bash, zsh or fish"}},
+          .details =
+              "`cmake --install` puts these scripts where the shells look for them. Otherwise, save the "
+              "script and source it from your shell's startup file.",
+          .operands = {{.name = "SHELL", .help = "The shell: bash, zsh or fish"}},
           .run = print_completions};
 }
 

@@ -1,3 +1,4 @@
+// The commands about the config itself: `check`, `schema` and `init`.
 #include <fmt/core.h>
 
 #include "base/file.h"
@@ -135,23 +136,33 @@ ExitCode init(const Arguments& arguments, Reporter& reporter) {
 
 Command check_command() {
   return {.summary = "Check a config and its inputs, and build nothing",
-          .operands = {{.name = "CONFIG", .help = "The config, as with --config", .required = false}},
+          .details =
+              "It checks the keys, the GPU names, the components, the formats' options, and that the inputs "
+              "exist.",
+          .operands = {{.name = "CONFIG",
+                        .help = "The config to check. Naming it here is the same as giving --config",
+                        .required = false}},
           .flags = {config_flag, plugin_flag, json_flag},
           .run = run_check};
 }
 
 Command schema_command() {
   return {.summary = "Print the config's JSON Schema, for editors",
+          .details =
+              "The schema includes your plugins' options. Save it as rockpack.schema.json, and start the "
+              "config with `# yaml-language-server: $schema=rockpack.schema.json`.",
           .flags = {config_flag, plugin_flag, json_flag},
           .run = print_schema};
 }
 
 Command init_command() {
-  return {
-      .summary = "Write a rockpack.yaml that fits the wheels or the install prefix in a folder",
-      .operands = {{.name = "DIR", .help = "The project's folder; by default this one", .required = false}},
-      .flags = {json_flag},
-      .run = init};
+  return {.summary = "Write a rockpack.yaml that fits the wheels or the install prefix in a folder",
+          .details = "It never overwrites a config.",
+          .operands = {{.name = "DIR",
+                        .help = "The project's folder. The default is the current one",
+                        .required = false}},
+          .flags = {json_flag},
+          .run = init};
 }
 
 }  // namespace rockpack

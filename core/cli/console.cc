@@ -43,7 +43,8 @@ std::string escape_controls(std::string_view text, std::string_view kept) {
   return escaped;
 }
 
-// GitHub's runner obeys a line that starts with `::`, after any Unicode space, or that holds `##[`.
+// GitHub's runner takes a line for a workflow command if it starts with `::`, even after Unicode spaces, or
+// if it holds `##[`. Both are escaped, so that text from a package cannot give the runner commands.
 std::string disarm_workflow_commands(std::string_view text) {
   std::string safe;
   bool line_is_blank = true;
@@ -76,11 +77,12 @@ void write_to(std::FILE* stream, const std::string& text) {
   if (stream == stdout) flush_results();
 }
 
+// Counts code points, by skipping UTF-8's continuation bytes.
 size_t width_of(std::string_view utf8) {
   return std::count_if(utf8.begin(), utf8.end(), [](char byte) { return (byte & 0xc0) != 0x80; });
 }
 
-// Clears its line when it ends.
+// A bar on the last line of stderr. It erases itself when it is destroyed.
 class ProgressBar {
  public:
   ProgressBar(const std::string& label, uint64_t total) : label_(escape_controls(label, "")), total_(total) {}
@@ -99,7 +101,7 @@ class ProgressBar {
 
     constexpr uint64_t columns = 24;
     const std::string filled(done_ * columns / total_, '=');
-    // Line wrap is off meanwhile: `\r` cannot return over a wrapped line.
+    // Line wrapping is turned off while the bar is drawn, because `\r` cannot go back over a wrapped line.
     const std::string bar = fmt::format("\r\x1b[?7l[{:<{}}] {} of {}  {}\x1b[K\x1b[?7h", filled, columns,
                                         format_size(done_), format_size(total_), label_);
     std::fputs(bar.c_str(), stderr);
@@ -145,7 +147,8 @@ void print_tables(const std::vector<Table>& tables) {
 
 void print_json_text(const std::string& document) {
   json_was_printed = true;
-  // No line of JSON starts with `::`, and `##[` can only be inside a string.
+  // No line of JSON starts with `::`. `##[` can only be inside a string, where a JSON escape hides it from
+  // GitHub's runner without changing the value.
   write_to(stdout, in_github_actions() ? replace_all(document, "##[", "##\\u005b") : document);
 }
 

@@ -10,12 +10,12 @@ namespace rockpack {
 using Table = std::vector<std::vector<std::string>>;
 
 void print_result(const std::string& line);
-// Aligned columns. The first row is the heading.
+// Prints aligned columns. The first row is the heading.
 void print_table(Table cells);
-// One with no rows stands for an empty line.
+// A table with no rows is printed as an empty line.
 void print_tables(const std::vector<Table>& tables);
 void print_json(const Json& value);
-// A whole JSON document, with its final newline.
+// `document` is a whole JSON document, with its final newline.
 void print_json_text(const std::string& document);
 // With --json it prints `json`, and otherwise the lines.
 void print_report(const Arguments& arguments, const Json& json, const std::vector<std::string>& lines);
@@ -34,7 +34,7 @@ class ConsoleReporter : public Reporter {
   void diagnostic(const Diagnostic& diagnostic) override { print_diagnostic(diagnostic); }
   void status(const std::string& line) override { print_progress(line); }
   void detail(const std::string& line) override;
-  // A bar, on a terminal only.
+  // Draws a bar if stderr is a terminal, and otherwise shows nothing.
   std::function<void(uint64_t)> progress(const std::string& label, uint64_t total_bytes) override;
 
  private:

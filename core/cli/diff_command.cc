@@ -15,12 +15,13 @@ namespace {
 
 using Inspections = std::vector<Inspection>;
 
+// Inspects one side of the comparison, whether it is on disk or in a channel.
 class Reader {
  public:
   Reader(const Arguments& arguments, const Project& project, Reporter& reporter)
       : arguments_(arguments), project_(project), reporter_(reporter) {}
 
-  // `flag` names the channel to look in, if it is no path.
+  // An operand that is not an existing path is a release, in the channel that `flag` names.
   Inspections read(const std::string& operand, const char* flag) const {
     if (fs::exists(operand)) return read_path(operand, cache_settings(arguments_, project_.config));
     const std::shared_ptr<const Store> store = open_channel(operand, flag);
@@ -38,7 +39,7 @@ class Reader {
       packages.push_back(each.record ? listing_of(*each.record) : Listing{alone});
     }
     const std::shared_ptr<const Store> store = open_channel("previous", "--from");
-    // That is so on the first night, but also after a slip in its name.
+    // An empty channel is normal before the first release, but it may also mean a mistyped address.
     if (Catalog(*store).names_so_far().empty())
       reporter_.warning(
           {.message = fmt::format("there is no channel at {} yet, so all is new", store->url(""))});
@@ -55,7 +56,8 @@ class Reader {
     return open_store(find_channel(*channel, project_.config).url, reporter_);
   }
 
-  // A package that cannot be read would look as if it had lost everything.
+  // A package that cannot be read is an error, since it would look as if it had lost all of its files. One
+  // whose build failed is left out with a warning.
   Inspections read_path(const fs::path& path, const WriteSettings& cache) const {
     Inspections inspections =
         inspect(path, {project_.formats, project_.config, cache, reporter_, /*with_details=*/true});
@@ -72,7 +74,8 @@ class Reader {
     return inspections;
   }
 
-  // The files become a dist on disk. Digests are checked, and signatures are not.
+  // Downloads the files into a temporary dist, and inspects that. Digests are checked, but signatures are
+  // not.
   Inspections read_listed(const std::vector<Listing>& listings, const Store& store) const {
     if (listings.empty()) return {};
     const TemporaryFolder folder;
@@ -83,7 +86,7 @@ class Reader {
       fetch_package(store, record, record.root / record.file, reporter_);
       dist.add_archive(record, [] {});
     }
-    // With no cache, all is read before the folder goes.
+    // Without a cache, everything is read now, before the temporary folder is removed.
     return read_path(folder.path(), {});
   }
 
@@ -102,7 +105,8 @@ ExitCode run_diff(const Arguments& arguments, Reporter& reporter) {
       old_name == "previous" ? reader.read_previous(after) : reader.read(old_name, "--from");
 
   std::vector<Comparison> comparisons = compare(before, after, project.config);
-  // One file says nothing of the packages that came with it.
+  // When one side is a single file, the other side's further packages were not added or removed, so only the
+  // matching ones are shown.
   const auto is_pair = [](const Comparison& each) { return each.before != nullptr && each.after != nullptr; };
   if ((fs::is_regular_file(old_name) || fs::is_regular_file(new_name)) &&
       std::ranges::any_of(comparisons, is_pair))
@@ -124,7 +128,9 @@ Command diff_command() {
                         .help = "A package, a dist, a release, or `previous` for the release before NEW"},
                        {.name = "NEW", .help = "A package, a dist or a release"}},
           .flags = {{.names = "--from", .value = "URL", .help = "The channel that has the releases"},
-                    {.names = "--to", .value = "URL", .help = "The channel that has NEW, if that is another"},
+                    {.names = "--to",
+                     .value = "URL",
+                     .help = "The channel that has NEW, if it differs from --from"},
                     cache_folder_flag,
                     no_cache_flag,
                     config_flag,

@@ -13,6 +13,7 @@ ExitCode doctor(const Arguments& arguments, Reporter& reporter) {
   Json checks = Json::array();
   Table rows = {{"check", "can run", "detail"}};
   for (const Capability& capability : find_capabilities(config, environment)) {
+    // The level is the last capability that is available, apart from these two, which are not levels.
     if (capability.available && capability.name != "imports" && capability.name != "slurm")
       level = capability.name;
     checks.push_back(

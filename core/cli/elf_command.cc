@@ -1,4 +1,5 @@
-// patchelf's command line. What is printed is the file as it was before the edits.
+// `rockpack elf`, which takes patchelf's command line. When a command both prints and edits, it prints the
+// file as it was before the edits.
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -63,10 +64,11 @@ Answers answers_for(const Arguments& arguments, const std::string& file, const C
   return answers;
 }
 
-// A new file takes the old one's name, so a failed write and a hard-linked twin both lose nothing.
+// Writes a new file and renames it over the old one. A failed write therefore leaves the original whole, and
+// other hard links to the original do not change.
 void write_result(const Content& content, const fs::path& input, const fs::path& destination) {
   const fs::path target = fs::weakly_canonical(destination);
-  // Scripts write there to learn whether an edit can be made.
+  // Scripts give --output /dev/null to learn whether an edit can be made.
   if (target == "/dev/null") return;
   if (fs::exists(target) && !fs::is_regular_file(target))
     throw Error(destination.string() + " is not a regular file");
@@ -75,7 +77,8 @@ void write_result(const Content& content, const fs::path& input, const fs::path&
   OutputFile output(target, 0600);
   output.append(content);
   const int descriptor = output.file().descriptor();
-  // Set-id bits are only safe with the owner that they had.
+  // The setuid and setgid bits are kept only if the owner is kept too, since they would grant another's
+  // rights.
   const bool same_owner =
       target == fs::canonical(input) && fchown(descriptor, original.st_uid, original.st_gid) == 0;
   if (fchmod(descriptor, original.st_mode & (same_owner ? 07777 : 0777)) != 0)

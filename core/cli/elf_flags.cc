@@ -42,7 +42,9 @@ bool is_library_for(const ElfInfo& elf, const fs::path& path) {
   return is_elf(content) && same_architecture(elf, read_elf(content, path));
 }
 
-// Folders relative to $ORIGIN stay, since the file may not be where it will be installed.
+// Implements --shrink-rpath. An absolute folder stays only if it is the first to hold some needed library.
+// Other folders, such as those under $ORIGIN, always stay, since the file may not yet be where it will be
+// installed.
 std::string shrink(const std::string& folders, const ElfInfo& elf, const std::vector<std::string>& prefixes) {
   std::vector<std::string> unfound = elf.needed;
   std::vector<std::string> kept;
@@ -106,19 +108,20 @@ std::map<std::string, std::string> read_symbol_map(const std::string& file) {
 std::vector<Flag> elf_flags() {
   return {
       {"--print-rpath", "", "Print the RUNPATH, or else the RPATH"},
-      {"--set-rpath", "PATHS", "Set the search path, as a RUNPATH"},
+      {"--set-rpath", "PATHS", "Set the search path, and write it as a RUNPATH"},
       {"--add-rpath", "PATHS", "Add to the end of the search path", true},
       {"--remove-rpath", "", "Remove both RPATH and RUNPATH"},
       {"--shrink-rpath", "", "Drop the absolute folders that hold no needed library"},
       {"--allowed-rpath-prefixes", "PREFIXES",
-       "With --shrink-rpath, also drop absolute folders that begin otherwise"},
+       "With --shrink-rpath, also drop the absolute folders that begin with none of these prefixes"},
       {"--force-rpath", "", "Write the search path as an RPATH"},
       {"--print-soname", "", "Print the SONAME"},
       {"--set-soname", "NAME", "Set the SONAME"},
       {"--print-needed", "", "Print the needed libraries"},
-      {"--add-needed", "LIBRARY", "Need this library, before the others", true},
-      {"--remove-needed", "LIBRARY", "No longer need this library", true},
-      {"--replace-needed", "OLD NEW", "Need another library instead, with the same symbol versions", true},
+      {"--add-needed", "LIBRARY", "Add this library before the other needed libraries", true},
+      {"--remove-needed", "LIBRARY", "Remove this library from the needed libraries", true},
+      {"--replace-needed", "OLD NEW", "Replace a needed library with another, and keep its symbol versions",
+       true},
       {"--print-interpreter", "", "Print the program's loader"},
       {"--set-interpreter", "FILE", "Set the program's loader"},
       {"--print-execstack", "", "Print whether the file asks for an executable stack"},
@@ -128,16 +131,17 @@ std::vector<Flag> elf_flags() {
       {"--set-os-abi", "ABI", "Set the OS ABI, such as sysv or linux"},
       {"--no-default-lib", "", "Have the loader skip its default folders"},
       {"--add-debug-tag", "", "Add DT_DEBUG, by which a debugger finds the libraries"},
-      {"--clear-symbol-version", "SYMBOL", "Let any version of this symbol do", true},
-      {"--rename-dynamic-symbols", "FILE", "Rename symbols, by lines of an old and a new name"},
-      {"--page-size", "SIZE", "Lay a new segment out for pages of this size"},
-      {"--no-clobber-old-sections", "", "Leave the old bytes of tables that move"},
-      {"--no-sort", "", "Changes nothing: headers are never sorted"},
-      {"--debug", "", "As --verbose"},
+      {"--clear-symbol-version", "SYMBOL", "Accept any version of this symbol", true},
+      {"--rename-dynamic-symbols", "FILE",
+       "Rename symbols. Each line of the file has an old name and a new one"},
+      {"--page-size", "SIZE", "Align a new segment for pages of this size"},
+      {"--no-clobber-old-sections", "", "When a table moves, leave its old bytes in place"},
+      {"--no-sort", "", "Do nothing, since rockpack never sorts headers"},
+      {"--debug", "", "Do the same as --verbose"},
       {"--version", "", "Print rockpack's version"},
       {"--print-resolved", "", "Print every library that the loader would map, without running anything"},
       {"--output", "FILE", "Write the result here, and leave the input alone"},
-      {"--json", "", "Print as JSON"},
+      {"--json", "", "Print the result as JSON"},
   };
 }
 

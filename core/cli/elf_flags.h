@@ -1,4 +1,5 @@
-// patchelf's grammar is its own: a flag may take two values, and the last of several wins.
+// The flags of `rockpack elf`. They have their own parser because they follow patchelf's grammar, in which a
+// flag may take two values, and a flag that is given twice keeps its last value.
 #pragma once
 
 #include "core/cli/command.h"
@@ -10,7 +11,7 @@ std::vector<Flag> elf_flags();
 Arguments parse_elf_words(const std::vector<std::string>& words);
 ElfEdits elf_edits_for(const Arguments& arguments, const ElfInfo& elf);
 
-// As patchelf prints it.
+// Returns the name that patchelf prints for this value of the ELF header's OS ABI byte.
 std::string os_abi_name(uint8_t number);
 
 }  // namespace rockpack

@@ -30,7 +30,8 @@ std::string wrap(const std::string& text, size_t indent) {
 
 std::string as_sentence(std::string text) { return text.ends_with('.') ? text : text + "."; }
 
-// A heading, after an empty line, over two wrapped columns. Empty if there are no rows.
+// Returns an empty line, the heading, and the rows in two wrapped columns, or "" if there are no rows.
+// scripts/write-reference.py reads this layout.
 std::string help_section(const std::string& heading, const std::vector<HelpRow>& rows) {
   if (rows.empty()) return "";
   size_t width = 12;
@@ -50,8 +51,9 @@ std::string help_section(const std::string& heading, const std::vector<HelpRow>&
 
 std::vector<Flag> all_flags(const Command& command) {
   std::vector<Flag> flags = command.flags;
-  flags.push_back({.names = "-v,--verbose",
-                   .help = "Show each pass with its time, each decision, and each program that is run"});
+  flags.push_back(
+      {.names = "-v,--verbose",
+       .help = "Show each pass with its time, each decision with its reason, and each program that is run"});
   flags.push_back({.names = "-h,--help", .help = "Show this help"});
   return flags;
 }
@@ -120,7 +122,8 @@ std::string command_help(const std::string& name, const Command& command, const 
   for (const Operand& operand : command.operands) operands.push_back({operand.name, operand.help});
   std::vector<HelpRow> flags;
   for (const Flag& flag : all_flags(command)) flags.push_back({label_of(flag), description_of(flag)});
-  return wrap(command.summary, 0) + "\n\nUsage: " + usage_line(name, command) +
+  const std::string details = command.details.empty() ? "" : "\n\n" + wrap(command.details, 0);
+  return wrap(command.summary, 0) + details + "\n\nUsage: " + usage_line(name, command) +
          help_section("Arguments", operands) + help_section("Flags", flags) +
          (command.help_footer ? command.help_footer(arguments) : "");
 }

@@ -11,12 +11,12 @@ namespace rockpack {
 inline constexpr std::string_view product_summary =
     "turn a finished ROCm build into wheels and conda packages, prove that they work, and publish them";
 
-// The command's own, and those that every command takes.
+// Returns the command's own flags, followed by --verbose and --help.
 std::vector<Flag> all_flags(const Command& command);
 std::vector<std::string> spellings_of(const Flag& flag);
-// "-o, --output DIR"
+// Returns text such as "-o, --output DIR".
 std::string label_of(const Flag& flag);
-// Its help, with its choices and whether it repeats.
+// Returns the flag's help, followed by its choices and by whether it can be repeated.
 std::string description_of(const Flag& flag);
 std::string usage_line(const std::string& name, const Command& command);
 
@@ -27,7 +27,7 @@ struct HelpRow {
   std::string text;
 };
 
-// One section for each format.
+// Lists the options of each format, in a section for each.
 std::string options_help(const std::vector<FormatInfo>& formats);
 // Lists the commands whose names start with `prefix`.
 std::string overview_help(const std::string& prefix);

@@ -37,17 +37,16 @@ ExitCode run_keygen(const Arguments& arguments, Reporter&) {
 }  // namespace
 
 Command keygen_command() {
-  return {
-      .summary = "Make a key pair for signing",
-      .operands = {{.name = "PREFIX",
-                    .help =
-                        "Writes PREFIX.key, encrypted if $ROCKPACK_KEY_PASSPHRASE is set, and PREFIX.pub"}},
-      .flags = {{.names = "--type",
-                 .value = "TYPE",
-                 .help = "The algorithm; by default ecdsa-p256",
-                 .choices = {"ecdsa-p256", "ed25519"}},
-                json_flag},
-      .run = run_keygen};
+  return {.summary = "Make a key pair for signing",
+          .operands = {{.name = "PREFIX",
+                        .help = "The keys are written to PREFIX.key and PREFIX.pub. The private one is "
+                                "encrypted if $ROCKPACK_KEY_PASSPHRASE is set"}},
+          .flags = {{.names = "--type",
+                     .value = "TYPE",
+                     .help = "Use this algorithm. The default is ecdsa-p256",
+                     .choices = {"ecdsa-p256", "ed25519"}},
+                    json_flag},
+          .run = run_keygen};
 }
 
 }  // namespace rockpack

@@ -42,7 +42,7 @@ Json release_json(const ListedRelease& release, const Store& store) {
           {"files", files}};
 }
 
-// "passed", or "passed; waived on gfx950"
+// Returns text such as "passed" or "passed; waived on gfx950".
 std::string describe_verdicts(const ListedRelease& release) {
   std::map<Verdict, std::vector<std::string>> gpus;
   for (const auto& [gpu, verdict] : release.verdicts) gpus[verdict].push_back(gpu);
@@ -96,7 +96,9 @@ ExitCode run_list(const Arguments& arguments, Reporter& reporter) {
 
 Command list_command() {
   return {.summary = "Show a channel's releases with their GPUs, sizes, dates, verdicts and yanks",
-          .operands = {{.name = "NAME", .help = "Only this package", .required = false}},
+          .operands = {{.name = "NAME",
+                        .help = "The package to show. The default is all of them",
+                        .required = false}},
           .flags = {from_flag, config_flag, plugin_flag, json_flag},
           .run = run_list};
 }

@@ -19,7 +19,8 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-// "plugin " if the words start with a group of commands, else "".
+// If the first word names a group of commands, returns it with a space after it, as in "plugin ". Otherwise
+// returns "".
 std::string group_prefix(const Words& words) {
   for (const ListedCommand& listed : command_list()) {
     if (!words.empty() && listed.name.starts_with(words[0] + " ")) return words[0] + " ";
@@ -123,7 +124,8 @@ int main(int argc, char** argv) {
   rockpack::take_known_secrets();
   rockpack::catch_interrupts();
   const rockpack::ExitCode code = rockpack::run({argv + 1, argv + argc});
-  // Only death by the signal tells a calling shell to stop its script too.
+  // After an interrupt, end by that same signal. A calling shell stops its own script only if the child died
+  // of the signal, and not if it exited with a code.
   if (const int signal = rockpack::pending_interrupt()) {
     std::signal(signal, SIG_DFL);
     std::raise(signal);

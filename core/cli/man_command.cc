@@ -12,7 +12,8 @@ constexpr std::string_view closing_sections =
 #include "embedded/man_closing.roff.inc"
     ;
 
-// `\&` keeps a leading dot from being a request, and `\-` is a hyphen that can be pasted into a shell.
+// Escapes text for roff. The leading `\&` keeps a dot from being read as a request, and `\-` renders as an
+// ASCII hyphen, so that a flag can be pasted into a shell.
 std::string roff(std::string_view text) {
   std::string escaped = replace_all(text, "\\", "\\e");
   for (const auto& [from, to] : {std::pair{"-", "\\-"}, {"'", "\\(aq"}, {"`", "\\(ga"}, {"…", "..."}})
@@ -26,6 +27,7 @@ std::string item(const std::string& label, const std::string& text) {
 
 std::string command_section(const std::string& name, const Command& command) {
   std::string text = fmt::format(".SS \"{}\"\n{}.\n", roff(usage_line(name, command)), roff(command.summary));
+  if (!command.details.empty()) text += roff(command.details) + "\n";
   for (const Operand& operand : command.operands) text += item(operand.name, operand.help);
   for (const Flag& flag : command.flags) text += item(label_of(flag), description_of(flag));
   return text;

@@ -1,4 +1,5 @@
-// One job for each pair of a runner and a Python, in the shape of GitHub's `strategy.matrix`.
+// `rockpack matrix` prints one job for each pair of a runner and a Python, in the shape of GitHub's
+// `strategy.matrix`.
 #include <fmt/core.h>
 
 #include "base/text.h"
@@ -12,7 +13,7 @@ namespace rockpack {
 namespace {
 
 Json job_json(const RunnerJob& job) {
-  // Artifact names cannot hold a colon.
+  // Workflows name their uploads after the job, and GitHub allows no colon there, as in gfx90a:xnack-.
   const std::string name = replace_all(job.gpu, ":", "_") + (job.python.empty() ? "" : "-py" + job.python);
   return {
       {"name", name}, {"gpu", job.gpu}, {"runner", job.labels}, {"python", job.python}, {"files", job.files}};
@@ -44,7 +45,7 @@ ExitCode print_matrix(const Arguments& arguments, Reporter& reporter) {
 Command matrix_command() {
   return {.summary = "Print the GPU verify jobs as one line of JSON, with runner labels from the config",
           .operands = {{.name = "DIST",
-                        .help = "The packages to verify; by default the config's GPUs",
+                        .help = "The dist to verify. Without one, the jobs are for the config's GPUs",
                         .required = false}},
           .flags = {config_flag, plugin_flag, json_flag},
           .run = print_matrix};

@@ -1,3 +1,4 @@
+// Parses a command's words by its table. Mistakes are collected, so that the user sees several at once.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -18,7 +19,7 @@ class WordParser {
   Arguments parse(const std::vector<std::string>& words) {
     const std::vector<std::string> operands = read_flags(words);
     if (arguments_.has("--help")) return arguments_;
-    // An unknown flag's value would be taken for an operand, so nothing more can be judged.
+    // Stop here after an unknown flag. Its value would be taken for an operand, and cause misleading errors.
     mistakes_.throw_if_errors(ExitCode::usage);
     read_operands(operands);
     for (const Flag& flag : flags_) check_flag(flag);
@@ -48,7 +49,7 @@ class WordParser {
     return operands;
   }
 
-  // A value is joined on, as in --output=DIR and -oDIR, or else it is the next word.
+  // A flag's value is either attached, as in --output=DIR and -oDIR, or the next word.
   void read_flag(const std::string& word, std::deque<std::string>& rest) {
     const bool is_long = word[1] == '-';
     const std::string name = word.substr(0, is_long ? word.find('=') : 2);
@@ -59,6 +60,7 @@ class WordParser {
     std::optional<std::string> value;
     if (name != word) value = word.substr(name.size() + (is_long ? 1 : 0));
     if (flag->value.empty()) {
+      // Short switches can be combined, so the rest of the word is read as the next flag.
       if (value && !is_long) rest.push_front("-" + *value);
       if (value && is_long && value != "true")
         mistakes_.error({.message = name + " takes no value", .help = see_help()});
@@ -85,6 +87,7 @@ class WordParser {
                      .help = nearest.empty() ? see_help() : fmt::format("did you mean {}?", nearest)});
   }
 
+  // Each required operand takes one word. The spare words go to the optional and repeatable ones, in order.
   void read_operands(const std::vector<std::string>& words) {
     const size_t required = std::ranges::count_if(command_.operands, &Operand::required);
     size_t spare = words.size() - std::min(words.size(), required);
@@ -123,7 +126,7 @@ class WordParser {
     for (const std::string& value : values) check_value(flag, value);
   }
 
-  // An unset shell variable leaves a value empty, or lets the next flag slip into its place.
+  // Refuses a value that is empty or is itself a flag. Both are what an unset shell variable leaves behind.
   void check_value(const Flag& flag, const std::string& value) {
     const std::string name = spellings_of(flag).back();
     const bool may_be_empty = flag.value == "COMMAND" || flag.value == "TEXT" || flag.value == "PATHS";
@@ -147,6 +150,7 @@ class WordParser {
 Arguments parse_arguments(const std::string& name, const Command& command,
                           const std::vector<std::string>& words) {
   if (!command.reads_own_words) return WordParser(name, command).parse(words);
+  // Only --verbose is taken out for such a command. A flag's values are skipped, since one may look like -v.
   Arguments arguments;
   size_t values_to_come = 0;
   for (const std::string& word : words) {

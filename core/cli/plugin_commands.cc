@@ -76,17 +76,18 @@ ExitCode test_plugin(const Arguments& arguments, Reporter& reporter) {
 }  // namespace
 
 Command plugin_new_command() {
-  return {
-      .summary = "Write a working plugin project to start from",
-      .operands = {{.name = "NAME", .help = "The new format's name"}},
-      .flags = {{.names = "-o,--output", .value = "DIR", .help = "The project's folder, instead of ./NAME"},
-                json_flag},
-      .run = write_project};
+  return {.summary = "Write a working plugin project to start from",
+          .operands = {{.name = "NAME", .help = "The new format's name"}},
+          .flags = {{.names = "-o,--output",
+                     .value = "DIR",
+                     .help = "Write the project to this folder. The default is ./NAME"},
+                    json_flag},
+          .run = write_project};
 }
 
 Command plugin_test_command() {
   return {.summary = "Run the conformance kit on a plugin",
-          .operands = {{.name = "FILE", .help = "The plugin"}},
+          .operands = {{.name = "FILE", .help = "The plugin's shared library"}},
           .flags = {json_flag},
           .run = test_plugin};
 }

@@ -13,7 +13,7 @@
 namespace rockpack {
 namespace {
 
-// `named`, else --config, else ./rockpack.yaml if there is one.
+// Opens `named`, or else the file of --config, or else ./rockpack.yaml if there is one.
 std::optional<ConfigFile> open_config(const Arguments& arguments, const fs::path& named) {
   if (!named.empty()) return ConfigFile(named);
   if (const auto given = arguments.value("--config")) return ConfigFile(*given);
@@ -21,8 +21,9 @@ std::optional<ConfigFile> open_config(const Arguments& arguments, const fs::path
   return std::nullopt;
 }
 
-// An archive outside a dist belongs to the first format that has its suffix. Plugins make tars too, so
-// `archive` comes after them.
+// The order matters, because an archive outside a dist belongs to the first format that has its suffix. A
+// plugin may write tar files too, so the `archive` format comes after the plugins, and one of that name
+// replaces it.
 Formats formats_with(const std::vector<fs::path>& plugins) {
   Formats formats;
   formats.add(Format(rockpack_wheel_plugin(), "built-in"));
@@ -46,7 +47,8 @@ Formats load_formats(const Arguments& arguments, const std::optional<ConfigFile>
 
 std::optional<fs::path> find_config(const fs::path& folder) {
   for (const char* name : {default_config_name, "rockpack.yml"}) {
-    // A dangling link counts, and is reported: going on without the config would drop its policy.
+    // A dangling symlink counts as a config, so that reading it fails. Going on without the config would
+    // silently drop its policy.
     if (fs::exists(fs::symlink_status(folder / name))) return (folder / name).lexically_normal();
   }
   return std::nullopt;
@@ -66,7 +68,8 @@ std::vector<FormatInfo> known_formats(const Arguments& arguments) {
 
 Project load_project(const Arguments& arguments, const fs::path& config_file, ConfigUse use) {
   const std::optional<ConfigFile> file = open_config(arguments, config_file);
-  // Not by an initializer: gcc 12 destroys the members before a throwing one twice.
+  // The members are assigned one by one. If an initializer in braces throws, gcc 12 destroys the earlier
+  // members twice.
   Project project;
   project.formats = load_formats(arguments, file);
   if (file) project.config = file->read(describe(project.formats), use);

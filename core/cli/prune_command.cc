@@ -91,19 +91,22 @@ ExitCode run_prune(const Arguments& arguments, Reporter& reporter) {
 }  // namespace
 
 Command prune_command() {
-  return {.summary = "Delete old builds from a channel, and entries whose files are gone",
-          .flags = {from_flag,
-                    {.names = "--keep", .value = "N", .help = "Keep the newest N releases of each package"},
-                    {.names = "--older-than",
-                     .value = "TIME",
-                     .help = "Keep what is younger than this, such as 30d"},
-                    {.names = "--include-final",
-                     .help = "Prune final releases too, not only dev builds and pre-releases"},
-                    dry_run_flag,
-                    config_flag,
-                    plugin_flag,
-                    json_flag},
-          .run = run_prune};
+  return {
+      .summary = "Delete old builds from a channel, and entries whose files are gone",
+      .details = "It needs --keep, --older-than or both.",
+      .flags = {from_flag,
+                {.names = "--keep", .value = "N", .help = "Keep the newest N releases of each package"},
+                {.names = "--older-than",
+                 .value = "TIME",
+                 .help =
+                     "Prune only what is older than this, such as 30d. The units are s, min, h, d, w and y"},
+                {.names = "--include-final",
+                 .help = "Prune final releases too, not only dev builds and pre-releases"},
+                dry_run_flag,
+                config_flag,
+                plugin_flag,
+                json_flag},
+      .run = run_prune};
 }
 
 }  // namespace rockpack

@@ -32,9 +32,11 @@ ExitCode run_status(const Arguments& arguments, Reporter& reporter) {
 }  // namespace
 
 Command publish_command() {
-  const Flag to{.names = "--to",
-                .value = "URL",
-                .help = "s3://BUCKET/PREFIX, a folder or a channel of the config; by default ./channel"};
+  const Flag to{
+      .names = "--to",
+      .value = "URL",
+      .help =
+          "The channel, as s3://BUCKET/PREFIX, a folder or its name in the config. The default is ./channel"};
   return {.summary = "Gate, sign, upload and index the packages of a dist",
           .operands = {{.name = "DIST", .help = "The folder that build wrote"}},
           .flags = join_flags({{to}, publish_flags(), {dry_run_flag, config_flag, plugin_flag, json_flag}}),
@@ -42,8 +44,9 @@ Command publish_command() {
 }
 
 Command status_command() {
-  const Flag to{
-      .names = "--to", .value = "URL", .help = "The channel whose policy applies; it is not contacted"};
+  const Flag to{.names = "--to",
+                .value = "URL",
+                .help = "Apply the policy that the config gives this channel. The channel is not contacted"};
   return {.summary = "Show the gate's verdict for each package and GPU",
           .operands = {{.name = "DIST", .help = "The folder that build wrote"}},
           .flags = join_flags({{to}, gate_flags(), {config_flag, plugin_flag, json_flag}}),

@@ -21,6 +21,8 @@
 namespace rockpack {
 namespace {
 
+// Without --env, packages go into the environment that --python belongs to or, without that flag, into the
+// active one. If there is no such environment, they go into ./.venv.
 fs::path default_prefix(const fs::path& python) {
   const fs::path around_python = python.parent_path().parent_path();
   if (python.empty()) {
@@ -45,6 +47,7 @@ TargetEnvironment read_environment(const Arguments& arguments) {
   return environment;
 }
 
+// Returns the formats that can be installed there, with the preferred one first.
 std::vector<std::string> wanted_formats(const Arguments& arguments, const TargetEnvironment& environment) {
   const std::optional<std::string> named = arguments.value("--format");
   if (arguments.has("--into"))
@@ -59,7 +62,8 @@ std::vector<std::string> wanted_formats(const Arguments& arguments, const Target
                     "name another environment with --env, or unpack with --into");
 }
 
-// No tag tells 3.11.2 from 3.11.4, but Requires-Python and markers do.
+// Wheel tags do not tell Python 3.11.2 from 3.11.4, but Requires-Python and markers can, so the interpreter
+// is asked.
 uint64_t micro_version_of(const Python& python, Reporter& reporter) {
   const ProgramResult result = run_program(
       {.arguments = {python.executable, "-I", "-S", "-c", "import sys; print(sys.version_info.micro)"}},
@@ -163,36 +167,38 @@ ExitCode run_pull(const Arguments& arguments, Reporter& reporter) {
 Command pull_command() {
   Flag trust = trust_flag;
   trust.required = true;
-  return {.summary = "Fetch the newest build for this GPU and Python, check its signature, and install it",
-          .operands = {{.name = "NAME", .help = "The package, with or without versions, as in mypkg==1.2"}},
-          .flags = {from_flag,
-                    trust,
-                    {.names = "--gpu",
-                     .value = "LIST",
-                     .help = "The GPUs to suit; by default all of this machine's",
-                     .repeatable = true},
-                    python_flag,
-                    {.names = "--env",
-                     .value = "DIR",
-                     .help = "A new or existing environment; by default the active one, else ./.venv"},
-                    {.names = "--installer",
-                     .value = "NAME",
-                     .help = "The program that installs; by default one that is on PATH",
-                     .choices = {"uv", "pip", "micromamba"}},
-                    {.names = "--format",
-                     .value = "NAME",
-                     .help = "The format to take; by default the environment's own"},
-                    {.names = "--with-deps",
-                     .help = "Also install what it needs from outside the channel, unchecked, from the "
-                             "installer's own indexes"},
-                    {.names = "--into",
-                     .value = "DIR",
-                     .help = "Drop the binaries into a source checkout instead"},
-                    dry_run_flag,
-                    config_flag,
-                    plugin_flag,
-                    json_flag},
-          .run = run_pull};
+  return {
+      .summary = "Fetch the newest build for this GPU and Python, check its signature, and install it",
+      .operands = {{.name = "NAME", .help = "The package, with or without versions, as in mypkg==1.2"}},
+      .flags = {from_flag,
+                trust,
+                {.names = "--gpu",
+                 .value = "LIST",
+                 .help = "Choose a build for these GPUs. The default is all of this machine's",
+                 .repeatable = true},
+                python_flag,
+                {.names = "--env",
+                 .value = "DIR",
+                 .help = "Install into this new or existing environment. The default is the active one, or "
+                         "else ./.venv"},
+                {.names = "--installer",
+                 .value = "NAME",
+                 .help = "Install with this program. The default is one that is on PATH",
+                 .choices = {"uv", "pip", "micromamba"}},
+                {.names = "--format",
+                 .value = "NAME",
+                 .help = "Take a package of this format. The default is the environment's own"},
+                {.names = "--with-deps",
+                 .help = "Also install what it needs from outside the channel. Those packages come from the "
+                         "installer's own indexes, and rockpack does not check them"},
+                {.names = "--into",
+                 .value = "DIR",
+                 .help = "Unpack the binaries into this source checkout, instead of installing the package"},
+                dry_run_flag,
+                config_flag,
+                plugin_flag,
+                json_flag},
+      .run = run_pull};
 }
 
 }  // namespace rockpack

@@ -13,7 +13,8 @@ ExitCode run_reindex(const Arguments& arguments, Reporter& reporter) {
   const Project project = load_release_project(arguments);
   const Destination destination = open_channel(arguments.text("--from"), arguments, project.config, reporter);
   const Store& store = *destination.store;
-  Catalog(store).names();  // Throws if there is no channel, before anything would make one.
+  // This throws if there is no channel, which keeps the next lines from creating one at a mistyped address.
+  Catalog(store).names();
   keep_settings(destination);
   const UpdatedOffer offer =
       update_offer({.rewrites_all = true}, {store, project.formats, project.config.rules, reporter});

@@ -19,7 +19,8 @@ namespace {
 
 const std::vector<std::string> patchers{"patchelf", "lief-patchelf", "none"};
 
-// The config chooses the editor, so all that counts of auditwheel's choice is whether it allows any.
+// The config's `elf_editor` chooses what edits ELF files. So auditwheel's --patcher matters only when it is
+// `none`, which forbids edits.
 bool allows_edits(const Arguments& arguments) {
   const std::string patcher =
       arguments.value("--patcher").value_or(environment_variable("AUDITWHEEL_PATCHER"));
@@ -28,6 +29,7 @@ bool allows_edits(const Arguments& arguments) {
   return patcher != "none";
 }
 
+// Throws if any ELF file would be edited. The content of an untouched file is a single piece.
 void refuse_edits(const Plans& plans) {
   std::vector<std::string> edited;
   for (const Plan& each : plans) {
@@ -96,21 +98,24 @@ ExitCode run_repair(const Arguments& arguments, Reporter& reporter) {
 
 Command repair_command() {
   const std::vector<Flag> own{
-      {.names = "-w,--wheel-dir", .value = "DIR", .help = "Write the wheels here, instead of wheelhouse"},
+      {.names = "-w,--wheel-dir",
+       .value = "DIR",
+       .help = "Write the wheels to this folder. The default is ./wheelhouse"},
       {.names = "--plat",
        .value = "TAG",
-       .help = "Fail unless the wheel fits this tag; AUDITWHEEL_PLAT is the default"},
-      {.names = "--only-plat", .help = "Give it that tag alone, though it may fit an older one"},
+       .help = "Fail unless the wheel fits this platform tag. The default is $AUDITWHEEL_PLAT"},
+      {.names = "--only-plat",
+       .help = "Give the wheel only the tag of --plat, even if it also fits an older one"},
       {.names = "--no-update-tags", .help = "Keep the input's platform tags"},
       {.names = "-L,--lib-sdir",
        .value = "SUFFIX",
        .help = "Bundle libraries in <name>SUFFIX, instead of <name>.libs"},
       {.names = "-z,--zip-compression-level",
        .value = "N",
-       .help = "0 to 3 is fast, 4 to 6 the default, 7 to 9 best"},
+       .help = "Choose the compression: 0 to 3 mean fast, 4 to 6 the default, and 7 to 9 best"},
       {.names = "--patcher",
        .value = "NAME",
-       .help = "With none, fail if an ELF file needs an edit; the others change nothing",
+       .help = "With `none`, fail if an ELF file needs an edit. The other values change nothing",
        .choices = patchers},
   };
   return {.summary = "Make wheels portable, with auditwheel's flags",

@@ -10,7 +10,8 @@
 namespace rockpack {
 namespace {
 
-// Unlike elsewhere, a GPU that is named twice is there twice.
+// Returns the target of each stand-in GPU. Unlike in other commands, naming a GPU twice gives two of them,
+// unless the list also has a family.
 std::vector<std::string> targets_in(const std::vector<std::string>& lists, const Rules& rules) {
   std::vector<std::string> targets;
   for (const GpuSpec& spec : parse_gpu_specs(lists, rules)) {
@@ -24,8 +25,9 @@ std::vector<std::string> targets_in(const std::vector<std::string>& lists, const
   return targets;
 }
 
-// The package of a dist that its users would ask for: one that fits the GPUs and the Python, in the first
-// format, and that no other needs. The rest of the dist is installed beside it.
+// Chooses the package of a dist that its users would ask for. It prefers one that fits the GPUs, is in the
+// config's first format and fits the Python, then an application, then the one that needs the most siblings.
+// The rest of the dist is installed beside it.
 ArtifactId choose_package(const Manifest& manifest, const std::vector<std::string>& targets,
                           const VerifyContext& context) {
   const auto rank = [&](ArtifactId id) {
@@ -71,25 +73,28 @@ ExitCode run_run(const Arguments& arguments, Reporter& reporter) {
 }  // namespace
 
 Command run_command() {
-  return {.summary = "Run a command over stand-in GPUs, which execute no instructions",
-          .operands = {{.name = "COMMAND",
-                        .help = "The program and its arguments, after --",
-                        .repeatable = true,
-                        .may_be_empty = true}},
-          .flags = {{.names = "--gpu",
-                     .value = "LIST",
-                     .help = "A target or a product for each GPU",
-                     .repeatable = true,
-                     .required = true},
-                    {.names = "--package",
-                     .value = "DIST|FILE",
-                     .help = "Install this first, and hide this machine's ROCm and the build folders"},
-                    {.names = "--no-isolate", .help = "With --package, hide nothing"},
-                    python_flag,
-                    exclude_flag,
-                    config_flag,
-                    plugin_flag},
-          .run = run_run};
+  return {
+      .summary = "Run a command over stand-in GPUs, which execute no instructions",
+      .details = "It ends with the command's exit code.",
+      .operands = {{.name = "COMMAND",
+                    .help = "The program and its arguments, after --",
+                    .repeatable = true,
+                    .may_be_empty = true}},
+      .flags =
+          {{.names = "--gpu",
+            .value = "LIST",
+            .help = "Make a stand-in GPU for each of these targets or products",
+            .repeatable = true,
+            .required = true},
+           {.names = "--package",
+            .value = "DIST|FILE",
+            .help = "Install this dist or package first, and hide this machine's ROCm and the build folders"},
+           {.names = "--no-isolate", .help = "With --package, hide nothing"},
+           python_flag,
+           exclude_flag,
+           config_flag,
+           plugin_flag},
+      .run = run_run};
 }
 
 }  // namespace rockpack

@@ -1,4 +1,5 @@
-// auditwheel's `show`. Scripts read the tag from the first line, so that line has its form.
+// auditwheel's `show` and `lddtree`. Scripts read the tag from the first line of `show`, so that line is
+// worded as auditwheel's is.
 #include <fmt/core.h>
 
 #include "base/text.h"
@@ -104,7 +105,7 @@ Command show_command() {
           .run = run_show};
 }
 
-// auditwheel's `lddtree`, with its keys.
+// The JSON has the same keys as auditwheel's.
 Command lddtree_command() {
   return {.summary = "Print every library that a file loads, as JSON and without running it",
           .operands = {{.name = "FILE", .help = "A shared library or a program"}},

@@ -22,7 +22,8 @@ namespace {
 
 constexpr const char* subject_operand = "DIST|FILE";
 
-// This comes before any of the packages' code runs.
+// Checks the signature of each package and of the siblings that it needs. This must come before any of their
+// code runs.
 void check_signatures(const Operands& subject, const std::vector<std::string>& key_files) {
   if (key_files.empty()) return;
   std::set<fs::path> archives;
@@ -50,7 +51,8 @@ void apply_flags(const Arguments& arguments, Config& config) {
   add_excludes(arguments, config);
 }
 
-// srun keeps our folder, so relative paths hold on the node.
+// Returns the `verify` command that each Slurm job runs. srun keeps the working folder, so relative paths in
+// the flags hold on the node.
 std::vector<std::string> command_for_node(const Arguments& arguments, const std::vector<std::string>& paths) {
   std::vector<std::string> command = {fs::read_symlink("/proc/self/exe"), "verify", "--level", "gpu"};
   for (const std::string& path : paths) command.push_back(fs::absolute(path));
@@ -62,7 +64,7 @@ std::vector<std::string> command_for_node(const Arguments& arguments, const std:
   return command;
 }
 
-// The name of an archive that stands alone is known once it has been verified.
+// This comes after verifying, because only then is the package name of an archive outside a dist known.
 void warn_of_idle_tests(const Manifest& manifest, const std::vector<Evidence>& runs, const Config& config,
                         Reporter& reporter) {
   std::vector<std::string> names;
@@ -72,7 +74,8 @@ void warn_of_idle_tests(const Manifest& manifest, const std::vector<Evidence>& r
   reporter.distinct_diagnostics(find_idle_tests(config, names));
 }
 
-// Someone who adds a waiver after the build would otherwise wonder why it does nothing.
+// A dist is judged by the waivers and excludes in its records. Without this warning, someone who adds one
+// after the build would wonder why it does nothing.
 void warn_of_unrecorded_terms(const Operands& operands, const Arguments& arguments, const Config& config,
                               Reporter& reporter) {
   std::vector<std::string> unused;
@@ -146,43 +149,46 @@ ExitCode run_verify(const Arguments& arguments, Reporter& reporter) {
 }  // namespace
 
 Command verify_command() {
-  return {.summary = "Check that packages link, load and run their kernels, and record the evidence",
-          .operands = {{.name = subject_operand,
-                        .help = "A dist, or a package of any tool; by default dist",
-                        .repeatable = true,
-                        .required = false}},
-          .flags = {{.names = "--level",
-                     .value = "LEVEL",
-                     .help = "How far to go; by default, as far as this machine can",
-                     .choices = level_names},
-                    {.names = "--gpu",
-                     .value = "LIST",
-                     .help = "The GPUs to check; by default, those of each package",
-                     .repeatable = true},
-                    python_flag,
-                    timeout_flag,
-                    {.names = "--launcher",
-                     .value = "COMMAND",
-                     .help = "Run the probes and tests behind an emulator or a container"},
-                    {.names = "--slurm", .help = "Send one job for each GPU to a Slurm cluster"},
-                    {.names = "--trust",
-                     .value = "FILE",
-                     .help = "Require a signature by this public key",
-                     .repeatable = true},
-                    exclude_flag,
-                    {.names = "--baseline",
-                     .value = "DIR",
-                     .help = "Earlier evidence, for the performance checks"},
-                    {.names = "--evidence",
-                     .value = "DIR",
-                     .help = "Where to store the evidence of a package that is in no dist"},
-                    {.names = "--junit", .value = "FILE", .help = "Also write the checks as JUnit XML"},
-                    cache_folder_flag,
-                    no_cache_flag,
-                    config_flag,
-                    plugin_flag,
-                    json_flag},
-          .run = run_verify};
+  return {
+      .summary = "Check that packages link, load and run their kernels, and record the evidence",
+      .operands = {{.name = subject_operand,
+                    .help = "A dist, or a package that any tool made. The default is ./dist",
+                    .repeatable = true,
+                    .required = false}},
+      .flags = {{.names = "--level",
+                 .value = "LEVEL",
+                 .help = "Verify up to this level. The default is the highest that this machine can reach",
+                 .choices = level_names},
+                {.names = "--gpu",
+                 .value = "LIST",
+                 .help = "Check only these GPUs, instead of all that each package is built for. If no level "
+                         "is set, this asks for the gpu level",
+                 .repeatable = true},
+                python_flag,
+                timeout_flag,
+                {.names = "--launcher",
+                 .value = "COMMAND",
+                 .help =
+                     "Start the probes and tests through this command, such as an emulator or a container"},
+                {.names = "--slurm", .help = "Send one job for each GPU to a Slurm cluster"},
+                {.names = "--trust",
+                 .value = "FILE",
+                 .help = "Require a signature by this public key",
+                 .repeatable = true},
+                exclude_flag,
+                {.names = "--baseline",
+                 .value = "DIR",
+                 .help = "Compare the tests' metrics with the earlier evidence in this folder"},
+                {.names = "--evidence",
+                 .value = "DIR",
+                 .help = "For a package outside a dist, store the evidence in this folder"},
+                {.names = "--junit", .value = "FILE", .help = "Also write the checks as JUnit XML"},
+                cache_folder_flag,
+                no_cache_flag,
+                config_flag,
+                plugin_flag,
+                json_flag},
+      .run = run_verify};
 }
 
 }  // namespace rockpack

@@ -66,7 +66,7 @@ Command why_command() {
           .operands = {{.name = "NAME",
                         .help = "A file or library: its name, its path as --dry-run prints it, or a glob"},
                        {.name = "INPUT",
-                        .help = "A wheel or a config; rockpack.yaml if there is none",
+                        .help = "A wheel or a config. The default is rockpack.yaml",
                         .required = false}},
           .flags = join_flags({staging_flags(), {json_flag}}),
           .run = run_why};

@@ -8,11 +8,15 @@
 
 namespace rockpack {
 
-// In the order of the enum.
+// These are in the order of the Compression enum.
 const Texts compression_names = {"fast", "default", "best"};
 
 Compression parse_compression(const std::string& text) {
   return static_cast<Compression>(parse_choice(text, compression_names));
+}
+
+Type<std::optional<uint64_t>> size_type() {
+  return scalar<std::optional<uint64_t>>(parse_size, {.title = "size"});
 }
 
 Config::Config() { rules = builtin_rules(); }

@@ -1,4 +1,5 @@
-// rockpack.yaml, parsed and checked. Paths are absolute: the file's folder is already joined on.
+// The settings of rockpack.yaml, parsed and checked. Relative paths in the file have already been resolved
+// against its folder.
 #pragma once
 
 #include <chrono>
@@ -15,7 +16,7 @@
 
 namespace rockpack {
 
-// Throws a usage error.
+// Throws a usage error if the text names no level.
 Compression parse_compression(const std::string& text);
 
 struct VerifyConfig {
@@ -23,26 +24,26 @@ struct VerifyConfig {
   std::optional<std::chrono::milliseconds> timeout;
   std::vector<std::string> launcher;
   std::vector<TestConfig> tests;
-  std::vector<std::string> pass_env;                    // Globs of names.
-  std::map<std::string, std::string> passed_variables;  // Those of this process that they fit.
-  // What the launcher, the tests' commands and their `env` take from the environment, by name. None of it is
-  // ever stored.
+  std::vector<std::string> pass_env;                    // Globs of the names of variables.
+  std::map<std::string, std::string> passed_variables;  // This process's variables that match `pass_env`.
+  // The variables that the launcher and the tests take from the environment, through ${NAME} or `pass_env`.
+  // Evidence is published, so their values must never be stored in it.
   std::map<std::string, std::string> secrets;
   fs::path baseline;                                        // A folder of earlier evidence.
-  std::map<std::string, std::vector<std::string>> slurm;    // GPU to srun options.
-  std::map<std::string, std::vector<std::string>> runners;  // GPU to CI runner labels.
+  std::map<std::string, std::vector<std::string>> slurm;    // The options of srun for each GPU.
+  std::map<std::string, std::vector<std::string>> runners;  // The labels of each GPU's CI runner.
 
-  // Puts ${NAME} in the place of each secret.
+  // Replaces each secret's value in the text with ${NAME}.
   std::string without_secrets(std::string text) const;
 };
 
 struct Config : Terms {
   Config();
-  fs::path file;  // Empty if there is none.
+  fs::path file;  // Empty if the command runs without a config.
   fs::path rocm;
   fs::path python;
   fs::path output;
-  LoaderSettings loader;  // From auditwheel's flags. LD_LIBRARY_PATH follows its library path.
+  LoaderSettings loader;  // Set by auditwheel's flags. Its library path is searched before LD_LIBRARY_PATH.
   std::vector<std::string> gpus;
   bool each_gpu = false;
   bool split_gpus = false;
@@ -61,10 +62,9 @@ struct Config : Terms {
     return package.formats.empty() ? formats : package.formats;
   }
   std::vector<GpuSpec> gpus_of(const PackageConfig& package) const;
-  // The first item of `packages:` that an archive of this file name may have been built from, or the
-  // defaults.
+  // Returns the first item of `packages:` whose name fits this archive's file name, or else `defaults`.
   const PackageConfig& package_for(const std::string& archive) const;
-  // Its own terms, with the waivers that a package's options stand for.
+  // Returns the config's terms, plus a waiver for each of the package's options that turns a check off.
   Terms terms_for(const PackageConfig& package) const;
 };
 

@@ -1,3 +1,4 @@
+// Reads a config file, and holds the table of its top-level keys.
 #include "core/config/config_file.h"
 
 #include <fmt/core.h>
@@ -13,7 +14,8 @@ namespace {
 
 constexpr int newest_schema = 1;
 
-// Stops just past the limit, since the path may name a wheel of gigabytes or an endless device.
+// Reads at most one byte more than a config may have, since the path may by mistake name a wheel of gigabytes
+// or an endless device.
 std::string read_bounded(const fs::path& path) {
   std::ifstream stream(path, std::ios::binary);
   std::string text(most_config_bytes + 1, '\0');
@@ -38,7 +40,7 @@ void check_schema(const YamlNode& node, Reader& reader) {
   });
 }
 
-// A bare name is looked for on PATH.
+// A program's path. A name without a slash is left as it is, to be looked for on PATH.
 Type<fs::path> program() {
   return {{}, [](const YamlNode& node, fs::path& value, Reader& reader) {
             reader.read_text(node, [&](const std::string& given) {
@@ -48,7 +50,9 @@ Type<fs::path> program() {
 }
 
 Field<Config> packages_field(const std::vector<FormatInfo>& formats) {
-  return {keyed(list_shape(package_type(formats, builtin_rules()).shape), "packages", "What to build"),
+  return {keyed(list_shape(package_type(formats, builtin_rules()).shape), "packages",
+                "The packages to build. Each has `wheel` or `components`, with or without `files`, or else "
+                "`files` alone. A wheel keeps its own name and version, and any other package needs both"),
           [formats](const YamlNode& node, Config& config, Reader& reader) {
             const Type<PackageConfig> package = package_type(formats, config.rules);
             for (const YamlNode& item : items_of(node))
@@ -56,48 +60,66 @@ Field<Config> packages_field(const std::vector<FormatInfo>& formats) {
           }};
 }
 
+// The keys that only a build uses.
 std::vector<Field<Config>> build_fields(const std::vector<FormatInfo>& formats) {
   std::vector<Field<Config>> fields = {
       field("rocm", &Config::rocm, path(),
-            "The ROCm tree; by default $ROCM_PATH, else where libraries resolve"),
-      field("output", &Config::output, path(), "The dist folder"),
-      {keyed(names().shape, "gpus", "GPU targets, families or product names to build for"),
+            "The ROCm tree. The default is $ROCM_PATH, or else wherever the inputs' libraries resolve"),
+      field("output", &Config::output, path(),
+            "The folder that `build` writes the dist to. The default is `dist`"),
+      {keyed(names().shape, "gpus",
+             "The GPU targets, families or product names to build for. Other GPUs' code is removed. The "
+             "default is all that the inputs have"),
        [](const YamlNode& node, Config& config, Reader& reader) {
          read_gpus(node, config.gpus, config.rules, reader);
        }},
-      field("each_gpu", &Config::each_gpu, boolean(), "Write one set of packages for each item of `gpus`"),
+      field("each_gpu", &Config::each_gpu, boolean(),
+            "Write one set of packages for each item of `gpus`. The default is `false`"),
       field("split_gpus", &Config::split_gpus, boolean(),
-            "Write a host package, and a device package for each GPU"),
+            "Write a host package without device code, and a device package for each GPU. The default is "
+            "`false`"),
       field("split_debug", &Config::split_debug, boolean(),
-            "Move debug information out of the packages, to where debuggers fetch it"),
-      field("formats", &Config::formats, formats_type(formats), "The formats to write"),
+            "Move debug information out of the packages, into files that debuggers can fetch. The default is "
+            "`false`"),
+      field("formats", &Config::formats, formats_type(formats),
+            "The formats to write. Plugins can add more. The default is `wheel`"),
       field("compression", &Config::compression, choice<Compression>(compression_names),
-            "Speed against size"),
-      field("cache_limit", &Config::cache_limit, scalar<std::optional<uint64_t>>(parse_size),
-            "The most that the cache may hold, such as 10 GB"),
+            "Choose between a faster build and smaller packages. The default is `default`"),
+      field("cache_limit", &Config::cache_limit, size_type(),
+            "The most that the cache may hold. The default is `10 GB`"),
       field("elf_editor", &Config::use_patchelf, choice<bool>({"rockpack", "patchelf"}),
-            "What edits ELF files"),
+            "The program that edits ELF files. The default is `rockpack`"),
   };
   append(fields, fields_of(&Config::defaults, shared_package_fields(formats)));
   fields.push_back(packages_field(formats));
   return fields;
 }
 
+// Keys are read in the table's order. So `rules` comes before the keys that name GPUs, and the top-level
+// package keys before `packages`, whose items start from them.
 Type<Config> config_type(const std::vector<FormatInfo>& formats, ConfigUse use) {
   const Type<Config> verify = verify_type(use != ConfigUse::releasing);
   std::vector<Field<Config>> fields = {
-      {keyed({.kind = Shape::Kind::integer}, "schema", "The version of this file's format: 1"),
+      {keyed({.kind = Shape::Kind::integer}, "schema",
+             "The version of this file's format. The default is `1`"),
        [](const YamlNode& node, Config&, Reader& reader) { check_schema(node, reader); }},
-      field("plugins", &Config::plugins, list_of(path()), "Format plugins to load"),
-      {keyed(rules_type().shape, "rules", "Additions to what rockpack knows about ROCm"),
+      field("plugins", &Config::plugins, list_of(path()), "The format plugins to load"),
+      {keyed(rules_type().shape, "rules",
+             "Additions to what rockpack knows about ROCm. The built-in rules, gpus.yaml and libraries.yaml "
+             "in core/rocm/data, have the same keys"),
        [](const YamlNode& node, Config& config, Reader& reader) {
          rules_type().read(node, config.added_rules, reader);
          config.rules = with_builtin_rules(config.added_rules);
        }},
-      field("python", &Config::python, program(), "The Python to build for and to verify with"),
-      {keyed(verify.shape, "verify", "How packages are checked"), verify.read},
+      field("python", &Config::python, program(),
+            "The Python to build for and to verify with. A name without a slash is looked for on PATH"),
+      {keyed(verify.shape, "verify",
+             "How packages are checked. A build stores the waivers and the `rules` in the dist, so later "
+             "jobs need the config only for the tests' commands"),
+       verify.read},
       field("channels", &Config::channels, channels_type(),
-            "Where to publish, by name, and what each asks for"),
+            "The channels to publish to. Each has a name, which --to and --from take in place of its "
+            "address. A channel keeps its settings, for jobs that have no config"),
   };
   for (const Field<Config>& each : build_fields(formats))
     fields.push_back(needing_variables(use == ConfigUse::building, each));
@@ -114,7 +136,8 @@ ConfigFile::ConfigFile(const fs::path& path)
                            .help = "start it with `schema: 1`"},
                 ExitCode::usage);
   }
-  // Under a later schema, complaints about the other keys would only mislead.
+  // The schema is checked before all else. If the file is for a later rockpack, complaints about its other
+  // keys would only mislead.
   Reader reader(yaml_, path_.parent_path());
   if (const YamlNode* schema = yaml_.root().find("schema")) check_schema(*schema, reader);
   reader.finish();

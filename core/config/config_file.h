@@ -1,4 +1,5 @@
-// A config is read in two steps, because its plugins decide which formats and options it may name.
+// A config is read in two steps: first its list of plugins, then the rest. The plugins have to be loaded in
+// between, because they decide which formats and options the rest may name.
 #pragma once
 
 #include <string>
@@ -12,13 +13,15 @@
 
 namespace rockpack {
 
+// An unset ${VAR} is an error only in the keys that the command uses, because the jobs of a release share one
+// config but run on different machines.
 enum class ConfigUse {
   building,
-  verifying,  // Often on another machine, so variables that only a build needs may be unset.
-  releasing,  // So may those that only the tests need.
+  verifying,  // Variables that only a build needs may be unset.
+  releasing,  // Variables that only a build or the tests need may be unset.
 };
 
-// Everything here throws a usage error with all the mistakes that it finds.
+// Each member throws one usage error that lists all the mistakes that it found.
 class ConfigFile {
  public:
   explicit ConfigFile(const fs::path& path);
@@ -33,12 +36,13 @@ class ConfigFile {
 
 Shape config_shape(const std::vector<FormatInfo>& formats);
 
-// What reading a config leaves open: whether its inputs exist on this machine, and its parts fit together.
+// Makes the checks that `rockpack check` adds to reading a config: that its inputs exist on this machine, and
+// that its keys agree with each other.
 void review_config(const Config& config, Diagnostics& diagnostics);
 
 struct StarterConfig {
   std::string text;
-  bool found_inputs = false;  // Otherwise its paths are guesses.
+  bool found_inputs = false;  // If false, the paths in the text are guesses.
 };
 
 // A first config for the wheels or the install prefix in `folder`.

@@ -1,5 +1,5 @@
-// Values that describe a project to people. They are held to what PyPI takes, since a package that it refuses
-// would have to be built and verified again.
+// Reads a package's summary and URLs. They must meet PyPI's rules here, since a package that PyPI refuses at
+// upload would have to be built and verified again.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -15,7 +15,7 @@ namespace {
 constexpr size_t longest_summary = 512;
 
 std::string parse_summary(std::string text) {
-  // Python also ends a line at each of these.
+  // A summary must be one line, and Python's splitlines() also ends a line at each of these.
   for (const char* line_end : {"\v", "\f", "\x1c", "\x1d", "\x1e", "\u0085", "\u2028", "\u2029"})
     text = replace_all(text, line_end, "\n");
   Texts lines;
@@ -36,8 +36,8 @@ bool is_made_of(std::string_view text, std::string_view marks) {
   });
 }
 
-// The form is [user@]host[:port], and the host may be an IPv6 address in brackets.
-bool names_a_host(std::string_view authority) {
+// The authority is [user@]name[:port], where the host name may be an IPv6 address in brackets.
+bool has_host_name(std::string_view authority) {
   authority.remove_prefix(authority.rfind('@') + 1);
   if (const size_t colon = authority.rfind(':'); colon != authority.npos && !authority.ends_with(']')) {
     const std::string port(authority.substr(colon + 1));
@@ -57,8 +57,9 @@ bool is_url(const std::string& text, const Texts& schemes) {
     return false;
   const std::string scheme = to_lower(text.substr(0, end));
   const std::string rest = text.substr(end + 3);
-  return std::ranges::count(schemes, scheme) > 0 && ((scheme == "file" && rest.starts_with('/')) ||
-                                                     names_a_host(rest.substr(0, rest.find_first_of("/?#"))));
+  return std::ranges::count(schemes, scheme) > 0 &&
+         ((scheme == "file" && rest.starts_with('/')) ||
+          has_host_name(rest.substr(0, rest.find_first_of("/?#"))));
 }
 
 }  // namespace
@@ -66,7 +67,7 @@ bool is_url(const std::string& text, const Texts& schemes) {
 Type<std::string> summary_type() { return scalar<std::string>(parse_summary); }
 
 Type<std::string> url_type(const Texts& schemes) {
-  return {{}, [schemes](const YamlNode& node, std::string& url, Reader& reader) {
+  return {{.title = "URL"}, [schemes](const YamlNode& node, std::string& url, Reader& reader) {
             reader.read_text(node, [&](const std::string& given) {
               url = trim(given);
               const bool is_unset = reader.keeps_unset_variables && url.find("${") != std::string::npos;
@@ -75,7 +76,7 @@ Type<std::string> url_type(const Texts& schemes) {
                   .message = fmt::format("'{}' is not a URL", url),
                   .help = is_url("https://" + url, schemes)
                               ? "did you mean https://" + url + "?"
-                              : fmt::format("give one of {}:// and a host, and write a space as %20",
+                              : fmt::format("give one of {}:// and a host name, and write a space as %20",
                                             join(schemes, "://, "))});
             });
           }};

@@ -21,7 +21,8 @@ Shape option_shape(const OptionSpec& option) {
   return option.type == OptionSpec::Type::list ? list_shape(value) : value;
 }
 
-// Plugins get each value in one spelling, however the config wrote it.
+// Returns the one spelling of a value that plugins get, so that they need not know every way to write a
+// boolean or a number.
 std::string standard_spelling(const OptionSpec& option, const std::string& given) {
   if (option.type == OptionSpec::Type::boolean) return parse_boolean(given) ? "true" : "false";
   if (option.type == OptionSpec::Type::integer) return std::to_string(parse_integer(given));
@@ -129,7 +130,8 @@ void read_gpus(const YamlNode& node, Texts& gpus, const Rules& rules, Reader& re
     reader.read_text(item, [&](const std::string& list) {
       if (trim(list).empty()) throw Error("this value is empty");
       gpus.push_back(list);
-      // A member that is left out makes sense only with the rest of the list.
+      // Each name is checked alone, so that the error points at it. A name after `-` removes a member from a
+      // family, and so can only be checked with the whole list, below.
       for (const std::string& name : split(list, ",;"))
         if (!trim(name).starts_with('-')) reader.attempt(item, [&] { parse_gpu_specs({name}, rules); });
     });
@@ -153,37 +155,53 @@ Type<Texts> formats_type(const std::vector<FormatInfo>& formats) {
 
 std::vector<Field<P>> shared_package_fields(const std::vector<FormatInfo>& formats) {
   return {
-      field("version", &P::version, text(), "The version, which is always text"),
-      field("license", &P::license, text(), "An SPDX expression"),
-      field("license_files", &P::license_files, list_of(path()), "Licence texts to ship"),
-      field("homepage", &P::homepage, url_type({"https", "http"}), "The project's address"),
+      field("version", &P::version, text(),
+            "The version of a package that is made from `files` or `components`"),
+      field("license", &P::license, text(), "The licence, as an SPDX expression"),
+      field("license_files", &P::license_files, list_of(path()), "The licence texts to ship"),
+      field("homepage", &P::homepage, url_type({"https", "http"}),
+            "The project's address, which starts with https:// or http://"),
       field("runtime", &P::runtime, choice<RuntimeMode>(runtime_names),
-            "Whether ROCm is bundled, taken from other packages, or left to the system"),
-      field("include", &P::include, texts(), "Libraries to bundle though nothing links to them"),
-      field("exclude", &P::exclude, texts(), "Globs of libraries to leave to the user"),
+            "`bundle` puts ROCm inside the package, `depend` takes it from other packages, and `system` "
+            "leaves it to the user's machine. The default is `bundle`"),
+      field("include", &P::include, texts(),
+            "Libraries to bundle even though nothing links to them, or though the system usually has them"),
+      field("exclude", &P::exclude, texts(),
+            "Globs of libraries to leave to the user, along with all that only they need. A glob with a "
+            "slash matches absolute paths"),
       field("pins", &P::pins, {mapping_shape({}), read_pins},
-            "The versions to require of a dependency, in place of the one that was linked to"),
+            "For a dependency's name, the versions to require, such as `>=2.14,<2.15`. They replace the "
+            "version that the package was linked to"),
       field("omit", &P::omit, texts(), "Globs of paths to leave out"),
-      field("max_size", &P::max_size, scalar<std::optional<uint64_t>>(parse_size),
-            "Fail a package that outgrows this, such as 500 MB"),
+      field("max_size", &P::max_size, size_type(),
+            "Fail a package that is larger than this, such as `500 MB`"),
       field("version_files", &P::version_files, texts(),
-            "Globs of text files that `promote --version` rewrites"),
-      field("options", &P::options, options_type(formats), "Each format's own options"),
+            "Globs of text files in the package in which `promote --version` rewrites the version"),
+      field("options", &P::options, options_type(formats),
+            "Each format's own options, under the format's name"),
   };
 }
 
 Type<P> package_type(const std::vector<FormatInfo>& formats, const Rules& rules) {
   std::vector<Field<P>> fields = {
-      field("name", &P::name, scalar<std::string>(parse_package_name), "Its name; a wheel has its own"),
-      field("summary", &P::summary, summary_type(), "One line about it"),
+      field("name", &P::name, scalar<std::string>(parse_package_name),
+            "The package's name. A wheel keeps its own"),
+      field("summary", &P::summary, summary_type(),
+            "One line about the package, of at most 512 characters. Several lines are joined into one"),
       field("wheel", &P::wheel, path(), "A wheel, or a glob of wheels that each become a package"),
       field("files", &P::files, {list_shape(mapping_shape({})), read_files},
-            "Files, folders or globs, each with its place in the install prefix or the wheel"),
-      field("components", &P::components, names(), "Parts of the ROCm tree"),
+            "Pairs of `source: destination`. The source is a file, a folder or a glob. The destination is "
+            "relative to the install prefix, or lies in one of the wheel's folders"),
+      field("components", &P::components, names(),
+            "Parts of the ROCm tree, such as `hip-runtime`, `rocblas@5` or `rocblas-devel`"),
       field("environment", &P::environment, variable_settings_type(),
-            "Variables to set when it is loaded: each to one of its paths, or to a fixed value"),
-      field("formats", &P::formats, formats_type(formats), "Build it in only these of the config's formats"),
-      {keyed(names().shape, "gpus", "Its own GPUs, in place of the config's; [] for none"),
+            "Variables to set when the package is loaded. `NAME: path` points into the installed package, "
+            "and `NAME: {value: TEXT}` sets a fixed value"),
+      field("formats", &P::formats, formats_type(formats),
+            "Build the package in only these of the config's formats. The default is all of them"),
+      {keyed(
+           names().shape, "gpus",
+           "The package's own GPUs, which replace both the config's and those of --gpu. Write `[]` for none"),
        [&rules](const YamlNode& node, P& package, Reader& reader) {
          read_gpus(node, package.gpus.emplace(), rules, reader);
        }},

@@ -1,3 +1,4 @@
+// The checks that `rockpack check` makes after the config has been read.
 #include <fmt/core.h>
 
 #include <algorithm>

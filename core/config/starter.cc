@@ -1,3 +1,5 @@
+// Writes the config of `rockpack init`, by guessing from the wheels, the install prefix and the
+// CMakeLists.txt in a project's folder.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -14,7 +16,7 @@ constexpr std::string_view optional_keys = R"(
 # Fail unless every library has code for these GPUs, and drop the code for all others.
 # gpus: [gfx110X-all, gfx942]
 
-# bundle puts ROCm inside, depend takes it from other packages, and system leaves it to the host.
+# bundle puts ROCm inside, depend takes it from other packages, and system leaves it to the user.
 # runtime: bundle
 
 # verify:
@@ -28,7 +30,7 @@ std::string yaml_quoted(const std::string& text) {
   return "'" + replace_all(replace_all(text, "'", "''"), "${", "$${") + "'";
 }
 
-// A glob for each project that has wheels in the first of the usual folders that has any.
+// Finds the first of the usual folders that holds wheels, and returns a glob for each project in it.
 std::set<std::string> find_wheels(const fs::path& folder) {
   std::set<std::string> globs;
   for (const std::string place : {"", "wheels/", "build/", "dist/", "wheelhouse/"}) {
@@ -52,7 +54,7 @@ std::string find_prefix(const fs::path& folder) {
   return "";
 }
 
-// The arguments of CMake's project(), if the folder has one.
+// Returns the arguments of project() in the folder's CMakeLists.txt, if there is one.
 std::vector<std::string> cmake_project(const fs::path& folder) {
   if (!fs::is_regular_file(folder / "CMakeLists.txt")) return {};
   const std::string text = "\n" + read_file(folder / "CMakeLists.txt");
@@ -87,7 +89,7 @@ StarterConfig starter_config(const fs::path& folder, const std::vector<std::stri
                         .found_inputs = !wheels.empty() || !prefix.empty()};
   const bool is_python_project = fs::exists(folder / "pyproject.toml") || fs::exists(folder / "setup.py");
   if (!starter.found_inputs && is_python_project) wheels = {"dist/*.whl"};
-  // A result can have the name of its input.
+  // A built wheel can have the same name as its input, so the output must not go to dist/ as well.
   if (!wheels.empty() && wheels.begin()->starts_with("dist/")) starter.text += "output: wheelhouse\n";
 
   starter.text += "packages:\n";

@@ -1,4 +1,6 @@
-// The tables of the config's sections.
+// The config's keys are declared in tables, from which come the parser, the JSON Schema and
+// docs/reference/config.md. A key that has a default ends its help with the sentence "The default is ...",
+// which scripts/write-reference.py moves to a column of its own. Run that script after changing a table.
 #pragma once
 
 #include "core/config/config.h"
@@ -9,10 +11,10 @@ namespace rockpack {
 
 extern const Texts compression_names;
 
-// The waivers under `verify:` belong to the config's terms.
+// This reads into the whole Config, because the waivers under `verify:` are stored in its terms.
 Type<Config> verify_type(bool runs_tests);
 
-// Unless the command needs the field, a variable in it may be unset.
+// Wraps a field so that an unset ${VAR} in it is an error only if `is_needed`. Otherwise it stays as written.
 template <class T>
 Field<T> needing_variables(bool is_needed, Field<T> given) {
   given.read = [is_needed, read = given.read](const YamlNode& node, T& value, Reader& reader) {
@@ -22,11 +24,13 @@ Field<T> needing_variables(bool is_needed, Field<T> given) {
   };
   return given;
 }
-// Text of any number of lines, which it joins into one.
+// A number of bytes, which may have a unit.
+Type<std::optional<uint64_t>> size_type();
+// Text of any number of lines, which are joined into one.
 Type<std::string> summary_type();
-// A URL with one of these schemes, or nothing.
+// A URL with one of these schemes, or empty text.
 Type<std::string> url_type(const Texts& schemes);
-// A list of GPUs, whose names may come from these rules.
+// Reads a list of GPUs, and complains of each name that `rules` does not know.
 void read_gpus(const YamlNode& node, Texts& gpus, const Rules& rules, Reader& reader);
 Type<std::vector<ChannelConfig>> channels_type();
 // A list of format names, which replaces the default.

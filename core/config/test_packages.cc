@@ -22,7 +22,7 @@ bool fits(const std::string& glob, const std::string& name) {
 std::vector<std::string> names_of(const PackageConfig& package) {
   if (!package.name.empty()) return {package.name};
   std::vector<fs::path> wheels = expand_glob(package.wheel);
-  // A job that only verifies lacks the wheels, but their pattern mostly starts with the name.
+  // A job that only verifies does not have the input wheels, but their glob usually starts with the name.
   if (wheels.empty()) wheels.push_back(package.wheel);
   std::vector<std::string> names;
   for (const fs::path& wheel : wheels) {

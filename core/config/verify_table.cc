@@ -17,7 +17,7 @@ namespace rockpack {
 namespace {
 
 Type<std::optional<std::chrono::milliseconds>> duration() {
-  return scalar<std::optional<std::chrono::milliseconds>>(parse_duration);
+  return scalar<std::optional<std::chrono::milliseconds>>(parse_duration, {.title = "duration"});
 }
 
 Type<std::string> reason() {
@@ -41,14 +41,15 @@ Type<std::string> canned_acl() {
 
 Type<Metric> metric() {
   return record<Metric>({
-      required(field("name", &Metric::name, text(), "The name that the test prints it under")),
-      field("higher_is_better", &Metric::higher_is_better, boolean(), "False for a time or a size"),
-      field("tolerance", &Metric::tolerance, scalar<double>(parse_share),
-            "How much worse than the baseline it may be, such as 5%"),
+      required(field("name", &Metric::name, text(), "The name that the test prints the number under")),
+      field("higher_is_better", &Metric::higher_is_better, boolean(),
+            "Set this to `false` for a time or a size. The default is `true`"),
+      field("tolerance", &Metric::tolerance, scalar<double>(parse_share, {.title = "percentage"}),
+            "How much worse than the baseline the number may be. The default is `5%`"),
   });
 }
 
-// The order of a mapping's keys does not count.
+// Hashes a YAML value. The order of a mapping's keys does not change the result.
 std::string digest_of(const YamlNode& node) {
   Texts parts;
   for (size_t i = 0; i < node.items.size(); ++i)
@@ -64,7 +65,9 @@ Texts words_as_written(const YamlNode& run) {
   return words;
 }
 
-// It is taken before ${NAME} is filled in, since the jobs of one release have different variables.
+// Returns a digest of each of the test's keys, by which the gate tells whether the test that ran is the one
+// that is required. The digests are of the text before ${NAME} is filled in, since the jobs of one release
+// have different variables.
 TestDefinition definition_of(const YamlNode& node, const TestConfig& test) {
   constexpr size_t digits = 16;
   std::map<std::string, YamlNode> values = {{"needs", {.text = to_string(test.level)}}};
@@ -72,7 +75,8 @@ TestDefinition definition_of(const YamlNode& node, const TestConfig& test) {
   for (const char* key : {"packages", "timeout", "env", "metrics"})
     if (const YamlNode* value = node.find(key); value && !(value->text.empty() && value->items.empty()))
       values[key] = *value;
-  // A command and the list of its words mean the same, as do one package and a list of it.
+  // Spellings that mean the same must get the same digest: a command as one line or as a list of words, and a
+  // package alone or in a list.
   values["run"] = {};
   for (const std::string& word : words_as_written(*node.find("run")))
     values["run"].items.push_back({.text = word});
@@ -85,11 +89,12 @@ TestDefinition definition_of(const YamlNode& node, const TestConfig& test) {
 
 void complete_test(const YamlNode& node, TestConfig& test, Reader& reader) {
   if (test.run.empty()) return reader.complain(node, {.message = "this test has nothing to run"});
-  // The name is stored and signed, so no variable is filled in there.
+  // The name is stored and published, so no variable is filled in: its value might be a secret.
   test.name = test.name.empty() ? join(words_as_written(*node.find("run")), " ") : node.find("name")->text;
   test.definition = definition_of(node, test);
 }
 
+// `needs: cpu` means the load level. The names skip the static level, at which no test can run.
 Type<Level> needed_level() {
   const Texts names = {"cpu", "dispatch", "gpu"};
   const auto parse = [names](const std::string& given) { return all_levels[parse_choice(given, names) + 1]; };
@@ -99,25 +104,34 @@ Type<Level> needed_level() {
 Type<TestConfig> test(bool is_run) {
   return record<TestConfig>(
       {
-          field("name", &TestConfig::name, text(), "Its name in reports; the command by default"),
+          field("name", &TestConfig::name, text(),
+                "The test's name in reports and baselines. No variable is filled in here. The default is the "
+                "command"),
           needing_variables(is_run, required(field("run", &TestConfig::run, command_words(),
-                                                   "The command, which no shell runs"))),
-          field("packages", &TestConfig::packages, names(), "Globs of the packages that it tests"),
-          field("needs", &TestConfig::level, needed_level(), "With dispatch or gpu, it runs at that level"),
+                                                   "The command to run. No shell runs it"))),
+          field("packages", &TestConfig::packages, names(),
+                "Globs of the names of the packages that it tests. The default is all packages"),
+          field("needs", &TestConfig::level, needed_level(),
+                "With `cpu` the test runs at the load level, and with `dispatch` or `gpu` at that level. The "
+                "default is `cpu`"),
           field("isolate", &TestConfig::isolate, boolean(),
-                "With false, it can read this machine's ROCm and the build folders"),
-          field("timeout", &TestConfig::timeout, duration(), "How long it may take, such as 10m"),
-          needing_variables(is_run,
-                            field("env", &TestConfig::env, map_of(text()), "Environment variables for it")),
-          field("metrics", &TestConfig::metrics, list_of(metric()), "Numbers to compare with the baseline"),
+                "Hide this machine's ROCm and the build folders from the test. The default is `true`"),
+          field("timeout", &TestConfig::timeout, duration(),
+                "How long the test may take. The default is `verify.timeout`"),
+          needing_variables(is_run, field("env", &TestConfig::env, map_of(text()),
+                                          "Environment variables to set for the test")),
+          field("metrics", &TestConfig::metrics, list_of(metric()),
+                "Numbers that the test prints, which are compared with the baseline"),
       },
       complete_test);
 }
 
+// Collects the variables that must be kept out of evidence, and refuses two tests of one name.
 void complete_tests(const YamlNode& node, Config& config, Reader& reader) {
   if (const YamlNode* launcher = node.find("launcher"))
     config.verify.secrets = reader.variables_in(*launcher);
-  // With these two, the machine's files would stand in for those that a package lacks.
+  // LD_LIBRARY_PATH and PYTHONPATH are never passed, since they would let this machine's files make up for
+  // those that a package lacks.
   for (const auto& [name, value] : current_environment())
     if (matches_any_glob(config.verify.pass_env, name) && name != "LD_LIBRARY_PATH" && name != "PYTHONPATH")
       config.verify.secrets[name] = config.verify.passed_variables[name] = value;
@@ -127,7 +141,7 @@ void complete_tests(const YamlNode& node, Config& config, Reader& reader) {
     const YamlNode& item = items_of(*node.find("tests"))[i];
     for (const char* key : {"run", "env"})
       if (const YamlNode* value = item.find(key)) config.verify.secrets.merge(reader.variables_in(*value));
-    // Evidence and baselines know a test by its name.
+    // Evidence and baselines identify a test by its name, so two for the same packages cannot share one.
     if (!seen.emplace(test.name, test.packages).second)
       reader.complain(item, {.message = fmt::format("two tests are named '{}'", test.name),
                              .help = "give each its own name"});
@@ -136,7 +150,7 @@ void complete_tests(const YamlNode& node, Config& config, Reader& reader) {
 
 // Each kind of waiver has a list of its own in the config, and every waiver has a reason.
 Field<Config> waivers_field(Waiver::Kind kind, const std::string& help, std::vector<Field<Waiver>> fields) {
-  fields.push_back(required(field("reason", &Waiver::reason, reason(), "Why that is acceptable")));
+  fields.push_back(required(field("reason", &Waiver::reason, reason(), "Why this is acceptable")));
   const Type<Waiver> waiver = record(fields);
   return {keyed(list_shape(waiver.shape), waiver_keys.at(static_cast<size_t>(kind)), help),
           [kind, waiver](const YamlNode& node, Config& config, Reader& reader) {
@@ -168,21 +182,27 @@ std::vector<Field<Config>> waiver_fields() {
   };
   return {
       waivers_field(W::Kind::symbol, "Symbols that may stay undefined",
-                    {subject("symbol", "A glob of its mangled or demangled name")}),
+                    {subject("symbol", "A glob of the symbol's mangled or demangled name")}),
+      waivers_field(W::Kind::coverage, "Libraries that may lack a GPU's code",
+                    {subject("library", "A glob of the library's name or path"),
+                     required(field("gpu", &W::gpu, text(), "The target that it may lack, or `*` for any")),
+                     field("partial", &W::partial, boolean(),
+                           "With `true`, some of the library's bundles may lack the GPU, but not all of "
+                           "them. The default is `false`")}),
       waivers_field(
-          W::Kind::coverage, "Libraries that may lack a GPU's code",
-          {subject("library", "A glob of its name or path"),
-           required(field("gpu", &W::gpu, text(), "The target that it may lack")),
-           field("partial", &W::partial, boolean(), "Accept only some bundles that lack it, not all")}),
-      waivers_field(W::Kind::finding, "Files that may fail a static check",
-                    {required(field("check", &W::check, waivable_check(), "The check that its error names")),
-                     subject("file", "A glob of its name or path")}),
-      waivers_field(W::Kind::load, "Libraries and modules not to load",
-                    {subject("library", "A glob of its name, path or module name")}),
+          W::Kind::finding, "Files that may fail a static check",
+          {required(field("check", &W::check, waivable_check(), "The check that the file may fail")),
+           subject("file", "A glob of the file's name, or of the end of its path")}),
+      waivers_field(W::Kind::load, "Libraries, modules, programs and commands that the load level leaves out",
+                    {subject("library",
+                             "A glob of a name, a path or a module's name. A Python package's name covers "
+                             "all that lies in it")}),
       waivers_field(
-          W::Kind::call, "Library calls to leave out",
-          {subject("library", "The call, such as miopen, or its library", scalar<std::string>(parse_call)),
-           field("gpu", &W::gpu, text(), "Leave it out only for these GPUs")}),
+          W::Kind::call, "Calls into ROCm's libraries to leave out",
+          {subject("library", "A glob of the call's name, such as `miopen`, or of its library's name",
+                   scalar<std::string>(parse_call)),
+           field("gpu", &W::gpu, text(),
+                 "Leave the call out only for this target or family. The default is all GPUs")}),
   };
 }
 
@@ -197,8 +217,9 @@ Type<std::string> url_or_folder() {
 
 }  // namespace
 
-// A value is also sought in the parts between the characters that get escaped or end a line. One too short to
-// be a secret would only garble the text.
+// A program may print a secret line by line, or with its quotes, tabs and backslashes escaped. So each part
+// between such characters is replaced too. A part of under four characters is left alone, since replacing it
+// would only garble the text.
 std::string VerifyConfig::without_secrets(std::string text) const {
   constexpr size_t shortest_secret = 4;
   std::multimap<size_t, std::pair<std::string, std::string>, std::greater<>> longest_first;
@@ -218,16 +239,20 @@ Type<Config> verify_type(bool runs_tests) {
       &Config::verify,
       {
           field("level", &V::level, choice<std::optional<Level>, Level>(level_names),
-                "The level to reach; by default the highest that the machine can"),
-          field("timeout", &V::timeout, duration(), "How long each probe or test may take"),
+                "The level to verify up to. The default is the highest that the machine can reach"),
+          field("timeout", &V::timeout, duration(),
+                "How long each probe or test may take. The default is `5m` for a probe and `30m` for a test"),
           needing_variables(runs_tests, field("launcher", &V::launcher, command_words(),
-                                              "A command that wraps the probe and the tests")),
+                                              "A command through which the probes and tests are started, "
+                                              "such as an emulator or a container")),
           field("tests", &V::tests, list_of(test(runs_tests)),
-                "Your own tests, run in the installed environment"),
+                "Your own tests, which run in an environment where the package is installed"),
           field("pass_env", &V::pass_env, names(),
-                "Globs of more of your variables for the probes and tests"),
+                "Globs of further environment variables to pass on to the probes and tests. LD_LIBRARY_PATH "
+                "and PYTHONPATH are never passed this way"),
           field("baseline", &V::baseline, path(), "A folder of earlier evidence to compare metrics with"),
-          field("slurm", &V::slurm, map_of(command_words()), "For each GPU, the options of srun"),
+          field("slurm", &V::slurm, map_of(command_words()),
+                "For each GPU, the options that `verify --slurm` gives to srun"),
           field("runners", &V::runners, map_of(texts()), "For each GPU, the labels of its CI runner"),
       });
   append(fields, waiver_fields());
@@ -237,20 +262,26 @@ Type<Config> verify_type(bool runs_tests) {
 Type<std::vector<ChannelConfig>> channels_type() {
   using C = ChannelConfig;
   const Type<std::map<std::string, C>> by_name = map_of(record<C>({
-      required(field("url", &C::url, url_or_folder(), "s3://bucket/prefix, or a folder")),
-      field("require", &C::require, choice<Level>(level_names), "The level that a package must have passed"),
-      field("accept_emulated", &C::accept_emulated, boolean(), "Count a pass on an emulated GPU"),
+      required(field("url", &C::url, url_or_folder(),
+                     "The channel's address, which is `s3://bucket/prefix` or a folder")),
+      field("require", &C::require, choice<Level>(level_names),
+            "The level that a package must have passed. The default is `gpu`"),
+      field("accept_emulated", &C::accept_emulated, boolean(),
+            "Count a pass on an emulated GPU. The default is `false`"),
       field("every_family_member", &C::every_family_member, boolean(),
-            "A family must pass on each of its members, rather than on one"),
-      field("max_growth", &C::max_growth, scalar<std::optional<double>>(parse_share),
-            "Hold back a package that has outgrown its previous release by more than this, such as 10%"),
+            "Require a family to pass on each of its members, rather than on one. The default is `false`"),
+      field("max_growth", &C::max_growth, scalar<std::optional<double>>(parse_share, {.title = "percentage"}),
+            "Hold back a package that grew by more than this since the previous release, such as `10%`"),
       field("keep_gpus", &C::keep_gpus, boolean(),
-            "Hold back a release that lacks a GPU of the previous one"),
+            "Hold back a release that lacks a GPU that the previous one had. The default is `true`"),
       field("public_url", &C::public_url, url_type({"https", "http", "s3", "file"}),
-            "The address that the channel's front page gives to users"),
+            "The address that the channel's front page gives to users. It starts with https://, http://, "
+            "s3:// or file://"),
       field("conda_shards", &C::conda_shards, boolean(),
-            "Start conda's sharded index if the bucket refuses readers a missing key"),
-      field("acl", &C::acl, canned_acl(), "The canned ACL of each upload to a bucket"),
+            "Start conda's sharded index if the bucket answers a request for a missing key with \"access "
+            "denied\". The default is `true`"),
+      field("acl", &C::acl, canned_acl(),
+            "The canned ACL of each upload to a bucket. The channel keeps this setting until `none` ends it"),
   }));
   return {by_name.shape, [by_name](const YamlNode& node, std::vector<C>& channels, Reader& reader) {
             std::map<std::string, C> named;

@@ -22,14 +22,16 @@ Type<GpuDevice> gpu_device() {
   };
   const Type<uint32_t> number = scalar<uint32_t>(parse, {.kind = Shape::Kind::integer});
   return record<D>({
-      field("pci_id", &D::pci_id, number, "Its PCI device ID, such as 0x74a1"),
-      field("compute_units", &D::compute_units, number, "Of all its XCCs; 64 by default"),
-      field("xccs", &D::xccs, number, "Its compute dies; 1 by default"),
-      field("lds_kb", &D::lds_kb, number, "Its local data share, in KiB; 64 by default"),
-      field("engines", &D::engines, number, "The shader engines of all its XCCs; 4 by default"),
-      field("memory_gb", &D::memory_gb, number, "Its memory, in GiB; 16 by default"),
+      field("pci_id", &D::pci_id, number, "The PCI device ID, such as `0x74a1`"),
+      field("compute_units", &D::compute_units, number,
+            "The number of compute units in all of its XCCs. The default is `64`"),
+      field("xccs", &D::xccs, number, "The number of compute dies (XCCs). The default is `1`"),
+      field("lds_kb", &D::lds_kb, number, "The size of the local data share, in KiB. The default is `64`"),
+      field("engines", &D::engines, number,
+            "The number of shader engines in all of its XCCs. The default is `4`"),
+      field("memory_gb", &D::memory_gb, number, "The size of its memory, in GiB. The default is `16`"),
       field("firmware", &D::firmware, number, "The version of its packet processor's firmware"),
-      field("sdma_firmware", &D::sdma_firmware, number, "That of its copy engines'"),
+      field("sdma_firmware", &D::sdma_firmware, number, "The version of its copy engines' firmware"),
   });
 }
 
@@ -39,10 +41,12 @@ Type<GpuRule> gpu_rule() {
       required(field("name", &R::name, text(), "The target, such as gfx942")),
       field("machine", &R::machine, scalar<uint32_t>(parse_integer, {.kind = Shape::Kind::integer}),
             "Its number in a code object's e_flags"),
-      field("aliases", &R::aliases, texts(), "Product names"),
+      field("aliases", &R::aliases, texts(), "The names of products that have this target"),
       field("features", &R::features, names(), "Which of xnack and sramecc it has"),
       field("covers", &R::covers, names(), "For a generic target, the GPUs that run its code"),
-      field("device", &R::device, gpu_device(), "The product that the stand-in GPU describes"),
+      field("device", &R::device, gpu_device(),
+            "The product that the stand-in GPU describes. For a known target, a key that you leave out keeps "
+            "its built-in value"),
   });
 }
 
@@ -50,7 +54,7 @@ Type<FamilyRule> family_rule() {
   using R = FamilyRule;
   return record<R>({
       required(field("name", &R::name, text(), "The family's name")),
-      required(field("members", &R::members, names(), "GPUs or other families")),
+      required(field("members", &R::members, names(), "The GPUs or other families that belong to it")),
   });
 }
 
@@ -62,17 +66,25 @@ Type<LibraryRule> library_rule() {
   return record<R>(
       {
           required(field("match", &R::match, text(), "A glob of the library's name")),
-          field("rocm", &R::rocm, boolean(), "Whether it is part of ROCm, and so keeps its name"),
-          field("opens", &R::opens, texts(), "Libraries that it opens by name and cannot do without"),
-          field("may_open", &R::may_open, texts(), "Libraries that it opens by name if they are there"),
+          field("rocm", &R::rocm, boolean(),
+                "Whether it is part of ROCm, so that it keeps its name and `runtime` applies to it. The "
+                "default is `true`"),
+          field("opens", &R::opens, texts(),
+                "Globs of libraries that it opens by name and cannot do without"),
+          field("may_open", &R::may_open, texts(),
+                "Globs of libraries that it opens by name if they are there"),
           field("data", &R::data, texts(), "Files and folders that it finds relative to its own folder"),
-          field("required_data", &R::required_data, texts(), "Data that it does not work without"),
-          field("headers", &R::headers, texts(), "Folders of include/ that it compiles against at run time"),
+          field("required_data", &R::required_data, texts(),
+                "Like `data`, for files that it cannot work without. Each item must match something"),
+          field("headers", &R::headers, texts(),
+                "Folders of the tree's include/ that it compiles kernels against at run time"),
           field("environment", &R::environment, variable_settings_type(),
-                "Variables to set when it is loaded: each to a path from its folder, or to a fixed value"),
+                "Variables to set when it is loaded. `NAME: path` is relative to its folder, and `NAME: "
+                "{value: TEXT}` sets a fixed value"),
           field("lacks_gpus", &R::lacks_gpus, names(), "Targets that it leaves out on purpose"),
           field("only_gpus", &R::only_gpus, names(), "The only targets that it is meant to have"),
-          field("partial", &R::partial, boolean(), "Whether its bundles of Composable Kernel may lack a GPU"),
+          field("partial", &R::partial, boolean(),
+                "Whether its bundles of Composable Kernel may lack a GPU. The default is `false`"),
       },
       take_required_data);
 }
@@ -80,10 +92,13 @@ Type<LibraryRule> library_rule() {
 Type<ComponentRule> component_rule() {
   using R = ComponentRule;
   return record<R>({
-      required(field("name", &R::name, text(), "Its name under `components`")),
+      required(field("name", &R::name, text(), "The name to give in a package's `components`")),
       field("libraries", &R::libraries, texts(), "Globs of names in the tree's library folder"),
-      field("files", &R::files, texts(), "Globs of other paths in the tree"),
-      field("devel", &R::devel, texts(), "Globs of the paths that NAME-devel takes"),
+      field("files", &R::files, texts(),
+            "Globs of other paths in the tree, where `{lib}` stands for the library folder"),
+      field("devel", &R::devel, texts(),
+            "Globs of the paths that NAME-devel takes. The first is its headers, and a tree without those "
+            "does not have that component"),
   });
 }
 
@@ -102,7 +117,7 @@ Type<VariableSetting> variable_setting() {
   using S = VariableSetting;
   const Type<S> fixed = record<S>({
       required(field("value", &S::value, scalar<std::optional<std::string>>(std::identity()),
-                     "The text to set it to")),
+                     "The fixed text to set the variable to")),
   });
   return {{.kind = Shape::Kind::either, .parts = {texts().shape, fixed.shape}},
           [fixed](const YamlNode& node, S& setting, Reader& reader) {
@@ -128,10 +143,10 @@ Type<VariableSettings> variable_settings_type() {
 
 Type<Rules> rules_type() {
   return record<Rules>({
-      field("gpus", &Rules::gpus, list_of(gpu_rule()), "GPU targets"),
+      field("gpus", &Rules::gpus, list_of(gpu_rule()), "GPU targets to add, or to say more about"),
       field("families", &Rules::families, list_of(family_rule()), "Names for sets of targets"),
       field("libraries", &Rules::libraries, list_of(library_rule()),
-            "What libraries need beyond their links"),
+            "What libraries need besides those that they link to. Every rule that matches applies"),
       field("components", &Rules::components, list_of(component_rule()), "Parts of a ROCm tree"),
       field("symbols", &Rules::symbols, list_of(symbol_rule()),
             "Symbols that came or went with a HIP release"),

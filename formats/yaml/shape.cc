@@ -24,7 +24,7 @@ Json record_schema(const Shape& record) {
   return schema;
 }
 
-Json schema_of(const Shape& shape) {
+Json untitled_schema_of(const Shape& shape) {
   switch (shape.kind) {
     case Shape::Kind::text:
       if (!shape.choices.empty()) return or_variable({{"enum", shape.choices}});
@@ -49,6 +49,12 @@ Json schema_of(const Shape& shape) {
       break;
   }
   return record_schema(shape);
+}
+
+Json schema_of(const Shape& shape) {
+  Json schema = untitled_schema_of(shape);
+  if (!shape.title.empty()) schema["title"] = shape.title;
+  return schema;
 }
 
 }  // namespace

@@ -20,6 +20,7 @@ struct Shape {
   Kind kind = Kind::text;
   std::vector<std::string> choices;
   std::vector<Shape> parts;
+  std::string title;  // The kind of value, where that says more than `kind`: "path", "size".
 
   // For a part of a record.
   std::string key;

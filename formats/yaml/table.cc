@@ -30,7 +30,8 @@ Type<Texts> names(const std::function<void(const std::string&)>& check) {
 }
 
 Type<Texts> command_words() {
-  return {texts().shape, [](const YamlNode& node, Texts& words, Reader& reader) {
+  return {{.kind = Shape::Kind::list, .parts = {Shape()}, .title = "command"},
+          [](const YamlNode& node, Texts& words, Reader& reader) {
             if (node.kind != YamlNode::Kind::scalar) return texts().read(node, words, reader);
             // Split first, so that a variable's value stays within one word.
             reader.attempt(node, [&] {
@@ -43,7 +44,7 @@ Type<Texts> command_words() {
 Type<bool> boolean() { return scalar<bool>(parse_boolean, {.kind = Shape::Kind::boolean}); }
 
 Type<fs::path> path() {
-  return {{}, [](const YamlNode& node, fs::path& value, Reader& reader) {
+  return {{.title = "path"}, [](const YamlNode& node, fs::path& value, Reader& reader) {
             reader.read_text(node, [&](const std::string& given) { value = reader.resolve(given); });
           }};
 }

@@ -9,9 +9,14 @@ sdk::Format describe_format() {
   return {.name = "archive",
           .summary = "A .tar.zst or .tar.gz that runs from wherever it is unpacked",
           .suffixes = {".tar.zst", ".tar.gz"},
-          .options =
-              {{"compression", Type::text, "By default zstd; older systems have only gzip", {"zstd", "gzip"}},
-               {"folder", Type::text, "A top folder for all of the files; by default there is none"}},
+          .options = {{"compression",
+                       Type::text,
+                       "With `gzip` the file is a .tar.gz, which needs no zstd program on the user's "
+                       "machine. The default is `zstd`",
+                       {"zstd", "gzip"}},
+                      {"folder", Type::text,
+                       "A top folder for all of the files. Packages that need each other must have the same "
+                       "one. The default is no folder"}},
           .plan = keeping_help<plan>,
           .write = keeping_help<write>,
           .install = keeping_help<install>,

@@ -70,13 +70,22 @@ sdk::Format describe_format() {
           .summary = "A Python wheel, for pip and uv",
           .suffixes = {".whl"},
           .options =
-              {{"platform", Type::text, "The manylinux tag to meet; the build fails if a file rules it out"},
-               {"only_platform", Type::boolean, "Give the wheel that tag alone, even if a lower one fits"},
-               {"check_isa", Type::boolean, "Whether x86-64-v2 and later rule out a manylinux tag (true)"},
-               {"update_tags", Type::boolean, "Whether to replace the input's platform tags (true)"},
-               {"libs_folder", Type::text, "What follows the name in the bundled libraries' folder (.libs)"},
+              {{"platform", Type::text,
+                "The manylinux tag to meet. If a file rules it out, the build fails and names the file and "
+                "the symbol. `linux` makes no claim. The default is `auto`"},
+               {"only_platform", Type::boolean,
+                "Give the wheel only the tag of `platform`. Otherwise it also gets the lowest tag that fits. "
+                "The default is `false`"},
+               {"check_isa", Type::boolean,
+                "With `false`, x86-64-v2 and later are allowed under a manylinux tag, as anything built in "
+                "manylinux_2_34 needs. The default is `true`"},
+               {"update_tags", Type::boolean,
+                "With `false`, an input wheel keeps its platform tags. The default is `true`"},
+               {"libs_folder", Type::text,
+                "What follows the package's name in the folder of bundled libraries. The default is `.libs`"},
                {"requires", Type::list, "Requirements to add to Requires-Dist"},
-               {"commands", Type::list, "Globs of the programs in a prefix's bin/ that become commands (*)"}},
+               {"commands", Type::list,
+                "Globs of the programs in a prefix's bin/ that become commands. The default is all of them"}},
           .plan = keeping_help<plan>,
           .install = keeping_help<install>,
           .index = keeping_help<index>,
