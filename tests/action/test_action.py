@@ -404,8 +404,8 @@ def test_actionlint_accepts_the_example_and_its_use_of_the_action(tmp_path):
     assert "depth" in run(client("actionlint"), cwd=tmp_path, status=1).stdout
 
 
-def test_the_workflows_page_names_every_input_and_output():
-    page = (SOURCE / "docs/workflows.md").read_text().split("## The action")[1]
+def test_the_reference_names_every_input_and_output():
+    page = (SOURCE / "docs/reference/action.md").read_text()
     names = re.findall(r"`([\w-]+)`", " ".join(re.findall(r"^\| (`[^|]*)", page, re.M)))
     assert sorted(names) == sorted([*ACTION["inputs"], *ACTION["outputs"]])
 

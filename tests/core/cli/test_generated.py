@@ -10,7 +10,7 @@ import jsonschema
 import pytest
 import yaml
 
-from kit.programs import ROCKPACK, run
+from kit.programs import PYTHON, ROCKPACK, run
 from kit.store import BUILD, SOURCE
 
 TARBALL = BUILD / "plugins/tarball.so"
@@ -97,7 +97,7 @@ def test_the_schema_accepts_every_config_in_the_docs_and_examples():
     generated = schema("--plugin", TARBALL, "--plugin", BUILD / "plugins/deb.so")
     jsonschema.Draft7Validator.check_schema(generated)
     texts = [path.read_text() for path in SOURCE.glob("examples/**/*.yaml")]
-    for page in SOURCE.glob("docs/*.md"):
+    for page in SOURCE.glob("docs/**/*.md"):
         texts += re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S)
     configs = [yaml.safe_load(text) for text in texts if re.search("^schema: 1", text, re.M)]
     assert len(configs) > 3
@@ -136,30 +136,32 @@ def test_typed_options_of_a_plugin_show_in_help_and_check(rockpack, tmp_path):
     assert re.search(r"options\.tarball.*\n  folder \(text\)", rockpack("check").stdout)
 
 
-def test_the_commands_page_lists_exactly_the_commands_and_flags():
-    page = (SOURCE / "docs/commands.md").read_text()
-    shared = set(re.findall(r"^\| `(--[\w-]+)", page.split("## Shared flags")[1].split("\n## ")[0], re.M))
-    sections = dict(re.findall(r"^### ([a-z ]+)\n(.*?)(?=^##)", page, re.M | re.S))
+@pytest.fixture(scope="module")
+def reference(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reference")
+    run(PYTHON, SOURCE / "scripts/write-reference.py", "--program", ROCKPACK, "--output", folder)
+    return folder
+
+
+@pytest.mark.parametrize("page", ["commands.md", "config.md", "action.md"])
+def test_the_generated_pages_are_current(reference, page):
+    committed = (SOURCE / "docs/reference" / page).read_text()
+    assert committed == (reference / page).read_text(), "run scripts/write-reference.py"
+
+
+def test_the_generator_loses_no_flag(reference):
+    sections = dict(
+        re.findall(r"^## (.+)\n((?:(?!## ).*\n)*)", (reference / "commands.md").read_text(), re.M)
+    )
+    shared = sections.pop("Shared flags")
     assert list(sections) == commands()
     for command, text in sections.items():
-        documented = set(re.findall(r"^\| `(?:-\w, )?(--[\w-]+)", text, re.M))
-        assert documented - shared == flags_of(command) - shared, command
+        rows = re.findall(r"^\| `(?:-\w, )?(--[\w-]+)", text, re.M)
+        named = re.findall(r"`(--[\w-]+)", text.partition("[Shared flags]")[2])
+        assert {*rows, *named, "--verbose", "--help"} == flags_of(command), command
+        assert all(f"| `{flag}" in shared for flag in named)
 
 
-def keys_of(node, path=""):
-    for key, value in node.get("properties", {}).items():
-        yield path + key
-        yield from keys_of(value, f"{path}{key}.")
-    for inner in [*node.get("anyOf", []), node.get("additionalProperties")]:
-        yield from keys_of(inner, path) if inner else []
-
-
-def test_the_config_page_lists_exactly_the_keys():
-    documented = set()
-    for section in (SOURCE / "docs/config.md").read_text().split("\n#"):
-        under = re.match(r"#* `([\w.]+)`", section)
-        prefixes = [under[1] + "."] if under else ["", "packages."] if "# Keys of both" in section else [""]
-        if "| Key |" in section:
-            keys = re.findall(r"^\| `([\w.]+)` \|", section, re.M)
-            documented |= {prefix + key for prefix in prefixes for key in keys}
-    assert documented == {key for key in keys_of(schema()) if "options." not in key}
+def test_every_switch_of_the_config_states_its_default(reference):
+    defaults = re.findall(r"^\| `(\w+)` \| boolean \| (.*?) \|", (reference / "config.md").read_text(), re.M)
+    assert defaults and [key for key, default in defaults if default not in ("`true`", "`false`")] == []

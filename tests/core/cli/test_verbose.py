@@ -78,8 +78,8 @@ def afresh(rockpack, project, tmp_path):
 
 
 def test_the_table_has_every_command():
-    manual = (SOURCE / "docs/commands.md").read_text()
-    assert set(COMMANDS) == set(re.findall(r"^### (.+)\n\n`rockpack \1", manual, re.MULTILINE))
+    manual = (SOURCE / "docs/reference/commands.md").read_text()
+    assert set(COMMANDS) == set(re.findall(r"^## (.+)\n\n`rockpack \1", manual, re.MULTILINE))
 
 
 @pytest.mark.parametrize("command", COMMANDS)
