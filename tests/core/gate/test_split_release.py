@@ -11,7 +11,7 @@ from kit.programs import PYTHON, ROCKPACK, only, run
 from kit.projects import write_config
 from kit.releases import KERNEL_FAILED, audit, folder_files, record_run, records
 from kit.splitting import GPUS, SPLIT, build_split, errors_on, kernel_module
-from kit.verifying import HOST_HIP, CPU_VERSION, launcher, stored_evidence, verify, with_driver
+from kit.verifying import CPU_VERSION, HOST_HIP, launcher, stored_evidence, verify, with_driver
 from kit.wheels import KERNEL, compile_library, compile_module, write_wheel
 
 DEVICES = [f"pkg-device-{gpu}" for gpu in GPUS]
@@ -91,7 +91,9 @@ def test_code_that_does_not_load_breaks_its_own_package_alone(rockpack, tmp_path
 
 
 def test_the_gpu_level_runs_the_package_of_the_gpu_that_is_there(dist, tmp_path):
-    report = verify(dist, "--level", "gpu", "--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log", CPU_VERSION))
+    report = verify(
+        dist, "--level", "gpu", "--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log", CPU_VERSION)
+    )
     assert {run["name"]: run["device"]["target"][:6] for run in report.runs} == {
         "pkg": "",
         "pkg-device-gfx90a": "gfx90a",

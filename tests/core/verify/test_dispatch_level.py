@@ -15,8 +15,8 @@ from kit.releases import bundle_of, release_of
 from kit.sandbox import LIBRARIES, hiding, unprivileged
 from kit.store import BUILD
 from kit.verifying import (
-    HOST_HIP,
     CPU_VERSION,
+    HOST_HIP,
     Report,
     build,
     launcher,

@@ -15,7 +15,16 @@ from kit.programs import ROCKPACK, dynamic_entries, only, run
 from kit.sandbox import EMULATOR, LIBRARIES, STAND_IN, preload_for, without_rocm
 from kit.splitting import build_split
 from kit.store import BUILD
-from kit.verifying import HOST_HIP, CPU_VERSION, build, launcher, on_mock_cuda, verify, with_driver, write_config
+from kit.verifying import (
+    CPU_VERSION,
+    HOST_HIP,
+    build,
+    launcher,
+    on_mock_cuda,
+    verify,
+    with_driver,
+    write_config,
+)
 from kit.wheels import KERNEL, compile_library, unzip, write_wheel
 
 GFX90A, GFX1030 = 90010, 100300
@@ -40,7 +49,9 @@ def test_a_device_that_computes_nothing_fails(tmp_path):
 
 @pytest.mark.parametrize("target", ["gfx90a", "gfx1030"])
 def test_the_real_kernel_multiplies_and_adds_within_bounds(tmp_path, target):
-    report = on_gpu("--gpu", target, *launcher(target, tmp_path / "log", CPU_VERSION, copying_kernel(tmp_path)))
+    report = on_gpu(
+        "--gpu", target, *launcher(target, tmp_path / "log", CPU_VERSION, copying_kernel(tmp_path))
+    )
     assert report.outcomes("gpu") == ALL_PASSED
     assert report.check("device code")["summary"] == "1 loaded"
     device = report.run["device"]
@@ -183,7 +194,9 @@ def test_an_open_gpu_that_the_runtime_does_not_find_fails(tmp_path):
         "/dev/null",
         (LIBRARIES / "libamd_comgr.so.2").resolve(),
     ]
-    report = on_gpu("--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log", CPU_VERSION), under=no_comgr, status=3)
+    report = on_gpu(
+        "--gpu", "gfx90a", *launcher("gfx90a", tmp_path / "log", CPU_VERSION), under=no_comgr, status=3
+    )
     assert "the runtime finds no device" in report.check("device")["summary"]
     assert "comgr" in report.stderr
     assert report.run["device"]["target"] == "gfx90a"
@@ -314,7 +327,10 @@ def test_what_the_hosts_hsa_runtime_opens_is_the_hosts(tmp_path):
     name = "libhsa-amd-aqlprofile64.so.1"
     profiler = compile_library(tmp_path / "rocm" / name, "", f"-Wl,-soname,{name}")
     dist = build_with_gpu_side_effect(tmp_path, f'dlopen("{profiler}", RTLD_NOW)')
-    assert verify(dist, *launcher("gfx90a", tmp_path / "log", CPU_VERSION)).outcomes("gpu")["mappings"] == "passed"
+    assert (
+        verify(dist, *launcher("gfx90a", tmp_path / "log", CPU_VERSION)).outcomes("gpu")["mappings"]
+        == "passed"
+    )
 
 
 def test_a_library_that_is_waived_for_the_gpu_is_not_loaded_on_it(tmp_path):
@@ -374,7 +390,9 @@ def test_under_wsl_a_runtime_that_goes_through_windows_is_hardware(tmp_path, use
         probe,
     ]
     # The launcher fails unless the variable that HSA needs there has come through.
-    wrapper = f"""sh -c 'printenv HSA_ENABLE_DXG_DETECTION >&2 && exec "$@"' sh env {CPU_VERSION} FILES={machine}"""
+    wrapper = (
+        f"""sh -c 'printenv HSA_ENABLE_DXG_DETECTION >&2 && exec "$@"' sh env {CPU_VERSION} FILES={machine}"""
+    )
     env = {"LD_LIBRARY_PATH": machine, "HSA_ENABLE_DXG_DETECTION": 1}
     write_config(
         tmp_path, verify={"waive_load": [{"library": "kernel_only", "reason": "Python has no driver"}]}

@@ -9,7 +9,7 @@ from kit.clients import uv_install
 from kit.damage import UnpackedWheel
 from kit.programs import ROCKPACK, only, run
 from kit.sandbox import without_landlock
-from kit.verifying import HOST_HIP, CPU_VERSION, launcher, shared_object, verify, write_config
+from kit.verifying import CPU_VERSION, HOST_HIP, launcher, shared_object, verify, write_config
 from kit.wheels import compile_library, compile_module, compile_program, library, write_wheel
 
 ANY_PYTHON = "py3-none-linux_x86_64"

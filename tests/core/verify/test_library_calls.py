@@ -12,7 +12,7 @@ from kit.clients import environment
 from kit.programs import only, run
 from kit.sandbox import LIBRARIES, stand_in_gpu, without_landlock
 from kit.store import BUILD, made_once
-from kit.verifying import HOST_HIP, CPU_VERSION, launcher, verify, write_config
+from kit.verifying import CPU_VERSION, HOST_HIP, launcher, verify, write_config
 from kit.wheels import KERNEL, compile_library, compile_program, write_wheel
 
 FILES = {

@@ -83,7 +83,11 @@ def split_words(folder, code):
 def test_device_packages_are_not_tried_once_their_host_has_failed(rockpack, tmp_path):
     said = rockpack(*split_words(tmp_path, {"pkg/__init__.py": b"import os; os.abort()\n"}), status=3).stderr
     assert [each["name"] for each in stored_evidence(tmp_path / "dist")] == ["pkg"]
-    assert said.count("not verified, since its host package has failed") == len(list(tmp_path.glob("dist/*.whl"))) > 1
+    assert (
+        said.count("not verified, since its host package has failed")
+        == len(list(tmp_path.glob("dist/*.whl")))
+        > 1
+    )
 
 
 @pytest.mark.parametrize("jobs", [1, 4])

@@ -42,7 +42,8 @@ def test_one_job_for_each_gpu_and_none_for_a_gpu_with_no_node(tmp_path):
     for target in ["gfx906", "gfx90a", "gfx1030"]:
         shutil.copytree(preload_for(target, EMULATOR).parent, tmp_path / "gpus" / target, symlinks=True)
     gpu.write_text(
-        f'#!/bin/sh\nexec env LD_PRELOAD={tmp_path}/gpus/$NODE_VISIBLE_DEVICES/preload.so {CPU_VERSION} "$@"\n'
+        "#!/bin/sh\n"
+        f'exec env LD_PRELOAD={tmp_path}/gpus/$NODE_VISIBLE_DEVICES/preload.so {CPU_VERSION} "$@"\n'
     )
     gpu.chmod(0o755)
     test = {"run": ["sh", "-c", MEETING], "needs": "gpu", "timeout": "2m"}

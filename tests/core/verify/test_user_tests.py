@@ -12,8 +12,8 @@ from kit.cases import case
 from kit.programs import PYTHON, ROCKPACK, only, wait_until
 from kit.store import SOURCE
 from kit.verifying import (
-    HOST_HIP,
     CPU_VERSION,
+    HOST_HIP,
     build,
     launcher,
     plain_wheel,
@@ -115,7 +115,9 @@ def test_a_gpu_test_runs_behind_the_launcher_or_is_not_run(tmp_path):
         tmp_path, verify={"tests": [{"name": "launch", "run": ["python", "-c", script], "needs": "gpu"}]}
     )
     words = (case("kernel_only"), *HOST_HIP, "--gpu", "gfx1030", "--evidence", "evidence")
-    check = verify(*words, *launcher("gfx1030", tmp_path / "log", CPU_VERSION), cwd=tmp_path).check("test: launch")
+    check = verify(*words, *launcher("gfx1030", tmp_path / "log", CPU_VERSION), cwd=tmp_path).check(
+        "test: launch"
+    )
     assert (check["level"], log_of(tmp_path, check)) == ("gpu", "0 gfx1030\n")
     assert "dispatch _Z5scale" in (tmp_path / "log").read_text()
     report = verify(*words, *launcher("gfx90a", tmp_path / "log", CPU_VERSION), cwd=tmp_path, status=4)
