@@ -19,7 +19,6 @@
 #include "core/verify/workspace.h"
 
 namespace rockpack {
-namespace {
 
 // Whether the check makes `verify` exit with "not run". It does if this machine was at fault, or if a level
 // was asked for and the check did not run. With `--level gpu`, the built-in dispatch checks are exempt, since
@@ -29,6 +28,8 @@ bool is_missed(const Check& check, std::optional<Level> asked) {
       check.level == Level::dispatch && asked == Level::gpu && check.id.kind != CheckKind::test;
   return check.id.kind == CheckKind::machine || (asked && check.outcome == Outcome::not_run && !is_optional);
 }
+
+namespace {
 
 ExitCode exit_code_of(const std::vector<Evidence>& runs, const Config& config) {
   ExitCode code = ExitCode::done;
@@ -138,7 +139,7 @@ class Verifier {
         config_(context.config),
         asked_(parse_gpu_specs(request.gpus, config_.rules)),
         archives_(manifest, context.formats, context.cache, context.reporter),
-        summary_(context.reporter) {}
+        summary_(context.reporter, config_.verify.level) {}
 
   VerifyResult run() {
     const bool any_build_failed = choose_jobs();

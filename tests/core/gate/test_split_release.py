@@ -11,7 +11,7 @@ from kit.programs import PYTHON, ROCKPACK, only, run
 from kit.projects import write_config
 from kit.releases import KERNEL_FAILED, audit, folder_files, record_run, records
 from kit.splitting import GPUS, SPLIT, build_split, errors_on, kernel_module
-from kit.verifying import HOST_HIP, CPU_VERSION, launcher, stored_evidence, verify, with_driver
+from kit.verifying import CPU_VERSION, HOST_HIP, launcher, stored_evidence, verify, with_driver
 from kit.wheels import KERNEL, compile_library, compile_module, write_wheel
 
 DEVICES = [f"pkg-device-{gpu}" for gpu in GPUS]

@@ -16,8 +16,8 @@ from kit.sandbox import EMULATOR, LIBRARIES, STAND_IN, preload_for, without_rocm
 from kit.splitting import build_split
 from kit.store import BUILD
 from kit.verifying import (
-    HOST_HIP,
     CPU_VERSION,
+    HOST_HIP,
     build,
     launcher,
     on_mock_cuda,

@@ -12,8 +12,8 @@ from kit.cases import case
 from kit.programs import PYTHON, ROCKPACK, only, wait_until
 from kit.store import SOURCE
 from kit.verifying import (
-    HOST_HIP,
     CPU_VERSION,
+    HOST_HIP,
     build,
     launcher,
     plain_wheel,
