@@ -389,6 +389,12 @@ def test_a_wrong_input_is_refused_by_name(workspace, inputs, expected):
     assert expected in step.commands[0][2]
 
 
+def test_a_pkcs11_key_is_an_address_and_not_a_keys_text(workspace):
+    build_wheel(workspace / "dist", "app")
+    step = run_action(workspace, {"mode": "publish", "key": "pkcs11:token=absent"})
+    assert "cosign" in step.commands[0][2]
+
+
 def test_actionlint_accepts_the_example_and_its_use_of_the_action(tmp_path):
     (tmp_path / ".git").mkdir()
     workflow = tmp_path / ".github/workflows/release.yml"

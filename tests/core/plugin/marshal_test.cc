@@ -1,6 +1,7 @@
 // Every field crosses the plugin boundary and arrives under its own name. Each has a value that no other has.
 #include <gmock/gmock.h>
 
+#include <array>
 #include <rockpack/plugin.hpp>
 
 #include "base/file.h"
@@ -196,6 +197,25 @@ TEST_F(Marshal, ThePlanReachesTheCoreAndComesBackWhole) {
   EXPECT_THAT((Texts{given_texts["file"], given_texts["timestamp"], archive.index_record,
                      read_file(folder.path() / "out.echo")}),
               ElementsAre("the bytes", "77", "the index record", "the archive"));
+}
+
+void write_as_c_would(const rockpack_host* host, rockpack_call* call,
+                      const rockpack_write_request* /*request*/) {
+  const rockpack_member symlink{.size = sizeof(rockpack_member), .path = {"a", 1}, .link_target = {"b", 1}};
+  const std::array members{&symlink};
+  rockpack_archive* archive = host->archive_begin(call, ROCKPACK_TAR_ZSTD);
+  const rockpack_members* packed = host->archive_add(call, archive, {members.data(), members.size()});
+  given_texts["path"] = packed->items[0]->path.data;
+  given_texts["target"] = packed->items[0]->link_target.data;
+  host->set_artifact(call, host->archive_finish(call, archive), {"", 0});
+}
+
+TEST_F(Marshal, TheStringsOfPackedMembersEndInANul) {
+  rockpack_plugin plugin = *sdk::detail::Exported<echo_format>::descriptor();
+  plugin.write = write_as_c_would;
+  const TemporaryFolder folder;
+  Format(&plugin, "test").write(plan, folder.path(), {});
+  EXPECT_THAT((Texts{given_texts["path"], given_texts["target"]}), ElementsAre("a", "b"));
 }
 
 }  // namespace
