@@ -95,7 +95,12 @@ void Closure::find_distributions() {
         continue;
       const Resolution resolution = search_.find(name, requester);
       if (resolution.found && search_.file_at(resolution.found->path)) continue;
-      if (!match_excludes(name, resolution)) providers_.distribution(name, resolution.found.get());
+      if (match_excludes(name, resolution)) continue;
+      const LoadedFile* found = resolution.found.get();
+      if (providers_.distribution(name, found) || found == nullptr) continue;
+      // A linker records a library's SONAME, so a library with another SONAME is not the one that was linked
+      // to. An extension for torch has no RPATH, and the loader may have found the system's own torch.
+      if (!found->elf->soname.empty() && found->elf->soname != name) providers_.distribution(name, nullptr);
     }
   }
 }

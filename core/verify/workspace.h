@@ -40,7 +40,7 @@ struct Workspace {
   const Rules& rules() const { return described->rules; }
   const Installation& package() const { return installed.packages.back(); }
   bool is_external(const std::string& library) const {
-    return rockpack::is_external(library, host.externals);
+    return rockpack::is_external(library, system.externals);
   }
   // Null if none suits the package. It runs in the prefix as bin/python.
   const Python* python() const { return interpreter.why_not.empty() ? &interpreter.python.value() : nullptr; }

@@ -150,7 +150,7 @@ def test_an_extension_needs_no_config_and_launches_what_it_did_unpackaged(
     python = environments["wheel"] / "bin/python"
     lib = only(python.parents[1], "lib/*/site-packages/torch/lib")
     flags = ["-std=c++20", "-O1", "-fPIC", "-shared", *(f"--offload-arch={gpu}" for gpu in GPUS)]
-    link = [f"-Wl,{lib}/libtorch_cpu.so", "-lhipblas", "-o", folder / "libext.so"]
+    link = [f"-L{lib}", "-ltorch_cpu", "-lhipblas", "-o", folder / "libext.so"]
     run(*inside(build_root(), work), "hipcc", *flags, folder / "ext.hip", *link)
     files = {
         "ext/libext.so": (folder / "libext.so").read_bytes(),

@@ -79,7 +79,7 @@ def test_a_name_with_no_version_means_the_version_that_the_package_links_to(tmp_
 
 def test_with_nothing_to_go_by_a_name_with_no_version_means_the_newest(tmp_path):
     lib = tmp_path / "rocm/lib"
-    for name in ["libamd_comgr.so.9", "libamd_comgr.so.10"]:
+    for name in ["libamd_comgr.so.9", "libamd_comgr.so.10", "libhiprtc-builtins.so.7"]:
         library(lib, name, "")
     link = ["-Wl,--no-as-needed", *library(lib, "libamdhip64.so.7", "")]
     wheel = write_wheel(tmp_path, "pkg", compile_module(tmp_path, "", "7", *link))

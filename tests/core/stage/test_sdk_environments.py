@@ -60,6 +60,20 @@ def test_an_extension_for_torch_uses_torchs_hip(rockpack, torch, tmp_path, mode,
     assert probe(python, "ext", *hiding(torch.parents[1])) == 2
 
 
+def test_another_torch_in_the_loaders_way_is_not_taken_for_the_required_one(torch, tmp_path):
+    folder = only(torch.parents[1], "lib/*/site-packages/torch/lib")
+    other = library(
+        tmp_path / "system", "libtorch_hip.so.2.14", 'extern "C" int torch_calls() { return 0; }'
+    )[0]
+    other.with_name("libtorch_hip.so").symlink_to(other.name)
+    module = compile_module(
+        tmp_path, 'extern "C" int torch_calls();', "torch_calls()", f"-L{folder}", "-ltorch_hip"
+    )
+    wheel = write_wheel(tmp_path, "ext", module, metadata=requires("torch"))
+    (plan,) = plans(wheel, "--python", torch, env={"LD_LIBRARY_PATH": other.parent})
+    assert bundled_libraries(plan) == [] and "torch==1.0" in plan["requirements"]
+
+
 @pytest.fixture(scope="module")
 def sdk(tmp_path_factory):
     """AMD's: torch requires rocm[libraries], whose kernels are in a distribution for each GPU."""
