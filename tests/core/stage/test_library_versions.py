@@ -79,12 +79,13 @@ def test_a_name_with_no_version_means_the_version_that_the_package_links_to(tmp_
 
 def test_with_nothing_to_go_by_a_name_with_no_version_means_the_newest(tmp_path):
     lib = tmp_path / "rocm/lib"
-    for name in ["libamd_comgr.so.9", "libamd_comgr.so.10", "libhiprtc-builtins.so.7"]:
+    for name in ["libamdhip64.so.9", "libamdhip64.so.10", "libamd_comgr.so.3", "libhiprtc-builtins.so.6"]:
         library(lib, name, "")
-    link = ["-Wl,--no-as-needed", *library(lib, "libamdhip64.so.7", "")]
+    source = '#include <dlfcn.h>\nvoid* hip() { return dlopen("libamdhip64.so", RTLD_NOW); }'
+    link = ["-Wl,--no-as-needed", *library(lib, "libhiprtc.so.6", source)]
     wheel = write_wheel(tmp_path, "pkg", compile_module(tmp_path, "", "7", *link))
     paths = bundled(planned_paths(wheel, "--rocm", tmp_path / "rocm"))
-    assert [path for path in paths if "comgr.so." in path] == ["lib/libamd_comgr.so.10"]
+    assert [path for path in paths if "amdhip64.so." in path] == ["lib/libamdhip64.so.10"]
 
 
 @pytest.mark.parametrize(("version", "stays"), [("IBVERBS_PRIVATE_57", True), ("IBVERBS_1.1", False)])
