@@ -4,8 +4,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "base/parallel.h"
 #include "base/text.h"
@@ -75,33 +77,66 @@ std::string_view longest_start(std::string_view text, const Paths& paths) {
   return {};
 }
 
-// Returns those of `paths` that the constants name. `tops` are their first folders, by which the search finds
-// candidates. A compiler may cut a string into pieces, so one that ends in the middle of a name still counts
-// for the folders before that name. Paths of source files are ignored, since they are there for assertions
-// and are never opened.
-Paths paths_named_in(const Content& constants, const Paths& paths, const Paths& tops) {
+// Returns the package's own folders below bin/, lib/, share/ and their like, such as /share/mytool. A program
+// that was configured for one prefix and installed into another names these under the first prefix.
+Paths own_folders(const StagedPackage& package) {
+  Paths folders;
+  for (const FileId id : package.files()) {
+    const StagedFile& file = package[id];
+    if (file.reason.kind != Reason::Kind::input || file.source.empty() || file.area != Area::prefix ||
+        is_found_by_variable(file, package.payload()))
+      continue;
+    for (fs::path folder = ("/" / fs::path(file.path)).parent_path(); !is_shared_folder(folder);)
+      folders.insert(std::exchange(folder, folder.parent_path()));
+  }
+  return folders;
+}
+
+// The first folder of each path, by which the constants are searched for candidates.
+Paths tops_of(const Paths& paths) {
+  Paths tops;
+  for (const std::string& path : paths) tops.insert(path.substr(0, path.find('/', 1) + 1));
+  tops.erase("");
+  return tops;
+}
+
+// Calls `found` for each of `paths` that the constants name, with the part of the string that comes before
+// it. A compiler may cut a string into pieces, so one that ends in the middle of a name still counts for the
+// folders before that name. Paths of source files are ignored, since they are there for assertions and are
+// never opened.
+void find_paths(const Content& constants, const Paths& paths, const Paths& tops,
+                const std::function<void(std::string_view before, std::string_view path)>& found) {
   constexpr size_t longest_path = 1024;
-  Paths named;
-  std::string window;
+  constexpr std::string_view ends("\0\n", 2);
+  if (tops.empty()) return;
+  std::string window = "\n";
   const auto scan = [&](std::string_view block) {
     window += block;
     for (const std::string& top : tops) {
       for (size_t at = window.find(top); at != std::string::npos; at = window.find(top, at + 1)) {
         const std::string_view rest = std::string_view(window).substr(at, longest_path);
-        const size_t end = rest.find_first_of(std::string_view("\0\n", 2));
+        const size_t end = rest.find_first_of(ends);
         if (end == std::string_view::npos && rest.size() < longest_path) continue;
         const std::string_view text = rest.substr(0, end);
         const std::string_view path = longest_start(text, paths);
-        if (!path.empty() &&
-            !matches_any_glob(rocm_layout().files.sources, std::string(text.substr(0, text.find(':')))))
-          named.emplace(path);
+        if (path.empty() ||
+            matches_any_glob(rocm_layout().files.sources, std::string(text.substr(0, text.find(':')))))
+          continue;
+        const size_t start = window.find_last_of(ends, at);
+        found(start == std::string::npos ? "" : std::string_view(window).substr(start + 1, at - start - 1),
+              path);
       }
     }
     window.erase(0, window.size() - std::min(window.size(), longest_path));
   };
   constants.for_each_block(scan);
   scan("\n");
-  return named;
+}
+
+// A path with nothing before it, or with `..`, is one that the program appends to its own folder.
+bool is_fixed_prefix(std::string_view text) {
+  return text.starts_with('/') && text.find("..") == std::string_view::npos &&
+         text.find_first_of(" %:") == std::string_view::npos;
 }
 
 std::string prefix_named_in(const Content& constants, const StagedFile& file, const Payload& payload) {
@@ -125,9 +160,9 @@ bool has_builtin_rule(const StagedFile& file) {
 
 void warn_of_compiled_paths(const StagedPackage& package, Diagnostics& diagnostics) {
   const Paths paths = taken_paths(package);
-  Paths tops;
-  for (const std::string& path : paths) tops.insert(path.substr(0, path.find('/', 1) + 1));
-  tops.erase("");
+  const Paths tops = tops_of(paths);
+  const Paths folders = package.config().files.empty() ? Paths() : own_folders(package);
+  const Paths folder_tops = tops_of(folders);
   // Reading a wheel's members means inflating them, which is worth it only if the config adds files.
   const bool reads_members = !package.config().files.empty() || !package.config().include.empty();
 
@@ -139,7 +174,13 @@ void warn_of_compiled_paths(const StagedPackage& package, Diagnostics& diagnosti
       return;
     const Content constants = read_constants(file.content, file.path);
     const std::string prefix = prefix_named_in(constants, file, package.payload());
-    named[i] = paths_named_in(constants, paths, tops);
+    find_paths(constants, paths, tops,
+               [&](std::string_view, std::string_view path) { named[i].emplace(path); });
+    if (file.reason.kind == Reason::Kind::input) {
+      find_paths(constants, folders, folder_tops, [&](std::string_view before, std::string_view folder) {
+        if (is_fixed_prefix(before)) named[i].insert(fmt::format("{}{}", before, folder));
+      });
+    }
     if (prefix.empty()) return;
     std::erase_if(named[i], [&](const std::string& path) { return path.starts_with(prefix); });
     named[i].insert(prefix);
@@ -153,7 +194,7 @@ void warn_of_compiled_paths(const StagedPackage& package, Diagnostics& diagnosti
         {.message = fmt::format("{}: the path {} is compiled into its binaries", package.name(), path),
          .notes = files,
          .help = "once installed they find nothing there, or the system's files; if a variable can name the "
-                 "package's copy, set it under `environment:`"});
+                 "package's copy, set it under `environment:`, or else find it relative to the binary"});
   }
 }
 

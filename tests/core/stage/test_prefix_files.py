@@ -139,3 +139,26 @@ def test_pkg_config_gives_the_installed_prefix_however_it_was_staged(rockpack, t
     prefix = micromamba_install(tmp_path / "env", tmp_path / "dist/conda", "tool", conda_forge=False)
     found = run("pkg-config", "--variable=prefix", prefix / "lib/pkgconfig/tool.pc").stdout
     assert found.strip() == str(prefix)
+
+
+@pytest.mark.parametrize("configured", ["/usr/local", "/usr", "/opt/tool", "/home/me/inst"])
+def test_so_is_the_prefix_that_it_was_configured_for_if_it_was_installed_elsewhere(
+    rockpack, tmp_path, configured
+):
+    prefix = tmp_path / "install"
+    paths = {
+        "fixed": f"{configured}/share/tool/x",
+        "relative": "/../share/tool/x",
+        "appended": "/share/tool/x",
+    }
+    for name, path in (paths | {"other": "/usr/share/toolbox/x"}).items():
+        compile_program(prefix / "bin" / name, f'#include <cstdio>\nint main() {{ fopen("{path}", "r"); }}')
+    (prefix / "share/tool").mkdir(parents=True)
+    (prefix / "share/tool/x").write_text("data")
+    package = {"name": "tool", "files": {"install/": "."}}
+    write_config(tmp_path, package)
+    warnings = rockpack("build", "--dry-run").stderr
+    assert f"the path {configured}/share/tool is compiled into its binaries" in warnings
+    assert warnings.count("note: in bin/") == 1 and "in bin/fixed" in warnings
+    write_config(tmp_path, package | {"environment": {"TOOL_DATA": "share/tool"}})
+    assert "is compiled into" not in rockpack("build", "--dry-run").stderr

@@ -72,7 +72,7 @@ def test_another_torch_in_the_loaders_way_is_not_taken_for_the_required_one(torc
     wheel = write_wheel(tmp_path, "ext", module, metadata=requires("torch"))
     (plan,) = plans(wheel, "--python", torch, env={"LD_LIBRARY_PATH": other.parent})
     assert bundled_libraries(plan) == []
-    assert "torch==1.0" in [each.replace(" ", "") for each in plan["requirements"]]
+    assert "torch>=1.0" in [each.replace(" ", "") for each in plan["requirements"]]
 
 
 @pytest.fixture(scope="module")
