@@ -1,10 +1,13 @@
 #include "core/cli/build_inputs.h"
 
 #include <charconv>
+#include <set>
 
+#include "base/glob.h"
 #include "base/parallel.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "core/dist/dist.h"
 #include "core/rocm/gpus.h"
 
 namespace rockpack {
@@ -50,6 +53,31 @@ unsigned parse_jobs(const std::string& text) {
     throw Error("--jobs takes a number from 1 to " + std::to_string(most_jobs) + ", not " + text,
                 ExitCode::usage);
   return jobs;
+}
+
+// Python's build backends write to dist/ too, so after one build a glob of their wheels also matches ours.
+// Ours are inputs only if no other wheel of their folder is named.
+void leave_out_earlier_outputs(Config& config) {
+  std::set<fs::path> folders_with_inputs;
+  for (const PackageConfig& package : config.packages) {
+    if (package.wheel.empty()) continue;
+    for (const fs::path& wheel : expand_glob(package.wheel))
+      if (!is_recorded_wheel(wheel)) folders_with_inputs.insert(wheel.parent_path());
+  }
+  const auto is_output = [&](const fs::path& wheel) {
+    return folders_with_inputs.contains(wheel.parent_path()) && is_recorded_wheel(wheel);
+  };
+  std::vector<PackageConfig> kept;
+  for (const PackageConfig& package : config.packages) {
+    std::vector<fs::path> wheels =
+        package.wheel.empty() ? std::vector<fs::path>() : expand_glob(package.wheel);
+    if (std::erase_if(wheels, is_output) == 0) {
+      kept.push_back(package);
+      continue;
+    }
+    for (const fs::path& wheel : wheels) kept.emplace_back(package).wheel = wheel;
+  }
+  config.packages = std::move(kept);
 }
 
 }  // namespace
@@ -103,6 +131,7 @@ Project load_build_project(const Arguments& arguments, const std::vector<std::st
                           : config.file.string() + " lists no packages",
                       "name a wheel, or run `rockpack init`");
   }
+  leave_out_earlier_outputs(config);
   for (PackageConfig& package : config.packages) apply_package_flags(arguments, package);
   if (const std::optional<std::string> rocm = arguments.value("--rocm")) config.rocm = *rocm;
   if (arguments.has("--gpu")) config.gpus = arguments.values("--gpu");

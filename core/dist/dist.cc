@@ -129,6 +129,13 @@ bool passed_in(const std::vector<Evidence>& runs, const Check& earlier) {
 
 }  // namespace
 
+bool is_recorded_wheel(const fs::path& wheel) {
+  ArtifactRecord record;
+  record.root = wheel.parent_path();
+  record.file = wheel.filename();
+  return fs::exists(record_path(record, false));
+}
+
 fs::path archive_path(const ArtifactRecord& record) {
   // If two runners' dists are merged, the record may come from one and the archive from the other. The
   // archive may then lie in broken/ though the record says otherwise, or the reverse.

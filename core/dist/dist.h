@@ -72,4 +72,7 @@ const Check* find_package_fault(const std::vector<Evidence>& runs);
 bool is_fixed(const ArtifactRecord& record, const std::vector<Evidence>& runs,
               const std::vector<Evidence>& history);
 
+// Whether the wheel lies in a dist that has a record of it, and so was written by an earlier build.
+bool is_recorded_wheel(const fs::path& wheel);
+
 }  // namespace rockpack

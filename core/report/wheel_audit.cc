@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "core/report/report.h"
+#include "core/rocm/libraries.h"
 #include "core/stage/architecture.h"
 #include "core/stage/inputs.h"
 #include "core/stage/library_search.h"
@@ -38,7 +39,14 @@ WheelAudit audit_wheel(const fs::path& wheel, const Config& config, bool checks_
   WheelAudit audit;
   for (size_t next = 0; next < requesters.size(); ++next) {
     const Requester& requester = requesters[next];
-    for (const std::string& name : requester->elf->needed) {
+    std::vector<std::string> names = requester->elf->needed;
+    // A repair also bundles what ROCm opens by name, and comgr's LLVM often decides the tag.
+    if (!search.file_at(requester->path)) {
+      for (const std::string& pattern : rule_for_library(requester->path.filename(), config.rules).opens)
+        if (const std::vector<fs::path> opened = search.expand(pattern, requester); !opened.empty())
+          names.push_back(opened.back().filename());
+    }
+    for (const std::string& name : names) {
       if (is_platform_library(name) || package.libraries().contains(name) || audit.libraries.contains(name))
         continue;
       const Requester found = search.find(name, requester).found;

@@ -174,3 +174,21 @@ def test_show_gives_auditwheels_tag_before_and_after_a_repair(rockpack, tmp_path
     assert (report["libraries"], [report["repaired_tag"]]) == ({"libnew.so": str(link[0])}, tags(tmp_path))
     link[0].unlink()
     assert "libnew.so => not found" in rockpack("show", wheel).stdout
+
+
+def test_show_counts_what_rocm_opens_by_name(rockpack, tmp_path):
+    lib = tmp_path / "lib"
+    library(lib, "libamd_comgr.so.2", "#include <cstdlib>\nint any() { return arc4random(); }")
+    link = ["-Wl,--no-as-needed", *library(lib, "libamdhip64.so.6", "")]
+    wheel = write_wheel(tmp_path, "pkg", compile_module(tmp_path, "", "7", *link))
+    assert json.loads(rockpack("show", "--json", wheel).stdout)["repaired_tag"] == "manylinux_2_36_x86_64"
+
+
+@pytest.mark.parametrize("by_config", [True, False])
+def test_a_glob_of_the_backends_dist_does_not_take_our_wheel_for_an_input(rockpack, tmp_path, by_config):
+    write_wheel(tmp_path / "dist", "pkg", compile_module(tmp_path, "", "7"))
+    (tmp_path / "rockpack.yaml").write_text("packages: [{wheel: dist/pkg-*.whl}]")
+    for _ in range(2):
+        inputs = [] if by_config else sorted(tmp_path.glob("dist/*.whl"))
+        (built,) = rockpack("build", *inputs, "--verify", "static").stdout.splitlines()
+        assert "manylinux" in built
