@@ -57,7 +57,7 @@ std::vector<Flag> gate_flags() {
            .value = "GPU=REASON",
            .help = "Accept that nothing ran on this GPU, or that the release no longer supports it. In place "
                    "of a GPU, test:NAME accepts a test that was not run, and `growth` a package that grew "
-                   "past max_growth. A waiver never covers a failure",
+                   "past max_growth. It never covers a failure",
            .repeatable = true},
           {.names = "--supersede",
            .value = "GPU=REASON",

@@ -154,6 +154,12 @@ ExitCode run_pull(const Arguments& arguments, Reporter& reporter) {
     }
   }
   report_pull(plan, *store, place, arguments);
+  if (request.machine.gpus.empty() &&
+      std::ranges::any_of(plan.records, needs_device_package, &ArtifactRecord::split_role)) {
+    reporter.warning({.message = "this machine has no AMD GPU, so no device package was taken",
+                      .notes = {"without one, the package cannot launch a kernel"},
+                      .help = "name the GPU that it will run on with --gpu"});
+  }
   if (!plan.other_requirements.empty() && !arguments.has("--with-deps")) {
     print_progress(fmt::format("note: it also needs, from outside the channel: {}{}",
                                join(plan.other_requirements, "; "),
@@ -193,7 +199,8 @@ Command pull_command() {
                          "installer's own indexes, and rockpack does not check them"},
                 {.names = "--into",
                  .value = "DIR",
-                 .help = "Unpack the binaries into this source checkout, instead of installing the package"},
+                 .help = "Instead of installing the package, unpack an archive into this folder, or a "
+                         "wheel's binaries into this source checkout"},
                 dry_run_flag,
                 config_flag,
                 plugin_flag,

@@ -161,7 +161,8 @@ Command verify_command() {
                  .choices = level_names},
                 {.names = "--gpu",
                  .value = "LIST",
-                 .help = "Check only these GPUs, instead of all that each package is built for. If no level "
+                 .help = "Check only these GPUs, instead of those that each package names. For one that "
+                         "names none, the dispatch level picks one that it has code for. If no level "
                          "is set, this asks for the gpu level",
                  .repeatable = true},
                 python_flag,

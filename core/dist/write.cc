@@ -25,7 +25,10 @@ bool is_too_large(const Plan& plan, const ArchiveInfo& archive, Reporter& report
       .message = fmt::format("{} is {}, over its max_size of {}", plan.path().string(),
                              format_size(archive.size), format_size(*limit)),
       .help =
-          "give each GPU a package of its own with --split-gpus, or leave ROCm out with --runtime depend"};
+          fmt::format("{}use --compression best, or move ROCm into packages of its own with --runtime depend",
+                      plan.payload().split_role == SplitRole::plain
+                          ? "give each GPU a package of its own with --split-gpus, "
+                          : "")};
   for (const PackageFile* file : plan.largest_files(most_listed))
     diagnostic.notes.push_back(
         fmt::format("{:>8} unpacked: {}", format_size(file->content.size()), file->archive_path));

@@ -282,7 +282,7 @@ std::vector<std::pair<std::string, std::string>> summary_of(const Inspection& in
   }
   add("platform", package.platform.text);
   add("python", package.python.text);
-  add("requires", join(package.requirements, "; "));
+  for (const std::string& requirement : package.requirements) add("requires", requirement);
   for (const std::string& symbol : inspection.facts.unstable_symbols)
     add("not in torch's stable ABI", symbol);
   add("needs", join(outside_libraries(package), ", "));

@@ -253,6 +253,8 @@ def test_pull_takes_the_device_package_of_every_gpu(rockpack, released, pulled, 
     assert pulled("pkg", "--gpu", "gfx90a,gfx1030") == ["pkg", "pkg-device-gfx90a", "pkg-device-gfx1030"]
     words = ["pull", "pkg", "--from", "channel", "--trust", trust]
     assert "lacks its device package for gfx906" in rockpack(*words, "--gpu", "gfx906", status=1).stderr
+    assert "no device package was taken" in rockpack(*words, "--dry-run").stderr
+    assert "warning" not in rockpack(*words, "--dry-run", "--gpu", "gfx90a").stderr
 
     machine = with_driver(tmp_path, 90010, 100300)
     run(
