@@ -37,6 +37,8 @@ class ElfFile : public Tables {
  public:
   ElfFile(Content bytes, std::string file);
 
+  const Tables& tables() const { return *this; }
+
   Content content;
   std::string name;
   ElfKind kind = ElfKind::other;

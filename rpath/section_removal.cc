@@ -128,7 +128,7 @@ class SectionRemover {
       content.append(start <= first_gap_ ? bytes_of(file_, between) : Content::of_zeros(between.size));
       content.append(bytes_of(file_, run.offsets));
     }
-    Tables tables = file_;
+    Tables tables = file_.tables();
     tables.header.segments_offset = moved(tables.header.segments_offset);
     for (Segment& segment : tables.segments) segment.offset = moved(segment.offset);
     const uint64_t names_index = renumber(tables);
@@ -229,7 +229,7 @@ Content without_sections(const ElfFile& file, const std::vector<bool>& goes,
 
 Content unmapped_sections(const ElfFile& file, const std::optional<NewSection>& added,
                           const ChangeSection& change) {
-  Tables tables = file;
+  Tables tables = file.tables();
   std::erase_if(tables.segments, [](const Segment& segment) { return segment.type != PT_LOAD; });
   for (Segment& segment : tables.segments) {
     segment.offset %= std::max<uint64_t>(segment.alignment, 1);

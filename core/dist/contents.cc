@@ -82,7 +82,7 @@ struct ListWriter {
       visit(value.size());
       for (const auto& item : value) visit(item);
     } else {
-      std::apply([this](auto&... members) { (visit(std::move(members)), ...); }, members_of(value));
+      std::apply([this](auto&... members) { (this->visit(std::move(members)), ...); }, members_of(value));
     }
   }
 };
@@ -111,7 +111,7 @@ struct ListReader {
     } else if constexpr (requires { value.begin(); }) {
       for (auto left = take<size_t>(); left > 0; --left) value.push_back(take<typename Value::value_type>());
     } else {
-      std::apply([this]<class... Members>(Members&... members) { ((members = take<Members>()), ...); },
+      std::apply([this]<class... Members>(Members&... members) { ((members = this->take<Members>()), ...); },
                  members_of(value));
     }
     return value;

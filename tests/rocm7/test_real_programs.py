@@ -75,6 +75,6 @@ def test_migraphx(compare, rockpack7, tmp_path):
     waivers = [{"check": "one runtime", "file": "*", "reason": "Debian builds it so"}]
     uses = [["/usr/bin/migraphx-driver", "run", "--test"]]
     skipped = [
-        {"library": "hiprtc", "reason": "Debian's hiprtc 6 does not work with its comgr, packaged or not"}
+        {"library": "hiprtc*", "reason": "Debian's hiprtc 6 does not work with its comgr, packaged or not"}
     ]
     compare(package, uses, settings=STACK_SETTINGS, verify={"waive_static": waivers, "skip_calls": skipped})
