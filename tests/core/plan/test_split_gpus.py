@@ -460,7 +460,8 @@ def test_real_rocrand_and_rocsparse_dispatch_what_a_build_for_the_gpu_does(rockp
         micromamba_install(tmp_path / "env", tmp_path / "dist/conda", *names, "python=3.12") / "bin/python",
     ]:
         assert {gpu: kernels(python, [gpu]) for gpu in gpus} == expected
-        assert kernels(python, gpus) == expected["gfx90a"] + expected["gfx1030"]
+        on_the_second = [line.replace("gpu=0", "gpu=1") for line in expected["gfx1030"]]
+        assert kernels(python, gpus) == expected["gfx90a"] + on_the_second
 
 
 def test_a_stripped_host_launches_its_kernels(tmp_path):
