@@ -86,7 +86,10 @@ Paths own_folders(const StagedPackage& package) {
     if (file.reason.kind != Reason::Kind::input || file.source.empty() || file.area != Area::prefix ||
         is_found_by_variable(file, package.payload()))
       continue;
-    for (fs::path folder = ("/" / fs::path(file.path)).parent_path(); !is_shared_folder(folder);)
+    const fs::path path = "/" / fs::path(file.path);
+    // A file that lies directly in a shared folder, such as etc/mytool.conf, stands for itself.
+    if (!file.elf && is_shared_folder(path.parent_path())) folders.insert(path);
+    for (fs::path folder = path.parent_path(); !is_shared_folder(folder);)
       folders.insert(std::exchange(folder, folder.parent_path()));
   }
   return folders;

@@ -162,3 +162,13 @@ def test_so_is_the_prefix_that_it_was_configured_for_if_it_was_installed_elsewhe
     assert warnings.count("note: in bin/") == 1 and "in bin/fixed" in warnings
     write_config(tmp_path, package | {"environment": {"TOOL_DATA": "share/tool"}})
     assert "is compiled into" not in rockpack("build", "--dry-run").stderr
+
+
+def test_so_is_a_file_that_has_no_folder_of_its_own(rockpack, tmp_path):
+    opens = 'fopen("/usr/local/etc/tool.conf", "r"); fopen("/usr/local/etc/other.conf", "r");'
+    compile_program(tmp_path / "install/bin/tool", f"#include <cstdio>\nint main() {{ {opens} }}")
+    (tmp_path / "install/etc").mkdir()
+    (tmp_path / "install/etc/tool.conf").write_text("setting")
+    write_config(tmp_path, {"name": "tool", "files": {"install/": "."}})
+    warnings = rockpack("build", "--dry-run").stderr
+    assert "the path /usr/local/etc/tool.conf is compiled into" in warnings and "other.conf" not in warnings
