@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
 #include <mutex>
 
 #include "base/digest.h"
@@ -30,6 +31,44 @@ std::optional<std::set<std::string>> debug_ids_of(std::vector<Listing> listings,
   return is_complete ? std::optional(ids) : std::nullopt;
 }
 
+// Returns what `read` gives, or none if it finds a file that is not as it was signed.
+template <class Read>
+auto unless_refused(Read read) -> std::optional<decltype(read())> {
+  try {
+    return read();
+  } catch (const Error& error) {
+    if (error.code() != ExitCode::check_failed) throw;
+    return std::nullopt;
+  }
+}
+
+// The debug files of all the statements in the channel that a trusted key has signed.
+std::vector<RecordedDebugFile> signed_debug_files(const Store& store, const std::vector<PublicKey>& trusted) {
+  std::vector<Listing> listings;
+  for (const auto& [name, page] : Catalog(store).all_pages())
+    std::ranges::copy_if(page.files, std::back_inserter(listings), &Listing::has_debug_files);
+  std::vector<RecordedDebugFile> files;
+  std::mutex mutex;
+  over_connections(listings.size(), [&](size_t i) {
+    const auto statement = unless_refused([&] { return read_signed_statement(store, listings[i], trusted); });
+    const std::lock_guard lock(mutex);
+    if (statement) append(files, statement->record.debug_files);
+  });
+  return files;
+}
+
+// Reads the channel's file for this build id. Returns none unless it is one of `signed_for`.
+std::optional<Fetched> fetch_signed(const Store& store, const std::string& id,
+                                    std::vector<RecordedDebugFile> signed_for) {
+  std::erase_if(signed_for, [&](const RecordedDebugFile& file) { return file.id != id; });
+  if (signed_for.empty()) return std::nullopt;
+  const uint64_t longest = std::ranges::max(signed_for, {}, &RecordedDebugFile::size).size;
+  auto fetched = unless_refused([&] { return store.fetch(debug_file_path(id), longest, {}); });
+  if (fetched && std::ranges::count(signed_for, fetched->sha256, &RecordedDebugFile::sha256) == 0)
+    fetched.reset();
+  return fetched;
+}
+
 }  // namespace
 
 std::string find_debug_damage(const ArtifactRecord& record) {
@@ -54,12 +93,16 @@ Upload::SendDebugFile debug_files_from_dist(const ArtifactRecord& record) {
   };
 }
 
-Upload::SendDebugFile debug_files_from_channel(const Store& source) {
-  return [&source](const Store& store, const RecordedDebugFile& file) {
-    const std::string key = debug_file_path(file.id);
+Upload::SendDebugFile debug_files_from_channel(const Store& source, const std::vector<PublicKey>& trusted) {
+  // The channel's statements are read only if they are needed, and then once.
+  const std::shared_future<std::vector<RecordedDebugFile>> all_signed =
+      std::async(std::launch::deferred, [&] { return signed_debug_files(source, trusted); });
+  return [&source, all_signed](const Store& store, const RecordedDebugFile& file) {
+    std::optional<Fetched> fetched = fetch_signed(source, file.id, {file});
     // The source channel may hold an earlier release's file under this build id, with other bytes than the
     // record names. That is the file which serves this package there, so it is the one that is copied.
-    store.copy(key, source, source.fetch(key, UINT64_MAX, {}));
+    if (!fetched) fetched = fetch_signed(source, file.id, all_signed.get());
+    if (fetched) store.copy(fetched->key, source, *fetched);
   };
 }
 
@@ -73,6 +116,7 @@ void store_debug_files(const std::vector<const Upload*>& uploads, const Store& s
 
   std::mutex mutex;
   std::set<std::string> differing;
+  std::set<std::string> unsent;
   std::pair<size_t, uint64_t> sent;
   over_connections(files.size(), [&](size_t i) {
     const RecordedDebugFile& file = *files[i].second;
@@ -84,12 +128,18 @@ void store_debug_files(const std::vector<const Upload*>& uploads, const Store& s
     }
     const std::lock_guard lock(mutex);
     if (is_new || digest != file.sha256) settled.insert(file.id);
-    if (digest != file.sha256) differing.insert(file.file);
+    if (digest != file.sha256) (digest ? differing : unsent).insert(file.file);
     if (digest && is_new) sent = {sent.first + 1, sent.second + file.size};
   });
   if (sent.first > 0)
     reporter.status(
         fmt::format("sent {} ({})", count_of(sent.first, "debug file"), format_size(sent.second)));
+  if (!unsent.empty()) {
+    reporter.warning({.message =
+                          "some debug information was left behind, since no trusted key has signed for the "
+                          "bytes that the source channel has under its build id",
+                      .notes = first_few({unsent.begin(), unsent.end()}, 8)});
+  }
   if (differing.empty()) return;
   reporter.warning(
       {.message =

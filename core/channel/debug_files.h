@@ -9,9 +9,10 @@ namespace rockpack {
 // Checks the dist's debug files against the record. Returns what is wrong, or "".
 std::string find_debug_damage(const ArtifactRecord& record);
 
-// These make an Upload::send_debug_file, which sends from the record's dist or from another channel.
+// These make an Upload::send_debug_file, which sends from the record's dist or from another channel. From a
+// channel, only bytes that a trusted key has signed for are sent. Its arguments must outlive the result.
 Upload::SendDebugFile debug_files_from_dist(const ArtifactRecord& record);
-Upload::SendDebugFile debug_files_from_channel(const Store& source);
+Upload::SendDebugFile debug_files_from_channel(const Store& source, const std::vector<PublicKey>& trusted);
 
 // Sends the uploads' debug files that the channel lacks. A publisher calls this a second time, in case
 // `prune` has meanwhile deleted a file that was there already. `settled` collects the ids that the second

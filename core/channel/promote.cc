@@ -67,12 +67,13 @@ std::vector<PublishedPackage> promote(const Promotion& promotion, const Destinat
   } while (!outcome.obstacles.empty());
 
   std::vector<Upload> uploads;
+  const Upload::SendDebugFile send_debug_file = debug_files_from_channel(source, promotion.trusted);
   for (size_t index = 0; index < files.size(); ++index) {
     if (outcome.unneeded.contains(index)) continue;
     const ArtifactRecord& original = files[index].statement.record;
     statements[index].promoted_from = {original.channel_path(), original.archive.sha256};
     Upload& upload = uploads.emplace_back(Upload{std::move(statements[index])});
-    upload.send_debug_file = debug_files_from_channel(source);
+    upload.send_debug_file = send_debug_file;
     if (remade.contains(index)) {
       upload.send = [&file = remade[index]](const Store& store, const std::string& key) {
         return store.create(key, file.value());

@@ -252,6 +252,24 @@ def test_copies_from_one_link_never_cost_it_its_dwarf(rockpack, tmp_path):
     assert has_dwarf("stable")
 
 
+@pytest.mark.parametrize("change", [lambda data: data[:-1] + b"?", lambda data: data * 2, lambda _: b""])
+def test_promote_leaves_a_debug_file_that_nobody_signed(rockpack, tmp_path, change):
+    rockpack("keygen", "key")
+    rockpack("build", cpu_wheel(tmp_path / "in", "1.0"), "--split-debug", *LOAD)
+    rockpack("publish", "dist", "--to", "nightly", "--key", "key.key")
+    changed, kept = sorted(debug_ids(tmp_path / "nightly"))
+    file = tmp_path / f"nightly/debuginfod/buildid/{changed}/debuginfo"
+    sound = file.read_bytes()
+    file.write_bytes(change(sound))
+    promote = ["promote", "app==1.0", "--to", "stable", "--key", "key.key", "--trust", "key.pub"]
+    with serving(tmp_path / "nightly") as address:
+        assert "no trusted key has signed" in rockpack(*promote, "--from", address).stderr
+    assert debug_ids(tmp_path / "stable") == {kept}
+    file.write_bytes(sound)
+    rockpack(*promote, "--from", "nightly")
+    assert debug_ids(tmp_path / "stable") == {changed, kept}
+
+
 def test_split_dwarf_keeps_its_skeleton_beside_it(rockpack, tmp_path):
     program = compile_program(tmp_path / "tool", PROGRAM, "-g", "-gsplit-dwarf").read_bytes()
     files = {"app/tool": program, "app/tool.dwp": b"the rest"}
