@@ -6,7 +6,7 @@
 //   1. `RKPKCODE`, the version (1), the build's name, the file's size and the count of bundles.
 //   2. A row for each bundle: its offset, its size (0 if this file has no code for it), its plain size if it
 //      is compressed, and the offset and size of an uncompressed copy of the rows of its table.
-//   3. Those copies, and then the bundles.
+//   3. Those copies, and then the bundles, with zeros between them for alignment.
 //   4. A page of zeros, since HIP reads a whole page from a bundle's start however short the bundle is.
 //
 // A device list is a series of strings that each end in a NUL. It begins with a heading that has the version
@@ -19,6 +19,7 @@
 
 #include "base/error.h"
 #include "base/little_endian.h"
+#include "formats/zip/deflate.h"
 
 namespace rockpack {
 namespace {
@@ -33,6 +34,21 @@ constexpr uint64_t padding = 4096;
 
 uint64_t plain_size_of(const Bundle& bundle) {
   return bundle.compression ? read_compressed_bundle(bundle.stored, "a bundle").plain->size() : 0;
+}
+
+// The bundles at which the code of a large library begins. Each is put on a boundary of the zip writer's
+// chunks. The library's chunks then stay the same whatever changes before it, and the cache can supply them.
+std::set<uint64_t> starts_of_large_libraries(const CodeFile& file) {
+  std::set<uint64_t> starts;
+  for (auto each = file.bundles.begin(); each != file.bundles.end();) {
+    const uint64_t first = each->first;
+    const auto next = file.library_starts.upper_bound(first);
+    uint64_t size = 0;
+    for (; each != file.bundles.end() && (next == file.library_starts.end() || each->first < *next); ++each)
+      size += each->second.stored.size();
+    if (size >= 8 * deflate_chunk_size) starts.insert(first);
+  }
+  return starts;
 }
 
 }  // namespace
@@ -57,9 +73,12 @@ Content to_content(const CodeFile& file) {
   std::string rows(file.bundle_count * row_size, '\0');
   std::string tables;
   Content bodies;
+  const std::set<uint64_t> starts = starts_of_large_libraries(file);
   for (const auto& [number, bundle] : file.bundles) {
-    bodies.append(
-        Content::of_zeros(-(bodies_start + bodies.size()) % (bundle.compression ? 8 : bundle.alignment)));
+    const uint64_t alignment = starts.contains(number) ? deflate_chunk_size
+                               : bundle.compression    ? 8
+                                                       : bundle.alignment;
+    bodies.append(Content::of_zeros(-(bodies_start + bodies.size()) % alignment));
     const std::string table = table_rows(bundle.entries);
     std::string row;
     for (const uint64_t field : {bodies_start + bodies.size(), bundle.stored.size(), plain_size_of(bundle),

@@ -6,6 +6,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 
 #include "formats/offload_bundle.h"
 
@@ -29,6 +30,7 @@ struct CodeFile {
   std::string build;
   uint64_t bundle_count = 0;
   std::map<uint64_t, Bundle> bundles;
+  std::set<uint64_t> library_starts;  // For writing: the number of each library's first bundle.
 };
 
 bool is_code_file(const Content& content);

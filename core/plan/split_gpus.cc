@@ -271,7 +271,8 @@ class HostSplit {
   // Every device package gets a code file. Even one with no bundles shows the loader that the package is
   // installed, and which build it is from.
   void add_code_file(PackageId id, const Share& share) {
-    const CodeFile file{build_, shares_.bundle_count, share.bundles};
+    CodeFile file{build_, shares_.bundle_count, share.bundles};
+    for (const SplitLibrary& library : shares_.libraries) file.library_starts.insert(library.first_bundle);
     const std::string path = "lib/" + normalize_project_name(graph_[id].config.name) + code_file_suffix;
     graph_[id].as_device.code_file = graph_.add_file(
         id, {.area = Area::bundled,

@@ -204,8 +204,9 @@ class Batch {
     if (!member.cached || !member.cached->read_chunk(unit.first, slot.output)) {
       read_into(slot.input, member.input, unit.offset(), unit.chunk_size());
       slot.crc = crc32_of(slot.input);
-      const bool is_unchanged = member.earlier && member.earlier->read_chunk(unit.first, slot.output) &&
-                                inflates_to(slot.output, !unit.is_last_chunk(), slot.input);
+      const bool is_unchanged =
+          member.earlier &&
+          member.earlier->read_chunk_of(slot.input, slot.crc, unit.is_last_chunk(), slot.output);
       const auto deflate = unit.is_last_chunk() ? deflate_whole : deflate_open_ended;
       if (!is_unchanged)
         slot.output = entries_[member.entry].stored ? slot.input : deflate(slot.input, settings_.compression);
@@ -253,7 +254,7 @@ class Batch {
   void save_in_cache(const Unit& unit, Slot& slot) {
     const LargeMember* member = unit.large;
     if (!cache_ || member == nullptr || member->is_known() || entries_[member->entry].stored) return;
-    cache_->add_chunk(slot.output, slot.input.size());
+    cache_->add_chunk(slot.output, slot.input.size(), slot.crc);
     if (unit.is_last_chunk())
       cache_->commit({member->record.size, member->fingerprint, digests_[member->entry]},
                      entries_[member->entry].path, member->record.crc);

@@ -7,6 +7,8 @@
 
 #include "base/digest.h"
 #include "formats/cache_folder.h"
+#include "formats/zip/deflate.h"
+#include "formats/zip/member_cache.h"
 #include "tests/formats/samples.h"
 
 namespace rockpack {
@@ -85,6 +87,22 @@ TEST_F(Cache, KeepsNoChunkThatDidNotShrink) {
   pack();
   EXPECT_LT(fs::file_size(files().at(0)), 2 * chunk);
   EXPECT_EQ(pack(), 2 * chunk);
+}
+
+TEST_F(Cache, SuppliesTheChunksThatAChangedFileStillHas) {
+  pack();
+  const std::string second = bytes_.substr(deflate_chunk_size, deflate_chunk_size);
+  const std::string moved = second + sample_bytes(2, deflate_chunk_size) + second;
+  const std::optional<CachedMember> earlier = MemberCache(settings_).find_earlier("lib.so", moved.size());
+  ASSERT_TRUE(earlier);
+  std::string chunk;
+  EXPECT_TRUE(earlier->read_chunk_of(second, crc32_of(second), /*is_last=*/false, chunk));
+  EXPECT_EQ(chunk, deflate_open_ended(second, settings_.compression));
+  EXPECT_FALSE(earlier->read_chunk_of(second, crc32_of(second), /*is_last=*/true, chunk));
+  EXPECT_FALSE(earlier->read_chunk_of(sample_bytes(2, second.size()), crc32_of(second), false, chunk));
+
+  write_file(library_, bytes_.substr(0, deflate_chunk_size) + moved);
+  pack();
 }
 
 TEST_F(Cache, IsKeyedByEditsAndSettings) {

@@ -11,6 +11,7 @@ from kit.clients import client, environment, micromamba, micromamba_install, pip
 from kit.device_code import (
     MAGIC,
     bundle,
+    bundle_of,
     code_object,
     compressed,
     fat_library,
@@ -20,7 +21,7 @@ from kit.device_code import (
     registering_library,
     tensile_index,
 )
-from kit.programs import PYTHON, only, run
+from kit.programs import PYTHON, ROCKPACK, only, run
 from kit.projects import errors_in, plans, write_config
 from kit.sandbox import stand_in_gpu, without_rocm
 from kit.splitting import (
@@ -124,6 +125,22 @@ def test_other_code_in_a_file_of_the_same_size_is_another_build(tmp_path):
         for seed in range(2)
     ]
     assert hosts[0] != hosts[1]
+
+
+def test_a_large_librarys_code_keeps_its_chunks_when_the_code_before_it_grows(tmp_path):
+    chunk = 1 << 20
+    large = [bundle_of({"gfx90a": code_object("gfx90a", size=3 * chunk, seed=seed)}) for seed in range(3)]
+    files = {"pkg/libz_large.so": registering_library(tmp_path / "libz_large.so", large)}
+    chunks = []
+    for count in [1, 2]:
+        own = [bundle("gfx90a", seed=seed) for seed in range(count)]
+        files["pkg/liba.so"] = registering_library(tmp_path / "liba.so", own)
+        wheel = write_wheel(tmp_path / f"in{count}", "pkg", None, dict(sorted(files.items())))
+        dist = tmp_path / f"dist{count}"
+        run(ROCKPACK, "build", wheel, "--split-gpus", "--gpu", "gfx90a", *STATIC, "-o", dist)
+        code = only(unzip(only(dist, "*gfx90a*.whl"), dist / "files"), "**/*.gpucode").read_bytes()
+        chunks.append([code[at : at + chunk] for at in range(0, len(code), chunk)])
+    assert chunks[0][0] != chunks[1][0] and chunks[0][1:] == chunks[1][1:] and len(chunks[0]) == 11
 
 
 def test_a_package_for_some_gpus_names_them(rockpack, tmp_path):
