@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <utility>
@@ -52,8 +53,12 @@ void File::read_at(uint64_t offset, std::span<char> out) const {
 
 void File::write_at(uint64_t offset, std::string_view bytes) const {
   throw_if_interrupted();
+  // Linux caches a write in one run of pages if it can. A virtual machine may have given its long free runs
+  // back to its host, and getting them again makes a longer write several times slower.
+  constexpr size_t longest = size_t{1} << 18;
   while (!bytes.empty()) {
-    const ssize_t count = pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    const ssize_t count =
+        pwrite(descriptor_, bytes.data(), std::min(bytes.size(), longest), static_cast<off_t>(offset));
     if (count < 0) throw_system_error("cannot write " + path_.string());
     bytes.remove_prefix(count);
     offset += count;

@@ -105,6 +105,15 @@ struct Tree {
   fail_to_start();
 }
 
+// The supervisor has all of rockpack's memory mapped, and fork would copy its page tables a second time.
+pid_t start_program(const SupervisorJob& job) {
+  // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork)
+  const pid_t program = vfork();
+  if (program == 0) become_program(job);
+  // NOLINTEND(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork)
+  return program;
+}
+
 // Makes /dev/null, the two outputs and the socket descriptors 0 to 3, and closes all others.
 void keep_only_own_descriptors(const SupervisorJob& job) {
   std::array<int, 4> kept = {open("/dev/null", O_RDONLY), job.output, job.errors, job.socket};
@@ -136,9 +145,8 @@ void supervise(const SupervisorJob& job) {
   sigaddset(&signals, SIGCHLD);
   const int child_ended = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 
-  Tree tree{.program = fork()};
+  Tree tree{.program = start_program(job)};
   if (tree.program < 0) fail_to_start();
-  if (tree.program == 0) become_program(job);
 
   // Wait until the program ends, or rockpack closes the socket.
   std::array<pollfd, 2> events = {{{socket_descriptor, POLLIN}, {child_ended, POLLIN}}};
