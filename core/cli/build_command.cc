@@ -1,4 +1,4 @@
-// `rockpack build`. Its passes are listed in order in run_build, and docs/architecture.md describes them.
+// `rockpack build`. Its passes are listed in order in run_build, and ARCHITECTURE.md describes them.
 #include <algorithm>
 
 #include "core/channel/release.h"
@@ -53,6 +53,7 @@ VerifyResult verify_written(std::vector<ArtifactRecord>& records, const Findings
     if (!record.is_built()) continue;
     request.artifacts.push_back(manifest.find(record.root, record.file).value());
     request.static_checks[record.archive.sha256] = checks;
+    request.hashed[record.archive.sha256] = record.archive.state;
   }
   VerifyResult result = verify(manifest, required_runs(manifest, context.config), request, context);
   for (ArtifactRecord& record : records)

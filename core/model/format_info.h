@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/file.h"
 #include "formats/requirement.h"
 
 namespace rockpack {
@@ -48,6 +49,7 @@ struct ArchiveInfo {
   std::string sha256;  // Hex.
   uint64_t size = 0;
   std::string index_record;  // Text: all that the plugin needs to index the archive without opening it.
+  FileState state;           // Of the file that was hashed. It is not stored.
 };
 
 // A change to one page of a channel. It is given as a function rather than as text, so that it can be merged

@@ -226,10 +226,13 @@ ArchiveInfo commit_artifact(rockpack_call& call, const fs::path& path, const Pla
   std::optional<OutputFile> copy;
   if (!is_whole) copy.emplace(call.artifact_path).append(*call.artifact);
 
-  const ArchiveInfo archive{
-      .sha256 = to_hex(digest), .size = call.artifact->size(), .index_record = call.index_record};
+  OutputFile& output = is_whole ? whole->output : *copy;
+  const ArchiveInfo archive{.sha256 = to_hex(digest),
+                            .size = call.artifact->size(),
+                            .index_record = call.index_record,
+                            .state = state_of_file(output.file().path())};
   const auto rename = [&] {
-    (is_whole ? whole->output : *copy).commit();
+    output.commit();
     // A restamp learns the archive's name only at the end, so it writes to a scratch path.
     fs::create_directories(path.parent_path());
     fs::rename(call.artifact_path, path);

@@ -103,13 +103,16 @@ class UnpackedArchive {
 
 namespace {
 
-std::optional<Diagnostic> find_archive_problem(const Manifest& manifest, ArtifactId id) {
+std::optional<Diagnostic> find_archive_problem(const Manifest& manifest, ArtifactId id,
+                                               const std::map<std::string, FileState>& hashed) {
   const ArtifactRecord& record = manifest[id];
   const std::string path = archive_path(record);
   const std::string copy_it = "copy the whole dist, or build it again";
   if (!fs::exists(path))
     return Diagnostic{.message = path + " is in the manifest, but not in the dist", .help = copy_it};
-  if (to_hex(sha256(Content::of_file(path))) != record.archive.sha256) {
+  const auto known = hashed.find(record.archive.sha256);
+  const bool is_known = known != hashed.end() && known->second == state_of_file(path);
+  if (!is_known && to_hex(sha256(Content::of_file(path))) != record.archive.sha256) {
     return Diagnostic{.message = path + " has changed since it was built",
                       .notes = {"the manifest gives its SHA-256 as " + record.archive.sha256},
                       .help = "build it again"};
@@ -123,8 +126,10 @@ std::optional<Diagnostic> find_archive_problem(const Manifest& manifest, Artifac
 
 }  // namespace
 
-Archives::Archives(const Manifest& manifest, const Formats& formats, WriteSettings cache, Reporter& reporter)
+Archives::Archives(const Manifest& manifest, std::map<std::string, FileState> hashed, const Formats& formats,
+                   WriteSettings cache, Reporter& reporter)
     : manifest_(manifest),
+      hashed_(std::move(hashed)),
       formats_(formats),
       cache_(std::move(cache)),
       reporter_(reporter),
@@ -141,7 +146,7 @@ bool Archives::is_intact(ArtifactId id) {
   State& state = state_of(id);
   const std::lock_guard lock(state.mutex);
   if (state.is_intact) return *state.is_intact;
-  const std::optional<Diagnostic> problem = find_archive_problem(manifest_, id);
+  const std::optional<Diagnostic> problem = find_archive_problem(manifest_, id, hashed_);
   if (problem) reporter_.diagnostic(*problem);
   return state.is_intact.emplace(!problem);
 }

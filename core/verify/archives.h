@@ -14,7 +14,9 @@ class UnpackedArchive;
 // Any thread may use it.
 class Archives {
  public:
-  Archives(const Manifest& manifest, const Formats& formats, WriteSettings cache, Reporter& reporter);
+  // `hashed` has the state of files whose digest is known already, by that digest.
+  Archives(const Manifest& manifest, std::map<std::string, FileState> hashed, const Formats& formats,
+           WriteSettings cache, Reporter& reporter);
 
   const Manifest& manifest() const { return manifest_; }
 
@@ -47,6 +49,7 @@ class Archives {
   Installation unpack(ArtifactId id, const InstallTarget& target, const Rules& rules);
 
   const Manifest& manifest_;
+  std::map<std::string, FileState> hashed_;
   const Formats& formats_;
   WriteSettings cache_;
   Reporter& reporter_;

@@ -47,7 +47,7 @@ int run_over_stand_in(const RunRequest& request, const VerifyContext& context) {
 int run_over_stand_in(const RunRequest& request, const Manifest& manifest, ArtifactId id,
                       bool with_rest_of_dist, const VerifyContext& context) {
   Workspace workspace{context, EvidenceFolder(fs::path())};
-  Archives archives(manifest, context.formats, context.cache, context.reporter);
+  Archives archives(manifest, /*hashed=*/{}, context.formats, context.cache, context.reporter);
   install_and_describe(workspace, archives, id);
   make_runnable(workspace);
   add_for_tests(workspace, manifest, with_rest_of_dist);

@@ -138,7 +138,7 @@ class Verifier {
         context_(context),
         config_(context.config),
         asked_(parse_gpu_specs(request.gpus, config_.rules)),
-        archives_(manifest, context.formats, context.cache, context.reporter),
+        archives_(manifest, request.hashed, context.formats, context.cache, context.reporter),
         summary_(context.reporter, config_.verify.level) {}
 
   VerifyResult run() {

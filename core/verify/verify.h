@@ -16,6 +16,9 @@ struct VerifyRequest {
   // The static checks that a build has already made on the plan, by the archive's digest. They are not made
   // again.
   std::map<std::string, std::vector<Check>> static_checks;
+  // The state of each archive that a build has just hashed, by its digest. Only one that has changed since is
+  // hashed again.
+  std::map<std::string, FileState> hashed;
   fs::path other_evidence;  // The evidence folder for archives that are in no dist.
 
   EvidenceFolder evidence_for(const ArtifactRecord& record) const {

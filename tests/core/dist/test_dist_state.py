@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 
 import pytest
 
@@ -65,6 +66,15 @@ def test_an_archive_that_changed_or_went_is_refused(tmp_path):
     wheel.unlink()
     assert "not in the dist" in verify(dist, status=3).stderr
     assert len(stored_evidence(dist)) == 1
+
+
+def test_an_archive_that_changes_while_its_build_is_being_verified_is_refused(rockpack, tmp_path):
+    spoil = f"import glob; [open(path, 'r+b').write(b'?') for path in glob.glob('{tmp_path}/dist/second*.whl')]"
+    test = {"name": "spoil", "run": ["python", "-c", spoil], "isolate": False, "needs": "cpu"}
+    write_config(tmp_path, verify={"tests": [{**test, "packages": ["first"]}]})
+    wheels = [write_wheel(tmp_path / "in", name, None, {f"{name}.py": b""}) for name in ["first", "second"]]
+    said = rockpack("build", *wheels, "--python", PYTHON, status=3).stderr
+    assert re.search(r"second\S+ has changed since it was built", said)
 
 
 def test_a_broken_package_leaves_the_channel_and_returns_when_it_passes(tmp_path):
