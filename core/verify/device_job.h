@@ -6,6 +6,9 @@
 
 namespace rockpack {
 
+// Where comgr keeps its results, below the home folder.
+constexpr std::string_view comgr_cache = ".cache/comgr";
+
 // What a probe needs in order to use one GPU.
 struct Device {
   Level level = Level::gpu;
@@ -18,8 +21,12 @@ struct Device {
   // The features that HIP asked the stand-in for in vain, and started without. They do not excuse a later
   // failure.
   std::vector<std::string> harmless_lacks;
+  // The home folder of the process in which HIP first started. Empty at the gpu level.
+  fs::path first_home;
 
   Check new_check(CheckId id, std::string summary) const;
+  // A new home folder, with nothing in it but what comgr cached in `first_home`.
+  fs::path new_home(Workspace& workspace) const;
 };
 
 // Puts `env NAME=VALUE ...` in front of the command, if there are any variables.

@@ -6,7 +6,6 @@
 #include <mutex>
 
 #include "base/lists.h"
-#include "base/parallel.h"
 #include "base/text.h"
 #include "core/rocm/splitting.h"
 #include "core/verify/call_reuse.h"
@@ -49,7 +48,7 @@ Check start_as_user(const Check& at_load, const std::vector<Start>& starts, Devi
   for (const Start& start : starts) {
     const Start steps = is_nvidia(device.target) ? start : steps_for(device.target, start, workspace);
     if (steps.empty() || is_failure(check.outcome)) continue;
-    device.enclosure.variables["HOME"] = new_home(workspace);
+    device.enclosure.variables["HOME"] = device.new_home(workspace);
     DeviceJob job(has_runtime);
     job.begin_with(steps, prober, workspace);
     job.add({has_runtime ? "kernel" : "start"}, "the test kernel");
@@ -106,14 +105,11 @@ void add_device_checks(DeviceRun& run, const LoadReport& loaded, Workspace& work
       run.add(work[i]());
     return;
   }
-  // The calls take very different times, so each thread takes the next one that is left. Each check is
-  // inserted at its place in `work`, so that the order does not depend on which ends first.
+  // Each check is inserted at its place in `work`, so that the order does not depend on which ends first.
   const auto first = std::ssize(run.checks);
   std::set<size_t> ended;
-  std::atomic<size_t> next = 0;
   std::mutex mutex;
-  parallel_for(work.size(), [&](size_t) {
-    const size_t i = next++;
+  run_side_by_side(work.size(), [&](size_t i) {
     const Check check = work[i]();
     const std::scoped_lock lock(mutex);
     const auto added = ended.insert(i).first;

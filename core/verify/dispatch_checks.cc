@@ -164,7 +164,9 @@ class Dispatcher {
     job.begin_with(steps_for(device.target, loaded_.libraries, workspace_), Prober::probe, workspace_);
     add_loader_step(job, workspace_);
     job.add({"kernel"}, "the test kernel");
-    job.run(workspace_, device, check);
+    Device first = device;
+    first.enclosure.variables["HOME"] = device.first_home = new_home(workspace_);
+    job.run(workspace_, first, check);
     if (is_failure(check.outcome))
       skip_for_foreign_hole(check, dynamic_files(workspace_.package(), workspace_), device, workspace_);
   }

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "base/digest.h"
 #include "base/interrupt.h"
 #include "base/lists.h"
 #include "base/parallel.h"
@@ -19,6 +20,7 @@
 #include "core/rocm/target_files.h"
 #include "core/verify/load_checks.h"
 #include "core/verify/stand_in.h"
+#include "formats/cache_folder.h"
 #include "formats/kpack.h"
 #include "formats/split_code.h"
 #include "rpath/symbols.h"
@@ -44,10 +46,24 @@ struct Unit {
   std::vector<bool> has_code;
 };
 
+// The names that a code object exports, each with a NUL after it. SPIR-V has none to read: it is compiled on
+// the user's machine, and has no ELF symbols.
+std::optional<std::string> exported_names(const Content& code, const Unit& unit) {
+  const std::string where = "the device code of " + unit.file->archive_path;
+  const auto exports = is_elf(code) ? read_device_exports(code, where) : std::nullopt;
+  if (!exports) return std::nullopt;
+  std::string names;
+  for (const DynamicSymbol& symbol : *exports) names.append(symbol.name).push_back('\0');
+  return names;
+}
+
 class KernelChecker {
  public:
   explicit KernelChecker(const Workspace& workspace)
-      : workspace_(workspace), rules_(workspace.rules()), targets_(workspace.described->wanted_targets()) {}
+      : workspace_(workspace),
+        rules_(workspace.rules()),
+        targets_(workspace.described->wanted_targets()),
+        cache_(workspace.context.cache) {}
 
   Check run(const Registrations& registered) {
     Check check{.id = {CheckKind::kernels}, .level = Level::load};
@@ -87,15 +103,14 @@ class KernelChecker {
     }
   }
 
-  // Looks the unit's names up in one code object, which serves `targets`. SPIR-V passes unread: it is
-  // compiled on the user's machine, and has no ELF symbols.
-  static void compare(Unit& unit, const Content& code, const std::vector<size_t>& targets) {
+  // Looks the unit's names up in the exports of one code object, which serves `targets`.
+  static void compare(Unit& unit, const std::optional<std::string>& exports,
+                      const std::vector<size_t>& targets) {
     for (const size_t target : targets) unit.has_code[target] = true;
-    const std::string where = "the device code of " + unit.file->archive_path;
-    const auto exports = is_elf(code) ? read_device_exports(code, where) : std::nullopt;
     if (!exports) return;
     std::unordered_set<std::string_view> defined;
-    for (const DynamicSymbol& symbol : *exports) defined.insert(symbol.name);
+    for (size_t at = 0; at < exports->size(); at = exports->find('\0', at) + 1)
+      defined.insert(&(*exports)[at]);
     // HIP launches a kernel through its descriptor, the symbol NAME.kd. Code objects of version 2 have no
     // descriptors, so there the plain name is looked up.
     const bool has_descriptors = defined.empty() || std::ranges::any_of(defined, [](std::string_view name) {
@@ -113,18 +128,33 @@ class KernelChecker {
     }
   }
 
+  // Reaching the symbols in a large compressed bundle is slow, so the cache keeps them by the bundle's
+  // digest.
+  std::optional<std::string> exports_of(const Bundle& bundle, const BundleEntry& entry, const Unit& unit) {
+    constexpr uint64_t least_cached_size = uint64_t{1} << 16;
+    if (!bundle.compression || bundle.stored.size() < least_cached_size || !cache_.is_used())
+      return exported_names(entry.payload, unit);
+    const std::string subject = "exports " + sha256(bundle.stored) + entry.id;
+    std::optional<std::string> names = cache_.read_note(subject);
+    if (names) return names;
+    names = exported_names(entry.payload, unit);
+    if (names) cache_.write_note(subject, *names);
+    return names;
+  }
+
   // The entries are read in their order, since a compressed bundle is one stream.
-  void read_bundle_of(Unit& unit) const {
+  void read_bundle_of(Unit& unit) {
     if (!unit.place) return;
     const std::optional<BundleReference> reference = read_bundle_reference(unit.place->bytes);
     const std::vector<Bundle> parts = reference
                                           ? parts_of(reference->number, *unit.file)
                                           : std::vector{read_bundle(unit.place->bytes, unit.place->where)};
-    std::map<const BundleEntry*, std::vector<size_t>> targets_by_entry;
+    std::map<std::pair<const Bundle*, const BundleEntry*>, std::vector<size_t>> targets_by_entry;
     for (size_t i = 0; i < targets_.size(); ++i)
-      if (const BundleEntry* entry = entry_for(parts, stand_in_target(targets_[i], rules_), rules_).second)
-        targets_by_entry[entry].push_back(i);
-    for (const auto& [entry, targets] : targets_by_entry) compare(unit, entry->payload, targets);
+      if (const auto found = entry_for(parts, stand_in_target(targets_[i], rules_), rules_); found.second)
+        targets_by_entry[found].push_back(i);
+    for (const auto& [found, targets] : targets_by_entry)
+      compare(unit, exports_of(*found.first, *found.second, unit), targets);
   }
 
   void read_archives() {
@@ -151,7 +181,10 @@ class KernelChecker {
       return true;
     };
     const std::vector<Content> code = unpack_kpack(archive.content, is_wanted, archive.archive_path);
-    for (size_t i = 0; i < code.size(); ++i) compare(*wanted.at(i).first, code[i], wanted[i].second);
+    for (size_t i = 0; i < code.size(); ++i) {
+      const auto& [unit, targets] = wanted.at(i);
+      compare(*unit, exported_names(code[i], *unit), targets);
+    }
   }
 
   std::string counts() const {
@@ -230,6 +263,7 @@ class KernelChecker {
   const Workspace& workspace_;
   const Rules& rules_;
   std::vector<std::string> targets_;
+  CacheFolder cache_;
   std::vector<Unit> units_;  // Those of one file lie together.
 };
 

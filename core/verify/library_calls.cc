@@ -153,7 +153,7 @@ struct Attempt {
 };
 
 Attempt attempt(const LibraryCall& call, Device device, Workspace& workspace) {
-  const fs::path home = new_home(workspace);
+  const fs::path home = device.new_home(workspace);
   device.enclosure.variables.insert({{"HOME", home}, {"TMPDIR", home}});
   device.enclosure.variables.insert(call.rule->environment.begin(), call.rule->environment.end());
 
@@ -187,6 +187,9 @@ Attempt attempt(const LibraryCall& call, Device device, Workspace& workspace) {
                                                                   ? "it dispatched, and nothing was executed"
                                                                   : "right results")};
   made.probe = job.run(workspace, device, made.check);
+  // comgr has cached each bundle that it decompressed, which for rocBLAS is hundreds of megabytes.
+  std::error_code busy;
+  fs::remove_all(home / comgr_cache, busy);
   made.check.command = with_variables(rule.environment, made.check.command);
   if (made.check.outcome == Outcome::passed && !made.probe.left_out.empty())
     made.check.summary += "; it has no kernels for " + join(made.probe.left_out, ", ");

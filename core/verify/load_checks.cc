@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/lists.h"
-#include "base/parallel.h"
 #include "base/text.h"
 #include "core/rocm/gpus.h"
 #include "core/rocm/layout.h"
@@ -19,8 +18,9 @@ class LoadChecker {
  public:
   LoadChecker(Loadable loadable, Device device, Workspace& workspace)
       : loadable_(std::move(loadable)), device_(std::move(device)), workspace_(workspace) {
-    device_.enclosure.notes_kernels = std::ranges::any_of(
-        workspace.package().files, [](const PackageFile& file) { return file.elf && file.device_code; });
+    const auto has_kernels = [](const PackageFile& file) { return file.elf && file.device_code; };
+    device_.enclosure.notes_kernels = !workspace.described->subject.lacks_device_packages() &&
+                                      std::ranges::any_of(workspace.package().files, has_kernels);
   }
 
   LoadReport run() {
@@ -34,7 +34,7 @@ class LoadChecker {
     if (!loadable_.programs.empty()) check_programs();
     if (!mappings_.files.empty())
       report_.checks.push_back(check_mappings(workspace_, mappings_, Level::load));
-    if (!workspace_.described->subject.lacks_device_packages()) add_kernel_check();
+    if (device_.enclosure.notes_kernels) add_kernel_check();
     report_.mapped = mappings_.files;
     return report_;
   }
@@ -62,7 +62,8 @@ class LoadChecker {
   // failed are left for the caller to judge.
   std::vector<Loaded> load_each(const std::vector<Start>& starts, Prober prober, Check& check) {
     std::vector<Loaded> all(starts.size());
-    parallel_for(all.size(), [&](size_t i) { all[i] = load_all(starts[i], prober, device_, workspace_); });
+    run_side_by_side(all.size(),
+                     [&](size_t i) { all[i] = load_all(starts[i], prober, device_, workspace_); });
     for (Loaded& loaded : all) {
       for (const Diagnostic& finding : loaded.check.findings) {
         if (finding.severity == Severity::error)

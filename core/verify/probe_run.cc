@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <condition_variable>
 #include <fstream>
 #include <sstream>
 
 #include "base/lists.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "core/environment/machine.h"
 #include "runtime/probe/protocol.h"
@@ -67,6 +69,26 @@ void note_event(const std::string& event, const std::string& subject, const std:
   if (event == "float mode") run.float_modes[subject] = text;
 }
 
+// A lock that as many threads can hold as there are cores.
+class Cores {
+ public:
+  void lock() {
+    std::unique_lock guard(mutex_);
+    freed_.wait(guard, [&] { return taken_ < job_count(); });
+    ++taken_;
+  }
+  void unlock() {
+    const std::lock_guard guard(mutex_);
+    --taken_;
+    freed_.notify_one();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable freed_;
+  unsigned taken_ = 0;
+};
+
 }  // namespace
 
 fs::path probe_path() { return own_libexec() / "rockpack-probe"; }
@@ -109,6 +131,16 @@ ProbeRun read_report(const fs::path& report, ProgramResult result) {
     (event == "kernel" ? names->kernels : names->variables).insert(text);
   }
   return run;
+}
+
+// parallel_for is no use here. A thread that waits in it spins, and keeps other artifacts from being
+// unpacked.
+void run_side_by_side(size_t count, const std::function<void(size_t)>& work) {
+  static Cores cores;
+  for_on_own_threads(count, job_count(), [&](size_t i) {
+    const std::lock_guard one(cores);
+    work(i);
+  });
 }
 
 std::string find_isolation(Workspace& workspace) {

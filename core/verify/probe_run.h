@@ -87,6 +87,9 @@ fs::path write_steps(const std::vector<ProbeStep>& steps, const fs::path& file);
 // Has the preloaded probe report to a new file, which is returned.
 fs::path ask_for_report(Enclosure& enclosure, Workspace& workspace);
 ProbeRun read_report(const fs::path& report, ProgramResult result);
+// Calls `work`, which mostly waits for a probe, with each index below `count`. Across all the threads that
+// use this, as many calls are under way as there are cores.
+void run_side_by_side(size_t count, const std::function<void(size_t)>& work);
 // Asks the probe whether Landlock works here, and returns the text for Evidence::isolation.
 std::string find_isolation(Workspace& workspace);
 
