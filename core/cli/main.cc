@@ -1,5 +1,6 @@
 // Finds the command that the first words name, runs it, and turns its ending into an exit status.
 #include <fmt/core.h>
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -121,6 +122,10 @@ ExitCode run(const Words& words) {
 }  // namespace rockpack
 
 int main(int argc, char** argv) {
+  // By default, malloc keeps ever larger blocks once it has seen one freed. Each thread would then hold on to
+  // the windows of the compressors that it has used.
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 8 << 20);
   rockpack::take_known_secrets();
   rockpack::catch_interrupts();
   const rockpack::ExitCode code = rockpack::run({argv + 1, argv + argc});

@@ -1,6 +1,7 @@
 #include "core/verify/levels.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <ctime>
@@ -13,6 +14,7 @@
 #include "core/verify/checks.h"
 #include "core/verify/machine.h"
 #include "core/verify/workspace.h"
+#include "formats/zstd_stream.h"
 
 namespace rockpack {
 namespace {
@@ -141,6 +143,9 @@ class LevelRunner {
     make_runnable(workspace_);
     const Device none{.level = Level::load, .variables = hiding_unusable_gpus()};
     loaded_ = run_load_checks(workspace_, none.variables, !usable_gpus().empty());
+    // Comparing the kernels' names took a hundred megabytes, which the next artifact needs for unpacking.
+    free_idle_zstd_contexts();
+    malloc_trim(0);
     if (loaded_.was_isolated) note_isolation(shared_);
     add_checks(loaded_.checks, shared_);
     if (is_spoilt() || job_.tests.empty()) return;
