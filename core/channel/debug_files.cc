@@ -98,6 +98,7 @@ Upload::SendDebugFile debug_files_from_channel(const Store& source, const std::v
   const std::shared_future<std::vector<RecordedDebugFile>> all_signed =
       std::async(std::launch::deferred, [&] { return signed_debug_files(source, trusted); });
   return [&source, all_signed](const Store& store, const RecordedDebugFile& file) {
+    if (!source.has(debug_file_path(file.id))) return;
     std::optional<Fetched> fetched = fetch_signed(source, file.id, {file});
     // The source channel may hold an earlier release's file under this build id, with other bytes than the
     // record names. That is the file which serves this package there, so it is the one that is copied.
@@ -135,9 +136,8 @@ void store_debug_files(const std::vector<const Upload*>& uploads, const Store& s
     reporter.status(
         fmt::format("sent {} ({})", count_of(sent.first, "debug file"), format_size(sent.second)));
   if (!unsent.empty()) {
-    reporter.warning({.message =
-                          "some debug information was left behind, since no trusted key has signed for the "
-                          "bytes that the source channel has under its build id",
+    reporter.warning({.message = "some debug information was left behind, since the source channel has no "
+                                 "file under its build id that a trusted key has signed",
                       .notes = first_few({unsent.begin(), unsent.end()}, 8)});
   }
   if (differing.empty()) return;

@@ -35,6 +35,8 @@ class FolderStore : public Store {
     return page.text();
   }
 
+  bool has(const std::string& key) const override { return fs::exists(folder_ / key); }
+
   std::string receive(const std::string& key, const BodySink& sink) const override {
     sink.restart();
     Content::of_file(folder_ / key).for_each_block(sink.append);
@@ -50,7 +52,7 @@ class FolderStore : public Store {
   }
 
   std::optional<std::string> digest_of(const std::string& key) const override {
-    if (!fs::exists(folder_ / key)) return std::nullopt;
+    if (!has(key)) return std::nullopt;
     return fetch(key, UINT64_MAX, {}).sha256;
   }
 

@@ -77,15 +77,12 @@ class S3Store : public Store {
                 ExitCode::usage);
   }
 
+  bool has(const std::string& key) const override { return head(key).has_value(); }
+
   std::optional<std::string> digest_of(const std::string& key) const override {
-    const HttpReply reply = client_.call({.method = "HEAD", .key = prefix_ + key});
-    if (is_missing(reply)) return std::nullopt;
-    if (!reply.succeeded()) {
-      // The reply to a HEAD has no body, so a GET is needed to learn the cause.
-      if (!reply.transient && reply.status != 0) get(key, {"Range: bytes=0-0"});
-      client_.fail("read", prefix_ + key, reply);
-    }
-    const std::string recorded = reply.header(digest_header);
+    const std::optional<HttpReply> reply = head(key);
+    if (!reply) return std::nullopt;
+    const std::string recorded = reply->header(digest_header);
     // An object with no recorded digest was put there by another tool, and has to be read to be hashed.
     return recorded.empty() ? fetch(key, UINT64_MAX, {}).sha256 : recorded;
   }
@@ -156,6 +153,16 @@ class S3Store : public Store {
   }
 
  private:
+  // None if there is no such key.
+  std::optional<HttpReply> head(const std::string& key) const {
+    HttpReply reply = client_.call({.method = "HEAD", .key = prefix_ + key});
+    if (is_missing(reply)) return std::nullopt;
+    if (reply.succeeded()) return reply;
+    // The reply to a HEAD has no body, so a GET is needed to learn the cause.
+    if (!reply.transient && reply.status != 0) get(key, {"Range: bytes=0-0"});
+    client_.fail("read", prefix_ + key, reply);
+  }
+
   std::vector<StoredFile> read_list(const S3Request& request, const char* item,
                                     const std::map<std::string, const char*>& markers) const {
     std::vector<StoredFile> files;

@@ -59,6 +59,7 @@ class Store {
   virtual bool hides_missing_keys() const { return false; }
   // Reads a page into memory. Returns none if there is no such key.
   virtual std::optional<std::string> read(const std::string& key) const = 0;
+  virtual bool has(const std::string& key) const = 0;
   // Hashes a file of at most `size_limit` bytes, and saves it unless `save_as` is empty.
   Fetched fetch(const std::string& key, uint64_t size_limit, const fs::path& save_as) const;
   // Streams a file, and returns its ETag if the store has those.

@@ -33,6 +33,12 @@ class WebStore : public Store {
     return std::move(reply.body);
   }
 
+  bool has(const std::string& key) const override {
+    const HttpReply reply = get(key, {}, "HEAD");
+    if (reply.status != 404 && !reply.succeeded()) fail(key, reply);
+    return reply.status != 404;
+  }
+
   std::string receive(const std::string& key, const BodySink& sink) const override {
     if (const HttpReply reply = get(key, sink); !reply.succeeded()) fail(key, reply);
     return "";
@@ -47,8 +53,9 @@ class WebStore : public Store {
   void remove(const StoredFile& /*file*/) const override { refuse_writing(); }
 
  private:
-  HttpReply get(const std::string& key, BodySink sink) const {
-    const HttpRequest request{.url = url(key),
+  HttpReply get(const std::string& key, BodySink sink, const std::string& method = "GET") const {
+    const HttpRequest request{.method = method,
+                              .url = url(key),
                               .user = user_,
                               .password = password_,
                               .follow_redirects = true,

@@ -263,8 +263,13 @@ def test_promote_leaves_a_debug_file_that_nobody_signed(rockpack, tmp_path, chan
     file.write_bytes(change(sound))
     promote = ["promote", "app==1.0", "--to", "stable", "--key", "key.key", "--trust", "key.pub"]
     with serving(tmp_path / "nightly") as address:
-        assert "no trusted key has signed" in rockpack(*promote, "--from", address).stderr
+        assert "was left behind" in rockpack(*promote, "--from", address).stderr
     assert debug_ids(tmp_path / "stable") == {kept}
+    with serving(tmp_path / "stable") as address:
+        for source, to in [(address, "mirror"), ("stable", "copy")]:
+            onward = [to if word == "stable" else word for word in promote]
+            assert "was left behind" in rockpack(*onward, "--from", source).stderr
+            assert debug_ids(tmp_path / to) == {kept}
     file.write_bytes(sound)
     rockpack(*promote, "--from", "nightly")
     assert debug_ids(tmp_path / "stable") == {changed, kept}
