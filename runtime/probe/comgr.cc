@@ -1,8 +1,8 @@
 #include "runtime/probe/comgr.h"
 
 #include <array>
-#include <chrono>
 #include <cstdint>
+#include <cstring>
 
 #include "runtime/probe/kernels.h"
 #include "runtime/probe/library.h"
@@ -45,13 +45,9 @@ std::string build_amd_kernel(const std::string& target) {
   size_t minor = 0;
   comgr.call<void>("amd_comgr_get_version", &major, &minor);
 
-  // A constant that no other process has keeps comgr from answering out of its cache.
-  const std::string text = amd_kernel_source + std::string("__constant long rockpack_moment = ") +
-                           std::to_string(std::chrono::steady_clock::now().time_since_epoch().count()) +
-                           ";\n";
   Handle source = 0;
   comgr.require("amd_comgr_create_data", source_data, &source);
-  comgr.require("amd_comgr_set_data", source, text.size(), text.c_str());
+  comgr.require("amd_comgr_set_data", source, std::strlen(amd_kernel_source), amd_kernel_source);
   comgr.require("amd_comgr_set_data_name", source, "probe.cl");
   Handle input = comgr.get<Handle>("amd_comgr_create_data_set");
   comgr.require("amd_comgr_data_set_add", input, source);

@@ -4,7 +4,6 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include <array>
 #include <cstdint>
 #include <cstdlib>
 #include <map>
@@ -30,20 +29,16 @@ struct Bundle {
   void* runtime = nullptr;  // A handle by which dlsym finds the real functions.
 };
 
-struct State {
+// The bundles, by the handle that registering them returned. The loader of a host package and HIP may return
+// the same handle, so there is a table for each. The tables are made on first use and never destroyed, since
+// other libraries' constructors run before ours would.
+struct Bundles {
   std::mutex mutex;
-  // The bundles, by the handle that registering them returned. The loader of a host package and HIP may
-  // return the same handle, so there is a table for each.
-  std::array<std::map<void*, Bundle>, 2> bundles;
-  EventBatch names;
-
-  Bundle& bundle(const char* function, void* handle) { return bundles[function[0] == '_' ? 0 : 1][handle]; }
+  std::map<void*, Bundle> by_handle;
 };
-
-// It is made on first use and never destroyed, since other libraries' constructors run before ours would.
-State& state() {
-  static auto* const only = new State;
-  return *only;
+Bundles& bundles_of(const char* function) {
+  static auto* const lists = new Bundles[2];
+  return lists[function[0] == '_' ? 0 : 1];
 }
 
 const link_map* file_at(const void* address) {
@@ -86,8 +81,8 @@ void* register_bundle(const char* function, const Wrapper* wrapper, const void* 
   void* handle = bundle.runtime == nullptr
                      ? nullptr
                      : reinterpret_cast<void* (*)(const Wrapper*)>(dlsym(bundle.runtime, function))(wrapper);
-  const std::lock_guard lock(state().mutex);
-  state().bundle(function, handle) = bundle;
+  const std::lock_guard lock(bundles_of(function).mutex);
+  bundles_of(function).by_handle[handle] = bundle;
   return handle;
 }
 
@@ -97,24 +92,16 @@ using Word = uintptr_t;
 template <class... Words>
 void register_name(const char* function, const char* kind, void* handle, Word first, Word second,
                    const char* name, Words... rest) {
-  std::unique_lock lock(state().mutex);
-  const Bundle& bundle = state().bundle(function, handle);
-  if (!bundle.place.empty()) state().names.add(kind, bundle.place, name);
-  void* runtime = bundle.runtime;
+  std::unique_lock lock(bundles_of(function).mutex);
+  const Bundle bundle = bundles_of(function).by_handle[handle];
   lock.unlock();
+  if (!bundle.place.empty()) report(kind, bundle.place, name);
   using Function = void (*)(void*, Word, Word, const char*, Words...);
-  if (runtime != nullptr)
-    reinterpret_cast<Function>(dlsym(runtime, function))(handle, first, second, name, rest...);
+  if (bundle.runtime != nullptr)
+    reinterpret_cast<Function>(dlsym(bundle.runtime, function))(handle, first, second, name, rest...);
 }
 
 }  // namespace
-
-// The probe calls this before it reports the end of a step. A child process, which takes no steps, calls it
-// as it exits.
-extern "C" [[gnu::visibility("default"), gnu::destructor]] void rockpack_report_registrations() {
-  const std::lock_guard lock(state().mutex);
-  state().names.report();
-}
 
 #define BUNDLE(function)                                                                       \
   [[gnu::visibility("default")]] void* hook_##function(const Wrapper* wrapper) asm(#function); \

@@ -9,7 +9,6 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
-#include <span>
 
 #include "runtime/probe/protocol.h"
 
@@ -24,35 +23,23 @@ namespace {
   return path.data();
 }
 
-iovec part(std::string_view field) { return {const_cast<char*>(field.data()), field.size()}; }
+}  // namespace
 
-// The file is opened each time, since a program may close descriptors that are not its own.
-bool append(std::span<const iovec> parts) {
+// The file is opened for each event, since a program may close descriptors that are not its own.
+bool report(std::string_view event, std::string_view subject, std::string_view text) {
   if (*report_file() == '\0') return false;
   const int earlier = errno;
+  const auto part = [](std::string_view field) {
+    return iovec{const_cast<char*>(field.data()), field.size()};
+  };
+  char zero = '\0';
+  const iovec end{&zero, 1};
+  const std::array parts = {part(event), end, part(subject), end, part(text), end};
   const long file = syscall(SYS_openat, AT_FDCWD, report_file(), O_WRONLY | O_APPEND | O_CLOEXEC);
   syscall(SYS_writev, file, parts.data(), parts.size());
   syscall(SYS_close, file);
   errno = earlier;
   return true;
-}
-
-}  // namespace
-
-bool report(std::string_view event, std::string_view subject, std::string_view text) {
-  const iovec end = part({"", 1});
-  return append(std::array{part(event), end, part(subject), end, part(text), end});
-}
-
-void EventBatch::add(std::string_view event, std::string_view subject, std::string_view text) {
-  constexpr size_t longest = size_t{1} << 16;
-  for (const std::string_view field : {event, subject, text}) fields_.append(field).push_back('\0');
-  if (fields_.size() >= longest) report();
-}
-
-void EventBatch::report() {
-  if (!fields_.empty()) append(std::array{part(fields_)});
-  fields_.clear();
 }
 
 RealPath::RealPath(int folder, const char* path, int flags) {

@@ -2,23 +2,12 @@
 #pragma once
 
 #include <climits>
-#include <string>
 #include <string_view>
 
 namespace rockpack::probe {
 
 // It allocates nothing, so a signal handler may call it. Returns false if nobody has asked for a report.
 bool report(std::string_view event, std::string_view subject = "", std::string_view text = "");
-
-// Collects events that come in their tens of thousands, and reports many at a time.
-class EventBatch {
- public:
-  void add(std::string_view event, std::string_view subject, std::string_view text);
-  void report();
-
- private:
-  std::string fields_;
-};
 
 // The real path of a file, found without libc's functions, which may be our own hooks.
 class RealPath {

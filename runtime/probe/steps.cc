@@ -4,7 +4,6 @@
 #include <cstdlib>
 
 #include "runtime/probe/call.h"
-#include "runtime/probe/comgr.h"
 #include "runtime/probe/file_hooks.h"
 #include "runtime/probe/report.h"
 
@@ -67,9 +66,6 @@ void Steps::exit() const {
 void Steps::tell(std::string_view event, std::string_view subject, std::string_view text) const {
   // If a library forks while it loads, the child must not write to the report.
   if (getpid() != process_) _exit(0);
-  static const auto flush =
-      reinterpret_cast<void (*)()>(dlsym(RTLD_DEFAULT, "rockpack_report_registrations"));
-  if (flush != nullptr) flush();
   report(event, subject, text);
 }
 
@@ -132,9 +128,6 @@ void Steps::take(const std::string& verb, const std::string& subject) {
   } else if (verb == "library") {
     library_.emplace(subject);
   } else if (verb == "call") {
-    // Over the stand-in, HIP may find its own kernels in comgr's cache. So this is what shows that comgr can
-    // compile once the library has been loaded.
-    if (!runtime().computes()) build_amd_kernel(runtime().target());
     make_call(subject, {runtime(), library(), [&](const std::string& part) { tell("part", part); },
                         [&](const std::string& part) { tell("left out", part); }});
   } else if (verb == "list") {

@@ -84,6 +84,25 @@ def test_a_device_variable_counts(tmp_path):
     assert summary == "libk.so registers counter, which its code for gfx90a lacks"
 
 
+def test_a_child_that_ends_without_its_destructors_still_reports_its_kernels(rockpack, tmp_path):
+    code = b"""
+import ctypes, os
+if os.fork() == 0:
+    ctypes.CDLL(os.path.dirname(__file__) + "/libk.so")
+    os._exit(0)
+os.wait()
+"""
+    library = compile_library(tmp_path / "libk.so", HIP + WAVE_SLIP, gpus=GPUS).read_bytes()
+    wheel = write_wheel(
+        tmp_path, "pkg", None, {"pkg/libk.so": library, "pkg/__init__.py": code}, tag=ANY_PYTHON
+    )
+    write_config(
+        tmp_path, verify={"waive_load": [{"library": "libk.so", "reason": "only a worker loads it"}]}
+    )
+    words = ["--runtime", "system", "--verify", "load", "--python", PYTHON]
+    assert SLIP in rockpack("build", wheel, *BOTH, *words, status=3).stderr
+
+
 def test_a_waiver_accepts_it_for_one_gpu(tmp_path):
     for gpu, status in [("gfx90a", 3), ("gfx1030", 0)]:
         waiver = {"library": "libk.so", "gpu": gpu, "partial": True, "reason": "never launched there"}
