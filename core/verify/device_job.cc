@@ -67,17 +67,6 @@ Check Device::new_check(CheckId id, std::string summary) const {
           .target = level == Level::dispatch ? target : ""};
 }
 
-// HIP compiles its own copy and fill kernels in every process, which takes longer than most calls do. A
-// user's second process finds them in comgr's cache, and so do ours. The probe still makes comgr compile in
-// each.
-fs::path Device::new_home(Workspace& workspace) const {
-  fs::path home = rockpack::new_home(workspace);
-  if (first_home.empty() || !fs::is_directory(first_home / comgr_cache)) return home;
-  fs::create_directories(home / comgr_cache);
-  fs::copy(first_home / comgr_cache, home / comgr_cache);
-  return home;
-}
-
 void DeviceJob::begin_with(const std::vector<ProbeStep>& steps, Prober prober, const Workspace& workspace) {
   prober_ = prober;
   for (const ProbeStep& step : steps) add_early(step, describe_step(step, workspace));

@@ -6,9 +6,6 @@
 
 namespace rockpack {
 
-// Where comgr keeps its results, below the home folder.
-constexpr std::string_view comgr_cache = ".cache/comgr";
-
 // What a probe needs in order to use one GPU.
 struct Device {
   Level level = Level::gpu;
@@ -25,8 +22,6 @@ struct Device {
   fs::path first_home;
 
   Check new_check(CheckId id, std::string summary) const;
-  // A new home folder, with nothing in it but what comgr cached in `first_home`.
-  fs::path new_home(Workspace& workspace) const;
 };
 
 // Puts `env NAME=VALUE ...` in front of the command, if there are any variables.

@@ -48,7 +48,7 @@ Check start_as_user(const Check& at_load, const std::vector<Start>& starts, Devi
   for (const Start& start : starts) {
     const Start steps = is_nvidia(device.target) ? start : steps_for(device.target, start, workspace);
     if (steps.empty() || is_failure(check.outcome)) continue;
-    device.enclosure.variables["HOME"] = device.new_home(workspace);
+    device.enclosure.variables["HOME"] = new_home(workspace);
     DeviceJob job(has_runtime);
     job.begin_with(steps, prober, workspace);
     job.add({has_runtime ? "kernel" : "start"}, "the test kernel");

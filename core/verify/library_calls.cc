@@ -25,6 +25,8 @@ namespace rockpack {
 namespace {
 
 constexpr size_t most_files_named = 8;
+// Where comgr keeps its results, below the home folder.
+constexpr std::string_view comgr_cache = ".cache/comgr";
 
 bool is_named(const fs::path& file, const std::string& library) {
   return library.ends_with(".so") ? unhashed_name(file.filename()).starts_with(library)
@@ -147,13 +149,32 @@ bool is_foreign_hole(const fs::path& library, const std::string& target, const W
   return std::ranges::any_of(rows, [&](const CoverageRow& row) { return !has_code_for(row, target, rules); });
 }
 
+// HIP compiles its own copy and fill kernels in every process, which takes longer than most calls do. So a
+// call gets what comgr cached when HIP first started. That would hide a library which captures comgr's calls,
+// and so it is not done if the library links to comgr or LLVM: only then can its symbols come before theirs.
+// Behind a launcher, the cache's files may be another user's.
+void share_first_cache(const std::vector<fs::path>& loaded, const fs::path& home, const Device& device,
+                       const Workspace& workspace) {
+  const auto is_compiler = [](const fs::path& file) {
+    return matches_any_glob({"libamd_comgr*", "libLLVM*", "libclang*"}, file.filename());
+  };
+  if (device.first_home.empty() || loaded.empty() || !workspace.config().verify.launcher.empty() ||
+      std::ranges::any_of(loaded, is_compiler) || !fs::is_directory(device.first_home / comgr_cache))
+    return;
+  fs::create_directories(home / comgr_cache);
+  fs::copy(device.first_home / comgr_cache, home / comgr_cache);
+}
+
 struct Attempt {
   Check check;
   ProbeRun probe;
 };
 
 Attempt attempt(const LibraryCall& call, Device device, Workspace& workspace) {
-  const fs::path home = device.new_home(workspace);
+  const std::vector<fs::path> loaded =
+      fs::exists(call.library) ? with_needed({call.library}, workspace) : std::vector<fs::path>();
+  const fs::path home = new_home(workspace);
+  share_first_cache(loaded, home, device, workspace);
   device.enclosure.variables.insert({{"HOME", home}, {"TMPDIR", home}});
   device.enclosure.variables.insert(call.rule->environment.begin(), call.rule->environment.end());
 
@@ -164,8 +185,7 @@ Attempt attempt(const LibraryCall& call, Device device, Workspace& workspace) {
         "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864:glibc.malloc.mmap_threshold=33554432";
 
   // Where a waiver lets a package have two releases of HIP, each library is called through its own.
-  for (const fs::path& file :
-       fs::exists(call.library) ? with_needed({call.library}, workspace) : std::vector<fs::path>()) {
+  for (const fs::path& file : loaded) {
     if (!is_hip_runtime(file.filename()) || !fs::exists(device.runtime.subject)) continue;
     const auto is_it = [&](const fs::path& each) { return fs::equivalent(each, file); };
     if (std::ranges::none_of(with_needed({device.runtime.subject}, workspace), is_it))

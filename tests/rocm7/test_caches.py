@@ -12,8 +12,12 @@ from kit.wheels import write_wheel
 
 pytestmark = [pytest.mark.full, pytest.mark.unsanitized]
 
-# comgr calls this function of LLVM's only to generate code, and so not when its cache has the result.
-OTHER_LLVM = 'extern "C" void _ZN4llvm6legacy11PassManager3runERNS_6ModuleE() { *(volatile int*)0 = 0; }'
+# comgr calls these only when its cache lacks the result. The probe's own kernel needs only the first.
+GENERATE_CODE = "_ZN4llvm6legacy11PassManager3runERNS_6ModuleE"
+LINK_DEVICE_LIBRARIES = (
+    "_ZN4llvm6Linker11linkModulesERNS_6ModuleESt10unique_ptrIS1_St14default_deleteIS1_EEjSt8functionIFvS2_RKNS_9"
+    "StringSetINS_15MallocAllocatorEEEEE"
+)
 MODULE = """
 #include <Python.h>
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_core"};
@@ -39,18 +43,25 @@ def library(work, name, source, *flags):
     return (work / name).read_bytes()
 
 
-def test_a_module_that_takes_comgrs_calls_fails_though_hips_own_kernels_are_cached(rockpack7, tmp_path):
+@pytest.mark.parametrize(
+    "function", [GENERATE_CODE, LINK_DEVICE_LIBRARIES, "unused"], ids=["generate", "link", "none"]
+)
+def test_a_module_that_takes_comgrs_calls_fails_though_hip_has_started_before(rockpack7, tmp_path, function):
+    other_llvm = f'extern "C" void {function}() {{ *(volatile int*)0 = 0; }}'
     (headers,) = build_root().glob("usr/include/python3.*")
     needs = ["-Wl,--no-as-needed", "-L.", "-ljit", "-lamd_comgr", "-Wl,-rpath,$ORIGIN"]
-    files = {"pkg/libjit.so": library(tmp_path, "libjit.so", OTHER_LLVM, "-no-hip-rt")}
+    files = {"pkg/libjit.so": library(tmp_path, "libjit.so", other_llvm, "-no-hip-rt")}
     files["pkg/__init__.py"] = b"from . import _core"
     module = library(tmp_path, "core.so", MODULE, f"-I/usr/include/{headers.name}", *needs)
     wheel = write_wheel(tmp_path, "pkg", module, files)
     words = ["--level", "dispatch", "--gpu", "gfx90a", "--exclude", "libamd*", "--json"]
-    checks = Report(rockpack7(tmp_path, "verify", wheel, *words, status=3)).run["checks"]
+    is_harmless = function == "unused"
+    checks = Report(rockpack7(tmp_path, "verify", wheel, *words, status=0 if is_harmless else 3)).run[
+        "checks"
+    ]
     dispatched = {check["name"]: check for check in checks if check["level"] == "dispatch"}
     assert dispatched["start"]["outcome"] == "passed"
-    assert "SIGSEGV in libjit.so" in dispatched["imports"]["summary"]
+    assert ("a kernel was launched" if is_harmless else "SIGSEGV") in dispatched["imports"]["summary"]
 
 
 def test_the_cached_names_of_a_compressed_bundle_serve_no_other(rockpack7, tmp_path):
