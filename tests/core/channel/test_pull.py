@@ -313,6 +313,9 @@ def test_into_keeps_the_users_data_for_a_gpu(rockpack, publish, pull, tmp_path):
     assert tuning in pull("pkg", "--gpu", "gfx90a", "--into", "checkout").stderr
     files = folder_files(tmp_path / "checkout")
     assert files[tuning] == b"a day of tuning" and files[code] != b"stale"
+    write_files(tmp_path / "checkout", {code: "from a local build"})
+    pull("pkg", "--gpu", "gfx90a", "--into", "checkout")
+    assert folder_files(tmp_path / "checkout") == files
 
 
 def test_into_says_if_a_symlink_parts_the_libraries(publish, pull, tmp_path):
