@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "formats/compressed_bundle.h"
 #include "formats/json.h"
+#include "formats/kpack.h"
 #include "formats/offload_bundle.h"
 #include "formats/split_code.h"
 #include "rpath/elf_info.h"
@@ -37,7 +38,7 @@ bool is_bookkeeping(const fs::path& path) {
 bool is_compiled(const Content& content) {
   const std::string start = content.read(0, std::min<uint64_t>(bundle_magic.size(), content.size()));
   return is_elf(content) || start.starts_with("!<arch>\n") || start.starts_with(bundle_magic) ||
-         start.starts_with(compressed_bundle_magic) || is_code_file(content);
+         start.starts_with(compressed_bundle_magic) || is_code_file(content) || is_kpack_archive(content);
 }
 
 // Identifies what is at a path: a file's digest, or a symlink's target. Empty for a folder or the like.

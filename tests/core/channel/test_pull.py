@@ -8,6 +8,7 @@ import pytest
 from kit import fault_proxy as faults
 from kit.clients import client, environment, make_venv
 from kit.conda import write_files
+from kit.device_code import kpack_archive
 from kit.programs import PYTHON, ROCKPACK, only, run
 from kit.projects import write_config
 from kit.releases import NIGHTLY, amend, as_hip, build_tool, build_wheel, bundle_of, folder_files, hip_wheel
@@ -316,6 +317,16 @@ def test_into_keeps_the_users_data_for_a_gpu(rockpack, publish, pull, tmp_path):
     write_files(tmp_path / "checkout", {code: "from a local build"})
     pull("pkg", "--gpu", "gfx90a", "--into", "checkout")
     assert folder_files(tmp_path / "checkout") == files
+
+
+def test_into_replaces_a_kpack_archive_that_a_local_build_has_changed(rockpack, publish, pull, tmp_path):
+    archive = kpack_archive("gfx90a")
+    wheel = write_wheel(tmp_path, "pkg", None, {"pkg/a.kpack": archive}, tag="py3-none-linux_x86_64")
+    rockpack("build", wheel, "--gpu", "gfx90a", "--verify", "load")
+    publish("dist", "--waive", "gfx90a=no runner")
+    write_files(tmp_path / "checkout", {"pkg/a.kpack": "from a local build"})
+    pull("pkg", "--gpu", "gfx90a", "--into", "checkout")
+    assert folder_files(tmp_path / "checkout")["pkg/a.kpack"] == archive
 
 
 def test_into_says_if_a_symlink_parts_the_libraries(publish, pull, tmp_path):
