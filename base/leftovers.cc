@@ -13,7 +13,6 @@
 #include <random>
 #include <set>
 
-#include "base/digest.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -28,7 +27,7 @@ const std::string& this_machine() {
   static const std::string mark = [] {
     std::array<char, 256> name{};
     gethostname(name.data(), name.size() - 1);
-    return "rockpack-" + to_hex(sha256(std::string_view(name.data()))).substr(0, 8) + "-";
+    return fmt::format("rockpack-{:08x}-", static_cast<uint32_t>(std::hash<std::string_view>()(name.data())));
   }();
   return mark;
 }

@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/little_endian.h"
+#include "base/padding.h"
 #include "formats/code_object.h"
 
 namespace rockpack {
@@ -216,15 +217,6 @@ void for_each_bundle(const Content& file, const std::string& where,
     offset += bundle.stored.size();
     visit(std::move(bundle));
   }
-}
-
-uint64_t skip_padding(const Content& content, uint64_t offset) {
-  for (; offset < content.size(); offset += page_size) {
-    const size_t data =
-        content.read(offset, std::min(page_size, content.size() - offset)).find_first_not_of('\0');
-    if (data != std::string::npos) return offset + data;
-  }
-  return content.size();
 }
 
 std::vector<BundleEntry> laid_out(std::vector<BundleEntry> entries, uint64_t alignment) {

@@ -58,9 +58,6 @@ uint64_t debug_size_of(const Bundle& bundle);
 // Visits each bundle of a file that consists of bundles, with nothing but zeros between them.
 void for_each_bundle(const Content& file, const std::string& where, const std::function<void(Bundle)>& visit);
 
-// The offset of the first byte from `offset` on that is not zero, or the content's size if there is none.
-uint64_t skip_padding(const Content& content, uint64_t offset);
-
 // The same entries, with the offsets that make_bundle would give them.
 std::vector<BundleEntry> laid_out(std::vector<BundleEntry> entries, uint64_t alignment);
 // Serializes the entries as the rows of a bundle's table, without the magic and the count.

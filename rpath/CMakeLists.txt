@@ -10,3 +10,5 @@ if(NOT ROCKPACK_FUZZ)
 endif()
 # LLVM's headers declare as enumerators what <elf.h> defines as macros.
 set_source_files_properties(records.cc symbols.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# bin/rockpack links this folder without the libraries that this file needs.
+set_source_files_properties(strip.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/offload_bundle.h"
+#include "base/padding.h"
 #include "rpath/structure.h"
 
 namespace rockpack::elf {

@@ -29,9 +29,7 @@ fs::path find_system_library(const std::string& name, const std::vector<fs::path
   return found ? found->path : fs::path();
 }
 
-fs::path own_libexec() {
-  return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "libexec/rockpack";
-}
+fs::path own_libexec() { return fs::read_symlink("/proc/self/exe").parent_path(); }
 
 Content own_library(const std::string& name, const std::string& feature) {
   const fs::path path = own_libexec() / name;

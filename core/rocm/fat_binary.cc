@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/little_endian.h"
+#include "base/padding.h"
 #include "core/rocm/libraries.h"
 
 namespace rockpack {
