@@ -29,8 +29,11 @@ size_t edit_distance(std::string_view from, std::string_view to) {
 
 std::vector<std::string> split(std::string_view text, std::string_view separators) {
   std::vector<std::string> parts;
+  std::array<bool, 256> separates{};
+  for (const unsigned char letter : separators) separates[letter] = true;
   for (size_t start = 0; start < text.size();) {
-    const size_t end = std::min(text.find_first_of(separators, start), text.size());
+    size_t end = start;
+    while (end < text.size() && !separates[static_cast<unsigned char>(text[end])]) ++end;
     if (end > start) parts.emplace_back(text.substr(start, end - start));
     start = end + 1;
   }

@@ -34,7 +34,7 @@ void aim_pointers(Draft& draft, const ElfEdits& edits);
 // A dynamic symbol that is renamed, or loses its version.
 struct SymbolChange {
   uint64_t index = 0;
-  std::optional<std::string> name;
+  std::optional<std::string_view> name;  // It points into the edits.
   bool clears_version = false;
 };
 

@@ -59,9 +59,10 @@ std::optional<uint64_t> count_by_gnu_hash(const ElfFile& file) {
 
 uint64_t count_by_relocations(const ElfFile& file) {
   uint64_t count = 1;
-  for_each_relocation_info(file, [&](uint64_t info, uint64_t) {
-    count = std::max(count, symbol_index(file, {.info = info}) + 1);
-  });
+  const uint64_t word = file.encoding.word_size();
+  for (const auto& [offsets, entry_size] : relocation_tables(file))
+    for (uint64_t at = word; at < offsets.size; at += entry_size)
+      count = std::max(count, symbol_index(file, {.info = file.number(offsets.start + at, word)}) + 1);
   return count;
 }
 
@@ -139,15 +140,14 @@ void for_each_relocation(const ElfFile& file, const std::function<void(const Rel
   file.for_each<Relocation>(table_at(file, DT_RELA, DT_RELASZ), visit);
 }
 
-void for_each_relocation_info(const ElfFile& file, const std::function<void(uint64_t, uint64_t)>& visit) {
+std::vector<RelocationTable> relocation_tables(const ElfFile& file) {
   const uint64_t word = file.encoding.word_size();
-  const auto scan = [&](Range table, uint64_t words_each) {
-    for (uint64_t at = word; at < table.size; at += words_each * word)
-      visit(file.number(table.start + at, word), table.start + at);
-  };
-  scan(table_at(file, DT_REL, DT_RELSZ), 2);
-  scan(table_at(file, DT_RELA, DT_RELASZ), 3);
-  scan(table_at(file, DT_JMPREL, DT_PLTRELSZ), file.tag(DT_PLTREL) == DT_RELA ? 3 : 2);
+  std::vector<RelocationTable> tables = {{table_at(file, DT_REL, DT_RELSZ), 2 * word},
+                                         {table_at(file, DT_RELA, DT_RELASZ), 3 * word}};
+  const Range plt = table_at(file, DT_JMPREL, DT_PLTRELSZ);
+  if (std::ranges::none_of(tables, [&](const RelocationTable& table) { return table.offsets.holds(plt); }))
+    tables.push_back({plt, (file.tag(DT_PLTREL) == DT_RELA ? 3 : 2) * word});
+  return tables;
 }
 
 // In a RELR table, an even word is the address of a slot. An odd word is a bitmap that says which of the

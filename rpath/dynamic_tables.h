@@ -32,9 +32,17 @@ std::vector<Symbol> dynamic_symbols(const ElfFile& file);
 
 // Each RELA entry, with its file offset.
 void for_each_relocation(const ElfFile& file, const std::function<void(const Relocation&, uint64_t)>& visit);
-// Visits the r_info word, which holds the type and the symbol index, of each REL, RELA and PLT relocation.
-// The second argument is that word's file offset.
-void for_each_relocation_info(const ElfFile& file, const std::function<void(uint64_t, uint64_t)>& visit);
+
+// A table of REL, RELA or PLT relocations. The second word of each entry is r_info, which holds the type and
+// the symbol index.
+struct RelocationTable {
+  Range offsets;
+  uint64_t entry_size = 0;
+};
+
+// Some linkers count the PLT's relocations among the others too. No entry is returned twice.
+std::vector<RelocationTable> relocation_tables(const ElfFile& file);
+
 // Visits the address of each slot that DT_RELR relocates. A slot is the word that a relocation writes to.
 void for_each_packed_slot(const ElfFile& file, const std::function<void(uint64_t)>& visit);
 

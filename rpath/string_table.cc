@@ -47,7 +47,7 @@ uint64_t StringTable::add(const std::string& name) {
   return index;
 }
 
-uint64_t StringTable::append(const std::string& name) {
+uint64_t StringTable::append(std::string_view name) {
   in_use_.push_back(bytes_.size());
   bytes_.append(name).push_back('\0');
   return in_use_.back();
@@ -57,9 +57,9 @@ Content StringTable::content() const {
   constexpr size_t step = 4096;
   Content result;
   for (size_t at = 0; at < bytes_.size(); at += step) {
-    const std::string part = bytes_.substr(at, step);
+    const std::string_view part = std::string_view(bytes_).substr(at, step);
     const bool unchanged = at < original_.size() && original_.compare(at, step, part) == 0;
-    result.append(unchanged ? source_.slice(at, part.size()) : Content::of_bytes(part));
+    result.append(unchanged ? source_.slice(at, part.size()) : Content::of_bytes(std::string(part)));
   }
   return result;
 }

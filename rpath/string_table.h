@@ -23,8 +23,10 @@ class StringTable {
   uint64_t add(const std::string& name);
   // Adds the name at the end, without a search. This is for symbols, which may be renamed by the ten
   // thousand.
-  uint64_t append(const std::string& name);
+  uint64_t append(std::string_view name);
 
+  // The table as it was before any edit.
+  std::string_view original() const { return original_; }
   // Borrows the source's unchanged parts.
   Content content() const;
 

@@ -4,7 +4,8 @@
 // them.
 #include <algorithm>
 #include <numeric>
-#include <set>
+#include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "rpath/draft.h"
@@ -14,15 +15,15 @@ namespace rockpack::elf {
 namespace {
 
 using Numbers = std::vector<uint64_t>;
-using Names = std::vector<std::string>;
+using Names = std::vector<std::string_view>;
 
-uint32_t gnu_hash(const std::string& name) {
+uint32_t gnu_hash(std::string_view name) {
   uint32_t hash = 5381;
   for (const unsigned char letter : name) hash = hash * 33 + letter;
   return hash;
 }
 
-uint32_t sysv_hash(const std::string& name) {
+uint32_t sysv_hash(std::string_view name) {
   uint32_t hash = 0;
   for (const unsigned char letter : name) {
     hash = (hash << 4) + letter;
@@ -65,7 +66,9 @@ void write_gnu_table(const ElfFile& file, const GnuTable& table, const Names& na
                      Patches& patches) {
   Numbers hashes(names.size());
   std::ranges::transform(names, hashes.begin(), gnu_hash);
-  const auto bucket_of = [&](uint64_t symbol) { return hashes[symbol] % table.buckets; };
+  Numbers remainders(names.size());
+  std::ranges::transform(hashes, remainders.begin(), [&](uint64_t hash) { return hash % table.buckets; });
+  const auto bucket_of = [&](uint64_t symbol) { return remainders[symbol]; };
   std::ranges::stable_sort(std::span(order).subspan(table.first_hashed), {}, bucket_of);
 
   const uint64_t bits = file.encoding.word_size() * 8;
@@ -102,29 +105,59 @@ void renumber_relocations(const ElfFile& file, const Numbers& order, Patches& pa
   Numbers new_index(order.size());
   for (uint64_t i = 0; i < order.size(); ++i) new_index[order[i]] = i;
   const int type_bits = file.encoding.is_64bit ? 32 : 8;
-  for_each_relocation_info(file, [&](uint64_t info, uint64_t offset) {
-    const uint64_t index = symbol_index(file, {.info = info});
-    if (index >= order.size()) file.corrupt("a relocation names a symbol that it lacks");
-    if (new_index[index] != index)
-      patches[offset] =
-          file.encoding.bytes(info ^ (index ^ new_index[index]) << type_bits, file.encoding.word_size());
-  });
+  const uint64_t word = file.encoding.word_size();
+  for (const auto& [offsets, entry_size] : relocation_tables(file)) {
+    // Most relocations name no symbol, so the table is taken in parts and only those that change are kept.
+    const uint64_t step = 2048 * entry_size;
+    for (uint64_t start = 0; start < offsets.size; start += step) {
+      std::string part = file.read({offsets.start + start, std::min(step, offsets.size - start)});
+      bool is_changed = false;
+      for (uint64_t at = word; at + word <= part.size(); at += entry_size) {
+        const uint64_t info = file.encoding.number(std::string_view(part).substr(at, word));
+        const uint64_t index = symbol_index(file, {.info = info});
+        if (index >= order.size()) file.corrupt("a relocation names a symbol that it lacks");
+        if (new_index[index] == index) continue;
+        part.replace(at, word, file.encoding.bytes(info ^ (index ^ new_index[index]) << type_bits, word));
+        is_changed = true;
+      }
+      if (is_changed) patches[offsets.start + start] = std::move(part);
+    }
+  }
+}
+
+// The result points into `strings`, which holds the dynamic string table.
+Names names_of(const ElfFile& file, const std::vector<Symbol>& symbols, std::string_view strings) {
+  Names names;
+  names.reserve(symbols.size());
+  for (const Symbol& symbol : symbols) {
+    const size_t end = strings.find('\0', symbol.name);
+    if (end == std::string_view::npos) file.corrupt("a name reaches past the end of its string table");
+    names.push_back(strings.substr(symbol.name, end - symbol.name));
+  }
+  return names;
 }
 
 }  // namespace
 
 std::vector<SymbolChange> find_symbol_changes(const ElfFile& file, const ElfEdits& edits) {
   if (edits.rename_imports.empty() && edits.rename_symbols.empty() && edits.clear_versions.empty()) return {};
-  const std::set<std::string> unversioned(edits.clear_versions.begin(), edits.clear_versions.end());
+  const std::vector<Symbol> symbols = dynamic_symbols(file);
+  if (symbols.empty()) return {};
+  using NewNames = std::unordered_map<std::string_view, std::string_view>;
+  const NewNames for_imports(edits.rename_imports.begin(), edits.rename_imports.end());
+  const NewNames for_any(edits.rename_symbols.begin(), edits.rename_symbols.end(),
+                         edits.rename_symbols.size());
+  std::unordered_set<std::string_view> unversioned;
+  if (file.tag(DT_VERSYM)) unversioned.insert(edits.clear_versions.begin(), edits.clear_versions.end());
+
+  const std::string strings = file.read(file.strings());
   std::vector<SymbolChange> changes;
-  for (uint64_t index = 0; const Symbol& symbol : dynamic_symbols(file)) {
-    const std::string name = file.dynamic_text(symbol.name);
-    SymbolChange change{.index = index++,
-                        .clears_version = file.tag(DT_VERSYM) && unversioned.contains(name)};
-    if (symbol.section == SHN_UNDEF && edits.rename_imports.contains(name)) {
-      change = {change.index, edits.rename_imports.at(name), true};
-    } else if (edits.rename_symbols.contains(name)) {
-      change.name = edits.rename_symbols.at(name);
+  for (uint64_t index = 0; const std::string_view name : names_of(file, symbols, strings)) {
+    SymbolChange change{.index = index++, .clears_version = unversioned.contains(name)};
+    if (symbols[change.index].section == SHN_UNDEF && for_imports.contains(name)) {
+      change = {change.index, for_imports.at(name), true};
+    } else if (const auto renamed = for_any.find(name); renamed != for_any.end()) {
+      change.name = renamed->second;
     }
     if (change.name || change.clears_version) changes.push_back(change);
   }
@@ -149,8 +182,7 @@ void change_symbols(const ElfFile& file, const std::vector<SymbolChange>& change
            (old_symbols[change.index].section != SHN_UNDEF || old_symbols[change.index].value != 0);
   });
   if (renames_findable) {
-    Names names;
-    for (const Symbol& symbol : old_symbols) names.push_back(file.dynamic_text(symbol.name));
+    Names names = names_of(file, old_symbols, strings.original());
     for (const SymbolChange& change : changes)
       names[change.index] = change.name.value_or(names[change.index]);
     if (gnu_table) write_gnu_table(file, *gnu_table, names, order, patches);
@@ -158,20 +190,22 @@ void change_symbols(const ElfFile& file, const std::vector<SymbolChange>& change
     renumber_relocations(file, order, patches);
   }
 
-  const uint64_t symbols_at = symbol_table(file).start;
-  for (uint64_t i = 0; i < count; ++i) {
-    const auto change = std::ranges::lower_bound(changes, order[i], {}, &SymbolChange::index);
-    const bool is_changed = change != changes.end() && change->index == order[i];
-    if (!is_changed && order[i] == i) continue;
-    Symbol symbol = old_symbols[order[i]];
-    if (is_changed && change->name) symbol.name = strings.append(*change->name);
-    patches[symbols_at + i * Codec<Symbol>::size(file.encoding)] =
-        Codec<Symbol>::encode(file.encoding, {symbol});
+  const std::string old_versions = version_table ? file.read({versions_at, 2 * count}) : "";
+  std::vector<const SymbolChange*> change_of(count);
+  for (const SymbolChange& change : changes) change_of[change.index] = &change;
+  std::vector<Symbol> symbols;
+  symbols.reserve(count);
+  std::string versions;
+  for (const uint64_t old : order) {
+    const SymbolChange* change = change_of[old];
+    Symbol& symbol = symbols.emplace_back(old_symbols[old]);
+    if (change != nullptr && change->name) symbol.name = strings.append(*change->name);
     if (!version_table) continue;
-    patches[versions_at + 2 * i] = is_changed && change->clears_version
-                                       ? file.encoding.bytes(VER_NDX_GLOBAL, 2)
-                                       : file.read({versions_at + 2 * order[i], 2});
+    versions += change != nullptr && change->clears_version ? file.encoding.bytes(VER_NDX_GLOBAL, 2)
+                                                            : old_versions.substr(2 * old, 2);
   }
+  patches[symbol_table(file).start] = Codec<Symbol>::encode(file.encoding, symbols);
+  if (version_table) patches[versions_at] = std::move(versions);
 }
 
 }  // namespace rockpack::elf

@@ -92,13 +92,13 @@ uint64_t parse_page_size(const std::string& given) {
 std::map<std::string, std::string> read_symbol_map(const std::string& file) {
   std::map<std::string, std::string> names;
   for (const std::string& line : split(read_file(file), "\r\n")) {
-    const std::vector<std::string> words = split(line, " \t");
+    std::vector<std::string> words = split(line, " \t");
     if (words.empty()) continue;
-    if (words.size() != 2 || line.find_first_of(std::string_view("@\0", 2)) != std::string::npos)
+    if (words.size() != 2 || line.find('@') != std::string::npos || line.find('\0') != std::string::npos)
       throw_usage(
           fmt::format("{} has the line '{}', and each must be two names with no version", file, line));
-    if (!names.emplace(words[0], words[1]).second)
-      throw_usage(fmt::format("{} renames {} twice", file, words[0]));
+    const auto [entry, is_new] = names.try_emplace(std::move(words[0]), std::move(words[1]));
+    if (!is_new) throw_usage(fmt::format("{} renames {} twice", file, entry->first));
   }
   return names;
 }

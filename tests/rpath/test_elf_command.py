@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import struct
 
@@ -188,7 +189,7 @@ def test_a_new_segment_is_aligned_as_the_others_or_as_asked(rockpack, tmp_path, 
     ("compiler", "runner"), [(GCC, []), (LLD, []), (AARCH64, QEMU)], ids=["ld", "lld", "aarch64"]
 )
 def test_renamed_symbols_are_found_under_their_new_names(rockpack, tmp_path, style, compiler, runner):
-    count = 200
+    count = 2200  # Relocations are rewritten 2,048 at a time.
     source = "".join(f"int v{i} = {i}; int f{i}(void) {{ return v{i}; }}\n" for i in range(count))
     (tmp_path / "versions").write_text("A { global: f1*; }; B { global: *; };")
     hashing = f"-Wl,--hash-style={style}"
@@ -243,3 +244,12 @@ def test_a_table_that_moves_can_leave_its_old_bytes(rockpack, tmp_path, file):
         == at
         != (tmp_path / "cleared").read_bytes().index(b"\0libneeded.so\0")
     )
+
+
+@pytest.mark.unsanitized
+def test_it_loads_no_library_but_libc(tmp_path):
+    """Each further library would add to the time of every run."""
+    lib = library(tmp_path / "libone.so")
+    said = run(ROCKPACK, "elf", "--set-soname", "libtwo.so", lib, env={"LD_DEBUG": "files"}).stderr
+    assert set(re.findall(r"file=(\S+)", said)) == {"libc.so.6"}
+    assert dynamic_entries(lib, "SONAME") == ["libtwo.so"]
