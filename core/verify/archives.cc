@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/cores.h"
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/parallel.h"
@@ -126,6 +127,9 @@ std::optional<Diagnostic> find_archive_problem(const Manifest& manifest, Artifac
 
 }  // namespace
 
+InstallSite::InstallSite(const InstallTarget& target, const Rules& rules)
+    : target(target), rules(rules), key(to_string(target.python) + sha256(rules_as_text(rules))) {}
+
 Archives::Archives(const Manifest& manifest, std::map<std::string, FileState> hashed, const Formats& formats,
                    WriteSettings cache, Reporter& reporter)
     : manifest_(manifest),
@@ -174,6 +178,9 @@ Installation Archives::unpack(ArtifactId id, const InstallTarget& target, const 
   const ArtifactRecord& record = manifest_[id];
   const Format& format = formats_.named(record.format);
   fs::create_directories(target.prefix);
+  // Decompressing holds a window of up to 128 MiB, and gains nothing from more threads than cores.
+  static Cores cores;
+  const std::lock_guard one(cores);
   Installation package = format.install(archive_path(record), target);
   read_native_facts(package, rules, cache_);
   if (state_of(id).is_intact.value_or(false))
@@ -181,8 +188,9 @@ Installation Archives::unpack(ArtifactId id, const InstallTarget& target, const 
   return package;
 }
 
-Installation Archives::install(ArtifactId id, const InstallTarget& target, const Rules& rules,
+Installation Archives::install(ArtifactId id, const InstallSite& site,
                                std::vector<std::shared_ptr<const UnpackedArchive>>& kept) {
+  const auto& [target, rules, key] = site;
   State& state = state_of(id);
   std::unique_lock lock(state.mutex);
   // An archive that only this run needs can be unpacked straight into the prefix, but only if it is the
@@ -191,12 +199,11 @@ Installation Archives::install(ArtifactId id, const InstallTarget& target, const
   if (state.expected_runs <= 1 && state.unpacked.empty() && !fs::exists(target.prefix))
     return unpack(id, target, rules);
 
-  const std::string key = to_string(target.python) + rules_as_text(rules);
   std::shared_ptr<const UnpackedArchive> unpacked =
       state.unpacked.contains(key) ? state.unpacked[key] : nullptr;
   if (!unpacked || !unpacked->is_unchanged()) {
     unpacked = std::make_shared<const UnpackedArchive>(
-        target.python, [&](const InstallTarget& apart) { return unpack(id, apart, rules); });
+        target.python, [&](const InstallTarget& apart) { return unpack(id, apart, site.rules); });
   }
   if (state.expected_runs > 1) state.unpacked[key] = unpacked;
   lock.unlock();

@@ -11,6 +11,17 @@ namespace rockpack {
 
 class UnpackedArchive;
 
+// Where one run installs its archives, and the rules by which it reads their files.
+struct InstallSite {
+  InstallSite(const InstallTarget& target, const Rules& rules);
+
+  const InstallTarget& target;
+  const Rules& rules;
+  // Runs with the same key can share an unpacked archive. It takes longer to make than a small archive takes
+  // to copy, so a run makes it once.
+  std::string key;
+};
+
 // Any thread may use it.
 class Archives {
  public:
@@ -32,7 +43,7 @@ class Archives {
   // Installs the archive into the prefix, leaving any file that is there already, and reads the ELF and
   // device code facts of its files. The result's contents may point into an unpacked copy that several runs
   // share. That copy is added to `kept`, which the caller must hold for as long as it uses the result.
-  Installation install(ArtifactId id, const InstallTarget& target, const Rules& rules,
+  Installation install(ArtifactId id, const InstallSite& site,
                        std::vector<std::shared_ptr<const UnpackedArchive>>& kept);
 
  private:
@@ -40,7 +51,7 @@ class Archives {
     std::mutex mutex;  // It is held while the archive is read, so that other runs wait for the result.
     std::optional<bool> is_intact;
     size_t expected_runs = 0;
-    std::map<std::string, std::shared_ptr<const UnpackedArchive>> unpacked;  // By Python and rules.
+    std::map<std::string, std::shared_ptr<const UnpackedArchive>> unpacked;  // By InstallSite::key.
   };
 
   State& state_of(ArtifactId id) { return states_.at(static_cast<size_t>(id)); }

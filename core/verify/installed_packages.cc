@@ -68,7 +68,7 @@ class Installer {
       if (!ids_.empty()) result_.siblings[each.file_name()] = each.archive.sha256;
       ids_.push_back(next);
       Installation& installed =
-          result_.packages.emplace_back(archives_.install(next, target_, rules_, result_.unpacked));
+          result_.packages.emplace_back(archives_.install(next, site_, result_.unpacked));
       installed.gpus = parse_gpu_specs(each.gpus, each.terms ? each.terms->rules : rules_);
       append(result_.externals, each.externals);
       append(required, installed.required_names);
@@ -113,6 +113,7 @@ class Installer {
   const ArtifactRecord& record_;
   const InstallTarget& target_;
   const Rules& rules_;
+  const InstallSite site_{target_, rules_};
   InstalledPackages result_;
   std::vector<ArtifactId> ids_;  // In the order of the packages.
   std::set<std::string> names_;

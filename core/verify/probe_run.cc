@@ -4,12 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <condition_variable>
 #include <fstream>
 #include <sstream>
 
+#include "base/cores.h"
 #include "base/lists.h"
-#include "base/parallel.h"
 #include "base/text.h"
 #include "core/environment/machine.h"
 #include "runtime/probe/protocol.h"
@@ -68,26 +67,6 @@ void note_event(const std::string& event, const std::string& subject, const std:
   if (event == "device") run.devices.push_back({subject, text});
   if (event == "float mode") run.float_modes[subject] = text;
 }
-
-// A lock that as many threads can hold as there are cores.
-class Cores {
- public:
-  void lock() {
-    std::unique_lock guard(mutex_);
-    freed_.wait(guard, [&] { return taken_ < job_count(); });
-    ++taken_;
-  }
-  void unlock() {
-    const std::lock_guard guard(mutex_);
-    --taken_;
-    freed_.notify_one();
-  }
-
- private:
-  std::mutex mutex_;
-  std::condition_variable freed_;
-  unsigned taken_ = 0;
-};
 
 }  // namespace
 
