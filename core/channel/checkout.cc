@@ -9,7 +9,6 @@
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "formats/compressed_bundle.h"
 #include "formats/json.h"
 #include "formats/kpack.h"
 #include "formats/offload_bundle.h"
@@ -36,9 +35,8 @@ bool is_bookkeeping(const fs::path& path) {
 // Whether it is a library, a program or device code. Other binary files, such as tables and images, may be
 // the user's work.
 bool is_compiled(const Content& content) {
-  const std::string start = content.read(0, std::min<uint64_t>(bundle_magic.size(), content.size()));
-  return is_elf(content) || start.starts_with("!<arch>\n") || start.starts_with(bundle_magic) ||
-         start.starts_with(compressed_bundle_magic) || is_code_file(content) || is_kpack_archive(content);
+  return is_elf(content) || content.starts_with("!<arch>\n") || starts_with_bundle(content) ||
+         is_code_file(content) || is_kpack_archive(content);
 }
 
 // Identifies what is at a path: a file's digest, or a symlink's target. Empty for a folder or the like.
