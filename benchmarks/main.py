@@ -10,7 +10,17 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
-from benchmarks import channel_rows, chart, default_rows, growth_rows, packing_rows, release_rows, stack_rows
+from benchmarks import (
+    channel_rows,
+    chart,
+    command_rows,
+    default_rows,
+    elf_rows,
+    growth_rows,
+    packing_rows,
+    release_rows,
+    stack_rows,
+)
 from benchmarks.bench import Bench
 from benchmarks.report import hardware
 
@@ -39,6 +49,8 @@ ROWS: dict[str, Callable[[Bench], object]] = {
     "conda-threads": growth_rows.conda_threads,
     "files": growth_rows.growth_in_files,
     "libraries": growth_rows.growth_in_libraries,
+    "commands": command_rows.each_command,
+    "elf": elf_rows.each_flag,
     "levels": packing_rows.levels,
     "bytes": growth_rows.growth_in_bytes,
 }

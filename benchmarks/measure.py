@@ -22,7 +22,11 @@ class Run:
 
 
 def measure(
-    label: str, *command: object, env: Mapping[str, object] | None = None, log: Path | None = None
+    label: str,
+    *command: object,
+    env: Mapping[str, object] | None = None,
+    log: Path | None = None,
+    cwd: Path | None = None,
 ) -> Run:
     """Children count too. GNU time starts it, since a child of ours would inherit our peak memory.
 
@@ -32,7 +36,9 @@ def measure(
     os.sync()
     with tempfile.NamedTemporaryFile("r") as usage:
         start = time.perf_counter()
-        result = run("/usr/bin/time", "-o", usage.name, "-f", "%U %S %M %O", *command, env=env, timeout=3600)
+        result = run(
+            "/usr/bin/time", "-o", usage.name, "-f", "%U %S %M %O", *command, env=env, cwd=cwd, timeout=3600
+        )
         wall = time.perf_counter() - start
         user, system, kibibytes, blocks = usage.read().split()
     if log:
