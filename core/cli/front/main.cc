@@ -1,6 +1,6 @@
 // The program that is installed as bin/rockpack. It runs `rockpack elf` itself, and hands any other command
-// to rockpack-main. Scripts run `elf` once for each of thousands of files, and loading that
-// program's libraries takes ten times as long as most edits do.
+// to rockpack-main. Scripts run `elf` once for each of thousands of files, and loading that program's
+// libraries takes ten times as long as most edits do.
 #include <unistd.h>
 
 #include <filesystem>

@@ -83,9 +83,12 @@ def test_an_installed_rockpack_finds_its_probe(tmp_path):
     (tmp_path / "link").symlink_to(moved / "bin/rockpack")
     words = ("verify", case("cpu_only"), "--level", "load", "--launcher", "env")
     run(tmp_path / "link", *words)
-    shutil.rmtree(moved / "libexec")
+    (moved / "libexec/rockpack/rockpack-probe").unlink()
     assert "probe is not at" in run(tmp_path / "link", *words, status=1).stderr
     assert json.loads(run(tmp_path / "link", "doctor", "--json").stdout)["level"] == "static"
+    shutil.rmtree(moved / "libexec")
+    said = run(tmp_path / "link", *words, status=1).stderr
+    assert "rockpack-main: No such file" in said and "keep libexec/rockpack beside" in said
 
 
 def test_doctor_says_why_not_more(tmp_path):
