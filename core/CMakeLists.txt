@@ -27,3 +27,11 @@ target_link_libraries(rockpack_sign PRIVATE OpenSSL::Crypto)
 target_link_libraries(rockpack_store PRIVATE CURL::libcurl OpenSSL::Crypto PkgConfig::deflate pugixml::pugixml)
 
 add_subdirectory(cli)
+
+# These folders mostly wait for a disk, a server or a terminal. Optimising them less shortens a newcomer's build.
+if(CMAKE_UNITY_BUILD AND CMAKE_CXX_FLAGS_RELEASE STREQUAL -O2)
+  foreach(target rockpack-main rockpack_channel rockpack_config rockpack_environment rockpack_gate rockpack_report
+                 rockpack_sign rockpack_store)
+    target_compile_options(${target} PRIVATE -O1)
+  endforeach()
+endif()
