@@ -152,10 +152,12 @@ void cut_range(Draft& draft, const RangeEdit& edit) {
 }  // namespace
 
 std::optional<std::string> find_hazard(const ElfFile& file, const ElfEdits& edits) {
+  constexpr uint64_t android_rel = DT_LOOS + 2, android_rela = DT_LOOS + 4, crel = 0x40000026;
+  const bool is_compressed = file.tag(android_rel) || file.tag(android_rela) || file.tag(crel);
+  if (is_compressed && !(edits.rename_symbols.empty() && edits.rename_imports.empty()))
+    return "its relocations are compressed, so they cannot follow the symbols that renaming moves";
   if (edits.ranges.empty() && edits.pointers.empty()) return std::nullopt;
-  constexpr uint64_t android_rela = DT_LOOS + 4;
-  if (file.tag(DT_REL) || file.tag(android_rela))
-    return "its relocations are in a form other than RELA and RELR";
+  if (file.tag(DT_REL) || is_compressed) return "its relocations are in a form other than RELA and RELR";
   if (file.tag(DT_TEXTREL)) return "it has relocations in its code";
   for (const RangeEdit& range : edits.ranges) {
     if (auto hazard = layout_hazard(file, range)) return hazard;
