@@ -6,13 +6,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <optional>
 #include <utility>
 
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/leftovers.h"
+#include "base/stream.h"
 #include "base/text.h"
 
 namespace rockpack {
@@ -119,23 +119,20 @@ Content edit_on_disk(const Content& content, const std::function<void(const fs::
   return Content::of_source({copy, &copy->source.emplace(path)});
 }
 
+// This is room for the RECORD of over a million files.
+constexpr uint64_t largest_metadata = 256'000'000;
+
 void require_small_metadata(const std::string& file, uint64_t size) {
-  // This is room for the RECORD of over a million files.
-  constexpr uint64_t largest = 256'000'000;
-  if (size > largest)
-    throw Error(fmt::format("{} is larger than the limit of {}", file, format_size(largest)));
+  if (size > largest_metadata)
+    throw Error(fmt::format("{} is larger than the limit of {}", file, format_size(largest_metadata)));
 }
 
 std::string read_file(const fs::path& path) {
-  const File file(path, O_RDONLY);
-  if (fs::is_regular_file(path)) require_small_metadata(path, fs::file_size(path));
-  std::string bytes;
-  std::array<char, 65536> block;
-  while (const ssize_t count = read(file.descriptor(), block.data(), block.size())) {
-    if (count < 0) throw_system_error("cannot read " + path.string());
-    require_small_metadata(path, bytes.size() + count);
-    bytes.append(block.data(), count);
-  }
+  std::error_code failure;
+  if (fs::is_regular_file(path, failure)) require_small_metadata(path, fs::file_size(path));
+  std::string bytes = read_up_to(path, largest_metadata + 1, failure);
+  if (failure) throw Error(fmt::format("cannot read {}: {}", path.string(), failure.message()));
+  require_small_metadata(path, bytes.size());
   return bytes;
 }
 

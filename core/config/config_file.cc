@@ -3,9 +3,8 @@
 
 #include <fmt/core.h>
 
-#include <fstream>
-
 #include "base/lists.h"
+#include "base/stream.h"
 #include "core/config/tables.h"
 #include "core/rocm/rules.h"
 
@@ -17,16 +16,14 @@ constexpr int newest_schema = 1;
 // Reads at most one byte more than a config may have, since the path may by mistake name a wheel of gigabytes
 // or an endless device.
 std::string read_bounded(const fs::path& path) {
-  std::ifstream stream(path, std::ios::binary);
-  std::string text(most_config_bytes + 1, '\0');
-  stream.read(text.data(), static_cast<std::streamsize>(text.size()));
-  if (!stream.is_open() || stream.bad()) {
-    throw Error(Diagnostic{.message = fmt::format("cannot read the config {}: {}", path.string(),
-                                                  std::generic_category().message(errno)),
-                           .help = "name a YAML file; `rockpack init` writes one"},
-                ExitCode::usage);
+  std::error_code failure;
+  std::string text = read_up_to(path, most_config_bytes + 1, failure);
+  if (failure) {
+    throw Error(
+        Diagnostic{.message = fmt::format("cannot read the config {}: {}", path.string(), failure.message()),
+                   .help = "name a YAML file; `rockpack init` writes one"},
+        ExitCode::usage);
   }
-  text.resize(stream.gcount());
   return text;
 }
 

@@ -65,14 +65,14 @@ def test_a_failed_write_is_an_error(words):
     assert result.returncode == 1 and "No space left" in result.stderr
 
 
-def test_an_interrupt_ends_it_by_that_signal(tmp_path):
+@pytest.mark.parametrize("words", ["check", "elf --set-rpath @rockpack.yaml x.so"])
+def test_an_interrupt_ends_it_by_that_signal_while_it_waits_for_input(tmp_path, words):
     os.mkfifo(tmp_path / "rockpack.yaml")
-    with subprocess.Popen([ROCKPACK, "check"], cwd=tmp_path, stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen([ROCKPACK, *words.split()], cwd=tmp_path, stdout=subprocess.DEVNULL) as process:
         # Opening returns once rockpack reads, and so has its handlers in place.
-        with open(tmp_path / "rockpack.yaml", "w") as config:
+        with open(tmp_path / "rockpack.yaml", "w"):
             process.send_signal(signal.SIGTERM)
-            config.write("schema: 1")
-    assert process.returncode == -signal.SIGTERM
+            assert process.wait(60) == -signal.SIGTERM
 
 
 @pytest.mark.parametrize("no_color, coloured", [("", True), ("1", False)])
