@@ -150,12 +150,15 @@ class WordParser {
 Arguments parse_arguments(const std::string& name, const Command& command,
                           const std::vector<std::string>& words) {
   if (!command.reads_own_words) return WordParser(name, command).parse(words);
-  // Only --verbose is taken out for such a command. A flag's values are skipped, since one may look like -v.
+  // Only --help and --verbose are read for such a command. A flag's values are skipped, since one may look
+  // like -v.
   Arguments arguments;
   size_t values_to_come = 0;
   for (const std::string& word : words) {
     if (values_to_come > 0) {
       --values_to_come;
+    } else if (is_help_flag(word)) {
+      arguments.given["--help"] = {"true"};
     } else if (is_verbose_flag(word) || word == "--debug") {
       arguments.given["--verbose"] = {"true"};
       continue;
@@ -165,7 +168,6 @@ Arguments parse_arguments(const std::string& name, const Command& command,
     }
     arguments.raw.push_back(word);
   }
-  if (arguments.raw.size() == 1 && is_help_flag(arguments.raw[0])) arguments.given["--help"] = {"true"};
   return arguments;
 }
 
