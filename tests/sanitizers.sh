@@ -4,7 +4,9 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 # No test may take a sanitizer's report for one of rockpack's own exit codes.
-export ASAN_OPTIONS=exitcode=70 UBSAN_OPTIONS=exitcode=70:print_stacktrace=1
+# UBSan traps, since the data for its messages would add 450 MB to the program and slow every start. ASan reports
+# the trap as an illegal instruction, with its stack.
+export ASAN_OPTIONS=exitcode=70:handle_sigill=1
 export TSAN_OPTIONS=exitcode=70:ignore_noninstrumented_modules=1
 pytest=(/usr/bin/python3 -m pytest --quiet --numprocesses="$(nproc)" --dist=loadfile -m "not full and not unsanitized")
 
