@@ -91,6 +91,16 @@ dirent* next_visible(void* function, DIR* folder) {
   }
 }
 
+// Before 2.33, libc.so has no stat, lstat or fstatat to forward to: programs get them from a static library.
+// The probe's own code calls the hooks of those names all the same, so these stand in for libc's.
+int kernel_fstatat(int folder, const char* path, void* to, int flags) {
+  return static_cast<int>(syscall(SYS_newfstatat, folder, path, to, flags));
+}
+int kernel_stat(const char* path, void* to) { return kernel_fstatat(AT_FDCWD, path, to, 0); }
+int kernel_lstat(const char* path, void* to) {
+  return kernel_fstatat(AT_FDCWD, path, to, AT_SYMLINK_NOFOLLOW);
+}
+
 }  // namespace
 
 bool is_hidden(const RealPath& path) { return reach() != nullptr && reach()->hides(path.text()); }
@@ -115,6 +125,10 @@ std::set<std::string> opened_files() {
 #define HOOK(Result, name, parameters, folder, use, ...) \
   DEFINE(Result, name, parameters, forward<Result>(next, folder, path, use, __VA_ARGS__))
 #define HOOK_WITH_64(Result, name, ...) HOOK(Result, name, __VA_ARGS__) HOOK(Result, name##64, __VA_ARGS__)
+#define HOOK_OR(fallback, name, parameters, ...) \
+  DEFINE(int, name, parameters, forward<int>(next ? next : reinterpret_cast<void*>(fallback), __VA_ARGS__))
+#define STAT_HOOK(name, ...) \
+  HOOK_OR(kernel_##name, name, __VA_ARGS__) HOOK_OR(kernel_##name, name##64, __VA_ARGS__)
 
 using Path = const char*;
 // open's mode is a variadic argument, which Linux's calling conventions pass as they do a named one.
@@ -127,10 +141,10 @@ HOOK(int, access, (Path path, int mode), AT_FDCWD, Use::asks, path, mode)
 HOOK(int, euidaccess, (Path path, int mode), AT_FDCWD, Use::asks, path, mode)
 HOOK(int, eaccess, (Path path, int mode), AT_FDCWD, Use::asks, path, mode)
 HOOK(int, faccessat, (int at, Path path, int mode, int flags), at, by_at_flags(flags), at, path, mode, flags)
-HOOK_WITH_64(int, stat, (Path path, void* to), AT_FDCWD, Use::asks, path, to)
-HOOK_WITH_64(int, lstat, (Path path, void* to), AT_FDCWD, Use::asks_of_link, path, to)
-HOOK_WITH_64(int, fstatat, (int at, Path path, void* to, int flags), at, by_at_flags(flags), at, path, to,
-             flags)
+STAT_HOOK(stat, (Path path, void* to), AT_FDCWD, path, Use::asks, path, to)
+STAT_HOOK(lstat, (Path path, void* to), AT_FDCWD, path, Use::asks_of_link, path, to)
+STAT_HOOK(fstatat, (int at, Path path, void* to, int flags), at, path, by_at_flags(flags), at, path, to,
+          flags)
 HOOK(int, statx, (int at, Path path, int flags, unsigned mask, void* to), at, by_at_flags(flags), at, path,
      flags, mask, to)
 HOOK(int, execv, (Path path, void* words), AT_FDCWD, Use::asks, path, words)

@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <cstring>
 #include <type_traits>
 
@@ -77,6 +78,13 @@ char* without_root(char* resolved, Path asked) {
   return resolved;
 }
 
+// Before glibc 2.36, dlsym finds the oldest version of realpath, which does not allocate its result.
+char* real_path(char* (*libcs)(Path, char*), Path path, char* to) {
+  std::array<char, PATH_MAX> own{};
+  char* resolved = without_root(libcs(Moved(path).path(), to != nullptr ? to : own.data()), path);
+  return resolved == own.data() ? strdup(resolved) : resolved;
+}
+
 int control(int descriptor, unsigned long request, void* arguments) {
   const unsigned type = _IOC_TYPE(request);
   const std::optional<Node> node = type == 'K' || type == 'd' ? node_behind(descriptor) : std::nullopt;
@@ -127,7 +135,7 @@ WRAP(int, faccessat, (int folder, Path path, int mode, int flags),
 WRAP(int, statx, (int folder, Path path, int flags, unsigned mask, void* to),
      next(folder, Moved(path).path(), flags, mask, to))
 WRAP(ssize_t, readlink, (Path path, char* to, size_t size), next(Moved(path).path(), to, size))
-WRAP(char*, realpath, (Path path, char* to), without_root(next(Moved(path).path(), to), path))
+WRAP(char*, realpath, (Path path, char* to), real_path(next, path, to))
 WRAP(char*, __realpath_chk, (Path path, char* to, size_t size),
      without_root(next(Moved(path).path(), to, size), path))
 

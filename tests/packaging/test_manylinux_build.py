@@ -5,11 +5,12 @@ import re
 
 import pytest
 
-from kit.clients import micromamba_install
+from kit.clients import environment, micromamba_install
 from kit.programs import dynamic_entries, only, run
+from kit.projects import write_config
 from kit.rocm7 import debian11_root, inside
 from kit.store import SOURCE, STORE
-from kit.wheels import unzip, write_wheel
+from kit.wheels import KERNEL, unzip, write_wheel
 
 pytestmark = [pytest.mark.full, pytest.mark.unsanitized]
 
@@ -69,6 +70,20 @@ def test_its_wheel_packages_verifies_and_publishes_on_debian_11(dist, tmp_path):
     assert run(*old, "tools/bin/python", "-c", code).stdout == "7\n"
 
 
+def test_its_probe_judges_programs_and_runs_over_the_stand_in_there(dist, tmp_path):
+    """Both preload libraries, which forward calls to a libc that lacks some of today's functions."""
+    run("tar", "-xf", only(dist, "*.tar.zst"), "--strip-components=1", cwd=tmp_path)
+    old = inside(debian11_root(), tmp_path)
+    (tmp_path / "prefix/bin").mkdir(parents=True)
+    source = "#include <sys/stat.h>\nint main() { struct stat s; return stat(PATH, &s) ? 9 : 0; }"
+    for name, path in (("root", "/"), ("driver", "/dev/kfd")):
+        run(*old, "gcc", f'-DPATH="{path}"', "-xc", "-", "-o", f"prefix/bin/{name}", stdin=source)
+    write_config(tmp_path, {"name": "tool", "files": {"prefix/": "."}}, verify={"tests": [{"run": "root"}]})
+    assert "load passed" in run(*old, "bin/rockpack", "build").stderr
+    run(*old, "prefix/bin/driver", status=9)
+    run(*old, "bin/rockpack", "run", "--package", "dist", "--gpu", "gfx90a", "--", "driver")
+
+
 def test_its_conda_package_and_tarball_run_there_too(dist, tmp_path):
     micromamba_install(tmp_path / "env", dist / "conda", "rockpack", conda_forge=False, glibc="2.28")
     run("tar", "-xf", only(dist, "*.tar.zst"), "--strip-components=1", cwd=tmp_path)
@@ -76,3 +91,19 @@ def test_its_conda_package_and_tarball_run_there_too(dist, tmp_path):
         assert run(*inside(debian11_root(), tmp_path), program, "--version").stdout.startswith("rockpack ")
     # A package under test would inherit it, and so get rockpack's own libraries.
     assert dynamic_entries(tmp_path / "libexec/rockpack/rockpack-probe", "RPATH") == []
+
+
+def test_it_dispatches_a_kernel_with_a_real_hip_there(dist, tmp_path):
+    run("tar", "-xf", only(dist, "*.tar.zst"), "--strip-components=1", cwd=tmp_path)
+    hip = environment("hip63")
+    old = inside(debian11_root(), tmp_path, hip)
+    (tmp_path / "kernel.hip").write_text(KERNEL + 'extern "C" int go() { return launch(); }')
+    run("hipcc", "--offload-arch=gfx90a", "-O2", "-fPIC", "-c", "kernel.hip", cwd=tmp_path)
+    link = [f"-L{hip}/lib", f"-Wl,-rpath,{hip}/lib", "-lamdhip64"]
+    run(*old, "gcc", "-shared", "kernel.o", "-o", "libkernel.so", *link)
+    files = {"pkg/libkernel.so": (tmp_path / "libkernel.so").read_bytes()}
+    wheel = write_wheel(tmp_path, "pkg", None, files, tag="py3-none-linux_x86_64")
+    # conda-forge's HIP needs newer ones of these than Debian 11 has.
+    include = ["--include", hip / "lib/libstdc++.so.6", "--include", hip / "lib/libgcc_s.so.1"]
+    said = run(*old, "bin/rockpack", "build", wheel, *include, "--verify", "dispatch").stderr
+    assert "dispatch passed for gfx90a" in said
