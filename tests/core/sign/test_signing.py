@@ -221,7 +221,7 @@ SHOW_ENVIRONMENTS = """
 import os, sys
 pid, seen = os.getpid(), []
 while pid > 1:
-    if pid == os.getpid() or os.readlink(f"/proc/{pid}/exe").endswith("/rockpack"):
+    if pid == os.getpid() or os.readlink(f"/proc/{pid}/exe").endswith("/rockpack-main"):
         seen.append(open(f"/proc/{pid}/environ", "rb").read())
     elif len(seen) > 1:
         break
