@@ -38,7 +38,16 @@ std::unique_ptr<Threads>& threads() {
 // The isolation keeps a waiting thread from stealing tasks of an outer loop. Such a task might need a lock
 // that this very thread holds, and would deadlock.
 void run_on_threads(const std::function<void()>& start) {
-  threads()->arena.execute([&] { tbb::this_task_arena::isolate(start); });
+  // If the arena is full, one of its threads runs `start` in the caller's place.
+  std::mutex hand_over;
+  {
+    const std::lock_guard given(hand_over);
+  }
+  threads()->arena.execute([&] {
+    const std::lock_guard taken(hand_over);
+    tbb::this_task_arena::isolate(start);
+  });
+  const std::lock_guard returned(hand_over);
 }
 
 // Hands out indexes in rising order, so that a caller can put its longest work first.
