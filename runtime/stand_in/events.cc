@@ -87,6 +87,7 @@ void interrupt() {
 }
 
 int wait_events(kfd::WaitEvents& request) {
+  note_waiting_thread();
   auto& events = the<Events>();
   const std::span wanted(request.events, request.count);
   const auto all_exist = [&] {

@@ -21,17 +21,6 @@ struct Queues {
   bool is_served = false;
 };
 
-bool serve_each_once() {
-  constexpr int longest_turn = 64;
-  auto& queues = the<Queues>();
-  const std::lock_guard lock(queues.mutex);
-  bool has_progress = false;
-  for (const auto& [id, queue] : queues.list)
-    for (int turn = 0; turn < longest_turn && !queue.is_paused && queue.step(queue); ++turn)
-      has_progress = true;
-  return has_progress;
-}
-
 // It looks less often the longer there has been no work, down to once a millisecond.
 void* serve(void*) {
   // By default the kernel adds 50 microseconds to each sleep, and so to each wait for the GPU.
@@ -55,6 +44,17 @@ void start_thread() {
 
 }  // namespace
 
+bool serve_each_once() {
+  constexpr int longest_turn = 64;
+  auto& queues = the<Queues>();
+  const std::lock_guard lock(queues.mutex);
+  bool has_progress = false;
+  for (const auto& [id, queue] : queues.list)
+    for (int turn = 0; turn < longest_turn && !queue.is_paused && queue.step(queue); ++turn)
+      has_progress = true;
+  return has_progress;
+}
+
 int create_queue(kfd::CreateQueue& request) {
   constexpr u32 doorbells = 1024;
   const Gpu* gpu = gpu_with_id(request.gpu_id);
@@ -63,7 +63,10 @@ int create_queue(kfd::CreateQueue& request) {
     return lacks("queues of type " + std::to_string(request.type));
   auto& queues = the<Queues>();
   const std::lock_guard lock(queues.mutex);
-  if (!queues.is_served) start_thread();
+  if (!queues.is_served) {
+    start_thread();
+    wait_for_threads_at_exit();
+  }
   queues.is_served = true;
   for (request.id = 0; queues.list.contains(request.id);) ++request.id;
   request.doorbell_offset = doorbell_offset + request.id % doorbells * sizeof(u64);

@@ -115,6 +115,14 @@ struct Queue {
 int create_queue(kfd::CreateQueue& request);
 int update_queue(const kfd::UpdateQueue& request);
 int destroy_queue(u32 id);
+// Gives each queue a turn, and returns whether any had work.
+bool serve_each_once();
+
+// ending.cc
+// Marks the calling thread as one that sleeps on events.
+void note_waiting_thread();
+// Exit handlers run last to first, so this has to be called after the runtime has registered its own.
+void wait_for_threads_at_exit();
 bool step_aql(const Queue& queue);
 bool step_sdma(const Queue& queue);
 

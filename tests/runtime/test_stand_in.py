@@ -37,6 +37,35 @@ def test_copies_fills_events_and_graphs_work(rockpack, gpus):
     assert result.stdout.count(" ok\n") == 14 and "lacks" not in result.stderr
 
 
+ENDS_DURING_CALLBACK = """#include <hip/hip_runtime.h>
+    #include <unistd.h>
+    #include <atomic>
+    #include <cstdio>
+    std::atomic<bool> has_begun, may_end, has_ended;
+    struct Last { ~Last() { puts(has_ended ? "after" : "during"); } } last;
+    __global__ void nothing() {}
+    void work(hipStream_t, hipError_t, void*) {
+      for (has_begun = true; !may_end;) {}
+      for (volatile int i = 0; i < 5000000; ++i) {}
+      has_ended = true;
+    }
+    int main() {
+      nothing<<<1, 1>>>();
+      if (hipDeviceSynchronize() != hipSuccess) return 1;
+      usleep(100000);
+      nothing<<<1, 1>>>();
+      if (hipStreamAddCallback(nullptr, work, nullptr, 0) != hipSuccess) return 1;
+      while (!has_begun) usleep(1000);
+      may_end = true;
+    }"""
+
+
+def test_destructors_run_after_the_runtimes_event_thread_has_finished(rockpack, tmp_path):
+    """HIP's own destructors free what that thread uses. A callback runs on it, and so shows the order."""
+    program = compile_program(tmp_path / "ends", ENDS_DURING_CALLBACK, gpus=["gfx90a"])
+    assert rockpack("run", "--gpu", "gfx90a", "--", program).stdout == "after\n"
+
+
 def test_rocminfo_shows_each_product(rockpack):
     shown = rockpack("run", "--gpu", "mi250x,gfx1030,gfx90a:sramecc-", "--", "rocminfo").stdout
     assert re.findall(r"amdhsa--(\S+)", shown) == [
