@@ -15,6 +15,12 @@ std::string Waiver::name() const {
   return text;
 }
 
+const Waiver* Terms::waiver_for_module(const std::string& module) const {
+  return find_waiver(Waiver::Kind::load, [&](const Waiver& waiver) {
+    return !module.empty() && matches_any_glob({waiver.subject, waiver.subject + ".*"}, module);
+  });
+}
+
 bool Terms::allows_symbol(const std::string& symbol) const {
   return !symbol.empty() && find_waiver(Waiver::Kind::symbol, [&](const Waiver& waiver) {
     // A demangled name may hold brackets, which a glob would misread.

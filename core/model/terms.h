@@ -44,6 +44,8 @@ struct Terms {
       if (waiver.kind == kind && fits(waiver)) return &waiver;
     return nullptr;
   }
+  // The `waive_load` entry for a Python module. One for a package covers every module inside it.
+  const Waiver* waiver_for_module(const std::string& module) const;
   bool allows_symbol(const std::string& symbol) const;
   std::vector<std::string> waiver_names() const;
 };

@@ -78,10 +78,10 @@ std::string help_for(const LoadFailure& failure) {
   if (was_hidden(failure.error))
     return fmt::format("bundle it with --include {0}, or leave it to the user with --exclude {0}",
                        fs::path(missing_library(failure.error)).filename().string());
-  const std::string require =
-      missing_module(failure.error).empty()
-          ? ""
-          : "require what provides that module or, if an extra does, install that where --python is; ";
+  const std::string require = missing_module(failure.error).empty()
+                                  ? ""
+                                  : "add that module's project to the package's requirements. If an extra "
+                                    "has it, install it in the environment of --python; ";
   const std::string& subject = failure.step.subject;
   const std::string name =
       subject.starts_with('/') ? file_name_of(subject) : subject.substr(0, subject.find(" = "));

@@ -60,12 +60,8 @@ class Finder {
   }
 
  private:
-  // A waiver for a Python package covers every module inside it.
   const Waiver* waiver_for(const std::string& module) const {
-    return workspace_.terms().find_waiver(Waiver::Kind::load, [&](const Waiver& waiver) {
-      return !module.empty() &&
-             (matches_glob(waiver.subject, module) || matches_glob(waiver.subject + ".*", module));
-    });
+    return workspace_.terms().waiver_for_module(module);
   }
 
   const Waiver* waiver_for(const PackageFile& file) const {

@@ -19,6 +19,10 @@
 namespace rockpack {
 namespace {
 
+constexpr std::string_view import_watcher =
+#include "embedded/watch_imports.py.inc"
+    ;
+
 // The path of site-packages has a version in it, so one has to be chosen even if no suitable Python is here.
 PythonVersion version_to_install_for(const PythonAbi& wanted, Environment& environment) {
   const std::optional<Python> python = environment.pythons().find(wanted);
@@ -207,9 +211,13 @@ void make_runnable(Workspace& workspace) {
 
 void add_for_tests(Workspace& workspace, const Manifest& manifest, bool with_rest_of_dist) {
   add_tools_of_environment(workspace);
-  if (const Python* python = workspace.python())
-    write_file(workspace.interpreter.site_packages / "zz-rockpack-tests.pth",
-               join({python->site_folders.begin(), python->site_folders.end()}, "\n"));
+  if (const Python* python = workspace.python()) {
+    // Python reads .pth files in the order of their names, so these folders come after the requirements'.
+    write_file(workspace.interpreter.site_packages / "zz_rockpack_tests.py", import_watcher);
+    write_file(workspace.interpreter.site_packages / "zz_rockpack_tests.pth",
+               join({python->site_folders.begin(), python->site_folders.end()}, "\n") +
+                   "\nimport zz_rockpack_tests\n");
+  }
   if (!with_rest_of_dist || workspace.installed.rest_of_dist.empty()) return;
   // The rest of the dist is installed into a separate prefix. In ours, its files could be written through our
   // symlinks into the user's environment. Each prefix is then symlinked into the other.

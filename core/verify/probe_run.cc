@@ -40,6 +40,12 @@ RegisteredBundle parse_bundle(const std::string& place) {
   return bundle;
 }
 
+ProbeRun::Import parse_import(const std::string& file, const std::string& place) {
+  ProbeRun::Import import{.file = file};
+  std::istringstream(place) >> import.module >> import.line;
+  return import;
+}
+
 void note_event(const std::string& event, const std::string& subject, const std::string& text,
                 ProbeRun& run) {
   if (event == "started") run.has_started = true;
@@ -53,6 +59,7 @@ void note_event(const std::string& event, const std::string& subject, const std:
   if (event == "opened") run.opened.insert(subject);
   if (event == "refused") run.refused.insert(subject);
   if (event == "hidden") run.hidden.insert(subject);
+  if (event == "undeclared") run.undeclared.push_back(parse_import(subject, text));
   if (event == "part") run.part = subject;
   if (event == "left out") run.left_out.push_back(subject);
   // After a failure, a later step may well lack what it needs. That must not excuse the failure, so it is

@@ -44,6 +44,12 @@ struct ProbeRun {
     fs::path file;
     uint64_t address = 0;
   };
+  // An import statement that only the environment of the tests could satisfy: see data/watch_imports.py.
+  struct Import {
+    fs::path file;
+    std::string module;
+    int line = 0;
+  };
 
   // One element for each step that came to an end: its error, or nothing if it succeeded.
   std::vector<std::optional<std::string>> errors;
@@ -69,6 +75,7 @@ struct ProbeRun {
   // How a step changed the floating-point mode, by its subject.
   std::map<std::string, std::string> float_modes;
   Registrations registered;
+  std::vector<Import> undeclared;
 };
 
 // The process that takes the steps. For `program`, the first step is `start`, with the program's path.

@@ -17,9 +17,10 @@ namespace {
 constexpr std::chrono::minutes default_test_timeout(30);
 constexpr size_t most_hidden_files_named = 8;
 constexpr const char* way_out =
-    "put what it needs into the package, leave a library to the user with --exclude, name a folder of data "
-    "in its `env`, or give the test "
-    "`isolate: false`";
+    "put what the package needs into it, and point `environment:` at files that it finds through a variable, "
+    "or leave a library to the user with --exclude. If only the test needs the files, name a copy outside "
+    "the "
+    "build folders in its `env`, or give it `isolate: false`";
 
 // The value of CMAKE_PREFIX_PATH. A wheel's CMake files lie in a tree somewhere below site-packages, so the
 // root of each such tree is added.
@@ -68,6 +69,50 @@ std::string lack_behind(const ProgramResult& result, const Workspace& workspace)
   const std::vector<std::string> absent = absent_behind(result.output + result.errors, workspace);
   return absent.empty() ? ""
                         : "it may need " + join(absent, ", ") + "; give --python an environment that has it";
+}
+
+std::string help_for_failure(const TestConfig& test, const ProbeRun& run) {
+  const std::string output = run.result.output + run.result.errors;
+  if (!test.isolate || run.result.timed_out) return "";
+  if (!missing_module(output).empty())
+    return "put that module into the package or its requirements, since the project's sources are hidden. If "
+           "only the test needs it, install it in the environment of --python";
+  if (!run.refused.empty() || !run.hidden.empty() || output.empty() ||
+      matches_any_glob({"*Permission denied*", "*cannot open shared object*"}, output))
+    return fmt::format(
+        "it could not read this machine's ROCm, the build folders or the package's sources; {}", way_out);
+  return "";
+}
+
+// Whether the file holds tests that ship with the package. Those may import the tools for testing.
+bool is_test_code(const fs::path& install_path) {
+  return std::ranges::any_of(install_path, [](const fs::path& part) {
+    return matches_any_glob({"test*", "_test*", "*_test", "*_tests", "selftest*", "conftest", "pytest*"},
+                            part.stem());
+  });
+}
+
+// The places at which the package's own code imported a module that its users will not have.
+std::vector<Diagnostic> undeclared_imports(const Check& check, const ProbeRun& run,
+                                           const Workspace& workspace) {
+  std::vector<Diagnostic> findings;
+  std::set<std::string> reported;
+  for (const auto& [file, module, line] : run.undeclared) {
+    const fs::path path = file.lexically_relative(workspace.prefix);
+    // A requirement that was not recognized in the environment may be what supplied the module.
+    if (!workspace.states_at_install.contains(path) || is_test_code(path) ||
+        workspace.terms().waiver_for_module(module) || is_for_an_extra(module, workspace) ||
+        !absent_behind("No module named " + module, workspace).empty() || !reported.insert(module).second)
+      continue;
+    findings.push_back(
+        {.message = fmt::format("{} passed only with the module {}, which the package does not require",
+                                check.name(), module),
+         .notes = {fmt::format("{} imports it at line {}", path.string(), line)},
+         .help = fmt::format("add its project to the package's requirements or to an extra, or say why users "
+                             "have it under `verify:`, as in `waive_load: [{{library: {}, reason: ...}}]`",
+                             module)});
+  }
+  return findings;
 }
 
 std::string keep_log_without_secrets(const fs::path& log, const Workspace& workspace) {
@@ -143,6 +188,8 @@ Check run_user_test(const TestConfig& test, Workspace& workspace, const Device& 
                  .help = way_out});
   } else if (result.succeeded()) {
     judge_metrics(test.metrics, result.output, run, baselines, check);
+    if (test.isolate)
+      for (const Diagnostic& finding : undeclared_imports(check, seen, workspace)) fail(check, finding);
   } else if (const std::string excuse = log ? log->excuse(device.harmless_lacks) : ""; !excuse.empty()) {
     skip(check, fmt::format("{}, which may be why it {}", excuse, describe_ending(result)));
   } else if (const std::string lack = lack_behind(result, workspace); !lack.empty()) {
@@ -152,13 +199,7 @@ Check run_user_test(const TestConfig& test, Workspace& workspace, const Device& 
       *text = config.verify.without_secrets(std::move(*text));
     fail_by_ending(check, check.name(), seen, workspace);
     Diagnostic& finding = check.findings.back();
-    const bool may_have_lacked =
-        !seen.refused.empty() || !seen.hidden.empty() ||
-        matches_any_glob({"*Permission denied*", "*cannot open shared object*", "*No module named*"},
-                         result.output + result.errors);
-    if (test.isolate && !result.timed_out && (may_have_lacked || (result.output + result.errors).empty()))
-      finding.help = fmt::format(
-          "it could not read this machine's ROCm, the build folders or the package's sources; {}", way_out);
+    finding.help = help_for_failure(test, seen);
   }
   // A path in a note may have come from a secret variable.
   for (Diagnostic& finding : check.findings)
