@@ -70,7 +70,11 @@ std::vector<OwnRow> own_rows(const SimulatedInstall& install) {
 std::string what_it_has(const OwnRow& own) {
   if (own.row.is_byte_arrays) return "its byte arrays have " + targets_of(own.row);
   const std::vector<std::string>& archives = own.first->device_code->kpack_globs;
-  if (archives.empty() || !own.row.bytes_by_target.empty()) return "it has " + targets_of(own.row);
+  if (archives.empty() || !own.row.bytes_by_target.empty()) {
+    // Device packages are made only for the named GPUs, so the code for any other is not seen here.
+    const bool is_split = !own.first->device_code->split_build.empty();
+    return (is_split ? "of the GPUs that you named, it has " : "it has ") + targets_of(own.row);
+  }
   return fmt::format("it looks for its kpack archives at {}, and {}", join(archives, " and "),
                      own.row.files.size() > 1 ? "they hold only other libraries' code" : "there are none");
 }

@@ -74,8 +74,13 @@ void print_release(const std::vector<PublishedPackage>& packages, const Destinat
 void warn_of_unused(const std::vector<PublishedPackage>& packages, const std::string& flag,
                     const Reasons& given, Reasons Judgement::* used) {
   for (const auto& reason : given) {
+    // A failure is judged first, so a flag for that GPU may be right and merely not have been reached.
+    const auto has_failed = [&](const GpuVerdict& each) {
+      return each.gpu == to_string(reason.first) && each.verdict > Verdict::not_run;
+    };
     const auto uses_it = [&](const PublishedPackage& package) {
-      return (package.judgement.*used).contains(reason.first);
+      return (package.judgement.*used).contains(reason.first) ||
+             std::ranges::any_of(package.judgement.verdicts, has_failed);
     };
     if (std::ranges::any_of(packages, uses_it)) continue;
     print_diagnostic({.message = fmt::format("{} {} covers nothing here", flag, to_string(reason.first)),

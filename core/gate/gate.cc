@@ -76,6 +76,7 @@ class Gate {
         inherit(judgement, sources_of(id));
       note_waivers(id, judgement);
       hold(judgement, reason);
+      explain_if_skipped(id, judgement);
     }
     return std::move(judgements_);
   }
@@ -181,6 +182,14 @@ class Gate {
     const bool needs_it = host && std::ranges::count(manifest_.all_siblings(id), *blocker) > 0;
     return fmt::format("it {} {}, which is held back", needs_it ? "needs" : "goes only with",
                        manifest_[*blocker].file_name());
+  }
+
+  // The verifier skips a device package whose host package has failed, so verifying again would not help.
+  void explain_if_skipped(ArtifactId id, Judgement& judgement) const {
+    const std::optional<ArtifactId> host = manifest_.host_of(id);
+    if (!host || !manifest_[*host].is_broken() || !candidates_[id].evidence.empty()) return;
+    for (GpuVerdict& each : judgement.verdicts)
+      if (each.verdict == Verdict::not_run) each.reason = "not verified, since its host package has failed";
   }
 
   // Replaces the heir's verdicts with the worst verdict of its sources for each GPU.

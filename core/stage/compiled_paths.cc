@@ -192,12 +192,16 @@ void warn_of_compiled_paths(const StagedPackage& package, Diagnostics& diagnosti
   for (size_t i = 0; i < named.size(); ++i)
     for (const std::string& path : named[i])
       files_by_path[path].push_back("in " + package[package.files()[i]].path);
+  const char* remedy = package.config().environment.empty()
+                           ? "if a variable can name the package's copy, set it under `environment:`, or "
+                             "else find it relative to the binary"
+                           : "that does no harm if a variable of `environment:` takes the path's place, "
+                             "which a test will show";
   for (const auto& [path, files] : files_by_path) {
     diagnostics.warning(
         {.message = fmt::format("{}: the path {} is compiled into its binaries", package.name(), path),
          .notes = files,
-         .help = "once installed they find nothing there, or the system's files; if a variable can name the "
-                 "package's copy, set it under `environment:`, or else find it relative to the binary"});
+         .help = "once installed they find nothing there, or the system's files; " + std::string(remedy)});
   }
 }
 

@@ -139,7 +139,7 @@ void add_own_variables(StagedPackage& package, const Rules& rules, Diagnostics& 
       diagnostics.error(
           {.message = fmt::format("{}: the variable {} is to name {}, which is not in the package",
                                   package.name(), name, join(given.paths, " or ")),
-           .help = "give the path of a file or folder as the wheel has it, or as `files:` places it. "
+           .help = "give the path of a file or folder inside the package, such as a destination of `files:`. "
                    "For a fixed value, write {value: TEXT}"});
     }
   }

@@ -202,7 +202,7 @@ def test_a_really_failed_gpu_run_is_refused_with_a_waiver(rockpack, bucket, publ
     launcher = f"env LD_PRELOAD={preload_for('gfx90a', EMULATOR)}"
     rockpack("verify", "dist", "--level", "gpu", "--launcher", launcher, status=3)
     result = publish("dist", "--to", bucket.s3(), "--waive", "gfx90a=x", env=bucket.env(), status=5)
-    assert "a waiver never covers a failure" in result.stdout
+    assert "a waiver never covers a failure" in result.stdout and "covers nothing" not in result.stderr
     assert bucket.files() == {}
 
     rockpack("verify", "dist", "--level", "gpu", "--launcher", launcher + " EMULATE_PROBE=1")

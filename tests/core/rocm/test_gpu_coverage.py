@@ -29,6 +29,12 @@ def test_missing_target(rockpack, tmp_path):
     assert not list(tmp_path.glob("dist/*.whl"))
 
 
+def test_a_split_build_does_not_claim_to_list_all_the_code(rockpack):
+    words = ["build", case("kernel_only"), "--runtime", "system", "--split-gpus", "--dry-run", "--gpu"]
+    assert "of the GPUs that you named, it has gfx90a\n" in rockpack(*words, "gfx90a,gfx803", status=3).stderr
+    assert "note: it has gfx1030, " in rockpack(*words, "gfx803", status=3).stderr
+
+
 def test_cpu_only(rockpack, tmp_path):
     said = rockpack("build", case("cpu_only"), "--gpu", "gfx90a", status=3).stderr
     assert "cpu_only is built for gfx90a, but has no device code" in said

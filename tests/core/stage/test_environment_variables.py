@@ -224,6 +224,16 @@ def test_a_path_under_usr_is_warned_of_only_if_files_were_taken_from_it(rockpack
     assert "the path /usr/share/common-licenses is compiled into" in said and "zoneinfo" not in said
 
 
+def test_a_package_with_variables_is_not_told_to_set_them(rockpack, tmp_path):
+    prefix = write_files(tmp_path / "install", {"share/show/text": "packaged"})
+    compile_program(prefix / "bin/show", f'#include <cstdio>\nint main() {{ puts("{prefix}/share/show"); }}')
+    package = {"name": "show", "files": {"install/": "."}}
+    write_config(tmp_path, package)
+    assert "set it under `environment:`" in rockpack("build", "--dry-run").stderr
+    write_config(tmp_path, {**package, "environment": {"SHOW_DATA": "share/show"}})
+    assert "does no harm if a variable" in rockpack("build", "--dry-run").stderr
+
+
 @pytest.mark.parametrize(
     ("variables", "status", "complaint"),
     [

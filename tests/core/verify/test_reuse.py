@@ -88,6 +88,8 @@ def test_device_packages_are_not_tried_once_their_host_has_failed(rockpack, tmp_
         == len(list(tmp_path.glob("dist/*.whl")))
         > 1
     )
+    table = rockpack("status", "dist", "--waive", "gfx90a=no runner", status=5).stdout
+    assert "its host package has failed" in table and "level was not run" not in table
 
 
 @pytest.mark.parametrize("jobs", [1, 4])
