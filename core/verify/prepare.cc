@@ -140,11 +140,18 @@ void try_interpreter(Workspace& workspace) {
 void add_tools_of_environment(Workspace& workspace) {
   if (workspace.python() == nullptr) return;
   const fs::path folder = workspace.python()->executable.parent_path();
-  std::vector<fs::path> tools = {folder / "pytest"};
-  if (fs::exists(folder / "../pyvenv.cfg")) tools = children_matching(folder, "*");
+  const fs::path settings = folder / "../pyvenv.cfg";
+  std::vector<fs::path> tools =
+      fs::exists(settings) ? children_matching(folder, "*") : std::vector<fs::path>();
+  const bool has_base_tools =
+      fs::exists(settings) && matches_glob("*include-system-site-packages = true*", read_file(settings));
+  std::vector<std::string> names = {"pytest"};
   for (const TestConfig& test : workspace.config().verify.tests)
-    if (!test.run.empty() && test.run[0].find('/') == std::string::npos)
-      tools.push_back(folder / test.run[0]);
+    if (!test.run.empty() && test.run[0].find('/') == std::string::npos) names.push_back(test.run[0]);
+  for (const std::string& name : names)
+    tools.push_back(has_base_tools && !fs::exists(folder / name)
+                        ? workspace.python()->base_prefix / "bin" / name
+                        : folder / name);
   for (const fs::path& tool : tools) {
     const fs::path ours = workspace.prefix / "bin" / tool.filename();
     const bool is_the_packages = fs::exists(ours) && fs::exists(tool) && !fs::equivalent(ours, tool);

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 from kit.cases import case
-from kit.programs import PYTHON, ROCKPACK, only, wait_until
+from kit.programs import PYTHON, ROCKPACK, only, run, wait_until
 from kit.store import SOURCE
 from kit.verifying import (
     CPU_VERSION,
@@ -46,6 +46,16 @@ def test_a_test_sees_the_installed_package_and_not_its_sources(tmp_path):
     (tmp_path / "pure/__init__.py").write_text("raise SystemExit('the sources')")
     check = run_tests(tmp_path, {"name": "self", "run": "python -m pure.selftest"}).check("test: self")
     assert (check["outcome"], check["level"], log_of(tmp_path, check)) == ("passed", "load", "installed\n")
+
+
+def test_a_tool_of_the_base_python_sees_the_package(tmp_path):
+    run(PYTHON, "-m", "venv", "--without-pip", "--system-site-packages", tmp_path / "env")
+    (tmp_path / "test_it.py").write_text("def test_it(): import pure.selftest")
+    test = {"name": "own", "run": "pytest test_it.py"}
+    assert (
+        run_tests(tmp_path, test, python=tmp_path / "env/bin/python").check("test: own")["outcome"]
+        == "passed"
+    )
 
 
 def test_no_secret_reaches_a_test_or_a_probe(tmp_path):
