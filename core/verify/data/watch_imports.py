@@ -14,70 +14,83 @@ import ast
 import contextlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from types import FrameType, ModuleType
-
-CATCHES_IMPORT_ERROR = {"ModuleNotFoundError", "ImportError", "Exception", "BaseException"}
-
-
-def statements_at(frame: FrameType) -> list[ast.stmt]:
-    """The statements that contain the frame's current line."""
-    with open(frame.f_code.co_filename, "rb") as source:
-        nodes = ast.walk(ast.parse(source.read()))
-    return [node for node in nodes if isinstance(node, ast.stmt) and holds(node, frame.f_lineno)]
-
-
-def holds(statement: ast.stmt, line: int) -> bool:
-    return statement.lineno <= line <= (statement.end_lineno or 0)
 
 
 def top_of(module: str) -> str:
     return module.partition(".")[0]
 
 
-def imports(statement: ast.stmt, module: str) -> bool:
-    if isinstance(statement, ast.ImportFrom):
-        return statement.level == 0 and top_of(statement.module or "") == top_of(module)
-    names = statement.names if isinstance(statement, ast.Import) else []
-    return any(top_of(alias.name) == top_of(module) for alias in names)
+def name_called(node: ast.AST | None) -> str:
+    """Gives `exit` for both `exit(1)` and `sys.exit(1)`, and "" for anything that is no call."""
+    function = node.func if isinstance(node, ast.Call) else None
+    return str(getattr(function, "attr", getattr(function, "id", "")))
 
 
-def is_guarded(frame: FrameType) -> bool:
-    """Whether a `try` or `with suppress(...)` around the frame's line would catch an ImportError."""
-    caught: list[ast.expr] = []
-    for statement in statements_at(frame):
-        if isinstance(statement, ast.Try) and any(holds(each, frame.f_lineno) for each in statement.body):
-            caught += [handler.type or ast.Name("BaseException") for handler in statement.handlers]
-        if isinstance(statement, ast.With):
-            caught += [item.context_expr for item in statement.items]
-    nodes = (node for each in caught for node in ast.walk(each))
-    return any(isinstance(node, ast.Name) and node.id in CATCHES_IMPORT_ERROR for node in nodes)
+class Caller:
+    """A frame of the stack, with the syntax around its current line."""
+
+    def __init__(self, frame: FrameType) -> None:
+        self.frame = frame
+        self.nodes: list[ast.AST] = []
+        # A doctest's example has no file.
+        with contextlib.suppress(OSError), open(frame.f_code.co_filename, "rb") as source:
+            self.nodes = list(ast.walk(ast.parse(source.read())))
+        self.around = [node for node in reversed(self.nodes) if self.is_within(node)]  # The innermost first.
+
+    def is_within(self, node: ast.AST) -> bool:
+        return getattr(node, "lineno", 0) <= self.frame.f_lineno <= getattr(node, "end_lineno", 0)
+
+    def names(self, module: str) -> bool:
+        """Whether this line imports the module by a name from its own file, unlike a plugin's loader."""
+        names: list[object] = []
+        for node in self.around:
+            if isinstance(node, ast.Import):
+                names += [alias.name for alias in node.names]
+            if isinstance(node, ast.ImportFrom) and node.level == 0:
+                names.append(node.module)
+            if name_called(node) in ("import_module", "__import__"):
+                names += [each.value for each in self.nodes if isinstance(each, ast.Constant)]
+        return any(isinstance(name, str) and top_of(name) == top_of(module) for name in names)
+
+    def handlers(self) -> Iterator[tuple[bool, bool]]:
+        """For each handler around the line: whether it catches a failed import, and whether it goes on."""
+        for node in self.around:
+            if isinstance(node, ast.Try) and any(map(self.is_within, node.body)):
+                for handler in node.handlers:
+                    last = handler.body[-1]
+                    gives_up = (
+                        isinstance(last, ast.Raise) or name_called(getattr(last, "value", None)) == "exit"
+                    )
+                    yield handler.type is None or self.catches(handler.type), not gives_up
+            for call in [item.context_expr for item in node.items] if isinstance(node, ast.With) else []:
+                if isinstance(call, ast.Call) and name_called(call) == "suppress":
+                    yield self.catches(ast.Tuple(call.args, ast.Load())), True
+
+    def catches(self, types: ast.expr) -> bool:
+        code = compile(ast.fix_missing_locations(ast.Expression(types)), "<handler>", "eval")
+        return issubclass(ModuleNotFoundError, eval(code, self.frame.f_globals, self.frame.f_locals))
 
 
-def module_of(frame: FrameType) -> str:
+def package_of(frame: FrameType) -> str:
     """Under `python -m`, only the spec has the module's real name."""
-    return str(getattr(frame.f_globals.get("__spec__"), "name", frame.f_globals.get("__name__", "")))
+    return top_of(getattr(frame.f_globals.get("__spec__"), "name", frame.f_globals.get("__name__", "")))
 
 
-def report_if_required(module: str, frame: FrameType | None) -> None:
-    callers = []
-    while frame is not None:
-        if not frame.f_code.co_filename.startswith("<frozen importlib"):
-            callers.append(frame)
-        frame = frame.f_back
-    if not callers or not callers[0].f_code.co_filename.startswith(sys.prefix):
-        return
-    importer = module_of(callers[0])
-    # Without an import statement, the search came from find_spec() or native code, which may not insist.
-    if not any(imports(statement, module) for statement in statements_at(callers[0])):
-        return
-    # A test runner catches everything, so only the handlers of the importer's own package count.
-    if any(is_guarded(each) for each in callers if top_of(module_of(each)) == top_of(importer)):
-        return
-    place = f"{module} {callers[0].f_lineno}"
-    with open(os.environ.get("ROCKPACK_REPORT", os.devnull), "ab") as report:
-        report.write(os.fsencode(f"undeclared\0{callers[0].f_code.co_filename}\0{place}\0"))
+def would_go_on(frames: list[FrameType]) -> bool:
+    """Whether the package would get over a failure of the import.
+
+    A test runner catches everything, so only the handlers of the importer's own package count.
+    """
+    is_replaced = False  # A handler has raised an error of its own, which any later one may catch.
+    for frame in [each for each in frames if package_of(each) == package_of(frames[0])]:
+        for catches, goes_on in Caller(frame).handlers():
+            if (catches or is_replaced) and goes_on:
+                return True
+            is_replaced |= catches
+    return False
 
 
 class Watcher:
@@ -86,6 +99,8 @@ class Watcher:
     def __init__(self, folders: list[str]) -> None:
         self.folders = tuple(os.path.join(folder, "") for folder in folders)
         self.searched: set[str] = set()
+        # The packages that have found an optional module. That may decide which branch of an `if` they take.
+        self.adapting: set[str] = set()
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
@@ -94,16 +109,37 @@ class Watcher:
         if spec is not None and (spec.origin or "").startswith(self.folders):
             is_first = self.searched.isdisjoint([name, name.rpartition(".")[0]])
             self.searched.add(name)
-            # A module may have no source, and a test may have replaced open(). Neither must fail the import.
+            # A test may have replaced open() or anything else, and that must not fail the import.
             with contextlib.suppress(Exception):
                 if is_first:
-                    report_if_required(name, sys._getframe(1))
+                    self.report_if_required(name, sys._getframe(1))
         return spec
 
     def find_distributions(self, context: object = None) -> list[object]:
         """Asking importlib.metadata for a project's version is another way to look before importing."""
         self.searched.add(str(getattr(context, "name", "")).lower().replace("-", "_"))
         return []
+
+    def report_if_required(self, module: str, frame: FrameType | None) -> None:
+        frames: list[FrameType] = []
+        is_import = False  # Otherwise it is only a search, as by find_spec().
+        while frame is not None:
+            if package_of(frame) in ("importlib", "_frozen_importlib"):
+                is_import |= not frames and frame.f_code.co_name == "_find_and_load"
+            else:
+                frames.append(frame)
+            frame = frame.f_back
+        file, package = frames[0].f_code.co_filename, package_of(frames[0])
+        if not file.startswith(sys.prefix):
+            return
+        if not is_import or would_go_on(frames):
+            self.adapting.add(package)
+            return
+        importer = Caller(frames[0])
+        is_optional = package in self.adapting and any(isinstance(node, ast.If) for node in importer.around)
+        if importer.names(module) and not is_optional:
+            with open(os.environ["ROCKPACK_REPORT"], "ab") as report:
+                report.write(os.fsencode(f"undeclared\0{file}\0{module} {frames[0].f_lineno}\0"))
 
 
 # The folders to watch are listed in the .pth file of the same name.

@@ -41,6 +41,15 @@ def try_app(tmp_path, python):
         ("from . import backend", "helper", "app/backend.py imports it at line 1"),
         ("try:\n    import helper\nexcept KeyboardInterrupt:\n    pass", "helper", "at line 4"),
         ("try:\n    import absent\nexcept ImportError:\n    import helper", "helper", "at line 6"),
+        ("importlib.import_module('helper')", "helper", "at line 3"),
+        ("name = {'h': 'helper.sub'}['h']\n__import__(name)", "helper", "at line 4"),
+        (
+            "try:\n    import helper\nexcept ImportError:\n    raise OSError('install it')",
+            "helper",
+            "at line 4",
+        ),
+        ("try:\n    from . import backend\nexcept Exception as e:\n    exit(e)", "helper", "backend.py"),
+        ("if main:\n    import helper", "helper", "at line 4"),
     ],
 )
 def test_an_import_that_only_the_tests_environment_satisfies_fails(try_app, body, module, place):
@@ -58,6 +67,11 @@ def test_it_is_found_however_the_package_is_started(try_app, command):
     assert "the module helper" in try_app("import helper", 3, command, files=files).stderr
 
 
+def test_it_is_found_from_a_doctest(try_app):
+    command = "python -c 'import app.cli, doctest; assert doctest.testmod(app.cli).attempted'"
+    assert "the module helper" in try_app('">>> main()"\nimport helper', 3, command).stderr
+
+
 def test_the_handlers_of_a_test_runner_excuse_nothing(try_app, tmp_path):
     (tmp_path / "runner.py").write_text(
         "import app.cli\ntry:\n    app.cli.main()\nexcept Exception:\n    exit(1)\n"
@@ -71,6 +85,12 @@ def test_the_handlers_of_a_test_runner_excuse_nothing(try_app, tmp_path):
         "try:\n    import helper\nexcept ImportError:\n    pass",
         "try:\n    import helper.sub\nexcept (OSError, ModuleNotFoundError):\n    pass",
         "try:\n    from . import backend\nexcept:\n    pass",
+        "errors = (OSError, ImportError)\ntry:\n    import helper\nexcept errors:\n    pass",
+        "if importlib.util.find_spec('helper'): import helper",
+        "if importlib.util.find_spec('helper'):\n    import space.part",
+        "importlib.import_module('PLUGIN=HELPER'.lower().partition('=')[2])",
+        "with contextlib.suppress(KeyError):\n    try:\n        import helper\n"
+        "    except ImportError:\n        raise KeyError",
         "with contextlib.suppress(ImportError):\n    import helper",
         "if importlib.util.find_spec('helper'):\n    import helper.sub",
         "try:\n    importlib.metadata.version('helper')\nexcept ImportError:\n    return\nimport helper",
