@@ -44,7 +44,7 @@ class Caller:
         return getattr(node, "lineno", 0) <= self.frame.f_lineno <= getattr(node, "end_lineno", 0)
 
     def names(self, module: str) -> bool:
-        """Whether this line imports the module by a name from its own file, unlike a plugin's loader."""
+        """Whether this line imports the module by a name of its own, unlike a plugin's loader."""
         names: list[object] = []
         for node in self.around:
             if isinstance(node, ast.Import):
@@ -52,8 +52,21 @@ class Caller:
             if isinstance(node, ast.ImportFrom) and node.level == 0:
                 names.append(node.module)
             if name_called(node) in ("import_module", "__import__"):
-                names += [each.value for each in self.nodes if isinstance(each, ast.Constant)]
+                names += self.constants()
         return any(isinstance(name, str) and top_of(name) == top_of(module) for name in names)
+
+    def constants(self) -> list[object]:
+        """Those of the current function or statement, and of the tables that it uses."""
+        functions = [
+            node for node in self.around if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef))
+        ]
+        scope: list[ast.AST] = [[*functions, self.around[-1]][0]]
+        used = {node.id for node in ast.walk(scope[0]) if isinstance(node, ast.Name)}
+        for node in ast.iter_child_nodes(self.nodes[0]):
+            targets = node.targets if isinstance(node, ast.Assign) else [getattr(node, "target", None)]
+            if any(isinstance(target, ast.Name) and target.id in used for target in targets):
+                scope.append(node)
+        return [node.value for each in scope for node in ast.walk(each) if isinstance(node, ast.Constant)]
 
     def handlers(self) -> Iterator[tuple[bool, bool]]:
         """For each handler around the line: whether it catches a failed import, and whether it goes on."""

@@ -67,6 +67,15 @@ def test_it_is_found_however_the_package_is_started(try_app, command):
     assert "the module helper" in try_app("import helper", 3, command, files=files).stderr
 
 
+@pytest.mark.parametrize(("argument", "status"), [("LAZY['h']", 3), ("sys.argv[1]", 0)])
+def test_a_name_counts_if_it_comes_from_the_packages_own_table(try_app, argument, status):
+    source = (
+        f"import importlib, sys\nLAZY = {{'h': 'helper'}}\ndef load(): importlib.import_module({argument})\n"
+    )
+    command = "python -c 'import app.lazy; app.lazy.load()' helper"
+    try_app("pass", status, command, files={"app/lazy.py": source.encode()})
+
+
 def test_it_is_found_from_a_doctest(try_app):
     command = "python -c 'import app.cli, doctest; assert doctest.testmod(app.cli).attempted'"
     assert "the module helper" in try_app('">>> main()"\nimport helper', 3, command).stderr
