@@ -93,9 +93,9 @@ def pip_install(folder: Path, *arguments: object) -> Path:
     return python
 
 
-def uv_install(folder: Path, *arguments: object) -> Path:
+def uv_install(folder: Path, *arguments: object, base: Path = PYTHON) -> Path:
     """As pip_install."""
-    python = make_venv(folder)
+    python = make_venv(folder, base)
     index = [] if "--index-url" in arguments else ["--no-index"]
     run(client("uv"), "pip", "install", "-q", "--no-cache", "--python", python, *index, *arguments)
     return python

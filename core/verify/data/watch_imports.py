@@ -128,10 +128,10 @@ class Watcher:
                     self.report_if_required(name, sys._getframe(1))
         return spec
 
-    def find_distributions(self, context: object = None) -> list[object]:
+    def find_distributions(self, context: object = None) -> Iterator[object]:
         """Asking importlib.metadata for a project's version is another way to look before importing."""
         self.searched.add(str(getattr(context, "name", "")).lower().replace("-", "_"))
-        return []
+        return iter(())  # Python 3.8 calls next() on it.
 
     def report_if_required(self, module: str, frame: FrameType | None) -> None:
         frames: list[FrameType] = []

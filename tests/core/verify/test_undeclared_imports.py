@@ -2,20 +2,24 @@
 
 import pytest
 
-from kit.clients import pip_install
+from kit.clients import environment_of, uv_install
+from kit.programs import PYTHON
 from kit.verifying import verify, write_config
 from kit.wheels import write_wheel
 
 PURE = "py3-none-any"
 CALL = "python -c 'import app.cli; app.cli.main()'"
+# The watcher relies on Python's import machinery, so it also meets an old and a new one.
+VERSIONS = ["system", *(pytest.param(version, marks=pytest.mark.full) for version in ("3.8", "3.14"))]
 
 
-@pytest.fixture(scope="module")
-def python(tmp_path_factory):
+@pytest.fixture(scope="module", params=VERSIONS)
+def python(request, tmp_path_factory):
     """An environment with `helper`, and with `space.part` in a namespace package."""
     folder = tmp_path_factory.mktemp("environment")
     files = {"helper/sub.py": b"", "space/part/__init__.py": b""}
-    return pip_install(folder / "env", write_wheel(folder, "helper", None, files, tag=PURE))
+    base = PYTHON if request.param == "system" else environment_of(f"python={request.param}") / "bin/python"
+    return uv_install(folder / "env", write_wheel(folder, "helper", None, files, tag=PURE), base=base)
 
 
 @pytest.fixture
@@ -127,6 +131,21 @@ def test_a_module_that_users_will_have_passes(try_app, how):
 def test_the_packages_own_tests_may_import_their_tools(try_app, module):
     files = {f"app/{module.replace('.', '/')}.py": b"import helper\n"}
     try_app("pass", 0, f"python -m app.{module}", files=files)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "assert importlib.metadata.version('app') == '1.0'",
+        "assert 'app' in [each.metadata['Name'] for each in importlib.metadata.distributions()]",
+        "importlib.metadata.entry_points()",
+        "importlib.invalidate_caches()",
+        "import pkgutil\nassert 'app' in [each.name for each in pkgutil.iter_modules()]",
+        "import pkgutil\nassert pkgutil.get_data('app', 'backend.py')",
+    ],
+)
+def test_what_asks_every_finder_still_works(try_app, body):
+    try_app(body, 0)
 
 
 def test_a_module_that_is_nowhere_gets_advice_about_requirements(try_app):
