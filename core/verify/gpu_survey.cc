@@ -41,7 +41,7 @@ std::string find_system_hip(const Workspace& workspace) {
 
 GpuSurvey find_runtime(const Workspace& workspace, bool nvidia) {
   GpuSurvey survey{.runtime =
-                       nvidia ? ProbeStep{"cuda", "libcuda.so.1"} : ProbeStep{"hip", find_hip(workspace)}};
+                       nvidia ? ProbeStep{"cuda", cuda_driver} : ProbeStep{"hip", find_hip(workspace)}};
   survey.is_from_system = survey.runtime.subject.empty();
   if (survey.is_from_system) survey.runtime.subject = find_system_hip(workspace);
   if (survey.runtime.subject.empty())

@@ -29,6 +29,8 @@ const ArtifactRecord& subject_of(const Manifest& manifest, ArtifactId id);
 InstalledPackages install_artifact(Archives& archives, ArtifactId id, const InstallTarget& target,
                                    const Rules& rules);
 
+constexpr const char* cuda_driver = "libcuda.so.1";
+
 // The libraries that a package leaves to its user, and where this machine has them.
 struct SystemLibraries {
   std::vector<External> externals;

@@ -73,6 +73,11 @@ SystemLibraries find_system_libraries(const ArtifactRecord& record, const Instal
   std::vector<fs::path> users_folders;
   for (const std::string& folder : split(environment_variable("LD_LIBRARY_PATH"), ":;"))
     users_folders.push_back(fs::absolute(folder));
+  // CUDA opens the driver by name, so no package declares it. Containers often have it only on this path.
+  const auto has_driver = [](const fs::path& folder) { return fs::exists(folder / cuda_driver); };
+  if (std::ranges::any_of(record.gpus, is_nvidia) && std::ranges::any_of(users_folders, has_driver) &&
+      std::ranges::count(system.externals, cuda_driver, &External::name) == 0)
+    system.externals.push_back({cuda_driver, "must match the system"});
   std::vector<fs::path> folders = users_folders;
   for (const fs::path& tree : {config.rocm, fs::path(environment_variable("ROCM_PATH"))})
     if (!tree.empty()) folders.push_back(fs::absolute(tree) / "lib");
