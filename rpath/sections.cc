@@ -33,9 +33,9 @@ Content read_constants(const Content& content, const std::string& file) {
   return constants;
 }
 
-Content read_code(const Content& content, const std::string& file) {
+Content read_section(const Content& content, const std::string& name, const std::string& file) {
   for (const Section& section : read_sections(content, file))
-    if (section.has_file_bytes && section.name == ".text") return content.slice(section.offset, section.size);
+    if (section.has_file_bytes && section.name == name) return content.slice(section.offset, section.size);
   return {};
 }
 

@@ -25,8 +25,8 @@ std::vector<Section> read_sections(const Content& content, const std::string& fi
 // debug information are not among them. For a file with no section headers, this is the whole file.
 Content read_constants(const Content& content, const std::string& file);
 
-// The .text section, which neither stripping nor editing changes. Empty for a file with no section headers.
-Content read_code(const Content& content, const std::string& file);
+// The bytes of the section with this name. Empty if the file has none.
+Content read_section(const Content& content, const std::string& name, const std::string& file);
 
 // The file bytes that the loader maps from `address` to the end of its segment; none if it maps none.
 std::optional<Content> mapped_from(const Content& content, uint64_t address, const std::string& file);

@@ -273,8 +273,8 @@ void Closure::note_if_built_against_another(FileId own, FileId wanted_by, const 
   const auto holds_it = [&](const fs::path& folder) { return folder / found.path.filename() == found.path; };
   if (library.area == Area::bundled || std::ranges::none_of(folders, holds_it) || !fs::exists(found.path) ||
       !reported_.insert(found.path).second ||
-      same_bytes(read_code(library.content, library.path),
-                 read_code(Content::of_file(found.path), found.path)))
+      same_bytes(read_section(library.content, ".text", library.path),
+                 read_section(Content::of_file(found.path), ".text", found.path)))
     return;
   package_.payload().library_faults.emplace(
       library.name(),

@@ -10,6 +10,7 @@
 #include "core/rocm/device_code.h"
 #include "core/verify/load_failures.h"
 #include "core/verify/stand_in.h"
+#include "rpath/sections.h"
 #include "runtime/probe/protocol.h"
 
 namespace rockpack {
@@ -50,6 +51,25 @@ std::vector<std::string> probe_command(const std::vector<ProbeStep>& steps, cons
   return words;
 }
 
+// Each CUDA source file leaves a record with this magic number and version 1. A file that nvcc has only
+// linked has none, though it has an empty fat binary for an arbitrary GPU.
+bool has_cuda_sources(const PackageFile& file) {
+  constexpr std::string_view record("\xb1\x43\x62\x46\x01\x00\x00\x00", 8);
+  return file.elf && read_section(file.content, ".nvFatBinSegment", file.archive_path).contains(record);
+}
+
+std::vector<Content> images_to_load(const PackageFile& file, const Device& device, const Rules& rules,
+                                    size_t most) {
+  if (is_nvidia(device.target)) {
+    if (!has_cuda_sources(file)) return {};
+    return {read_section(file.content, ".nv_fatbin", file.archive_path)};
+  }
+  if (!file.has_device_code()) return {};
+  const std::string target =
+      device.level == Level::dispatch ? stand_in_target(device.target, rules) : device.target;
+  return code_objects_for(file, target, rules, most);
+}
+
 }  // namespace
 
 std::vector<std::string> with_variables(const Variables& variables, const std::vector<std::string>& command) {
@@ -82,10 +102,7 @@ void DeviceJob::add(ProbeStep step, std::string action) {
 
 size_t DeviceJob::add_code(const PackageFile& file, const Device& device, const fs::path& folder,
                            const Rules& rules, size_t most) {
-  if (!file.has_device_code()) return 0;
-  const std::string target =
-      device.level == Level::dispatch ? stand_in_target(device.target, rules) : device.target;
-  std::vector<Content> images = code_objects_for(file, target, rules, most);
+  std::vector<Content> images = images_to_load(file, device, rules, most);
   images.resize(std::min(images.size(), most));
   for (const Content& image : images) {
     const fs::path path = folder / (device.target + "-" + std::to_string(late_.size()) + ".co");

@@ -84,8 +84,7 @@ void add_device_checks(DeviceRun& run, const LoadReport& loaded, Workspace& work
     device.enclosure.reach = reach_of_calls(workspace, device.runtime.subject, device.level);
   run.was_isolated |= !calls.empty() || loaded.was_isolated;
 
-  std::vector<std::function<Check()>> work;
-  if (other) work.push_back(other);
+  std::vector<std::function<Check()>> work = {other};
   for (const Check& check : loaded.checks) {
     if (check.id.kind == CheckKind::imports && (!loaded.imports.empty() || check.outcome != Outcome::passed))
       work.emplace_back([&] { return start_as_user(check, loaded.imports, device, workspace); });

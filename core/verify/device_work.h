@@ -36,8 +36,8 @@ struct DeviceRun {
 // sees.
 void add_loader_step(DeviceJob& job, const Workspace& workspace);
 
-// Runs `other` (which may be null), the package's imports and programs, and each library call, and adds their
-// checks to the run. Over the stand-in they run in parallel.
+// Runs `other`, the package's imports and programs, and each library call, and adds their checks to the run.
+// Over the stand-in they run in parallel.
 void add_device_checks(DeviceRun& run, const LoadReport& loaded, Workspace& workspace,
                        const std::function<Check()>& other);
 

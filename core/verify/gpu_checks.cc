@@ -130,9 +130,14 @@ Check check_code_objects(Workspace& workspace, const Device& device) {
   const TemporaryFolder folder(workspace.prefix.parent_path());
   DeviceJob job;
   size_t count = 0;
+  // No static check reads NVIDIA's code, so its waivers apply here.
+  const auto is_waived = [&](const PackageFile& file) {
+    return is_nvidia(device.target) &&
+           waiver_for_hole({.name = file.archive_path}, device.target, workspace.terms()) != nullptr;
+  };
   for (const Installation& package : workspace.installed.packages)
     for (const PackageFile& file : package.files)
-      count += job.add_code(file, device, folder.path(), workspace.rules());
+      if (!is_waived(file)) count += job.add_code(file, device, folder.path(), workspace.rules());
   Check check = device.new_check({CheckKind::device_code}, fmt::format("{} loaded", count));
   if (count > 0) job.run(workspace, device, check);
   check.seconds = stopwatch.seconds();
@@ -162,8 +167,7 @@ DeviceRun run_on(const std::string& target, Workspace& workspace, const GpuSpec&
   if (device.outcome != Outcome::passed) return run;
 
   check_kernel(workspace, survey, loaded, run);
-  const std::function<Check()> load_code = [&] { return check_code_objects(workspace, run.device); };
-  add_device_checks(run, loaded, workspace, spec.is_nvidia() ? nullptr : load_code);
+  add_device_checks(run, loaded, workspace, [&] { return check_code_objects(workspace, run.device); });
   return run;
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "runtime/probe/comgr.h"
+#include "runtime/probe/fat_binaries.h"
 #include "runtime/probe/kernels.h"
 
 namespace rockpack::probe {
@@ -99,7 +100,15 @@ void* Runtime::load_module(const std::string& image) const {
 }
 
 void Runtime::load_code_object(const std::string& image) const {
-  library_.require(pick("hipModuleUnload", "cuModuleUnload"), load_module(image));
+  if (platform_ == Platform::amd) return library_.require("hipModuleUnload", load_module(image));
+  // A CUDA library often has source files that are compiled only for some GPUs, so one that loads is enough.
+  int status = 0;
+  for (const std::string_view fat_binary : fat_binaries_with_code(image)) {
+    void* module = nullptr;
+    status = library_.call("cuModuleLoadData", &module, fat_binary.data());
+    if (status == 0) return library_.require("cuModuleUnload", module);
+  }
+  if (status != 0) library_.fail("cuModuleLoadData", status);
 }
 
 void Runtime::run_kernel(const std::string& given_image) const {

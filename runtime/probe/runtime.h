@@ -43,6 +43,7 @@ class Runtime {
 
   // These use the selected device. With no image, run_kernel() builds the test kernel itself.
   void run_kernel(const std::string& image = "") const;
+  // For NVIDIA, the image is a whole .nv_fatbin section.
   void load_code_object(const std::string& image) const;
 
  private:

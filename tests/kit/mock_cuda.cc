@@ -1,6 +1,6 @@
 // A CUDA driver with an sm_75 and an sm_90 device, whose memory is the host's. It runs no PTX: with
 // MOCK_COMPUTES set, a launch on the second does the probe kernel's work on the CPU. MOCK_PTX names a file
-// that gets the loaded image.
+// that gets the loaded PTX. A fat binary loads if its first image is for the device.
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -10,9 +10,11 @@
 namespace {
 
 constexpr int invalid_context = 201;
+constexpr int no_binary_for_gpu = 209;
 constexpr int invalid_handle = 400;
 constexpr int not_found = 500;
 constexpr int major_attribute = 75;
+constexpr size_t first_target_offset = 44;
 int token = 0;
 int used_device = 0;
 bool has_context = false;
@@ -25,6 +27,8 @@ std::string visible() {
     if (letter != ',') digits += letter;
   return digits;
 }
+
+int capability_of(int device) { return device == 0 ? 75 : 90; }
 
 template <class T>
 int reply(T* out, T value) {
@@ -49,7 +53,7 @@ int cuDeviceGetCount(int* count) { return reply<int>(count, visible().size()); }
 int cuDeviceGet(int* device, int index) { return reply(device, visible().at(index) - '0'); }
 int cuDeviceGetName(char* name, int size, int) { return std::snprintf(name, size, "mock") < 0; }
 int cuDeviceGetAttribute(int* value, int attribute, int device) {
-  const int capability = device == 0 ? 75 : 90;
+  const int capability = capability_of(device);
   return reply(value, attribute == major_attribute ? capability / 10 : capability % 10);
 }
 int cuDevicePrimaryCtxRetain(int** context, int device) {
@@ -68,6 +72,9 @@ int cuMemcpyDtoHAsync_v2(void* to, void* from, size_t size, void* stream) {
 }
 
 int cuModuleLoadData(const char** module, const char* image) {
+  if (std::strncmp(image, "\x50\xed\x55\xba", 4) == 0)
+    return image[first_target_offset] == capability_of(used_device) ? reply(module, image)
+                                                                    : no_binary_for_gpu;
   if (const char* path = std::getenv("MOCK_PTX")) {
     FILE* file = std::fopen(path, "w");
     std::fputs(image, file);
@@ -75,6 +82,8 @@ int cuModuleLoadData(const char** module, const char* image) {
   }
   return reply(module, image);
 }
+
+int cuModuleUnload(const char*) { return 0; }
 
 int cuModuleGetFunction(int** function, const char* module, const char* name) {
   return std::strstr(module, name) == nullptr ? not_found : reply(function, &token);

@@ -62,11 +62,14 @@ def launcher(target: str, log: Path, *variables: str) -> tuple[str, str]:
     return "--launcher", shlex.join([*map(str, stand_in_gpu(target, log, EMULATOR)), *variables])
 
 
+def mock_cuda_folder() -> Path:
+    source = Path(__file__).with_name("mock_cuda.cc").read_text()
+    return made_once("programs/mock-cuda", lambda work: compile_library(work / "libcuda.so.1", source))
+
+
 def on_mock_cuda(*variables: str) -> tuple[str, str]:
     """The flag under which NVIDIA's driver is a mock. Its kernels are right only with MOCK_COMPUTES=1."""
-    source = Path(__file__).with_name("mock_cuda.cc").read_text()
-    folder = made_once("programs/mock-cuda", lambda work: compile_library(work / "libcuda.so.1", source))
-    return "--launcher", shlex.join(["env", f"LD_LIBRARY_PATH={folder}", *variables])
+    return "--launcher", shlex.join(["env", f"LD_LIBRARY_PATH={mock_cuda_folder()}", *variables])
 
 
 def shared_object(folder: Path, name: str, source: str, *flags: object) -> bytes:

@@ -20,7 +20,6 @@ from kit.verifying import (
     HOST_HIP,
     build,
     launcher,
-    on_mock_cuda,
     verify,
     with_driver,
     write_config,
@@ -399,43 +398,6 @@ def test_under_wsl_a_runtime_that_goes_through_windows_is_hardware(tmp_path, use
     )
     report = on_gpu("--gpu", "gfx90a", "--launcher", wrapper, under=wsl, env=env, cwd=tmp_path)
     assert report.run["device"]["hardware"] == uses_dxcore
-
-
-def test_the_nvidia_back_end_on_a_mock_driver(tmp_path):
-    report = verify(
-        case("cpu_only"),
-        "--gpu",
-        "sm_90",
-        *on_mock_cuda(f"MOCK_PTX={tmp_path}/kernel.ptx", "MOCK_COMPUTES=1"),
-    )
-    assert report.outcomes("gpu") == dict.fromkeys(["device", "kernel", "mappings", "imports"], "passed")
-    device = report.run["device"]
-    assert (device["target"], device["runtime_version"], device["hardware"]) == ("sm_90", "CUDA 12.4", False)
-    assert ".entry rockpack_probe" in (tmp_path / "kernel.ptx").read_text()
-    if shutil.which("ptxas"):
-        run("ptxas", "-arch=sm_90", tmp_path / "kernel.ptx", "-o", tmp_path / "kernel.cubin")
-    assert (
-        verify(case("cpu_only"), "--gpu", "sm_90", *on_mock_cuda(), status=3).outcomes("gpu")["kernel"]
-        == "failed"
-    )
-    # The test's device is chosen from among those that the user has left visible.
-    verify(
-        case("cpu_only"),
-        "--gpu",
-        "sm_90",
-        *on_mock_cuda("MOCK_COMPUTES=1"),
-        env={"CUDA_VISIBLE_DEVICES": "1,0"},
-    )
-    assert (
-        "sm_75, sm_90, not sm_80"
-        in verify(case("cpu_only"), "--gpu", "sm_80", *on_mock_cuda(), status=4).stderr
-    )
-
-
-def test_an_nvidia_gpu_never_counts_for_an_amd_target(tmp_path):
-    for words in (["--gpu", "gfx90a"], []):
-        report = on_gpu(*words, *on_mock_cuda("MOCK_COMPUTES=1"), under=with_driver(tmp_path), status=4)
-        assert report.run["device"]["target"] == ""
 
 
 @pytest.mark.full

@@ -1,0 +1,13 @@
+// Reads NVIDIA's device code. A file's .nv_fatbin section holds one fat binary for each source file, and each
+// of those holds one image for each target.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+namespace rockpack::probe {
+
+// Leaves out the empty ones, which nvcc adds whenever it links. Throws if one is cut short.
+std::vector<std::string_view> fat_binaries_with_code(std::string_view section);
+
+}  // namespace rockpack::probe
