@@ -41,14 +41,13 @@ bool has_functions(std::string_view images) {
 
 }  // namespace
 
-std::vector<std::string_view> fat_binaries_with_code(std::string_view section) {
-  std::vector<std::string_view> found;
+std::vector<const void*> fat_binaries_with_code(std::string_view section) {
+  std::vector<const void*> found;
   // The linker may have put padding between them.
   for (size_t start = 0; (start = section.find(fat_binary_magic)) != section.npos;) {
     section.remove_prefix(start);
-    const std::string_view rest = section;
-    if (has_functions(take_body(section, fat_header_size_offset)))
-      found.push_back(rest.substr(0, rest.size() - section.size()));
+    const void* fat_binary = section.data();
+    if (has_functions(take_body(section, fat_header_size_offset))) found.push_back(fat_binary);
   }
   return found;
 }

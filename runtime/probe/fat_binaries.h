@@ -7,7 +7,8 @@
 
 namespace rockpack::probe {
 
-// Leaves out the empty ones, which nvcc adds whenever it links. Throws if one is cut short.
-std::vector<std::string_view> fat_binaries_with_code(std::string_view section);
+// Where each one starts. Leaves out the empty ones, which nvcc adds whenever it links. Throws if one is cut
+// short.
+std::vector<const void*> fat_binaries_with_code(std::string_view section);
 
 }  // namespace rockpack::probe

@@ -103,9 +103,9 @@ void Runtime::load_code_object(const std::string& image) const {
   if (platform_ == Platform::amd) return library_.require("hipModuleUnload", load_module(image));
   // A CUDA library often has source files that are compiled only for some GPUs, so one that loads is enough.
   int status = 0;
-  for (const std::string_view fat_binary : fat_binaries_with_code(image)) {
+  for (const void* fat_binary : fat_binaries_with_code(image)) {
     void* module = nullptr;
-    status = library_.call("cuModuleLoadData", &module, fat_binary.data());
+    status = library_.call("cuModuleLoadData", &module, fat_binary);
     if (status == 0) return library_.require("cuModuleUnload", module);
   }
   if (status != 0) library_.fail("cuModuleLoadData", status);
