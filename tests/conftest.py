@@ -8,6 +8,9 @@ from kit.clients import Unavailable
 from kit.programs import ROCKPACK, run
 from kit.store import STORE
 
+# These need a real GPU, so they run only when they are named.
+collect_ignore = ["hardware"]
+
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 for name in list(os.environ):
     if name.startswith(("AWS_", "GITHUB_", "PIP_FIND_LINKS", "ROCM_PATH", "LD_LIBRARY_PATH", "SOURCE_DATE")):
